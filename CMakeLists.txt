@@ -16,3 +16,4 @@ include(TCToolchain)
 include(TCLibraries)
 
 add_subdirectory(lib)
+add_subdirectory(test)

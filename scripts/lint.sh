@@ -1,0 +1,34 @@
+#!/usr/bin/env bash
+# Runs every linter, and fails if any of them objects.
+#
+#   scripts/lint.sh BUILD_DIR [FILE...]
+#
+# With files, the C++ linters look at those alone.
+set -uo pipefail
+cd "$(dirname "$0")/.." || exit
+build=$1
+shift
+
+if (($#)); then
+  sources=("$@")
+else
+  mapfile -t sources < <(git ls-files --cached --others --exclude-standard '*.cpp' '*.h')
+fi
+
+status=0
+check() {
+  echo "== $1"
+  "${@:2}" || status=1
+}
+
+tidy() {
+  printf '%s\n' "${sources[@]}" | grep '\.cpp$' |
+    xargs -r -n1 -P"$(nproc)" clang-tidy-22 -p "$build" --quiet
+}
+
+check clang-format clang-format-22 --dry-run -Werror "${sources[@]}"
+check "ruff check" .venv/bin/ruff check
+check "ruff format" .venv/bin/ruff format --check
+check mypy .venv/bin/mypy
+check clang-tidy tidy
+exit $status

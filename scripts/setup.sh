@@ -1,0 +1,60 @@
+#!/usr/bin/env bash
+# Installs what is missing: Debian's packages, and Python's in .venv.
+#
+#   scripts/setup.sh [lint] [full]
+#
+# `lint` adds the C++ linters, and `full` the heavy test dependencies. With
+# MLIR_DIR set, Debian's MLIR is left out.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+packages=(ccache clang-22 cmake libgtest-dev lld-22 ninja-build python3-venv
+          xz-utils zlib1g-dev)
+if [[ -z ${MLIR_DIR:-} ]]; then
+  packages+=(libmlir-22-dev llvm-22-dev llvm-22-tools mlir-22-tools)
+fi
+requirements=(dev)
+for part in "$@"; do
+  case $part in
+    lint) packages+=(clang-format-22 clang-tidy-22) ;;
+    full) requirements+=(full) ;;
+    *) echo "error: unknown part '$part'; expected lint or full" >&2; exit 1 ;;
+  esac
+done
+
+install_system_packages() {
+  if ! command -v apt-get >/dev/null; then
+    echo "note: without apt-get, these are yours to install: ${packages[*]}" >&2
+    return
+  fi
+  local missing=() sudo=() package
+  for package in "${packages[@]}"; do
+    if [[ $(dpkg-query -Wf '${db:Status-Status}' "$package" 2>/dev/null) != installed ]]; then
+      missing+=("$package")
+    fi
+  done
+  ((${#missing[@]})) || return 0
+  ((EUID == 0)) || sudo=(sudo)
+  echo "Installing ${missing[*]}"
+  "${sudo[@]}" apt-get update -qq
+  "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive \
+    apt-get install -y -qq --no-install-recommends "${missing[@]}"
+}
+
+install_python_packages() {
+  [[ -x .venv/bin/pip ]] || python3 -m venv .venv
+  local name
+  for name in "${requirements[@]}"; do
+    # A copy of the list records that it has been installed.
+    if ! cmp -s "requirements/$name.txt" ".venv/$name.txt"; then
+      echo "Installing requirements/$name.txt in .venv"
+      .venv/bin/pip install -q --disable-pip-version-check -r "requirements/$name.txt"
+      cp "requirements/$name.txt" ".venv/$name.txt"
+    fi
+  done
+  # The build, the tests and the tools look for NVIDIA's toolkit here.
+  (cd .venv && ln -sfn lib/python3*/site-packages/nvidia/cu13 cuda)
+}
+
+install_system_packages
+install_python_packages
