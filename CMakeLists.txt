@@ -15,5 +15,7 @@ list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
 include(TCToolchain)
 include(TCLibraries)
 
+add_subdirectory(include/tc)
 add_subdirectory(lib)
+add_subdirectory(tools)
 add_subdirectory(test)

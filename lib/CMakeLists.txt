@@ -1,1 +1,4 @@
 # One folder for each library.
+add_subdirectory(Compiler)
+add_subdirectory(Dialect)
+add_subdirectory(Target)

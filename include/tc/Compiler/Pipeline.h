@@ -1,0 +1,26 @@
+//===- Pipeline.h - --lower-to-tensorcore -----------------------*- C++ -*-===//
+
+#ifndef TC_COMPILER_PIPELINE_H
+#define TC_COMPILER_PIPELINE_H
+
+namespace mlir {
+class OpPassManager;
+} // namespace mlir
+
+namespace mlir::tc {
+
+struct Chip;
+
+/// The levels at which the pipeline can stop, in order.
+enum class Level { TC, Tile, Pipeline, NVGPU, NVVM };
+
+/// Adds the passes that take a module down to `last`. At `Level::NVVM` it holds
+/// a `gpu.module` of kernels and the host functions that launch them.
+void buildLowerToTensorCorePipeline(OpPassManager &pm, const Chip &chip,
+                                    Level last = Level::NVVM);
+
+void registerLowerToTensorCorePipeline();
+
+} // namespace mlir::tc
+
+#endif // TC_COMPILER_PIPELINE_H

@@ -1,0 +1,47 @@
+//===- TCAttrs.td - Attributes of the tc dialect -----------*- tablegen -*-===//
+
+#ifndef TC_DIALECT_TC_IR_TCATTRS_TD
+#define TC_DIALECT_TC_IR_TCATTRS_TD
+
+include "mlir/IR/AttrTypeBase.td"
+include "tc/Dialect/TC/IR/TCDialect.td"
+
+class TC_SizeList<string description>
+    : OptionalArrayRefParameter<"int64_t", description> {
+  let parser = "parseSizeList($_parser)";
+  let printer = "printSizeList($_printer, $_self)";
+}
+
+class TC_Count<string description>
+    : OptionalParameter<"std::optional<int64_t>", description> {
+  let parser = "::mlir::FieldParser<int64_t>::parse($_parser)";
+}
+
+def TC_ScheduleAttr : AttrDef<TC_Dialect, "Schedule"> {
+  let mnemonic = "schedule";
+  let summary = "The decisions that turn an op into a kernel";
+  let description = [{
+    Every field is optional, and `tc-select-schedule` chooses the missing ones.
+    A field that is given is obeyed, or is an error that names the limit.
+
+    ```mlir
+    #tc.schedule<tile = [128, 256, 64], stages = 4, warps = [8, 1],
+                 cluster = [2, 1], band = 8>
+    ```
+  }];
+  let parameters = (ins
+    TC_SizeList<"M, N and K of one block's step">:$tile,
+    TC_Count<"operand tiles that shared memory holds at once">:$stages,
+    TC_SizeList<"computing warps along M and N">:$warps,
+    TC_SizeList<"blocks of a cluster along M and N">:$cluster,
+    TC_Count<"rows of tiles that are visited together, for the L2 cache">:$band
+  );
+  let assemblyFormat = "`<` struct(params) `>`";
+  let genVerifyDecl = 1;
+  let extraClassDeclaration = [{
+    /// Whether every field is set.
+    bool isComplete() const;
+  }];
+}
+
+#endif // TC_DIALECT_TC_IR_TCATTRS_TD

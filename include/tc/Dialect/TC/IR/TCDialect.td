@@ -1,0 +1,35 @@
+//===- TCDialect.td - The tc dialect -----------------------*- tablegen -*-===//
+
+#ifndef TC_DIALECT_TC_IR_TCDIALECT_TD
+#define TC_DIALECT_TC_IR_TCDIALECT_TD
+
+include "mlir/IR/DialectBase.td"
+
+def TC_Dialect : Dialect {
+  let name = "tc";
+  let cppNamespace = "::mlir::tc";
+  let summary = "Whole-tensor operations that run on Tensor Cores";
+  let description = [{
+    The `tc` dialect says what to compute, on ranked tensors with value
+    semantics. How to compute it is the `#tc.schedule` attribute, which the
+    compiler fills in where the user has not.
+
+    The dialect is not a general tensor language. It has an op only where
+    Tensor Cores need an algorithm of their own, and it does not reuse
+    `linalg.matmul` because that op accumulates in its result's type and has no
+    place for a verified schedule.
+
+    It also owns these attributes of other ops:
+
+    | Attribute | On | Meaning |
+    |---|---|---|
+    | `tc.chip` | a module | The chip to compile for |
+    | `tc.result` | a `memref` argument | The function writes a result here |
+    | `tc.signature` | a lowered function | Its type on tensors |
+    | `tc.abi_version` | a lowered module | The version of the runtime's ABI |
+  }];
+  let useDefaultAttributePrinterParser = 1;
+  let hasOperationAttrVerify = 1;
+}
+
+#endif // TC_DIALECT_TC_IR_TCDIALECT_TD

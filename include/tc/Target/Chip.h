@@ -1,0 +1,62 @@
+//===- Chip.h - The table of GPU architectures ------------------*- C++ -*-===//
+//
+// Everything that the compiler knows about a chip is a field of this table.
+// Passes ask for a feature or a limit, and never compare names.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef TC_TARGET_CHIP_H
+#define TC_TARGET_CHIP_H
+
+#include "mlir/Support/LLVM.h"
+#include "llvm/ADT/StringRef.h"
+#include "llvm/Support/Error.h"
+
+namespace mlir {
+class Operation;
+} // namespace mlir
+
+namespace mlir::tc {
+
+// Limits that all chips share.
+inline constexpr int64_t kLanesPerWarp = 32;
+inline constexpr int64_t kWarpsPerWarpgroup = 4;
+inline constexpr int64_t kMaxWarpsPerBlock = 32;
+inline constexpr int64_t kRegistersPerMultiprocessor = 65536;
+inline constexpr int64_t kMaxRegistersPerThread = 255;
+/// The widest access of one thread, and the alignment that TMA asks for.
+inline constexpr int64_t kVectorBytes = 16;
+
+struct Chip {
+  StringRef name;
+  /// Ten times the major version plus the minor one.
+  int computeCapability;
+  /// The lowest PTX version that has all we emit, as an LLVM feature.
+  StringRef ptxFeature;
+  /// The most shared memory that one block can opt in to.
+  int64_t sharedBytes;
+  /// Of the best-known card. It guides the choice of tiles, and nothing else.
+  int64_t multiprocessors;
+  /// The largest portable cluster; 1 without clusters.
+  int64_t maxClusterSize = 1;
+  /// Bulk tensor copies that complete on an mbarrier.
+  bool hasTma = false;
+  /// Asynchronous warpgroup products, and `setmaxnreg`.
+  bool hasWgmma = false;
+  bool hasStmatrix = false;
+};
+
+inline constexpr llvm::StringLiteral kDefaultChip = "sm_90a";
+
+/// The module attribute that names the chip to compile for.
+inline constexpr llvm::StringLiteral kChipAttrName = "tc.chip";
+
+/// The chip called `name`, or an error that lists the known ones.
+llvm::Expected<const Chip *> lookupChip(StringRef name);
+
+/// The chip that the closest `tc.chip` around `op` names, or the default one.
+const Chip &getChip(Operation *op);
+
+} // namespace mlir::tc
+
+#endif // TC_TARGET_CHIP_H

@@ -1,0 +1,1 @@
+tc_add_library(TCPipeline Pipeline.cpp Registration.cpp LINK TCDialect)

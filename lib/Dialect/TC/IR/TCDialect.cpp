@@ -1,0 +1,83 @@
+//===- TCDialect.cpp - The tc dialect and its attributes ------------------===//
+
+#include "tc/Dialect/TC/IR/TCOps.h"
+#include "tc/Target/Chip.h"
+
+#include "mlir/IR/Builders.h"
+#include "mlir/IR/DialectImplementation.h"
+#include "llvm/ADT/TypeSwitch.h"
+
+using namespace mlir;
+using namespace mlir::tc;
+
+static FailureOr<SmallVector<int64_t>> parseSizeList(AsmParser &parser) {
+  SmallVector<int64_t> sizes;
+  if (parser.parseCommaSeparatedList(AsmParser::Delimiter::Square, [&] {
+        return parser.parseInteger(sizes.emplace_back());
+      }))
+    return failure();
+  return sizes;
+}
+
+static void printSizeList(AsmPrinter &printer, ArrayRef<int64_t> sizes) {
+  printer << '[' << sizes << ']';
+}
+
+#include "tc/Dialect/TC/IR/TCDialect.cpp.inc"
+
+#define GET_ATTRDEF_CLASSES
+#include "tc/Dialect/TC/IR/TCAttrs.cpp.inc"
+
+void TCDialect::initialize() {
+  addAttributes<
+#define GET_ATTRDEF_LIST
+#include "tc/Dialect/TC/IR/TCAttrs.cpp.inc"
+      >();
+  addOperations<
+#define GET_OP_LIST
+#include "tc/Dialect/TC/IR/TCOps.cpp.inc"
+      >();
+}
+
+LogicalResult TCDialect::verifyOperationAttribute(Operation *op,
+                                                  NamedAttribute attribute) {
+  if (attribute.getName() != kChipAttrName)
+    return success();
+  auto name = dyn_cast<StringAttr>(attribute.getValue());
+  if (!name)
+    return op->emitError() << "'" << kChipAttrName << "' must be a string";
+  if (llvm::Error error = lookupChip(name).takeError())
+    return op->emitError(llvm::toString(std::move(error)));
+  return success();
+}
+
+/// These bounds only keep later arithmetic small. What a chip can do is checked
+/// by the pass that meets the limit.
+LogicalResult ScheduleAttr::verify(function_ref<InFlightDiagnostic()> emitError,
+                                   ArrayRef<int64_t> tile,
+                                   std::optional<int64_t> stages,
+                                   ArrayRef<int64_t> warps,
+                                   ArrayRef<int64_t> cluster,
+                                   std::optional<int64_t> band) {
+  auto check = [&](StringRef name, ArrayRef<int64_t> values, size_t count,
+                   int64_t limit) -> LogicalResult {
+    if (!values.empty() && values.size() != count)
+      return emitError() << "'" << name << "' needs " << count
+                         << " values, but has " << values.size();
+    for (int64_t value : values)
+      if (value < 1 || value > limit)
+        return emitError() << "'" << name << "' takes values from 1 to "
+                           << limit << ", but has " << value;
+    return success();
+  };
+  return success(succeeded(check("tile", tile, 3, 1024)) &&
+                 succeeded(check("stages", stages.value_or(1), 1, 32)) &&
+                 succeeded(check("warps", warps, 2, kMaxWarpsPerBlock)) &&
+                 succeeded(check("cluster", cluster, 2, 16)) &&
+                 succeeded(check("band", band.value_or(1), 1, 1024)));
+}
+
+bool ScheduleAttr::isComplete() const {
+  return !getTile().empty() && getStages() && !getWarps().empty() &&
+         !getCluster().empty() && getBand();
+}

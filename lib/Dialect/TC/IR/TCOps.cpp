@@ -1,0 +1,104 @@
+//===- TCOps.cpp - Operations of the tc dialect ---------------------------===//
+
+#include "tc/Dialect/TC/IR/TCOps.h"
+
+#include "mlir/Dialect/Traits.h"
+#include "mlir/IR/Builders.h"
+#include "mlir/IR/TypeUtilities.h"
+
+using namespace mlir;
+using namespace mlir::tc;
+
+#define GET_OP_CLASSES
+#include "tc/Dialect/TC/IR/TCOps.cpp.inc"
+
+/// The size of the last dimension of `matrix`, or of the one before it.
+static int64_t getMatrixSize(TypedValue<RankedTensorType> matrix, bool last) {
+  return matrix.getType().getShape().take_back(2)[last];
+}
+
+int64_t MatmulOp::getM() { return getMatrixSize(getA(), getTransposeA()); }
+int64_t MatmulOp::getN() { return getMatrixSize(getB(), !getTransposeB()); }
+int64_t MatmulOp::getK() { return getMatrixSize(getA(), !getTransposeA()); }
+
+/// A misspelt attribute would be ignored, and give a wrong number.
+static LogicalResult verifyNoUnknownAttributes(Operation *op) {
+  for (NamedAttribute attribute : op->getDiscardableAttrs())
+    if (!attribute.getName().strref().contains('.'))
+      return op->emitOpError("has no attribute '")
+             << attribute.getName().strref() << "'";
+  return success();
+}
+
+static LogicalResult verifyChoice(Operation *op, StringRef name,
+                                  StringRef value,
+                                  ArrayRef<StringRef> choices) {
+  if (llvm::is_contained(choices, value))
+    return success();
+  return op->emitOpError() << "'" << name << "' is \"" << value
+                           << "\", but must be one of " << choices;
+}
+
+static LogicalResult verifyShapes(MatmulOp op) {
+  RankedTensorType a = op.getA().getType(), b = op.getB().getType();
+  if (a.getRank() < 2 || b.getRank() < 2)
+    return op.emitOpError("needs operands of rank 2 or more, but has ranks ")
+           << a.getRank() << " and " << b.getRank();
+
+  int64_t depthOfB = getMatrixSize(op.getB(), op.getTransposeB());
+  if (failed(verifyCompatibleDims({op.getK(), depthOfB})))
+    return op.emitOpError("has K = ")
+           << op.getK() << " in A, but K = " << depthOfB << " in B";
+
+  SmallVector<int64_t> shape;
+  if (!OpTrait::util::getBroadcastedShape(a.getShape().drop_back(2),
+                                          b.getShape().drop_back(2), shape))
+    return op.emitOpError("cannot broadcast the batches of ")
+           << a << " and " << b;
+  shape.append({op.getM(), op.getN()});
+  RankedTensorType result = op.getType();
+  if (failed(verifyCompatibleShape(shape, result.getShape())))
+    return op.emitOpError("computes a ")
+           << result.clone(shape) << ", but its result is a " << result;
+
+  if (!op.getC())
+    return success();
+  if (!OpTrait::util::getBroadcastedShape(op.getC().getType().getShape(),
+                                          result.getShape(), shape) ||
+      failed(verifyCompatibleShape(shape, result.getShape())))
+    return op.emitOpError("cannot broadcast C, a ")
+           << op.getC().getType() << ", to " << result;
+  return success();
+}
+
+static LogicalResult verifyElementTypes(MatmulOp op) {
+  Type a = getElementTypeOrSelf(op.getA()), b = getElementTypeOrSelf(op.getB());
+  Type result = op.getType().getElementType();
+  if (a != b)
+    return op.emitOpError("needs one element type for A and B, but has ")
+           << a << " and " << b;
+  if (!a.isIntOrFloat() || !result.isIntOrFloat() ||
+      isa<FloatType>(a) != isa<FloatType>(result))
+    return op.emitOpError("cannot make a result of ")
+           << result << " from " << a;
+  if (!op.getC())
+    return success();
+  Type c = getElementTypeOrSelf(op.getC());
+  if (c != a && c != result)
+    return op.emitOpError("needs a C of ")
+           << a << " or " << result << ", but has " << c;
+  return success();
+}
+
+LogicalResult MatmulOp::verify() {
+  if ((getDynamicAlpha() && !getAlpha().isExactlyValue(1)) ||
+      (getDynamicBeta() && !getBeta().isExactlyValue(1)))
+    return emitOpError("has a factor both as an operand and as an attribute");
+  return success(succeeded(verifyNoUnknownAttributes(*this)) &&
+                 succeeded(verifyChoice(*this, "algorithm", getAlgorithm(),
+                                        {"auto", "strassen"})) &&
+                 succeeded(verifyChoice(*this, "precision", getPrecision(),
+                                        {"f32", "tf32"})) &&
+                 succeeded(verifyShapes(*this)) &&
+                 succeeded(verifyElementTypes(*this)));
+}

@@ -1,0 +1,1 @@
+tc_add_library(TCChip Chip.cpp)

@@ -1,0 +1,1 @@
+tc_add_executable(tc-opt tc-opt.cpp LINK TCPipeline)
