@@ -1,0 +1,22 @@
+"""The `witnesses` mark, which says what a test's PTX must hold."""
+
+import pytest
+from features import holds
+
+
+def pytest_configure(config):
+    config.addinivalue_line(
+        "markers", "witnesses(*features): rows of docs/witnesses.md that a test covers"
+    )
+
+
+@pytest.fixture
+def check_claims(request):
+    """check_claims(ptx) asserts that the PTX holds each feature the test claims."""
+    claims = [f for mark in request.node.iter_markers("witnesses") for f in mark.args]
+
+    def check(ptx):
+        assert claims
+        assert not [feature for feature in claims if not holds(ptx, feature)]
+
+    return check

@@ -1,0 +1,37 @@
+//===- Launch.h - Hands a CUTLASS kernel's launch to Python -----*- C++ -*-===//
+//
+// CUTLASS's host code builds a kernel's parameters, tensor maps included. The
+// test then launches the kernel's PTX with them through the driver API, so the
+// CUDA runtime never looks for a GPU. cutlass_kernels.py mirrors these structs.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef TC_TEST_WITNESS_CUTLASS_LAUNCH_H
+#define TC_TEST_WITNESS_CUTLASS_LAUNCH_H
+
+#include <cuda.h>
+#include <vector_types.h>
+
+#include <cstring>
+
+/// D = alpha * A * B + beta * C on dense operands in device memory.
+struct Problem {
+  int m, n, k, batch, smCount;
+  float alpha, beta;
+  void *a, *b, *c, *d;
+  decltype(&cuTensorMapEncodeTiled) encodeTiled;
+};
+
+struct Launch {
+  dim3 grid, block, cluster;
+  unsigned sharedBytes;
+  unsigned char params[4096];
+
+  template <typename Params>
+  void setParams(const Params &value) {
+    static_assert(sizeof(value) <= sizeof(params));
+    std::memcpy(params, &value, sizeof(value));
+  }
+};
+
+#endif // TC_TEST_WITNESS_CUTLASS_LAUNCH_H

@@ -1,0 +1,95 @@
+"""Builds the kernels in cutlass/ with nvcc, and launches their PTX."""
+
+import ctypes
+import functools
+import hashlib
+import re
+import subprocess
+import tempfile
+from ctypes import c_float, c_int, c_uint, c_uint64, c_void_p
+from importlib import metadata
+from pathlib import Path
+
+from Support.paths import BUILD, cuda_tool, package_path
+
+MULTIPROCESSOR_COUNT = 16
+SOURCES = Path(__file__).parent / "cutlass"
+PACKAGES = ("nvidia-cutlass", "nvidia-cuda-nvcc", "nvidia-nvvm", "nvidia-cuda-cccl")
+
+
+class Problem(ctypes.Structure):
+    _fields_ = (
+        *((name, c_int) for name in ("m", "n", "k", "batch", "sm_count")),
+        *((name, c_float) for name in ("alpha", "beta")),
+        *((name, c_uint64) for name in "abcd"),
+        ("encode_tiled", c_void_p),
+    )
+
+
+class Launch(ctypes.Structure):
+    _fields_ = (
+        *((name, c_uint * 3) for name in ("grid", "block", "cluster")),
+        ("shared_bytes", c_uint),
+        ("params", ctypes.c_ubyte * 4096),
+    )
+
+
+@functools.cache
+def build(source, arch):
+    """The PTX and the host library of one source file, cached in the build folder."""
+    flags = [
+        "-std=c++17",
+        "-shared",
+        "-DNDEBUG",
+        f"-DWITNESS_ARCH={arch.rstrip('a')}",
+        "--expt-relaxed-constexpr",
+        "-Xcompiler=-fPIC",
+        f"-gencode=arch=compute_{arch},code=compute_{arch}",
+    ]
+    texts = [(SOURCES / name).read_text() for name in (source, "Launch.h")]
+    key = repr([flags, texts, [metadata.version(name) for name in PACKAGES]])
+    digest = hashlib.sha256(key.encode()).hexdigest()[:16]
+    stem = Path(source).stem
+    folder = BUILD / "witness" / f"{stem}-{arch}-{digest}"
+    if not folder.exists():
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        nvcc = cuda_tool("nvcc")
+        headers = package_path("nvidia-cutlass", "cutlass_library/source/include")
+        with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
+            result = Path(scratch, "result")
+            result.mkdir()
+            paths = [f"-I{headers}", f"-L{nvcc.parents[1] / 'lib'}", SOURCES / source]
+            outputs = ["--keep", "-o", result / "host.so"]
+            subprocess.run([nvcc, *flags, *paths, *outputs], cwd=scratch, check=True)
+            Path(scratch, f"{stem}.ptx").rename(result / "kernels.ptx")
+            result.rename(folder)
+    return (folder / "kernels.ptx").read_text(), ctypes.CDLL(str(folder / "host.so"))
+
+
+class Gemm:
+    """One kernel of a source file. `ptx` is its entry alone, for feature checks."""
+
+    def __init__(self, source, arch, name):
+        self.name = name
+        self.module, host = build(source, arch)
+        entries = re.split(r"\.entry ", self.module)
+        (self.ptx,) = (entry for entry in entries if entry.startswith(name + "("))
+        self.describe = getattr(host, name + "Launch")
+        self.describe.restype = ctypes.c_bool
+
+    def run(self, device, size, buffers, *, alpha, beta, batch=1):
+        sm_count = device.query("cuDeviceGetAttribute", MULTIPROCESSOR_COUNT, 0)
+        encode = ctypes.cast(device.library.cuTensorMapEncodeTiled, c_void_p)
+        addresses = [buffer.address for buffer in buffers]
+        problem = Problem(*size, batch, sm_count, alpha, beta, *addresses, encode)
+        launch = Launch()
+        assert self.describe(ctypes.byref(problem), ctypes.byref(launch))
+        cluster = tuple(launch.cluster)
+        device.launch(
+            device.load(self.module, self.name),
+            [bytes(launch.params)],
+            grid=tuple(launch.grid),
+            block=tuple(launch.block),
+            cluster=None if cluster == (1, 1, 1) else cluster,
+            shared_bytes=launch.shared_bytes,
+        )

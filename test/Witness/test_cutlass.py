@@ -1,0 +1,96 @@
+"""CUTLASS's kernels are right on hardware, so they must be right on the emulator."""
+
+import pytest
+from cutlass_kernels import Gemm
+from features import case, witnesses
+from numpy.testing import assert_array_equal
+from Support.arrays import DTYPES, accumulator_of, product, small_integers
+
+
+def check_gemm(device, gemm, element, result, layouts, size, batch=1, beta=-1):
+    """`layouts` has an r (row-major) or a c for each of A, B, and C with D."""
+    m, n, k = size
+    a = small_integers(1, (batch, m, k), element)
+    b = small_integers(2, (batch, k, n), element)
+    c = small_integers(3, (batch, m, n), result)
+
+    def laid_out(array, layout):
+        return array if layout == "r" else array.swapaxes(1, 2)
+
+    buffers = [device.upload(x) for x in map(laid_out, (a, b, c), layouts)]
+    d = device.empty(buffers[2].shape, c.dtype)
+    gemm.run(device, size, [*buffers, d], alpha=2, beta=beta, batch=batch)
+    expected = (2 * product(a, b) + beta * c.astype(float)).astype(DTYPES[result])
+    actual = laid_out(device.download(d), layouts[2])
+    assert_array_equal(actual.astype(float), expected.astype(float))
+
+
+@witnesses("TMA load 3D", "TMA store 3D", "TMA multicast", "remote arrival")
+@witnesses("mbarrier transaction count", "mbarrier parity wait", "proxy fence")
+@witnesses("cluster barrier", "named barrier", "setmaxnreg", "wgmma group in flight")
+@pytest.mark.parametrize(
+    ("name", "element", "layouts"),
+    [
+        case(
+            "cooperative",
+            "f16",
+            "rcr",
+            claims=["wgmma f16", "wgmma K-major", "ldmatrix", "stmatrix"],
+        ),
+        case(
+            "pingpong",
+            "bf16",
+            "crc",
+            claims=[
+                "wgmma bf16",
+                "wgmma MN-major",
+                "ldmatrix transposed",
+                "stmatrix transposed",
+            ],
+        ),
+    ],
+)
+@pytest.mark.parametrize(
+    ("size", "batch", "beta"),
+    [
+        pytest.param((256, 256, 64), 1, 0, id="one-step"),
+        pytest.param((328, 264, 280), 2, -1, id="ragged-odd-tile-count"),
+        pytest.param((8, 8, 8), 1, -1, id="idle-peer"),
+    ],
+)
+@pytest.mark.parametrize("seed", range(3))
+def test_collective(emulator, check_claims, name, element, layouts, size, batch, beta, seed):
+    gemm = Gemm("Collective.cu", "90a", name)
+    check_claims(gemm.ptx)
+    # With few SMs each persistent block takes several tiles.
+    device = emulator(sms=4, seed=seed)
+    check_gemm(device, gemm, element, element, layouts, size, batch, beta)
+
+
+@pytest.mark.parametrize(
+    ("name", "arch", "element", "layouts"),
+    [
+        case("voltaRowColumn", "75", "f16", "rcr", claims=["mma.sync f16 m8n8k4 row.col"]),
+        case("voltaColumnRow", "75", "f16", "crr", claims=["mma.sync f16 m8n8k4 col.row"]),
+        case("turing", "75", "f16", "rrr", claims=["mma.sync f16 m16n8k8"]),
+        case(
+            "ampereF16",
+            "80",
+            "f16",
+            "rrr",
+            claims=[
+                "mma.sync f16",
+                "ldmatrix",
+                "ldmatrix transposed",
+                "cp.async with zero fill",
+            ],
+        ),
+        case("ampereF64", "80", "f64", "rcr", claims=["mma.sync f64"]),
+    ],
+)
+@pytest.mark.parametrize("seed", range(3))
+def test_threadblock(emulator, check_claims, name, arch, element, layouts, seed):
+    gemm = Gemm("Threadblock.cu", arch, name)
+    check_claims(gemm.ptx)
+    device = emulator(chip=f"sm_{arch}", seed=seed)
+    check_gemm(device, gemm, element, accumulator_of(element), layouts, (72, 104, 168))

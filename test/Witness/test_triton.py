@@ -1,0 +1,192 @@
+"""Triton's kernels are right on hardware, so they must be right on the emulator."""
+
+import numpy as np
+import pytest
+import triton_kernels as kernels
+from features import case, swizzle_feature, witnesses
+from numpy.testing import assert_allclose, assert_array_equal
+from Support.arrays import DTYPES, accumulator_of, product, small_integers
+from triton.experimental.gluon.language import NVMMASharedLayout
+from triton_launch import Described, Kernel, descriptor, pointer
+
+SEEDS = (0, 1, 2)
+SWIZZLES = (0, 32, 64, 128)
+
+
+@witnesses("cp.async with zero fill")
+@pytest.mark.parametrize(
+    ("chip", "element", "a_k_major", "b_k_major"),
+    [
+        case("sm_80", "f16", True, True, claims=["mma.sync f16", "ldmatrix"]),
+        case("sm_80", "f16", False, False, claims=["ldmatrix transposed"]),
+        case("sm_86", "bf16", True, False, claims=["mma.sync bf16"]),
+        case("sm_80", "tf32", True, True, claims=["mma.sync tf32"]),
+        case("sm_80", "s8", True, True, claims=["mma.sync s8"]),
+        case("sm_80", "f64", True, False, claims=["mma.sync f64"]),
+        case("sm_89", "e4m3", True, True, claims=["mma.sync e4m3"]),
+        case("sm_89", "e5m2", True, True, claims=["mma.sync e5m2"]),
+        case("sm_90a", "f16", True, True, claims=["wgmma group in flight"]),
+        case("sm_90a", "bf16", False, False, claims=["wgmma MN-major"]),
+    ],
+)
+def test_matmul(emulator, check_claims, chip, element, a_k_major, b_k_major):
+    result = accumulator_of(element)
+    types = [pointer(element), pointer(element), pointer(result), *["i32"] * 3]
+    kernel = Kernel(kernels.matmul, chip, types, a_k_major=a_k_major, b_k_major=b_k_major)
+    check_claims(kernel.ptx)
+    m, n, k = 80, 112, 176
+    a, b = small_integers(1, (m, k), element), small_integers(2, (k, n), element)
+    for seed in SEEDS:
+        device = emulator(chip=chip, seed=seed)
+        x = device.upload(a if a_k_major else a.T)
+        y = device.upload(b.T if b_k_major else b)
+        d = device.empty((m, n), DTYPES[result])
+        kernel.run(device, (2, 2), x, y, d, m, n, k)
+        assert_array_equal(device.download(d), product(a, b))
+
+
+@witnesses("TMA load 2D", "TMA store 2D", "stmatrix", "proxy fence")
+@witnesses("mbarrier transaction count", "mbarrier parity wait")
+def test_persistent_matmul(emulator, check_claims):
+    boxes = (128, 64), (64, 64), (128, 64)
+    types = [*(descriptor("f16", box) for box in boxes), *["i32"] * 3]
+    kernel = Kernel(kernels.persistent_matmul, "sm_90a", types, ragged=("m", "n", "k"), warps=8)
+    check_claims(kernel.ptx)
+    m, n, k = 203, 168, 280
+    a, b = small_integers(1, (m, k), "f16"), small_integers(2, (k, n), "f16")
+    for seed in SEEDS:
+        device = emulator(seed=seed)
+        buffers = device.upload(a), device.upload(b), device.empty((m, n), np.float16)
+        kernel.run(device, 2, *map(Described, buffers), m, n, k)
+        assert_array_equal(device.download(buffers[2]), product(a, b))
+
+
+@witnesses("shfl.sync", "ex2.approx")
+@pytest.mark.parametrize("chip", ["sm_80", case("sm_90a", claims=["wgmma A from registers"])])
+def test_attention(emulator, check_claims, chip):
+    kernel = Kernel(kernels.attention, chip, [*[pointer("f16")] * 3, pointer("f32")])
+    check_claims(kernel.ptx)
+    q, k, v = (small_integers(seed, (64, 64), "f16") for seed in range(3))
+    device = emulator(chip=chip)
+    out = device.empty((64, 64), np.float32)
+    kernel.run(device, 1, *map(device.upload, (q, k, v)), out)
+    weights = np.exp2(product(q, k.T) / 32)
+    expected = product(weights, v) / weights.sum(1, keepdims=True)
+    # Each weight is rounded to f16, and no value exceeds 3.
+    assert_allclose(device.download(out), expected, rtol=0, atol=3 * 2.0**-11)
+
+
+def wgmma_case(element, swizzle, a_source, b_source):
+    claims = [f"wgmma {element}", swizzle_feature(swizzle)]
+    if a_source == "registers":
+        claims.append("wgmma A from registers")
+    elif a_source == b_source and element in ("f16", "bf16"):
+        claims.append(f"wgmma {a_source}")
+    return case(element, swizzle, a_source, b_source, claims=claims)
+
+
+@pytest.mark.parametrize(
+    ("element", "swizzle", "a_source", "b_source"),
+    [
+        *(
+            wgmma_case(element, swizzle, major, major)
+            for element in ("f16", "bf16")
+            for swizzle in SWIZZLES
+            for major in ("K-major", "MN-major")
+        ),
+        wgmma_case("f16", 128, "K-major", "MN-major"),
+        wgmma_case("f16", 64, "MN-major", "K-major"),
+        wgmma_case("f16", 128, "registers", "MN-major"),
+        *(
+            wgmma_case(element, swizzle, "K-major", "K-major")
+            for element in ("tf32", "s8", "e4m3")
+            for swizzle in SWIZZLES
+        ),
+        wgmma_case("e5m2", 128, "K-major", "K-major"),
+        *(
+            wgmma_case(element, 128, "registers", "K-major")
+            for element in ("bf16", "tf32", "s8", "e4m3")
+        ),
+    ],
+)
+def test_wgmma(device, check_claims, element, swizzle, a_source, b_source):
+    # Two panels of the widest swizzle.
+    k = 256 // DTYPES[element].itemsize
+    result = accumulator_of(element)
+    kernel = Kernel(
+        kernels.wgmma,
+        "sm_90a",
+        [pointer(element), pointer(element), pointer(result)],
+        k=k,
+        swizzle=swizzle,
+        a_source=a_source,
+        b_source=b_source,
+    )
+    check_claims(kernel.ptx)
+    a, b = small_integers(1, (64, k), element), small_integers(2, (k, 128), element)
+    d = device.empty((64, 128), DTYPES[result])
+    kernel.run(device, 1, device.upload(a), device.upload(b), d)
+    assert_array_equal(device.download(d), product(a, b))
+
+
+def tma_cases(direction):
+    return pytest.mark.parametrize(
+        ("element", "rank", "swizzle"),
+        [
+            case(element, rank, swizzle, claims=[f"TMA {direction} {rank}D"])
+            for element, rank, swizzles in (
+                ("f16", 2, SWIZZLES),
+                ("f32", 3, SWIZZLES),
+                ("s8", 2, (64,)),
+            )
+            for swizzle in swizzles
+        ],
+    )
+
+
+class Boxes:
+    """A tensor whose sides are no multiple of its box, inside a border of zeros."""
+
+    BORDER = 64
+
+    def __init__(self, function, element, rank, swizzle):
+        self.box, self.dtype = (2, 16, 64)[-rank:], DTYPES[element]
+        layout = NVMMASharedLayout(swizzle, 8 * self.dtype.itemsize, rank)
+        types = [descriptor(element, self.box, layout), pointer(element), *["i32"] * 3]
+        self.kernel = Kernel(function, "sm_90a", types, ragged=("z", "y", "x"))
+        assert self.kernel.metadata.tensordesc_meta[0]["swizzle"] == SWIZZLES.index(swizzle)
+        self.tensor = self.random(1, (3, 21, 80)[-rank:])
+        self.inside = (slice(self.BORDER, -self.BORDER),) * rank
+
+    def random(self, seed, shape):
+        return np.random.default_rng(seed).integers(1, 128, shape).astype(self.dtype)
+
+    def bordered(self, corner):
+        """The tensor with its border, and a view of the box at `corner`."""
+        whole = np.pad(self.tensor, self.BORDER)
+        starts = np.add(corner[-len(self.box) :], self.BORDER)
+        return whole, whole[tuple(map(slice, starts, starts + self.box))]
+
+
+@tma_cases("load")
+def test_tma_load(device, check_claims, element, rank, swizzle):
+    boxes = Boxes(kernels.tma_load, element, rank, swizzle)
+    check_claims(boxes.kernel.ptx)
+    source = Described(device.upload(boxes.tensor))
+    for corner in (0, 0, 0), (2, 9, 48), (-1, -5, -16), (0, 32, 0):
+        out = device.empty(boxes.box, boxes.dtype)
+        boxes.kernel.run(device, 1, source, out, *corner)
+        assert_array_equal(device.download(out), boxes.bordered(corner)[1])
+
+
+@tma_cases("store")
+def test_tma_store(device, check_claims, element, rank, swizzle):
+    boxes = Boxes(kernels.tma_store, element, rank, swizzle)
+    check_claims(boxes.kernel.ptx)
+    values = boxes.random(2, boxes.box)
+    for corner in (0, 0, 0), (2, 9, 48), (0, 32, 0):
+        target = device.upload(boxes.tensor)
+        boxes.kernel.run(device, 1, Described(target), device.upload(values), *corner)
+        expected, box = boxes.bordered(corner)
+        box[...] = values
+        assert_array_equal(device.download(target), expected[boxes.inside])
