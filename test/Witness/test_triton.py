@@ -129,6 +129,41 @@ def test_wgmma(device, check_claims, element, swizzle, a_source, b_source):
     assert_array_equal(device.download(d), product(a, b))
 
 
+@pytest.mark.parametrize(
+    "n",
+    [
+        case(8, claims=["wgmma N = 8", "stmatrix x2"]),
+        case(256, claims=["wgmma N = 256", "stmatrix"]),
+    ],
+)
+def test_wgmma_width(device, check_claims, n):
+    kernel = Kernel(kernels.wgmma_width, "sm_90a", [pointer("f16")] * 3, n=n)
+    check_claims(kernel.ptx)
+    a, b = small_integers(1, (64, 16), "f16"), small_integers(2, (16, n), "f16")
+    d = device.empty((64, n), np.float16)
+    kernel.run(device, 1, device.upload(a), device.upload(b), d)
+    assert_array_equal(device.download(d), product(a, b))
+
+
+@pytest.mark.parametrize(
+    ("rows", "transposed"),
+    [
+        case(8, False, claims=["ldmatrix x1", "ldmatrix"]),
+        case(16, False, claims=["ldmatrix x2", "ldmatrix"]),
+        case(16, True, claims=["ldmatrix x2", "ldmatrix transposed"]),
+    ],
+)
+def test_load_fragments(device, check_claims, rows, transposed):
+    types = [pointer("f16")] * 2
+    kernel = Kernel(
+        kernels.load_fragments, "sm_80", types, warps=1, rows=rows, transposed=transposed
+    )
+    check_claims(kernel.ptx)
+    tile, out = np.arange(rows * 8, dtype=np.float16), device.empty(rows * 8, np.float16)
+    kernel.run(device, 1, device.upload(tile), out)
+    assert_array_equal(device.download(out), tile)
+
+
 def tma_cases(direction):
     return pytest.mark.parametrize(
         ("element", "rank", "swizzle"),

@@ -143,3 +143,27 @@ def tma_store(target, values, z, y, x):
     else:
         tma.async_store(target, [z, y, x], box)
     tma.store_wait(0)
+
+
+@gluon.jit
+def wgmma_width(a, b, d, n: gl.constexpr):
+    """One instruction of any width, whose result leaves through shared memory."""
+    mma: gl.constexpr = gl.NVMMADistributedLayout([3, 0], [4, 1], [16, n, 16])
+    x, y = stage(a, 64, 16, 32, False), stage(b, 16, n, 32, True)
+    hopper.fence_async_shared()
+    acc = hopper.warpgroup_mma(x, y, gl.zeros([64, n], gl.float32, mma), use_acc=False)
+    plain: gl.constexpr = gl.SwizzledSharedLayout(1, 1, 1, [1, 0])
+    result = gl.allocate_shared_memory(gl.float16, [64, n], plain, acc.to(gl.float16))
+    blocked: gl.constexpr = gl.BlockedLayout([1, 1], [4, 8], [4, 1], [1, 0])
+    gl.store(d + offsets_of(64, n, blocked), result.load(blocked))
+
+
+@gluon.jit
+def load_fragments(source, out, rows: gl.constexpr, transposed: gl.constexpr):
+    """A tile too small for four 8x8 matrices, from shared memory into mma's layout."""
+    mma: gl.constexpr = gl.NVMMADistributedLayout([2, 0], [1, 1], [16, 8])
+    blocked: gl.constexpr = gl.BlockedLayout([1, 1], [4, 8], [1, 1], [1, 0])
+    plain: gl.constexpr = gl.SwizzledSharedLayout(1, 1, 1, [0, 1] if transposed else [1, 0])
+    tile = gl.load(source + offsets_of(rows, 8, blocked))
+    staged = gl.allocate_shared_memory(gl.float16, [rows, 8], plain, tile)
+    gl.store(out + offsets_of(rows, 8, mma), staged.load(mma))
