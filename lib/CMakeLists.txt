@@ -2,3 +2,4 @@
 add_subdirectory(Compiler)
 add_subdirectory(Dialect)
 add_subdirectory(Target)
+add_subdirectory(Runtime)

@@ -1,0 +1,158 @@
+//===- HostAbi.cpp - The functions that host functions call ---------------===//
+//
+// Module::call has made the device's context current before any of these runs.
+//
+//===----------------------------------------------------------------------===//
+
+#include "tc/Runtime/HostAbi.h"
+
+#include "Call.h"
+
+#include <algorithm>
+#include <limits>
+
+using namespace tcrt;
+
+/// Runs `step` unless `call` has failed already, and records its outcome.
+template <typename Step>
+static int32_t advance(TcCall *call, const Step &step) {
+  if (!call->status.failed())
+    call->status = step();
+  return call->status.code;
+}
+
+/// The same for a step that needs `kernel` ready. A failure names the kernel.
+template <typename Step>
+static int32_t advance(TcCall *call, const TcKernel &kernel, const Step &step) {
+  return advance(call, [&] {
+    Result<Module::Kernel> ready = call->module.prepare(kernel);
+    Status status = ready.failed() ? ready.status() : step(*ready);
+    if (status.failed())
+      status.message.insert(0, std::string("kernel '") + kernel.name + "': ");
+    return status;
+  });
+}
+
+/// TMA moves bits, so only the width of an element matters.
+static Result<cu::MapType> getMapType(int64_t elementBytes) {
+  switch (elementBytes) {
+  case 1:
+    return cu::MapType::UInt8;
+  case 2:
+    return cu::MapType::UInt16;
+  case 4:
+    return cu::MapType::UInt32;
+  case 8:
+    return cu::MapType::UInt64;
+  default:
+    return Status::error("a tensor map's elements have 1, 2, 4 or 8 bytes, "
+                         "not " +
+                         std::to_string(elementBytes));
+  }
+}
+
+static Result<cu::MapSwizzle> getMapSwizzle(int32_t bytes) {
+  switch (bytes) {
+  case 0:
+    return cu::MapSwizzle::None;
+  case 32:
+    return cu::MapSwizzle::B32;
+  case 64:
+    return cu::MapSwizzle::B64;
+  case 128:
+    return cu::MapSwizzle::B128;
+  default:
+    return Status::error("a tensor map's swizzle is 0, 32, 64 or 128 bytes, "
+                         "not " +
+                         std::to_string(bytes));
+  }
+}
+
+static std::string listOf(const int64_t *values, int count) {
+  std::string text = "[";
+  for (int i = 0; i < count; ++i)
+    text += (i ? ", " : "") + std::to_string(values[i]);
+  return text + "]";
+}
+
+/// Drivers up to CUDA 13.1 set a bit in the maps of tensors under 128 KiB that
+/// can make TMA fault. CUTLASS and Triton clear it in the same way.
+static void repairSmallMap(const Driver &driver, void *map, int32_t rank,
+                           const int64_t *sizes, const int64_t *strides) {
+  if (driver.kind != DriverKind::Cuda || driver.version > 13010)
+    return;
+  double extent = static_cast<double>(strides[0]);
+  for (int i = 0; i < rank; ++i)
+    extent += static_cast<double>(sizes[i] - 1) * strides[i];
+  if (extent < 128 * 1024)
+    static_cast<uint64_t *>(map)[1] &= ~(uint64_t{1} << 21);
+}
+
+int32_t tcrtStatus(TcCall *call) { return call->status.code; }
+
+int32_t tcrtRequire(TcCall *call, int32_t condition, const char *message) {
+  return advance(call,
+                 [&] { return condition ? Status() : Status::error(message); });
+}
+
+int32_t tcrtEncodeTiledMap(TcCall *call, void *map, void *base, int32_t rank,
+                           const int64_t *sizes, const int64_t *strides,
+                           const int64_t *box, int32_t swizzleBytes) {
+  return advance(call, [&]() -> Status {
+    constexpr int maxRank = 5;
+    if (rank < 1 || rank > maxRank)
+      return Status::error("a tensor map has 1 to 5 dimensions, not " +
+                           std::to_string(rank));
+    Result<cu::MapType> type = getMapType(strides[0]);
+    TCRT_TRY(type.status());
+    Result<cu::MapSwizzle> swizzle = getMapSwizzle(swizzleBytes);
+    TCRT_TRY(swizzle.status());
+
+    uint64_t mapSizes[maxRank] = {}, mapStrides[maxRank] = {};
+    uint32_t mapBox[maxRank] = {}, steps[maxRank] = {1, 1, 1, 1, 1};
+    for (int i = 0; i < rank; ++i) {
+      mapSizes[i] = sizes[i];
+      mapStrides[i] = strides[i];
+      // Saturated, so that the driver refuses a side that does not fit.
+      mapBox[i] = std::clamp<int64_t>(box[i], 0, UINT32_MAX);
+    }
+
+    // The driver's strides start at the second dimension.
+    const Driver &driver = call->module.device().driver;
+    Status status = driver.encodeTiledMap(
+        static_cast<cu::TensorMap *>(map), *type, rank, base, mapSizes,
+        mapStrides + 1, mapBox, steps, cu::MapInterleave::None, *swizzle,
+        cu::MapL2Promotion::B128, cu::MapFill::Zero);
+    if (status.failed())
+      status.message += " for sizes " + listOf(sizes, rank) + ", strides " +
+                        listOf(strides, rank) + " and box " + listOf(box, rank);
+    else
+      repairSmallMap(driver, map, rank, sizes, strides);
+    return status;
+  });
+}
+
+int64_t tcrtResidentClusters(TcCall *call, const TcKernel *kernel) {
+  int64_t clusters = 1;
+  advance(call, *kernel, [&](const Module::Kernel &ready) {
+    clusters = ready.residentClusters;
+    return Status();
+  });
+  return clusters;
+}
+
+int32_t tcrtLaunch(TcCall *call, const TcKernel *kernel, int64_t clusters,
+                   void **parameters) {
+  if (clusters == 0)
+    return tcrtStatus(call);
+  return advance(call, *kernel, [&](const Module::Kernel &ready) {
+    int64_t limit = std::numeric_limits<int32_t>::max() / kernel->clusterSize;
+    if (clusters < 0 || clusters > limit)
+      return Status::error("cannot launch " + std::to_string(clusters) +
+                           " clusters; a grid holds at most " +
+                           std::to_string(limit));
+    Launch launch(*kernel, clusters, call->stream);
+    return call->module.device().driver.launchKernel(
+        &launch.config, ready.function, parameters, nullptr);
+  });
+}
