@@ -16,7 +16,17 @@ target_compile_options(TCUpstream INTERFACE -fno-exceptions)
 if(NOT LLVM_ENABLE_RTTI)
   target_compile_options(TCUpstream INTERFACE -fno-rtti)
 endif()
-target_link_libraries(TCUpstream INTERFACE MLIR LLVM)
+if(TC_STATIC)
+  # Debian's imported targets all depend on the shared libLLVM, so the archives
+  # are named directly. The linker takes only the members that it needs.
+  file(GLOB archives ${LLVM_LIBRARY_DIR}/libMLIR*.a ${LLVM_LIBRARY_DIR}/libLLVM*.a)
+  find_library(TC_ZLIB z REQUIRED)
+  find_library(TC_ZSTD NAMES zstd libzstd.so.1 REQUIRED)
+  target_link_libraries(TCUpstream INTERFACE
+    -Wl,--start-group ${archives} -Wl,--end-group ${TC_ZLIB} ${TC_ZSTD})
+else()
+  target_link_libraries(TCUpstream INTERFACE MLIR LLVM)
+endif()
 
 # One precompiled header serves all of them: it takes a file from 29 s to 1 s.
 file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/Precompiled.cpp CONTENT "")
@@ -27,8 +37,9 @@ target_precompile_headers(TCPrecompiled PRIVATE
 
 add_custom_target(TCGenerated)
 
-function(tc_use_mlir target)
-  target_link_libraries(${target} PUBLIC TCUpstream)
+# tc_use_mlir(<target> PUBLIC|PRIVATE)
+function(tc_use_mlir target scope)
+  target_link_libraries(${target} ${scope} TCUpstream)
   target_precompile_headers(${target} REUSE_FROM TCPrecompiled)
   add_dependencies(${target} TCGenerated)
 endfunction()
@@ -37,7 +48,7 @@ endfunction()
 function(tc_add_library name)
   cmake_parse_arguments(ARG "" "" "LINK" ${ARGN})
   add_library(${name} STATIC ${ARG_UNPARSED_ARGUMENTS})
-  tc_use_mlir(${name})
+  tc_use_mlir(${name} PUBLIC)
   target_link_libraries(${name} PUBLIC ${ARG_LINK})
 endfunction()
 
@@ -48,8 +59,20 @@ function(tc_add_executable name)
   # The precompiled header is built with -fPIC, where CMake would pass -fPIE.
   set_target_properties(${name} PROPERTIES POSITION_INDEPENDENT_CODE OFF)
   target_compile_options(${name} PRIVATE -fPIC)
-  tc_use_mlir(${name})
+  tc_use_mlir(${name} PRIVATE)
   target_link_libraries(${name} PRIVATE ${ARG_LINK})
+endfunction()
+
+# tc_add_tool(<name> <main function> <source>... [LINK <library>...])
+# The sources join libtc.so, and the program only calls their main function.
+function(tc_add_tool name main)
+  cmake_parse_arguments(ARG "" "" "LINK" ${ARGN})
+  target_sources(tc PRIVATE ${ARG_UNPARSED_ARGUMENTS})
+  target_link_libraries(tc PRIVATE ${ARG_LINK})
+  add_executable(${name} ${PROJECT_SOURCE_DIR}/tools/Main.cpp)
+  target_compile_definitions(${name} PRIVATE TC_MAIN=${main})
+  target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/include)
+  target_link_libraries(${name} PRIVATE tc)
 endfunction()
 
 find_program(TC_MLIR_TBLGEN mlir-tblgen HINTS ${LLVM_TOOLS_BINARY_DIR} REQUIRED)

@@ -1,6 +1,7 @@
 # Compiler flags, and the tools that keep a build fast: ccache and lld.
 
 option(TC_WERROR "Treat compiler warnings as errors" OFF)
+option(TC_STATIC "Link MLIR and LLVM into libtc.so, for a release" OFF)
 option(TC_FUZZ "Build the libFuzzer targets in test/Fuzz" OFF)
 
 # Without a build type, assertions stay on and the compiler's own sources are

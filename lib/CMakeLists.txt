@@ -1,5 +1,7 @@
 # One folder for each library.
+add_subdirectory(CAPI)
 add_subdirectory(Compiler)
 add_subdirectory(Dialect)
-add_subdirectory(Target)
+add_subdirectory(Runner)
 add_subdirectory(Runtime)
+add_subdirectory(Target)

@@ -12,7 +12,7 @@ shift
 if (($#)); then
   sources=("$@")
 else
-  mapfile -t sources < <(git ls-files --cached --others --exclude-standard '*.cpp' '*.h')
+  mapfile -t sources < <(git ls-files --cached --others --exclude-standard '*.cpp' '*.cu' '*.h')
 fi
 
 status=0

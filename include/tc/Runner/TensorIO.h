@@ -1,0 +1,31 @@
+//===- TensorIO.h - Tensors from and to the user ----------------*- C++ -*-===//
+
+#ifndef TC_RUNNER_TENSORIO_H
+#define TC_RUNNER_TENSORIO_H
+
+#include "tc/Runner/Tensor.h"
+
+#include <random>
+
+namespace mlir::tc {
+
+/// Reads a tensor of `type` from "@file.npy", or from text such as
+/// "2x2xf16=1,2,3,4", in which a single value fills the tensor.
+llvm::Expected<Tensor> readTensor(StringRef specification, Type type);
+
+/// Writes a .npy file. Elements that NumPy has no type for become float32.
+llvm::Error writeTensor(StringRef path, const Tensor &tensor);
+
+enum class Distribution {
+  /// The standard normal one. Integer elements take their whole range.
+  Normal,
+  /// -3 to 3, whose products and sums f32 holds exactly.
+  Integers,
+};
+
+llvm::Expected<Tensor> makeRandomTensor(Type type, Distribution distribution,
+                                        std::mt19937_64 &generator);
+
+} // namespace mlir::tc
+
+#endif // TC_RUNNER_TENSORIO_H

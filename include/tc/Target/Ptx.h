@@ -1,0 +1,29 @@
+//===- Ptx.h - From a gpu.module to PTX -------------------------*- C++ -*-===//
+
+#ifndef TC_TARGET_PTX_H
+#define TC_TARGET_PTX_H
+
+#include "mlir/Support/LLVM.h"
+
+#include <string>
+
+namespace mlir {
+class DialectRegistry;
+namespace gpu {
+class GPUModuleOp;
+} // namespace gpu
+} // namespace mlir
+
+namespace mlir::tc {
+
+/// Adds the translations to LLVM IR that `translateToPtx` needs.
+void registerPtxTranslation(DialectRegistry &registry);
+
+/// Optimises a module of `llvm` and `nvvm` ops and prints it as PTX for its
+/// `#nvvm.target`. The module is changed on the way. Nothing is linked in, so
+/// it may call no function that it does not define.
+FailureOr<std::string> translateToPtx(gpu::GPUModuleOp module);
+
+} // namespace mlir::tc
+
+#endif // TC_TARGET_PTX_H

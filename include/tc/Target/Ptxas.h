@@ -1,0 +1,25 @@
+//===- Ptxas.h - From PTX to a cubin ----------------------------*- C++ -*-===//
+
+#ifndef TC_TARGET_PTXAS_H
+#define TC_TARGET_PTXAS_H
+
+#include "tc/Target/Chip.h"
+
+#include <optional>
+#include <string>
+
+namespace mlir::tc {
+
+/// The path in TC_PTXAS if that is set, where an empty value means no ptxas.
+/// Otherwise the first ptxas on PATH, in CUDA_HOME, in the project's .venv or
+/// in /usr/local/cuda.
+std::optional<std::string> findPtxas();
+
+/// Runs `ptxas` on `ptx`. Its notes, which report lost performance, go to
+/// stderr.
+llvm::Expected<std::string> assemblePtx(StringRef ptxas, StringRef ptx,
+                                        const Chip &chip);
+
+} // namespace mlir::tc
+
+#endif // TC_TARGET_PTXAS_H

@@ -1,0 +1,12 @@
+# libtc.so: the C interface, and the tools that tc_add_tool puts beside it.
+add_library(tc SHARED Function.cpp)
+tc_use_mlir(tc PRIVATE)
+# CMake's definition of tc_EXPORTS would not match the precompiled header.
+set_target_properties(tc PROPERTIES DEFINE_SYMBOL "")
+target_link_libraries(tc PRIVATE TCCompiler)
+target_link_options(tc PRIVATE LINKER:--no-undefined)
+if(TC_STATIC)
+  # With nothing else exported, the linker can drop most of LLVM.
+  target_link_options(tc PRIVATE LINKER:--gc-sections LINKER:--strip-all
+    LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/Exports.map)
+endif()

@@ -1,0 +1,58 @@
+//===- Function.cpp - Compiling and calling from C ------------------------===//
+
+#include "tc-c/Function.h"
+#include "tc/Compiler/Executable.h"
+#include "tc/Compiler/Placement.h"
+#include "tc/Support/Error.h"
+#include "tc/Support/RuntimeError.h"
+
+using namespace mlir;
+using namespace mlir::tc;
+
+struct TcFunction {
+  std::unique_ptr<Source> source;
+  Placement placement;
+  std::unique_ptr<Executable> executable;
+};
+
+static thread_local std::string lastError;
+
+/// Keeps the message of `error`, and says whether it is a failure.
+static bool record(llvm::Error error) {
+  if (!error)
+    return false;
+  lastError = describeError(std::move(error));
+  return true;
+}
+
+TcFunction *tcFunctionCreate(const char *source, const char *device,
+                             const char *chip) {
+  auto result = std::make_unique<TcFunction>();
+  func::FuncOp function;
+  const Chip *wanted = nullptr;
+  if (record(Source::parse(source, "<source>").moveInto(result->source)) ||
+      record(result->source->selectFunction("").moveInto(function)) ||
+      record(result->source->selectChip(chip).moveInto(wanted)) ||
+      record(place(device, wanted).moveInto(result->placement)) ||
+      record(Executable::create(*result->source, function,
+                                *result->placement.chip,
+                                *result->placement.device)
+                 .moveInto(result->executable)))
+    return nullptr;
+  return result.release();
+}
+
+int tcFunctionEnqueue(const TcFunction *function, void *const *buffers,
+                      int count, void *stream) {
+  FunctionType signature = function->executable->getSignature();
+  int needed = signature.getNumInputs() + signature.getNumResults();
+  if (count != needed)
+    return record(
+        makeError("{0} takes {1} buffers, not {2}", signature, needed, count));
+  return record(toError(function->executable->enqueue(
+      ArrayRef(buffers, count), static_cast<tcrt::cu::Stream>(stream))));
+}
+
+void tcFunctionDestroy(TcFunction *function) { delete function; }
+
+const char *tcLastError() { return lastError.c_str(); }

@@ -1,0 +1,123 @@
+//===- LoweredModule.cpp - What the pipeline ends in ----------------------===//
+
+#include "tc/Compiler/LoweredModule.h"
+#include "tc/Runtime/HostAbi.h"
+
+#include "mlir/Dialect/GPU/IR/GPUDialect.h"
+#include "mlir/Dialect/LLVMIR/NVVMDialect.h"
+#include "llvm/Support/FormatVariadic.h"
+
+using namespace mlir;
+using namespace mlir::tc;
+
+static constexpr llvm::StringLiteral kVersionAttrName = "tc.abi_version";
+static constexpr llvm::StringLiteral kSignatureAttrName = "tc.signature";
+
+bool tc::isLowered(ModuleOp module) {
+  return module->hasAttr(kVersionAttrName);
+}
+
+FunctionType tc::getTensorSignature(func::FuncOp function) {
+  auto attribute = function->getAttrOfType<TypeAttr>(kSignatureAttrName);
+  return attribute ? dyn_cast<FunctionType>(attribute.getValue()) : nullptr;
+}
+
+ArrayRef<RuntimeFunction> tc::getRuntimeFunctions() {
+#define FUNCTION(name, type)                                                   \
+  {                                                                            \
+    #name, type, reinterpret_cast<void *>(name)                                \
+  }
+  static const RuntimeFunction functions[] = {
+      FUNCTION(tcrtStatus, "!llvm.func<i32 (ptr)>"),
+      FUNCTION(tcrtRequire, "!llvm.func<i32 (ptr, i32, ptr)>"),
+      FUNCTION(tcrtEncodeTiledMap,
+               "!llvm.func<i32 (ptr, ptr, ptr, i32, ptr, ptr, ptr, i32)>"),
+      FUNCTION(tcrtResidentClusters, "!llvm.func<i64 (ptr, ptr)>"),
+      FUNCTION(tcrtLaunch, "!llvm.func<i32 (ptr, ptr, i64, ptr)>"),
+  };
+#undef FUNCTION
+  return functions;
+}
+
+static LogicalResult verifyDeclaration(FunctionOpInterface function) {
+  ArrayRef<RuntimeFunction> known = getRuntimeFunctions();
+  const auto *match = llvm::find_if(known, [&](const RuntimeFunction &entry) {
+    return entry.name == function.getName();
+  });
+  if (match == known.end())
+    return function.emitError("'")
+           << function.getName() << "' has no body and is not in the runtime";
+
+  // It may be declared in the func dialect or in the llvm dialect.
+  ArrayRef<Type> results = function.getResultTypes();
+  Type type = results.size() != 1
+                  ? nullptr
+                  : LLVM::LLVMFunctionType::getChecked(
+                        [&] { return function.emitError(); }, results[0],
+                        function.getArgumentTypes(), /*isVarArg=*/false);
+  if (!type || llvm::formatv("{0}", type).str() != match->type)
+    return function.emitError("the runtime's '")
+           << match->name << "' has the type " << match->type << ", not "
+           << function.getFunctionType();
+  return success();
+}
+
+static LogicalResult verifyHostFunction(func::FuncOp function) {
+  Builder builder(function.getContext());
+  Type pointer = builder.getType<LLVM::LLVMPointerType>();
+  FunctionType expected =
+      builder.getFunctionType({pointer, pointer}, builder.getI32Type());
+  if (function.getFunctionType() != expected)
+    return function.emitError("a host function has the type ")
+           << expected << ", not " << function.getFunctionType();
+
+  FunctionType signature = getTensorSignature(function);
+  if (!signature)
+    return function.emitError("a host function needs a function type in ")
+           << kSignatureAttrName;
+  for (Type type : llvm::concat<const Type>(signature.getInputs(),
+                                            signature.getResults())) {
+    auto tensor = dyn_cast<RankedTensorType>(type);
+    if (!tensor || !tensor.hasStaticShape() || tensor.getRank() > TC_MAX_RANK)
+      return function.emitError("arguments and results must be tensors of at "
+                                "most ")
+             << int{TC_MAX_RANK} << " static sizes, not " << type;
+  }
+  return success();
+}
+
+static LogicalResult verifyKernelModules(ModuleOp module, const Chip &chip) {
+  for (auto [index, kernels] :
+       llvm::enumerate(module.getOps<gpu::GPUModuleOp>())) {
+    if (index > 0)
+      return kernels.emitError("a lowered module has at most one gpu.module");
+    if (!kernels.getTargetsAttr())
+      continue;
+    for (Attribute target : kernels.getTargetsAttr()) {
+      auto nvvm = dyn_cast<NVVM::NVVMTargetAttr>(target);
+      if (nvvm && nvvm.getChip() != chip.name)
+        return kernels.emitError("these kernels are for ")
+               << nvvm.getChip() << ", but the module is for " << chip.name;
+    }
+  }
+  return success();
+}
+
+LogicalResult tc::verifyLoweredModule(ModuleOp module, const Chip &chip) {
+  auto version = module->getAttrOfType<IntegerAttr>(kVersionAttrName);
+  if (!version || version.getValue() != TC_ABI_VERSION)
+    return module.emitError("this runtime needs ")
+           << kVersionAttrName << " = " << int{TC_ABI_VERSION}
+           << "; lower the source again";
+  if (!module->hasAttr(kChipAttrName))
+    return module.emitError("a lowered module needs ") << kChipAttrName;
+
+  for (auto function : module.getOps<FunctionOpInterface>()) {
+    if (function.isExternal() && failed(verifyDeclaration(function)))
+      return failure();
+    auto host = dyn_cast<func::FuncOp>(*function);
+    if (host && host.isPublic() && failed(verifyHostFunction(host)))
+      return failure();
+  }
+  return verifyKernelModules(module, chip);
+}

@@ -1,0 +1,18 @@
+# What tc-run and tc-compile are made of.
+tc_add_library(TCRunner
+  Compare.cpp
+  Execution.cpp
+  Npy.cpp
+  NumberFormat.cpp
+  Product.cpp
+  Reference.cpp
+  ReferenceMatmul.cpp
+  Tensor.cpp
+  TensorIO.cpp
+  Tool.cpp
+  LINK TCCompiler)
+set_source_files_properties(Tool.cpp PROPERTIES
+  COMPILE_DEFINITIONS TC_VERSION="${PROJECT_VERSION}")
+# These touch every element, so they are optimised in any kind of build.
+set_source_files_properties(NumberFormat.cpp Product.cpp PROPERTIES
+  COMPILE_OPTIONS -O3 SKIP_PRECOMPILE_HEADERS ON)

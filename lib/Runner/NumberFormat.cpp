@@ -1,0 +1,91 @@
+//===- NumberFormat.cpp - Element types, to and from double ---------------===//
+//
+// APFloat is too slow for a hundred million elements, so ordinary values are
+// converted by moving their bits. It is left with subnormals and the top
+// binade, where the formats differ.
+//
+//===----------------------------------------------------------------------===//
+
+#include "tc/Runner/NumberFormat.h"
+
+#include <bit>
+#include <cmath>
+
+using namespace mlir::tc;
+using llvm::APFloat;
+
+static constexpr int kDoubleFractionBits = 52;
+static constexpr int kDoubleBias = 1023;
+
+NumberFormat NumberFormat::floating(const llvm::fltSemantics &semantics) {
+  NumberFormat format;
+  format.semantics = &semantics;
+  format.bytes = APFloat::semanticsSizeInBits(semantics) / 8;
+  format.fractionBits = APFloat::semanticsPrecision(semantics) - 1;
+  format.minExponent = APFloat::semanticsMinExponent(semantics);
+  format.maxExponent = APFloat::semanticsMaxExponent(semantics);
+  return format;
+}
+
+NumberFormat NumberFormat::integer(unsigned bytes) {
+  NumberFormat format;
+  format.bytes = bytes;
+  return format;
+}
+
+double NumberFormat::getEpsilon() const {
+  return isInteger() ? 0 : std::ldexp(1.0, -fractionBits);
+}
+
+double NumberFormat::getSmallestNormal() const {
+  return std::ldexp(1.0, minExponent);
+}
+
+bool NumberFormat::fits(double value) const {
+  return value == std::trunc(value) && value >= llvm::minIntN(8 * bytes) &&
+         value <= llvm::maxIntN(8 * bytes);
+}
+
+double NumberFormat::decode(uint64_t bits) const {
+  if (isInteger())
+    return llvm::SignExtend64(bits, 8 * bytes);
+  if (bytes == sizeof(double))
+    return std::bit_cast<double>(bits);
+
+  unsigned signBit = 8 * bytes - 1;
+  uint64_t magnitude = bits & llvm::maskTrailingOnes<uint64_t>(signBit);
+  int exponent = static_cast<int>(magnitude >> fractionBits) + minExponent - 1;
+  if (exponent < minExponent || exponent >= maxExponent)
+    return bits == 0 ? 0
+                     : APFloat(*semantics, llvm::APInt(8 * bytes, bits))
+                           .convertToDouble();
+  uint64_t rebias = uint64_t(kDoubleBias + minExponent - 1) << fractionBits;
+  return std::bit_cast<double>((bits >> signBit) << 63 |
+                               (magnitude + rebias)
+                                   << (kDoubleFractionBits - fractionBits));
+}
+
+uint64_t NumberFormat::encode(double value) const {
+  if (isInteger())
+    return static_cast<int64_t>(value) &
+           llvm::maskTrailingOnes<uint64_t>(8 * bytes);
+  auto bits = std::bit_cast<uint64_t>(value);
+  if (bytes == sizeof(double) || bits == 0)
+    return bits;
+
+  uint64_t magnitude = bits & llvm::maskTrailingOnes<uint64_t>(63);
+  int exponent =
+      static_cast<int>(magnitude >> kDoubleFractionBits) - kDoubleBias;
+  if (exponent < minExponent || exponent >= maxExponent) {
+    APFloat converted(value);
+    bool inexact = false;
+    converted.convert(*semantics, APFloat::rmNearestTiesToEven, &inexact);
+    return converted.bitcastToAPInt().getZExtValue();
+  }
+  // Add just under half a unit, or a half to an odd value. A carry out of the
+  // fraction raises the exponent, as it should.
+  int dropped = kDoubleFractionBits - fractionBits;
+  magnitude += (uint64_t{1} << (dropped - 1)) - 1 + (magnitude >> dropped & 1);
+  uint64_t rebias = uint64_t(kDoubleBias + minExponent - 1) << fractionBits;
+  return (bits >> 63) << (8 * bytes - 1) | ((magnitude >> dropped) - rebias);
+}

@@ -1,0 +1,133 @@
+//===- Ptx.cpp - From a gpu.module to PTX ---------------------------------===//
+
+#include "tc/Target/Ptx.h"
+
+#include "mlir/Conversion/NVVMToLLVM/NVVMToLLVM.h"
+#include "mlir/Dialect/GPU/IR/GPUDialect.h"
+#include "mlir/Dialect/LLVMIR/NVVMDialect.h"
+#include "mlir/Pass/PassManager.h"
+#include "mlir/Target/LLVMIR/Dialect/GPU/GPUToLLVMIRTranslation.h"
+#include "mlir/Target/LLVMIR/Dialect/LLVMIR/LLVMToLLVMIRTranslation.h"
+#include "mlir/Target/LLVMIR/Dialect/NVVM/NVVMToLLVMIRTranslation.h"
+#include "mlir/Target/LLVMIR/Export.h"
+#include "llvm/IR/DiagnosticInfo.h"
+#include "llvm/IR/DiagnosticPrinter.h"
+#include "llvm/IR/LegacyPassManager.h"
+#include "llvm/MC/TargetRegistry.h"
+#include "llvm/Passes/PassBuilder.h"
+#include "llvm/Support/CommandLine.h"
+#include "llvm/Support/TargetSelect.h"
+#include "llvm/Target/TargetMachine.h"
+
+using namespace mlir;
+
+void tc::registerPtxTranslation(DialectRegistry &registry) {
+  registerGPUDialectTranslation(registry);
+  registerLLVMDialectTranslation(registry);
+  registerNVVMDialectTranslation(registry);
+}
+
+static const llvm::Target *initializeNvptx(const llvm::Triple &triple) {
+  LLVMInitializeNVPTXTargetInfo();
+  LLVMInitializeNVPTXTarget();
+  LLVMInitializeNVPTXTargetMC();
+  LLVMInitializeNVPTXAsmPrinter();
+  // 32-bit shared addresses halve the registers that address arithmetic takes.
+  // LLVM offers this as a command-line option only.
+  static_cast<llvm::cl::opt<bool> *>(
+      llvm::cl::getRegisteredOptions().lookup("nvptx-short-ptr"))
+      ->setValue(true);
+  std::string error;
+  return llvm::TargetRegistry::lookupTarget(triple, error);
+}
+
+static std::unique_ptr<llvm::TargetMachine>
+createTargetMachine(NVVM::NVVMTargetAttr target) {
+  llvm::Triple triple("nvptx64-nvidia-cuda");
+  static const llvm::Target *nvptx = initializeNvptx(triple);
+  return std::unique_ptr<llvm::TargetMachine>(nvptx->createTargetMachine(
+      triple, target.getChip(), target.getFeatures(), {}, std::nullopt,
+      std::nullopt, llvm::CodeGenOptLevel::Aggressive));
+}
+
+static void optimize(llvm::Module &module, llvm::TargetMachine &machine) {
+  // The compiler has chosen the vector widths and the shape of each loop.
+  llvm::PipelineTuningOptions tuning;
+  tuning.LoopInterleaving = false;
+  tuning.LoopUnrolling = false;
+  tuning.LoopVectorization = false;
+  tuning.SLPVectorization = false;
+
+  llvm::LoopAnalysisManager loops;
+  llvm::FunctionAnalysisManager functions;
+  llvm::CGSCCAnalysisManager callGraph;
+  llvm::ModuleAnalysisManager modules;
+  llvm::PassBuilder builder(&machine, tuning);
+  builder.registerModuleAnalyses(modules);
+  builder.registerCGSCCAnalyses(callGraph);
+  builder.registerFunctionAnalyses(functions);
+  builder.registerLoopAnalyses(loops);
+  builder.crossRegisterProxies(loops, functions, callGraph, modules);
+  builder.buildPerModuleDefaultPipeline(llvm::OptimizationLevel::O3)
+      .run(module, modules);
+}
+
+/// Appends LLVM's errors to the string `errors`. By default they end the
+/// process.
+static void collectErrors(const llvm::DiagnosticInfo *info, void *errors) {
+  if (info->getSeverity() != llvm::DS_Error)
+    return;
+  llvm::raw_string_ostream stream(*static_cast<std::string *>(errors));
+  llvm::DiagnosticPrinterRawOStream printer(stream);
+  info->print(printer << "\n");
+}
+
+FailureOr<std::string> tc::translateToPtx(gpu::GPUModuleOp module) {
+  ArrayAttr targets = module.getTargetsAttr();
+  auto target = targets && targets.size() == 1
+                    ? dyn_cast<NVVM::NVVMTargetAttr>(targets[0])
+                    : nullptr;
+  if (!target)
+    return module.emitOpError("needs exactly one #nvvm.target");
+  std::unique_ptr<llvm::TargetMachine> machine = createTargetMachine(target);
+
+  // Some nvvm ops have no intrinsic, and become inline PTX here.
+  auto passes = PassManager::on<gpu::GPUModuleOp>(module.getContext());
+  passes.addPass(createConvertNVVMToLLVMPass());
+  if (failed(passes.run(module)))
+    return failure();
+
+  // The translation takes default alignments from the data layout.
+  module->setAttr(
+      LLVM::LLVMDialect::getDataLayoutAttrName(),
+      StringAttr::get(module.getContext(),
+                      machine->createDataLayout().getStringRepresentation()));
+  std::string errors;
+  llvm::LLVMContext context;
+  context.setDiagnosticHandlerCallBack(collectErrors, &errors);
+  std::unique_ptr<llvm::Module> llvmModule =
+      translateModuleToLLVMIR(module, context, module.getName());
+  if (!llvmModule)
+    return failure();
+  llvmModule->setTargetTriple(machine->getTargetTriple());
+  optimize(*llvmModule, *machine);
+
+  for (const llvm::Function &function : *llvmModule)
+    if (function.isDeclaration() && !function.isIntrinsic() &&
+        !function.use_empty())
+      return module.emitOpError("calls '")
+             << function.getName() << "', which it does not define";
+
+  SmallString<0> ptx;
+  {
+    llvm::raw_svector_ostream stream(ptx);
+    llvm::legacy::PassManager codegen;
+    if (machine->addPassesToEmitFile(codegen, stream, nullptr,
+                                     llvm::CodeGenFileType::AssemblyFile))
+      return module.emitError("this LLVM cannot print PTX");
+    codegen.run(*llvmModule);
+  }
+  if (!errors.empty())
+    return module.emitError("LLVM cannot compile these kernels:") << errors;
+  return std::string(ptx);
+}

@@ -1,0 +1,261 @@
+//===- tc-run.cpp - Compiles a function, runs it and checks it ------------===//
+
+#include "Options.h"
+
+#include "tc-c/Tools.h"
+#include "tc/Compiler/LoweredModule.h"
+#include "tc/Compiler/Placement.h"
+#include "tc/Runner/Compare.h"
+#include "tc/Runner/Execution.h"
+#include "tc/Support/Error.h"
+#include "tc/Support/RuntimeError.h"
+
+#include "llvm/Support/Format.h"
+
+using namespace mlir;
+using namespace mlir::tc;
+using llvm::Error;
+
+namespace {
+/// One run of the tool. Each step fills in the members that the later ones use.
+class Run {
+public:
+  explicit Run(const RunOptions &options) : options(options) {}
+
+  Error run() {
+    // Whatever can be refused is refused before the kernels run.
+    for (auto step :
+         {&Run::checkFlags, &Run::loadProgram, &Run::openDevice,
+          &Run::compileFunction, &Run::prepareTensors,
+          &Run::readExpectedOutputs, &Run::runReference, &Run::runFunction,
+          &Run::writeResults, &Run::compareResults, &Run::runBenchmark})
+      if (Error error = (this->*step)())
+        return error;
+    return Error::success();
+  }
+
+private:
+  Error checkFlags();
+  Error loadProgram();
+  Error openDevice();
+  Error compileFunction();
+  Error prepareTensors();
+  Error readExpectedOutputs();
+  Error runReference();
+  Error runFunction();
+  Error writeResults();
+  Error compareResults();
+  Error runBenchmark();
+
+  bool hasTolerance() const {
+    return options.rtol.getNumOccurrences() || options.atol.getNumOccurrences();
+  }
+  void applyGivenTolerances(ReferenceTensor &expected, size_t result) const;
+
+  /// What one result is compared with.
+  struct Expectation {
+    size_t result;
+    StringRef origin;
+    ReferenceTensor tensor;
+  };
+
+  const RunOptions &options;
+  std::unique_ptr<Source> source;
+  func::FuncOp function;
+  Placement placement{};
+  std::unique_ptr<Executable> executable;
+  std::vector<Tensor> arguments, results;
+  std::vector<Expectation> expectations;
+};
+} // namespace
+
+Error Run::checkFlags() {
+  if (!(options.rtol >= 0 && options.atol >= 0))
+    return makeError("--rtol and --atol must be 0 or more");
+  if (hasTolerance() && !options.check && options.expected.empty())
+    return makeError("--rtol and --atol need --check or --expected-output");
+  if (!options.inputs.empty() && options.random.getNumOccurrences())
+    return makeError("--random and --input cannot be used together");
+  for (StringRef output : options.outputs)
+    if (!output.starts_with("@") || output.size() == 1)
+      return makeError("--output takes @FILE.npy, not '{0}'", output);
+  return Error::success();
+}
+
+Error Run::loadProgram() {
+  if (Error error = Source::load(options.program).moveInto(source))
+    return error;
+  if (options.check && isLowered(source->getModule()))
+    return makeError("--check needs the source, and this module is lowered; "
+                     "use --expected-output");
+  return source->selectFunction(options.function).moveInto(function);
+}
+
+Error Run::openDevice() {
+  llvm::Expected<const Chip *> chip = source->selectChip(options.chip);
+  if (!chip)
+    return chip.takeError();
+  if (options.exact)
+    setenv("TC_EMULATOR_EXACT", "1", /*replace=*/1);
+  if (Error error = place(options.device, *chip).moveInto(placement))
+    return error;
+
+  bool emulated = placement.device->isEmulator();
+  if (emulated && options.benchmark)
+    return makeError("--benchmark needs a GPU; the emulator has no clock, but "
+                     "--stats gives its counters");
+  if (!emulated && (options.exact || !options.stats.empty()))
+    return makeError("--exact and --stats need --device=emulator");
+  return Error::success();
+}
+
+Error Run::compileFunction() {
+  return Executable::create(*source, function, *placement.chip,
+                            *placement.device)
+      .moveInto(executable);
+}
+
+Error Run::prepareTensors() {
+  FunctionType signature = executable->getSignature();
+  for (auto [flag, needed] :
+       {std::pair(std::addressof(options.inputs), signature.getNumInputs()),
+        std::pair(std::addressof(options.outputs), signature.getNumResults()),
+        std::pair(std::addressof(options.expected), signature.getNumResults())})
+    if (!flag->empty() && flag->size() != needed)
+      return makeError("@{0} has the type {1}, so it takes {2} --{3}, not {4}",
+                       function.getName(), signature, needed, flag->ArgStr,
+                       flag->size());
+
+  for (auto [index, type] : llvm::enumerate(signature.getResults())) {
+    llvm::Expected<Tensor> tensor = Tensor::create(type);
+    if (!tensor)
+      return withContext("result " + Twine(index), tensor.takeError());
+    results.push_back(std::move(*tensor));
+  }
+  std::mt19937_64 generator(options.seed);
+  for (auto [index, type] : llvm::enumerate(signature.getInputs())) {
+    llvm::Expected<Tensor> tensor =
+        options.inputs.empty()
+            ? makeRandomTensor(type, options.random, generator)
+            : readTensor(options.inputs[index], type);
+    if (!tensor)
+      return withContext("argument " + Twine(index), tensor.takeError());
+    arguments.push_back(std::move(*tensor));
+  }
+  return Error::success();
+}
+
+void Run::applyGivenTolerances(ReferenceTensor &expected, size_t result) const {
+  auto given = [](const cl::opt<double> &flag) {
+    return flag.getNumOccurrences() ? std::optional<double>(flag)
+                                    : std::nullopt;
+  };
+  applyTolerances(expected, results[result].getFormat(), given(options.rtol),
+                  given(options.atol));
+}
+
+Error Run::readExpectedOutputs() {
+  for (auto [index, specification] : llvm::enumerate(options.expected)) {
+    llvm::Expected<Tensor> tensor =
+        readTensor(specification, results[index].getType());
+    if (!tensor)
+      return withContext("expected output " + Twine(index), tensor.takeError());
+    expectations.push_back(
+        {index, "the expected output", ReferenceTensor::from(*tensor)});
+    applyGivenTolerances(expectations.back().tensor, index);
+  }
+  return Error::success();
+}
+
+Error Run::runReference() {
+  if (!options.check)
+    return Error::success();
+  return source->diagnose([&] {
+    auto references = computeReference(function, arguments);
+    if (failed(references))
+      return failure();
+    for (auto [index, tensor] : llvm::enumerate(*references)) {
+      if (hasTolerance())
+        applyGivenTolerances(tensor, index);
+      expectations.push_back({index, "the reference", std::move(tensor)});
+    }
+    return success();
+  });
+}
+
+Error Run::runFunction() {
+  const tcrt::Device &device = *placement.device;
+  if (Error error = toError(execute(*executable, device, arguments, results)))
+    return error;
+  if (options.stats.empty())
+    return Error::success();
+  llvm::Expected<std::string> stats = toExpected(device.driver.emulatorStats());
+  if (!stats)
+    return stats.takeError();
+  return writeFile(options.stats, {StringRef(*stats).rtrim(), "\n"});
+}
+
+Error Run::writeResults() {
+  for (auto [index, result] : llvm::enumerate(results)) {
+    if (options.outputs.empty()) {
+      llvm::outs() << "result " << index << ": " << result.getType() << "\n";
+      result.print(llvm::outs());
+      llvm::outs() << "\n";
+    } else if (Error error = writeTensor(
+                   StringRef(options.outputs[index]).drop_front(), result)) {
+      return error;
+    }
+  }
+  return Error::success();
+}
+
+Error Run::compareResults() {
+  Error errors = Error::success();
+  for (const auto &[index, origin, expected] : expectations) {
+    Comparison comparison = compare(results[index], expected);
+    if (comparison.mismatches == 0)
+      llvm::outs() << "result " << index << " matches " << origin << ": "
+                   << comparison.summary << "\n";
+    else
+      errors = llvm::joinErrors(std::move(errors),
+                                makeError("result {0} differs from {1}: {2}",
+                                          index, origin, comparison.summary));
+  }
+  return errors;
+}
+
+Error Run::runBenchmark() {
+  if (!options.benchmark)
+    return Error::success();
+  const tcrt::Device &device = *placement.device;
+  llvm::Expected<Timing> timing =
+      toExpected(benchmark(*executable, device, arguments, results));
+  if (!timing)
+    return timing.takeError();
+
+  raw_ostream &out = llvm::outs();
+  out << llvm::formatv("{0}, driver for CUDA {1}.{2}, code for {3}\n",
+                       device.name, device.driver.version / 1000,
+                       device.driver.version % 1000 / 10, placement.chip->name);
+  double flops = countFlops(function);
+  for (auto [name, seconds] : {std::pair("burst", timing->burst),
+                               std::pair("sustained", timing->sustained)}) {
+    out << llvm::format("%-10s %10.2f us", name, seconds * 1e6);
+    if (flops > 0)
+      out << llvm::format(" %9.2f TFLOP/s", flops / seconds * 1e-12);
+    out << llvm::format(" %9.1f GB/s\n", timing->bytes / seconds * 1e-9);
+  }
+  out << llvm::format("host       %10.2f us to enqueue a call\n",
+                      timing->host * 1e6);
+  out << llvm::formatv("calls took turns with {0} copies of their tensors: "
+                       "{1:F1} times the L2 cache\n",
+                       timing->copies,
+                       1.0 * timing->copies * timing->bytes / device.l2Bytes);
+  return Error::success();
+}
+
+int tcRunMain(int argc, char **argv) {
+  RunOptions options;
+  return runTool(argc, argv, "Compiles a TC program and runs it\n",
+                 [&] { return Run(options).run(); });
+}
