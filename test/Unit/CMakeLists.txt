@@ -1,0 +1,12 @@
+find_package(GTest)
+if(NOT GTest_FOUND)
+  message(STATUS "No GoogleTest: the unit tests are left out")
+  return()
+endif()
+
+tc_add_executable(tc-unit-tests
+  NumberFormatTest.cpp
+  ReferenceTest.cpp
+  LINK TCRunner GTest::gtest_main)
+set_target_properties(tc-unit-tests PROPERTIES EXCLUDE_FROM_ALL ON)
+add_dependencies(TCTestPrograms tc-unit-tests)
