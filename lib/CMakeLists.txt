@@ -2,6 +2,7 @@
 add_subdirectory(CAPI)
 add_subdirectory(Compiler)
 add_subdirectory(Dialect)
+add_subdirectory(Emulator)
 add_subdirectory(Runner)
 add_subdirectory(Runtime)
 add_subdirectory(Target)

@@ -1,0 +1,294 @@
+//===- Context.cpp - Initialisation, errors, contexts, streams and events -===//
+
+#include "Driver/Driver.h"
+
+#include <algorithm>
+#include <cstdio>
+#include <mutex>
+
+namespace tc::emulator {
+
+static std::mutex driverMutex;
+/// Never destroyed, since callers release their objects from exit handlers.
+static Driver *theDriver = nullptr;
+/// The calling thread's stack of contexts can hold only the one context.
+static thread_local unsigned contextDepth = 0;
+
+static Status guard(const char *name, const std::function<Status()> &body) {
+  std::lock_guard lock(driverMutex);
+  Status status = Status::Unknown;
+  auto print = [&](const char *message) {
+    std::fprintf(stderr, "tc-emulator: error: %s: %s\n", name, message);
+  };
+  try {
+    status = body();
+  } catch (const Error &error) {
+    print(error.what());
+    status = error.status;
+  } catch (const std::bad_alloc &) {
+    print("the host is out of memory");
+    status = Status::OutOfMemory;
+  } catch (const std::exception &error) {
+    print(error.what());
+  }
+  return status;
+}
+
+Status call(const char *name, Needs needs,
+            const std::function<void(Driver &)> &body) {
+  return guard(name, [&] {
+    if (!theDriver)
+      fail(Status::NotInitialized, "cuInit has not succeeded");
+    if (needs == Needs::Context) {
+      if (!contextDepth)
+        fail(Status::InvalidContext, "this thread has no current context");
+      if (!theDriver->contextReferences)
+        fail(Status::ContextIsDestroyed, "the current context was released");
+      if (theDriver->stickyStatus != Status::Success)
+        return theDriver->stickyStatus;
+    }
+    body(*theDriver);
+    return Status::Success;
+  });
+}
+
+void Driver::resetContext() {
+  stickyStatus = Status::Success;
+  memory.freeAll();
+  functions.clear();
+  modules.clear();
+  streams.clear();
+  events.clear();
+}
+
+void Driver::checkDevice(int ordinal) const {
+  if (ordinal != 0)
+    fail(Status::InvalidDevice, "there is no device ", ordinal,
+         ", only device 0");
+}
+
+void Driver::checkStream(void *stream) {
+  // 0, 1 and 2 are the default, the legacy and the per-thread stream.
+  if (reinterpret_cast<uintptr_t>(stream) > 2)
+    (void)streams[stream];
+}
+
+TC_EXPORT Status cuInit(unsigned flags) {
+  return guard(__func__, [&] {
+    if (flags)
+      fail(Status::InvalidValue, "the flags must be 0");
+    if (!theDriver)
+      theDriver = new Driver(Device::fromEnvironment());
+    return Status::Success;
+  });
+}
+
+TC_EXPORT Status cuDriverGetVersion(int *version) {
+  return guard(__func__, [&] {
+    deref(version) = 13000;
+    return Status::Success;
+  });
+}
+
+TC_EXPORT const char *tcEmulatorStats() {
+  static std::string text;
+  std::lock_guard lock(driverMutex);
+  text = concat("{\"launches\": [",
+                theDriver ? theDriver->launchStatistics : "", "]}\n");
+  return text.c_str();
+}
+
+//===----------------------------------------------------------------------===//
+// Errors
+//===----------------------------------------------------------------------===//
+
+static Status describe(Status status, const char **to, bool byName) {
+  struct Entry {
+    Status status;
+    const char *name, *text;
+  };
+  constexpr Entry entries[] = {
+      {Status::Success, "CUDA_SUCCESS", "no error"},
+      {Status::InvalidValue, "CUDA_ERROR_INVALID_VALUE", "invalid argument"},
+      {Status::OutOfMemory, "CUDA_ERROR_OUT_OF_MEMORY", "out of memory"},
+      {Status::NotInitialized, "CUDA_ERROR_NOT_INITIALIZED", "not initialised"},
+      {Status::InvalidDevice, "CUDA_ERROR_INVALID_DEVICE", "no such device"},
+      {Status::InvalidImage, "CUDA_ERROR_INVALID_IMAGE",
+       "the image is not PTX"},
+      {Status::InvalidContext, "CUDA_ERROR_INVALID_CONTEXT", "invalid context"},
+      {Status::InvalidPtx, "CUDA_ERROR_INVALID_PTX", "the PTX was refused"},
+      {Status::InvalidHandle, "CUDA_ERROR_INVALID_HANDLE", "invalid handle"},
+      {Status::NotFound, "CUDA_ERROR_NOT_FOUND", "no such symbol"},
+      {Status::IllegalAddress, "CUDA_ERROR_ILLEGAL_ADDRESS",
+       "an access was out of bounds"},
+      {Status::LaunchOutOfResources, "CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES",
+       "the launch needs too many resources"},
+      {Status::ContextIsDestroyed, "CUDA_ERROR_CONTEXT_IS_DESTROYED",
+       "the context is destroyed"},
+      {Status::IllegalInstruction, "CUDA_ERROR_ILLEGAL_INSTRUCTION",
+       "an instruction was used illegally"},
+      {Status::MisalignedAddress, "CUDA_ERROR_MISALIGNED_ADDRESS",
+       "an access was misaligned"},
+      {Status::LaunchFailed, "CUDA_ERROR_LAUNCH_FAILED",
+       "the emulator found a hazard"},
+      {Status::NotSupported, "CUDA_ERROR_NOT_SUPPORTED",
+       "not supported by the emulator"},
+      {Status::InvalidClusterSize, "CUDA_ERROR_INVALID_CLUSTER_SIZE",
+       "invalid cluster size"},
+      {Status::Unknown, "CUDA_ERROR_UNKNOWN", "unknown error"}};
+  if (!to)
+    return Status::InvalidValue;
+  const Entry *entry = std::ranges::find(entries, status, &Entry::status);
+  *to = entry == std::end(entries) ? nullptr
+        : byName                   ? entry->name
+                                   : entry->text;
+  return *to ? Status::Success : Status::InvalidValue;
+}
+
+TC_EXPORT Status cuGetErrorName(Status status, const char **name) {
+  return describe(status, name, /*byName=*/true);
+}
+
+TC_EXPORT Status cuGetErrorString(Status status, const char **text) {
+  return describe(status, text, /*byName=*/false);
+}
+
+//===----------------------------------------------------------------------===//
+// The context
+//===----------------------------------------------------------------------===//
+
+static void checkContext(Driver &driver, void *context) {
+  if (context != &driver)
+    fail(Status::InvalidContext,
+         "the handle is not the device's primary context");
+}
+
+TC_EXPORT Status cuDevicePrimaryCtxRetain(void **context, int device) {
+  return call(__func__, Needs::Init, [&](Driver &driver) {
+    driver.checkDevice(device);
+    deref(context) = &driver;
+    ++driver.contextReferences;
+  });
+}
+
+TC_EXPORT Status cuDevicePrimaryCtxRelease_v2(int device) {
+  return call(__func__, Needs::Init, [&](Driver &driver) {
+    driver.checkDevice(device);
+    if (!driver.contextReferences)
+      fail(Status::InvalidContext, "the primary context is not retained");
+    if (--driver.contextReferences == 0)
+      driver.resetContext();
+  });
+}
+
+TC_EXPORT Status cuDevicePrimaryCtxReset_v2(int device) {
+  return call(__func__, Needs::Init, [&](Driver &driver) {
+    driver.checkDevice(device);
+    driver.resetContext();
+  });
+}
+
+TC_EXPORT Status cuCtxSetCurrent(void *context) {
+  return call(__func__, Needs::Init, [&](Driver &driver) {
+    if (context)
+      checkContext(driver, context);
+    contextDepth = std::max(contextDepth, 1u) - !context;
+  });
+}
+
+TC_EXPORT Status cuCtxGetCurrent(void **context) {
+  return call(__func__, Needs::Init, [&](Driver &driver) {
+    deref(context) = contextDepth ? &driver : nullptr;
+  });
+}
+
+TC_EXPORT Status cuCtxPushCurrent_v2(void *context) {
+  return call(__func__, Needs::Init, [&](Driver &driver) {
+    checkContext(driver, context);
+    ++contextDepth;
+  });
+}
+
+TC_EXPORT Status cuCtxPopCurrent_v2(void **context) {
+  return call(__func__, Needs::Init, [&](Driver &driver) {
+    if (!contextDepth)
+      fail(Status::InvalidContext, "this thread has no current context");
+    --contextDepth;
+    if (context)
+      *context = &driver;
+  });
+}
+
+TC_EXPORT Status cuCtxGetDevice(int *device) {
+  return call(__func__, Needs::Context, [&](Driver &) { deref(device) = 0; });
+}
+
+TC_EXPORT Status cuCtxSynchronize() {
+  return call(__func__, Needs::Context, [](Driver &) {});
+}
+
+//===----------------------------------------------------------------------===//
+// Streams and events
+//===----------------------------------------------------------------------===//
+
+TC_EXPORT Status cuStreamCreate(void **stream, unsigned flags) {
+  return call(__func__, Needs::Context, [&](Driver &driver) {
+    if (flags > 1)
+      fail(Status::InvalidValue, "unknown flags ", hex(flags));
+    deref(stream) = driver.streams.add(flags);
+  });
+}
+
+TC_EXPORT Status cuStreamDestroy_v2(void *stream) {
+  return call(__func__, Needs::Context,
+              [&](Driver &driver) { driver.streams.remove(stream); });
+}
+
+TC_EXPORT Status cuStreamSynchronize(void *stream) {
+  return call(__func__, Needs::Context,
+              [&](Driver &driver) { driver.checkStream(stream); });
+}
+
+TC_EXPORT Status cuStreamWaitEvent(void *stream, void *event, unsigned) {
+  return call(__func__, Needs::Context, [&](Driver &driver) {
+    driver.checkStream(stream);
+    (void)driver.events[event];
+  });
+}
+
+TC_EXPORT Status cuEventCreate(void **event, unsigned flags) {
+  return call(__func__, Needs::Context, [&](Driver &driver) {
+    if (flags > 7)
+      fail(Status::InvalidValue, "unknown flags ", hex(flags));
+    deref(event) = driver.events.add(flags);
+  });
+}
+
+TC_EXPORT Status cuEventDestroy_v2(void *event) {
+  return call(__func__, Needs::Context,
+              [&](Driver &driver) { driver.events.remove(event); });
+}
+
+TC_EXPORT Status cuEventRecord(void *event, void *stream) {
+  return call(__func__, Needs::Context, [&](Driver &driver) {
+    driver.checkStream(stream);
+    (void)driver.events[event];
+  });
+}
+
+TC_EXPORT Status cuEventSynchronize(void *event) {
+  return call(__func__, Needs::Context,
+              [&](Driver &driver) { (void)driver.events[event]; });
+}
+
+TC_EXPORT Status cuEventElapsedTime(float *, void *, void *) {
+  return call(__func__, Needs::Context, [](Driver &) {
+    fail(Status::NotSupported, "the emulator does not measure time; use a GPU");
+  });
+}
+
+TC_EXPORT Status cuEventElapsedTime_v2(float *time, void *start, void *end) {
+  return cuEventElapsedTime(time, start, end);
+}
+
+} // namespace tc::emulator

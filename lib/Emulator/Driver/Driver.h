@@ -1,0 +1,115 @@
+//===- Driver.h - The state behind the driver API -------------------------===//
+//
+// There is one device with one context, its primary one. Every call takes one
+// lock and finishes its work before it returns, so streams and events are only
+// handles.
+//
+// The entry points are declared with plain types of the same layout as
+// cuda.h's, so that the library builds without a CUDA toolkit.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef TC_EMULATOR_DRIVER_DRIVER_H
+#define TC_EMULATOR_DRIVER_DRIVER_H
+
+#include "Machine/Launch.h"
+
+#define TC_EXPORT extern "C" [[gnu::visibility("default")]]
+
+namespace tc::emulator {
+
+/// The objects behind one kind of opaque handle. Handles are never reused, so a
+/// stale one is always refused.
+template <typename T>
+class HandleTable {
+public:
+  explicit HandleTable(const char *kind, uintptr_t first)
+      : kind(kind), next(first) {}
+
+  void *add(T object) {
+    void *handle = reinterpret_cast<void *>(next += 8);
+    objects.emplace(handle, std::move(object));
+    return handle;
+  }
+
+  T &operator[](void *handle) {
+    auto found = objects.find(handle);
+    if (found == objects.end())
+      fail(Status::InvalidHandle, hex(reinterpret_cast<uintptr_t>(handle)),
+           " is not a live ", kind);
+    return found->second;
+  }
+
+  void remove(void *handle) {
+    (void)(*this)[handle];
+    objects.erase(handle);
+  }
+
+  void clear() { objects.clear(); }
+
+private:
+  const char *kind;
+  uintptr_t next;
+  std::map<void *, T> objects;
+};
+
+struct LoadedModule {
+  Module module;
+  std::vector<uint64_t> variableAddresses;
+  /// The handle of each kernel's Function.
+  std::vector<void *> functions;
+};
+
+struct Function {
+  const LoadedModule *owner;
+  const Kernel *kernel;
+  uint32_t maxDynamicSharedBytes;
+  int sharedCarveout = -1;
+  bool allowsLargeClusters = false;
+};
+
+/// Without opting in, a block has this much shared memory.
+constexpr uint32_t defaultSharedLimit = 48 << 10;
+constexpr Dim3 maxBlock{1024, 1024, 64}, maxGrid{INT32_MAX, 65535, 65535};
+
+struct Driver {
+  explicit Driver(const Device &device)
+      : device(device), memory(uint64_t(device.chip.memoryGib) << 30) {}
+
+  /// Destroys all that the context holds, and forgets a hazard.
+  void resetContext();
+  void checkDevice(int ordinal) const;
+  void checkStream(void *stream);
+
+  const Device device;
+  unsigned contextReferences = 0;
+  /// The status of a launch that failed, which every later call returns.
+  Status stickyStatus = Status::Success;
+
+  GlobalMemory memory;
+  HandleTable<LoadedModule> modules{"module", uintptr_t(1) << 40};
+  HandleTable<Function> functions{"function", uintptr_t(2) << 40};
+  HandleTable<unsigned> streams{"stream", uintptr_t(3) << 40};
+  HandleTable<unsigned> events{"event", uintptr_t(4) << 40};
+  /// The JSON objects of all launches so far, between commas.
+  std::string launchStatistics;
+};
+
+/// What must be in place before an entry point can work.
+enum class Needs : uint8_t { Init, Context };
+
+/// Runs the body of an entry point. Prints an Error and returns its status.
+Status call(const char *name, Needs needs,
+            const std::function<void(Driver &)> &body);
+
+/// An argument that points to something.
+template <typename T>
+T &deref(T *pointer) {
+  if (!pointer)
+    fail(Status::InvalidValue, "a pointer argument is null");
+  return *pointer;
+}
+
+} // namespace tc::emulator
+
+#endif // TC_EMULATOR_DRIVER_DRIVER_H
