@@ -183,7 +183,8 @@ void BulkCopy::load(Warp &warp, unsigned lane) const {
     Block &block = warp.cluster.blocks[rank];
     if (&block != &warp.block)
       block.noteRemoteAccess(warp, lane);
-    MBarrier &completion = block.mbarrier(warp, lane, signal.address);
+    MBarrier &completion =
+        block.mbarrier(warp, lane, signal.address, /*forCopy=*/true);
     completion.arrivals.raise(warp.agent(Track::Progress),
                               warp.time(Track::Progress));
     Accessor accessor = warp.accessor(AccessKind::BulkWrite, lane);
@@ -218,9 +219,11 @@ void BulkCopy::store(Warp &warp, unsigned lane) const {
   forEachRun(region, [&](uint64_t offset, uint64_t address, uint64_t length) {
     Bytes target = locate(warp, lane, Space::Global, address, length, 16).bytes;
     if (!(image.bytes() + offset).isDefined(length))
-      warp.hazard(
-          lane, "an uninitialised value reaches global memory, from the ",
-          length, " bytes at shared address ", hex(source.address + offset));
+      warp.cluster.reportLater([&] {
+        warp.hazard(
+            lane, "an uninitialised value reaches global memory, from the ",
+            length, " bytes at shared address ", hex(source.address + offset));
+      });
     target.copyFrom(image.bytes() + offset, length);
     countGlobalRun(warp.cluster.counters, address, length, /*isWrite=*/true);
     // An H100 is reported to write on to the next multiple of 16 bytes.

@@ -89,7 +89,9 @@ static void store(const Transfer &op, Warp &warp, Mask lanes) {
       for (unsigned byte : LanesOf{Mask(warp.regs.undefinedBytes(reg, lane) &
                                         lowBits(sizeof(T)))}) {
         if (place.space == Space::Global)
-          warp.reportUndefined(reg, laneBit(lane), "global memory");
+          warp.cluster.reportLater([&] {
+            warp.reportUndefined(reg, laneBit(lane), "global memory");
+          });
         to.defined[byte] = 0;
       }
       to = to + sizeof(T);

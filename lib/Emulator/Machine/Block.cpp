@@ -98,7 +98,8 @@ MBarrier &Block::initMBarrier(Warp &warp, unsigned lane, uint32_t offset) {
       .first->second;
 }
 
-MBarrier &Block::mbarrier(Warp &warp, unsigned lane, uint32_t offset) {
+MBarrier &Block::mbarrier(Warp &warp, unsigned lane, uint32_t offset,
+                          bool forCopy) {
   const Access &init = races.lastWrite(offset);
   if (init.kind != AccessKind::BarrierInit ||
       races.lastWrite(offset + 4).kind != AccessKind::BarrierInit)
@@ -107,9 +108,14 @@ MBarrier &Block::mbarrier(Warp &warp, unsigned lane, uint32_t offset) {
                 " is not initialised: it was overwritten or invalidated, or no "
                 "barrier orders this use after its mbarrier.init");
   bool isRemote = &warp.block != this;
-  Agent fenced = agentOf(init.thread / warpSize, Track::InitFenced);
-  if (warp.clock[fenced] < init.time &&
-      (isRemote || warp.clock[init.agent] < init.time))
+  auto knows = [&](Track track) {
+    return warp.clock[agentOf(init.thread / warpSize, track)] >= init.time;
+  };
+  // A peer's arrival is an ordinary access, which any release at cluster scope
+  // orders. A peer's copy is not.
+  if (!knows(Track::InitFenced) &&
+      !(isRemote ? !forCopy && knows(Track::ClusterReleased)
+                 : knows(Track::Generic)))
     warp.hazard(lane, "race with the mbarrier.init on line ", init.line,
                 " from ", cluster.describeThread(init.thread), ": ",
                 isRemote ? "fence.mbarrier_init and then a cluster barrier"

@@ -39,7 +39,8 @@ public:
 
   MBarrier &initMBarrier(Warp &warp, unsigned lane, uint32_t offset);
   /// The mbarrier at `offset`, whose initialisation `warp` must know of.
-  MBarrier &mbarrier(Warp &warp, unsigned lane, uint32_t offset);
+  MBarrier &mbarrier(Warp &warp, unsigned lane, uint32_t offset,
+                     bool forCopy = false);
   const MBarrier &mbarrierAt(uint32_t offset) const {
     return mbarriers.at(offset);
   }

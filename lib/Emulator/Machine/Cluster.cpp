@@ -62,6 +62,8 @@ void Cluster::run(uint64_t newNumber) {
         warp->wake(Wait::MBarrier);
     }
   }
+  if (heldError)
+    std::rethrow_exception(heldError);
 }
 
 void Cluster::completeLater(MBarrier &barrier, const Access &write,
@@ -149,6 +151,15 @@ void Cluster::hazard(unsigned thread, uint32_t line,
                      const std::string &what) const {
   fail(Status::LaunchFailed, "kernel '", launch.kernel->name, "', ",
        describeThread(thread), ", PTX line ", line, ": ", what);
+}
+
+void Cluster::reportLater(const std::function<void()> &report) {
+  try {
+    if (!heldError)
+      report();
+  } catch (const Error &) {
+    heldError = std::current_exception();
+  }
 }
 
 std::string Cluster::describeWait(const Warp &warp, const Path &path) const {

@@ -38,6 +38,10 @@ public:
   [[noreturn]] void hazard(unsigned thread, uint32_t line,
                            const std::string &what) const;
 
+  /// Runs `report` but holds its Error until the cluster ends. An uninitialised
+  /// value often comes from a race, and that is the better report if it shows.
+  void reportLater(const std::function<void()> &report);
+
   const Launch &launch;
   uint64_t number = 0;
   std::deque<Block> blocks;
@@ -61,6 +65,7 @@ private:
   uint64_t randomState = 0;
   unsigned idleRounds = 0, liveWarps = 0, agents = 0;
   std::vector<Copy> copies;
+  std::exception_ptr heldError;
 
   /// The number of the cluster barrier that is collecting arrivals.
   uint32_t barrierNumber = 1;

@@ -25,8 +25,9 @@ struct FloatFormat {
                   bool saturateFinite = false) const;
 };
 
-constexpr FloatFormat f32Format{8, 23}, tf32Format{8, 10}, bf16Format{8, 7},
-    f16Format{5, 10}, e5m2Format{5, 2}, e4m3Format{4, 3, false};
+inline constexpr FloatFormat f32Format{8, 23}, tf32Format{8, 10},
+    bf16Format{8, 7}, f16Format{5, 10}, e5m2Format{5, 2},
+    e4m3Format{4, 3, false};
 
 // The conversions that kernels spend time in, written so that they vectorise.
 
