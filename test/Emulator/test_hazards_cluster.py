@@ -41,7 +41,7 @@ MULTICAST = Program(
     ld.shared.u32 %r5, [%sp];                          // #read0
     bar.sync 0;                                        // #consumed
     {ARRIVE}[%r1+8];                                   // #release
-    {wait("%bar+8", 0)}                                // #acquire
+    @!%first bra free; {wait("%bar+8", 0)} free:       // #acquire
     {expect("%bar", 512)}                              // #expect1
     {multicast("%r4")}                                 // #load1
     {wait("%bar", 1)}                                  // #wait1
@@ -76,6 +76,7 @@ def test_multicast(emulator, edits):
     fault("peer-not-waited-for", "read0 load1 wait0", f"{RACE}|phase", acquire=""),
     fault("released-to-itself", "read0 load1 wait0", f"{RACE}|phase", release=ARRIVE + "[%bar+8];"),
     fault("released-before-all-have-read", "read0 load1 wait0", f"{RACE}|phase", consumed=""),
+    fault("bystanders-can-miss-a-phase", "acquire", "parity|phase", acquire=wait("%bar+8", 0)),
     fault("never-released", "acquire", DEADLOCK, release=""),
     fault("signal-to-exited-block", "lastRelease", "exit", finished=""),
 )
