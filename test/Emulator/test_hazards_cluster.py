@@ -3,12 +3,14 @@
 import numpy as np
 import pytest
 from hazards import DEADLOCK, EARLY, RACE, check_correct, check_fault, fault, faults
-from program import TMA_LOAD, WORDS, Program, expect, wait
+from program import TMA_LOAD, TMA_STORE, WORDS, Program, expect, wait
 
 CLUSTER_SYNC = "barrier.cluster.arrive; barrier.cluster.wait;"
 RELAXED_SYNC = "barrier.cluster.arrive.relaxed; barrier.cluster.wait;"
 ARRIVE = "@%first mbarrier.arrive.shared::cluster.b64 _, "
 UNREADY = "race|initiali[sz]|start"
+STORE_SLOT = f"@%first {TMA_STORE} [%outMap, {{0, 14}}], [%s]; cp.async.bulk.commit_group; "
+STORE_WAIT = "cp.async.bulk.wait_group.read 0; "
 
 
 def multicast(row, mask=3):
@@ -56,7 +58,7 @@ MULTICAST = Program(
 
 
 @pytest.mark.parametrize(
-    "edits", [{}, {"finished": wait("%bar+8", 1)}], ids=["cluster-barrier", "wait-for-peer"]
+    "edits", [{}, {"finished": wait("%bar+8", 1)}, {"consumed": STORE_SLOT + STORE_WAIT + "bar.sync 0;"}], ids=["cluster-barrier", "wait-for-peer", "slot-also-stages-output"]
 )
 def test_multicast(emulator, edits):
     check_correct(emulator, MULTICAST.edited(**edits), np.tile(WORDS[:128] + WORDS[128:256], 2))
@@ -77,6 +79,7 @@ def test_multicast(emulator, edits):
     fault("released-to-itself", "read0 load1 wait0", f"{RACE}|phase", release=ARRIVE + "[%bar+8];"),
     fault("released-before-all-have-read", "read0 load1 wait0", f"{RACE}|phase", consumed=""),
     fault("bystanders-can-miss-a-phase", "acquire", "parity|phase", acquire=wait("%bar+8", 0)),
+    fault("peer-still-stores-from-the-slot", "load1 consumed", EARLY, consumed=STORE_SLOT + "bar.sync 0;", lastRelease=STORE_WAIT),
     fault("never-released", "acquire", DEADLOCK, release=""),
     fault("signal-to-exited-block", "lastRelease", "exit", finished=""),
 )

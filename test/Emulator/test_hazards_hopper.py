@@ -143,11 +143,21 @@ def test_store_twice(emulator):
     fault(
         "uninitialised-source", "store0", UNINITIALISED, write0="@!%first st.shared.u32 [%sp], %r0;"
     ),
+    fault("output-read-after-source-only-wait", "wait1", EARLY, wait1="cp.async.bulk.wait_group.read 0; @%first ld.global.u32 %r2, [%out+256]; @%first st.global.u32 [%out+1024], %r2;"),
     fault("misaligned-source", "store0", MISALIGNED, store0=store(0, 0, "%s+16")),
     fault("negative-coordinate", "store0", "negative", store0=store(0, -1)),
 )
 def test_faulty_store(emulator, fault):
     check_fault(emulator, STORE_TWICE, fault)
+
+
+def test_swizzled_box_needs_an_aligned_buffer(device):
+    def swizzled(address):
+        return device.tensor_map(address, MapType.UINT32, (32, 16), [128], (32, 2), swizzle=3)
+
+    assert LOAD_TWICE.run(device, maps=swizzled).any()
+    twin = LOAD_TWICE.edited(load1=load("%s+128", 0, 2))
+    assert re.search(MISALIGNED, report_of(device, twin, maps=swizzled))
 
 
 def test_map_larger_than_its_allocation(device):
@@ -251,14 +261,16 @@ def test_multiply(emulator, edits, expected):
     fault("no-wait", "use", EARLY, wait=""),
     fault("no-commit", "use", EARLY, commit=""),
     fault("wait-leaves-too-many", "use", EARLY, wait="wgmma.wait_group.sync.aligned 1;"),
-    fault("accumulator-read-in-flight", "meanwhile", EARLY, meanwhile="mov.b32 %r11, %r1;"),
+    fault("accumulator-read-in-flight", "meanwhile", EARLY, meanwhile="add.f32 %r11, %r1, %r1;"),
+    # ptxas may coalesce a copy with its source, so the hazard is in using it.
+    fault("copy-used-in-flight", "meanwhile", EARLY, meanwhile="mov.b32 %r11, %r1; neg.f32 %r11, %r11;"),
     fault("accumulator-written-in-flight", "meanwhile", EARLY, meanwhile="mov.b32 %r1, 0;"),
     fault(
         "a-written-in-flight", "meanwhile", EARLY, mma1=FROM_REGISTERS, meanwhile="mov.b32 %r6, 0;"
     ),
     fault("buffer-reused-in-flight", "meanwhile", EARLY, meanwhile="bar.sync 0; " + OVERWRITE),
     fault("uninitialised-accumulator", "mma0 store", UNINITIALISED, clear=""),
-    fault("uninitialised-operand", "mma0 store", UNINITIALISED, fill="@!%first " + FILL),
+    fault("uninitialised-operand", "mma0 store", UNINITIALISED, fill="setp.ne.u32 %p0, %t, 1; @%p0 " + FILL),
     fault(
         "operand-past-the-end", "mma0", OUT_OF_BOUNDS, descriptor="or.b64 %d1, %d0, 0x100000080000;"
     ),
@@ -271,6 +283,91 @@ def test_multiply(emulator, edits, expected):
 )
 def test_faulty_multiply(emulator, fault):
     check_fault(emulator, MULTIPLY, fault)
+
+
+RELEASE = "@%p1 mbarrier.arrive.shared::cta.b64 _, [%r12];"
+
+# Six steps through a ring of two slots, with a producer thread and one wgmma in flight.
+# %r8 is the step, %r9 its slot, %r10 its "full" barrier and %r11 that barrier's parity.
+# A slot's "empty" barrier is 16 bytes after its "full" one.
+POSITION = """
+    and.b32 %r10, %r8, 1;
+    mad.lo.u32 %r9, %r10, 256, %s;
+    mad.lo.u32 %r10, %r10, 8, %bar;
+    bfe.u32 %r11, %r8, 1, 1;
+"""
+RING = Program(
+    name="ring",
+    block=160,
+    body=f"""
+    setp.lt.u32 %p0, %t, 4;
+    mad.lo.u32 %r10, %t, 8, %bar;
+    @%p0 mbarrier.init.shared::cta.b64 [%r10], 1;
+    bar.sync 0;
+    mov.u32 %r8, 0;
+    setp.lt.u32 %p0, %t, 128;
+    @%p0 bra consumer;
+    setp.eq.u32 %first, %t, 128;
+    @!%first ret;
+produce:
+    {POSITION}
+    xor.b32 %r11, %r11, 1;                  // #producerParity
+    {wait("%r10+16", "%r11")}               // #acquire
+    {expect("%r10", 256)}                   // #expect
+    shl.b32 %r13, %r8, 1;
+    {TMA_LOAD} [%r9], [%inMap, {{0, %r13}}], [%r10]; // #load
+    add.u32 %r8, %r8, 1;
+    setp.lt.u32 %p0, %r8, 6;
+    @%p0 bra produce;
+    ret;
+consumer:
+    mov.b32 %r4, 0x3c003c00; mov.b32 %r5, %r4; mov.b32 %r6, %r4; mov.b32 %r7, %r4;
+    mov.b32 %r0, 0; mov.b32 %r1, 0; mov.b32 %r2, 0; mov.b32 %r3, 0;
+    setp.ne.u32 %p1, %t, %t;
+    mov.u32 %r12, 0;
+consume:
+    {POSITION}
+    {wait("%r10", "%r11")}                  // #wait
+    bfe.u32 %r9, %r9, 4, 14;
+    cvt.u64.u32 %d0, %r9;
+    or.b64 %d1, %d0, 0x1000080000;
+    wgmma.fence.sync.aligned;
+    {FROM_REGISTERS}                        // #mma
+    wgmma.commit_group.sync.aligned;
+    wgmma.wait_group.sync.aligned 1;        // #retire
+    {RELEASE}                               // #release
+    add.u32 %r12, %r10, 16;
+    mov.pred %p1, %first;
+    add.u32 %r8, %r8, 1;
+    setp.lt.u32 %p0, %r8, 6;
+    @%p0 bra consume;
+    wgmma.wait_group.sync.aligned 0;        // #drain
+    mul.f32 %r14, %r0, 0f4b800000;          // #use
+    cvt.rzi.u32.f32 %r14, %r14;
+    st.global.u32 [%outp], %r14;
+    """,
+)
+
+
+def test_ring(emulator):
+    # As f16 pairs the words are multiples of 2^-24 and zeros, and A is all ones.
+    columns = WORDS[: 6 * 64].reshape(12, 8, 4).sum((0, 2))
+    check_correct(emulator, RING, columns[np.arange(128) % 4 * 2])
+
+
+@faults(
+    fault("producer-starts-on-parity-0", "acquire", f"{DEADLOCK}|parity", producerParity=""),
+    fault("no-acquire", "expect load", f"{EARLY}|parity|phase|arriv", acquire=""),
+    fault("no-wait", "mma load", EARLY, wait=""),
+    fault("parity-never-flips", "wait mma load", f"{EARLY}|parity", wait=wait("%r10", 0)),
+    fault("release-before-wgmma-wait", "load mma", EARLY, retire=RELEASE, release="wgmma.wait_group.sync.aligned 1;"),
+    fault("wgmma-wait-leaves-too-many", "load mma", EARLY, retire="wgmma.wait_group.sync.aligned 2;"),
+    fault("releases-the-slot-in-use", "load mma", EARLY, release=RELEASE.replace("%p1", "%first").replace("%r12", "%r10+16")),
+    fault("no-release", "acquire wait", DEADLOCK, release=""),
+    fault("no-drain", "use", EARLY, drain=""),
+)
+def test_faulty_ring(emulator, fault):
+    check_fault(emulator, RING, fault)
 
 
 # 384 threads start with 168 registers each, so the three budgets may total 504.

@@ -63,7 +63,7 @@ def test_collective(emulator, check_claims, name, element, layouts, size, batch,
     gemm = Gemm("Collective.cu", "90a", name)
     check_claims(gemm.ptx)
     # With few SMs each persistent block takes several tiles.
-    device = emulator(sms=4, seed=seed)
+    device = emulator(sms=4, seed=seed, exact=seed % 2)
     check_gemm(device, gemm, element, element, layouts, size, batch, beta)
 
 
@@ -92,5 +92,5 @@ def test_collective(emulator, check_claims, name, element, layouts, size, batch,
 def test_threadblock(emulator, check_claims, name, arch, element, layouts, seed):
     gemm = Gemm("Threadblock.cu", arch, name)
     check_claims(gemm.ptx)
-    device = emulator(chip=f"sm_{arch}", seed=seed)
+    device = emulator(chip=f"sm_{arch}", seed=seed, exact=seed % 2)
     check_gemm(device, gemm, element, accumulator_of(element), layouts, (72, 104, 168))

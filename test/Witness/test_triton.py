@@ -37,7 +37,7 @@ def test_matmul(emulator, check_claims, chip, element, a_k_major, b_k_major):
     m, n, k = 80, 112, 176
     a, b = small_integers(1, (m, k), element), small_integers(2, (k, n), element)
     for seed in SEEDS:
-        device = emulator(chip=chip, seed=seed)
+        device = emulator(chip=chip, seed=seed, exact=seed % 2)
         x = device.upload(a if a_k_major else a.T)
         y = device.upload(b.T if b_k_major else b)
         d = device.empty((m, n), DTYPES[result])
