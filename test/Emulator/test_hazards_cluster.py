@@ -58,7 +58,9 @@ MULTICAST = Program(
 
 
 @pytest.mark.parametrize(
-    "edits", [{}, {"finished": wait("%bar+8", 1)}, {"consumed": STORE_SLOT + STORE_WAIT + "bar.sync 0;"}], ids=["cluster-barrier", "wait-for-peer", "slot-also-stages-output"]
+    "edits",
+    [{}, {"finished": wait("%bar+8", 1)}, {"consumed": STORE_SLOT + STORE_WAIT + "bar.sync 0;"}],
+    ids=["cluster-barrier", "wait-for-peer", "slot-also-stages-output"],
 )
 def test_multicast(emulator, edits):
     check_correct(emulator, MULTICAST.edited(**edits), np.tile(WORDS[:128] + WORDS[128:256], 2))
@@ -79,7 +81,13 @@ def test_multicast(emulator, edits):
     fault("released-to-itself", "read0 load1 wait0", f"{RACE}|phase", release=ARRIVE + "[%bar+8];"),
     fault("released-before-all-have-read", "read0 load1 wait0", f"{RACE}|phase", consumed=""),
     fault("bystanders-can-miss-a-phase", "acquire", "parity|phase", acquire=wait("%bar+8", 0)),
-    fault("peer-still-stores-from-the-slot", "load1 consumed", EARLY, consumed=STORE_SLOT + "bar.sync 0;", lastRelease=STORE_WAIT),
+    fault(
+        "peer-still-stores-from-the-slot",
+        "load1 consumed",
+        EARLY,
+        consumed=STORE_SLOT + "bar.sync 0;",
+        lastRelease=STORE_WAIT,
+    ),
     fault("never-released", "acquire", DEADLOCK, release=""),
     fault("signal-to-exited-block", "lastRelease", "exit", finished=""),
 )

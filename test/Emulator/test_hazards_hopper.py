@@ -143,7 +143,12 @@ def test_store_twice(emulator):
     fault(
         "uninitialised-source", "store0", UNINITIALISED, write0="@!%first st.shared.u32 [%sp], %r0;"
     ),
-    fault("output-read-after-source-only-wait", "wait1", EARLY, wait1="cp.async.bulk.wait_group.read 0; @%first ld.global.u32 %r2, [%out+256]; @%first st.global.u32 [%out+1024], %r2;"),
+    fault(
+        "output-read-after-source-only-wait",
+        "wait1",
+        EARLY,
+        wait1="cp.async.bulk.wait_group.read 0; @%first ld.global.u32 %r2, [%out+256]; @%first st.global.u32 [%out+1024], %r2;",
+    ),
     fault("misaligned-source", "store0", MISALIGNED, store0=store(0, 0, "%s+16")),
     fault("negative-coordinate", "store0", "negative", store0=store(0, -1)),
 )
@@ -263,14 +268,24 @@ def test_multiply(emulator, edits, expected):
     fault("wait-leaves-too-many", "use", EARLY, wait="wgmma.wait_group.sync.aligned 1;"),
     fault("accumulator-read-in-flight", "meanwhile", EARLY, meanwhile="add.f32 %r11, %r1, %r1;"),
     # ptxas may coalesce a copy with its source, so the hazard is in using it.
-    fault("copy-used-in-flight", "meanwhile", EARLY, meanwhile="mov.b32 %r11, %r1; neg.f32 %r11, %r11;"),
+    fault(
+        "copy-used-in-flight",
+        "meanwhile",
+        EARLY,
+        meanwhile="mov.b32 %r11, %r1; neg.f32 %r11, %r11;",
+    ),
     fault("accumulator-written-in-flight", "meanwhile", EARLY, meanwhile="mov.b32 %r1, 0;"),
     fault(
         "a-written-in-flight", "meanwhile", EARLY, mma1=FROM_REGISTERS, meanwhile="mov.b32 %r6, 0;"
     ),
     fault("buffer-reused-in-flight", "meanwhile", EARLY, meanwhile="bar.sync 0; " + OVERWRITE),
     fault("uninitialised-accumulator", "mma0 store", UNINITIALISED, clear=""),
-    fault("uninitialised-operand", "mma0 store", UNINITIALISED, fill="setp.ne.u32 %p0, %t, 1; @%p0 " + FILL),
+    fault(
+        "uninitialised-operand",
+        "mma0 store",
+        UNINITIALISED,
+        fill="setp.ne.u32 %p0, %t, 1; @%p0 " + FILL,
+    ),
     fault(
         "operand-past-the-end", "mma0", OUT_OF_BOUNDS, descriptor="or.b64 %d1, %d0, 0x100000080000;"
     ),
@@ -360,9 +375,22 @@ def test_ring(emulator):
     fault("no-acquire", "expect load", f"{EARLY}|parity|phase|arriv", acquire=""),
     fault("no-wait", "mma load", EARLY, wait=""),
     fault("parity-never-flips", "wait mma load", f"{EARLY}|parity", wait=wait("%r10", 0)),
-    fault("release-before-wgmma-wait", "load mma", EARLY, retire=RELEASE, release="wgmma.wait_group.sync.aligned 1;"),
-    fault("wgmma-wait-leaves-too-many", "load mma", EARLY, retire="wgmma.wait_group.sync.aligned 2;"),
-    fault("releases-the-slot-in-use", "load mma", EARLY, release=RELEASE.replace("%p1", "%first").replace("%r12", "%r10+16")),
+    fault(
+        "release-before-wgmma-wait",
+        "load mma",
+        EARLY,
+        retire=RELEASE,
+        release="wgmma.wait_group.sync.aligned 1;",
+    ),
+    fault(
+        "wgmma-wait-leaves-too-many", "load mma", EARLY, retire="wgmma.wait_group.sync.aligned 2;"
+    ),
+    fault(
+        "releases-the-slot-in-use",
+        "load mma",
+        EARLY,
+        release=RELEASE.replace("%p1", "%first").replace("%r12", "%r10+16"),
+    ),
     fault("no-release", "acquire wait", DEADLOCK, release=""),
     fault("no-drain", "use", EARLY, drain=""),
 )
