@@ -7,3 +7,11 @@ add_executable(tc-fuzz-npy NpyFuzzer.cpp
 target_compile_options(tc-fuzz-npy PRIVATE -g ${sanitize})
 target_link_options(tc-fuzz-npy PRIVATE ${sanitize})
 target_link_libraries(tc-fuzz-npy PRIVATE TCUpstream)
+
+get_target_property(emulator_sources TCEmulatorCore SOURCES)
+list(TRANSFORM emulator_sources PREPEND ${PROJECT_SOURCE_DIR}/lib/Emulator/)
+add_executable(tc-fuzz-ptx PtxParserFuzzer.cpp ${emulator_sources})
+target_include_directories(tc-fuzz-ptx PRIVATE ${PROJECT_SOURCE_DIR}/lib/Emulator)
+target_compile_definitions(tc-fuzz-ptx PRIVATE _GLIBCXX_ASSERTIONS)
+target_compile_options(tc-fuzz-ptx PRIVATE -gline-tables-only ${sanitize})
+target_link_options(tc-fuzz-ptx PRIVATE ${sanitize})

@@ -29,6 +29,7 @@ static Action decodeCopy(Decoder &d) {
 
   return [=](Warp &warp, Mask lanes) {
     uint32_t number = warp.cpAsyncGroups.issue(lanes, warp.current->line);
+    warp.idleTurns = 0;
     Traffic writes(size), reads(size);
     for (unsigned lane : LanesOf{lanes}) {
       uint64_t length = limit ? warp.regs.get(*limit, lane) : size;

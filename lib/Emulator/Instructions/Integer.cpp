@@ -28,9 +28,33 @@ static Action decodeWithCarry(Decoder &d, bool subtracts, bool takesCarry) {
   };
 }
 
+static bool hasPairType(const Decoder &d) {
+  return d.has("u16x2") || d.has("s16x2");
+}
+
+/// add, min and max on two 16-bit integers in a register.
+static Action decodeOnPairs(Decoder &d, int64_t (*function)(int64_t, int64_t),
+                            bool relu = false) {
+  d.require(90, 80);
+  Type pair = d.type("u16x2 s16x2");
+  takeOperands(d, pair, 2);
+  Type half = *findType(pair.name.substr(0, 3));
+  return scalarwise(d, [=](const Scalars &in) {
+    uint64_t bits = 0;
+    for (unsigned shift : {0, 16}) {
+      int64_t value =
+          function(extend(in[0] >> shift, half), extend(in[1] >> shift, half));
+      bits |= (relu && value < 0 ? 0 : value & 0xffff) << shift;
+    }
+    return bits;
+  });
+}
+
 static Action decodeAddSub(Decoder &d) {
   if (d.hasFloatType())
     return decodeFloatArithmetic(d);
+  if (d.opcode() == "add" && hasPairType(d))
+    return decodeOnPairs(d, [](int64_t x, int64_t y) { return x + y; });
   bool subtracts = d.opcode().starts_with("sub");
   bool takesCarry = d.opcode().ends_with('c');
   if (takesCarry || d.has("cc"))
@@ -119,6 +143,12 @@ static Action decodeMinMax(Decoder &d) {
   if (d.hasFloatType())
     return decodeFloatArithmetic(d);
   bool isMin = d.opcode() == "min", relu = d.accept("relu");
+  if (hasPairType(d) && isMin)
+    return decodeOnPairs(
+        d, [](int64_t x, int64_t y) { return std::min(x, y); }, relu);
+  if (hasPairType(d))
+    return decodeOnPairs(
+        d, [](int64_t x, int64_t y) { return std::max(x, y); }, relu);
   if (relu)
     d.require(90);
   Type type = d.type(relu ? "s32" : integerTypes);

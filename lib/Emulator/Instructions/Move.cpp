@@ -61,7 +61,9 @@ static Action decodeMov(Decoder &d) {
   Reg to = d.output(type);
   if (d.peek().kind == Operand::List)
     return decodePack(d, type, to);
-  d.inst.flow = Flow::Copy;
+  // ptxas cannot coalesce a literal away, so that move is a write like any
+  // other.
+  d.inst.flow = d.peek().kind == Operand::Number ? Flow::None : Flow::Copy;
   return [to, from = d.input(type)](Warp &warp, Mask lanes) {
     warp.regs.copy(to, from, lanes);
   };

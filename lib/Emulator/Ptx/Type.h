@@ -47,6 +47,8 @@ inline constexpr Type allTypes[] = {
     {"s16", Type::Signed, 2},
     {"s32", Type::Signed, 4},
     {"s64", Type::Signed, 8},
+    {"u16x2", Type::Unsigned, 4, nullptr, 2},
+    {"s16x2", Type::Signed, 4, nullptr, 2},
     {"e4m3", Type::Float, 1, &e4m3Format},
     {"e5m2", Type::Float, 1, &e5m2Format},
     {"e4m3x2", Type::Float, 2, &e4m3Format, 2},
