@@ -36,7 +36,8 @@ llvm::Expected<std::string> tc::assemblePtx(StringRef ptxas, StringRef ptx,
   if (std::error_code error = sys::fs::createUniqueDirectory("tc", folder))
     return makeError("cannot make a temporary folder for ptxas: {0}",
                      error.message());
-  llvm::scope_exit cleanUp([&] { (void)sys::fs::remove_directories(folder); });
+  llvm::scope_exit cleanUp(
+      [&] { std::ignore = sys::fs::remove_directories(folder); });
   std::string input = (folder + "/kernels.ptx").str();
   std::string output = (folder + "/kernels.cubin").str();
   std::string log = (folder + "/log").str();

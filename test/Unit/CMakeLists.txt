@@ -7,6 +7,7 @@ endif()
 tc_add_executable(tc-unit-tests
   NumberFormatTest.cpp
   ReferenceTest.cpp
+  RuntimeTest.cpp
   LINK TCRunner GTest::gtest_main)
 set_target_properties(tc-unit-tests PROPERTIES EXCLUDE_FROM_ALL ON)
 add_dependencies(TCTestPrograms tc-unit-tests)

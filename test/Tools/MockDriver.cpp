@@ -1,0 +1,176 @@
+//===- MockDriver.cpp - A libcuda.so.1 for tests of the GPU path ----------===//
+//
+// It links the emulator, so dlsym finds there whatever is not defined here.
+// This file adds what only a real driver has:
+//
+// - Cubins. One stands for the PTX in the file $MOCK_PTX, or is refused with
+//   the status $MOCK_CUBIN_STATUS.
+// - Graphs and event times. A graph runs nothing, and moves a made-up clock.
+//
+//===----------------------------------------------------------------------===//
+
+#include "tc/Runtime/CudaApi.h"
+
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+#include <dlfcn.h>
+#include <fstream>
+#include <optional>
+#include <set>
+#include <sstream>
+
+using namespace tcrt::cu;
+
+#define EMULATED(member, symbol)                                               \
+  reinterpret_cast<signature::member *>(dlsym(RTLD_NEXT, #symbol))
+
+struct tcrt::cu::OpaqueGraph {
+  int launches = 0;
+  std::set<void *> tensors;
+};
+struct tcrt::cu::OpaqueGraphExec {
+  int launches;
+};
+struct tcrt::cu::OpaqueEvent {
+  std::optional<double> milliseconds;
+};
+
+static constexpr auto kInvalidHandle = static_cast<Result>(400);
+static constexpr auto kUnsupportedInCapture = static_cast<Result>(900);
+
+static Stream capturedStream = nullptr;
+static Graph capture = nullptr;
+static double now = 0;
+
+// These have the driver's names.
+// NOLINTBEGIN(readability-identifier-naming)
+extern "C" {
+
+Result cuDeviceGetName(char *name, int length, Device) {
+  std::snprintf(name, length, "mock GPU");
+  return Result::Success;
+}
+
+Result cuDeviceGetAttribute(int *value, DeviceAttribute attribute,
+                            Device device) {
+  if (attribute != DeviceAttribute::L2CacheSize)
+    return EMULATED(deviceGetAttribute, cuDeviceGetAttribute)(value, attribute,
+                                                              device);
+  *value = 1 << 20;
+  return Result::Success;
+}
+
+Result cuModuleLoadDataEx(Module *module, const void *image, unsigned count,
+                          JitOption *options, void **values) {
+  auto *load = EMULATED(moduleLoad, cuModuleLoadDataEx);
+  if (std::memcmp(image, "\177ELF", 4) != 0) {
+    std::fputs("mock: loading PTX\n", stderr);
+    return load(module, image, count, options, values);
+  }
+  if (const char *status = std::getenv("MOCK_CUBIN_STATUS")) {
+    std::fputs("mock: refusing a cubin\n", stderr);
+    for (unsigned i = 0; i < count; ++i)
+      if (options[i] == JitOption::ErrorLog)
+        std::strcpy(static_cast<char *>(values[i]), "the mock's log");
+    return static_cast<Result>(std::stoi(status));
+  }
+  std::fputs("mock: loading a cubin\n", stderr);
+  std::stringstream ptx;
+  if (const char *path = std::getenv("MOCK_PTX"))
+    ptx << std::ifstream(path).rdbuf();
+  return load(module, ptx.str().c_str(), count, options, values);
+}
+
+Result cuTensorMapEncodeTiled(TensorMap *map, MapType type, uint32_t rank,
+                              void *base, const uint64_t *sizes,
+                              const uint64_t *strides, const uint32_t *box,
+                              const uint32_t *steps, MapInterleave interleave,
+                              MapSwizzle swizzle, MapL2Promotion promotion,
+                              MapFill fill) {
+  if (capture)
+    capture->tensors.insert(base);
+  return EMULATED(encodeTiledMap, cuTensorMapEncodeTiled)(
+      map, type, rank, base, sizes, strides, box, steps, interleave, swizzle,
+      promotion, fill);
+}
+
+Result cuLaunchKernelEx(const LaunchConfig *config, Function function,
+                        void **parameters, void **extra) {
+  if (!capture)
+    return EMULATED(launchKernel, cuLaunchKernelEx)(config, function,
+                                                    parameters, extra);
+  if (config->stream != capturedStream)
+    return kUnsupportedInCapture;
+  ++capture->launches;
+  return Result::Success;
+}
+
+Result cuStreamSynchronize(Stream stream) {
+  return capture ? kUnsupportedInCapture
+                 : EMULATED(streamSynchronize, cuStreamSynchronize)(stream);
+}
+
+Result cuStreamBeginCapture_v2(Stream stream, CaptureMode) {
+  if (capture || !stream)
+    return kUnsupportedInCapture;
+  capturedStream = stream;
+  capture = new OpaqueGraph;
+  return Result::Success;
+}
+
+Result cuStreamEndCapture(Stream stream, Graph *graph) {
+  if (!capture || stream != capturedStream)
+    return kInvalidHandle;
+  std::fprintf(stderr, "mock: captured %d launches on %zu tensors\n",
+               capture->launches, capture->tensors.size());
+  *graph = capture;
+  capture = nullptr;
+  return Result::Success;
+}
+
+Result cuGraphInstantiateWithFlags(GraphExec *result, Graph graph,
+                                   unsigned long long) {
+  *result = new OpaqueGraphExec{graph->launches};
+  return Result::Success;
+}
+
+Result cuGraphLaunch(GraphExec graph, Stream) {
+  now += graph->launches * (now < 500 ? 0.01 : 0.02);
+  return Result::Success;
+}
+
+Result cuGraphDestroy(Graph graph) {
+  delete graph;
+  return Result::Success;
+}
+
+Result cuGraphExecDestroy(GraphExec graph) {
+  delete graph;
+  return Result::Success;
+}
+
+Result cuEventCreate(Event *event, unsigned) {
+  *event = new OpaqueEvent;
+  return Result::Success;
+}
+
+Result cuEventDestroy_v2(Event event) {
+  delete event;
+  return Result::Success;
+}
+
+Result cuEventRecord(Event event, Stream) {
+  event->milliseconds = now;
+  return Result::Success;
+}
+
+Result cuEventElapsedTime(float *milliseconds, Event start, Event end) {
+  if (!start->milliseconds || !end->milliseconds)
+    return kInvalidHandle;
+  *milliseconds = static_cast<float>(*end->milliseconds - *start->milliseconds);
+  return Result::Success;
+}
+
+} // extern "C"
+// NOLINTEND(readability-identifier-naming)
