@@ -1,6 +1,5 @@
 """Configuration of the lit tests. docs/testing.md lists the substitutions and features."""
 
-import ctypes
 import os
 import shutil
 import sys
@@ -8,43 +7,22 @@ from pathlib import Path
 
 import lit.formats
 
-# The compute capability of each chip.
-CHIPS = {"sm_80": 80, "sm_86": 86, "sm_89": 89, "sm_90a": 90}
-
-
-def gpu_capability(ordinal):
-    try:
-        driver = ctypes.CDLL("libcuda.so.1")
-    except OSError as error:
-        lit_config.fatal(f"device=cuda needs the CUDA driver: {error}")
-    handle, major, minor = ctypes.c_int(), ctypes.c_int(), ctypes.c_int()
-    status = (
-        driver.cuInit(0)
-        or driver.cuDeviceGet(ctypes.byref(handle), ordinal)
-        or driver.cuDeviceGetAttribute(ctypes.byref(major), 75, handle)
-        or driver.cuDeviceGetAttribute(ctypes.byref(minor), 76, handle)
-    )
-    if status:
-        lit_config.fatal(f"cannot open GPU {ordinal}: CUDA error {status}")
-    return 10 * major.value + minor.value
-
-
-def device_features(device):
-    if device == "emulator":
-        return {"emulator", *CHIPS}
-    capability = gpu_capability(int(device.partition(":")[2] or 0))
-    # sm_80 code may use more shared memory than the later Ampere and Ada chips have.
-    chips = {chip for chip, own in CHIPS.items() if own == capability}
-    if capability >= 86:
-        chips.add("sm_86")
-    if capability == 90:
-        chips.update(CHIPS)
-    return {"gpu", *chips}
-
-
 source_dir = Path(__file__).parent.parent
 build_dir = Path(config.tc_build_dir)
 device = lit_config.params.get("device", "emulator")
+
+
+def device_features():
+    sys.path.insert(0, str(source_dir))
+    from kit.device import CAPABILITIES, Device, Driver, DriverError
+
+    if device == "emulator":
+        return {"emulator", *CAPABILITIES}
+    try:
+        return {"gpu", *Device.probe(Driver(device, build_dir)).chips}
+    except DriverError as error:
+        lit_config.fatal(f"device={device}: {error}")
+
 
 config.name = "TC"
 config.test_format = lit.formats.ShTest()
@@ -66,7 +44,7 @@ for name in ("CUDA_VISIBLE_DEVICES", "TC_EMULATOR_SEED", "TC_PTXAS"):
     if name in os.environ:
         config.environment[name] = os.environ[name]
 
-config.available_features.update(device_features(device))
+config.available_features.update(device_features())
 config.available_features.update(
     tool for tool in ("ptxas", "cuobjdump", "nvdisasm") if shutil.which(tool, path=path)
 )

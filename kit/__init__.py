@@ -1,0 +1,1 @@
+"""One command that proves and times the compiler on a GPU. See docs/gpu-kit.md."""

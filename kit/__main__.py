@@ -1,0 +1,141 @@
+"""Checks every kernel family on a device, and times the compiler beside its peers."""
+
+import argparse
+import json
+import os
+import re
+import sys
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import asdict
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from . import checks, report, square
+from .cases import Case, all_cases
+from .device import Device, Driver, DriverError
+from .session import ROOT, FailedError, Outcome, Session, SkippedError
+
+Job = Callable[[], str | dict[str, Any]]
+"""Runs a case, and gives a line about its success or its figures."""
+
+CHECKS: dict[str, tuple[Callable[[Session, Case, str], str], Callable[[Case], bool]]] = {
+    "reference": (checks.against_reference, lambda case: case.has_reference),
+    "exact": (checks.against_emulator, lambda case: case.small),
+    "sanitizer": (checks.under_sanitizer, lambda case: case.sanitize),
+}
+# What matters most comes first, in case the time runs out.
+PARTS = ("reference", "exact", "square", "sanitizer")
+
+
+def device_name(text: str) -> str:
+    if not re.fullmatch(r"cuda(:[0-9]{1,4})?|emulator", text):
+        raise argparse.ArgumentTypeError("expected cuda, cuda:N or emulator")
+    return text
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="tc-kit", description=__doc__)
+    add = parser.add_argument
+    add("--device", type=device_name, default="cuda", help="cuda (default), cuda:N or emulator")
+    add("--part", choices=PARTS, action="append", help="run this part only; may be repeated")
+    add("--match", default="", metavar="TEXT", help="run only cases with TEXT in their names")
+    add("--tiny", action="store_true", help="shrink every size, as for a rehearsal")
+    add("--json", type=Path, default="tc-kit.json", metavar="FILE", help="(%(default)s)")
+    add("--case-seconds", type=float, default=90, metavar="S", help="for a process (%(default)s)")
+    add("--seconds", type=float, default=460, metavar="S", help="for the whole run (%(default)s)")
+    build = ROOT if (ROOT / "bin").exists() else ROOT / "build"
+    add("--build", type=Path, default=build, metavar="DIR", help="holds bin/ and lib/")
+    return parser.parse_args()
+
+
+def jobs_of(session: Session, part: str) -> dict[str, Job]:
+    if part == "square":
+        problems = square.all_problems(session.tiny)
+        return {str(problem): partial(square.measure, session, problem) for problem in problems}
+    check, wants = CHECKS[part]
+    # The device's own kernels, and those of the other family if it runs them.
+    chips = [session.device.chips[0], *{"sm_80"} & set(session.device.chips[1:])]
+    return {
+        f"{case.name} on {chip}": partial(check, session, case, chip)
+        for case in filter(wants, all_cases(session.tiny))
+        for chip in chips
+    }
+
+
+def attempt(part: str, name: str, job: Job) -> Outcome:
+    start = time.monotonic()
+    outcome = Outcome(part, name, "passed")
+    try:
+        result = job()
+        if isinstance(result, str):
+            outcome.detail = result
+        else:
+            outcome.figures = result
+    except SkippedError as reason:
+        outcome.status, outcome.detail = "skipped", str(reason)
+    except (FailedError, OSError) as error:
+        outcome.status, outcome.detail = "failed", str(error)
+    outcome.seconds = round(time.monotonic() - start, 2)
+    sys.stderr.write(f"{outcome.status:<8}{outcome.seconds:6.1f} s  {part}, {name}\n")
+    return outcome
+
+
+def run_part(session: Session, part: str, match: str) -> list[Outcome]:
+    jobs = {name: job for name, job in jobs_of(session, part).items() if match in name}
+    # A benchmark has the device to itself.
+    with ThreadPoolExecutor(min(4, os.cpu_count() or 1) if part in CHECKS else 1) as pool:
+        return list(pool.map(partial(attempt, part), jobs, jobs.values()))
+
+
+def save(path: Path, session: Session, outcomes: list[Outcome]) -> None:
+    record = {
+        "device": asdict(session.device),
+        "emulated": session.emulated,
+        "tiny": session.tiny,
+        "outcomes": [asdict(outcome) for outcome in outcomes],
+    }
+    try:
+        path.write_text(json.dumps(record, indent=1) + "\n")
+    except OSError as error:
+        sys.exit(f"error: cannot write '{path}': {error.strerror}")
+
+
+def main() -> int:
+    arguments = parse_arguments()
+    build, start = arguments.build.resolve(), time.monotonic()
+    try:
+        device = Device.probe(Driver(arguments.device, build))
+    except DriverError as error:
+        sys.exit(f"error: {error}\nWithout a GPU, rehearse with --device=emulator --tiny.")
+    if not device.chips:
+        sys.exit(f"error: the compiler has no code for the {device.name}")
+    deadline = start + arguments.seconds
+    session = Session(
+        build, arguments.device, device, arguments.tiny, arguments.case_seconds, deadline
+    )
+
+    # Saved as it grows, so that a lost machine does not take everything with it.
+    outcomes: list[Outcome] = []
+    save(arguments.json, session, outcomes)
+    for part in PARTS:
+        if part in (arguments.part or PARTS):
+            outcomes += run_part(session, part, arguments.match)
+            save(arguments.json, session, outcomes)
+    if not outcomes:
+        sys.exit(f"error: no case has '{arguments.match}' in its name")
+
+    print(f"\n{device.name}, {device.multiprocessors} SMs, driver for {device.driver}")
+    if session.emulated:
+        print("A rehearsal on the emulator: nothing ran on a GPU, and nothing was timed.")
+    print(*report.table(outcomes), sep="\n")
+    failed = any(outcome.status == "failed" for outcome in outcomes)
+    seconds = time.monotonic() - start
+    print(f"{'FAILED' if failed else 'Passed'} in {seconds:.0f} s. Details: {arguments.json}")
+    return int(failed)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

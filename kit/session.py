@@ -1,0 +1,80 @@
+"""One run of the kit: its settings, its clock, and the processes that it starts."""
+
+import os
+import signal
+import subprocess
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+from .device import Device
+
+ROOT = Path(__file__).resolve().parent.parent
+
+
+@dataclass
+class Outcome:
+    part: str
+    name: str
+    status: Literal["passed", "failed", "skipped"]
+    detail: str = ""
+    seconds: float = 0.0
+    figures: dict[str, Any] = field(default_factory=dict)
+
+
+class FailedError(Exception):
+    """The case is wrong, or did not finish."""
+
+
+class SkippedError(Exception):
+    """The case cannot run here, for the reason given."""
+
+
+@dataclass(frozen=True)
+class Session:
+    build: Path
+    """The folder that holds bin/ and lib/."""
+    device_flag: str
+    device: Device
+    tiny: bool
+    case_seconds: float
+    deadline: float
+
+    @property
+    def emulated(self) -> bool:
+        return self.device_flag == "emulator"
+
+    def tool(self, name: str) -> str:
+        return str(self.build / "bin" / name)
+
+    def run(
+        self, command: list[str], text: str = "", environment: Mapping[str, str] | None = None
+    ) -> str:
+        """Runs `command` on the input `text` under the time limit, and gives its stdout."""
+        limit = min(self.case_seconds, self.deadline - time.monotonic())
+        if limit <= 0:
+            raise FailedError("not run: the kit's time was up")
+        with subprocess.Popen(
+            command,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            encoding="utf-8",
+            errors="replace",
+            cwd=ROOT,
+            env={**os.environ, **(environment or {})},
+            start_new_session=True,
+        ) as process:
+            try:
+                output, errors = process.communicate(text, limit)
+            except subprocess.TimeoutExpired:
+                raise FailedError(f"no answer within {limit:.3g} s") from None
+            finally:
+                # The whole group, since compute-sanitizer runs the case as its child.
+                if process.returncode is None:
+                    os.killpg(process.pid, signal.SIGKILL)
+        if process.returncode != 0:
+            raise FailedError(f"{errors}{output}".strip() or f"exit status {process.returncode}")
+        return output

@@ -1,0 +1,57 @@
+"""The Triton peer: a tiled product with pointer loads, tuned over a few tile shapes."""
+
+from typing import Any
+
+import triton
+import triton.language as tl
+
+
+def kernel(
+    a: tl.tensor,
+    b: tl.tensor,
+    d: tl.tensor,
+    size: tl.tensor,
+    tile_m: tl.constexpr,
+    tile_n: tl.constexpr,
+    step_bytes: tl.constexpr,
+) -> None:
+    """d = a·bᵀ. The tiles divide `size`."""
+    step: tl.constexpr = 8 * step_bytes // a.dtype.element_ty.primitive_bitwidth
+    # Blocks go through bands of eight tile rows, so that neighbours share the L2.
+    block = tl.program_id(0)
+    band = 8 * (size // tile_n)
+    top = block // band * 8
+    height = tl.minimum(8, size // tile_m - top)
+    rows = (top + block % band % height) * tile_m + tl.arange(0, tile_m)
+    columns = block % band // height * tile_n + tl.arange(0, tile_n)
+
+    depth = tl.arange(0, step)
+    a_tile = a + rows[:, None] * size + depth[None, :]
+    b_tile = b + columns[None, :] * size + depth[:, None]
+    total = tl.zeros((tile_m, tile_n), tl.int32 if d.dtype.element_ty.is_int() else tl.float32)
+    for _ in range(0, size, step):
+        total = tl.dot(tl.load(a_tile), tl.load(b_tile), total, out_dtype=total.dtype)
+        a_tile += step
+        b_tile += step
+    tl.store(d + rows[:, None] * size + columns[None, :], total.to(d.dtype.element_ty))
+
+
+# Tile rows, tile columns, bytes of K in a step, warps and stages.
+SHAPES = [
+    (128, 256, 128, 8, 3),
+    (128, 256, 128, 8, 4),
+    (128, 128, 128, 4, 3),
+    (128, 128, 64, 4, 4),
+    (64, 128, 128, 4, 4),
+]
+CONFIGS = [
+    triton.Config({"tile_m": m, "tile_n": n, "step_bytes": k}, num_warps=warps, num_stages=stages)
+    for m, n, k, warps, stages in SHAPES
+]
+compiled = triton.jit(kernel)
+tuned = triton.autotune(CONFIGS, key=["size"])(compiled)
+
+
+def product(a: Any, b: Any, d: Any) -> None:
+    size = len(a)
+    tuned[lambda shape: (size // shape["tile_m"] * (size // shape["tile_n"]),)](a, b, d, size)

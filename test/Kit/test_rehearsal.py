@@ -1,0 +1,117 @@
+"""The kit's one command, from the archive that `make bundle` wrote."""
+
+import json
+import os
+import subprocess
+import sys
+from collections import Counter
+
+import pytest
+from Support.paths import BUILD, ROOT
+
+ARCHIVE = ROOT / "dist/tc-kit.tar.xz"
+# A stand-in for a GPU that takes PTX: test/Tools/MockDriver.cpp.
+MOCK_GPU = {"LD_LIBRARY_PATH": str(BUILD / "test/mock"), "TC_PTXAS": ""}
+ONE_CASE = ("--tiny", "--match=f16 to f32 on sm_90a")
+
+
+@pytest.fixture(scope="session")
+def bundle(tmp_path_factory):
+    if not ARCHIVE.exists():
+        pytest.fail(f"{ARCHIVE} is missing: run `make bundle`")
+    folder = tmp_path_factory.mktemp("bundle") / "a path with spaces"
+    folder.mkdir()
+    subprocess.run(["tar", "-xf", ARCHIVE, "-C", folder], check=True)
+    return folder / "tc-kit"
+
+
+@pytest.fixture
+def kit(bundle, tmp_path):
+    """kit(flags..., NAME=value...) gives the finished process and its JSON's outcomes."""
+
+    def run(*flags, **environment):
+        environment["PATH"] = f"{tmp_path}:{os.path.dirname(sys.executable)}:{os.defpath}"
+        command = [bundle / "bin/tc-kit", *flags]
+        result = subprocess.run(
+            command, cwd=tmp_path, env=environment, capture_output=True, text=True
+        )
+        record = tmp_path / "tc-kit.json"
+        return result, json.loads(record.read_text())["outcomes"] if record.exists() else None
+
+    return run
+
+
+@pytest.fixture
+def fake_sanitizer(tmp_path):
+    def install(script):
+        (tmp_path / "compute-sanitizer").write_text(f"#!/bin/sh\n{script}\n")
+        (tmp_path / "compute-sanitizer").chmod(0o755)
+
+    return install
+
+
+def test_needs_no_llvm(bundle):
+    assert ARCHIVE.stat().st_size <= 40 * 2**20
+    for file in ("bin/tc-run", "bin/tc-opt", "lib/libtc_emulator.so"):
+        needed = subprocess.check_output(["ldd", bundle / file], text=True)
+        assert not [x for x in ("LLVM", "MLIR", "libcuda", "not found", str(ROOT)) if x in needed]
+
+
+def test_tools_work_in_a_pipe(bundle):
+    lower = [bundle / "bin/tc-opt", ROOT / "test/Tools/Inputs/matmul.mlir", "--lower-to-tensorcore"]
+    run = [bundle / "bin/tc-run", "-", "--device=emulator", "--expected-output=128x256xf32=384"]
+    run += ["--input=128x64xf16=2", "--input=64x256xf16=3"]
+    output = subprocess.check_output(run, input=subprocess.check_output(lower))
+    assert b"all 32768 elements are equal" in output
+
+
+def test_whole_rehearsal(kit):
+    result, outcomes = kit("--device=emulator", "--tiny", "--seconds=1800")
+    assert result.returncode == 0, result.stdout + result.stderr
+    assert "nothing ran on a GPU" in result.stdout
+    assert "TFLOP/s" not in result.stdout
+    passed = Counter(o["part"] for o in outcomes if o["status"] == "passed")
+    assert passed["reference"] >= 40 and passed["exact"] >= 40 and passed["square"] >= 1
+    for outcome in outcomes:
+        if outcome["status"] == "skipped":
+            assert outcome["detail"].startswith(("the compiler lacks", "compute-sanitizer needs"))
+
+
+def test_never_emulates_unasked(kit):
+    result, outcomes = kit(CUDA_VISIBLE_DEVICES="")
+    assert (result.returncode, outcomes) == (1, None)
+    assert "rehearse with --device=emulator" in result.stderr
+
+
+@pytest.mark.parametrize(("exact", "status"), [("1", "passed"), ("0", "failed")])
+def test_notices_a_device_that_rounds_differently(kit, exact, status):
+    result, outcomes = kit("--part=exact", *ONE_CASE, **MOCK_GPU, TC_EMULATOR_EXACT=exact)
+    assert {outcome["status"] for outcome in outcomes} == {status}
+    assert result.returncode == (status == "failed")
+
+
+@pytest.mark.parametrize(
+    ("script", "status", "detail"),
+    [
+        ('shift 2; exec "$@"', "passed", "clean under memcheck, synccheck, racecheck"),
+        (
+            'test "$1" != --tool=racecheck || { echo a race; exit 1; }',
+            "failed",
+            "racecheck: a race",
+        ),
+        ("echo Error: Device not supported; exit 1", "skipped", "does not support this device"),
+    ],
+)
+def test_sanitizer_verdicts(kit, fake_sanitizer, script, status, detail):
+    fake_sanitizer(script)
+    _, [outcome] = kit("--part=sanitizer", *ONE_CASE, **MOCK_GPU)
+    assert outcome["status"] == status
+    assert detail in outcome["detail"]
+
+
+def test_a_hang_costs_one_case(kit, fake_sanitizer):
+    fake_sanitizer('case "$*" in *sm_80*) sleep 1000; esac')
+    result, outcomes = kit("--part=sanitizer", "--match=f16 to f32", "--case-seconds=3", **MOCK_GPU)
+    assert [outcome["status"] for outcome in outcomes] == ["passed", "failed"]
+    assert "on sm_80: memcheck: no answer within 3 s" in result.stdout
+    assert result.returncode == 1
