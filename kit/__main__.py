@@ -8,7 +8,7 @@ import sys
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -44,7 +44,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--match", default="", metavar="TEXT", help="run only cases with TEXT in their names")
     add("--tiny", action="store_true", help="shrink every size, as for a rehearsal")
     add("--json", type=Path, default="tc-kit.json", metavar="FILE", help="(%(default)s)")
-    add("--case-seconds", type=float, default=90, metavar="S", help="for a process (%(default)s)")
+    add("--case-seconds", type=float, default=30, metavar="S", help="for a check (%(default)s)")
     add("--seconds", type=float, default=460, metavar="S", help="for the whole run (%(default)s)")
     build = ROOT if (ROOT / "bin").exists() else ROOT / "build"
     add("--build", type=Path, default=build, metavar="DIR", help="holds bin/ and lib/")
@@ -84,6 +84,8 @@ def attempt(part: str, name: str, job: Job) -> Outcome:
 
 
 def run_part(session: Session, part: str, match: str) -> list[Outcome]:
+    if part in ("square", "sanitizer"):
+        session = replace(session, case_seconds=3 * session.case_seconds)
     jobs = {name: job for name, job in jobs_of(session, part).items() if match in name}
     # A benchmark has the device to itself.
     with ThreadPoolExecutor(min(4, os.cpu_count() or 1) if part in CHECKS else 1) as pool:

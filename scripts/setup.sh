@@ -16,7 +16,7 @@ fi
 requirements=(dev)
 for part in "$@"; do
   case $part in
-    lint) packages+=(clang-format-22 clang-tidy-22) ;;
+    lint) packages+=(clang-format-22 clang-tidy-22 libclang-rt-22-dev) ;;
     full) requirements+=(full) ;;
     *) echo "error: unknown part '$part'; expected lint or full" >&2; exit 1 ;;
   esac

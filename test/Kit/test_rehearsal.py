@@ -66,7 +66,7 @@ def test_tools_work_in_a_pipe(bundle):
 
 
 def test_whole_rehearsal(kit):
-    result, outcomes = kit("--device=emulator", "--tiny", "--seconds=1800")
+    result, outcomes = kit("--device=emulator", "--tiny", "--case-seconds=300", "--seconds=1800")
     assert result.returncode == 0, result.stdout + result.stderr
     assert "nothing ran on a GPU" in result.stdout
     assert "TFLOP/s" not in result.stdout
@@ -111,7 +111,7 @@ def test_sanitizer_verdicts(kit, fake_sanitizer, script, status, detail):
 
 def test_a_hang_costs_one_case(kit, fake_sanitizer):
     fake_sanitizer('case "$*" in *sm_80*) sleep 1000; esac')
-    result, outcomes = kit("--part=sanitizer", "--match=f16 to f32", "--case-seconds=3", **MOCK_GPU)
+    result, outcomes = kit("--part=sanitizer", "--match=f16 to f32", "--case-seconds=1", **MOCK_GPU)
     assert [outcome["status"] for outcome in outcomes] == ["passed", "failed"]
     assert "on sm_80: memcheck: no answer within 3 s" in result.stdout
     assert result.returncode == 1
