@@ -24,6 +24,7 @@ add_library(TCEmulatorCore OBJECT
   Instructions/Wgmma.cpp
   Machine/Addressing.cpp
   Machine/Block.cpp
+  Machine/BulkStoreLog.cpp
   Machine/Cluster.cpp
   Machine/Definedness.cpp
   Machine/Device.cpp

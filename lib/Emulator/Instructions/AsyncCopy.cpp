@@ -45,6 +45,7 @@ static Action decodeCopy(Decoder &d) {
       if (length) {
         Place source = locate(warp, lane, Space::Global,
                               warp.address(from, lane), length, size);
+        warp.cluster.bulkStores.checkRead(warp, lane, source.address, length);
         reads.add(lane, source);
         staged.copyFrom(source.bytes, length);
         warp.cluster.counters.globalBytesRead -= size - length;
@@ -65,30 +66,43 @@ static Action decodeCopy(Decoder &d) {
   };
 }
 
+static void wait(Warp &warp, Mask lanes, AsyncGroups &groups, Track track,
+                 uint32_t allowed) {
+  warp.clock.raise(warp.agent(track), groups.wait(lanes, allowed));
+}
+
+static Action decodeBulk(Decoder &d) {
+  d.require(90, 80);
+  if (d.accept("commit_group"))
+    return [](Warp &warp, Mask lanes) {
+      warp.bulkReadGroups.commit(lanes);
+      warp.bulkWriteGroups.commit(lanes);
+    };
+  if (!d.accept("wait_group"))
+    return decodeBulkCopy(d);
+  bool readsOnly = d.accept("read");
+  return [=, allowed = d.immediate(0, INT32_MAX)](Warp &warp, Mask lanes) {
+    wait(warp, lanes, warp.bulkReadGroups, Track::BulkRead, allowed);
+    if (!readsOnly)
+      wait(warp, lanes, warp.bulkWriteGroups, Track::BulkWrite, allowed);
+  };
+}
+
 static Action decodeCp(Decoder &d) {
   d.expect("async");
   d.require(80);
-  bool isBulk = d.accept("bulk");
-  if (isBulk)
-    d.require(90, 80);
-  AsyncGroups Warp::*groups = isBulk ? &Warp::bulkGroups : &Warp::cpAsyncGroups;
-
+  if (d.accept("bulk"))
+    return decodeBulk(d);
   if (d.accept("commit_group"))
-    return [=](Warp &warp, Mask lanes) { (warp.*groups).commit(lanes); };
-  bool waitsForAll = !isBulk && d.accept("wait_all");
-  if (waitsForAll || d.accept("wait_group")) {
-    if (isBulk)
-      d.accept("read");
-    uint32_t allowed = waitsForAll ? 0 : d.immediate(0, INT32_MAX);
-    return [=](Warp &warp, Mask lanes) {
+    return [](Warp &warp, Mask lanes) { warp.cpAsyncGroups.commit(lanes); };
+  bool waitsForAll = d.accept("wait_all");
+  if (waitsForAll || d.accept("wait_group"))
+    return [=, allowed = waitsForAll ? 0 : d.immediate(0, INT32_MAX)](
+               Warp &warp, Mask lanes) {
       if (waitsForAll)
-        (warp.*groups).commit(lanes);
-      warp.clock.raise(warp.agent(isBulk ? Track::Bulk : Track::CpAsync),
-                       (warp.*groups).wait(lanes, allowed));
+        warp.cpAsyncGroups.commit(lanes);
+      wait(warp, lanes, warp.cpAsyncGroups, Track::CpAsync, allowed);
     };
-  }
-  if (isBulk)
-    return decodeBulkCopy(d);
   return d.accept("mbarrier") ? decodeCpAsyncArrive(d) : decodeCopy(d);
 }
 

@@ -142,6 +142,7 @@ static void gather(Warp &warp, unsigned lane, const Region &region,
     for (uint64_t at = 0; at < region.size; at += 2)
       (image + at).write("\xf7\x7f", 2);
   forEachRun(region, [&](uint64_t offset, uint64_t address, uint64_t length) {
+    warp.cluster.bulkStores.checkRead(warp, lane, address, length);
     Bytes run = image + offset;
     run.copyFrom(locate(warp, lane, Space::Global, address, length, 16).bytes,
                  length);
@@ -207,8 +208,11 @@ void BulkCopy::store(Warp &warp, unsigned lane) const {
                "a tensor store cannot start at a negative coordinate");
   Place source = locate(warp, lane, sharedSpace, warp.address(shared, lane),
                         region.size, region.sharedAlignment());
-  readShared(warp, lane, source, region.size, warp.agent(Track::Bulk),
-             warp.bulkGroups.issue(laneBit(lane), warp.current->line));
+  readShared(warp, lane, source, region.size, warp.agent(Track::BulkRead),
+             warp.bulkReadGroups.issue(laneBit(lane), warp.current->line));
+  Access write = warp.accessor(AccessKind::BulkWrite, lane).access;
+  write.agent = warp.agent(Track::BulkWrite);
+  write.time = warp.bulkWriteGroups.issue(laneBit(lane), write.line);
   Image image(region.size);
   for (uint32_t at = 0; at < region.size; at += 16)
     (image.bytes() + at)
@@ -225,6 +229,7 @@ void BulkCopy::store(Warp &warp, unsigned lane) const {
             length, " bytes at shared address ", hex(source.address + offset));
       });
     target.copyFrom(image.bytes() + offset, length);
+    warp.cluster.bulkStores.record(address, length, write);
     countGlobalRun(warp.cluster.counters, address, length, /*isWrite=*/true);
     // An H100 is reported to write on to the next multiple of 16 bytes.
     for (uint64_t at = length;

@@ -47,6 +47,8 @@ static void load(const Transfer &op, Warp &warp, Mask lanes) {
     traffic.add(lane, place);
     if (place.block)
       place.block->races.access(place.address, size, warp.accessor(kind, lane));
+    else
+      warp.cluster.bulkStores.checkRead(warp, lane, place.address, size);
     Bytes from = place.bytes;
     for (Reg reg : op.regs) {
       auto value = loadAs<T>(from.data);

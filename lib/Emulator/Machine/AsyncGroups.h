@@ -31,10 +31,11 @@ public:
   /// Waits until `lanes` have at most `allowed` groups pending, and returns the
   /// number of the last operation that is over.
   uint32_t wait(Mask lanes, uint32_t allowed) {
-    for (Batch &batch : pending)
-      for (unsigned lane : LanesOf{batch.lanes & lanes})
-        if (commits[lane] - batch.commitsBefore[lane] > allowed)
-          batch.lanes &= ~laneBit(lane);
+    for (auto batch = pending.begin(); lanes && batch != pending.end(); ++batch)
+      for (unsigned lane : LanesOf{batch->lanes & lanes}) {
+        bool isOver = commits[lane] - batch->commitsBefore[lane] > allowed;
+        (isOver ? batch->lanes : lanes) &= ~laneBit(lane);
+      }
     while (!pending.empty() && !pending.front().lanes)
       pending.pop_front();
     return pending.empty() ? issued : pending.front().number - 1;

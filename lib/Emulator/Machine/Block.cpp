@@ -148,7 +148,7 @@ void Block::noteExit(Warp &warp) {
   if (const AsyncGroups::Batch *batch = warp.wgmmaGroups.oldest())
     warp.hazard(0, "the warp exits before waiting for the wgmma on line ",
                 batch->line);
-  if (const AsyncGroups::Batch *batch = warp.bulkGroups.oldest())
+  if (const AsyncGroups::Batch *batch = warp.bulkReadGroups.oldest())
     warp.hazard(
         firstLane(batch->lanes),
         "the thread exits while the bulk store on line ", batch->line,

@@ -17,15 +17,16 @@
 
 namespace tc::emulator {
 
-/// Each warp is eight agents. Every mbarrier is one more, whose events are the
+/// Each warp is nine agents. Every mbarrier is one more, whose events are the
 /// ends of its phases.
 enum class Track : uint8_t {
   /// Its ordinary accesses. The number advances at each release.
   Generic,
-  /// Its cp.async copies, bulk stores and wgmmas, each over once waited for.
-  /// A warpgroup's wgmmas belong to its first warp.
+  /// Its cp.async copies, its bulk stores' reads and writes, and its wgmmas,
+  /// each over once waited for. A warpgroup's wgmmas belong to its first warp.
   CpAsync,
-  Bulk,
+  BulkRead,
+  BulkWrite,
   Wgmma,
   /// How far along Generic a proxy fence, an mbarrier_init fence and a release
   /// at cluster scope have followed.
@@ -37,7 +38,7 @@ enum class Track : uint8_t {
   Progress,
 };
 
-constexpr unsigned tracksPerWarp = 8;
+constexpr unsigned tracksPerWarp = unsigned(Track::Progress) + 1;
 
 using Agent = uint16_t;
 

@@ -28,6 +28,7 @@ void Cluster::start() {
   liveWarps = warps.size();
   agents = liveWarps * tracksPerWarp;
   copies.clear();
+  bulkStores = {};
   barrierNumber = 1;
   for (Clock *clock : {&barrierArrivals, &barrierReleased, &atomicClock})
     clock->clear();

@@ -9,6 +9,7 @@
 #define TC_EMULATOR_MACHINE_CLUSTER_H
 
 #include "Machine/Block.h"
+#include "Machine/BulkStoreLog.h"
 #include "Machine/Launch.h"
 
 namespace tc::emulator {
@@ -47,6 +48,7 @@ public:
   std::deque<Block> blocks;
   std::vector<Warp *> warps;
   Counters counters;
+  BulkStoreLog bulkStores;
   /// What releasing atomics have published.
   Clock atomicClock;
 

@@ -50,7 +50,7 @@ void Warp::start() {
   lanesSynced = {};
   advance(Track::Generic);
   advance(Track::Progress);
-  cpAsyncGroups = bulkGroups = wgmmaGroups = {};
+  cpAsyncGroups = bulkReadGroups = bulkWriteGroups = wgmmaGroups = {};
   if (usesWgmma)
     wgmmaRegisters.reset(kernel.slots);
   localMemory.assign(size_t(2) * warpSize * kernel.localBytes, 0);

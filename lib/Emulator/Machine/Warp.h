@@ -132,7 +132,7 @@ public:
   Clock fencedClock;
   /// For each of its tracks, the last event that all of its lanes know of.
   std::array<uint32_t, tracksPerWarp> lanesSynced{};
-  AsyncGroups cpAsyncGroups, bulkGroups, wgmmaGroups;
+  AsyncGroups cpAsyncGroups, bulkReadGroups, bulkWriteGroups, wgmmaGroups;
   WgmmaRegisters wgmmaRegisters;
   /// The number of the cluster barrier that it arrived at and has yet to wait
   /// for, or 0.
