@@ -147,7 +147,8 @@ def test_store_twice(emulator):
         "output-read-after-source-only-wait",
         "wait1",
         EARLY,
-        wait1="cp.async.bulk.wait_group.read 0; @%first ld.global.u32 %r2, [%out+256]; @%first st.global.u32 [%out+1024], %r2;",
+        wait1="cp.async.bulk.wait_group.read 0; @%first ld.global.u32 %r2, [%out+256]; "
+        "@%first st.global.u32 [%out+1024], %r2;",
     ),
     fault("misaligned-source", "store0", MISALIGNED, store0=store(0, 0, "%s+16")),
     fault("negative-coordinate", "store0", "negative", store0=store(0, -1)),

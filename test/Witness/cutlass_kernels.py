@@ -1,6 +1,7 @@
 """Builds the kernels in cutlass/ with nvcc, and launches their PTX."""
 
 import ctypes
+import fcntl
 import functools
 import hashlib
 import re
@@ -34,6 +35,20 @@ class Launch(ctypes.Structure):
     )
 
 
+def compile_into(folder, source, flags):
+    """The folder appears only once it is complete."""
+    nvcc = cuda_tool("nvcc")
+    headers = package_path("nvidia-cutlass", "cutlass_library/source/include")
+    with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
+        result = Path(scratch, "result")
+        result.mkdir()
+        paths = [f"-I{headers}", f"-L{nvcc.parents[1] / 'lib'}", source]
+        outputs = ["--keep", "-o", result / "host.so"]
+        subprocess.run([nvcc, *flags, *paths, *outputs], cwd=scratch, check=True)
+        Path(scratch, f"{source.stem}.ptx").rename(result / "kernels.ptx")
+        result.rename(folder)
+
+
 @functools.cache
 def build(source, arch):
     """The PTX and the host library of one source file, cached in the build folder."""
@@ -49,20 +64,13 @@ def build(source, arch):
     texts = [(SOURCES / name).read_text() for name in (source, "Launch.h")]
     key = repr([flags, texts, [metadata.version(name) for name in PACKAGES]])
     digest = hashlib.sha256(key.encode()).hexdigest()[:16]
-    stem = Path(source).stem
-    folder = BUILD / "witness" / f"{stem}-{arch}-{digest}"
-    if not folder.exists():
-        folder.parent.mkdir(parents=True, exist_ok=True)
-        nvcc = cuda_tool("nvcc")
-        headers = package_path("nvidia-cutlass", "cutlass_library/source/include")
-        with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
-            result = Path(scratch, "result")
-            result.mkdir()
-            paths = [f"-I{headers}", f"-L{nvcc.parents[1] / 'lib'}", SOURCES / source]
-            outputs = ["--keep", "-o", result / "host.so"]
-            subprocess.run([nvcc, *flags, *paths, *outputs], cwd=scratch, check=True)
-            Path(scratch, f"{stem}.ptx").rename(result / "kernels.ptx")
-            result.rename(folder)
+    folder = BUILD / "witness" / f"{Path(source).stem}-{arch}-{digest}"
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    # Parallel test workers wait for one compilation instead of repeating it.
+    with folder.with_suffix(".lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not folder.exists():
+            compile_into(folder, SOURCES / source, flags)
     return (folder / "kernels.ptx").read_text(), ctypes.CDLL(str(folder / "host.so"))
 
 
