@@ -11,8 +11,8 @@ void BulkStoreLog::search(const Warp &warp, unsigned lane, uint64_t address,
   for (const auto &[start, run] : unsorted)
     runs.insert_or_assign(start, run);
   unsorted.clear();
-  for (auto at = runs.lower_bound(address + size);
-       at != runs.begin() && (--at)->second.end > address;) {
+  for (auto at = std::make_reverse_iterator(runs.lower_bound(address + size));
+       at != runs.rend() && at->second.end > address; ++at) {
     const Access &store = at->second.store;
     if (warp.clock[store.agent] < store.time)
       warp.hazard(lane,

@@ -74,7 +74,9 @@ void Warp::branch(Mask lanes, uint32_t target) {
     if (++idleTurns == endlessTurns)
       hazard(firstLane(lanes), "endless loop: ", endlessTurns,
              " turns without a store");
-    if (turnsLeft == 0 || --turnsLeft == 0)
+    if (turnsLeft > 1)
+      --turnsLeft;
+    else
       yield();
   }
   if (lanes == active)

@@ -73,8 +73,9 @@ Token Lexer::next() {
   } else if (rest[0] == '"') {
     kind = Token::String;
     length = rest.find_first_of("\"\n", 1);
-    if (length == rest.npos || rest[length++] != '"')
+    if (length == rest.npos || rest[length] != '"')
       failToLoad(line, "this string never ends");
+    ++length;
   } else if (rest[0] < ' ' || rest[0] > '~') {
     failToLoad(line, "unexpected byte ", hex(uint8_t(rest[0])));
   }
