@@ -11,3 +11,14 @@ function(tc_dialect name dialect)
 endfunction()
 
 tc_dialect(TC tc)
+tc_dialect(Tile tile)
+
+set(stem Dialect/Tile/IR/Tile)
+tc_tablegen(${stem}Ops.td ${stem}Types.h.inc -gen-typedef-decls -typedefs-dialect=tile)
+tc_tablegen(${stem}Ops.td ${stem}Types.cpp.inc -gen-typedef-defs -typedefs-dialect=tile)
+tc_tablegen(${stem}Attrs.td ${stem}Enums.h.inc -gen-enum-decls)
+tc_tablegen(${stem}Attrs.td ${stem}Enums.cpp.inc -gen-enum-defs)
+
+tc_tablegen(Dialect/Tile/Transforms/Passes.td Dialect/Tile/Transforms/Passes.h.inc -gen-pass-decls -name=Tile)
+tc_tablegen(Dialect/TC/Transforms/Passes.td Dialect/TC/Transforms/Passes.h.inc -gen-pass-decls -name=TC)
+tc_tablegen(Conversion/Passes.td Conversion/Passes.h.inc -gen-pass-decls -name=TCConversion)

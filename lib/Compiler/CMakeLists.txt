@@ -1,4 +1,5 @@
-tc_add_library(TCPipeline Pipeline.cpp Registration.cpp LINK TCDialect)
+tc_add_library(TCPipeline Pipeline.cpp Registration.cpp
+  LINK TCHostToLLVM TCKernelsToLLVM TCToTile TCTransforms TileToNVGPU TileTransforms)
 
 tc_add_library(TCCompiler
   Compile.cpp

@@ -1,7 +1,106 @@
 //===- Pipeline.cpp - --lower-to-tensorcore -------------------------------===//
 
 #include "tc/Compiler/Pipeline.h"
+#include "tc/Conversion/Passes.h"
+#include "tc/Dialect/TC/Transforms/Passes.h"
+#include "tc/Dialect/Tile/Transforms/Passes.h"
+#include "tc/Target/Chip.h"
 
-void mlir::tc::buildLowerToTensorCorePipeline(OpPassManager &, const Chip &,
-                                              Level) {}
-void mlir::tc::registerLowerToTensorCorePipeline() {}
+#include "mlir/Conversion/MemRefToLLVM/MemRefToLLVM.h"
+#include "mlir/Conversion/ReconcileUnrealizedCasts/ReconcileUnrealizedCasts.h"
+#include "mlir/Pass/PassManager.h"
+#include "mlir/Transforms/Passes.h"
+
+using namespace mlir;
+using namespace mlir::tc;
+using namespace mlir::tile;
+
+static void addCleanup(OpPassManager &pm) {
+  pm.addPass(createCanonicalizerPass());
+  pm.addPass(createCSEPass());
+}
+
+/// From sequential to concurrent tile IR. Each pass asks the chip's table or
+/// the copies' engines whether it applies, so one list serves all chips.
+static void addTilePasses(OpPassManager &pm) {
+  pm.addNestedPass<KernelOp>(createTileSelectEngines());
+  pm.addPass(createTileDistribute());
+
+  OpPassManager &kernel = pm.nest<KernelOp>();
+  kernel.addPass(createTileAssignLayouts());
+  kernel.addPass(createTileSplitMma());
+  kernel.addPass(createTilePipeline());
+  kernel.addPass(createTileStageStores());
+  kernel.addPass(createTileSpecializeWarps());
+  kernel.addPass(createTileRunAhead());
+  kernel.addPass(createTilePrefetchReads());
+  kernel.addPass(createTileOverlapMma());
+  addCleanup(kernel);
+  kernel.addPass(createTileAllocateShared());
+  kernel.addPass(createTileSynchronize());
+
+  pm.addPass(createTileBindTensorMaps());
+  addCleanup(pm);
+}
+
+static void buildPipeline(OpPassManager &pm, StringRef chip, Level last) {
+  pm.addPass(createTCSetChip({chip.str()}));
+  pm.addPass(createSymbolDCEPass());
+  pm.addNestedPass<func::FuncOp>(createCSEPass());
+  pm.addNestedPass<func::FuncOp>(createTCSelectSchedule());
+  if (last == Level::TC)
+    return;
+
+  pm.addPass(createConvertTCToTile());
+  pm.addNestedPass<KernelOp>(createTileCheckSequential());
+  addCleanup(pm);
+  if (last == Level::Tile)
+    return;
+
+  addTilePasses(pm);
+  if (last == Level::Pipeline)
+    return;
+
+  pm.addPass(createConvertHostToLLVM());
+  pm.addPass(createConvertTileToNVGPU());
+  pm.addPass(createCSEPass());
+  if (last == Level::NVGPU)
+    return;
+
+  pm.addNestedPass<gpu::GPUModuleOp>(createConvertKernelsToLLVM());
+  pm.addPass(createFinalizeMemRefToLLVMConversionPass());
+  pm.addPass(createReconcileUnrealizedCastsPass());
+  addCleanup(pm);
+}
+
+void tc::buildLowerToTensorCorePipeline(OpPassManager &pm, const Chip &chip,
+                                        Level last) {
+  buildPipeline(pm, chip.name, last);
+}
+
+namespace {
+struct Options : PassPipelineOptions<Options> {
+  Option<std::string> chip{
+      *this, "chip",
+      llvm::cl::desc("The chip; by default the module's tc.chip, or sm_90a")};
+  Option<Level> stopAfter{
+      *this, "stop-after", llvm::cl::desc("The last level"),
+      llvm::cl::init(Level::NVVM),
+      llvm::cl::values(
+          clEnumValN(Level::TC, "tc", "tc ops with their schedules"),
+          clEnumValN(Level::Tile, "tile", "sequential tile kernels"),
+          clEnumValN(Level::Pipeline, "pipeline", "concurrent tile kernels"),
+          clEnumValN(Level::NVGPU, "nvgpu", "code for one thread"),
+          clEnumValN(Level::NVVM, "nvvm", "nvvm and llvm ops only"))};
+};
+} // namespace
+
+void tc::registerLowerToTensorCorePipeline() {
+  PassPipelineRegistration<Options>(
+      "lower-to-tensorcore",
+      "Compile tc ops and tile kernels to Tensor Core kernels and their host "
+      "functions",
+      [](OpPassManager &pm, const Options &options) {
+        buildPipeline(pm, options.chip, options.stopAfter);
+      });
+}

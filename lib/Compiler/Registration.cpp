@@ -2,8 +2,11 @@
 
 #include "tc/Compiler/Registration.h"
 #include "tc/Compiler/Pipeline.h"
-#include "tc/Dialect/TC/IR/TCOps.h"
+#include "tc/Conversion/Passes.h"
+#include "tc/Dialect/TC/Transforms/Passes.h"
+#include "tc/Dialect/Tile/Transforms/Passes.h"
 
+#include "mlir/Conversion/Passes.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlow.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
@@ -22,7 +25,7 @@
 using namespace mlir;
 
 void tc::registerDialects(DialectRegistry &registry) {
-  registry.insert<TCDialect, arith::ArithDialect, cf::ControlFlowDialect,
+  registry.insert<TCDialect, tile::TileDialect, arith::ArithDialect, cf::ControlFlowDialect,
                   func::FuncDialect, gpu::GPUDialect, linalg::LinalgDialect,
                   LLVM::LLVMDialect, math::MathDialect, memref::MemRefDialect,
                   nvgpu::NVGPUDialect, NVVM::NVVMDialect, scf::SCFDialect,
@@ -32,5 +35,10 @@ void tc::registerDialects(DialectRegistry &registry) {
 
 void tc::registerPasses() {
   registerTransformsPasses();
+  registerFinalizeMemRefToLLVMConversionPass();
+  registerReconcileUnrealizedCastsPass();
+  registerTCPasses();
+  tile::registerTilePasses();
+  registerTCConversionPasses();
   registerLowerToTensorCorePipeline();
 }

@@ -1,1 +1,41 @@
 tc_add_library(TCDialect TC/IR/TCDialect.cpp TC/IR/TCOps.cpp LINK TCChip)
+
+tc_add_library(TileDialect
+  Tile/IR/DataOps.cpp
+  Tile/IR/KernelOps.cpp
+  Tile/IR/Layout.cpp
+  Tile/IR/TileAttrs.cpp
+  Tile/IR/TileDialect.cpp
+  Tile/IR/TileTypes.cpp
+  LINK TCChip)
+
+tc_add_library(TileUtils
+  Tile/Utils/Arithmetic.cpp
+  Tile/Utils/Buffers.cpp
+  Tile/Utils/Copies.cpp
+  Tile/Utils/Layouts.cpp
+  Tile/Utils/Roles.cpp
+  LINK TileDialect)
+
+tc_add_library(TileTransforms
+  Tile/Transforms/AllocateShared.cpp
+  Tile/Transforms/AssignLayouts.cpp
+  Tile/Transforms/BindTensorMaps.cpp
+  Tile/Transforms/CheckSequential.cpp
+  Tile/Transforms/Distribute.cpp
+  Tile/Transforms/OverlapMma.cpp
+  Tile/Transforms/Pipeline.cpp
+  Tile/Transforms/PrefetchReads.cpp
+  Tile/Transforms/RunAhead.cpp
+  Tile/Transforms/SelectEngines.cpp
+  Tile/Transforms/SpecializeWarps.cpp
+  Tile/Transforms/SplitMma.cpp
+  Tile/Transforms/StageStores.cpp
+  Tile/Transforms/Synchronize.cpp
+  LINK TileUtils)
+
+tc_add_library(TCTransforms
+  TC/Transforms/Schedule.cpp
+  TC/Transforms/SelectSchedule.cpp
+  TC/Transforms/SetChip.cpp
+  LINK TCDialect TileUtils)

@@ -27,6 +27,14 @@ inline constexpr int64_t kMaxRegistersPerThread = 255;
 /// The widest access of one thread, and the alignment that TMA asks for.
 inline constexpr int64_t kVectorBytes = 16;
 
+/// The most registers that each thread of a block of `warps` can start with.
+/// They are handed out by eights, from one file for each warp of a warpgroup.
+constexpr int64_t getLaunchRegisters(int64_t warps) {
+  int64_t warpgroups = (warps + kWarpsPerWarpgroup - 1) / kWarpsPerWarpgroup;
+  int64_t threads = warpgroups * kWarpsPerWarpgroup * kLanesPerWarp;
+  return std::min(kRegistersPerMultiprocessor / threads / 8 * 8, kMaxRegistersPerThread);
+}
+
 struct Chip {
   StringRef name;
   /// Ten times the major version plus the minor one.

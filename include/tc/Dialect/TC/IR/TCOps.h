@@ -12,6 +12,12 @@
 
 #include "tc/Dialect/TC/IR/TCDialect.h.inc"
 
+namespace mlir::tc {
+inline constexpr llvm::StringLiteral kResultAttrName = "tc.result";
+inline constexpr llvm::StringLiteral kSignatureAttrName = "tc.signature";
+inline constexpr llvm::StringLiteral kAbiVersionAttrName = "tc.abi_version";
+} // namespace mlir::tc
+
 #define GET_ATTRDEF_CLASSES
 #include "tc/Dialect/TC/IR/TCAttrs.h.inc"
 

@@ -1,0 +1,53 @@
+//===- Passes.td - Conversions between levels --------------*- tablegen -*-===//
+
+#ifndef TC_CONVERSION_PASSES_TD
+#define TC_CONVERSION_PASSES_TD
+
+include "mlir/Pass/PassBase.td"
+
+def ConvertTCToTile : Pass<"convert-tc-to-tile", "::mlir::ModuleOp"> {
+  let summary = "Write each tc op as a sequential tile kernel, and launch it";
+  let description = [{
+    This is the only pass that knows an op's algorithm. It cuts the op into the
+    tiles of its schedule, and says nothing of threads or of time. Functions
+    then take `memref`s, and their results are arguments marked `tc.result`.
+  }];
+  let dependentDialects = ["tile::TileDialect", "scf::SCFDialect", "memref::MemRefDialect"];
+}
+
+def ConvertHostToLLVM : Pass<"convert-host-to-llvm", "::mlir::ModuleOp"> {
+  let summary = "Turn launches and tensor maps into calls of the runtime";
+  let description = [{
+    Each function gets the signature of `TcHostFunction` in
+    `include/tc/Runtime/HostAbi.h`, and keeps its type on tensors in
+    `tc.signature`.
+  }];
+  let dependentDialects = ["LLVM::LLVMDialect", "memref::MemRefDialect", "tc::TCDialect"];
+}
+
+def ConvertTileToNVGPU : Pass<"convert-tile-to-nvgpu", "::mlir::ModuleOp"> {
+  let summary = "Turn concurrent tile kernels into code for one thread";
+  let description = [{
+    A register tile becomes the 32-bit words that one thread holds, and a buffer
+    becomes an offset in shared memory. The kernels move into one `gpu.module`.
+
+    `ldmatrix`, `cp.async` and the f16 `mma.sync` become `nvgpu` ops. That
+    dialect cannot express the rest, which becomes `nvvm` ops.
+  }];
+  let dependentDialects = [
+    "func::FuncDialect", "gpu::GPUDialect", "LLVM::LLVMDialect", "memref::MemRefDialect",
+    "nvgpu::NVGPUDialect", "NVVM::NVVMDialect", "scf::SCFDialect", "ub::UBDialect",
+    "vector::VectorDialect"
+  ];
+}
+
+def ConvertKernelsToLLVM : Pass<"convert-kernels-to-llvm", "::mlir::gpu::GPUModuleOp"> {
+  let summary = "Lower what is left in kernels with the upstream patterns";
+  let description = [{
+    Unlike the upstream passes, this one fails if an op is left that is neither
+    `llvm` nor `nvvm`, and says where it came from.
+  }];
+  let dependentDialects = ["cf::ControlFlowDialect", "LLVM::LLVMDialect", "NVVM::NVVMDialect", "ub::UBDialect"];
+}
+
+#endif // TC_CONVERSION_PASSES_TD

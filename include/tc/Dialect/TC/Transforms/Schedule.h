@@ -1,0 +1,34 @@
+//===- Schedule.h - Choosing a schedule -------------------------*- C++ -*-===//
+
+#ifndef TC_DIALECT_TC_TRANSFORMS_SCHEDULE_H
+#define TC_DIALECT_TC_TRANSFORMS_SCHEDULE_H
+
+#include "tc/Target/Chip.h"
+
+#include <array>
+#include <optional>
+
+namespace mlir::tc {
+
+struct MatmulProblem {
+  int64_t m, n, k;
+  int64_t operandBytes;
+};
+
+/// A `#tc.schedule` without its attribute. Empty fields are still to be chosen.
+struct Schedule {
+  std::optional<std::array<int64_t, 3>> tile;
+  std::optional<int64_t> stages;
+  std::optional<std::array<int64_t, 2>> warps, cluster;
+  std::optional<int64_t> band;
+};
+
+/// The cheapest complete schedule that agrees with `given`. If none fits the
+/// chip, the error names the limit that the likeliest one breaks.
+llvm::Expected<Schedule> completeSchedule(const MatmulProblem &problem,
+                                          const Chip &chip,
+                                          const Schedule &given);
+
+} // namespace mlir::tc
+
+#endif // TC_DIALECT_TC_TRANSFORMS_SCHEDULE_H

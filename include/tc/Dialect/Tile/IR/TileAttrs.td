@@ -1,0 +1,91 @@
+//===- TileAttrs.td - Layouts of tiles ---------------------*- tablegen -*-===//
+
+#ifndef TC_DIALECT_TILE_IR_TILEATTRS_TD
+#define TC_DIALECT_TILE_IR_TILEATTRS_TD
+
+include "mlir/IR/AttrTypeBase.td"
+include "mlir/IR/EnumAttr.td"
+include "mlir/IR/TensorEncoding.td"
+include "tc/Dialect/Tile/IR/TileDialect.td"
+
+def Tile_Engine : I32EnumAttr<"Engine", "what moves a copy's bytes", [
+    I32EnumAttrCase<"Threads", 0, "threads">,
+    I32EnumAttrCase<"Async", 1, "async">,
+    I32EnumAttrCase<"Tma", 2, "tma">]> {
+  let cppNamespace = "::mlir::tile";
+}
+
+def Tile_LayoutAttr : AttrDef<Tile_Dialect, "Layout",
+    [DeclareAttrInterfaceMethods<VerifiableTensorEncoding>]> {
+  let mnemonic = "layout";
+  let summary = "Which thread holds which element of a register tile";
+  let description = [{
+    The row and the column of an element are mixed-radix numbers, written most
+    significant digit first. A digit `(size, owner, stride)` has the value
+    `owner / stride % size`, where the owner is the index of the register in
+    its thread, of the lane in its warp, or of the warp. Threads that differ
+    only in what no digit reads hold copies.
+
+    This is the 128x208 accumulator of eight warps:
+
+    ```mlir
+    #tile.layout<rows = (8, warp, 1)(2, reg, 2)(8, lane, 4),
+                 columns = (26, reg, 4)(4, lane, 1)(2, reg, 1)>
+    ```
+  }];
+  let parameters = (ins ArrayRefParameter<"Digit">:$rows,
+                        ArrayRefParameter<"Digit">:$columns);
+  let hasCustomAssemblyFormat = 1;
+  let genVerifyDecl = 1;
+  let extraClassDeclaration = [{
+    /// Drops digits of size 1 and joins neighbours, so that equal layouts are
+    /// the same attribute.
+    static LayoutAttr getNormalized(MLIRContext *context, ArrayRef<Digit> rows,
+                                    ArrayRef<Digit> columns);
+
+    ArrayRef<Digit> getDigits(int dim) const {
+      return dim == 0 ? getRows() : getColumns();
+    }
+    Coord getShape() const;
+
+    /// How many different parts of the tile the values of `owner` select.
+    int64_t getCount(Owner owner) const;
+
+    /// The element that a register of a thread holds.
+    Coord getCoord(int64_t reg, int64_t lane = 0, int64_t warp = 0) const;
+
+    /// The register in which thread 0 holds `coord`.
+    int64_t getRegister(Coord coord) const;
+
+    /// How many consecutive registers hold neighbours along `dim`.
+    int64_t getVectorWidth(int dim) const;
+
+    /// The layout of each piece when the tile is cut into pieces of `shape`.
+    /// Null unless every thread keeps its own elements.
+    LayoutAttr slice(Coord shape) const;
+  }];
+}
+
+def Tile_SharedAttr : AttrDef<Tile_Dialect, "Shared"> {
+  let mnemonic = "shared";
+  let summary = "Where the elements of a buffer lie in shared memory";
+  let description = [{
+    Neighbours along dimension `minor` are adjacent. That dimension is cut into
+    panels `swizzle` bytes wide, which lie one after the other. In a panel, bits
+    7 and up of an offset are XORed into its 16-byte chunk number, as TMA and
+    `wgmma` do it, so that eight rows of one column fall in different banks.
+    `swizzle` is 32, 64 or 128; or 16, which leaves nothing to permute.
+
+    ```mlir
+    #tile.shared<minor = 1, swizzle = 128>
+    ```
+  }];
+  let parameters = (ins "int":$minor, "int64_t":$swizzle);
+  let assemblyFormat = "`<` struct(params) `>`";
+  let genVerifyDecl = 1;
+  let extraClassDeclaration = [{
+    int getMajor() const { return 1 - getMinor(); }
+  }];
+}
+
+#endif // TC_DIALECT_TILE_IR_TILEATTRS_TD

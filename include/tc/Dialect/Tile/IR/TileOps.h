@@ -1,0 +1,62 @@
+//===- TileOps.h - The tile dialect -----------------------------*- C++ -*-===//
+
+#ifndef TC_DIALECT_TILE_IR_TILEOPS_H
+#define TC_DIALECT_TILE_IR_TILEOPS_H
+
+#include "tc/Dialect/Tile/IR/Layout.h"
+
+#include "mlir/Bytecode/BytecodeOpInterface.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/IR/BuiltinOps.h"
+#include "mlir/IR/Dialect.h"
+#include "mlir/IR/OpImplementation.h"
+#include "mlir/IR/SymbolTable.h"
+#include "mlir/Interfaces/InferTypeOpInterface.h"
+#include "mlir/Interfaces/SideEffectInterfaces.h"
+
+#include "tc/Dialect/Tile/IR/TileDialect.h.inc"
+
+#define GET_TYPEDEF_CLASSES
+#include "tc/Dialect/Tile/IR/TileTypes.h.inc"
+
+namespace mlir::tile {
+
+/// Swizzles work on absolute addresses, and the widest repeats at this period.
+inline constexpr int64_t kBufferAlignment = 1024;
+/// The rows after which a swizzle repeats.
+inline constexpr int64_t kSwizzleRows = 8;
+/// Each slot of a TMA ring has two of these: "full" and then "empty".
+inline constexpr int64_t kMbarrierBytes = 8;
+inline constexpr int64_t kTensorMapBytes = 128;
+inline constexpr int64_t kTensorMapAlignment = 64;
+/// The K of one Tensor Core instruction, in bytes of an operand.
+inline constexpr int64_t kMmaStepBytes = 32;
+inline constexpr int64_t kMaxTileSide = 1 << 16;
+/// The largest size of a viewed tensor, and the most pieces of work of a
+/// kernel. It leaves room to count past the end in 32 bits.
+inline constexpr int64_t kMaxExtent = int64_t{1} << 30;
+
+/// The shape of a register tile, a buffer or a view's tile.
+Coord getTileShape(Type type);
+Type getTileElementType(Type type);
+/// The bytes of a scalar, or of one element of a tile.
+int64_t getElementBytes(Type type);
+/// The type of a view whose tiles are like `tile`.
+ViewType getViewType(Type tile);
+/// The layout of a register tile, or null.
+LayoutAttr getLayout(Type type);
+RankedTensorType getRegisterType(LayoutAttr layout, Type elementType);
+
+} // namespace mlir::tile
+
+#define GET_OP_CLASSES
+#include "tc/Dialect/Tile/IR/TileOps.h.inc"
+
+namespace mlir::tile {
+
+/// Each kernel of `module`, with its launches.
+llvm::MapVector<KernelOp, SmallVector<LaunchOp>> getLaunches(ModuleOp module);
+
+} // namespace mlir::tile
+
+#endif // TC_DIALECT_TILE_IR_TILEOPS_H

@@ -1,0 +1,9 @@
+//===- TileOps.td - Operations of the tile dialect ---------*- tablegen -*-===//
+
+#ifndef TC_DIALECT_TILE_IR_TILEOPS_TD
+#define TC_DIALECT_TILE_IR_TILEOPS_TD
+
+include "tc/Dialect/Tile/IR/TileSequentialOps.td"
+include "tc/Dialect/Tile/IR/TileConcurrentOps.td"
+
+#endif // TC_DIALECT_TILE_IR_TILEOPS_TD

@@ -1,0 +1,359 @@
+//===- TileSequentialOps.td - What kernels are written in --*- tablegen -*-===//
+
+#ifndef TC_DIALECT_TILE_IR_TILESEQUENTIALOPS_TD
+#define TC_DIALECT_TILE_IR_TILESEQUENTIALOPS_TD
+
+include "mlir/IR/OpBase.td"
+include "mlir/IR/RegionKindInterface.td"
+include "mlir/IR/SymbolInterfaces.td"
+include "mlir/Interfaces/InferTypeOpInterface.td"
+include "mlir/Interfaces/SideEffectInterfaces.td"
+include "tc/Dialect/Tile/IR/TileTypes.td"
+
+class Tile_Op<string mnemonic, list<Trait> traits = []>
+    : Op<Tile_Dialect, mnemonic, traits>;
+
+def Tile_KernelOp : Tile_Op<"kernel", [HasParent<"::mlir::ModuleOp">, Symbol,
+    IsolatedFromAbove, SingleBlock, NoTerminator]> {
+  let summary = "The entry point of a kernel";
+  let description = [{
+    The arguments are strided `memref`s in global memory, and scalars. A kernel
+    may read or write an argument, but not both: its reads may then be moved
+    ahead. Its attributes are its schedule.
+
+    | Attribute | Meaning |
+    |---|---|
+    | `warps` | The computing warps along the rows and the columns of a product |
+    | `stages` | The slots of a ring in an innermost loop |
+    | `cluster` | The blocks of a cluster along the last two loops of `tile.for_work` |
+    | `persistent` | Set by `tile-distribute`: any number of clusters does all the work |
+    | `shared_bytes` | Set by `tile-allocate-shared` |
+
+    ```mlir
+    tile.kernel @empty(%a: memref<64x64xf16>)
+        attributes {warps = array<i64: 4, 1>, stages = 3} {
+    }
+    ```
+  }];
+  let arguments = (ins
+    SymbolNameAttr:$sym_name,
+    ConfinedAttr<DenseI64ArrayAttr, [DenseArrayCount<2>,
+        DenseArrayStrictlyPositive<DenseI64ArrayAttr>]>:$warps,
+    DefaultValuedAttr<ConfinedAttr<I64Attr, [IntPositive, IntMaxValue<32>]>, "1">:$stages,
+    DefaultValuedAttr<ConfinedAttr<DenseI64ArrayAttr, [DenseArrayCount<2>,
+        DenseArrayStrictlyPositive<DenseI64ArrayAttr>]>, "{1, 1}">:$cluster,
+    UnitAttr:$persistent,
+    OptionalAttr<I64Attr>:$shared_bytes
+  );
+  let regions = (region SizedRegion<1>:$region);
+  let hasCustomAssemblyFormat = 1;
+  let hasRegionVerifier = 1;
+  let extraClassDeclaration = [{
+    Coord getWarpGrid() { return {getWarps()[0], getWarps()[1]}; }
+    int64_t getComputeWarps() { return getWarps()[0] * getWarps()[1]; }
+    int64_t getClusterSize() { return getCluster()[0] * getCluster()[1]; }
+    /// The warps of a block: the computing ones and those of other roles.
+    int64_t getBlockWarps();
+  }];
+}
+
+def Tile_LaunchOp : Tile_Op<"launch", [AttrSizedOperandSegments,
+    DeclareOpInterfaceMethods<SymbolUserOpInterface>]> {
+  let summary = "Runs a kernel, from a host function";
+  let description = [{
+    `tile-distribute` adds `clusters`, the number that would do one piece of
+    work each.
+
+    ```mlir
+    tile.launch @matmul(%a, %b, %d)
+        : memref<512x64xf16>, memref<64x512xf16>, memref<512x512xf32>
+    ```
+  }];
+  let arguments = (ins FlatSymbolRefAttr:$kernel, Variadic<AnyType>:$arguments,
+                       Optional<I64>:$clusters);
+  let assemblyFormat = [{
+    $kernel `(` $arguments `)` (`clusters` `(` $clusters^ `)`)? attr-dict
+    (`:` type($arguments)^)?
+  }];
+}
+
+def Tile_ForWorkOp : Tile_Op<"for_work", [HasParent<"KernelOp">, SingleBlock,
+    NoTerminator, RecursiveMemoryEffects]> {
+  let summary = "A loop nest over independent pieces of work";
+  let description = [{
+    The iterations run in any order, on any blocks. `band` rows of the last two
+    loops are visited together, so that blocks which run at the same time read
+    the same tiles. A kernel has at most one such nest, and nothing with an
+    effect outside it. Without one, a single block runs the kernel.
+
+    ```mlir
+    tile.for_work (%i, %j) in (%rows, %columns) band 8 {
+    }
+    ```
+  }];
+  let arguments = (ins Variadic<I32>:$extents,
+      DefaultValuedAttr<ConfinedAttr<I64Attr, [IntPositive, IntMaxValue<1024>]>, "1">:$band);
+  let regions = (region SizedRegion<1>:$region);
+  let builders = [OpBuilder<(ins "ValueRange":$extents, "int64_t":$band)>];
+  let skipDefaultBuilders = 1;
+  let hasCustomAssemblyFormat = 1;
+  let hasVerifier = 1;
+}
+
+def Tile_ViewOp : Tile_Op<"view", [Pure]> {
+  let summary = "Cuts a tensor in global memory into tiles";
+  let description = [{
+    The last two dimensions are cut; any before them are batches. Ops address a
+    view with one `i32` for each dimension, which counts tiles. Reads outside
+    the tensor give zero and writes outside it are dropped, so ragged edges need
+    no code. A dimension with a static stride of 0 has no outside.
+
+    `alignment` promises that the first element, and every dynamic stride but
+    the last, is a multiple of that many bytes. `row_alignment` promises the
+    same of a dynamic last size. `tile-bind-tensor-maps` adds `map`.
+
+    ```mlir
+    %view = tile.view %a : memref<514x136xf16> -> !tile.view<128x64xf16>
+    ```
+  }];
+  let arguments = (ins
+    AnyStridedMemRef:$source,
+    Optional<Tile_TensorMapType>:$map,
+    DefaultValuedAttr<ConfinedAttr<I64Attr, [IntPositivePowerOf2]>, "16">:$alignment,
+    DefaultValuedAttr<ConfinedAttr<I64Attr, [IntPositivePowerOf2]>, "1">:$row_alignment
+  );
+  let results = (outs Tile_ViewType:$result);
+  let assemblyFormat = [{
+    $source (`map` $map^)? attr-dict `:` type($source) `->` qualified(type($result))
+  }];
+  let hasVerifier = 1;
+  let extraClassDeclaration = [{
+    MemRefType getSourceType() { return cast<MemRefType>(getSource().getType()); }
+    int64_t getRank() { return getSourceType().getRank(); }
+    SmallVector<int64_t> getStrides() {
+      return getSourceType().getStridesAndOffset().first;
+    }
+    /// The extent of a tile along a dimension of the source.
+    int64_t getTileSize(int64_t dim);
+    /// The most bytes, up to 16, that can be accessed at once at the start of
+    /// any tile's row.
+    int64_t getVectorBytes();
+    /// The same, if no access may straddle the end of a row either.
+    int64_t getWholeVectorBytes();
+  }];
+}
+
+def Tile_NumTilesOp : Tile_Op<"num_tiles", [Pure]> {
+  let summary = "Counts a view's tiles along a dimension";
+  let description = [{
+    ```mlir
+    %steps = tile.num_tiles %view, 1 : !tile.view<128x64xf16>
+    ```
+  }];
+  let arguments = (ins Tile_ViewType:$view, ConfinedAttr<I64Attr, [IntNonNegative]>:$dim);
+  let results = (outs I32:$result);
+  let assemblyFormat = "$view `,` $dim attr-dict `:` qualified(type($view))";
+  let hasVerifier = 1;
+  let hasFolder = 1;
+}
+
+def Tile_AllocOp : Tile_Op<"alloc"> {
+  let summary = "A buffer in shared memory";
+  let description = [{
+    Its contents are undefined at first. `tile-allocate-shared` sets `offset`.
+
+    ```mlir
+    %buffer = tile.alloc : !tile.buffer<128x64xf16>
+    ```
+  }];
+  let arguments = (ins OptionalAttr<I64Attr>:$offset);
+  let results = (outs Res<Tile_BufferType, "", [MemAlloc]>:$result);
+  let builders = [OpBuilder<(ins "BufferType":$type), [{
+    build($_builder, $_state, type, IntegerAttr());
+  }]>];
+  let assemblyFormat = "attr-dict `:` qualified(type($result))";
+}
+
+def Tile_TransposeOp : Tile_Op<"transpose", [Pure,
+    TypesMatchWith<"the result is the transposed source", "source", "result",
+                   "::llvm::cast<BufferType>($_self).transpose()">]> {
+  let summary = "The same buffer with its dimensions swapped";
+  let description = [{
+    Nothing moves: only the type changes.
+
+    ```mlir
+    %transposed = tile.transpose %buffer : !tile.buffer<256x64xf16>
+    ```
+  }];
+  let arguments = (ins Tile_BufferType:$source);
+  let results = (outs Tile_BufferType:$result);
+  let assemblyFormat = "$source attr-dict `:` qualified(type($source))";
+}
+
+class Tile_MatchesView<string name> : TypesMatchWith<
+    "the " # name # " is one tile of the view", name, "view",
+    "getViewType($_self)">;
+
+class Tile_ViewAccessOp<string mnemonic, string tile>
+    : Tile_Op<mnemonic, [Tile_MatchesView<tile>]> {
+  let hasVerifier = 1;
+  let extraClassDeclaration = "ViewOp getViewOp();";
+  let extraClassDefinition = [{
+    ViewOp $cppClass::getViewOp() { return getView().getDefiningOp<ViewOp>(); }
+  }];
+}
+
+def Tile_CopyInOp : Tile_ViewAccessOp<"copy_in", "buffer"> {
+  let summary = "Copies a tile from a view to a buffer";
+  let description = [{
+    `tile-select-engines` chooses the engine after `by`: `threads` for ordinary
+    loads and stores, `async` for `cp.async`, or `tma`. The last two must end up
+    in a `tile.produce`.
+
+    `tile-distribute` sets `multicast` to the dimensions of the cluster along
+    which all blocks copy the same tile. Each then fetches a part for all.
+
+    ```mlir
+    tile.copy_in %view[%i, %k] to %buffer : !tile.buffer<128x64xf16>
+    ```
+  }];
+  let arguments = (ins Arg<Tile_ViewType, "", [MemRead]>:$view, Variadic<I32>:$indices,
+      Arg<Tile_BufferType, "", [MemWrite]>:$buffer,
+      DefaultValuedAttr<Tile_Engine, "Engine::Threads">:$engine,
+      DefaultValuedAttr<DenseI64ArrayAttr, "{}">:$multicast);
+  let assemblyFormat = [{
+    $view `[` $indices `]` `to` $buffer (`by` $engine^)? attr-dict
+    `:` qualified(type($buffer))
+  }];
+}
+
+def Tile_CopyOutOp : Tile_ViewAccessOp<"copy_out", "buffer"> {
+  let summary = "Copies a buffer to a tile of a view";
+  let description = [{
+    The engine is `threads` or `tma`. TMA goes on reading the buffer until a
+    `tile.copy_wait`.
+
+    ```mlir
+    tile.copy_out %buffer to %view[%i, %j] : !tile.buffer<128x64xf16>
+    ```
+  }];
+  let arguments = (ins Arg<Tile_BufferType, "", [MemRead]>:$buffer,
+      Arg<Tile_ViewType, "", [MemWrite]>:$view, Variadic<I32>:$indices,
+      DefaultValuedAttr<Tile_Engine, "Engine::Threads">:$engine);
+  let assemblyFormat = [{
+    $buffer `to` $view `[` $indices `]` (`by` $engine^)? attr-dict
+    `:` qualified(type($buffer))
+  }];
+}
+
+def Tile_LoadOp : Tile_ViewAccessOp<"load", "result"> {
+  let summary = "Loads a tile from a view into registers";
+  let description = [{
+    ```mlir
+    %tile = tile.load %view[%i, %j] : tensor<128x64xf16>
+    ```
+  }];
+  let arguments = (ins Arg<Tile_ViewType, "", [MemRead]>:$view, Variadic<I32>:$indices);
+  let results = (outs Tile_Registers:$result);
+  let assemblyFormat = "$view `[` $indices `]` attr-dict `:` type($result)";
+}
+
+def Tile_StoreOp : Tile_ViewAccessOp<"store", "value"> {
+  let summary = "Stores registers to a tile of a view";
+  let description = [{
+    ```mlir
+    tile.store %tile to %view[%i, %j] : tensor<128x64xf16>
+    ```
+  }];
+  let arguments = (ins Tile_Registers:$value,
+      Arg<Tile_ViewType, "", [MemWrite]>:$view, Variadic<I32>:$indices);
+  let assemblyFormat = "$value `to` $view `[` $indices `]` attr-dict `:` type($value)";
+}
+
+def Tile_Offsets : ConfinedAttr<DenseI64ArrayAttr, [DenseArrayCount<2>]>;
+
+def Tile_ReadOp : Tile_Op<"read"> {
+  let summary = "Reads a buffer, or a piece of it, into registers";
+  let description = [{
+    The offsets count elements, and are multiples of the result's sizes.
+
+    ```mlir
+    %a = tile.read %buffer [0, 16] : !tile.buffer<128x64xf16> -> tensor<128x16xf16>
+    ```
+  }];
+  let arguments = (ins Arg<Tile_BufferType, "", [MemRead]>:$buffer, Tile_Offsets:$offsets);
+  let results = (outs Tile_Registers:$result);
+  let assemblyFormat = [{
+    $buffer $offsets attr-dict `:` qualified(type($buffer)) `->` type($result)
+  }];
+  let hasVerifier = 1;
+}
+
+def Tile_WriteOp : Tile_Op<"write"> {
+  let summary = "Writes registers to a buffer of their shape";
+  let description = [{
+    ```mlir
+    tile.write %tile to %buffer : tensor<128x64xf16> -> !tile.buffer<128x64xf16>
+    ```
+  }];
+  let arguments = (ins Tile_Registers:$value, Arg<Tile_BufferType, "", [MemWrite]>:$buffer);
+  let assemblyFormat = [{
+    $value `to` $buffer attr-dict `:` type($value) `->` qualified(type($buffer))
+  }];
+  let hasVerifier = 1;
+}
+
+def Tile_SliceOp : Tile_Op<"slice", [Pure]> {
+  let summary = "A piece of a register tile";
+  let description = [{
+    It costs nothing, because every thread keeps its own elements; both types
+    need layouts that say so. The offsets are multiples of the result's sizes.
+
+    ```mlir
+    %right = tile.slice %acc [0, 64] : tensor<64x128xf32, #a> -> tensor<64x64xf32, #b>
+    ```
+  }];
+  let arguments = (ins Tile_Registers:$source, Tile_Offsets:$offsets);
+  let results = (outs Tile_Registers:$result);
+  let builders = [OpBuilder<(ins "Value":$source, "Coord":$offsets, "Coord":$shape)>];
+  let assemblyFormat = "$source $offsets attr-dict `:` type($source) `->` type($result)";
+  let hasVerifier = 1;
+  let hasFolder = 1;
+}
+
+def Tile_MmaOperand : AnyTypeOf<[Tile_Registers, Tile_BufferType]>;
+
+def Tile_MmaOp : Tile_Op<"mma", [AllTypesMatch<["acc", "result"]>,
+                                 MemoryEffects<[MemRead]>]> {
+  let summary = "acc + A·B on Tensor Cores";
+  let description = [{
+    A is M x K and B is K x N, each in a buffer or in registers.
+
+    | A and B | acc | K is a multiple of |
+    |---|---|---|
+    | f16, bf16 | f32 | 16 |
+
+    With `async` the product is only started. Until a `tile.mma_wait` ends it,
+    its buffers are in use, and its result may only feed another `async` one.
+
+    ```mlir
+    %next = tile.mma %a, %b, %acc
+        : !tile.buffer<128x64xf16>, !tile.buffer<64x256xf16>, tensor<128x256xf32>
+    ```
+  }];
+  let arguments = (ins Tile_MmaOperand:$a, Tile_MmaOperand:$b, Tile_Registers:$acc,
+                       UnitAttr:$async);
+  let results = (outs Tile_Registers:$result);
+  let assemblyFormat = [{
+    (`async` $async^)? $a `,` $b `,` $acc attr-dict
+    `:` type($a) `,` type($b) `,` type($acc)
+  }];
+  let hasVerifier = 1;
+  let extraClassDeclaration = [{
+    int64_t getK() { return getTileShape(getA().getType())[1]; }
+    /// The K of one instruction.
+    int64_t getStepK();
+  }];
+}
+
+#endif // TC_DIALECT_TILE_IR_TILESEQUENTIALOPS_TD

@@ -1,0 +1,154 @@
+//===- Passes.td - Passes on tile IR -----------------------*- tablegen -*-===//
+
+#ifndef TC_DIALECT_TILE_TRANSFORMS_PASSES_TD
+#define TC_DIALECT_TILE_TRANSFORMS_PASSES_TD
+
+include "mlir/Pass/PassBase.td"
+
+class KernelPass<string flag> : Pass<flag, "::mlir::tile::KernelOp">;
+
+def TileCheckSequential : KernelPass<"tile-check-sequential"> {
+  let summary = "Refuse a kernel that is not in sequential tile IR";
+  let description = [{
+    The passes that follow assume a kernel as a front end writes it: views,
+    buffers, copies, loads, stores and products; elementwise ops and splats;
+    and `scf.for` and `scf.if` that carry only scalars and register tiles. It
+    has no layouts, engines, addresses or concurrent ops yet.
+  }];
+}
+
+def TileSelectEngines : KernelPass<"tile-select-engines"> {
+  let summary = "Choose TMA, cp.async or ordinary accesses for each copy";
+  let description = [{
+    A copy takes the fastest engine that the chip has and the view's alignment
+    allows. A copy in is asynchronous only if it can become part of a ring: it
+    is its buffer's one writer, and all readers follow it in its own block.
+  }];
+}
+
+def TileDistribute : Pass<"tile-distribute", "::mlir::ModuleOp"> {
+  let summary = "Spread tile.for_work over clusters and blocks";
+  let description = [{
+    A cluster takes a rectangle of neighbouring iterations. Clusters visit the
+    last two loops in bands of rows, back and forth like a snake, so that those
+    which run together share operands in the L2 cache.
+
+    A kernel that loads by TMA becomes persistent: as many clusters as fit the
+    device loop over all the work. Any other gets one block for each iteration.
+
+    A TMA copy whose indices are the same for several blocks of a cluster
+    becomes a multicast. A block beyond the edge of the nest still takes part in
+    those, and only skips its stores.
+  }];
+  let dependentDialects = ["gpu::GPUDialect", "memref::MemRefDialect", "scf::SCFDialect"];
+}
+
+def TileAssignLayouts : KernelPass<"tile-assign-layouts"> {
+  let summary = "Give every register tile and buffer a layout";
+  let description = [{
+    Tiles that meet in an elementwise op or a loop share a layout. Products
+    anchor it: first their accumulators, then their operands. A tile that meets
+    no product gets the layout that coalesces global accesses. An operand in the
+    wrong layout goes through a buffer.
+
+    A buffer gets the widest swizzle that divides its rows.
+  }];
+}
+
+def TileSplitMma : KernelPass<"tile-split-mma"> {
+  let summary = "Cut products into steps of one instruction's K, on registers";
+  let description = [{
+    `mma.sync` takes its operands from registers, so each step reads its pieces
+    of the buffers first. Chips with `wgmma` need none of this.
+  }];
+}
+
+def TilePipeline : KernelPass<"tile-pipeline"> {
+  let summary = "Turn asynchronous copies and their buffers into rings";
+  let description = [{
+    Neighbouring copies share a ring. It has the kernel's `stages` in an
+    innermost loop, at most two slots in an outer one, and one outside loops.
+
+    The result is still in order: each step produces a slot, waits for it, uses
+    it and releases it. `tile-specialize-warps` and `tile-run-ahead` then move
+    the two ends apart.
+  }];
+}
+
+def TileStageStores : KernelPass<"tile-stage-stores"> {
+  let summary = "Send stores through shared memory, in chunks";
+  let description = [{
+    An accumulator's layout gives each thread only a few neighbouring elements.
+    Such a store is cut into chunks, which take turns in two small buffers and
+    leave them in whole rows. The elementwise ops and loads that feed the store
+    are cut with it, so that only one chunk of them needs registers at a time.
+  }];
+}
+
+def TileSpecializeWarps : KernelPass<"tile-specialize-warps"> {
+  let summary = "Move the producers of TMA rings to a role of their own";
+  let description = [{
+    The new role repeats the kernel's control flow on one thread, and keeps only
+    the `tile.produce` ops. Where registers are scarce it gives most of its own
+    to the computing warps.
+  }];
+}
+
+def TileRunAhead : KernelPass<"tile-run-ahead"> {
+  let summary = "Start a loop's cp.async copies several steps early";
+  let description = [{
+    With a ring of n slots, the first n - 1 steps are produced before the loop,
+    and step i produces step i + n - 1. The last steps copy past the loop's end,
+    which a view makes harmless, so the loop needs no branch.
+  }];
+}
+
+def TilePrefetchReads : KernelPass<"tile-prefetch-reads"> {
+  let summary = "Read each product's operands one product early";
+  let description = [{
+    This hides the latency of shared memory behind the product before. The wait
+    for the next slot, and the first reads of it, move into the previous
+    iteration.
+  }];
+  let dependentDialects = ["scf::SCFDialect"];
+}
+
+def TileOverlapMma : KernelPass<"tile-overlap-mma"> {
+  let summary = "Keep one step's wgmma in flight across a loop";
+  let description = [{
+    A step starts its products, waits for those of the step before, and releases
+    that earlier step's slot. The first step is peeled. It has nothing to
+    release, and it can overwrite a zero accumulator without clearing it.
+  }];
+  let dependentDialects = ["scf::SCFDialect"];
+}
+
+def TileAllocateShared : KernelPass<"tile-allocate-shared"> {
+  let summary = "Give buffers and rings their places in shared memory";
+  let description = [{
+    Those that are never live together may share bytes. It is an error if the
+    rest do not fit the chip.
+  }];
+}
+
+def TileSynchronize : KernelPass<"tile-synchronize"> {
+  let summary = "Insert the barriers, fences and waits that shared memory needs";
+  let description = [{
+    A forward analysis tracks the bytes that may have been read or written since
+    the last barrier, and that TMA may still be reading. Before an access that
+    conflicts, it inserts the least that orders the two.
+
+    TMA rings order their own slots. They need only a barrier after their
+    mbarriers are set up and, with multicast, a drain before the block exits.
+  }];
+}
+
+def TileBindTensorMaps : Pass<"tile-bind-tensor-maps", "::mlir::ModuleOp"> {
+  let summary = "Pass each TMA copy a tensor map from the host";
+  let description = [{
+    Each distinct tensor, box and swizzle becomes one more argument of the
+    kernel, and a `tile.tensor_map` at each launch.
+  }];
+}
+
+#endif // TC_DIALECT_TILE_TRANSFORMS_PASSES_TD

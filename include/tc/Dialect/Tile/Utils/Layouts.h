@@ -1,0 +1,51 @@
+//===- Layouts.h - Layouts that hardware asks for ---------------*- C++ -*-===//
+
+#ifndef TC_DIALECT_TILE_UTILS_LAYOUTS_H
+#define TC_DIALECT_TILE_UTILS_LAYOUTS_H
+
+#include "tc/Dialect/Tile/IR/TileOps.h"
+#include "tc/Target/Chip.h"
+
+namespace mlir::tile {
+
+/// The rows and columns of one warp's smallest product.
+inline constexpr Coord kMmaAtom{16, 8};
+/// The most columns of one `wgmma`.
+inline constexpr int64_t kMaxWgmmaColumns = 256;
+
+/// How a grid of warps shares out products on one chip.
+///
+/// Warps take turns along the rows, 16 at a time, which is what a warpgroup's
+/// `wgmma` needs. With `mma.sync` they take turns along the columns too, so any
+/// wide enough range of columns involves all warps and can be stored as one
+/// chunk. A `wgmma` needs its columns in one run.
+class WarpTiling {
+public:
+  WarpTiling(const tc::Chip &chip, Coord warps) : chip(chip), warps(warps) {}
+  explicit WarpTiling(KernelOp kernel)
+      : WarpTiling(tc::getChip(kernel), kernel.getWarpGrid()) {}
+
+  /// Fails, naming the limit, unless the warps can hold such an accumulator.
+  llvm::Error check(Coord shape, int64_t elementBytes) const;
+
+  LayoutAttr getAccumulatorLayout(MLIRContext *context, Coord shape) const;
+  /// The layout in registers of operand 0, A, or operand 1, B.
+  LayoutAttr getOperandLayout(int operand, Type tile) const;
+
+private:
+  const tc::Chip &chip;
+  Coord warps;
+};
+
+/// A layout in which each thread holds runs of up to `vector` elements of a
+/// row, and neighbouring threads hold neighbouring runs.
+LayoutAttr getCoalescedLayout(MLIRContext *context, Coord shape, int64_t vector,
+                              int64_t warps);
+
+/// `type` with rows along its last dimension, in the widest panels that divide
+/// `columns`. Null, after an error at `op`, if no layout fits its shape.
+BufferType getSwizzledType(Operation *op, BufferType type, int64_t columns);
+
+} // namespace mlir::tile
+
+#endif // TC_DIALECT_TILE_UTILS_LAYOUTS_H

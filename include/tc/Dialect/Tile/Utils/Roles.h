@@ -1,0 +1,27 @@
+//===- Roles.h - Warps and registers of roles -------------------*- C++ -*-===//
+
+#ifndef TC_DIALECT_TILE_UTILS_ROLES_H
+#define TC_DIALECT_TILE_UTILS_ROLES_H
+
+#include "tc/Target/Chip.h"
+
+namespace mlir::tile {
+
+/// How a block is divided between its computing warps and the TMA producer.
+struct RolePlan {
+  int64_t computeWarps;
+  /// 0 on a chip without TMA.
+  int64_t producerWarps;
+  /// The most registers that a computing thread can have.
+  int64_t computeRegisters;
+  /// What the producer keeps, or 0 if registers are not redistributed.
+  int64_t producerRegisters;
+
+  static RolePlan get(const tc::Chip &chip, int64_t computeWarps);
+
+  int64_t getBlockWarps() const { return computeWarps + producerWarps; }
+};
+
+} // namespace mlir::tile
+
+#endif // TC_DIALECT_TILE_UTILS_ROLES_H

@@ -1,0 +1,23 @@
+tc_add_library(TCToTile TCToTile/Matmul.cpp TCToTile/TCToTile.cpp
+  LINK TCDialect TileUtils)
+
+tc_add_library(TCHostToLLVM HostToLLVM/HostToLLVM.cpp HostToLLVM/RuntimeCalls.cpp
+  LINK TCDialect TileUtils)
+
+tc_add_library(TileToNVGPU
+  TileToNVGPU/GlobalAccess.cpp
+  TileToNVGPU/InlinePtx.cpp
+  TileToNVGPU/Lowering.cpp
+  TileToNVGPU/MemoryOps.cpp
+  TileToNVGPU/MmaSync.cpp
+  TileToNVGPU/Preconditions.cpp
+  TileToNVGPU/Registers.cpp
+  TileToNVGPU/RingOps.cpp
+  TileToNVGPU/SharedAccess.cpp
+  TileToNVGPU/SyncOps.cpp
+  TileToNVGPU/TileToNVGPU.cpp
+  TileToNVGPU/Tma.cpp
+  TileToNVGPU/Wgmma.cpp
+  LINK TileUtils)
+
+tc_add_library(TCKernelsToLLVM KernelsToLLVM/KernelsToLLVM.cpp)

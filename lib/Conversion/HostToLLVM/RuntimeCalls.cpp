@@ -1,0 +1,166 @@
+//===- RuntimeCalls.cpp - Calls of the runtime ----------------------------===//
+
+#include "RuntimeCalls.h"
+#include "tc/Dialect/Tile/Utils/Arithmetic.h"
+#include "tc/Runtime/HostAbi.h"
+#include "tc/Target/Chip.h"
+
+#include "mlir/Conversion/LLVMCommon/MemRefBuilder.h"
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+
+using namespace mlir;
+using namespace mlir::tc;
+using tile::Int;
+
+RuntimeCalls::RuntimeCalls(ImplicitLocOpBuilder &b, SymbolTable &symbols,
+                           func::FuncOp function)
+    : b(b), symbols(symbols), function(function), converter(b.getContext()),
+      pointer(LLVM::LLVMPointerType::get(b.getContext())) {}
+
+Value RuntimeCalls::call(StringRef name, Type result, ValueRange operands) {
+  SmallVector<Value> all{function.getArgument(0)};
+  llvm::append_range(all, operands);
+  auto callee = symbols.lookup<func::FuncOp>(name);
+  if (!callee) {
+    callee = func::FuncOp::create(
+        b.getLoc(), name,
+        b.getFunctionType(ValueRange(all).getTypes(), result));
+    callee.setPrivate();
+    symbols.insert(callee);
+  }
+  return func::CallOp::create(b, callee, all).getResult(0);
+}
+
+Value RuntimeCalls::allocate(Type type, int64_t count, unsigned alignment) {
+  // At the entry, so that a loop does not grow the stack.
+  OpBuilder::InsertionGuard guard(b);
+  b.setInsertionPointToStart(&function.front());
+  return LLVM::AllocaOp::create(b, pointer, type, Int::i64(b, count),
+                                alignment);
+}
+
+Value RuntimeCalls::makeArray(ValueRange values) {
+  Type type = values.empty() ? pointer : values.front().getType();
+  Value array = allocate(type, std::ssize(values));
+  for (auto [index, value] : llvm::enumerate(values))
+    LLVM::StoreOp::create(
+        b, value,
+        LLVM::GEPOp::create(b, pointer, type, array, LLVM::GEPArg(index)));
+  return array;
+}
+
+Value RuntimeCalls::makeString(StringRef name, StringRef text) {
+  OpBuilder detached(b.getContext());
+  auto global = LLVM::GlobalOp::create(
+      detached, b.getLoc(),
+      LLVM::LLVMArrayType::get(b.getI8Type(), text.size() + 1),
+      /*isConstant=*/true, LLVM::Linkage::Private, name,
+      b.getStringAttr(text.str() + '\0'));
+  symbols.insert(global);
+  return LLVM::AddressOfOp::create(b, global);
+}
+
+Value RuntimeCalls::describe(tile::KernelOp kernel) {
+  std::string name = (kernel.getSymName() + ".launch").str();
+  Type i32 = b.getI32Type();
+  auto type = LLVM::LLVMStructType::getLiteral(b.getContext(),
+                                               {pointer, i32, i32, i32});
+  OpBuilder detached(b.getContext());
+  auto global =
+      LLVM::GlobalOp::create(detached, b.getLoc(), type, /*isConstant=*/true,
+                             LLVM::Linkage::Private, name, Attribute());
+  symbols.insert(global);
+  {
+    OpBuilder::InsertionGuard guard(b);
+    b.createBlock(&global.getInitializerRegion());
+    SmallVector<Value> fields{makeString(name + ".name", kernel.getSymName())};
+    for (int64_t number :
+         {kernel.getBlockWarps() * kLanesPerWarp, kernel.getClusterSize(),
+          static_cast<int64_t>(*kernel.getSharedBytes())})
+      fields.push_back(LLVM::ConstantOp::create(b, i32, number));
+    Value value = LLVM::PoisonOp::create(b, type);
+    for (auto [index, field] : llvm::enumerate(fields))
+      value = LLVM::InsertValueOp::create(b, value, field,
+                                          static_cast<int64_t>(index));
+    LLVM::ReturnOp::create(b, value);
+  }
+  return LLVM::AddressOfOp::create(b, global);
+}
+
+Value RuntimeCalls::getTensor(int64_t index, MemRefType type) {
+  Type tensorType = LLVM::LLVMStructType::getLiteral(
+      b.getContext(),
+      {pointer, LLVM::LLVMArrayType::get(b.getI64Type(), TC_MAX_RANK)});
+  Value field = LLVM::GEPOp::create(
+      b, pointer, tensorType, function.getArgument(1),
+      ArrayRef<LLVM::GEPArg>{static_cast<int32_t>(index), 0});
+  Value data = LLVM::LoadOp::create(b, pointer, field);
+  Value descriptor =
+      MemRefDescriptor::fromStaticShape(b, b.getLoc(), converter, type, data);
+  return UnrealizedConversionCastOp::create(b, type, descriptor).getResult(0);
+}
+
+Value RuntimeCalls::getAddress(Value memref) {
+  auto metadata = memref::ExtractStridedMetadataOp::create(b, memref);
+  Int base(b, memref::ExtractAlignedPointerAsIndexOp::create(b, memref));
+  return base.toI64() + Int::i64(b, metadata.getConstifiedMixedOffset()) *
+                            tile::getElementBytes(memref.getType());
+}
+
+Value RuntimeCalls::status() { return call("tcrtStatus", b.getI32Type(), {}); }
+
+void RuntimeCalls::require(Value condition, const Twine &message) {
+  if (!matchPattern(condition, m_One()))
+    call("tcrtRequire", b.getI32Type(),
+         {Int(b, condition).toI32(), makeString("message", message.str())});
+}
+
+Value RuntimeCalls::encodeTiledMap(tile::TensorMapOp op) {
+  auto metadata = memref::ExtractStridedMetadataOp::create(b, op.getSource());
+  SmallVector<Value> sizes, strides, box;
+  for (OpFoldResult size : metadata.getConstifiedMixedSizes())
+    sizes.insert(sizes.begin(), Int::i64(b, size));
+  for (OpFoldResult stride : metadata.getConstifiedMixedStrides())
+    strides.insert(strides.begin(), Int::i64(b, stride) * tile::getElementBytes(op.getSource().getType()));
+  box = {Int::i64(b, op.getBox()[1]), Int::i64(b, op.getBox()[0])};
+  box.resize(sizes.size(), Int::i64(b, 1));
+  int64_t swizzle = op.getSwizzle();
+
+  Value map = allocate(b.getI8Type(), tile::kTensorMapBytes, tile::kTensorMapAlignment);
+  call("tcrtEncodeTiledMap", b.getI32Type(),
+       {map, LLVM::IntToPtrOp::create(b, pointer, getAddress(op.getSource())), Int::i32(b, std::ssize(sizes)),
+        makeArray(sizes), makeArray(strides), makeArray(box), Int::i32(b, swizzle == kVectorBytes ? 0 : swizzle)});
+  return map;
+}
+
+void RuntimeCalls::launch(tile::KernelOp kernel, ValueRange arguments,
+                          Value clusters) {
+  Value description = describe(kernel);
+  if (kernel.getPersistent())
+    clusters = Int(b, clusters)
+                   .minSigned(call("tcrtResidentClusters", b.getI64Type(),
+                                   description));
+
+  // A kernel takes a memref as upstream's lowering spells it: field by field.
+  SmallVector<Value> parameters;
+  for (Value argument : arguments) {
+    if (argument.getType() == pointer) {
+      parameters.push_back(argument);
+      continue;
+    }
+    SmallVector<Value> fields;
+    if (auto type = dyn_cast<MemRefType>(argument.getType())) {
+      auto cast = UnrealizedConversionCastOp::create(
+          b, converter.convertType(type), argument);
+      MemRefDescriptor::unpack(b, b.getLoc(), cast.getResult(0), type, fields);
+    } else {
+      fields.push_back(argument);
+    }
+    for (Value field : fields)
+      LLVM::StoreOp::create(b, field,
+                            parameters.emplace_back(allocate(field.getType())));
+  }
+  call("tcrtLaunch", b.getI32Type(),
+       {description, clusters, makeArray(parameters)});
+}

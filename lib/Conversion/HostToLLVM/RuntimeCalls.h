@@ -1,0 +1,52 @@
+//===- RuntimeCalls.h - Calls of the runtime --------------------*- C++ -*-===//
+//
+// Builds what `include/tc/Runtime/HostAbi.h` declares.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef TC_LIB_CONVERSION_HOSTTOLLVM_RUNTIMECALLS_H
+#define TC_LIB_CONVERSION_HOSTTOLLVM_RUNTIMECALLS_H
+
+#include "tc/Dialect/Tile/IR/TileOps.h"
+
+#include "mlir/Conversion/LLVMCommon/TypeConverter.h"
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+
+namespace mlir::tc {
+
+/// Emits calls at a builder's position in one host function.
+class RuntimeCalls {
+public:
+  /// `function` already has the signature of a `TcHostFunction`.
+  RuntimeCalls(ImplicitLocOpBuilder &b, SymbolTable &symbols,
+               func::FuncOp function);
+
+  /// The function's `index`th `TcTensor`, as a `memref`.
+  Value getTensor(int64_t index, MemRefType type);
+  /// The address of a `memref`'s first element, as an `i64`.
+  Value getAddress(Value memref);
+
+  Value status();
+  void require(Value condition, const Twine &message);
+  /// Returns a pointer to the map, which is on the stack.
+  Value encodeTiledMap(tile::TensorMapOp op);
+  /// An argument that is a pointer is a tensor map, and is passed by value.
+  void launch(tile::KernelOp kernel, ValueRange arguments, Value clusters);
+
+private:
+  Value call(StringRef name, Type result, ValueRange operands);
+  Value allocate(Type type, int64_t count = 1, unsigned alignment = 0);
+  Value makeArray(ValueRange values);
+  Value makeString(StringRef name, StringRef text);
+  Value describe(tile::KernelOp kernel);
+
+  ImplicitLocOpBuilder &b;
+  SymbolTable &symbols;
+  func::FuncOp function;
+  LLVMTypeConverter converter;
+  Type pointer;
+};
+
+} // namespace mlir::tc
+
+#endif // TC_LIB_CONVERSION_HOSTTOLLVM_RUNTIMECALLS_H

@@ -1,0 +1,153 @@
+//===- GlobalAccess.cpp - Threads and views -------------------------------===//
+
+#include "GlobalAccess.h"
+#include "Registers.h"
+#include "SharedAccess.h"
+#include "tc/Dialect/Tile/Utils/Layouts.h"
+
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/NVGPU/IR/NVGPUDialect.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+
+#include <numeric>
+
+using namespace mlir;
+using namespace mlir::tile;
+
+static Int getSize(Emitter &b, ViewOp view, int64_t dim) {
+  return Int(b, b.createOrFold<memref::DimOp>(view.getSource(), dim)).toI32();
+}
+
+Int tile::getNumTiles(Emitter &b, ViewOp view, int64_t dim) {
+  return getSize(b, view, dim).ceilDiv(view.getTileSize(dim));
+}
+
+RankedTensorType tile::getCopyType(const KernelContext &context, ViewOp view, int64_t bytes) {
+  ViewType type = view.getType();
+  return getRegisterType(getCoalescedLayout(view.getContext(), type.getShape(), bytes / getElementBytes(type),
+                                            context.getKernel().getComputeWarps()), type.getElementType());
+}
+
+GlobalAccess::GlobalAccess(Emitter &b, const KernelContext &context,
+                           ViewOp view, ValueRange indices, LayoutAttr layout)
+    : b(b), context(context), view(view), layout(layout),
+      thread(context.getThreadCoord(b, layout)) {
+  auto metadata = memref::ExtractStridedMetadataOp::create(b, view.getSource());
+  OpFoldResult zero = b.getIndexAttr(0), one = b.getIndexAttr(1);
+  OpFoldResult unbounded = Value(Int::i64(b, INT64_MAX).toIndex());
+  elements = memref::ReinterpretCastOp::create(
+      b, MemRefType::get(ShapedType::kDynamic, view.getType().getElementType()),
+      metadata.getBaseBuffer(), zero, ArrayRef(unbounded), ArrayRef(one));
+
+  Int ofTile = Int::i64(b, metadata.getConstifiedMixedOffset()),
+      ofThread = Int::i64(b, 0);
+  Int inside(b, arith::ConstantIntOp::create(b, 1, 1));
+  for (auto [dim, index, mixed] :
+       llvm::enumerate(indices, metadata.getConstifiedMixedStrides())) {
+    Int stride = Int::i64(b, mixed);
+    int64_t side = view.getTileSize(dim),
+            size = view.getSourceType().getDimSize(dim);
+    bool isBounded = !isZeroInteger(mixed);
+    ofTile = ofTile + Int(b, index).toI64() * (stride * side);
+    if (isBounded)
+      inside = inside & (Int(b, index) < getNumTiles(b, view, dim));
+
+    int64_t tileDim = static_cast<int64_t>(dim) - (view.getRank() - 2);
+    if (tileDim < 0)
+      continue;
+    strides[tileDim] = stride;
+    ofThread = ofThread + thread[tileDim].toI64() * stride;
+    if (isBounded && (ShapedType::isDynamic(size) || size % side != 0))
+      reach[tileDim] =
+          getSize(b, view, dim) - thread[tileDim] - Int(b, index) * side;
+  }
+  start = ofTile + ofThread;
+  tileInside = inside;
+}
+
+Int GlobalAccess::getOffset(Coord constant) {
+  return Int(b, start) +
+         (Int(b, strides[0]) * constant[0] + Int(b, strides[1]) * constant[1]);
+}
+
+Int GlobalAccess::isInside(Coord constant) {
+  Int inside(b, tileInside);
+  for (int dim : {0, 1})
+    if (reach[dim])
+      inside = inside & Int::i32(b, constant[dim]).lessSigned(reach[dim]);
+  return inside;
+}
+
+int64_t GlobalAccess::getWidth(int64_t bytes) {
+  return std::gcd(layout.getVectorWidth(1),
+                  bytes / getElementBytes(view.getType()));
+}
+
+SmallVector<Value> GlobalAccess::load() {
+  Type element = view.getType().getElementType();
+  auto type = VectorType::get(getWidth(view.getWholeVectorBytes()), element);
+  // Along a stride of 0, one load serves all registers.
+  std::map<Coord, Value> loaded;
+  SmallVector<Value> vectors;
+  for (int64_t reg = 0; reg < layout.getCount(Owner::Register);
+       reg += type.getNumElements()) {
+    Coord coord = layout.getCoord(reg);
+    for (int dim : {0, 1})
+      if (matchPattern(strides[dim], m_Zero()))
+        coord[dim] = 0;
+    Value &vector = loaded[coord];
+    if (!vector) {
+      auto guard =
+          scf::IfOp::create(b, type, isInside(coord), /*withElseRegion=*/true);
+      OpBuilder::InsertionGuard restore(b);
+      b.setInsertionPointToStart(guard.thenBlock());
+      scf::YieldOp::create(b, loadVector(b, type, elements, getOffset(coord)));
+      b.setInsertionPointToStart(guard.elseBlock());
+      scf::YieldOp::create(
+          b, arith::ConstantOp::create(b, b.getZeroAttr(type)).getResult());
+      vector = guard.getResult(0);
+    }
+    vectors.push_back(vector);
+  }
+  return pack(b, unpack(b, vectors), getRegisterType(layout, element));
+}
+
+void GlobalAccess::store(ValueRange words) {
+  SmallVector<Value> values = unpack(b, words);
+  int64_t width = getWidth(view.getWholeVectorBytes());
+  emitIf(b, context.isFirstHolder(b, layout) & tileInside, [&] {
+    tileInside = arith::ConstantIntOp::create(b, 1, 1);
+    for (int64_t reg = 0; reg < std::ssize(values); reg += width) {
+      Coord coord = layout.getCoord(reg);
+      Value vector = makeVector(b, ArrayRef(values).slice(reg, width));
+      emitIf(b, isInside(coord),
+             [&] { storeVector(b, vector, elements, getOffset(coord)); });
+    }
+  });
+}
+
+void GlobalAccess::copyAsync(BufferType buffer, Value base) {
+  int64_t width = getWidth(view.getVectorBytes());
+  bool bypassL1 = width * getElementBytes(buffer) == tc::kVectorBytes;
+  bool endsInsideVector =
+      reach[1] && view.getWholeVectorBytes() < view.getVectorBytes();
+  BufferAddresses addresses(b, buffer, base, thread);
+  emitIf(b, context.isFirstHolder(b, layout), [&] {
+    for (int64_t reg = 0; reg < layout.getCount(Owner::Register);
+         reg += width) {
+      // What is not read is filled with zeros.
+      Coord coord = layout.getCoord(reg);
+      Int count = endsInsideVector
+                      ? (Int(b, reach[1]) - coord[1]).minSigned(width)
+                      : Int::i32(b, width);
+      nvgpu::DeviceAsyncCopyOp::create(
+          b, nvgpu::DeviceAsyncTokenType::get(b.getContext()),
+          context.getSharedMemRef(b, addresses.at(coord), width,
+                                  buffer.getElementType()),
+          Value(Int::i64(b, 0).toIndex()), elements,
+          Value(getOffset(coord).toIndex()), b.getIndexAttr(width),
+          isInside(coord).select(count, 0).toIndex(),
+          bypassL1 ? b.getUnitAttr() : nullptr);
+    }
+  });
+}

@@ -1,0 +1,54 @@
+//===- GlobalAccess.h - Threads and views -----------------------*- C++ -*-===//
+
+#ifndef TC_LIB_CONVERSION_TILETONVGPU_GLOBALACCESS_H
+#define TC_LIB_CONVERSION_TILETONVGPU_GLOBALACCESS_H
+
+#include "Lowering.h"
+
+namespace mlir::tile {
+
+/// The number of tiles along a dimension of `view`, as an `i32`.
+Int getNumTiles(Emitter &b, ViewOp view, int64_t dim);
+
+/// The register tile through which the threads copy a tile of `view`, `bytes` at a time.
+RankedTensorType getCopyType(const KernelContext &context, ViewOp view, int64_t bytes);
+
+/// One tile of a view, as one thread sees it through a register layout.
+///
+/// Addresses and bounds are each split into a part for the tile, a part for the
+/// thread and a constant for the register, so that little is left in a loop.
+class GlobalAccess {
+public:
+  GlobalAccess(Emitter &b, const KernelContext &context, ViewOp view,
+               ValueRange indices, LayoutAttr layout);
+
+  SmallVector<Value> load();
+  void store(ValueRange words);
+  /// Starts `cp.async` copies of the thread's elements to a buffer.
+  void copyAsync(BufferType buffer, Value base);
+
+private:
+  /// The position in `elements` of the thread's coordinate plus `constant`.
+  Int getOffset(Coord constant);
+  /// Whether that element is inside the tensor.
+  Int isInside(Coord constant);
+  /// The most elements that one access of at most `bytes` can take.
+  int64_t getWidth(int64_t bytes);
+
+  Emitter &b;
+  const KernelContext &context;
+  ViewOp view;
+  LayoutAttr layout;
+  std::array<Int, 2> thread;
+  /// The tensor's memory, as one dimension.
+  Value elements;
+  Value start, tileInside;
+  std::array<Value, 2> strides;
+  /// How far the tensor reaches from the thread's coordinate. Null along a
+  /// dimension where no tile is ragged.
+  std::array<Value, 2> reach;
+};
+
+} // namespace mlir::tile
+
+#endif // TC_LIB_CONVERSION_TILETONVGPU_GLOBALACCESS_H

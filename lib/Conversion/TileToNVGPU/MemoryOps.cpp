@@ -1,0 +1,114 @@
+//===- MemoryOps.cpp - Buffers, loads, stores, copies ---------------------===//
+
+#include "GlobalAccess.h"
+#include "SharedAccess.h"
+#include "Tma.h"
+
+using namespace mlir;
+using namespace mlir::tile;
+
+namespace {
+struct LowerAlloc : TilePattern<AllocOp> {
+  using TilePattern::TilePattern;
+  Results lower(Emitter &b, AllocOp op, Adaptor) const override {
+    return {{Int::i32(b, *op.getOffset())}};
+  }
+};
+
+struct LowerTranspose : TilePattern<TransposeOp> {
+  using TilePattern::TilePattern;
+  Results lower(Emitter &, TransposeOp, Adaptor adaptor) const override {
+    return {adaptor.getSource()};
+  }
+};
+
+struct LowerNumTiles : TilePattern<NumTilesOp> {
+  using TilePattern::TilePattern;
+  Results lower(Emitter &b, NumTilesOp op, Adaptor) const override {
+    return {
+        {getNumTiles(b, op.getView().getDefiningOp<ViewOp>(), op.getDim())}};
+  }
+};
+
+struct LowerRead : TilePattern<ReadOp> {
+  using TilePattern::TilePattern;
+  Results lower(Emitter &b, ReadOp op, Adaptor adaptor) const override {
+    Coord origin{op.getOffsets()[0], op.getOffsets()[1]};
+    return {SharedAccess{context, op.getBuffer().getType(),
+                         adaptor.getBuffer().front(), op.getType(), origin}
+                .read(b)};
+  }
+};
+
+struct LowerWrite : TilePattern<WriteOp> {
+  using TilePattern::TilePattern;
+  Results lower(Emitter &b, WriteOp op, Adaptor adaptor) const override {
+    SharedAccess{context, op.getBuffer().getType(), adaptor.getBuffer().front(),
+                 op.getValue().getType()}
+        .write(b, adaptor.getValue());
+    return {};
+  }
+};
+
+struct LowerLoad : TilePattern<LoadOp> {
+  using TilePattern::TilePattern;
+  Results lower(Emitter &b, LoadOp op, Adaptor) const override {
+    return {GlobalAccess(b, context, op.getViewOp(), op.getIndices(),
+                         getLayout(op.getType()))
+                .load()};
+  }
+};
+
+struct LowerStore : TilePattern<StoreOp> {
+  using TilePattern::TilePattern;
+  Results lower(Emitter &b, StoreOp op, Adaptor adaptor) const override {
+    GlobalAccess(b, context, op.getViewOp(), op.getIndices(),
+                 getLayout(op.getValue().getType()))
+        .store(adaptor.getValue());
+    return {};
+  }
+};
+
+/// A copy by threads passes through their registers. The other engines' copies
+/// in are lowered with their `tile.produce`.
+struct LowerCopyIn : TilePattern<CopyInOp> {
+  using TilePattern::TilePattern;
+  Results lower(Emitter &b, CopyInOp op, Adaptor adaptor) const override {
+    RankedTensorType tile = getCopyType(context, op.getViewOp(),
+                                        op.getViewOp().getWholeVectorBytes());
+    SmallVector<Value> words = GlobalAccess(b, context, op.getViewOp(),
+                                            op.getIndices(), getLayout(tile))
+                                   .load();
+    SharedAccess{context, op.getBuffer().getType(), adaptor.getBuffer().front(),
+                 tile}
+        .write(b, words);
+    return {};
+  }
+};
+
+struct LowerCopyOut : TilePattern<CopyOutOp> {
+  using TilePattern::TilePattern;
+  Results lower(Emitter &b, CopyOutOp op, Adaptor adaptor) const override {
+    Value base = adaptor.getBuffer().front();
+    if (op.getEngine() == Engine::Tma) {
+      context.elect(b, op, [&] { emitTmaStore(b, context, op, base); });
+      return {};
+    }
+    RankedTensorType tile = getCopyType(context, op.getViewOp(),
+                                        op.getViewOp().getWholeVectorBytes());
+    SmallVector<Value> words =
+        SharedAccess{context, op.getBuffer().getType(), base, tile}.read(b);
+    GlobalAccess(b, context, op.getViewOp(), op.getIndices(), getLayout(tile))
+        .store(words);
+    return {};
+  }
+};
+} // namespace
+
+void tile::populateMemoryPatterns(const TypeConverter &converter,
+                                  const KernelContext &context,
+                                  RewritePatternSet &patterns) {
+  patterns.add<LowerAlloc, LowerTranspose, LowerNumTiles, LowerRead, LowerWrite,
+               LowerLoad, LowerStore, LowerCopyIn, LowerCopyOut>(converter,
+                                                                 context);
+}

@@ -1,0 +1,79 @@
+//===- Preconditions.cpp - What can be lowered ----------------------------===//
+
+#include "Preconditions.h"
+#include "tc/Dialect/Tile/Utils/Buffers.h"
+#include "tc/Dialect/Tile/Utils/Copies.h"
+#include "tc/Dialect/Tile/Utils/Layouts.h"
+
+using namespace mlir;
+using namespace mlir::tile;
+
+static LogicalResult runFirst(Operation *op, StringRef pass) {
+  return op->emitOpError("cannot be lowered yet; run ") << pass << " first";
+}
+
+static LogicalResult checkMma(MmaOp mma) {
+  const tc::Chip &chip = tc::getChip(mma);
+  WarpTiling tiling(mma->getParentOfType<KernelOp>());
+  Coord shape = getTileShape(mma.getType());
+  if (llvm::Error error = tiling.check(shape, getElementBytes(mma.getType())))
+    return mma.emitError(llvm::toString(std::move(error)));
+  bool fits = getLayout(mma.getType()) ==
+              tiling.getAccumulatorLayout(mma.getContext(), shape);
+  for (int index : {0, 1}) {
+    Type type = mma->getOperand(index).getType();
+    if (isa<BufferType>(type) && !chip.hasWgmma)
+      return runFirst(mma, "tile-split-mma");
+    if (!isa<BufferType>(type))
+      fits &= getLayout(type) == tiling.getOperandLayout(index, type) &&
+              !(index == 1 && chip.hasWgmma);
+  }
+  if (!fits || (mma.getAsync() && !chip.hasWgmma))
+    return mma.emitOpError("has layouts or a form that no instruction of ")
+           << chip.name << " takes";
+  return success();
+}
+
+template <typename CopyOpT>
+static LogicalResult checkCopy(CopyOpT copy, Engine fastest) {
+  if (copy.getEngine() == Engine::Threads)
+    return success();
+  if (copy.getEngine() > fastest ||
+      copy.getBuffer().getType().getLayout().getMinor() != 1)
+    return copy.emitOpError(
+        "has an engine that its chip, view or buffer does not allow");
+  if (isa<CopyInOp>(*copy) && !isa<ProduceOp>(copy->getParentOp()))
+    return runFirst(copy, "tile-pipeline");
+  if (copy.getEngine() != Engine::Tma)
+    return success();
+  if (isa<CopyInOp>(*copy) && !copy->template getParentOfType<ElectOp>())
+    return runFirst(copy, "tile-specialize-warps");
+  return copy.getViewOp().getMap() ? success()
+                                   : runFirst(copy, "tile-bind-tensor-maps");
+}
+
+static LogicalResult checkOp(Operation *op) {
+  return llvm::TypeSwitch<Operation *, LogicalResult>(op)
+      .Case([](ForWorkOp nest) { return runFirst(nest, "tile-distribute"); })
+      .Case([](MmaOp mma) { return checkMma(mma); })
+      .Case([](CopyInOp copy) {
+        return checkCopy(copy, getFastestReader(copy.getViewOp()));
+      })
+      .Case([](CopyOutOp copy) {
+        return checkCopy(copy, getFastestWriter(copy.getViewOp()));
+      })
+      .Case([](arith::ConstantOp constant) -> LogicalResult {
+        if (isa<TensorType>(constant.getType()) &&
+            !isa<SplatElementsAttr>(constant.getValue()))
+          return constant.emitOpError("must have one value in all of its tile");
+        return success();
+      })
+      .Default(success());
+}
+
+LogicalResult tile::checkReadyToLower(KernelOp kernel) {
+  return success(
+      succeeded(requireLayouts(kernel)) && succeeded(requireOffsets(kernel)) &&
+      !kernel.walk([](Operation *op) -> WalkResult { return checkOp(op); })
+           .wasInterrupted());
+}

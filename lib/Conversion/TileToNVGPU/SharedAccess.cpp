@@ -1,0 +1,262 @@
+//===- SharedAccess.cpp - Threads and buffers -----------------------------===//
+
+#include "SharedAccess.h"
+#include "Registers.h"
+
+#include "mlir/Dialect/NVGPU/IR/NVGPUDialect.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
+
+#include <numeric>
+#include <set>
+
+using namespace mlir;
+using namespace mlir::tile;
+
+Int BufferAddresses::at(Coord constant) {
+  SharedAttr layout = type.getLayout();
+  int minor = layout.getMinor(), major = layout.getMajor();
+  int64_t width = type.getPanelWidth();
+  Coord residue, periods;
+  residue[minor] = constant[minor] % width;
+  residue[major] = constant[major] % kSwizzleRows;
+  for (int dim : {0, 1})
+    periods[dim] = constant[dim] - residue[dim];
+
+  Value &start = residues[residue];
+  if (!start) {
+    // This is BufferType::getOffset, at run time.
+    Int along = thread[minor] + residue[minor];
+    Int row =
+        along / width * type.getShape()[major] + thread[major] + residue[major];
+    Int offset =
+        row * layout.getSwizzle() + along % width * getElementBytes(type);
+    start =
+        (offset ^ (offset >> 3 & (layout.getSwizzle() - tc::kVectorBytes))) +
+        base;
+  }
+  return Int(b, start) + type.getUnswizzledOffset(periods);
+}
+
+//===----------------------------------------------------------------------===//
+// ldmatrix and stmatrix
+//===----------------------------------------------------------------------===//
+
+/// If each of the thread's words is its part of an 8 x 16-byte matrix, in the
+/// pattern of `ldmatrix`: whether the matrices lie transposed in the buffer.
+static std::optional<bool> matchMatrices(const SharedAccess &access) {
+  LayoutAttr layout = getLayout(access.tile);
+  int64_t bytes = getElementBytes(access.tile), word = getPacking(access.tile);
+  for (int dim : {0, 1}) {
+    bool transposed = dim != access.buffer.getLayout().getMinor();
+    auto isInPlace = [&](int64_t lane) {
+      Coord coord = layout.getCoord(0, lane);
+      return coord[dim] == lane % 4 * word && coord[1 - dim] == lane / 4;
+    };
+    if (word * bytes == 4 && layout.getVectorWidth(dim) % word == 0 &&
+        (!transposed || bytes == 2) &&
+        llvm::all_of(llvm::seq(tc::kLanesPerWarp), isInPlace))
+      return transposed;
+  }
+  return std::nullopt;
+}
+
+/// Calls `emit` for each run of 4, 2 or 1 words, with the offset that the
+/// thread supplies: lanes 8i to 8i + 7 name the rows of the run's i-th matrix.
+static void forEachMatrixRun(
+    Emitter &b, const SharedAccess &access,
+    function_ref<void(int64_t first, int64_t count, Int offset)> emit) {
+  LayoutAttr layout = getLayout(access.tile);
+  int64_t packing = getPacking(access.tile),
+          words = layout.getCount(Owner::Register) / packing;
+  Int lane = access.context.getLane(b);
+  std::array<Int, 2> warpOrigin =
+      access.context.getThreadCoord(b, layout, /*withLane=*/false);
+  std::map<SmallVector<Coord>, BufferAddresses> addresses;
+
+  for (int64_t first = 0, count = 0; first < words; first += count) {
+    count = std::min<int64_t>(4, llvm::bit_floor<uint64_t>(words - first));
+    // Runs whose matrices are arranged alike share the thread's part.
+    SmallVector<Coord> corners;
+    Coord least = layout.getShape();
+    for (int64_t word : llvm::seq(first, first + count)) {
+      Coord corner = corners.emplace_back(layout.getCoord(word * packing));
+      least = {std::min(least[0], corner[0]), std::min(least[1], corner[1])};
+    }
+    for (Coord &corner : corners)
+      corner = {corner[0] - least[0], corner[1] - least[1]};
+
+    if (!addresses.contains(corners)) {
+      std::array<Int, 2> thread = warpOrigin;
+      for (int dim : {0, 1}) {
+        Int part = Int::i32(b, corners[0][dim]);
+        for (int64_t matrix : llvm::seq<int64_t>(1, count))
+          part = (lane / 8).equals(matrix).select(
+              Int::i32(b, corners[matrix][dim]), part);
+        thread[dim] = thread[dim] + part;
+      }
+      int major = access.buffer.getLayout().getMajor();
+      thread[major] = thread[major] + lane % 8;
+      addresses.try_emplace(corners, b, access.buffer, access.base, thread);
+    }
+    emit(first, count, addresses.at(corners).at(access.origin + least));
+  }
+}
+
+static SmallVector<Value> readMatrices(Emitter &b, const SharedAccess &access,
+                                       bool transposed) {
+  Type element = access.tile.getElementType();
+  int64_t packing = getPacking(access.tile);
+  SmallVector<Value> words;
+  forEachMatrixRun(b, access, [&](int64_t, int64_t count, Int offset) {
+    Value row = access.context.getSharedMemRef(b, offset, 4 * packing, element);
+    Value matrices = nvgpu::LdMatrixOp::create(
+        b, VectorType::get({count, packing}, element), row,
+        Value(Int::i64(b, 0).toIndex()), transposed, count);
+    for (int64_t matrix : llvm::seq(count))
+      words.push_back(vector::ExtractOp::create(b, matrices, matrix));
+  });
+  return packing == 1 ? unpack(b, words) : words;
+}
+
+static void writeMatrices(Emitter &b, const SharedAccess &access,
+                          ValueRange words, bool transposed) {
+  forEachMatrixRun(b, access, [&](int64_t first, int64_t count, Int offset) {
+    NVVM::StMatrixOp::create(
+        b, access.context.getSharedPointer(b, offset),
+        bitcastToI32(b, words.slice(first, count)),
+        transposed ? NVVM::MMALayout::col : NVVM::MMALayout::row,
+        NVVM::LdStMatrixShapeAttr::get(b.getContext(), 8, 8),
+        NVVM::LdStMatrixEltType::B16);
+  });
+}
+
+//===----------------------------------------------------------------------===//
+// Vectors
+//===----------------------------------------------------------------------===//
+
+static int64_t getVectorWidth(const SharedAccess &access) {
+  return std::gcd(getLayout(access.tile)
+                      .getVectorWidth(access.buffer.getLayout().getMinor()),
+                  tc::kVectorBytes / getElementBytes(access.tile));
+}
+
+static SmallVector<Value> readVectors(Emitter &b, const SharedAccess &access) {
+  LayoutAttr layout = getLayout(access.tile);
+  auto type =
+      VectorType::get(getVectorWidth(access), access.tile.getElementType());
+  int64_t width = type.getNumElements();
+  BufferAddresses addresses(b, access.buffer, access.base,
+                            access.context.getThreadCoord(b, layout));
+  SmallVector<Value> vectors;
+  for (int64_t reg = 0; reg < layout.getCount(Owner::Register); reg += width)
+    vectors.push_back(
+        loadVector(b, type,
+                   access.context.getSharedMemRef(
+                       b, addresses.at(access.origin + layout.getCoord(reg)),
+                       width, type.getElementType()),
+                   Int::i64(b, 0)));
+  return pack(b, unpack(b, vectors), access.tile);
+}
+
+/// Counts the cycles in which the banks serve the first vector of each lane, if
+/// lanes with `laneBit` set access `shift` columns further on.
+static int64_t countWavefronts(const SharedAccess &access, int64_t laneBit,
+                               int64_t shift) {
+  constexpr int64_t banks = 32, bankBytes = 4;
+  int64_t bytes = std::max(
+      getVectorWidth(access) * getElementBytes(access.tile), bankBytes);
+  int64_t lanesAtOnce = banks * bankBytes / bytes, total = 0;
+  for (int64_t first = 0; first < tc::kLanesPerWarp; first += lanesAtOnce) {
+    std::map<int64_t, std::set<int64_t>> rowsOfBank;
+    int64_t worst = 0;
+    for (int64_t lane : llvm::seq(first, first + lanesAtOnce)) {
+      Coord coord = getLayout(access.tile).getCoord(0, lane) +
+                    Coord{0, lane & laneBit ? shift : 0};
+      int64_t word = access.buffer.getOffset(coord) / bankBytes;
+      rowsOfBank[word % banks].insert(word / banks);
+      worst = std::max(worst, std::ssize(rowsOfBank[word % banks]));
+    }
+    total += worst;
+  }
+  return total;
+}
+
+namespace {
+/// Some lanes write each pair of vectors in the other order. A 32-bit
+/// accumulator needs this: neighbouring rows would meet in the same banks.
+struct Stagger {
+  /// The lanes with this bit swap; none if it is 0.
+  int64_t laneBit = 0;
+  /// The distance within a pair, in registers.
+  int64_t registers = 0;
+};
+} // namespace
+
+static Stagger chooseStagger(const SharedAccess &access) {
+  LayoutAttr layout = getLayout(access.tile);
+  Stagger best;
+  int64_t fewest = countWavefronts(access, 0, 0);
+  for (Digit digit : layout.getColumns()) {
+    if (digit.owner != Owner::Register || digit.stride < getVectorWidth(access))
+      continue;
+    for (int64_t half = 1; digit.size % (2 * half) == 0; half *= 2) {
+      for (int64_t laneBit = 1; laneBit < tc::kLanesPerWarp; laneBit *= 2) {
+        int64_t count = countWavefronts(
+            access, laneBit, layout.getCoord(half * digit.stride)[1]);
+        if (count < fewest)
+          std::tie(fewest, best) =
+              std::pair(count, Stagger{laneBit, half * digit.stride});
+      }
+    }
+  }
+  return best;
+}
+
+static void writeVectors(Emitter &b, const SharedAccess &access,
+                         ValueRange words) {
+  LayoutAttr layout = getLayout(access.tile);
+  int64_t width = getVectorWidth(access);
+  Stagger stagger = chooseStagger(access);
+  Int keeps = (access.context.getLane(b) & stagger.laneBit).equals(0);
+  Int shift = Int::i32(b, layout.getCoord(stagger.registers)[1]);
+  auto [row, column] = access.context.getThreadCoord(b, layout);
+  // Where a lane writes the first of a pair of vectors, and the second.
+  std::array addresses{
+      BufferAddresses(b, access.buffer, access.base,
+                      {row, column + shift - keeps.select(shift, 0)}),
+      BufferAddresses(b, access.buffer, access.base,
+                      {row, column + keeps.select(shift, 0)})};
+
+  SmallVector<Value> elements = unpack(b, words);
+  for (int64_t reg = 0; reg < std::ssize(elements); reg += width) {
+    bool isSecond = stagger.registers && reg / stagger.registers % 2;
+    int64_t partner =
+        isSecond ? reg - stagger.registers : reg + stagger.registers;
+    SmallVector<Value> vector;
+    for (int64_t i : llvm::seq(width))
+      vector.push_back(b.createOrFold<arith::SelectOp>(keeps, elements[reg + i],
+                                                       elements[partner + i]));
+    Int offset = addresses[isSecond].at(
+        access.origin + layout.getCoord(std::min(reg, partner)));
+    storeVector(b, makeVector(b, vector),
+                access.context.getSharedMemRef(b, offset, width,
+                                               access.tile.getElementType()),
+                Int::i64(b, 0));
+  }
+}
+
+SmallVector<Value> SharedAccess::read(Emitter &b) const {
+  std::optional<bool> transposed = matchMatrices(*this);
+  return transposed ? readMatrices(b, *this, *transposed)
+                    : readVectors(b, *this);
+}
+
+void SharedAccess::write(Emitter &b, ValueRange words) const {
+  std::optional<bool> transposed = matchMatrices(*this);
+  emitIf(b, context.isFirstHolder(b, getLayout(tile)), [&] {
+    if (transposed && context.getChip().hasStmatrix)
+      writeMatrices(b, *this, words, *transposed);
+    else
+      writeVectors(b, *this, words);
+  });
+}

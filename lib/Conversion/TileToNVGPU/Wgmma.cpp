@@ -1,0 +1,157 @@
+//===- Wgmma.cpp - Products by wgmma --------------------------------------===//
+//
+// This builds `nvvm` ops with its own descriptors. `nvgpu.warpgroup.mma` steps
+// them correctly for one layout only, and cannot keep a group in flight.
+//
+//===----------------------------------------------------------------------===//
+
+#include "InlinePtx.h"
+#include "Registers.h"
+#include "tc/Dialect/Tile/Utils/Layouts.h"
+
+using namespace mlir;
+using namespace mlir::tile;
+
+static constexpr int64_t kWgmmaRows = tc::kWarpsPerWarpgroup * kMmaAtom[0];
+
+namespace {
+/// The descriptors of an operand in shared memory. All their fields count 16
+/// bytes: the address at bit 0, the leading offset at 16, and the stride offset
+/// at 32. The swizzle is at bit 62.
+class Descriptors {
+public:
+  /// Operand 0 is A and 1 is B. The warpgroup takes the `share`th run of
+  /// `extent` along M or N.
+  Descriptors(Emitter &b, const KernelContext &context, int operand,
+              BufferType type, Value base, Int share, int64_t extent)
+      : b(b), type(type), transposed(type.getLayout().getMinor() == operand) {
+    SharedAttr layout = type.getLayout();
+    int64_t leading = type.getShape()[layout.getMajor()] * layout.getSwizzle();
+    int64_t stride = kSwizzleRows * layout.getSwizzle();
+    // Without a swizzle the leading offset always runs along K.
+    if (transposed && layout.getSwizzle() == tc::kVectorBytes)
+      std::swap(leading, stride);
+    // 1 is 128 bytes, 2 is 64, 3 is 32, and 0 is none.
+    uint64_t swizzle = (8 - llvm::Log2_64(layout.getSwizzle())) % 4;
+    high = static_cast<int64_t>(swizzle << 62 |
+                                static_cast<uint64_t>(stride >> 4) << 32);
+
+    // An address also names its block of the cluster, above bit 18.
+    Coord run{0, 0};
+    run[operand] = extent;
+    Int fixed = (context.getSharedAddress(b, Int::i32(b, 0)) & 0x3FFFF) +
+                share * type.getUnswizzledOffset(run);
+    low = (fixed >> 4) + (leading >> 4 << 16) + (Int(b, base) >> 4);
+  }
+
+  Value at(Coord corner) const {
+    return (Int(b, low) + (type.getUnswizzledOffset(corner) >> 4)).toI64() |
+           high;
+  }
+  /// Whether M or N is the minor dimension, and not K.
+  bool isTransposed() const { return transposed; }
+
+private:
+  Emitter &b;
+  BufferType type;
+  bool transposed;
+  Value low;
+  int64_t high;
+};
+} // namespace
+
+static NVVM::WGMMATypes getWgmmaType(Type tile) {
+  return getTileElementType(tile).isF16() ? NVVM::WGMMATypes::f16
+                                          : NVVM::WGMMATypes::bf16;
+}
+
+/// Whether the accumulator may belong to a product that is still in flight.
+static bool mayBePending(MmaOp op) {
+  Operation *source = op.getAcc().getDefiningOp();
+  auto previous = dyn_cast_if_present<MmaOp>(source);
+  return op.getAsync() && (!source || (previous && previous.getAsync()));
+}
+
+namespace {
+struct LowerWgmma : TilePattern<MmaOp> {
+  using TilePattern::TilePattern;
+
+  Results lower(Emitter &b, MmaOp op, Adaptor adaptor) const override {
+    Coord warps = context.getKernel().getWarpGrid();
+    LayoutAttr layout = getLayout(op.getType());
+    int64_t columns = layout.getShape()[1] / warps[1];
+    auto shape = NVVM::MMAShapeAttr::get(b.getContext(), kWgmmaRows, columns,
+                                         op.getStepK());
+    NVVM::WGMMATypes type = getWgmmaType(op.getA().getType());
+
+    Int warp = context.getWarp(b);
+    Descriptors rhs(b, context, 1, cast<BufferType>(op.getB().getType()),
+                    adaptor.getB().front(), warp / warps[0] % warps[1],
+                    columns);
+    std::optional<Descriptors> lhs;
+    SmallVector<Value> lhsWords;
+    if (auto buffer = dyn_cast<BufferType>(op.getA().getType()))
+      lhs.emplace(b, context, 0, buffer, adaptor.getA().front(),
+                  warp % warps[0] / tc::kWarpsPerWarpgroup, kWgmmaRows);
+    else
+      lhsWords = pin(b, bitcastToI32(b, adaptor.getA()));
+
+    // The first instruction can overwrite a zero accumulator without reading
+    // it.
+    bool isZero = matchPattern(op.getAcc(), m_PosZeroFloat());
+    SmallVector<Value> acc(adaptor.getAcc());
+    if (isZero)
+      acc.assign(acc.size(), LLVM::UndefOp::create(b, acc.front().getType()));
+    else if (!mayBePending(op))
+      acc = pin(b, acc);
+
+    NVVM::WgmmaFenceAlignedOp::create(b);
+    int64_t count = kMmaAtom[0] * columns / tc::kLanesPerWarp,
+            half = op.getStepK() / 2;
+    for (int64_t reg = 0; reg < std::ssize(acc); reg += count) {
+      int64_t m = layout.getCoord(reg)[0];
+      SmallVector<Value> part(ArrayRef(acc).slice(reg, count));
+      Value packed = lhs ? packStruct(b, part) : Value();
+      for (int64_t k = 0; k < op.getK(); k += op.getStepK()) {
+        bool accumulate = k > 0 || !isZero;
+        if (!lhs) {
+          auto a = getWordsAt(lhsWords, op.getA().getType(), {m, k},
+                              {{0, 0}, {8, 0}, {0, half}, {8, half}});
+          part = emitWgmmaFromRegisters(b, shape, type, a, rhs.at({k, 0}),
+                                        rhs.isTransposed(), part, accumulate);
+          continue;
+        }
+        using enum NVVM::MMALayout;
+        packed = NVVM::WgmmaMmaAsyncOp::create(
+            b, packed.getType(), packed, lhs->at({m, k}), rhs.at({k, 0}), shape,
+            type, type, NVVM::WGMMATypes::f32,
+            accumulate ? NVVM::WGMMAScaleOut::one : NVVM::WGMMAScaleOut::zero,
+            NVVM::WGMMAScaleIn::one, NVVM::WGMMAScaleIn::one,
+            lhs->isTransposed() ? col : row, rhs.isTransposed() ? row : col,
+            NVVM::MMAIntOverflowAttr());
+      }
+      llvm::copy(lhs ? unpackStruct(b, packed) : part, acc.begin() + reg);
+    }
+    NVVM::WgmmaGroupSyncAlignedOp::create(b);
+    if (op.getAsync())
+      return {acc};
+    NVVM::WgmmaWaitGroupSyncOp::create(b, 0);
+    return {pin(b, acc)};
+  }
+};
+
+struct LowerMmaWait : TilePattern<MmaWaitOp> {
+  using TilePattern::TilePattern;
+  Results lower(Emitter &b, MmaWaitOp op, Adaptor adaptor) const override {
+    NVVM::WgmmaWaitGroupSyncOp::create(b, op.getPending());
+    return llvm::map_to_vector(adaptor.getAccs(),
+                               [&](ValueRange acc) { return pin(b, acc); });
+  }
+};
+} // namespace
+
+void tile::populateWgmmaPatterns(const TypeConverter &converter,
+                                 const KernelContext &context,
+                                 RewritePatternSet &patterns) {
+  patterns.add<LowerWgmma, LowerMmaWait>(converter, context);
+}

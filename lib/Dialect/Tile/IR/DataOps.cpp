@@ -1,0 +1,253 @@
+//===- DataOps.cpp - Ops that move and multiply tiles ---------------------===//
+
+#include "tc/Dialect/Tile/IR/TileOps.h"
+#include "tc/Target/Chip.h"
+
+#include "mlir/IR/Builders.h"
+
+#include <numeric>
+
+using namespace mlir;
+using namespace mlir::tile;
+
+//===----------------------------------------------------------------------===//
+// Views
+//===----------------------------------------------------------------------===//
+
+LogicalResult ViewOp::verify() {
+  MemRefType source = getSourceType();
+  auto argument = dyn_cast<BlockArgument>(getSource());
+  if (!argument || !isa<KernelOp>(argument.getOwner()->getParentOp()))
+    return emitOpError("must view an argument of a kernel");
+  if (source.getRank() < 2 || source.getMemorySpace())
+    return emitOpError(
+        "needs a memref of rank 2 or more in the default memory space");
+  if (source.getElementType() != getType().getElementType())
+    return emitOpError("cannot view elements of ")
+           << source.getElementType() << " as " << getType().getElementType();
+  for (int64_t size : source.getShape())
+    if (size > kMaxExtent)
+      return emitOpError("has a size of ")
+             << size << ", but the limit is " << kMaxExtent;
+  return success();
+}
+
+int64_t ViewOp::getTileSize(int64_t dim) {
+  int64_t tileDim = dim - (getRank() - 2);
+  return tileDim < 0 ? 1 : getType().getShape()[tileDim];
+}
+
+int64_t ViewOp::getVectorBytes() {
+  int64_t element = getElementBytes(getType());
+  SmallVector<int64_t> strides = getStrides();
+  if (strides.pop_back_val() != 1)
+    return element;
+  int64_t bytes = std::gcd<int64_t>(tc::kVectorBytes, getAlignment());
+  strides.push_back(getType().getColumns());
+  for (int64_t stride : strides)
+    if (ShapedType::isStatic(stride))
+      bytes = std::gcd(bytes, stride % tc::kVectorBytes * element);
+  return std::max(bytes, element);
+}
+
+int64_t ViewOp::getWholeVectorBytes() {
+  int64_t element = getElementBytes(getType());
+  int64_t columns = getSourceType().getShape().back();
+  int64_t row =
+      ShapedType::isStatic(columns) ? columns * element : getRowAlignment();
+  return std::max(std::gcd(getVectorBytes(), row), element);
+}
+
+static FailureOr<ViewOp> getDefiningView(Operation *op, Value view) {
+  if (auto viewOp = view.getDefiningOp<ViewOp>())
+    return viewOp;
+  return op->emitOpError("needs a view that comes straight from tile.view");
+}
+
+LogicalResult NumTilesOp::verify() {
+  FailureOr<ViewOp> view = getDefiningView(*this, getView());
+  if (failed(view))
+    return failure();
+  if (static_cast<int64_t>(getDim()) >= view->getRank())
+    return emitOpError("asks for dimension ")
+           << getDim() << " of " << view->getSourceType();
+  return success();
+}
+
+OpFoldResult NumTilesOp::fold(FoldAdaptor) {
+  auto view = getView().getDefiningOp<ViewOp>();
+  int64_t size = view.getSourceType().getDimSize(getDim());
+  if (ShapedType::isDynamic(size))
+    return {};
+  return IntegerAttr::get(
+      getType(), llvm::divideCeilSigned(size, view.getTileSize(getDim())));
+}
+
+template <typename OpT>
+static LogicalResult verifyViewAccess(OpT op) {
+  FailureOr<ViewOp> view = getDefiningView(op, op.getView());
+  if (failed(view))
+    return failure();
+  if (std::ssize(op.getIndices()) != view->getRank())
+    return op.emitOpError("needs ")
+           << view->getRank() << " indices, but has " << op.getIndices().size();
+  return success();
+}
+
+LogicalResult LoadOp::verify() { return verifyViewAccess(*this); }
+LogicalResult StoreOp::verify() { return verifyViewAccess(*this); }
+
+LogicalResult CopyInOp::verify() {
+  if (!getMulticast().empty() && getEngine() != Engine::Tma)
+    return emitOpError("can only multicast by tma");
+  if (!llvm::is_contained<ArrayRef<int64_t>>({{}, {0}, {1}, {0, 1}},
+                                             getMulticast()))
+    return emitOpError("must multicast along dimension 0, 1 or both");
+  return verifyViewAccess(*this);
+}
+
+LogicalResult CopyOutOp::verify() {
+  if (getEngine() == Engine::Async)
+    return emitOpError("cannot use cp.async, which only copies in");
+  return verifyViewAccess(*this);
+}
+
+LogicalResult TensorMapOp::verify() {
+  if (getSource().getType().getRank() < 2)
+    return emitOpError("needs a memref of rank 2 or more");
+  return SharedAttr::verify([&] { return emitOpError(); }, 1, getSwizzle());
+}
+
+//===----------------------------------------------------------------------===//
+// Buffers and registers
+//===----------------------------------------------------------------------===//
+
+/// Checks that `piece` at `offsets` is one cell of a grid laid over `whole`.
+static LogicalResult verifyPiece(Operation *op, Type whole, Type piece,
+                                 ArrayRef<int64_t> offsets) {
+  if (getTileElementType(whole) != getTileElementType(piece))
+    return op->emitOpError("cannot change the element type");
+  for (int dim : {0, 1}) {
+    int64_t size = getTileShape(piece)[dim];
+    if (size < 1 || offsets[dim] < 0 || offsets[dim] % size != 0 ||
+        offsets[dim] > getTileShape(whole)[dim] - size)
+      return op->emitOpError("needs offsets inside ")
+             << whole << " that are multiples of the sizes of " << piece;
+  }
+  return success();
+}
+
+LogicalResult ReadOp::verify() {
+  return verifyPiece(*this, getBuffer().getType(), getType(), getOffsets());
+}
+
+LogicalResult WriteOp::verify() {
+  Type buffer = getBuffer().getType(), value = getValue().getType();
+  if (getTileShape(buffer) != getTileShape(value))
+    return emitOpError("cannot fill ") << buffer << " with " << value;
+  return verifyPiece(*this, buffer, value, {0, 0});
+}
+
+void SliceOp::build(OpBuilder &builder, OperationState &state, Value source,
+                    Coord offsets, Coord shape) {
+  Type type = source.getType();
+  build(builder, state,
+        getRegisterType(getLayout(type).slice(shape), getTileElementType(type)),
+        source, offsets);
+}
+
+LogicalResult SliceOp::verify() {
+  if (failed(
+          verifyPiece(*this, getSource().getType(), getType(), getOffsets())))
+    return failure();
+  LayoutAttr source = getLayout(getSource().getType()),
+             result = getLayout(getType());
+  if (!source || !result || source.slice(result.getShape()) != result)
+    return emitOpError(
+        "needs layouts in which every thread keeps its elements");
+  return success();
+}
+
+OpFoldResult SliceOp::fold(FoldAdaptor adaptor) {
+  if (auto splat = dyn_cast_if_present<SplatElementsAttr>(adaptor.getSource()))
+    return splat.resizeSplat(getType());
+  return getSource().getType() == getType() ? getSource() : Value();
+}
+
+int64_t MmaOp::getStepK() {
+  return kMmaStepBytes / getElementBytes(getA().getType());
+}
+
+LogicalResult MmaOp::verify() {
+  Coord a = getTileShape(getA().getType()), b = getTileShape(getB().getType());
+  if (a[1] != b[0] || getTileShape(getType()) != Coord{a[0], b[1]})
+    return emitOpError("cannot add the product of ")
+           << a[0] << "x" << a[1] << " and " << b[0] << "x" << b[1] << " to "
+           << getType();
+  Type element = getTileElementType(getA().getType());
+  if (element != getTileElementType(getB().getType()) ||
+      !isa<Float16Type, BFloat16Type>(element) ||
+      !getType().getElementType().isF32())
+    return emitOpError("multiplies two tiles of f16 or of bf16 into f32");
+  if (getK() % getStepK() != 0)
+    return emitOpError("needs a K that is a multiple of ")
+           << getStepK() << ", but has " << getK();
+  return success();
+}
+
+//===----------------------------------------------------------------------===//
+// Rings
+//===----------------------------------------------------------------------===//
+
+int64_t RingOp::getBytes() {
+  return getMbarrierOffset() +
+         (hasMbarriers() ? getType().getDepth() * 2 * kMbarrierBytes : 0);
+}
+
+template <typename OpT>
+static LogicalResult verifyRingAccess(OpT op) {
+  if (!op.getRingOp())
+    return op.emitOpError("needs a ring that comes straight from tile.ring");
+  return success();
+}
+
+LogicalResult ProduceOp::verify() {
+  if (failed(verifyRingAccess(*this)))
+    return failure();
+  ArrayRef<Type> buffers = getRing().getType().getBuffers();
+  if (getBody()->getArgumentTypes() != TypeRange(buffers))
+    return emitOpError(
+        "needs the slot's buffers as the arguments of its region");
+  auto fills = [&](Operation &op, Value buffer) {
+    auto copy = dyn_cast<CopyInOp>(op);
+    return copy && copy.getBuffer() == buffer &&
+           copy.getEngine() == getRingOp().getEngine();
+  };
+  if (!llvm::all_of_zip(*getBody(), getBody()->getArguments(), fills))
+    return emitOpError("must hold one tile.copy_in by the ring's engine for "
+                       "each buffer, in order");
+  return success();
+}
+
+LogicalResult WaitOp::inferReturnTypes(MLIRContext *,
+                                       std::optional<Location> loc,
+                                       ValueRange operands, DictionaryAttr,
+                                       OpaqueProperties, RegionRange,
+                                       SmallVectorImpl<Type> &types) {
+  auto ring = dyn_cast<RingType>(operands.front().getType());
+  if (!ring)
+    return emitOptionalError(loc, "tile.wait needs a ring");
+  llvm::append_range(types, ring.getBuffers());
+  return success();
+}
+
+LogicalResult WaitOp::verify() {
+  int64_t depth = getRing().getType().getDepth();
+  if (static_cast<int64_t>(getAhead()) >= depth)
+    return emitOpError("cannot be ")
+           << getAhead() << " slots ahead in a ring of " << depth;
+  return verifyRingAccess(*this);
+}
+
+LogicalResult ReleaseOp::verify() { return verifyRingAccess(*this); }
+LogicalResult DrainOp::verify() { return verifyRingAccess(*this); }

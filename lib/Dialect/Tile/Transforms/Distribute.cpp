@@ -1,0 +1,236 @@
+//===- Distribute.cpp - Work to clusters and blocks -----------------------===//
+
+#include "tc/Dialect/Tile/Transforms/Passes.h"
+#include "tc/Dialect/Tile/Utils/Arithmetic.h"
+
+namespace mlir::tile {
+#define GEN_PASS_DEF_TILEDISTRIBUTE
+#include "tc/Dialect/Tile/Transforms/Passes.h.inc"
+} // namespace mlir::tile
+
+using namespace mlir;
+using namespace mlir::tile;
+
+/// The blocks of a cluster along each loop of `nest`.
+static SmallVector<int64_t> getClusterShape(ForWorkOp nest) {
+  ArrayRef<int64_t> cluster = nest->getParentOfType<KernelOp>().getCluster();
+  size_t rank = nest.getExtents().size();
+  SmallVector<int64_t> shape(rank - std::min<size_t>(rank, 2), 1);
+  llvm::append_range(shape, cluster.take_front(rank));
+  return shape;
+}
+
+//===----------------------------------------------------------------------===//
+// Multicast
+//===----------------------------------------------------------------------===//
+
+/// Collects the ops whose scalar operands or control flow depend on `value`.
+static void collectDependents(Value value, DenseSet<Operation *> &dependents) {
+  if (!value.getType().isIntOrIndexOrFloat())
+    return;
+  for (Operation *user : value.getUsers()) {
+    if (isa<scf::YieldOp>(user))
+      user = user->getParentOp();
+    if (!dependents.insert(user).second)
+      continue;
+    for (Value result : user->getResults())
+      collectDependents(result, dependents);
+    for (Region &region : user->getRegions())
+      for (Value argument : region.getArguments())
+        collectDependents(argument, dependents);
+  }
+}
+
+static void markMulticasts(ForWorkOp nest) {
+  ArrayRef<int64_t> cluster = nest->getParentOfType<KernelOp>().getCluster();
+  std::array<DenseSet<Operation *>, 2> differs;
+  for (auto [dim, index] :
+       llvm::enumerate(nest.getBody()->getArguments().take_back(2)))
+    if (cluster[dim] > 1)
+      collectDependents(index, differs[dim]);
+
+  nest.walk([&](CopyInOp copy) {
+    if (copy.getEngine() != Engine::Tma)
+      return;
+    // All blocks must pass through the ring equally often.
+    for (Operation *op = copy->getParentOp(); op != nest;
+         op = op->getParentOp())
+      if (differs[0].contains(op) || differs[1].contains(op))
+        return;
+    SmallVector<int64_t> dims;
+    for (int dim : {0, 1})
+      if (cluster[dim] > 1 && !differs[dim].contains(copy))
+        dims.push_back(dim);
+    if (!dims.empty())
+      copy.setMulticast(dims);
+  });
+}
+
+//===----------------------------------------------------------------------===//
+// The kernel's side
+//===----------------------------------------------------------------------===//
+
+/// Turns a cluster's number into its position in a grid of `counts`.
+static SmallVector<Int> getSnakePosition(Int number, ArrayRef<Int> counts,
+                                         int64_t band) {
+  if (counts.size() == 1)
+    return {number};
+  if (counts.size() > 2) {
+    Int inner = counts[1];
+    for (Int count : counts.drop_front(2))
+      inner = inner * count;
+    SmallVector<Int> position{number / inner};
+    position.append(
+        getSnakePosition(number % inner, counts.drop_front(), band));
+    return position;
+  }
+  Int rows = counts[0], columns = counts[1];
+  // Dividing twice cannot overflow, as the size of a full band could.
+  Int bandNumber = number / columns / band;
+  Int firstRow = bandNumber * band;
+  Int inBand = number - firstRow * columns;
+  std::optional<int64_t> knownRows = getConstantIntValue(Value(rows));
+  bool allBandsFull = knownRows && *knownRows % band == 0;
+  Int height = (allBandsFull ? rows : rows - firstRow).minSigned(band);
+  Int column = inBand / height;
+  return {firstRow + inBand % height,
+          (bandNumber & 1).equals(0).select(column, columns - 1 - column)};
+}
+
+/// Makes the stores in `body` depend on `condition`.
+static void guardStores(Block *body, Value condition) {
+  if (matchPattern(condition, m_One()))
+    return;
+  SmallVector<Operation *> stores;
+  body->walk([&](Operation *op) {
+    if (isa<StoreOp, CopyOutOp>(op))
+      stores.push_back(op);
+  });
+  for (Operation *store : stores) {
+    OpBuilder builder(store);
+    store->moveBefore(
+        scf::IfOp::create(builder, store->getLoc(), condition).thenYield());
+  }
+}
+
+static void replaceNest(ForWorkOp nest, bool persistent) {
+  ImplicitLocOpBuilder b(nest.getLoc(), nest);
+  SmallVector<int64_t> shape = getClusterShape(nest);
+  int64_t clusterSize = llvm::product_of(shape);
+  SmallVector<Int> counts;
+  Int total = Int::i32(b, 1);
+  for (auto [extent, blocks] : llvm::zip(nest.getExtents(), shape)) {
+    counts.push_back(Int(b, extent).ceilDiv(blocks));
+    total = total * counts.back();
+  }
+
+  Int block = Int(b, gpu::BlockIdOp::create(b, gpu::Dimension::x)).toI32();
+  Int number = block / clusterSize, rank = block % clusterSize;
+  if (persistent) {
+    Int blocks = Int(b, gpu::GridDimOp::create(b, gpu::Dimension::x)).toI32();
+    auto loop = scf::ForOp::create(b, number, total, blocks / clusterSize);
+    b.setInsertionPointToStart(loop.getBody());
+    number = Int(b, loop.getInductionVar());
+  }
+
+  int64_t band = llvm::divideCeilSigned<int64_t>(
+      nest.getBand(), shape.end()[shape.size() > 1 ? -2 : -1]);
+  SmallVector<Value> indices;
+  Int inside(b, arith::ConstantIntOp::create(b, 1, 1));
+  for (auto [position, blocks, extent] : llvm::zip(
+           getSnakePosition(number, counts, band), shape, nest.getExtents())) {
+    Int index = position * blocks + rank % blocks;
+    rank = rank / blocks;
+    indices.push_back(index);
+    if (!matchPattern(Value(Int(b, extent) % blocks), m_Zero()))
+      inside = inside & (index < extent);
+  }
+  guardStores(nest.getBody(), inside);
+
+  IRRewriter rewriter(b);
+  rewriter.inlineBlockBefore(nest.getBody(), b.getInsertionBlock(),
+                             b.getInsertionPoint(), indices);
+  rewriter.eraseOp(nest);
+}
+
+//===----------------------------------------------------------------------===//
+// The host's side
+//===----------------------------------------------------------------------===//
+
+/// Computes a scalar of the kernel on the host, from the launch's arguments.
+static Value cloneOnHost(ImplicitLocOpBuilder &b, Value value,
+                         IRMapping &mapping) {
+  if (Value known = mapping.lookupOrNull(value))
+    return known;
+  Operation *op = value.getDefiningOp();
+  if (auto tiles = dyn_cast<NumTilesOp>(op)) {
+    auto view = tiles.getView().getDefiningOp<ViewOp>();
+    Int size(b, b.createOrFold<memref::DimOp>(mapping.lookup(view.getSource()),
+                                              tiles.getDim()));
+    return size.ceilDiv(view.getTileSize(tiles.getDim())).toI32();
+  }
+  op->walk([&](Operation *nested) {
+    for (Value operand : nested->getOperands())
+      if (!op->isAncestor(operand.getParentBlock()->getParentOp()))
+        mapping.map(operand, cloneOnHost(b, operand, mapping));
+  });
+  b.clone(*op, mapping);
+  return mapping.lookup(value);
+}
+
+static LogicalResult setClusters(LaunchOp launch, ForWorkOp nest) {
+  ImplicitLocOpBuilder b(launch.getLoc(), launch);
+  Int clusters = Int::i64(b, 1);
+  if (nest) {
+    IRMapping mapping;
+    mapping.map(nest->getBlock()->getArguments(), launch.getArguments());
+    for (auto [extent, blocks] :
+         llvm::zip(nest.getExtents(), getClusterShape(nest))) {
+      Int count = Int(b, cloneOnHost(b, extent, mapping))
+                      .maxSigned(0)
+                      .toI64()
+                      .ceilDiv(blocks);
+      // Saturate, so that too much work cannot wrap around to look like little.
+      clusters = clusters.minSigned(kMaxExtent + 1) * count;
+    }
+  }
+  if (getConstantIntValue(Value(clusters)).value_or(0) > kMaxExtent)
+    return emitError(launch.getLoc(), "the kernel has more than the limit of ")
+           << kMaxExtent << " tiles";
+  launch.getClustersMutable().assign(clusters);
+  return success();
+}
+
+static LogicalResult distribute(KernelOp kernel, ArrayRef<LaunchOp> launches) {
+  auto nests = kernel.getOps<ForWorkOp>();
+  ForWorkOp nest = nests.empty() ? nullptr : *nests.begin();
+  if (kernel.getClusterSize() !=
+      (nest ? llvm::product_of(getClusterShape(nest)) : 1))
+    return kernel.emitOpError(
+        "needs a loop of tile.for_work for each dimension of its cluster");
+  for (LaunchOp launch : launches)
+    if ((nest || !launch.getClusters()) && failed(setClusters(launch, nest)))
+      return failure();
+  if (!nest)
+    return success();
+
+  // The producer can then fetch the next tile's operands during this tile's
+  // epilogue. Without one, the hardware overlaps whole blocks instead.
+  bool persistent = false;
+  nest.walk(
+      [&](CopyInOp copy) { persistent |= copy.getEngine() == Engine::Tma; });
+  kernel.setPersistent(persistent);
+  markMulticasts(nest);
+  replaceNest(nest, persistent);
+  return success();
+}
+
+namespace {
+struct Distribute : tile::impl::TileDistributeBase<Distribute> {
+  void runOnOperation() override {
+    for (auto &[kernel, launches] : getLaunches(getOperation()))
+      if (failed(distribute(kernel, launches)))
+        return signalPassFailure();
+  }
+};
+} // namespace

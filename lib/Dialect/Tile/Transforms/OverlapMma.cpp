@@ -1,0 +1,104 @@
+//===- OverlapMma.cpp - A wgmma group in flight ---------------------------===//
+
+#include "tc/Dialect/Tile/Transforms/Passes.h"
+#include "tc/Dialect/Tile/Utils/Arithmetic.h"
+#include "tc/Target/Chip.h"
+
+namespace mlir::tile {
+#define GEN_PASS_DEF_TILEOVERLAPMMA
+#include "tc/Dialect/Tile/Transforms/Passes.h.inc"
+} // namespace mlir::tile
+
+using namespace mlir;
+using namespace mlir::tile;
+
+/// Whether `mma` reads only buffers, and alone uses a value that `loop`
+/// carries.
+static bool onlyAccumulates(MmaOp mma, scf::ForOp loop) {
+  auto acc = dyn_cast<BlockArgument>(mma.getAcc());
+  return !mma.getAsync() && isa<BufferType>(mma.getA().getType()) &&
+         isa<BufferType>(mma.getB().getType()) && acc &&
+         acc.getOwner() == loop.getBody() && acc.hasOneUse() &&
+         mma->hasOneUse() && loop.getTiedLoopYieldedValue(acc)->get() == mma;
+}
+
+/// Whether the products of `loop` may outlast their iteration. Nothing in it
+/// may then write a buffer, and its rings need a slot to spare.
+static bool canOverlap(scf::ForOp loop) {
+  if (loop.getOps<MmaOp>().empty())
+    return false;
+  return llvm::all_of(loop.getBody()->without_terminator(), [&](Operation &op) {
+    if (auto mma = dyn_cast<MmaOp>(op))
+      return onlyAccumulates(mma, loop);
+    if (auto wait = dyn_cast<WaitOp>(op))
+      return wait.getRingOp().hasMbarriers() &&
+             wait.getRing().getType().getDepth() > 1;
+    return isa<ReleaseOp>(op) || isMemoryEffectFree(&op);
+  });
+}
+
+static void overlapMma(scf::ForOp loop) {
+  auto products = llvm::to_vector(loop.getOps<MmaOp>());
+  auto releases = llvm::to_vector(loop.getOps<ReleaseOp>());
+  Operation *yield = loop.getBody()->getTerminator();
+  for (MmaOp mma : products)
+    mma.setAsync(true);
+
+  // Everything below assumes a first step. Mostly this condition folds away.
+  ImplicitLocOpBuilder b(loop.getLoc(), loop);
+  Int lower(b, loop.getLowerBound());
+  Value runs = loop.getUnsignedCmp() ? lower < loop.getUpperBound()
+                                     : lower.lessSigned(loop.getUpperBound());
+  auto guard = scf::IfOp::create(b, loop.getResultTypes(), runs,
+                                 /*withElseRegion=*/true);
+  loop->replaceAllUsesWith(guard);
+  b.setInsertionPointToStart(guard.elseBlock());
+  scf::YieldOp::create(b, loop.getInits());
+
+  b.setInsertionPointToStart(guard.thenBlock());
+  IRMapping first;
+  first.map(loop.getInductionVar(), loop.getLowerBound());
+  first.map(loop.getRegionIterArgs(), loop.getInits());
+  for (Operation &op : loop.getBody()->without_terminator())
+    if (!isa<ReleaseOp>(op))
+      b.clone(op, first);
+  loop.setLowerBound(lower + loop.getStep());
+  loop.getInitArgsMutable().assign(
+      llvm::map_to_vector(yield->getOperands(), [&](Value value) {
+        return first.lookupOrDefault(value);
+      }));
+  loop->moveBefore(guard.thenBlock(), guard.thenBlock()->end());
+
+  // A ring releases its oldest slot, which is now that of the step before.
+  b.setInsertionPoint(yield);
+  MmaWaitOp::create(b, TypeRange(), products.size(), ValueRange());
+  for (ReleaseOp release : releases)
+    release->moveBefore(yield);
+
+  b.setInsertionPointAfter(loop);
+  SmallVector<Value> results(loop.getResults());
+  auto accs = llvm::map_to_vector(products, [&](MmaOp mma) -> Value {
+    return loop.getTiedLoopResult(cast<BlockArgument>(mma.getAcc()));
+  });
+  auto done = MmaWaitOp::create(b, ValueRange(accs).getTypes(), 0, accs);
+  for (auto [acc, result] : llvm::zip(accs, done.getResults()))
+    results[cast<OpResult>(acc).getResultNumber()] = result;
+  for (ReleaseOp release : releases)
+    b.clone(*release);
+  scf::YieldOp::create(b, results);
+}
+
+namespace {
+struct OverlapMma : tile::impl::TileOverlapMmaBase<OverlapMma> {
+  void runOnOperation() override {
+    if (!tc::getChip(getOperation()).hasWgmma)
+      return;
+    SmallVector<scf::ForOp> loops;
+    getOperation().walk([&](scf::ForOp loop) {
+      if (canOverlap(loop))
+        loops.push_back(loop);
+    });
+    llvm::for_each(loops, overlapMma);
+  }
+};
+} // namespace

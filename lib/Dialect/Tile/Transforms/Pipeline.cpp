@@ -1,0 +1,121 @@
+//===- Pipeline.cpp - Copies and buffers to rings -------------------------===//
+
+#include "tc/Dialect/Tile/Transforms/Passes.h"
+#include "tc/Dialect/Tile/Utils/Buffers.h"
+#include "tc/Dialect/Tile/Utils/Copies.h"
+
+namespace mlir::tile {
+#define GEN_PASS_DEF_TILEPIPELINE
+#include "tc/Dialect/Tile/Transforms/Passes.h.inc"
+} // namespace mlir::tile
+
+using namespace mlir;
+using namespace mlir::tile;
+
+/// Copies of one block and engine that can all move down to the last of them.
+using CopyGroup = SmallVector<CopyInOp>;
+
+/// The ops of the copies' block that read their buffers.
+static SmallVector<Operation *> getReaders(const CopyGroup &group) {
+  SmallVector<Operation *> readers;
+  for (CopyInOp copy : group)
+    for (Operation *access : getAccesses(copy.getBuffer()))
+      if (access != copy)
+        readers.push_back(copy->getBlock()->findAncestorOpInBlock(*access));
+  return readers;
+}
+
+static bool canJoin(const CopyGroup &group, CopyInOp copy) {
+  CopyInOp last = group.back();
+  return last->getBlock() == copy->getBlock() &&
+         last.getEngine() == copy.getEngine() &&
+         llvm::all_of(getReaders(group), [&](Operation *reader) {
+           return copy->isBeforeInBlock(reader);
+         });
+}
+
+static int64_t getRingDepth(CopyInOp copy) {
+  auto loop = copy->getParentOfType<scf::ForOp>();
+  // `tile-run-ahead` can only skew a copy that every iteration makes.
+  if (!loop ||
+      (copy.getEngine() == Engine::Async && loop != copy->getParentOp()))
+    return 1;
+  int64_t stages = copy->getParentOfType<KernelOp>().getStages();
+  bool isOuter = loop.getBody()
+                     ->walk([](scf::ForOp) { return WalkResult::interrupt(); })
+                     .wasInterrupted();
+  return isOuter ? std::min<int64_t>(stages, 2) : stages;
+}
+
+/// Moves the users of `from` over to `to`, repeating transposes at `b`.
+static void replaceBuffer(OpBuilder &b, Value from, Value to) {
+  for (OpOperand &use : llvm::make_early_inc_range(from.getUses())) {
+    if (auto transpose = dyn_cast<TransposeOp>(use.getOwner()))
+      replaceBuffer(b, transpose,
+                    TransposeOp::create(b, transpose.getLoc(), to));
+    else
+      use.set(to);
+  }
+  from.getDefiningOp()->erase();
+}
+
+static void makeRing(const CopyGroup &group) {
+  CopyInOp last = group.back();
+  SmallVector<Operation *> readers = getReaders(group);
+  auto buffers = llvm::map_to_vector(
+      group, [](CopyInOp copy) -> Value { return copy.getBuffer(); });
+  auto types = llvm::to_vector(ValueRange(buffers).getTypes());
+  auto type = RingType::get(last.getContext(), getRingDepth(last), types);
+
+  // A TMA ring lasts as long as the kernel, so that it runs on through outer
+  // loops. Any other lasts as long as its loop, and then frees its memory.
+  ImplicitLocOpBuilder b(last.getLoc(), last);
+  if (last.getEngine() == Engine::Tma)
+    b.setInsertionPointToStart(last->getParentOfType<KernelOp>().getBody());
+  else if (type.getDepth() > 1)
+    b.setInsertionPoint(last->getParentOp());
+  bool multicast = llvm::any_of(
+      group, [](CopyInOp copy) { return !copy.getMulticast().empty(); });
+  Value ring = RingOp::create(b, type, last.getEngine(), multicast);
+
+  b.setInsertionPointAfter(last);
+  Block &fill = ProduceOp::create(b, ring).getRegion().emplaceBlock();
+  auto wait = WaitOp::create(b, ring);
+  for (auto [index, buffer] : llvm::enumerate(buffers)) {
+    CopyInOp copy = group[index];
+    copy->moveBefore(&fill, fill.end());
+    copy.getBufferMutable().set(
+        fill.addArgument(buffer.getType(), buffer.getLoc()));
+    replaceBuffer(b, buffer, wait.getResult(index));
+  }
+
+  if (!readers.empty())
+    b.setInsertionPointAfter(
+        *llvm::max_element(readers, [](Operation *x, Operation *y) {
+          return x->isBeforeInBlock(y);
+        }));
+  ReleaseOp::create(b, ring);
+}
+
+namespace {
+struct Pipeline : tile::impl::TilePipelineBase<Pipeline> {
+  void runOnOperation() override {
+    SmallVector<CopyGroup> groups;
+    WalkResult walk = getOperation().walk([&](CopyInOp copy) -> WalkResult {
+      if (copy.getEngine() == Engine::Threads ||
+          isa<ProduceOp>(copy->getParentOp()))
+        return success();
+      if (!isStreamable(copy))
+        return copy.emitOpError("must be its buffer's only writer, with all "
+                                "readers after it in its block");
+      auto *group = llvm::find_if(
+          groups, [&](const CopyGroup &other) { return canJoin(other, copy); });
+      (group == groups.end() ? groups.emplace_back() : *group).push_back(copy);
+      return success();
+    });
+    if (walk.wasInterrupted())
+      return signalPassFailure();
+    llvm::for_each(groups, makeRing);
+  }
+};
+} // namespace

@@ -1,0 +1,100 @@
+//===- PrefetchReads.cpp - Operands one product early ---------------------===//
+
+#include "tc/Dialect/Tile/Transforms/Passes.h"
+#include "tc/Dialect/Tile/Utils/Buffers.h"
+
+namespace mlir::tile {
+#define GEN_PASS_DEF_TILEPREFETCHREADS
+#include "tc/Dialect/Tile/Transforms/Passes.h.inc"
+} // namespace mlir::tile
+
+using namespace mlir;
+using namespace mlir::tile;
+
+namespace {
+/// A product, and the reads of the ring's slot that it is the first to need.
+struct Step {
+  MmaOp mma;
+  SmallVector<ReadOp> reads;
+};
+} // namespace
+
+/// The steps that use the slot of `wait`, or none if anything else uses it.
+static SmallVector<Step> findSteps(WaitOp wait) {
+  DenseSet<Operation *> unclaimed;
+  for (Value buffer : wait.getBuffers())
+    unclaimed.insert_range(getAccesses(buffer));
+  SmallVector<Step> steps;
+  for (MmaOp mma : wait->getBlock()->getOps<MmaOp>()) {
+    Step step{mma};
+    for (Value operand : {mma.getA(), mma.getB()})
+      if (auto read = operand.getDefiningOp<ReadOp>();
+          read && unclaimed.erase(read))
+        step.reads.push_back(read);
+    if (!step.reads.empty())
+      steps.push_back(step);
+  }
+  return unclaimed.empty() ? steps : SmallVector<Step>();
+}
+
+/// Clones `value` and all that lies between it and its wait.
+static Value cloneFromWait(OpBuilder &b, Value value, IRMapping &mapping) {
+  Operation *op = value.getDefiningOp();
+  if (!mapping.contains(value)) {
+    if (!isa<WaitOp>(op))
+      cloneFromWait(b, op->getOperand(0), mapping);
+    b.clone(*op, mapping);
+  }
+  return mapping.lookup(value);
+}
+
+static void prefetchReads(scf::ForOp loop) {
+  // The last iteration will wait for a slot beyond the end, which exists only
+  // if the ring runs ahead and is drained afterwards.
+  auto waits = loop.getOps<WaitOp>();
+  auto releases = loop.getOps<ReleaseOp>();
+  auto drain = dyn_cast_if_present<DrainOp>(loop->getNextNode());
+  if (!llvm::hasSingleElement(waits) || !llvm::hasSingleElement(releases) ||
+      !drain)
+    return;
+  WaitOp wait = *waits.begin();
+  SmallVector<Step> steps = findSteps(wait);
+  if (steps.empty() || drain.getRing() != wait.getRing() ||
+      wait.getRingOp().hasMbarriers())
+    return;
+
+  for (auto [previous, step] : llvm::zip(steps, llvm::drop_begin(steps)))
+    for (ReadOp read : step.reads)
+      if (previous.mma->isBeforeInBlock(read))
+        read->moveBefore(previous.mma);
+  (*releases.begin())->moveBefore(steps.back().mma);
+
+  SmallVector<Value> carried(wait.getBuffers());
+  llvm::append_range(carried, steps.front().reads);
+  IRRewriter rewriter(loop);
+  auto cloneCarried = [&](Operation *before) {
+    OpBuilder b(before);
+    IRMapping mapping;
+    return llvm::map_to_vector(
+        carried, [&](Value value) { return cloneFromWait(b, value, mapping); });
+  };
+  SmallVector<Value> first = cloneCarried(loop),
+                     next = cloneCarried(steps.back().mma);
+  // Adding results to an scf.for cannot fail.
+  (void)loop.replaceWithAdditionalYields(
+      rewriter, first, /*replaceInitOperandUsesInLoop=*/false,
+      [&](OpBuilder &, Location, ArrayRef<BlockArgument> arguments) {
+        for (auto [value, argument] : llvm::zip(carried, arguments))
+          value.replaceAllUsesWith(argument);
+        return next;
+      });
+  for (ReadOp read : steps.front().reads)
+    read.erase();
+  wait.erase();
+}
+
+namespace {
+struct PrefetchReads : tile::impl::TilePrefetchReadsBase<PrefetchReads> {
+  void runOnOperation() override { getOperation().walk(prefetchReads); }
+};
+} // namespace

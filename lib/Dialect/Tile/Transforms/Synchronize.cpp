@@ -1,0 +1,282 @@
+//===- Synchronize.cpp - Barriers, fences and waits -----------------------===//
+
+#include "tc/Dialect/Tile/Transforms/Passes.h"
+#include "tc/Dialect/Tile/Utils/Buffers.h"
+#include "tc/Target/Chip.h"
+
+#include <map>
+#include <set>
+
+namespace mlir::tile {
+#define GEN_PASS_DEF_TILESYNCHRONIZE
+#include "tc/Dialect/Tile/Transforms/Passes.h.inc"
+} // namespace mlir::tile
+
+using namespace mlir;
+using namespace mlir::tile;
+
+//===----------------------------------------------------------------------===//
+// Hazards between the threads of one role
+//===----------------------------------------------------------------------===//
+
+namespace {
+/// The bytes of one allocation.
+struct Range {
+  int64_t begin, end;
+  Operation *allocation;
+
+  explicit Range(Value value) : allocation(getAllocation(value)) {
+    auto ring = dyn_cast<RingOp>(allocation);
+    auto alloc = dyn_cast<AllocOp>(allocation);
+    begin = *(ring ? ring.getOffset() : alloc.getOffset());
+    end = begin + (ring ? ring.getBytes() : alloc.getType().getBytes());
+  }
+  bool overlaps(const Range &other) const {
+    return begin < other.end && other.begin < end;
+  }
+  bool isRing() const { return isa<RingOp>(allocation); }
+  bool isTmaRing() const {
+    return isRing() && cast<RingOp>(allocation).hasMbarriers();
+  }
+  auto operator<=>(const Range &) const = default;
+};
+
+using Ranges = std::set<Range>;
+
+/// What may have happened in shared memory that later accesses must respect.
+struct Hazards {
+  /// Since the last barrier.
+  Ranges reads, writes;
+  /// Written since the last proxy fence.
+  Ranges unfenced;
+  /// Still being read by asynchronous products.
+  Ranges multiplying;
+  /// Still being read by TMA, with the fewest copies that may have begun since.
+  std::map<Range, int64_t> copying;
+
+  void merge(const Hazards &other) {
+    reads.insert(other.reads.begin(), other.reads.end());
+    writes.insert(other.writes.begin(), other.writes.end());
+    unfenced.insert(other.unfenced.begin(), other.unfenced.end());
+    multiplying.insert(other.multiplying.begin(), other.multiplying.end());
+    for (auto [range, age] : other.copying) {
+      int64_t &known = copying.try_emplace(range, age).first->second;
+      known = std::min(known, age);
+    }
+  }
+  bool operator==(const Hazards &) const = default;
+};
+
+/// Walks one role's program in order, and inserts what each access needs.
+class Synchronizer {
+public:
+  void run(Block &role) {
+    visit(role);
+    // Shared memory goes to another block once this one exits.
+    if (!state.copying.empty()) {
+      OpBuilder b = OpBuilder::atBlockEnd(&role);
+      CopyWaitOp::create(b, role.getParentOp()->getLoc(), 0);
+    }
+  }
+
+private:
+  static bool overlaps(const Ranges &ranges, Range range) {
+    return llvm::any_of(ranges,
+                        [&](Range other) { return other.overlaps(range); });
+  }
+
+  template <typename OpT, typename... Args>
+  void insertBefore(Operation *op, Args... args) {
+    OpBuilder b(op);
+    visit(OpT::create(b, op->getLoc(), args...));
+  }
+
+  void beforeRead(Operation *op, Range range) {
+    if (overlaps(state.writes, range))
+      insertBefore<BarrierOp>(op);
+  }
+
+  void beforeProxyRead(Operation *op, Range range) {
+    if (overlaps(state.unfenced, range))
+      insertBefore<FenceOp>(op);
+    beforeRead(op, range);
+  }
+
+  void beforeWrite(Operation *op, Range range) {
+    std::optional<int64_t> pending;
+    for (auto [other, age] : state.copying)
+      if (other.overlaps(range))
+        pending = std::min(pending.value_or(age), age);
+    if (pending)
+      insertBefore<CopyWaitOp>(op, *pending);
+    // A ring's own writes go to other slots.
+    Ranges writes = state.writes;
+    if (range.isRing())
+      writes.erase(range);
+    if (overlaps(state.reads, range) || overlaps(writes, range))
+      insertBefore<BarrierOp>(op);
+  }
+
+  /// The reads of a ring's slot count only once it is released.
+  void noteRead(Range range) {
+    if (!range.isRing())
+      state.reads.insert(range);
+  }
+
+  void noteWrite(Range range) {
+    state.writes.insert(range);
+    state.unfenced.insert(range);
+  }
+
+  void visit(Block &block) {
+    for (Operation &op : block)
+      visit(&op);
+  }
+
+  void visitLoop(scf::ForOp loop) {
+    Hazards entry;
+    do {
+      entry = state;
+      visit(*loop.getBody());
+      state.merge(entry);
+    } while (state != entry);
+  }
+
+  void visitBranches(scf::IfOp branch) {
+    Hazards other = state;
+    visit(*branch.thenBlock());
+    std::swap(state, other);
+    if (branch.elseBlock())
+      visit(*branch.elseBlock());
+    state.merge(other);
+  }
+
+  void visitAccess(Operation *op, Range range) {
+    auto copyOut = dyn_cast<CopyOutOp>(op);
+    if (isa<WriteOp, CopyInOp>(op)) {
+      beforeWrite(op, range);
+      noteWrite(range);
+    } else if (copyOut && copyOut.getEngine() == Engine::Tma) {
+      beforeProxyRead(op, range);
+      for (int64_t &age : llvm::make_second_range(state.copying))
+        ++age;
+      state.copying[range] = 0;
+    } else if (isa<ReadOp, CopyOutOp>(op)) {
+      beforeRead(op, range);
+      noteRead(range);
+    } else if (auto mma = dyn_cast<MmaOp>(op)) {
+      beforeProxyRead(op, range);
+      if (mma.getAsync())
+        state.multiplying.insert(range);
+      else
+        noteRead(range);
+    } else if (isa<ProduceOp>(op)) {
+      beforeWrite(op, range);
+    } else if (isa<WaitOp, DrainOp>(op)) {
+      // A thread has waited for its own copies only, as if it had just written.
+      noteWrite(range);
+    }
+    if (isa<ReleaseOp, DrainOp>(op))
+      state.reads.insert(range);
+  }
+
+  void visit(Operation *op) {
+    if (auto loop = dyn_cast<scf::ForOp>(op))
+      return visitLoop(loop);
+    if (auto branch = dyn_cast<scf::IfOp>(op))
+      return visitBranches(branch);
+    for (Value operand : op->getOperands())
+      if (isa<BufferType, RingType>(operand.getType()) &&
+          !Range(operand).isTmaRing())
+        visitAccess(op, Range(operand));
+
+    if (isa<BarrierOp>(op)) {
+      state.reads.clear();
+      state.writes.clear();
+    } else if (isa<FenceOp>(op)) {
+      // The fence is each thread's own, so it too needs a barrier after it.
+      state.writes.merge(std::exchange(state.unfenced, {}));
+    } else if (auto wait = dyn_cast<MmaWaitOp>(op);
+               wait && wait.getPending() == 0) {
+      state.reads.merge(std::exchange(state.multiplying, {}));
+    } else if (auto wait = dyn_cast<CopyWaitOp>(op)) {
+      std::erase_if(state.copying, [&](auto entry) {
+        bool ended = entry.second >= static_cast<int64_t>(wait.getPending());
+        if (ended)
+          state.reads.insert(entry.first);
+        return ended;
+      });
+    }
+  }
+
+  Hazards state;
+};
+} // namespace
+
+//===----------------------------------------------------------------------===//
+// Rings
+//===----------------------------------------------------------------------===//
+
+static SmallVector<Operation *> getSlotAccesses(WaitOp wait) {
+  SmallVector<Operation *> accesses;
+  for (Value buffer : wait.getBuffers())
+    accesses.append(getAccesses(buffer));
+  return accesses;
+}
+
+/// Fencing right after the wait lets the next barrier serve for the fence too.
+static void fenceForWgmma(WaitOp wait) {
+  if (wait.getRingOp().hasMbarriers() ||
+      llvm::none_of(getSlotAccesses(wait), llvm::IsaPred<MmaOp>))
+    return;
+  OpBuilder b(wait->getBlock(), std::next(wait->getIterator()));
+  FenceOp::create(b, wait.getLoc());
+}
+
+static void synchronizeTmaRings(KernelOp kernel) {
+  RingOp last;
+  bool multicast = false;
+  for (RingOp ring : kernel.getOps<RingOp>()) {
+    if (!ring.hasMbarriers())
+      continue;
+    last = ring;
+    multicast |= ring.getMulticast();
+
+    // A warpgroup ends its products together, so one thread can speak for it.
+    bool onlyWgmma = true;
+    ElectOp producer;
+    for (Operation *user : ring->getUsers()) {
+      if (auto wait = dyn_cast<WaitOp>(user))
+        onlyWgmma &= llvm::all_of(getSlotAccesses(wait), llvm::IsaPred<MmaOp>);
+      if (isa<ProduceOp>(user))
+        producer = user->getParentOfType<ElectOp>();
+    }
+    if (onlyWgmma && kernel.getComputeWarps() % tc::kWarpsPerWarpgroup == 0)
+      ring.setWarpsPerArrival(tc::kWarpsPerWarpgroup);
+
+    // A block must outlive the releases that its peers send it.
+    if (ring.getMulticast() && producer) {
+      OpBuilder b = OpBuilder::atBlockEnd(producer.getBody());
+      DrainOp::create(b, ring.getLoc(), ring);
+    }
+  }
+  if (!last)
+    return;
+  OpBuilder b(kernel.getBody(), std::next(last->getIterator()));
+  BarrierOp::create(b, last.getLoc(), multicast);
+}
+
+namespace {
+struct Synchronize : tile::impl::TileSynchronizeBase<Synchronize> {
+  void runOnOperation() override {
+    KernelOp kernel = getOperation();
+    if (failed(requireOffsets(kernel)))
+      return signalPassFailure();
+    kernel.walk(fenceForWgmma);
+    auto roles = kernel.getOps<RolesOp>();
+    Synchronizer().run(roles.empty() ? *kernel.getBody()
+                                     : (*roles.begin()).getRegion(0).front());
+    synchronizeTmaRings(kernel);
+  }
+};
+} // namespace

@@ -1,0 +1,79 @@
+//===- Copies.cpp - What the copy engines can do --------------------------===//
+
+#include "tc/Dialect/Tile/Utils/Copies.h"
+#include "tc/Dialect/Tile/Utils/Buffers.h"
+#include "tc/Target/Chip.h"
+
+#include <numeric>
+
+using namespace mlir;
+using namespace mlir::tile;
+
+static constexpr int64_t kMaxTmaRank = 5;
+static constexpr int64_t kMaxBoxSide = 256;
+static constexpr int64_t kMinAsyncBytes = 4;
+
+static bool fitsTma(ViewOp view) {
+  return tc::getChip(view).hasTma && view.getRank() <= kMaxTmaRank &&
+         view.getVectorBytes() == tc::kVectorBytes &&
+         llvm::all_of(view.getStrides(), [](int64_t stride) {
+           return stride > 0 || ShapedType::isDynamic(stride);
+         });
+}
+
+Engine tile::getFastestReader(ViewOp view) {
+  if (fitsTma(view))
+    return Engine::Tma;
+  return view.getVectorBytes() >= kMinAsyncBytes ? Engine::Async
+                                                 : Engine::Threads;
+}
+
+Engine tile::getFastestWriter(ViewOp view) {
+  // A TMA store may overwrite up to the next 16 bytes after the end of a row.
+  return fitsTma(view) && view.getWholeVectorBytes() == tc::kVectorBytes
+             ? Engine::Tma
+             : Engine::Threads;
+}
+
+bool tile::isStreamable(CopyInOp copy) {
+  if (!copy.getBuffer().getDefiningOp<AllocOp>())
+    return false;
+  return llvm::all_of(getAccesses(copy.getBuffer()), [&](Operation *access) {
+    Operation *sibling = copy->getBlock()->findAncestorOpInBlock(*access);
+    return access == copy || (isa<ReadOp, MmaOp>(access) && sibling &&
+                              copy->isBeforeInBlock(sibling));
+  });
+}
+
+/// A box is one panel wide, and starts where the swizzle does.
+static TmaPlan planBoxes(BufferType buffer, int64_t receivers,
+                         int64_t rankStride) {
+  TmaPlan plan{receivers, rankStride};
+  Coord unit{kSwizzleRows, buffer.getPanelWidth()};
+  plan.part = buffer.getShape();
+  auto getParts = [&](int dim) {
+    return std::gcd(receivers, plan.part[dim] / unit[dim]);
+  };
+  plan.dim = getParts(1) >= getParts(0) ? 1 : 0;
+  plan.parts = getParts(plan.dim);
+  plan.part[plan.dim] /= plan.parts;
+
+  plan.box = {std::min(plan.part[0], kMaxBoxSide), unit[1]};
+  while (plan.part[0] % plan.box[0] != 0)
+    plan.box[0] -= kSwizzleRows;
+  return plan;
+}
+
+TmaPlan TmaPlan::get(CopyInOp copy) {
+  // A block's rank counts along the cluster's first dimension first.
+  ArrayRef<int64_t> cluster = copy->getParentOfType<KernelOp>().getCluster();
+  int64_t receivers = 1;
+  for (int64_t dim : copy.getMulticast())
+    receivers *= cluster[dim];
+  return planBoxes(copy.getBuffer().getType(), receivers,
+                   llvm::is_contained(copy.getMulticast(), 0) ? 1 : cluster[0]);
+}
+
+TmaPlan TmaPlan::get(CopyOutOp copy) {
+  return planBoxes(copy.getBuffer().getType(), 1, 1);
+}

@@ -1,0 +1,129 @@
+//===- Layouts.cpp - Layouts that hardware asks for -----------------------===//
+
+#include "tc/Dialect/Tile/Utils/Layouts.h"
+#include "tc/Dialect/Tile/Utils/Roles.h"
+#include "tc/Support/Error.h"
+
+#include <numeric>
+
+using namespace mlir;
+using namespace mlir::tile;
+using tc::makeError;
+using enum Owner;
+
+/// What ptxas needs beside the accumulator, for addresses and counters.
+static constexpr int64_t kSpareRegisters = 26;
+
+llvm::Error WarpTiling::check(Coord shape, int64_t elementBytes) const {
+  if (chip.hasWgmma && warps[0] % tc::kWarpsPerWarpgroup != 0)
+    return makeError(
+        "wgmma needs a multiple of {0} warps along M, but there are {1}",
+        tc::kWarpsPerWarpgroup, warps[0]);
+  for (int dim : {0, 1})
+    if (shape[dim] % (kMmaAtom[dim] * warps[dim]) != 0)
+      return makeError("the tile's {0} is {1}, but {2} warps along it need a "
+                       "multiple of {3}",
+                       dim == 0 ? "M" : "N", shape[dim], warps[dim],
+                       kMmaAtom[dim] * warps[dim]);
+  int64_t columns = shape[1] / warps[1];
+  if (chip.hasWgmma && columns > kMaxWgmmaColumns)
+    return makeError(
+        "a warpgroup would have {0} columns, but wgmma's limit is {1}", columns,
+        kMaxWgmmaColumns);
+
+  RolePlan roles = RolePlan::get(chip, warps[0] * warps[1]);
+  if (roles.getBlockWarps() > tc::kMaxWarpsPerBlock)
+    return makeError("the block would have {0} warps, but the limit is {1}",
+                     roles.getBlockWarps(), tc::kMaxWarpsPerBlock);
+  auto checkRegisters = [&](int64_t rows, int64_t available) -> llvm::Error {
+    int64_t needed = rows * columns * elementBytes / 4 / tc::kLanesPerWarp;
+    if (needed + kSpareRegisters <= available)
+      return llvm::Error::success();
+    return makeError(
+        "the accumulator needs {0} registers in each thread, but the limit "
+        "with "
+        "{1} warps is {2}; use a smaller tile or another number of warps",
+        needed, roles.computeWarps, available - kSpareRegisters);
+  };
+  if (llvm::Error error =
+          checkRegisters(shape[0] / warps[0], roles.computeRegisters))
+    return error;
+  // ptxas holds each single wgmma to the registers that the block starts with.
+  if (chip.hasWgmma)
+    return checkRegisters(kMmaAtom[0],
+                          tc::getLaunchRegisters(roles.getBlockWarps()));
+  return llvm::Error::success();
+}
+
+LayoutAttr WarpTiling::getAccumulatorLayout(MLIRContext *context,
+                                            Coord shape) const {
+  int64_t down = shape[0] / kMmaAtom[0] / warps[0];
+  int64_t across = shape[1] / kMmaAtom[1] / warps[1];
+  SmallVector<Digit> columns{{across, Register, 4},
+                             {warps[1], Warp, warps[0]},
+                             {4, Lane, 1},
+                             {2, Register, 1}};
+  if (chip.hasWgmma)
+    std::swap(columns[0], columns[1]);
+  return LayoutAttr::getNormalized(context,
+                                   {{down, Register, 4 * across},
+                                    {warps[0], Warp, 1},
+                                    {2, Register, 2},
+                                    {8, Lane, 4}},
+                                   columns);
+}
+
+LayoutAttr WarpTiling::getOperandLayout(int operand, Type tile) const {
+  // Four neighbouring lanes hold 16 bytes of K, as one 32-bit word each.
+  Coord shape = getTileShape(tile);
+  int64_t word = std::max<int64_t>(4 / getElementBytes(tile), 1);
+  int64_t quads = shape[1 - operand] / (4 * word);
+  int64_t repeats = shape[operand] / kMmaAtom[operand] / warps[operand];
+  if (operand == 0)
+    return LayoutAttr::getNormalized(
+        tile.getContext(),
+        {{repeats, Register, 2 * word * quads},
+         {warps[0], Warp, 1},
+         {2, Register, word},
+         {8, Lane, 4}},
+        {{quads, Register, 2 * word}, {4, Lane, 1}, {word, Register, 1}});
+  return LayoutAttr::getNormalized(
+      tile.getContext(),
+      {{quads, Register, word}, {4, Lane, 1}, {word, Register, 1}},
+      {{repeats, Register, word * quads},
+       {warps[1], Warp, warps[0]},
+       {8, Lane, 4}});
+}
+
+LayoutAttr tile::getCoalescedLayout(MLIRContext *context, Coord shape,
+                                    int64_t vector, int64_t warps) {
+  // Digits are dealt from the least significant up. Each takes as much of its
+  // owner as divides what is left of its dimension.
+  std::array<SmallVector<Digit>, 2> digits;
+  std::array<int64_t, 3> used{1, 1, 1};
+  auto deal = [&](int dim, Owner owner, int64_t available) {
+    int64_t &stride = used[llvm::to_underlying(owner)];
+    int64_t size = std::gcd(shape[dim], available / stride);
+    digits[dim].insert(digits[dim].begin(), {size, owner, stride});
+    stride *= size;
+    shape[dim] /= size;
+  };
+  deal(1, Register, vector);
+  deal(1, Lane, tc::kLanesPerWarp);
+  deal(0, Lane, tc::kLanesPerWarp);
+  deal(0, Warp, warps);
+  deal(1, Warp, warps);
+  deal(1, Register, used[0] * shape[1]);
+  deal(0, Register, used[0] * shape[0]);
+  return LayoutAttr::getNormalized(context, digits[0], digits[1]);
+}
+
+BufferType tile::getSwizzledType(Operation *op, BufferType type,
+                                 int64_t columns) {
+  int64_t swizzle = std::gcd<int64_t>(128, columns * getElementBytes(type));
+  auto layout = SharedAttr::get(type.getContext(), 1,
+                                std::max(swizzle, tc::kVectorBytes));
+  return BufferType::getChecked(
+      [&] { return emitError(op->getLoc()); }, type.getContext(),
+      type.getRows(), type.getColumns(), type.getElementType(), layout);
+}
