@@ -27,6 +27,17 @@ namespace mlir::tc {
 
 using namespace mlir;
 
+/// Only an `llvm.func` may carry these attributes. What is passed by value
+/// stays in constant memory, where TMA can read it.
+static void markAsKernel(LLVM::LLVMFuncOp function) {
+  auto unit = UnitAttr::get(function.getContext());
+  function->setAttr(NVVM::NVVMDialect::getKernelFuncAttrName(), unit);
+  for (unsigned index : llvm::seq(function.getNumArguments()))
+    if (function.getArgAttr(index, LLVM::LLVMDialect::getByValAttrName()))
+      function.setArgAttr(index, NVVM::NVVMDialect::getGridConstantAttrName(),
+                          unit);
+}
+
 namespace {
 struct ConvertKernelsToLLVM
     : tc::impl::ConvertKernelsToLLVMBase<ConvertKernelsToLLVM> {
@@ -60,7 +71,10 @@ struct ConvertKernelsToLLVM
                         LLVM::CoshOp, LLVM::TanhOp>();
     if (failed(
             applyFullConversion(getOperation(), target, std::move(patterns))))
-      signalPassFailure();
+      return signalPassFailure();
+    for (auto function : getOperation().getOps<LLVM::LLVMFuncOp>())
+      if (!function.isExternal())
+        markAsKernel(function);
   }
 };
 } // namespace

@@ -108,7 +108,7 @@ static void lowerStructure(KernelOp kernel, const KernelContext &context) {
   });
 }
 
-/// Passes each tensor map by value, in constant memory.
+/// Passes each tensor map by value.
 static void lowerTensorMaps(func::FuncOp function,
                             ArrayRef<BlockArgument> maps) {
   Builder b(function.getContext());
@@ -124,8 +124,6 @@ static void lowerTensorMaps(func::FuncOp function,
                             b.getI8Type(), kTensorMapBytes)));
     function.setArgAttr(index, LLVM::LLVMDialect::getAlignAttrName(),
                         b.getI64IntegerAttr(kTensorMapAlignment));
-    function.setArgAttr(index, NVVM::NVVMDialect::getGridConstantAttrName(),
-                        b.getUnitAttr());
   }
   function.setType(b.getFunctionType(function.front().getArgumentTypes(), {}));
 }
@@ -160,8 +158,7 @@ static LogicalResult lowerKernel(KernelOp kernel, gpu::GPUModuleOp module,
   lowerTensorMaps(function, maps);
 
   // Without a number of blocks, ptxas drops `setmaxnreg`.
-  function->setAttr(NVVM::NVVMDialect::getKernelFuncAttrName(),
-                    b.getUnitAttr());
+
   function->setAttr(NVVM::NVVMDialect::getMaxntidAttrName(),
                     b.getDenseI32ArrayAttr(threads));
   function->setAttr(NVVM::NVVMDialect::getMinctasmAttrName(),
