@@ -19,6 +19,14 @@ endfunction()
 
 tc_reference_page(tc-dialect "The tc dialect"
   include/tc/Dialect/TC/IR/TCOps.td -gen-dialect-doc -dialect=tc)
+tc_reference_page(tile-dialect "The tile dialect"
+  include/tc/Dialect/Tile/IR/TileOps.td -gen-dialect-doc -dialect=tile)
+tc_reference_page(tc-passes "Passes on the tc dialect"
+  include/tc/Dialect/TC/Transforms/Passes.td -gen-pass-doc)
+tc_reference_page(tile-passes "Passes on the tile dialect"
+  include/tc/Dialect/Tile/Transforms/Passes.td -gen-pass-doc)
+tc_reference_page(conversions "Conversion passes"
+  include/tc/Conversion/Passes.td -gen-pass-doc)
 
 add_custom_target(TCReference DEPENDS ${pages})
 add_dependencies(TCTestPrograms TCReference)
