@@ -62,6 +62,7 @@ def jobs_of(session: Session, part: str) -> dict[str, Job]:
         f"{case.name} on {chip}": partial(check, session, case, chip)
         for case in filter(wants, all_cases(session.tiny))
         for chip in chips
+        if case.chip in (None, chip)
     }
 
 

@@ -1,6 +1,6 @@
 """The programs whose results the kit checks. A new op joins by adding rows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from . import programs
 
@@ -14,6 +14,8 @@ class Case:
     sanitize: bool = False
     has_reference: bool = True
     """Whether `tc-run --check` knows its ops."""
+    chip: str | None = None
+    """The one chip that it is for, if not for all."""
 
 
 def all_cases(tiny: bool) -> list[Case]:
@@ -31,6 +33,11 @@ def all_cases(tiny: bool) -> list[Case]:
 
     ragged = (264, 392, 200)
     bf16 = ("bf16", "bf16")
+
+    def scheduled(fields: str, chip: str | None = None, sanitize: bool = False) -> Case:
+        attributes = f"schedule = #tc.schedule<{fields}>"
+        return replace(matmul(fields, (392, 520, 456), bf16, attributes, sanitize), chip=chip)
+
     return [
         matmul("f16 to f32", ragged, sanitize=True),
         matmul("f16 to f16", ragged, ("f16", "f16")),
@@ -44,6 +51,12 @@ def all_cases(tiny: bool) -> list[Case]:
         matmul("odd rows", (514, 504, 136)),
         matmul("odd tile count", (384, 768, 128)),
         *(matmul(f"K of {k}", (128, 256, k)) for k in (64, 128, 192, 256, 320)),
+        scheduled("stages = 2"),
+        scheduled("tile = [64, 64, 16]"),
+        scheduled("tile = [128, 128, 32]"),
+        scheduled("tile = [128, 256, 64], cluster = [2, 1]", "sm_90a", sanitize=True),
+        scheduled("tile = [128, 256, 64], cluster = [1, 1]", "sm_90a"),
+        scheduled("tile = [128, 128, 64], cluster = [1, 2]", "sm_90a"),
         matmul("long K", (128, 128, 14336), bf16),
         matmul("many tiles a block", (4104, 4104, 264)),
         matmul("4096 cubed", (4096, 4096, 4096), bf16),
