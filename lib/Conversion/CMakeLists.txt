@@ -1,5 +1,5 @@
-tc_add_library(TCToTile TCToTile/Matmul.cpp TCToTile/TCToTile.cpp
-  LINK TCDialect TileUtils)
+tc_add_library(TCToTile TCToTile/Matmul.cpp TCToTile/Products.cpp TCToTile/TCToTile.cpp
+  LINK TCTransforms)
 
 tc_add_library(TCHostToLLVM HostToLLVM/HostToLLVM.cpp HostToLLVM/RuntimeCalls.cpp
   LINK TCDialect TileUtils)

@@ -35,6 +35,7 @@ tc_add_library(TileTransforms
   LINK TileUtils)
 
 tc_add_library(TCTransforms
+  TC/Transforms/Formats.cpp
   TC/Transforms/Schedule.cpp
   TC/Transforms/SelectSchedule.cpp
   TC/Transforms/SetChip.cpp

@@ -26,19 +26,20 @@ static SmallVector<Coord> getWarpGrids(const Chip &chip, Coord tile) {
         grids.push_back({rows, columns});
   int64_t wanted = tile[0] * tile[1] > 128 * 128 ? 8 : 4;
   auto rank = [&](Coord grid) {
-    return std::tuple(std::abs(grid[0] * grid[1] - wanted), tile[0] / grid[0] + tile[1] / grid[1], grid);
+    return std::tuple(std::abs(grid[0] * grid[1] - wanted),
+                      tile[0] / grid[0] + tile[1] / grid[1], grid);
   };
   llvm::sort(grids, [&](Coord a, Coord b) { return rank(a) < rank(b); });
   return grids;
 }
 
 static llvm::Expected<Coord> chooseWarps(const Chip &chip, Coord tile,
+                                         int64_t bytes,
                                          std::optional<Coord> given) {
   SmallVector<Coord> grids =
       given ? SmallVector<Coord>{*given} : getWarpGrids(chip, tile);
   for (Coord grid : grids)
-    if (!llvm::errorToBool(
-            tile::WarpTiling(chip, grid).check(tile, kAccumulatorBytes)))
+    if (!llvm::errorToBool(tile::WarpTiling(chip, grid).check(tile, bytes)))
       return grid;
   // Blame the grid that divides the tile, if one does.
   const Coord *blamed = llvm::find_if(grids, [&](Coord grid) {
@@ -47,15 +48,15 @@ static llvm::Expected<Coord> chooseWarps(const Chip &chip, Coord tile,
   });
   Coord fewest = *llvm::min_element(grids);
   return tile::WarpTiling(chip, blamed == grids.end() ? fewest : *blamed)
-      .check(tile, kAccumulatorBytes);
+      .check(tile, bytes);
 }
 
 /// How many stages of a tile fit beside `reserved` bytes.
 static int64_t countStages(const MatmulProblem &problem, const Chip &chip,
                            Coord tile, int64_t depth, int64_t reserved) {
   int64_t slot = chip.hasTma ? 2 * tile::kMbarrierBytes : 0;
-  for (int64_t side : tile)
-    slot += llvm::alignTo(side * depth * problem.operandBytes,
+  for (int64_t side : {tile[0], tile[1] * problem.products})
+    slot += llvm::alignTo(side * depth * tile::getElementBytes(problem.operand),
                           tile::kBufferAlignment);
   return (chip.sharedBytes - reserved) / slot;
 }
@@ -64,7 +65,8 @@ static int64_t countStages(const MatmulProblem &problem, const Chip &chip,
 static llvm::Expected<Schedule> completeTile(const MatmulProblem &problem,
                                              const Chip &chip, Coord tile,
                                              Schedule schedule) {
-  llvm::Expected<Coord> warps = chooseWarps(chip, tile, schedule.warps);
+  llvm::Expected<Coord> warps = chooseWarps(
+      chip, tile, kAccumulatorBytes * problem.products, schedule.warps);
   if (!warps)
     return warps.takeError();
   schedule.warps = *warps;
@@ -72,7 +74,7 @@ static llvm::Expected<Schedule> completeTile(const MatmulProblem &problem,
   // A TMA ring lives on through the epilogue, which needs buffers of its own.
   int64_t reserved =
       chip.hasTma ? 2 * tile::kChunkBytes + tile::kBufferAlignment : 0;
-  int64_t step = tile::kMmaStepBytes / problem.operandBytes;
+  int64_t step = tile::kMmaStepBytes / tile::getElementBytes(problem.operand);
   if (!schedule.tile) {
     // Rows of 128 bytes, unless they leave too few stages. Four warps without
     // wgmma take half, so that two blocks fit a multiprocessor.
@@ -111,7 +113,8 @@ static double estimateCost(const MatmulProblem &problem, const Chip &chip,
                            const Schedule &schedule) {
   auto [m, n, k] = *schedule.tile;
   Coord cluster = *schedule.cluster;
-  int64_t clusters = divideCeilSigned(problem.m, m * cluster[0]) *
+  int64_t clusters = problem.batch *
+                     divideCeilSigned(problem.m, m * cluster[0]) *
                      divideCeilSigned(problem.n, n * cluster[1]);
   int64_t waves = divideCeilSigned(clusters, chip.multiprocessors /
                                                  (cluster[0] * cluster[1]));

@@ -62,8 +62,13 @@ static LogicalResult selectSchedule(MatmulOp op) {
     given = {toArray<3>(attr.getTile()), attr.getStages(),
              toArray<2>(attr.getWarps()), toArray<2>(attr.getCluster()),
              attr.getBand()};
-  MatmulProblem problem{op.getM(), op.getN(), op.getK(),
-                        tile::getElementBytes(op.getA().getType())};
+  MatmulProblem problem{1,
+                        op.getM(),
+                        op.getN(),
+                        op.getK(),
+                        op.getA().getType().getElementType(),
+                        op.getPrecision() == "f32",
+                        1};
   llvm::Expected<Schedule> chosen =
       completeSchedule(problem, getChip(op), given);
   if (!chosen)

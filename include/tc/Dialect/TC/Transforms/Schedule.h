@@ -5,14 +5,22 @@
 
 #include "tc/Target/Chip.h"
 
+#include "mlir/IR/Types.h"
+
 #include <array>
 #include <optional>
 
 namespace mlir::tc {
 
+/// A size that is only known at run time is a guess here.
 struct MatmulProblem {
-  int64_t m, n, k;
-  int64_t operandBytes;
+  int64_t batch, m, n, k;
+  /// The element type of A.
+  Type operand;
+  /// Whether f32 operands keep their precision, or are rounded to tf32.
+  bool splitF32;
+  /// How many Bs share one A, each with an accumulator of the tile's shape.
+  int64_t products;
 };
 
 /// A `#tc.schedule` without its attribute. Empty fields are still to be chosen.

@@ -1,0 +1,27 @@
+//===- Formats.h - Number formats of products -------------------*- C++ -*-===//
+
+#ifndef TC_DIALECT_TC_TRANSFORMS_FORMATS_H
+#define TC_DIALECT_TC_TRANSFORMS_FORMATS_H
+
+#include "tc/Target/Chip.h"
+
+#include "mlir/IR/Types.h"
+
+namespace mlir::tc {
+
+/// The type in which products of `operand` are summed: f32, f64 or i32.
+Type getAccumulatorType(Type operand);
+
+/// Fails unless the Tensor Cores of `chip` multiply `a` by `b`. The error names
+/// the chips that do.
+llvm::Error checkFormat(const Chip &chip, Type a, Type b);
+
+/// Whether a kernel can take such an operand only with K as its last dimension.
+bool needsKMajor(const Chip &chip, Type operand);
+
+/// Whether a kernel is much slower with any other operand of this type.
+bool prefersKMajor(const Chip &chip, Type operand);
+
+} // namespace mlir::tc
+
+#endif // TC_DIALECT_TC_TRANSFORMS_FORMATS_H
