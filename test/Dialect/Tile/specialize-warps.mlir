@@ -1,0 +1,64 @@
+// RUN: tc-opt %s --tile-specialize-warps --split-input-file --verify-diagnostics | FileCheck %s
+
+!a = !tile.buffer<64x64xf16>
+!ring = !tile.ring<4, [!a]>
+
+// The producer repeats the loop, the branch and the scalars, but carries no tile.
+// CHECK-LABEL: @two_warpgroups
+// CHECK: %[[RING:.+]] = tile.ring
+// CHECK-NEXT: tile.roles warps [8, 4] registers [232, 40] {
+// CHECK:   scf.for {{.+}} -> (tensor<64x64xf16>, i32)
+// CHECK-NOT: tile.produce
+// CHECK:       tile.wait %[[RING]]
+// CHECK:       tile.release %[[RING]]
+// CHECK: }, {
+// CHECK-NEXT: tile.elect {
+// CHECK-NEXT:   %[[VIEW:.+]] = tile.view
+// CHECK-NEXT:   scf.for %[[K:.+]] = {{.+}} iter_args(%[[OLD:[^ ]+]] = %{{[^ ,]+}}) -> (i32)
+// CHECK-NEXT:     %[[ROW:.+]] = arith.addi %[[OLD]], %[[K]]
+// CHECK-NEXT:     scf.if
+// CHECK-NEXT:       tile.produce %[[RING]]
+// CHECK:              tile.copy_in %[[VIEW]][%[[ROW]], %[[K]]]
+// CHECK-NOT:      tile.wait
+// CHECK:          scf.yield %[[ROW]] : i32
+tile.kernel @two_warpgroups(%m: memref<512x512xf16>, %i: i32, %flag: i1) attributes {warps = array<i64: 8, 1>} {
+  %ring = tile.ring by tma : !ring
+  %v = tile.view %m : memref<512x512xf16> -> !tile.view<64x64xf16>
+  %zero = arith.constant dense<0.0> : tensor<64x64xf16>
+  %end:2 = scf.for %k = %i to %i step %i iter_args(%acc = %zero, %old = %i) -> (tensor<64x64xf16>, i32) : i32 {
+    %row = arith.addi %old, %k : i32
+    %next = scf.if %flag -> tensor<64x64xf16> {
+      tile.produce %ring : !ring {
+      ^bb0(%slot: !a):
+        tile.copy_in %v[%row, %k] to %slot by tma : !a
+      }
+      %a = tile.wait %ring : !ring
+      %x = tile.read %a [0, 0] : !a -> tensor<64x64xf16>
+      tile.release %ring : !ring
+      scf.yield %x : tensor<64x64xf16>
+    } else {
+      scf.yield %acc : tensor<64x64xf16>
+    }
+    scf.yield %next, %row : tensor<64x64xf16>, i32
+  }
+}
+
+// A lone warpgroup has registers enough, so one more warp will do.
+// CHECK-LABEL: @one_warpgroup
+// CHECK: tile.roles warps [4, 1] {
+tile.kernel @one_warpgroup() attributes {warps = array<i64: 4, 1>} {
+  %ring = tile.ring by tma : !ring
+}
+
+// CHECK-LABEL: @no_tma
+// CHECK-NOT: tile.roles
+tile.kernel @no_tma() attributes {warps = array<i64: 8, 1>} {
+  %ring = tile.ring by async : !ring
+}
+
+// -----
+
+// expected-error @+1 {{has no warp left for a TMA producer on sm_90a}}
+tile.kernel @k() attributes {warps = array<i64: 32, 1>} {
+  %ring = tile.ring by tma : !tile.ring<4, [!tile.buffer<64x64xf16>]>
+}
