@@ -9,7 +9,7 @@ from typing import Any
 import torch
 
 from .device import ordinal_of
-from .library import Function
+from .library import Function, describe
 from .square import Problem
 from .timing import Call, Clock, Sampler, alternate, count_copies
 from .torch_clock import TorchClock
@@ -105,10 +105,10 @@ def enter_contenders(
     problem: Problem, function: Function, copies: list[list[torch.Tensor]]
 ) -> tuple[dict[str, Call], dict[str, str]]:
     """The contenders whose results are right, and why each other one is absent."""
-    addresses = [[tensor.data_ptr() for tensor in operands] for operands in copies]
+    addresses = [describe([(x.data_ptr(), x.shape) for x in operands]) for operands in copies]
 
     def ours(index: int) -> None:
-        function.enqueue(addresses[index], torch.cuda.current_stream().cuda_stream)
+        function.enqueue(addresses[index], stream=torch.cuda.current_stream().cuda_stream)
 
     def on_copies(product: Product) -> Call:
         return lambda index: product(*copies[index])

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from .device import Driver
-from .library import Function
+from .library import Function, describe
 from .square import Problem
 
 
@@ -37,7 +37,7 @@ def rehearse(problem: Problem, function: Function, driver: Driver) -> dict[str, 
         driver.call("cuMemAlloc_v2", ctypes.byref(address), size)
         driver.call("cuMemcpyHtoD_v2", address, array.tobytes(), size)
         addresses.append(address.value)
-    function.enqueue(addresses)
+    function.enqueue(describe([(address, shape) for address in addresses]))
     driver.call("cuMemcpyDtoH_v2", ctypes.c_void_p(result.ctypes.data), address, size)
 
     if not problem.is_close(result.astype("f8"), a.astype("f8") @ b.astype("f8").T):

@@ -7,6 +7,8 @@
 #ifndef TC_C_FUNCTION_H
 #define TC_C_FUNCTION_H
 
+#include "tc/Runtime/HostAbi.h"
+
 #ifdef __cplusplus
 extern "C" {
 #endif
@@ -19,11 +21,22 @@ typedef struct TcFunction TcFunction;
 TcFunction *tcFunctionCreate(const char *source, const char *device,
                              const char *chip);
 
-/// Enqueues one call on `stream`, a CUstream, and returns 0 on success.
-/// `buffers` has the device address of each argument and then of each result,
-/// `count` in all. The tensors are dense and row-major.
-int tcFunctionEnqueue(const TcFunction *function, void *const *buffers,
-                      int count, void *stream);
+/// `tensors` has the arguments and then the results, `count` in all. Reads the
+/// arguments' sizes and the scalars, and writes the results' sizes. Returns the
+/// bytes of workspace that such a call needs, or -1 on failure.
+int64_t tcFunctionQuery(const TcFunction *function, TcTensor *tensors,
+                        int count);
+
+/// The argument whose memory may also be given for `result`, which saves a copy
+/// and overwrites the argument; or -1 if there is none.
+int tcFunctionInPlaceArgument(const TcFunction *function, int result);
+
+/// Enqueues one call on `stream`, a CUstream, and returns 0 on success. The
+/// sizes are those of a query. `workspace` is device memory aligned to 256
+/// bytes, which the call has to itself until it has finished.
+int tcFunctionEnqueue(const TcFunction *function, const TcTensor *tensors,
+                      int count, void *workspace, int64_t workspaceBytes,
+                      void *stream);
 
 /// Its calls must have finished. Null is ignored.
 void tcFunctionDestroy(TcFunction *function);

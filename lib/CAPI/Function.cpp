@@ -42,15 +42,28 @@ TcFunction *tcFunctionCreate(const char *source, const char *device,
   return result.release();
 }
 
-int tcFunctionEnqueue(const TcFunction *function, void *const *buffers,
-                      int count, void *stream) {
-  FunctionType signature = function->executable->getSignature();
-  int needed = signature.getNumInputs() + signature.getNumResults();
-  if (count != needed)
-    return record(
-        makeError("{0} takes {1} buffers, not {2}", signature, needed, count));
+int64_t tcFunctionQuery(const TcFunction *function, TcTensor *tensors,
+                        int count) {
+  tcrt::Result<int64_t> bytes =
+      function->executable->query(MutableArrayRef(tensors, std::max(count, 0)));
+  return record(toError(bytes.status())) ? -1 : *bytes;
+}
+
+int tcFunctionInPlaceArgument(const TcFunction *function, int result) {
+  const Executable &executable = *function->executable;
+  if (static_cast<unsigned>(result) >=
+      executable.getSignature().getNumResults())
+    return -1;
+  std::optional<unsigned> argument = executable.getInPlaceArgument(result);
+  return argument ? static_cast<int>(*argument) : -1;
+}
+
+int tcFunctionEnqueue(const TcFunction *function, const TcTensor *tensors,
+                      int count, void *workspace, int64_t workspaceBytes,
+                      void *stream) {
   return record(toError(function->executable->enqueue(
-      ArrayRef(buffers, count), static_cast<tcrt::cu::Stream>(stream))));
+      ArrayRef(tensors, std::max(count, 0)), {workspace, workspaceBytes},
+      static_cast<tcrt::cu::Stream>(stream))));
 }
 
 void tcFunctionDestroy(TcFunction *function) { delete function; }

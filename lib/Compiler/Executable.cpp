@@ -84,12 +84,9 @@ Executable::create(Source &source, func::FuncOp function, const Chip &chip,
     return program.takeError();
 
   std::unique_ptr<Executable> result(new Executable);
-  FunctionType signature = result->signature = getTensorSignature(
-      program->host->lookupSymbol<func::FuncOp>(function.getName()));
-  for (Type type :
-       llvm::concat<const Type>(signature.getInputs(), signature.getResults()))
-    llvm::copy(cast<ShapedType>(type).getShape(),
-               result->shapes.emplace_back().sizes);
+  auto host = program->host->lookupSymbol<func::FuncOp>(function.getName());
+  result->signature = getTensorSignature(host);
+  result->inPlaceArguments = getInPlaceArguments(host);
 
   if (llvm::Error error = source.diagnose(
           [&] { return createEngine(*program->host, result->engine); }))
@@ -105,10 +102,76 @@ Executable::create(Source &source, func::FuncOp function, const Chip &chip,
   return result;
 }
 
-tcrt::Status Executable::enqueue(ArrayRef<void *> buffers,
+/// Whether `sizes` are possible for a tensor of `type`.
+static bool admits(RankedTensorType type, ArrayRef<int64_t> sizes) {
+  // Host code computes offsets in bytes, and rounds them up.
+  int64_t room = 16;
+  for (auto [declared, size] : llvm::zip_equal(type.getShape(), sizes))
+    if (size < 0 || (ShapedType::isStatic(declared) && declared != size) ||
+        llvm::MulOverflow(room, std::max<int64_t>(size, 1), room))
+      return false;
+  return true;
+}
+
+/// Checks what host code takes for granted, and fills in the results' static
+/// sizes. `needsData` is false for a query.
+static tcrt::Status prepare(FunctionType signature,
+                            MutableArrayRef<TcTensor> tensors, bool needsData) {
+  auto refuse = [](const char *format, const auto &...values) {
+    return tcrt::Status::error(llvm::formatv(format, values...));
+  };
+  size_t inputs = signature.getNumInputs();
+  size_t count = inputs + signature.getNumResults();
+  if (tensors.size() != count)
+    return refuse("{0} takes {1} tensors, not {2}", signature, count,
+                  tensors.size());
+
+  for (auto [index, tensor] : llvm::enumerate(tensors)) {
+    bool isResult = index >= inputs;
+    size_t number = isResult ? index - inputs : index;
+    StringRef role = isResult ? "result" : "argument";
+    auto type = dyn_cast<RankedTensorType>(
+        isResult ? signature.getResult(number) : signature.getInput(number));
+    if (!type && !tensor.data)
+      return refuse("the address of argument {0}, a scalar, is null", number);
+    if (!type)
+      continue;
+    if (isResult && !needsData) {
+      llvm::copy(type.getShape(), tensor.sizes);
+      continue;
+    }
+    ArrayRef<int64_t> sizes(tensor.sizes, type.getRank());
+    if (!admits(type, sizes))
+      return refuse("{0} {1} is a {2}, which cannot have the sizes ({3})", role,
+                    number, type, llvm::iterator_range(sizes));
+    if (needsData && !tensor.data && !llvm::is_contained(sizes, 0))
+      return refuse("the address of {0} {1} is null", role, number);
+  }
+  return {};
+}
+
+tcrt::Result<int64_t>
+Executable::query(MutableArrayRef<TcTensor> tensors) const {
+  TCRT_TRY(prepare(signature, tensors, /*needsData=*/false));
+  tcrt::Result<int64_t> bytes = kernels->query(hostFunction, tensors.data());
+  TCRT_TRY(bytes.status());
+  for (auto [index, result] : llvm::enumerate(signature.getResults())) {
+    auto type = cast<RankedTensorType>(result);
+    ArrayRef<int64_t> sizes(tensors[signature.getNumInputs() + index].sizes,
+                            type.getRank());
+    if (!admits(type, sizes))
+      return tcrt::Status::error(llvm::formatv(
+          "result {0} is a {1}, which cannot have the sizes ({2})", index, type,
+          llvm::iterator_range(sizes)));
+  }
+  return bytes;
+}
+
+tcrt::Status Executable::enqueue(ArrayRef<TcTensor> tensors,
+                                 tcrt::Workspace workspace,
                                  tcrt::cu::Stream stream) const {
-  SmallVector<TcTensor, 4> tensors = shapes;
-  for (auto [tensor, buffer] : llvm::zip_equal(tensors, buffers))
-    tensor.data = buffer;
-  return kernels->call(hostFunction, tensors.data(), stream);
+  // The host function writes to them.
+  SmallVector<TcTensor, 8> copy(tensors);
+  TCRT_TRY(prepare(signature, copy, /*needsData=*/true));
+  return kernels->call(hostFunction, copy.data(), workspace, stream);
 }

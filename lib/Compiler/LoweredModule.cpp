@@ -12,6 +12,7 @@ using namespace mlir::tc;
 
 static constexpr llvm::StringLiteral kVersionAttrName = "tc.abi_version";
 static constexpr llvm::StringLiteral kSignatureAttrName = "tc.signature";
+static constexpr llvm::StringLiteral kInPlaceAttrName = "tc.in_place";
 
 bool tc::isLowered(ModuleOp module) {
   return module->hasAttr(kVersionAttrName);
@@ -22,6 +23,17 @@ FunctionType tc::getTensorSignature(func::FuncOp function) {
   return attribute ? dyn_cast<FunctionType>(attribute.getValue()) : nullptr;
 }
 
+SmallVector<std::optional<unsigned>>
+tc::getInPlaceArguments(func::FuncOp function) {
+  SmallVector<std::optional<unsigned>> arguments(
+      getTensorSignature(function).getNumResults());
+  if (auto list = function->getAttrOfType<DenseI64ArrayAttr>(kInPlaceAttrName))
+    for (auto [argument, index] : llvm::zip_equal(arguments, list.asArrayRef()))
+      if (index >= 0)
+        argument = index;
+  return arguments;
+}
+
 ArrayRef<RuntimeFunction> tc::getRuntimeFunctions() {
 #define FUNCTION(name, type)                                                   \
   {                                                                            \
@@ -30,6 +42,7 @@ ArrayRef<RuntimeFunction> tc::getRuntimeFunctions() {
   static const RuntimeFunction functions[] = {
       FUNCTION(tcrtStatus, "!llvm.func<i32 (ptr)>"),
       FUNCTION(tcrtRequire, "!llvm.func<i32 (ptr, i32, ptr)>"),
+      FUNCTION(tcrtWorkspace, "!llvm.func<ptr (ptr, i64)>"),
       FUNCTION(tcrtEncodeTiledMap,
                "!llvm.func<i32 (ptr, ptr, ptr, i32, ptr, ptr, ptr, i32)>"),
       FUNCTION(tcrtResidentClusters, "!llvm.func<i64 (ptr, ptr)>"),
@@ -62,6 +75,39 @@ static LogicalResult verifyDeclaration(FunctionOpInterface function) {
   return success();
 }
 
+static LogicalResult verifyTensorType(func::FuncOp function, Type type) {
+  auto tensor = dyn_cast<RankedTensorType>(type);
+  if (tensor && tensor.getRank() <= TC_MAX_RANK)
+    return success();
+  return function.emitError("a function takes and returns tensors of at most ")
+         << int{TC_MAX_RANK} << " dimensions, and takes f32, f64, i32, i64 and "
+         << "index, but not " << type;
+}
+
+static LogicalResult verifyInPlace(func::FuncOp function,
+                                   FunctionType signature) {
+  Attribute attribute = function->getAttr(kInPlaceAttrName);
+  if (!attribute)
+    return success();
+  auto list = dyn_cast<DenseI64ArrayAttr>(attribute);
+  if (!list || list.size() != signature.getNumResults())
+    return function.emitError()
+           << kInPlaceAttrName
+           << " must be an array with an i64 for each result";
+  for (auto [index, type] :
+       llvm::zip_equal(list.asArrayRef(), signature.getResults())) {
+    if (index == -1)
+      continue;
+    if (index < 0 || index >= signature.getNumInputs() ||
+        !isa<TensorType>(signature.getInput(index)) ||
+        llvm::count(list.asArrayRef(), index) > 1)
+      return function.emitError()
+             << kInPlaceAttrName << " must give each result -1 or a tensor "
+             << "argument of its own, but gives " << index << " to " << type;
+  }
+  return success();
+}
+
 static LogicalResult verifyHostFunction(func::FuncOp function) {
   Builder builder(function.getContext());
   Type pointer = builder.getType<LLVM::LLVMPointerType>();
@@ -75,15 +121,16 @@ static LogicalResult verifyHostFunction(func::FuncOp function) {
   if (!signature)
     return function.emitError("a host function needs a function type in ")
            << kSignatureAttrName;
-  for (Type type : llvm::concat<const Type>(signature.getInputs(),
-                                            signature.getResults())) {
-    auto tensor = dyn_cast<RankedTensorType>(type);
-    if (!tensor || !tensor.hasStaticShape() || tensor.getRank() > TC_MAX_RANK)
-      return function.emitError("arguments and results must be tensors of at "
-                                "most ")
-             << int{TC_MAX_RANK} << " static sizes, not " << type;
+  for (Type type : signature.getInputs()) {
+    bool isScalar = isa<Float32Type, Float64Type, IndexType>(type) ||
+                    type.isSignlessInteger(32) || type.isSignlessInteger(64);
+    if (!isScalar && failed(verifyTensorType(function, type)))
+      return failure();
   }
-  return success();
+  for (Type type : signature.getResults())
+    if (failed(verifyTensorType(function, type)))
+      return failure();
+  return verifyInPlace(function, signature);
 }
 
 static LogicalResult verifyKernelModules(ModuleOp module, const Chip &chip) {

@@ -7,6 +7,7 @@ tc_add_library(TCRunner
   Product.cpp
   Reference.cpp
   ReferenceMatmul.cpp
+  Slices.cpp
   Tensor.cpp
   TensorIO.cpp
   Tool.cpp

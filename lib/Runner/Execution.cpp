@@ -2,6 +2,8 @@
 
 #include "tc/Runner/Execution.h"
 #include "tc/Runtime/Graph.h"
+#include "tc/Support/Error.h"
+#include "tc/Support/RuntimeError.h"
 
 #include <chrono>
 #include <thread>
@@ -10,41 +12,123 @@ using namespace mlir;
 using namespace mlir::tc;
 using namespace tcrt;
 
+/// Each tensor's sizes, with its address on the host.
+static std::vector<TcTensor> describe(const Invocation &invocation) {
+  std::vector<TcTensor> tensors;
+  for (const Tensor &tensor :
+       llvm::concat<const Tensor>(invocation.arguments, invocation.results)) {
+    tensors.push_back({const_cast<char *>(tensor.getBytes().data()), {}});
+    llvm::copy(tensor.getType().getShape(), tensors.back().sizes);
+  }
+  return tensors;
+}
+
+llvm::Expected<Invocation> Invocation::create(const Executable &executable,
+                                              std::vector<Tensor> arguments) {
+  Invocation invocation{&executable, std::move(arguments), {}};
+  ArrayRef<Type> types = executable.getSignature().getResults();
+  std::vector<TcTensor> tensors = describe(invocation);
+  tensors.resize(tensors.size() + types.size());
+  if (llvm::Error error = toExpected(executable.query(tensors))
+                              .moveInto(invocation.workspaceBytes))
+    return error;
+
+  for (auto [index, type, answer] :
+       llvm::enumerate(types, ArrayRef(tensors).take_back(types.size()))) {
+    auto declared = cast<RankedTensorType>(type);
+    llvm::Expected<Tensor> result = Tensor::create(
+        declared.clone(ArrayRef<int64_t>(answer.sizes, declared.getRank())));
+    if (!result)
+      return withContext("result " + Twine(index), result.takeError());
+    invocation.results.push_back(std::move(*result));
+  }
+  return invocation;
+}
+
 namespace {
-/// The device memory of one call: its arguments and then its results.
-struct Operands {
-  std::vector<Buffer> buffers;
-  std::vector<void *> addresses;
+/// The device memory of one call.
+class Operands {
+public:
+  static Result<Operands> upload(const Invocation &invocation,
+                                 const Device &device);
+
+  Status enqueue(const Executable &executable, const Stream &stream) const {
+    return executable.enqueue(tensors, workspace, stream.handle());
+  }
+  Status download(size_t result, Tensor &tensor) const {
+    return results[result]->download(tensor.data());
+  }
+
+private:
+  Result<Buffer *> allocate(const Device &device, size_t bytes) {
+    Result<Buffer> buffer = Buffer::allocate(device, bytes);
+    TCRT_TRY(buffer.status());
+    buffers.push_back(std::make_unique<Buffer>(std::move(*buffer)));
+    return buffers.back().get();
+  }
+
+  std::vector<std::unique_ptr<Buffer>> buffers;
+  std::vector<Buffer *> results;
+  std::vector<TcTensor> tensors;
+  Workspace workspace;
 };
 } // namespace
 
-static Result<Operands> upload(const Device &device, ArrayRef<Tensor> arguments,
-                               ArrayRef<Tensor> results) {
+Result<Operands> Operands::upload(const Invocation &invocation,
+                                  const Device &device) {
+  const Executable &executable = *invocation.executable;
   Operands operands;
-  for (const Tensor &tensor : llvm::concat<const Tensor>(arguments, results)) {
-    Result<Buffer> buffer = Buffer::allocate(device, tensor.getBytes().size());
+  operands.tensors = describe(invocation);
+  std::vector<Buffer *> arguments(invocation.arguments.size());
+  for (auto [index, tensor] : llvm::enumerate(invocation.arguments)) {
+    if (!isa<TensorType>(executable.getSignature().getInput(index)))
+      continue;
+    Result<Buffer *> buffer =
+        operands.allocate(device, tensor.getBytes().size());
     TCRT_TRY(buffer.status());
-    bool isArgument = operands.buffers.size() < arguments.size();
-    TCRT_TRY(isArgument ? buffer->upload(tensor.getBytes().data())
-                        : buffer->fill(0xff));
-    operands.addresses.push_back(buffer->address());
-    operands.buffers.push_back(std::move(*buffer));
+    arguments[index] = *buffer;
+    size_t each = tensor.getFormat().getBytes();
+    for (auto [first, count] : tensor.getSpans())
+      TCRT_TRY(arguments[index]->upload(
+          first * each, tensor.getBytes().data() + first * each, count * each));
+    operands.tensors[index].data = arguments[index]->address();
   }
+
+  for (auto [index, tensor] : llvm::enumerate(invocation.results)) {
+    size_t bytes = tensor.getBytes().size();
+    std::optional<unsigned> shared = executable.getInPlaceArgument(index);
+    if (invocation.inPlace && shared &&
+        invocation.arguments[*shared].getBytes().size() == bytes) {
+      operands.results.push_back(arguments[*shared]);
+    } else {
+      Result<Buffer *> buffer = operands.allocate(device, bytes);
+      TCRT_TRY(buffer.status());
+      TCRT_TRY((*buffer)->fill(0xff));
+      operands.results.push_back(*buffer);
+    }
+    operands.tensors[arguments.size() + index].data =
+        operands.results.back()->address();
+  }
+
+  Result<Buffer *> scratch =
+      operands.allocate(device, invocation.workspaceBytes);
+  TCRT_TRY(scratch.status());
+  // The emulator does better than a NaN: it reports the use of unwritten bytes.
+  if (!device.isEmulator())
+    TCRT_TRY((*scratch)->fill(0xff));
+  operands.workspace = {(*scratch)->address(), invocation.workspaceBytes};
   return operands;
 }
 
-Status tc::execute(const Executable &executable, const Device &device,
-                   ArrayRef<Tensor> arguments,
-                   MutableArrayRef<Tensor> results) {
+Status tc::execute(Invocation &invocation, const Device &device) {
   Result<Stream> stream = Stream::create(device);
   TCRT_TRY(stream.status());
-  Result<Operands> operands = upload(device, arguments, results);
+  Result<Operands> operands = Operands::upload(invocation, device);
   TCRT_TRY(operands.status());
-  TCRT_TRY(executable.enqueue(operands->addresses, stream->handle()));
+  TCRT_TRY(operands->enqueue(*invocation.executable, *stream));
   TCRT_TRY(stream->synchronize());
-  for (auto [index, result] : llvm::enumerate(results))
-    TCRT_TRY(
-        operands->buffers[arguments.size() + index].download(result.data()));
+  for (auto [index, result] : llvm::enumerate(invocation.results))
+    TCRT_TRY(operands->download(index, result));
   return {};
 }
 
@@ -59,11 +143,11 @@ static int countSteps(double total, double each, int fewest, int most) {
       std::ceil(total / std::max(each, 1e-9)), fewest, most));
 }
 
-Result<Timing> tc::benchmark(const Executable &executable, const Device &device,
-                             ArrayRef<Tensor> arguments,
-                             ArrayRef<Tensor> results) {
+Result<Timing> tc::benchmark(const Invocation &invocation,
+                             const Device &device) {
   Timing timing{};
-  for (const Tensor &tensor : llvm::concat<const Tensor>(arguments, results))
+  for (const Tensor &tensor :
+       llvm::concat<const Tensor>(invocation.arguments, invocation.results))
     timing.bytes += tensor.getBytes().size();
   // Three times the L2 passes through it before a copy is used again.
   constexpr int64_t maxCopies = 256;
@@ -72,7 +156,7 @@ Result<Timing> tc::benchmark(const Executable &executable, const Device &device,
                                       std::max<int64_t>(timing.bytes, 1)));
   std::vector<Operands> copies;
   for (int64_t i = 0; i < timing.copies; ++i) {
-    Result<Operands> operands = upload(device, arguments, results);
+    Result<Operands> operands = Operands::upload(invocation, device);
     TCRT_TRY(operands.status());
     copies.push_back(std::move(*operands));
   }
@@ -80,8 +164,8 @@ Result<Timing> tc::benchmark(const Executable &executable, const Device &device,
   Result<Stream> stream = Stream::create(device);
   TCRT_TRY(stream.status());
   auto enqueue = [&](int64_t call) {
-    return executable.enqueue(copies[call % timing.copies].addresses,
-                              stream->handle());
+    return copies[call % timing.copies].enqueue(*invocation.executable,
+                                                *stream);
   };
   auto capture = [&](int64_t calls) {
     return Graph::capture(*stream, [&]() -> Status {

@@ -8,7 +8,6 @@
 //===----------------------------------------------------------------------===//
 
 #include "tc/Runner/Npy.h"
-#include "tc/Runner/NumberFormat.h"
 #include "tc/Support/Error.h"
 
 #include "llvm/ADT/StringExtras.h"
@@ -216,7 +215,7 @@ Expected<NpyArray> NpyArray::parse(StringRef file) {
   return array;
 }
 
-double NpyArray::readScalar(const char *bytes, unsigned size) const {
+Number NpyArray::readScalar(const char *bytes, unsigned size) const {
   char ordered[sizeof(long double)] = {};
   if (bigEndian)
     std::reverse_copy(bytes, bytes + size, ordered);
@@ -229,9 +228,9 @@ double NpyArray::readScalar(const char *bytes, unsigned size) const {
   if (kind == 'b')
     return bits != 0;
   if (kind == 'u')
-    return static_cast<double>(bits);
+    return bits;
   if (kind == 'i')
-    return static_cast<double>(SignExtend64(bits, 8 * size));
+    return SignExtend64(bits, 8 * size);
   if (size == 2)
     return (kind == 'V' ? bfloat : half).decode(bits);
   if (size == 4)
@@ -240,10 +239,10 @@ double NpyArray::readScalar(const char *bytes, unsigned size) const {
     return std::bit_cast<double>(bits);
   long double wide;
   std::memcpy(&wide, ordered, sizeof(wide));
-  return static_cast<double>(wide);
+  return wide;
 }
 
-void NpyArray::forEach(function_ref<bool(std::complex<double>)> visit) const {
+void NpyArray::forEach(function_ref<bool(std::complex<Number>)> visit) const {
   if (data.empty())
     return;
   int rank = shape.size();

@@ -20,16 +20,16 @@ static constexpr int kDoubleBias = 1023;
 NumberFormat NumberFormat::floating(const llvm::fltSemantics &semantics) {
   NumberFormat format;
   format.semantics = &semantics;
-  format.bytes = APFloat::semanticsSizeInBits(semantics) / 8;
+  format.width = APFloat::semanticsSizeInBits(semantics);
   format.fractionBits = APFloat::semanticsPrecision(semantics) - 1;
   format.minExponent = APFloat::semanticsMinExponent(semantics);
   format.maxExponent = APFloat::semanticsMaxExponent(semantics);
   return format;
 }
 
-NumberFormat NumberFormat::integer(unsigned bytes) {
+NumberFormat NumberFormat::integer(unsigned width) {
   NumberFormat format;
-  format.bytes = bytes;
+  format.width = width;
   return format;
 }
 
@@ -41,23 +41,20 @@ double NumberFormat::getSmallestNormal() const {
   return std::ldexp(1.0, minExponent);
 }
 
-bool NumberFormat::fits(double value) const {
-  return value == std::trunc(value) && value >= llvm::minIntN(8 * bytes) &&
-         value <= llvm::maxIntN(8 * bytes);
+bool NumberFormat::fits(Number value) const {
+  return value == std::trunc(value) && value >= getMin() && value <= getMax();
 }
 
 double NumberFormat::decode(uint64_t bits) const {
-  if (isInteger())
-    return llvm::SignExtend64(bits, 8 * bytes);
-  if (bytes == sizeof(double))
+  if (width == 64)
     return std::bit_cast<double>(bits);
 
-  unsigned signBit = 8 * bytes - 1;
+  unsigned signBit = width - 1;
   uint64_t magnitude = bits & llvm::maskTrailingOnes<uint64_t>(signBit);
   int exponent = static_cast<int>(magnitude >> fractionBits) + minExponent - 1;
   if (exponent < minExponent || exponent >= maxExponent)
     return bits == 0 ? 0
-                     : APFloat(*semantics, llvm::APInt(8 * bytes, bits))
+                     : APFloat(*semantics, llvm::APInt(width, bits))
                            .convertToDouble();
   uint64_t rebias = uint64_t(kDoubleBias + minExponent - 1) << fractionBits;
   return std::bit_cast<double>((bits >> signBit) << 63 |
@@ -66,11 +63,8 @@ double NumberFormat::decode(uint64_t bits) const {
 }
 
 uint64_t NumberFormat::encode(double value) const {
-  if (isInteger())
-    return static_cast<int64_t>(value) &
-           llvm::maskTrailingOnes<uint64_t>(8 * bytes);
   auto bits = std::bit_cast<uint64_t>(value);
-  if (bytes == sizeof(double) || bits == 0)
+  if (width == 64 || bits == 0)
     return bits;
 
   uint64_t magnitude = bits & llvm::maskTrailingOnes<uint64_t>(63);
@@ -87,5 +81,5 @@ uint64_t NumberFormat::encode(double value) const {
   int dropped = kDoubleFractionBits - fractionBits;
   magnitude += (uint64_t{1} << (dropped - 1)) - 1 + (magnitude >> dropped & 1);
   uint64_t rebias = uint64_t(kDoubleBias + minExponent - 1) << fractionBits;
-  return (bits >> 63) << (8 * bytes - 1) | ((magnitude >> dropped) - rebias);
+  return (bits >> 63) << (width - 1) | ((magnitude >> dropped) - rebias);
 }

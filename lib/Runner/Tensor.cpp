@@ -7,6 +7,7 @@
 #include "llvm/Support/Endian.h"
 #include "llvm/Support/Format.h"
 
+#include <sys/mman.h>
 #include <unistd.h>
 
 using namespace mlir;
@@ -17,9 +18,11 @@ std::optional<NumberFormat> tc::getNumberFormat(Type type) {
   if (isa<Float8E4M3FNType, Float8E5M2Type, Float16Type, BFloat16Type,
           Float32Type, Float64Type>(type))
     return NumberFormat::floating(cast<FloatType>(type).getFloatSemantics());
-  for (unsigned bytes : {1, 2, 4})
-    if (type.isSignlessInteger(8 * bytes))
-      return NumberFormat::integer(bytes);
+  for (unsigned width : {1, 8, 16, 32, 64})
+    if (type.isSignlessInteger(width))
+      return NumberFormat::integer(width);
+  if (type.isIndex())
+    return NumberFormat::integer(64);
   return std::nullopt;
 }
 
@@ -32,41 +35,82 @@ llvm::Error tc::checkHostMemory(int64_t count, int64_t bytesEach) {
                    std::ldexp(available, -30));
 }
 
-llvm::Expected<Tensor> Tensor::create(Type type) {
-  auto tensor = cast<RankedTensorType>(type);
-  std::optional<NumberFormat> format = getNumberFormat(tensor.getElementType());
-  if (!format)
-    return makeError("cannot read or write elements of type {0}",
-                     tensor.getElementType());
-
-  int64_t count = llvm::is_contained(tensor.getShape(), 0) ? 0 : 1;
-  for (int64_t size : tensor.getShape())
-    if (llvm::MulOverflow(count, size, count))
+static llvm::Expected<int64_t> countElements(RankedTensorType type) {
+  // In units of the widest element, so that the bytes fit as well.
+  int64_t bytes = llvm::is_contained(type.getShape(), 0) ? 0 : 8;
+  for (int64_t size : type.getShape())
+    if (llvm::MulOverflow(bytes, size, bytes))
       return makeError("the size of {0} overflows 64 bits", type);
-  if (llvm::Error error = checkHostMemory(count, format->getBytes()))
-    return withContext(llvm::formatv("{0} is too large", type),
-                       std::move(error));
-  return Tensor(tensor, *format, count * format->getBytes());
+  return bytes / 8;
 }
 
-double Tensor::get(int64_t index) const {
-  const char *element = &storage[index * format.getBytes()];
-  switch (format.getBytes()) {
+llvm::Expected<Tensor> Tensor::create(RankedTensorType type) {
+  llvm::Expected<int64_t> count = countElements(type);
+  if (!count)
+    return count.takeError();
+  return create(type, {{0, *count}});
+}
+
+llvm::Expected<Tensor> Tensor::create(RankedTensorType type,
+                                      std::vector<Span> spans) {
+  std::optional<NumberFormat> format = getNumberFormat(type.getElementType());
+  if (!format)
+    return makeError("cannot read or write elements of type {0}",
+                     type.getElementType());
+  Tensor tensor;
+  if (llvm::Error error = countElements(type).moveInto(tensor.count))
+    return error;
+  int64_t held = 0;
+  for (Span span : spans)
+    held += span.count;
+  if (llvm::Error error = checkHostMemory(held, format->getBytes()))
+    return withContext(llvm::formatv("{0} is too large", type),
+                       std::move(error));
+
+  tensor.type = type;
+  tensor.format = *format;
+  tensor.spans = std::move(spans);
+  size_t bytes = tensor.count * format->getBytes();
+  if (bytes == 0)
+    return tensor;
+  void *pages = mmap(nullptr, bytes, PROT_READ | PROT_WRITE,
+                     MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  if (pages == MAP_FAILED)
+    return makeError("cannot map the {0} bytes of {1}", bytes, type);
+  tensor.storage = {static_cast<char *>(pages), Unmap{bytes}};
+  return tensor;
+}
+
+void Tensor::Unmap::operator()(char *pages) const { munmap(pages, bytes); }
+
+static uint64_t readBits(const char *element, unsigned bytes) {
+  switch (bytes) {
   case 1:
-    return format.decode(static_cast<uint8_t>(*element));
+    return static_cast<uint8_t>(*element);
   case 2:
-    return format.decode(endian::read16le(element));
+    return endian::read16le(element);
   case 4:
-    return format.decode(endian::read32le(element));
+    return endian::read32le(element);
   default:
-    return format.decode(endian::read64le(element));
+    return endian::read64le(element);
   }
 }
 
-void Tensor::set(int64_t index, double value) {
-  char *element = &storage[index * format.getBytes()];
-  uint64_t bits = format.encode(value);
-  for (unsigned i = 0; i < format.getBytes(); ++i, bits >>= 8)
+Number Tensor::get(int64_t index) const {
+  unsigned bytes = format.getBytes();
+  uint64_t bits = readBits(storage.get() + index * bytes, bytes);
+  if (format.isInteger())
+    return llvm::SignExtend64(bits, 8 * bytes);
+  return format.decode(bits);
+}
+
+void Tensor::set(int64_t index, Number value) {
+  unsigned bytes = format.getBytes();
+  char *element = storage.get() + index * bytes;
+  uint64_t bits = format.isInteger()
+                      ? static_cast<int64_t>(value)
+                      : format.encode(static_cast<double>(value));
+  for (unsigned i = 0; i < bytes; ++i, bits >>= 8)
     element[i] = static_cast<char>(bits);
 }
 
@@ -76,13 +120,13 @@ std::string Tensor::describeIndex(int64_t index) const {
   return llvm::formatv("[{0}]", llvm::iterator_range(indices));
 }
 
-std::string Tensor::describeValue(double value) const {
+std::string Tensor::describeValue(Number value) const {
   if (std::isnan(value))
     return "nan";
   unsigned bytes = format.getBytes();
-  int digits = format.isInteger() || bytes == 8 ? 16 : bytes == 4 ? 8 : 5;
+  int digits = format.isInteger() ? 19 : bytes == 8 ? 16 : bytes == 4 ? 8 : 5;
   std::string text;
-  llvm::raw_string_ostream(text) << llvm::format("%.*g", digits, value);
+  llvm::raw_string_ostream(text) << llvm::format("%.*Lg", digits, value);
   return text;
 }
 
@@ -114,7 +158,7 @@ static void printSlice(raw_ostream &stream, const Tensor &tensor,
 }
 
 void Tensor::print(raw_ostream &stream) const {
-  if (storage.empty())
+  if (count == 0)
     stream << "[]";
   else
     printSlice(stream, *this, type.getShape(), 0);

@@ -8,7 +8,11 @@
 struct TcCall {
   tcrt::Module &module;
   tcrt::cu::Stream stream;
-  tcrt::Status status;
+  /// In a query, its size is the answer.
+  tcrt::Workspace workspace;
+  bool isQuery = false;
+  bool askedForWorkspace = false;
+  tcrt::Status status = {};
 };
 
 namespace tcrt {

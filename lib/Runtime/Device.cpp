@@ -52,10 +52,11 @@ Result<Buffer> Buffer::allocate(const Device &device, size_t bytes) {
   return status;
 }
 
-Status Buffer::upload(const void *source) {
-  if (bytes == 0)
+Status Buffer::upload(size_t offset, const void *source, size_t count) {
+  if (count == 0)
     return {};
-  return memory.device.call(&Driver::memcpyHtoD, memory.handle, source, bytes);
+  return memory.device.call(&Driver::memcpyHtoD, memory.handle + offset, source,
+                            count);
 }
 
 Status Buffer::download(void *destination) const {

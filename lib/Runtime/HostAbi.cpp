@@ -9,6 +9,7 @@
 #include "Call.h"
 
 #include <algorithm>
+#include <cstring>
 #include <limits>
 
 using namespace tcrt;
@@ -21,9 +22,12 @@ static int32_t advance(TcCall *call, const Step &step) {
   return call->status.code;
 }
 
-/// The same for a step that needs `kernel` ready. A failure names the kernel.
+/// The same for a step that needs `kernel` ready, which a query skips. A
+/// failure names the kernel.
 template <typename Step>
 static int32_t advance(TcCall *call, const TcKernel &kernel, const Step &step) {
+  if (call->isQuery)
+    return tcrtStatus(call);
   return advance(call, [&] {
     Result<Module::Kernel> ready = call->module.prepare(kernel);
     Status status = ready.failed() ? ready.status() : step(*ready);
@@ -75,6 +79,16 @@ static std::string listOf(const int64_t *values, int count) {
   return text + "]";
 }
 
+/// A stride for a dimension of size 1, given the dimension inside it. The
+/// driver wants a multiple of 16 under 2^40, and describes it as spanning that
+/// one.
+static uint64_t getUnusedStride(uint64_t innerSize, uint64_t innerStride) {
+  constexpr uint64_t largest = (uint64_t{1} << 40) - 16;
+  if (innerStride > largest / innerSize)
+    return largest;
+  return (innerSize * innerStride + 15) / 16 * 16;
+}
+
 /// Drivers up to CUDA 13.1 set a bit in the maps of tensors under 128 KiB that
 /// can make TMA fault. CUTLASS and Triton clear it in the same way.
 static void repairSmallMap(const Driver &driver, void *map, int32_t rank,
@@ -91,13 +105,40 @@ static void repairSmallMap(const Driver &driver, void *map, int32_t rank,
 int32_t tcrtStatus(TcCall *call) { return call->status.code; }
 
 int32_t tcrtRequire(TcCall *call, int32_t condition, const char *message) {
+  if (call->isQuery && call->askedForWorkspace)
+    return tcrtStatus(call);
   return advance(call,
                  [&] { return condition ? Status() : Status::error(message); });
+}
+
+void *tcrtWorkspace(TcCall *call, int64_t bytes) {
+  advance(call, [&]() -> Status {
+    Workspace &workspace = call->workspace;
+    if (std::exchange(call->askedForWorkspace, true))
+      return Status::error("the host function asks for its workspace twice");
+    if (bytes < 0)
+      return Status::error("the size of the workspace overflows 64 bits");
+    if (call->isQuery)
+      workspace.bytes = bytes;
+    if (call->isQuery || bytes == 0)
+      return {};
+    int64_t given = workspace.data ? workspace.bytes : 0;
+    if (given < bytes)
+      return Status::error("the call needs a workspace of " +
+                           std::to_string(bytes) + " bytes, and has " +
+                           std::to_string(given));
+    if (reinterpret_cast<uintptr_t>(workspace.data) % 256 != 0)
+      return Status::error("the workspace must be aligned to 256 bytes");
+    return {};
+  });
+  return call->workspace.data;
 }
 
 int32_t tcrtEncodeTiledMap(TcCall *call, void *map, void *base, int32_t rank,
                            const int64_t *sizes, const int64_t *strides,
                            const int64_t *box, int32_t swizzleBytes) {
+  if (call->isQuery)
+    return tcrtStatus(call);
   return advance(call, [&]() -> Status {
     constexpr int maxRank = 5;
     if (rank < 1 || rank > maxRank)
@@ -107,12 +148,18 @@ int32_t tcrtEncodeTiledMap(TcCall *call, void *map, void *base, int32_t rank,
     TCRT_TRY(type.status());
     Result<cu::MapSwizzle> swizzle = getMapSwizzle(swizzleBytes);
     TCRT_TRY(swizzle.status());
+    if (std::count(sizes, sizes + rank, 0) > 0) {
+      std::memset(map, 0, 128);
+      return {};
+    }
 
     uint64_t mapSizes[maxRank] = {}, mapStrides[maxRank] = {};
     uint32_t mapBox[maxRank] = {}, steps[maxRank] = {1, 1, 1, 1, 1};
     for (int i = 0; i < rank; ++i) {
       mapSizes[i] = sizes[i];
       mapStrides[i] = strides[i];
+      if (i > 0 && sizes[i] == 1)
+        mapStrides[i] = getUnusedStride(mapSizes[i - 1], mapStrides[i - 1]);
       // Saturated, so that the driver refuses a side that does not fit.
       mapBox[i] = std::clamp<int64_t>(box[i], 0, UINT32_MAX);
     }

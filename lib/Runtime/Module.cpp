@@ -92,14 +92,21 @@ Result<Module::Kernel> Module::prepare(const TcKernel &kernel) {
   return kernels[&kernel] = result;
 }
 
+static Status invoke(TcHostFunction function, TcCall &call, TcTensor *tensors) {
+  int32_t code = function(&call, tensors);
+  if (code != 0 && !call.status.failed())
+    return Status::error("the host function returned " + std::to_string(code));
+  return call.status;
+}
+
 Status Module::call(TcHostFunction function, TcTensor *tensors,
-                    cu::Stream stream) {
-  return device().withContext([&] {
-    TcCall call{*this, stream, {}};
-    int32_t code = function(&call, tensors);
-    if (code != 0 && !call.status.failed())
-      return Status::error("the host function returned " +
-                           std::to_string(code));
-    return call.status;
-  });
+                    Workspace workspace, cu::Stream stream) {
+  TcCall call{*this, stream, workspace};
+  return device().withContext([&] { return invoke(function, call, tensors); });
+}
+
+Result<int64_t> Module::query(TcHostFunction function, TcTensor *tensors) {
+  TcCall call{*this, nullptr, {}, /*isQuery=*/true};
+  TCRT_TRY(invoke(function, call, tensors));
+  return call.workspace.bytes;
 }

@@ -17,7 +17,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   uint64_t announced = 1, visited = 0;
   for (int64_t side : array->getShape())
     announced *= side;
-  array->forEach([&](std::complex<double>) { return ++visited != 0; });
+  array->forEach([&](std::complex<Number>) { return ++visited != 0; });
   if (visited != announced)
     std::abort();
   return 0;

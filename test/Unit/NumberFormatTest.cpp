@@ -51,9 +51,10 @@ TEST(NumberFormat, AgreesWithAPFloatOnRandomFloats) {
 }
 
 TEST(NumberFormat, IntegersAreSigned) {
-  NumberFormat format = NumberFormat::integer(1);
-  EXPECT_EQ(format.encode(-128), 0x80u);
-  EXPECT_EQ(format.decode(0xff), -1);
+  NumberFormat format = NumberFormat::integer(8);
   EXPECT_TRUE(format.fits(-128) && format.fits(127));
   EXPECT_FALSE(format.fits(128) || format.fits(0.5) || format.fits(NAN));
+  EXPECT_TRUE(NumberFormat::integer(64).fits(INT64_MAX));
+  EXPECT_FALSE(NumberFormat::integer(64).fits(0x1p63));
+  EXPECT_FALSE(NumberFormat::integer(1).fits(-1));
 }

@@ -20,11 +20,13 @@ protected:
     source = cantFail(Source::parse(text, "test"));
     function = cantFail(source->selectFunction(""));
     std::mt19937_64 generator(text.size());
-    for (auto [index, type] : llvm::enumerate(function.getArgumentTypes()))
-      arguments.push_back(
-          cantFail(inputs.empty()
-                       ? makeRandomTensor(type, Distribution::Normal, generator)
-                       : readTensor(inputs[index], type)));
+    for (auto [index, type] : llvm::enumerate(function.getArgumentTypes())) {
+      arguments.push_back(cantFail(inputs.empty()
+                                       ? Tensor::create(getTensorType(type))
+                                       : readTensor(inputs[index], type)));
+      if (inputs.empty())
+        fillRandomly(arguments.back(), Distribution::Normal, generator);
+    }
   }
 
   void loadMatmul(StringRef a, StringRef b, StringRef d, StringRef attributes,
@@ -46,7 +48,8 @@ protected:
   /// A·B over the first `depth` terms, with each partial sum cut toward zero to
   /// f32, which loses more than a tensor core does.
   Tensor truncatedProduct(int64_t depth) {
-    Tensor result = cantFail(Tensor::create(function.getResultTypes()[0]));
+    Tensor result =
+        cantFail(Tensor::create(getTensorType(function.getResultTypes()[0])));
     auto [k, n] = std::pair(arguments[1].getType().getDimSize(0),
                             arguments[1].getType().getDimSize(1));
     for (int64_t i = 0; i < result.size(); ++i) {

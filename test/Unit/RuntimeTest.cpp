@@ -49,7 +49,7 @@ protected:
     Result<Buffer> buffer = Buffer::allocate(*device, bytes.size());
     EXPECT_FALSE(buffer->fill(0).failed());
     tensor.data = buffer->address();
-    Status status = module->call(function, &tensor, nullptr);
+    Status status = module->call(function, &tensor, {}, nullptr);
     EXPECT_FALSE(buffer->download(bytes.data()).failed());
     return status.message;
   }
@@ -119,6 +119,57 @@ TEST_F(Runtime, DescribesARefusedTensorMap) {
   });
   EXPECT_TRUE(message.ends_with("sizes [7, 2], strides [2, 14] and box [8, 2]"))
       << message;
+}
+
+static int32_t launchOnWorkspace(TcCall *call, TcTensor *tensors) {
+  tcrtRequire(call, tensors->sizes[0] >= 0, "negative");
+  TcTensor scratch = {tcrtWorkspace(call, tensors->sizes[0]), {}};
+  tcrtRequire(call, scratch.data != nullptr, "null");
+  return launchPairs(call, &scratch);
+}
+
+TEST_F(Runtime, AQueryEndsAtTheWorkspace) {
+  tensor.sizes[0] = 8;
+  Result<int64_t> size = module->query(launchOnWorkspace, &tensor);
+  ASSERT_EQ(size.status().message, "");
+  EXPECT_EQ(*size, 8);
+  tensor.sizes[0] = -1;
+  EXPECT_EQ(module->query(launchOnWorkspace, &tensor).status().message,
+            "negative");
+  // This launch would fault, since the tensor has no memory.
+  size = module->query(launchPairs, &tensor);
+  ASSERT_EQ(size.status().message, "");
+  EXPECT_EQ(*size, 0);
+}
+
+TEST_F(Runtime, ChecksTheWorkspace) {
+  Result<Buffer> buffer = Buffer::allocate(*device, 512);
+  auto *address = static_cast<char *>(buffer->address());
+  tensor.sizes[0] = 8;
+  auto callWith = [&](Workspace workspace) {
+    return module->call(launchOnWorkspace, &tensor, workspace, nullptr).message;
+  };
+  EXPECT_EQ(callWith({address, 8}), "");
+  EXPECT_EQ(callWith({address, 7}),
+            "the call needs a workspace of 8 bytes, and has 7");
+  EXPECT_EQ(callWith({address + 128, 8}),
+            "the workspace must be aligned to 256 bytes");
+}
+
+TEST_F(Runtime, MapsEmptyTensorsAndSingleRows) {
+  EXPECT_EQ(
+      call([](TcCall *call, TcTensor *tensors) {
+        using Map = std::array<char, 128>;
+        alignas(64) Map map = {1};
+        int64_t sizes[] = {3, 1, 1}, strides[] = {2, 6, 6}, box[] = {8, 2, 1};
+        tcrtEncodeTiledMap(call, &map, tensors->data, 3, sizes, strides, box,
+                           0);
+        sizes[1] = 0;
+        tcrtEncodeTiledMap(call, &map, nullptr, 3, sizes, strides, box, 0);
+        EXPECT_EQ(map, Map{});
+        return tcrtStatus(call);
+      }),
+      "");
 }
 
 TEST_F(Runtime, ReportsAnAllocationThatFails) {

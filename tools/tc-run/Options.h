@@ -25,15 +25,24 @@ struct RunOptions {
 
   cl::list<std::string> inputs{
       "input", category, cl::value_desc("tensor"),
-      cl::desc("One for each argument: @x.npy or 2x2xf16=1,2,3,4")};
+      cl::desc("One for each argument: @x.npy, 2x2xf16=1,2,3,4, f32=0.5, or "
+               "2x2xf16 for random values")};
   cl::opt<Distribution> random{
-      "random", category, cl::desc("The arguments, when there is no --input"),
+      "random", category,
+      cl::desc("The values of arguments that are not given"),
       cl::values(clEnumValN(Distribution::Normal, "normal",
                             "Standard normal values (the default)"),
                  clEnumValN(Distribution::Integers, "integers",
                             "Integers from -3 to 3, whose sums are exact"))};
   cl::opt<uint64_t> seed{"seed", category, cl::value_desc("number"),
                          cl::desc("The seed of random arguments (0)")};
+  cl::opt<bool> slicesOnly{
+      "slices-only", category,
+      cl::desc(
+          "Of a random argument that is only sliced, make only the slices")};
+  cl::opt<bool> inPlace{
+      "in-place", category, cl::init(true),
+      cl::desc("Let a result overwrite its argument where it may (true)")};
   cl::list<std::string> outputs{
       "output", category, cl::value_desc("@y.npy"),
       cl::desc("One for each result; with none, they are printed")};

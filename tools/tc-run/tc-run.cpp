@@ -7,6 +7,7 @@
 #include "tc/Compiler/Placement.h"
 #include "tc/Runner/Compare.h"
 #include "tc/Runner/Execution.h"
+#include "tc/Runner/Slices.h"
 #include "tc/Support/Error.h"
 #include "tc/Support/RuntimeError.h"
 
@@ -47,6 +48,8 @@ private:
   Error compareResults();
   Error runBenchmark();
 
+  llvm::Expected<Tensor> makeArgument(unsigned index,
+                                      std::mt19937_64 &generator);
   bool hasTolerance() const {
     return options.rtol.getNumOccurrences() || options.atol.getNumOccurrences();
   }
@@ -64,7 +67,7 @@ private:
   func::FuncOp function;
   Placement placement{};
   std::unique_ptr<Executable> executable;
-  std::vector<Tensor> arguments, results;
+  Invocation invocation{};
   std::vector<Expectation> expectations;
 };
 } // namespace
@@ -74,8 +77,6 @@ Error Run::checkFlags() {
     return makeError("--rtol and --atol must be 0 or more");
   if (hasTolerance() && !options.check && options.expected.empty())
     return makeError("--rtol and --atol need --check or --expected-output");
-  if (!options.inputs.empty() && options.random.getNumOccurrences())
-    return makeError("--random and --input cannot be used together");
   for (StringRef output : options.outputs)
     if (!output.starts_with("@") || output.size() == 1)
       return makeError("--output takes @FILE.npy, not '{0}'", output);
@@ -88,6 +89,9 @@ Error Run::loadProgram() {
   if (options.check && isLowered(source->getModule()))
     return makeError("--check needs the source, and this module is lowered; "
                      "use --expected-output");
+  if (options.slicesOnly && isLowered(source->getModule()))
+    return makeError(
+        "--slices-only needs the source, and this module is lowered");
   return source->selectFunction(options.function).moveInto(function);
 }
 
@@ -115,6 +119,35 @@ Error Run::compileFunction() {
       .moveInto(executable);
 }
 
+llvm::Expected<Tensor> Run::makeArgument(unsigned index,
+                                         std::mt19937_64 &generator) {
+  Type declared = executable->getSignature().getInput(index);
+  RankedTensorType type = getTensorType(declared);
+  if (!options.inputs.empty()) {
+    StringRef text = options.inputs[index];
+    if (text.starts_with("@") || text.contains('='))
+      return readTensor(text, declared);
+    if (Error error = readType(text, declared).moveInto(type))
+      return error;
+  }
+  if (!type.hasStaticShape())
+    return makeError("{0} has dynamic sizes; give every argument with --input, "
+                     "where a type such as 64x32xf16 means random values",
+                     type);
+  if (declared.isIndex())
+    return makeError("an index cannot be random; give every argument with "
+                     "--input, this one as index=VALUE");
+
+  std::optional<std::vector<Span>> spans;
+  if (options.slicesOnly)
+    spans = getSlicedSpans(function.getArgument(index), type.getShape());
+  llvm::Expected<Tensor> tensor =
+      spans ? Tensor::create(type, std::move(*spans)) : Tensor::create(type);
+  if (tensor)
+    fillRandomly(*tensor, options.random, generator);
+  return tensor;
+}
+
 Error Run::prepareTensors() {
   FunctionType signature = executable->getSignature();
   for (auto [flag, needed] :
@@ -126,22 +159,18 @@ Error Run::prepareTensors() {
                        function.getName(), signature, needed, flag->ArgStr,
                        flag->size());
 
-  for (auto [index, type] : llvm::enumerate(signature.getResults())) {
-    llvm::Expected<Tensor> tensor = Tensor::create(type);
-    if (!tensor)
-      return withContext("result " + Twine(index), tensor.takeError());
-    results.push_back(std::move(*tensor));
-  }
+  std::vector<Tensor> arguments;
   std::mt19937_64 generator(options.seed);
-  for (auto [index, type] : llvm::enumerate(signature.getInputs())) {
-    llvm::Expected<Tensor> tensor =
-        options.inputs.empty()
-            ? makeRandomTensor(type, options.random, generator)
-            : readTensor(options.inputs[index], type);
+  for (unsigned index : llvm::seq(signature.getNumInputs())) {
+    llvm::Expected<Tensor> tensor = makeArgument(index, generator);
     if (!tensor)
       return withContext("argument " + Twine(index), tensor.takeError());
     arguments.push_back(std::move(*tensor));
   }
+  if (Error error = Invocation::create(*executable, std::move(arguments))
+                        .moveInto(invocation))
+    return error;
+  invocation.inPlace = options.inPlace;
   return Error::success();
 }
 
@@ -150,14 +179,14 @@ void Run::applyGivenTolerances(ReferenceTensor &expected, size_t result) const {
     return flag.getNumOccurrences() ? std::optional<double>(flag)
                                     : std::nullopt;
   };
-  applyTolerances(expected, results[result].getFormat(), given(options.rtol),
-                  given(options.atol));
+  applyTolerances(expected, invocation.results[result].getFormat(),
+                  given(options.rtol), given(options.atol));
 }
 
 Error Run::readExpectedOutputs() {
   for (auto [index, specification] : llvm::enumerate(options.expected)) {
     llvm::Expected<Tensor> tensor =
-        readTensor(specification, results[index].getType());
+        readTensor(specification, invocation.results[index].getType());
     if (!tensor)
       return withContext("expected output " + Twine(index), tensor.takeError());
     expectations.push_back(
@@ -171,7 +200,7 @@ Error Run::runReference() {
   if (!options.check)
     return Error::success();
   return source->diagnose([&] {
-    auto references = computeReference(function, arguments);
+    auto references = computeReference(function, invocation.arguments);
     if (failed(references))
       return failure();
     for (auto [index, tensor] : llvm::enumerate(*references)) {
@@ -185,7 +214,7 @@ Error Run::runReference() {
 
 Error Run::runFunction() {
   const tcrt::Device &device = *placement.device;
-  if (Error error = toError(execute(*executable, device, arguments, results)))
+  if (Error error = toError(execute(invocation, device)))
     return error;
   if (options.stats.empty())
     return Error::success();
@@ -196,7 +225,7 @@ Error Run::runFunction() {
 }
 
 Error Run::writeResults() {
-  for (auto [index, result] : llvm::enumerate(results)) {
+  for (auto [index, result] : llvm::enumerate(invocation.results)) {
     if (options.outputs.empty()) {
       llvm::outs() << "result " << index << ": " << result.getType() << "\n";
       result.print(llvm::outs());
@@ -212,7 +241,7 @@ Error Run::writeResults() {
 Error Run::compareResults() {
   Error errors = Error::success();
   for (const auto &[index, origin, expected] : expectations) {
-    Comparison comparison = compare(results[index], expected);
+    Comparison comparison = compare(invocation.results[index], expected);
     if (comparison.mismatches == 0)
       llvm::outs() << "result " << index << " matches " << origin << ": "
                    << comparison.summary << "\n";
@@ -228,8 +257,7 @@ Error Run::runBenchmark() {
   if (!options.benchmark)
     return Error::success();
   const tcrt::Device &device = *placement.device;
-  llvm::Expected<Timing> timing =
-      toExpected(benchmark(*executable, device, arguments, results));
+  llvm::Expected<Timing> timing = toExpected(benchmark(invocation, device));
   if (!timing)
     return timing.takeError();
 

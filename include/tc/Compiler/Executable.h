@@ -21,19 +21,28 @@ public:
          const tcrt::Device &device);
   ~Executable();
 
-  /// Ranked tensors of static shape.
+  /// Ranked tensors, and scalars among the arguments.
   FunctionType getSignature() const { return signature; }
 
-  /// Enqueues one call. `buffers` has the device address of each argument and
-  /// then of each result.
-  tcrt::Status enqueue(ArrayRef<void *> buffers, tcrt::cu::Stream stream) const;
+  /// The argument whose buffer may also be given for `result`, to save a copy.
+  std::optional<unsigned> getInPlaceArgument(unsigned result) const {
+    return inPlaceArguments[result];
+  }
+
+  /// `tensors` has the arguments and then the results. Reads the arguments'
+  /// sizes and the scalars, writes the results' sizes, and returns the bytes of
+  /// workspace that such a call needs.
+  tcrt::Result<int64_t> query(MutableArrayRef<TcTensor> tensors) const;
+
+  /// Enqueues one call, with memory of the sizes that `query` gave.
+  tcrt::Status enqueue(ArrayRef<TcTensor> tensors, tcrt::Workspace workspace,
+                       tcrt::cu::Stream stream) const;
 
 private:
   Executable();
 
   FunctionType signature;
-  /// The sizes of the arguments and results, without addresses.
-  SmallVector<TcTensor, 4> shapes;
+  SmallVector<std::optional<unsigned>> inPlaceArguments;
   std::unique_ptr<ExecutionEngine> engine;
   TcHostFunction hostFunction = nullptr;
   std::unique_ptr<tcrt::Module> kernels;

@@ -21,8 +21,12 @@ bool isLowered(ModuleOp module);
 /// Checks that `module` is lowered for `chip` and for this runtime.
 LogicalResult verifyLoweredModule(ModuleOp module, const Chip &chip);
 
-/// The tensors that a host function of a verified module takes and returns.
+/// What a host function of a verified module takes and returns: ranked tensors,
+/// and scalars among its arguments.
 FunctionType getTensorSignature(func::FuncOp function);
+
+/// For each result of such a function, the argument whose buffer it may share.
+SmallVector<std::optional<unsigned>> getInPlaceArguments(func::FuncOp function);
 
 /// A function of HostAbi.h.
 struct RuntimeFunction {

@@ -8,11 +8,23 @@
 
 namespace mlir::tc {
 
-/// Calls `executable` once and fills `results`. Their memory on the device
-/// starts as all ones, a NaN, so an element that no kernel writes stands out.
-tcrt::Status execute(const Executable &executable, const tcrt::Device &device,
-                     ArrayRef<Tensor> arguments,
-                     MutableArrayRef<Tensor> results);
+/// One call of a function, as the host holds it.
+struct Invocation {
+  /// Asks `executable` for the sizes of its results and workspace.
+  static llvm::Expected<Invocation> create(const Executable &executable,
+                                           std::vector<Tensor> arguments);
+
+  const Executable *executable;
+  std::vector<Tensor> arguments, results;
+  int64_t workspaceBytes = 0;
+  /// Whether a result shares an argument's device memory where it may. The
+  /// argument on the host stays as it is.
+  bool inPlace = true;
+};
+
+/// Makes the call and fills its results. Their memory on the device starts as
+/// all ones, a NaN, so an element that no kernel writes stands out.
+tcrt::Status execute(Invocation &invocation, const tcrt::Device &device);
 
 /// Medians, in seconds for one call.
 struct Timing {
@@ -27,11 +39,9 @@ struct Timing {
   int64_t copies;
 };
 
-/// Times `executable` on a GPU. `results` gives only their sizes.
-tcrt::Result<Timing> benchmark(const Executable &executable,
-                               const tcrt::Device &device,
-                               ArrayRef<Tensor> arguments,
-                               ArrayRef<Tensor> results);
+/// Times the call on a GPU.
+tcrt::Result<Timing> benchmark(const Invocation &invocation,
+                               const tcrt::Device &device);
 
 } // namespace mlir::tc
 

@@ -3,6 +3,8 @@
 #ifndef TC_RUNNER_NPY_H
 #define TC_RUNNER_NPY_H
 
+#include "tc/Runner/NumberFormat.h"
+
 #include "llvm/ADT/ArrayRef.h"
 #include "llvm/ADT/STLFunctionalExtras.h"
 #include "llvm/Support/Error.h"
@@ -21,11 +23,11 @@ public:
 
   /// Visits the elements in row-major order, whatever order the file has, until
   /// `visit` returns false.
-  void forEach(llvm::function_ref<bool(std::complex<double>)> visit) const;
+  void forEach(llvm::function_ref<bool(std::complex<Number>)> visit) const;
 
 private:
   llvm::Error setDtype(llvm::StringRef dtype);
-  double readScalar(const char *bytes, unsigned size) const;
+  Number readScalar(const char *bytes, unsigned size) const;
 
   /// NumPy's letter: b, i, u, f, c, or V for ml_dtypes' bfloat16.
   char kind = 0;

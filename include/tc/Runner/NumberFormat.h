@@ -7,30 +7,38 @@
 
 namespace mlir::tc {
 
-/// How a tensor's elements are stored. A double holds each of them exactly.
+/// Holds any element exactly, which a double does not for an i64.
+using Number = long double;
+static_assert(std::numeric_limits<Number>::digits >= 64);
+
+/// How a tensor's elements are stored.
 class NumberFormat {
 public:
   /// A float of 1, 2, 4 or 8 bytes with a sign, an exponent and a fraction.
   static NumberFormat floating(const llvm::fltSemantics &semantics);
-  /// A signed integer of 1, 2 or 4 bytes.
-  static NumberFormat integer(unsigned bytes);
+  /// A signed integer of 8, 16, 32 or 64 bits; or for 1, a byte that is 0 or 1.
+  static NumberFormat integer(unsigned width);
 
   bool isInteger() const { return !semantics; }
-  unsigned getBytes() const { return bytes; }
+  unsigned getBytes() const { return (width + 7) / 8; }
+  unsigned getWidth() const { return width; }
   /// The distance from 1 to the next float; 0 for integers.
   double getEpsilon() const;
   double getSmallestNormal() const;
 
+  /// These three are for floats, and round to nearest, ties to even.
   double decode(uint64_t bits) const;
-  /// Floats round to nearest, ties to even. An integer must fit.
   uint64_t encode(double value) const;
   double round(double value) const { return decode(encode(value)); }
-  /// Whether `value` is an integer in this integer format's range.
-  bool fits(double value) const;
+
+  /// These are for integers.
+  int64_t getMin() const { return width == 1 ? 0 : llvm::minIntN(width); }
+  int64_t getMax() const { return width == 1 ? 1 : llvm::maxIntN(width); }
+  bool fits(Number value) const;
 
 private:
   const llvm::fltSemantics *semantics = nullptr;
-  unsigned bytes = 0;
+  unsigned width = 0;
   int fractionBits = 0, minExponent = 0, maxExponent = 0;
 };
 

@@ -9,9 +9,16 @@
 
 namespace mlir::tc {
 
-/// Reads a tensor of `type` from "@file.npy", or from text such as
-/// "2x2xf16=1,2,3,4", in which a single value fills the tensor.
+/// Reads a value of `type` from "@file.npy", or from text such as
+/// "2x2xf16=1,2,3,4", in which a single value fills the tensor. Dynamic sizes
+/// become those that are given.
 llvm::Expected<Tensor> readTensor(StringRef specification, Type type);
+
+/// The static type that text such as "2x2xf16" gives to a value of `type`.
+llvm::Expected<RankedTensorType> readType(StringRef text, Type type);
+
+/// `type`, or the tensor of rank 0 that stands for a scalar.
+RankedTensorType getTensorType(Type type);
 
 /// Writes a .npy file. Elements that NumPy has no type for become float32.
 llvm::Error writeTensor(StringRef path, const Tensor &tensor);
@@ -23,8 +30,8 @@ enum class Distribution {
   Integers,
 };
 
-llvm::Expected<Tensor> makeRandomTensor(Type type, Distribution distribution,
-                                        std::mt19937_64 &generator);
+void fillRandomly(Tensor &tensor, Distribution distribution,
+                  std::mt19937_64 &generator);
 
 } // namespace mlir::tc
 

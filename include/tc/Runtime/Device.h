@@ -80,8 +80,9 @@ public:
 
   void *address() const { return reinterpret_cast<void *>(memory.handle); }
 
-  /// Each acts on the whole buffer, in order with the work of every Stream.
-  Status upload(const void *source);
+  /// These keep their order with the work of every Stream. The last two act on
+  /// the whole buffer.
+  Status upload(size_t offset, const void *source, size_t count);
   Status download(void *destination) const;
   Status fill(unsigned char byte);
 

@@ -7,6 +7,10 @@
 // Errors are sticky. After one call fails, the later ones on the same TcCall do
 // nothing and return the same status, so host functions need no branches.
 //
+// A caller first runs the function as a query, to learn the sizes of its
+// results and of its workspace. A query does nothing on the device, and ends at
+// tcrtWorkspace: later calls on it do nothing and succeed.
+//
 //===----------------------------------------------------------------------===//
 
 #ifndef TC_RUNTIME_HOSTABI_H
@@ -23,14 +27,18 @@ enum { TC_ABI_VERSION = 1, TC_MAX_RANK = 8 };
 /// One call of a host function: its loaded kernels, its stream and its status.
 typedef struct TcCall TcCall;
 
-/// A dense row-major tensor in device memory.
+/// A dense row-major tensor in device memory, in which an i1 takes a byte. The
+/// data of an empty tensor may be null, and in a query that of any tensor.
+/// For a scalar argument, `data` points to its value in host memory, with
+/// `index` as int64_t.
 typedef struct TcTensor {
   void *data;
   int64_t sizes[TC_MAX_RANK];
 } TcTensor;
 
 /// Enqueues the function's kernels. `tensors` holds its arguments and then its
-/// results, all allocated by the caller. Returns 0 on success.
+/// results, all allocated by the caller, who also gives the arguments' sizes.
+/// The function writes the results' sizes. Returns 0 on success.
 typedef int32_t (*TcHostFunction)(TcCall *call, TcTensor *tensors);
 
 /// What is fixed about a kernel's launches. A constant of the host module.
@@ -48,9 +56,17 @@ int32_t tcrtStatus(TcCall *call);
 /// Fails `call` with `message` unless `condition` is non-zero.
 int32_t tcrtRequire(TcCall *call, int32_t condition, const char *message);
 
+/// The call's scratch memory on the device, aligned to 256 bytes. The call
+/// fails if it has fewer than `bytes`. A function asks once, after it has
+/// checked its arguments and written its results' sizes, and before any map or
+/// launch. One that never asks has static results and no workspace.
+void *tcrtWorkspace(TcCall *call, int64_t bytes);
+
 /// Writes a tiled tensor map to `map`: 128 bytes, aligned to 64. The arrays
 /// have `rank` entries, innermost dimension first. Strides are in bytes, and
-/// the first is the element size. `swizzleBytes` is 0, 32, 64 or 128.
+/// the first is the element size. `swizzleBytes` is 0, 32, 64 or 128. The
+/// stride of an outer dimension of size 1 is ignored. The map of an empty
+/// tensor is all zeros, and a kernel may only prefetch it.
 int32_t tcrtEncodeTiledMap(TcCall *call, void *map, void *base, int32_t rank,
                            const int64_t *sizes, const int64_t *strides,
                            const int64_t *box, int32_t swizzleBytes);

@@ -11,6 +11,13 @@
 
 namespace tcrt {
 
+/// Device memory for a call's intermediates. Calls that may run at the same
+/// time cannot share it.
+struct Workspace {
+  void *data = nullptr;
+  int64_t bytes = 0;
+};
+
 /// A program's kernels on one device. Many threads may use it at once.
 class Module {
 public:
@@ -24,7 +31,12 @@ public:
   bool usesCubin() const { return fromCubin; }
 
   /// Runs `function`, which enqueues its kernels on `stream`.
-  Status call(TcHostFunction function, TcTensor *tensors, cu::Stream stream);
+  Status call(TcHostFunction function, TcTensor *tensors, Workspace workspace,
+              cu::Stream stream);
+
+  /// Has `function` check its arguments' sizes and write its results', and
+  /// returns how many bytes of workspace it needs.
+  Result<int64_t> query(TcHostFunction function, TcTensor *tensors);
 
   struct Kernel {
     cu::Function function = nullptr;
