@@ -22,8 +22,10 @@
 
 using namespace tcrt::cu;
 
-#define EMULATED(member, symbol)                                               \
-  reinterpret_cast<signature::member *>(dlsym(RTLD_NEXT, #symbol))
+template <typename Signature>
+static Signature *emulated(const char *symbol) {
+  return reinterpret_cast<Signature *>(dlsym(RTLD_NEXT, symbol));
+}
 
 struct tcrt::cu::OpaqueGraph {
   int launches = 0;
@@ -55,15 +57,15 @@ Result cuDeviceGetName(char *name, int length, Device) {
 Result cuDeviceGetAttribute(int *value, DeviceAttribute attribute,
                             Device device) {
   if (attribute != DeviceAttribute::L2CacheSize)
-    return EMULATED(deviceGetAttribute, cuDeviceGetAttribute)(value, attribute,
-                                                              device);
+    return emulated<signature::deviceGetAttribute>("cuDeviceGetAttribute")(
+        value, attribute, device);
   *value = 1 << 20;
   return Result::Success;
 }
 
 Result cuModuleLoadDataEx(Module *module, const void *image, unsigned count,
                           JitOption *options, void **values) {
-  auto *load = EMULATED(moduleLoad, cuModuleLoadDataEx);
+  auto *load = emulated<signature::moduleLoad>("cuModuleLoadDataEx");
   if (std::memcmp(image, "\177ELF", 4) != 0) {
     std::fputs("mock: loading PTX\n", stderr);
     return load(module, image, count, options, values);
@@ -90,7 +92,7 @@ Result cuTensorMapEncodeTiled(TensorMap *map, MapType type, uint32_t rank,
                               MapFill fill) {
   if (capture)
     capture->tensors.insert(base);
-  return EMULATED(encodeTiledMap, cuTensorMapEncodeTiled)(
+  return emulated<signature::encodeTiledMap>("cuTensorMapEncodeTiled")(
       map, type, rank, base, sizes, strides, box, steps, interleave, swizzle,
       promotion, fill);
 }
@@ -98,8 +100,8 @@ Result cuTensorMapEncodeTiled(TensorMap *map, MapType type, uint32_t rank,
 Result cuLaunchKernelEx(const LaunchConfig *config, Function function,
                         void **parameters, void **extra) {
   if (!capture)
-    return EMULATED(launchKernel, cuLaunchKernelEx)(config, function,
-                                                    parameters, extra);
+    return emulated<signature::launchKernel>("cuLaunchKernelEx")(
+        config, function, parameters, extra);
   if (config->stream != capturedStream)
     return kUnsupportedInCapture;
   ++capture->launches;
@@ -108,7 +110,8 @@ Result cuLaunchKernelEx(const LaunchConfig *config, Function function,
 
 Result cuStreamSynchronize(Stream stream) {
   return capture ? kUnsupportedInCapture
-                 : EMULATED(streamSynchronize, cuStreamSynchronize)(stream);
+                 : emulated<signature::streamSynchronize>(
+                       "cuStreamSynchronize")(stream);
 }
 
 Result cuStreamBeginCapture_v2(Stream stream, CaptureMode) {
