@@ -1,0 +1,25 @@
+"""Seeded random programs on the emulator, against NumPy. Small integers make them exact.
+
+TC_TEST_SEEDS=100:200 runs other seeds.
+"""
+
+import os
+import random
+
+import problems
+import pytest
+from Support.programs import Program
+
+SEEDS = range(*map(int, os.environ.get("TC_TEST_SEEDS", "0:40").split(":")))
+# Hopper has the most ways to go wrong.
+CHIPS = ["sm_90a", "sm_80", "sm_90a", "sm_86", "sm_90a", "sm_80", "sm_90a", "sm_89"]
+
+
+@pytest.mark.parametrize("draw", [problems.draw_scheduled])
+@pytest.mark.parametrize("seed", SEEDS)
+def test_against_numpy(draw, seed):
+    chip = CHIPS[seed % len(CHIPS)]
+    r, p = random.Random(seed), Program(seed)
+    draw(p, r, chip)
+    # With few multiprocessors, a persistent block takes several tiles.
+    p.check(chip, sms=r.choice([4, 8, 132]), seed=seed)

@@ -1,0 +1,67 @@
+"""What ptxas makes of our kernels. With no GPU, this is the evidence that they are fast."""
+
+import re
+
+import pytest
+from Support import tools
+from Support.machine_code import assemble, count
+from Support.programs import Program
+
+SIDE = 4096
+
+
+def square(operand, result, attributes=""):
+    a, d = (f"tensor<{SIDE}x{SIDE}x{element}>" for element in (operand, result))
+    return f"""func.func @square(%a: {a}, %b: {a}) -> {d} {{
+      %d = tc.matmul %a, %b {{{attributes}}} : ({a}, {a}) -> {d}
+      return %d : {d}
+    }}"""
+
+
+def assemble_cleanly(source, chip):
+    code = assemble(source, chip)
+    frames = re.findall(r"(\d+) bytes (?:stack frame|spill stores|spill loads)", code.log)
+    assert set(frames) == {"0"}, code.log
+    # The C75xx notes say that ptxas has serialised wgmma, or ignored setmaxnreg.
+    assert not re.search(r"C75\d\d|warning", code.log), code.log
+    assert count(code.opcodes, "CALL") == 0
+    return code
+
+
+@pytest.mark.parametrize("result", ["f32", "bf16"])
+def test_hopper(result):
+    code = assemble_cleanly(square("bf16", result), "sm_90a")
+    for wanted in (r"UTMALDG.*MULTICAST", "UTMASTG", "USETMAXREG"):
+        assert count(code.opcodes, wanted), wanted
+    # stmatrix moves 16-bit elements only.
+    assert count(code.opcodes, "STSM" if result == "bf16" else r"STS\.64|STSM")
+    step = code.shortest_loop("HGMMA")
+    assert count(step, "HGMMA") == count(step, r"HGMMA\.64x256x16") == 4
+    assert len(step) <= 60
+
+
+@pytest.mark.parametrize("result", ["f32", "bf16"])
+def test_ampere(result):
+    loop = assemble_cleanly(square("bf16", result), "sm_80").shortest_loop("HMMA")
+    assert count(loop, "LDGSTS") == count(loop, r"LDGSTS.*\.128$") > 0
+    assert count(loop, "LDSM")
+    assert len(loop) <= 2.5 * count(loop, "HMMA")
+
+
+@pytest.mark.parametrize("chip", ["sm_80", "sm_90a"])
+@pytest.mark.parametrize(
+    ("result", "transposes"),
+    [("bf16", (False, False)), ("bf16", (True, True))],
+)
+def test_no_bank_conflicts(chip, result, transposes):
+    """The large problem's schedule, on a problem that is quick to emulate."""
+    level = f"--lower-to-tensorcore=chip={chip} stop-after=tc"
+    schedule = re.search(r"#tc.schedule<.*?>", tools.call("tc-opt", square("bf16", result), level))
+    p = Program()
+    a, b = (p.argument((256, 256), "bf16") for _ in "ab")
+    p.output(
+        p.matmul(a, b, result, transposes=transposes, attributes=[f"schedule = {schedule[0]}"])
+    )
+    run = p.check(chip)
+    assert run.total("shared_wavefronts") > 0
+    assert run.total("shared_conflict_wavefronts") == 0

@@ -1,0 +1,170 @@
+"""Cuts each wait, barrier and fence out of our kernels' PTX. The emulator must object.
+
+A mutant that survives shows a gap in the emulator or a needless instruction, unless it is
+listed here. docs/mutations.md explains the list.
+"""
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+import pytest
+from Support import tools
+from Support.driver import ERROR_PREFIX
+from Support.machine_code import output_of
+from Support.paths import BUILD, ROOT, cuda_tool
+from Support.programs import Program
+
+MOCK_DRIVER = BUILD / "test/mock/libcuda.so.1"
+
+SYNCHRONISATION = re.compile(
+    r"^\s*(?:@!?%\w+\s+)?((?:bar|barrier|fence|membar|mbarrier\.(?:arrive|try_wait|test_wait)"
+    r"|(?:wgmma|cp\.async(?:\.bulk)?)\.(?:fence|commit_group|wait_group|wait_all))\b[^;]*);",
+    re.MULTILINE,
+)
+
+
+@dataclass(frozen=True)
+class Mutant:
+    instruction: str
+    line: int
+    ptx: str
+
+
+def mutants(ptx):
+    for found in SYNCHRONISATION.finditer(ptx):
+        instruction = " ".join(found[1].split())
+        # A wait that answers in a predicate is cut by making it say yes at once.
+        answer = re.match(r"mbarrier\.\w+_wait\S* (%?\w+),", instruction)
+        stand_in = f"setp.eq.u32 {answer[1]}, 0, 0;" if answer else ""
+        start = found.start(1) if answer else ptx.rfind("\n", 0, found.start(1)) + 1
+        line = ptx.count("\n", 0, found.start(1)) + 1
+        yield Mutant(instruction, line, ptx[:start] + stand_in + ptx[found.end() :])
+
+
+@dataclass(frozen=True)
+class Survivor:
+    opcode: str
+    count: int
+    reason: str
+
+
+LOOP_FENCE = Survivor(
+    "wgmma.fence",
+    1,
+    "PTX needs none between wgmmas on one accumulator, but ptxas does: see the last test",
+)
+OUTER_EMPTY_WAIT = Survivor(
+    "mbarrier.try_wait",
+    1,
+    "the inner ring holds the producer back too, but only because its loop is this long",
+)
+OUTER_COMMITS = Survivor(
+    "cp.async.commit_group",
+    2,
+    "the outer ring's copies would join the inner ring's next group, if that loop runs",
+)
+OUTER_WAITS = Survivor(
+    "cp.async.wait_group",
+    3,
+    "two rings count the same groups, so the inner drain and the outer wait cover each other;"
+    " and the outer drain guards bytes that nothing happens to reuse",
+)
+
+
+@dataclass(frozen=True)
+class Kernel:
+    chip: str
+    source: str
+    inputs: list
+    survivors: tuple[Survivor, ...]
+
+
+def matmul(chip, schedule, *survivors):
+    """Every block takes several tiles, every ring wraps, and a store has several chunks."""
+    p = Program()
+    a, b = p.argument((384, 160), "bf16"), p.argument((160, 192), "bf16")
+    p.output(p.matmul(a, b, "f32", attributes=[f"schedule = #tc.schedule<{schedule}>"]))
+    return Kernel(chip, str(p), [a.array, b.array], survivors)
+
+
+def chained_gemms(chip, *survivors):
+    source = (ROOT / "examples/chained_gemms.mlir").read_text()
+    inputs = [np.ones(shape) for shape in [(328, 264), (264, 200), (200, 64)]]
+    return Kernel(chip, source, inputs, survivors)
+
+
+KERNELS = {
+    "hopper": matmul("sm_90a", "tile = [128, 96, 32], stages = 3, cluster = [1, 1]", LOOP_FENCE),
+    "hopper-cluster": matmul(
+        "sm_90a", "tile = [128, 96, 32], stages = 3, cluster = [2, 1]", LOOP_FENCE
+    ),
+    "ampere": matmul("sm_80", "tile = [128, 96, 32], stages = 3, warps = [2, 2]"),
+    "chained-hopper": chained_gemms("sm_90a", LOOP_FENCE, OUTER_EMPTY_WAIT),
+    "chained-ampere": chained_gemms("sm_80", OUTER_COMMITS, OUTER_WAITS),
+}
+
+
+class Bench:
+    """Runs a kernel's own host code around any PTX.
+
+    The mock driver takes every cubin to stand for the PTX in a file, so ptxas need not run.
+    """
+
+    def __init__(self, kernel, folder):
+        assert MOCK_DRIVER.exists(), f"{MOCK_DRIVER} is missing: build TCTestPrograms"
+        ptxas = folder / "ptxas"
+        ptxas.write_text("#!/bin/sh\nfor last; do :; done\nprintf '\\177ELF' > \"$last\"\n")
+        ptxas.chmod(0o755)
+        self.source = tools.call(
+            "tc-opt", kernel.source, f"--lower-to-tensorcore=chip={kernel.chip}"
+        )
+        self.flags = ["--device=cuda", *tools.save(folder, "input", kernel.inputs)]
+        self.ptx_file = folder / "mutant.ptx"
+        self.env = {
+            "LD_LIBRARY_PATH": str(MOCK_DRIVER.parent),
+            "MOCK_PTX": str(self.ptx_file),
+            "TC_PTXAS": str(ptxas),
+            "TC_EMULATOR_CHIP": kernel.chip,
+            "TC_EMULATOR_SMS": "2",
+        }
+
+    def objects_to(self, ptx):
+        """A wrong result is no objection: only a report from the launch counts."""
+        self.ptx_file.write_text(ptx)
+        try:
+            tools.call("tc-run", self.source, *self.flags, env=self.env)
+        except tools.ToolError as error:
+            assert f"{ERROR_PREFIX}cuLaunchKernel" in str(error)
+            return True
+        return False
+
+
+@pytest.mark.parametrize("name", KERNELS)
+def test_every_cut_is_noticed(name, tmp_path):
+    kernel = KERNELS[name]
+    bench = Bench(kernel, tmp_path)
+    ptx = tools.compile_ptx(kernel.source, kernel.chip)
+    assert not bench.objects_to(ptx)
+
+    cuts = list(mutants(ptx))
+    survivors = [mutant for mutant in cuts if not bench.objects_to(mutant.ptx)]
+    print(f"{name}: {len(cuts)} mutants, of which these survive:")
+    for mutant in survivors:
+        print(f"  line {mutant.line}: {mutant.instruction}")
+    assert len(cuts) >= 8
+    assert len(survivors) == sum(known.count for known in kernel.survivors)
+    for known in kernel.survivors:
+        found = [mutant for mutant in survivors if mutant.instruction.startswith(known.opcode)]
+        assert len(found) == known.count, known
+
+
+def test_ptxas_wants_every_wgmma_fence(tmp_path):
+    """Without one it adds its own, with one of the notes that our kernels must not draw."""
+    ptx = tools.compile_ptx(KERNELS["hopper"].source, "sm_90a")
+    cuts = [mutant for mutant in mutants(ptx) if mutant.instruction.startswith("wgmma.fence")]
+    assert cuts
+    source, cubin = tmp_path / "mutant.ptx", tmp_path / "mutant.cubin"
+    for mutant in cuts:
+        source.write_text(mutant.ptx)
+        assert "(C75" in output_of(cuda_tool("ptxas"), "-v", "-arch=sm_90a", source, "-o", cubin)

@@ -1,0 +1,54 @@
+"""What ptxas makes of a program."""
+
+import re
+import subprocess
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+from Support.paths import cuda_tool
+from Support.tools import compile_ptx
+
+
+@dataclass(frozen=True)
+class MachineCode:
+    log: str
+    """What `ptxas -v` said."""
+    opcodes: list[str]
+    """With their modifiers, as in HMMA.16816.F32."""
+    loops: list[list[str]]
+    """The opcodes from the target of each backward branch to the branch."""
+
+    def shortest_loop(self, pattern: str) -> list[str]:
+        return min((loop for loop in self.loops if count(loop, pattern)), key=len)
+
+
+def count(opcodes: list[str], pattern: str) -> int:
+    return sum(bool(re.match(pattern, opcode)) for opcode in opcodes)
+
+
+def output_of(*command: str | Path) -> str:
+    done = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+    assert done.returncode == 0, done.stdout
+    return done.stdout
+
+
+def assemble(source: str, chip: str) -> MachineCode:
+    with tempfile.TemporaryDirectory() as folder:
+        ptx, cubin = Path(folder, "kernels.ptx"), Path(folder, "kernels.cubin")
+        ptx.write_text(compile_ptx(source, chip))
+        log = output_of(cuda_tool("ptxas"), "-v", f"-arch={chip}", ptx, "-o", cubin)
+        listing = output_of(cuda_tool("nvdisasm"), "-c", cubin)
+
+    opcodes: list[str] = []
+    loops: list[list[str]] = []
+    labels: dict[str, int] = {}
+    for line in listing.splitlines():
+        if label := re.match(r"(\.L\w+):", line):
+            labels[label[1]] = len(opcodes)
+        elif instruction := re.match(r"\s+/\*[0-9a-f]+\*/\s+(?:@\S+ )?([\w.]+)", line):
+            opcodes.append(instruction[1])
+            target = re.search(r"BRA.*`\((\.L\w+)", line)
+            if target and target[1] in labels:
+                loops.append(opcodes[labels[target[1]] :])
+    return MachineCode(log, opcodes, loops)
