@@ -1,5 +1,6 @@
 tc_add_library(TCPipeline Pipeline.cpp Registration.cpp
-  LINK TCHostToLLVM TCKernelsToLLVM TCToTile TCTransforms TileToNVGPU TileTransforms)
+  LINK TCHostToLLVM TCKernelsToLLVM TCLinalgToTC TCToTile
+       TCTransforms TileToNVGPU TileTransforms)
 
 tc_add_library(TCCompiler
   Compile.cpp

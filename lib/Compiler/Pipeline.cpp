@@ -6,8 +6,12 @@
 #include "tc/Dialect/Tile/Transforms/Passes.h"
 #include "tc/Target/Chip.h"
 
+#include "mlir/Conversion/AffineToStandard/AffineToStandard.h"
+#include "mlir/Conversion/MathToLLVM/MathToLLVM.h"
 #include "mlir/Conversion/MemRefToLLVM/MemRefToLLVM.h"
 #include "mlir/Conversion/ReconcileUnrealizedCasts/ReconcileUnrealizedCasts.h"
+#include "mlir/Dialect/Arith/Transforms/Passes.h"
+#include "mlir/Dialect/MemRef/Transforms/Passes.h"
 #include "mlir/Pass/PassManager.h"
 #include "mlir/Transforms/Passes.h"
 
@@ -18,6 +22,29 @@ using namespace mlir::tile;
 static void addCleanup(OpPassManager &pm) {
   pm.addPass(createCanonicalizerPass());
   pm.addPass(createCSEPass());
+}
+
+/// From a program on tensors to one `tc.fused` on memory for each kernel.
+static void addTCPasses(OpPassManager &pm) {
+  pm.addPass(createInlinerPass({}, [](OpPassManager &) {}));
+  pm.addPass(createSymbolDCEPass());
+
+  OpPassManager &function = pm.nest<func::FuncOp>();
+  function.addPass(createTCCheckShapes());
+  function.addPass(createTCDecompose());
+  function.addPass(createConvertLinalgToTC());
+  // Afterwards only arguments are asked for their sizes, so the uses that are
+  // left say what may be fused.
+  function.addPass(memref::createResolveRankedShapeTypeResultDimsPass());
+  function.addPass(createLowerAffinePass());
+  addCleanup(function);
+  function.addPass(createTCFuse());
+  function.addPass(createTCBufferize());
+  addCleanup(function);
+  function.addPass(createTCPad());
+  function.addPass(createTCSelectSchedule());
+  addCleanup(function);
+  function.addPass(createTCPlanWorkspace());
 }
 
 /// From sequential to concurrent tile IR. Each pass asks the chip's table or
@@ -45,9 +72,7 @@ static void addTilePasses(OpPassManager &pm) {
 
 static void buildPipeline(OpPassManager &pm, StringRef chip, Level last) {
   pm.addPass(createTCSetChip({chip.str()}));
-  pm.addPass(createSymbolDCEPass());
-  pm.addNestedPass<func::FuncOp>(createCSEPass());
-  pm.addNestedPass<func::FuncOp>(createTCSelectSchedule());
+  addTCPasses(pm);
   if (last == Level::TC)
     return;
 
@@ -68,6 +93,8 @@ static void buildPipeline(OpPassManager &pm, StringRef chip, Level last) {
     return;
 
   pm.addNestedPass<gpu::GPUModuleOp>(createConvertKernelsToLLVM());
+  pm.addNestedPass<func::FuncOp>(arith::createArithExpandOpsPass());
+  pm.addNestedPass<func::FuncOp>(createConvertMathToLLVMPass());
   pm.addPass(createFinalizeMemRefToLLVMConversionPass());
   pm.addPass(createReconcileUnrealizedCastsPass());
   addCleanup(pm);

@@ -1,4 +1,9 @@
-tc_add_library(TCToTile TCToTile/Matmul.cpp TCToTile/Products.cpp TCToTile/TCToTile.cpp
+tc_add_library(TCLinalgToTC LinalgToTC/LinalgToTC.cpp LINK TCTransforms)
+
+tc_add_library(TCToTile
+  TCToTile/Kernel.cpp
+  TCToTile/Products.cpp
+  TCToTile/TCToTile.cpp
   LINK TCTransforms)
 
 tc_add_library(TCHostToLLVM HostToLLVM/HostToLLVM.cpp HostToLLVM/RuntimeCalls.cpp

@@ -1,4 +1,5 @@
-tc_add_library(TCDialect TC/IR/TCDialect.cpp TC/IR/TCOps.cpp LINK TCChip)
+tc_add_library(TCDialect TC/IR/FusedOp.cpp TC/IR/TCDialect.cpp TC/IR/TCOps.cpp
+  LINK TCChip)
 
 tc_add_library(TileDialect
   Tile/IR/DataOps.cpp
@@ -35,8 +36,17 @@ tc_add_library(TileTransforms
   LINK TileUtils)
 
 tc_add_library(TCTransforms
+  TC/Transforms/Bufferize.cpp
+  TC/Transforms/CheckShapes.cpp
+  TC/Transforms/Decompose.cpp
   TC/Transforms/Formats.cpp
+  TC/Transforms/Fuse.cpp
+  TC/Transforms/Pad.cpp
+  TC/Transforms/PlanWorkspace.cpp
   TC/Transforms/Schedule.cpp
   TC/Transforms/SelectSchedule.cpp
   TC/Transforms/SetChip.cpp
+  TC/Utils/Fused.cpp
+  TC/Utils/LoopNest.cpp
+  TC/Utils/Strided.cpp
   LINK TCDialect TileUtils)

@@ -5,14 +5,29 @@
 
 include "mlir/Pass/PassBase.td"
 
+def ConvertLinalgToTC : Pass<"convert-linalg-to-tc", "::mlir::func::FuncOp"> {
+  let summary = "Import elementwise ops and contractions as tc.fused";
+  let description = [{
+    It takes `arith` and `math` ops on tensors, splats, and any `linalg` op,
+    named or generic, that is elementwise or a contraction. Pads and
+    concatenations become fills and inserted slices. Any other `linalg` op is an
+    error.
+  }];
+  let dependentDialects = ["affine::AffineDialect", "linalg::LinalgDialect",
+                           "tc::TCDialect", "tensor::TensorDialect"];
+}
+
 def ConvertTCToTile : Pass<"convert-tc-to-tile", "::mlir::ModuleOp"> {
-  let summary = "Write each tc op as a sequential tile kernel, and launch it";
+  let summary = "Write each tc.fused as a sequential tile kernel, and launch it";
   let description = [{
     This is the only pass that knows an op's algorithm. It cuts the op into the
-    tiles of its schedule, and says nothing of threads or of time. Functions
-    then take `memref`s, and their results are arguments marked `tc.result`.
+    tiles of its schedule, and says nothing of threads or of time.
+
+    If the alignment of an operand depends on dynamic values, there are two
+    kernels, an aligned and a general one, and the host function picks.
   }];
-  let dependentDialects = ["tile::TileDialect", "scf::SCFDialect", "memref::MemRefDialect"];
+  let dependentDialects = ["tile::TileDialect", "memref::MemRefDialect",
+                           "scf::SCFDialect", "tensor::TensorDialect"];
 }
 
 def ConvertHostToLLVM : Pass<"convert-host-to-llvm", "::mlir::ModuleOp"> {

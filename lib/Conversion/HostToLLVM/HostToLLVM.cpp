@@ -6,7 +6,9 @@
 #include "tc/Dialect/Tile/Utils/Arithmetic.h"
 #include "tc/Runtime/HostAbi.h"
 
+#include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 
@@ -18,6 +20,9 @@ namespace mlir::tc {
 using namespace mlir;
 using namespace mlir::tc;
 using tile::Int;
+
+/// The call and the tensors.
+static constexpr unsigned kAbiArguments = 2;
 
 /// The function's type on tensors.
 static FailureOr<FunctionType> getSignature(func::FuncOp function) {
@@ -31,19 +36,29 @@ static FailureOr<FunctionType> getSignature(func::FuncOp function) {
   SmallVector<Type> inputs, results;
   for (auto [index, argument] : llvm::enumerate(function.getArgumentTypes())) {
     auto type = dyn_cast<MemRefType>(argument);
-    if (!type || !type.hasStaticShape() || !type.getLayout().isIdentity() ||
-        type.getMemorySpace() || type.getRank() > TC_MAX_RANK ||
-        !type.getElementType().isIntOrFloat())
-      return function.emitOpError(
-                 "needs dense arguments of static shape and of rank ")
-             << TC_MAX_RANK << " or less, but has " << argument;
     bool isResult = function.getArgAttr(index, kResultAttrName) != nullptr;
+    bool isScalar = argument.isF32() || argument.isF64() ||
+                    argument.isIndex() || argument.isSignlessInteger(32) ||
+                    argument.isSignlessInteger(64);
+    bool isDense = type && type.getLayout().isIdentity() &&
+                   !type.getMemorySpace() && type.getRank() <= TC_MAX_RANK &&
+                   type.getElementType().isIntOrFloat();
+    if (!isDense && (!isScalar || isResult))
+      return function.emitOpError("takes dense tensors of rank ")
+             << int{TC_MAX_RANK}
+             << " or less, and scalars of f32, f64, i32, i64 or index, not "
+             << argument;
     if (!isResult && !results.empty())
       return function.emitOpError("must take its results after its inputs");
     (isResult ? results : inputs)
-        .push_back(
-            RankedTensorType::get(type.getShape(), type.getElementType()));
+        .push_back(isScalar ? argument
+                            : RankedTensorType::get(type.getShape(),
+                                                    type.getElementType()));
   }
+  // Bufferisation has recorded it, with the `i1`s that are bytes by now.
+  if (auto known = function->getAttrOfType<TypeAttr>(kSignatureAttrName);
+      known && isa<FunctionType>(known.getValue()))
+    return cast<FunctionType>(known.getValue());
   return FunctionType::get(function.getContext(), inputs, results);
 }
 
@@ -52,30 +67,121 @@ static LogicalResult checkHostOp(Operation *op) {
   if (auto launch = dyn_cast<tile::LaunchOp>(op);
       launch && !launch.getClusters())
     return op->emitOpError("cannot be lowered yet; run tile-distribute first");
-  if (isa<tile::LaunchOp, tile::TensorMapOp, func::FuncOp, func::ReturnOp,
-          scf::ForOp, scf::IfOp, scf::YieldOp, memref::DimOp, memref::CastOp,
-          memref::ReinterpretCastOp, memref::ExtractStridedMetadataOp,
+  if (auto alloc = dyn_cast<memref::AllocOp>(op)) {
+    auto function = dyn_cast<func::FuncOp>(op->getParentOp());
+    if (function &&
+        llvm::hasSingleElement(function.getOps<memref::AllocOp>()) &&
+        alloc.getType().getRank() == 1 &&
+        alloc.getType().getElementType().isInteger(8))
+      return success();
+    return op->emitOpError(
+        "is not the function's one workspace; run tc-plan-workspace first");
+  }
+  if (auto result = dyn_cast<DeclareResultOp>(op))
+    if (!isa<BlockArgument>(result.getBuffer()) ||
+        std::ssize(result.getSizes()) != result.getBuffer().getType().getRank())
+      return op->emitOpError(
+          "needs an argument of the function, and all its sizes");
+  if (isa<tile::LaunchOp, tile::TensorMapOp, DeclareResultOp, cf::AssertOp,
+          func::FuncOp, func::ReturnOp, scf::ForOp, scf::IfOp, scf::YieldOp,
+          memref::DimOp, memref::CastOp, memref::ReinterpretCastOp,
+          memref::ViewOp, memref::ExtractStridedMetadataOp,
           memref::ExtractAlignedPointerAsIndexOp>(op) ||
-      (isa_and_present<arith::ArithDialect>(op->getDialect()) &&
-       !isa<ShapedType>(op->getResult(0).getType())))
+      (isa_and_present<arith::ArithDialect, math::MathDialect>(
+           op->getDialect()) &&
+       !isa<TensorType>(op->getResult(0).getType())))
     return success();
-  return op->emitOpError("cannot run in a host function");
+  return op->emitOpError("cannot be compiled: a host function only computes "
+                         "with scalars and launches kernels");
 }
 
-/// Checks what the kernel's views were promised.
-static void requireAlignment(ImplicitLocOpBuilder &b, RuntimeCalls &runtime,
-                             tile::KernelOp kernel, ValueRange arguments) {
+/// Checks what the kernel's views assume of their tensors.
+static void checkViews(ImplicitLocOpBuilder &b, RuntimeCalls &runtime,
+                       tile::KernelOp kernel, ValueRange arguments) {
   for (auto [formal, actual] :
        llvm::zip(kernel.getBody()->getArguments(), arguments)) {
+    auto type = dyn_cast<MemRefType>(formal.getType());
+    if (!type || formal.use_empty())
+      continue;
+    std::string name =
+        llvm::formatv("argument {0} of the kernel {1}", formal.getArgNumber(),
+                      kernel.getSymName());
     int64_t bytes = 1;
     for (Operation *user : formal.getUsers())
-      if (auto view = dyn_cast<tile::ViewOp>(user); view && !view.getMap())
+      if (auto view = dyn_cast<tile::ViewOp>(user))
         bytes = std::max(bytes, view.getVectorBytes());
-    if (isa<MemRefType>(formal.getType()) && bytes > 1)
-      runtime.require((Int(b, runtime.getAddress(actual)) % bytes).equals(0),
-                      "argument " + Twine(formal.getArgNumber()) +
-                          " of the kernel " + kernel.getSymName() +
-                          " is not aligned to " + Twine(bytes) + " bytes");
+    runtime.require((Int(b, runtime.getAddress(actual)) % bytes).equals(0),
+                    name + " is not aligned to " + Twine(bytes) + " bytes");
+    for (int64_t dim : llvm::seq(type.getRank()))
+      runtime.require(Int(b, b.createOrFold<memref::DimOp>(actual, dim)) <
+                          tile::kMaxExtent + 1,
+                      name + " has a size above the limit of " +
+                          Twine(tile::kMaxExtent));
+  }
+}
+
+static void lowerOp(ImplicitLocOpBuilder &b, RuntimeCalls &runtime,
+                    SymbolTable &symbols, Operation *op) {
+  auto replace = [&](ValueRange results) {
+    op->replaceAllUsesWith(results);
+    op->erase();
+  };
+  llvm::TypeSwitch<Operation *>(op)
+      .Case(
+          [&](tile::TensorMapOp map) { replace(runtime.encodeTiledMap(map)); })
+      .Case([&](tile::LaunchOp launch) {
+        auto kernel = symbols.lookup<tile::KernelOp>(launch.getKernel());
+        checkViews(b, runtime, kernel, launch.getArguments());
+        runtime.require(Int(b, launch.getClusters()) < tile::kMaxExtent + 1,
+                        "the kernel " + kernel.getSymName() +
+                            " has more than the limit of " +
+                            Twine(tile::kMaxExtent) + " tiles");
+        runtime.launch(kernel, launch.getArguments(), launch.getClusters());
+        replace({});
+      })
+      .Case([&](cf::AssertOp check) {
+        runtime.require(check.getArg(), check.getMsg());
+        replace({});
+      })
+      .Case([&](memref::AllocOp workspace) {
+        replace(runtime.getWorkspace(
+            workspace.getType(),
+            Int::i64(b, workspace.getMixedSizes().front())));
+      })
+      .Case([&](arith::SelectOp select) {
+        if (!isa<MemRefType>(select.getType()))
+          return;
+        Value chosen = LLVM::SelectOp::create(
+            b, select.getCondition(),
+            runtime.toDescriptor(select.getTrueValue()),
+            runtime.toDescriptor(select.getFalseValue()));
+        replace(runtime.fromDescriptor(chosen, select.getType()));
+      })
+      .Case<arith::DivSIOp, arith::DivUIOp, arith::RemSIOp, arith::RemUIOp,
+            arith::CeilDivSIOp, arith::CeilDivUIOp, arith::FloorDivSIOp>(
+          [&](auto) {
+            // The processor would raise a signal.
+            Int divisor(b, op->getOperand(1)), isZero = divisor.equals(0);
+            runtime.require(isZero.equals(0), "an integer is divided by zero");
+            op->setOperand(1, divisor | isZero.to(op->getOperand(1).getType()));
+          })
+      .Case([&](func::ReturnOp) { op->setOperands(runtime.status()); });
+}
+
+/// Writes the sizes of dynamic results, and ends the part of the function that
+/// a query runs by asking for a workspace, unless one is asked for anyway.
+static void declareResults(ImplicitLocOpBuilder &b, RuntimeCalls &runtime,
+                           Block &body) {
+  OpBuilder::InsertionGuard guard(b);
+  auto declarations = llvm::to_vector(body.getOps<DeclareResultOp>());
+  for (DeclareResultOp result : declarations) {
+    b.setInsertionPoint(result);
+    runtime.setSizes(cast<BlockArgument>(result.getBuffer()).getArgNumber() -
+                         kAbiArguments,
+                     result.getSizes());
+    if (result == declarations.back() && body.getOps<memref::AllocOp>().empty())
+      runtime.getWorkspace(MemRefType::get({0}, b.getI8Type()), Int::i64(b, 0));
+    result.erase();
   }
 }
 
@@ -91,37 +197,26 @@ static LogicalResult lowerFunction(func::FuncOp function,
   auto b = ImplicitLocOpBuilder::atBlockBegin(function.getLoc(), &body);
   Type pointer = LLVM::LLVMPointerType::get(b.getContext());
   unsigned tensors = body.getNumArguments();
-  for (unsigned index : {0, 1})
+  SmallVector<Operation *> ops;
+  for (unsigned index : llvm::seq(kAbiArguments))
     body.insertArgument(index, pointer, function.getLoc());
   RuntimeCalls runtime(b, symbols, function);
+  declareResults(b, runtime, body);
+  body.walk([&](Operation *op) { ops.push_back(op); });
+  b.setInsertionPointToStart(&body);
   for (auto [index, argument] :
-       llvm::enumerate(body.getArguments().drop_front(2)))
-    argument.replaceAllUsesWith(
-        runtime.getTensor(index, cast<MemRefType>(argument.getType())));
-  body.eraseArguments(2, tensors);
+       llvm::enumerate(body.getArguments().drop_front(kAbiArguments)))
+    argument.replaceAllUsesWith(runtime.getArgument(index, argument.getType()));
+  body.eraseArguments(kAbiArguments, tensors);
   function.removeArgAttrsAttr();
   function.setType(b.getFunctionType({pointer, pointer}, b.getI32Type()));
   function->setAttr(kSignatureAttrName, TypeAttr::get(*signature));
 
-  function.walk([&](Operation *op) {
+  for (Operation *op : ops) {
     b.setInsertionPoint(op);
     b.setLoc(op->getLoc());
-    if (auto map = dyn_cast<tile::TensorMapOp>(op)) {
-      map.replaceAllUsesWith(runtime.encodeTiledMap(map));
-      map.erase();
-    } else if (auto launch = dyn_cast<tile::LaunchOp>(op)) {
-      auto kernel = symbols.lookup<tile::KernelOp>(launch.getKernel());
-      requireAlignment(b, runtime, kernel, launch.getArguments());
-      runtime.require(Int(b, launch.getClusters()) < tile::kMaxExtent + 1,
-                      "the kernel " + kernel.getSymName() +
-                          " has more than the limit of " +
-                          Twine(tile::kMaxExtent) + " tiles");
-      runtime.launch(kernel, launch.getArguments(), launch.getClusters());
-      launch.erase();
-    } else if (isa<func::ReturnOp>(op)) {
-      op->setOperands(runtime.status());
-    }
-  });
+    lowerOp(b, runtime, symbols, op);
+  }
   return success();
 }
 

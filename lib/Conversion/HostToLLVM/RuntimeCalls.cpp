@@ -88,17 +88,62 @@ Value RuntimeCalls::describe(tile::KernelOp kernel) {
   return LLVM::AddressOfOp::create(b, global);
 }
 
-Value RuntimeCalls::getTensor(int64_t index, MemRefType type) {
-  Type tensorType = LLVM::LLVMStructType::getLiteral(
+Value RuntimeCalls::toDescriptor(Value memref) {
+  return UnrealizedConversionCastOp::create(
+             b, converter.convertType(memref.getType()), memref)
+      .getResult(0);
+}
+
+Value RuntimeCalls::fromDescriptor(Value descriptor, Type type) {
+  return UnrealizedConversionCastOp::create(b, type, descriptor).getResult(0);
+}
+
+Value RuntimeCalls::makeMemRef(MemRefType type, Value data, ValueRange sizes) {
+  SmallVector<Value> fields{data, data, Int::i64(b, 0)}, strides;
+  llvm::append_range(fields, sizes);
+  Int stride = Int::i64(b, 1);
+  for (Value size : llvm::reverse(sizes))
+    strides.push_back(std::exchange(stride, stride * size));
+  llvm::append_range(fields, llvm::reverse(strides));
+  return fromDescriptor(
+      MemRefDescriptor::pack(b, b.getLoc(), converter, type, fields), type);
+}
+
+/// The address of a field of the `index`th `TcTensor`.
+Value RuntimeCalls::getField(int64_t index, ArrayRef<int32_t> path) {
+  Type tensor = LLVM::LLVMStructType::getLiteral(
       b.getContext(),
       {pointer, LLVM::LLVMArrayType::get(b.getI64Type(), TC_MAX_RANK)});
-  Value field = LLVM::GEPOp::create(
-      b, pointer, tensorType, function.getArgument(1),
-      ArrayRef<LLVM::GEPArg>{static_cast<int32_t>(index), 0});
-  Value data = LLVM::LoadOp::create(b, pointer, field);
-  Value descriptor =
-      MemRefDescriptor::fromStaticShape(b, b.getLoc(), converter, type, data);
-  return UnrealizedConversionCastOp::create(b, type, descriptor).getResult(0);
+  SmallVector<LLVM::GEPArg> indices{static_cast<int32_t>(index)};
+  indices.append(path.begin(), path.end());
+  return LLVM::GEPOp::create(b, pointer, tensor, function.getArgument(1),
+                             indices);
+}
+
+Value RuntimeCalls::getArgument(int64_t index, Type type) {
+  Value data = LLVM::LoadOp::create(b, pointer, getField(index, {0}));
+  auto memref = dyn_cast<MemRefType>(type);
+  if (!memref)
+    return Int(b, LLVM::LoadOp::create(b, converter.convertType(type), data))
+        .to(type);
+  SmallVector<Value> sizes;
+  for (auto [dim, size] : llvm::enumerate(memref.getShape()))
+    sizes.push_back(ShapedType::isStatic(size)
+                        ? Value(Int::i64(b, size))
+                        : LLVM::LoadOp::create(
+                              b, b.getI64Type(),
+                              getField(index, {1, static_cast<int32_t>(dim)})));
+  return makeMemRef(memref, data, sizes);
+}
+
+void RuntimeCalls::setSizes(int64_t index, ValueRange sizes) {
+  for (auto [dim, size] : llvm::enumerate(sizes))
+    LLVM::StoreOp::create(b, Int(b, size).toI64(),
+                          getField(index, {1, static_cast<int32_t>(dim)}));
+}
+
+Value RuntimeCalls::getWorkspace(MemRefType type, Value bytes) {
+  return makeMemRef(type, call("tcrtWorkspace", pointer, bytes), bytes);
 }
 
 Value RuntimeCalls::getAddress(Value memref) {
@@ -122,15 +167,19 @@ Value RuntimeCalls::encodeTiledMap(tile::TensorMapOp op) {
   for (OpFoldResult size : metadata.getConstifiedMixedSizes())
     sizes.insert(sizes.begin(), Int::i64(b, size));
   for (OpFoldResult stride : metadata.getConstifiedMixedStrides())
-    strides.insert(strides.begin(), Int::i64(b, stride) * tile::getElementBytes(op.getSource().getType()));
+    strides.insert(strides.begin(),
+                   Int::i64(b, stride) *
+                       tile::getElementBytes(op.getSource().getType()));
   box = {Int::i64(b, op.getBox()[1]), Int::i64(b, op.getBox()[0])};
   box.resize(sizes.size(), Int::i64(b, 1));
   int64_t swizzle = op.getSwizzle();
 
-  Value map = allocate(b.getI8Type(), tile::kTensorMapBytes, tile::kTensorMapAlignment);
+  Value map =
+      allocate(b.getI8Type(), tile::kTensorMapBytes, tile::kTensorMapAlignment);
   call("tcrtEncodeTiledMap", b.getI32Type(),
-       {map, LLVM::IntToPtrOp::create(b, pointer, getAddress(op.getSource())), Int::i32(b, std::ssize(sizes)),
-        makeArray(sizes), makeArray(strides), makeArray(box), Int::i32(b, swizzle == kVectorBytes ? 0 : swizzle)});
+       {map, LLVM::IntToPtrOp::create(b, pointer, getAddress(op.getSource())),
+        Int::i32(b, std::ssize(sizes)), makeArray(sizes), makeArray(strides),
+        makeArray(box), Int::i32(b, swizzle == kVectorBytes ? 0 : swizzle)});
   return map;
 }
 
@@ -151,9 +200,8 @@ void RuntimeCalls::launch(tile::KernelOp kernel, ValueRange arguments,
     }
     SmallVector<Value> fields;
     if (auto type = dyn_cast<MemRefType>(argument.getType())) {
-      auto cast = UnrealizedConversionCastOp::create(
-          b, converter.convertType(type), argument);
-      MemRefDescriptor::unpack(b, b.getLoc(), cast.getResult(0), type, fields);
+      MemRefDescriptor::unpack(b, b.getLoc(), toDescriptor(argument), type,
+                               fields);
     } else {
       fields.push_back(argument);
     }

@@ -21,8 +21,14 @@ public:
   RuntimeCalls(ImplicitLocOpBuilder &b, SymbolTable &symbols,
                func::FuncOp function);
 
-  /// The function's `index`th `TcTensor`, as a `memref`.
-  Value getTensor(int64_t index, MemRefType type);
+  /// The function's `index`th `TcTensor`, as a `memref` or a scalar.
+  Value getArgument(int64_t index, Type type);
+  void setSizes(int64_t index, ValueRange sizes);
+  /// The workspace, as a `memref` of `type` that has `bytes`.
+  Value getWorkspace(MemRefType type, Value bytes);
+  /// The LLVM form of a `memref`, and back.
+  Value toDescriptor(Value memref);
+  Value fromDescriptor(Value descriptor, Type type);
   /// The address of a `memref`'s first element, as an `i64`.
   Value getAddress(Value memref);
 
@@ -34,6 +40,8 @@ public:
   void launch(tile::KernelOp kernel, ValueRange arguments, Value clusters);
 
 private:
+  Value getField(int64_t index, ArrayRef<int32_t> path);
+  Value makeMemRef(MemRefType type, Value data, ValueRange sizes);
   Value call(StringRef name, Type result, ValueRange operands);
   Value allocate(Type type, int64_t count = 1, unsigned alignment = 0);
   Value makeArray(ValueRange values);

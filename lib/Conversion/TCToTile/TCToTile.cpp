@@ -1,11 +1,18 @@
-//===- TCToTile.cpp - Functions of ops to launches ------------------------===//
+//===- TCToTile.cpp - Fused ops to launches -------------------------------===//
 
-#include "Matmul.h"
+#include "Kernel.h"
 #include "tc/Conversion/Passes.h"
+#include "tc/Dialect/TC/Utils/LoopNest.h"
+#include "tc/Dialect/Tile/Utils/Arithmetic.h"
+#include "tc/Target/Chip.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/Transforms/RegionUtils.h"
+
+#include <numeric>
 
 namespace mlir::tc {
 #define GEN_PASS_DEF_CONVERTTCTOTILE
@@ -14,76 +21,153 @@ namespace mlir::tc {
 
 using namespace mlir;
 using namespace mlir::tc;
+using tile::Int;
 
-static Type getMemRefType(Type type) {
-  auto tensor = dyn_cast<RankedTensorType>(type);
-  return tensor ? MemRefType::get(tensor.getShape(), tensor.getElementType())
-                : type;
-}
-
-/// Each product must read arguments and make one of the function's results.
-static LogicalResult checkFunction(func::FuncOp function) {
-  for (Operation &op : function.getOps()) {
-    auto matmul = dyn_cast<MatmulOp>(op);
-    if (!matmul && !isa<func::ReturnOp>(op))
-      return op.emitOpError(
-          "cannot be compiled yet: a function may hold only tc.matmul ops");
-    if (!matmul && !llvm::all_of(op.getOperands(), [](Value value) {
-          return value.getDefiningOp();
-        }))
-      return op.emitOpError("cannot return an argument yet");
-    if (matmul &&
-        (!matmul.getSchedule() || !matmul.getSchedule()->isComplete()))
-      return op.emitOpError(
-          "needs a complete schedule; run tc-select-schedule first");
-    if (matmul && (!op.hasOneUse() || !isa<func::ReturnOp>(*op.user_begin())))
-      return op.emitOpError("has a result that is not just returned, once; "
-                            "this is not supported yet");
+namespace {
+/// The operands of one variant of a kernel. The aligned variant assumes the
+/// best of dynamic values, and collects what the host must then check.
+class Variant {
+public:
+  Variant(ImplicitLocOpBuilder &b, const LoopNest &nest, bool aligned)
+      : b(b), aligned(aligned),
+        condition(b, arith::ConstantIntOp::create(b, 1, 1)) {
+    size_t rows = nest.getRank() - 2;
+    for (const Strided &factor : nest.factors)
+      add(factor, factor.getContiguousDim() == rows, /*needsWholeRows=*/false);
+    for (const Strided &input : nest.inputs) {
+      // Beside a product, no shared memory is left to transpose in.
+      bool transposed = nest.factors.empty() &&
+                        input.getContiguousDim() == rows &&
+                        getStaticValue(input.strides.back()) != 0;
+      add(broadcast(input, nest.output, rows + !transposed), transposed,
+          /*needsWholeRows=*/true);
+    }
+    add(nest.output, /*transposed=*/false, /*needsWholeRows=*/true);
   }
-  return success();
+
+  ArrayRef<KernelOperand> getOperands() const { return operands; }
+  Value getCondition() const { return condition; }
+
+private:
+  /// A dynamic size of 1 gets a stride of 0.
+  Strided broadcast(Strided input, const Strided &output, size_t minor) {
+    for (auto [dim, size, full] : llvm::enumerate(input.sizes, output.sizes)) {
+      if (getConstantIntValue(size) || size == full)
+        continue;
+      Int isFull = Int(b, std::exchange(size, full)).equals(full);
+      if (aligned && dim == minor)
+        condition = condition & isFull;
+      else
+        input.strides[dim] = Int(b, input.strides[dim]) * isFull.toIndex();
+    }
+    return input;
+  }
+
+  /// The bytes that divide all of `counts`, up to `most`.
+  int64_t promise(ValueRange counts, int64_t elementBytes, int64_t most) {
+    Alignment alignment = Alignment::of(counts, elementBytes);
+    int64_t bytes =
+        std::gcd(aligned ? alignment.possible : alignment.proven, most);
+    condition = condition & areMultiples(b, counts, bytes / elementBytes);
+    return bytes;
+  }
+
+  void add(Strided view, bool transposed, bool needsWholeRows) {
+    size_t minor = view.getRank() - 1;
+    if (transposed) {
+      std::swap(view.sizes[minor], view.sizes[minor - 1]);
+      std::swap(view.strides[minor], view.strides[minor - 1]);
+    }
+    int64_t element = view.getElementBytes();
+    int64_t alignment = promise(
+        view.getRowStarts(minor), element,
+        getStaticValue(view.strides[minor]) == 1 ? kVectorBytes : element);
+    bool isRowDynamic =
+        needsWholeRows && !getConstantIntValue(view.sizes[minor]);
+    operands.push_back(
+        {view.build(b), transposed, alignment,
+         isRowDynamic ? promise(view.sizes[minor], element, alignment) : 1});
+  }
+
+  ImplicitLocOpBuilder &b;
+  bool aligned;
+  Int condition;
+  SmallVector<KernelOperand> operands;
+};
+} // namespace
+
+/// What the region of `op` takes from the host. A kernel has no `index`, so
+/// conversions of one move out to the host first.
+static SmallVector<Value> getScalars(FusedOp op) {
+  for (Operation &nested : llvm::make_early_inc_range(*op.getBody()))
+    if (llvm::any_of(nested.getOperandTypes(), llvm::IsaPred<IndexType>))
+      nested.moveBefore(op);
+  SetVector<Value> used;
+  getUsedValuesDefinedAbove(op.getRegion(), used);
+  return llvm::filter_to_vector(
+      used, [](Value value) { return !matchPattern(value, m_Constant()); });
 }
 
-static void convertFunction(func::FuncOp function, SymbolTable &symbols) {
-  Block &body = function.front();
-  for (BlockArgument argument : body.getArguments())
-    argument.setType(getMemRefType(argument.getType()));
-  unsigned inputs = body.getNumArguments();
-  SmallVector<Value> results(body.getTerminator()->getOperands());
-  body.getTerminator()->setOperands({});
-  function.removeResAttrsAttr();
-  function.removeArgAttrsAttr();
+static LogicalResult convertFused(FusedOp op, SymbolTable &symbols) {
+  if (!op.getInto())
+    return op.emitOpError("cannot be lowered yet; run tc-bufferize first");
+  if (op.getNumProducts() &&
+      !(op.getSchedule() && op.getSchedule()->isComplete()))
+    return op.emitOpError(
+        "cannot be lowered yet; run tc-select-schedule first");
+  if (llvm::is_contained(op.getOutputType().getShape(), 0))
+    return success();
 
-  OpBuilder b(function.getContext());
-  for (Value result : results) {
-    auto matmul = result.getDefiningOp<MatmulOp>();
-    SmallVector<Value> arguments{
-        matmul->getOperand(0), matmul->getOperand(1),
-        body.addArgument(getMemRefType(result.getType()), result.getLoc())};
+  SmallVector<Value> scalars = getScalars(op);
+  ImplicitLocOpBuilder b(op.getLoc(), op);
+  LoopNest nest = LoopNest::of(b, op);
+  for (const Strided &operand :
+       llvm::concat<const Strided>(nest.factors, ArrayRef(nest.output)))
+    for (int64_t size : llvm::map_range(operand.sizes, getStaticValue))
+      if (size > tile::kMaxExtent)
+        return emitError(op.getLoc(), "this op has a size of ")
+               << size << ", but the limit is " << tile::kMaxExtent;
+
+  auto function = op->getParentOfType<func::FuncOp>();
+  auto launch = [&](const Variant &variant, StringRef suffix) {
+    std::string name =
+        (function.getName() +
+         (op.getNumProducts() ? "_matmul" : "_elementwise") + suffix)
+            .str();
     tile::KernelOp kernel =
-        buildMatmulKernel(matmul, (function.getName() + "_matmul").str(),
-                          ValueRange(arguments).getTypes());
-    StringAttr name = symbols.insert(kernel, function->getIterator());
-    b.setInsertionPoint(matmul);
-    tile::LaunchOp::create(b, matmul.getLoc(), name, arguments, Value());
-    matmul.erase();
+        buildKernel(op, name, variant.getOperands(), scalars);
+    auto arguments = llvm::map_to_vector(
+        variant.getOperands(),
+        [](const KernelOperand &operand) { return operand.memref; });
+    arguments.append(scalars);
+    tile::LaunchOp::create(b, symbols.insert(kernel, function->getIterator()),
+                           arguments, Value());
+  };
+  Variant aligned(b, nest, /*aligned=*/true);
+  if (matchPattern(aligned.getCondition(), m_One())) {
+    launch(aligned, "");
+    return success();
   }
-  function.setType(b.getFunctionType(body.getArgumentTypes(), {}));
-  for (unsigned index : llvm::seq(inputs, body.getNumArguments()))
-    function.setArgAttr(index, kResultAttrName, b.getUnitAttr());
+  auto branch =
+      scf::IfOp::create(b, aligned.getCondition(), /*withElseRegion=*/true);
+  b.setInsertionPointToStart(branch.thenBlock());
+  launch(aligned, "");
+  b.setInsertionPointToStart(branch.elseBlock());
+  launch(Variant(b, nest, /*aligned=*/false), "_general");
+  return success();
 }
 
 namespace {
 struct ConvertTCToTile : tc::impl::ConvertTCToTileBase<ConvertTCToTile> {
   void runOnOperation() override {
     SymbolTable symbols(getOperation());
-    for (func::FuncOp function :
-         llvm::to_vector(getOperation().getOps<func::FuncOp>())) {
-      if (function.isExternal() ||
-          llvm::none_of(function.getResultTypes(), llvm::IsaPred<TensorType>))
-        continue;
-      if (failed(checkFunction(function)))
+    SmallVector<FusedOp> ops;
+    for (auto function : getOperation().getOps<func::FuncOp>())
+      function.walk([&](FusedOp op) { ops.push_back(op); });
+    for (FusedOp op : ops) {
+      if (failed(convertFused(op, symbols)))
         return signalPassFailure();
-      convertFunction(function, symbols);
+      op.erase();
     }
   }
 };

@@ -74,7 +74,7 @@ static LogicalResult verifyShapes(MatmulOp op) {
 static LogicalResult verifyElementTypes(MatmulOp op) {
   Type a = getElementTypeOrSelf(op.getA()), b = getElementTypeOrSelf(op.getB());
   Type result = op.getType().getElementType();
-  if (a != b)
+  if (a != b && !(a.isFloat(8) && b.isFloat(8)))
     return op.emitOpError("needs one element type for A and B, but has ")
            << a << " and " << b;
   if (!a.isIntOrFloat() || !result.isIntOrFloat() ||

@@ -2,6 +2,7 @@
 
 #include "tc/Dialect/TC/Transforms/Passes.h"
 #include "tc/Dialect/TC/Transforms/Schedule.h"
+#include "tc/Dialect/TC/Utils/LoopNest.h"
 #include "tc/Dialect/Tile/IR/TileOps.h"
 
 namespace mlir::tc {
@@ -11,38 +12,6 @@ namespace mlir::tc {
 
 using namespace mlir;
 using namespace mlir::tc;
-
-static LogicalResult checkSupported(MatmulOp op) {
-  auto refuse = [&] {
-    return emitError(op.getLoc(), "tc.matmul does not yet support ");
-  };
-  if (op->getNumOperands() > 2 || !op.getAlpha().isExactlyValue(1))
-    return refuse() << "C, alpha or beta";
-  if (op.getAlgorithm() != "auto")
-    return refuse() << "the algorithm \"" << op.getAlgorithm() << "\"";
-  Type operand = op.getA().getType().getElementType(),
-       result = op.getType().getElementType();
-  if (!isa<Float16Type, BFloat16Type>(operand))
-    return refuse() << "operands of " << operand << "; use f16 or bf16";
-  if (!isa<Float16Type, BFloat16Type, Float32Type>(result))
-    return refuse() << "a result of " << result << "; use f32, f16 or bf16";
-  for (RankedTensorType type :
-       {op.getA().getType(), op.getB().getType(), op.getType()}) {
-    if (type.getRank() != 2 || !type.hasStaticShape() ||
-        llvm::is_contained(type.getShape(), 0))
-      return refuse() << "batches, dynamic sizes or empty matrices, as in "
-                      << type;
-    if (int64_t size = *llvm::max_element(type.getShape());
-        size > tile::kMaxExtent)
-      return emitError(op.getLoc(), "tc.matmul has a size of ")
-             << size << ", but the limit is " << tile::kMaxExtent;
-    if (int64_t bytes = type.getDimSize(1) * tile::getElementBytes(type);
-        bytes % kVectorBytes != 0)
-      return refuse() << "rows of " << bytes << " bytes, as in " << type
-                      << "; pad them to a multiple of " << kVectorBytes;
-  }
-  return success();
-}
 
 template <size_t Size>
 static std::optional<std::array<int64_t, Size>>
@@ -54,23 +23,38 @@ toArray(ArrayRef<int64_t> values) {
   return array;
 }
 
-static LogicalResult selectSchedule(MatmulOp op) {
-  if (failed(checkSupported(op)))
-    return failure();
+static MatmulProblem getProblem(FusedOp op) {
+  // Only the constants of the nest matter, so its arithmetic is thrown away.
+  Block scratch;
+  ImplicitLocOpBuilder b(op.getLoc(), op.getContext());
+  b.setInsertionPointToStart(&scratch);
+  LoopNest nest = LoopNest::of(b, op);
+  auto sizes = llvm::map_to_vector(nest.output.sizes, [](Value size) {
+    return std::min(guessSize(size), tile::kMaxExtent);
+  });
+  int64_t n = sizes.pop_back_val(), m = sizes.pop_back_val(), batch = 1;
+  for (int64_t size : sizes)
+    batch = std::min(batch * size, tile::kMaxExtent);
+  Type operand = nest.factors[0].getElementType();
+  return {batch,
+          m,
+          n,
+          guessSize(nest.factors[0].sizes.back()),
+          operand,
+          operand.isF32() && !op.getTf32(),
+          op.getNumProducts()};
+}
+
+static LogicalResult selectSchedule(FusedOp op) {
+  if (!op.getInto())
+    return op.emitOpError("has no strides yet; run tc-bufferize first");
   Schedule given;
   if (ScheduleAttr attr = op.getScheduleAttr())
     given = {toArray<3>(attr.getTile()), attr.getStages(),
              toArray<2>(attr.getWarps()), toArray<2>(attr.getCluster()),
              attr.getBand()};
-  MatmulProblem problem{1,
-                        op.getM(),
-                        op.getN(),
-                        op.getK(),
-                        op.getA().getType().getElementType(),
-                        op.getPrecision() == "f32",
-                        1};
   llvm::Expected<Schedule> chosen =
-      completeSchedule(problem, getChip(op), given);
+      completeSchedule(getProblem(op), getChip(op), given);
   if (!chosen)
     return emitError(op.getLoc(), "impossible schedule: ")
            << llvm::toString(chosen.takeError());
@@ -83,8 +67,8 @@ static LogicalResult selectSchedule(MatmulOp op) {
 namespace {
 struct SelectSchedule : tc::impl::TCSelectScheduleBase<SelectSchedule> {
   void runOnOperation() override {
-    getOperation().walk([&](MatmulOp op) {
-      if (failed(selectSchedule(op)))
+    getOperation().walk([&](FusedOp op) {
+      if (op.getNumProducts() && failed(selectSchedule(op)))
         signalPassFailure();
     });
   }

@@ -26,6 +26,7 @@ def TC_Dialect : Dialect {
     | `tc.chip` | a module | The chip to compile for |
     | `tc.result` | a `memref` argument | The function writes a result here |
     | `tc.signature` | a lowered function | Its type on tensors |
+    | `tc.in_place` | a lowered function | For each result, the input whose buffer it may share, or -1 |
     | `tc.abi_version` | a lowered module | The version of the runtime's ABI |
   }];
   let useDefaultAttributePrinterParser = 1;

@@ -8,14 +8,24 @@
 #include "mlir/IR/Dialect.h"
 #include "mlir/IR/OpDefinition.h"
 #include "mlir/IR/OpImplementation.h"
+#include "mlir/Interfaces/ControlFlowInterfaces.h"
+#include "mlir/Interfaces/InferTypeOpInterface.h"
 #include "mlir/Interfaces/SideEffectInterfaces.h"
 
 #include "tc/Dialect/TC/IR/TCDialect.h.inc"
 
 namespace mlir::tc {
 inline constexpr llvm::StringLiteral kResultAttrName = "tc.result";
+inline constexpr llvm::StringLiteral kInPlaceAttrName = "tc.in_place";
 inline constexpr llvm::StringLiteral kSignatureAttrName = "tc.signature";
 inline constexpr llvm::StringLiteral kAbiVersionAttrName = "tc.abi_version";
+
+/// Whether each result of `map` is a dimension of its own, or 0.
+bool isProjection(AffineMap map);
+/// Whether `op` may stand in the region of `tc.fused`.
+bool isScalarComputation(Operation *op);
+/// The type that memory holds for an element: a byte for an `i1`.
+Type getStorageType(Type element);
 } // namespace mlir::tc
 
 #define GET_ATTRDEF_CLASSES

@@ -4,6 +4,8 @@
 #define TC_DIALECT_TC_IR_TCOPS_TD
 
 include "mlir/IR/OpBase.td"
+include "mlir/Interfaces/ControlFlowInterfaces.td"
+include "mlir/Interfaces/InferTypeOpInterface.td"
 include "mlir/Interfaces/SideEffectInterfaces.td"
 include "tc/Dialect/TC/IR/TCAttrs.td"
 
@@ -11,16 +13,15 @@ def TC_MatmulOp : Op<TC_Dialect, "matmul", [Pure, AttrSizedOperandSegments]> {
   let summary = "Matrix product";
   let description = [{
     Computes `alpha * A·B + beta * C`. A is M x K, or K x M with `transpose_a`.
-    B is K x N, or N x K with `transpose_b`. Products are summed in f32, and
-    the sum is rounded once to the result's type.
+    B is K x N, or N x K with `transpose_b`. Leading dimensions are batches;
+    they and C broadcast as in NumPy. Any size may be dynamic, or zero.
 
-    | A and B | Result |
-    |---|---|
-    | f16, bf16 | f32, f16, bf16 |
-
-    `--lower-to-tensorcore` takes two-dimensional operands of static, non-zero
-    sizes whose rows, like the result's, are multiples of 16 bytes, with no C
-    and an `alpha` of 1. It refuses the other forms by name.
+    Floats are summed in f32 (f64 in f64) and rounded once to the result's type.
+    Integers are signed and wrap in i32. C has the operands' element type or the
+    result's, and a `beta` of 0 ignores it. `alpha` and `beta` are attributes,
+    or `f32` operands written `alpha(%x)` and `beta(%y)`; for integers they are
+    whole-number attributes. `precision` is `"f32"` or `"tf32"`, for f32
+    operands. `docs/formats.md` lists the element types of each chip.
 
     ```mlir
     func.func @linear(%x: tensor<512x256xbf16>, %w: tensor<128x256xbf16>)
@@ -58,6 +59,83 @@ def TC_MatmulOp : Op<TC_Dialect, "matmul", [Pure, AttrSizedOperandSegments]> {
     int64_t getN();
     int64_t getK();
   }];
+}
+
+def TC_Array : AnyTypeOf<[AnyRankedTensor, AnyStridedMemRef]>;
+
+def TC_FusedOp : Op<TC_Dialect, "fused", [AttrSizedOperandSegments, SingleBlock,
+    DeclareOpInterfaceMethods<MemoryEffectsOpInterface>,
+    DeclareOpInterfaceMethods<ReifyRankedShapedTypeOpInterface, ["reifyResultShapes"]>]> {
+  let summary = "What one kernel computes; made by the compiler";
+  let description = [{
+    Each element of the result is the region applied to the sums of products at
+    that position, and then to the elements of `ins`. The first of `factors` is
+    multiplied with each of the others. Without factors the op is elementwise.
+
+    `maps` has one map for each factor and then each input, from the result's
+    dimensions to the operand's. A factor's map has one more dimension, which is
+    summed over. A size of 1, static or dynamic, broadcasts. The region may use
+    scalars from outside.
+
+    On tensors, `sizes` gives the result's dynamic sizes. On memrefs, the result
+    goes `into` an operand.
+
+    ```mlir
+    %y = tc.fused factors(%x, %w : tensor<8x64xf16>, tensor<64x32xf16>)
+        ins(%bias : tensor<32xf32>)
+        maps [affine_map<(m, n, k) -> (m, k)>, affine_map<(m, n, k) -> (k, n)>,
+              affine_map<(m, n) -> (n)>] -> tensor<8x32xf32> {
+    ^bb0(%sum: f32, %b: f32):
+      %biased = arith.addf %sum, %b : f32
+      tc.yield %biased : f32
+    }
+    ```
+  }];
+  let arguments = (ins
+    Variadic<TC_Array>:$factors,
+    Variadic<TC_Array>:$ins,
+    Variadic<Index>:$sizes,
+    Optional<AnyStridedMemRef>:$into,
+    AffineMapArrayAttr:$maps,
+    UnitAttr:$tf32,
+    OptionalAttr<TC_ScheduleAttr>:$schedule
+  );
+  let results = (outs Optional<AnyRankedTensor>:$result);
+  let regions = (region SizedRegion<1>:$region);
+  let assemblyFormat = [{
+    (`factors` `(` $factors^ `:` type($factors) `)`)?
+    (`ins` `(` $ins^ `:` type($ins) `)`)? (`sizes` `(` $sizes^ `)`)?
+    (`into` `(` $into^ `:` type($into) `)`)? `maps` $maps
+    attr-dict-with-keyword (`->` type($result)^)? $region
+  }];
+  let hasVerifier = 1;
+  let extraClassDeclaration = [{
+    ShapedType getOutputType();
+    unsigned getNumProducts() { return std::max<size_t>(getFactors().size(), 1) - 1; }
+    /// The factors and then the inputs, like `maps`.
+    OperandRange getMappedOperands() { return getOperands().take_front(getMaps().size()); }
+    SmallVector<AffineMap> getIndexingMaps() {
+      return llvm::to_vector(getMaps().getAsValueRange<AffineMapAttr>());
+    }
+    Value getYielded() { return getBody()->getTerminator()->getOperand(0); }
+  }];
+}
+
+def TC_YieldOp : Op<TC_Dialect, "yield", [Pure, ReturnLike, Terminator, HasParent<"FusedOp">]> {
+  let summary = "Gives an element of tc.fused";
+  let arguments = (ins AnyType:$value);
+  let assemblyFormat = "$value attr-dict `:` type($value)";
+}
+
+def TC_DeclareResultOp : Op<TC_Dialect, "declare_result"> {
+  let summary = "Tells the caller the sizes of a result; made by the compiler";
+  let description = [{
+    ```mlir
+    tc.declare_result %out [%m, %n] : memref<?x?xf32>
+    ```
+  }];
+  let arguments = (ins AnyMemRef:$buffer, Variadic<Index>:$sizes);
+  let assemblyFormat = "$buffer `[` $sizes `]` attr-dict `:` type($buffer)";
 }
 
 #endif // TC_DIALECT_TC_IR_TCOPS_TD

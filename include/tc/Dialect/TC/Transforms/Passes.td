@@ -16,12 +16,76 @@ def TCSetChip : Pass<"tc-set-chip", "::mlir::ModuleOp"> {
   let dependentDialects = ["TCDialect"];
 }
 
-def TCSelectSchedule : Pass<"tc-select-schedule", "::mlir::func::FuncOp"> {
-  let summary = "Complete each op's #tc.schedule";
+class FunctionPass<string flag> : Pass<flag, "::mlir::func::FuncOp"> {
+  let dependentDialects = ["TCDialect", "arith::ArithDialect", "cf::ControlFlowDialect",
+                           "memref::MemRefDialect", "scf::SCFDialect", "tensor::TensorDialect"];
+}
+
+def TCCheckShapes : FunctionPass<"tc-check-shapes"> {
+  let summary = "Assert what the ops assume of dynamic sizes";
+  let description = [{
+    Upstream leaves mismatched sizes and slices out of bounds undefined. Here
+    they become `cf.assert`s that name the op, and fail the call before any
+    kernel runs. Tensor types that no kernel can hold are refused.
+  }];
+}
+
+def TCDecompose : FunctionPass<"tc-decompose"> {
+  let summary = "Write tc.matmul as a sum of products and an epilogue";
+  let description = [{
+    Transposes and batches become the maps of a `tc.fused`. C, `alpha`, `beta`
+    and the rounding become its region, like any other epilogue.
+  }];
+}
+
+def TCFuse : FunctionPass<"tc-fuse"> {
+  let summary = "Merge each tc.fused into the one that uses it";
+  let description = [{
+    A transpose, broadcast or splat merges into all its users. Anything else
+    merges when it has one user, so that nothing is computed twice. Two
+    products merge if they share their first factor, as under SwiGLU's gate. An
+    elementwise op moves up across a `tensor.expand_shape` to reach a product.
+  }];
+}
+
+def TCBufferize : FunctionPass<"tc-bufferize"> {
+  let summary = "Give every tensor a place in memory";
+  let description = [{
+    Slices and reshapes become views. A value is computed straight into the
+    result or the slice that it ends up in, and only otherwise into a new
+    `memref.alloc`. Results become arguments marked `tc.result`.
+
+    A result that updates a slice of an input may share that input's buffer,
+    which `tc.in_place` tells the caller. The input is copied only if it does
+    not.
+  }];
+}
+
+def TCPad : FunctionPass<"tc-pad"> {
+  let summary = "Round the pitches of intermediates, and repack slow operands";
+  let description = [{
+    TMA and 16-byte copies need rows that start at multiples of 16 bytes, and
+    some formats need K to be contiguous. An intermediate gets such a pitch for
+    free. Another operand is copied to one if the product is large enough to
+    repay that. Where it depends on dynamic sizes, the host function decides. A
+    remark gives the cost.
+  }];
+}
+
+def TCSelectSchedule : FunctionPass<"tc-select-schedule"> {
+  let summary = "Complete each product's #tc.schedule";
   let description = [{
     Among the schedules that agree with the fields already set and that fit the
-    chip, it takes the one whose waves of tiles cost least. It also refuses the
-    ops that no schedule can compile.
+    chip, it takes the one whose waves of tiles cost least.
+  }];
+}
+
+def TCPlanWorkspace : FunctionPass<"tc-plan-workspace"> {
+  let summary = "Put all intermediates in one workspace";
+  let description = [{
+    Those that are never live together share a slot of it. Shape checks and
+    sizes move to the front, so that a caller can ask for the sizes of the
+    results and the workspace without running anything.
   }];
 }
 

@@ -1,0 +1,43 @@
+//===- Fused.h - Building tc.fused ------------------------------*- C++ -*-===//
+
+#ifndef TC_DIALECT_TC_UTILS_FUSED_H
+#define TC_DIALECT_TC_UTILS_FUSED_H
+
+#include "tc/Dialect/TC/IR/TCOps.h"
+
+#include "mlir/IR/Builders.h"
+
+namespace mlir::tc {
+
+/// An operand of `tc.fused` with its map.
+struct Mapped {
+  Value value;
+  AffineMap map;
+
+  bool operator==(const Mapped &) const = default;
+};
+
+SmallVector<Mapped> getFactors(FusedOp op);
+SmallVector<Mapped> getInputs(FusedOp op);
+void setOperands(FusedOp op, ArrayRef<Mapped> factors, ArrayRef<Mapped> inputs);
+
+/// Computes an element from the sums and the inputs' elements.
+using BodyBuilder = function_ref<Value(ValueRange)>;
+
+/// A `tc.fused` on tensors. `sizes` has all the sizes of `type`.
+FusedOp createFused(ImplicitLocOpBuilder &b, RankedTensorType type,
+                    ArrayRef<OpFoldResult> sizes, ArrayRef<Mapped> factors,
+                    ArrayRef<Mapped> inputs, BodyBuilder body);
+
+/// A `tc.fused` that copies one memref to another of the same sizes.
+void createCopy(ImplicitLocOpBuilder &b, Value from, Value to);
+
+/// The sizes of the result of `op`, as its operands give them.
+SmallVector<Value> getMatmulSizes(ImplicitLocOpBuilder &b, MatmulOp op);
+
+/// Converts a float to a float, or a signed integer to an integer.
+Value convertScalar(ImplicitLocOpBuilder &b, Value value, Type type);
+
+} // namespace mlir::tc
+
+#endif // TC_DIALECT_TC_UTILS_FUSED_H

@@ -1,0 +1,32 @@
+//===- LoopNest.h - A tc.fused as a kernel sees it --------------*- C++ -*-===//
+
+#ifndef TC_DIALECT_TC_UTILS_LOOPNEST_H
+#define TC_DIALECT_TC_UTILS_LOOPNEST_H
+
+#include "tc/Dialect/TC/IR/TCOps.h"
+#include "tc/Dialect/TC/Utils/Strided.h"
+
+namespace mlir::tc {
+
+/// The operands of a `tc.fused` on memrefs, with its maps turned into strides.
+/// Its dimensions are merged and ordered as [batches..., rows, columns].
+struct LoopNest {
+  /// [batches..., rows, K], then [batches..., K, columns] for each other one.
+  /// Along a batch, a factor's size may be 1.
+  SmallVector<Strided> factors;
+  /// Along a dimension that an input lacks, its stride is 0. Along any other, a
+  /// dynamic size may turn out to be 1.
+  SmallVector<Strided> inputs;
+  Strided output;
+
+  static LoopNest of(ImplicitLocOpBuilder &b, FusedOp op);
+
+  size_t getRank() const { return output.getRank(); }
+};
+
+/// A size for choosing tiles: itself, or a large one if it is dynamic.
+int64_t guessSize(Value size);
+
+} // namespace mlir::tc
+
+#endif // TC_DIALECT_TC_UTILS_LOOPNEST_H

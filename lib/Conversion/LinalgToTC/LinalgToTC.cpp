@@ -1,0 +1,296 @@
+//===- LinalgToTC.cpp - Upstream ops as tc.fused --------------------------===//
+
+#include "tc/Conversion/Passes.h"
+#include "tc/Dialect/TC/Transforms/Formats.h"
+#include "tc/Dialect/TC/Utils/Fused.h"
+
+#include "mlir/Dialect/Affine/IR/AffineOps.h"
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
+#include "mlir/Dialect/Linalg/Transforms/Transforms.h"
+#include "mlir/Dialect/Tensor/Transforms/Transforms.h"
+#include "mlir/IR/TypeUtilities.h"
+#include "mlir/Transforms/WalkPatternRewriteDriver.h"
+
+namespace mlir::tc {
+#define GEN_PASS_DEF_CONVERTLINALGTOTC
+#include "tc/Conversion/Passes.h.inc"
+} // namespace mlir::tc
+
+using namespace mlir;
+using namespace mlir::tc;
+
+static RankedTensorType getTensorType(Value value) {
+  return cast<RankedTensorType>(value.getType());
+}
+
+static Mapped whole(Value tensor) {
+  return {tensor, AffineMap::getMultiDimIdentityMap(
+                      getTensorType(tensor).getRank(), tensor.getContext())};
+}
+
+/// An op on all of `like`, whose result has elements of `element`.
+static Value createLike(ImplicitLocOpBuilder &b, Value like, Type element,
+                        ArrayRef<Mapped> factors, ArrayRef<Mapped> inputs,
+                        BodyBuilder body) {
+  return createFused(b, getTensorType(like).clone(element),
+                     tensor::getMixedSizes(b, b.getLoc(), like), factors,
+                     inputs, body)
+      .getResult();
+}
+
+//===----------------------------------------------------------------------===//
+// Elementwise ops
+//===----------------------------------------------------------------------===//
+
+static SmallVector<Value> importElementwise(ImplicitLocOpBuilder &b,
+                                            Operation *op) {
+  SmallVector<Mapped> inputs;
+  for (Value operand : op->getOperands())
+    if (isa<TensorType>(operand.getType()))
+      inputs.push_back(whole(operand));
+  return llvm::map_to_vector(op->getResults(), [&](OpResult result) {
+    return createLike(b, inputs[0].value, getElementTypeOrSelf(result), {},
+                      inputs, [&](ValueRange elements) {
+                        IRMapping mapping;
+                        for (auto [input, element] :
+                             llvm::zip(inputs, elements))
+                          mapping.map(input.value, element);
+                        Operation *scalar = b.clone(*op, mapping);
+                        for (Value made : scalar->getResults())
+                          made.setType(getElementTypeOrSelf(made));
+                        return scalar->getResult(result.getResultNumber());
+                      });
+  });
+}
+
+/// A parallel `linalg` op becomes one `tc.fused` for each of its results.
+static FailureOr<SmallVector<Value>> importParallel(ImplicitLocOpBuilder &b,
+                                                    linalg::LinalgOp op) {
+  for (Operation &nested : op.getBlock()->without_terminator())
+    if (!isScalarComputation(&nested))
+      return nested.emitOpError(
+          "cannot be compiled: it is not elementwise arithmetic");
+  SmallVector<Value> results;
+  for (auto [init, yielded] :
+       llvm::zip(op.getDpsInitsMutable(),
+                 op.getBlock()->getTerminator()->getOperands())) {
+    if (!op.getMatchingIndexingMap(&init).isPermutation())
+      return op->emitOpError(
+          "cannot be compiled: a result's map is not a permutation");
+    AffineMap toLoops = inversePermutation(op.getMatchingIndexingMap(&init));
+    IRMapping mapping;
+    SmallVector<Mapped> inputs;
+    SmallVector<Value> arguments;
+    for (auto [operand, argument] :
+         llvm::zip(op->getOpOperands(), op.getBlock()->getArguments())) {
+      if (!isa<TensorType>(operand.get().getType())) {
+        mapping.map(argument, operand.get());
+      } else if (!argument.use_empty()) {
+        AffineMap map = op.getMatchingIndexingMap(&operand);
+        inputs.push_back(
+            {operand.get(), op.getNumLoops() ? map.compose(toLoops) : map});
+        arguments.push_back(argument);
+      }
+    }
+    results.push_back(createLike(b, init.get(), yielded.getType(), {}, inputs,
+                                 [&, yielded = yielded](ValueRange elements) {
+                                   mapping.map(arguments, elements);
+                                   for (Operation &nested :
+                                        op.getBlock()->without_terminator())
+                                     b.clone(nested, mapping);
+                                   return mapping.lookupOrDefault(yielded);
+                                 }));
+  }
+  return results;
+}
+
+//===----------------------------------------------------------------------===//
+// Contractions
+//===----------------------------------------------------------------------===//
+
+/// Whether the body is `out + a * b`, with signed widening of `a` and `b`.
+static bool isSumOfProducts(linalg::LinalgOp op) {
+  Block *body = op.getBlock();
+  Operation *sum = body->getNumArguments() == 3
+                       ? body->getTerminator()->getOperand(0).getDefiningOp()
+                       : nullptr;
+  if (op.getNumDpsInputs() != 2 ||
+      !isa_and_present<arith::AddFOp, arith::AddIOp>(sum) ||
+      !llvm::is_contained(sum->getOperands(), body->getArgument(2)))
+    return false;
+  Operation *product =
+      sum->getOperand(sum->getOperand(0) == body->getArgument(2))
+          .getDefiningOp();
+  if (!isa_and_present<arith::MulFOp, arith::MulIOp>(product))
+    return false;
+  auto factors = llvm::map_to_vector(product->getOperands(), [](Value factor) {
+    Operation *widening = factor.getDefiningOp();
+    return isa_and_present<arith::ExtFOp, arith::ExtSIOp>(widening)
+               ? widening->getOperand(0)
+               : factor;
+  });
+  return llvm::is_contained(factors, body->getArgument(0)) &&
+         llvm::is_contained(factors, body->getArgument(1));
+}
+
+/// Whether a sum that starts from `init` need not read it.
+static bool isZeroOrUndefined(Value init) {
+  auto fill = init.getDefiningOp<FusedOp>();
+  return init.getDefiningOp<tensor::EmptyOp>() ||
+         (fill && (matchPattern(fill.getYielded(), m_AnyZeroFloat()) ||
+                   matchPattern(fill.getYielded(), m_Zero())));
+}
+
+/// Gives a factor one dimension for all of `summed`, as its last.
+static Mapped mergeSummedDims(ImplicitLocOpBuilder &b, Mapped factor,
+                              ArrayRef<AffineExpr> summed) {
+  SmallVector<AffineExpr> kept;
+  SmallVector<int64_t> order;
+  SmallVector<ReassociationIndices> groups;
+  for (auto [index, expr] : llvm::enumerate(factor.map.getResults())) {
+    if (llvm::is_contained(summed, expr))
+      continue;
+    groups.push_back({std::ssize(order)});
+    order.push_back(index);
+    kept.push_back(expr);
+  }
+  groups.emplace_back();
+  for (AffineExpr expr : summed) {
+    groups.back().push_back(std::ssize(order));
+    order.push_back(*factor.map.getResultPosition(expr));
+  }
+  kept.push_back(summed.front());
+
+  Value ordered = factor.value;
+  if (!isIdentityPermutation(order)) {
+    RankedTensorType type = getTensorType(ordered);
+    ordered =
+        createFused(b, type.clone(applyPermutation(type.getShape(), order)),
+                    applyPermutation(
+                        tensor::getMixedSizes(b, b.getLoc(), ordered), order),
+                    {},
+                    Mapped{ordered,
+                           AffineMap::getPermutationMap(
+                               invertPermutationVector(order), b.getContext())},
+                    [](ValueRange elements) { return elements[0]; })
+            .getResult();
+  }
+  return {tensor::CollapseShapeOp::create(b, ordered, groups),
+          AffineMap::get(factor.map.getNumDims(), 0, kept, b.getContext())};
+}
+
+static FailureOr<SmallVector<Value>> importContraction(ImplicitLocOpBuilder &b,
+                                                       linalg::LinalgOp op) {
+  SmallVector<AffineMap> maps = op.getIndexingMapsArray();
+  SmallVector<AffineExpr> summed;
+  for (auto [dim, type] : llvm::enumerate(op.getIteratorTypesArray()))
+    if (type == utils::IteratorType::reduction)
+      summed.push_back(b.getAffineDimExpr(dim));
+  auto isContracted = [&](AffineExpr dim) {
+    return maps[0].getResultPosition(dim) && maps[1].getResultPosition(dim) &&
+           !maps[2].getResultPosition(dim);
+  };
+  if (!isSumOfProducts(op) || !maps[2].isProjectedPermutation() ||
+      !llvm::all_of(summed, isContracted) ||
+      maps[2].getNumResults() + summed.size() != op.getNumLoops())
+    return op->emitOpError("cannot be compiled: it reduces, but is not a sum "
+                           "of products of two signed operands");
+
+  // Number the loops as the result's dimensions, and then K.
+  Value init = op.getDpsInits()[0];
+  unsigned rank = maps[2].getNumResults();
+  SmallVector<AffineExpr> loops(op.getNumLoops(), b.getAffineDimExpr(rank));
+  for (unsigned dim : llvm::seq(rank))
+    loops[maps[2].getDimPosition(dim)] = b.getAffineDimExpr(dim);
+
+  // Operands keep their type if Tensor Cores then sum in enough bits.
+  Type result = getElementTypeOrSelf(init);
+  Type lhs = getElementTypeOrSelf(op->getOperand(0)),
+       rhs = getElementTypeOrSelf(op->getOperand(1));
+  bool keepsTypes = (lhs == rhs || (lhs.isFloat(8) && rhs.isFloat(8))) &&
+                    getAccumulatorType(lhs).getIntOrFloatBitWidth() >=
+                        result.getIntOrFloatBitWidth();
+  if (llvm::Error error = checkFormat(getChip(op), keepsTypes ? lhs : result,
+                                      keepsTypes ? rhs : result))
+    return emitError(op.getLoc(), llvm::toString(std::move(error)));
+  SmallVector<Mapped> factors, inputs;
+  for (int index : {0, 1}) {
+    Mapped factor{op->getOperand(index), maps[index]};
+    if (!keepsTypes && getElementTypeOrSelf(factor.value) != result)
+      factor.value = createLike(b, factor.value, result, {},
+                                whole(factor.value), [&](ValueRange elements) {
+                                  return convertScalar(b, elements[0], result);
+                                });
+    if (summed.size() > 1)
+      factor = mergeSummedDims(b, factor, summed);
+    factors.push_back({factor.value, factor.map.replaceDimsAndSymbols(
+                                         loops, {}, rank + 1, 0)});
+  }
+  if (!isZeroOrUndefined(init))
+    inputs.push_back(whole(init));
+
+  return SmallVector<Value>{
+      createLike(b, init, result, factors, inputs, [&](ValueRange elements) {
+        Value sum = elements[0];
+        if (!inputs.empty()) {
+          Value start = convertScalar(b, elements[1], sum.getType());
+          sum = result.isInteger()
+                    ? Value(arith::AddIOp::create(b, sum, start))
+                    : Value(arith::AddFOp::create(b, sum, start));
+        }
+        return convertScalar(b, sum, result);
+      })};
+}
+
+/// The values that replace the results of `op`; none if it is to stay.
+static FailureOr<SmallVector<Value>> import(Operation *op) {
+  ImplicitLocOpBuilder b(op->getLoc(), op);
+  if (op->getNumResults() == 0 ||
+      !isa<RankedTensorType>(op->getResult(0).getType()))
+    return SmallVector<Value>();
+  RankedTensorType type = getTensorType(op->getResult(0));
+  if (auto structured = dyn_cast<linalg::LinalgOp>(op)) {
+    if (!structured.hasPureTensorSemantics() ||
+        !llvm::all_of(structured.getIndexingMapsArray(), isProjection))
+      return op->emitOpError("cannot be compiled: its maps must only permute "
+                             "and broadcast tensors");
+    return structured.getNumReductionLoops() ? importContraction(b, structured)
+                                             : importParallel(b, structured);
+  }
+  if (op->hasTrait<OpTrait::Elementwise>())
+    return importElementwise(b, op);
+
+  auto splat = [&](ValueRange sizes, Value scalar) {
+    return SmallVector<Value>{
+        createFused(b, type, getMixedValues(type.getShape(), sizes, b), {}, {},
+                    [&](ValueRange) { return scalar; })
+            .getResult()};
+  };
+  if (auto dynamic = dyn_cast<tensor::SplatOp>(op))
+    return splat(dynamic.getDynamicSizes(), dynamic.getInput());
+  if (SplatElementsAttr value; matchPattern(op, m_Constant(&value)))
+    return splat(
+        {}, arith::ConstantOp::create(b, value.getSplatValue<TypedAttr>()));
+  return SmallVector<Value>();
+}
+
+namespace {
+struct ConvertLinalgToTC : tc::impl::ConvertLinalgToTCBase<ConvertLinalgToTC> {
+  void runOnOperation() override {
+    RewritePatternSet patterns(&getContext());
+    linalg::populateDecomposePadPatterns(patterns);
+    tensor::populateDecomposeTensorConcatPatterns(patterns);
+    walkAndApplyPatterns(getOperation(), std::move(patterns));
+
+    for (Operation &op : llvm::make_early_inc_range(getOperation().getOps())) {
+      FailureOr<SmallVector<Value>> results = import(&op);
+      if (failed(results))
+        return signalPassFailure();
+      if (results->empty())
+        continue;
+      op.replaceAllUsesWith(*results);
+      op.erase();
+    }
+  }
+};
+} // namespace

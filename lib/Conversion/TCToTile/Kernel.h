@@ -1,0 +1,30 @@
+//===- Kernel.h - The kernel of a tc.fused ----------------------*- C++ -*-===//
+
+#ifndef TC_LIB_CONVERSION_TCTOTILE_KERNEL_H
+#define TC_LIB_CONVERSION_TCTOTILE_KERNEL_H
+
+#include "tc/Dialect/TC/IR/TCOps.h"
+#include "tc/Dialect/Tile/IR/TileOps.h"
+
+namespace mlir::tc {
+
+/// A `memref` argument of a kernel: batches, rows and columns, as it is stored.
+struct KernelOperand {
+  /// What the host passes.
+  Value memref;
+  /// Whether its last two dimensions are the op's in the other order.
+  bool transposed;
+  /// The promises of `tile.view`, in bytes.
+  int64_t alignment, rowAlignment;
+};
+
+/// Builds the kernel of `op`. Its arguments are `operands`, which are the
+/// factors, the inputs and the output, and then `scalars`, which are the values
+/// other than constants that the op's region takes from outside.
+tile::KernelOp buildKernel(FusedOp op, StringRef name,
+                           ArrayRef<KernelOperand> operands,
+                           ValueRange scalars);
+
+} // namespace mlir::tc
+
+#endif // TC_LIB_CONVERSION_TCTOTILE_KERNEL_H

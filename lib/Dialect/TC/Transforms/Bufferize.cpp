@@ -1,0 +1,416 @@
+//===- Bufferize.cpp - Tensors to places in memory ------------------------===//
+
+#include "tc/Dialect/TC/Transforms/Passes.h"
+#include "tc/Dialect/TC/Utils/Fused.h"
+#include "tc/Dialect/TC/Utils/Strided.h"
+#include "tc/Dialect/Tile/Utils/Arithmetic.h"
+
+#include "mlir/Dialect/Arith/Utils/Utils.h"
+
+namespace mlir::tc {
+#define GEN_PASS_DEF_TCBUFFERIZE
+#include "tc/Dialect/TC/Transforms/Passes.h.inc"
+} // namespace mlir::tc
+
+using namespace mlir;
+using namespace mlir::tc;
+using tile::Int;
+
+static bool isReshape(Operation *op) {
+  return isa<tensor::ExpandShapeOp, tensor::CollapseShapeOp, tensor::CastOp>(
+      op);
+}
+
+static MemRefType getMemRefType(Type type) {
+  auto tensor = cast<RankedTensorType>(type);
+  return MemRefType::get(tensor.getShape(),
+                         getStorageType(tensor.getElementType()));
+}
+
+/// The op that computes the source of `insert` straight into its slice, if any.
+static FusedOp getInPlaceProducer(tensor::InsertSliceOp insert) {
+  auto producer = insert.getSource().getDefiningOp<FusedOp>();
+  return producer && producer->hasOneUse() ? producer : nullptr;
+}
+
+/// Whether `use` reads just the element that `insert` then overwrites with it.
+static bool readsWhatItWrites(OpOperand &use, tensor::InsertSliceOp insert) {
+  auto slice = use.get().getDefiningOp<tensor::ExtractSliceOp>();
+  auto producer = cast<FusedOp>(use.getOwner());
+  return slice && slice.getSource() == insert.getDest() &&
+         slice.isSameAs(insert, isEqualConstantIntOrValue) &&
+         slice.getType() == insert.getSourceType() &&
+         use.getOperandNumber() >= producer.getFactors().size() &&
+         producer.getIndexingMaps()[use.getOperandNumber()].isIdentity();
+}
+
+/// Whether nothing reads `value`, or a view of it, once `insert` starts
+/// writing.
+static bool isDeadAt(Value value, tensor::InsertSliceOp insert) {
+  return llvm::all_of(value.getUses(), [&](OpOperand &use) {
+    Operation *user = use.getOwner();
+    if (isReshape(user) || isa<tensor::ExtractSliceOp>(user))
+      return isDeadAt(user->getResult(0), insert);
+    if (user == getInPlaceProducer(insert))
+      return readsWhatItWrites(use, insert);
+    return &use == &insert.getDestMutable() || isa<tensor::DimOp>(user) ||
+           (user->getBlock() == insert->getBlock() &&
+            user->isBeforeInBlock(insert));
+  });
+}
+
+namespace {
+/// Rewrites a function in order, giving each tensor a view of memory.
+class Bufferizer {
+public:
+  explicit Bufferizer(func::FuncOp function)
+      : function(function), b(ImplicitLocOpBuilder::atBlockBegin(
+                                function.getLoc(), &function.front())),
+        inPlace(function.getNumResults(), -1) {}
+
+  LogicalResult run() {
+    Block &body = function.front();
+    if (!llvm::all_of(function.getResultTypes(),
+                      llvm::IsaPred<RankedTensorType>))
+      return function.emitOpError(
+          "cannot be compiled: its results must all be tensors");
+    for (auto insert : llvm::to_vector(body.getOps<tensor::InsertSliceOp>()))
+      if (FusedOp producer = getInPlaceProducer(insert))
+        producer->moveBefore(insert);
+    auto ops = llvm::to_vector(llvm::make_pointer_range(body));
+
+    // The new arguments stand beside the old ones until those are unused.
+    unsigned inputs = body.getNumArguments();
+    b.setInsertionPointToStart(&body);
+    for (BlockArgument old : llvm::to_vector(body.getArguments())) {
+      bool isTensor = isa<TensorType>(old.getType());
+      Value argument = body.addArgument(isTensor ? getMemRefType(old.getType())
+                                                 : old.getType(),
+                                        old.getLoc());
+      if (isTensor)
+        views[old] = Strided::of(b, argument);
+      else
+        old.replaceAllUsesWith(argument);
+    }
+    for (Type type : function.getResultTypes())
+      results.push_back(
+          body.addArgument(getMemRefType(type), function.getLoc()));
+
+    for (Operation *op : ops) {
+      b.setInsertionPoint(op);
+      b.setLoc(op->getLoc());
+      if (failed(convert(op)))
+        return failure();
+    }
+    for (Operation *op : llvm::reverse(converted))
+      op->erase();
+    body.eraseArguments(0, inputs);
+    setSignature(inputs);
+    return success();
+  }
+
+private:
+  void setSignature(unsigned inputs) {
+    function->setAttr(kSignatureAttrName, function.getFunctionTypeAttr());
+    if (llvm::any_of(inPlace, [](int64_t input) { return input >= 0; }))
+      function->setAttr(kInPlaceAttrName, b.getDenseI64ArrayAttr(inPlace));
+    function.removeArgAttrsAttr();
+    function.removeResAttrsAttr();
+    function.setType(
+        b.getFunctionType(function.front().getArgumentTypes(), {}));
+    for (unsigned index : llvm::seq(inputs, function.getNumArguments()))
+      function.setArgAttr(index, kResultAttrName, b.getUnitAttr());
+  }
+
+  SmallVector<Value> getValues(ArrayRef<OpFoldResult> mixed) {
+    return getValueOrCreateConstantIndexOp(b, b.getLoc(), mixed);
+  }
+
+  LogicalResult convert(Operation *op) {
+    bool isKnown = llvm::TypeSwitch<Operation *, bool>(op)
+                       .Case<FusedOp, func::ReturnOp, tensor::CastOp,
+                             tensor::CollapseShapeOp, tensor::EmptyOp,
+                             tensor::ExpandShapeOp, tensor::ExtractSliceOp,
+                             tensor::InsertSliceOp>([&](auto known) {
+                         rewrite(known);
+                         return true;
+                       })
+                       .Case([&](tensor::DimOp dim) { return rewrite(dim); })
+                       .Default(false);
+    if (isKnown) {
+      converted.push_back(op);
+      return success();
+    }
+    return failure(
+        op->walk([](Operation *nested) -> WalkResult {
+            if (llvm::none_of(nested->getOperandTypes(),
+                              llvm::IsaPred<TensorType>) &&
+                llvm::none_of(nested->getResultTypes(),
+                              llvm::IsaPred<TensorType>))
+              return success();
+            if (nested->hasTrait<OpTrait::ConstantLike>())
+              return nested->emitOpError("cannot be compiled: pass a tensor of "
+                                         "several values as an argument");
+            Operation *blamed = isa<func::FuncOp>(nested->getParentOp())
+                                    ? nested
+                                    : nested->getParentOp();
+            return blamed->emitOpError(
+                "cannot be compiled: TC has no kernel for it");
+          }).wasInterrupted());
+  }
+
+  //===--------------------------------------------------------------------===//
+  // Where values are computed
+  //===--------------------------------------------------------------------===//
+
+  /// The result that `value` is, perhaps after reshapes.
+  static std::optional<unsigned> findResult(Value value) {
+    for (OpOperand &use : value.getUses())
+      if (isa<func::ReturnOp>(use.getOwner()))
+        return use.getOperandNumber();
+    for (Operation *user : value.getUsers())
+      if (std::optional<unsigned> index =
+              isReshape(user) ? findResult(user->getResult(0)) : std::nullopt)
+        return index;
+    return std::nullopt;
+  }
+
+  Strided allocate(Type type, ValueRange sizes) {
+    MemRefType memref = getMemRefType(type);
+    SmallVector<Value> dynamic;
+    for (auto [dim, size] : llvm::enumerate(sizes))
+      if (memref.isDynamicDim(dim))
+        dynamic.push_back(size);
+    return Strided::dense(b, memref::AllocOp::create(b, memref, dynamic),
+                          sizes);
+  }
+
+  /// Dense memory for `value`: where it will be needed, if that is known.
+  Strided getDestination(Value value, ValueRange sizes) {
+    if (views.contains(value))
+      return views[value];
+    if (std::optional<unsigned> index = findResult(value))
+      return views[value] = Strided::dense(b, results[*index], sizes);
+    for (Operation *user : value.getUsers()) {
+      auto insert = dyn_cast<tensor::InsertSliceOp>(user);
+      if (insert && insert.getDest() == value && isDeadAt(value, insert)) {
+        Strided shared = getDestination(insert, sizes);
+        return views[value] = shared;
+      }
+    }
+    return views[value] = allocate(value.getType(), sizes);
+  }
+
+  void copy(const Strided &from, const Strided &to) {
+    createCopy(b, from.build(b), to.build(b));
+  }
+
+  /// The memref of `tensor`: its whole buffer, where it is just that.
+  Value getMemRef(Value tensor) {
+    const Strided &view = views[tensor];
+    Operation *op = tensor.getDefiningOp();
+    bool isView = op && (isReshape(op) || isa<tensor::ExtractSliceOp>(op));
+    // The sizes of a result are not known from outside.
+    return isView || llvm::is_contained(results, view.base) ? view.build(b)
+                                                            : view.base;
+  }
+
+  void compute(FusedOp op, Value destination) {
+    auto operands =
+        llvm::map_to_vector(op.getMappedOperands(),
+                            [&](Value tensor) { return getMemRef(tensor); });
+    auto onMemory = FusedOp::create(
+        b, op.getLoc(), Type(),
+        ValueRange(operands).take_front(op.getFactors().size()),
+        ValueRange(operands).take_back(op.getIns().size()), ValueRange(),
+        destination, op.getMaps(), op.getTf32Attr(), op.getScheduleAttr());
+    onMemory.getRegion().takeBody(op.getRegion());
+  }
+
+  void rewrite(FusedOp op) {
+    // The next op computes this one into its slice.
+    auto insert = dyn_cast<tensor::InsertSliceOp>(op->getNextNode());
+    if (insert && getInPlaceProducer(insert) == op)
+      return;
+    getDestination(op.getResult(),
+                   getValues(getMixedValues(op.getOutputType().getShape(),
+                                            op.getSizes(), b)));
+    compute(op, getMemRef(op.getResult()));
+  }
+
+  void rewrite(tensor::EmptyOp op) {
+    getDestination(op, getValues(op.getMixedSizes()));
+  }
+
+  void rewrite(tensor::InsertSliceOp op) {
+    Strided old = views[op.getDest()], whole = getDestination(op, old.sizes);
+    if (old.base != whole.base &&
+        !op.getDest().getDefiningOp<tensor::EmptyOp>())
+      copyUnlessInPlace(op, old, whole);
+    Strided slice = getSlice(whole, op);
+    if (FusedOp producer = getInPlaceProducer(op))
+      compute(producer, slice.build(b));
+    else
+      copy(views[op.getSource()], slice);
+  }
+
+  void copyUnlessInPlace(tensor::InsertSliceOp op, const Strided &old,
+                         const Strided &whole) {
+    auto input = dyn_cast<BlockArgument>(op.getDest());
+    const Value *result = llvm::find(results, whole.base);
+    if (!input || result == results.end() ||
+        result->getType() != old.base.getType() || !isDeadAt(input, op))
+      return copy(old, whole);
+    inPlace[result - results.begin()] = input.getArgNumber();
+    Int from(b, memref::ExtractAlignedPointerAsIndexOp::create(b, old.base));
+    Int to(b, memref::ExtractAlignedPointerAsIndexOp::create(b, whole.base));
+    OpBuilder::InsertionGuard guard(b);
+    b.setInsertionPointToStart(
+        scf::IfOp::create(b, from.equals(to).equals(0)).thenBlock());
+    copy(old, whole);
+  }
+
+  void rewrite(func::ReturnOp op) {
+    for (auto [value, result] : llvm::zip(op.getOperands(), results)) {
+      Strided view = views[value];
+      if (view.base != result)
+        copy(view, Strided::dense(b, result, view.sizes));
+      if (!cast<MemRefType>(result.getType()).hasStaticShape())
+        DeclareResultOp::create(b, result, view.sizes);
+    }
+    func::ReturnOp::create(b);
+  }
+
+  //===--------------------------------------------------------------------===//
+  // Views
+  //===--------------------------------------------------------------------===//
+
+  template <typename SliceOpT>
+  Strided getSlice(const Strided &whole, SliceOpT op) {
+    Strided slice{whole.base, whole.offset};
+    llvm::SmallBitVector dropped = op.getDroppedDims();
+    for (auto [dim, offset, size, step] : llvm::enumerate(
+             getValues(op.getMixedOffsets()), getValues(op.getMixedSizes()),
+             getValues(op.getMixedStrides()))) {
+      Int stride(b, whole.strides[dim]);
+      slice.offset = stride * offset + slice.offset;
+      if (dropped[dim])
+        continue;
+      slice.sizes.push_back(size);
+      slice.strides.push_back(stride * step);
+    }
+    return slice;
+  }
+
+  void rewrite(tensor::ExtractSliceOp op) {
+    Strided slice = getSlice(views[op.getSource()], op);
+    views[op] = slice;
+  }
+
+  void rewrite(tensor::CastOp op) {
+    Strided view = views[op.getSource()];
+    for (auto [size, known] : llvm::zip(view.sizes, op.getType().getShape()))
+      if (ShapedType::isStatic(known))
+        size = arith::ConstantIndexOp::create(b, known);
+    views[op] = view;
+  }
+
+  void rewrite(tensor::ExpandShapeOp op) {
+    Strided source = views[op.getSrc()];
+    Strided view =
+        Strided::dense(b, source.base, getValues(op.getMixedOutputShape()));
+    view.offset = source.offset;
+    for (auto [inner, group] :
+         llvm::zip(source.strides, op.getReassociationIndices())) {
+      Int stride(b, inner);
+      for (int64_t dim : llvm::reverse(group))
+        view.strides[dim] = std::exchange(stride, stride * view.sizes[dim]);
+    }
+    views[op] = view;
+  }
+
+  /// Whether `outer` is known to be `inner` times `size`.
+  bool isProduct(Value outer, Value inner, Value size) {
+    Value product = Int(b, inner) * size;
+    auto made = outer.getDefiningOp<arith::MulIOp>();
+    return isEqualConstantIntOrValue(outer, product) ||
+           (made &&
+            (llvm::equal(made->getOperands(), ValueRange{inner, size}) ||
+             llvm::equal(made->getOperands(), ValueRange{size, inner})));
+  }
+
+  /// Fails unless each group is evenly spaced in memory.
+  std::optional<Strided> collapse(const Strided &source,
+                                  ArrayRef<ReassociationIndices> groups,
+                                  bool isDense) {
+    Strided view{source.base, source.offset};
+    for (const ReassociationIndices &group : groups) {
+      Int size(b, arith::ConstantIndexOp::create(b, 1));
+      Value stride = source.strides[group.back()];
+      std::optional<int64_t> inner;
+      for (int64_t dim : llvm::reverse(group)) {
+        if (getStaticValue(source.sizes[dim]) == 1)
+          continue;
+        if (inner && !isDense &&
+            !isProduct(source.strides[dim], source.strides[*inner],
+                       source.sizes[*inner]))
+          return std::nullopt;
+        stride = inner ? stride : source.strides[dim];
+        size = size * source.sizes[dim];
+        inner = dim;
+      }
+      view.sizes.push_back(size);
+      view.strides.push_back(stride);
+    }
+    return view;
+  }
+
+  static bool isDense(Value value) {
+    Operation *op = value.getDefiningOp();
+    return op && isReshape(op) ? isDense(op->getOperand(0))
+                               : !isa_and_present<tensor::ExtractSliceOp>(op);
+  }
+
+  void rewrite(tensor::CollapseShapeOp op) {
+    Strided source = views[op.getSrc()];
+    std::optional<Strided> view =
+        collapse(source, op.getReassociationIndices(), isDense(op.getSrc()));
+    if (!view) {
+      std::optional<unsigned> index = findResult(op);
+      Strided packed = index ? Strided::dense(b, results[*index], source.sizes)
+                             : allocate(op.getSrcType(), source.sizes);
+      copy(source, packed);
+      view = collapse(packed, op.getReassociationIndices(), /*isDense=*/true);
+    }
+    views[op] = *view;
+  }
+
+  bool rewrite(tensor::DimOp op) {
+    std::optional<int64_t> dim = op.getConstantIndex();
+    ArrayRef<Value> sizes = views[op.getSource()].sizes;
+    if (!dim || *dim < 0 || *dim >= std::ssize(sizes))
+      return false;
+    op.replaceAllUsesWith(sizes[*dim]);
+    return true;
+  }
+
+  func::FuncOp function;
+  ImplicitLocOpBuilder b;
+  DenseMap<Value, Strided> views;
+  SmallVector<Value> results;
+  SmallVector<int64_t> inPlace;
+  SmallVector<Operation *> converted;
+};
+
+struct Bufferize : tc::impl::TCBufferizeBase<Bufferize> {
+  void runOnOperation() override {
+    // A function on memrefs is written for the tile level already.
+    func::FuncOp function = getOperation();
+    if (!function.isExternal() && function.getBody().hasOneBlock() &&
+        llvm::none_of(function.getArgumentTypes(),
+                      llvm::IsaPred<BaseMemRefType>) &&
+        failed(Bufferizer(function).run()))
+      signalPassFailure();
+  }
+};
+} // namespace

@@ -1,0 +1,256 @@
+//===- CheckShapes.cpp - Run-time checks of sizes -------------------------===//
+
+#include "tc/Dialect/TC/Transforms/Passes.h"
+#include "tc/Dialect/TC/Utils/Fused.h"
+#include "tc/Dialect/Tile/Utils/Arithmetic.h"
+#include "tc/Runtime/HostAbi.h"
+
+#include "mlir/Dialect/Arith/Utils/Utils.h"
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
+#include "llvm/Support/FormatVariadic.h"
+
+namespace mlir::tc {
+#define GEN_PASS_DEF_TCCHECKSHAPES
+#include "tc/Dialect/TC/Transforms/Passes.h.inc"
+} // namespace mlir::tc
+
+using namespace mlir;
+using namespace mlir::tc;
+using tile::Int;
+
+/// Far more than any device holds, and few enough that no offset overflows.
+static constexpr int64_t kMaxElements = int64_t{1} << 48;
+
+static LogicalResult checkType(Value value) {
+  if (!isa<TensorType>(value.getType()))
+    return success();
+  auto type = dyn_cast<RankedTensorType>(value.getType());
+  if (!type || type.getRank() > TC_MAX_RANK || type.getEncoding())
+    return emitError(value.getLoc(), "a tensor needs a rank of at most ")
+           << int{TC_MAX_RANK} << " and no encoding, unlike "
+           << value.getType();
+  Type element = type.getElementType();
+  if (!isa<Float8E4M3FNType, Float8E5M2Type, Float16Type, BFloat16Type,
+           Float32Type, Float64Type>(element) &&
+      !(element.isSignlessInteger() &&
+        llvm::is_contained({1u, 8u, 16u, 32u, 64u},
+                           element.getIntOrFloatBitWidth())))
+    return emitError(value.getLoc(), "tensors of ")
+           << element << " are not supported";
+  uint64_t elements = 1;
+  for (int64_t size : type.getShape())
+    elements = llvm::SaturatingMultiply<uint64_t>(elements,
+                                                  std::max<int64_t>(size, 1));
+  if (elements > kMaxElements)
+    return emitError(value.getLoc()) << type << " has more than the limit of "
+                                     << kMaxElements << " elements";
+  return success();
+}
+
+namespace {
+/// Emits the checks of one op, before it.
+class Checker {
+public:
+  explicit Checker(Operation *op) : op(op), b(op->getLoc(), op) {}
+
+  LogicalResult run() {
+    llvm::TypeSwitch<Operation *>(op)
+        .Case<MatmulOp, linalg::LinalgOp, tensor::ExtractSliceOp,
+              tensor::InsertSliceOp, tensor::ExpandShapeOp, tensor::CastOp,
+              tensor::ConcatOp, tensor::PadOp>(
+            [&](auto known) { check(known); })
+        .Case<tensor::EmptyOp, tensor::SplatOp>([&](auto made) {
+          for (Value size : made.getDynamicSizes())
+            require(Int(b, size) < kMaxElements,
+                    "a size is negative or too large");
+        })
+        .Default([&](Operation *) {
+          if (op->hasTrait<OpTrait::Elementwise>())
+            checkElementwise();
+        });
+    return success(ok);
+  }
+
+private:
+  Int getSize(Value tensor, int64_t dim) {
+    int64_t rank = cast<ShapedType>(tensor.getType()).getRank();
+    return {b,
+            b.createOrFold<tensor::DimOp>(tensor, dim < 0 ? rank + dim : dim)};
+  }
+  Int getInt(OpFoldResult mixed) {
+    return {b, getValueOrCreateConstantIndexOp(b, b.getLoc(), mixed)};
+  }
+
+  void require(Value condition, const Twine &problem) {
+    if (matchPattern(condition, m_One()))
+      return;
+    if (matchPattern(condition, m_Zero())) {
+      op->emitOpError("cannot run: ") << problem;
+      ok = false;
+      return;
+    }
+    std::string where;
+    if (auto file = op->getLoc()->findInstanceOf<FileLineColLoc>())
+      where = llvm::formatv(" at {0}:{1}:{2}", file.getFilename().getValue(),
+                            file.getLine(), file.getColumn());
+    cf::AssertOp::create(
+        b, condition,
+        (op->getName().getStringRef() + where + ": " + problem).str());
+  }
+
+  void requireShape(Value tensor, ArrayRef<int64_t> shape) {
+    for (auto [dim, size] : llvm::enumerate(shape))
+      if (ShapedType::isStatic(size))
+        require(getSize(tensor, dim).equals(size),
+                "size " + Twine(dim) + " is not " + Twine(size));
+  }
+
+  void check(MatmulOp matmul) {
+    Value lhs = matmul.getA(), rhs = matmul.getB();
+    require(getSize(lhs, matmul.getTransposeA() ? -2 : -1)
+                .equals(getSize(rhs, matmul.getTransposeB() ? -1 : -2)),
+            "A and B differ in K");
+    auto getSizeOrOne = [&](Value tensor, int64_t dim) {
+      return -dim <= cast<ShapedType>(tensor.getType()).getRank()
+                 ? getSize(tensor, dim)
+                 : getInt(b.getIndexAttr(1));
+    };
+    SmallVector<Value> sizes = getMatmulSizes(b, matmul);
+    for (auto [index, size] : llvm::enumerate(sizes)) {
+      int64_t dim = static_cast<int64_t>(index) - std::ssize(sizes);
+      auto broadcasts = [&](Value tensor) {
+        Int own = getSizeOrOne(tensor, dim);
+        return own.equals(size) | own.equals(1);
+      };
+      if (dim < -2)
+        require(broadcasts(lhs) & broadcasts(rhs),
+                "the batches of A and B do not broadcast");
+      if (matmul.getC())
+        require(broadcasts(matmul.getC()),
+                "C does not broadcast to the result");
+      if (!matmul.getType().isDynamicDim(index))
+        require(Int(b, size).equals(matmul.getType().getDimSize(index)),
+                "the operands do not give the result's shape");
+    }
+  }
+
+  void check(linalg::LinalgOp structured) {
+    if (!structured.hasPureTensorSemantics())
+      return;
+    DenseMap<AffineExpr, Value> loops;
+    for (OpOperand &operand : op->getOpOperands()) {
+      for (auto [dim, expr] : llvm::enumerate(
+               structured.getMatchingIndexingMap(&operand).getResults())) {
+        Int size = getSize(operand.get(), dim);
+        if (isa<AffineDimExpr>(expr))
+          require(size.equals(loops.try_emplace(expr, size).first->second),
+                  "the operands' sizes differ");
+        else if (expr == 0)
+          require(size.equals(0).equals(0),
+                  "an operand that is broadcast is empty");
+      }
+    }
+  }
+
+  void checkElementwise() {
+    Value first;
+    for (Value operand : op->getOperands()) {
+      auto type = dyn_cast<RankedTensorType>(operand.getType());
+      if (!type)
+        continue;
+      first = first ? first : operand;
+      for (int64_t dim : llvm::seq(type.getRank()))
+        require(getSize(operand, dim).equals(getSize(first, dim)),
+                "the operands' sizes differ");
+    }
+  }
+
+  void checkSlice(OffsetSizeAndStrideOpInterface slice, Value whole) {
+    for (auto [dim, mixedOffset, mixedSize, mixedStep] :
+         llvm::enumerate(slice.getMixedOffsets(), slice.getMixedSizes(),
+                         slice.getMixedStrides())) {
+      Int offset = getInt(mixedOffset), size = getInt(mixedSize),
+          step = getInt(mixedStep), extent = getSize(whole, dim);
+      require(step.lessSigned(1).equals(0), "a step is less than 1");
+      Int fits = (offset < extent) &
+                 (size - 1 < (extent - offset - 1) / step.maxSigned(1) + 1);
+      require(size.equals(0) | fits,
+              "the slice is out of bounds in dimension " + Twine(dim));
+    }
+  }
+
+  void check(tensor::ExtractSliceOp slice) {
+    checkSlice(slice, slice.getSource());
+  }
+
+  void check(tensor::InsertSliceOp slice) {
+    checkSlice(slice, slice.getDest());
+    llvm::SmallBitVector dropped = slice.getDroppedDims();
+    int64_t kept = 0;
+    for (auto [dim, size] : llvm::enumerate(slice.getMixedSizes()))
+      if (!dropped[dim])
+        require(getSize(slice.getSource(), kept++).equals(getInt(size)),
+                "the source's sizes are not the slice's");
+  }
+
+  void check(tensor::ExpandShapeOp expand) {
+    SmallVector<OpFoldResult> sizes = expand.getMixedOutputShape();
+    for (auto [dim, group] :
+         llvm::enumerate(expand.getReassociationIndices())) {
+      Int product = getInt(b.getIndexAttr(1));
+      for (int64_t part : group) {
+        require(getInt(sizes[part]) < kMaxElements,
+                "a size is negative or too large");
+        product = product * getInt(sizes[part]);
+      }
+      require(product.equals(getSize(expand.getSrc(), dim)),
+              "the new sizes do not multiply to the old one");
+    }
+  }
+
+  void check(tensor::CastOp cast) {
+    requireShape(cast.getSource(), cast.getType().getShape());
+  }
+
+  void check(tensor::ConcatOp concat) {
+    Value first = concat.getInputs().front();
+    for (Value input : concat.getInputs())
+      for (int64_t dim : llvm::seq(concat.getType().getRank()))
+        if (dim != static_cast<int64_t>(concat.getDim()))
+          require(getSize(input, dim).equals(getSize(first, dim)),
+                  "the operands' sizes differ");
+  }
+
+  void check(tensor::PadOp pad) {
+    for (OpFoldResult amount : llvm::concat<OpFoldResult>(
+             pad.getMixedLowPad(), pad.getMixedHighPad()))
+      require(getInt(amount) < kMaxElements,
+              "the padding is negative or too large");
+  }
+
+  Operation *op;
+  ImplicitLocOpBuilder b;
+  bool ok = true;
+};
+
+struct CheckShapes : tc::impl::TCCheckShapesBase<CheckShapes> {
+  void runOnOperation() override {
+    func::FuncOp function = getOperation();
+    if (function.isExternal())
+      return;
+    auto areSupported = [](ValueRange values) {
+      return llvm::all_of(
+          values, [](Value value) { return succeeded(checkType(value)); });
+    };
+    if (!function.getBody().hasOneBlock()) {
+      function.emitOpError("cannot be compiled: it has more than one block");
+      return signalPassFailure();
+    }
+    if (!areSupported(function.getArguments()))
+      return signalPassFailure();
+    for (Operation &op : function.front())
+      if (!areSupported(op.getResults()) || failed(Checker(&op).run()))
+        return signalPassFailure();
+  }
+};
+} // namespace

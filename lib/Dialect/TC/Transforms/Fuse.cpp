@@ -1,0 +1,278 @@
+//===- Fuse.cpp - Fewer, larger tc.fused ops ------------------------------===//
+
+#include "tc/Dialect/TC/Transforms/Passes.h"
+#include "tc/Dialect/TC/Utils/Fused.h"
+
+namespace mlir::tc {
+#define GEN_PASS_DEF_TCFUSE
+#include "tc/Dialect/TC/Transforms/Passes.h.inc"
+} // namespace mlir::tc
+
+using namespace mlir;
+using namespace mlir::tc;
+
+/// Whether `op` only rearranges an input or repeats a scalar.
+static bool isFree(FusedOp op) {
+  return op.getFactors().empty() &&
+         llvm::all_of(op.getBody()->without_terminator(),
+                      [](Operation &nested) {
+                        return nested.hasTrait<OpTrait::ConstantLike>();
+                      });
+}
+
+/// The factors of `producer`, seen from a user that reads it through `map`.
+static SmallVector<Mapped> getFactorsThrough(FusedOp producer, AffineMap map) {
+  unsigned k = map.getNumDims();
+  AffineMap withK = map.shiftDims(1, k).insertResult(
+      getAffineDimExpr(k, map.getContext()), map.getNumResults());
+  return llvm::map_to_vector(getFactors(producer), [&](Mapped factor) {
+    return Mapped{factor.value, factor.map.compose(withK)};
+  });
+}
+
+/// Whether one kernel can hold the products of both ops.
+static bool canShareKernel(FusedOp consumer, FusedOp producer, AffineMap map) {
+  if (!map.isPermutation())
+    return false;
+  // A static 1 may broadcast, which would repeat the product.
+  for (auto [size, dim] :
+       llvm::zip(producer.getOutputType().getShape(), map.getResults()))
+    if (size != consumer.getOutputType().getDimSize(
+                    cast<AffineDimExpr>(dim).getPosition()))
+      return false;
+  if (consumer.getFactors().empty())
+    return true;
+  SmallVector<Mapped> own = getFactors(consumer),
+                      other = getFactorsThrough(producer, map);
+  auto weights = cast<ShapedType>(own[1].value.getType());
+  return own.size() == 2 && other.size() == 2 && own[0] == other[0] &&
+         weights.hasStaticShape() && weights == other[1].value.getType() &&
+
+         llvm::all_of(llvm::seq(own[1].map.getNumDims()),
+                      [&](unsigned dim) {
+                        return own[1].map.isFunctionOfDim(dim) ==
+                               other[1].map.isFunctionOfDim(dim);
+                      }) &&
+         consumer.getTf32() == producer.getTf32() &&
+         consumer.getScheduleAttr() == producer.getScheduleAttr();
+}
+
+static bool canFuse(FusedOp consumer, Mapped input) {
+  auto producer = input.value.getDefiningOp<FusedOp>();
+  return producer && (isFree(producer) ||
+                      (producer->hasOneUse() &&
+                       (producer.getFactors().empty() ||
+                        canShareKernel(consumer, producer, input.map))));
+}
+
+/// Replaces input `index` of `consumer` by its producer's operands and region.
+static void fuseInput(FusedOp consumer, unsigned index) {
+  SmallVector<Mapped> factors = getFactors(consumer),
+                      inputs = getInputs(consumer);
+  Mapped fused = inputs[index];
+  auto producer = fused.value.getDefiningOp<FusedOp>();
+  Block *body = consumer.getBody();
+  BlockArgument replaced = body->getArgument(consumer.getNumProducts() + index);
+
+  IRMapping mapping;
+  ArrayRef<BlockArgument> arguments = producer.getBody()->getArguments();
+  if (!producer.getFactors().empty()) {
+    for (BlockArgument sum :
+         llvm::reverse(arguments.take_front(producer.getNumProducts())))
+      mapping.map(sum, body->insertArgument(consumer.getNumProducts(),
+                                            sum.getType(), sum.getLoc()));
+    llvm::append_range(factors,
+                       llvm::drop_begin(getFactorsThrough(producer, fused.map),
+                                        factors.empty() ? 0 : 1));
+    consumer.setTf32(producer.getTf32());
+    consumer.setScheduleAttr(producer.getScheduleAttr());
+    consumer->setLoc(producer.getLoc());
+  }
+  for (auto [input, element] :
+       llvm::zip(getInputs(producer),
+                 arguments.drop_front(producer.getNumProducts()))) {
+    inputs.push_back({input.value, input.map.compose(fused.map)});
+    mapping.map(element,
+                body->addArgument(element.getType(), element.getLoc()));
+  }
+  OpBuilder b = OpBuilder::atBlockBegin(body);
+  for (Operation &op : producer.getBody()->without_terminator())
+    b.clone(op, mapping);
+  replaced.replaceAllUsesWith(mapping.lookupOrDefault(producer.getYielded()));
+  body->eraseArgument(replaced.getArgNumber());
+  inputs.erase(inputs.begin() + index);
+  setOperands(consumer, factors, inputs);
+}
+
+/// Drops unused and repeated inputs, so that the two sides of a diamond leave
+/// their common producer with one use.
+static void simplifyInputs(FusedOp op) {
+  SmallVector<Mapped> inputs = getInputs(op);
+  auto getElement = [&](size_t index) {
+    return op.getBody()->getArgument(op.getNumProducts() + index);
+  };
+  for (size_t index = inputs.size(); index-- > 0;) {
+    size_t first = llvm::find(inputs, inputs[index]) - inputs.begin();
+    if (first != index)
+      getElement(index).replaceAllUsesWith(getElement(first));
+    if (!getElement(index).use_empty())
+      continue;
+    op.getBody()->eraseArgument(getElement(index).getArgNumber());
+    inputs.erase(inputs.begin() + index);
+  }
+  setOperands(op, getFactors(op), inputs);
+}
+
+/// Reads a factor through the transposes and broadcasts that make it.
+static bool foldFactorView(FusedOp op) {
+  SmallVector<Mapped> factors = getFactors(op);
+  for (Mapped &factor : factors) {
+    auto view = factor.value.getDefiningOp<FusedOp>();
+    auto element = view && isFree(view)
+                       ? dyn_cast<BlockArgument>(view.getYielded())
+                       : nullptr;
+    if (!element || element.getOwner() != view.getBody())
+      continue;
+    Mapped source = getInputs(view)[element.getArgNumber()];
+    source.map = source.map.compose(factor.map);
+    // The factor's own size along K is what ends the sum.
+    if (!source.map.isFunctionOfDim(source.map.getNumDims() - 1))
+      continue;
+    factor = source;
+    setOperands(op, factors, getInputs(op));
+    return true;
+  }
+  return false;
+}
+
+/// The reshape of `input` that goes with merging each of `groups` of its user's
+/// dimensions, if it has each group whole and in order, or not at all.
+static std::optional<std::pair<SmallVector<ReassociationIndices>, AffineMap>>
+collapseInput(Mapped input, ShapedType output,
+              ArrayRef<ReassociationIndices> groups) {
+  SmallVector<ReassociationIndices> own;
+  SmallVector<AffineExpr> results;
+  ArrayRef<AffineExpr> dims = input.map.getResults();
+  ArrayRef<int64_t> shape = cast<ShapedType>(input.value.getType()).getShape();
+  MLIRContext *context = input.map.getContext();
+  for (int64_t next = 0; next < std::ssize(dims);) {
+    const auto *group =
+        llvm::find_if(groups, [&](const ReassociationIndices &candidate) {
+          return dims[next] == getAffineDimExpr(candidate.front(), context);
+        });
+    own.emplace_back();
+    if (dims[next] == 0 || shape[next] == 1) {
+      own.back().push_back(next++);
+      results.push_back(getAffineConstantExpr(0, context));
+      continue;
+    }
+    if (group == groups.end())
+      return std::nullopt;
+    for (int64_t dim : *group) {
+      if (next == std::ssize(dims) ||
+          dims[next] != getAffineDimExpr(dim, context) ||
+          shape[next] != output.getDimSize(dim))
+        return std::nullopt;
+      own.back().push_back(next++);
+    }
+    results.push_back(getAffineDimExpr(group - groups.begin(), context));
+  }
+  return std::pair(own, AffineMap::get(groups.size(), 0, results, context));
+}
+
+/// Turns f(expand(product)) into expand(f(product)), as front ends emit the
+/// former for a linear layer on a batch of sequences.
+static bool moveAboveExpand(FusedOp op) {
+  SmallVector<Mapped> inputs = getInputs(op);
+  const auto *found = llvm::find_if(inputs, [](Mapped input) {
+    auto expand = input.value.getDefiningOp<tensor::ExpandShapeOp>();
+    auto producer = expand ? expand.getSrc().getDefiningOp<FusedOp>() : nullptr;
+    return producer && !producer.getFactors().empty() &&
+           producer->hasOneUse() && expand->hasOneUse() &&
+           input.map.isIdentity() && expand.getSrcType().getRank() > 0;
+  });
+  if (!op.getFactors().empty() || found == inputs.end())
+    return false;
+  auto expand = found->value.getDefiningOp<tensor::ExpandShapeOp>();
+  SmallVector<ReassociationIndices> groups = expand.getReassociationIndices();
+  ShapedType type = op.getOutputType();
+  if (type.getShape() != expand.getType().getShape() ||
+      !llvm::all_of(inputs, [&](Mapped input) {
+        return input.value == expand || collapseInput(input, type, groups);
+      }))
+    return false;
+
+  ImplicitLocOpBuilder b(op.getLoc(), op);
+  for (Mapped &input : inputs) {
+    if (input.value == expand) {
+      input = {expand.getSrc(), b.getMultiDimIdentityMap(groups.size())};
+      continue;
+    }
+    auto [own, map] = *collapseInput(input, type, groups);
+    input.map = map;
+    if (own.size() != cast<ShapedType>(input.value.getType()).getShape().size())
+      input.value = b.createOrFold<tensor::CollapseShapeOp>(input.value, own);
+  }
+  setOperands(op, {}, inputs);
+  op.getSizesMutable().assign(
+      expand.getSrc().getDefiningOp<FusedOp>().getSizes());
+  op.getResult().setType(expand.getSrcType().clone(type.getElementType()));
+  expand->moveAfter(op);
+  op.getResult().replaceAllUsesWith(expand);
+  expand.getSrcMutable().set(op.getResult());
+  expand.getResult().setType(cast<RankedTensorType>(type));
+  return true;
+}
+
+/// Takes one step of growing `op` upwards.
+static bool grow(FusedOp op) {
+  for (auto [index, input] : llvm::enumerate(getInputs(op))) {
+    if (canFuse(op, input)) {
+      fuseInput(op, index);
+      return true;
+    }
+  }
+  return foldFactorView(op) || moveAboveExpand(op);
+}
+
+/// Erases the ops that make `values` if nothing uses them, and so on upwards.
+static void eraseUnused(ValueRange values) {
+  SetVector<Operation *> worklist;
+  auto push = [&](ValueRange operands) {
+    for (Value operand : operands)
+      if (Operation *producer = operand.getDefiningOp())
+        worklist.insert(producer);
+  };
+  push(values);
+  while (!worklist.empty()) {
+    Operation *next = worklist.pop_back_val();
+    if (!isOpTriviallyDead(next))
+      continue;
+    push(next->getOperands());
+    next->erase();
+  }
+}
+
+/// Grows `op` as far as it goes. Use counts decide that, so what each step
+/// leaves unused must go before the next.
+static void fuseInto(FusedOp op) {
+  for (bool changed = true; changed;) {
+    SmallVector<Value> before(op.getMappedOperands());
+    size_t inputs = op.getIns().size();
+    simplifyInputs(op);
+    changed = inputs != op.getIns().size() || grow(op);
+    eraseUnused(before);
+  }
+}
+
+namespace {
+struct Fuse : tc::impl::TCFuseBase<Fuse> {
+  void runOnOperation() override {
+    // Users first, so that the branches of a diamond merge before its top.
+    for (Block &block : getOperation().getBody())
+      for (Operation *op = &block.back(); op; op = op->getPrevNode())
+        if (auto fused = dyn_cast<FusedOp>(op); fused && fused.getResult())
+          fuseInto(fused);
+  }
+};
+} // namespace

@@ -1,0 +1,193 @@
+//===- Pad.cpp - Pitches that the fast copies can use ---------------------===//
+
+#include "tc/Dialect/TC/Transforms/Formats.h"
+#include "tc/Dialect/TC/Transforms/Passes.h"
+#include "tc/Dialect/TC/Utils/Fused.h"
+#include "tc/Dialect/TC/Utils/LoopNest.h"
+#include "tc/Dialect/Tile/IR/TileOps.h"
+#include "tc/Dialect/Tile/Utils/Arithmetic.h"
+
+namespace mlir::tc {
+#define GEN_PASS_DEF_TCPAD
+#include "tc/Dialect/TC/Transforms/Passes.h.inc"
+} // namespace mlir::tc
+
+using namespace mlir;
+using namespace mlir::tc;
+using tile::Int;
+
+/// A copy of `like` in new memory, whose rows run along `minor` and start at
+/// multiples of 16 bytes. If `needed` is given and false, it takes no memory.
+static Strided allocatePadded(ImplicitLocOpBuilder &b, const Strided &like,
+                              size_t minor, Value needed = {}) {
+  // Long rows start on cache lines, which then costs at most an eighth more.
+  int64_t bytes = like.getElementBytes();
+  int64_t unit =
+      (getStaticValue(like.sizes[minor]) >= 1024 / bytes ? 128 : kVectorBytes) /
+      bytes;
+  Strided padded = Strided::dense(b, like.base, like.sizes);
+  padded.strides[minor] = arith::ConstantIndexOp::create(b, 1);
+  Int count = Int(b, like.sizes[minor]).ceilDiv(unit) * unit;
+  for (size_t dim = like.getRank(); dim-- > 0;)
+    if (dim != minor)
+      padded.strides[dim] = std::exchange(count, count * like.sizes[dim]);
+  if (needed)
+    count = Int(b, needed).select(count, 0);
+  padded.base = memref::AllocOp::create(
+      b, ArrayRef(getAsOpFoldResult(Value(count))), like.getElementType());
+  return padded;
+}
+
+/// "rows of 50257 elements padded to 50304, in 77266944 bytes of workspace".
+static std::string describePadding(const Strided &padded, size_t minor) {
+  auto type = cast<MemRefType>(padded.base.getType());
+  if (!type.hasStaticShape())
+    return "rows padded to a multiple of 16 bytes, in the workspace";
+  int64_t rows = 1;
+  for (size_t dim : llvm::seq(padded.getRank()))
+    rows *= dim == minor ? 1 : getStaticValue(padded.sizes[dim]);
+  return llvm::formatv(
+      "rows of {0} elements padded to {1}, in {2} bytes of workspace",
+      getStaticValue(padded.sizes[minor]), type.getNumElements() / rows,
+      type.getNumElements() * padded.getElementBytes());
+}
+
+static bool isEmpty(Value memref) {
+  return llvm::is_contained(cast<MemRefType>(memref.getType()).getShape(), 0);
+}
+
+/// Rounds the pitch of an intermediate that a product reads or writes whole.
+static void roundPitch(memref::AllocOp alloc) {
+  auto multiplies = [](Operation *user) {
+    return cast<FusedOp>(user).getNumProducts() > 0;
+  };
+  if (alloc.getType().getRank() < 2 || alloc.getType().getShape().back() == 1 ||
+      isEmpty(alloc) ||
+      !llvm::all_of(alloc->getUsers(), llvm::IsaPred<FusedOp>) ||
+      llvm::none_of(alloc->getUsers(), multiplies))
+    return;
+  ImplicitLocOpBuilder b(alloc.getLoc(), alloc);
+  Strided dense = Strided::of(b, alloc);
+  size_t minor = dense.getRank() - 1;
+  if (Alignment::of(dense.getRowStarts(minor), dense.getElementBytes())
+          .proven == kVectorBytes)
+    return;
+  Strided padded = allocatePadded(b, dense, minor);
+  alloc.replaceAllUsesWith(padded.build(b));
+  emitRemark(alloc.getLoc(), "this intermediate has ")
+      << describePadding(padded, minor) << ", at no cost in time";
+  alloc.erase();
+}
+
+/// Whether a pass over the factor costs less than reading it slowly.
+///
+/// Ordinary loads cannot be pipelined, so anything but a small factor repays
+/// the launch. Where `cp.async` is the fast engine too, its narrow forms lose
+/// little, and repacking pays only if each element is multiplied many times.
+static bool repays(const Chip &chip, int64_t elements, int64_t depth,
+                   int64_t reuse, bool hasNarrowAsync) {
+  constexpr int64_t kSmallElements = 1 << 15, kSmallDepth = 1024,
+                    kHighReuse = 1024;
+  if (elements < kSmallElements && depth < kSmallDepth)
+    return false;
+  return chip.hasTma || !hasNarrowAsync || reuse >= kHighReuse;
+}
+
+/// `direct` if `condition` holds and `copy` if not. Both have aligned rows
+/// then.
+static Strided choose(ImplicitLocOpBuilder &b, Int condition,
+                      const Strided &direct, const Strided &copy,
+                      size_t minor) {
+  int64_t unit = kVectorBytes / direct.getElementBytes();
+  // Dividing and multiplying changes nothing, but shows the alignment.
+  auto pick = [&](Value ifDirect, Value ifCopy) -> Value {
+    return condition.select(Int(b, ifDirect), ifCopy) / unit * unit;
+  };
+  auto getMemory = [&](const Strided &view) {
+    return memref::ExtractStridedMetadataOp::create(b, view.base)
+        .getBaseBuffer();
+  };
+  Strided chosen = copy;
+  chosen.base =
+      arith::SelectOp::create(b, condition, getMemory(direct), getMemory(copy));
+  chosen.offset = pick(direct.offset, copy.offset);
+  for (size_t dim : llvm::seq(chosen.getRank()))
+    if (dim != minor)
+      chosen.strides[dim] = pick(direct.strides[dim], copy.strides[dim]);
+  return chosen;
+}
+
+static void repackFactor(FusedOp op, unsigned index) {
+  SmallVector<Mapped> factors = getFactors(op);
+  auto [memref, map] = factors[index];
+  AffineMap other = factors[index == 0].map;
+  if (isEmpty(memref) || isEmpty(op.getInto()))
+    return;
+  ImplicitLocOpBuilder b(op.getLoc(), op);
+  const Chip &chip = getChip(op);
+  Strided source = Strided::of(b, memref),
+          output = Strided::of(b, op.getInto());
+
+  // Rows may run along K or, for some formats, along a dimension of this side.
+  size_t k = *map.getResultPosition(b.getAffineDimExpr(map.getNumDims() - 1));
+  std::optional<size_t> contiguous = source.getContiguousDim();
+  bool required = contiguous != k && needsKMajor(chip, source.getElementType());
+  bool keepsOrder =
+      contiguous == k ||
+      (contiguous && !other.getResultPosition(map.getResult(*contiguous)) &&
+       !required && !prefersKMajor(chip, source.getElementType()));
+  size_t minor = keepsOrder ? *contiguous : k;
+  SmallVector<Value> starts = source.getRowStarts(minor);
+  Alignment alignment = Alignment::of(starts, source.getElementBytes());
+  if (keepsOrder && alignment.proven == kVectorBytes)
+    return;
+
+  auto multiply = [](int64_t product, Value size) {
+    return std::min(product * std::min(guessSize(size), tile::kMaxExtent),
+                    tile::kMaxExtent);
+  };
+  int64_t elements = 1, reuse = 1;
+  for (Value size : source.sizes)
+    elements = multiply(elements, size);
+  for (auto [dim, size] : llvm::enumerate(output.sizes))
+    reuse = map.isFunctionOfDim(dim) ? reuse : multiply(reuse, size);
+  if (!required && !repays(chip, elements, guessSize(source.sizes[k]), reuse,
+                           keepsOrder && alignment.proven >= 4))
+    return;
+
+  InFlightDiagnostic remark = emitRemark(op.getLoc())
+                              << (index == 0 ? "A" : "B") << " is repacked";
+  Strided packed;
+  if (keepsOrder && alignment.possible == kVectorBytes) {
+    Int aligned(
+        b, areMultiples(b, starts, kVectorBytes / source.getElementBytes()));
+    Strided copy = allocatePadded(b, source, minor, aligned.equals(0));
+    packed = choose(b, aligned, source, copy, minor);
+    Value destination = copy.build(b);
+    OpBuilder::InsertionGuard guard(b);
+    b.setInsertionPointToStart(
+        scf::IfOp::create(b, aligned.equals(0)).thenBlock());
+    createCopy(b, memref, destination);
+    remark << " in calls where its rows do not start at multiples of 16 bytes";
+  } else {
+    packed = allocatePadded(b, source, minor);
+    createCopy(b, memref, packed.build(b));
+    remark << (keepsOrder ? " with " : " with K contiguous and ")
+           << describePadding(packed, minor);
+  }
+  remark << "; that costs one more launch, which reads and writes it once";
+  op->setOperand(index, packed.build(b));
+}
+
+namespace {
+struct Pad : tc::impl::TCPadBase<Pad> {
+  void runOnOperation() override {
+    llvm::for_each(llvm::to_vector(getOperation().getOps<memref::AllocOp>()),
+                   roundPitch);
+    for (FusedOp op : llvm::to_vector(getOperation().getOps<FusedOp>()))
+      for (unsigned index :
+           llvm::seq<unsigned>(op.getInto() ? op.getFactors().size() : 0))
+        repackFactor(op, index);
+  }
+};
+} // namespace

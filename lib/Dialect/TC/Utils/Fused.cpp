@@ -1,0 +1,107 @@
+//===- Fused.cpp - Building tc.fused --------------------------------------===//
+
+#include "tc/Dialect/TC/Utils/Fused.h"
+#include "tc/Dialect/TC/Transforms/Formats.h"
+#include "tc/Dialect/Tile/Utils/Arithmetic.h"
+
+#include "mlir/Dialect/Arith/Utils/Utils.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/IR/TypeUtilities.h"
+
+using namespace mlir;
+using namespace mlir::tc;
+
+static SmallVector<Mapped> zipMaps(ValueRange values,
+                                   ArrayRef<AffineMap> maps) {
+  SmallVector<Mapped> result;
+  for (auto [value, map] : llvm::zip(values, maps))
+    result.push_back({value, map});
+  return result;
+}
+
+SmallVector<Mapped> tc::getFactors(FusedOp op) {
+  return zipMaps(op.getFactors(), op.getIndexingMaps());
+}
+
+SmallVector<Mapped> tc::getInputs(FusedOp op) {
+  return zipMaps(
+      op.getIns(),
+      ArrayRef<AffineMap>(op.getIndexingMaps()).take_back(op.getIns().size()));
+}
+
+void tc::setOperands(FusedOp op, ArrayRef<Mapped> factors,
+                     ArrayRef<Mapped> inputs) {
+  SmallVector<Value> values;
+  SmallVector<AffineMap> maps;
+  for (Mapped operand : llvm::concat<const Mapped>(factors, inputs)) {
+    values.push_back(operand.value);
+    maps.push_back(operand.map);
+  }
+  op.getFactorsMutable().assign(ArrayRef(values).take_front(factors.size()));
+  op.getInsMutable().assign(ArrayRef(values).drop_front(factors.size()));
+  op.setMapsAttr(Builder(op).getAffineMapArrayAttr(maps));
+}
+
+static FusedOp build(ImplicitLocOpBuilder &b, Type result, ValueRange sizes,
+                     Value into, ArrayRef<Mapped> factors,
+                     ArrayRef<Mapped> inputs, BodyBuilder body) {
+  auto op = FusedOp::create(b, result, ValueRange(), ValueRange(), sizes, into,
+                            b.getArrayAttr({}), UnitAttr(), ScheduleAttr());
+  setOperands(op, factors, inputs);
+  OpBuilder::InsertionGuard guard(b);
+  Block *block = b.createBlock(&op.getRegion());
+  for (size_t product = 1; product < factors.size(); ++product)
+    block->addArgument(
+        getAccumulatorType(getElementTypeOrSelf(factors[0].value)), b.getLoc());
+  for (Mapped input : inputs)
+    block->addArgument(getElementTypeOrSelf(input.value), b.getLoc());
+  YieldOp::create(b, body(block->getArguments()));
+  return op;
+}
+
+FusedOp tc::createFused(ImplicitLocOpBuilder &b, RankedTensorType type,
+                        ArrayRef<OpFoldResult> sizes, ArrayRef<Mapped> factors,
+                        ArrayRef<Mapped> inputs, BodyBuilder body) {
+  SmallVector<Value> dynamic;
+  for (auto [dim, size] : llvm::enumerate(sizes))
+    if (type.isDynamicDim(dim))
+      dynamic.push_back(getValueOrCreateConstantIndexOp(b, b.getLoc(), size));
+  return build(b, type, dynamic, Value(), factors, inputs, body);
+}
+
+void tc::createCopy(ImplicitLocOpBuilder &b, Value from, Value to) {
+  Mapped input{
+      from, b.getMultiDimIdentityMap(cast<MemRefType>(to.getType()).getRank())};
+  build(b, Type(), {}, to, {}, input,
+        [](ValueRange elements) { return elements[0]; });
+}
+
+SmallVector<Value> tc::getMatmulSizes(ImplicitLocOpBuilder &b, MatmulOp op) {
+  auto getSize = [&](TypedValue<RankedTensorType> tensor,
+                     int64_t fromEnd) -> tile::Int {
+    int64_t dim = tensor.getType().getRank() - fromEnd;
+    return {b, dim < 0 ? arith::ConstantIndexOp::create(b, 1)
+                       : b.createOrFold<tensor::DimOp>(tensor, dim)};
+  };
+  SmallVector<Value> sizes;
+  for (int64_t fromEnd = op.getType().getRank(); fromEnd > 2; --fromEnd) {
+    tile::Int lhs = getSize(op.getA(), fromEnd),
+              rhs = getSize(op.getB(), fromEnd);
+    sizes.push_back(matchPattern(Value(rhs), m_One())
+                        ? lhs
+                        : lhs.equals(1).select(rhs, lhs));
+  }
+  sizes.append({getSize(op.getA(), op.getTransposeA() ? 1 : 2),
+                getSize(op.getB(), op.getTransposeB() ? 2 : 1)});
+  return sizes;
+}
+
+Value tc::convertScalar(ImplicitLocOpBuilder &b, Value value, Type type) {
+  // Floats of one width, such as f16 and bf16, meet in f32.
+  Type own = value.getType();
+  if (own != type &&
+      own.getIntOrFloatBitWidth() == type.getIntOrFloatBitWidth())
+    value = convertScalar(b, value, b.getF32Type());
+  return convertScalarToDtype(b, b.getLoc(), value, type,
+                              /*isUnsignedCast=*/false);
+}

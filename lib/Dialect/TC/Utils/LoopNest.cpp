@@ -1,0 +1,204 @@
+//===- LoopNest.cpp - A tc.fused as a kernel sees it ----------------------===//
+
+#include "tc/Dialect/TC/Utils/LoopNest.h"
+#include "tc/Dialect/TC/Utils/Fused.h"
+#include "tc/Dialect/Tile/IR/TileOps.h"
+#include "tc/Target/Chip.h"
+
+using namespace mlir;
+using namespace mlir::tc;
+
+int64_t tc::guessSize(Value size) {
+  return getConstantIntValue(size).value_or(4096);
+}
+
+namespace {
+/// All operands over the same dimensions. A factor has K after them.
+class Normalizer {
+public:
+  Normalizer(ImplicitLocOpBuilder &b, FusedOp op)
+      : b(b), op(op), zero(arith::ConstantIndexOp::create(b, 0)),
+        one(arith::ConstantIndexOp::create(b, 1)) {
+    nest.output = Strided::of(b, op.getInto());
+    for (Mapped factor : getFactors(op))
+      nest.factors.push_back(applyMap(factor));
+    for (Mapped input : getInputs(op))
+      nest.inputs.push_back(applyMap(input));
+  }
+
+  LoopNest run() {
+    for (size_t dim = nest.getRank(); dim-- > 0;)
+      if (getStaticValue(nest.output.sizes[dim]) == 1)
+        eraseDim(dim);
+    for (size_t dim = nest.getRank(); dim-- > 1;)
+      mergeIfContiguous(dim);
+    if (nest.factors.empty())
+      orderElementwise();
+    else
+      orderProduct();
+    for (Strided &factor : nest.factors)
+      alignUnitDims(factor, factor.getContiguousDim());
+    if (!has(nest.output, nest.getRank() - 1))
+      nest.output.strides.back() = one;
+    alignUnitDims(nest.output, nest.getRank() - 1);
+    return nest;
+  }
+
+private:
+  SmallVector<Strided *> getOperands() {
+    SmallVector<Strided *> all{&nest.output};
+    for (Strided &operand : llvm::concat<Strided>(nest.factors, nest.inputs))
+      all.push_back(&operand);
+    return all;
+  }
+
+  Strided applyMap(Mapped operand) {
+    Strided own = Strided::of(b, operand.value);
+    size_t rank = operand.map.getNumDims();
+    Strided mapped{own.base, own.offset, SmallVector<Value>(rank, one),
+                   SmallVector<Value>(rank, zero)};
+    for (auto [index, expr] : llvm::enumerate(operand.map.getResults())) {
+      auto dim = dyn_cast<AffineDimExpr>(expr);
+      if (!dim || (getStaticValue(own.sizes[index]) == 1 &&
+                   dim.getPosition() < nest.getRank()))
+        continue;
+      mapped.sizes[dim.getPosition()] = own.sizes[index];
+      mapped.strides[dim.getPosition()] = own.strides[index];
+    }
+    return mapped;
+  }
+
+  static bool has(const Strided &operand, size_t dim) {
+    return getStaticValue(operand.sizes[dim]) != 1;
+  }
+
+  /// The stride of a size of 1 is never used, so it should not look misaligned;
+  /// nor may it be 0, which a view takes to have no bounds.
+  void alignUnitDims(Strided &operand, std::optional<size_t> minor) {
+    for (size_t dim : llvm::seq(operand.getRank()))
+      if (dim != minor && !has(operand, dim))
+        operand.strides[dim] = arith::ConstantIndexOp::create(b, kVectorBytes);
+  }
+
+  void eraseDim(size_t dim) {
+    for (Strided *operand : getOperands()) {
+      operand->sizes.erase(operand->sizes.begin() + dim);
+      operand->strides.erase(operand->strides.begin() + dim);
+    }
+  }
+
+  /// Makes `inner` take in the dimension before it. This also folds a batch
+  /// that shares its weights into the rows.
+  void mergeIfContiguous(size_t inner) {
+    auto getMergedSize = [&](const Strided *operand) -> std::optional<int64_t> {
+      int64_t outerSize = getStaticValue(operand->sizes[inner - 1]),
+              size = getStaticValue(operand->sizes[inner]);
+      int64_t stride = getStaticValue(operand->strides[inner]);
+      if (outerSize < 0 || size < 0 || stride < 0 ||
+          (outerSize == 1) != (size == 1) ||
+          getStaticValue(operand->strides[inner - 1]) != stride * size ||
+          outerSize * size > tile::kMaxExtent)
+        return std::nullopt;
+      return outerSize * size;
+    };
+    if (!llvm::all_of(getOperands(), [&](const Strided *operand) {
+          return getMergedSize(operand).has_value();
+        }))
+      return;
+    for (Strided *operand : getOperands())
+      operand->sizes[inner] =
+          arith::ConstantIndexOp::create(b, *getMergedSize(operand));
+    eraseDim(inner - 1);
+  }
+
+  /// Moves a dimension behind all others, or adds one of size 1 there.
+  void moveToBack(std::optional<size_t> dim) {
+    size_t rank = nest.getRank();
+    for (Strided *operand : getOperands()) {
+      operand->sizes.insert(operand->sizes.begin() + rank,
+                            dim ? Value(operand->sizes[*dim]) : one);
+      operand->strides.insert(operand->strides.begin() + rank,
+                              dim ? Value(operand->strides[*dim]) : zero);
+    }
+    if (dim)
+      eraseDim(*dim);
+  }
+
+  void setRowsAndColumns(std::optional<size_t> rows,
+                         std::optional<size_t> columns) {
+    moveToBack(rows);
+    if (rows && columns && *columns > *rows)
+      --*columns;
+    moveToBack(columns);
+  }
+
+  /// The largest eligible dimension, unless `preferred` is eligible.
+  std::optional<size_t> pickDim(std::optional<size_t> preferred,
+                                function_ref<bool(size_t)> isEligible) {
+    if (preferred && *preferred < nest.getRank() && isEligible(*preferred))
+      return preferred;
+    std::optional<size_t> best;
+    for (size_t dim :
+         llvm::make_filter_range(llvm::seq(nest.getRank()), isEligible))
+      if (!best || guessSize(nest.output.sizes[dim]) >=
+                       guessSize(nest.output.sizes[*best]))
+        best = dim;
+    return best;
+  }
+
+  /// Columns are contiguous in the output, and rows in an input that differs.
+  void orderElementwise() {
+    std::optional<size_t> columns =
+        pickDim(nest.output.getContiguousDim(), [](size_t) { return true; });
+    std::optional<size_t> transposed;
+    for (const Strided &input : nest.inputs)
+      if (input.getContiguousDim() != columns && input.getContiguousDim())
+        transposed = input.getContiguousDim();
+    setRowsAndColumns(
+        pickDim(transposed, [&](size_t dim) { return dim != columns; }),
+        columns);
+  }
+
+  /// Rows belong to the first factor alone, and columns to the others alone.
+  void orderProduct() {
+    auto pickOwnDim = [&](bool ofFirst) {
+      std::optional<size_t> preferred =
+          nest.factors[!ofFirst].getContiguousDim();
+      if (!preferred || *preferred == nest.getRank())
+        preferred = nest.output.getContiguousDim();
+      return pickDim(preferred, [&](size_t dim) {
+        return has(nest.factors[0], dim) == ofFirst &&
+               llvm::all_of(llvm::drop_begin(nest.factors),
+                            [&](const Strided &other) {
+                              return has(other, dim) != ofFirst;
+                            });
+      });
+    };
+    std::optional<size_t> rows = pickOwnDim(true), columns = pickOwnDim(false);
+    // A column-major result is the row-major result of the swapped product.
+    if (rows && columns && rows == nest.output.getContiguousDim() &&
+        nest.factors.size() == 2 && !op.getSchedule()) {
+      std::swap(rows, columns);
+      std::swap(nest.factors[0], nest.factors[1]);
+    }
+    setRowsAndColumns(rows, columns);
+
+    size_t rank = nest.getRank();
+    for (auto [index, factor] : llvm::enumerate(nest.factors)) {
+      for (SmallVector<Value> *list : {&factor.sizes, &factor.strides}) {
+        Value depth = list->pop_back_val();
+        (*list)[index == 0 ? rank - 1 : rank - 2] = depth;
+      }
+    }
+  }
+
+  ImplicitLocOpBuilder &b;
+  FusedOp op;
+  Value zero, one;
+  LoopNest nest;
+};
+} // namespace
+
+LoopNest LoopNest::of(ImplicitLocOpBuilder &b, FusedOp op) {
+  return Normalizer(b, op).run();
+}
