@@ -4,9 +4,15 @@ tc_add_library(TCRunner
   Execution.cpp
   Npy.cpp
   NumberFormat.cpp
-  Product.cpp
-  Reference.cpp
-  ReferenceMatmul.cpp
+  Reference/Conversions.cpp
+  Reference/FloatOps.cpp
+  Reference/IntegerOps.cpp
+  Reference/Interpreter.cpp
+  Reference/Matmul.cpp
+  Reference/Multiply.cpp
+  Reference/Structured.cpp
+  Reference/TensorOps.cpp
+  Reference/Tensors.cpp
   Slices.cpp
   Tensor.cpp
   TensorIO.cpp
@@ -15,5 +21,5 @@ tc_add_library(TCRunner
 set_source_files_properties(Tool.cpp PROPERTIES
   COMPILE_DEFINITIONS TC_VERSION="${PROJECT_VERSION}")
 # These touch every element, so they are optimised in any kind of build.
-set_source_files_properties(NumberFormat.cpp Product.cpp PROPERTIES
+set_source_files_properties(NumberFormat.cpp Reference/Multiply.cpp PROPERTIES
   COMPILE_OPTIONS -O3 SKIP_PRECOMPILE_HEADERS ON)

@@ -7,60 +7,92 @@
 using namespace mlir;
 using namespace mlir::tc;
 
-static double rootMeanSquare(ArrayRef<double> values) {
+static Interval<Number> getInterval(const ReferenceTensor &tensor,
+                                    int64_t index) {
+  auto widen = [](auto interval) {
+    return Interval<Number>{Number(interval.value), Number(interval.low),
+                            Number(interval.high)};
+  };
+  Element element = tensor[index];
+  return tensor.getFormat().isInteger() ? widen(element.integer)
+                                        : widen(element.real);
+}
+
+static double rootMeanSquare(const ReferenceTensor &tensor) {
   double sum = 0;
-  for (double value : values)
-    if (std::isfinite(value))
+  int64_t size = tensor.size();
+  for (int64_t i = 0; i < size; ++i)
+    if (double value = tensor[i].real.value; std::isfinite(value))
       sum += value * value;
-  return values.empty() ? 0 : std::sqrt(sum / values.size());
+  return size == 0 ? 0 : std::sqrt(sum / size);
 }
 
-void tc::applyTolerances(ReferenceTensor &expected, const NumberFormat &format,
-                         std::optional<double> relative,
-                         std::optional<double> absolute) {
-  if (!relative)
-    relative = 2 * format.getEpsilon();
-  if (!absolute)
-    absolute = format.isInteger() ? 0 : 1e-4 * rootMeanSquare(expected.values);
-  expected.bounds.resize(expected.values.size());
-  for (auto [value, bound] : llvm::zip_equal(expected.values, expected.bounds))
-    bound = std::isfinite(value) ? *absolute + *relative * std::abs(value) : 0;
+static void fillInDefaults(Tolerance &tolerance,
+                           const ReferenceTensor &expected) {
+  const NumberFormat &format = expected.getFormat();
+  if (!tolerance.relative)
+    tolerance.relative = 2 * format.getEpsilon();
+  if (!tolerance.absolute)
+    tolerance.absolute =
+        format.isInteger() ? 0 : 1e-4 * rootMeanSquare(expected);
 }
 
-Comparison tc::compare(const Tensor &actual, const ReferenceTensor &expected) {
+Comparison tc::compare(const Tensor &actual, const ReferenceTensor &expected,
+                       std::optional<Tolerance> tolerance) {
+  if (tolerance)
+    fillInDefaults(*tolerance, expected);
   Comparison result;
+  int64_t unbounded = 0;
   // The share of its bound that an error takes; among equals, its size.
-  std::pair<double, double> worst;
+  std::pair<Number, Number> worst;
+  Number worstBound = 0;
   for (int64_t i = 0, size = actual.size(); i < size; ++i) {
-    double got = actual.get(i), wanted = expected.values[i];
+    Number got = actual.get(i);
+    auto [wanted, low, high] = getInterval(expected, i);
+    bool isUnbounded = low == -HUGE_VAL && high == HUGE_VAL;
+    if (isUnbounded && (!tolerance || std::isnan(wanted))) {
+      ++unbounded;
+      continue;
+    }
     if (got == wanted || (std::isnan(got) && std::isnan(wanted)))
       continue;
-    double error = std::abs(got - wanted), bound = expected.getBound(i);
-    result.mismatches += !(error <= bound);
-    std::pair badness(std::isinf(bound) ? 0 : error / bound, error);
-    if (std::isnan(error))
-      badness = {HUGE_VAL, HUGE_VAL};
+
+    Number error = std::abs(got - wanted);
+    Number bound = got < wanted ? wanted - low : high - wanted;
+    bool passes = low <= got && got <= high;
+    if (tolerance) {
+      bound = *tolerance->absolute + *tolerance->relative * std::abs(wanted);
+      passes = std::isfinite(wanted) && error <= bound;
+    }
+    result.mismatches += !passes;
+    std::pair badness(error / bound, error);
+    if (std::isnan(badness.first))
+      badness = {passes ? 1 : HUGE_VAL, HUGE_VAL};
     if (result.worst < 0 || badness > worst) {
       result.worst = i;
       worst = badness;
+      worstBound = bound;
     }
   }
 
   llvm::raw_string_ostream stream(result.summary);
-  if (result.worst < 0) {
-    stream << "all " << actual.size() << " elements are equal";
-    return result;
-  }
   if (result.mismatches > 0)
     stream << result.mismatches << " of " << actual.size()
            << " elements are out of bounds";
+  else if (unbounded > 0)
+    stream << unbounded << " elements may have any value, and the other "
+           << actual.size() - unbounded << " are within bounds";
   else
-    stream << "all " << actual.size() << " elements are within bounds";
-  double got = actual.get(result.worst), wanted = expected.values[result.worst];
+    stream << "all " << actual.size() << " elements are "
+           << (result.worst < 0 ? "equal" : "within bounds");
+  if (result.worst < 0)
+    return result;
+  Number got = actual.get(result.worst);
+  Number wanted = getInterval(expected, result.worst).value;
   stream << "; the worst is " << actual.describeValue(got) << " for "
          << actual.describeValue(wanted) << " at "
          << actual.describeIndex(result.worst)
-         << llvm::format(" (error %.3g, bound %.3g)", std::abs(got - wanted),
-                         expected.getBound(result.worst));
+         << llvm::format(" (error %.3Lg, bound %.3Lg)", std::abs(got - wanted),
+                         worstBound);
   return result;
 }

@@ -41,6 +41,10 @@ double NumberFormat::getSmallestNormal() const {
   return std::ldexp(1.0, minExponent);
 }
 
+double NumberFormat::getLargest() const {
+  return APFloat::getLargest(*semantics).convertToDouble();
+}
+
 bool NumberFormat::fits(Number value) const {
   return value == std::trunc(value) && value >= getMin() && value <= getMax();
 }

@@ -6,7 +6,8 @@ endif()
 
 tc_add_executable(tc-unit-tests
   NumberFormatTest.cpp
-  ReferenceTest.cpp
+  ReferenceMatmulTest.cpp
+  ReferenceOpsTest.cpp
   RuntimeTest.cpp
   LINK TCRunner GTest::gtest_main)
 set_target_properties(tc-unit-tests PROPERTIES EXCLUDE_FROM_ALL ON)

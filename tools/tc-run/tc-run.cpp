@@ -53,13 +53,14 @@ private:
   bool hasTolerance() const {
     return options.rtol.getNumOccurrences() || options.atol.getNumOccurrences();
   }
-  void applyGivenTolerances(ReferenceTensor &expected, size_t result) const;
+  Tolerance getTolerance() const;
 
   /// What one result is compared with.
   struct Expectation {
     size_t result;
     StringRef origin;
     ReferenceTensor tensor;
+    std::optional<Tolerance> tolerance;
   };
 
   const RunOptions &options;
@@ -68,6 +69,7 @@ private:
   Placement placement{};
   std::unique_ptr<Executable> executable;
   Invocation invocation{};
+  std::vector<Tensor> expectedOutputs;
   std::vector<Expectation> expectations;
 };
 } // namespace
@@ -174,13 +176,12 @@ Error Run::prepareTensors() {
   return Error::success();
 }
 
-void Run::applyGivenTolerances(ReferenceTensor &expected, size_t result) const {
+Tolerance Run::getTolerance() const {
   auto given = [](const cl::opt<double> &flag) {
     return flag.getNumOccurrences() ? std::optional<double>(flag)
                                     : std::nullopt;
   };
-  applyTolerances(expected, invocation.results[result].getFormat(),
-                  given(options.rtol), given(options.atol));
+  return {given(options.rtol), given(options.atol)};
 }
 
 Error Run::readExpectedOutputs() {
@@ -189,24 +190,31 @@ Error Run::readExpectedOutputs() {
         readTensor(specification, invocation.results[index].getType());
     if (!tensor)
       return withContext("expected output " + Twine(index), tensor.takeError());
-    expectations.push_back(
-        {index, "the expected output", ReferenceTensor::from(*tensor)});
-    applyGivenTolerances(expectations.back().tensor, index);
+    expectedOutputs.push_back(std::move(*tensor));
   }
+  for (auto [index, tensor] : llvm::enumerate(expectedOutputs))
+    expectations.push_back({index, "the expected output",
+                            ReferenceTensor(tensor), getTolerance()});
   return Error::success();
 }
 
 Error Run::runReference() {
   if (!options.check)
     return Error::success();
-  return source->diagnose([&] {
+  return source->diagnose([&]() -> LogicalResult {
     auto references = computeReference(function, invocation.arguments);
     if (failed(references))
       return failure();
-    for (auto [index, tensor] : llvm::enumerate(*references)) {
-      if (hasTolerance())
-        applyGivenTolerances(tensor, index);
-      expectations.push_back({index, "the reference", std::move(tensor)});
+    for (auto [index, tensor, result] :
+         llvm::enumerate(*references, invocation.results)) {
+      if (tensor.getShape() != result.getType().getShape())
+        return function.emitError("result ")
+               << index << " is a " << result.getType()
+               << ", but the reference has the sizes (" << tensor.getShape()
+               << ")";
+      expectations.push_back(
+          {index, "the reference", std::move(tensor),
+           hasTolerance() ? std::optional(getTolerance()) : std::nullopt});
     }
     return success();
   });
@@ -240,8 +248,9 @@ Error Run::writeResults() {
 
 Error Run::compareResults() {
   Error errors = Error::success();
-  for (const auto &[index, origin, expected] : expectations) {
-    Comparison comparison = compare(invocation.results[index], expected);
+  for (const auto &[index, origin, expected, tolerance] : expectations) {
+    Comparison comparison =
+        compare(invocation.results[index], expected, tolerance);
     if (comparison.mismatches == 0)
       llvm::outs() << "result " << index << " matches " << origin << ": "
                    << comparison.summary << "\n";

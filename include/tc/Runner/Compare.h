@@ -7,12 +7,12 @@
 
 namespace mlir::tc {
 
-/// Replaces the bounds of `expected` by `absolute + relative * |value|`. By
-/// default `relative` is twice the epsilon of `format`, and `absolute` is 1e-4
-/// of the values' root mean square. For integers both are 0.
-void applyTolerances(ReferenceTensor &expected, const NumberFormat &format,
-                     std::optional<double> relative,
-                     std::optional<double> absolute);
+/// Allows errors up to `absolute + relative * |expected|`. By default
+/// `relative` is twice the format's epsilon, and `absolute` is 1e-4 of the
+/// expected values' root mean square. For integers both are 0.
+struct Tolerance {
+  std::optional<double> relative, absolute;
+};
 
 struct Comparison {
   /// How many elements are outside their bounds.
@@ -24,8 +24,9 @@ struct Comparison {
   std::string summary;
 };
 
-/// NaN matches NaN, and nothing else.
-Comparison compare(const Tensor &actual, const ReferenceTensor &expected);
+/// A tolerance replaces the intervals of `expected`. NaN matches NaN.
+Comparison compare(const Tensor &actual, const ReferenceTensor &expected,
+                   std::optional<Tolerance> tolerance = std::nullopt);
 
 } // namespace mlir::tc
 

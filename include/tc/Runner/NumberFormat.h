@@ -25,6 +25,7 @@ public:
   /// The distance from 1 to the next float; 0 for integers.
   double getEpsilon() const;
   double getSmallestNormal() const;
+  double getLargest() const;
 
   /// These three are for floats, and round to nearest, ties to even.
   double decode(uint64_t bits) const;

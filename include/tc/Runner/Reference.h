@@ -1,11 +1,11 @@
 //===- Reference.h - What a program should compute --------------*- C++ -*-===//
 //
-// An interpreter of source programs on the CPU, in f64. It knows the ops'
-// definitions and nothing of how they are lowered.
+// An interpreter of source programs on the CPU. It knows the ops' definitions
+// and nothing of how they are lowered.
 //
-// Each op's exact result is rounded to its type, as the op defines. Beside that
-// value goes a bound on how far a correct kernel can be from it, given the
-// bounds of the operands. docs/tools.md derives it.
+// Each op's exact result is rounded to its type, as the op defines. Around that
+// value goes the interval in which a correct kernel's value must lie, given the
+// intervals of the operands. docs/checking.md derives them.
 //
 //===----------------------------------------------------------------------===//
 
@@ -16,28 +16,69 @@
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 
+#include <cmath>
+
 namespace mlir::tc {
 
-struct ReferenceTensor {
-  SmallVector<int64_t> shape;
-  std::vector<double> values;
-  /// One for each value, or none if all are exact.
-  std::vector<double> bounds;
+template <typename T>
+struct Interval {
+  T value, low, high;
 
-  /// The elements of `tensor`, exactly.
-  static ReferenceTensor from(const Tensor &tensor);
-
-  double getBound(int64_t index) const {
-    return bounds.empty() ? 0 : bounds[index];
-  }
+  static Interval exactly(T value) { return {value, value, value}; }
+  /// True of a NaN too.
+  bool isExact() const { return !(low < high); }
 };
 
-/// The results of `function`. An op without a reference gets a diagnostic.
-FailureOr<SmallVector<ReferenceTensor, 1>>
-computeReference(func::FuncOp function, ArrayRef<Tensor> arguments);
+/// The element type of its tensor says which member holds.
+union Element {
+  /// An interval from -inf to inf admits NaN as well.
+  Interval<double> real;
+  /// Signed, except that an i1 is 0 or 1.
+  Interval<int64_t> integer;
 
-/// The useful floating-point operations of one call of `function`, or 0 if it
-/// is not made of ops whose count is known.
+  /// An element of which nothing is known.
+  static Element unknown(const NumberFormat &format);
+};
+
+/// A tensor or a scalar. It never changes, and copies share their elements.
+class ReferenceTensor {
+public:
+  /// Refers to `tensor`, and reads it only where it is asked to.
+  explicit ReferenceTensor(const Tensor &tensor);
+  /// `elements` is in row-major order, or is one element that stands for all.
+  ReferenceTensor(NumberFormat format, ArrayRef<int64_t> shape,
+                  std::vector<Element> elements);
+
+  const NumberFormat &getFormat() const { return format; }
+  ArrayRef<int64_t> getShape() const { return shape; }
+  int64_t size() const { return ShapedType::getNumElements(shape); }
+  bool isSplat() const { return elements && elements->size() == 1; }
+
+  /// A splat takes any index.
+  Element operator[](int64_t index) const;
+
+  ReferenceTensor reshape(ArrayRef<int64_t> newShape) const {
+    ReferenceTensor result = *this;
+    result.shape.assign(newShape);
+    return result;
+  }
+
+private:
+  NumberFormat format;
+  SmallVector<int64_t> shape;
+  const Tensor *given = nullptr;
+  std::shared_ptr<const std::vector<Element>> elements;
+};
+
+using ReferenceTensors = SmallVector<ReferenceTensor, 1>;
+
+/// The results of `function`, which may refer to `arguments`. An op without a
+/// reference gets a diagnostic.
+FailureOr<ReferenceTensors> computeReference(func::FuncOp function,
+                                             ArrayRef<Tensor> arguments);
+
+/// The useful operations in the products of one call of `function`, or 0 if
+/// some have dynamic sizes.
 double countFlops(func::FuncOp function);
 
 } // namespace mlir::tc

@@ -1,7 +1,7 @@
-//===- Product.h - A fast matrix product in f64 -----------------*- C++ -*-===//
+//===- Multiply.h - A fast matrix product in f64 ----------------*- C++ -*-===//
 
-#ifndef TC_LIB_RUNNER_PRODUCT_H
-#define TC_LIB_RUNNER_PRODUCT_H
+#ifndef TC_LIB_RUNNER_REFERENCE_MULTIPLY_H
+#define TC_LIB_RUNNER_REFERENCE_MULTIPLY_H
 
 #include <cstdint>
 #include <vector>
@@ -23,4 +23,4 @@ std::vector<double> multiply(MatrixView a, MatrixView b);
 
 } // namespace mlir::tc
 
-#endif // TC_LIB_RUNNER_PRODUCT_H
+#endif // TC_LIB_RUNNER_REFERENCE_MULTIPLY_H

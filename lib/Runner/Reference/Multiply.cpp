@@ -1,11 +1,11 @@
-//===- Product.cpp - A fast matrix product in f64 -------------------------===//
+//===- Multiply.cpp - A fast matrix product in f64 ------------------------===//
 //
 // Both operands are packed into panels a few rows wide, so that the inner loop
 // reads consecutive memory and keeps its tile of the result in registers.
 //
 //===----------------------------------------------------------------------===//
 
-#include "Product.h"
+#include "Multiply.h"
 
 #include "llvm/Support/MathExtras.h"
 #include "llvm/Support/Parallel.h"

@@ -1,34 +1,13 @@
-//===- ReferenceTest.cpp - The values and bounds of --check ---------------===//
+//===- ReferenceMatmulTest.cpp - The reference of tc.matmul ---------------===//
 
-#include "tc/Compiler/Source.h"
-#include "tc/Runner/Compare.h"
-#include "tc/Runner/TensorIO.h"
-
-#include "llvm/Support/FormatVariadic.h"
-
-#include <gtest/gtest.h>
+#include "ReferenceFixture.h"
 
 using namespace mlir;
 using namespace mlir::tc;
 
 namespace {
-class Reference : public testing::Test {
+class Matmul : public ReferenceFixture {
 protected:
-  /// Parses `text` and gives it `inputs`, or random arguments.
-  void load(const std::string &text, ArrayRef<StringRef> inputs = {}) {
-    arguments.clear();
-    source = cantFail(Source::parse(text, "test"));
-    function = cantFail(source->selectFunction(""));
-    std::mt19937_64 generator(text.size());
-    for (auto [index, type] : llvm::enumerate(function.getArgumentTypes())) {
-      arguments.push_back(cantFail(inputs.empty()
-                                       ? Tensor::create(getTensorType(type))
-                                       : readTensor(inputs[index], type)));
-      if (inputs.empty())
-        fillRandomly(arguments.back(), Distribution::Normal, generator);
-    }
-  }
-
   void loadMatmul(StringRef a, StringRef b, StringRef d, StringRef attributes,
                   ArrayRef<StringRef> inputs = {}) {
     load(llvm::formatv(R"(
@@ -39,10 +18,6 @@ protected:
       })",
                        a, b, d, attributes),
          inputs);
-  }
-
-  ReferenceTensor evaluate() {
-    return std::move(computeReference(function, arguments).value().front());
   }
 
   /// A·B over the first `depth` terms, with each partial sum cut toward zero to
@@ -65,20 +40,14 @@ protected:
     }
     return result;
   }
-
-  std::unique_ptr<Source> source;
-  func::FuncOp function;
-  std::vector<Tensor> arguments;
 };
 } // namespace
 
-using Values = std::vector<double>;
-
-TEST_F(Reference, FollowsTheTransposes) {
+TEST_F(Matmul, FollowsTheTransposes) {
   SmallVector<StringRef> inputs = {"2x2xf16=1,2,3,4", "2x2xf16=5,6,7,8"};
   auto product = [&](StringRef attributes) {
     loadMatmul("2x2xf16", "2x2xf16", "2x2xf32", attributes, inputs);
-    return evaluate().values;
+    return values();
   };
   EXPECT_EQ(product(""), (Values{19, 22, 43, 50}));
   EXPECT_EQ(product("transpose_a"), (Values{26, 30, 38, 44}));
@@ -86,14 +55,14 @@ TEST_F(Reference, FollowsTheTransposes) {
   EXPECT_EQ(product("transpose_a, transpose_b"), (Values{23, 31, 34, 46}));
 }
 
-TEST_F(Reference, BroadcastsBatches) {
+TEST_F(Matmul, BroadcastsBatches) {
   loadMatmul("2x1x1x2xf16", "3x2x1xf16", "2x3x1x1xf32", "",
              {"2x1x1x2xf16=1,2,10,20", "3x2x1xf16=1,0,0,1,1,1"});
-  EXPECT_EQ(evaluate().values, (Values{1, 2, 3, 10, 20, 30}));
+  EXPECT_EQ(values(), (Values{1, 2, 3, 10, 20, 30}));
   EXPECT_EQ(countFlops(function), 24);
 }
 
-TEST_F(Reference, ScalesAndAddsC) {
+TEST_F(Matmul, ScalesAndAddsC) {
   auto result = [&](StringRef beta, StringRef c) {
     load(llvm::formatv(R"(
       !m = tensor<2x2xbf16> !c = tensor<2xbf16>
@@ -104,22 +73,21 @@ TEST_F(Reference, ScalesAndAddsC) {
       })",
                        beta),
          {"2x2xbf16=1,2,3,4", c});
-    return evaluate().values;
+    return values();
   };
   EXPECT_EQ(result("2.0", "2xbf16=10,20"), (Values{23.5, 45, 27.5, 51}));
   EXPECT_EQ(result("0.0", "2xbf16=nan"), (Values{3.5, 5, 7.5, 11}));
 }
 
-TEST_F(Reference, RoundsOnceToTheResultType) {
+TEST_F(Matmul, RoundsOnceToTheResultType) {
   // 2049 is a tie in f16, so either neighbour is right. 2050 is not.
   loadMatmul("2x2xf16", "2x1xf16", "2x1xf16", "",
              {"2x2xf16=2048,1,2048,2", "2x1xf16=1"});
-  ReferenceTensor result = evaluate();
-  EXPECT_EQ(result.values, (Values{2048, 2050}));
-  EXPECT_EQ(result.bounds, (Values{2, 0}));
+  EXPECT_EQ(values(), (Values{2048, 2050}));
+  EXPECT_EQ(widths(), (Values{2, 0}));
 }
 
-TEST_F(Reference, AcceptsTruncationAndCatchesALostTerm) {
+TEST_F(Matmul, AcceptsTruncationAndCatchesALostTerm) {
   // The sizes leave ragged ends in each of the CPU product's blockings.
   loadMatmul("67x301xf16", "301x21xf16", "67x21xf32", "");
   ReferenceTensor expected = evaluate();
@@ -127,19 +95,19 @@ TEST_F(Reference, AcceptsTruncationAndCatchesALostTerm) {
   EXPECT_GT(compare(truncatedProduct(300), expected).mismatches, 67 * 21 * 0.8);
 }
 
-TEST_F(Reference, BoundIsNearlyReachedByBiasedSums) {
+TEST_F(Matmul, BoundIsNearlyReachedByBiasedSums) {
   // Each small term is just under one unit of the first, and is cut away.
   loadMatmul("1x4096xf16", "4096x1xf16", "1x1xf32", "",
              {"1x4096xf16=0.000244140625", "4096x1xf16=0.000488"});
   arguments[0].set(0, 1);
   arguments[1].set(0, 1);
-  ReferenceTensor expected = evaluate();
+  auto [value, low, high] = evaluate()[0].real;
   EXPECT_EQ(truncatedProduct(4096).get(0), 1);
-  EXPECT_LE(expected.values[0] - 1, expected.bounds[0]);
-  EXPECT_GT(expected.values[0] - 1, 0.99 * expected.bounds[0]);
+  EXPECT_LE(low, 1);
+  EXPECT_GT(value - 1, 0.99 * (value - low));
 }
 
-TEST_F(Reference, CarriesBoundsThroughAChain) {
+TEST_F(Matmul, CarriesBoundsThroughAChain) {
   load(R"(
     func.func @f(%a: tensor<1x2xf16>, %b: tensor<2x1xf16>, %c: tensor<1x1xf16>)
         -> tensor<1x1xf32> {
@@ -148,21 +116,52 @@ TEST_F(Reference, CarriesBoundsThroughAChain) {
       return %y : tensor<1x1xf32>
     })",
        {"1x2xf16=2048,1", "2x1xf16=1", "1x1xf16=3"});
-  ReferenceTensor result = evaluate();
-  EXPECT_EQ(result.values[0], 3 * 2048);
-  EXPECT_NEAR(result.bounds[0], 3 * 2, 0.01);
+  auto [value, low, high] = evaluate()[0].real;
+  EXPECT_EQ(value, 3 * 2048);
+  EXPECT_NEAR(high, 3 * 2050, 0.01);
 }
 
-TEST_F(Reference, NamesAnOpThatItLacks) {
-  load(R"(
-    func.func @f(%a: tensor<2xf32>) -> tensor<2xf32> {
-      %b = math.erfc %a : tensor<2xf32>
-      return %b : tensor<2xf32>
-    })");
-  std::string message = toString(source->diagnose([&]() -> LogicalResult {
-    return computeReference(function, arguments);
-  }));
-  EXPECT_TRUE(StringRef(message).starts_with(
-      "test:3:12: error: --check has no reference for 'math.erfc'"))
-      << message;
+TEST_F(Matmul, TakesSizesAndFactorsAtRunTime) {
+  const char *text = R"(
+    !t = tensor<?x?x?xf16> !c = tensor<?xf32> !d = tensor<?x?x?xf32>
+    func.func @f(%a: !t, %b: !t, %c: !c, %alpha: f32, %beta: f32) -> !d {
+      %d = tc.matmul %a, %b, %c alpha(%alpha) beta(%beta) : (!t, !t, !c, f32, f32) -> !d
+      return %d : !d
+    })";
+  load(text, {"2x1x1xf16=1,2", "1x1x2xf16=3,4", "1xf32=5", "f32=10", "f32=-1"});
+  EXPECT_EQ(values(), (Values{25, 35, 55, 75}));
+  load(text, {"1x1x1xf16=2", "1x1x1xf16=3", "1xf32=nan", "f32=1", "f32=0"});
+  EXPECT_EQ(values(), Values{6});
+  load(text, {"1x1x0xf16=", "1x0x2xf16=", "2xf32=1,2", "f32=1", "f32=3"});
+  EXPECT_EQ(values(), (Values{3, 6}));
+  load(text, {"1x0x1xf16=", "1x1x2xf16=1", "2xf32=1", "f32=1", "f32=1"});
+  EXPECT_EQ(values(), Values{});
+  load(text, {"2x1x1xf16=1", "3x1x1xf16=1", "1xf32=1", "f32=1", "f32=1"});
+  EXPECT_EQ(refusal(), "cannot broadcast the sizes (2) and (3)");
+}
+
+TEST_F(Matmul, RoundsTf32ToNearest) {
+  // 1 + 3/4 and 1 + 1/2 of a unit. The second is a tie.
+  loadMatmul("2x1xf32", "1x1xf32", "2x1xf32", R"(precision = "tf32")",
+             {"2x1xf32=1.000732421875,1.00048828125", "1x1xf32=1"});
+  ReferenceTensor result = evaluate();
+  EXPECT_EQ(result[0].real.value, 1 + 0x1p-10);
+  EXPECT_GT(result[0].real.low, 1.0009);
+  EXPECT_LE(result[1].real.low, 1);
+  EXPECT_GE(result[1].real.high, 1 + 0x1p-10);
+}
+
+TEST_F(Matmul, SplitProductsMustBeatTf32) {
+  loadMatmul("1x1xf32", "1x1xf32", "1x1xf32", "",
+             {"1x1xf32=1.0001", "1x1xf32=1"});
+  EXPECT_GT(evaluate()[0].real.low, 1.00009);
+  loadMatmul("1x1xf64", "1x1xf64", "1x1xf64", "", {"1x1xf64=1", "1x1xf64=1"});
+  EXPECT_LT(widths()[0], 1e-14);
+}
+
+TEST_F(Matmul, IntegersWrapIn32Bits) {
+  loadMatmul("1x131073xi8", "131073x1xi8", "1x1xi32", "alpha = 3.0 : f32",
+             {"1x131073xi8=-128", "131073x1xi8=-128"});
+  EXPECT_EQ(values(), Values{INT32_MIN + 3 * 16384});
+  EXPECT_EQ(widths(), Values{0});
 }

@@ -1,0 +1,171 @@
+//===- Conversions.cpp - Casts, tests of floats, and select ---------------===//
+
+#include "Interpreter.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Math/IR/Math.h"
+#include "llvm/ADT/TypeSwitch.h"
+
+#include <bit>
+
+using namespace mlir;
+using namespace mlir::tc;
+using namespace mlir::tc::reference;
+
+using Operands = ArrayRef<Element>;
+
+static bool isUnbounded(Real x) {
+  return x.low == -HUGE_VAL && x.high == HUGE_VAL;
+}
+
+/// An i1 that is `value`, or may also be its opposite.
+static Element truth(bool value, bool isCertain) {
+  return {.integer =
+              isCertain ? Integer::exactly(value) : Integer{value, 0, 1}};
+}
+
+static Element compareFloats(arith::CmpFPredicate predicate, Real a, Real b) {
+  auto holds = [&](double x, double y) {
+    return arith::applyCmpPredicate(predicate, APFloat(x), APFloat(y));
+  };
+  bool value = holds(a.value, b.value);
+  if (a.isExact() && b.isExact())
+    return truth(value, true);
+  // Try each order that the intervals allow.
+  return truth(
+      value,
+      !(a.low < b.high && holds(0, 1) != value) &&
+          !(a.high > b.low && holds(1, 0) != value) &&
+          !(a.low <= b.high && b.low <= a.high && holds(0, 0) != value) &&
+          !((isUnbounded(a) || isUnbounded(b)) && holds(NAN, 0) != value));
+}
+
+static Element classify(Operation *op, const NumberFormat &format, Real x) {
+  auto holds = [&](double y) {
+    if (isa<math::IsNaNOp>(op))
+      return std::isnan(y);
+    if (isa<math::IsInfOp>(op))
+      return std::isinf(y);
+    return std::isfinite(y) && (isa<math::IsFiniteOp>(op) ||
+                                std::abs(y) >= format.getSmallestNormal());
+  };
+  bool value = holds(x.value);
+  return truth(value,
+               !isUnbounded(x) && holds(x.low) == value &&
+                   holds(x.high) == value &&
+                   holds(x.low < 0 && x.high > 0 ? 0 : x.value) == value);
+}
+
+static Element select(const NumberFormat &format, Operands operands) {
+  Integer condition = operands[0].integer;
+  Element chosen = operands[condition.value ? 1 : 2];
+  Element other = operands[condition.value ? 2 : 1];
+  if (condition.isExact())
+    return chosen;
+  auto join = [](auto a, auto b) -> decltype(a) {
+    return {a.value, std::min(a.low, b.low), std::max(a.high, b.high)};
+  };
+  if (format.isInteger())
+    return {.integer = join(chosen.integer, other.integer)};
+  if (std::isnan(chosen.real.low) != std::isnan(other.real.low))
+    return {.real = {chosen.real.value, -HUGE_VAL, HUGE_VAL}};
+  return {.real = join(chosen.real, other.real)};
+}
+
+/// Rounds toward zero and saturates. NaN gives 0.
+static Element toInteger(const NumberFormat &format, bool isSigned, Real x) {
+  unsigned width = format.getWidth();
+  Number least = isSigned ? llvm::minIntN(width) : 0;
+  Number most = isSigned ? llvm::maxIntN(width) : llvm::maxUIntN(width);
+  auto convert = [&](double y) {
+    Number whole =
+        std::isnan(y) ? 0 : std::clamp<Number>(std::trunc(y), least, most);
+    return wrapTo(format, whole < 0 ? static_cast<int64_t>(whole)
+                                    : static_cast<uint64_t>(whole));
+  };
+  Integer range = {convert(x.value), convert(x.low), convert(x.high)};
+  if (range.low > range.high)
+    range = {range.value, format.getMin(), format.getMax()};
+  return {.integer = range};
+}
+
+static Element toFloat(const NumberFormat &from, const NumberFormat &to,
+                       bool isSigned, Integer x) {
+  auto convert = [&](int64_t y) {
+    unsigned width = from.getWidth();
+    Number exact = isSigned ? Number(llvm::SignExtend64(y, width))
+                            : Number(y & llvm::maxUIntN(width));
+    // Round to odd on the way, so that two roundings act as one.
+    auto near = static_cast<double>(exact);
+    if (to.getBytes() < 8 && near != exact &&
+        !(std::bit_cast<uint64_t>(near) & 1))
+      near = std::nextafter(near, near < exact ? HUGE_VAL : -HUGE_VAL);
+    return near;
+  };
+  auto [low, high] = std::minmax({convert(x.low), convert(x.high)});
+  if (!isSigned && x.low < 0 && x.high >= 0)
+    std::tie(low, high) = std::pair(0, convert(-1));
+  return {roundTo(to, {convert(x.value), low, high})};
+}
+
+static Element bitcast(const NumberFormat &from, const NumberFormat &to,
+                       Element x) {
+  if (!from.isInteger())
+    x.real = roundTo(from, x.real);
+  // The bits of a NaN are not known either.
+  if (from.isInteger() ? !x.integer.isExact() : !(x.real.low == x.real.high))
+    return Element::unknown(to);
+  uint64_t bits = from.isInteger()
+                      ? x.integer.value & llvm::maxUIntN(from.getWidth())
+                      : from.encode(x.real.value);
+  if (to.isInteger())
+    return {.integer = Integer::exactly(wrapTo(to, bits))};
+  return {.real = Real::exactly(to.decode(bits))};
+}
+
+ElementRule reference::getConversionRule(Operation *op) {
+  if (op->getNumOperands() == 0)
+    return nullptr;
+  NumberFormat from = getFormat(op->getOperand(0)),
+               to = getFormat(op->getResult(0));
+  // A product is rounded before anything but a sum uses it.
+  auto settle = [=](Element x) {
+    return x.real.isExact() ? x.real : roundTo(from, x.real);
+  };
+  return TypeSwitch<Operation *, ElementRule>(op)
+      .Case([&](arith::ExtFOp) {
+        return [=](Operands x) { return Element{settle(x[0])}; };
+      })
+      .Case([&](arith::TruncFOp op) -> ElementRule {
+        constexpr auto nearest = arith::RoundingMode::to_nearest_even;
+        if (op.getRoundingmode().value_or(nearest) != nearest)
+          return nullptr;
+        return [=](Operands x) { return Element{roundTo(to, settle(x[0]))}; };
+      })
+      .Case<arith::FPToSIOp, arith::FPToUIOp>([&](auto) {
+        return [=](Operands x) {
+          return toInteger(to, isa<arith::FPToSIOp>(op), settle(x[0]));
+        };
+      })
+      .Case<arith::SIToFPOp, arith::UIToFPOp>([&](auto) {
+        return [=](Operands x) {
+          return toFloat(from, to, isa<arith::SIToFPOp>(op), x[0].integer);
+        };
+      })
+      .Case([&](arith::BitcastOp) {
+        return [=](Operands x) { return bitcast(from, to, x[0]); };
+      })
+      .Case([&](arith::CmpFOp op) {
+        return [=, predicate = op.getPredicate()](Operands x) {
+          return compareFloats(predicate, settle(x[0]), settle(x[1]));
+        };
+      })
+      .Case<math::IsNaNOp, math::IsInfOp, math::IsFiniteOp, math::IsNormalOp>(
+          [&](auto) {
+            return [=](Operands x) { return classify(op, from, settle(x[0])); };
+          })
+      .Case([&](arith::SelectOp) {
+        return [=](Operands x) { return select(to, x); };
+      })
+      .Default([](Operation *) { return nullptr; });
+}

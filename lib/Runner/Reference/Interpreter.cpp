@@ -1,0 +1,251 @@
+//===- Interpreter.cpp - Runs a function op by op -------------------------===//
+
+#include "Interpreter.h"
+
+#include "tc/Dialect/TC/IR/TCOps.h"
+
+#include "mlir/Dialect/Affine/IR/AffineOps.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/Dialect/Utils/StaticValueUtils.h"
+#include "mlir/IR/DialectResourceBlobManager.h"
+#include "mlir/IR/TypeUtilities.h"
+#include "llvm/ADT/TypeSwitch.h"
+
+using namespace mlir;
+using namespace mlir::tc;
+using namespace mlir::tc::reference;
+
+LogicalResult reference::refuse(Operation *op) {
+  return op->emitError("--check has no reference for '")
+         << op->getName() << "' in this form; use --expected-output";
+}
+
+int64_t Frame::getIndex(OpFoldResult index) const {
+  if (auto value = dyn_cast<Value>(index))
+    return (*this)[value][0].integer.value;
+  return *getConstantIntValue(index);
+}
+
+SmallVector<int64_t> Frame::getIndices(ArrayRef<OpFoldResult> indices) const {
+  return llvm::map_to_vector(
+      indices, [&](OpFoldResult index) { return getIndex(index); });
+}
+
+static FailureOr<ReferenceTensor> evaluateConstant(arith::ConstantOp op) {
+  NumberFormat format = getFormat(op);
+  std::vector<Element> elements;
+  auto append = [&](const APInt &bits) {
+    uint64_t word = bits.getZExtValue();
+    elements.push_back(
+        format.isInteger()
+            ? Element{.integer = Integer::exactly(wrapTo(format, word))}
+            : Element{.real = Real::exactly(format.decode(word))});
+  };
+  Attribute value = op.getValue();
+  if (auto resource = dyn_cast<DenseResourceElementsAttr>(value)) {
+    ArrayRef<char> bytes = resource.getData();
+    if (bytes.size() != size_t(resource.size()) * format.getBytes())
+      return refuse(op);
+    for (; !bytes.empty(); bytes = bytes.drop_front(format.getBytes())) {
+      uint64_t word = 0;
+      std::memcpy(&word, bytes.data(), format.getBytes());
+      append(APInt(64, word));
+    }
+  } else if (auto dense = dyn_cast<DenseElementsAttr>(value)) {
+    for (int64_t i : llvm::seq<int64_t>(dense.isSplat() ? 1 : dense.size()))
+      append(format.isInteger()
+                 ? dense.value_begin<APInt>()[i]
+                 : (*(dense.value_begin<APFloat>() + i)).bitcastToAPInt());
+  } else if (auto real = dyn_cast<FloatAttr>(value)) {
+    append(real.getValue().bitcastToAPInt());
+  } else if (auto integer = dyn_cast<IntegerAttr>(value)) {
+    append(integer.getValue());
+  } else {
+    return refuse(op);
+  }
+  auto type = dyn_cast<ShapedType>(op.getType());
+  return ReferenceTensor(format, type ? type.getShape() : ArrayRef<int64_t>(),
+                         std::move(elements));
+}
+
+/// affine.apply, min and max: the least or the greatest of the map's results.
+static ElementRule getAffineRule(AffineMap map, bool greatest) {
+  return [=](ArrayRef<Element> operands) -> Element {
+    Builder builder(map.getContext());
+    SmallVector<Attribute> indices, results;
+    for (const Element &operand : operands)
+      indices.push_back(builder.getIndexAttr(operand.integer.value));
+    if (failed(map.constantFold(indices, results)))
+      return Element::unknown(NumberFormat::integer(64));
+    SmallVector<int64_t> values =
+        llvm::map_to_vector(results, [](Attribute result) {
+          return cast<IntegerAttr>(result).getInt();
+        });
+    return {.integer = Integer::exactly(greatest ? *llvm::max_element(values)
+                                                 : *llvm::min_element(values))};
+  };
+}
+
+static ElementRule getRule(Operation *op) {
+  if (isa<affine::AffineApplyOp, affine::AffineMinOp, affine::AffineMaxOp>(op))
+    return getAffineRule(op->getAttrOfType<AffineMapAttr>("map").getValue(),
+                         isa<affine::AffineMaxOp>(op));
+  if (op->getNumResults() != 1)
+    return nullptr;
+  for (auto get : {getConversionRule, getFloatRule, getIntegerRule})
+    if (ElementRule rule = get(op))
+      return rule;
+  return nullptr;
+}
+
+static FailureOr<ReferenceTensor> evaluateElementwise(Operation *op,
+                                                      Frame &frame) {
+  ElementRule rule = getRule(op);
+  if (!rule)
+    return refuse(op);
+  // Scalars go with every element.
+  ArrayRef<int64_t> shape;
+  SmallVector<const ReferenceTensor *> operands;
+  for (Value value : op->getOperands()) {
+    operands.push_back(&frame[value]);
+    ArrayRef<int64_t> own = operands.back()->getShape();
+    if (!shape.empty() && !own.empty() && own != shape)
+      return op->emitError("has operands of the sizes (")
+             << shape << ") and (" << own << ")";
+    if (!own.empty())
+      shape = own;
+  }
+  bool isSplat = llvm::all_of(operands, std::mem_fn(&ReferenceTensor::isSplat));
+  if (!isSplat && failed(checkSize(op, shape)))
+    return failure();
+
+  std::vector<Element> elements(isSplat ? 1
+                                        : ShapedType::getNumElements(shape));
+  SmallVector<Element, 3> inputs(operands.size());
+  for (size_t i = 0; i < elements.size(); ++i) {
+    for (size_t j = 0; j < inputs.size(); ++j)
+      inputs[j] = (*operands[j])[i];
+    elements[i] = rule(inputs);
+  }
+  return ReferenceTensor(getFormat(op->getResult(0)), shape,
+                         std::move(elements));
+}
+
+static FailureOr<ReferenceTensors>
+call(func::FuncOp function, ReferenceTensors arguments, unsigned depth) {
+  if (function.isExternal() || depth > 64)
+    return function.emitError("--check has no reference for a function that is "
+                              "recursive or has no body");
+  Frame frame;
+  frame.depth = depth;
+  return frame.run(function.front(), std::move(arguments));
+}
+
+static FailureOr<ReferenceTensors> evaluate(Operation *op, Frame &frame) {
+  auto list =
+      [](FailureOr<ReferenceTensor> result) -> FailureOr<ReferenceTensors> {
+    if (failed(result))
+      return failure();
+    return ReferenceTensors{std::move(*result)};
+  };
+  if (isa_and_nonnull<tensor::TensorDialect>(op->getDialect()))
+    return list(evaluateTensorOp(op, frame));
+  return TypeSwitch<Operation *, FailureOr<ReferenceTensors>>(op)
+      .Case([&](MatmulOp op) { return list(evaluateMatmul(op, frame)); })
+      .Case([&](linalg::LinalgOp op) { return evaluateStructured(op, frame); })
+      .Case([&](linalg::IndexOp op) {
+        return list(frame.loopIndices[op.getDim()]);
+      })
+      .Case([&](arith::ConstantOp op) { return list(evaluateConstant(op)); })
+      .Case([&](cf::AssertOp op) -> FailureOr<ReferenceTensors> {
+        if (frame.getIndex(op.getArg()) == 0)
+          return op.emitError(op.getMsg());
+        return ReferenceTensors();
+      })
+      .Case([&](func::CallOp op) {
+        return call(
+            SymbolTable::lookupNearestSymbolFrom<func::FuncOp>(
+                op, op.getCalleeAttr()),
+            llvm::map_to_vector<1>(op.getOperands(),
+                                   [&](Value value) { return frame[value]; }),
+            frame.depth + 1);
+      })
+      .Default(
+          [&](Operation *op) { return list(evaluateElementwise(op, frame)); });
+}
+
+static bool isKnownType(Type type) {
+  auto tensor = dyn_cast<RankedTensorType>(type);
+  return getNumberFormat(tensor ? tensor.getElementType() : type).has_value();
+}
+
+FailureOr<ReferenceTensors> Frame::run(Block &block,
+                                       ReferenceTensors arguments) {
+  for (auto [value, tensor] : llvm::zip(block.getArguments(), arguments))
+    known.insert_or_assign(value, std::move(tensor));
+
+  // A value is dropped after its last use, since each may take gigabytes.
+  DenseMap<Operation *, SmallVector<Value>> endsAt;
+  DenseSet<Value> seen;
+  for (Operation &op : llvm::reverse(block))
+    op.walk([&](Operation *user) {
+      for (Value operand : user->getOperands())
+        if (operand.getParentBlock() == &block && seen.insert(operand).second)
+          endsAt[&op].push_back(operand);
+    });
+
+  for (Operation &op : block.without_terminator()) {
+    if (!llvm::all_of(op.getResultTypes(), isKnownType))
+      return refuse(&op);
+    FailureOr<ReferenceTensors> results = evaluate(&op, *this);
+    if (failed(results))
+      return failure();
+    for (auto [value, tensor] : llvm::zip_equal(op.getResults(), *results)) {
+      auto type = dyn_cast<RankedTensorType>(value.getType());
+      if (type &&
+          failed(verifyCompatibleShape(type.getShape(), tensor.getShape())))
+        return op.emitError("has a result of the sizes (")
+               << tensor.getShape() << ") for " << type;
+      known.insert_or_assign(value, std::move(tensor));
+    }
+    for (Value value : endsAt.lookup(&op))
+      known.erase(value);
+  }
+  Operation *terminator = block.getTerminator();
+  if (terminator->getNumSuccessors() > 0)
+    return refuse(terminator);
+  return llvm::map_to_vector<1>(terminator->getOperands(),
+                                [&](Value value) { return known.at(value); });
+}
+
+FailureOr<ReferenceTensors> tc::computeReference(func::FuncOp function,
+                                                 ArrayRef<Tensor> arguments) {
+  if (function.getNumArguments() != arguments.size() ||
+      !llvm::all_of(function.getArgumentTypes(), isKnownType))
+    return function.emitError("--check has no reference for a function that "
+                              "is not written on tensors");
+  return call(function, llvm::to_vector_of<ReferenceTensor, 1>(arguments), 0);
+}
+
+double tc::countFlops(func::FuncOp function) {
+  double flops = 0;
+  bool isStatic = true;
+  auto count = [&](ArrayRef<int64_t> loops) {
+    isStatic &= ShapedType::isStaticShape(loops);
+    flops +=
+        std::accumulate(loops.begin(), loops.end(), 2.0, std::multiplies<>());
+  };
+  function.walk([&](MatmulOp op) {
+    SmallVector<int64_t> loops(op.getType().getShape());
+    loops.push_back(op.getK());
+    count(loops);
+  });
+  function.walk([&](linalg::LinalgOp op) {
+    if (linalg::isaContractionOpInterface(op))
+      count(op.getStaticLoopRanges());
+  });
+  return isStatic ? flops : 0;
+}

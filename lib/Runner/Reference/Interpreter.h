@@ -1,0 +1,105 @@
+//===- Interpreter.h - What the ops' references share -----------*- C++ -*-===//
+//
+// To add an op, write a function for it in a file of its own, and name the op
+// in the switch of Interpreter.cpp.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef TC_LIB_RUNNER_REFERENCE_INTERPRETER_H
+#define TC_LIB_RUNNER_REFERENCE_INTERPRETER_H
+
+#include "tc/Runner/Reference.h"
+
+#include "mlir/Dialect/Linalg/IR/LinalgInterfaces.h"
+
+namespace mlir::tc {
+class MatmulOp;
+} // namespace mlir::tc
+
+namespace mlir::tc::reference {
+
+using Real = Interval<double>;
+using Integer = Interval<int64_t>;
+
+/// The values of one call of a function.
+class Frame {
+public:
+  const ReferenceTensor &operator[](Value value) const {
+    return known.at(value);
+  }
+  int64_t getIndex(OpFoldResult index) const;
+  SmallVector<int64_t> getIndices(ArrayRef<OpFoldResult> indices) const;
+
+  /// Runs `block`, and gives the operands of its terminator. In the body of a
+  /// structured op, each scalar is a tensor of its values at many points.
+  FailureOr<ReferenceTensors> run(Block &block, ReferenceTensors arguments);
+
+  /// What linalg.index gives for each loop of the body being run.
+  SmallVector<ReferenceTensor> loopIndices;
+  /// How many calls are under way.
+  unsigned depth = 0;
+
+private:
+  DenseMap<Value, ReferenceTensor> known;
+};
+
+/// The format of the elements of `value`, which the frame has checked.
+NumberFormat getFormat(Value value);
+
+/// The error for an op, or a form of it, that has no reference.
+LogicalResult refuse(Operation *op);
+
+/// Fails if a result of `shape` would not fit in memory.
+LogicalResult checkSize(Operation *op, ArrayRef<int64_t> shape);
+
+/// The shape that NumPy's broadcasting gives to both, or an error at `op`.
+FailureOr<SmallVector<int64_t>>
+broadcastShapes(Operation *op, ArrayRef<int64_t> a, ArrayRef<int64_t> b);
+
+/// The steps through a tensor of shape `from` that broadcast it to `rank`.
+SmallVector<int64_t> getBroadcastStrides(ArrayRef<int64_t> from, size_t rank);
+
+/// Visits `offset + index·strides` for each index in `shape`, in row-major
+/// order.
+void forEachOffset(ArrayRef<int64_t> shape, ArrayRef<int64_t> strides,
+                   int64_t offset, function_ref<void(int64_t)> visit);
+
+/// The elements of `source` at those offsets.
+ReferenceTensor gather(const ReferenceTensor &source, ArrayRef<int64_t> shape,
+                       ArrayRef<int64_t> strides, int64_t offset = 0);
+
+/// Rounds as an op does. Rounding is monotonic, so the ends can be rounded
+/// alone. An fp8 format saturates.
+Real roundTo(const NumberFormat &format, Real exact);
+
+/// The integer of `format` that has the low bits of `bits`.
+int64_t wrapTo(const NumberFormat &format, uint64_t bits);
+
+/// What an elementwise op makes of one element of each operand.
+using ElementRule = std::function<Element(ArrayRef<Element>)>;
+/// Each gives null for an op that is not its own.
+ElementRule getFloatRule(Operation *op);
+ElementRule getIntegerRule(Operation *op);
+ElementRule getConversionRule(Operation *op);
+
+/// `alpha * a·b + beta * c` for stacks of matrices, with broadcasting.
+struct Product {
+  ReferenceTensor a, b;
+  std::optional<ReferenceTensor> c = std::nullopt;
+  Real alpha = Real::exactly(1), beta = Real::exactly(1);
+  bool transposeA = false, transposeB = false, tf32 = false;
+  /// Where a sum of integers wraps.
+  unsigned accumulatorWidth = 32;
+};
+FailureOr<ReferenceTensor> evaluateProduct(Operation *op,
+                                           const Product &product);
+
+FailureOr<ReferenceTensor> evaluateMatmul(MatmulOp op, Frame &frame);
+FailureOr<ReferenceTensors> evaluateStructured(linalg::LinalgOp op,
+                                               Frame &frame);
+/// Any op of the tensor dialect.
+FailureOr<ReferenceTensor> evaluateTensorOp(Operation *op, Frame &frame);
+
+} // namespace mlir::tc::reference
+
+#endif // TC_LIB_RUNNER_REFERENCE_INTERPRETER_H

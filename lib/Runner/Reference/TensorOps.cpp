@@ -1,0 +1,238 @@
+//===- TensorOps.cpp - Slices, pads and reshapes --------------------------===//
+
+#include "Interpreter.h"
+
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/Dialect/Utils/StaticValueUtils.h"
+#include "llvm/ADT/TypeSwitch.h"
+
+using namespace mlir;
+using namespace mlir::tc;
+using namespace mlir::tc::reference;
+
+namespace {
+/// Where a slice lies among the elements of a tensor.
+struct Window {
+  SmallVector<int64_t> sizes, strides;
+  int64_t offset = 0;
+};
+} // namespace
+
+/// Without `steps`, each is 1.
+static FailureOr<Window> locate(Operation *op, ArrayRef<int64_t> shape,
+                                ArrayRef<int64_t> offsets,
+                                ArrayRef<int64_t> sizes,
+                                ArrayRef<int64_t> steps = {}) {
+  Window window{llvm::to_vector(sizes),
+                getBroadcastStrides(shape, shape.size())};
+  for (size_t i = 0; i < shape.size(); ++i) {
+    int64_t step = steps.empty() ? 1 : steps[i];
+    Number last = offsets[i] + (Number(sizes[i]) - 1) * step;
+    if (sizes[i] < 0 ||
+        (sizes[i] > 0 && (std::min<Number>(offsets[i], last) < 0 ||
+                          std::max<Number>(offsets[i], last) >= shape[i])))
+      return op->emitError("reaches outside dimension ")
+             << i << " of a tensor of the sizes (" << shape << ")";
+    window.offset += sizes[i] > 0 ? offsets[i] * window.strides[i] : 0;
+    window.strides[i] *= sizes[i] > 1 ? step : 0;
+  }
+  return window;
+}
+
+static FailureOr<Window> locate(OffsetSizeAndStrideOpInterface op,
+                                ArrayRef<int64_t> shape, const Frame &frame) {
+  return locate(op, shape, frame.getIndices(op.getMixedOffsets()),
+                frame.getIndices(op.getMixedSizes()),
+                frame.getIndices(op.getMixedStrides()));
+}
+
+static LogicalResult scatter(Operation *op, const ReferenceTensor &source,
+                             const FailureOr<Window> &window,
+                             std::vector<Element> &into) {
+  if (failed(window))
+    return failure();
+  if (ShapedType::getNumElements(window->sizes) != source.size())
+    return op->emitError("puts a tensor of the sizes (")
+           << source.getShape() << ") in a slice of (" << window->sizes << ")";
+  int64_t next = 0;
+  forEachOffset(window->sizes, window->strides, window->offset,
+                [&](int64_t index) { into[index] = source[next++]; });
+  return success();
+}
+
+static FailureOr<ReferenceTensor> evaluate(tensor::ExtractSliceOp op,
+                                           Frame &frame) {
+  const ReferenceTensor &source = frame[op.getSource()];
+  FailureOr<Window> window = locate(op, source.getShape(), frame);
+  if (failed(window) || failed(checkSize(op, window->sizes)))
+    return failure();
+  SmallVector<int64_t> shape;
+  llvm::SmallBitVector dropped = op.getDroppedDims();
+  for (auto [i, size] : llvm::enumerate(window->sizes))
+    if (!dropped[i])
+      shape.push_back(size);
+  return gather(source, window->sizes, window->strides, window->offset)
+      .reshape(shape);
+}
+
+static FailureOr<ReferenceTensor> evaluate(tensor::InsertSliceOp op,
+                                           Frame &frame) {
+  const ReferenceTensor &target = frame[op.getDest()];
+  if (failed(checkSize(op, target.getShape())))
+    return failure();
+  std::vector<Element> elements(target.size());
+  for (auto [index, element] : llvm::enumerate(elements))
+    element = target[index];
+  if (failed(scatter(op, frame[op.getSource()],
+                     locate(op, target.getShape(), frame), elements)))
+    return failure();
+  return ReferenceTensor(target.getFormat(), target.getShape(),
+                         std::move(elements));
+}
+
+static FailureOr<ReferenceTensor> evaluate(tensor::PadOp op, Frame &frame) {
+  Block &body = op.getRegion().front();
+  if (!llvm::all_of(body.getArguments(), std::mem_fn(&Value::use_empty)))
+    return refuse(op);
+  FailureOr<ReferenceTensors> padding = frame.run(body, {});
+  const ReferenceTensor &source = frame[op.getSource()];
+  SmallVector<int64_t> before = frame.getIndices(op.getMixedLowPad());
+  SmallVector<int64_t> shape = frame.getIndices(op.getMixedHighPad());
+  for (auto [size, low, own] :
+       llvm::zip_equal(shape, before, source.getShape()))
+    size += low + own;
+  if (failed(padding) || failed(checkSize(op, shape)))
+    return failure();
+  std::vector<Element> elements(ShapedType::getNumElements(shape),
+                                padding->front()[0]);
+  if (failed(scatter(op, source, locate(op, shape, before, source.getShape()),
+                     elements)))
+    return failure();
+  return ReferenceTensor(source.getFormat(), shape, std::move(elements));
+}
+
+static FailureOr<ReferenceTensor> evaluate(tensor::ConcatOp op, Frame &frame) {
+  size_t axis = op.getDim();
+  SmallVector<int64_t> shape(frame[op.getInputs().front()].getShape());
+  for (Value input : op.getInputs().drop_front())
+    shape[axis] += frame[input].getShape()[axis];
+  if (failed(checkSize(op, shape)))
+    return failure();
+  std::vector<Element> elements(ShapedType::getNumElements(shape));
+  SmallVector<int64_t> offsets(shape.size()), sizes = shape;
+  for (Value input : op.getInputs()) {
+    sizes[axis] = frame[input].getShape()[axis];
+    if (failed(scatter(op, frame[input], locate(op, shape, offsets, sizes),
+                       elements)))
+      return failure();
+    offsets[axis] += sizes[axis];
+  }
+  return ReferenceTensor(getFormat(op), shape, std::move(elements));
+}
+
+static FailureOr<ReferenceTensor>
+reshape(Operation *op, const ReferenceTensor &source, ArrayRef<int64_t> shape) {
+  if (llvm::any_of(shape, [](int64_t size) { return size < 0; }) ||
+      ShapedType::getNumElements(shape) != source.size())
+    return op->emitError("cannot reshape the sizes (")
+           << source.getShape() << ") to (" << shape << ")";
+  return source.reshape(shape);
+}
+
+static FailureOr<ReferenceTensor> evaluate(tensor::ExpandShapeOp op,
+                                           Frame &frame) {
+  return reshape(op, frame[op.getSrc()],
+                 frame.getIndices(op.getMixedOutputShape()));
+}
+
+static FailureOr<ReferenceTensor> evaluate(tensor::CollapseShapeOp op,
+                                           Frame &frame) {
+  const ReferenceTensor &source = frame[op.getSrc()];
+  SmallVector<int64_t> shape;
+  for (const ReassociationIndices &group : op.getReassociationIndices())
+    shape.push_back(ShapedType::getNumElements(
+        source.getShape().slice(group.front(), group.size())));
+  return reshape(op, source, shape);
+}
+
+static FailureOr<ReferenceTensor> evaluate(tensor::ReshapeOp op, Frame &frame) {
+  const ReferenceTensor &sizes = frame[op.getShape()];
+  SmallVector<int64_t> shape;
+  for (int64_t i : llvm::seq(sizes.size()))
+    shape.push_back(sizes[i].integer.value);
+  return reshape(op, frame[op.getSource()], shape);
+}
+
+static FailureOr<ReferenceTensor> evaluate(tensor::CastOp op, Frame &frame) {
+  return frame[op.getSource()];
+}
+
+static FailureOr<ReferenceTensor> evaluate(tensor::DimOp op, Frame &frame) {
+  ArrayRef<int64_t> shape = frame[op.getSource()].getShape();
+  uint64_t index = frame.getIndex(op.getIndex());
+  if (index >= shape.size())
+    return op.emitError("asks for a dimension that its tensor lacks");
+  return ReferenceTensor(getFormat(op), {},
+                         {{.integer = Integer::exactly(shape[index])}});
+}
+
+/// One element for a result of static and dynamic sizes.
+template <typename OpTy>
+static FailureOr<ReferenceTensor> splat(OpTy op, const Frame &frame,
+                                        Element element) {
+  SmallVector<int64_t> shape = frame.getIndices(getMixedValues(
+      op.getType().getShape(), op.getDynamicSizes(), op.getContext()));
+  if (failed(checkSize(op, shape)))
+    return failure();
+  return ReferenceTensor(getFormat(op), shape, {element});
+}
+
+static FailureOr<ReferenceTensor> evaluate(tensor::EmptyOp op, Frame &frame) {
+  return splat(op, frame, Element::unknown(getFormat(op)));
+}
+
+static FailureOr<ReferenceTensor> evaluate(tensor::SplatOp op, Frame &frame) {
+  return splat(op, frame, frame[op.getInput()][0]);
+}
+
+static FailureOr<ReferenceTensor> evaluate(tensor::FromElementsOp op,
+                                           Frame &frame) {
+  std::vector<Element> elements;
+  for (Value value : op.getElements())
+    elements.push_back(frame[value][0]);
+  return ReferenceTensor(getFormat(op), op.getType().getShape(),
+                         std::move(elements));
+}
+
+/// In the body of a structured op, the indices are those of many points.
+static FailureOr<ReferenceTensor> evaluate(tensor::ExtractOp op, Frame &frame) {
+  const ReferenceTensor &source = frame[op.getTensor()];
+  ArrayRef<int64_t> points;
+  for (Value index : op.getIndices())
+    if (!frame[index].getShape().empty())
+      points = frame[index].getShape();
+  std::vector<Element> elements(ShapedType::getNumElements(points));
+  for (auto [point, element] : llvm::enumerate(elements)) {
+    int64_t offset = 0;
+    for (auto [value, size] :
+         llvm::zip_equal(op.getIndices(), source.getShape())) {
+      int64_t index = frame[value][point].integer.value;
+      if (index < 0 || index >= size)
+        return op.emitError("reads index ") << index << " of " << size;
+      offset = offset * size + index;
+    }
+    element = source[offset];
+  }
+  return ReferenceTensor(source.getFormat(), points, std::move(elements));
+}
+
+FailureOr<ReferenceTensor> reference::evaluateTensorOp(Operation *op,
+                                                       Frame &frame) {
+  using namespace tensor;
+  return TypeSwitch<Operation *, FailureOr<ReferenceTensor>>(op)
+      .Case<ExtractSliceOp, InsertSliceOp, PadOp, ConcatOp, ExpandShapeOp,
+            CollapseShapeOp, ReshapeOp, tensor::CastOp, DimOp, EmptyOp, SplatOp,
+            FromElementsOp, ExtractOp>(
+          [&](auto op) { return evaluate(op, frame); })
+      .Default(refuse);
+}

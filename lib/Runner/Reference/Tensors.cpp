@@ -1,0 +1,123 @@
+//===- Tensors.cpp - The values that the reference computes ---------------===//
+
+#include "Interpreter.h"
+
+#include "mlir/Dialect/Traits.h"
+#include "mlir/IR/TypeUtilities.h"
+#include "llvm/Support/FormatVariadic.h"
+
+using namespace mlir;
+using namespace mlir::tc;
+using namespace mlir::tc::reference;
+
+Element Element::unknown(const NumberFormat &format) {
+  if (format.isInteger())
+    return {.integer = {0, format.getMin(), format.getMax()}};
+  return {.real = {NAN, -HUGE_VAL, HUGE_VAL}};
+}
+
+ReferenceTensor::ReferenceTensor(const Tensor &tensor)
+    : format(tensor.getFormat()), shape(tensor.getType().getShape()),
+      given(&tensor) {}
+
+ReferenceTensor::ReferenceTensor(NumberFormat format, ArrayRef<int64_t> shape,
+                                 std::vector<Element> elements)
+    : format(format), shape(shape),
+      elements(std::make_shared<std::vector<Element>>(std::move(elements))) {}
+
+Element ReferenceTensor::operator[](int64_t index) const {
+  if (!given)
+    return (*elements)[elements->size() == 1 ? 0 : index];
+  Number value = given->get(given->size() == 1 ? 0 : index);
+  if (format.isInteger())
+    return {.integer = Integer::exactly(static_cast<int64_t>(value))};
+  return {.real = Real::exactly(static_cast<double>(value))};
+}
+
+NumberFormat reference::getFormat(Value value) {
+  return *getNumberFormat(getElementTypeOrSelf(value));
+}
+
+LogicalResult reference::checkSize(Operation *op, ArrayRef<int64_t> shape) {
+  double count = 1;
+  for (int64_t size : shape) {
+    if (size < 0)
+      return op->emitError("has a size of ") << size;
+    count *= size;
+  }
+  // Its operands need room too.
+  if (llvm::Error error =
+          checkHostMemory(std::min(count, 0x1p62), 3 * sizeof(Element)))
+    return op->emitError("too large for --check: ")
+           << toString(std::move(error));
+  return success();
+}
+
+FailureOr<SmallVector<int64_t>>
+reference::broadcastShapes(Operation *op, ArrayRef<int64_t> a,
+                           ArrayRef<int64_t> b) {
+  SmallVector<int64_t> shape;
+  if (OpTrait::util::getBroadcastedShape(a, b, shape))
+    return shape;
+  return op->emitError("cannot broadcast the sizes (")
+         << a << ") and (" << b << ")";
+}
+
+SmallVector<int64_t> reference::getBroadcastStrides(ArrayRef<int64_t> from,
+                                                    size_t rank) {
+  SmallVector<int64_t> strides(rank);
+  int64_t pitch = 1;
+  for (auto [size, stride] :
+       llvm::zip(llvm::reverse(from), llvm::reverse(strides))) {
+    stride = size == 1 ? 0 : pitch;
+    pitch *= size;
+  }
+  return strides;
+}
+
+void reference::forEachOffset(ArrayRef<int64_t> shape,
+                              ArrayRef<int64_t> strides, int64_t offset,
+                              function_ref<void(int64_t)> visit) {
+  if (shape.empty())
+    return visit(offset);
+  if (llvm::is_contained(shape, 0))
+    return;
+  for (int64_t i = 0, size = shape.front(), step = strides.front(); i < size;
+       ++i) {
+    if (shape.size() == 1)
+      visit(offset + i * step);
+    else
+      forEachOffset(shape.drop_front(), strides.drop_front(), offset + i * step,
+                    visit);
+  }
+}
+
+ReferenceTensor reference::gather(const ReferenceTensor &source,
+                                  ArrayRef<int64_t> shape,
+                                  ArrayRef<int64_t> strides, int64_t offset) {
+  if (source.isSplat() || (offset == 0 && ArrayRef(getBroadcastStrides(
+                                              shape, shape.size())) == strides))
+    return source.reshape(shape);
+  std::vector<Element> elements;
+  elements.reserve(ShapedType::getNumElements(shape));
+  forEachOffset(shape, strides, offset,
+                [&](int64_t index) { elements.push_back(source[index]); });
+  return {source.getFormat(), shape, std::move(elements)};
+}
+
+Real reference::roundTo(const NumberFormat &format, Real exact) {
+  double limit = format.getBytes() == 1 ? format.getLargest() : HUGE_VAL;
+  auto round = [&](double x) {
+    return format.round(std::clamp(x, -limit, limit));
+  };
+  if (exact.isExact())
+    return Real::exactly(round(exact.value));
+  if (exact.low == -HUGE_VAL && exact.high == HUGE_VAL)
+    return {round(exact.value), exact.low, exact.high};
+  return {round(exact.value), round(exact.low), round(exact.high)};
+}
+
+int64_t reference::wrapTo(const NumberFormat &format, uint64_t bits) {
+  unsigned width = format.getWidth();
+  return width == 1 ? bits & 1 : llvm::SignExtend64(bits, width);
+}

@@ -1,0 +1,236 @@
+//===- ReferenceOpsTest.cpp - The reference of upstream ops ---------------===//
+
+#include "ReferenceFixture.h"
+
+#include "tc/Runner/Slices.h"
+
+using namespace mlir;
+using namespace mlir::tc;
+
+using Ops = ReferenceFixture;
+
+TEST_F(Ops, IntegersAreExact) {
+  load(R"(
+    !i = tensor<2xi32> !l = tensor<2xi64> !b = tensor<2xi1>
+    func.func @f(%a: !i, %b: !l) -> (!l, !i, !i, !b, !i) {
+      %wide = arith.extui %a : !i to !l
+      %0 = arith.muli %wide, %b : !l
+      %two = arith.constant dense<2> : !i
+      %1 = arith.floordivsi %a, %two : !i
+      %2 = arith.shrui %a, %two : !i
+      %3 = arith.cmpi ult, %a, %two : !i
+      %4 = arith.extsi %3 : !b to !i
+      return %0, %1, %2, %3, %4 : !l, !i, !i, !b, !i
+    })",
+       {"2xi32=-3,1", "2xi64=4294967297,9223372036854775807"});
+  EXPECT_EQ(values(0), (Values{-8589934595, INT64_MAX}));
+  EXPECT_EQ(values(1), (Values{-2, 0}));
+  EXPECT_EQ(values(2), (Values{0x3fffffff, 0}));
+  EXPECT_EQ(values(3), (Values{0, 1}));
+  EXPECT_EQ(values(4), (Values{0, -1}));
+  EXPECT_EQ(widths(0), (Values{0, 0}));
+}
+
+TEST_F(Ops, NarrowingSaturates) {
+  load(R"(
+    !f = tensor<3xf32>
+    func.func @f(%a: !f) -> (tensor<3xi8>, tensor<3xi8>, tensor<3xf8E4M3FN>) {
+      %0 = arith.fptosi %a : !f to tensor<3xi8>
+      %1 = arith.fptoui %a : !f to tensor<3xi8>
+      %2 = arith.truncf %a : !f to tensor<3xf8E4M3FN>
+      return %0, %1, %2 : tensor<3xi8>, tensor<3xi8>, tensor<3xf8E4M3FN>
+    })",
+       {"3xf32=-2.9,1000,-inf"});
+  EXPECT_EQ(values(0), (Values{-2, 127, -128}));
+  EXPECT_EQ(values(1), (Values{0, -1, 0}));
+  EXPECT_EQ(values(2), (Values{-3, 448, -448}));
+}
+
+TEST_F(Ops, OnlyValuesAtABoundaryAreInDoubt) {
+  load(R"(
+    !h = tensor<1x1xf16> !f = tensor<1x3xf32> !i = tensor<1x3xi32>
+    func.func @f(%a: !h, %b: tensor<1x3xf16>) -> (!i, !f) {
+      %x = tc.matmul %a, %b : (!h, tensor<1x3xf16>) -> !f
+      %whole = arith.fptosi %x : !f to !i
+      %0 = arith.addi %whole, %whole : !i
+      %two = arith.constant dense<2.0> : !f
+      %ten = arith.constant dense<10.0> : !f
+      %less = arith.cmpf olt, %x, %two : !f
+      %1 = arith.select %less, %two, %ten : tensor<1x3xi1>, !f
+      return %0, %1 : !i, !f
+    })",
+       {"1x1xf16=1", "1x3xf16=1.5,2,2.5"});
+  EXPECT_EQ(widths(0), (Values{0, 2, 0}));
+  EXPECT_EQ(values(1), (Values{2, 10, 10}));
+  EXPECT_EQ(widths(1), (Values{0, 8, 0}));
+}
+
+TEST_F(Ops, AdmitsAFusedMultiplyAdd) {
+  load(R"(
+    !f = tensor<1xf16>
+    func.func @f(%a: !f, %c: !f) -> (!f, tensor<1xf32>) {
+      %square = arith.mulf %a, %a : !f
+      %0 = arith.subf %square, %c : !f
+      %1 = arith.extf %square : !f to tensor<1xf32>
+      return %0, %1 : !f, tensor<1xf32>
+    })",
+       {"1xf16=1.0009765625", "1xf16=1.001953125"});
+  auto [value, low, high] = evaluate()[0].real;
+  EXPECT_EQ((Values{value, low, high}), (Values{0, 0, 0x1p-20}));
+  EXPECT_EQ(widths(1), Values{0});
+}
+
+/// An epilogue in f32, on any sum that a kernel may have, is within the bounds.
+/// They still catch an error of one part in a thousand.
+TEST_F(Ops, IntervalsHoldAndAreTight) {
+  using Unary = float (*)(float);
+#define CASE(name) std::pair<const char *, Unary>(#name, name##f)
+  for (auto [name, unary] :
+       {CASE(exp), CASE(tanh), CASE(erf), CASE(sin), CASE(cos), CASE(tan),
+        CASE(cosh), CASE(cbrt), CASE(sqrt), CASE(log)}) {
+#undef CASE
+    load(llvm::formatv(R"(
+      !h = tensor<32x32xf16> !f = tensor<32x32xf32>
+      func.func @f(%a: !h, %b: !h) -> (!f, !f) {{
+        %x = tc.matmul %a, %b {{alpha = 0.25 : f32} : (!h, !h) -> !f
+        %y = math.{0} %x : !f
+        %z = arith.divf %x, %y : !f
+        return %x, %z : !f, !f
+      })",
+                       name));
+    ReferenceTensor sums = evaluate(0), expected = evaluate(1);
+    Tensor result =
+        cantFail(Tensor::create(getTensorType(function.getResultTypes()[1])));
+    auto mismatches = [&](double share, double factor) {
+      for (int64_t i = 0; i < result.size(); ++i) {
+        float x = std::lerp(sums[i].real.low, sums[i].real.high, share);
+        result.set(i, factor * (x / unary(x)));
+      }
+      return compare(result, expected).mismatches;
+    };
+    for (double share : {0.0, 0.3, 0.5, 1.0})
+      EXPECT_EQ(mismatches(share, 1), 0) << name;
+    // Half of the roots and logarithms are NaN.
+    EXPECT_GT(mismatches(0.5, 1.001),
+              name[1] == 'q' || name[0] == 'l' ? 450 : 950)
+        << name;
+  }
+}
+
+TEST_F(Ops, SaysWhatItCannotBound) {
+  load(R"(
+    func.func @f(%a: tensor<2xf32>) -> tensor<3xf32> {
+      %empty = tensor.empty() : tensor<3xf32>
+      %0 = tensor.insert_slice %a into %empty[0] [2] [2] : tensor<2xf32> into tensor<3xf32>
+      return %0 : tensor<3xf32>
+    })",
+       {"2xf32=1,2"});
+  Tensor result =
+      cantFail(readTensor("3xf32=1,nan,2", function.getResultTypes()[0]));
+  EXPECT_EQ(compare(result, evaluate()).summary,
+            "1 elements may have any value, and the other 2 are within bounds");
+}
+
+TEST_F(Ops, MovesElements) {
+  const char *text = R"(
+    func.func private @size(%t: tensor<?xi8>) -> index {
+      %zero = arith.constant 0 : index
+      %n = tensor.dim %t, %zero : tensor<?xi8>
+      return %n : index
+    }
+    func.func @f(%a: tensor<?x3xi8>, %row: index) -> (tensor<?xi8>, tensor<?xi8>) {
+      %s = tensor.extract_slice %a[%row, 0] [1, 2] [1, 2] : tensor<?x3xi8> to tensor<2xi8>
+      %nine = arith.constant 9 : i8
+      %p = tensor.pad %s low[%row] high[1] {
+      ^bb0(%i: index):
+        tensor.yield %nine : i8
+      } : tensor<2xi8> to tensor<?xi8>
+      %n = call @size(%p) : (tensor<?xi8>) -> index
+      %column = tensor.expand_shape %p [[0, 1]] output_shape [%n, 1] : tensor<?xi8> into tensor<?x1xi8>
+      %nines = tensor.splat %nine[%n] : tensor<?x1xi8>
+      %both = tensor.concat dim(1) %column, %nines : (tensor<?x1xi8>, tensor<?x1xi8>) -> tensor<?x2xi8>
+      %flat = tensor.collapse_shape %both [[0, 1]] : tensor<?x2xi8> into tensor<?xi8>
+      return %p, %flat : tensor<?xi8>, tensor<?xi8>
+    })";
+  load(text, {"2x3xi8=1,2,3,4,5,6", "index=1"});
+  EXPECT_EQ(values(0), (Values{9, 4, 6, 9}));
+  EXPECT_EQ(values(1), (Values{9, 9, 4, 9, 6, 9, 9, 9}));
+  load(text, {"2x3xi8=1", "index=2"});
+  EXPECT_EQ(refusal(),
+            "reaches outside dimension 0 of a tensor of the sizes (2, 3)");
+}
+
+TEST_F(Ops, FollowsIndexingMaps) {
+  load(R"(
+    !a = tensor<2x3xf32> !t = tensor<3x2xf32> !v = tensor<2xf32>
+    func.func @f(%a: !a, %v: !v) -> (!t, !v, !t, tensor<2x2xf32>) {
+      %e = tensor.empty() : !t
+      %0 = linalg.transpose ins(%a : !a) outs(%e : !t) permutation = [1, 0]
+      %1 = linalg.reduce { arith.addf } ins(%a : !a) outs(%v : !v) dimensions = [1]
+      %2 = linalg.generic {
+          indexing_maps = [affine_map<(i, j) -> (i)>, affine_map<(i, j) -> (j, i)>],
+          iterator_types = ["parallel", "parallel"]} ins(%v : !v) outs(%e : !t) {
+      ^bb0(%x: f32, %out: f32):
+        %j = linalg.index 1 : index
+        %whole = arith.index_cast %j : index to i32
+        %real = arith.sitofp %whole : i32 to f32
+        %sum = arith.addf %x, %real : f32
+        linalg.yield %sum : f32
+      } -> !t
+      %one = arith.constant 1.0 : f32
+      %f = tensor.empty() : tensor<2x2xf32>
+      %ones = linalg.fill ins(%one : f32) outs(%f : tensor<2x2xf32>) -> tensor<2x2xf32>
+      %3 = linalg.contract indexing_maps = [affine_map<(i, j, k) -> (k, i)>,
+          affine_map<(i, j, k) -> (j, k)>, affine_map<(i, j, k) -> (j, i)>]
+          ins(%2, %a : !t, !a) outs(%ones : tensor<2x2xf32>) -> tensor<2x2xf32>
+      return %0, %1, %2, %3 : !t, !v, !t, tensor<2x2xf32>
+    })",
+       {"2x3xf32=1,2,3,4,5,6", "2xf32=10,20"});
+  EXPECT_EQ(values(0), (Values{1, 4, 2, 5, 3, 6}));
+  EXPECT_EQ(values(1), (Values{16, 35}));
+  EXPECT_EQ(values(2), (Values{10, 20, 11, 21, 12, 22}));
+  EXPECT_EQ(values(3), (Values{69, 129, 168, 318}));
+}
+
+TEST_F(Ops, RoundsAContractionOnce) {
+  // Term by term in f16, each 1 would be lost.
+  load(R"(
+    !a = tensor<1x2xf16> !b = tensor<2x1xf16> !c = tensor<1x1xf16>
+    func.func @f(%a: !a, %b: !b, %c: !c) -> !c {
+      %0 = linalg.matmul ins(%a, %b : !a, !b) outs(%c : !c) -> !c
+      return %0 : !c
+    })",
+       {"1x2xf16=1", "2x1xf16=1", "1x1xf16=2048"});
+  EXPECT_EQ(values(), Values{2050});
+  EXPECT_EQ(countFlops(function), 4);
+}
+
+TEST_F(Ops, ReadsOnlyTheSlicesOfAHugeArgument) {
+  source = cantFail(Source::parse(R"(
+    !huge = tensor<3x65536x65536xi8>
+    func.func @f(%a: !huge) -> tensor<2x2xi8> {
+      %s = tensor.extract_slice %a[0, 1, 5] [2, 1, 2] [2, 1, 1] : !huge to tensor<2x2xi8>
+      return %s : tensor<2x2xi8>
+    })",
+                                  "test"));
+  function = cantFail(source->selectFunction(""));
+  RankedTensorType type = getTensorType(function.getArgumentTypes()[0]);
+  arguments.push_back(cantFail(Tensor::create(
+      type, getSlicedSpans(function.getArgument(0), type.getShape()).value())));
+  ArrayRef<Span> spans = arguments[0].getSpans();
+  ASSERT_EQ(spans.size(), 2u);
+  EXPECT_EQ(spans[1].first, (int64_t{2} << 32) + 65536 + 5);
+  EXPECT_EQ(spans[1].count, 2);
+  arguments[0].set(spans[1].first + 1, 7);
+  EXPECT_EQ(values(), (Values{0, 0, 0, 7}));
+}
+
+TEST_F(Ops, NamesAnOpThatItLacks) {
+  load(R"(
+    func.func @f(%a: tensor<2xf32>) -> tensor<2xf32> {
+      %b = scf.execute_region -> tensor<2xf32> { scf.yield %a : tensor<2xf32> }
+      return %b : tensor<2xf32>
+    })");
+  EXPECT_TRUE(refusal().starts_with(
+      "--check has no reference for 'scf.execute_region'"));
+}
