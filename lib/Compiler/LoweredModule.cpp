@@ -45,6 +45,8 @@ ArrayRef<RuntimeFunction> tc::getRuntimeFunctions() {
       FUNCTION(tcrtWorkspace, "!llvm.func<ptr (ptr, i64)>"),
       FUNCTION(tcrtEncodeTiledMap,
                "!llvm.func<i32 (ptr, ptr, ptr, i32, ptr, ptr, ptr, i32)>"),
+      FUNCTION(tcrtEncodeTf32Map,
+               "!llvm.func<i32 (ptr, ptr, ptr, i32, ptr, ptr, ptr, i32)>"),
       FUNCTION(tcrtResidentClusters, "!llvm.func<i64 (ptr, ptr)>"),
       FUNCTION(tcrtLaunch, "!llvm.func<i32 (ptr, ptr, i64, ptr)>"),
   };

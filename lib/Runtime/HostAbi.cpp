@@ -37,15 +37,18 @@ static int32_t advance(TcCall *call, const TcKernel &kernel, const Step &step) {
   });
 }
 
-/// TMA moves bits, so only the width of an element matters.
-static Result<cu::MapType> getMapType(int64_t elementBytes) {
+/// Unless it rounds, TMA moves bits, so only the width of an element matters.
+static Result<cu::MapType> getMapType(int64_t elementBytes, bool isTf32) {
+  if (isTf32 && elementBytes != 4)
+    return Status::error("a tf32 map's elements have 4 bytes, not " +
+                         std::to_string(elementBytes));
   switch (elementBytes) {
   case 1:
     return cu::MapType::UInt8;
   case 2:
     return cu::MapType::UInt16;
   case 4:
-    return cu::MapType::UInt32;
+    return isTf32 ? cu::MapType::Tf32 : cu::MapType::UInt32;
   case 8:
     return cu::MapType::UInt64;
   default:
@@ -134,9 +137,10 @@ void *tcrtWorkspace(TcCall *call, int64_t bytes) {
   return call->workspace.data;
 }
 
-int32_t tcrtEncodeTiledMap(TcCall *call, void *map, void *base, int32_t rank,
-                           const int64_t *sizes, const int64_t *strides,
-                           const int64_t *box, int32_t swizzleBytes) {
+static int32_t encodeMap(TcCall *call, bool isTf32, void *map, void *base,
+                         int32_t rank, const int64_t *sizes,
+                         const int64_t *strides, const int64_t *box,
+                         int32_t swizzleBytes) {
   if (call->isQuery)
     return tcrtStatus(call);
   return advance(call, [&]() -> Status {
@@ -144,7 +148,7 @@ int32_t tcrtEncodeTiledMap(TcCall *call, void *map, void *base, int32_t rank,
     if (rank < 1 || rank > maxRank)
       return Status::error("a tensor map has 1 to 5 dimensions, not " +
                            std::to_string(rank));
-    Result<cu::MapType> type = getMapType(strides[0]);
+    Result<cu::MapType> type = getMapType(strides[0], isTf32);
     TCRT_TRY(type.status());
     Result<cu::MapSwizzle> swizzle = getMapSwizzle(swizzleBytes);
     TCRT_TRY(swizzle.status());
@@ -177,6 +181,20 @@ int32_t tcrtEncodeTiledMap(TcCall *call, void *map, void *base, int32_t rank,
       repairSmallMap(driver, map, rank, sizes, strides);
     return status;
   });
+}
+
+int32_t tcrtEncodeTiledMap(TcCall *call, void *map, void *base, int32_t rank,
+                           const int64_t *sizes, const int64_t *strides,
+                           const int64_t *box, int32_t swizzleBytes) {
+  return encodeMap(call, /*isTf32=*/false, map, base, rank, sizes, strides, box,
+                   swizzleBytes);
+}
+
+int32_t tcrtEncodeTf32Map(TcCall *call, void *map, void *base, int32_t rank,
+                          const int64_t *sizes, const int64_t *strides,
+                          const int64_t *box, int32_t swizzleBytes) {
+  return encodeMap(call, /*isTf32=*/true, map, base, rank, sizes, strides, box,
+                   swizzleBytes);
 }
 
 int64_t tcrtResidentClusters(TcCall *call, const TcKernel *kernel) {

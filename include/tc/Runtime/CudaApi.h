@@ -44,7 +44,13 @@ enum class JitOption : unsigned { ErrorLog = 5, ErrorLogBytes = 6 };
 enum class CaptureMode : unsigned { ThreadLocal = 1 };
 enum class LaunchAttributeId : unsigned { ClusterDimension = 4 };
 
-enum class MapType : unsigned { UInt8 = 0, UInt16 = 1, UInt32 = 2, UInt64 = 4 };
+enum class MapType : unsigned {
+  UInt8 = 0,
+  UInt16 = 1,
+  UInt32 = 2,
+  UInt64 = 4,
+  Tf32 = 11
+};
 enum class MapInterleave : unsigned { None = 0 };
 enum class MapSwizzle : unsigned { None = 0, B32 = 1, B64 = 2, B128 = 3 };
 enum class MapL2Promotion : unsigned { B128 = 2 };

@@ -71,6 +71,12 @@ int32_t tcrtEncodeTiledMap(TcCall *call, void *map, void *base, int32_t rank,
                            const int64_t *sizes, const int64_t *strides,
                            const int64_t *box, int32_t swizzleBytes);
 
+/// The same for a tensor of f32, which loads through the map round to the
+/// nearest tf32.
+int32_t tcrtEncodeTf32Map(TcCall *call, void *map, void *base, int32_t rank,
+                          const int64_t *sizes, const int64_t *strides,
+                          const int64_t *box, int32_t swizzleBytes);
+
 /// How many clusters of `kernel` the device holds at once (blocks, when the
 /// cluster size is 1). This is the grid of a persistent kernel. At least 1.
 int64_t tcrtResidentClusters(TcCall *call, const TcKernel *kernel);
