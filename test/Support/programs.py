@@ -23,6 +23,29 @@ ELEMENTS: dict[str, np.dtype[Any]] = {
 }
 
 
+@dataclass(frozen=True)
+class Format:
+    element: str
+    sum: str
+    chips: tuple[str, ...] = tools.CHIPS
+    attributes: tuple[str, ...] = ()
+
+
+FORMATS = {
+    "f16": Format("f16", "f32"),
+    "bf16": Format("bf16", "f32"),
+    "tf32": Format("f32", "f32", attributes=('precision = "tf32"',)),
+    "f32": Format("f32", "f32"),
+    "f64": Format("f64", "f64"),
+    "i8": Format("i8", "i32"),
+    "e4m3": Format("f8E4M3FN", "f32", ("sm_89", "sm_90a")),
+    "e5m2": Format("f8E5M2", "f32", ("sm_89", "sm_90a")),
+}
+
+# Dynamic sizes get the largest tile, in several variants. This is much quicker to compile.
+SMALL_TILE = "schedule = #tc.schedule<tile = [64, 32, 32]>"
+
+
 def rounded(values: ArrayLike, element: str) -> Array:
     """The nearest values of that type, held in f64 or i64."""
     wide = np.int64 if element.startswith("i") else np.float64
@@ -122,6 +145,44 @@ class Program:
         dynamic = ", ".join(size for size in sizes if not size.isdigit())
         return self.op(f"tensor.empty({dynamic}) : {type_}", type_)
 
+    def fill(
+        self, shape: Sequence[int], number: int, element: str, sizes: Sequence[str] = ()
+    ) -> Value:
+        """`sizes` spells the shape, if some of it is dynamic."""
+        init = self.empty(sizes or [str(size) for size in shape], element)
+        literal = number if element.startswith("i") else float(number)
+        scalar = self.op(f"arith.constant {literal} : {element}", element)
+        text = f"linalg.fill ins({scalar.name} : {element}) outs({init.name} : {init.type})"
+        return self.op(f"{text} -> {init.type}", init.type, np.full(shape, number))
+
+    def contract(self, op: str, formula: str, a: Value, b: Value, init: Value) -> Value:
+        """A linalg contraction. `formula` is einsum's, and sums over k."""
+        operands = formula.replace("->", ",").split(",")
+        loops = operands[2] + "k"
+        maps = ", ".join(
+            affine_map(len(loops), [f"d{loops.index(dim)}" for dim in dims]) for dims in operands
+        )
+        tail = f"ins({names([a, b])} : {types([a, b])}) outs({init.name} : {init.type})"
+        if op == "linalg.generic":
+            iterators = '"parallel", ' * len(operands[2]) + '"reduction"'
+            narrow, wide = a.element, init.element
+            extend, kind = ("extsi", "i") if wide.startswith("i") else ("extf", "f")
+            cast = "bitcast" if narrow == wide else extend
+            text = f"""{op} {{indexing_maps = [{maps}], iterator_types = [{iterators}]}} {tail} {{
+  ^bb0(%a: {narrow}, %b: {narrow}, %sum: {wide}):
+    %x = arith.{cast} %a : {narrow} to {wide}
+    %y = arith.{cast} %b : {narrow} to {wide}
+    %product = arith.mul{kind} %x, %y : {wide}
+    %next = arith.add{kind} %sum, %product : {wide}
+    linalg.yield %next : {wide}
+  }}"""
+        elif op == "linalg.contract":
+            text = f"{op} indexing_maps = [{maps}] {tail}"
+        else:
+            text = f"{op} {tail}"
+        array = init.array + np.einsum(formula, a.array, b.array)
+        return self.op(f"{text} -> {init.type}", init.type, array)
+
     def matmul(
         self,
         a: Value,
@@ -129,8 +190,8 @@ class Program:
         result: str,
         c: Value | None = None,
         *,
-        alpha: Value | float = 1.0,
-        beta: Value | float = 1.0,
+        alpha: Value | float = 1,
+        beta: Value | float = 1,
         transposes: Sequence[bool] = (False, False),
         attributes: Sequence[str] = (),
     ) -> Value:
@@ -196,6 +257,31 @@ class Program:
     linalg.yield %y : {element}
   }} -> {init.type}"""
         return self.op(text, init.type, function(*(x.array for x in operands)))
+
+    def transpose(self, x: Value, *order: int) -> Value:
+        init = self.empty([self.size(x, dim) for dim in order], x.element)
+        text = f"linalg.transpose ins({x.name} : {x.type}) outs({init.name} : {init.type})"
+        return self.op(f"{text} permutation = {list(order)}", init.type, x.array.transpose(order))
+
+    def pad(self, x: Value, low: Sequence[int], high: Sequence[int], number: float) -> Value:
+        array = np.pad(x.array, list(zip(low, high, strict=True)), constant_values=number)
+        type_ = tensor_type(array.shape, x.element)
+        filler = self.op(f"arith.constant {number:e} : {x.element}", x.element)
+        text = f"""tensor.pad {x.name} low{list(low)} high{list(high)} {{
+  ^bb0({", ".join(f"%i{dim}: index" for dim in range(array.ndim))}):
+    tensor.yield {filler.name} : {x.element}
+  }} : {x.type} to {type_}"""
+        return self.op(text, type_, array)
+
+    def reshape(self, x: Value, *shape: int) -> Value:
+        """By way of one dimension."""
+        flat, type_ = tensor_type([x.array.size], x.element), tensor_type(shape, x.element)
+        text = f"tensor.collapse_shape {x.name} {[list(range(x.array.ndim))]}"
+        x = self.op(f"{text} : {x.type} into {flat}", flat, x.array.ravel())
+        text = (
+            f"tensor.expand_shape {x.name} {[list(range(len(shape)))]} output_shape {list(shape)}"
+        )
+        return self.op(f"{text} : {flat} into {type_}", type_, x.array.reshape(shape))
 
     def extract(self, x: Value, *cuts: slice) -> Value:
         array = x.array[cuts]

@@ -1,0 +1,80 @@
+"""Offsets past 32 bits. Memory that is never touched costs the emulator nothing, so these
+call the C interface on huge tensors, and fill only the parts that a view shows."""
+
+import math
+from concurrent.futures import ThreadPoolExecutor
+from ctypes import byref, c_size_t, c_uint64
+
+import numpy as np
+import pytest
+from Support.arrays import product, small_integers
+from Support.driver import Buffer, Device
+from Support.paths import BUILD, EMULATOR
+
+from kit.library import Function, describe
+
+BATCH, M, N, K = 3, 24, 16, 32
+
+
+@pytest.fixture
+def device(monkeypatch):
+    """The instance of the emulator that libtc.so loads. An H100 runs code for any chip."""
+    monkeypatch.setenv("TC_EMULATOR_CHIP", "sm_90a")
+    device = Device(EMULATOR)
+    device.open()
+    return device
+
+
+def allocate(device, size):
+    address = c_uint64()
+    device.call("cuMemAlloc_v2", byref(address), c_size_t(size))
+    return address.value
+
+
+@pytest.mark.parametrize("chip", ["sm_80", "sm_90a"])
+@pytest.mark.parametrize(
+    ("shape", "corner"),
+    [
+        ((BATCH, 2**25 + 1, 64), (0, 0, 0)),
+        ((BATCH, M, 2**26 + 8), (0, 0, 0)),
+        ((BATCH, M, 2**26 + 1), (0, 0, 1)),
+        ((2**21 + BATCH, 32, 64), (2**21, 8, 8)),
+    ],
+    ids=["batch-stride", "pitch", "odd-pitch", "offset"],
+)
+def test_views_of_huge_tensors(device, chip, shape, corner):
+    whole = f"tensor<{'x'.join(map(str, shape))}xf16>"
+    a, b, d = (f"tensor<{s}xf16>" for s in [f"{BATCH}x{M}x{K}", f"{K}x{N}", f"{BATCH}x{M}x{N}"])
+    source = f"""func.func @f(%in: {whole}, %b: {b}, %out: {whole}) -> {whole} {{
+      %a = tensor.extract_slice %in{list(corner)} {[BATCH, M, K]} [1, 1, 1] : {whole} to {a}
+      %d = tc.matmul %a, %b : ({a}, {b}) -> {d}
+      %r = tensor.insert_slice %d into %out{list(corner)} {[BATCH, M, N]} [1, 1, 1]
+          : {d} into {whole}
+      return %r : {whole}
+    }}"""
+    rows = {
+        index: 2 * int(np.ravel_multi_index(np.add(corner, (*index, 0)), shape))
+        for index in np.ndindex(BATCH, M)
+    }
+    assert max(rows.values()) > 2 * 2**32
+
+    left, right = small_integers(0, (BATCH, M, K), "f16"), small_integers(1, (K, N), "f16")
+    source_address, result_address = (allocate(device, 2 * math.prod(shape)) for _ in "sr")
+    for index, offset in rows.items():
+        row = left[index].tobytes()
+        device.call("cuMemcpyHtoD_v2", c_uint64(source_address + offset), row, c_size_t(len(row)))
+
+    function = Function(BUILD, source, "emulator", chip)
+    weights = device.upload(right).address, right.shape
+    tensors = describe([(source_address, shape), weights, *[(result_address, shape)] * 2])
+    assert function.query(tensors) == 0, "views need no workspace"
+    # A new thread has no current context, and the call must not need one.
+    with ThreadPoolExecutor() as pool:
+        pool.submit(function.enqueue, tensors).result()
+
+    expected = product(left, right)
+    for index, offset in rows.items():
+        actual = device.download(Buffer(result_address + offset, (N,), left.dtype))
+        np.testing.assert_array_equal(actual, expected[index])
+    for address in (source_address, result_address):
+        device.call("cuMemFree_v2", c_uint64(address))
