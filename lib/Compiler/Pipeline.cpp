@@ -92,6 +92,7 @@ static void buildPipeline(OpPassManager &pm, StringRef chip, Level last) {
   if (last == Level::NVGPU)
     return;
 
+  pm.addNestedPass<gpu::GPUModuleOp>(createExpandKernelMath());
   pm.addNestedPass<gpu::GPUModuleOp>(createConvertKernelsToLLVM());
   pm.addNestedPass<func::FuncOp>(arith::createArithExpandOpsPass());
   pm.addNestedPass<func::FuncOp>(createConvertMathToLLVMPass());

@@ -25,4 +25,13 @@ tc_add_library(TileToNVGPU
   TileToNVGPU/Wgmma.cpp
   LINK TileUtils)
 
-tc_add_library(TCKernelsToLLVM KernelsToLLVM/KernelsToLLVM.cpp)
+tc_add_library(TCKernelsToLLVM
+  KernelsToLLVM/Algebraic.cpp
+  KernelsToLLVM/Casts.cpp
+  KernelsToLLVM/ExpandMath.cpp
+  KernelsToLLVM/Exponential.cpp
+  KernelsToLLVM/Integers.cpp
+  KernelsToLLVM/KernelsToLLVM.cpp
+  KernelsToLLVM/Real.cpp
+  KernelsToLLVM/Trigonometric.cpp
+  LINK TileUtils)

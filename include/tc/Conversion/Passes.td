@@ -56,6 +56,19 @@ def ConvertTileToNVGPU : Pass<"convert-tile-to-nvgpu", "::mlir::ModuleOp"> {
   ];
 }
 
+def ExpandKernelMath : Pass<"expand-kernel-math", "::mlir::gpu::GPUModuleOp"> {
+  let summary = "Replace the scalar ops that would become calls by formulas";
+  let description = [{
+    One call anywhere in a kernel makes ptxas serialise its `wgmma`. Functions
+    and divisions therefore become inline code, 8-bit floats are computed in
+    f32, and casts to integers saturate. A type that kernels lack is an error.
+  }];
+  let dependentDialects = [
+    "arith::ArithDialect", "LLVM::LLVMDialect", "math::MathDialect", "NVVM::NVVMDialect",
+    "scf::SCFDialect"
+  ];
+}
+
 def ConvertKernelsToLLVM : Pass<"convert-kernels-to-llvm", "::mlir::gpu::GPUModuleOp"> {
   let summary = "Lower what is left in kernels with the upstream patterns";
   let description = [{

@@ -1,0 +1,255 @@
+//===- ExpandMath.cpp - A formula for each op -----------------------------===//
+
+#include "Formulas.h"
+#include "tc/Conversion/Passes.h"
+#include "tc/Target/Chip.h"
+
+#include "mlir/Dialect/Arith/Transforms/Passes.h"
+#include "mlir/Dialect/LLVMIR/NVVMDialect.h"
+#include "mlir/Dialect/Math/Transforms/Passes.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/IR/Matchers.h"
+#include "mlir/IR/TypeUtilities.h"
+#include "mlir/Transforms/GreedyPatternRewriteDriver.h"
+#include "llvm/ADT/StringMap.h"
+
+namespace mlir::tc {
+#define GEN_PASS_DEF_EXPANDKERNELMATH
+#include "tc/Conversion/Passes.h.inc"
+} // namespace mlir::tc
+
+using namespace mlir;
+using namespace mlir::tc;
+using formula::Part;
+using formula::Sign;
+
+static SmallVector<Operation *> getArithmeticOps(Operation *root) {
+  SmallVector<Operation *> ops;
+  root->walk([&](Operation *op) {
+    if (isa_and_present<arith::ArithDialect, math::MathDialect>(
+            op->getDialect()))
+      ops.push_back(op);
+  });
+  return ops;
+}
+
+static bool isFp8(Type type) {
+  return isa<Float8E4M3FNType, Float8E5M2Type>(type);
+}
+
+static bool isSupported(Type type) {
+  if (auto integer = dyn_cast<IntegerType>(type))
+    return llvm::is_contained({1u, 8u, 16u, 32u, 64u}, integer.getWidth());
+  return !isa<FloatType>(type) || isFp8(type) ||
+         isa<Float16Type, BFloat16Type, Float32Type, Float64Type>(type);
+}
+
+static LogicalResult checkSupported(Operation *op) {
+  for (Value value : llvm::concat<Value>(op->getOperands(), op->getResults()))
+    if (Type type = getElementTypeOrSelf(value); !isSupported(type))
+      return op->emitOpError("uses ")
+             << type
+             << ", but a kernel has only i1, i8, i16, i32, i64, f8E4M3FN, "
+                "f8E5M2, f16, bf16, f32 and f64";
+  if (isa<arith::ScalingExtFOp, arith::ScalingTruncFOp>(op))
+    return op->emitOpError("is not supported in a kernel; write the cast and "
+                           "the scaling as two ops");
+  if (auto narrow = dyn_cast<arith::TruncFOp>(op)) {
+    constexpr auto nearest = arith::RoundingMode::to_nearest_even;
+    if (narrow.getRoundingmode().value_or(nearest) != nearest)
+      return op->emitOpError("can only round to_nearest_even in a kernel");
+  }
+  return success();
+}
+
+/// Turns small constant powers into products, and rounding divisions into
+/// plain ones.
+static void applyUpstreamPatterns(MLIRContext *context,
+                                  ArrayRef<Operation *> ops) {
+  RewritePatternSet patterns(context);
+  populateMathAlgebraicSimplificationPatterns(patterns);
+  arith::populateCeilFloorDivExpandOpsPatterns(patterns);
+  auto roots = llvm::filter_to_vector(
+      ops, llvm::IsaPred<math::PowFOp, math::FPowIOp, math::IPowIOp,
+                         arith::CeilDivSIOp, arith::CeilDivUIOp,
+                         arith::FloorDivSIOp>);
+  // What is left at the driver's limit is still expanded, or refused, later.
+  (void)applyOpPatternsGreedily(
+      roots, std::move(patterns),
+      GreedyRewriteConfig().setStrictness(
+          GreedyRewriteStrictness::ExistingAndNewOps));
+}
+
+/// Builds an op's results from its operands, whose floats are all f32 or f64.
+using Formula = std::function<Values(ImplicitLocOpBuilder &, ValueRange)>;
+
+static Formula wrap(Real (*function)(Real)) {
+  return [=](ImplicitLocOpBuilder &b, ValueRange in) {
+    return Values{function({b, in[0]})};
+  };
+}
+
+static Formula wrap(Real (*function)(Real, Real)) {
+  return [=](ImplicitLocOpBuilder &b, ValueRange in) {
+    return Values{function({b, in[0]}, {b, in[1]})};
+  };
+}
+
+static Formula getFunction(Operation *op) {
+  static const llvm::StringMap<Formula> functions{
+      {"arith.divf", wrap(formula::divide)},
+      {"arith.remf", wrap(formula::remainder)},
+      {"math.acos", wrap(formula::acos)},
+      {"math.acosh", wrap(formula::acosh)},
+      {"math.asin", wrap(formula::asin)},
+      {"math.asinh", wrap(formula::asinh)},
+      {"math.atan", wrap(formula::atan)},
+      {"math.atan2", wrap(formula::atan2)},
+      {"math.atanh", wrap(formula::atanh)},
+      {"math.cbrt", wrap(formula::cbrt)},
+      {"math.cos", wrap(formula::cos)},
+      {"math.cosh", wrap(formula::cosh)},
+      {"math.erf", wrap(formula::erf)},
+      {"math.erfc", wrap(formula::erfc)},
+      {"math.exp", wrap(formula::exp)},
+      {"math.exp2", wrap(formula::exp2)},
+      {"math.expm1", wrap(formula::expm1)},
+      {"math.log", wrap(formula::log)},
+      {"math.log10", wrap(formula::log10)},
+      {"math.log1p", wrap(formula::log1p)},
+      {"math.log2", wrap(formula::log2)},
+      {"math.powf", wrap(formula::pow)},
+      {"math.rsqrt", wrap(formula::rsqrt)},
+      {"math.sin", wrap(formula::sin)},
+      {"math.sinh", wrap(formula::sinh)},
+      {"math.sqrt", wrap(formula::sqrt)},
+      {"math.tan", wrap(formula::tan)},
+      {"math.tanh", wrap(formula::tanh)}};
+  return functions.lookup(op->getName().getStringRef());
+}
+
+static Sign getSign(Operation *op) {
+  return isa<arith::DivSIOp, arith::RemSIOp, arith::FPToSIOp, arith::SIToFPOp>(
+             op)
+             ? Sign::Signed
+             : Sign::Unsigned;
+}
+
+static Formula getDivision(Operation *op) {
+  // LLVM multiplies by a constant's inverse.
+  if (matchPattern(op->getOperand(1), m_NonZero()))
+    return nullptr;
+  Sign sign = getSign(op);
+  Part part = isa<arith::DivSIOp, arith::DivUIOp>(op) ? Part::Quotient
+                                                      : Part::Remainder;
+  return [=](ImplicitLocOpBuilder &b, ValueRange in) {
+    return Values{formula::divideIntegers(b, in[0], in[1], sign, part)};
+  };
+}
+
+/// Repeats an op on 8-bit floats in f32.
+static Values repeatInF32(ImplicitLocOpBuilder &b, Operation *op,
+                          ValueRange in) {
+  Operation *wide = b.clone(*op);
+  wide->setOperands(in);
+  for (Value result : wide->getResults())
+    if (isFp8(result.getType()))
+      result.setType(b.getF32Type());
+  return wide->getResults();
+}
+
+/// Null for an op that LLVM compiles well as it is.
+static Formula getFormula(Operation *op) {
+  using Builder = ImplicitLocOpBuilder;
+  if (isa<arith::DivSIOp, arith::DivUIOp, arith::RemSIOp, arith::RemUIOp>(op))
+    return getDivision(op);
+  if (isa<arith::FPToSIOp, arith::FPToUIOp>(op))
+    return [=](Builder &b, ValueRange in) {
+      return Values{formula::toInteger({b, in[0]}, op->getResult(0).getType(),
+                                       getSign(op))};
+    };
+  // Before sm_90, LLVM would round twice.
+  if (isa<arith::SIToFPOp, arith::UIToFPOp>(op) &&
+      op->getResult(0).getType().isBF16())
+    return [=](Builder &b, ValueRange in) {
+      return Values{formula::toF32ForBf16(b, in[0], getSign(op))};
+    };
+  if (isa<math::IsInfOp>(op))
+    return [](Builder &b, ValueRange in) {
+      return Values{Real(b, in[0]).abs().equals(kInfinity)};
+    };
+  if (isa<math::IsNormalOp>(op))
+    return [=](Builder &b, ValueRange in) {
+      auto type = cast<FloatType>(op->getOperand(0).getType());
+      Real size = Real(b, in[0]).abs();
+      Real least =
+          size.like(APFloat::getSmallestNormalized(type.getFloatSemantics())
+                        .convertToDouble());
+      Int isFinite = size < kInfinity;
+      return Values{isFinite & (least <= size)};
+    };
+  if (isa<math::IPowIOp>(op))
+    return [](Builder &b, ValueRange in) {
+      return Values{formula::powIntegers(b, in[0], in[1])};
+    };
+  if (isa<math::FPowIOp>(op))
+    return [](Builder &b, ValueRange in) {
+      return Values{formula::powInteger({b, in[0]}, in[1])};
+    };
+  if (isa<math::ClampFOp>(op))
+    return [](Builder &b, ValueRange in) {
+      return Values{Real(b, in[0]).atMost(in[2]).atLeast(in[1])};
+    };
+  if (isa<math::SincosOp>(op))
+    return [](Builder &b, ValueRange in) {
+      auto [sine, cosine] = formula::sincos({b, in[0]});
+      return Values{sine, cosine};
+    };
+  if (Formula function = getFunction(op))
+    return function;
+  if (!isa<arith::ConstantOp, arith::SelectOp, arith::BitcastOp>(op) &&
+      (llvm::any_of(op->getOperandTypes(), isFp8) ||
+       llvm::any_of(op->getResultTypes(), isFp8)))
+    return [=](Builder &b, ValueRange in) { return repeatInF32(b, op, in); };
+  return nullptr;
+}
+
+static void expand(Operation *op, bool hasFp8) {
+  if (llvm::any_of(op->getResultTypes(), llvm::IsaPred<ShapedType>))
+    return;
+  ImplicitLocOpBuilder b(op->getLoc(), op);
+  Values results;
+  if (isa<arith::ExtFOp, arith::TruncFOp>(op)) {
+    // The conversion of the result below is all there is to do.
+    results = {op->getOperand(0)};
+  } else if (Formula build = getFormula(op)) {
+    Values operands(op->getOperands());
+    for (Value &operand : operands)
+      if (auto type = dyn_cast<FloatType>(operand.getType());
+          type && type.getWidth() < 32)
+        operand = formula::convert({b, operand}, b.getF32Type(), hasFp8);
+    results = build(b, operands);
+  } else {
+    return;
+  }
+  for (auto [result, type] : llvm::zip(results, op->getResultTypes()))
+    if (isa<FloatType>(type))
+      result = formula::convert({b, result}, type, hasFp8);
+  op->replaceAllUsesWith(results);
+  op->erase();
+}
+
+namespace {
+struct ExpandKernelMath : tc::impl::ExpandKernelMathBase<ExpandKernelMath> {
+  void runOnOperation() override {
+    SmallVector<Operation *> ops = getArithmeticOps(getOperation());
+    for (Operation *op : ops)
+      if (failed(checkSupported(op)))
+        return signalPassFailure();
+    applyUpstreamPatterns(&getContext(), ops);
+    bool hasFp8 = getChip(getOperation()).computeCapability >= 89;
+    for (Operation *op : getArithmeticOps(getOperation()))
+      expand(op, hasFp8);
+  }
+};
+} // namespace

@@ -1,0 +1,86 @@
+//===- Integers.cpp - Integer quotients and powers ------------------------===//
+
+#include "Formulas.h"
+
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "llvm/Support/FormatVariadic.h"
+
+using namespace mlir;
+using namespace mlir::tc;
+using formula::Part;
+using formula::Sign;
+
+/// ptxas inlines only the 32-bit division. As assembly, LLVM can neither narrow
+/// it, nor assume that the zeros which pad a tile are never its divisor.
+static Value divide32(ImplicitLocOpBuilder &b, Value x, Value y, Sign sign,
+                      Part part) {
+  std::string text = llvm::formatv("{0}.{1}32 $0, $1, $2;",
+                                   part == Part::Quotient ? "div" : "rem",
+                                   sign == Sign::Signed ? "s" : "u");
+  return LLVM::InlineAsmOp::create(b, x.getType(), ValueRange{x, y}, text,
+                                   "=r,r,r", /*has_side_effects=*/false,
+                                   /*is_align_stack=*/false,
+                                   LLVM::tailcallkind::TailCallKind::None,
+                                   LLVM::AsmDialectAttr(), ArrayAttr())
+      .getRes();
+}
+
+/// Unsigned. Two estimates in f64, each a little low, leave at most 1 to add.
+static Int divide64(ImplicitLocOpBuilder &b, Int x, Int y, Part part) {
+  auto toReal = [&](Int n) {
+    return Real(b, arith::UIToFPOp::create(b, b.getF64Type(), n));
+  };
+  y = y.equals(0).select(Int::i64(b, 1), y);
+  Real inverse = formula::reciprocal(toReal(y)) * (1 - 0x1p-48);
+  Int quotient = Int::i64(b, 0);
+  for (int round = 0; round < 2; ++round) {
+    Int more(b,
+             arith::FPToUIOp::create(b, b.getI64Type(), toReal(x) * inverse));
+    quotient = quotient + more;
+    x = x - more * y;
+  }
+  Int isDone = x < y;
+  return part == Part::Quotient ? isDone.select(quotient, quotient + 1)
+                                : isDone.select(x, x - y);
+}
+
+Value formula::divideIntegers(ImplicitLocOpBuilder &b, Value x, Value y,
+                              Sign sign, Part part) {
+  Type type = x.getType();
+  bool isWide = type.isIndex() || type.isInteger(64);
+  auto widen = [&](Value value) {
+    if (sign == Sign::Signed && !isWide && !type.isInteger(32))
+      value = arith::ExtSIOp::create(b, b.getI32Type(), value);
+    return isWide ? Int(b, value).toI64() : Int(b, value).toI32();
+  };
+  Int lhs = widen(x), rhs = widen(y);
+  if (!isWide)
+    return Int(b, divide32(b, lhs, rhs, sign, part)).to(type);
+  if (sign == Sign::Unsigned)
+    return divide64(b, lhs, rhs, part).to(type);
+
+  auto negateIf = [&](Int signSource, Int value) {
+    Int negated = value * -1;
+    return signSource.lessSigned(0).select(negated, value);
+  };
+  Int dividend = negateIf(lhs, lhs);
+  Int size = divide64(b, dividend, negateIf(rhs, rhs), part);
+  return negateIf(part == Part::Quotient ? lhs ^ rhs : lhs, size).to(type);
+}
+
+Value formula::powIntegers(ImplicitLocOpBuilder &b, Value x, Value n) {
+  Value zero = arith::ConstantOp::create(b, b.getZeroAttr(x.getType()));
+  Int one = Int(b, zero) + 1;
+  Values state = emitWhile(
+      b, Values{one, x, n},
+      [&](ValueRange now) { return Int(b, zero) < now[2]; },
+      [&](ValueRange now) {
+        Int product(b, now[0]), square(b, now[1]), rest(b, now[2]);
+        Int factor = (rest & 1).equals(1).select(square, one);
+        return Values{product * factor, square * square, rest >> 1};
+      });
+  // A negative power is a fraction, and so 0, unless the base is 1 or -1.
+  Int isUnit = Int(b, math::AbsIOp::create(b, x)).equals(1);
+  Int isWhole = Int(b, n).lessSigned(0).equals(0) | isUnit;
+  return isWhole.select(Int(b, state[0]), zero);
+}

@@ -1,0 +1,130 @@
+"""Runs scalar ops on the emulator, through a tile kernel that loads, computes and stores."""
+
+import subprocess
+from dataclasses import dataclass
+
+import ml_dtypes
+import numpy as np
+from Support.paths import BUILD, cuda_tool, package_path
+
+TYPES = {
+    "f8E4M3FN": ml_dtypes.float8_e4m3fn,
+    "f8E5M2": ml_dtypes.float8_e5m2,
+    "f16": np.float16,
+    "bf16": ml_dtypes.bfloat16,
+    "f32": np.float32,
+    "f64": np.float64,
+    **{f"i{bits}": np.dtype(f"int{bits}").type for bits in (8, 16, 32, 64)},
+}
+NAMES = {np.dtype(dtype): name for name, dtype in TYPES.items()}
+COLUMNS = 128
+
+
+def tile(element):
+    return f"tensor<1x{COLUMNS}x{element}>"
+
+
+@dataclass
+class Result:
+    """`code` defines %r from the inputs %x, %y and %z. Its other values start with %r too."""
+
+    element: str
+    code: str
+
+
+def plain(op, arity, element):
+    return Result(element, f"%r = {op} {', '.join(['%x', '%y', '%z'][:arity])} : {tile(element)}")
+
+
+def cast(op, source, target):
+    return Result(target, f"%r = {op} %x : {tile(source)} to {tile(target)}")
+
+
+def predicate(code):
+    return Result("i8", f"%r_bit = {code}\n%r = arith.extui %r_bit : {tile('i1')} to {tile('i8')}")
+
+
+def program(inputs, results, rows):
+    elements = [*inputs, *(result.element for result in results)]
+    types = [f"memref<{rows}x{COLUMNS}x{element}>" for element in elements]
+    names = [f"%m{i}" for i in range(len(types))]
+    arguments = [f"{name}: {type}" for name, type in zip(names, types, strict=True)]
+    lines = [
+        f"tile.kernel @k({', '.join(arguments)}) attributes {{warps = array<i64: 2, 1>}} {{",
+        "%zero = arith.constant 0 : i32",
+        f"%rows = arith.constant {rows} : i32",
+        "tile.for_work (%i) in (%rows) {",
+    ]
+    for i, element in enumerate(elements):
+        lines.append(f"%v{i} = tile.view %m{i} : {types[i]} -> !tile.view<1x{COLUMNS}x{element}>")
+        place = f"%v{i}[%i, %zero] : {tile(element)}"
+        if i < len(inputs):
+            lines.append(f"%{'xyz'[i]} = tile.load {place}")
+        else:
+            lines.append(results[i - len(inputs)].code.replace("%r", f"%r{i}"))
+            lines.append(f"tile.store %r{i} to {place}")
+            arguments[i] += " {tc.result}"
+    lines += [
+        "}\n}",
+        f"func.func @f({', '.join(arguments)}) {{",
+        f"tile.launch @k({', '.join(names)}) : {', '.join(types)}",
+        "return\n}",
+    ]
+    return "\n".join(lines)
+
+
+def call(*command):
+    done = subprocess.run(command, capture_output=True, text=True, timeout=600)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+def disassemble(source, chip):
+    ptx, cubin = source.with_suffix(".ptx"), source.with_suffix(".cubin")
+    call(BUILD / "bin/tc-compile", source, f"--chip={chip}", "-o", ptx)
+    call(cuda_tool("ptxas"), f"-arch={chip}", ptx, "-o", cubin)
+    return call(package_path("nvidia-cuda-nvdisasm", "nvidia/cu13/bin/nvdisasm"), "-c", cubin)
+
+
+def evaluate(folder, chip, inputs, results):
+    """The arrays of a dictionary of results, from a kernel whose machine code has no call."""
+    size = len(inputs[0])
+    rows = -(-size // COLUMNS)
+    source = folder / "program.mlir"
+    source.write_text(program([NAMES[x.dtype] for x in inputs], list(results.values()), rows))
+    code = disassemble(source, chip)
+    assert "EXIT" in code and "CALL" not in code
+
+    flags = [f"--output=@{folder}/out{i}.npy" for i in range(len(results))]
+    for i, values in enumerate(inputs):
+        # A .npy file cannot name bf16 or fp8, but float32 holds their values.
+        wide = values if values.dtype.kind == "i" or values.itemsize > 2 else values.astype("f4")
+        np.save(folder / f"in{i}.npy", np.resize(wide, (rows, COLUMNS)))
+        flags.append(f"--input=@{folder}/in{i}.npy")
+    call(BUILD / "bin/tc-run", source, "--device=emulator", f"--chip={chip}", *flags)
+    return {
+        name: np.load(folder / f"out{i}.npy").ravel()[:size].astype(TYPES[result.element])
+        for i, (name, result) in enumerate(results.items())
+    }
+
+
+def random_bits(rng, element, count):
+    return np.frombuffer(rng.bytes(count * np.dtype(TYPES[element]).itemsize), TYPES[element])
+
+
+def edge_values(element):
+    info = ml_dtypes.finfo(TYPES[element])
+    sizes = [0, info.smallest_subnormal, info.tiny, 0.5, 1, 1.5, 2, 2.5, 3, info.max, np.inf]
+    sizes = np.array(sizes, np.float64)
+    return np.array([*sizes, *-sizes, np.nan]).astype(TYPES[element])
+
+
+def assert_same(actual, expected, *inputs):
+    """Equal in value, in being NaN, and in the sign of a zero."""
+    if actual.dtype.kind == "i":
+        wrong = actual != expected
+    else:
+        actual, expected = actual.astype(np.float64), expected.astype(np.float64)
+        wrong = (actual != expected) | (np.signbit(actual) != np.signbit(expected))
+        wrong &= ~(np.isnan(actual) & np.isnan(expected))
+    assert not wrong.any(), [values[wrong][:4] for values in (*inputs, actual, expected)]

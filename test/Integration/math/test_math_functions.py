@@ -1,0 +1,206 @@
+"""The errors of functions in kernels, in ulps. With -s this prints the table of docs/math.md."""
+
+import functools
+import math
+
+import ml_dtypes
+import mpmath
+import numpy as np
+import pytest
+from scalar_ops import (
+    TYPES,
+    Result,
+    assert_same,
+    edge_values,
+    evaluate,
+    plain,
+    random_bits,
+    tile,
+)
+
+pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
+EXACT = np.longdouble
+ELEMENTS = ["f16", "bf16", "f32", "f64"]
+
+
+@functools.partial(np.vectorize, otypes=[EXACT])
+def erf(x):
+    return np.copysign(beyond_double(math.erf, mpmath.erf, x), x)
+
+
+@functools.partial(np.vectorize, otypes=[EXACT])
+def erfc(x):
+    return beyond_double(math.erfc, mpmath.erfc, x)
+
+
+def beyond_double(quick, precise, x):
+    """NumPy has no error functions. Double will do for an f32, or where they are constant."""
+    if x == np.float32(x) or not abs(x) < 30:
+        return EXACT(quick(x))
+    with mpmath.workprec(80):
+        return EXACT(mpmath.nstr(precise(float(x)), 24))
+
+
+# The reference, and the most ulps that f32 and f64 may be off.
+UNARY = {
+    "math.sqrt": (np.sqrt, 1),
+    "math.rsqrt": (lambda x: 1 / np.sqrt(x), 1),
+    "math.cbrt": (np.cbrt, 2),
+    "math.exp": (np.exp, 2),
+    "math.exp2": (np.exp2, 2),
+    "math.expm1": (np.expm1, 3),
+    "math.log": (np.log, 2),
+    "math.log2": (np.log2, 2),
+    "math.log10": (np.log10, 3),
+    "math.log1p": (np.log1p, 2),
+    "math.sinh": (np.sinh, 4),
+    "math.cosh": (np.cosh, 4),
+    "math.tanh": (np.tanh, 2),
+    "math.asinh": (np.arcsinh, 3),
+    "math.acosh": (np.arccosh, 3),
+    "math.atanh": (np.arctanh, 3),
+    "math.erf": (erf, 2),
+    "math.erfc": (erfc, 5),
+    "math.sin": (np.sin, 3),
+    "math.cos": (np.cos, 3),
+    "math.tan": (np.tan, 5),
+    "math.asin": (np.arcsin, 3),
+    "math.acos": (np.arccos, 3),
+    "math.atan": (np.arctan, 3),
+}
+BINARY = {"arith.divf": (np.divide, 1), "math.powf": (np.power, 3), "math.atan2": (np.arctan2, 3)}
+
+
+def unary_inputs(element):
+    rng = np.random.default_rng(1)
+    info = ml_dtypes.finfo(TYPES[element])
+    overflow, underflow = np.log(float(info.max)), np.log(float(info.smallest_subnormal))
+    parts = [rng.uniform(-limit, limit, 1024) for limit in (1, 2, 7, 30, 1e3, 1e5, 1e10)]
+    parts += [rng.uniform(-1, 1, 256) + edge for edge in (overflow, underflow)]
+    parts += [1 + sign * np.exp2(-rng.uniform(0, info.nmant, 256)) for sign in (1, -1)]
+    # The last two are the f32 and the f64 that lie closest to a multiple of pi/2.
+    parts += [np.pi / 2 * rng.integers(1, 100_000, 512), [16367173 * 2.0**72]]
+    parts += [[6381956970095103 * 2.0**797]]
+    drawn = np.concatenate(parts).astype(TYPES[element])
+    return np.concatenate([edge_values(element), drawn, random_bits(rng, element, 4096)])
+
+
+def binary_inputs(element):
+    rng = np.random.default_rng(2)
+    edges = [grid.ravel() for grid in np.meshgrid(edge_values(element), edge_values(element))]
+    # Powers that span the whole range magnify the logarithm's error the most.
+    bases = np.concatenate([rng.uniform(0.5, 2, 4096), np.exp(rng.uniform(-10, 10, 1024))])
+    powers = rng.uniform(-1.1, 1.1, 5120) * np.log(float(ml_dtypes.finfo(TYPES[element]).max))
+    drawn = [
+        np.concatenate([bases, rng.normal(0, 4, 2048)]),
+        np.concatenate([powers / np.log(bases), rng.integers(-20, 20, 2048)]),
+    ]
+    return [
+        np.concatenate([edge, values.astype(TYPES[element]), random_bits(rng, element, 4096)])
+        for edge, values in zip(edges, drawn, strict=True)
+    ]
+
+
+def ulps(actual, exact):
+    """An infinity counts as the next number after the largest. NaNs and signs must agree."""
+    info = ml_dtypes.finfo(actual.dtype)
+    top = np.ldexp(EXACT(1), info.maxexp)
+    actual = actual.astype(np.float64).astype(EXACT)
+    wrong = np.isnan(actual) != np.isnan(exact)
+    wrong |= ~np.isnan(exact) & (np.signbit(actual) != np.signbit(exact))
+    wrong |= ((exact == 0) | np.isinf(exact)) & (actual != exact) & ~np.isnan(exact)
+    actual, exact = np.clip(actual, -top, top), np.clip(exact, -top, top)
+    _, exponent = np.frexp(np.clip(np.abs(exact), float(info.tiny), float(info.max)))
+    error = np.abs(actual - exact) / np.ldexp(EXACT(1), exponent - 1 - info.nmant)
+    return np.where(wrong, np.inf, np.nan_to_num(error))
+
+
+def check(name, actual, exact, bound, *inputs):
+    errors = ulps(actual, exact)
+    worst = errors.argmax()
+    print(f"\n{name} {actual.dtype}: {errors[worst]:.2f} ulps")
+    # A 16-bit result is the f32 one, rounded.
+    limit = bound if actual.itemsize > 2 else 0.501
+    assert errors[worst] <= limit, [values[worst] for values in (*inputs, actual, exact)]
+
+
+def widen(values):
+    return values.astype(np.float64).astype(EXACT)
+
+
+@pytest.fixture(scope="module")
+def outcomes(tmp_path_factory):
+    @functools.cache
+    def get(element, arity):
+        inputs = [unary_inputs(element)] if arity == 1 else binary_inputs(element)
+        results = {op: plain(op, arity, element) for op in (UNARY if arity == 1 else BINARY)}
+        chip = "sm_80" if element == "bf16" else "sm_90a"
+        return inputs, evaluate(tmp_path_factory.mktemp("math"), chip, inputs, results)
+
+    return get
+
+
+@pytest.mark.parametrize("op", [*UNARY, *BINARY])
+@pytest.mark.parametrize("element", ELEMENTS)
+def test_error(outcomes, element, op):
+    reference, bound = (UNARY | BINARY)[op]
+    inputs, results = outcomes(element, 1 if op in UNARY else 2)
+    check(op, results[op], reference(*map(widen, inputs)), bound, *inputs)
+
+
+@pytest.mark.parametrize("element", ["f32", "f64"])
+def test_exact_quotients_and_roots_are_exact(tmp_path, element):
+    x, y = np.random.default_rng(3).integers(1, 4096, (2, 4096)).astype(TYPES[element])
+    t = tile(element)
+    results = {
+        "divf": Result(element, f"%r0 = arith.mulf %x, %y : {t}\n%r = arith.divf %r0, %y : {t}"),
+        "sqrt": Result(element, f"%r0 = arith.mulf %x, %x : {t}\n%r = math.sqrt %r0 : {t}"),
+    }
+    for actual in evaluate(tmp_path, "sm_80", [x, y], results).values():
+        assert_same(actual, x, x, y)
+
+
+@pytest.mark.parametrize(("element", "integer"), [("f16", "i8"), ("f32", "i32"), ("f64", "i64")])
+def test_integer_powers(tmp_path, element, integer):
+    rng = np.random.default_rng(4)
+    edges, small = (grid.ravel() for grid in np.meshgrid(edge_values(element), np.arange(-4, 5)))
+    # Next to 1, a power matters that the float type cannot hold.
+    near_one = 1 + rng.integers(-4, 4, 1024) * float(np.finfo(TYPES[element]).eps)
+    x = np.concatenate([edges, rng.normal(0, 2, 1024), near_one, -near_one]).astype(TYPES[element])
+    large = random_bits(rng, integer, 2048) >> rng.integers(2, 7, 2048)
+    n = np.concatenate([small, rng.integers(-100, 100, 1024), large]).astype(TYPES[integer])
+    results = {"n": Result(element, f"%r = math.fpowi %x, %y : {tile(element)}, {tile(integer)}")}
+    actual = evaluate(tmp_path, "sm_90a", [x, n], results)["n"]
+    check("math.fpowi", actual, np.power(widen(x), n.astype(EXACT)), 3, x, n)
+
+
+def test_activations_agree_with_their_definitions_to_round_off(tmp_path):
+    t = tile("f32")
+
+    def chain(*steps):
+        lines = [f"%r{i} = {step} : {t}" for i, step in enumerate(steps)]
+        return Result("f32", "\n".join(lines).replace(f"%r{len(steps) - 1} =", "%r ="))
+
+    def constant(value):
+        return f"arith.constant dense<{value:.9f}>"
+
+    results = {
+        "silu": chain(
+            constant(1),
+            "arith.negf %x",
+            "math.exp %r1",
+            "arith.addf %r0, %r2",
+            "arith.divf %x, %r3",
+        ),
+        "gelu": chain(
+            *(constant(2**0.5), "arith.divf %x, %r0", "math.erf %r1", constant(0.5)),
+            *("math.fma %r2, %r3, %r3", "arith.mulf %x, %r4"),
+        ),
+        "cube": chain(constant(3), "math.powf %x, %r0"),
+    }
+    x = np.linspace(-12, 12, 4096, dtype=np.float32)
+    actual, exact = evaluate(tmp_path, "sm_90a", [x], results), widen(x)
+    check("silu", actual["silu"], exact / (1 + np.exp(-exact)), 4, x)
+    gelu = exact * (1 + erf(exact / np.sqrt(EXACT(2)))) / 2
+    assert (np.abs(actual["gelu"] - gelu) <= np.abs(exact) * 2.0**-23).all()
+    assert_same(actual["cube"], x * x * x, x)
