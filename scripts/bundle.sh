@@ -18,7 +18,7 @@ strip "$root"/bin/* "$root"/lib/*
 cp kit/*.py kit/tc-kit "$root/kit"
 ln -s ../kit/tc-kit "$root/bin/tc-kit"
 cp -r examples LICENSE "$root"
-cp docs/gpu-kit.md docs/tools.md "$root"
+cp docs/{checking,gpu-kit,tools}.md "$root"
 
 tar -C "$stage" --owner=0 --group=0 -c tc-kit | xz -T0 -3 >"$stage/archive"
 size=$(stat -c %s "$stage/archive")

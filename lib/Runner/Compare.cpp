@@ -48,9 +48,9 @@ Comparison tc::compare(const Tensor &actual, const ReferenceTensor &expected,
   Number worstBound = 0;
   for (int64_t i = 0, size = actual.size(); i < size; ++i) {
     Number got = actual.get(i);
-    auto [wanted, low, high] = getInterval(expected, i);
-    bool isUnbounded = low == -HUGE_VAL && high == HUGE_VAL;
-    if (isUnbounded && (!tolerance || std::isnan(wanted))) {
+    Interval<Number> interval = getInterval(expected, i);
+    auto [wanted, low, high] = interval;
+    if (interval.isUnbounded() && (!tolerance || std::isnan(wanted))) {
       ++unbounded;
       continue;
     }

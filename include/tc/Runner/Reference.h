@@ -27,11 +27,12 @@ struct Interval {
   static Interval exactly(T value) { return {value, value, value}; }
   /// True of a NaN too.
   bool isExact() const { return !(low < high); }
+  /// A float that may be anything, NaN included.
+  bool isUnbounded() const { return low == -HUGE_VAL && high == HUGE_VAL; }
 };
 
 /// The element type of its tensor says which member holds.
 union Element {
-  /// An interval from -inf to inf admits NaN as well.
   Interval<double> real;
   /// Signed, except that an i1 is 0 or 1.
   Interval<int64_t> integer;

@@ -14,10 +14,6 @@ using namespace mlir::tc::reference;
 
 using Operands = ArrayRef<Element>;
 
-static bool isUnbounded(Real x) {
-  return x.low == -HUGE_VAL && x.high == HUGE_VAL;
-}
-
 /// An i1 that is `value`, or may also be its opposite.
 static Element truth(bool value, bool isCertain) {
   return {.integer =
@@ -37,7 +33,7 @@ static Element compareFloats(arith::CmpFPredicate predicate, Real a, Real b) {
       !(a.low < b.high && holds(0, 1) != value) &&
           !(a.high > b.low && holds(1, 0) != value) &&
           !(a.low <= b.high && b.low <= a.high && holds(0, 0) != value) &&
-          !((isUnbounded(a) || isUnbounded(b)) && holds(NAN, 0) != value));
+          !((a.isUnbounded() || b.isUnbounded()) && holds(NAN, 0) != value));
 }
 
 static Element classify(Operation *op, const NumberFormat &format, Real x) {
@@ -51,7 +47,7 @@ static Element classify(Operation *op, const NumberFormat &format, Real x) {
   };
   bool value = holds(x.value);
   return truth(value,
-               !isUnbounded(x) && holds(x.low) == value &&
+               !x.isUnbounded() && holds(x.low) == value &&
                    holds(x.high) == value &&
                    holds(x.low < 0 && x.high > 0 ? 0 : x.value) == value);
 }

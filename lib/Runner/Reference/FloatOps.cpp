@@ -119,9 +119,7 @@ static Real getRange(Operation *op, double (*function)(Operands),
     return range;
   if (std::isnan(range.value) ||
       !includeCorners(function, operands, point, 0, range) ||
-      llvm::any_of(operands, [](Real x) {
-        return x.high == HUGE_VAL && x.low == -HUGE_VAL;
-      }))
+      llvm::any_of(operands, std::mem_fn(&Real::isUnbounded)))
     return anythingAround(range.value);
 
   // These turn or jump at other places than zero.

@@ -95,11 +95,13 @@ void reference::forEachOffset(ArrayRef<int64_t> shape,
 ReferenceTensor reference::gather(const ReferenceTensor &source,
                                   ArrayRef<int64_t> shape,
                                   ArrayRef<int64_t> strides, int64_t offset) {
-  if (source.isSplat() || (offset == 0 && ArrayRef(getBroadcastStrides(
-                                              shape, shape.size())) == strides))
+  int64_t size = ShapedType::getNumElements(shape);
+  bool isWhole = offset == 0 && size == source.size() &&
+                 ArrayRef(getBroadcastStrides(shape, shape.size())) == strides;
+  if (isWhole || source.isSplat())
     return source.reshape(shape);
   std::vector<Element> elements;
-  elements.reserve(ShapedType::getNumElements(shape));
+  elements.reserve(size);
   forEachOffset(shape, strides, offset,
                 [&](int64_t index) { elements.push_back(source[index]); });
   return {source.getFormat(), shape, std::move(elements)};
@@ -112,7 +114,7 @@ Real reference::roundTo(const NumberFormat &format, Real exact) {
   };
   if (exact.isExact())
     return Real::exactly(round(exact.value));
-  if (exact.low == -HUGE_VAL && exact.high == HUGE_VAL)
+  if (exact.isUnbounded())
     return {round(exact.value), exact.low, exact.high};
   return {round(exact.value), round(exact.low), round(exact.high)};
 }
