@@ -9,6 +9,7 @@ tc_add_executable(tc-unit-tests
   ReferenceMatmulTest.cpp
   ReferenceOpsTest.cpp
   RuntimeTest.cpp
+  ScheduleTest.cpp
   LINK TCRunner GTest::gtest_main)
 set_target_properties(tc-unit-tests PROPERTIES EXCLUDE_FROM_ALL ON)
 add_dependencies(TCTestPrograms tc-unit-tests)

@@ -23,23 +23,49 @@ using namespace mlir;
 using namespace mlir::tc;
 using tile::Int;
 
+static bool isSameSize(Value lhs, Value rhs) {
+  auto left = lhs.getDefiningOp<memref::DimOp>(),
+       right = rhs.getDefiningOp<memref::DimOp>();
+  return lhs == rhs ||
+         (left && right && left.getSource() == right.getSource() &&
+          isEqualConstantIntOrValue(left.getIndex(), right.getIndex()));
+}
+
+/// A scalar of the host without which `element` has no effect, or null.
+static Value getUseCondition(Value element) {
+  for (; element.hasOneUse() && element.user_begin()->getNumResults() == 1;
+       element = element.user_begin()->getResult(0)) {
+    auto select = dyn_cast<arith::SelectOp>(*element.user_begin());
+    if (select && select.getTrueValue() == element &&
+        select.getCondition().getParentBlock() != select->getBlock())
+      return select.getCondition();
+  }
+  return {};
+}
+
 namespace {
 /// The operands of one variant of a kernel. The aligned variant assumes the
 /// best of dynamic values, and collects what the host must then check.
 class Variant {
 public:
-  Variant(ImplicitLocOpBuilder &b, const LoopNest &nest, bool aligned)
+  Variant(ImplicitLocOpBuilder &b, FusedOp op, const LoopNest &nest,
+          bool aligned)
       : b(b), aligned(aligned),
         condition(b, arith::ConstantIntOp::create(b, 1, 1)) {
     size_t rows = nest.getRank() - 2;
     for (const Strided &factor : nest.factors)
       add(factor, factor.getContiguousDim() == rows, /*needsWholeRows=*/false);
-    for (const Strided &input : nest.inputs) {
+    for (auto [input, element] : llvm::zip(
+             nest.inputs,
+             op.getBody()->getArguments().drop_front(op.getNumProducts()))) {
       // Beside a product, no shared memory is left to transpose in.
       bool transposed = nest.factors.empty() &&
                         input.getContiguousDim() == rows &&
                         getStaticValue(input.strides.back()) != 0;
-      add(broadcast(input, nest.output, rows + !transposed), transposed,
+      Strided view = broadcast(input, nest.output, rows + !transposed);
+      if (Value isUsed = getUseCondition(element))
+        emptyUnless(isUsed, view);
+      add(view, transposed,
           /*needsWholeRows=*/true);
     }
     add(nest.output, /*transposed=*/false, /*needsWholeRows=*/true);
@@ -52,7 +78,7 @@ private:
   /// A dynamic size of 1 gets a stride of 0.
   Strided broadcast(Strided input, const Strided &output, size_t minor) {
     for (auto [dim, size, full] : llvm::enumerate(input.sizes, output.sizes)) {
-      if (getConstantIntValue(size) || size == full)
+      if (getConstantIntValue(size) || isSameSize(size, full))
         continue;
       Int isFull = Int(b, std::exchange(size, full)).equals(full);
       if (aligned && dim == minor)
@@ -61,6 +87,16 @@ private:
         input.strides[dim] = Int(b, input.strides[dim]) * isFull.toIndex();
     }
     return input;
+  }
+
+  /// An input that is not used shrinks to nothing, which a view never reads.
+  void emptyUnless(Value isUsed, Strided &input) {
+    for (auto [size, stride] : llvm::zip(input.sizes, input.strides)) {
+      if (getStaticValue(stride) != 0) {
+        size = Int(b, size) * Int(b, isUsed).toIndex();
+        return;
+      }
+    }
   }
 
   /// The bytes that divide all of `counts`, up to `most`.
@@ -143,7 +179,7 @@ static LogicalResult convertFused(FusedOp op, SymbolTable &symbols) {
     tile::LaunchOp::create(b, symbols.insert(kernel, function->getIterator()),
                            arguments, Value());
   };
-  Variant aligned(b, nest, /*aligned=*/true);
+  Variant aligned(b, op, nest, /*aligned=*/true);
   if (matchPattern(aligned.getCondition(), m_One())) {
     launch(aligned, "");
     return success();
@@ -153,7 +189,7 @@ static LogicalResult convertFused(FusedOp op, SymbolTable &symbols) {
   b.setInsertionPointToStart(branch.thenBlock());
   launch(aligned, "");
   b.setInsertionPointToStart(branch.elseBlock());
-  launch(Variant(b, nest, /*aligned=*/false), "_general");
+  launch(Variant(b, op, nest, /*aligned=*/false), "_general");
   return success();
 }
 

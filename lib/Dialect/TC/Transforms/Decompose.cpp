@@ -70,12 +70,14 @@ static Value buildEpilogue(ImplicitLocOpBuilder &b, MatmulOp op,
   if (type.isInteger())
     return convertScalar(b, arith::AddIOp::create(b, sum, addend), result);
   Value total = arith::AddFOp::create(b, sum, addend);
-  // A beta of 0 must keep a NaN in C out of the result.
+  // Under a condition that the host knows, C is not even read.
   if (Value beta = op.getDynamicBeta()) {
-    Value zero = arith::ConstantOp::create(b, b.getF32FloatAttr(0));
-    total = arith::SelectOp::create(
-        b, arith::CmpFOp::create(b, arith::CmpFPredicate::OEQ, beta, zero), sum,
-        total);
+    ImplicitLocOpBuilder host(op.getLoc(),
+                              b.getInsertionBlock()->getParentOp());
+    Value zero = arith::ConstantOp::create(host, host.getF32FloatAttr(0));
+    Value usesC =
+        arith::CmpFOp::create(host, arith::CmpFPredicate::UNE, beta, zero);
+    total = arith::SelectOp::create(b, usesC, total, sum);
   }
   return convertScalar(b, total, result);
 }

@@ -1,0 +1,145 @@
+// RUN: tc-opt %s -split-input-file -verify-diagnostics
+
+func.func @depth(%a: tensor<8x16xf16>) {
+  // expected-error @+1 {{has K = 16 in A, but K = 8 in B}}
+  %0 = tc.matmul %a, %a : (tensor<8x16xf16>, tensor<8x16xf16>) -> tensor<8x16xf32>
+  return
+}
+
+// -----
+
+func.func @rank(%a: tensor<8xf16>) {
+  // expected-error @+1 {{needs operands of rank 2 or more, but has ranks 1 and 1}}
+  %0 = tc.matmul %a, %a : (tensor<8xf16>, tensor<8xf16>) -> tensor<f32>
+  return
+}
+
+// -----
+
+func.func @result(%a: tensor<8x8xf16>) {
+  // expected-error @+1 {{computes a 'tensor<8x8xf32>', but its result is a 'tensor<8x4xf32>'}}
+  %0 = tc.matmul %a, %a : (tensor<8x8xf16>, tensor<8x8xf16>) -> tensor<8x4xf32>
+  return
+}
+
+// -----
+
+func.func @batches(%a: tensor<2x8x8xf16>, %b: tensor<3x8x8xf16>) {
+  // expected-error @+1 {{cannot broadcast the batches}}
+  %0 = tc.matmul %a, %b : (tensor<2x8x8xf16>, tensor<3x8x8xf16>) -> tensor<3x8x8xf32>
+  return
+}
+
+// -----
+
+func.func @c_shape(%a: tensor<8x8xf16>, %c: tensor<4xf32>) {
+  // expected-error @+1 {{cannot broadcast C}}
+  %0 = tc.matmul %a, %a, %c : (tensor<8x8xf16>, tensor<8x8xf16>, tensor<4xf32>) -> tensor<8x8xf32>
+  return
+}
+
+// -----
+
+func.func @c_type(%a: tensor<8x8xf16>, %c: tensor<8xbf16>) {
+  // expected-error @+1 {{needs a C of 'f16' or 'f32', but has 'bf16'}}
+  %0 = tc.matmul %a, %a, %c : (tensor<8x8xf16>, tensor<8x8xf16>, tensor<8xbf16>) -> tensor<8x8xf32>
+  return
+}
+
+// -----
+
+func.func @mixed(%a: tensor<8x8xf16>, %b: tensor<8x8xbf16>) {
+  // expected-error @+1 {{needs one element type for A and B}}
+  %0 = tc.matmul %a, %b : (tensor<8x8xf16>, tensor<8x8xbf16>) -> tensor<8x8xf32>
+  return
+}
+
+// -----
+
+func.func @kind(%a: tensor<8x8xf16>) {
+  // expected-error @+1 {{cannot make a result of 'i32' from 'f16'}}
+  %0 = tc.matmul %a, %a : (tensor<8x8xf16>, tensor<8x8xf16>) -> tensor<8x8xi32>
+  return
+}
+
+// -----
+
+func.func @misspelt(%a: tensor<8x8xf16>) {
+  // expected-error @+1 {{has no attribute 'transposeB'}}
+  %0 = tc.matmul %a, %a {transposeB} : (tensor<8x8xf16>, tensor<8x8xf16>) -> tensor<8x8xf32>
+  return
+}
+
+// -----
+
+func.func @choice(%a: tensor<8x8xf32>) {
+  // expected-error @+1 {{'precision' is "f16", but must be one of f32, tf32}}
+  %0 = tc.matmul %a, %a {precision = "f16"} : (tensor<8x8xf32>, tensor<8x8xf32>) -> tensor<8x8xf32>
+  return
+}
+
+// -----
+
+func.func @twice(%a: tensor<8x8xf16>, %x: f32) {
+  // expected-error @+1 {{has a factor both as an operand and as an attribute}}
+  %0 = tc.matmul %a, %a alpha(%x) {alpha = 2.0 : f32} : (tensor<8x8xf16>, tensor<8x8xf16>, f32) -> tensor<8x8xf32>
+  return
+}
+
+// -----
+
+// expected-error @+1 {{'tile' needs 3 values, but has 2}}
+#short = #tc.schedule<tile = [128, 256]>
+
+// -----
+
+// expected-error @+1 {{'stages' takes values from 1 to 32, but has 0}}
+#none = #tc.schedule<stages = 0>
+
+// -----
+
+// expected-error @+1 {{unknown chip 'sm_42'; the supported chips are sm_80}}
+module attributes {tc.chip = "sm_42"} {}
+
+// -----
+
+func.func @map(%a: tensor<8xf32>) {
+  // expected-error @+1 {{needs a map from 1 dimensions onto those of 'tensor<8xf32>'}}
+  %0 = tc.fused ins(%a : tensor<8xf32>) maps [affine_map<(i) -> (i * 2)>] -> tensor<8xf32> {
+  ^bb0(%x: f32):
+    tc.yield %x : f32
+  }
+  return
+}
+
+// -----
+
+func.func @broadcast(%a: tensor<4xf32>) {
+  // expected-error @+1 {{cannot broadcast 'tensor<4xf32>' to 'tensor<8xf32>'}}
+  %0 = tc.fused ins(%a : tensor<4xf32>) maps [affine_map<(i) -> (i)>] -> tensor<8xf32> {
+  ^bb0(%x: f32):
+    tc.yield %x : f32
+  }
+  return
+}
+
+// -----
+
+func.func @region(%a: tensor<8xf32>) {
+  // expected-error @+1 {{needs a region from its sums and its inputs' elements to its result's}}
+  %0 = tc.fused ins(%a : tensor<8xf32>) maps [affine_map<(i) -> (i)>] -> tensor<8xf16> {
+  ^bb0(%x: f32):
+    tc.yield %x : f32
+  }
+  return
+}
+
+// -----
+
+func.func @sizes(%x: f32) {
+  // expected-error @+1 {{needs one size for each dynamic dimension}}
+  %0 = tc.fused maps [] -> tensor<?xf32> {
+    tc.yield %x : f32
+  }
+  return
+}

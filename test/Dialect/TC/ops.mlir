@@ -1,0 +1,39 @@
+// RUN: tc-opt %s | tc-opt | FileCheck %s
+// RUN: tc-opt %s --mlir-print-op-generic | tc-opt | FileCheck %s
+
+// CHECK-LABEL: @matmul
+func.func @matmul(%a: tensor<4x?x64xbf16>, %b: tensor<32x64xbf16>, %c: tensor<32xf32>, %x: f32) {
+  // CHECK: tc.matmul %arg0, %arg1, %arg2 {alpha = 5.000000e-01 : f32, transpose_b}
+  %0 = tc.matmul %a, %b, %c {alpha = 0.5 : f32, transpose_b}
+      : (tensor<4x?x64xbf16>, tensor<32x64xbf16>, tensor<32xf32>) -> tensor<4x?x32xf32>
+  // CHECK: tc.matmul %arg0, %arg1, %arg2 alpha(%arg3) beta(%arg3)
+  %1 = tc.matmul %a, %b, %c alpha(%x) beta(%x) {transpose_b}
+      : (tensor<4x?x64xbf16>, tensor<32x64xbf16>, tensor<32xf32>, f32, f32) -> tensor<4x?x32xf32>
+  // CHECK: #tc.schedule<tile = [128, 256, 64], stages = 4, warps = [8, 1], cluster = [2, 1], band = 8>
+  %2 = tc.matmul %b, %b {transpose_a, schedule = #tc.schedule<
+      band = 8, tile = [128, 256, 64], stages = 4, warps = [8, 1], cluster = [2, 1]>}
+      : (tensor<32x64xbf16>, tensor<32x64xbf16>) -> tensor<64x64xbf16>
+  // CHECK: #tc.schedule<stages = 2>
+  %3 = tc.matmul %b, %b {transpose_a, schedule = #tc.schedule<stages = 2>}
+      : (tensor<32x64xbf16>, tensor<32x64xbf16>) -> tensor<64x64xbf16>
+  return
+}
+
+// CHECK-LABEL: @fused
+func.func @fused(%x: tensor<?x64xf16>, %w: tensor<64x32xf16>, %m: index, %in: memref<8xf32>, %out: memref<?xf32>) {
+  // CHECK: tc.fused factors(%arg0, %arg1 : tensor<?x64xf16>, tensor<64x32xf16>) sizes(%arg2) maps [#{{.*}}] -> tensor<?x32xf32>
+  %y = tc.fused factors(%x, %w : tensor<?x64xf16>, tensor<64x32xf16>) sizes(%m)
+      maps [affine_map<(m, n, k) -> (m, k)>, affine_map<(m, n, k) -> (k, n)>] -> tensor<?x32xf32> {
+  ^bb0(%sum: f32):
+    // CHECK: tc.yield %{{.*}} : f32
+    tc.yield %sum : f32
+  }
+  // CHECK: tc.fused ins(%arg3 : memref<8xf32>) into(%arg4 : memref<?xf32>)
+  tc.fused ins(%in : memref<8xf32>) into(%out : memref<?xf32>) maps [affine_map<(i) -> (i)>] {
+  ^bb0(%element: f32):
+    tc.yield %element : f32
+  }
+  // CHECK: tc.declare_result %arg4[%arg2] : memref<?xf32>
+  tc.declare_result %out[%m] : memref<?xf32>
+  return
+}
