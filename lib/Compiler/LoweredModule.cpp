@@ -1,6 +1,7 @@
 //===- LoweredModule.cpp - What the pipeline ends in ----------------------===//
 
 #include "tc/Compiler/LoweredModule.h"
+#include "tc/Dialect/TC/IR/TCOps.h"
 #include "tc/Runtime/HostAbi.h"
 
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
@@ -10,12 +11,8 @@
 using namespace mlir;
 using namespace mlir::tc;
 
-static constexpr llvm::StringLiteral kVersionAttrName = "tc.abi_version";
-static constexpr llvm::StringLiteral kSignatureAttrName = "tc.signature";
-static constexpr llvm::StringLiteral kInPlaceAttrName = "tc.in_place";
-
 bool tc::isLowered(ModuleOp module) {
-  return module->hasAttr(kVersionAttrName);
+  return module->hasAttr(kAbiVersionAttrName);
 }
 
 FunctionType tc::getTensorSignature(func::FuncOp function) {
@@ -153,10 +150,10 @@ static LogicalResult verifyKernelModules(ModuleOp module, const Chip &chip) {
 }
 
 LogicalResult tc::verifyLoweredModule(ModuleOp module, const Chip &chip) {
-  auto version = module->getAttrOfType<IntegerAttr>(kVersionAttrName);
+  auto version = module->getAttrOfType<IntegerAttr>(kAbiVersionAttrName);
   if (!version || version.getValue() != TC_ABI_VERSION)
     return module.emitError("this runtime needs ")
-           << kVersionAttrName << " = " << int{TC_ABI_VERSION}
+           << kAbiVersionAttrName << " = " << int{TC_ABI_VERSION}
            << "; lower the source again";
   if (!module->hasAttr(kChipAttrName))
     return module.emitError("a lowered module needs ") << kChipAttrName;

@@ -81,7 +81,7 @@ private:
       if (getConstantIntValue(size) || isSameSize(size, full))
         continue;
       Int isFull = Int(b, std::exchange(size, full)).equals(full);
-      if (aligned && dim == minor)
+      if (aligned && dim == minor && getStaticValue(input.strides[dim]) == 1)
         condition = condition & isFull;
       else
         input.strides[dim] = Int(b, input.strides[dim]) * isFull.toIndex();
