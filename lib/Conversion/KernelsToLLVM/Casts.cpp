@@ -71,14 +71,35 @@ Real formula::convert(Real x, Type type, bool hasFp8) {
   if (type.getIntOrFloatBitWidth() != 8)
     return x.to(type);
 
-  Int byte =
-      hasFp8 && x.isF32()
-          ? Int(b, NVVM::ConvertF32x2ToF8x2Op::create(
-                       b, b.getI16Type(), x, x, NVVM::FPRoundingMode::RN,
-                       NVVM::SaturationMode::SATFINITE, /*relu=*/false, type))
-                .to(b.getI8Type())
-          : roundToFp8(x, cast<FloatType>(type));
-  return x.like(arith::BitcastOp::create(b, type, byte));
+  if (hasFp8 && x.isF32())
+    return x.like(roundPair(b, x, x, type).front());
+  return x.like(
+      arith::BitcastOp::create(b, type, roundToFp8(x, cast<FloatType>(type))));
+}
+
+Values formula::roundPair(ImplicitLocOpBuilder &b, Value first, Value second,
+                          Type type) {
+  // The instructions take the high half first.
+  bool isFp8 = type.getIntOrFloatBitWidth() == 8;
+  Value pair;
+  if (isFp8) {
+    pair = NVVM::ConvertF32x2ToF8x2Op::create(
+        b, VectorType::get(2, b.getI8Type()), second, first,
+        NVVM::FPRoundingMode::RN, NVVM::SaturationMode::SATFINITE,
+        /*relu=*/false, type);
+  } else {
+    StringAttr name = b.getStringAttr(type.isF16() ? "llvm.nvvm.ff2f16x2.rn"
+                                                   : "llvm.nvvm.ff2bf16x2.rn");
+    pair = LLVM::CallIntrinsicOp::create(b, VectorType::get(2, type), name,
+                                         ValueRange{second, first})
+               .getResult(0);
+  }
+  Values halves;
+  for (int index : {0, 1}) {
+    Value half = LLVM::ExtractElementOp::create(b, pair, Int::i32(b, index));
+    halves.push_back(b.createOrFold<arith::BitcastOp>(type, half));
+  }
+  return halves;
 }
 
 Value formula::toInteger(Real x, Type type, Sign sign) {

@@ -239,6 +239,24 @@ static void expand(Operation *op, bool hasFp8) {
   op->erase();
 }
 
+/// Joins neighbouring roundings of f32. Left to itself, ptxas does so too early
+/// for an accumulator's `wgmma`, and then serialises them all.
+static void pairRoundings(Operation *root, bool hasFp8) {
+  root->walk([&](arith::TruncFOp second) {
+    auto first = dyn_cast_if_present<arith::TruncFOp>(second->getPrevNode());
+    Type type = second.getType();
+    if (!first || first.getType() != type || !first.getIn().getType().isF32() ||
+        !second.getIn().getType().isF32() || (isFp8(type) && !hasFp8))
+      return;
+    ImplicitLocOpBuilder b(second.getLoc(), second);
+    Values halves = formula::roundPair(b, first.getIn(), second.getIn(), type);
+    for (auto [op, half] : llvm::zip(std::array{first, second}, halves)) {
+      op.replaceAllUsesWith(half);
+      op.erase();
+    }
+  });
+}
+
 namespace {
 struct ExpandKernelMath : tc::impl::ExpandKernelMathBase<ExpandKernelMath> {
   void runOnOperation() override {
@@ -248,6 +266,7 @@ struct ExpandKernelMath : tc::impl::ExpandKernelMathBase<ExpandKernelMath> {
         return signalPassFailure();
     applyUpstreamPatterns(&getContext(), ops);
     bool hasFp8 = getChip(getOperation()).computeCapability >= 89;
+    pairRoundings(getOperation(), hasFp8);
     for (Operation *op : getArithmeticOps(getOperation()))
       expand(op, hasFp8);
   }

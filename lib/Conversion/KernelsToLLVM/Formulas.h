@@ -67,6 +67,9 @@ Value powIntegers(ImplicitLocOpBuilder &b, Value x, Value n);
 
 /// Between any two float types. A result of 8 bits saturates.
 Real convert(Real x, Type type, bool hasFp8);
+/// Rounds two f32 with one instruction, to 16 bits or, on a chip with fp8,
+/// to 8.
+Values roundPair(ImplicitLocOpBuilder &b, Value first, Value second, Type type);
 Value toInteger(Real x, Type type, Sign sign);
 /// An f32 that rounds to the same bf16 as the integer `n` does.
 Real toF32ForBf16(ImplicitLocOpBuilder &b, Value n, Sign sign);

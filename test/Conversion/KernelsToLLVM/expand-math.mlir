@@ -51,6 +51,16 @@ gpu.module @kernels {
     return %sine, %cosine : f32, f32
   }
 
+  // CHECK-LABEL: @pairs
+  // CHECK-SAME: (%[[X:.+]]: f32, %[[Y:.+]]: f32)
+  // CHECK: "llvm.nvvm.ff2f16x2.rn"(%[[Y]], %[[X]])
+  // CHECK-NOT: arith.truncf
+  func.func @pairs(%x: f32, %y: f32) -> (f16, f16) {
+    %0 = arith.truncf %x : f32 to f16
+    %1 = arith.truncf %y : f32 to f16
+    return %0, %1 : f16, f16
+  }
+
   // CHECK-LABEL: @hardware_fp8
   // CHECK: nvvm.convert.f32x2.to.f8x2 {{.+}}satfinite
   func.func @hardware_fp8(%x: f32) -> f8E4M3FN {
