@@ -15,7 +15,9 @@ tc_add_library(TileUtils
   Tile/Utils/Buffers.cpp
   Tile/Utils/Copies.cpp
   Tile/Utils/Layouts.cpp
+  Tile/Utils/Pieces.cpp
   Tile/Utils/Roles.cpp
+  Tile/Utils/TensorCores.cpp
   LINK TileDialect)
 
 tc_add_library(TileTransforms

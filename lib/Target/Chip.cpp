@@ -24,9 +24,9 @@ static constexpr Chip kChips[] = {
      .multiprocessors = 82},
     {.name = "sm_89",
      .computeCapability = 89,
-     .ptxFeature = "+ptx78",
+     .ptxFeature = "+ptx84",
      .sharedBytes = 99 * kKiB,
-     .multiprocessors = 128},
+     .multiprocessors = 128, .hasFp8 = true},
     {.name = "sm_90a",
      .computeCapability = 90,
      .ptxFeature = "+ptx80",
@@ -35,8 +35,10 @@ static constexpr Chip kChips[] = {
      .maxClusterSize = 8,
      .hasTma = true,
      .hasWgmma = true,
-     .hasStmatrix = true},
+     .hasStmatrix = true, .hasFp8 = true, .hasWideF64Mma = true},
 };
+
+ArrayRef<Chip> tc::getChips() { return kChips; }
 
 llvm::Expected<const Chip *> tc::lookupChip(StringRef name) {
   for (const Chip &chip : kChips)

@@ -52,12 +52,19 @@ struct Chip {
   /// Asynchronous warpgroup products, and `setmaxnreg`.
   bool hasWgmma = false;
   bool hasStmatrix = false;
+  /// Products of f8E4M3FN and f8E5M2.
+  bool hasFp8 = false;
+  /// An f64 `mma.sync` of 16 rows. The one of 8 rows then has half the speed.
+  bool hasWideF64Mma = false;
 };
 
 inline constexpr llvm::StringLiteral kDefaultChip = "sm_90a";
 
 /// The module attribute that names the chip to compile for.
 inline constexpr llvm::StringLiteral kChipAttrName = "tc.chip";
+
+/// The whole table, oldest first.
+ArrayRef<Chip> getChips();
 
 /// The chip called `name`, or an error that lists the known ones.
 llvm::Expected<const Chip *> lookupChip(StringRef name);

@@ -2,6 +2,7 @@
 
 #include "InlinePtx.h"
 #include "Registers.h"
+#include "tc/Dialect/Tile/Utils/TensorCores.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FormatVariadic.h"
@@ -19,7 +20,9 @@ static Value emitAssembly(Emitter &b, Type type, ValueRange operands,
 }
 
 static std::string getConstraint(Value value) {
-  return value.getType().isF32() ? "f" : "r";
+  if (isa<FloatType>(value.getType()))
+    return value.getType().isF32() ? "f" : "d";
+  return value.getType().isInteger(64) ? "l" : "r";
 }
 
 SmallVector<Value> tile::pin(Emitter &b, ValueRange values) {
@@ -37,29 +40,55 @@ static std::string listOperands(size_t first, size_t count) {
       ", ");
 }
 
-SmallVector<Value> tile::emitWgmmaFromRegisters(
-    Emitter &b, NVVM::MMAShapeAttr shape, NVVM::WGMMATypes type, ValueRange a,
-    Value descriptorB, bool transposeB, ValueRange acc, bool accumulate) {
-  // The operands are the new accumulator, the old one tied to it, A, and B.
-  size_t count = acc.size();
-  SmallVector<std::string> constraints(count, "=" + getConstraint(acc.front()));
-  for (size_t index : llvm::seq(count))
-    constraints.push_back(std::to_string(index));
-  constraints.append(a.size(), "r");
-  constraints.push_back("l");
-  SmallVector<Value> operands(acc);
-  llvm::append_range(operands, a);
-  operands.push_back(descriptorB);
+StringRef tile::getPtxType(MmaOp op, unsigned operand) {
+  bool isAccumulator = operand == 2;
+  return TypeSwitch<Type, StringRef>(op.getOperandElementType(operand))
+      .Case([](Float8E4M3FNType) { return "e4m3"; })
+      .Case([](Float8E5M2Type) { return "e5m2"; })
+      .Case([](Float16Type) { return "f16"; })
+      .Case([](BFloat16Type) { return "bf16"; })
+      .Case([&](Float32Type) { return isAccumulator ? "f32" : "tf32"; })
+      .Case([](Float64Type) { return "f64"; })
+      .Case([&](IntegerType) { return isAccumulator ? "s32" : "s8"; });
+}
 
+/// The operands of `text` are the new accumulator, then `inputs`, then the old one.
+static SmallVector<Value> emitProduct(Emitter &b, StringRef text, ValueRange inputs, ValueRange acc, bool inPlace) {
+  SmallVector<std::string> constraints(acc.size(), "=" + getConstraint(acc.front()));
+  llvm::append_range(constraints, llvm::map_range(inputs, getConstraint));
+  for (auto [index, value] : llvm::enumerate(acc))
+    constraints.push_back(inPlace ? std::to_string(index) : getConstraint(value));
+  auto type = LLVM::LLVMStructType::getLiteral(b.getContext(), llvm::to_vector(acc.getTypes()));
+  SmallVector<Value> operands(inputs);
+  llvm::append_range(operands, acc);
+  return unpackStruct(b, emitAssembly(b, type, operands, text, llvm::join(constraints, ",")));
+}
+
+SmallVector<Value> tile::emitMmaSync(Emitter &b, MmaOp op, ValueRange lhs, ValueRange rhs, ValueRange acc) {
+  SmallVector<Value> inputs(lhs);
+  llvm::append_range(inputs, rhs);
+  std::string text = llvm::formatv(
+      "mma.sync.aligned.m16n8k{0}.row.col.{1}.{2}.{3}.{1} {{{4}}, {{{5}}, {{{6}}, {{{7}};",
+      op.getStepK(), getPtxType(op, 2), getPtxType(op, 0), getPtxType(op, 1), listOperands(0, acc.size()),
+      listOperands(acc.size(), lhs.size()), listOperands(acc.size() + lhs.size(), rhs.size()),
+      listOperands(acc.size() + inputs.size(), acc.size()));
+  return emitProduct(b, text, inputs, acc, /*inPlace=*/false);
+}
+
+SmallVector<Value> tile::emitWgmmaFromRegisters(
+    Emitter &b, MmaOp op, NVVM::MMAShapeAttr shape, ValueRange lhs,
+    Value descriptorB, bool transposeB, ValueRange acc, bool accumulate) {
+  // Floats take a sign for each operand, and 16-bit ones a transposition of B.
+  Type element = op.getOperandElementType(0);
+  std::string options = isa<FloatType>(element) ? ", 1, 1" : "";
+  if (isTransposable(element))
+    options += transposeB ? ", 1" : ", 0";
   std::string text = llvm::formatv(
       "{{ .reg .pred p; setp.ne.b32 p, {0}, 0; "
-      "wgmma.mma_async.sync.aligned.m{1}n{2}k{3}.f32.{4}.{4} {{{5}}, {{{6}}, "
-      "${7}, p, 1, 1, {8}; }",
-      int{accumulate}, shape.getM(), shape.getN(), shape.getK(),
-      NVVM::stringifyWGMMATypes(type), listOperands(0, count),
-      listOperands(2 * count, a.size()), 2 * count + a.size(), int{transposeB});
-  auto result = LLVM::LLVMStructType::getLiteral(
-      b.getContext(), llvm::to_vector(acc.getTypes()));
-  return unpackStruct(
-      b, emitAssembly(b, result, operands, text, llvm::join(constraints, ",")));
+      "wgmma.mma_async.sync.aligned.m{1}n{2}k{3}.{4}.{5}.{6} {{{7}}, {{{8}}, ${9}, p{10}; }",
+      int{accumulate}, shape.getM(), shape.getN(), shape.getK(), getPtxType(op, 2), getPtxType(op, 0), getPtxType(op, 1),
+      listOperands(0, acc.size()), listOperands(acc.size(), lhs.size()), acc.size() + lhs.size(), options);
+  SmallVector<Value> inputs(lhs);
+  inputs.push_back(descriptorB);
+  return emitProduct(b, text, inputs, acc, /*inPlace=*/true);
 }

@@ -16,10 +16,15 @@ namespace mlir::tile {
 /// them.
 SmallVector<Value> pin(Emitter &b, ValueRange values);
 
-/// One `wgmma` with A in registers, four `i32`s. Returns the new accumulator.
-SmallVector<Value> emitWgmmaFromRegisters(Emitter &b, NVVM::MMAShapeAttr shape,
-                                          NVVM::WGMMATypes type, ValueRange a,
-                                          Value descriptorB, bool transposeB,
+/// The name in PTX of the elements of an operand or an accumulator.
+StringRef getPtxType(MmaOp op, unsigned operand);
+
+/// One `mma.sync` of 16 rows on the types of `op`. Returns the new accumulator.
+SmallVector<Value> emitMmaSync(Emitter &b, MmaOp op, ValueRange lhs, ValueRange rhs, ValueRange acc);
+
+/// One `wgmma` on the types of `op`, with A in four `i32`s. Returns the new accumulator.
+SmallVector<Value> emitWgmmaFromRegisters(Emitter &b, MmaOp op, NVVM::MMAShapeAttr shape,
+                                          ValueRange lhs, Value descriptorB, bool transposeB,
                                           ValueRange acc, bool accumulate);
 
 } // namespace mlir::tile

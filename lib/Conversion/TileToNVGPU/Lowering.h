@@ -86,13 +86,16 @@ public:
   LogicalResult
   matchAndRewrite(OpT op, Adaptor adaptor,
                   ConversionPatternRewriter &rewriter) const final {
-    Emitter b(op.getLoc(), rewriter);
+    if (!accepts(op))
+ return failure();
+ Emitter b(op.getLoc(), rewriter);
     rewriter.replaceOpWithMultiple(op, lower(b, op, adaptor));
     return success();
   }
 
 protected:
-  virtual Results lower(Emitter &b, OpT op, Adaptor adaptor) const = 0;
+  virtual bool accepts(OpT) const { return true; }
+ virtual Results lower(Emitter &b, OpT op, Adaptor adaptor) const = 0;
 
   const KernelContext &context;
 };

@@ -4,6 +4,7 @@
 #include "tc/Dialect/Tile/Utils/Buffers.h"
 #include "tc/Dialect/Tile/Utils/Copies.h"
 #include "tc/Dialect/Tile/Utils/Layouts.h"
+#include "tc/Dialect/Tile/Utils/TensorCores.h"
 
 using namespace mlir;
 using namespace mlir::tile;
@@ -14,21 +15,24 @@ static LogicalResult runFirst(Operation *op, StringRef pass) {
 
 static LogicalResult checkMma(MmaOp mma) {
   const tc::Chip &chip = tc::getChip(mma);
-  WarpTiling tiling(mma->getParentOfType<KernelOp>());
+  if (llvm::Error error = checkOperands(chip, mma.getOperandElementType(0), mma.getOperandElementType(1)))
+ return mma.emitError(llvm::toString(std::move(error)));
+ WarpTiling tiling(mma);
   Coord shape = getTileShape(mma.getType());
-  if (llvm::Error error = tiling.check(shape, getElementBytes(mma.getType())))
+  if (llvm::Error error = tiling.check(shape))
     return mma.emitError(llvm::toString(std::move(error)));
   bool fits = getLayout(mma.getType()) ==
               tiling.getAccumulatorLayout(mma.getContext(), shape);
   for (int index : {0, 1}) {
     Type type = mma->getOperand(index).getType();
-    if (isa<BufferType>(type) && !chip.hasWgmma)
+    if (isa<BufferType>(type) && !usesWgmma(mma))
       return runFirst(mma, "tile-split-mma");
-    if (!isa<BufferType>(type))
-      fits &= getLayout(type) == tiling.getOperandLayout(index, type) &&
-              !(index == 1 && chip.hasWgmma);
+    if (auto buffer = dyn_cast<BufferType>(type))
+ fits &= buffer.getLayout().getChunk() == tc::kVectorBytes && (isTransposable(type) || buffer.getLayout().getMinor() != index);
+ else fits &= getLayout(type) == tiling.getOperandLayout(index, type) &&
+              !(index == 1 && usesWgmma(mma));
   }
-  if (!fits || (mma.getAsync() && !chip.hasWgmma))
+  if (!fits || (mma.getAsync() && !usesWgmma(mma)))
     return mma.emitOpError("has layouts or a form that no instruction of ")
            << chip.name << " takes";
   return success();
@@ -38,8 +42,8 @@ template <typename CopyOpT>
 static LogicalResult checkCopy(CopyOpT copy, Engine fastest) {
   if (copy.getEngine() == Engine::Threads)
     return success();
-  if (copy.getEngine() > fastest ||
-      copy.getBuffer().getType().getLayout().getMinor() != 1)
+  SharedAttr layout = copy.getBuffer().getType().getLayout();
+ if (copy.getEngine() > fastest || layout.getMinor() != 1 || (copy.getEngine() == Engine::Tma && layout.getChunk() != tc::kVectorBytes))
     return copy.emitOpError(
         "has an engine that its chip, view or buffer does not allow");
   if (isa<CopyInOp>(*copy) && !isa<ProduceOp>(copy->getParentOp()))

@@ -100,6 +100,14 @@ SmallVector<Value> tile::getWordsAt(ValueRange words, Type tile, Coord origin,
   });
 }
 
+SmallVector<Value> tile::roundToTf32(Emitter &b, const tc::Chip &chip, ValueRange values) {
+  // Ties go to even only on the chips whose TMA rounds that way too.
+  auto mode = chip.hasTma ? NVVM::FPRoundingMode::RN : NVVM::FPRoundingMode::RNA;
+  return llvm::map_to_vector(values, [&](Value value) -> Value {
+    return arith::BitcastOp::create(b, b.getF32Type(), NVVM::ConvertFloatToTF32Op::create(b, b.getI32Type(), value, mode));
+  });
+}
+
 static SmallVector<Value> splat(Emitter &b, Value scalar, Type tile) {
   int64_t packing = getPacking(tile);
   Value word = pack(b, SmallVector<Value>(packing, scalar), tile).front();
@@ -138,6 +146,13 @@ struct LowerSlice : TilePattern<SliceOp> {
   }
 };
 
+struct LowerRoundTf32 : TilePattern<RoundTf32Op> {
+  using TilePattern::TilePattern;
+  Results lower(Emitter &b, RoundTf32Op, Adaptor adaptor) const override {
+    return {roundToTf32(b, context.getChip(), adaptor.getSource())};
+  }
+};
+
 /// Repeats any elementwise op for each of the thread's elements.
 struct LowerElementwise : OpTraitConversionPattern<OpTrait::Elementwise> {
   using OpTraitConversionPattern::OpTraitConversionPattern;
@@ -145,7 +160,9 @@ struct LowerElementwise : OpTraitConversionPattern<OpTrait::Elementwise> {
   LogicalResult
   matchAndRewrite(Operation *op, ArrayRef<ValueRange> words,
                   ConversionPatternRewriter &rewriter) const override {
-    Emitter b(op->getLoc(), rewriter);
+ if (isa<TileDialect>(op->getDialect()))
+ return failure();
+ Emitter b(op->getLoc(), rewriter);
     auto operands = llvm::map_to_vector(
         words, [&](ValueRange range) { return unpack(b, range); });
     auto types = llvm::map_to_vector(op->getResultTypes(), getTileElementType);
@@ -181,6 +198,6 @@ struct LowerElementwise : OpTraitConversionPattern<OpTrait::Elementwise> {
 void tile::populateRegisterPatterns(const TypeConverter &converter,
                                     const KernelContext &context,
                                     RewritePatternSet &patterns) {
-  patterns.add<LowerConstant, LowerSplat, LowerSlice>(converter, context);
+  patterns.add<LowerConstant, LowerSplat, LowerSlice, LowerRoundTf32>(converter, context);
   patterns.add<LowerElementwise>(converter, patterns.getContext());
 }

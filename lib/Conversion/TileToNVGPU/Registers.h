@@ -37,6 +37,9 @@ SmallVector<Value> unpackStruct(Emitter &b, Value structure);
 /// The bits of 32-bit values as `i32`s, which is how `nvvm` ops take them.
 SmallVector<Value> bitcastToI32(Emitter &b, ValueRange words);
 
+/// Rounds f32 values to the nearest tf32.
+SmallVector<Value> roundToTf32(Emitter &b, const tc::Chip &chip, ValueRange values);
+
 /// The values of `tile` that hold the elements at `origin` plus each offset.
 SmallVector<Value> getWordsAt(ValueRange words, Type tile, Coord origin,
                               ArrayRef<Coord> offsets);

@@ -13,7 +13,6 @@
 #include "GlobalAccess.h"
 #include "Tma.h"
 
-#include "mlir/Dialect/NVGPU/IR/NVGPUDialect.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 
 using namespace mlir;
@@ -110,8 +109,7 @@ struct LowerProduce : TilePattern<ProduceOp> {
             .copyAsync(copy.getBuffer().getType(),
                        getBufferOffset(ring, position.slot, index));
       }
-      nvgpu::DeviceAsyncCreateGroupOp::create(
-          b, nvgpu::DeviceAsyncTokenType::get(b.getContext()), ValueRange());
+      NVVM::CpAsyncCommitGroupOp::create(b);
       return {};
     }
 

@@ -31,7 +31,7 @@ Int BufferAddresses::at(Coord constant) {
     Int offset =
         row * layout.getSwizzle() + along % width * getElementBytes(type);
     start =
-        (offset ^ (offset >> 3 & (layout.getSwizzle() - tc::kVectorBytes))) +
+        (offset ^ (offset >> layout.getShift() & layout.getMask())) +
         base;
   }
   return Int(b, start) + type.getUnswizzledOffset(periods);

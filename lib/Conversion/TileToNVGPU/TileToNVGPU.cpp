@@ -47,8 +47,7 @@ static LogicalResult convertTiles(KernelOp kernel,
   for (PopulatePatterns *populate :
        {populateRegisterPatterns, populateMemoryPatterns, populateSyncPatterns,
         populateRingPatterns,
-        context.getChip().hasWgmma ? populateWgmmaPatterns
-                                   : populateMmaSyncPatterns})
+        populateMmaSyncPatterns, populateWgmmaPatterns})
     populate(converter, context, patterns);
   return applyPartialConversion(kernel, target, std::move(patterns));
 }

@@ -8,6 +8,7 @@
 #include "InlinePtx.h"
 #include "Registers.h"
 #include "tc/Dialect/Tile/Utils/Layouts.h"
+#include "tc/Dialect/Tile/Utils/TensorCores.h"
 
 using namespace mlir;
 using namespace mlir::tile;
@@ -60,9 +61,8 @@ private:
 };
 } // namespace
 
-static NVVM::WGMMATypes getWgmmaType(Type tile) {
-  return getTileElementType(tile).isF16() ? NVVM::WGMMATypes::f16
-                                          : NVVM::WGMMATypes::bf16;
+static NVVM::WGMMATypes getWgmmaType(MmaOp op, unsigned operand) {
+  return *NVVM::symbolizeWGMMATypes(getPtxType(op, operand));
 }
 
 /// Whether the accumulator may belong to a product that is still in flight.
@@ -76,13 +76,15 @@ namespace {
 struct LowerWgmma : TilePattern<MmaOp> {
   using TilePattern::TilePattern;
 
-  Results lower(Emitter &b, MmaOp op, Adaptor adaptor) const override {
+  bool accepts(MmaOp op) const override { return usesWgmma(op); }
+
+ Results lower(Emitter &b, MmaOp op, Adaptor adaptor) const override {
     Coord warps = context.getKernel().getWarpGrid();
     LayoutAttr layout = getLayout(op.getType());
     int64_t columns = layout.getShape()[1] / warps[1];
     auto shape = NVVM::MMAShapeAttr::get(b.getContext(), kWgmmaRows, columns,
                                          op.getStepK());
-    NVVM::WGMMATypes type = getWgmmaType(op.getA().getType());
+    
 
     Int warp = context.getWarp(b);
     Descriptors rhs(b, context, 1, cast<BufferType>(op.getB().getType()),
@@ -98,7 +100,7 @@ struct LowerWgmma : TilePattern<MmaOp> {
 
     // The first instruction can overwrite a zero accumulator without reading
     // it.
-    bool isZero = matchPattern(op.getAcc(), m_PosZeroFloat());
+    bool isZero = matchPattern(op.getAcc(), m_PosZeroFloat()) || matchPattern(op.getAcc(), m_Zero());
     SmallVector<Value> acc(adaptor.getAcc());
     if (isZero)
       acc.assign(acc.size(), LLVM::UndefOp::create(b, acc.front().getType()));
@@ -117,14 +119,14 @@ struct LowerWgmma : TilePattern<MmaOp> {
         if (!lhs) {
           auto a = getWordsAt(lhsWords, op.getA().getType(), {m, k},
                               {{0, 0}, {8, 0}, {0, half}, {8, half}});
-          part = emitWgmmaFromRegisters(b, shape, type, a, rhs.at({k, 0}),
+          part = emitWgmmaFromRegisters(b, op, shape, a, rhs.at({k, 0}),
                                         rhs.isTransposed(), part, accumulate);
           continue;
         }
         using enum NVVM::MMALayout;
         packed = NVVM::WgmmaMmaAsyncOp::create(
             b, packed.getType(), packed, lhs->at({m, k}), rhs.at({k, 0}), shape,
-            type, type, NVVM::WGMMATypes::f32,
+            getWgmmaType(op, 0), getWgmmaType(op, 1), getWgmmaType(op, 2),
             accumulate ? NVVM::WGMMAScaleOut::one : NVVM::WGMMAScaleOut::zero,
             NVVM::WGMMAScaleIn::one, NVVM::WGMMAScaleIn::one,
             lhs->isTransposed() ? col : row, rhs.isTransposed() ? row : col,

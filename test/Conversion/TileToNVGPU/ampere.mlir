@@ -8,7 +8,7 @@
 module attributes {tc.chip = "sm_80"} {
   // CHECK-LABEL: func.func @ring
   // CHECK: nvgpu.device_async_copy {{.+}}, 8, {{.+}} {bypassL1}
-  // CHECK: nvgpu.device_async_create_group
+  // CHECK: nvvm.cp.async.commit.group
   // CHECK: nvvm.cp.async.wait.group 1
   // CHECK: nvvm.barrier0
   // CHECK: nvvm.cp.async.wait.group 0

@@ -20,7 +20,7 @@
 // CHECK-NEXT:   tile.mma async
 // CHECK-NEXT:   tile.mma_wait pending 1
 // CHECK-NEXT:   tile.release
-// CHECK:      %[[DONE:.+]] = tile.mma_wait pending 0 %[[LAST]]
+// CHECK:      %[[DONE:.+]] = tile.mma_wait pending 0 for %[[LAST]]
 // CHECK-NEXT: tile.release
 // CHECK-NEXT: scf.yield %[[DONE]]
 // CHECK-NEXT: else

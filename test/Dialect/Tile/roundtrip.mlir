@@ -96,8 +96,8 @@ tile.kernel @concurrent(%in: memref<512x512xf16>, %out: memref<512x512xf16>,
     // CHECK: tile.mma_wait pending 1{{$}}
     tile.mma_wait pending 1
     tile.fence
-    // CHECK: %[[DONE:.+]] = tile.mma_wait pending 0 %[[SUM]] : tensor<64x208xf32, #[[$ACC]]>
-    %done = tile.mma_wait pending 0 %sum : tensor<64x208xf32, #acc>
+    // CHECK: %[[DONE:.+]] = tile.mma_wait pending 0 for %[[SUM]] : tensor<64x208xf32, #[[$ACC]]>
+    %done = tile.mma_wait pending 0 for %sum : tensor<64x208xf32, #acc>
     // CHECK: tile.release %[[Q]] : ![[$RING]]
     tile.release %ring : !ring
     // CHECK: tile.slice %[[DONE]] [0, 104] : tensor<64x208xf32, #[[$ACC]]> -> tensor<64x104xf32, #[[$HALF]]>

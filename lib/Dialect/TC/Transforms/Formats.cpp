@@ -1,9 +1,7 @@
 //===- Formats.cpp - Number formats of products ---------------------------===//
 
 #include "tc/Dialect/TC/Transforms/Formats.h"
-#include "tc/Support/Error.h"
-
-#include "mlir/IR/BuiltinTypes.h"
+#include "tc/Dialect/Tile/Utils/TensorCores.h"
 
 using namespace mlir;
 using namespace mlir::tc;
@@ -14,17 +12,19 @@ Type tc::getAccumulatorType(Type operand) {
   return operand.isF64() ? operand : Float32Type::get(operand.getContext());
 }
 
-llvm::Error tc::checkFormat(const Chip &, Type a, Type b) {
-  if (a != b || !isa<Float16Type, BFloat16Type>(a))
-    return makeError("no chip multiplies {0} by {1}; use f16 or bf16", a, b);
-  return llvm::Error::success();
+llvm::Error tc::checkFormat(const Chip &chip, Type a, Type b) {
+  return tile::checkOperands(chip, a, b);
 }
 
 bool tc::needsKMajor(const Chip &chip, Type operand) {
-  return chip.hasWgmma && !operand.isF64() &&
-         operand.getIntOrFloatBitWidth() != 16;
+  return tile::usesWgmma(chip, operand) && !tile::isTransposable(operand);
 }
 
 bool tc::prefersKMajor(const Chip &chip, Type operand) {
-  return needsKMajor(chip, operand) || operand.getIntOrFloatBitWidth() == 8;
+  // Otherwise `mma.sync` must gather its operands byte by byte.
+  return needsKMajor(chip, operand) || tile::getElementBytes(operand) == 1;
+}
+
+bool tc::needsPartialSums(Type operand, bool splitF32) {
+  return operand.isFloat(8) || (operand.isF32() && splitF32);
 }

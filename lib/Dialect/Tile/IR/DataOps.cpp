@@ -98,6 +98,8 @@ LogicalResult LoadOp::verify() { return verifyViewAccess(*this); }
 LogicalResult StoreOp::verify() { return verifyViewAccess(*this); }
 
 LogicalResult CopyInOp::verify() {
+ if (getTf32() && (getEngine() == Engine::Async || !getBuffer().getType().getElementType().isF32()))
+ return emitOpError("can only round f32 to tf32, and not by cp.async");
   if (!getMulticast().empty() && getEngine() != Engine::Tma)
     return emitOpError("can only multicast by tma");
   if (!llvm::is_contained<ArrayRef<int64_t>>({{}, {0}, {1}, {0, 1}},
@@ -115,7 +117,9 @@ LogicalResult CopyOutOp::verify() {
 LogicalResult TensorMapOp::verify() {
   if (getSource().getType().getRank() < 2)
     return emitOpError("needs a memref of rank 2 or more");
-  return SharedAttr::verify([&] { return emitOpError(); }, 1, getSwizzle());
+  if (getTf32() && !getTileElementType(getSource().getType()).isF32())
+ return emitOpError("can only round f32 to tf32");
+ return SharedAttr::verify([&] { return emitOpError(); }, 1, getSwizzle(), tc::kVectorBytes);
 }
 
 //===----------------------------------------------------------------------===//
@@ -184,11 +188,9 @@ LogicalResult MmaOp::verify() {
     return emitOpError("cannot add the product of ")
            << a[0] << "x" << a[1] << " and " << b[0] << "x" << b[1] << " to "
            << getType();
-  Type element = getTileElementType(getA().getType());
-  if (element != getTileElementType(getB().getType()) ||
-      !isa<Float16Type, BFloat16Type>(element) ||
-      !getType().getElementType().isF32())
-    return emitOpError("multiplies two tiles of f16 or of bf16 into f32");
+  Type lhs = getOperandElementType(0), rhs = getOperandElementType(1);
+  if (getAccumulatorType(lhs, rhs) != getType().getElementType())
+    return emitOpError("cannot multiply ") << lhs << " by " << rhs << " into " << getType().getElementType();
   if (getK() % getStepK() != 0)
     return emitOpError("needs a K that is a multiple of ")
            << getStepK() << ", but has " << getK();

@@ -50,7 +50,9 @@ static LogicalResult verifyArgument(KernelOp kernel, BlockArgument argument) {
   Type type = argument.getType();
   if (!type.isSignlessIntOrFloat() && !isa<MemRefType, TensorMapType>(type))
     return kernel.emitOpError("takes memrefs and scalars, not ") << type;
-  bool read = false, written = false;
+  if (!isa<MemRefType>(type))
+ return success();
+ bool read = false, written = false;
   for (Operation *view : argument.getUsers()) {
     for (Operation *user : view->getUsers()) {
       read |= isa<LoadOp, CopyInOp>(user);
@@ -60,6 +62,19 @@ static LogicalResult verifyArgument(KernelOp kernel, BlockArgument argument) {
   if (read && written)
     return kernel.emitOpError("both reads and writes argument ")
            << argument.getArgNumber();
+  return success();
+}
+
+/// The passes must be able to tell which bytes a buffer or a ring stands for.
+static LogicalResult verifyTraceable(Operation *op) {
+  SmallVector<Type> given(op->getResultTypes());
+  for (Region &region : op->getRegions())
+    for (Block &block : region)
+      llvm::append_range(given, block.getArgumentTypes());
+  if (!isa<AllocOp, TransposeOp, ProduceOp, WaitOp, scf::ForOp>(op) && llvm::any_of(given, llvm::IsaPred<BufferType>))
+    return op->emitOpError("cannot give a buffer");
+  if (!isa<RingOp>(op) && llvm::any_of(given, llvm::IsaPred<RingType>))
+    return op->emitOpError("cannot give a ring");
   return success();
 }
 
@@ -79,13 +94,7 @@ LogicalResult KernelOp::verifyRegions() {
     if (failed(verifyArgument(*this, argument)))
       return failure();
 
-  // The passes must be able to tell which bytes a buffer stands for.
-  WalkResult buffers = getBody()->walk([](Operation *op) -> WalkResult {
-    if (isa<AllocOp, TransposeOp, WaitOp, scf::ForOp>(op) || llvm::none_of(op->getResultTypes(), llvm::IsaPred<BufferType>))
-      return success();
-    return op->emitOpError("cannot give a buffer");
-  });
-  if (buffers.wasInterrupted())
+  if (getBody()->walk([](Operation *op) -> WalkResult { return verifyTraceable(op); }).wasInterrupted())
     return failure();
 
   auto nests = getOps<ForWorkOp>();

@@ -107,11 +107,13 @@ LayoutAttr::verifyEncoding(ArrayRef<int64_t> shape, Type,
 }
 
 LogicalResult SharedAttr::verify(function_ref<InFlightDiagnostic()> emitError,
-                                 int minor, int64_t swizzle) {
+                                 int minor, int64_t swizzle, int64_t chunk) {
   if (minor != 0 && minor != 1)
     return emitError() << "'minor' must be 0 or 1, but is " << minor;
   if (!llvm::is_contained({16, 32, 64, 128}, swizzle))
     return emitError() << "'swizzle' must be 16, 32, 64 or 128, but is "
                        << swizzle;
+  if ((chunk != 16 && chunk != 32) || chunk > swizzle)
+    return emitError() << "'chunk' must be 16 or 32, and no more than 'swizzle', but is " << chunk;
   return success();
 }

@@ -1,7 +1,7 @@
 //===- TileTypes.cpp - Types of the tile dialect --------------------------===//
 
 #include "tc/Dialect/Tile/IR/TileOps.h"
-#include "tc/Target/Chip.h"
+
 
 #include "mlir/IR/Builders.h"
 #include "mlir/IR/DialectImplementation.h"
@@ -57,6 +57,15 @@ Type tile::getTileElementType(Type type) {
 
 int64_t tile::getElementBytes(Type type) {
   return llvm::divideCeil(getTileElementType(type).getIntOrFloatBitWidth(), 8);
+}
+
+Type tile::getAccumulatorType(Type a, Type b) {
+  auto isFp8 = llvm::IsaPred<Float8E4M3FNType, Float8E5M2Type>;
+  if ((isFp8(a) && isFp8(b)) || (a == b && isa<Float16Type, BFloat16Type, Float32Type>(a)))
+    return Float32Type::get(a.getContext());
+  if (a == b && a.isSignlessInteger(8))
+    return IntegerType::get(a.getContext(), 32);
+  return a == b && a.isF64() ? a : nullptr;
 }
 
 ViewType tile::getViewType(Type tile) {
@@ -126,7 +135,7 @@ BufferType BufferType::transpose() const {
   SharedAttr layout = getLayout();
   if (layout)
     layout =
-        SharedAttr::get(getContext(), layout.getMajor(), layout.getSwizzle());
+        SharedAttr::get(getContext(), layout.getMajor(), layout.getSwizzle(), layout.getChunk());
   return get(getContext(), getColumns(), getRows(), getElementType(), layout);
 }
 
@@ -144,7 +153,7 @@ int64_t BufferType::getUnswizzledOffset(Coord coord) const {
 
 int64_t BufferType::getOffset(Coord coord) const {
   int64_t offset = getUnswizzledOffset(coord);
-  return offset ^ (offset >> 3 & (getLayout().getSwizzle() - tc::kVectorBytes));
+  return offset ^ (offset >> getLayout().getShift() & getLayout().getMask());
 }
 
 LogicalResult RingType::verify(function_ref<InFlightDiagnostic()> emitError,

@@ -3,6 +3,7 @@
 #include "tc/Dialect/Tile/Transforms/Passes.h"
 #include "tc/Dialect/Tile/Utils/Buffers.h"
 #include "tc/Dialect/Tile/Utils/Layouts.h"
+#include "tc/Dialect/Tile/Utils/TensorCores.h"
 
 #include "llvm/ADT/EquivalenceClasses.h"
 
@@ -48,6 +49,9 @@ public:
         .first->second;
   }
 
+  /// The layout of the class of `tile`, or null.
+  LayoutAttr find(Value tile) const { return layouts.lookup(classes.getLeaderValue(tile.getImpl())); }
+
   SmallVector<Value> getClass(Value tile) const {
     return llvm::to_vector_of<Value>(classes.members(tile.getImpl()));
   }
@@ -90,64 +94,118 @@ private:
 };
 } // namespace
 
+static bool isTransposed(Value buffer) {
+  auto transpose = buffer.getDefiningOp<TransposeOp>();
+  return transpose && !isTransposed(transpose.getSource());
+}
+
+/// An operand that `wgmma` cannot transpose is read into registers instead.
+static void readTransposedOperands(MmaOp mma) {
+  ImplicitLocOpBuilder b(mma.getLoc(), mma);
+  for (OpOperand &operand : mma->getOpOperands().take_front(2))
+    if (usesWgmma(mma) && !isRegisterTile(operand.get()) && !isTransposable(operand.get().getType()) &&
+        isTransposed(operand.get()) != (operand.getOperandNumber() == 1))
+      operand.set(readWhole(b, operand.get()));
+}
+
 /// Replaces a register operand of a product by a buffer that holds it.
-static void passThroughBuffer(OpOperand &operand) {
+static void passThroughBuffer(OpOperand &operand, LayoutClasses &classes) {
   ImplicitLocOpBuilder b(operand.getOwner()->getLoc(), operand.getOwner());
-  Type type = operand.get().getType();
-  auto [rows, columns] = getTileShape(type);
-  Value buffer =
-      AllocOp::create(b, BufferType::get(b.getContext(), rows, columns,
-                                         getTileElementType(type), {}));
-  WriteOp::create(b, operand.get(), buffer);
+  Value tile = operand.get(), buffer;
+  Coord shape = getTileShape(tile.getType());
+  Type element = getTileElementType(tile.getType());
+  auto type = BufferType::get(b.getContext(), shape[0], shape[1], element, {});
+  if (operand.getOperandNumber() == 0 || isTransposable(element)) {
+    buffer = AllocOp::create(b, type);
+  } else {
+    // The buffer's rows, and so each thread's runs, go along K.
+    buffer = TransposeOp::create(b, AllocOp::create(b, type.transpose()));
+    classes.propose(tile, getTransposedCoalescedLayout(b.getContext(), shape, tc::kVectorBytes / getElementBytes(element),
+        operand.getOwner()->getParentOfType<KernelOp>().getComputeWarps()));
+  }
+  WriteOp::create(b, tile, buffer);
   operand.set(buffer);
 }
 
-static LogicalResult anchorAtProducts(KernelOp kernel, LayoutClasses &classes) {
-  WarpTiling tiling(kernel);
-  SmallVector<MmaOp> products;
-  kernel.walk([&](MmaOp mma) { products.push_back(mma); });
-  for (MmaOp mma : products) {
-    Coord shape = getTileShape(mma.getType());
-    if (llvm::Error error = tiling.check(shape, getElementBytes(mma.getType())))
-      return emitError(mma.getLoc(), llvm::toString(std::move(error)));
-    classes.propose(mma, tiling.getAccumulatorLayout(mma.getContext(), shape));
+static LogicalResult anchorAccumulator(MmaOp mma, LayoutClasses &classes) {
+  Coord shape = getTileShape(mma.getType());
+  if (llvm::Error error = checkOperands(tc::getChip(mma), mma.getOperandElementType(0), mma.getOperandElementType(1)))
+    return emitError(mma.getLoc(), llvm::toString(std::move(error)));
+  if (llvm::Error error = WarpTiling(mma).check(shape))
+    return emitError(mma.getLoc(), llvm::toString(std::move(error)));
+  LayoutAttr wanted = WarpTiling(mma).getAccumulatorLayout(mma.getContext(), shape);
+  if (classes.propose(mma, wanted) != wanted)
+    return mma.emitOpError("has an accumulator that meets one of another layout; pass one through a buffer");
+  return success();
+}
+
+static void anchorOperands(MmaOp mma, LayoutClasses &classes) {
+  for (int index : {0, 1}) {
+    OpOperand &operand = mma->getOpOperand(index);
+    if (!isRegisterTile(operand.get()))
+      continue;
+    LayoutAttr wanted = WarpTiling(mma).getOperandLayout(index, operand.get().getType());
+    if ((index == 1 && usesWgmma(mma)) || classes.propose(operand.get(), wanted) != wanted)
+      passThroughBuffer(operand, classes);
   }
-  for (MmaOp mma : products) {
-    for (int index : {0, 1}) {
-      OpOperand &operand = mma->getOpOperand(index);
-      if (!isRegisterTile(operand.get()))
-        continue;
-      LayoutAttr wanted =
-          tiling.getOperandLayout(index, operand.get().getType());
-      bool needsBuffer = index == 1 && tc::getChip(kernel).hasWgmma;
-      if (needsBuffer || classes.propose(operand.get(), wanted) != wanted)
-        passThroughBuffer(operand);
-    }
+}
+
+/// The longest run of elements that every tile of a class can move at once. With
+/// a longer one, neighbouring lanes would not access neighbouring bytes.
+static int64_t chooseVector(ArrayRef<Value> tiles) {
+  int64_t vector = tc::kVectorBytes;
+  auto limitTo = [&](ViewOp view) {
+    SmallVector<int64_t> strides = view.getStrides();
+    if (strides.back() == 1 && strides.end()[-2] != 0)
+      vector = std::min(vector, view.getWholeVectorBytes() / getElementBytes(view.getType()));
+  };
+  for (Value tile : tiles) {
+    vector = std::min(vector, tc::kVectorBytes / getElementBytes(tile.getType()));
+    if (auto load = tile.getDefiningOp<LoadOp>())
+      limitTo(load.getViewOp());
+    for (Operation *user : tile.getUsers())
+      if (auto store = dyn_cast<StoreOp>(user))
+        limitTo(store.getViewOp());
   }
+  return std::max<int64_t>(vector, 1);
+}
+
+static LogicalResult refuseLargeTile(Value tile) {
+  return emitError(tile.getLoc(), "a thread would hold more than the limit of ") << kMaxElementsPerThread << " elements of this tile";
+}
+
+static LogicalResult checkTile(Value tile, KernelOp kernel) {
+  auto type = cast<RankedTensorType>(tile.getType());
+  auto constant = tile.getDefiningOp<arith::ConstantOp>();
+  if (type.getRank() != 2 || !type.getElementType().isIntOrFloat() || (constant && !isa<SplatElementsAttr>(constant.getValue())) ||
+      llvm::any_of(type.getShape(), [](int64_t size) { return size < 1 || size > kMaxTileSide; }))
+    return emitError(tile.getLoc(), "this is no register tile; run tile-check-sequential first");
+  if (type.getNumElements() > kMaxElementsPerThread * kernel.getComputeWarps() * tc::kLanesPerWarp)
+    return refuseLargeTile(tile);
   return success();
 }
 
 static LogicalResult assignRegisterLayouts(KernelOp kernel) {
   unshareConstants(kernel);
+  SmallVector<MmaOp> products;
+  kernel.walk([&](MmaOp mma) { products.push_back(mma); });
+  llvm::for_each(products, readTransposedOperands);
   LayoutClasses classes(kernel);
-  if (failed(anchorAtProducts(kernel, classes)))
-    return failure();
+  for (MmaOp mma : products)
+    if (failed(anchorAccumulator(mma, classes)))
+      return failure();
+  for (MmaOp mma : products)
+    anchorOperands(mma, classes);
 
   for (Value tile : classes.getTiles()) {
-    // The widest elements fill a vector, so that all accesses are coalesced.
-    int64_t widest = 1;
-    for (Value member : classes.getClass(tile))
-      widest = std::max(widest, getElementBytes(member.getType()));
-    Coord shape = getTileShape(tile.getType());
-    int64_t warps = kernel.getComputeWarps();
-    if (shape[0] * shape[1] > kMaxElementsPerThread * warps * tc::kLanesPerWarp)
-      return emitError(tile.getLoc(),
-                       "a thread would hold more than the limit of ")
-             << kMaxElementsPerThread << " elements of this tile";
-    LayoutAttr layout = classes.propose(
-        tile, getCoalescedLayout(
-                  kernel.getContext(), shape,
-                  std::max<int64_t>(tc::kVectorBytes / widest, 1), warps));
+ if (failed(checkTile(tile, kernel)))
+ return failure();
+ LayoutAttr layout = classes.find(tile);
+    if (!layout)
+      layout = classes.propose(tile, getCoalescedLayout(kernel.getContext(), getTileShape(tile.getType()),
+                   chooseVector(classes.getClass(tile)), kernel.getComputeWarps()));
+    if (layout.getCount(Owner::Register) > kMaxElementsPerThread)
+      return refuseLargeTile(tile);
     RankedTensorType type =
         getRegisterType(layout, getTileElementType(tile.getType()));
     tile.setType(type);
@@ -158,40 +216,35 @@ static LogicalResult assignRegisterLayouts(KernelOp kernel) {
   return success();
 }
 
-/// What the panels of a buffer must divide: its rows, and the run of them that
-/// one `wgmma` reads, which cannot start inside a panel.
-static int64_t getPanelRun(Value buffer, Coord warps, bool transposed = false) {
-  Coord shape = getTileShape(buffer.getType());
-  int64_t run = shape[transposed ? 0 : 1];
-  for (Operation *user : buffer.getUsers()) {
-    if (auto transpose = dyn_cast<TransposeOp>(user))
-      run = std::gcd(run, getPanelRun(transpose, warps, !transposed));
-    auto mma = dyn_cast<MmaOp>(user);
-    if (mma && tc::getChip(mma).hasWgmma && mma.getB() == buffer && !transposed)
-      run = std::gcd(run, shape[1] / warps[1]);
+static LogicalResult assignSharedLayout(AllocOp alloc) {
+  // The panels must divide the rows, and the run of them that one `wgmma` reads.
+  int64_t run = alloc.getType().getColumns();
+  Coord warps = alloc->getParentOfType<KernelOp>().getWarpGrid();
+  bool readsElements = false, needsTmaSwizzle = false;
+  for (OperandUse use : getOperandUses(alloc)) {
+    int64_t bytes = getElementBytes(alloc.getType());
+    if (usesWgmma(use.mma) && use.index == 1 && !use.isKMajor && isTransposable(alloc.getType()))
+      run = std::gcd(run, alloc.getType().getColumns() / warps[1]);
+    needsTmaSwizzle |= usesWgmma(use.mma);
+    // Where `ldmatrix` does not serve, lanes read 32 bytes from each of 4 rows.
+    readsElements |= bytes == 8 || (bytes == 4 && !use.isKMajor);
   }
-  return run;
-}
+  for (Operation *access : getAccesses(alloc))
+    llvm::TypeSwitch<Operation *>(access).Case<CopyInOp, CopyOutOp>(
+        [&](auto copy) { needsTmaSwizzle |= copy.getEngine() == Engine::Tma; });
 
-static LogicalResult assignSharedLayouts(KernelOp kernel) {
-  return failure(kernel
-                     .walk([&](AllocOp alloc) -> WalkResult {
-                       BufferType type = getSwizzledType(
-                           alloc, alloc.getType(),
-                           getPanelRun(alloc, kernel.getWarpGrid()));
-                       if (!type)
-                         return failure();
-                       setBufferType(alloc, type);
-                       return success();
-                     })
-                     .wasInterrupted());
+  BufferType type = getSwizzledType(alloc, alloc.getType(), run, readsElements && !needsTmaSwizzle ? 32 : tc::kVectorBytes);
+  if (!type)
+    return failure();
+  setBufferType(alloc, type);
+  return success();
 }
 
 namespace {
 struct AssignLayouts : tile::impl::TileAssignLayoutsBase<AssignLayouts> {
   void runOnOperation() override {
     if (failed(assignRegisterLayouts(getOperation())) ||
-        failed(assignSharedLayouts(getOperation())))
+        getOperation().walk([](AllocOp alloc) -> WalkResult { return assignSharedLayout(alloc); }).wasInterrupted())
       signalPassFailure();
   }
 };

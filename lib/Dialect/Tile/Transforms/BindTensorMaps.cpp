@@ -15,8 +15,8 @@ using namespace mlir;
 using namespace mlir::tile;
 
 static void bindTensorMaps(KernelOp kernel, ArrayRef<LaunchOp> launches) {
-  // By the argument that is viewed, the box and the swizzle.
-  std::map<std::tuple<unsigned, Coord, int64_t>, Value> maps;
+  // By the argument that is viewed, the box, the swizzle and the rounding.
+  std::map<std::tuple<unsigned, Coord, int64_t, bool>, Value> maps;
   auto bind = [&](auto copy) {
     ViewOp view = copy.getViewOp();
     if (copy.getEngine() != Engine::Tma || view.getMap())
@@ -24,14 +24,16 @@ static void bindTensorMaps(KernelOp kernel, ArrayRef<LaunchOp> launches) {
     unsigned argument = cast<BlockArgument>(view.getSource()).getArgNumber();
     Coord box = TmaPlan::get(copy).box;
     int64_t swizzle = copy.getBuffer().getType().getLayout().getSwizzle();
-    Value &map = maps[{argument, box, swizzle}];
+    auto copyIn = dyn_cast<CopyInOp>(*copy);
+ bool tf32 = copyIn && copyIn.getTf32();
+ Value &map = maps[{argument, box, swizzle, tf32}];
     if (!map) {
       map = kernel.getBody()->addArgument(
           TensorMapType::get(kernel.getContext()), view.getLoc());
       for (LaunchOp launch : launches) {
         ImplicitLocOpBuilder b(launch.getLoc(), launch);
         Value made = TensorMapOp::create(b, launch.getArguments()[argument],
-                                         box, swizzle);
+                                         box, swizzle, tf32);
         launch.getArgumentsMutable().append(made);
       }
     }

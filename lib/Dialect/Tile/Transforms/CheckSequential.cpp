@@ -47,7 +47,7 @@ static LogicalResult checkSequential(Operation *op) {
   if (isa<KernelOp, ViewOp, AllocOp, TransposeOp>(op))
     return success();
   if (!isa<ForWorkOp, NumTilesOp, CopyInOp, CopyOutOp, LoadOp, StoreOp, ReadOp,
-           WriteOp, MmaOp, scf::ForOp, scf::IfOp, scf::YieldOp,
+           WriteOp, RoundTf32Op, MmaOp, scf::ForOp, scf::IfOp, scf::YieldOp,
            tensor::SplatOp>(op) &&
       !isa_and_present<arith::ArithDialect, math::MathDialect>(
           op->getDialect()))

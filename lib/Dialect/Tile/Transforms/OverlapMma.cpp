@@ -2,7 +2,8 @@
 
 #include "tc/Dialect/Tile/Transforms/Passes.h"
 #include "tc/Dialect/Tile/Utils/Arithmetic.h"
-#include "tc/Target/Chip.h"
+#include "tc/Dialect/Tile/Utils/Buffers.h"
+#include "tc/Dialect/Tile/Utils/TensorCores.h"
 
 namespace mlir::tile {
 #define GEN_PASS_DEF_TILEOVERLAPMMA
@@ -16,7 +17,7 @@ using namespace mlir::tile;
 /// carries.
 static bool onlyAccumulates(MmaOp mma, scf::ForOp loop) {
   auto acc = dyn_cast<BlockArgument>(mma.getAcc());
-  return !mma.getAsync() && isa<BufferType>(mma.getA().getType()) &&
+  return usesWgmma(mma) && !mma.getAsync() && isa<BufferType>(mma.getA().getType()) &&
          isa<BufferType>(mma.getB().getType()) && acc &&
          acc.getOwner() == loop.getBody() && acc.hasOneUse() &&
          mma->hasOneUse() && loop.getTiedLoopYieldedValue(acc)->get() == mma;
@@ -88,17 +89,59 @@ static void overlapMma(scf::ForOp loop) {
   scf::YieldOp::create(b, results);
 }
 
+/// Whether `op` may run while the products of `pending` are in flight.
+static bool canPass(Operation *op, ArrayRef<MmaOp> pending) {
+  auto mma = dyn_cast<MmaOp>(op);
+  for (MmaOp other : pending) {
+    // Only a product may take a result, as its accumulator and as its one user.
+    if (llvm::is_contained(other->getUsers(), op) && !(mma && mma.getAcc() == other && other->hasOneUse()))
+      return false;
+    // No write reaches the slot of a ring, but one may reuse any other bytes.
+    for (Value operand : {other.getA(), other.getB()})
+      if (isa<WriteOp>(op) && isa<BufferType>(operand.getType()) && !isa<RingOp>(getAllocation(operand)))
+        return false;
+  }
+  if (mma)
+    return usesWgmma(mma) && !mma.getAsync();
+  return op->getNumRegions() == 0 && !op->hasTrait<OpTrait::IsTerminator>() &&
+         (isa<AllocOp, ReadOp, WriteOp>(op) || isMemoryEffectFree(op));
+}
+
+/// Gives `first` and the products that closely follow it one wait, at their end.
+static void shareWait(MmaOp first) {
+  SmallVector<MmaOp> pending{first};
+  for (Operation *op = first->getNextNode(); op && canPass(op, pending); op = op->getNextNode())
+    if (auto mma = dyn_cast<MmaOp>(op))
+      pending.push_back(mma);
+  if (pending.size() == 1)
+    return;
+
+  SmallVector<Value> accs;
+  for (MmaOp mma : pending) {
+    mma.setAsync(true);
+    if (llvm::none_of(pending, [&](MmaOp other) { return other.getAcc() == mma; }))
+      accs.push_back(mma);
+  }
+  ImplicitLocOpBuilder b(first.getLoc(), first.getContext());
+  b.setInsertionPointAfter(pending.back());
+  auto done = MmaWaitOp::create(b, ValueRange(accs).getTypes(), 0, accs);
+  for (auto [acc, result] : llvm::zip(accs, done.getResults()))
+    acc.replaceAllUsesExcept(result, done);
+}
+
 namespace {
 struct OverlapMma : tile::impl::TileOverlapMmaBase<OverlapMma> {
   void runOnOperation() override {
-    if (!tc::getChip(getOperation()).hasWgmma)
-      return;
     SmallVector<scf::ForOp> loops;
     getOperation().walk([&](scf::ForOp loop) {
       if (canOverlap(loop))
         loops.push_back(loop);
     });
     llvm::for_each(loops, overlapMma);
+    getOperation().walk([](MmaOp mma) {
+      if (usesWgmma(mma) && !mma.getAsync())
+        shareWait(mma);
+    });
   }
 };
 } // namespace

@@ -19,18 +19,28 @@ struct Step {
 };
 } // namespace
 
+/// Claims the reads that `operand` is computed from.
+static void claimReads(Value operand, DenseSet<Operation *> &unclaimed, DenseSet<Operation *> &seen, Step &step) {
+  Operation *op = operand.getDefiningOp();
+  if (!op || !seen.insert(op).second)
+    return;
+  if (isa<ReadOp>(op) && unclaimed.erase(op))
+    step.reads.push_back(cast<ReadOp>(op));
+  if (op->hasTrait<OpTrait::Elementwise>())
+    for (Value source : op->getOperands())
+      claimReads(source, unclaimed, seen, step);
+}
+
 /// The steps that use the slot of `wait`, or none if anything else uses it.
 static SmallVector<Step> findSteps(WaitOp wait) {
-  DenseSet<Operation *> unclaimed;
+  DenseSet<Operation *> unclaimed, seen;
   for (Value buffer : wait.getBuffers())
     unclaimed.insert_range(getAccesses(buffer));
   SmallVector<Step> steps;
   for (MmaOp mma : wait->getBlock()->getOps<MmaOp>()) {
     Step step{mma};
     for (Value operand : {mma.getA(), mma.getB()})
-      if (auto read = operand.getDefiningOp<ReadOp>();
-          read && unclaimed.erase(read))
-        step.reads.push_back(read);
+      claimReads(operand, unclaimed, seen, step);
     if (!step.reads.empty())
       steps.push_back(step);
   }
@@ -67,7 +77,8 @@ static void prefetchReads(scf::ForOp loop) {
     for (ReadOp read : step.reads)
       if (previous.mma->isBeforeInBlock(read))
         read->moveBefore(previous.mma);
-  (*releases.begin())->moveBefore(steps.back().mma);
+  MmaOp last = llvm::to_vector(loop.getOps<MmaOp>()).back();
+ (*releases.begin())->moveBefore(last);
 
   SmallVector<Value> carried(wait.getBuffers());
   llvm::append_range(carried, steps.front().reads);
@@ -79,7 +90,7 @@ static void prefetchReads(scf::ForOp loop) {
         carried, [&](Value value) { return cloneFromWait(b, value, mapping); });
   };
   SmallVector<Value> first = cloneCarried(loop),
-                     next = cloneCarried(steps.back().mma);
+                     next = cloneCarried(last);
   // Adding results to an scf.for cannot fail.
   (void)loop.replaceWithAdditionalYields(
       rewriter, first, /*replaceInitOperandUsesInLoop=*/false,

@@ -1,7 +1,9 @@
 //===- SelectEngines.cpp - TMA, cp.async or threads -----------------------===//
 
 #include "tc/Dialect/Tile/Transforms/Passes.h"
+#include "tc/Dialect/Tile/Utils/Buffers.h"
 #include "tc/Dialect/Tile/Utils/Copies.h"
+#include "tc/Dialect/Tile/Utils/TensorCores.h"
 
 namespace mlir::tile {
 #define GEN_PASS_DEF_TILESELECTENGINES
@@ -11,16 +13,45 @@ namespace mlir::tile {
 using namespace mlir;
 using namespace mlir::tile;
 
+/// Makes the readers of a buffer round what they get from it.
+static void roundInReaders(Value buffer) {
+  for (OpOperand &use : llvm::make_early_inc_range(buffer.getUses())) {
+    Operation *user = use.getOwner();
+    ImplicitLocOpBuilder b(user->getLoc(), user);
+    if (auto transpose = dyn_cast<TransposeOp>(user)) {
+      roundInReaders(transpose);
+    } else if (isa<MmaOp>(user)) {
+      use.set(RoundTf32Op::create(b, readWhole(b, buffer)));
+    } else if (auto read = dyn_cast<ReadOp>(user)) {
+      b.setInsertionPointAfter(read);
+      auto rounded = RoundTf32Op::create(b, read);
+      read.getResult().replaceAllUsesExcept(rounded, rounded);
+    }
+  }
+}
+
+static void selectReader(CopyInOp copy) {
+  Engine engine = getFastestReader(copy.getViewOp());
+  // `mma.sync` wants a swizzle that TMA lacks, and reads that run ahead.
+  for (OperandUse use : getOperandUses(copy.getBuffer()))
+    if (!usesWgmma(use.mma))
+      engine = std::min(engine, Engine::Async);
+  copy.setEngine(engine);
+  if (engine == Engine::Async && copy.getTf32()) {
+    copy.setTf32(false);
+    roundInReaders(copy.getBuffer());
+  }
+}
+
 namespace {
 struct SelectEngines : tile::impl::TileSelectEnginesBase<SelectEngines> {
   void runOnOperation() override {
     getOperation().walk([](CopyInOp copy) {
       if (isStreamable(copy))
-        copy.setEngine(getFastestReader(copy.getViewOp()));
-      else
+        selectReader(copy);
+ else
         emitRemark(copy.getLoc(),
-                   "this copy is not pipelined: its buffer has another writer, "
-                   "or a reader that does not follow it in its block");
+                   "this copy is not pipelined: its buffer is transposed, has another writer, or has a reader that does not follow it in its block");
     });
     getOperation().walk([](CopyOutOp copy) {
       // TMA cannot transpose.

@@ -3,6 +3,12 @@
 #include "tc/Dialect/Tile/Transforms/Passes.h"
 #include "tc/Dialect/Tile/Utils/Buffers.h"
 #include "tc/Dialect/Tile/Utils/Layouts.h"
+#include "tc/Dialect/Tile/Utils/Pieces.h"
+#include "tc/Dialect/Tile/Utils/TensorCores.h"
+
+#include "mlir/IR/Dominance.h"
+#include "mlir/IR/Iterators.h"
+#include "mlir/Transforms/CSE.h"
 
 namespace mlir::tile {
 #define GEN_PASS_DEF_TILESPLITMMA
@@ -12,32 +18,51 @@ namespace mlir::tile {
 using namespace mlir;
 using namespace mlir::tile;
 
+/// Products that can all move down to the last of them.
+using ProductGroup = SmallVector<MmaOp>;
+
+static bool canJoin(const ProductGroup &group, MmaOp next) {
+  auto isUsedLater = [&](MmaOp mma) {
+    return llvm::all_of(mma->getUsers(), [&](Operation *user) {
+      return next->isBeforeInBlock(
+          next->getBlock()->findAncestorOpInBlock(*user));
+    });
+  };
+  MmaOp last = group.back();
+  return last.getK() == next.getK() && last.getStepK() == next.getStepK() &&
+         keepsBuffers(last, next) && llvm::all_of(group, isUsedLater);
+}
+
 /// The piece of an operand that the step at `k` multiplies, in registers.
-static Value getFragment(ImplicitLocOpBuilder &b, const WarpTiling &tiling,
-                         MmaOp mma, int index, int64_t k) {
+static Value getFragment(ImplicitLocOpBuilder &b, MmaOp mma, int index,
+                         int64_t k) {
   Value operand = mma->getOperand(index);
   Coord shape = getTileShape(operand.getType()), offsets{0, 0};
   shape[1 - index] = mma.getStepK();
   offsets[1 - index] = k;
   if (!isa<BufferType>(operand.getType()))
-    return b.createOrFold<SliceOp>(operand, offsets, shape);
-  auto type =
-      RankedTensorType::get(shape, getTileElementType(operand.getType()));
+    return PieceBuilder(b, offsets, shape).get(operand);
+  auto type = RankedTensorType::get(shape, mma.getOperandElementType(index));
   return ReadOp::create(
-      b, type.cloneWithEncoding(tiling.getOperandLayout(index, type)), operand,
-      offsets);
+      b, type.cloneWithEncoding(WarpTiling(mma).getOperandLayout(index, type)),
+      operand, offsets);
 }
 
-static void splitMma(MmaOp mma, const WarpTiling &tiling) {
-  ImplicitLocOpBuilder b(mma.getLoc(), mma);
-  Value acc = mma.getAcc();
-  for (int64_t k = 0; k < mma.getK(); k += mma.getStepK()) {
-    Value lhs = getFragment(b, tiling, mma, 0, k);
-    Value rhs = getFragment(b, tiling, mma, 1, k);
-    acc = MmaOp::create(b, lhs, rhs, acc);
+/// The products take turns, so that a piece which they share is soon dead.
+static void split(const ProductGroup &group) {
+  MmaOp last = group.back();
+  ImplicitLocOpBuilder b(last.getLoc(), last);
+  for (int64_t k = 0; k < last.getK(); k += last.getStepK()) {
+    for (MmaOp mma : group) {
+      Value lhs = getFragment(b, mma, 0, k);
+      Value rhs = getFragment(b, mma, 1, k);
+      mma.getAccMutable().set(MmaOp::create(b, lhs, rhs, mma.getAcc()));
+    }
   }
-  mma.replaceAllUsesWith(acc);
-  mma.erase();
+  for (MmaOp mma : group) {
+    mma.replaceAllUsesWith(mma.getAcc());
+    mma.erase();
+  }
 }
 
 namespace {
@@ -46,8 +71,27 @@ struct SplitMma : tile::impl::TileSplitMmaBase<SplitMma> {
     KernelOp kernel = getOperation();
     if (failed(requireLayouts(kernel)))
       return signalPassFailure();
-    if (!tc::getChip(kernel).hasWgmma)
-      kernel.walk([&](MmaOp mma) { splitMma(mma, WarpTiling(kernel)); });
+    SmallVector<ProductGroup> groups;
+    kernel.walk([&](MmaOp mma) {
+      if (usesWgmma(mma))
+        return;
+      if (groups.empty() || !canJoin(groups.back(), mma))
+        groups.emplace_back();
+      groups.back().push_back(mma);
+    });
+    if (groups.empty())
+      return markAllAnalysesPreserved();
+    llvm::for_each(groups, split);
+
+    // Drop the whole operands, and read each piece once.
+    IRRewriter rewriter(&getContext());
+    kernel.walk<WalkOrder::PostOrder, ReverseIterator>([](Operation *op) {
+      if ((isa<ReadOp, LoadOp>(op) || op->hasTrait<OpTrait::Elementwise>()) &&
+          op->use_empty())
+        op->erase();
+    });
+    eliminateCommonSubExpressions(rewriter, getAnalysis<DominanceInfo>(),
+                                  kernel);
   }
 };
 } // namespace

@@ -1,12 +1,12 @@
 //===- StageStores.cpp - Stores through shared memory ---------------------===//
 
 #include "tc/Dialect/Tile/Transforms/Passes.h"
-#include "tc/Dialect/Tile/Utils/Arithmetic.h"
 #include "tc/Dialect/Tile/Utils/Buffers.h"
 #include "tc/Dialect/Tile/Utils/Copies.h"
 #include "tc/Dialect/Tile/Utils/Layouts.h"
+#include "tc/Dialect/Tile/Utils/Pieces.h"
 
-#include "mlir/Dialect/Tensor/IR/Tensor.h"
+
 
 namespace mlir::tile {
 #define GEN_PASS_DEF_TILESTAGESTORES
@@ -25,7 +25,11 @@ static bool needsStaging(StoreOp store) {
   int64_t bytes = getElementBytes(store.getValue().getType());
   auto [rows, columns] = layout.getShape();
   int64_t warps = store->getParentOfType<KernelOp>().getComputeWarps();
-  return store.getViewOp().getStrides().back() == 1 &&
+  // Without TMA, nothing beats whole vectors straight from registers.
+  ViewOp view = store.getViewOp();
+  if (getFastestWriter(view) != Engine::Tma && std::min(layout.getVectorWidth(1) * bytes, view.getWholeVectorBytes()) == tc::kVectorBytes)
+    return false;
+  return view.getStrides().back() == 1 &&
          rows % kSwizzleRows == 0 && columns * bytes % tc::kVectorBytes == 0 &&
          layout != getCoalescedLayout(store.getContext(), {rows, columns},
                                       layout.getVectorWidth(1), warps);
@@ -48,75 +52,13 @@ static Coord chooseChunk(Type type) {
   return chunk;
 }
 
-namespace {
-/// Computes one chunk of register tiles, at the builder's position.
-class ChunkBuilder {
-public:
-  ChunkBuilder(ImplicitLocOpBuilder &b, StoreOp store, Coord offsets,
-               Coord shape)
-      : b(b), loop(store->getParentOfType<scf::ForOp>()), offsets(offsets),
-        shape(shape) {}
-
-  Value get(Value tile) {
-    if (!chunks.contains(tile))
-      chunks.map(tile, build(tile));
-    return chunks.lookup(tile);
-  }
-
-  /// The chunk's place in a finer view of the same tensor.
-  std::pair<Value, SmallVector<Value>> locate(ViewOp view,
-                                              ValueRange tileIndices) {
-    Value finer = b.clone(*view)->getResult(0);
-    finer.setType(ViewType::get(b.getContext(), shape[0], shape[1],
-                                view.getType().getElementType()));
-    SmallVector<Value> indices(tileIndices);
-    for (int dim : {0, 1}) {
-      Value &index = indices.end()[dim - 2];
-      index = Int(b, index) * (view.getType().getShape()[dim] / shape[dim]) +
-              offsets[dim] / shape[dim];
-    }
-    return {finer, indices};
-  }
-
-private:
-  Type getChunkType(Value tile) {
-    return getRegisterType(getLayout(tile.getType()).slice(shape),
-                           getTileElementType(tile.getType()));
-  }
-
-  Value build(Value tile) {
-    // What was computed outside the store's loop stays there.
-    Operation *op = tile.getDefiningOp();
-    bool isLocal = op && op->getParentOfType<scf::ForOp>() == loop;
-    if (auto load = dyn_cast_if_present<LoadOp>(op); load && isLocal) {
-      auto [view, indices] = locate(load.getViewOp(), load.getIndices());
-      return LoadOp::create(b, getChunkType(tile), view, indices);
-    }
-    if (!isa_and_present<tensor::SplatOp>(op) &&
-        !(isLocal && op->hasTrait<OpTrait::Elementwise>()))
-      return b.createOrFold<SliceOp>(tile, offsets, shape);
-    for (Value operand : op->getOperands())
-      if (isa<TensorType>(operand.getType()))
-        get(operand);
-    for (Value result : b.clone(*op, chunks)->getResults())
-      result.setType(getChunkType(result));
-    return chunks.lookup(tile);
-  }
-
-  ImplicitLocOpBuilder &b;
-  scf::ForOp loop;
-  Coord offsets, shape;
-  IRMapping chunks;
-};
-} // namespace
-
 /// Writes the chunks of `store` before it, through `slots` buffers in turn.
 static void emitChunks(StoreOp store, Coord chunk, int64_t slots) {
   ImplicitLocOpBuilder b(store.getLoc(), store);
   Type element = getTileElementType(store.getValue().getType());
-  BufferType type = getSwizzledType(
-      store, BufferType::get(b.getContext(), chunk[0], chunk[1], element, {}),
-      chunk[1]);
+  // Four lanes hold 32 bytes of a row of a 32-bit accumulator.
+  bool wide = getElementBytes(element) == 4 && getFastestWriter(store.getViewOp()) != Engine::Tma;
+  BufferType type = getSwizzledType(store, BufferType::get(b.getContext(), chunk[0], chunk[1], element, {}), chunk[1], wide ? 32 : tc::kVectorBytes);
   Coord shape = getTileShape(store.getValue().getType());
   SmallVector<Value> buffers;
   int64_t count = 0;
@@ -124,7 +66,7 @@ static void emitChunks(StoreOp store, Coord chunk, int64_t slots) {
     for (int64_t column = 0; column < shape[1]; column += chunk[1], ++count) {
       if (count < slots)
         buffers.push_back(AllocOp::create(b, type));
-      ChunkBuilder chunks(b, store, {row, column}, chunk);
+      PieceBuilder chunks(b, {row, column}, chunk);
       WriteOp::create(b, chunks.get(store.getValue()), buffers[count % slots]);
       auto [view, indices] =
           chunks.locate(store.getViewOp(), store.getIndices());

@@ -37,6 +37,18 @@ SmallVector<Operation *> tile::getAccesses(Value buffer) {
   return accesses;
 }
 
+bool tile::keepsBuffers(Operation *from, Operation *to) {
+  return from->getBlock() == to->getBlock() && from->isBeforeInBlock(to) &&
+         std::all_of(std::next(from->getIterator()), to->getIterator(), [](Operation &op) {
+           return isa<ReadOp, LoadOp, MmaOp>(op) || isMemoryEffectFree(&op);
+         });
+}
+
+Value tile::readWhole(ImplicitLocOpBuilder &b, Value buffer) {
+  Type type = buffer.getType();
+  return ReadOp::create(b, RankedTensorType::get(getTileShape(type), getTileElementType(type)), buffer, Coord{0, 0});
+}
+
 void tile::setBufferType(Value buffer, BufferType type) {
   buffer.setType(type);
   for (Operation *user : buffer.getUsers())

@@ -2,6 +2,7 @@
 
 #include "tc/Dialect/Tile/Utils/Layouts.h"
 #include "tc/Dialect/Tile/Utils/Roles.h"
+#include "tc/Dialect/Tile/Utils/TensorCores.h"
 #include "tc/Support/Error.h"
 
 #include <numeric>
@@ -14,8 +15,18 @@ using enum Owner;
 /// What ptxas needs beside the accumulator, for addresses and counters.
 static constexpr int64_t kSpareRegisters = 26;
 
-llvm::Error WarpTiling::check(Coord shape, int64_t elementBytes) const {
-  if (chip.hasWgmma && warps[0] % tc::kWarpsPerWarpgroup != 0)
+WarpTiling::WarpTiling(const tc::Chip &chip, Coord warps, Type operand)
+    : chip(chip), warps(warps), accumulator(getAccumulatorType(operand, operand)), wgmma(usesWgmma(chip, operand)) {}
+
+WarpTiling::WarpTiling(MmaOp mma)
+    : WarpTiling(tc::getChip(mma), mma->getParentOfType<KernelOp>().getWarpGrid(), mma.getOperandElementType(0)) {}
+
+int64_t WarpTiling::countRegisters(Coord shape) const {
+  return shape[0] * shape[1] * getElementBytes(accumulator) / 4 / (warps[0] * warps[1] * tc::kLanesPerWarp);
+}
+
+llvm::Error WarpTiling::check(Coord shape, int64_t count) const {
+  if (wgmma && warps[0] % tc::kWarpsPerWarpgroup != 0)
     return makeError(
         "wgmma needs a multiple of {0} warps along M, but there are {1}",
         tc::kWarpsPerWarpgroup, warps[0]);
@@ -26,31 +37,31 @@ llvm::Error WarpTiling::check(Coord shape, int64_t elementBytes) const {
                        dim == 0 ? "M" : "N", shape[dim], warps[dim],
                        kMmaAtom[dim] * warps[dim]);
   int64_t columns = shape[1] / warps[1];
-  if (chip.hasWgmma && columns > kMaxWgmmaColumns)
+  if (wgmma && columns > kMaxWgmmaColumns)
     return makeError(
         "a warpgroup would have {0} columns, but wgmma's limit is {1}", columns,
         kMaxWgmmaColumns);
+
+  if (wgmma && accumulator.isInteger() && columns > 32 && columns % 16 != 0)
+    return makeError("a warpgroup would have {0} columns, but above 32 an integer wgmma needs a multiple of 16", columns);
 
   RolePlan roles = RolePlan::get(chip, warps[0] * warps[1]);
   if (roles.getBlockWarps() > tc::kMaxWarpsPerBlock)
     return makeError("the block would have {0} warps, but the limit is {1}",
                      roles.getBlockWarps(), tc::kMaxWarpsPerBlock);
-  auto checkRegisters = [&](int64_t rows, int64_t available) -> llvm::Error {
-    int64_t needed = rows * columns * elementBytes / 4 / tc::kLanesPerWarp;
+  auto checkRegisters = [&](int64_t needed, int64_t available) -> llvm::Error {
     if (needed + kSpareRegisters <= available)
       return llvm::Error::success();
     return makeError(
-        "the accumulator needs {0} registers in each thread, but the limit "
-        "with "
-        "{1} warps is {2}; use a smaller tile or another number of warps",
+        "the accumulator needs {0} registers in each thread, but the limit with {1} warps is {2}; use a smaller tile or another number of warps",
         needed, roles.computeWarps, available - kSpareRegisters);
   };
   if (llvm::Error error =
-          checkRegisters(shape[0] / warps[0], roles.computeRegisters))
+          checkRegisters(count * countRegisters(shape), roles.computeRegisters))
     return error;
   // ptxas holds each single wgmma to the registers that the block starts with.
-  if (chip.hasWgmma)
-    return checkRegisters(kMmaAtom[0],
+  if (wgmma)
+    return checkRegisters(countRegisters({kMmaAtom[0] * warps[0], shape[1]}),
                           tc::getLaunchRegisters(roles.getBlockWarps()));
   return llvm::Error::success();
 }
@@ -63,7 +74,7 @@ LayoutAttr WarpTiling::getAccumulatorLayout(MLIRContext *context,
                              {warps[1], Warp, warps[0]},
                              {4, Lane, 1},
                              {2, Register, 1}};
-  if (chip.hasWgmma)
+  if (wgmma)
     std::swap(columns[0], columns[1]);
   return LayoutAttr::getNormalized(context,
                                    {{down, Register, 4 * across},
@@ -118,11 +129,16 @@ LayoutAttr tile::getCoalescedLayout(MLIRContext *context, Coord shape,
   return LayoutAttr::getNormalized(context, digits[0], digits[1]);
 }
 
+LayoutAttr tile::getTransposedCoalescedLayout(MLIRContext *context, Coord shape, int64_t vector, int64_t warps) {
+  LayoutAttr layout = getCoalescedLayout(context, {shape[1], shape[0]}, vector, warps);
+  return LayoutAttr::get(context, layout.getColumns(), layout.getRows());
+}
+
 BufferType tile::getSwizzledType(Operation *op, BufferType type,
-                                 int64_t columns) {
-  int64_t swizzle = std::gcd<int64_t>(128, columns * getElementBytes(type));
+                                 int64_t columns, int64_t chunk) {
+ int64_t swizzle = std::max(std::gcd<int64_t>(128, columns * getElementBytes(type)), tc::kVectorBytes);
   auto layout = SharedAttr::get(type.getContext(), 1,
-                                std::max(swizzle, tc::kVectorBytes));
+                                swizzle, std::min(chunk, swizzle));
   return BufferType::getChecked(
       [&] { return emitError(op->getLoc()); }, type.getContext(),
       type.getRows(), type.getColumns(), type.getElementType(), layout);

@@ -76,15 +76,22 @@ def Tile_SharedAttr : AttrDef<Tile_Dialect, "Shared"> {
     `wgmma` do it, so that eight rows of one column fall in different banks.
     `swizzle` is 32, 64 or 128; or 16, which leaves nothing to permute.
 
+    With `chunk = 32` the chunks are 32 bytes wide. That suits warps which read
+    32 bytes from each of four rows, but TMA and `wgmma` do not know it.
+
     ```mlir
     #tile.shared<minor = 1, swizzle = 128>
     ```
   }];
-  let parameters = (ins "int":$minor, "int64_t":$swizzle);
+  let parameters = (ins "int":$minor, "int64_t":$swizzle,
+                        DefaultValuedParameter<"int64_t", "16">:$chunk);
   let assemblyFormat = "`<` struct(params) `>`";
   let genVerifyDecl = 1;
   let extraClassDeclaration = [{
     int getMajor() const { return 1 - getMinor(); }
+    /// An offset is XORed with `offset >> getShift() & getMask()`.
+    int64_t getShift() const { return 7 - llvm::Log2_64(getChunk()); }
+    int64_t getMask() const { return getSwizzle() - getChunk(); }
   }];
 }
 

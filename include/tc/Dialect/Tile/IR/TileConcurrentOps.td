@@ -150,13 +150,13 @@ def Tile_MmaWaitOp : Tile_Op<"mma_wait", [
 
     ```mlir
     tile.mma_wait pending 1
-    %done = tile.mma_wait pending 0 %acc : tensor<128x256xf32>
+    %done = tile.mma_wait pending 0 for %acc : tensor<128x256xf32>
     ```
   }];
   let arguments = (ins ConfinedAttr<I64Attr, [IntNonNegative]>:$pending,
                        Variadic<Tile_Registers>:$accs);
   let results = (outs Variadic<Tile_Registers>:$results);
-  let assemblyFormat = "`pending` $pending ($accs^ `:` type($accs))? attr-dict";
+  let assemblyFormat = "`pending` $pending (`for` $accs^ `:` type($accs))? attr-dict";
 }
 
 def Tile_CopyWaitOp : Tile_Op<"copy_wait"> {
@@ -203,13 +203,15 @@ def Tile_BarrierOp : Tile_Op<"barrier"> {
 def Tile_TensorMapOp : Tile_Op<"tensor_map", [Pure]> {
   let summary = "Describes a tensor to TMA, in a host function";
   let description = [{
-    `box` is the rows and columns that one instruction moves.
+    `box` is the rows and columns that one instruction moves. With `tf32`, TMA
+    rounds the f32 elements that it loads.
 
     ```mlir
     %map = tile.tensor_map %a box [128, 64] swizzle 128 : memref<512x512xf16>
     ```
   }];
-  let arguments = (ins AnyStridedMemRef:$source, Tile_Offsets:$box, I64Attr:$swizzle);
+  let arguments = (ins AnyStridedMemRef:$source, Tile_Offsets:$box, I64Attr:$swizzle,
+                       UnitAttr:$tf32);
   let results = (outs Tile_TensorMapType:$result);
   let assemblyFormat = "$source `box` $box `swizzle` $swizzle attr-dict `:` type($source)";
   let hasVerifier = 1;

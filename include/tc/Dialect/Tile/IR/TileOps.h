@@ -41,6 +41,8 @@ Coord getTileShape(Type type);
 Type getTileElementType(Type type);
 /// The bytes of a scalar, or of one element of a tile.
 int64_t getElementBytes(Type type);
+/// The type in which Tensor Cores sum products of `a` and `b`, or null.
+Type getAccumulatorType(Type a, Type b);
 /// The type of a view whose tiles are like `tile`.
 ViewType getViewType(Type tile);
 /// The layout of a register tile, or null.

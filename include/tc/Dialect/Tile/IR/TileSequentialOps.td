@@ -213,6 +213,8 @@ def Tile_CopyInOp : Tile_ViewAccessOp<"copy_in", "buffer"> {
     `tile-distribute` sets `multicast` to the dimensions of the cluster along
     which all blocks copy the same tile. Each then fetches a part for all.
 
+    With `tf32` the elements are rounded on the way, as by `tile.round_tf32`.
+
     ```mlir
     tile.copy_in %view[%i, %k] to %buffer : !tile.buffer<128x64xf16>
     ```
@@ -220,7 +222,7 @@ def Tile_CopyInOp : Tile_ViewAccessOp<"copy_in", "buffer"> {
   let arguments = (ins Arg<Tile_ViewType, "", [MemRead]>:$view, Variadic<I32>:$indices,
       Arg<Tile_BufferType, "", [MemWrite]>:$buffer,
       DefaultValuedAttr<Tile_Engine, "Engine::Threads">:$engine,
-      DefaultValuedAttr<DenseI64ArrayAttr, "{}">:$multicast);
+      DefaultValuedAttr<DenseI64ArrayAttr, "{}">:$multicast, UnitAttr:$tf32);
   let assemblyFormat = [{
     $view `[` $indices `]` `to` $buffer (`by` $engine^)? attr-dict
     `:` qualified(type($buffer))
@@ -321,6 +323,22 @@ def Tile_SliceOp : Tile_Op<"slice", [Pure]> {
   let hasFolder = 1;
 }
 
+def Tile_RoundTf32Op : Tile_Op<"round_tf32", [Pure, Elementwise,
+                                              SameOperandsAndResultType]> {
+  let summary = "Rounds f32 elements to the nearest tf32";
+  let description = [{
+    The low 13 bits become zero. Ties go to even on a chip with TMA, which rounds
+    that way, and away from zero on the others.
+
+    ```mlir
+    %rounded = tile.round_tf32 %tile : tensor<128x32xf32>
+    ```
+  }];
+  let arguments = (ins StaticShapeTensorOf<[F32]>:$source);
+  let results = (outs Tile_Registers:$result);
+  let assemblyFormat = "$source attr-dict `:` type($source)";
+}
+
 def Tile_MmaOperand : AnyTypeOf<[Tile_Registers, Tile_BufferType]>;
 
 def Tile_MmaOp : Tile_Op<"mma", [AllTypesMatch<["acc", "result"]>,
@@ -332,6 +350,10 @@ def Tile_MmaOp : Tile_Op<"mma", [AllTypesMatch<["acc", "result"]>,
     | A and B | acc | K is a multiple of |
     |---|---|---|
     | f16, bf16 | f32 | 16 |
+    | f32, of which the low 13 bits are ignored: tf32 | f32 | 8 |
+    | f64 | f64 | 4 |
+    | i8 | i32, which wraps | 32 |
+    | f8E4M3FN, f8E5M2, also mixed | f32, of which 13 fraction bits count | 32 |
 
     With `async` the product is only started. Until a `tile.mma_wait` ends it,
     its buffers are in use, and its result may only feed another `async` one.
@@ -353,6 +375,10 @@ def Tile_MmaOp : Tile_Op<"mma", [AllTypesMatch<["acc", "result"]>,
     int64_t getK() { return getTileShape(getA().getType())[1]; }
     /// The K of one instruction.
     int64_t getStepK();
+    /// The element type of operand 0, A, or operand 1, B.
+    Type getOperandElementType(unsigned index) {
+      return getTileElementType(getOperand(index).getType());
+    }
   }];
 }
 

@@ -23,6 +23,9 @@ def TileSelectEngines : KernelPass<"tile-select-engines"> {
     A copy takes the fastest engine that the chip has and the view's alignment
     allows. A copy in is asynchronous only if it can become part of a ring: it
     is its buffer's one writer, and all readers follow it in its own block.
+
+    Operands of `mma.sync` never come by TMA. `cp.async` cannot round to tf32, so
+    the readers of its buffer do that.
   }];
 }
 
@@ -49,7 +52,8 @@ def TileAssignLayouts : KernelPass<"tile-assign-layouts"> {
     Tiles that meet in an elementwise op or a loop share a layout. Products
     anchor it: first their accumulators, then their operands. A tile that meets
     no product gets the layout that coalesces global accesses. An operand in the
-    wrong layout goes through a buffer.
+    wrong layout goes through a buffer, and one that `wgmma` cannot transpose
+    goes through registers.
 
     A buffer gets the widest swizzle that divides its rows.
   }];
@@ -59,7 +63,8 @@ def TileSplitMma : KernelPass<"tile-split-mma"> {
   let summary = "Cut products into steps of one instruction's K, on registers";
   let description = [{
     `mma.sync` takes its operands from registers, so each step reads its pieces
-    of the buffers first. Chips with `wgmma` need none of this.
+    of the buffers first, and repeats any elementwise ops on just those pieces.
+    Neighbouring products take turns. `wgmma` needs none of this.
   }];
 }
 
@@ -119,6 +124,8 @@ def TileOverlapMma : KernelPass<"tile-overlap-mma"> {
     A step starts its products, waits for those of the step before, and releases
     that earlier step's slot. The first step is peeled. It has nothing to
     release, and it can overwrite a zero accumulator without clearing it.
+
+    Elsewhere, products that follow each other share one wait.
   }];
   let dependentDialects = ["scf::SCFDialect"];
 }

@@ -17,6 +17,13 @@ Operation *getAllocation(Value value);
 /// The ops that use a buffer, directly or through transposes and loops.
 SmallVector<Operation *> getAccesses(Value buffer);
 
+/// Whether `to` follows `from` in its block, and no op between them can change
+/// or give up a buffer.
+bool keepsBuffers(Operation *from, Operation *to);
+
+/// Reads all of a buffer, into a register tile that has no layout yet.
+Value readWhole(ImplicitLocOpBuilder &b, Value buffer);
+
 /// Changes a buffer's type, and those of its transposes.
 void setBufferType(Value buffer, BufferType type);
 

@@ -21,12 +21,14 @@ inline constexpr int64_t kMaxWgmmaColumns = 256;
 /// chunk. A `wgmma` needs its columns in one run.
 class WarpTiling {
 public:
-  WarpTiling(const tc::Chip &chip, Coord warps) : chip(chip), warps(warps) {}
-  explicit WarpTiling(KernelOp kernel)
-      : WarpTiling(tc::getChip(kernel), kernel.getWarpGrid()) {}
+  /// For products whose A has elements of type `operand`.
+  WarpTiling(const tc::Chip &chip, Coord warps, Type operand);
+  explicit WarpTiling(MmaOp mma);
 
-  /// Fails, naming the limit, unless the warps can hold such an accumulator.
-  llvm::Error check(Coord shape, int64_t elementBytes) const;
+  /// The registers that each thread needs for an accumulator of `shape`.
+  int64_t countRegisters(Coord shape) const;
+  /// Fails, naming the limit, unless the warps can hold `count` of those.
+  llvm::Error check(Coord shape, int64_t count = 1) const;
 
   LayoutAttr getAccumulatorLayout(MLIRContext *context, Coord shape) const;
   /// The layout in registers of operand 0, A, or operand 1, B.
@@ -35,6 +37,8 @@ public:
 private:
   const tc::Chip &chip;
   Coord warps;
+  Type accumulator;
+  bool wgmma;
 };
 
 /// A layout in which each thread holds runs of up to `vector` elements of a
@@ -42,9 +46,12 @@ private:
 LayoutAttr getCoalescedLayout(MLIRContext *context, Coord shape, int64_t vector,
                               int64_t warps);
 
+/// The same, with runs along a column.
+LayoutAttr getTransposedCoalescedLayout(MLIRContext *context, Coord shape, int64_t vector, int64_t warps);
+
 /// `type` with rows along its last dimension, in the widest panels that divide
 /// `columns`. Null, after an error at `op`, if no layout fits its shape.
-BufferType getSwizzledType(Operation *op, BufferType type, int64_t columns);
+BufferType getSwizzledType(Operation *op, BufferType type, int64_t columns, int64_t chunk = tc::kVectorBytes);
 
 } // namespace mlir::tile
 

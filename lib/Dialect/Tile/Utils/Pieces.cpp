@@ -1,0 +1,67 @@
+//===- Pieces.cpp - Computing a tile piece by piece -----------------------===//
+
+#include "tc/Dialect/Tile/Utils/Pieces.h"
+#include "tc/Dialect/Tile/Utils/Arithmetic.h"
+#include "tc/Dialect/Tile/Utils/Buffers.h"
+
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+
+using namespace mlir;
+using namespace mlir::tile;
+
+Value PieceBuilder::get(Value tile) {
+  if (!pieces.contains(tile))
+    pieces.map(tile, build(tile));
+  return pieces.lookup(tile);
+}
+
+std::pair<Value, SmallVector<Value>>
+PieceBuilder::locate(ViewOp view, ValueRange tileIndices) {
+  Value finer = b.clone(*view)->getResult(0);
+  finer.setType(ViewType::get(b.getContext(), shape[0], shape[1],
+                              view.getType().getElementType()));
+  SmallVector<Value> indices(tileIndices);
+  for (int dim : {0, 1}) {
+    Value &index = indices.end()[dim - 2];
+    index = Int(b, index) * (view.getType().getShape()[dim] / shape[dim]) +
+            offsets[dim] / shape[dim];
+  }
+  return {finer, indices};
+}
+
+Type PieceBuilder::getPieceType(Value tile) const {
+  return getRegisterType(getLayout(tile.getType()).slice(shape),
+                         getTileElementType(tile.getType()));
+}
+
+bool PieceBuilder::canRepeat(Operation *op) const {
+  Operation *here = &*b.getInsertionPoint();
+  if (isa<ReadOp>(op))
+    return keepsBuffers(op, here);
+  // What was computed outside a loop stays there.
+  return isa<tensor::SplatOp>(op) ||
+         ((isa<LoadOp>(op) || op->hasTrait<OpTrait::Elementwise>()) &&
+          op->getParentOfType<scf::ForOp>() ==
+              here->getParentOfType<scf::ForOp>());
+}
+
+Value PieceBuilder::build(Value tile) {
+  Operation *op = tile.getDefiningOp();
+  if (!op || !canRepeat(op))
+    return b.createOrFold<SliceOp>(tile, offsets, shape);
+  if (auto load = dyn_cast<LoadOp>(op)) {
+    auto [view, indices] = locate(load.getViewOp(), load.getIndices());
+    return LoadOp::create(b, getPieceType(tile), view, indices);
+  }
+  if (auto read = dyn_cast<ReadOp>(op))
+    return ReadOp::create(
+        b, getPieceType(tile), read.getBuffer(),
+        offsets + Coord{read.getOffsets()[0], read.getOffsets()[1]});
+  for (Value operand : op->getOperands())
+    if (isa<TensorType>(operand.getType()))
+      get(operand);
+  for (Value result : b.clone(*op, pieces)->getResults())
+    result.setType(getPieceType(result));
+  return pieces.lookup(tile);
+}
