@@ -4,7 +4,7 @@ import re
 
 import pytest
 from Support import tools
-from Support.machine_code import assemble, count
+from Support.machine_code import assemble_cleanly, count
 from Support.programs import Program
 
 SIDE = 4096
@@ -16,16 +16,6 @@ def square(operand, result, attributes=""):
       %d = tc.matmul %a, %b {{{attributes}}} : ({a}, {a}) -> {d}
       return %d : {d}
     }}"""
-
-
-def assemble_cleanly(source, chip):
-    code = assemble(source, chip)
-    frames = re.findall(r"(\d+) bytes (?:stack frame|spill stores|spill loads)", code.log)
-    assert set(frames) == {"0"}, code.log
-    # The C75xx notes say that ptxas has serialised wgmma, or ignored setmaxnreg.
-    assert not re.search(r"C75\d\d|warning", code.log), code.log
-    assert count(code.opcodes, "CALL") == 0
-    return code
 
 
 @pytest.mark.parametrize("result", ["f32", "bf16"])

@@ -52,3 +52,14 @@ def assemble(source: str, chip: str) -> MachineCode:
             if target and target[1] in labels:
                 loops.append(opcodes[labels[target[1]] :])
     return MachineCode(log, opcodes, loops)
+
+
+def assemble_cleanly(source: str, chip: str) -> MachineCode:
+    """Fails on any sign that ptxas has lost speed."""
+    code = assemble(source, chip)
+    frames = re.findall(r"(\d+) bytes (?:stack frame|spill stores|spill loads)", code.log)
+    assert set(frames) == {"0"}, code.log
+    # The C75xx notes say that ptxas has serialised wgmma, or ignored setmaxnreg.
+    assert not re.search(r"C75\d\d|warning", code.log), code.log
+    assert count(code.opcodes, "CALL") == 0
+    return code

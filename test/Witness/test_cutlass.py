@@ -86,6 +86,7 @@ def test_collective(emulator, check_claims, name, element, layouts, size, batch,
             ],
         ),
         case("ampereF64", "80", "f64", "rcr", claims=["mma.sync f64"]),
+        case("hopperF64", "90a", "f64", "rcr", claims=["mma.sync f64 m16n8k4"]),
     ],
 )
 @pytest.mark.parametrize("seed", range(3))

@@ -7,6 +7,7 @@ from features import case, swizzle_feature, witnesses
 from numpy.testing import assert_allclose, assert_array_equal
 from Support.arrays import DTYPES, accumulator_of, product, small_integers
 from triton.experimental.gluon.language import NVMMASharedLayout
+from triton.runtime.interpreter import _round_f32_to_tf32
 from triton_launch import Described, Kernel, descriptor, pointer
 
 SEEDS = (0, 1, 2)
@@ -43,6 +44,41 @@ def test_matmul(emulator, check_claims, chip, element, a_k_major, b_k_major):
         d = device.empty((m, n), DTYPES[result])
         kernel.run(device, (2, 2), x, y, d, m, n, k)
         assert_array_equal(device.download(d), product(a, b))
+
+
+@pytest.mark.parametrize(
+    ("chip", "left", "right", "ragged"),
+    [
+        case("sm_89", "e4m3", "e5m2", (), claims=["mma.sync e4m3 by e5m2"]),
+        case("sm_90a", "e4m3", "e5m2", (), claims=["wgmma e4m3 by e5m2"]),
+        case("sm_80", "tf32", "tf32", ("k",), claims=["cp.async of 4 bytes"]),
+        case("sm_80", "f64", "f64", ("k",), claims=["cp.async of 8 bytes"]),
+    ],
+)
+def test_odd_operands(emulator, check_claims, chip, left, right, ragged):
+    result = accumulator_of(left)
+    types = [pointer(left), pointer(right), pointer(result), *["i32"] * 3]
+    kernel = Kernel(kernels.matmul, chip, types, ragged=ragged, a_k_major=True, b_k_major=True)
+    check_claims(kernel.ptx)
+    m, n, k = 80, 112, 175 if ragged else 176
+    a, b = small_integers(1, (m, k), left), small_integers(2, (k, n), right)
+    device = emulator(chip=chip)
+    d = device.empty((m, n), DTYPES[result])
+    kernel.run(device, (2, 2), device.upload(a), device.upload(b.T), d, m, n, k)
+    assert_array_equal(device.download(d), product(a, b))
+
+
+@witnesses("cvt.rna to tf32")
+def test_split_dot(emulator, check_claims):
+    kernel = Kernel(kernels.split_dot, "sm_80", [pointer("f32")] * 3)
+    check_claims(kernel.ptx)
+    # Integers that tf32 cannot hold, with sums that f32 can.
+    a = np.random.default_rng(1).integers(-(2**15), 2**15, (32, 32)).astype(np.float32)
+    b = small_integers(2, (32, 32), "f32")
+    device = emulator(chip="sm_80", exact=1)
+    d = device.empty((32, 32), np.float32)
+    kernel.run(device, 1, device.upload(a), device.upload(b), d)
+    assert_array_equal(device.download(d), product(a, b))
 
 
 @witnesses("TMA load 2D", "TMA store 2D", "stmatrix", "proxy fence")
@@ -212,6 +248,20 @@ def test_tma_load(device, check_claims, element, rank, swizzle):
         out = device.empty(boxes.box, boxes.dtype)
         boxes.kernel.run(device, 1, source, out, *corner)
         assert_array_equal(device.download(out), boxes.bordered(corner)[1])
+
+
+@witnesses("TMA load rounding to tf32")
+def test_tma_rounding(device, check_claims):
+    """The reference is Triton's model of the rounding, which it tests against GPUs."""
+    box = (16, 32)
+    source = descriptor("f32", box, NVMMASharedLayout(128, 32))
+    kernel = Kernel(kernels.tma_load, "sm_90a", [source, pointer("f32"), *["i32"] * 3], ragged="zyx")
+    check_claims(kernel.ptx)
+    # Half of the 12-bit integers are ties.
+    values = np.random.default_rng(1).integers(-(2**13), 2**13, box).astype(np.float32)
+    out = device.empty(box, np.float32)
+    kernel.run(device, 1, Described(device.upload(values), rounds_to_tf32=True), out, 0, 0, 0)
+    assert_array_equal(device.download(out), _round_f32_to_tf32(values))
 
 
 @tma_cases("store")

@@ -38,6 +38,14 @@ def persistent_matmul(a, b, d, m, n, k):
 
 
 @triton.jit
+def split_dot(a, b, d):
+    """Three tf32 products of operands that are rounded and split in registers."""
+    offsets = tl.arange(0, 32)[:, None] * 32 + tl.arange(0, 32)[None, :]
+    x, y = tl.load(a + offsets), tl.load(b + offsets)
+    tl.store(d + offsets, tl.dot(x, y, input_precision="tf32x3"))
+
+
+@triton.jit
 def attention(q, k, v, out):
     """Two chained products with row reductions between them."""
     offsets = tl.arange(0, 64)[:, None] * 64 + tl.arange(0, 64)[None, :]

@@ -7,7 +7,7 @@ import triton
 from Support.driver import Buffer
 from Support.paths import BUILD
 from triton.backends.compiler import GPUTarget
-from triton.backends.nvidia.driver import TMA_DTYPE_DEVICE_TO_HOST
+from triton.backends.nvidia.driver import TMA_DTYPE_DEVICE_TO_HOST, TMA_TF32
 from triton.compiler import ASTSource
 from triton.experimental.gluon import GluonASTSource
 
@@ -38,6 +38,7 @@ class Described:
     """A dense buffer passed as a tensor descriptor."""
 
     buffer: Buffer
+    rounds_to_tf32: bool = False
 
 
 class Kernel:
@@ -73,7 +74,7 @@ class Kernel:
         values = []
         for argument in arguments:
             if isinstance(argument, Described):
-                values += expand_descriptor(device, argument.buffer, next(maps))
+                values += expand_descriptor(device, argument, next(maps))
             else:
                 is_int = isinstance(argument, int)
                 values.append(np.int32(argument) if is_int else argument)
@@ -88,14 +89,15 @@ class Kernel:
         )
 
 
-def expand_descriptor(device, buffer, plan):
+def expand_descriptor(device, described, plan):
     """The tensor map that the compiler planned, then the shape and the strides."""
+    buffer = described.buffer
     shape, size = buffer.shape, buffer.dtype.itemsize
     strides = [int(np.prod(shape[i + 1 :])) for i in range(len(shape))]
     tensor_map = bytearray(
         device.tensor_map(
             buffer.address,
-            TMA_DTYPE_DEVICE_TO_HOST[plan["elem_type"]],
+            TMA_DTYPE_DEVICE_TO_HOST[TMA_TF32 if described.rounds_to_tf32 else plan["elem_type"]],
             shape[::-1],
             [stride * size for stride in strides[-2::-1]],
             plan["block_size"][::-1],

@@ -1,0 +1,153 @@
+"""Each number format, on each chip that has it: results, errors and machine code."""
+
+import itertools
+import re
+
+import numpy as np
+import pytest
+from Support import tools
+from Support.machine_code import assemble_cleanly, count
+from Support.programs import Program, rounded
+
+# The types of A, B and the result, and the op's attributes.
+FORMATS = {
+    "f16": ("f16", "f16", "f32", []),
+    "tf32": ("f32", "f32", "f32", ['precision = "tf32"']),
+    "f32": ("f32", "f32", "f32", []),
+    "f64": ("f64", "f64", "f64", []),
+    "i8": ("i8", "i8", "i32", []),
+    "e4m3": ("f8E4M3FN", "f8E4M3FN", "f32", []),
+    "e5m2": ("f8E5M2", "f8E5M2", "f32", []),
+    "mixed": ("f8E5M2", "f8E4M3FN", "f32", []),
+}
+FP8 = ("e4m3", "e5m2", "mixed")
+K_MAJOR = (False, True)
+
+
+def on_chips(*names):
+    """Each format with Hopper and with the oldest chip that has it."""
+    pairs = [(n, chip) for n in names for chip in ("sm_89" if n in FP8 else "sm_80", "sm_90a")]
+    return pytest.mark.parametrize(("name", "chip"), pairs)
+
+
+def product(name, a, b, transposes=K_MAJOR, schedule="", dynamic=False):
+    """A program for a @ b, with the operands stored as `transposes` says."""
+    *elements, result, attributes = FORMATS[name]
+    p = Program()
+    stored = [x.mT if t else x for x, t in zip((a, b), transposes, strict=True)]
+    left, right = (p.argument(x.shape, e, x, dynamic) for x, e in zip(stored, elements, strict=True))
+    if schedule:
+        attributes = [*attributes, f"schedule = #tc.schedule<{schedule}>"]
+    p.output(p.matmul(left, right, result, transposes=transposes, attributes=attributes))
+    return p
+
+
+def integers(m, n, k, limit=3):
+    random = np.random.default_rng(0)
+    return (random.integers(-limit, limit + 1, shape) for shape in ((m, k), (k, n)))
+
+
+def large(name, *, products=1, transposes=K_MAJOR, dynamic=False):
+    """The text of a 4096-cube. Two products are multiplied, as under a gate."""
+    a, b, result, attributes = FORMATS[name]
+    attributes = attributes + [f"transpose_{x}" for x, t in zip("ab", transposes, strict=True) if t]
+    a, b, d = (f"tensor<{'?x?x?' if dynamic else '4096x4096'}x{e}>" for e in (a, b, result))
+    rest = f"{{{', '.join(attributes)}}} : ({a}, {b}) -> {d}"
+    gate = f"""%y = tc.matmul %a, %c {rest}
+      %z = arith.mul{result[0]} %x, %y : {d}"""
+    return f"""func.func @large(%a: {a}, %b: {b}, %c: {b}) -> {d} {{
+      %x = tc.matmul %a, %b {rest}
+      {gate if products == 2 else ""}
+      return {"%z" if products == 2 else "%x"} : {d}
+    }}"""
+
+
+def schedule_of(source, chip):
+    lowered = tools.call("tc-opt", source, f"--lower-to-tensorcore=chip={chip} stop-after=tc")
+    return re.search(r"#tc.schedule<(.*?)>", lowered)[1]
+
+
+@on_chips("tf32", "f32", "f64", "i8", "mixed")
+@pytest.mark.parametrize("transposes", list(itertools.product((False, True), repeat=2)))
+def test_transposes(name, chip, transposes):
+    product(name, *integers(80, 112, 176), transposes).check(chip)
+
+
+@on_chips(*FORMATS)
+def test_large_schedule(name, chip):
+    """It is exact on ragged tiles and a ring that wraps, and has no bank conflicts."""
+    p = product(name, *integers(136, 272, 1168), schedule=schedule_of(large(name), chip))
+    run = p.check(chip, sms=2)
+    assert len(run.launches) == 1
+    assert run.total("shared_conflict_wavefronts") == 0
+
+
+@on_chips("f16", "tf32", "f32", "f64", "i8", "e4m3")
+@pytest.mark.parametrize("k", [0, 1, 70, 131])
+def test_dynamic_and_misaligned(name, chip, k):
+    product(name, *integers(33, 45, k), dynamic=True).check(chip)
+
+
+@on_chips("f16", "tf32", "f32", "f64", "i8", "e4m3")
+def test_two_products(name, chip):
+    a, b, result, attributes = FORMATS[name]
+    p = Program()
+    x = p.argument((72, 288), a)
+    gate, up = (
+        p.matmul(x, p.argument((144, 288), b), result, transposes=K_MAJOR, attributes=attributes)
+        for _ in range(2)
+    )
+    p.output(p.elementwise(f"arith.mul{result[0]}", np.multiply, gate, up))
+    assert len(p.check(chip).launches) == 1
+
+
+@pytest.mark.parametrize("chip", ["sm_80", "sm_90a"])
+@pytest.mark.parametrize("k", [3, 32], ids=["misaligned", "aligned"])
+def test_tf32_rounds_to_nearest(chip, k):
+    """Ties go to even on Hopper, whichever unit rounds, and away from zero before it."""
+    values = np.random.default_rng(0).integers(2048, 8192, (64, k))
+    unit = np.where(values < 4096, 2, 4)
+    nearest = unit * (np.round(values / unit) if chip == "sm_90a" else (values + unit // 2) // unit)
+    ones = np.ones((k, 64))
+    left = product("tf32", values, ones).run(chip, "--exact").results[0]
+    right = product("tf32", ones.T, values.T).run(chip, "--exact").results[0]
+    np.testing.assert_array_equal(left, nearest @ ones)
+    np.testing.assert_array_equal(right, ones.T @ nearest.T)
+
+
+@on_chips("f32", "tf32")
+def test_infinities_and_nans(name, chip):
+    a, b = (x.astype(float) for x in integers(64, 64, 64))
+    a[3, 5], a[7, 40], b[9, 2], b[50, 11] = np.inf, -np.inf, -np.inf, np.nan
+    with np.errstate(invalid="ignore"):
+        product(name, a, b).check(chip)
+
+
+@pytest.mark.parametrize("chip", ["sm_80", "sm_90a"])
+def test_integer_sums_wrap(chip):
+    k = 2**17 + 128
+    run = product("i8", np.full((1, k), -128), np.full((k, 1), -128)).run(chip)
+    assert run.results[0] == 128 * 128 * k - 2**32
+
+
+# The largest relative L2 error at K = 4096. docs/formats.md gives the errors that -s prints.
+LIMITS = {"f16": 1e-4, "tf32": 5e-4, "f32": 1e-6, "f64": 1e-14, "e4m3": 2e-3, "e5m2": 2e-3}
+
+
+@on_chips(*LIMITS)
+@pytest.mark.parametrize("inputs", ["normal", "positive"])
+def test_error(name, chip, inputs):
+    """Tensor cores truncate, so their errors add up most on inputs of one sign."""
+    random = np.random.default_rng(0)
+    draw = random.standard_normal if inputs == "normal" else random.random
+    a, b = (rounded(draw(shape), FORMATS[name][0]) for shape in ((64, 4096), (4096, 64)))
+    p = product(name, a, b, schedule=schedule_of(large(name), chip))
+    error = np.linalg.norm(p.run(chip, "--exact").results[0] - a @ b) / np.linalg.norm(a @ b)
+    print(f"relative L2 error of {name} on {chip}, {inputs}: {error:.1e}")
+    assert error < LIMITS[name]
+
+
+@pytest.mark.parametrize("chip", ["sm_80", "sm_86"])
+def test_missing_format(chip):
+    with pytest.raises(tools.ToolError, match=f"{chip} has no Tensor Cores .* sm_89, sm_90a"):
+        tools.compile_ptx(large("e4m3"), chip)
