@@ -35,7 +35,9 @@ def product(name, a, b, transposes=K_MAJOR, schedule="", dynamic=False):
     *elements, result, attributes = FORMATS[name]
     p = Program()
     stored = [x.mT if t else x for x, t in zip((a, b), transposes, strict=True)]
-    left, right = (p.argument(x.shape, e, x, dynamic) for x, e in zip(stored, elements, strict=True))
+    left, right = (
+        p.argument(x.shape, e, x, dynamic) for x, e in zip(stored, elements, strict=True)
+    )
     if schedule:
         attributes = [*attributes, f"schedule = #tc.schedule<{schedule}>"]
     p.output(p.matmul(left, right, result, transposes=transposes, attributes=attributes))

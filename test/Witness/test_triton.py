@@ -255,7 +255,9 @@ def test_tma_rounding(device, check_claims):
     """The reference is Triton's model of the rounding, which it tests against GPUs."""
     box = (16, 32)
     source = descriptor("f32", box, NVMMASharedLayout(128, 32))
-    kernel = Kernel(kernels.tma_load, "sm_90a", [source, pointer("f32"), *["i32"] * 3], ragged="zyx")
+    kernel = Kernel(
+        kernels.tma_load, "sm_90a", [source, pointer("f32"), *["i32"] * 3], ragged="zyx"
+    )
     check_claims(kernel.ptx)
     # Half of the 12-bit integers are ties.
     values = np.random.default_rng(1).integers(-(2**13), 2**13, box).astype(np.float32)

@@ -30,9 +30,7 @@ Int BufferAddresses::at(Coord constant) {
         along / width * type.getShape()[major] + thread[major] + residue[major];
     Int offset =
         row * layout.getSwizzle() + along % width * getElementBytes(type);
-    start =
-        (offset ^ (offset >> layout.getShift() & layout.getMask())) +
-        base;
+    start = (offset ^ (offset >> layout.getShift() & layout.getMask())) + base;
   }
   return Int(b, start) + type.getUnswizzledOffset(periods);
 }
@@ -106,6 +104,10 @@ static SmallVector<Value> readMatrices(Emitter &b, const SharedAccess &access,
                                        bool transposed) {
   Type element = access.tile.getElementType();
   int64_t packing = getPacking(access.tile);
+  auto word = VectorType::get(packing, element);
+  // `nvgpu.ldmatrix` does not lower for 8-bit floats.
+  if (element.isFloat(8))
+    element = b.getI8Type();
   SmallVector<Value> words;
   forEachMatrixRun(b, access, [&](int64_t, int64_t count, Int offset) {
     Value row = access.context.getSharedMemRef(b, offset, 4 * packing, element);
@@ -113,7 +115,8 @@ static SmallVector<Value> readMatrices(Emitter &b, const SharedAccess &access,
         b, VectorType::get({count, packing}, element), row,
         Value(Int::i64(b, 0).toIndex()), transposed, count);
     for (int64_t matrix : llvm::seq(count))
-      words.push_back(vector::ExtractOp::create(b, matrices, matrix));
+      words.push_back(b.createOrFold<vector::BitCastOp>(
+          word, vector::ExtractOp::create(b, matrices, matrix)));
   });
   return packing == 1 ? unpack(b, words) : words;
 }

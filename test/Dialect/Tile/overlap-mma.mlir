@@ -78,3 +78,20 @@ tile.kernel @buffer_written_in_the_loop(%i: i32) attributes {warps = array<i64: 
     scf.yield %sum : !acc
   }
 }
+
+// Outside a loop, products in a row share one wait.
+// CHECK-LABEL: @in_a_row
+// CHECK:      %[[FIRST:.+]] = tile.mma async
+// CHECK-NEXT: %[[SECOND:.+]] = tile.mma async %{{.+}}, %{{.+}}, %[[FIRST]]
+// CHECK-NEXT: %[[DONE:.+]] = tile.mma_wait pending 0 for %[[SECOND]]
+// CHECK-NEXT: %[[NEGATED:.+]] = arith.negf %[[DONE]]
+// CHECK-NEXT: tile.mma %{{.+}}, %{{.+}}, %[[NEGATED]]
+!square = !tile.buffer<64x64xf16>
+tile.kernel @in_a_row() attributes {warps = array<i64: 4, 1>} {
+  %a = tile.alloc : !square
+  %zero = arith.constant dense<0.0> : tensor<64x64xf32>
+  %first = tile.mma %a, %a, %zero : !square, !square, tensor<64x64xf32>
+  %second = tile.mma %a, %a, %first : !square, !square, tensor<64x64xf32>
+  %negated = arith.negf %second : tensor<64x64xf32>
+  %third = tile.mma %a, %a, %negated : !square, !square, tensor<64x64xf32>
+}

@@ -62,7 +62,33 @@ tile.kernel @read_in_the_next_iteration(%m: memref<64x64xf16>, %i: i32) attribut
   %b = tile.alloc : !buffer
   scf.for %k = %i to %i step %i : i32 {
     %x = tile.read %b [0, 0] : !buffer -> tensor<64x64xf16>
-    // expected-remark @+1 {{this copy is not pipelined: its buffer has another writer, or a reader that does not follow it}}
+    // expected-remark @+1 {{this copy is not pipelined: its buffer is transposed, has another writer, or has a reader that does not follow it}}
     tile.copy_in %v[%i, %k] to %b : !buffer
   }
+}
+
+// TMA rounds on the way. After cp.async, the reader must.
+// CHECK-LABEL: @rounding
+// HOPPER:      tile.copy_in {{.+}} by tma {tf32}
+// HOPPER-NOT:  tile.round_tf32
+// AMPERE:      tile.copy_in {{.+}} by async :
+// AMPERE-NEXT: %[[READ:.+]] = tile.read
+// AMPERE-NEXT: %[[ROUNDED:.+]] = tile.round_tf32 %[[READ]]
+// AMPERE-NEXT: arith.negf %[[ROUNDED]]
+tile.kernel @rounding(%m: memref<64x32xf32>, %i: i32) attributes {warps = array<i64: 4, 1>} {
+  %v = tile.view %m : memref<64x32xf32> -> !tile.view<64x32xf32>
+  %b = tile.alloc : !tile.buffer<64x32xf32>
+  tile.copy_in %v[%i, %i] to %b {tf32} : !tile.buffer<64x32xf32>
+  %x = tile.read %b [0, 0] : !tile.buffer<64x32xf32> -> tensor<64x32xf32>
+  %y = arith.negf %x : tensor<64x32xf32>
+}
+
+// CHECK-LABEL: @operand_of_mma_sync
+// CHECK: tile.copy_in {{.+}} by async
+tile.kernel @operand_of_mma_sync(%m: memref<16x16xf64>, %i: i32) attributes {warps = array<i64: 1, 1>} {
+  %v = tile.view %m : memref<16x16xf64> -> !tile.view<16x16xf64>
+  %b = tile.alloc : !tile.buffer<16x16xf64>
+  tile.copy_in %v[%i, %i] to %b : !tile.buffer<16x16xf64>
+  %zero = arith.constant dense<0.0> : tensor<16x16xf64>
+  %sum = tile.mma %b, %b, %zero : !tile.buffer<16x16xf64>, !tile.buffer<16x16xf64>, tensor<16x16xf64>
 }

@@ -5,6 +5,8 @@
 !a = !tile.buffer<16x32xf16, #tile.shared<minor = 1, swizzle = 64>>
 !b = !tile.buffer<32x8xf16, #tile.shared<minor = 1, swizzle = 16>>
 
+!d = !tile.buffer<16x8xf32, #tile.shared<minor = 1, swizzle = 32>>
+
 module attributes {tc.chip = "sm_80"} {
   // CHECK-LABEL: @from_buffers
   // CHECK: %[[A:.+]] = tile.alloc
@@ -16,15 +18,17 @@ module attributes {tc.chip = "sm_80"} {
   // CHECK-NEXT: %[[A1:.+]] = tile.read %[[A]] [0, 16]
   // CHECK-NEXT: %[[B1:.+]] = tile.read %[[B]] [16, 0]
   // CHECK-NEXT: %[[SUM:.+]] = tile.mma %[[A1]], %[[B1]], %[[HALF]]
-  // CHECK-NEXT: arith.negf %[[SUM]]
+  // CHECK-NEXT: tile.write %[[SUM]]
   tile.kernel @from_buffers() attributes {warps = array<i64: 1, 1>} {
     %a = tile.alloc : !a
     %b = tile.alloc : !b
+    %d = tile.alloc : !d
     %zero = arith.constant dense<0.0> : tensor<16x8xf32, #acc>
     %sum = tile.mma %a, %b, %zero : !a, !b, tensor<16x8xf32, #acc>
-    %d = arith.negf %sum : tensor<16x8xf32, #acc>
+    tile.write %sum to %d : tensor<16x8xf32, #acc> -> !d
   }
 
+  // A write comes between the read and the product, so the read stays whole.
   // CHECK-LABEL: @from_registers
   // CHECK: %[[A:.+]] = tile.read
   // CHECK: %[[A0:.+]] = tile.slice %[[A]] [0, 0]
@@ -34,9 +38,34 @@ module attributes {tc.chip = "sm_80"} {
   tile.kernel @from_registers() attributes {warps = array<i64: 1, 1>} {
     %a = tile.alloc : !a
     %b = tile.alloc : !b
+    %d = tile.alloc : !d
     %x = tile.read %a [0, 0] : !a -> tensor<16x32xf16, #lhs>
     %zero = arith.constant dense<0.0> : tensor<16x8xf32, #acc>
+    tile.write %zero to %d : tensor<16x8xf32, #acc> -> !d
     %sum = tile.mma %x, %b, %zero : tensor<16x32xf16, #lhs>, !b, tensor<16x8xf32, #acc>
+    tile.write %sum to %d : tensor<16x8xf32, #acc> -> !d
+  }
+
+  // Two products take turns on one A, which is computed piece by piece.
+  // CHECK-LABEL: @shared_operand
+  // CHECK:      %[[READ0:.+]] = tile.read %[[A:.+]] [0, 0] {{.+}} -> tensor<16x16xf16,
+  // CHECK-NEXT: %[[A0:.+]] = arith.negf %[[READ0]]
+  // CHECK-COUNT-2: tile.mma %[[A0]],
+  // CHECK-NEXT: %[[READ1:.+]] = tile.read %[[A]] [0, 16]
+  // CHECK-NEXT: %[[A1:.+]] = arith.negf %[[READ1]]
+  // CHECK-COUNT-2: tile.mma %[[A1]],
+  tile.kernel @shared_operand() attributes {warps = array<i64: 1, 1>} {
+    %a = tile.alloc : !a
+    %b = tile.alloc : !b
+    %c = tile.alloc : !b
+    %d = tile.alloc : !d
+    %read = tile.read %a [0, 0] : !a -> tensor<16x32xf16, #lhs>
+    %x = arith.negf %read : tensor<16x32xf16, #lhs>
+    %zero = arith.constant dense<0.0> : tensor<16x8xf32, #acc>
+    %gate = tile.mma %x, %b, %zero : tensor<16x32xf16, #lhs>, !b, tensor<16x8xf32, #acc>
+    %up = tile.mma %x, %c, %zero : tensor<16x32xf16, #lhs>, !b, tensor<16x8xf32, #acc>
+    %both = arith.mulf %gate, %up : tensor<16x8xf32, #acc>
+    tile.write %both to %d : tensor<16x8xf32, #acc> -> !d
   }
 }
 

@@ -6,8 +6,6 @@
 #include "tc/Dialect/Tile/Utils/Layouts.h"
 #include "tc/Dialect/Tile/Utils/Pieces.h"
 
-
-
 namespace mlir::tile {
 #define GEN_PASS_DEF_TILESTAGESTORES
 #include "tc/Dialect/Tile/Transforms/Passes.h.inc"
@@ -25,12 +23,13 @@ static bool needsStaging(StoreOp store) {
   int64_t bytes = getElementBytes(store.getValue().getType());
   auto [rows, columns] = layout.getShape();
   int64_t warps = store->getParentOfType<KernelOp>().getComputeWarps();
-  // Without TMA, nothing beats whole vectors straight from registers.
+  // Whole vectors can leave straight from registers.
   ViewOp view = store.getViewOp();
-  if (getFastestWriter(view) != Engine::Tma && std::min(layout.getVectorWidth(1) * bytes, view.getWholeVectorBytes()) == tc::kVectorBytes)
+  if (std::min(layout.getVectorWidth(1) * bytes, view.getWholeVectorBytes()) ==
+      tc::kVectorBytes)
     return false;
-  return view.getStrides().back() == 1 &&
-         rows % kSwizzleRows == 0 && columns * bytes % tc::kVectorBytes == 0 &&
+  return view.getStrides().back() == 1 && rows % kSwizzleRows == 0 &&
+         columns * bytes % tc::kVectorBytes == 0 &&
          layout != getCoalescedLayout(store.getContext(), {rows, columns},
                                       layout.getVectorWidth(1), warps);
 }
@@ -57,8 +56,11 @@ static void emitChunks(StoreOp store, Coord chunk, int64_t slots) {
   ImplicitLocOpBuilder b(store.getLoc(), store);
   Type element = getTileElementType(store.getValue().getType());
   // Four lanes hold 32 bytes of a row of a 32-bit accumulator.
-  bool wide = getElementBytes(element) == 4 && getFastestWriter(store.getViewOp()) != Engine::Tma;
-  BufferType type = getSwizzledType(store, BufferType::get(b.getContext(), chunk[0], chunk[1], element, {}), chunk[1], wide ? 32 : tc::kVectorBytes);
+  bool wide = getElementBytes(element) == 4 &&
+              getFastestWriter(store.getViewOp()) != Engine::Tma;
+  BufferType type = getSwizzledType(
+      store, BufferType::get(b.getContext(), chunk[0], chunk[1], element, {}),
+      chunk[1], wide ? 32 : tc::kVectorBytes);
   Coord shape = getTileShape(store.getValue().getType());
   SmallVector<Value> buffers;
   int64_t count = 0;
