@@ -5,11 +5,12 @@ if(NOT GTest_FOUND)
 endif()
 
 tc_add_executable(tc-unit-tests
+  LayoutTest.cpp
   NumberFormatTest.cpp
   ReferenceMatmulTest.cpp
   ReferenceOpsTest.cpp
   RuntimeTest.cpp
   ScheduleTest.cpp
-  LINK TCRunner GTest::gtest_main)
+  LINK TCRunner TileUtils GTest::gtest_main)
 set_target_properties(tc-unit-tests PROPERTIES EXCLUDE_FROM_ALL ON)
 add_dependencies(TCTestPrograms tc-unit-tests)
