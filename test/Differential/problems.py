@@ -1,15 +1,18 @@
-"""Random problems and legal schedules. The limits here are the hardware's, not the compiler's."""
+"""Random programs around a matmul. Each draw_* function at the end fills a Program."""
 
+import math
 import random
 
-from Support.programs import ELEMENTS, Program
+import numpy as np
+from Support.programs import ELEMENTS, FORMATS, SMALL_TILE, Format, Program, Value
 
 SHARED_BYTES = {"sm_80": 163 << 10, "sm_86": 99 << 10, "sm_89": 99 << 10, "sm_90a": 227 << 10}
 # Left for the epilogue's buffers, for mbarriers and for alignment.
 SPARE_BYTES = 40 << 10
 
 
-def draw_schedule(r: random.Random, chip: str, element: str) -> str:
+def pick_schedule(r: random.Random, chip: str, element: str) -> str:
+    """The limits here are the hardware's, not the compiler's."""
     hopper = chip == "sm_90a"
     size = ELEMENTS[element].itemsize
     while True:
@@ -34,6 +37,78 @@ def draw_schedule(r: random.Random, chip: str, element: str) -> str:
     )
 
 
+def pick_size(r: random.Random) -> int:
+    return r.choices([0, 1, r.randint(2, 150), 16 * r.randint(1, 10)], [1, 2, 10, 12])[0]
+
+
+def pick_format(r: random.Random, chip: str) -> Format:
+    formats = [format_ for format_ in FORMATS.values() if chip in format_.chips]
+    return r.choice([*formats, FORMATS["f16"], FORMATS["bf16"]])
+
+
+def pick_broadcast(r: random.Random, shape: list[int]) -> list[int]:
+    """A shape that broadcasts to `shape`."""
+    kept = shape[r.choice([0, r.randint(0, len(shape))]) :]
+    return [size if r.random() < 0.75 else 1 for size in kept]
+
+
+def pick_view(r: random.Random, shape: list[int]) -> tuple[list[int], list[slice]]:
+    """A larger shape, and where `shape` lies in it."""
+    sizes, cuts = [], []
+    for dim, size in enumerate(shape, -len(shape)):
+        start, after = (r.choice([0, 0, 1, 3, 16] if dim >= -2 else [0, 1]) for _ in "sa")
+        step = r.choice([1, 1, 1, 1, 2, 3])
+        sizes.append(start + size * step + after)
+        cuts.append(slice(start, start + size * step, step))
+    return sizes, cuts
+
+
+def pick_tensor(p: Program, r: random.Random, shape: list[int], element: str, kind: str) -> Value:
+    """`kind` says whether it may have dynamic sizes, or be a view."""
+    if kind == "dynamic":
+        return p.argument(
+            shape, element, dynamic=[size != 1 and r.random() < 0.7 for size in shape]
+        )
+    if kind == "view" and shape and math.prod(shape) and r.random() < 0.7:
+        sizes, cuts = pick_view(r, shape)
+        return p.extract(p.argument(sizes, element), *cuts)
+    return p.argument(shape, element)
+
+
+def pick_epilogue(p: Program, r: random.Random, x: Value, kind: str) -> Value:
+    """A few ops whose results are correctly rounded, so that NumPy's are the same."""
+    integer = x.element.startswith("i")
+    binary = {
+        "arith.addi" if integer else "arith.addf": np.add,
+        "arith.subi" if integer else "arith.subf": np.subtract,
+        "arith.muli" if integer else "arith.mulf": np.multiply,
+        "arith.maxsi" if integer else "arith.maximumf": np.maximum,
+    }
+    for _ in range(r.choice([0, 0, 1, 2, 3])):
+        if r.random() < 0.25:
+            x = p.elementwise("math.absi" if integer else "math.absf", np.abs, x)
+            continue
+        op, function = r.choice(list(binary.items()))
+        other = pick_tensor(p, r, pick_broadcast(r, list(x.array.shape)), x.element, kind)
+        if other.type == x.type and other.array.shape == x.array.shape and r.random() < 0.5:
+            x = p.elementwise(op, function, x, other)
+        else:
+            x = p.generic(f"%y = {op} %x0, %x1 : {x.element}", function, x.element, x, other)
+    if x.element == "f32" and r.random() < 0.3:
+        return p.cast("arith.truncf", x, r.choice(["f16", "bf16"]))
+    if integer and r.random() < 0.3:
+        return p.cast("arith.trunci", x, "i8")
+    return x
+
+
+def finish(p: Program, r: random.Random, x: Value, kind: str) -> None:
+    x = pick_epilogue(p, r, x, kind)
+    if kind == "view" and x.array.size and r.random() < 0.7:
+        sizes, cuts = pick_view(r, list(x.array.shape))
+        x = p.insert(x, p.argument(sizes, x.element), *cuts)
+    p.output(x)
+
+
 def draw_scheduled(p: Program, r: random.Random, chip: str) -> None:
     """A product with aligned rows, under a random schedule."""
     element = r.choice(["f16", "bf16"])
@@ -43,5 +118,61 @@ def draw_scheduled(p: Program, r: random.Random, chip: str) -> None:
     a = p.argument((k, m) if transposes[0] else (m, k), element)
     b = p.argument((n, k) if transposes[1] else (k, n), element)
     result = r.choice(["f32", "f16", "bf16"])
-    schedule = draw_schedule(r, chip, element)
+    schedule = pick_schedule(r, chip, element)
     p.output(p.matmul(a, b, result, transposes=transposes, attributes=[schedule]))
+
+
+def draw_matmul(p: Program, r: random.Random, chip: str) -> None:
+    """Any tc.matmul, or two of them under a gate."""
+    format_, kind = pick_format(r, chip), r.choice(["static", "dynamic", "view"])
+    m, n, k = (pick_size(r) for _ in "mnk")
+    batch = [r.randint(1, 3) for _ in range(r.choice([0, 0, 1, 1, 2]))]
+    transposes = [r.random() < 0.5 for _ in "ab"]
+    left = pick_broadcast(r, batch) + ([k, m] if transposes[0] else [m, k])
+    right = pick_broadcast(r, batch) + ([n, k] if transposes[1] else [k, n])
+    shape = [*np.broadcast_shapes(left[:-2], right[:-2]), m, n]
+    result = r.choice(["f32", "f32", "f16", "bf16"]) if format_.sum == "f32" else format_.sum
+    a = pick_tensor(p, r, left, format_.element, kind)
+
+    attributes = [*format_.attributes]
+    if kind == "dynamic" and r.random() < 0.9:
+        attributes.append(SMALL_TILE)
+
+    def factor() -> Value | float:
+        if result == "i32" or r.random() < 0.5:
+            return 1
+        number = r.choice([0, 0.5, -1, 2])
+        return p.scalar(number) if r.random() < 0.5 else number
+
+    def product() -> Value:
+        b, c = pick_tensor(p, r, right, format_.element, kind), None
+        if r.random() < 0.5:
+            element = r.choice([result, format_.element])
+            c = pick_tensor(p, r, pick_broadcast(r, shape), element, kind)
+        options = {"transposes": transposes, "attributes": attributes}
+        return p.matmul(a, b, result, c, alpha=factor(), beta=factor() if c else 1, **options)
+
+    d = product()
+    if result == "f32" and r.random() < 0.3:
+        gate = p.elementwise("math.absf", np.abs, product())
+        d = p.generic("%y = arith.mulf %x0, %x1 : f32", np.multiply, "f32", d, gate)
+    finish(p, r, d, kind)
+
+
+def draw_linalg(p: Program, r: random.Random, chip: str) -> None:
+    """A contraction in one of linalg's forms."""
+    format_, kind = pick_format(r, chip), r.choices(["static", "dynamic", "view"], [4, 1, 4])[0]
+    op = r.choice(["linalg.matmul", "linalg.batch_matmul", "linalg.contract", "linalg.generic"])
+    operands = ["mk", "kn", "mn"] if op == "linalg.matmul" else ["bmk", "bkn", "bmn"]
+    if "matmul" not in op:
+        for index in r.choice([[], [0], [1], [0, 1, 2]]):
+            operands[index] = operands[index][1:]
+        operands = ["".join(r.sample(dims, len(dims))) for dims in operands]
+    sizes = {"b": r.randint(1, 3), **{dim: pick_size(r) for dim in "mnk"}}
+    left, right, shape = ([sizes[dim] for dim in dims] for dims in operands)
+    a, b = (pick_tensor(p, r, s, format_.element, kind) for s in (left, right))
+    if r.random() < 0.5:
+        init = p.fill(shape, r.choice([0, 0, 3]), format_.sum)
+    else:
+        init = pick_tensor(p, r, shape, format_.sum, kind)
+    finish(p, r, p.contract(op, "{},{}->{}".format(*operands), a, b, init), kind)

@@ -6,6 +6,7 @@ TC_TEST_SEEDS=100:200 runs other seeds.
 import os
 import random
 
+import graphs
 import problems
 import pytest
 from Support.programs import Program
@@ -15,7 +16,9 @@ SEEDS = range(*map(int, os.environ.get("TC_TEST_SEEDS", "0:40").split(":")))
 CHIPS = ["sm_90a", "sm_80", "sm_90a", "sm_86", "sm_90a", "sm_80", "sm_90a", "sm_89"]
 
 
-@pytest.mark.parametrize("draw", [problems.draw_scheduled])
+@pytest.mark.parametrize(
+    "draw", [problems.draw_scheduled, problems.draw_matmul, problems.draw_linalg, graphs.draw_graph]
+)
 @pytest.mark.parametrize("seed", SEEDS)
 def test_against_numpy(draw, seed):
     chip = CHIPS[seed % len(CHIPS)]

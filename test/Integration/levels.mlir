@@ -34,8 +34,7 @@ func.func @matmul(%a: tensor<72x200xf16>, %b: tensor<200x40xf16>) -> tensor<72x4
 // ASYNC: tile.read
 
 // REDEFINE: %{level} = nvgpu
-// RUN: tc-opt %s --lower-to-tensorcore="chip=sm_80 stop-after=nvgpu" \
-// RUN:   | FileCheck %s --check-prefix=NVGPU --implicit-check-not=tile.
+// RUN: %{show}=NVGPU --implicit-check-not=tile.
 // NVGPU: gpu.module
 // NVGPU-DAG: nvgpu.device_async_copy
 // NVGPU-DAG: nvgpu.ldmatrix

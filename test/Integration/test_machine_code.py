@@ -5,7 +5,7 @@ import re
 import pytest
 from Support import tools
 from Support.machine_code import assemble_cleanly, count
-from Support.programs import Program
+from Support.programs import FORMATS, Program
 
 SIDE = 4096
 
@@ -38,10 +38,21 @@ def test_ampere(result):
     assert len(loop) <= 2.5 * count(loop, "HMMA")
 
 
+@pytest.mark.parametrize(
+    ("name", "chip"), [(name, chip) for name, format_ in FORMATS.items() for chip in format_.chips]
+)
+def test_every_format(name, chip):
+    format_ = FORMATS[name]
+    attributes = ", ".join(["transpose_b", *format_.attributes])
+    code = assemble_cleanly(square(format_.element, format_.sum, attributes), chip)
+    # Only f64 has no wgmma.
+    assert code.shortest_loop("[HIQ]GMMA" if chip == "sm_90a" and name != "f64" else "[HIQD]MMA")
+
+
 @pytest.mark.parametrize("chip", ["sm_80", "sm_90a"])
 @pytest.mark.parametrize(
     ("result", "transposes"),
-    [("bf16", (False, False)), ("bf16", (True, True))],
+    [("f32", (False, False)), ("bf16", (False, False)), ("bf16", (True, True))],
 )
 def test_no_bank_conflicts(chip, result, transposes):
     """The large problem's schedule, on a problem that is quick to emulate."""

@@ -47,8 +47,9 @@ def assemble(source: str, chip: str) -> MachineCode:
         if label := re.match(r"(\.L\w+):", line):
             labels[label[1]] = len(opcodes)
         elif instruction := re.match(r"\s+/\*[0-9a-f]+\*/\s+(?:@\S+ )?([\w.]+)", line):
-            opcodes.append(instruction[1])
-            target = re.search(r"BRA.*`\((\.L\w+)", line)
+            target = re.search(r"(?:BRA|CALL\.REL\.NOINC).*`\((\.L\w+)", line)
+            # ptxas leaves some long loops by a CALL to a local label, which is only a branch.
+            opcodes.append("BRA" if target else instruction[1])
             if target and target[1] in labels:
                 loops.append(opcodes[labels[target[1]] :])
     return MachineCode(log, opcodes, loops)

@@ -167,12 +167,12 @@ class Program:
             iterators = '"parallel", ' * len(operands[2]) + '"reduction"'
             narrow, wide = a.element, init.element
             extend, kind = ("extsi", "i") if wide.startswith("i") else ("extf", "f")
-            cast = "bitcast" if narrow == wide else extend
+            casts = [f"%wide_{x} = arith.{extend} %{x} : {narrow} to {wide}" for x in "ab"]
+            factors = "%a, %b" if narrow == wide else "%wide_a, %wide_b"
             text = f"""{op} {{indexing_maps = [{maps}], iterator_types = [{iterators}]}} {tail} {{
   ^bb0(%a: {narrow}, %b: {narrow}, %sum: {wide}):
-    %x = arith.{cast} %a : {narrow} to {wide}
-    %y = arith.{cast} %b : {narrow} to {wide}
-    %product = arith.mul{kind} %x, %y : {wide}
+    {"" if narrow == wide else " ".join(casts)}
+    %product = arith.mul{kind} {factors} : {wide}
     %next = arith.add{kind} %sum, %product : {wide}
     linalg.yield %next : {wide}
   }}"""
