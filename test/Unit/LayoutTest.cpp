@@ -56,7 +56,7 @@ protected:
   Type f16 = Float16Type::get(&context);
   const tc::Chip &ampere = *llvm::cantFail(tc::lookupChip("sm_80"));
   const tc::Chip &hopper = *llvm::cantFail(tc::lookupChip("sm_90a"));
-  std::mt19937 random{2024};
+  std::mt19937 random{2024}; // NOLINT(bugprone-random-generator-seed)
 };
 } // namespace
 
@@ -146,7 +146,7 @@ TEST_F(LayoutTest, CoalescedLayoutsCoverAnyShape) {
 // The PTX manual's "Matrix Fragments for mma.m16n8k16 with floating point
 // type".
 TEST_F(LayoutTest, FragmentsOfMmaSync) {
-  WarpTiling tiling(ampere, {1, 1});
+  WarpTiling tiling(ampere, {1, 1}, f16);
   LayoutAttr a =
       tiling.getOperandLayout(0, RankedTensorType::get({16, 16}, f16));
   LayoutAttr b =
@@ -171,7 +171,7 @@ TEST_F(LayoutTest, FragmentsOfMmaSync) {
 
 TEST_F(LayoutTest, AWarpgroupHoldsOneRunOfColumns) {
   LayoutAttr layout =
-      WarpTiling(hopper, {4, 2}).getAccumulatorLayout(&context, {64, 208});
+      WarpTiling(hopper, {4, 2}, f16).getAccumulatorLayout(&context, {64, 208});
   forEachRegister(layout, 8, [&](int64_t reg, int64_t lane, int64_t warp) {
     ASSERT_EQ(layout.getCoord(reg, lane, warp),
               (Coord{warp % 4 * 16 + reg / 2 % 2 * 8 + lane / 4,
@@ -185,7 +185,7 @@ TEST_F(LayoutTest, EachWarpHasTheOperandsOfItsAccumulator) {
     int64_t m = 16 * warps[0] * pick({1, 3}),
             n = 8 * warps[1] * pick({1, 2, 5});
     int64_t k = pick({16, 48}), count = warps[0] * warps[1];
-    WarpTiling tiling(ampere, warps);
+    WarpTiling tiling(ampere, warps, f16);
     std::array operands{
         tiling.getOperandLayout(0, RankedTensorType::get({m, k}, f16)),
         tiling.getOperandLayout(1, RankedTensorType::get({k, n}, f16))};
@@ -207,8 +207,8 @@ TEST_F(LayoutTest, EachWarpHasTheOperandsOfItsAccumulator) {
 }
 
 TEST_F(LayoutTest, ATilingNamesItsLimit) {
-  auto check = [](const tc::Chip &chip, Coord warps, Coord shape) {
-    return llvm::toString(WarpTiling(chip, warps).check(shape, 4));
+  auto check = [&](const tc::Chip &chip, Coord warps, Coord shape) {
+    return llvm::toString(WarpTiling(chip, warps, f16).check(shape));
   };
   auto says = [](StringRef message, StringRef part) {
     return message.contains(part);
