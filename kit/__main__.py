@@ -8,26 +8,30 @@ import sys
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from . import checks, report, square
+from . import checks, report, suites
+from .bench import Bench
 from .cases import Case, all_cases
 from .device import Device, Driver, DriverError
-from .session import ROOT, FailedError, Outcome, Session, SkippedError
+from .session import ROOT, FailedError, Outcome, OutOfTimeError, Session, SkippedError
 
 Job = Callable[[], str | dict[str, Any]]
 """Runs a case, and gives a line about its success or its figures."""
 
 CHECKS: dict[str, tuple[Callable[[Session, Case, str], str], Callable[[Case], bool]]] = {
-    "reference": (checks.against_reference, lambda case: case.has_reference),
+    "reference": (checks.against_reference, lambda case: True),
     "exact": (checks.against_emulator, lambda case: case.small),
     "sanitizer": (checks.under_sanitizer, lambda case: case.sanitize),
 }
 # What matters most comes first, in case the time runs out.
-PARTS = ("reference", "exact", "square", "sanitizer")
+PARTS = ("reference", "exact", "square", "vocabulary", "decoder", "sanitizer", "autotuned")
+# The first two parts must finish. These divide the time that is left when each starts.
+SHARES = {"square": 10, "vocabulary": 2, "decoder": 11, "sanitizer": 3, "autotuned": 2}
 
 
 def device_name(text: str) -> str:
@@ -51,10 +55,10 @@ def parse_arguments() -> argparse.Namespace:
     return parser.parse_args()
 
 
-def jobs_of(session: Session, part: str) -> dict[str, Job]:
-    if part == "square":
-        problems = square.all_problems(session.tiny)
-        return {str(problem): partial(square.measure, session, problem) for problem in problems}
+def jobs_of(session: Session, part: str, bench: Bench) -> dict[str, Job]:
+    if part in suites.PEERS:
+        problems = suites.all_problems(part, session.tiny)
+        return {problem.name: partial(bench.measure, session, problem) for problem in problems}
     check, wants = CHECKS[part]
     # The device's own kernels, and those of the other family if it runs them.
     chips = [session.device.chips[0], *{"sm_80"} & set(session.device.chips[1:])]
@@ -62,7 +66,7 @@ def jobs_of(session: Session, part: str) -> dict[str, Job]:
         f"{case.name} on {chip}": partial(check, session, case, chip)
         for case in filter(wants, all_cases(session.tiny))
         for chip in chips
-        if case.chip in (None, chip)
+        if chip in case.chips
     }
 
 
@@ -77,6 +81,8 @@ def attempt(part: str, name: str, job: Job) -> Outcome:
             outcome.figures = result
     except SkippedError as reason:
         outcome.status, outcome.detail = "skipped", str(reason)
+    except OutOfTimeError as reason:
+        outcome.status, outcome.detail = "skipped" if part in SHARES else "failed", str(reason)
     except (FailedError, OSError) as error:
         outcome.status, outcome.detail = "failed", str(error)
     outcome.seconds = round(time.monotonic() - start, 2)
@@ -84,13 +90,24 @@ def attempt(part: str, name: str, job: Job) -> Outcome:
     return outcome
 
 
+def allot(session: Session, part: str, later: list[str]) -> Session:
+    """The session for one part, which leaves time for the `later` ones."""
+    if part not in SHARES:
+        return session
+    now = time.monotonic()
+    share = SHARES[part] / sum(SHARES[name] for name in (part, *later))
+    deadline = now + share * (session.deadline - now)
+    return replace(session, case_seconds=3 * session.case_seconds, deadline=deadline)
+
+
 def run_part(session: Session, part: str, match: str) -> list[Outcome]:
-    if part in ("square", "sanitizer"):
-        session = replace(session, case_seconds=3 * session.case_seconds)
-    jobs = {name: job for name, job in jobs_of(session, part).items() if match in name}
-    # A benchmark has the device to itself.
-    with ThreadPoolExecutor(min(4, os.cpu_count() or 1) if part in CHECKS else 1) as pool:
-        return list(pool.map(partial(attempt, part), jobs, jobs.values()))
+    with closing(Bench()) as bench:
+        jobs = {name: job for name, job in jobs_of(session, part, bench).items() if match in name}
+        if part not in CHECKS:
+            # A benchmark has the device to itself.
+            return [attempt(part, name, job) for name, job in jobs.items()]
+        with ThreadPoolExecutor(min(8, os.cpu_count() or 1)) as pool:
+            return list(pool.map(partial(attempt, part), jobs, jobs.values()))
 
 
 def save(path: Path, session: Session, outcomes: list[Outcome]) -> None:
@@ -123,10 +140,10 @@ def main() -> int:
     # Saved as it grows, so that a lost machine does not take everything with it.
     outcomes: list[Outcome] = []
     save(arguments.json, session, outcomes)
-    for part in PARTS:
-        if part in (arguments.part or PARTS):
-            outcomes += run_part(session, part, arguments.match)
-            save(arguments.json, session, outcomes)
+    parts = [part for part in PARTS if part in (arguments.part or PARTS)]
+    for index, part in enumerate(parts):
+        outcomes += run_part(allot(session, part, parts[index + 1 :]), part, arguments.match)
+        save(arguments.json, session, outcomes)
     if not outcomes:
         sys.exit(f"error: no case has '{arguments.match}' in its name")
 

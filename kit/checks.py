@@ -10,14 +10,28 @@ from .session import FailedError, Session, SkippedError
 NO_TOLERANCE = ["--rtol=0", "--atol=0"]
 
 
-def tc_run(session: Session, chip: str, device: str | None = None) -> list[str]:
+def tc_run(session: Session, case: Case, chip: str, device: str | None = None) -> list[str]:
     device = device or session.device_flag
-    return [session.tool("tc-run"), "-", f"--device={device}", f"--chip={chip}"]
+    return [session.tool("tc-run"), "-", f"--device={device}", f"--chip={chip}", *case.flags]
+
+
+def no_output(case: Case) -> list[str]:
+    return ["--output=@/dev/null"] * case.results
 
 
 def against_reference(session: Session, case: Case, chip: str) -> str:
-    command = [*tc_run(session, chip), "--check", "--output=@/dev/null"]
-    session.run([*command, "--random=integers", *NO_TOLERANCE], case.source)
+    command = tc_run(session, case, chip)
+    exactly = ["--random=integers", *NO_TOLERANCE]
+    if case.equivalent:
+        # Both programs draw the same arguments from the seed.
+        with tempfile.TemporaryDirectory() as folder:
+            file = Path(folder, "expected.npy")
+            session.run([*command, *exactly, "--check", f"--output=@{file}"], case.equivalent)
+            command += [*exactly, *no_output(case), f"--expected-output=@{file}"]
+            return session.run(command, case.source).strip()
+    command += ["--check", *no_output(case)]
+    if case.whole:
+        session.run([*command, *exactly], case.source)
     return session.run(command, case.source).strip()
 
 
@@ -32,17 +46,21 @@ def against_emulator(session: Session, case: Case, chip: str) -> str:
     bitwise = ".approx" not in ptx
 
     with tempfile.TemporaryDirectory() as folder:
-        actual, emulated = Path(folder, "actual.npy"), Path(folder, "emulated.npy")
-        command = [*tc_run(session, chip), f"--output=@{actual}"]
+        actual, emulated = (
+            [Path(folder, f"{name}{index}.npy") for index in range(case.results)]
+            for name in ("actual", "emulated")
+        )
+        command = [*tc_run(session, case, chip), *(f"--output=@{file}" for file in actual)]
         if session.emulated:
             session.run([*command, "--exact"], case.source, settings)
         else:
             session.run(command, case.source)
 
-        command = [*tc_run(session, chip, "emulator"), "--exact", f"--output=@{emulated}"]
-        command += [f"--expected-output=@{actual}", *(NO_TOLERANCE if bitwise else [])]
-        session.run(command, case.source, settings)
-        if bitwise and actual.read_bytes() != emulated.read_bytes():
+        command = [*tc_run(session, case, chip, "emulator"), "--exact"]
+        for ours, theirs in zip(emulated, actual, strict=True):
+            command += [f"--output=@{ours}", f"--expected-output=@{theirs}"]
+        session.run([*command, *(NO_TOLERANCE if bitwise else [])], case.source, settings)
+        if bitwise and [*map(Path.read_bytes, actual)] != [*map(Path.read_bytes, emulated)]:
             raise FailedError("the results differ in the sign of a zero or the bits of a NaN")
     return "equal bit for bit" if bitwise else "close; the kernel has .approx instructions"
 
@@ -58,9 +76,9 @@ def under_sanitizer(session: Session, case: Case, chip: str) -> str:
     for tool in tools:
         command = [sanitizer, f"--tool={tool}", "--error-exitcode=1"]
         try:
-            session.run([*command, *tc_run(session, chip), "--output=@/dev/null"], case.source)
+            session.run([*command, *tc_run(session, case, chip), *no_output(case)], case.source)
         except FailedError as error:
             if "Device not supported" in str(error):
                 raise SkippedError(f"{name} does not support this device") from None
-            raise FailedError(f"{tool}: {error}") from None
+            raise type(error)(f"{tool}: {error}") from None
     return "clean under " + ", ".join(tools)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 CAPABILITIES = {"sm_80": 80, "sm_86": 86, "sm_89": 89, "sm_90a": 90}
+FP8_CHIPS = ("sm_89", "sm_90a")
 
 # Values of CUdevice_attribute.
 MULTIPROCESSORS, L2_BYTES, MAJOR, MINOR = 16, 38, 75, 76

@@ -14,7 +14,7 @@ class Tensor(ctypes.Structure):
 
 def describe(tensors: Sequence[tuple[int, Sequence[int]]]) -> "ctypes.Array[Tensor]":
     """From the address and the shape of each argument, and then of each result."""
-    return (Tensor * len(tensors))(*((address, tuple(shape)) for address, shape in tensors))
+    return (Tensor * len(tensors))(*(Tensor(address, tuple(shape)) for address, shape in tensors))
 
 
 class Function:

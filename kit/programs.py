@@ -1,18 +1,143 @@
 """The text of the programs that the kit and the benchmarks compile."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+Shape = Sequence[int | str]
+"""Sizes, of which "?" is a dynamic one."""
+
+
+@dataclass(frozen=True)
+class Value:
+    name: str
+    shape: Shape
+    element: str
+
+    @property
+    def type(self) -> str:
+        return f"tensor<{'x'.join([*map(str, self.shape), self.element])}>"
+
+
+class Program:
+    """Builds one function, op by op."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self.arguments: list[str] = []
+        self.lines: list[str] = []
+
+    def argument(self, shape: Shape, element: str) -> Value:
+        value = Value(f"%arg{len(self.arguments)}", shape, element)
+        self.arguments.append(f"{value.name}: {value.type}")
+        return value
+
+    def add(self, text: str, shape: Shape, element: str) -> Value:
+        """`text` is an op up to its result's type."""
+        value = Value(f"%{len(self.lines)}", shape, element)
+        self.lines.append(f"{value.name} = {text} {value.type}")
+        return value
+
+    def matmul(
+        self, operands: Sequence[Value], shape: Shape, element: str, attributes: str = ""
+    ) -> Value:
+        return self.add(
+            f"tc.matmul {names(operands)} {{{attributes}}} : ({types(operands)}) ->", shape, element
+        )
+
+    def extract(self, source: Value, offsets: Shape, sizes: Shape, steps: Shape = ()) -> Value:
+        text = f"tensor.extract_slice {source.name}{window(offsets, sizes, steps)}"
+        return self.add(f"{text} : {source.type} to", sizes, source.element)
+
+    def insert(self, source: Value, target: Value, offsets: Shape) -> Value:
+        text = f"tensor.insert_slice {source.name} into {target.name}"
+        text += f"{window(offsets, source.shape)} : {source.type} into"
+        return self.add(text, target.shape, target.element)
+
+    def map(self, inputs: Sequence[Value], element: str, body: str) -> Value:
+        """An elementwise op in the first input's shape, to which the others broadcast.
+
+        `body` computes %y from %x0, %x1 and so on.
+        """
+        shape = inputs[0].shape
+        output = self.add("tensor.empty() :", shape, element)
+        loops = [f"d{i}" for i in range(len(shape))]
+        maps, parameters = [], []
+        for index, value in enumerate([*inputs, output]):
+            own = loops[len(loops) - len(value.shape) :]
+            used = [loop if size != 1 else "0" for loop, size in zip(own, value.shape, strict=True)]
+            used = own if value.shape == shape else used
+            maps.append(f"affine_map<({', '.join(loops)}) -> ({', '.join(used)})>")
+            parameters.append(f"%x{index}: {value.element}")
+        kinds = ", ".join(['"parallel"'] * len(loops))
+        text = f"""linalg.generic {{indexing_maps = [{", ".join(maps)}],
+      iterator_types = [{kinds}]}}
+      ins({names(inputs)} : {types(inputs)}) outs({output.name} : {output.type}) {{
+  ^bb0({", ".join(parameters)}):{body}
+    linalg.yield %y : {element}
+  }} ->"""
+        return self.add(text, shape, element)
+
+    def text(self, *results: Value) -> str:
+        header = f"func.func @{self.name}({', '.join(self.arguments)}) -> ({types(results)}) {{"
+        lines = [header, *self.lines, f"return {names(results)} : {types(results)}"]
+        return "\n  ".join(lines) + "\n}\n"
+
+
+def names(values: Sequence[Value]) -> str:
+    return ", ".join(value.name for value in values)
+
+
+def types(values: Sequence[Value]) -> str:
+    return ", ".join(value.type for value in values)
+
+
+def window(offsets: Shape, sizes: Shape, steps: Shape = ()) -> str:
+    return " ".join(str(list(part)) for part in (offsets, sizes, steps or [1] * len(sizes)))
+
 
 def matmul(
     m: int, n: int, k: int, element: str = "bf16", result: str = "bf16", attributes: str = ""
 ) -> str:
     """One tc.matmul. Its operands' shapes follow the transposes in `attributes`."""
-    a = f"{k}x{m}" if "transpose_a" in attributes else f"{m}x{k}"
-    b = f"{n}x{k}" if "transpose_b" in attributes else f"{k}x{n}"
-    return f"""\
-!a = tensor<{a}x{element}>
-!b = tensor<{b}x{element}>
-!d = tensor<{m}x{n}x{result}>
-func.func @matmul(%a: !a, %b: !b) -> !d {{
-  %d = tc.matmul %a, %b {{{attributes}}} : (!a, !b) -> !d
-  return %d : !d
-}}
-"""
+    p = Program("matmul")
+    a = p.argument((k, m) if "transpose_a" in attributes else (m, k), element)
+    b = p.argument((n, k) if "transpose_b" in attributes else (k, n), element)
+    return p.text(p.matmul([a, b], (m, n), result, attributes))
+
+
+# Each of these is a layer in bf16. Its weights are N x K, as in PyTorch.
+
+
+def bias_gelu(m: int, n: int, k: int) -> str:
+    p = Program("bias_gelu")
+    x, weight, bias = (p.argument(shape, "bf16") for shape in [(m, k), (n, k), (n,)])
+    body = """
+    %half = arith.constant 0.5 : f32
+    %root = arith.constant 0.70710678 : f32
+    %scaled = arith.mulf %x0, %root : f32
+    %erf = math.erf %scaled : f32
+    %share = math.fma %erf, %half, %half : f32
+    %gelu = arith.mulf %x0, %share : f32
+    %y = arith.truncf %gelu : f32 to bf16"""
+    return p.text(p.map([p.matmul([x, weight, bias], (m, n), "f32", "transpose_b")], "bf16", body))
+
+
+def swiglu(m: int, n: int, k: int) -> str:
+    p = Program("swiglu")
+    x, *weights = (p.argument(shape, "bf16") for shape in [(m, k), (n, k), (n, k)])
+    body = """
+    %one = arith.constant 1.0 : f32
+    %minus = arith.negf %x0 : f32
+    %exp = math.exp %minus : f32
+    %divisor = arith.addf %exp, %one : f32
+    %silu = arith.divf %x0, %divisor : f32
+    %gated = arith.mulf %silu, %x1 : f32
+    %y = arith.truncf %gated : f32 to bf16"""
+    products = [p.matmul([x, weight], (m, n), "f32", "transpose_b") for weight in weights]
+    return p.text(p.map(products, "bf16", body))
+
+
+def residual(m: int, n: int, k: int) -> str:
+    p = Program("residual")
+    operands = [p.argument(shape, "bf16") for shape in [(m, k), (n, k), (m, n)]]
+    return p.text(p.matmul(operands, (m, n), "bf16", "transpose_b"))

@@ -5,17 +5,17 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from .session import Outcome
+from .suites import PEERS
 
-PEERS = ("cuBLAS", "Triton")
 STATUSES = ("passed", "failed", "skipped")
 SHOWN_FAILURES = 12
 
 
 def row(first: str, cells: Sequence[object]) -> str:
-    return f"{first:<22}" + "".join(f"{cell!s:>10}" for cell in cells)
+    return f"{first:<32}" + "".join(f"{cell!s:>10}" for cell in cells)
 
 
-def speed_rows(name: str, figures: dict[str, Any]) -> Iterator[str]:
+def speed_rows(name: str, figures: dict[str, Any], peers: Sequence[str]) -> Iterator[str]:
     times, ceilings = figures["times"], figures["ceilings"]
     floor = ceilings and max(
         figures["flops"] / ceilings["flops_per_second"],
@@ -23,7 +23,7 @@ def speed_rows(name: str, figures: dict[str, Any]) -> Iterator[str]:
     )
     for kind in ("burst", "sustained"):
         seconds = times["tc"][kind]
-        others = [times[peer][kind] if peer in times else None for peer in PEERS]
+        others = [times[peer][kind] if peer in times else None for peer in peers]
         cells = [f"{seconds * 1e6:.1f}", f"{figures['flops'] / seconds / 1e12:.1f}"]
         cells += [f"{other / seconds:.2f}" if other else "-" for other in (*others, floor)]
         cells += [f"{times['tc']['host'] * 1e6:.1f}"] if kind == "burst" else []
@@ -45,12 +45,15 @@ def table(outcomes: Sequence[Outcome]) -> Iterator[str]:
     for part in dict.fromkeys(outcome.part for outcome in outcomes):
         yield row(part, [counts[part, status] for status in STATUSES])
 
-    if timed := [outcome for outcome in outcomes if outcome.figures]:
+    if any(outcome.figures for outcome in outcomes):
         yield ""
         yield "Our speed as a multiple of each peer's and of the roofline; above 1 is faster."
-        yield row("", ["us", "TFLOP/s", *PEERS, "roofline", "host us"])
-        for outcome in timed:
-            yield from speed_rows(outcome.name, outcome.figures)
+    for suite, peers in PEERS.items():
+        if timed := [o for o in outcomes if o.figures and o.part == suite]:
+            yield ""
+            yield row(suite, ["us", "TFLOP/s", *peers, "roofline", "host us"])
+            for outcome in timed:
+                yield from speed_rows(outcome.name, outcome.figures, peers)
 
     yield ""
     skipped = Counter((o.part, o.detail) for o in outcomes if o.status == "skipped")

@@ -28,6 +28,10 @@ class FailedError(Exception):
     """The case is wrong, or did not finish."""
 
 
+class OutOfTimeError(FailedError):
+    """The case was not reached or not finished before the deadline."""
+
+
 class SkippedError(Exception):
     """The case cannot run here, for the reason given."""
 
@@ -49,13 +53,23 @@ class Session:
     def tool(self, name: str) -> str:
         return str(self.build / "bin" / name)
 
+    def limit(self) -> float:
+        """The seconds that a step may take if it starts now."""
+        limit = min(self.case_seconds, self.deadline - time.monotonic())
+        if limit <= 0:
+            raise self.timeout(limit)
+        return limit
+
+    def timeout(self, limit: float) -> FailedError:
+        if limit < self.case_seconds:
+            return OutOfTimeError("the time was up; give it more with --part and --seconds")
+        return FailedError(f"no answer within {limit:.3g} s")
+
     def run(
         self, command: list[str], text: str = "", environment: Mapping[str, str] | None = None
     ) -> str:
         """Runs `command` on the input `text` under the time limit, and gives its stdout."""
-        limit = min(self.case_seconds, self.deadline - time.monotonic())
-        if limit <= 0:
-            raise FailedError("not run: the kit's time was up")
+        limit = self.limit()
         with subprocess.Popen(
             command,
             stdin=subprocess.PIPE,
@@ -70,7 +84,7 @@ class Session:
             try:
                 output, errors = process.communicate(text, limit)
             except subprocess.TimeoutExpired:
-                raise FailedError(f"no answer within {limit:.3g} s") from None
+                raise self.timeout(limit) from None
             finally:
                 # The whole group, since compute-sanitizer runs the case as its child.
                 if process.returncode is None:

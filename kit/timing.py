@@ -30,6 +30,17 @@ class Times:
     host: float
 
 
+@dataclass(frozen=True)
+class Effort:
+    burst_turns: int
+    sustained_turns: int
+    sustained_seconds: float
+
+
+THOROUGH = Effort(7, 3, 0.6)
+BRIEF = Effort(3, 1, 0.3)
+
+
 def count_copies(operand_bytes: int, l2_bytes: int) -> int:
     """Enough that three times the L2 passes through it before a copy is used again."""
     return 1 + math.ceil(3 * l2_bytes / operand_bytes)
@@ -65,18 +76,20 @@ class Sampler:
         return [sample / self.calls for sample in self.replay(count)]
 
 
-def alternate(clock: Clock, calls: Mapping[str, Call], copies: int) -> dict[str, Times]:
+def alternate(
+    clock: Clock, calls: Mapping[str, Call], copies: int, effort: Effort = THOROUGH
+) -> dict[str, Times]:
     """Times the contenders in turns, so that drift in heat and clocks meets all alike."""
     samplers = {name: Sampler(clock, call, copies) for name, call in calls.items()}
     burst: dict[str, list[float]] = {name: [] for name in calls}
     sustained: dict[str, list[float]] = {name: [] for name in calls}
-    for _ in range(7):
+    for _ in range(effort.burst_turns):
         for name, sampler in samplers.items():
             clock.rest(0.1)
             burst[name] += sampler.run(0.005)
-    for _ in range(3):
+    for _ in range(effort.sustained_turns):
         for name, sampler in samplers.items():
-            samples = sampler.run(0.6)
+            samples = sampler.run(effort.sustained_seconds)
             sustained[name] += samples[len(samples) // 2 :]
     return {
         name: Times(median(burst[name]), median(sustained[name]), sampler.host)

@@ -72,7 +72,7 @@ def test_table_gives_ratios(contest):
     }
     lines = report.table([Outcome("square", "bf16 64", "passed", figures=figures)])
     assert [" ".join(line.split()) for line in lines][-5:-1] == [
-        "us TFLOP/s cuBLAS Triton roofline host us",
+        "square us TFLOP/s cuBLAS Triton roofline host us",
         "bf16 64 burst 100.0 400.0 1.50 - 0.50 5.0",
         "bf16 64 sustained 200.0 200.0 1.50 - 0.25",
         "without Triton: its result is wrong",

@@ -71,10 +71,18 @@ def test_whole_rehearsal(kit):
     assert "nothing ran on a GPU" in result.stdout
     assert "TFLOP/s" not in result.stdout
     passed = Counter(o["part"] for o in outcomes if o["status"] == "passed")
-    assert passed["reference"] >= 40 and passed["exact"] >= 40 and passed["square"] >= 1
-    for outcome in outcomes:
-        if outcome["status"] == "skipped":
-            assert outcome["detail"].startswith(("the compiler lacks", "compute-sanitizer needs"))
+    assert passed["reference"] >= 100 and passed["exact"] >= 100
+    assert [passed[suite] for suite in ("square", "vocabulary", "decoder")] == [4, 4, 10]
+    skipped = {o["detail"] for o in outcomes if o["status"] == "skipped"}
+    assert skipped == {"compute-sanitizer needs a GPU"}
+
+
+@pytest.mark.parametrize(("part", "status"), [("reference", "failed"), ("decoder", "skipped")])
+def test_only_the_checks_must_finish_in_time(kit, part, status):
+    result, outcomes = kit("--device=emulator", "--tiny", f"--part={part}", "--seconds=0")
+    assert {outcome["status"] for outcome in outcomes} == {status}
+    assert "the time was up" in result.stdout
+    assert result.returncode == (status == "failed")
 
 
 def test_never_emulates_unasked(kit):

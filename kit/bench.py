@@ -1,0 +1,80 @@
+"""Hands problems to a worker process, which is kept since PyTorch takes seconds to start."""
+
+import json
+import os
+import select
+import signal
+import subprocess
+import sys
+import tempfile
+from contextlib import ExitStack, suppress
+from dataclasses import asdict
+from typing import Any
+
+from .device import FP8_CHIPS
+from .session import ROOT, FailedError, Session, SkippedError
+from .suites import Problem
+
+
+class Worker:
+    def __init__(self, command: list[str]) -> None:
+        with ExitStack() as stack:
+            self.errors = stack.enter_context(tempfile.TemporaryFile())
+            self.process = stack.enter_context(
+                subprocess.Popen(
+                    command,
+                    bufsize=0,
+                    stdin=subprocess.PIPE,
+                    stdout=subprocess.PIPE,
+                    stderr=self.errors,
+                    cwd=ROOT,
+                    start_new_session=True,
+                )
+            )
+            self.resources = stack.pop_all()
+
+    def ask(self, session: Session, question: str) -> bytes:
+        assert self.process.stdin and self.process.stdout
+        limit, start = session.limit(), os.fstat(self.errors.fileno()).st_size
+        with suppress(BrokenPipeError):
+            self.process.stdin.write(question.encode() + b"\n")
+        if not select.select([self.process.stdout], [], [], limit)[0]:
+            raise session.timeout(limit)
+        if answer := self.process.stdout.readline():
+            return answer
+        self.errors.seek(start)
+        raise FailedError(self.errors.read().decode(errors="replace").strip() or "it crashed")
+
+    def stop(self) -> None:
+        # The whole group, since torch.compile has processes of its own.
+        with suppress(ProcessLookupError):
+            os.killpg(self.process.pid, signal.SIGKILL)
+        self.resources.close()
+
+
+class Bench:
+    """After a failure or a hang, the next problem gets a new worker."""
+
+    def __init__(self) -> None:
+        self.worker: Worker | None = None
+
+    def measure(self, session: Session, problem: Problem) -> dict[str, Any]:
+        """Runs all contenders on `problem`, and gives its figures."""
+        chip = session.device.chips[0]
+        if problem.format_name == "fp8" and chip not in FP8_CHIPS:
+            raise SkippedError(f"{chip} has no fp8")
+        session.limit()
+        arguments = [str(session.build), session.device_flag, chip]
+        self.worker = self.worker or Worker([sys.executable, "-m", "kit.worker", *arguments])
+        try:
+            answer = self.worker.ask(session, json.dumps(asdict(problem)))
+        except FailedError:
+            self.close()
+            raise
+        figures: dict[str, Any] = json.loads(answer)
+        return figures
+
+    def close(self) -> None:
+        if self.worker:
+            self.worker.stop()
+        self.worker = None

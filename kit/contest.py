@@ -1,0 +1,117 @@
+"""One problem of a suite on a GPU. PyTorch holds the memory."""
+
+import sys
+from collections.abc import Sequence
+from dataclasses import asdict
+from functools import cache
+from statistics import median
+from typing import Any
+
+import torch
+
+from . import peers
+from .library import Function, describe
+from .suites import PEERS, Problem
+from .timing import BRIEF, THOROUGH, Call, Sampler, alternate, count_copies
+from .torch_clock import TorchClock
+
+DTYPES = {
+    "bf16": torch.bfloat16,
+    "f8E4M3FN": torch.float8_e4m3fn,
+    "f32": torch.float32,
+    "i8": torch.int8,
+    "i32": torch.int32,
+}
+
+Operands = tuple[list[torch.Tensor], torch.Tensor]
+"""The arguments, and memory for the result."""
+
+
+def make_operands(problem: Problem) -> Operands:
+    element = DTYPES[problem.format.element]
+    arguments = [
+        torch.randn(shape).mul_(scale).clamp_(-127, 127).to(element)
+        for shape, scale in problem.arguments
+    ]
+    return arguments, torch.empty(problem.m, problem.n, dtype=DTYPES[problem.format.result])
+
+
+def burst_seconds(call: Call) -> float:
+    clock = TorchClock()
+    sampler = Sampler(clock, call, copies=1)
+    clock.rest(0.1)
+    return median(sampler.run(0.005))
+
+
+@cache
+def measure_ceilings(format_name: str) -> dict[str, float]:
+    """The rates of a large copy, and of cuBLAS on a large product in this format."""
+    source = torch.empty(2**30, dtype=torch.uint8).random_()
+    target = torch.empty_like(source)
+    large = Problem("square", "", 8192, 8192, 8192, format_name=format_name)
+    operands, product = make_operands(large), peers.cublas(large)
+    return {
+        "bytes_per_second": 2 * source.nbytes / burst_seconds(lambda _: target.copy_(source)),
+        "flops_per_second": large.flops / burst_seconds(lambda _: product(*operands)),
+    }
+
+
+def compete(problem: Problem, function: Function, device: str, l2_bytes: int) -> dict[str, Any]:
+    torch.cuda.set_device(torch.device(device).index or 0)
+    torch.manual_seed(0)
+    torch.backends.cuda.matmul.allow_tf32 = True
+    torch.backends.cuda.matmul.allow_bf16_reduced_precision_reduction = False
+    torch.set_default_device(device)
+    copies = [make_operands(problem)]
+    size = sum(tensor.nbytes for tensor in (*copies[0][0], copies[0][1]))
+    count = count_copies(size, l2_bytes)
+    copies += [make_operands(problem) for _ in range(count - 1)]
+
+    calls = {"tc": enter_ours(function, copies)}
+    if not is_right(problem, calls["tc"], copies[0]):
+        sys.exit("error: the result is wrong")
+    absent = {}
+    for name in PEERS[problem.suite]:
+        try:
+            call = on_copies(peers.MAKERS[name](problem), copies)
+            if is_right(problem, call, copies[0]):
+                calls[name] = call
+            else:
+                absent[name] = "its result is wrong"
+        except Exception as error:
+            absent[name] = f"{type(error).__name__}: {error}"
+
+    effort = THOROUGH if problem.suite == "square" else BRIEF
+    times = alternate(TorchClock(), calls, count, effort)
+    return {
+        "flops": problem.flops,
+        "bytes": size,
+        "copies": count,
+        "times": {name: asdict(each) for name, each in times.items()},
+        "absent": absent,
+        "ceilings": {} if "cuBLAS" in absent else measure_ceilings(problem.format_name),
+        "torch": torch.__version__,
+    }
+
+
+def enter_ours(function: Function, copies: Sequence[Operands]) -> Call:
+    tensors = [describe([(t.data_ptr(), t.shape) for t in (*x, d)]) for x, d in copies]
+    workspace = torch.empty(function.query(tensors[0]), dtype=torch.uint8)
+
+    def call(index: int) -> torch.Tensor:
+        stream = torch.cuda.current_stream().cuda_stream
+        function.enqueue(tensors[index], (workspace.data_ptr(), workspace.nbytes), stream)
+        return copies[index][1]
+
+    return call
+
+
+def on_copies(contender: peers.Contender, copies: Sequence[Operands]) -> Call:
+    return lambda index: contender(*copies[index])
+
+
+def is_right(problem: Problem, call: Call, first: Operands) -> bool:
+    arguments, memory = first
+    memory.view(torch.uint8).fill_(0xFF)
+    result: Any = call(0)
+    return problem.is_close(result.double(), [x.double() for x in arguments], torch.erf)

@@ -1,0 +1,55 @@
+"""What a user would call instead of TC."""
+
+from collections.abc import Callable, Sequence
+
+import torch
+from torch.nn import functional
+
+from .suites import Problem
+
+Contender = Callable[[Sequence[torch.Tensor], torch.Tensor], torch.Tensor]
+"""Enqueues one call on the arguments, and gives the result, in the given memory if it can."""
+
+
+def cublas(problem: Problem) -> Contender:
+    if problem.format_name == "fp8":
+        one = torch.ones(())
+        return lambda x, d: torch._scaled_mm(x[0], x[1].T, one, one, out_dtype=d.dtype, out=d)
+    if problem.format_name == "int8":
+        return lambda x, d: torch._int_mm(x[0], x[1].T, out=d)
+    return lambda x, d: torch.mm(x[0], x[1] if problem.kind == "plain" else x[1].T, out=d)
+
+
+def triton(problem: Problem) -> Contender:
+    from .triton_matmul import product  # A failure costs this peer alone.
+
+    def call(x: Sequence[torch.Tensor], d: torch.Tensor) -> torch.Tensor:
+        product(x[0], x[1], d)
+        return d
+
+    return call
+
+
+LAYERS: dict[str, Callable[..., torch.Tensor]] = {
+    "linear": lambda x, w: functional.linear(x, w),
+    "bias_gelu": lambda x, w, bias: functional.gelu(functional.linear(x, w, bias)),
+    "swiglu": lambda x, w, v: functional.silu(functional.linear(x, w)) * functional.linear(x, v),
+    "residual": lambda x, w, stream: stream + functional.linear(x, w),
+}
+
+
+def eager(problem: Problem) -> Contender:
+    layer = LAYERS[problem.kind]
+    return lambda x, d: layer(*x)
+
+
+def compiled(problem: Problem) -> Contender:
+    # After a few shapes of one function, PyTorch would go back to eager mode unasked.
+    torch.compiler.reset()
+    # The clock puts every contender in a CUDA graph of its own.
+    mode = "max-autotune-no-cudagraphs"
+    layer = torch.compile(LAYERS[problem.kind], mode=mode, dynamic=False, fullgraph=True)
+    return lambda x, d: layer(*x)
+
+
+MAKERS = {"cuBLAS": cublas, "Triton": triton, "eager": eager, "compiled": compiled}
