@@ -7,7 +7,6 @@
 #include "tc/Target/Chip.h"
 
 #include "mlir/Conversion/AffineToStandard/AffineToStandard.h"
-#include "mlir/Conversion/MathToLLVM/MathToLLVM.h"
 #include "mlir/Conversion/MemRefToLLVM/MemRefToLLVM.h"
 #include "mlir/Conversion/ReconcileUnrealizedCasts/ReconcileUnrealizedCasts.h"
 #include "mlir/Dialect/Arith/Transforms/Passes.h"
@@ -95,7 +94,6 @@ static void buildPipeline(OpPassManager &pm, StringRef chip, Level last) {
   pm.addNestedPass<gpu::GPUModuleOp>(createExpandKernelMath());
   pm.addNestedPass<gpu::GPUModuleOp>(createConvertKernelsToLLVM());
   pm.addNestedPass<func::FuncOp>(arith::createArithExpandOpsPass());
-  pm.addNestedPass<func::FuncOp>(createConvertMathToLLVMPass());
   pm.addPass(createFinalizeMemRefToLLVMConversionPass());
   pm.addPass(createReconcileUnrealizedCastsPass());
   addCleanup(pm);

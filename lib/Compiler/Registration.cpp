@@ -45,7 +45,6 @@ void tc::registerPasses() {
   registerTransformsPasses();
   arith::registerArithExpandOpsPass();
   memref::registerResolveRankedShapeTypeResultDimsPass();
-  registerConvertMathToLLVMPass();
   registerLowerAffinePass();
   registerFinalizeMemRefToLLVMConversionPass();
   registerReconcileUnrealizedCastsPass();

@@ -8,7 +8,6 @@
 
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
-#include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 
@@ -62,6 +61,11 @@ static FailureOr<FunctionType> getSignature(func::FuncOp function) {
   return FunctionType::get(function.getContext(), inputs, results);
 }
 
+static bool isHostType(Type type) {
+  return type.isF32() || type.isF64() || isa<IndexType, MemRefType>(type) ||
+         (type.isInteger() && type.getIntOrFloatBitWidth() <= 64);
+}
+
 /// The host may compute with sizes and addresses, but cannot touch the data.
 static LogicalResult checkHostOp(Operation *op) {
   if (auto launch = dyn_cast<tile::LaunchOp>(op);
@@ -87,9 +91,8 @@ static LogicalResult checkHostOp(Operation *op) {
           memref::DimOp, memref::CastOp, memref::ReinterpretCastOp,
           memref::ViewOp, memref::ExtractStridedMetadataOp,
           memref::ExtractAlignedPointerAsIndexOp>(op) ||
-      (isa_and_present<arith::ArithDialect, math::MathDialect>(
-           op->getDialect()) &&
-       !isa<TensorType>(op->getResult(0).getType())))
+      (isa_and_present<arith::ArithDialect>(op->getDialect()) &&
+       llvm::all_of(op->getResultTypes(), isHostType)))
     return success();
   return op->emitOpError("cannot be compiled: a host function only computes "
                          "with scalars and launches kernels");
@@ -161,9 +164,20 @@ static void lowerOp(ImplicitLocOpBuilder &b, RuntimeCalls &runtime,
             arith::CeilDivSIOp, arith::CeilDivUIOp, arith::FloorDivSIOp>(
           [&](auto) {
             // The processor would raise a signal.
-            Int divisor(b, op->getOperand(1)), isZero = divisor.equals(0);
-            runtime.require(isZero.equals(0), "an integer is divided by zero");
-            op->setOperand(1, divisor | isZero.to(op->getOperand(1).getType()));
+            Int divisor(b, op->getOperand(1)), isBad = divisor.equals(0);
+            Type type = op->getOperand(1).getType();
+            if (!isa<arith::DivUIOp, arith::RemUIOp, arith::CeilDivUIOp>(op)) {
+              unsigned bits =
+                  type.isIndex() ? 64 : type.getIntOrFloatBitWidth();
+              isBad =
+                  isBad |
+                  (divisor.equals(-1) &
+                   Int(b, op->getOperand(0))
+                       .equals(APInt::getSignedMinValue(bits).getSExtValue()));
+            }
+            runtime.require(isBad.equals(0),
+                            "an integer division is by zero, or overflows");
+            op->setOperand(1, isBad.equals(0).select(divisor, 1));
           })
       .Case([&](func::ReturnOp) { op->setOperands(runtime.status()); });
 }

@@ -20,7 +20,7 @@ struct KernelOperand {
 
 /// Builds the kernel of `op`. Its arguments are `operands`, which are the
 /// factors, the inputs and the output, and then `scalars`, which are the values
-/// other than constants that the op's region takes from outside.
+/// that the op's region takes from outside.
 tile::KernelOp buildKernel(FusedOp op, StringRef name,
                            ArrayRef<KernelOperand> operands,
                            ValueRange scalars);

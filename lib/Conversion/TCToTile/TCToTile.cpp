@@ -58,8 +58,13 @@ public:
     for (auto [input, element] : llvm::zip(
              nest.inputs,
              op.getBody()->getArguments().drop_front(op.getNumProducts()))) {
-      // Beside a product, no shared memory is left to transpose in.
+      // Shared memory has room to transpose two inputs, unless a product takes
+      // it.
       bool transposed = nest.factors.empty() &&
+                        llvm::count_if(operands,
+                                       [](const KernelOperand &other) {
+                                         return other.transposed;
+                                       }) < 2 &&
                         input.getContiguousDim() == rows &&
                         getStaticValue(input.strides.back()) != 0;
       Strided view = broadcast(input, nest.output, rows + !transposed);
@@ -132,16 +137,38 @@ private:
 };
 } // namespace
 
-/// What the region of `op` takes from the host. A kernel has no `index`, so
-/// conversions of one move out to the host first.
+/// Whether the kernel should compute `op` for itself. It has all of `math` and
+/// every format, but no `index`. A test of an argument stays with the host,
+/// which can then spare the kernel an input.
+static bool belongsInKernel(Operation *op) {
+  auto isGiven = [](Value value) {
+    return !value.getDefiningOp() || matchPattern(value, m_Constant());
+  };
+  return op && isScalarComputation(op) &&
+         llvm::none_of(op->getOperandTypes(), llvm::IsaPred<IndexType>) &&
+         !(isa<arith::CmpFOp>(op) && llvm::all_of(op->getOperands(), isGiven));
+}
+
+/// Moves scalar arithmetic to the side where it belongs, and returns what the
+/// region of `op` then takes from the host.
 static SmallVector<Value> getScalars(FusedOp op) {
   for (Operation &nested : llvm::make_early_inc_range(*op.getBody()))
     if (llvm::any_of(nested.getOperandTypes(), llvm::IsaPred<IndexType>))
       nested.moveBefore(op);
-  SetVector<Value> used;
-  getUsedValuesDefinedAbove(op.getRegion(), used);
-  return llvm::filter_to_vector(
-      used, [](Value value) { return !matchPattern(value, m_Constant()); });
+  while (true) {
+    SetVector<Value> used;
+    getUsedValuesDefinedAbove(op.getRegion(), used);
+    const auto *next = llvm::find_if(used, [](Value value) {
+      return belongsInKernel(value.getDefiningOp());
+    });
+    if (next == used.end())
+      return used.takeVector();
+    Operation *copy =
+        OpBuilder::atBlockBegin(op.getBody()).clone(*next->getDefiningOp());
+    replaceAllUsesInRegionWith(
+        *next, copy->getResult(cast<OpResult>(*next).getResultNumber()),
+        op.getRegion());
+  }
 }
 
 static LogicalResult convertFused(FusedOp op, SymbolTable &symbols) {

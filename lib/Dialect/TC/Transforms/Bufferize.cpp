@@ -148,6 +148,11 @@ private:
                 llvm::none_of(nested->getResultTypes(),
                               llvm::IsaPred<TensorType>))
               return success();
+            if (nested->hasOneUse() &&
+                isa<tensor::ReshapeOp>(*nested->user_begin()))
+              return nested->user_begin()->emitOpError(
+                  "cannot be compiled: use tensor.expand_shape and "
+                  "tensor.collapse_shape");
             if (nested->hasTrait<OpTrait::ConstantLike>())
               return nested->emitOpError("cannot be compiled: pass a tensor of "
                                          "several values as an argument");

@@ -60,13 +60,14 @@ public:
               tensor::ConcatOp, tensor::PadOp>(
             [&](auto known) { check(known); })
         .Case<tensor::EmptyOp, tensor::SplatOp>([&](auto made) {
-          for (Value size : made.getDynamicSizes())
-            require(Int(b, size) < kMaxElements,
-                    "a size is negative or too large");
+          requireCount(getMixedValues(made.getType().getShape(),
+                                      made.getDynamicSizes(), b));
         })
         .Default([&](Operation *) {
           if (op->hasTrait<OpTrait::Elementwise>())
             checkElementwise();
+          else if (!isa<FusedOp>(op))
+            refuseNestedTensors();
         });
     return success(ok);
   }
@@ -98,11 +99,33 @@ private:
         (op->getName().getStringRef() + where + ": " + problem).str());
   }
 
-  void requireShape(Value tensor, ArrayRef<int64_t> shape) {
-    for (auto [dim, size] : llvm::enumerate(shape))
-      if (ShapedType::isStatic(size))
-        require(getSize(tensor, dim).equals(size),
-                "size " + Twine(dim) + " is not " + Twine(size));
+  void requireShape(ArrayRef<OpFoldResult> sizes, ArrayRef<int64_t> shape) {
+    for (auto [dim, size, wanted] : llvm::enumerate(sizes, shape))
+      if (ShapedType::isStatic(wanted))
+        require(getInt(size).equals(wanted), "size " + Twine(dim) +
+                                                 " of the result is not " +
+                                                 Twine(wanted));
+  }
+
+  /// Divides instead of multiplying, so that no product can wrap around.
+  void requireCount(ArrayRef<OpFoldResult> sizes) {
+    Int room = getInt(b.getIndexAttr(kMaxElements));
+    for (OpFoldResult size : sizes) {
+      require(getInt(size) < room + 1,
+              "a size is negative, or the tensor has too many elements");
+      room = room / getInt(size).maxSigned(1);
+    }
+  }
+
+  /// Folding could bring them out of their region later, unchecked.
+  void refuseNestedTensors() {
+    op->walk([&](Operation *nested) {
+      if (ok && nested != op &&
+          llvm::any_of(nested->getResultTypes(), llvm::IsaPred<TensorType>)) {
+        op->emitOpError("cannot be compiled: its region computes tensors");
+        ok = false;
+      }
+    });
   }
 
   void check(MatmulOp matmul) {
@@ -195,37 +218,48 @@ private:
 
   void check(tensor::ExpandShapeOp expand) {
     SmallVector<OpFoldResult> sizes = expand.getMixedOutputShape();
+    requireCount(sizes);
     for (auto [dim, group] :
          llvm::enumerate(expand.getReassociationIndices())) {
       Int product = getInt(b.getIndexAttr(1));
-      for (int64_t part : group) {
-        require(getInt(sizes[part]) < kMaxElements,
-                "a size is negative or too large");
+      for (int64_t part : group)
         product = product * getInt(sizes[part]);
-      }
       require(product.equals(getSize(expand.getSrc(), dim)),
               "the new sizes do not multiply to the old one");
     }
   }
 
   void check(tensor::CastOp cast) {
-    requireShape(cast.getSource(), cast.getType().getShape());
+    requireShape(tensor::getMixedSizes(b, b.getLoc(), cast.getSource()),
+                 cast.getType().getShape());
   }
 
   void check(tensor::ConcatOp concat) {
-    Value first = concat.getInputs().front();
-    for (Value input : concat.getInputs())
-      for (int64_t dim : llvm::seq(concat.getType().getRank()))
-        if (dim != static_cast<int64_t>(concat.getDim()))
-          require(getSize(input, dim).equals(getSize(first, dim)),
+    SmallVector<OpFoldResult> sizes =
+        tensor::getMixedSizes(b, b.getLoc(), concat.getInputs().front());
+    for (Value input : concat.getInputs().drop_front()) {
+      for (auto [dim, size] : llvm::enumerate(sizes)) {
+        if (dim == concat.getDim())
+          size = Value(getInt(size) + getSize(input, dim));
+        else
+          require(getSize(input, dim).equals(getInt(size)),
                   "the operands' sizes differ");
+      }
+    }
+    requireShape(sizes, concat.getType().getShape());
   }
 
   void check(tensor::PadOp pad) {
-    for (OpFoldResult amount : llvm::concat<OpFoldResult>(
-             pad.getMixedLowPad(), pad.getMixedHighPad()))
-      require(getInt(amount) < kMaxElements,
+    SmallVector<OpFoldResult> sizes;
+    for (auto [dim, low, high] :
+         llvm::enumerate(pad.getMixedLowPad(), pad.getMixedHighPad())) {
+      require((getInt(low) | getInt(high)) < kMaxElements,
               "the padding is negative or too large");
+      sizes.push_back(
+          Value(getInt(low) + getSize(pad.getSource(), dim) + getInt(high)));
+    }
+    requireCount(sizes);
+    requireShape(sizes, pad.getType().getShape());
   }
 
   Operation *op;

@@ -3,6 +3,8 @@
 #include "tc/Dialect/TC/Transforms/Passes.h"
 #include "tc/Dialect/TC/Utils/Fused.h"
 
+#include "mlir/IR/TypeUtilities.h"
+
 namespace mlir::tc {
 #define GEN_PASS_DEF_TCFUSE
 #include "tc/Dialect/TC/Transforms/Passes.h.inc"
@@ -10,6 +12,9 @@ namespace mlir::tc {
 
 using namespace mlir;
 using namespace mlir::tc;
+
+/// With the factors and the result, these fit a kernel's 4 KiB of parameters.
+static constexpr size_t kMaxInputs = 16;
 
 /// Whether `op` only rearranges an input or repeats a scalar.
 static bool isFree(FusedOp op) {
@@ -28,6 +33,15 @@ static SmallVector<Mapped> getFactorsThrough(FusedOp producer, AffineMap map) {
   return llvm::map_to_vector(getFactors(producer), [&](Mapped factor) {
     return Mapped{factor.value, factor.map.compose(withK)};
   });
+}
+
+/// Whether the schedule that was asked for can be met with a second product.
+static bool hasRoomForTwoProducts(FusedOp op) {
+  Type operand = getElementTypeOrSelf(op.getFactors().front());
+  MatmulProblem problem{1, 1, 1, 1, operand, operand.isF32() && !op.getTf32(),
+                        2};
+  return !llvm::errorToBool(
+      completeSchedule(problem, getChip(op), getGivenSchedule(op)).takeError());
 }
 
 /// Whether one kernel can hold the products of both ops.
@@ -54,15 +68,18 @@ static bool canShareKernel(FusedOp consumer, FusedOp producer, AffineMap map) {
                                other[1].map.isFunctionOfDim(dim);
                       }) &&
          consumer.getTf32() == producer.getTf32() &&
-         consumer.getScheduleAttr() == producer.getScheduleAttr();
+         consumer.getScheduleAttr() == producer.getScheduleAttr() &&
+         hasRoomForTwoProducts(consumer);
 }
 
 static bool canFuse(FusedOp consumer, Mapped input) {
   auto producer = input.value.getDefiningOp<FusedOp>();
-  return producer && (isFree(producer) ||
-                      (producer->hasOneUse() &&
-                       (producer.getFactors().empty() ||
-                        canShareKernel(consumer, producer, input.map))));
+  return producer &&
+         (isFree(producer) ||
+          (producer->hasOneUse() &&
+           consumer.getIns().size() + producer.getIns().size() <= kMaxInputs &&
+           (producer.getFactors().empty() ||
+            canShareKernel(consumer, producer, input.map))));
 }
 
 /// Replaces input `index` of `consumer` by its producer's operands and region.
@@ -138,6 +155,21 @@ static bool foldFactorView(FusedOp op) {
     // The factor's own size along K is what ends the sum.
     if (!source.map.isFunctionOfDim(source.map.getNumDims() - 1))
       continue;
+    // A batch that only one factor has may become the rows, which do not
+    // broadcast.
+    auto mayBroadcastAlone = [&](Mapped other) {
+      return llvm::any_of(llvm::enumerate(other.map.getResults()),
+                          [&](auto dim) {
+                            return cast<ShapedType>(other.value.getType())
+                                       .isDynamicDim(dim.index()) &&
+                                   factor.map.getResultPosition(dim.value()) &&
+                                   !source.map.getResultPosition(dim.value());
+                          });
+    };
+    if (llvm::any_of(factors, [&](Mapped other) {
+          return other != factor && mayBroadcastAlone(other);
+        }))
+      continue;
     factor = source;
     setOperands(op, factors, getInputs(op));
     return true;
@@ -160,22 +192,22 @@ collapseInput(Mapped input, ShapedType output,
         llvm::find_if(groups, [&](const ReassociationIndices &candidate) {
           return dims[next] == getAffineDimExpr(candidate.front(), context);
         });
-    own.emplace_back();
-    if (dims[next] == 0 || shape[next] == 1) {
-      own.back().push_back(next++);
-      results.push_back(getAffineConstantExpr(0, context));
-      continue;
-    }
-    if (group == groups.end())
+    bool isWhole =
+        group != groups.end() &&
+        llvm::all_of(llvm::enumerate(*group), [&](auto dim) {
+          size_t at = next + dim.index();
+          return at < dims.size() &&
+                 dims[at] == getAffineDimExpr(dim.value(), context) &&
+                 shape[at] == output.getDimSize(dim.value());
+        });
+    if (!isWhole && dims[next] != 0 && shape[next] != 1)
       return std::nullopt;
-    for (int64_t dim : *group) {
-      if (next == std::ssize(dims) ||
-          dims[next] != getAffineDimExpr(dim, context) ||
-          shape[next] != output.getDimSize(dim))
-        return std::nullopt;
-      own.back().push_back(next++);
-    }
-    results.push_back(getAffineDimExpr(group - groups.begin(), context));
+    int64_t end = next + (isWhole ? std::ssize(*group) : 1);
+    own.push_back(llvm::to_vector<2>(llvm::seq(next, end)));
+    next = end;
+    results.push_back(isWhole
+                          ? getAffineDimExpr(group - groups.begin(), context)
+                          : getAffineConstantExpr(0, context));
   }
   return std::pair(own, AffineMap::get(groups.size(), 0, results, context));
 }

@@ -4,6 +4,8 @@
 #include "tc/Dialect/Tile/IR/TileOps.h"
 #include "tc/Dialect/Tile/Utils/Arithmetic.h"
 
+#include "mlir/Transforms/RegionUtils.h"
+
 namespace mlir::tc {
 #define GEN_PASS_DEF_TCPLANWORKSPACE
 #include "tc/Dialect/TC/Transforms/Passes.h.inc"
@@ -21,11 +23,12 @@ static Operation *hoistSizes(Block &body) {
   Operation *rest = nullptr;
   for (Operation &op : llvm::make_early_inc_range(body)) {
     bool movable = isa<cf::AssertOp, DeclareResultOp>(op) ||
-                   (isMemoryEffectFree(&op) && op.getNumRegions() == 0 &&
-                    &op != body.getTerminator());
+                   (isMemoryEffectFree(&op) && &op != body.getTerminator());
+    SetVector<Value> operands(op.operand_begin(), op.operand_end());
+    getUsedValuesDefinedAbove(op.getRegions(), operands);
     if (!rest)
       rest = movable ? nullptr : &op;
-    else if (movable && llvm::all_of(op.getOperands(), [&](Value operand) {
+    else if (movable && llvm::all_of(operands, [&](Value operand) {
                return !operand.getDefiningOp() ||
                       operand.getDefiningOp()->isBeforeInBlock(rest);
              }))

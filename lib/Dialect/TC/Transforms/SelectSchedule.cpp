@@ -2,6 +2,7 @@
 
 #include "tc/Dialect/TC/Transforms/Passes.h"
 #include "tc/Dialect/TC/Transforms/Schedule.h"
+#include "tc/Dialect/TC/Utils/Fused.h"
 #include "tc/Dialect/TC/Utils/LoopNest.h"
 #include "tc/Dialect/Tile/IR/TileOps.h"
 
@@ -12,16 +13,6 @@ namespace mlir::tc {
 
 using namespace mlir;
 using namespace mlir::tc;
-
-template <size_t Size>
-static std::optional<std::array<int64_t, Size>>
-toArray(ArrayRef<int64_t> values) {
-  if (values.empty())
-    return std::nullopt;
-  std::array<int64_t, Size> array{};
-  llvm::copy(values, array.begin());
-  return array;
-}
 
 static MatmulProblem getProblem(FusedOp op) {
   // Only the constants of the nest matter, so its arithmetic is thrown away.
@@ -48,13 +39,8 @@ static MatmulProblem getProblem(FusedOp op) {
 static LogicalResult selectSchedule(FusedOp op) {
   if (!op.getInto())
     return op.emitOpError("has no strides yet; run tc-bufferize first");
-  Schedule given;
-  if (ScheduleAttr attr = op.getScheduleAttr())
-    given = {toArray<3>(attr.getTile()), attr.getStages(),
-             toArray<2>(attr.getWarps()), toArray<2>(attr.getCluster()),
-             attr.getBand()};
   llvm::Expected<Schedule> chosen =
-      completeSchedule(getProblem(op), getChip(op), given);
+      completeSchedule(getProblem(op), getChip(op), getGivenSchedule(op));
   if (!chosen)
     return emitError(op.getLoc(), "impossible schedule: ")
            << llvm::toString(chosen.takeError());

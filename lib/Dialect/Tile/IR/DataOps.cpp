@@ -98,12 +98,15 @@ LogicalResult LoadOp::verify() { return verifyViewAccess(*this); }
 LogicalResult StoreOp::verify() { return verifyViewAccess(*this); }
 
 LogicalResult CopyInOp::verify() {
- if (getTf32() && (getEngine() == Engine::Async || !getBuffer().getType().getElementType().isF32()))
- return emitOpError("can only round f32 to tf32, and not by cp.async");
+  if (getTf32() && (getEngine() == Engine::Async ||
+                    !getBuffer().getType().getElementType().isF32()))
+    return emitOpError("can only round f32 to tf32, and not by cp.async");
   if (!getMulticast().empty() && getEngine() != Engine::Tma)
     return emitOpError("can only multicast by tma");
-  if (!llvm::is_contained<ArrayRef<int64_t>>({{}, {0}, {1}, {0, 1}},
-                                             getMulticast()))
+  int64_t previous = -1;
+  if (!llvm::all_of(getMulticast(), [&](int64_t dim) {
+        return std::exchange(previous, dim) < dim && dim < 2;
+      }))
     return emitOpError("must multicast along dimension 0, 1 or both");
   return verifyViewAccess(*this);
 }
@@ -118,8 +121,9 @@ LogicalResult TensorMapOp::verify() {
   if (getSource().getType().getRank() < 2)
     return emitOpError("needs a memref of rank 2 or more");
   if (getTf32() && !getTileElementType(getSource().getType()).isF32())
- return emitOpError("can only round f32 to tf32");
- return SharedAttr::verify([&] { return emitOpError(); }, 1, getSwizzle(), tc::kVectorBytes);
+    return emitOpError("can only round f32 to tf32");
+  return SharedAttr::verify([&] { return emitOpError(); }, 1, getSwizzle(),
+                            tc::kVectorBytes);
 }
 
 //===----------------------------------------------------------------------===//
@@ -190,7 +194,8 @@ LogicalResult MmaOp::verify() {
            << getType();
   Type lhs = getOperandElementType(0), rhs = getOperandElementType(1);
   if (getAccumulatorType(lhs, rhs) != getType().getElementType())
-    return emitOpError("cannot multiply ") << lhs << " by " << rhs << " into " << getType().getElementType();
+    return emitOpError("cannot multiply ")
+           << lhs << " by " << rhs << " into " << getType().getElementType();
   if (getK() % getStepK() != 0)
     return emitOpError("needs a K that is a multiple of ")
            << getStepK() << ", but has " << getK();
