@@ -48,8 +48,9 @@ protected:
   }
 
   BufferType getBuffer(Coord shape, int minor, int64_t swizzle) {
-    return BufferType::get(&context, shape[0], shape[1], f16,
-                           SharedAttr::get(&context, minor, swizzle));
+    return BufferType::get(
+        &context, shape[0], shape[1], f16,
+        SharedAttr::get(&context, minor, swizzle, tc::kVectorBytes));
   }
 
   MLIRContext context{MLIRContext::Threading::DISABLED};

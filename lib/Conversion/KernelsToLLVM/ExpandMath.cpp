@@ -265,7 +265,7 @@ struct ExpandKernelMath : tc::impl::ExpandKernelMathBase<ExpandKernelMath> {
       if (failed(checkSupported(op)))
         return signalPassFailure();
     applyUpstreamPatterns(&getContext(), ops);
-    bool hasFp8 = getChip(getOperation()).computeCapability >= 89;
+    bool hasFp8 = getChip(getOperation()).hasFp8;
     pairRoundings(getOperation(), hasFp8);
     for (Operation *op : getArithmeticOps(getOperation()))
       expand(op, hasFp8);

@@ -1,11 +1,11 @@
 """Runs scalar ops on the emulator, through a tile kernel that loads, computes and stores."""
 
-import subprocess
 from dataclasses import dataclass
 
 import ml_dtypes
 import numpy as np
-from Support.paths import BUILD, cuda_tool, package_path
+from Support.machine_code import assemble, count, output_of
+from Support.paths import BUILD
 
 TYPES = {
     "f8E4M3FN": ml_dtypes.float8_e4m3fn,
@@ -73,27 +73,14 @@ def program(inputs, results, rows):
     return "\n".join(lines)
 
 
-def call(*command):
-    done = subprocess.run(command, capture_output=True, text=True, timeout=600)
-    assert done.returncode == 0, done.stderr
-    return done.stdout
-
-
-def disassemble(source, chip):
-    ptx, cubin = source.with_suffix(".ptx"), source.with_suffix(".cubin")
-    call(BUILD / "bin/tc-compile", source, f"--chip={chip}", "-o", ptx)
-    call(cuda_tool("ptxas"), f"-arch={chip}", ptx, "-o", cubin)
-    return call(package_path("nvidia-cuda-nvdisasm", "nvidia/cu13/bin/nvdisasm"), "-c", cubin)
-
-
 def evaluate(folder, chip, inputs, results):
     """The arrays of a dictionary of results, from a kernel whose machine code has no call."""
     size = len(inputs[0])
     rows = -(-size // COLUMNS)
     source = folder / "program.mlir"
     source.write_text(program([NAMES[x.dtype] for x in inputs], list(results.values()), rows))
-    code = disassemble(source, chip)
-    assert "EXIT" in code and "CALL" not in code
+    opcodes = assemble(source.read_text(), chip).opcodes
+    assert count(opcodes, "STG") > 0 and count(opcodes, "CALL") == 0
 
     flags = [f"--output=@{folder}/out{i}.npy" for i in range(len(results))]
     for i, values in enumerate(inputs):
@@ -101,15 +88,15 @@ def evaluate(folder, chip, inputs, results):
         wide = values if values.dtype.kind == "i" or values.itemsize > 2 else values.astype("f4")
         np.save(folder / f"in{i}.npy", np.resize(wide, (rows, COLUMNS)))
         flags.append(f"--input=@{folder}/in{i}.npy")
-    call(BUILD / "bin/tc-run", source, "--device=emulator", f"--chip={chip}", *flags)
+    output_of(BUILD / "bin/tc-run", source, "--device=emulator", f"--chip={chip}", *flags)
     return {
         name: np.load(folder / f"out{i}.npy").ravel()[:size].astype(TYPES[result.element])
         for i, (name, result) in enumerate(results.items())
     }
 
 
-def random_bits(rng, element, count):
-    return np.frombuffer(rng.bytes(count * np.dtype(TYPES[element]).itemsize), TYPES[element])
+def random_bits(rng, element, size):
+    return np.frombuffer(rng.bytes(size * np.dtype(TYPES[element]).itemsize), TYPES[element])
 
 
 def edge_values(element):

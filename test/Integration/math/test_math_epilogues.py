@@ -1,10 +1,7 @@
 """Scalar ops right after a wgmma must leave its pipeline alone."""
 
-import subprocess
-
 import pytest
-from scalar_ops import call
-from Support.paths import BUILD, cuda_tool
+from Support.machine_code import assemble, count
 
 PROGRAM = """
 !operand = tensor<512x512xf16>
@@ -31,11 +28,8 @@ EPILOGUES = [
 
 
 @pytest.mark.parametrize(("element", "epilogue"), EPILOGUES)
-def test_wgmma_is_not_serialised(tmp_path, element, epilogue):
-    source, ptx = tmp_path / "program.mlir", tmp_path / "program.ptx"
-    source.write_text(PROGRAM.format(element=element, epilogue=epilogue))
-    call(BUILD / "bin/tc-compile", source, "--chip=sm_90a", "-o", ptx)
-    assert "wgmma.mma_async" in ptx.read_text()
-    command = [cuda_tool("ptxas"), "-v", "-arch=sm_90a", ptx, "-o", tmp_path / "program.cubin"]
-    notes = subprocess.run(command, capture_output=True, text=True, check=True).stderr
-    assert "C75" not in notes
+def test_wgmma_is_not_serialised(element, epilogue):
+    code = assemble(PROGRAM.format(element=element, epilogue=epilogue), "sm_90a")
+    assert count(code.opcodes, "HGMMA") > 0
+    assert count(code.opcodes, "CALL") == 0
+    assert "C75" not in code.log
