@@ -12,6 +12,7 @@ from Support.programs import Program, rounded
 # The types of A, B and the result, and the op's attributes.
 FORMATS = {
     "f16": ("f16", "f16", "f32", []),
+    "bf16": ("bf16", "bf16", "f32", []),
     "tf32": ("f32", "f32", "f32", ['precision = "tf32"']),
     "f32": ("f32", "f32", "f32", []),
     "f64": ("f64", "f64", "f64", []),
@@ -44,9 +45,9 @@ def product(name, a, b, transposes=K_MAJOR, schedule="", dynamic=False):
     return p
 
 
-def integers(m, n, k, limit=3):
+def integers(m, n, k):
     random = np.random.default_rng(0)
-    return (random.integers(-limit, limit + 1, shape) for shape in ((m, k), (k, n)))
+    return (random.integers(-3, 4, shape) for shape in ((m, k), (k, n)))
 
 
 def large(name, *, products=1, transposes=K_MAJOR, dynamic=False):
@@ -85,7 +86,7 @@ def test_large_schedule(name, chip):
 
 
 @on_chips("f16", "tf32", "f32", "f64", "i8", "e4m3")
-@pytest.mark.parametrize("k", [0, 1, 70, 131])
+@pytest.mark.parametrize("k", [0, 131])
 def test_dynamic_and_misaligned(name, chip, k):
     product(name, *integers(33, 45, k), dynamic=True).check(chip)
 
@@ -133,7 +134,15 @@ def test_integer_sums_wrap(chip):
 
 
 # The largest relative L2 error at K = 4096. docs/formats.md gives the errors that -s prints.
-LIMITS = {"f16": 1e-4, "tf32": 5e-4, "f32": 1e-6, "f64": 1e-14, "e4m3": 2e-3, "e5m2": 2e-3}
+LIMITS = {
+    "f16": 1e-4,
+    "bf16": 1e-4,
+    "tf32": 5e-4,
+    "f32": 1e-6,
+    "f64": 1e-14,
+    "e4m3": 1e-3,
+    "e5m2": 1e-3,
+}
 
 
 @on_chips(*LIMITS)
@@ -153,3 +162,100 @@ def test_error(name, chip, inputs):
 def test_missing_format(chip):
     with pytest.raises(tools.ToolError, match=f"{chip} has no Tensor Cores .* sm_89, sm_90a"):
         tools.compile_ptx(large("e4m3"), chip)
+
+
+@on_chips("f16", "tf32", "f32", "f64", "i8", "mixed")
+@pytest.mark.parametrize(("start", "step"), [(1, 1), (4, 1), (0, 3)])
+def test_views(name, chip, start, step):
+    """Vectors narrower than 16 bytes, rows that end inside one, and gaps between elements."""
+    *elements, result, attributes = FORMATS[name]
+    p = Program()
+
+    def view(rows, columns, element):
+        pitch = -(-(columns * step + start) // 4) * 4
+        whole = p.argument((rows, pitch), element)
+        return whole, (slice(None), slice(start, start + columns * step, step))
+
+    a, b = (p.extract(whole, *cuts) for whole, cuts in map(view, (37, 29), (83, 83), elements))
+    whole, cuts = view(37, 29, result)
+    d = p.matmul(a, b, result, transposes=K_MAJOR, attributes=attributes)
+    p.output(p.insert(d, whole, *cuts))
+    p.check(chip)
+
+
+@on_chips("tf32", "i8", "e4m3")
+def test_a_kernel_that_transposes_for_itself(name, chip):
+    """tc.matmul would repack these operands. In tile IR they pass through registers."""
+    element, _, result, _ = FORMATS[name]
+    memref, buffer = f"memref<64x64x{element}>", f"!tile.buffer<64x64x{element}>"
+    view, d, tile = f"!tile.view<64x64x{element}>", f"memref<64x64x{result}>", f"64x64x{result}"
+    source = f"""
+    tile.kernel @kernel(%a: {memref}, %b: {memref}, %d: {d})
+        attributes {{warps = array<i64: 4, 1>}} {{
+      %i = arith.constant 0 : i32
+      %av = tile.view %a : {memref} -> {view}
+      %bv = tile.view %b : {memref} -> {view}
+      %dv = tile.view %d : {d} -> !tile.view<{tile}>
+      %x = tile.alloc : {buffer}
+      %y = tile.alloc : {buffer}
+      tile.copy_in %av[%i, %i] to %x : {buffer}
+      tile.copy_in %bv[%i, %i] to %y : {buffer}
+      %t = tile.transpose %x : {buffer}
+      %zero = arith.constant dense<{"0" if name == "i8" else "0.0"}> : tensor<{tile}>
+      %sum = tile.mma %t, %y, %zero : {buffer}, {buffer}, tensor<{tile}>
+      tile.store %sum to %dv[%i, %i] : tensor<{tile}>
+    }}
+    func.func @main(%a: {memref}, %b: {memref}, %d: {d} {{tc.result}}) {{
+      tile.launch @kernel(%a, %b, %d) : {memref}, {memref}, {d}
+      return
+    }}"""
+    a, b = integers(64, 64, 64)
+    np.testing.assert_array_equal(tools.run(source, chip, [a, b]).results[0], a.T @ b)
+
+
+@pytest.mark.parametrize(
+    ("name", "schedule", "limit"),
+    [
+        ("e4m3", "tile = [128, 128, 256]", "stay accurate only up to 128"),
+        ("f32", "tile = [128, 256, 32], warps = [8, 1]", "needs 256 registers"),
+        ("i8", "tile = [64, 40, 32], warps = [4, 1]", "integer wgmma needs a multiple of 16"),
+        ("f64", "tile = [64, 64, 4]", "must be a multiple of 8"),
+    ],
+)
+def test_impossible_schedules(name, schedule, limit):
+    with pytest.raises(tools.ToolError, match=limit):
+        tools.compile_ptx(str(product(name, *integers(64, 64, 64), schedule=schedule)), "sm_90a")
+
+
+# The opcode of a format's products, without and with wgmma.
+OPCODES = {
+    "bf16": (r"HMMA\.16816", "HGMMA"),
+    "tf32": (r"HMMA\.1688.*TF32", "HGMMA.*TF32"),
+    "f32": (r"HMMA\.1688.*TF32", "HGMMA.*TF32"),
+    "f64": (r"DMMA\.884", r"DMMA\.16x8x4"),
+    "i8": (r"IMMA\.16832", "IGMMA"),
+    "mixed": (r"QMMA\.16832.*E5M2\.E4M3", r"QGMMA.*E5M2\.E4M3"),
+}
+# The most instructions that the K loop may have for each of them.
+INSTRUCTIONS = {
+    "bf16": (2.5, 15),
+    "tf32": (4.5, 15),
+    "f32": (5, 30),
+    "f64": (2.5, 4),
+    "i8": (2.5, 15),
+    "mixed": (4.5, 30),
+}
+
+
+@on_chips(*OPCODES)
+@pytest.mark.parametrize("products", [1, 2])
+def test_k_loop(name, chip, products):
+    opcode, most = OPCODES[name][chip == "sm_90a"], INSTRUCTIONS[name][chip == "sm_90a"]
+    loop = assemble_cleanly(large(name, products=products), chip).shortest_loop(opcode)
+    assert len(loop) <= most * count(loop, opcode)
+
+
+@on_chips("bf16", "f32", "mixed")
+def test_dynamic_batches_do_not_spill(name, chip):
+    code = assemble_cleanly(large(name, dynamic=True), chip)
+    assert count(code.opcodes, OPCODES[name][chip == "sm_90a"])

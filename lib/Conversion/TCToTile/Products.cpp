@@ -66,13 +66,15 @@ private:
 } // namespace
 
 static Value getSplat(ImplicitLocOpBuilder &b, Type tile, Attribute value) {
-  return arith::ConstantOp::create(b, DenseElementsAttr::get(cast<ShapedType>(tile), value));
+  return arith::ConstantOp::create(
+      b, DenseElementsAttr::get(cast<ShapedType>(tile), value));
 }
 
 /// Adds `lhs` times each of `rhs` to its sum.
-static void multiply(ImplicitLocOpBuilder &b, Value lhs, ValueRange rhs, MutableArrayRef<Value> sums) {
+static void multiply(ImplicitLocOpBuilder &b, Value lhs, ValueRange rhs,
+                     MutableArrayRef<Value> sums, bool promote = false) {
   for (auto [right, sum] : llvm::zip_equal(rhs, sums))
-    sum = tile::MmaOp::create(b, lhs, right, sum);
+    sum = tile::MmaOp::create(b, lhs, right, sum, /*async=*/false, promote);
 }
 
 /// What Tensor Cores ignore of the f32 elements in `buffer`.
@@ -81,19 +83,28 @@ static Value getLowPart(ImplicitLocOpBuilder &b, Value buffer) {
   Value whole = readWhole(b, buffer);
   auto type = cast<RankedTensorType>(whole.getType());
   Value bits = arith::BitcastOp::create(b, type.clone(b.getI32Type()), whole);
-  bits = arith::AndIOp::create(b, bits, getSplat(b, bits.getType(), b.getI32IntegerAttr(tf32Bits)));
-  return arith::SubFOp::create(b, whole, arith::BitcastOp::create(b, type, bits));
+  bits = arith::AndIOp::create(
+      b, bits, getSplat(b, bits.getType(), b.getI32IntegerAttr(tf32Bits)));
+  return arith::SubFOp::create(b, whole,
+                               arith::BitcastOp::create(b, type, bits));
 }
 
 /// Adds the two small products of a split into high and low parts. They come
 /// before the large one, beside which Tensor Cores would cut them off.
-static void multiplyLowParts(ImplicitLocOpBuilder &b, Value lhs, ValueRange rhs, MutableArrayRef<Value> sums) {
+static void multiplyLowParts(ImplicitLocOpBuilder &b, Value lhs, ValueRange rhs,
+                             MutableArrayRef<Value> sums) {
   multiply(b, getLowPart(b, lhs), rhs, sums);
-  multiply(b, lhs, llvm::map_to_vector(rhs, [&](Value right) { return getLowPart(b, right); }), sums);
-  // An infinite operand makes a NaN here. Any finite number will do in its place,
-  // because the large product is then infinite or NaN, as it should be.
+  multiply(b, lhs,
+           llvm::map_to_vector(
+               rhs, [&](Value right) { return getLowPart(b, right); }),
+           sums);
+  // An infinite operand makes a NaN here. Any finite number will do in its
+  // place, because the large product is then infinite or NaN, as it should be.
   for (Value &sum : sums)
-    sum = arith::MaxNumFOp::create(b, sum, getSplat(b, sum.getType(), b.getF32FloatAttr(std::numeric_limits<float>::lowest())));
+    sum = arith::MaxNumFOp::create(
+        b, sum,
+        getSplat(b, sum.getType(),
+                 b.getF32FloatAttr(std::numeric_limits<float>::lowest())));
 }
 
 SmallVector<Value> tc::emitProducts(ImplicitLocOpBuilder &b,
@@ -105,7 +116,7 @@ SmallVector<Value> tc::emitProducts(ImplicitLocOpBuilder &b,
           k = schedule.getTile()[2];
   auto stored = cast<MemRefType>(lhs.memref.getType());
   Type element = stored.getElementType();
- auto accType = RankedTensorType::get({m, n}, getAccumulatorType(element));
+  auto accType = RankedTensorType::get({m, n}, getAccumulatorType(element));
   SmallVector<Value> sums(rhs.size(),
                           arith::ConstantOp::create(b, b.getZeroAttr(accType)));
   if (stored.getShape().take_back(2)[!lhs.transposed] == 0)
@@ -125,15 +136,15 @@ SmallVector<Value> tc::emitProducts(ImplicitLocOpBuilder &b,
   auto rights = llvm::map_to_vector(others, [&](Operand &other) {
     return other.fetch(loop.getInductionVar(), column, tf32);
   });
-  if (needsPartialSums(element, splitF32)) {
-    if (element.isF32())
-      multiplyLowParts(b, left, rights, sums);
+  if (element.isF32() && splitF32) {
+    // The three products start from zero, and are added in true f32.
+    multiplyLowParts(b, left, rights, sums);
     multiply(b, left, rights, sums);
     for (auto [sum, total] : llvm::zip(sums, loop.getRegionIterArgs()))
       sum = arith::AddFOp::create(b, total, sum);
   } else {
     llvm::copy(loop.getRegionIterArgs(), sums.begin());
-    multiply(b, left, rights, sums);
+    multiply(b, left, rights, sums, needsPartialSums(element, splitF32));
   }
   scf::YieldOp::create(b, sums);
   return SmallVector<Value>(loop.getResults());

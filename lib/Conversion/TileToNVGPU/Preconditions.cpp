@@ -15,9 +15,10 @@ static LogicalResult runFirst(Operation *op, StringRef pass) {
 
 static LogicalResult checkMma(MmaOp mma) {
   const tc::Chip &chip = tc::getChip(mma);
-  if (llvm::Error error = checkOperands(chip, mma.getOperandElementType(0), mma.getOperandElementType(1)))
- return mma.emitError(llvm::toString(std::move(error)));
- WarpTiling tiling(mma);
+  if (llvm::Error error = checkOperands(chip, mma.getOperandElementType(0),
+                                        mma.getOperandElementType(1)))
+    return mma.emitError(llvm::toString(std::move(error)));
+  WarpTiling tiling(mma);
   Coord shape = getTileShape(mma.getType());
   if (llvm::Error error = tiling.check(shape))
     return mma.emitError(llvm::toString(std::move(error)));
@@ -25,11 +26,13 @@ static LogicalResult checkMma(MmaOp mma) {
               tiling.getAccumulatorLayout(mma.getContext(), shape);
   for (int index : {0, 1}) {
     Type type = mma->getOperand(index).getType();
-    if (isa<BufferType>(type) && !usesWgmma(mma))
+    if ((isa<BufferType>(type) || mma.getPromote()) && !usesWgmma(mma))
       return runFirst(mma, "tile-split-mma");
     if (auto buffer = dyn_cast<BufferType>(type))
- fits &= buffer.getLayout().getChunk() == tc::kVectorBytes && (isTransposable(type) || buffer.getLayout().getMinor() != index);
- else fits &= getLayout(type) == tiling.getOperandLayout(index, type) &&
+      fits &= buffer.getLayout().getChunk() == tc::kVectorBytes &&
+              (isTransposable(type) || buffer.getLayout().getMinor() != index);
+    else
+      fits &= getLayout(type) == tiling.getOperandLayout(index, type) &&
               !(index == 1 && usesWgmma(mma));
   }
   if (!fits || (mma.getAsync() && !usesWgmma(mma)))
@@ -43,7 +46,9 @@ static LogicalResult checkCopy(CopyOpT copy, Engine fastest) {
   if (copy.getEngine() == Engine::Threads)
     return success();
   SharedAttr layout = copy.getBuffer().getType().getLayout();
- if (copy.getEngine() > fastest || layout.getMinor() != 1 || (copy.getEngine() == Engine::Tma && layout.getChunk() != tc::kVectorBytes))
+  if (copy.getEngine() > fastest || layout.getMinor() != 1 ||
+      (copy.getEngine() == Engine::Tma &&
+       layout.getChunk() != tc::kVectorBytes))
     return copy.emitOpError(
         "has an engine that its chip, view or buffer does not allow");
   if (isa<CopyInOp>(*copy) && !isa<ProduceOp>(copy->getParentOp()))

@@ -72,68 +72,112 @@ static bool mayBePending(MmaOp op) {
   return op.getAsync() && (!source || (previous && previous.getAsync()));
 }
 
+static bool startsFromZero(MmaOp op) {
+  return op.getPromote() || matchPattern(op.getAcc(), m_PosZeroFloat()) ||
+         matchPattern(op.getAcc(), m_Zero());
+}
+
+namespace {
+/// The instructions of one product. A slab is the part of the accumulator that
+/// one of them covers: 64 rows of the warpgroup's columns.
+class Slabs {
+public:
+  Slabs(Emitter &b, const KernelContext &context, MmaOp op,
+        ValueRange lhsValues, Value rhsBase)
+      : b(b), op(op), warps(context.getKernel().getWarpGrid()),
+        columns(getTileShape(op.getType())[1] / warps[1]),
+        rhs(b, context, 1, cast<BufferType>(op.getB().getType()), rhsBase,
+            context.getWarp(b) / warps[0] % warps[1], columns) {
+    if (auto buffer = dyn_cast<BufferType>(op.getA().getType()))
+      lhs.emplace(b, context, 0, buffer, lhsValues.front(),
+                  context.getWarp(b) % warps[0] / tc::kWarpsPerWarpgroup,
+                  kWgmmaRows);
+    else
+      lhsWords = pin(b, bitcastToI32(b, lhsValues));
+  }
+
+  /// The registers of one slab.
+  int64_t getSize() const { return kMmaAtom[0] * columns / tc::kLanesPerWarp; }
+
+  /// Starts the products of the slab of `acc` that begins at register `first`.
+  SmallVector<Value> start(ValueRange acc, int64_t first) {
+    auto shape = NVVM::MMAShapeAttr::get(b.getContext(), kWgmmaRows, columns,
+                                         op.getStepK());
+    int64_t m = getLayout(op.getType()).getCoord(first)[0],
+            half = op.getStepK() / 2;
+    SmallVector<Value> slab(acc.slice(first, getSize()));
+    // The first instruction can overwrite the registers without reading them.
+    if (startsFromZero(op))
+      slab.assign(slab.size(),
+                  LLVM::UndefOp::create(b, slab.front().getType()));
+    Value packed = lhs ? packStruct(b, slab) : Value();
+    for (int64_t k = 0; k < op.getK(); k += op.getStepK()) {
+      bool accumulate = k > 0 || !startsFromZero(op);
+      if (!lhs) {
+        auto a = getWordsAt(lhsWords, op.getA().getType(), {m, k},
+                            {{0, 0}, {8, 0}, {0, half}, {8, half}});
+        slab = emitWgmmaFromRegisters(b, op, shape, a, rhs.at({k, 0}),
+                                      rhs.isTransposed(), slab, accumulate);
+        continue;
+      }
+      using enum NVVM::MMALayout;
+      packed = NVVM::WgmmaMmaAsyncOp::create(
+          b, packed.getType(), packed, lhs->at({m, k}), rhs.at({k, 0}), shape,
+          getWgmmaType(op, 0), getWgmmaType(op, 1), getWgmmaType(op, 2),
+          accumulate ? NVVM::WGMMAScaleOut::one : NVVM::WGMMAScaleOut::zero,
+          NVVM::WGMMAScaleIn::one, NVVM::WGMMAScaleIn::one,
+          lhs->isTransposed() ? col : row, rhs.isTransposed() ? row : col,
+          NVVM::MMAIntOverflowAttr());
+    }
+    return lhs ? unpackStruct(b, packed) : slab;
+  }
+
+private:
+  Emitter &b;
+  MmaOp op;
+  Coord warps;
+  int64_t columns;
+  Descriptors rhs;
+  std::optional<Descriptors> lhs;
+  SmallVector<Value> lhsWords;
+};
+} // namespace
+
+/// Each slab is added before the next starts, so only one needs registers. The
+/// other warpgroup keeps the Tensor Cores busy meanwhile.
+static SmallVector<Value> emitPromoted(Emitter &b, Slabs &slabs,
+                                       ValueRange acc) {
+  SmallVector<Value> totals;
+  for (int64_t first = 0; first < std::ssize(acc); first += slabs.getSize()) {
+    NVVM::WgmmaFenceAlignedOp::create(b);
+    SmallVector<Value> slab = slabs.start(acc, first);
+    NVVM::WgmmaGroupSyncAlignedOp::create(b);
+    NVVM::WgmmaWaitGroupSyncOp::create(b, 0);
+    slab = pin(b, slab);
+    for (auto [sum, total] : llvm::zip(slab, acc.drop_front(first)))
+      sum = arith::AddFOp::create(b, total, sum);
+    totals.append(pin(b, slab));
+  }
+  return totals;
+}
+
 namespace {
 struct LowerWgmma : TilePattern<MmaOp> {
   using TilePattern::TilePattern;
 
   bool accepts(MmaOp op) const override { return usesWgmma(op); }
 
- Results lower(Emitter &b, MmaOp op, Adaptor adaptor) const override {
-    Coord warps = context.getKernel().getWarpGrid();
-    LayoutAttr layout = getLayout(op.getType());
-    int64_t columns = layout.getShape()[1] / warps[1];
-    auto shape = NVVM::MMAShapeAttr::get(b.getContext(), kWgmmaRows, columns,
-                                         op.getStepK());
-    
-
-    Int warp = context.getWarp(b);
-    Descriptors rhs(b, context, 1, cast<BufferType>(op.getB().getType()),
-                    adaptor.getB().front(), warp / warps[0] % warps[1],
-                    columns);
-    std::optional<Descriptors> lhs;
-    SmallVector<Value> lhsWords;
-    if (auto buffer = dyn_cast<BufferType>(op.getA().getType()))
-      lhs.emplace(b, context, 0, buffer, adaptor.getA().front(),
-                  warp % warps[0] / tc::kWarpsPerWarpgroup, kWgmmaRows);
-    else
-      lhsWords = pin(b, bitcastToI32(b, adaptor.getA()));
-
-    // The first instruction can overwrite a zero accumulator without reading
-    // it.
-    bool isZero = matchPattern(op.getAcc(), m_PosZeroFloat()) || matchPattern(op.getAcc(), m_Zero());
+  Results lower(Emitter &b, MmaOp op, Adaptor adaptor) const override {
+    Slabs slabs(b, context, op, adaptor.getA(), adaptor.getB().front());
     SmallVector<Value> acc(adaptor.getAcc());
-    if (isZero)
-      acc.assign(acc.size(), LLVM::UndefOp::create(b, acc.front().getType()));
-    else if (!mayBePending(op))
+    if (op.getPromote())
+      return {emitPromoted(b, slabs, acc)};
+    if (!startsFromZero(op) && !mayBePending(op))
       acc = pin(b, acc);
 
     NVVM::WgmmaFenceAlignedOp::create(b);
-    int64_t count = kMmaAtom[0] * columns / tc::kLanesPerWarp,
-            half = op.getStepK() / 2;
-    for (int64_t reg = 0; reg < std::ssize(acc); reg += count) {
-      int64_t m = layout.getCoord(reg)[0];
-      SmallVector<Value> part(ArrayRef(acc).slice(reg, count));
-      Value packed = lhs ? packStruct(b, part) : Value();
-      for (int64_t k = 0; k < op.getK(); k += op.getStepK()) {
-        bool accumulate = k > 0 || !isZero;
-        if (!lhs) {
-          auto a = getWordsAt(lhsWords, op.getA().getType(), {m, k},
-                              {{0, 0}, {8, 0}, {0, half}, {8, half}});
-          part = emitWgmmaFromRegisters(b, op, shape, a, rhs.at({k, 0}),
-                                        rhs.isTransposed(), part, accumulate);
-          continue;
-        }
-        using enum NVVM::MMALayout;
-        packed = NVVM::WgmmaMmaAsyncOp::create(
-            b, packed.getType(), packed, lhs->at({m, k}), rhs.at({k, 0}), shape,
-            getWgmmaType(op, 0), getWgmmaType(op, 1), getWgmmaType(op, 2),
-            accumulate ? NVVM::WGMMAScaleOut::one : NVVM::WGMMAScaleOut::zero,
-            NVVM::WGMMAScaleIn::one, NVVM::WGMMAScaleIn::one,
-            lhs->isTransposed() ? col : row, rhs.isTransposed() ? row : col,
-            NVVM::MMAIntOverflowAttr());
-      }
-      llvm::copy(lhs ? unpackStruct(b, packed) : part, acc.begin() + reg);
-    }
+    for (int64_t first = 0; first < std::ssize(acc); first += slabs.getSize())
+      llvm::copy(slabs.start(acc, first), acc.begin() + first);
     NVVM::WgmmaGroupSyncAlignedOp::create(b);
     if (op.getAsync())
       return {acc};

@@ -392,3 +392,26 @@ tile.kernel @k(%m: memref<64x64xf16>, %i: i32) attributes {warps = array<i64: 4,
     tile.copy_in %v[%i, %i] to %b by async : !tile.buffer<8x8xf16>
   }
 }
+
+// -----
+
+tile.kernel @k() attributes {warps = array<i64: 1, 1>} {
+  %x = arith.constant dense<0> : tensor<32x32xi8>
+  %zero = arith.constant dense<0> : tensor<32x32xi32>
+  // expected-error @+1 {{can only promote into f32, and not with async}}
+  %sum = tile.mma %x, %x, %zero {promote} : tensor<32x32xi8>, tensor<32x32xi8>, tensor<32x32xi32>
+}
+
+// -----
+
+tile.kernel @k(%m: memref<64x64xf16>, %i: i32) attributes {warps = array<i64: 1, 1>} {
+  %v = tile.view %m : memref<64x64xf16> -> !tile.view<64x64xf16>
+  %b = tile.alloc : !tile.buffer<64x64xf16>
+  // expected-error @+1 {{can only round f32 to tf32}}
+  tile.copy_in %v[%i, %i] to %b {tf32} : !tile.buffer<64x64xf16>
+}
+
+// -----
+
+// expected-error @+1 {{'chunk' must be 16 or 32, and no more than 'swizzle', but is 32}}
+#shared = #tile.shared<minor = 1, swizzle = 16, chunk = 32>

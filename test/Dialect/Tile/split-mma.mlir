@@ -46,6 +46,21 @@ module attributes {tc.chip = "sm_80"} {
     tile.write %sum to %d : tensor<16x8xf32, #acc> -> !d
   }
 
+  // CHECK-LABEL: @promoted
+  // CHECK-DAG: %[[ONE:.+]] = arith.constant dense<1.0
+  // CHECK-DAG: %[[ZERO:.+]] = arith.constant dense<0.0
+  // CHECK: %[[HALF:.+]] = tile.mma %{{.+}}, %{{.+}}, %[[ZERO]] :
+  // CHECK: %[[SUM:.+]] = tile.mma %{{.+}}, %{{.+}}, %[[HALF]] :
+  // CHECK-NEXT: arith.addf %[[ONE]], %[[SUM]]
+  tile.kernel @promoted() attributes {warps = array<i64: 1, 1>} {
+    %a = tile.alloc : !a
+    %b = tile.alloc : !b
+    %d = tile.alloc : !d
+    %one = arith.constant dense<1.0> : tensor<16x8xf32, #acc>
+    %sum = tile.mma %a, %b, %one {promote} : !a, !b, tensor<16x8xf32, #acc>
+    tile.write %sum to %d : tensor<16x8xf32, #acc> -> !d
+  }
+
   // Two products take turns on one A, which is computed piece by piece.
   // CHECK-LABEL: @shared_operand
   // CHECK:      %[[READ0:.+]] = tile.read %[[A:.+]] [0, 0] {{.+}} -> tensor<16x16xf16,

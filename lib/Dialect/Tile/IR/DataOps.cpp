@@ -196,6 +196,8 @@ LogicalResult MmaOp::verify() {
   if (getAccumulatorType(lhs, rhs) != getType().getElementType())
     return emitOpError("cannot multiply ")
            << lhs << " by " << rhs << " into " << getType().getElementType();
+  if (getPromote() && (getAsync() || !getType().getElementType().isF32()))
+    return emitOpError("can only promote into f32, and not with async");
   if (getK() % getStepK() != 0)
     return emitOpError("needs a K that is a multiple of ")
            << getStepK() << ", but has " << getK();

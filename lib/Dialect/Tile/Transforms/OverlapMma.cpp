@@ -13,11 +13,15 @@ namespace mlir::tile {
 using namespace mlir;
 using namespace mlir::tile;
 
+static bool canStartAsync(MmaOp mma) {
+  return usesWgmma(mma) && !mma.getAsync() && !mma.getPromote();
+}
+
 /// Whether `mma` reads only buffers, and alone uses a value that `loop`
 /// carries.
 static bool onlyAccumulates(MmaOp mma, scf::ForOp loop) {
   auto acc = dyn_cast<BlockArgument>(mma.getAcc());
-  return usesWgmma(mma) && !mma.getAsync() && isa<BufferType>(mma.getA().getType()) &&
+  return canStartAsync(mma) && isa<BufferType>(mma.getA().getType()) &&
          isa<BufferType>(mma.getB().getType()) && acc &&
          acc.getOwner() == loop.getBody() && acc.hasOneUse() &&
          mma->hasOneUse() && loop.getTiedLoopYieldedValue(acc)->get() == mma;
@@ -94,23 +98,27 @@ static bool canPass(Operation *op, ArrayRef<MmaOp> pending) {
   auto mma = dyn_cast<MmaOp>(op);
   for (MmaOp other : pending) {
     // Only a product may take a result, as its accumulator and as its one user.
-    if (llvm::is_contained(other->getUsers(), op) && !(mma && mma.getAcc() == other && other->hasOneUse()))
+    if (llvm::is_contained(other->getUsers(), op) &&
+        !(mma && mma.getAcc() == other && other->hasOneUse()))
       return false;
     // No write reaches the slot of a ring, but one may reuse any other bytes.
     for (Value operand : {other.getA(), other.getB()})
-      if (isa<WriteOp>(op) && isa<BufferType>(operand.getType()) && !isa<RingOp>(getAllocation(operand)))
+      if (isa<WriteOp>(op) && isa<BufferType>(operand.getType()) &&
+          !isa<RingOp>(getAllocation(operand)))
         return false;
   }
   if (mma)
-    return usesWgmma(mma) && !mma.getAsync();
+    return canStartAsync(mma);
   return op->getNumRegions() == 0 && !op->hasTrait<OpTrait::IsTerminator>() &&
          (isa<AllocOp, ReadOp, WriteOp>(op) || isMemoryEffectFree(op));
 }
 
-/// Gives `first` and the products that closely follow it one wait, at their end.
+/// Gives `first` and the products that closely follow it one wait, at their
+/// end.
 static void shareWait(MmaOp first) {
   SmallVector<MmaOp> pending{first};
-  for (Operation *op = first->getNextNode(); op && canPass(op, pending); op = op->getNextNode())
+  for (Operation *op = first->getNextNode(); op && canPass(op, pending);
+       op = op->getNextNode())
     if (auto mma = dyn_cast<MmaOp>(op))
       pending.push_back(mma);
   if (pending.size() == 1)
@@ -119,7 +127,8 @@ static void shareWait(MmaOp first) {
   SmallVector<Value> accs;
   for (MmaOp mma : pending) {
     mma.setAsync(true);
-    if (llvm::none_of(pending, [&](MmaOp other) { return other.getAcc() == mma; }))
+    if (llvm::none_of(pending,
+                      [&](MmaOp other) { return other.getAcc() == mma; }))
       accs.push_back(mma);
   }
   ImplicitLocOpBuilder b(first.getLoc(), first.getContext());
@@ -139,7 +148,7 @@ struct OverlapMma : tile::impl::TileOverlapMmaBase<OverlapMma> {
     });
     llvm::for_each(loops, overlapMma);
     getOperation().walk([](MmaOp mma) {
-      if (usesWgmma(mma) && !mma.getAsync())
+      if (canStartAsync(mma))
         shareWait(mma);
     });
   }

@@ -49,18 +49,25 @@ static Value getFragment(ImplicitLocOpBuilder &b, MmaOp mma, int index,
 }
 
 /// The products take turns, so that a piece which they share is soon dead.
-static void split(const ProductGroup &group) {
+static void split(ProductGroup &group) {
   MmaOp last = group.back();
   ImplicitLocOpBuilder b(last.getLoc(), last);
+  auto sums = llvm::map_to_vector(group, [&](MmaOp mma) -> Value {
+    if (mma.getPromote())
+      return arith::ConstantOp::create(b, b.getZeroAttr(mma.getType()));
+    return mma.getAcc();
+  });
   for (int64_t k = 0; k < last.getK(); k += last.getStepK()) {
-    for (MmaOp mma : group) {
+    for (auto [mma, sum] : llvm::zip(group, sums)) {
       Value lhs = getFragment(b, mma, 0, k);
       Value rhs = getFragment(b, mma, 1, k);
-      mma.getAccMutable().set(MmaOp::create(b, lhs, rhs, mma.getAcc()));
+      sum = MmaOp::create(b, lhs, rhs, sum);
     }
   }
-  for (MmaOp mma : group) {
-    mma.replaceAllUsesWith(mma.getAcc());
+  for (auto [mma, sum] : llvm::zip(group, sums)) {
+    if (mma.getPromote())
+      sum = arith::AddFOp::create(b, mma.getAcc(), sum);
+    mma.replaceAllUsesWith(sum);
     mma.erase();
   }
 }

@@ -16,16 +16,21 @@ using enum Owner;
 static constexpr int64_t kSpareRegisters = 26;
 
 WarpTiling::WarpTiling(const tc::Chip &chip, Coord warps, Type operand)
-    : chip(chip), warps(warps), accumulator(getAccumulatorType(operand, operand)), wgmma(usesWgmma(chip, operand)) {}
+    : chip(chip), warps(warps),
+      accumulator(getAccumulatorType(operand, operand)),
+      wgmma(usesWgmma(chip, operand)) {}
 
 WarpTiling::WarpTiling(MmaOp mma)
-    : WarpTiling(tc::getChip(mma), mma->getParentOfType<KernelOp>().getWarpGrid(), mma.getOperandElementType(0)) {}
+    : WarpTiling(tc::getChip(mma),
+                 mma->getParentOfType<KernelOp>().getWarpGrid(),
+                 mma.getOperandElementType(0)) {}
 
 int64_t WarpTiling::countRegisters(Coord shape) const {
-  return shape[0] * shape[1] * getElementBytes(accumulator) / 4 / (warps[0] * warps[1] * tc::kLanesPerWarp);
+  return shape[0] * shape[1] * getElementBytes(accumulator) / 4 /
+         (warps[0] * warps[1] * tc::kLanesPerWarp);
 }
 
-llvm::Error WarpTiling::check(Coord shape, int64_t count) const {
+llvm::Error WarpTiling::check(Coord shape, int64_t count, int64_t extra) const {
   if (wgmma && warps[0] % tc::kWarpsPerWarpgroup != 0)
     return makeError(
         "wgmma needs a multiple of {0} warps along M, but there are {1}",
@@ -43,7 +48,9 @@ llvm::Error WarpTiling::check(Coord shape, int64_t count) const {
         kMaxWgmmaColumns);
 
   if (wgmma && accumulator.isInteger() && columns > 32 && columns % 16 != 0)
-    return makeError("a warpgroup would have {0} columns, but above 32 an integer wgmma needs a multiple of 16", columns);
+    return makeError("a warpgroup would have {0} columns, but above 32 an "
+                     "integer wgmma needs a multiple of 16",
+                     columns);
 
   RolePlan roles = RolePlan::get(chip, warps[0] * warps[1]);
   if (roles.getBlockWarps() > tc::kMaxWarpsPerBlock)
@@ -53,11 +60,12 @@ llvm::Error WarpTiling::check(Coord shape, int64_t count) const {
     if (needed + kSpareRegisters <= available)
       return llvm::Error::success();
     return makeError(
-        "the accumulator needs {0} registers in each thread, but the limit with {1} warps is {2}; use a smaller tile or another number of warps",
+        "the accumulator needs {0} registers in each thread, but the limit "
+        "with {1} warps is {2}; use a smaller tile or another number of warps",
         needed, roles.computeWarps, available - kSpareRegisters);
   };
-  if (llvm::Error error =
-          checkRegisters(count * countRegisters(shape), roles.computeRegisters))
+  if (llvm::Error error = checkRegisters(count * countRegisters(shape) + extra,
+                                         roles.computeRegisters))
     return error;
   // ptxas holds each single wgmma to the registers that the block starts with.
   if (wgmma)
@@ -129,16 +137,20 @@ LayoutAttr tile::getCoalescedLayout(MLIRContext *context, Coord shape,
   return LayoutAttr::getNormalized(context, digits[0], digits[1]);
 }
 
-LayoutAttr tile::getTransposedCoalescedLayout(MLIRContext *context, Coord shape, int64_t vector, int64_t warps) {
-  LayoutAttr layout = getCoalescedLayout(context, {shape[1], shape[0]}, vector, warps);
+LayoutAttr tile::getTransposedCoalescedLayout(MLIRContext *context, Coord shape,
+                                              int64_t vector, int64_t warps) {
+  LayoutAttr layout =
+      getCoalescedLayout(context, {shape[1], shape[0]}, vector, warps);
   return LayoutAttr::get(context, layout.getColumns(), layout.getRows());
 }
 
 BufferType tile::getSwizzledType(Operation *op, BufferType type,
                                  int64_t columns, int64_t chunk) {
- int64_t swizzle = std::max(std::gcd<int64_t>(128, columns * getElementBytes(type)), tc::kVectorBytes);
-  auto layout = SharedAttr::get(type.getContext(), 1,
-                                swizzle, std::min(chunk, swizzle));
+  int64_t swizzle =
+      std::max(std::gcd<int64_t>(128, columns * getElementBytes(type)),
+               tc::kVectorBytes);
+  auto layout =
+      SharedAttr::get(type.getContext(), 1, swizzle, std::min(chunk, swizzle));
   return BufferType::getChecked(
       [&] { return emitError(op->getLoc()); }, type.getContext(),
       type.getRows(), type.getColumns(), type.getElementType(), layout);

@@ -355,6 +355,9 @@ def Tile_MmaOp : Tile_Op<"mma", [AllTypesMatch<["acc", "result"]>,
     | i8 | i32, which wraps | 32 |
     | f8E4M3FN, f8E5M2, also mixed | f32, of which 13 fraction bits count | 32 |
 
+    With `promote` the Tensor Cores start from zero, and their sum is added to
+    an f32 `acc` by an ordinary addition, which keeps all of its bits.
+
     With `async` the product is only started. Until a `tile.mma_wait` ends it,
     its buffers are in use, and its result may only feed another `async` one.
 
@@ -364,7 +367,7 @@ def Tile_MmaOp : Tile_Op<"mma", [AllTypesMatch<["acc", "result"]>,
     ```
   }];
   let arguments = (ins Tile_MmaOperand:$a, Tile_MmaOperand:$b, Tile_Registers:$acc,
-                       UnitAttr:$async);
+                       UnitAttr:$async, UnitAttr:$promote);
   let results = (outs Tile_Registers:$result);
   let assemblyFormat = [{
     (`async` $async^)? $a `,` $b `,` $acc attr-dict

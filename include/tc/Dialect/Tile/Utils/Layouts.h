@@ -27,8 +27,9 @@ public:
 
   /// The registers that each thread needs for an accumulator of `shape`.
   int64_t countRegisters(Coord shape) const;
-  /// Fails, naming the limit, unless the warps can hold `count` of those.
-  llvm::Error check(Coord shape, int64_t count = 1) const;
+  /// Fails, naming the limit, unless the warps can hold `count` of those, and
+  /// `extra` registers more.
+  llvm::Error check(Coord shape, int64_t count = 1, int64_t extra = 0) const;
 
   LayoutAttr getAccumulatorLayout(MLIRContext *context, Coord shape) const;
   /// The layout in registers of operand 0, A, or operand 1, B.
@@ -47,11 +48,13 @@ LayoutAttr getCoalescedLayout(MLIRContext *context, Coord shape, int64_t vector,
                               int64_t warps);
 
 /// The same, with runs along a column.
-LayoutAttr getTransposedCoalescedLayout(MLIRContext *context, Coord shape, int64_t vector, int64_t warps);
+LayoutAttr getTransposedCoalescedLayout(MLIRContext *context, Coord shape,
+                                        int64_t vector, int64_t warps);
 
 /// `type` with rows along its last dimension, in the widest panels that divide
 /// `columns`. Null, after an error at `op`, if no layout fits its shape.
-BufferType getSwizzledType(Operation *op, BufferType type, int64_t columns, int64_t chunk = tc::kVectorBytes);
+BufferType getSwizzledType(Operation *op, BufferType type, int64_t columns,
+                           int64_t chunk = tc::kVectorBytes);
 
 } // namespace mlir::tile
 
