@@ -32,7 +32,8 @@ inline constexpr int64_t kVectorBytes = 16;
 constexpr int64_t getLaunchRegisters(int64_t warps) {
   int64_t warpgroups = (warps + kWarpsPerWarpgroup - 1) / kWarpsPerWarpgroup;
   int64_t threads = warpgroups * kWarpsPerWarpgroup * kLanesPerWarp;
-  return std::min(kRegistersPerMultiprocessor / threads / 8 * 8, kMaxRegistersPerThread);
+  return std::min(kRegistersPerMultiprocessor / threads / 8 * 8,
+                  kMaxRegistersPerThread);
 }
 
 struct Chip {

@@ -22,10 +22,14 @@ Int tile::getNumTiles(Emitter &b, ViewOp view, int64_t dim) {
   return getSize(b, view, dim).ceilDiv(view.getTileSize(dim));
 }
 
-RankedTensorType tile::getCopyType(const KernelContext &context, ViewOp view, int64_t bytes) {
+RankedTensorType tile::getCopyType(const KernelContext &context, ViewOp view,
+                                   int64_t bytes) {
   ViewType type = view.getType();
-  return getRegisterType(getCoalescedLayout(view.getContext(), type.getShape(), bytes / getElementBytes(type),
-                                            context.getKernel().getComputeWarps()), type.getElementType());
+  return getRegisterType(
+      getCoalescedLayout(view.getContext(), type.getShape(),
+                         bytes / getElementBytes(type),
+                         context.getKernel().getComputeWarps()),
+      type.getElementType());
 }
 
 GlobalAccess::GlobalAccess(Emitter &b, const KernelContext &context,

@@ -10,8 +10,10 @@ namespace mlir::tile {
 /// The number of tiles along a dimension of `view`, as an `i32`.
 Int getNumTiles(Emitter &b, ViewOp view, int64_t dim);
 
-/// The register tile through which the threads copy a tile of `view`, `bytes` at a time.
-RankedTensorType getCopyType(const KernelContext &context, ViewOp view, int64_t bytes);
+/// The register tile through which the threads copy a tile of `view`, `bytes`
+/// at a time.
+RankedTensorType getCopyType(const KernelContext &context, ViewOp view,
+                             int64_t bytes);
 
 /// One tile of a view, as one thread sees it through a register layout.
 ///

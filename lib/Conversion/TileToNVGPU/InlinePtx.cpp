@@ -52,32 +52,43 @@ StringRef tile::getPtxType(MmaOp op, unsigned operand) {
       .Case([&](IntegerType) { return isAccumulator ? "s32" : "s8"; });
 }
 
-/// The operands of `text` are the new accumulator, then `inputs`, then the old one.
-static SmallVector<Value> emitProduct(Emitter &b, StringRef text, ValueRange inputs, ValueRange acc, bool inPlace) {
-  SmallVector<std::string> constraints(acc.size(), "=" + getConstraint(acc.front()));
+/// The operands of `text` are the new accumulator, then `inputs`, then the old
+/// one.
+static SmallVector<Value> emitProduct(Emitter &b, StringRef text,
+                                      ValueRange inputs, ValueRange acc,
+                                      bool inPlace) {
+  SmallVector<std::string> constraints(acc.size(),
+                                       "=" + getConstraint(acc.front()));
   llvm::append_range(constraints, llvm::map_range(inputs, getConstraint));
   for (auto [index, value] : llvm::enumerate(acc))
-    constraints.push_back(inPlace ? std::to_string(index) : getConstraint(value));
-  auto type = LLVM::LLVMStructType::getLiteral(b.getContext(), llvm::to_vector(acc.getTypes()));
+    constraints.push_back(inPlace ? std::to_string(index)
+                                  : getConstraint(value));
+  auto type = LLVM::LLVMStructType::getLiteral(b.getContext(),
+                                               llvm::to_vector(acc.getTypes()));
   SmallVector<Value> operands(inputs);
   llvm::append_range(operands, acc);
-  return unpackStruct(b, emitAssembly(b, type, operands, text, llvm::join(constraints, ",")));
+  return unpackStruct(
+      b, emitAssembly(b, type, operands, text, llvm::join(constraints, ",")));
 }
 
-SmallVector<Value> tile::emitMmaSync(Emitter &b, MmaOp op, ValueRange lhs, ValueRange rhs, ValueRange acc) {
+SmallVector<Value> tile::emitMmaSync(Emitter &b, MmaOp op, ValueRange lhs,
+                                     ValueRange rhs, ValueRange acc) {
   SmallVector<Value> inputs(lhs);
   llvm::append_range(inputs, rhs);
   std::string text = llvm::formatv(
-      "mma.sync.aligned.m16n8k{0}.row.col.{1}.{2}.{3}.{1} {{{4}}, {{{5}}, {{{6}}, {{{7}};",
-      op.getStepK(), getPtxType(op, 2), getPtxType(op, 0), getPtxType(op, 1), listOperands(0, acc.size()),
-      listOperands(acc.size(), lhs.size()), listOperands(acc.size() + lhs.size(), rhs.size()),
+      "mma.sync.aligned.m16n8k{0}.row.col.{1}.{2}.{3}.{1} {{{4}}, {{{5}}, "
+      "{{{6}}, {{{7}};",
+      op.getStepK(), getPtxType(op, 2), getPtxType(op, 0), getPtxType(op, 1),
+      listOperands(0, acc.size()), listOperands(acc.size(), lhs.size()),
+      listOperands(acc.size() + lhs.size(), rhs.size()),
       listOperands(acc.size() + inputs.size(), acc.size()));
   return emitProduct(b, text, inputs, acc, /*inPlace=*/false);
 }
 
-SmallVector<Value> tile::emitWgmmaFromRegisters(
-    Emitter &b, MmaOp op, NVVM::MMAShapeAttr shape, ValueRange lhs,
-    Value descriptorB, bool transposeB, ValueRange acc, bool accumulate) {
+SmallVector<Value>
+tile::emitWgmmaFromRegisters(Emitter &b, MmaOp op, NVVM::MMAShapeAttr shape,
+                             ValueRange lhs, Value descriptorB, bool transposeB,
+                             ValueRange acc, bool accumulate) {
   // Floats take a sign for each operand, and 16-bit ones a transposition of B.
   Type element = op.getOperandElementType(0);
   std::string options = isa<FloatType>(element) ? ", 1, 1" : "";
@@ -85,9 +96,12 @@ SmallVector<Value> tile::emitWgmmaFromRegisters(
     options += transposeB ? ", 1" : ", 0";
   std::string text = llvm::formatv(
       "{{ .reg .pred p; setp.ne.b32 p, {0}, 0; "
-      "wgmma.mma_async.sync.aligned.m{1}n{2}k{3}.{4}.{5}.{6} {{{7}}, {{{8}}, ${9}, p{10}; }",
-      int{accumulate}, shape.getM(), shape.getN(), shape.getK(), getPtxType(op, 2), getPtxType(op, 0), getPtxType(op, 1),
-      listOperands(0, acc.size()), listOperands(acc.size(), lhs.size()), acc.size() + lhs.size(), options);
+      "wgmma.mma_async.sync.aligned.m{1}n{2}k{3}.{4}.{5}.{6} {{{7}}, {{{8}}, "
+      "${9}, p{10}; }",
+      int{accumulate}, shape.getM(), shape.getN(), shape.getK(),
+      getPtxType(op, 2), getPtxType(op, 0), getPtxType(op, 1),
+      listOperands(0, acc.size()), listOperands(acc.size(), lhs.size()),
+      acc.size() + lhs.size(), options);
   SmallVector<Value> inputs(lhs);
   inputs.push_back(descriptorB);
   return emitProduct(b, text, inputs, acc, /*inPlace=*/true);

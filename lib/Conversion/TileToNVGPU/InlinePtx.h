@@ -20,12 +20,16 @@ SmallVector<Value> pin(Emitter &b, ValueRange values);
 StringRef getPtxType(MmaOp op, unsigned operand);
 
 /// One `mma.sync` of 16 rows on the types of `op`. Returns the new accumulator.
-SmallVector<Value> emitMmaSync(Emitter &b, MmaOp op, ValueRange lhs, ValueRange rhs, ValueRange acc);
+SmallVector<Value> emitMmaSync(Emitter &b, MmaOp op, ValueRange lhs,
+                               ValueRange rhs, ValueRange acc);
 
-/// One `wgmma` on the types of `op`, with A in four `i32`s. Returns the new accumulator.
-SmallVector<Value> emitWgmmaFromRegisters(Emitter &b, MmaOp op, NVVM::MMAShapeAttr shape,
-                                          ValueRange lhs, Value descriptorB, bool transposeB,
-                                          ValueRange acc, bool accumulate);
+/// One `wgmma` on the types of `op`, with A in four `i32`s. Returns the new
+/// accumulator.
+SmallVector<Value> emitWgmmaFromRegisters(Emitter &b, MmaOp op,
+                                          NVVM::MMAShapeAttr shape,
+                                          ValueRange lhs, Value descriptorB,
+                                          bool transposeB, ValueRange acc,
+                                          bool accumulate);
 
 } // namespace mlir::tile
 

@@ -44,12 +44,14 @@ static Int getDigitValue(const KernelContext &context, Emitter &b,
   return owner / digit.stride % digit.size;
 }
 
-std::array<Int, 2> KernelContext::getThreadCoord(Emitter &b, LayoutAttr layout, bool withLane) const {
+std::array<Int, 2> KernelContext::getThreadCoord(Emitter &b, LayoutAttr layout,
+                                                 bool withLane) const {
   std::array coord{Int::i32(b, 0), Int::i32(b, 0)};
   for (int dim : {0, 1}) {
     int64_t weight = 1;
     for (Digit digit : llvm::reverse(layout.getDigits(dim))) {
-      if (digit.owner == Owner::Warp || (digit.owner == Owner::Lane && withLane))
+      if (digit.owner == Owner::Warp ||
+          (digit.owner == Owner::Lane && withLane))
         coord[dim] = coord[dim] + getDigitValue(*this, b, digit) * weight;
       weight *= digit.size;
     }

@@ -36,8 +36,10 @@ public:
   Int getWarp(Emitter &b) const { return {b, warp}; }
   RingCursors getCursors(RingOp ring) const { return cursors.at(ring); }
 
-  /// The row and column of the first register in `layout` of this thread, or of its warp's lane 0.
-std::array<Int, 2> getThreadCoord(Emitter &b, LayoutAttr layout, bool withLane = true) const;
+  /// The row and column of the first register in `layout` of this thread, or of
+  /// its warp's lane 0.
+  std::array<Int, 2> getThreadCoord(Emitter &b, LayoutAttr layout,
+                                    bool withLane = true) const;
   /// Whether this thread holds the first copy of its elements.
   Int isFirstHolder(Emitter &b, LayoutAttr layout) const;
 
@@ -87,15 +89,15 @@ public:
   matchAndRewrite(OpT op, Adaptor adaptor,
                   ConversionPatternRewriter &rewriter) const final {
     if (!accepts(op))
- return failure();
- Emitter b(op.getLoc(), rewriter);
+      return failure();
+    Emitter b(op.getLoc(), rewriter);
     rewriter.replaceOpWithMultiple(op, lower(b, op, adaptor));
     return success();
   }
 
 protected:
   virtual bool accepts(OpT) const { return true; }
- virtual Results lower(Emitter &b, OpT op, Adaptor adaptor) const = 0;
+  virtual Results lower(Emitter &b, OpT op, Adaptor adaptor) const = 0;
 
   const KernelContext &context;
 };

@@ -80,9 +80,9 @@ struct LowerCopyIn : TilePattern<CopyInOp> {
     SmallVector<Value> words = GlobalAccess(b, context, op.getViewOp(),
                                             op.getIndices(), getLayout(tile))
                                    .load();
- if (op.getTf32())
- words = roundToTf32(b, context.getChip(), words);
- SharedAccess{context, op.getBuffer().getType(), adaptor.getBuffer().front(),
+    if (op.getTf32())
+      words = roundToTf32(b, context.getChip(), words);
+    SharedAccess{context, op.getBuffer().getType(), adaptor.getBuffer().front(),
                  tile}
         .write(b, words);
     return {};

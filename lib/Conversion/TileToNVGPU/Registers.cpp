@@ -63,24 +63,32 @@ static llvm::Align getAlignment(VectorType type) {
 }
 
 Value tile::loadVector(Emitter &b, VectorType type, Value memref, Int index) {
-  return vector::LoadOp::create(b, type, memref, Value(index.toIndex()), /*nontemporal=*/false, getAlignment(type));
+  return vector::LoadOp::create(b, type, memref, Value(index.toIndex()),
+                                /*nontemporal=*/false, getAlignment(type));
 }
 
 void tile::storeVector(Emitter &b, Value vector, Value memref, Int index) {
-  vector::StoreOp::create(b, vector, memref, Value(index.toIndex()), /*nontemporal=*/false,
+  vector::StoreOp::create(b, vector, memref, Value(index.toIndex()),
+                          /*nontemporal=*/false,
                           getAlignment(cast<VectorType>(vector.getType())));
 }
 
 Value tile::packStruct(Emitter &b, ValueRange fields) {
-  Value result = LLVM::PoisonOp::create(b, LLVM::LLVMStructType::getLiteral(b.getContext(), llvm::to_vector(fields.getTypes())));
+  Value result = LLVM::PoisonOp::create(
+      b, LLVM::LLVMStructType::getLiteral(b.getContext(),
+                                          llvm::to_vector(fields.getTypes())));
   for (auto [index, field] : llvm::enumerate(fields))
-    result = LLVM::InsertValueOp::create(b, result, field, static_cast<int64_t>(index));
+    result = LLVM::InsertValueOp::create(b, result, field,
+                                         static_cast<int64_t>(index));
   return result;
 }
 
 SmallVector<Value> tile::unpackStruct(Emitter &b, Value structure) {
-  int64_t count = std::ssize(cast<LLVM::LLVMStructType>(structure.getType()).getBody());
-  return llvm::map_to_vector(llvm::seq(count), [&](int64_t index) -> Value { return LLVM::ExtractValueOp::create(b, structure, index); });
+  int64_t count =
+      std::ssize(cast<LLVM::LLVMStructType>(structure.getType()).getBody());
+  return llvm::map_to_vector(llvm::seq(count), [&](int64_t index) -> Value {
+    return LLVM::ExtractValueOp::create(b, structure, index);
+  });
 }
 
 SmallVector<Value> tile::bitcastToI32(Emitter &b, ValueRange words) {
@@ -100,11 +108,15 @@ SmallVector<Value> tile::getWordsAt(ValueRange words, Type tile, Coord origin,
   });
 }
 
-SmallVector<Value> tile::roundToTf32(Emitter &b, const tc::Chip &chip, ValueRange values) {
+SmallVector<Value> tile::roundToTf32(Emitter &b, const tc::Chip &chip,
+                                     ValueRange values) {
   // Ties go to even only on the chips whose TMA rounds that way too.
-  auto mode = chip.hasTma ? NVVM::FPRoundingMode::RN : NVVM::FPRoundingMode::RNA;
+  auto mode =
+      chip.hasTma ? NVVM::FPRoundingMode::RN : NVVM::FPRoundingMode::RNA;
   return llvm::map_to_vector(values, [&](Value value) -> Value {
-    return arith::BitcastOp::create(b, b.getF32Type(), NVVM::ConvertFloatToTF32Op::create(b, b.getI32Type(), value, mode));
+    return arith::BitcastOp::create(
+        b, b.getF32Type(),
+        NVVM::ConvertFloatToTF32Op::create(b, b.getI32Type(), value, mode));
   });
 }
 
@@ -160,9 +172,9 @@ struct LowerElementwise : OpTraitConversionPattern<OpTrait::Elementwise> {
   LogicalResult
   matchAndRewrite(Operation *op, ArrayRef<ValueRange> words,
                   ConversionPatternRewriter &rewriter) const override {
- if (isa<TileDialect>(op->getDialect()))
- return failure();
- Emitter b(op->getLoc(), rewriter);
+    if (isa<TileDialect>(op->getDialect()))
+      return failure();
+    Emitter b(op->getLoc(), rewriter);
     auto operands = llvm::map_to_vector(
         words, [&](ValueRange range) { return unpack(b, range); });
     auto types = llvm::map_to_vector(op->getResultTypes(), getTileElementType);
@@ -198,6 +210,7 @@ struct LowerElementwise : OpTraitConversionPattern<OpTrait::Elementwise> {
 void tile::populateRegisterPatterns(const TypeConverter &converter,
                                     const KernelContext &context,
                                     RewritePatternSet &patterns) {
-  patterns.add<LowerConstant, LowerSplat, LowerSlice, LowerRoundTf32>(converter, context);
+  patterns.add<LowerConstant, LowerSplat, LowerSlice, LowerRoundTf32>(converter,
+                                                                      context);
   patterns.add<LowerElementwise>(converter, patterns.getContext());
 }

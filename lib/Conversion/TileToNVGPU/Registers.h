@@ -38,7 +38,8 @@ SmallVector<Value> unpackStruct(Emitter &b, Value structure);
 SmallVector<Value> bitcastToI32(Emitter &b, ValueRange words);
 
 /// Rounds f32 values to the nearest tf32.
-SmallVector<Value> roundToTf32(Emitter &b, const tc::Chip &chip, ValueRange values);
+SmallVector<Value> roundToTf32(Emitter &b, const tc::Chip &chip,
+                               ValueRange values);
 
 /// The values of `tile` that hold the elements at `origin` plus each offset.
 SmallVector<Value> getWordsAt(ValueRange words, Type tile, Coord origin,

@@ -46,8 +46,7 @@ static LogicalResult convertTiles(KernelOp kernel,
   scf::populateSCFStructuralTypeConversions(converter, patterns);
   for (PopulatePatterns *populate :
        {populateRegisterPatterns, populateMemoryPatterns, populateSyncPatterns,
-        populateRingPatterns,
-        populateMmaSyncPatterns, populateWgmmaPatterns})
+        populateRingPatterns, populateMmaSyncPatterns, populateWgmmaPatterns})
     populate(converter, context, patterns);
   return applyPartialConversion(kernel, target, std::move(patterns));
 }

@@ -39,7 +39,9 @@ static Value getMapPointer(Emitter &b, Value map) {
 
 void tile::emitTensorMapPrefetches(Emitter &b, ArrayRef<BlockArgument> maps) {
   for (Value map : maps)
-    NVVM::PrefetchOp::create(b, NVVM::PrefetchCacheLevelAttr(), NVVM::CacheEvictionPriorityAttr(), getMapPointer(b, map),
+    NVVM::PrefetchOp::create(b, NVVM::PrefetchCacheLevelAttr(),
+                             NVVM::CacheEvictionPriorityAttr(),
+                             getMapPointer(b, map),
                              /*predicate=*/Value(), /*tensormap=*/true);
 }
 

@@ -61,7 +61,8 @@ WITNESS(voltaRowColumn, Sm70, cutlass::half_t, float, Row, Column, 32, 8, 8, 4)
 WITNESS(voltaColumnRow, Sm70, cutlass::half_t, float, Column, Row, 32, 8, 8, 4)
 WITNESS(turing, Sm75, cutlass::half_t, float, Row, Row, 32, 16, 8, 8)
 #elif WITNESS_ARCH == 90
-WITNESS(hopperF64, cutlass::arch::Sm90, double, double, Row, Column, 16, 16, 8, 4)
+WITNESS(hopperF64, cutlass::arch::Sm90, double, double, Row, Column, 16, 16, 8,
+        4)
 #else
 WITNESS(ampereF16, Sm80, cutlass::half_t, float, Row, Row, 32, 16, 8, 16)
 WITNESS(ampereF64, Sm80, double, double, Row, Column, 16, 8, 8, 4)

@@ -51,8 +51,8 @@ static LogicalResult verifyArgument(KernelOp kernel, BlockArgument argument) {
   if (!type.isSignlessIntOrFloat() && !isa<MemRefType, TensorMapType>(type))
     return kernel.emitOpError("takes memrefs and scalars, not ") << type;
   if (!isa<MemRefType>(type))
- return success();
- bool read = false, written = false;
+    return success();
+  bool read = false, written = false;
   for (Operation *view : argument.getUsers()) {
     for (Operation *user : view->getUsers()) {
       read |= isa<LoadOp, CopyInOp>(user);
@@ -71,7 +71,8 @@ static LogicalResult verifyTraceable(Operation *op) {
   for (Region &region : op->getRegions())
     for (Block &block : region)
       llvm::append_range(given, block.getArgumentTypes());
-  if (!isa<AllocOp, TransposeOp, ProduceOp, WaitOp, scf::ForOp>(op) && llvm::any_of(given, llvm::IsaPred<BufferType>))
+  if (!isa<AllocOp, TransposeOp, ProduceOp, WaitOp, scf::ForOp>(op) &&
+      llvm::any_of(given, llvm::IsaPred<BufferType>))
     return op->emitOpError("cannot give a buffer");
   if (!isa<RingOp>(op) && llvm::any_of(given, llvm::IsaPred<RingType>))
     return op->emitOpError("cannot give a ring");
@@ -94,7 +95,10 @@ LogicalResult KernelOp::verifyRegions() {
     if (failed(verifyArgument(*this, argument)))
       return failure();
 
-  if (getBody()->walk([](Operation *op) -> WalkResult { return verifyTraceable(op); }).wasInterrupted())
+  if (getBody()
+          ->walk(
+              [](Operation *op) -> WalkResult { return verifyTraceable(op); })
+          .wasInterrupted())
     return failure();
 
   auto nests = getOps<ForWorkOp>();
@@ -128,13 +132,16 @@ LogicalResult LaunchOp::verifySymbolUses(SymbolTableCollection &symbols) {
   return success();
 }
 
-llvm::MapVector<KernelOp, SmallVector<LaunchOp>> tile::getLaunches(ModuleOp module) {
+llvm::MapVector<KernelOp, SmallVector<LaunchOp>>
+tile::getLaunches(ModuleOp module) {
   llvm::MapVector<KernelOp, SmallVector<LaunchOp>> launches;
   for (KernelOp kernel : module.getOps<KernelOp>())
     launches.try_emplace(kernel);
   SymbolTableCollection symbols;
   module.walk([&](LaunchOp launch) {
-    launches[symbols.lookupNearestSymbolFrom<KernelOp>(launch, launch.getKernelAttr())].push_back(launch);
+    launches[symbols.lookupNearestSymbolFrom<KernelOp>(launch,
+                                                       launch.getKernelAttr())]
+        .push_back(launch);
   });
   return launches;
 }

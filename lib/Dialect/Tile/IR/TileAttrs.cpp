@@ -114,6 +114,8 @@ LogicalResult SharedAttr::verify(function_ref<InFlightDiagnostic()> emitError,
     return emitError() << "'swizzle' must be 16, 32, 64 or 128, but is "
                        << swizzle;
   if ((chunk != 16 && chunk != 32) || chunk > swizzle)
-    return emitError() << "'chunk' must be 16 or 32, and no more than 'swizzle', but is " << chunk;
+    return emitError()
+           << "'chunk' must be 16 or 32, and no more than 'swizzle', but is "
+           << chunk;
   return success();
 }

@@ -2,7 +2,6 @@
 
 #include "tc/Dialect/Tile/IR/TileOps.h"
 
-
 #include "mlir/IR/Builders.h"
 #include "mlir/IR/DialectImplementation.h"
 #include "llvm/ADT/TypeSwitch.h"
@@ -61,7 +60,8 @@ int64_t tile::getElementBytes(Type type) {
 
 Type tile::getAccumulatorType(Type a, Type b) {
   auto isFp8 = llvm::IsaPred<Float8E4M3FNType, Float8E5M2Type>;
-  if ((isFp8(a) && isFp8(b)) || (a == b && isa<Float16Type, BFloat16Type, Float32Type>(a)))
+  if ((isFp8(a) && isFp8(b)) ||
+      (a == b && isa<Float16Type, BFloat16Type, Float32Type>(a)))
     return Float32Type::get(a.getContext());
   if (a == b && a.isSignlessInteger(8))
     return IntegerType::get(a.getContext(), 32);
@@ -134,8 +134,8 @@ BufferType BufferType::withLayout(SharedAttr layout) const {
 BufferType BufferType::transpose() const {
   SharedAttr layout = getLayout();
   if (layout)
-    layout =
-        SharedAttr::get(getContext(), layout.getMajor(), layout.getSwizzle(), layout.getChunk());
+    layout = SharedAttr::get(getContext(), layout.getMajor(),
+                             layout.getSwizzle(), layout.getChunk());
   return get(getContext(), getColumns(), getRows(), getElementType(), layout);
 }
 

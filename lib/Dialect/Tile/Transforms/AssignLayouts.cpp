@@ -50,7 +50,9 @@ public:
   }
 
   /// The layout of the class of `tile`, or null.
-  LayoutAttr find(Value tile) const { return layouts.lookup(classes.getLeaderValue(tile.getImpl())); }
+  LayoutAttr find(Value tile) const {
+    return layouts.lookup(classes.getLeaderValue(tile.getImpl()));
+  }
 
   SmallVector<Value> getClass(Value tile) const {
     return llvm::to_vector_of<Value>(classes.members(tile.getImpl()));
@@ -103,7 +105,8 @@ static bool isTransposed(Value buffer) {
 static void readTransposedOperands(MmaOp mma) {
   ImplicitLocOpBuilder b(mma.getLoc(), mma);
   for (OpOperand &operand : mma->getOpOperands().take_front(2))
-    if (usesWgmma(mma) && !isRegisterTile(operand.get()) && !isTransposable(operand.get().getType()) &&
+    if (usesWgmma(mma) && !isRegisterTile(operand.get()) &&
+        !isTransposable(operand.get().getType()) &&
         isTransposed(operand.get()) != (operand.getOperandNumber() == 1))
       operand.set(readWhole(b, operand.get()));
 }
@@ -120,8 +123,11 @@ static void passThroughBuffer(OpOperand &operand, LayoutClasses &classes) {
   } else {
     // The buffer's rows, and so each thread's runs, go along K.
     buffer = TransposeOp::create(b, AllocOp::create(b, type.transpose()));
-    classes.propose(tile, getTransposedCoalescedLayout(b.getContext(), shape, tc::kVectorBytes / getElementBytes(element),
-        operand.getOwner()->getParentOfType<KernelOp>().getComputeWarps()));
+    classes.propose(
+        tile,
+        getTransposedCoalescedLayout(
+            b.getContext(), shape, tc::kVectorBytes / getElementBytes(element),
+            operand.getOwner()->getParentOfType<KernelOp>().getComputeWarps()));
   }
   WriteOp::create(b, tile, buffer);
   operand.set(buffer);
@@ -129,13 +135,17 @@ static void passThroughBuffer(OpOperand &operand, LayoutClasses &classes) {
 
 static LogicalResult anchorAccumulator(MmaOp mma, LayoutClasses &classes) {
   Coord shape = getTileShape(mma.getType());
-  if (llvm::Error error = checkOperands(tc::getChip(mma), mma.getOperandElementType(0), mma.getOperandElementType(1)))
+  if (llvm::Error error =
+          checkOperands(tc::getChip(mma), mma.getOperandElementType(0),
+                        mma.getOperandElementType(1)))
     return emitError(mma.getLoc(), llvm::toString(std::move(error)));
   if (llvm::Error error = WarpTiling(mma).check(shape))
     return emitError(mma.getLoc(), llvm::toString(std::move(error)));
-  LayoutAttr wanted = WarpTiling(mma).getAccumulatorLayout(mma.getContext(), shape);
+  LayoutAttr wanted =
+      WarpTiling(mma).getAccumulatorLayout(mma.getContext(), shape);
   if (classes.propose(mma, wanted) != wanted)
-    return mma.emitOpError("has an accumulator that meets one of another layout; pass one through a buffer");
+    return mma.emitOpError("has an accumulator that meets one of another "
+                           "layout; pass one through a buffer");
   return success();
 }
 
@@ -144,23 +154,27 @@ static void anchorOperands(MmaOp mma, LayoutClasses &classes) {
     OpOperand &operand = mma->getOpOperand(index);
     if (!isRegisterTile(operand.get()))
       continue;
-    LayoutAttr wanted = WarpTiling(mma).getOperandLayout(index, operand.get().getType());
-    if ((index == 1 && usesWgmma(mma)) || classes.propose(operand.get(), wanted) != wanted)
+    LayoutAttr wanted =
+        WarpTiling(mma).getOperandLayout(index, operand.get().getType());
+    if ((index == 1 && usesWgmma(mma)) ||
+        classes.propose(operand.get(), wanted) != wanted)
       passThroughBuffer(operand, classes);
   }
 }
 
-/// The longest run of elements that every tile of a class can move at once. With
-/// a longer one, neighbouring lanes would not access neighbouring bytes.
+/// The longest run of elements that every tile of a class can move at once.
+/// With a longer one, neighbouring lanes would not access neighbouring bytes.
 static int64_t chooseVector(ArrayRef<Value> tiles) {
   int64_t vector = tc::kVectorBytes;
   auto limitTo = [&](ViewOp view) {
     SmallVector<int64_t> strides = view.getStrides();
     if (strides.back() == 1 && strides.end()[-2] != 0)
-      vector = std::min(vector, view.getWholeVectorBytes() / getElementBytes(view.getType()));
+      vector = std::min(vector, view.getWholeVectorBytes() /
+                                    getElementBytes(view.getType()));
   };
   for (Value tile : tiles) {
-    vector = std::min(vector, tc::kVectorBytes / getElementBytes(tile.getType()));
+    vector =
+        std::min(vector, tc::kVectorBytes / getElementBytes(tile.getType()));
     if (auto load = tile.getDefiningOp<LoadOp>())
       limitTo(load.getViewOp());
     for (Operation *user : tile.getUsers())
@@ -171,16 +185,23 @@ static int64_t chooseVector(ArrayRef<Value> tiles) {
 }
 
 static LogicalResult refuseLargeTile(Value tile) {
-  return emitError(tile.getLoc(), "a thread would hold more than the limit of ") << kMaxElementsPerThread << " elements of this tile";
+  return emitError(tile.getLoc(), "a thread would hold more than the limit of ")
+         << kMaxElementsPerThread << " elements of this tile";
 }
 
 static LogicalResult checkTile(Value tile, KernelOp kernel) {
   auto type = cast<RankedTensorType>(tile.getType());
   auto constant = tile.getDefiningOp<arith::ConstantOp>();
-  if (type.getRank() != 2 || !type.getElementType().isIntOrFloat() || (constant && !isa<SplatElementsAttr>(constant.getValue())) ||
-      llvm::any_of(type.getShape(), [](int64_t size) { return size < 1 || size > kMaxTileSide; }))
-    return emitError(tile.getLoc(), "this is no register tile; run tile-check-sequential first");
-  if (type.getNumElements() > kMaxElementsPerThread * kernel.getComputeWarps() * tc::kLanesPerWarp)
+  if (type.getRank() != 2 || !type.getElementType().isIntOrFloat() ||
+      (constant && !isa<SplatElementsAttr>(constant.getValue())) ||
+      llvm::any_of(type.getShape(), [](int64_t size) {
+        return size < 1 || size > kMaxTileSide;
+      }))
+    return emitError(
+        tile.getLoc(),
+        "this is no register tile; run tile-check-sequential first");
+  if (type.getNumElements() >
+      kMaxElementsPerThread * kernel.getComputeWarps() * tc::kLanesPerWarp)
     return refuseLargeTile(tile);
   return success();
 }
@@ -198,12 +219,15 @@ static LogicalResult assignRegisterLayouts(KernelOp kernel) {
     anchorOperands(mma, classes);
 
   for (Value tile : classes.getTiles()) {
- if (failed(checkTile(tile, kernel)))
- return failure();
- LayoutAttr layout = classes.find(tile);
+    if (failed(checkTile(tile, kernel)))
+      return failure();
+    LayoutAttr layout = classes.find(tile);
     if (!layout)
-      layout = classes.propose(tile, getCoalescedLayout(kernel.getContext(), getTileShape(tile.getType()),
-                   chooseVector(classes.getClass(tile)), kernel.getComputeWarps()));
+      layout = classes.propose(
+          tile,
+          getCoalescedLayout(kernel.getContext(), getTileShape(tile.getType()),
+                             chooseVector(classes.getClass(tile)),
+                             kernel.getComputeWarps()));
     if (layout.getCount(Owner::Register) > kMaxElementsPerThread)
       return refuseLargeTile(tile);
     RankedTensorType type =
@@ -217,13 +241,15 @@ static LogicalResult assignRegisterLayouts(KernelOp kernel) {
 }
 
 static LogicalResult assignSharedLayout(AllocOp alloc) {
-  // The panels must divide the rows, and the run of them that one `wgmma` reads.
+  // The panels must divide the rows, and the run of them that one `wgmma`
+  // reads.
   int64_t run = alloc.getType().getColumns();
   Coord warps = alloc->getParentOfType<KernelOp>().getWarpGrid();
   bool readsElements = false, needsTmaSwizzle = false;
   for (OperandUse use : getOperandUses(alloc)) {
     int64_t bytes = getElementBytes(alloc.getType());
-    if (usesWgmma(use.mma) && use.index == 1 && !use.isKMajor && isTransposable(alloc.getType()))
+    if (usesWgmma(use.mma) && use.index == 1 && !use.isKMajor &&
+        isTransposable(alloc.getType()))
       run = std::gcd(run, alloc.getType().getColumns() / warps[1]);
     needsTmaSwizzle |= usesWgmma(use.mma);
     // Where `ldmatrix` does not serve, lanes read 32 bytes from each of 4 rows.
@@ -233,7 +259,9 @@ static LogicalResult assignSharedLayout(AllocOp alloc) {
     llvm::TypeSwitch<Operation *>(access).Case<CopyInOp, CopyOutOp>(
         [&](auto copy) { needsTmaSwizzle |= copy.getEngine() == Engine::Tma; });
 
-  BufferType type = getSwizzledType(alloc, alloc.getType(), run, readsElements && !needsTmaSwizzle ? 32 : tc::kVectorBytes);
+  BufferType type = getSwizzledType(
+      alloc, alloc.getType(), run,
+      readsElements && !needsTmaSwizzle ? 32 : tc::kVectorBytes);
   if (!type)
     return failure();
   setBufferType(alloc, type);
@@ -244,7 +272,11 @@ namespace {
 struct AssignLayouts : tile::impl::TileAssignLayoutsBase<AssignLayouts> {
   void runOnOperation() override {
     if (failed(assignRegisterLayouts(getOperation())) ||
-        getOperation().walk([](AllocOp alloc) -> WalkResult { return assignSharedLayout(alloc); }).wasInterrupted())
+        getOperation()
+            .walk([](AllocOp alloc) -> WalkResult {
+              return assignSharedLayout(alloc);
+            })
+            .wasInterrupted())
       signalPassFailure();
   }
 };

@@ -25,8 +25,8 @@ static void bindTensorMaps(KernelOp kernel, ArrayRef<LaunchOp> launches) {
     Coord box = TmaPlan::get(copy).box;
     int64_t swizzle = copy.getBuffer().getType().getLayout().getSwizzle();
     auto copyIn = dyn_cast<CopyInOp>(*copy);
- bool tf32 = copyIn && copyIn.getTf32();
- Value &map = maps[{argument, box, swizzle, tf32}];
+    bool tf32 = copyIn && copyIn.getTf32();
+    Value &map = maps[{argument, box, swizzle, tf32}];
     if (!map) {
       map = kernel.getBody()->addArgument(
           TensorMapType::get(kernel.getContext()), view.getLoc());

@@ -20,7 +20,8 @@ struct Step {
 } // namespace
 
 /// Claims the reads that `operand` is computed from.
-static void claimReads(Value operand, DenseSet<Operation *> &unclaimed, DenseSet<Operation *> &seen, Step &step) {
+static void claimReads(Value operand, DenseSet<Operation *> &unclaimed,
+                       DenseSet<Operation *> &seen, Step &step) {
   Operation *op = operand.getDefiningOp();
   if (!op || !seen.insert(op).second)
     return;
@@ -78,7 +79,7 @@ static void prefetchReads(scf::ForOp loop) {
       if (previous.mma->isBeforeInBlock(read))
         read->moveBefore(previous.mma);
   MmaOp last = llvm::to_vector(loop.getOps<MmaOp>()).back();
- (*releases.begin())->moveBefore(last);
+  (*releases.begin())->moveBefore(last);
 
   SmallVector<Value> carried(wait.getBuffers());
   llvm::append_range(carried, steps.front().reads);
@@ -89,8 +90,7 @@ static void prefetchReads(scf::ForOp loop) {
     return llvm::map_to_vector(
         carried, [&](Value value) { return cloneFromWait(b, value, mapping); });
   };
-  SmallVector<Value> first = cloneCarried(loop),
-                     next = cloneCarried(last);
+  SmallVector<Value> first = cloneCarried(loop), next = cloneCarried(last);
   // Adding results to an scf.for cannot fail.
   (void)loop.replaceWithAdditionalYields(
       rewriter, first, /*replaceInitOperandUsesInLoop=*/false,

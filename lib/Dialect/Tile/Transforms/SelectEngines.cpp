@@ -49,9 +49,11 @@ struct SelectEngines : tile::impl::TileSelectEnginesBase<SelectEngines> {
     getOperation().walk([](CopyInOp copy) {
       if (isStreamable(copy))
         selectReader(copy);
- else
-        emitRemark(copy.getLoc(),
-                   "this copy is not pipelined: its buffer is transposed, has another writer, or has a reader that does not follow it in its block");
+      else
+        emitRemark(
+            copy.getLoc(),
+            "this copy is not pipelined: its buffer is transposed, has another "
+            "writer, or has a reader that does not follow it in its block");
     });
     getOperation().walk([](CopyOutOp copy) {
       // TMA cannot transpose.

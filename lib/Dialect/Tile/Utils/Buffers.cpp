@@ -39,14 +39,18 @@ SmallVector<Operation *> tile::getAccesses(Value buffer) {
 
 bool tile::keepsBuffers(Operation *from, Operation *to) {
   return from->getBlock() == to->getBlock() && from->isBeforeInBlock(to) &&
-         std::all_of(std::next(from->getIterator()), to->getIterator(), [](Operation &op) {
-           return isa<ReadOp, LoadOp, MmaOp>(op) || isMemoryEffectFree(&op);
-         });
+         std::all_of(std::next(from->getIterator()), to->getIterator(),
+                     [](Operation &op) {
+                       return isa<ReadOp, LoadOp, MmaOp>(op) ||
+                              isMemoryEffectFree(&op);
+                     });
 }
 
 Value tile::readWhole(ImplicitLocOpBuilder &b, Value buffer) {
   Type type = buffer.getType();
-  return ReadOp::create(b, RankedTensorType::get(getTileShape(type), getTileElementType(type)), buffer, Coord{0, 0});
+  return ReadOp::create(
+      b, RankedTensorType::get(getTileShape(type), getTileElementType(type)),
+      buffer, Coord{0, 0});
 }
 
 void tile::setBufferType(Value buffer, BufferType type) {
@@ -74,11 +78,14 @@ LogicalResult tile::requireLayouts(KernelOp kernel) {
 }
 
 LogicalResult tile::requireOffsets(KernelOp kernel) {
-  return failure(kernel.walk([&](Operation *op) -> WalkResult {
-    if (!isa<AllocOp, RingOp>(op) || op->hasAttr("offset"))
-      return success();
-    return op->emitOpError("has no offset yet; run tile-allocate-shared first");
-  }).wasInterrupted());
+  return failure(kernel
+                     .walk([&](Operation *op) -> WalkResult {
+                       if (!isa<AllocOp, RingOp>(op) || op->hasAttr("offset"))
+                         return success();
+                       return op->emitOpError(
+                           "has no offset yet; run tile-allocate-shared first");
+                     })
+                     .wasInterrupted());
 }
 
 /// Numbers the ops in order, and gives each allocation the span from its first
@@ -117,7 +124,10 @@ static SmallVector<Allocation> findAllocations(KernelOp kernel) {
 SmallVector<Allocation> tile::planSharedMemory(KernelOp kernel) {
   // Largest first, each in the lowest gap between those that it lives with.
   SmallVector<Allocation> plan = findAllocations(kernel);
-  llvm::sort(plan, [](const Allocation &a, const Allocation &b) { return std::tie(b.bytes, a.first, a.last) < std::tie(a.bytes, b.first, b.last); });
+  llvm::sort(plan, [](const Allocation &a, const Allocation &b) {
+    return std::tie(b.bytes, a.first, a.last) <
+           std::tie(a.bytes, b.first, b.last);
+  });
   for (auto [index, next] : llvm::enumerate(plan)) {
     auto placed = llvm::to_vector(ArrayRef(plan).take_front(index));
     llvm::sort(placed, [](const Allocation &a, const Allocation &b) {
