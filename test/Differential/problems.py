@@ -15,19 +15,22 @@ def pick_schedule(r: random.Random, chip: str, element: str) -> str:
     """The limits here are the hardware's, not the compiler's."""
     hopper = chip == "sm_90a"
     size = ELEMENTS[element].itemsize
+    step = max(32 // size, 8)
     while True:
         if hopper:
             warps = r.choice([[4, 1], [8, 1], [12, 1], [4, 2], [8, 2]])
         else:
             warps = [r.randint(1, 4), r.randint(1, 4)]
         rows, columns = 16 * r.randint(1, 2 if hopper else 4), 8 * r.randint(1, 16 if hopper else 8)
-        m, n, k = rows * warps[0], columns * warps[1], r.choice([1, 2, 3, 4, 8]) * 32 // size
+        m, n, k = rows * warps[0], columns * warps[1], r.choice([1, 2, 3, 4, 8]) * step
         stages = r.randint(1, 5)
-        accumulators = rows * columns // 32
+        # Other formats take two registers an element, or keep a second sum and their operands.
+        accumulators = rows * columns // 32 * (1 if size == 2 else 3)
         if (
             stages * ((m + n) * k * size + 2048) + SPARE_BYTES <= SHARED_BYTES[chip]
             and accumulators <= (128 if warps[0] * warps[1] <= 8 else 64)
             and max(m, n) <= 256
+            and (size > 1 or (k <= 128 and columns % 16 == 0))
         ):
             break
     cluster = r.choice([[1, 1], [2, 1], [1, 2], [2, 2], [3, 1], [1, 4]]) if hopper else [1, 1]
@@ -110,16 +113,17 @@ def finish(p: Program, r: random.Random, x: Value, kind: str) -> None:
 
 
 def draw_scheduled(p: Program, r: random.Random, chip: str) -> None:
-    """A product with aligned rows, under a random schedule."""
-    element = r.choice(["f16", "bf16"])
+    """A plain product under a random schedule. Rows of 16-bit elements are aligned."""
+    format_ = r.choice([FORMATS["f16"], FORMATS["bf16"], *(pick_format(r, chip) for _ in "ab")])
+    element = format_.element
     transposes = [r.random() < 0.5 for _ in "ab"]
     m = 8 * r.randint(1, 50) if transposes[0] else r.randint(1, 400)
     n, k = 8 * r.randint(1, 50), 8 * r.randint(1, 40)
     a = p.argument((k, m) if transposes[0] else (m, k), element)
     b = p.argument((n, k) if transposes[1] else (k, n), element)
-    result = r.choice(["f32", "f16", "bf16"])
-    schedule = pick_schedule(r, chip, element)
-    p.output(p.matmul(a, b, result, transposes=transposes, attributes=[schedule]))
+    result = r.choice(["f32", "f16", "bf16"]) if format_.sum == "f32" else format_.sum
+    attributes = [*format_.attributes, pick_schedule(r, chip, element)]
+    p.output(p.matmul(a, b, result, transposes=transposes, attributes=attributes))
 
 
 def draw_matmul(p: Program, r: random.Random, chip: str) -> None:

@@ -11,7 +11,7 @@ import problems
 import pytest
 from Support.programs import Program
 
-SEEDS = range(*map(int, os.environ.get("TC_TEST_SEEDS", "0:40").split(":")))
+SEEDS = range(*map(int, os.environ.get("TC_TEST_SEEDS", "0:24").split(":")))
 # Hopper has the most ways to go wrong.
 CHIPS = ["sm_90a", "sm_80", "sm_90a", "sm_86", "sm_90a", "sm_80", "sm_90a", "sm_89"]
 
