@@ -34,4 +34,4 @@ tc_add_library(TCKernelsToLLVM
   KernelsToLLVM/KernelsToLLVM.cpp
   KernelsToLLVM/Real.cpp
   KernelsToLLVM/Trigonometric.cpp
-  LINK TileUtils)
+  LINK TileToNVGPU)

@@ -26,7 +26,8 @@ static constexpr Chip kChips[] = {
      .computeCapability = 89,
      .ptxFeature = "+ptx84",
      .sharedBytes = 99 * kKiB,
-     .multiprocessors = 128, .hasFp8 = true},
+     .multiprocessors = 128,
+     .hasFp8 = true},
     {.name = "sm_90a",
      .computeCapability = 90,
      .ptxFeature = "+ptx80",
@@ -35,7 +36,9 @@ static constexpr Chip kChips[] = {
      .maxClusterSize = 8,
      .hasTma = true,
      .hasWgmma = true,
-     .hasStmatrix = true, .hasFp8 = true, .hasWideF64Mma = true},
+     .hasStmatrix = true,
+     .hasFp8 = true,
+     .hasWideF64Mma = true},
 };
 
 ArrayRef<Chip> tc::getChips() { return kChips; }

@@ -176,7 +176,8 @@ Value RuntimeCalls::encodeTiledMap(tile::TensorMapOp op) {
 
   Value map =
       allocate(b.getI8Type(), tile::kTensorMapBytes, tile::kTensorMapAlignment);
-  call(op.getTf32() ? "tcrtEncodeTf32Map" : "tcrtEncodeTiledMap", b.getI32Type(),
+  call(op.getTf32() ? "tcrtEncodeTf32Map" : "tcrtEncodeTiledMap",
+       b.getI32Type(),
        {map, LLVM::IntToPtrOp::create(b, pointer, getAddress(op.getSource())),
         Int::i32(b, std::ssize(sizes)), makeArray(sizes), makeArray(strides),
         makeArray(box), Int::i32(b, swizzle == kVectorBytes ? 0 : swizzle)});

@@ -1,29 +1,14 @@
 //===- Integers.cpp - Integer quotients and powers ------------------------===//
 
 #include "Formulas.h"
+#include "tc/Conversion/InlinePtx.h"
 
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
-#include "llvm/Support/FormatVariadic.h"
 
 using namespace mlir;
 using namespace mlir::tc;
 using formula::Part;
 using formula::Sign;
-
-/// ptxas inlines only the 32-bit division. As assembly, LLVM can neither narrow
-/// it, nor assume that the zeros which pad a tile are never its divisor.
-static Value divide32(ImplicitLocOpBuilder &b, Value x, Value y, Sign sign,
-                      Part part) {
-  std::string text = llvm::formatv("{0}.{1}32 $0, $1, $2;",
-                                   part == Part::Quotient ? "div" : "rem",
-                                   sign == Sign::Signed ? "s" : "u");
-  return LLVM::InlineAsmOp::create(b, x.getType(), ValueRange{x, y}, text,
-                                   "=r,r,r", /*has_side_effects=*/false,
-                                   /*is_align_stack=*/false,
-                                   LLVM::tailcallkind::TailCallKind::None,
-                                   LLVM::AsmDialectAttr(), ArrayAttr())
-      .getRes();
-}
 
 /// Unsigned. Two estimates in f64, each a little low, leave at most 1 to add.
 static Int divide64(ImplicitLocOpBuilder &b, Int x, Int y, Part part) {
@@ -55,7 +40,9 @@ Value formula::divideIntegers(ImplicitLocOpBuilder &b, Value x, Value y,
   };
   Int lhs = widen(x), rhs = widen(y);
   if (!isWide)
-    return Int(b, divide32(b, lhs, rhs, sign, part)).to(type);
+    return Int(b, tile::emitDivision32(b, lhs, rhs, sign == Sign::Signed,
+                                       part != Part::Quotient))
+        .to(type);
   if (sign == Sign::Unsigned)
     return divide64(b, lhs, rhs, part).to(type);
 

@@ -2,6 +2,7 @@
 
 #include "InlinePtx.h"
 #include "Registers.h"
+#include "tc/Conversion/InlinePtx.h"
 #include "tc/Dialect/Tile/Utils/TensorCores.h"
 
 #include "llvm/ADT/StringExtras.h"
@@ -11,12 +12,21 @@ using namespace mlir;
 using namespace mlir::tile;
 
 static Value emitAssembly(Emitter &b, Type type, ValueRange operands,
-                          StringRef text, StringRef constraints) {
+                          StringRef text, StringRef constraints,
+                          bool hasSideEffects = true) {
   return LLVM::InlineAsmOp::create(
-             b, type, operands, text, constraints, /*has_side_effects=*/true,
+             b, type, operands, text, constraints, hasSideEffects,
              /*is_align_stack=*/false, LLVM::tailcallkind::TailCallKind::None,
              LLVM::AsmDialectAttr(), ArrayAttr())
       .getRes();
+}
+
+Value tile::emitDivision32(Emitter &b, Value x, Value y, bool isSigned,
+                           bool remainder) {
+  std::string text = llvm::formatv(
+      "{0}.{1}32 $0, $1, $2;", remainder ? "rem" : "div", isSigned ? "s" : "u");
+  return emitAssembly(b, x.getType(), {x, y}, text, "=r,r,r",
+                      /*hasSideEffects=*/false);
 }
 
 static std::string getConstraint(Value value) {

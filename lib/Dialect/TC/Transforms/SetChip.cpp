@@ -15,7 +15,8 @@ static LogicalResult setChip(ModuleOp module, StringRef name) {
   if (module->hasAttr(kAbiVersionAttrName))
     return emitError(module.getLoc(), "the module is lowered already");
   auto own = module->getAttrOfType<StringAttr>(kChipAttrName);
-  llvm::Expected<const Chip *> chip = name.empty() ? &getChip(module) : lookupChip(name);
+  llvm::Expected<const Chip *> chip =
+      name.empty() ? &getChip(module) : lookupChip(name);
   if (!chip)
     return emitError(module.getLoc(), llvm::toString(chip.takeError()));
   if (own && &getChip(module) != *chip)

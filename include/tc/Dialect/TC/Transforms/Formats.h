@@ -22,8 +22,9 @@ bool needsKMajor(const Chip &chip, Type operand);
 /// Whether a kernel is much slower with any other operand of this type.
 bool prefersKMajor(const Chip &chip, Type operand);
 
-/// Whether Tensor Cores would lose too much in a long sum of such products. Each
-/// step along K then starts from zero, and is added to the total in true f32.
+/// Whether Tensor Cores would lose too much in a long sum of such products.
+/// Each step along K then starts from zero, and is added to the total in true
+/// f32.
 bool needsPartialSums(Type operand, bool splitF32);
 
 /// The longest such step.
