@@ -62,9 +62,10 @@ bool Planner::isRoomy(Coord tile, Coord warps) const {
   int64_t registers =
       problem.products *
       tile::WarpTiling(chip, warps, problem.operand).countRegisters(tile);
-  // Partial sums compete with operands, but are gone before the epilogue.
+  // Partial sums compete with operands and with dynamic addresses, but are gone
+  // before the epilogue.
   bool operandsInRegisters = !wgmma || split;
-  if (partialSums && operandsInRegisters)
+  if (partialSums && (operandsInRegisters || problem.isDynamic))
     registers *= 2;
   int64_t available =
       tile::RolePlan::get(chip, warps[0] * warps[1]).computeRegisters;

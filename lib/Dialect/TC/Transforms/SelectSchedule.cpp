@@ -33,7 +33,8 @@ static MatmulProblem getProblem(FusedOp op) {
           guessSize(nest.factors[0].sizes.back()),
           operand,
           operand.isF32() && !op.getTf32(),
-          op.getNumProducts()};
+          op.getNumProducts(),
+          !op.getOutputType().hasStaticShape()};
 }
 
 static LogicalResult selectSchedule(FusedOp op) {

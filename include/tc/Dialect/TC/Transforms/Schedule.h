@@ -21,6 +21,9 @@ struct MatmulProblem {
   bool splitF32;
   /// How many Bs share one A, each with an accumulator of the tile's shape.
   int64_t products;
+  /// Whether the result's sizes are guesses. Its bounds and pitches then take
+  /// registers of their own.
+  bool isDynamic = false;
 };
 
 /// A `#tc.schedule` without its attribute. Empty fields are still to be chosen.
