@@ -1,10 +1,12 @@
 # Links neither LLVM nor libcuda.
 add_library(TCRuntime STATIC
+  Chirp.cpp
   Device.cpp
   Driver.cpp
   Graph.cpp
   HostAbi.cpp
-  Module.cpp)
+  Module.cpp
+  Tables.cpp)
 target_include_directories(TCRuntime PUBLIC ${PROJECT_SOURCE_DIR}/include)
 target_compile_options(TCRuntime PRIVATE -fno-exceptions)
 target_link_libraries(TCRuntime PRIVATE ${CMAKE_DL_LIBS})

@@ -137,6 +137,32 @@ void *tcrtWorkspace(TcCall *call, int64_t bytes) {
   return call->workspace.data;
 }
 
+/// The address that `find` gives, which a query skips.
+template <typename Find>
+static void *getTable(TcCall *call, const Find &find) {
+  void *address = nullptr;
+  if (!call->isQuery)
+    advance(call, [&] {
+      Result<void *> table = find(call->module.tables);
+      address = table.failed() ? nullptr : *table;
+      return table.status();
+    });
+  return address;
+}
+
+void *tcrtConstant(TcCall *call, const void *data, int64_t bytes) {
+  return getTable(
+      call, [&](Tables &tables) { return tables.getConstant(data, bytes); });
+}
+
+void *tcrtChirpSpectrum(TcCall *call, int64_t length, int32_t rank,
+                        const int64_t *factors) {
+  return getTable(call, [&](Tables &tables) {
+    return tables.getChirpSpectrum(length,
+                                   {factors, factors + std::max(rank, 0)});
+  });
+}
+
 static int32_t encodeMap(TcCall *call, bool isTf32, void *map, void *base,
                          int32_t rank, const int64_t *sizes,
                          const int64_t *strides, const int64_t *box,

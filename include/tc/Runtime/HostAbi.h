@@ -62,6 +62,16 @@ int32_t tcrtRequire(TcCall *call, int32_t condition, const char *message);
 /// launch. One that never asks has static results and no workspace.
 void *tcrtWorkspace(TcCall *call, int64_t bytes);
 
+/// Tables in device memory. Each is made in the first call that asks for it,
+/// which therefore cannot be captured in a graph, and lasts as long as the
+/// loaded program. They are null in a query, and after a failure.
+///
+/// A copy of `bytes` at `data`, which is a constant of the host module.
+void *tcrtConstant(TcCall *call, const void *data, int64_t bytes);
+/// The complex f32 table that `tc.chirp_spectrum` describes.
+void *tcrtChirpSpectrum(TcCall *call, int64_t length, int32_t rank,
+                        const int64_t *factors);
+
 /// Writes a tiled tensor map to `map`: 128 bytes, aligned to 64. The arrays
 /// have `rank` entries, innermost dimension first. Strides are in bytes, and
 /// the first is the element size. `swizzleBytes` is 0, 32, 64 or 128. The

@@ -5,6 +5,7 @@
 
 #include "tc/Runtime/Device.h"
 #include "tc/Runtime/HostAbi.h"
+#include "tc/Runtime/Tables.h"
 
 #include <mutex>
 #include <unordered_map>
@@ -47,8 +48,10 @@ public:
   /// its address. The device's context must be current.
   Result<Kernel> prepare(const TcKernel &kernel);
 
+  Tables tables;
+
 private:
-  explicit Module(const Device &device) : module(device) {}
+  explicit Module(const Device &device) : tables(device), module(device) {}
   Status loadImage(const std::string &image);
 
   Owned<cu::Module, &Driver::moduleUnload> module;
