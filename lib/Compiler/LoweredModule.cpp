@@ -40,6 +40,8 @@ ArrayRef<RuntimeFunction> tc::getRuntimeFunctions() {
       FUNCTION(tcrtStatus, "!llvm.func<i32 (ptr)>"),
       FUNCTION(tcrtRequire, "!llvm.func<i32 (ptr, i32, ptr)>"),
       FUNCTION(tcrtWorkspace, "!llvm.func<ptr (ptr, i64)>"),
+      FUNCTION(tcrtConstant, "!llvm.func<ptr (ptr, ptr, i64)>"),
+      FUNCTION(tcrtChirpSpectrum, "!llvm.func<ptr (ptr, i64, i32, ptr)>"),
       FUNCTION(tcrtEncodeTiledMap,
                "!llvm.func<i32 (ptr, ptr, ptr, i32, ptr, ptr, ptr, i32)>"),
       FUNCTION(tcrtEncodeTf32Map,

@@ -31,6 +31,7 @@ static void addTCPasses(OpPassManager &pm) {
   OpPassManager &function = pm.nest<func::FuncOp>();
   function.addPass(createTCCheckShapes());
   function.addPass(createTCDecompose());
+  function.addPass(createTCDecomposeFft());
   function.addPass(createConvertLinalgToTC());
   // Afterwards only arguments are asked for their sizes, so the uses that are
   // left say what may be fused.
@@ -42,6 +43,7 @@ static void addTCPasses(OpPassManager &pm) {
   addCleanup(function);
   function.addPass(createTCPad());
   function.addPass(createTCSelectSchedule());
+  function.addPass(createTCPlanFft());
   addCleanup(function);
   function.addPass(createTCPlanWorkspace());
 }

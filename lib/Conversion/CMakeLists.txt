@@ -1,8 +1,15 @@
 tc_add_library(TCLinalgToTC LinalgToTC/LinalgToTC.cpp LINK TCTransforms)
 
 tc_add_library(TCToTile
+  TCToTile/Fft/Butterflies.cpp
+  TCToTile/Fft/Kernel.cpp
+  TCToTile/Fft/Passes.cpp
+  TCToTile/Fft/Points.cpp
+  TCToTile/Fft/Tiles.cpp
+  TCToTile/Fft/Transforms.cpp
   TCToTile/Kernel.cpp
   TCToTile/Products.cpp
+  TCToTile/Region.cpp
   TCToTile/TCToTile.cpp
   LINK TCTransforms)
 
@@ -11,6 +18,7 @@ tc_add_library(TCHostToLLVM HostToLLVM/HostToLLVM.cpp HostToLLVM/RuntimeCalls.cp
 
 tc_add_library(TileToNVGPU
   TileToNVGPU/GlobalAccess.cpp
+  TileToNVGPU/IndexedOps.cpp
   TileToNVGPU/InlinePtx.cpp
   TileToNVGPU/Lowering.cpp
   TileToNVGPU/MemoryOps.cpp

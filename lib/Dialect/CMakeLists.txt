@@ -1,8 +1,13 @@
-tc_add_library(TCDialect TC/IR/FusedOp.cpp TC/IR/TCDialect.cpp TC/IR/TCOps.cpp
+tc_add_library(TCDialect
+  TC/IR/FftOps.cpp
+  TC/IR/FusedOp.cpp
+  TC/IR/TCDialect.cpp
+  TC/IR/TCOps.cpp
   LINK TCChip)
 
 tc_add_library(TileDialect
   Tile/IR/DataOps.cpp
+  Tile/IR/IndexedOps.cpp
   Tile/IR/KernelOps.cpp
   Tile/IR/Layout.cpp
   Tile/IR/TileAttrs.cpp
@@ -38,12 +43,21 @@ tc_add_library(TileTransforms
   LINK TileUtils)
 
 tc_add_library(TCTransforms
+  TC/Fft/Banks.cpp
+  TC/Fft/BlockCost.cpp
+  TC/Fft/BlockPlan.cpp
+  TC/Fft/Fusion.cpp
+  TC/Fft/Nest.cpp
+  TC/Fft/Plan.cpp
+  TC/Fft/Radices.cpp
   TC/Transforms/Bufferize.cpp
   TC/Transforms/CheckShapes.cpp
   TC/Transforms/Decompose.cpp
+  TC/Transforms/DecomposeFft.cpp
   TC/Transforms/Formats.cpp
   TC/Transforms/Fuse.cpp
   TC/Transforms/Pad.cpp
+  TC/Transforms/PlanFft.cpp
   TC/Transforms/PlanWorkspace.cpp
   TC/Transforms/Schedule.cpp
   TC/Transforms/SelectSchedule.cpp

@@ -3,7 +3,9 @@
 #ifndef TC_CONVERSION_PASSES_H
 #define TC_CONVERSION_PASSES_H
 
+#include "mlir/Dialect/Complex/IR/Complex.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
+#include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/IR/BuiltinOps.h"
 #include "mlir/Pass/Pass.h"
 

@@ -13,8 +13,9 @@ def ConvertLinalgToTC : Pass<"convert-linalg-to-tc", "::mlir::func::FuncOp"> {
     concatenations become fills and inserted slices. Any other `linalg` op is an
     error.
   }];
-  let dependentDialects = ["affine::AffineDialect", "linalg::LinalgDialect",
-                           "tc::TCDialect", "tensor::TensorDialect"];
+  let dependentDialects = ["affine::AffineDialect", "complex::ComplexDialect",
+                           "linalg::LinalgDialect", "tc::TCDialect",
+                           "tensor::TensorDialect"];
 }
 
 def ConvertTCToTile : Pass<"convert-tc-to-tile", "::mlir::ModuleOp"> {
@@ -25,9 +26,13 @@ def ConvertTCToTile : Pass<"convert-tc-to-tile", "::mlir::ModuleOp"> {
 
     If the alignment of an operand depends on dynamic values, there are two
     kernels, an aligned and a general one, and the host function picks.
+
+    A Fourier transform becomes one kernel for each pass of its plan, and a
+    `memref.global` with each one's twiddle factors.
   }];
-  let dependentDialects = ["tile::TileDialect", "memref::MemRefDialect",
-                           "scf::SCFDialect", "tensor::TensorDialect"];
+  let dependentDialects = ["tile::TileDialect", "math::MathDialect",
+                           "memref::MemRefDialect", "scf::SCFDialect",
+                           "tensor::TensorDialect"];
 }
 
 def ConvertHostToLLVM : Pass<"convert-host-to-llvm", "::mlir::ModuleOp"> {

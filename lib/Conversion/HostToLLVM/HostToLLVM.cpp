@@ -86,10 +86,11 @@ static LogicalResult checkHostOp(Operation *op) {
         std::ssize(result.getSizes()) != result.getBuffer().getType().getRank())
       return op->emitOpError(
           "needs an argument of the function, and all its sizes");
-  if (isa<tile::LaunchOp, tile::TensorMapOp, DeclareResultOp, cf::AssertOp,
-          func::FuncOp, func::ReturnOp, scf::ForOp, scf::IfOp, scf::YieldOp,
-          memref::DimOp, memref::CastOp, memref::ReinterpretCastOp,
-          memref::ViewOp, memref::ExtractStridedMetadataOp,
+  if (isa<tile::LaunchOp, tile::TensorMapOp, DeclareResultOp, ChirpSpectrumOp,
+          memref::GetGlobalOp, cf::AssertOp, func::FuncOp, func::ReturnOp,
+          scf::ForOp, scf::IfOp, scf::YieldOp, memref::DimOp, memref::CastOp,
+          memref::ReinterpretCastOp, memref::ViewOp,
+          memref::ExtractStridedMetadataOp,
           memref::ExtractAlignedPointerAsIndexOp>(op) ||
       (isa_and_present<arith::ArithDialect>(op->getDialect()) &&
        llvm::all_of(op->getResultTypes(), isHostType)))
@@ -141,6 +142,14 @@ static void lowerOp(ImplicitLocOpBuilder &b, RuntimeCalls &runtime,
                             Twine(tile::kMaxExtent) + " tiles");
         runtime.launch(kernel, launch.getArguments(), launch.getClusters());
         replace({});
+      })
+      .Case([&](memref::GetGlobalOp global) {
+        // What follows the op sees the copy on the device.
+        auto onHost = cast<memref::GetGlobalOp>(b.clone(*global));
+        replace(runtime.getConstant(onHost.getResult()));
+      })
+      .Case([&](ChirpSpectrumOp table) {
+        replace(runtime.getChirpSpectrum(table));
       })
       .Case([&](cf::AssertOp check) {
         runtime.require(check.getArg(), check.getMsg());
@@ -234,6 +243,16 @@ static LogicalResult lowerFunction(func::FuncOp function,
   return success();
 }
 
+static bool isConstantTable(Operation &op) {
+  auto global = dyn_cast<memref::GlobalOp>(op);
+  return global &&
+         isa_and_present<DenseElementsAttr>(global.getConstantInitValue()) &&
+         global.getType().getLayout().isIdentity() &&
+         !global.getType().getMemorySpace() &&
+         isHostType(global.getType().getElementType()) &&
+         global.getType().getElementType().isIntOrFloat();
+}
+
 /// PTX names hold letters, digits and underscores, and start with a letter.
 static LogicalResult renameForPtx(tile::KernelOp kernel, SymbolTable &symbols) {
   std::string name = kernel.getSymName().str();
@@ -254,9 +273,9 @@ struct ConvertHostToLLVM : tc::impl::ConvertHostToLLVMBase<ConvertHostToLLVM> {
     SymbolTable symbols(module);
     for (Operation &op : *module.getBody()) {
       auto kernel = dyn_cast<tile::KernelOp>(op);
-      if (!kernel && !isa<func::FuncOp>(op))
+      if (!kernel && !isa<func::FuncOp>(op) && !isConstantTable(op))
         return op.emitOpError("cannot be compiled: a program holds only "
-                              "functions and tile kernels");
+                              "functions, tile kernels and constant tables");
       if (kernel && !kernel.getSharedBytes())
         return op.emitOpError(
             "cannot be launched yet; run tile-allocate-shared first");

@@ -146,6 +146,29 @@ Value RuntimeCalls::getWorkspace(MemRefType type, Value bytes) {
   return makeMemRef(type, call("tcrtWorkspace", pointer, bytes), bytes);
 }
 
+static SmallVector<Value> getSizes(ImplicitLocOpBuilder &b, MemRefType type) {
+  return llvm::map_to_vector(type.getShape(), [&](int64_t size) -> Value {
+    return Int::i64(b, size);
+  });
+}
+
+Value RuntimeCalls::getConstant(TypedValue<MemRefType> onHost) {
+  MemRefType type = onHost.getType();
+  Value data =
+      call("tcrtConstant", pointer,
+           {LLVM::IntToPtrOp::create(b, pointer, getAddress(onHost)),
+            Int::i64(b, type.getNumElements() * tile::getElementBytes(type))});
+  return makeMemRef(type, data, getSizes(b, type));
+}
+
+Value RuntimeCalls::getChirpSpectrum(ChirpSpectrumOp op) {
+  SmallVector<Value> factors = getSizes(b, op.getType());
+  Value data = call("tcrtChirpSpectrum", pointer,
+                    {Int::i64(b, op.getLength()),
+                     Int::i32(b, std::ssize(factors)), makeArray(factors)});
+  return makeMemRef(op.getType(), data, factors);
+}
+
 Value RuntimeCalls::getAddress(Value memref) {
   auto metadata = memref::ExtractStridedMetadataOp::create(b, memref);
   Int base(b, memref::ExtractAlignedPointerAsIndexOp::create(b, memref));

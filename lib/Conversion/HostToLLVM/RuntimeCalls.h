@@ -7,6 +7,7 @@
 #ifndef TC_LIB_CONVERSION_HOSTTOLLVM_RUNTIMECALLS_H
 #define TC_LIB_CONVERSION_HOSTTOLLVM_RUNTIMECALLS_H
 
+#include "tc/Dialect/TC/IR/TCOps.h"
 #include "tc/Dialect/Tile/IR/TileOps.h"
 
 #include "mlir/Conversion/LLVMCommon/TypeConverter.h"
@@ -26,6 +27,10 @@ public:
   void setSizes(int64_t index, ValueRange sizes);
   /// The workspace, as a `memref` of `type` that has `bytes`.
   Value getWorkspace(MemRefType type, Value bytes);
+  /// A `memref` on the device with the contents of a constant of the host.
+  Value getConstant(TypedValue<MemRefType> onHost);
+  Value getChirpSpectrum(ChirpSpectrumOp op);
+
   /// The LLVM form of a `memref`, and back.
   Value toDescriptor(Value memref);
   Value fromDescriptor(Value descriptor, Type type);

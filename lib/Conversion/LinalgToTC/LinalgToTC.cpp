@@ -5,6 +5,7 @@
 #include "tc/Dialect/TC/Utils/Fused.h"
 
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
+#include "mlir/Dialect/Complex/IR/Complex.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/Linalg/Transforms/Transforms.h"
 #include "mlir/Dialect/Tensor/Transforms/Transforms.h"
@@ -268,9 +269,13 @@ static FailureOr<SmallVector<Value>> import(Operation *op) {
   };
   if (auto dynamic = dyn_cast<tensor::SplatOp>(op))
     return splat(dynamic.getDynamicSizes(), dynamic.getInput());
-  if (SplatElementsAttr value; matchPattern(op, m_Constant(&value)))
+  if (SplatElementsAttr value; matchPattern(op, m_Constant(&value))) {
+    if (auto parts = dyn_cast<ArrayAttr>(value.getSplatValue<Attribute>()))
+      return splat(
+          {}, complex::ConstantOp::create(b, type.getElementType(), parts));
     return splat(
         {}, arith::ConstantOp::create(b, value.getSplatValue<TypedAttr>()));
+  }
   return SmallVector<Value>();
 }
 

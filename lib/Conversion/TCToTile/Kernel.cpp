@@ -7,6 +7,7 @@
 
 #include "Kernel.h"
 #include "Products.h"
+#include "Region.h"
 
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 
@@ -67,17 +68,15 @@ public:
     SmallVector<Value> arguments = multiply(indices);
     for (size_t index : llvm::seq(op.getFactors().size(), operands.size() - 1))
       arguments.push_back(load(index, indices));
+    RegionTiles region(b, shape);
     for (auto [element, tile] :
          llvm::zip(op.getBody()->getArguments(), arguments))
-      tiles.map(element, convertMask(tile, element.getType()));
-    for (Value scalar : scalars) {
-      Value argument = body->addArgument(scalar.getType(), scalar.getLoc());
-      tiles.map(scalar, tensor::SplatOp::create(b, argument,
-                                                getTileType(scalar.getType())));
-    }
-    Value result = getTile(op.getYielded());
-    StoreOp::create(b, convertMask(result, output.getType().getElementType()),
-                    output, indices);
+      region.bind(element, region.fromStorage(tile, element.getType()));
+    for (Value scalar : scalars)
+      region.bindScalar(scalar,
+                        body->addArgument(scalar.getType(), scalar.getLoc()));
+    StoreOp::create(b, region.toStorage(region.get(op.getYielded())), output,
+                    indices);
     return kernel;
   }
 
@@ -122,38 +121,12 @@ private:
                           TransposeOp::create(b, buffer), Coord{0, 0});
   }
 
-  /// An `i1` is a byte in memory.
-  Value convertMask(Value tile, Type element) {
-    if (getTileElementType(tile.getType()) == element)
-      return tile;
-    if (!element.isInteger(1))
-      return arith::ExtUIOp::create(b, getTileType(element), tile);
-    Value zero = arith::ConstantOp::create(b, b.getZeroAttr(tile.getType()));
-    return arith::CmpIOp::create(b, arith::CmpIPredicate::ne, tile, zero);
-  }
-
-  /// What a scalar of the op's region is for the whole tile.
-  Value getTile(Value scalar) {
-    if (Value known = tiles.lookupOrNull(scalar))
-      return known;
-    if (TypedAttr value; matchPattern(scalar, m_Constant(&value)))
-      return arith::ConstantOp::create(
-          b, SplatElementsAttr::get(getTileType(scalar.getType()), value));
-    Operation *definition = scalar.getDefiningOp();
-    for (Value operand : definition->getOperands())
-      tiles.map(operand, getTile(operand));
-    for (Value result : b.clone(*definition, tiles)->getResults())
-      result.setType(getTileType(result.getType()));
-    return tiles.lookup(scalar);
-  }
-
   FusedOp op;
   ArrayRef<KernelOperand> operands;
   ImplicitLocOpBuilder b;
   ScheduleAttr schedule;
   Coord shape;
   Block *body = nullptr;
-  IRMapping tiles;
 };
 } // namespace
 

@@ -1,6 +1,8 @@
 //===- TCToTile.cpp - Fused ops to launches -------------------------------===//
 
+#include "Fft/Passes.h"
 #include "Kernel.h"
+#include "Region.h"
 #include "tc/Conversion/Passes.h"
 #include "tc/Dialect/TC/Utils/LoopNest.h"
 #include "tc/Dialect/Tile/Utils/Arithmetic.h"
@@ -22,14 +24,6 @@ namespace mlir::tc {
 using namespace mlir;
 using namespace mlir::tc;
 using tile::Int;
-
-static bool isSameSize(Value lhs, Value rhs) {
-  auto left = lhs.getDefiningOp<memref::DimOp>(),
-       right = rhs.getDefiningOp<memref::DimOp>();
-  return lhs == rhs ||
-         (left && right && left.getSource() == right.getSource() &&
-          isEqualConstantIntOrValue(left.getIndex(), right.getIndex()));
-}
 
 /// A scalar of the host without which `element` has no effect, or null.
 static Value getUseCondition(Value element) {
@@ -182,6 +176,10 @@ static LogicalResult convertFused(FusedOp op, SymbolTable &symbols) {
     return success();
 
   SmallVector<Value> scalars = getScalars(op);
+  if (failed(expandComplexOps(op)))
+    return failure();
+  if (!op.getTransforms().empty())
+    return convertTransforms(op, scalars, symbols);
   ImplicitLocOpBuilder b(op.getLoc(), op);
   LoopNest nest = LoopNest::of(b, op);
   for (const Strided &operand :

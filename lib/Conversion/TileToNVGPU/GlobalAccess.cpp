@@ -87,9 +87,10 @@ int64_t GlobalAccess::getWidth(int64_t bytes) {
                   bytes / getElementBytes(view.getType()));
 }
 
-SmallVector<Value> GlobalAccess::load() {
+SmallVector<Value> GlobalAccess::load(ValueRange mask) {
   Type element = view.getType().getElementType();
-  auto type = VectorType::get(getWidth(view.getWholeVectorBytes()), element);
+  auto type = VectorType::get(
+      mask.empty() ? getWidth(view.getWholeVectorBytes()) : 1, element);
   // Along a stride of 0, one load serves all registers.
   std::map<Coord, Value> loaded;
   SmallVector<Value> vectors;
@@ -97,12 +98,13 @@ SmallVector<Value> GlobalAccess::load() {
        reg += type.getNumElements()) {
     Coord coord = layout.getCoord(reg);
     for (int dim : {0, 1})
-      if (matchPattern(strides[dim], m_Zero()))
+      if (mask.empty() && matchPattern(strides[dim], m_Zero()))
         coord[dim] = 0;
     Value &vector = loaded[coord];
     if (!vector) {
-      auto guard =
-          scf::IfOp::create(b, type, isInside(coord), /*withElseRegion=*/true);
+      auto guard = scf::IfOp::create(
+          b, type, mask.empty() ? isInside(coord) : isInside(coord) & mask[reg],
+          /*withElseRegion=*/true);
       OpBuilder::InsertionGuard restore(b);
       b.setInsertionPointToStart(guard.thenBlock());
       scf::YieldOp::create(b, loadVector(b, type, elements, getOffset(coord)));
@@ -116,15 +118,15 @@ SmallVector<Value> GlobalAccess::load() {
   return pack(b, unpack(b, vectors), getRegisterType(layout, element));
 }
 
-void GlobalAccess::store(ValueRange words) {
+void GlobalAccess::store(ValueRange words, ValueRange mask) {
   SmallVector<Value> values = unpack(b, words);
-  int64_t width = getWidth(view.getWholeVectorBytes());
+  int64_t width = mask.empty() ? getWidth(view.getWholeVectorBytes()) : 1;
   emitIf(b, context.isFirstHolder(b, layout) & tileInside, [&] {
     tileInside = arith::ConstantIntOp::create(b, 1, 1);
     for (int64_t reg = 0; reg < std::ssize(values); reg += width) {
       Coord coord = layout.getCoord(reg);
       Value vector = makeVector(b, ArrayRef(values).slice(reg, width));
-      emitIf(b, isInside(coord),
+      emitIf(b, mask.empty() ? isInside(coord) : isInside(coord) & mask[reg],
              [&] { storeVector(b, vector, elements, getOffset(coord)); });
     }
   });

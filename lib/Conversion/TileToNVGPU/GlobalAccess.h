@@ -24,8 +24,9 @@ public:
   GlobalAccess(Emitter &b, const KernelContext &context, ViewOp view,
                ValueRange indices, LayoutAttr layout);
 
-  SmallVector<Value> load();
-  void store(ValueRange words);
+  /// `mask` is empty, or has an `i1` for each of the thread's elements.
+  SmallVector<Value> load(ValueRange mask = {});
+  void store(ValueRange words, ValueRange mask = {});
   /// Starts `cp.async` copies of the thread's elements to a buffer.
   void copyAsync(BufferType buffer, Value base);
 

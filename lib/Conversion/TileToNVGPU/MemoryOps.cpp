@@ -53,10 +53,10 @@ struct LowerWrite : TilePattern<WriteOp> {
 
 struct LowerLoad : TilePattern<LoadOp> {
   using TilePattern::TilePattern;
-  Results lower(Emitter &b, LoadOp op, Adaptor) const override {
+  Results lower(Emitter &b, LoadOp op, Adaptor adaptor) const override {
     return {GlobalAccess(b, context, op.getViewOp(), op.getIndices(),
                          getLayout(op.getType()))
-                .load()};
+                .load(adaptor.getMask())};
   }
 };
 
@@ -65,7 +65,7 @@ struct LowerStore : TilePattern<StoreOp> {
   Results lower(Emitter &b, StoreOp op, Adaptor adaptor) const override {
     GlobalAccess(b, context, op.getViewOp(), op.getIndices(),
                  getLayout(op.getValue().getType()))
-        .store(adaptor.getValue());
+        .store(adaptor.getValue(), adaptor.getMask());
     return {};
   }
 };

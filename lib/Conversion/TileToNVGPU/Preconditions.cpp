@@ -30,6 +30,8 @@ static LogicalResult checkMma(MmaOp mma) {
       return runFirst(mma, "tile-split-mma");
     if (auto buffer = dyn_cast<BufferType>(type))
       fits &= buffer.getLayout().getChunk() == tc::kVectorBytes &&
+              buffer.getShape()[buffer.getLayout().getMajor()] % kSwizzleRows ==
+                  0 &&
               (isTransposable(type) || buffer.getLayout().getMinor() != index);
     else
       fits &= getLayout(type) == tiling.getOperandLayout(index, type) &&
@@ -48,7 +50,7 @@ static LogicalResult checkCopy(CopyOpT copy, Engine fastest) {
   SharedAttr layout = copy.getBuffer().getType().getLayout();
   if (copy.getEngine() > fastest || layout.getMinor() != 1 ||
       (copy.getEngine() == Engine::Tma &&
-       layout.getChunk() != tc::kVectorBytes))
+       !(layout.suitsTma() && hasTmaShape(copy.getBuffer().getType()))))
     return copy.emitOpError(
         "has an engine that its chip, view or buffer does not allow");
   if (isa<CopyInOp>(*copy) && !isa<ProduceOp>(copy->getParentOp()))

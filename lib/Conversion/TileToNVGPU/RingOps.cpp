@@ -96,19 +96,24 @@ void tile::emitRingSetup(Emitter &b, const KernelContext &context,
 namespace {
 struct LowerProduce : TilePattern<ProduceOp> {
   using TilePattern::TilePattern;
-  Results lower(Emitter &b, ProduceOp op, Adaptor) const override {
+  Results lower(Emitter &b, ProduceOp op, Adaptor adaptor) const override {
     RingOp ring = op.getRingOp();
     Position position = advance(b, ring, context.getCursors(ring).produce);
     auto copies = llvm::to_vector(op.getOps<CopyInOp>());
     if (!ring.hasMbarriers()) {
-      for (auto [index, copy] : llvm::enumerate(copies)) {
-        ViewOp view = copy.getViewOp();
-        GlobalAccess(
-            b, context, view, copy.getIndices(),
-            getLayout(getCopyType(context, view, view.getVectorBytes())))
-            .copyAsync(copy.getBuffer().getType(),
-                       getBufferOffset(ring, position.slot, index));
-      }
+      Value fills = op.getCondition()
+                        ? adaptor.getCondition().front()
+                        : Value(arith::ConstantIntOp::create(b, 1, 1));
+      emitIf(b, fills, [&] {
+        for (auto [index, copy] : llvm::enumerate(copies)) {
+          ViewOp view = copy.getViewOp();
+          GlobalAccess(
+              b, context, view, copy.getIndices(),
+              getLayout(getCopyType(context, view, view.getVectorBytes())))
+              .copyAsync(copy.getBuffer().getType(),
+                         getBufferOffset(ring, position.slot, index));
+        }
+      });
       NVVM::CpAsyncCommitGroupOp::create(b);
       return {};
     }

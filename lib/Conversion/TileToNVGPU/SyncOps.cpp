@@ -10,7 +10,12 @@ struct LowerBarrier : TilePattern<BarrierOp> {
   using TilePattern::TilePattern;
   Results lower(Emitter &b, BarrierOp op, Adaptor) const override {
     Role role = Role::of(op);
-    if (op.getCluster()) {
+    if (op.getWarp()) {
+      NVVM::SyncWarpOp::create(b, Int::i32(b, -1));
+    } else if (op.getCluster() && op.getPublish()) {
+      NVVM::ClusterArriveOp::create(b, b.getUnitAttr());
+      NVVM::ClusterWaitOp::create(b, b.getUnitAttr());
+    } else if (op.getCluster()) {
       // This fence publishes the mbarriers at far less cost than a release.
       NVVM::FenceMbarrierInitOp::create(b);
       NVVM::ClusterArriveRelaxedOp::create(b, b.getUnitAttr());

@@ -45,8 +45,9 @@ static LogicalResult convertTiles(KernelOp kernel,
   RewritePatternSet patterns(mlirContext);
   scf::populateSCFStructuralTypeConversions(converter, patterns);
   for (PopulatePatterns *populate :
-       {populateRegisterPatterns, populateMemoryPatterns, populateSyncPatterns,
-        populateRingPatterns, populateMmaSyncPatterns, populateWgmmaPatterns})
+       {populateRegisterPatterns, populateMemoryPatterns,
+        populateIndexedPatterns, populateSyncPatterns, populateRingPatterns,
+        populateMmaSyncPatterns, populateWgmmaPatterns})
     populate(converter, context, patterns);
   return applyPartialConversion(kernel, target, std::move(patterns));
 }

@@ -79,7 +79,7 @@ tile.kernel @k(%m: memref<64x64xf16>, %i: i32) attributes {warps = array<i64: 4,
 tile.kernel @k(%m: memref<64x64xf16>, %i: i32) attributes {warps = array<i64: 4, 1>} {
   %v = tile.view %m : memref<64x64xf16> -> !tile.view<8x8xf16>
   // expected-error @+1 {{the result is one tile of the view}}
-  %x = "tile.load"(%v, %i, %i) : (!tile.view<8x8xf16>, i32, i32) -> tensor<8x16xf16>
+  %x = "tile.load"(%v, %i, %i) <{operandSegmentSizes = array<i32: 1, 2, 0>}> : (!tile.view<8x8xf16>, i32, i32) -> tensor<8x16xf16>
 }
 
 // -----

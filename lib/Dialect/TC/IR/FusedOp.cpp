@@ -2,6 +2,8 @@
 
 #include "tc/Dialect/TC/IR/TCOps.h"
 
+#include "mlir/Analysis/SliceAnalysis.h"
+#include "mlir/Dialect/Complex/IR/Complex.h"
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
 #include "mlir/IR/TypeUtilities.h"
 
@@ -13,6 +15,10 @@ ShapedType FusedOp::getOutputType() {
                                     : getResult().getType());
 }
 
+SmallVector<DftOp> FusedOp::getTransforms() {
+  return llvm::to_vector(getOps<DftOp>());
+}
+
 void FusedOp::getEffects(
     SmallVectorImpl<MemoryEffects::EffectInstance> &effects) {
   if (!getInto())
@@ -20,8 +26,9 @@ void FusedOp::getEffects(
   for (OpOperand &operand :
        (*this)->getOpOperands().take_front(getMaps().size()))
     effects.emplace_back(MemoryEffects::Read::get(), &operand);
-  effects.emplace_back(MemoryEffects::Write::get(),
-                       &(*this)->getOpOperands().back());
+  for (OpOperand &operand :
+       (*this)->getOpOperands().take_back(getScratch() ? 2 : 1))
+    effects.emplace_back(MemoryEffects::Write::get(), &operand);
 }
 
 LogicalResult FusedOp::reifyResultShapes(OpBuilder &b,
@@ -29,6 +36,19 @@ LogicalResult FusedOp::reifyResultShapes(OpBuilder &b,
   if (getResult())
     shapes.push_back(getMixedValues(getOutputType().getShape(), getSizes(), b));
   return success();
+}
+
+/// The size along `dim` of the values that `element` is computed into: that of
+/// the first transform along `dim` which they reach, or else the result's.
+static int64_t getSizeAt(FusedOp op, Value element, unsigned dim) {
+  if (element.use_empty())
+    return ShapedType::kDynamic;
+  SetVector<Operation *> reached;
+  getForwardSlice(element, &reached);
+  for (DftOp transform : op.getTransforms())
+    if (transform.getDim() == dim && reached.contains(transform))
+      return transform.getInputSize();
+  return op.getOutputType().getDimSize(dim);
 }
 
 static LogicalResult verifyOperand(FusedOp op, unsigned index, ShapedType type,
@@ -47,7 +67,11 @@ static LogicalResult verifyOperand(FusedOp op, unsigned index, ShapedType type,
     if (auto dim = dyn_cast<AffineDimExpr>(expr);
         dim && dim.getPosition() < rank && size != 1)
       if (failed(verifyCompatibleDims(
-              {size, output.getDimSize(dim.getPosition())})))
+              {size, isFactor ? output.getDimSize(dim.getPosition())
+                              : getSizeAt(op,
+                                          op.getBody()->getArgument(
+                                              index - !op.getFactors().empty()),
+                                          dim.getPosition())})))
         return op.emitOpError("cannot broadcast ") << type << " to " << output;
   return success();
 }
@@ -57,8 +81,53 @@ bool tc::isProjection(AffineMap map) {
 }
 
 Type tc::getStorageType(Type element) {
+  if (auto complex = dyn_cast<ComplexType>(element))
+    return IntegerType::get(
+        element.getContext(),
+        2 * complex.getElementType().getIntOrFloatBitWidth());
   return element.isInteger(1) ? IntegerType::get(element.getContext(), 8)
                               : element;
+}
+
+/// The `tc.dft`s that `value` is computed from, without passing through
+/// another.
+static SmallVector<DftOp> getNearestTransforms(Value value) {
+  SmallVector<DftOp> transforms;
+  llvm::SetVector<Value> reached;
+  reached.insert(value);
+  for (size_t next = 0; next < reached.size(); ++next) {
+    Operation *op = reached[next].getDefiningOp();
+    if (auto transform = dyn_cast_if_present<DftOp>(op))
+      transforms.push_back(transform);
+    else if (op && isa<FusedOp>(op->getParentOp()))
+      reached.insert_range(op->getOperands());
+  }
+  return transforms;
+}
+
+/// Only one value at a time can be in a block's memory.
+static LogicalResult verifyTransforms(FusedOp op) {
+  SmallVector<DftOp> transforms = op.getTransforms();
+  if (op.getScratch() && (transforms.empty() || !op.getInto()))
+    return op.emitOpError("has no use for scratch memory");
+  if (transforms.empty())
+    return success();
+  if (!op.getFactors().empty())
+    return op.emitOpError("cannot have both factors and transforms");
+  SmallVector<DftOp> previous;
+  for (DftOp transform : transforms) {
+    if (transform.getDim() >= op.getOutputType().getShape().size())
+      return transform.emitOpError(
+          "is along a dimension that the result lacks");
+    if (getNearestTransforms(transform.getInput()) !=
+        std::exchange(previous, {transform}))
+      return transform.emitOpError(
+          "must take its input from the transform before it, and no other");
+  }
+  if (getNearestTransforms(op.getYielded()) != previous)
+    return op.emitOpError(
+        "must take its result from its last transform, and no other");
+  return success();
 }
 
 LogicalResult FusedOp::verify() {
@@ -72,11 +141,6 @@ LogicalResult FusedOp::verify() {
       (getResult() ? getOutputType().getNumDynamicDims() : 0))
     return emitOpError(
         "needs one size for each dynamic dimension of its result");
-  for (auto [index, operand, map] :
-       llvm::enumerate(getMappedOperands(), getIndexingMaps()))
-    if (failed(verifyOperand(*this, index, cast<ShapedType>(operand.getType()),
-                             map)))
-      return failure();
 
   auto holds = [](Value scalar, Type array) {
     return getStorageType(scalar.getType()) ==
@@ -91,15 +155,25 @@ LogicalResult FusedOp::verify() {
     return emitOpError("needs a region from its sums and its inputs' elements "
                        "to its result's");
   for (Operation &op : body->without_terminator())
-    if (!isScalarComputation(&op))
+    if (!isScalarComputation(&op) && !isa<DftOp>(op))
       return op.emitOpError(
           "cannot be compiled: it is not elementwise arithmetic");
-  return success();
+  for (auto [index, operand, map] :
+       llvm::enumerate(getMappedOperands(), getIndexingMaps()))
+    if (failed(verifyOperand(*this, index, cast<ShapedType>(operand.getType()),
+                             map)))
+      return failure();
+  return verifyTransforms(*this);
 }
 
 bool tc::isScalarComputation(Operation *op) {
+  auto isNumber = [](Type type) {
+    auto complex = dyn_cast<ComplexType>(type);
+    return complex ? isa<FloatType>(complex.getElementType())
+                   : type.isSignlessIntOrFloat();
+  };
   return (op->hasTrait<OpTrait::Elementwise>() ||
-          op->hasTrait<OpTrait::ConstantLike>()) &&
-         llvm::all_of(op->getResultTypes(),
-                      [](Type type) { return type.isSignlessIntOrFloat(); });
+          op->hasTrait<OpTrait::ConstantLike>() ||
+          isa_and_present<complex::ComplexDialect>(op->getDialect())) &&
+         llvm::all_of(op->getResultTypes(), isNumber);
 }

@@ -65,12 +65,12 @@ LogicalResult TCDialect::verifyOperationAttribute(Operation *op,
 
 /// These bounds only keep later arithmetic small. What a chip can do is checked
 /// by the pass that meets the limit.
-LogicalResult ScheduleAttr::verify(function_ref<InFlightDiagnostic()> emitError,
-                                   ArrayRef<int64_t> tile,
-                                   std::optional<int64_t> stages,
-                                   ArrayRef<int64_t> warps,
-                                   ArrayRef<int64_t> cluster,
-                                   std::optional<int64_t> band) {
+LogicalResult
+ScheduleAttr::verify(function_ref<InFlightDiagnostic()> emitError,
+                     ArrayRef<int64_t> tile, std::optional<int64_t> stages,
+                     ArrayRef<int64_t> warps, ArrayRef<int64_t> cluster,
+                     std::optional<int64_t> band, ArrayRef<int64_t> passes,
+                     ArrayRef<int64_t> radices, std::optional<int64_t> strip) {
   auto check = [&](StringRef name, ArrayRef<int64_t> values, size_t count,
                    int64_t limit) -> LogicalResult {
     if (!values.empty() && values.size() != count)
@@ -82,11 +82,15 @@ LogicalResult ScheduleAttr::verify(function_ref<InFlightDiagnostic()> emitError,
                            << limit << ", but has " << value;
     return success();
   };
-  return success(succeeded(check("tile", tile, 3, 1024)) &&
-                 succeeded(check("stages", stages.value_or(1), 1, 32)) &&
-                 succeeded(check("warps", warps, 2, kMaxWarpsPerBlock)) &&
-                 succeeded(check("cluster", cluster, 2, 16)) &&
-                 succeeded(check("band", band.value_or(1), 1, 1024)));
+  return success(
+      succeeded(check("tile", tile, 3, 1024)) &&
+      succeeded(check("stages", stages.value_or(1), 1, 32)) &&
+      succeeded(check("warps", warps, 2, kMaxWarpsPerBlock)) &&
+      succeeded(check("cluster", cluster, 2, 16)) &&
+      succeeded(check("band", band.value_or(1), 1, 1024)) &&
+      succeeded(check("passes", passes, passes.size(), 4 * kMaxFftLength)) &&
+      succeeded(check("radices", radices, radices.size(), kMaxRadix)) &&
+      succeeded(check("strip", strip.value_or(1), 1, 4096)));
 }
 
 bool ScheduleAttr::isComplete() const {

@@ -21,8 +21,7 @@ int64_t MatmulOp::getM() { return getMatrixSize(getA(), getTransposeA()); }
 int64_t MatmulOp::getN() { return getMatrixSize(getB(), !getTransposeB()); }
 int64_t MatmulOp::getK() { return getMatrixSize(getA(), !getTransposeA()); }
 
-/// A misspelt attribute would be ignored, and give a wrong number.
-static LogicalResult verifyNoUnknownAttributes(Operation *op) {
+LogicalResult tc::verifyNoUnknownAttributes(Operation *op) {
   for (NamedAttribute attribute : op->getDiscardableAttrs())
     if (!attribute.getName().strref().contains('.'))
       return op->emitOpError("has no attribute '")
@@ -30,9 +29,8 @@ static LogicalResult verifyNoUnknownAttributes(Operation *op) {
   return success();
 }
 
-static LogicalResult verifyChoice(Operation *op, StringRef name,
-                                  StringRef value,
-                                  ArrayRef<StringRef> choices) {
+LogicalResult tc::verifyChoice(Operation *op, StringRef name, StringRef value,
+                               ArrayRef<StringRef> choices) {
   if (llvm::is_contained(choices, value))
     return success();
   return op->emitOpError() << "'" << name << "' is \"" << value
@@ -94,6 +92,10 @@ LogicalResult MatmulOp::verify() {
   if ((getDynamicAlpha() && !getAlpha().isExactlyValue(1)) ||
       (getDynamicBeta() && !getBeta().isExactlyValue(1)))
     return emitOpError("has a factor both as an operand and as an attribute");
+  if (ScheduleAttr schedule = getScheduleAttr();
+      schedule && (!schedule.getPasses().empty() ||
+                   !schedule.getRadices().empty() || schedule.getStrip()))
+    return emitOpError("has no 'passes', 'radices' or 'strip' in its schedule");
   return success(succeeded(verifyNoUnknownAttributes(*this)) &&
                  succeeded(verifyChoice(*this, "algorithm", getAlgorithm(),
                                         {"auto", "strassen"})) &&

@@ -59,6 +59,28 @@ static bool isDeadAt(Value value, tensor::InsertSliceOp insert) {
   });
 }
 
+/// The Fourier transform that alone reads `value` and may overwrite it, or
+/// null. A block reads all of its transforms before it writes any.
+static FusedOp getOverwriter(Value value) {
+  auto uses = llvm::make_filter_range(value.getUses(), [](OpOperand &use) {
+    return !isa<tensor::DimOp>(use.getOwner());
+  });
+  if (!llvm::hasSingleElement(uses))
+    return nullptr;
+  OpOperand &use = *uses.begin();
+  auto op = dyn_cast<FusedOp>(use.getOwner());
+  if (!op || op.getTransforms().empty() ||
+      op.getOutputType() != value.getType() ||
+      !op.getIndexingMaps()[use.getOperandNumber()].isIdentity())
+    return nullptr;
+  // One that is computed into a slice has no memory of its own.
+  bool goesToSlice = llvm::any_of(op->getUsers(), [&](Operation *user) {
+    auto insert = dyn_cast<tensor::InsertSliceOp>(user);
+    return insert && getInPlaceProducer(insert) == op;
+  });
+  return goesToSlice ? nullptr : op;
+}
+
 namespace {
 /// Rewrites a function in order, giving each tensor a view of memory.
 class Bufferizer {
@@ -196,6 +218,12 @@ private:
       return views[value];
     if (std::optional<unsigned> index = findResult(value))
       return views[value] = Strided::dense(b, results[*index], sizes);
+    // Only one of its inputs can lie where a transform's result will.
+    if (FusedOp op = getOverwriter(value);
+        op && overwriting.insert(op).second) {
+      Strided shared = getDestination(op.getResult(), sizes);
+      return views[value] = shared;
+    }
     for (Operation *user : value.getUsers()) {
       auto insert = dyn_cast<tensor::InsertSliceOp>(user);
       if (insert && insert.getDest() == value && isDeadAt(value, insert)) {
@@ -224,11 +252,12 @@ private:
     auto operands =
         llvm::map_to_vector(op.getMappedOperands(),
                             [&](Value tensor) { return getMemRef(tensor); });
-    auto onMemory = FusedOp::create(
-        b, op.getLoc(), Type(),
-        ValueRange(operands).take_front(op.getFactors().size()),
-        ValueRange(operands).take_back(op.getIns().size()), ValueRange(),
-        destination, op.getMaps(), op.getTf32Attr(), op.getScheduleAttr());
+    auto onMemory =
+        FusedOp::create(b, op.getLoc(), Type(),
+                        ValueRange(operands).take_front(op.getFactors().size()),
+                        ValueRange(operands).take_back(op.getIns().size()),
+                        ValueRange(), /*scratch=*/Value(), destination,
+                        op.getMaps(), op.getTf32Attr(), op.getScheduleAttr());
     onMemory.getRegion().takeBody(op.getRegion());
   }
 
@@ -240,7 +269,22 @@ private:
     getDestination(op.getResult(),
                    getValues(getMixedValues(op.getOutputType().getShape(),
                                             op.getSizes(), b)));
+    offerInPlace(op);
     compute(op, getMemRef(op.getResult()));
+  }
+
+  /// Lets the caller give a transform's input as the result that it is computed
+  /// in, unless something is there already.
+  void offerInPlace(FusedOp op) {
+    const Value *result = llvm::find(results, views[op.getResult()].base);
+    if (result == results.end() || overwriting.contains(op))
+      return;
+    for (Value input : op.getIns())
+      if (auto argument = dyn_cast<BlockArgument>(input);
+          argument && getOverwriter(input) == op &&
+          function.getResultTypes()[result - results.begin()] ==
+              input.getType())
+        inPlace[result - results.begin()] = argument.getArgNumber();
   }
 
   void rewrite(tensor::EmptyOp op) {
@@ -404,6 +448,8 @@ private:
   DenseMap<Value, Strided> views;
   SmallVector<Value> results;
   SmallVector<int64_t> inPlace;
+  /// The transforms that have an input where their result will be.
+  DenseSet<Operation *> overwriting;
   SmallVector<Operation *> converted;
 };
 

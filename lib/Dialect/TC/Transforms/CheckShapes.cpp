@@ -30,7 +30,10 @@ static LogicalResult checkType(Value value) {
            << int{TC_MAX_RANK} << " and no encoding, unlike "
            << value.getType();
   Type element = type.getElementType();
-  if (!isa<Float8E4M3FNType, Float8E5M2Type, Float16Type, BFloat16Type,
+  auto complex = dyn_cast<ComplexType>(element);
+  if (!(complex && isa<Float16Type, BFloat16Type, Float32Type>(
+                       complex.getElementType())) &&
+      !isa<Float8E4M3FNType, Float8E5M2Type, Float16Type, BFloat16Type,
            Float32Type, Float64Type>(element) &&
       !(element.isSignlessInteger() &&
         llvm::is_contained({1u, 8u, 16u, 32u, 64u},
@@ -55,7 +58,7 @@ public:
 
   LogicalResult run() {
     llvm::TypeSwitch<Operation *>(op)
-        .Case<MatmulOp, linalg::LinalgOp, tensor::ExtractSliceOp,
+        .Case<MatmulOp, FftOp, linalg::LinalgOp, tensor::ExtractSliceOp,
               tensor::InsertSliceOp, tensor::ExpandShapeOp, tensor::CastOp,
               tensor::ConcatOp, tensor::PadOp>(
             [&](auto known) { check(known); })
@@ -155,6 +158,14 @@ private:
         require(Int(b, size).equals(matmul.getType().getDimSize(index)),
                 "the operands do not give the result's shape");
     }
+  }
+
+  void check(FftOp fft) {
+    // The verifier has checked the axes.
+    SmallVector<int64_t> shape(fft.getType().getShape());
+    for (int64_t axis : fft.getTransformAxes())
+      shape[axis] = ShapedType::kDynamic;
+    requireShape(tensor::getMixedSizes(b, b.getLoc(), fft.getInput()), shape);
   }
 
   void check(linalg::LinalgOp structured) {

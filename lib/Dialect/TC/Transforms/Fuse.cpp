@@ -1,5 +1,6 @@
 //===- Fuse.cpp - Fewer, larger tc.fused ops ------------------------------===//
 
+#include "tc/Dialect/TC/Fft/Fusion.h"
 #include "tc/Dialect/TC/Transforms/Passes.h"
 #include "tc/Dialect/TC/Utils/Fused.h"
 
@@ -74,6 +75,9 @@ static bool canShareKernel(FusedOp consumer, FusedOp producer, AffineMap map) {
 
 static bool canFuse(FusedOp consumer, Mapped input) {
   auto producer = input.value.getDefiningOp<FusedOp>();
+  if (producer && !isFree(producer) &&
+      !(producer.getTransforms().empty() && consumer.getTransforms().empty()))
+    return canFuseWithTransforms(consumer, input);
   return producer &&
          (isFree(producer) ||
           (producer->hasOneUse() &&
@@ -101,6 +105,8 @@ static void fuseInput(FusedOp consumer, unsigned index) {
     llvm::append_range(factors,
                        llvm::drop_begin(getFactorsThrough(producer, fused.map),
                                         factors.empty() ? 0 : 1));
+  }
+  if (!producer.getFactors().empty() || !producer.getTransforms().empty()) {
     consumer.setTf32(producer.getTf32());
     consumer.setScheduleAttr(producer.getScheduleAttr());
     consumer->setLoc(producer.getLoc());
@@ -114,7 +120,8 @@ static void fuseInput(FusedOp consumer, unsigned index) {
   }
   OpBuilder b = OpBuilder::atBlockBegin(body);
   for (Operation &op : producer.getBody()->without_terminator())
-    b.clone(op, mapping);
+    if (auto transform = dyn_cast<DftOp>(b.clone(op, mapping)))
+      transform.setDim(fused.map.getDimPosition(transform.getDim()));
   replaced.replaceAllUsesWith(mapping.lookupOrDefault(producer.getYielded()));
   body->eraseArgument(replaced.getArgNumber());
   inputs.erase(inputs.begin() + index);
@@ -223,7 +230,8 @@ static bool moveAboveExpand(FusedOp op) {
            producer->hasOneUse() && expand->hasOneUse() &&
            input.map.isIdentity() && expand.getSrcType().getRank() > 0;
   });
-  if (!op.getFactors().empty() || found == inputs.end())
+  if (!op.getFactors().empty() || !op.getTransforms().empty() ||
+      found == inputs.end())
     return false;
   auto expand = found->value.getDefiningOp<tensor::ExpandShapeOp>();
   SmallVector<ReassociationIndices> groups = expand.getReassociationIndices();

@@ -56,10 +56,11 @@ static bool isEmpty(Value memref) {
   return llvm::is_contained(cast<MemRefType>(memref.getType()).getShape(), 0);
 }
 
-/// Rounds the pitch of an intermediate that a product reads or writes whole.
+/// Rounds the pitch of an intermediate that Tensor Cores read or write whole.
 static void roundPitch(memref::AllocOp alloc) {
   auto multiplies = [](Operation *user) {
-    return cast<FusedOp>(user).getNumProducts() > 0;
+    auto op = cast<FusedOp>(user);
+    return op.getNumProducts() > 0 || !op.getTransforms().empty();
   };
   if (alloc.getType().getRank() < 2 || alloc.getType().getShape().back() == 1 ||
       isEmpty(alloc) ||

@@ -64,8 +64,9 @@ Schedule tc::getGivenSchedule(FusedOp op) {
 static FusedOp build(ImplicitLocOpBuilder &b, Type result, ValueRange sizes,
                      Value into, ArrayRef<Mapped> factors,
                      ArrayRef<Mapped> inputs, BodyBuilder body) {
-  auto op = FusedOp::create(b, result, ValueRange(), ValueRange(), sizes, into,
-                            b.getArrayAttr({}), UnitAttr(), ScheduleAttr());
+  auto op = FusedOp::create(b, result, ValueRange(), ValueRange(), sizes,
+                            /*scratch=*/Value(), into, b.getArrayAttr({}),
+                            UnitAttr(), ScheduleAttr());
   setOperands(op, factors, inputs);
   OpBuilder::InsertionGuard guard(b);
   Block *block = b.createBlock(&op.getRegion());

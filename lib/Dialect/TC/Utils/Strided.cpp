@@ -17,6 +17,14 @@ int64_t tc::getStaticValue(Value value) {
   return getConstantIntValue(value).value_or(ShapedType::kDynamic);
 }
 
+bool tc::isSameSize(Value lhs, Value rhs) {
+  auto left = lhs.getDefiningOp<memref::DimOp>(),
+       right = rhs.getDefiningOp<memref::DimOp>();
+  return lhs == rhs ||
+         (left && right && left.getSource() == right.getSource() &&
+          isEqualConstantIntOrValue(left.getIndex(), right.getIndex()));
+}
+
 Strided Strided::dense(ImplicitLocOpBuilder &b, Value base, ValueRange sizes) {
   Strided view{base, arith::ConstantIndexOp::create(b, 0), sizes, sizes};
   Int stride(b, arith::ConstantIndexOp::create(b, 1));

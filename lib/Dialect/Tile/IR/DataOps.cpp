@@ -223,6 +223,8 @@ static LogicalResult verifyRingAccess(OpT op) {
 LogicalResult ProduceOp::verify() {
   if (failed(verifyRingAccess(*this)))
     return failure();
+  if (getCondition() && getRingOp().hasMbarriers())
+    return emitOpError("can have no condition on a tma ring");
   ArrayRef<Type> buffers = getRing().getType().getBuffers();
   if (getBody()->getArgumentTypes() != TypeRange(buffers))
     return emitOpError(

@@ -105,7 +105,9 @@ LogicalResult KernelOp::verifyRegions() {
   if (nests.empty())
     return success();
   for (Operation &op : *getBody())
-    if (&op != *nests.begin() && !isa<AllocOp>(op) && !isMemoryEffectFree(&op))
+    if (&op != *nests.begin() && !isa<AllocOp>(op) &&
+        !isMemoryEffectFree(&op) &&
+        !(isa<CopyInOp>(op) && op.isBeforeInBlock(*nests.begin())))
       return op.emitOpError("has an effect outside the kernel's tile.for_work");
   if (!llvm::hasSingleElement(nests))
     return emitOpError("has more than one tile.for_work");

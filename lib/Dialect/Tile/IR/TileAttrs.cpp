@@ -110,6 +110,8 @@ LogicalResult SharedAttr::verify(function_ref<InFlightDiagnostic()> emitError,
                                  int minor, int64_t swizzle, int64_t chunk) {
   if (minor != 0 && minor != 1)
     return emitError() << "'minor' must be 0 or 1, but is " << minor;
+  if (chunk == swizzle && swizzle > 0 && swizzle % tc::kVectorBytes == 0)
+    return success();
   if (!llvm::is_contained({16, 32, 64, 128}, swizzle))
     return emitError() << "'swizzle' must be 16, 32, 64 or 128, but is "
                        << swizzle;

@@ -80,6 +80,13 @@ ViewType tile::getViewType(Type tile) {
       columns, getTileElementType(tile));
 }
 
+Type tile::getIntegerTileType(Type tile, unsigned bits) {
+  // The parser calls this before it has checked `tile`.
+  auto tensor = dyn_cast<RankedTensorType>(tile);
+  return tensor ? tensor.clone(IntegerType::get(tile.getContext(), bits))
+                : tile;
+}
+
 LayoutAttr tile::getLayout(Type type) {
   auto tensor = dyn_cast<RankedTensorType>(type);
   return tensor ? dyn_cast_if_present<LayoutAttr>(tensor.getEncoding())
@@ -115,7 +122,7 @@ LogicalResult BufferType::verify(function_ref<InFlightDiagnostic()> emitError,
   Coord shape{rows, columns};
   int64_t minorBytes = shape[layout.getMinor()] * getElementBytes(elementType);
   if (minorBytes % layout.getSwizzle() != 0 ||
-      shape[layout.getMajor()] % kSwizzleRows != 0)
+      (!layout.isPlain() && shape[layout.getMajor()] % kSwizzleRows != 0))
     return emitError() << "a buffer needs a multiple of " << kSwizzleRows
                        << " rows, each a multiple of " << layout.getSwizzle()
                        << " bytes, but has " << shape[layout.getMajor()]

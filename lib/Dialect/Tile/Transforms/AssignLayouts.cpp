@@ -2,9 +2,11 @@
 
 #include "tc/Dialect/Tile/Transforms/Passes.h"
 #include "tc/Dialect/Tile/Utils/Buffers.h"
+#include "tc/Dialect/Tile/Utils/Copies.h"
 #include "tc/Dialect/Tile/Utils/Layouts.h"
 #include "tc/Dialect/Tile/Utils/TensorCores.h"
 
+#include "mlir/IR/Iterators.h"
 #include "llvm/ADT/EquivalenceClasses.h"
 
 #include <numeric>
@@ -33,6 +35,49 @@ static void unshareConstants(KernelOp kernel) {
     while (constant.getResult().hasNUsesOrMore(2))
       constant->use_begin()->set(builder.clone(*constant)->getResult(0));
   });
+}
+
+/// Nor should a tile that is computed from positions alone, so each op that
+/// needs one gets its own. CSE merges again those that end up with one layout.
+static void unsharePositions(KernelOp kernel) {
+  SetVector<Operation *> positional;
+  SmallVector<Operation *> users;
+  auto isPositional = [&](Value value) {
+    return positional.contains(value.getDefiningOp());
+  };
+  auto isUniform = [](Value value) {
+    return !isRegisterTile(value) || value.getDefiningOp<arith::ConstantOp>();
+  };
+  kernel.walk([&](Operation *op) {
+    if (isa<IotaOp, tensor::SplatOp>(op) ||
+        (op->hasTrait<OpTrait::Elementwise>() &&
+         isRegisterTile(op->getResult(0)) &&
+         llvm::all_of(op->getOperands(), [&](Value operand) {
+           return isPositional(operand) || isUniform(operand);
+         })))
+      positional.insert(op);
+    else if (llvm::any_of(op->getOperands(), isPositional))
+      users.push_back(op);
+  });
+  if (llvm::none_of(positional, llvm::IsaPred<IotaOp>))
+    return;
+
+  for (Operation *user : users) {
+    OpBuilder builder(user);
+    IRMapping copies;
+    auto copy = [&](Value value, auto &self) -> Value {
+      if (isPositional(value) && !copies.contains(value)) {
+        for (Value operand : value.getDefiningOp()->getOperands())
+          self(operand, self);
+        builder.clone(*value.getDefiningOp(), copies);
+      }
+      return copies.lookupOrDefault(value);
+    };
+    for (OpOperand &operand : user->getOpOperands())
+      operand.set(copy(operand.get(), copy));
+  }
+  for (Operation *op : llvm::reverse(positional))
+    op->erase();
 }
 
 namespace {
@@ -84,7 +129,10 @@ private:
       for (auto [value, result] :
            llvm::zip(op->getOperands(), op->getParentOp()->getResults()))
         join({value, result});
-    } else if (op->hasTrait<OpTrait::Elementwise>()) {
+    } else if (isa<ConcatOp>(op)) {
+      join(op->getOperands());
+    } else if (op->hasTrait<OpTrait::Elementwise>() ||
+               isa<LoadOp, StoreOp, GatherOp, ScatterOp>(op)) {
       join(llvm::to_vector(
           llvm::concat<Value>(op->getOperands(), op->getResults())));
     }
@@ -162,6 +210,13 @@ static void anchorOperands(MmaOp mma, LayoutClasses &classes) {
   }
 }
 
+static bool selectsElements(OpOperand &use) {
+  return llvm::TypeSwitch<Operation *, bool>(use.getOwner())
+      .Case<GatherOp, ScatterOp>([](auto) { return true; })
+      .Case<LoadOp, StoreOp>([&](auto op) { return op.getMask() == use.get(); })
+      .Default(false);
+}
+
 /// The longest run of elements that every tile of a class can move at once.
 /// With a longer one, neighbouring lanes would not access neighbouring bytes.
 static int64_t chooseVector(ArrayRef<Value> tiles) {
@@ -175,6 +230,9 @@ static int64_t chooseVector(ArrayRef<Value> tiles) {
   for (Value tile : tiles) {
     vector =
         std::min(vector, tc::kVectorBytes / getElementBytes(tile.getType()));
+    // Offsets and masks move single elements.
+    if (llvm::any_of(tile.getUses(), selectsElements))
+      return 1;
     if (auto load = tile.getDefiningOp<LoadOp>())
       limitTo(load.getViewOp());
     for (Operation *user : tile.getUsers())
@@ -206,7 +264,33 @@ static LogicalResult checkTile(Value tile, KernelOp kernel) {
   return success();
 }
 
+/// The layout of the class of `tile`. One that has none yet gets that which
+/// coalesces global accesses.
+static LayoutAttr settle(Value tile, LayoutClasses &classes, KernelOp kernel) {
+  if (LayoutAttr layout = classes.find(tile))
+    return layout;
+  return classes.propose(
+      tile,
+      getCoalescedLayout(kernel.getContext(), getTileShape(tile.getType()),
+                         chooseVector(classes.getClass(tile)),
+                         kernel.getComputeWarps()));
+}
+
+/// Passes the layout of a concatenation up to its parts.
+static LogicalResult anchorParts(ConcatOp concat, LayoutClasses &classes) {
+  auto kernel = concat->getParentOfType<KernelOp>();
+  if (failed(checkTile(concat, kernel)))
+    return failure();
+  LayoutAttr part = settle(concat, classes, kernel)
+                        .slice(getTileShape(concat.getFirst().getType()));
+  if (!part || classes.propose(concat.getFirst(), part) != part)
+    return concat.emitOpError(
+        "would move elements between threads; pass its parts through a buffer");
+  return success();
+}
+
 static LogicalResult assignRegisterLayouts(KernelOp kernel) {
+  unsharePositions(kernel);
   unshareConstants(kernel);
   SmallVector<MmaOp> products;
   kernel.walk([&](MmaOp mma) { products.push_back(mma); });
@@ -217,17 +301,18 @@ static LogicalResult assignRegisterLayouts(KernelOp kernel) {
       return failure();
   for (MmaOp mma : products)
     anchorOperands(mma, classes);
+  if (kernel
+          .walk<WalkOrder::PostOrder, ReverseIterator>(
+              [&](ConcatOp concat) -> WalkResult {
+                return anchorParts(concat, classes);
+              })
+          .wasInterrupted())
+    return failure();
 
   for (Value tile : classes.getTiles()) {
     if (failed(checkTile(tile, kernel)))
       return failure();
-    LayoutAttr layout = classes.find(tile);
-    if (!layout)
-      layout = classes.propose(
-          tile,
-          getCoalescedLayout(kernel.getContext(), getTileShape(tile.getType()),
-                             chooseVector(classes.getClass(tile)),
-                             kernel.getComputeWarps()));
+    LayoutAttr layout = settle(tile, classes, kernel);
     if (layout.getCount(Owner::Register) > kMaxElementsPerThread)
       return refuseLargeTile(tile);
     RankedTensorType type =
@@ -240,7 +325,34 @@ static LogicalResult assignRegisterLayouts(KernelOp kernel) {
   return success();
 }
 
+/// Whether a swizzle would only be in the way: the buffer is addressed by
+/// offsets, or a warp reads neighbouring bytes of it anyway.
+static bool wantsPlainLayout(AllocOp alloc) {
+  int64_t warps = alloc->getParentOfType<KernelOp>().getComputeWarps();
+  if (llvm::any_of(getAccesses(alloc), llvm::IsaPred<GatherOp, ScatterOp>))
+    return true;
+  return !alloc->use_empty() &&
+         llvm::isPowerOf2_64(alloc.getType().getColumns()) &&
+         llvm::all_of(alloc->getUsers(), [&](Operation *user) {
+           auto read = dyn_cast<ReadOp>(user);
+           LayoutAttr layout = read ? getLayout(read.getType()) : nullptr;
+           return isa<CopyInOp>(user) ||
+                  (read &&
+                   layout == getCoalescedLayout(
+                                 alloc.getContext(), alloc.getType().getShape(),
+                                 layout.getVectorWidth(1), warps));
+         });
+}
+
 static LogicalResult assignSharedLayout(AllocOp alloc) {
+  if (int64_t bytes = getPlainPanelWidth(alloc.getType()) *
+                      getElementBytes(alloc.getType());
+      bytes % tc::kVectorBytes == 0 && wantsPlainLayout(alloc)) {
+    setBufferType(alloc, alloc.getType().withLayout(SharedAttr::get(
+                             alloc.getContext(), 1, bytes, bytes)));
+    return success();
+  }
+
   // The panels must divide the rows, and the run of them that one `wgmma`
   // reads.
   int64_t run = alloc.getType().getColumns();

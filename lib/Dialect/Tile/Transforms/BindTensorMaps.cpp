@@ -3,6 +3,7 @@
 #include "tc/Dialect/Tile/Transforms/Passes.h"
 #include "tc/Dialect/Tile/Utils/Buffers.h"
 #include "tc/Dialect/Tile/Utils/Copies.h"
+#include "tc/Target/Chip.h"
 
 #include <map>
 
@@ -23,7 +24,8 @@ static void bindTensorMaps(KernelOp kernel, ArrayRef<LaunchOp> launches) {
       return;
     unsigned argument = cast<BlockArgument>(view.getSource()).getArgNumber();
     Coord box = TmaPlan::get(copy).box;
-    int64_t swizzle = copy.getBuffer().getType().getLayout().getSwizzle();
+    SharedAttr layout = copy.getBuffer().getType().getLayout();
+    int64_t swizzle = layout.isPlain() ? tc::kVectorBytes : layout.getSwizzle();
     auto copyIn = dyn_cast<CopyInOp>(*copy);
     bool tf32 = copyIn && copyIn.getTf32();
     Value &map = maps[{argument, box, swizzle, tf32}];

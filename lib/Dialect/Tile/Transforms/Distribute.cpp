@@ -216,7 +216,8 @@ static LogicalResult distribute(KernelOp kernel, ArrayRef<LaunchOp> launches) {
 
   // The producer can then fetch the next tile's operands during this tile's
   // epilogue. Without one, the hardware overlaps whole blocks instead.
-  bool persistent = false;
+  // A block that has buffers to fill first should also use them many times.
+  bool persistent = !kernel.getOps<CopyInOp>().empty();
   nest.walk(
       [&](CopyInOp copy) { persistent |= copy.getEngine() == Engine::Tma; });
   kernel.setPersistent(persistent);

@@ -79,7 +79,9 @@ static void makeRing(const CopyGroup &group) {
   Value ring = RingOp::create(b, type, last.getEngine(), multicast);
 
   b.setInsertionPointAfter(last);
-  Block &fill = ProduceOp::create(b, ring).getRegion().emplaceBlock();
+  Block &fill = ProduceOp::create(b, ring, /*condition=*/Value())
+                    .getRegion()
+                    .emplaceBlock();
   auto wait = WaitOp::create(b, ring);
   for (auto [index, buffer] : llvm::enumerate(buffers)) {
     CopyInOp copy = group[index];

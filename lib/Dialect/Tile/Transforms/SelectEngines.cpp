@@ -30,8 +30,21 @@ static void roundInReaders(Value buffer) {
   }
 }
 
+/// A producer warp could not take part in the barriers of such a kernel.
+static bool readsOtherBlocks(KernelOp kernel) {
+  return kernel
+      .walk([](GatherOp gather) {
+        return gather.getBlock() ? WalkResult::interrupt()
+                                 : WalkResult::advance();
+      })
+      .wasInterrupted();
+}
+
 static void selectReader(CopyInOp copy) {
   Engine engine = getFastestReader(copy.getViewOp());
+  if (!hasTmaShape(copy.getBuffer().getType()) ||
+      readsOtherBlocks(copy->getParentOfType<KernelOp>()))
+    engine = std::min(engine, Engine::Async);
   // `mma.sync` wants a swizzle that TMA lacks, and reads that run ahead.
   for (OperandUse use : getOperandUses(copy.getBuffer()))
     if (!usesWgmma(use.mma))
@@ -57,7 +70,8 @@ struct SelectEngines : tile::impl::TileSelectEnginesBase<SelectEngines> {
     });
     getOperation().walk([](CopyOutOp copy) {
       // TMA cannot transpose.
-      if (copy.getBuffer().getDefiningOp<AllocOp>())
+      if (copy.getBuffer().getDefiningOp<AllocOp>() &&
+          hasTmaShape(copy.getBuffer().getType()))
         copy.setEngine(getFastestWriter(copy.getViewOp()));
     });
   }

@@ -61,7 +61,8 @@ static void split(ProductGroup &group) {
     for (auto [mma, sum] : llvm::zip(group, sums)) {
       Value lhs = getFragment(b, mma, 0, k);
       Value rhs = getFragment(b, mma, 1, k);
-      sum = MmaOp::create(b, lhs, rhs, sum);
+      sum = MmaOp::create(b, lhs, rhs, sum, /*async=*/false, /*promote=*/false,
+                          mma.getPerWarp());
     }
   }
   for (auto [mma, sum] : llvm::zip(group, sums)) {

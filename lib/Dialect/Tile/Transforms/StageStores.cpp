@@ -19,6 +19,8 @@ static constexpr int64_t kChunkRowBytes = 128;
 
 /// Whether a buffer would make the store's accesses wider or better coalesced.
 static bool needsStaging(StoreOp store) {
+  if (store.getMask())
+    return false;
   LayoutAttr layout = getLayout(store.getValue().getType());
   int64_t bytes = getElementBytes(store.getValue().getType());
   auto [rows, columns] = layout.getShape();

@@ -43,12 +43,48 @@ struct Range {
 
 using Ranges = std::set<Range>;
 
+/// A `tile.gather` or a `tile.scatter`.
+struct IndexedAccess {
+  Operation *op;
+  Range range;
+  Value offsets;
+  bool writes, isRemote;
+
+  explicit IndexedAccess(GatherOp gather)
+      : op(gather), range(gather.getBuffer()), offsets(gather.getOffsets()),
+        writes(false), isRemote(gather.getBlock()) {}
+  explicit IndexedAccess(ScatterOp scatter)
+      : op(scatter), range(scatter.getBuffer()), offsets(scatter.getOffsets()),
+        writes(true), isRemote(false) {}
+  explicit IndexedAccess(Operation *op)
+      : IndexedAccess(isa<GatherOp>(op) ? IndexedAccess(cast<GatherOp>(op))
+                                        : IndexedAccess(cast<ScatterOp>(op))) {}
+};
+} // namespace
+
+static bool isIndependent(Operation *op) {
+  return isa<scf::ForOp>(op) && op->hasAttr(kIndependentAttrName);
+}
+
+/// The gathers and scatters that are ordered with `loop` as a whole.
+static SmallVector<IndexedAccess> getIndependentAccesses(scf::ForOp loop) {
+  SmallVector<IndexedAccess> accesses;
+  for (Operation &op : *loop.getBody())
+    if (isIndependent(loop) && isa<GatherOp, ScatterOp>(op) &&
+        !IndexedAccess(&op).range.isTmaRing())
+      accesses.emplace_back(&op);
+  return accesses;
+}
+
+namespace {
 /// What may have happened in shared memory that later accesses must respect.
 struct Hazards {
   /// Since the last barrier.
   Ranges reads, writes;
   /// Written since the last proxy fence.
   Ranges unfenced;
+  /// Written, and read by other blocks, since the cluster last published.
+  Ranges unpublished, remoteReads;
   /// Still being read by asynchronous products.
   Ranges multiplying;
   /// Still being read by TMA, with the fewest copies that may have begun since.
@@ -58,6 +94,8 @@ struct Hazards {
     reads.insert(other.reads.begin(), other.reads.end());
     writes.insert(other.writes.begin(), other.writes.end());
     unfenced.insert(other.unfenced.begin(), other.unfenced.end());
+    unpublished.insert(other.unpublished.begin(), other.unpublished.end());
+    remoteReads.insert(other.remoteReads.begin(), other.remoteReads.end());
     multiplying.insert(other.multiplying.begin(), other.multiplying.end());
     for (auto [range, age] : other.copying) {
       int64_t &known = copying.try_emplace(range, age).first->second;
@@ -73,10 +111,12 @@ public:
   void run(Block &role) {
     visit(role);
     // Shared memory goes to another block once this one exits.
-    if (!state.copying.empty()) {
-      OpBuilder b = OpBuilder::atBlockEnd(&role);
-      CopyWaitOp::create(b, role.getParentOp()->getLoc(), 0);
-    }
+    auto b =
+        ImplicitLocOpBuilder::atBlockEnd(role.getParentOp()->getLoc(), &role);
+    if (!state.copying.empty())
+      CopyWaitOp::create(b, 0);
+    if (!state.remoteReads.empty())
+      BarrierOp::create(b, /*cluster=*/true, /*publish=*/true);
   }
 
 private:
@@ -102,7 +142,13 @@ private:
     beforeRead(op, range);
   }
 
+  void publishBefore(Operation *op) {
+    insertBefore<BarrierOp>(op, /*cluster=*/true, /*publish=*/true);
+  }
+
   void beforeWrite(Operation *op, Range range) {
+    if (overlaps(state.remoteReads, range))
+      publishBefore(op);
     std::optional<int64_t> pending;
     for (auto [other, age] : state.copying)
       if (other.overlaps(range))
@@ -126,6 +172,24 @@ private:
   void noteWrite(Range range) {
     state.writes.insert(range);
     state.unfenced.insert(range);
+    state.unpublished.insert(range);
+  }
+
+  /// Inserts before `at` what a gather or a scatter needs.
+  void beforeIndexed(Operation *at, IndexedAccess access) {
+    if (access.writes)
+      return beforeWrite(at, access.range);
+    if (access.isRemote && overlaps(state.unpublished, access.range))
+      publishBefore(at);
+    beforeRead(at, access.range);
+  }
+
+  void noteIndexed(IndexedAccess access) {
+    if (access.writes)
+      return noteWrite(access.range);
+    noteRead(access.range);
+    if (access.isRemote)
+      state.remoteReads.insert(access.range);
   }
 
   void visit(Block &block) {
@@ -134,12 +198,17 @@ private:
   }
 
   void visitLoop(scf::ForOp loop) {
+    SmallVector<IndexedAccess> whole = getIndependentAccesses(loop);
+    for (IndexedAccess access : whole)
+      beforeIndexed(loop, access);
     Hazards entry;
     do {
       entry = state;
       visit(*loop.getBody());
       state.merge(entry);
     } while (state != entry);
+    for (IndexedAccess access : whole)
+      noteIndexed(access);
   }
 
   void visitBranches(scf::IfOp branch) {
@@ -153,7 +222,12 @@ private:
 
   void visitAccess(Operation *op, Range range) {
     auto copyOut = dyn_cast<CopyOutOp>(op);
-    if (isa<WriteOp, CopyInOp>(op)) {
+    if (isa<GatherOp, ScatterOp>(op)) {
+      if (!isIndependent(op->getParentOp())) {
+        beforeIndexed(op, IndexedAccess(op));
+        noteIndexed(IndexedAccess(op));
+      }
+    } else if (isa<WriteOp, CopyInOp>(op)) {
       beforeWrite(op, range);
       noteWrite(range);
     } else if (copyOut && copyOut.getEngine() == Engine::Tma) {
@@ -190,9 +264,13 @@ private:
           !Range(operand).isTmaRing())
         visitAccess(op, Range(operand));
 
-    if (isa<BarrierOp>(op)) {
+    if (auto barrier = dyn_cast<BarrierOp>(op); barrier && !barrier.getWarp()) {
       state.reads.clear();
       state.writes.clear();
+      if (barrier.getPublish()) {
+        state.unpublished.clear();
+        state.remoteReads.clear();
+      }
     } else if (isa<FenceOp>(op)) {
       // The fence is each thread's own, so it too needs a barrier after it.
       state.writes.merge(std::exchange(state.unfenced, {}));
@@ -212,6 +290,57 @@ private:
   Hazards state;
 };
 } // namespace
+
+//===----------------------------------------------------------------------===//
+// Hazards inside one iteration of an independent loop
+//===----------------------------------------------------------------------===//
+
+/// Whether each row belongs to one warp, the same in both layouts.
+static bool keepsRowsInWarps(LayoutAttr first, LayoutAttr second,
+                             int64_t warps) {
+  Coord shape = first.getShape();
+  auto findRows = [&](LayoutAttr layout, int64_t warp) {
+    std::set<int64_t> rows;
+    for (int64_t reg : llvm::seq(layout.getCount(Owner::Register)))
+      for (int64_t lane : llvm::seq(tc::kLanesPerWarp))
+        rows.insert(layout.getCoord(reg, lane, warp)[0]);
+    return rows;
+  };
+  return llvm::all_of(llvm::seq(warps), [&](int64_t warp) {
+    std::set<int64_t> rows = findRows(first, warp);
+    return std::ssize(rows) * warps == shape[0] &&
+           rows == findRows(second, warp);
+  });
+}
+
+static void synchronizeIteration(scf::ForOp loop) {
+  int64_t warps = loop->getParentOfType<KernelOp>().getComputeWarps();
+  SmallVector<IndexedAccess> earlier;
+  for (IndexedAccess access : getIndependentAccesses(loop)) {
+    LayoutAttr layout = getLayout(access.offsets.getType());
+    bool hasCopies =
+        layout.getCount(Owner::Lane) * layout.getCount(Owner::Warp) <
+        warps * tc::kLanesPerWarp;
+    bool conflicts = false, insideWarps = true;
+    for (IndexedAccess other : earlier) {
+      if (!other.range.overlaps(access.range) ||
+          !(other.writes || access.writes) ||
+          (other.offsets == access.offsets && !hasCopies))
+        continue;
+      conflicts = true;
+      insideWarps &=
+          keepsRowsInWarps(layout, getLayout(other.offsets.getType()), warps);
+    }
+    if (conflicts) {
+      OpBuilder b(access.op);
+      BarrierOp::create(b, access.op->getLoc(), /*cluster=*/false,
+                        /*publish=*/false, insideWarps);
+      if (!insideWarps)
+        earlier.clear();
+    }
+    earlier.push_back(access);
+  }
+}
 
 //===----------------------------------------------------------------------===//
 // Rings
@@ -270,9 +399,19 @@ namespace {
 struct Synchronize : tile::impl::TileSynchronizeBase<Synchronize> {
   void runOnOperation() override {
     KernelOp kernel = getOperation();
-    if (failed(requireOffsets(kernel)))
+    // Inside an independent loop, the layouts say which threads meet.
+    bool needsLayouts = kernel
+                            .walk([](scf::ForOp loop) {
+                              return isIndependent(loop)
+                                         ? WalkResult::interrupt()
+                                         : WalkResult::advance();
+                            })
+                            .wasInterrupted();
+    if (failed(requireOffsets(kernel)) ||
+        (needsLayouts && failed(requireLayouts(kernel))))
       return signalPassFailure();
     kernel.walk(fenceForWgmma);
+    kernel.walk(synchronizeIteration);
     auto roles = kernel.getOps<RolesOp>();
     Synchronizer().run(roles.empty() ? *kernel.getBody()
                                      : (*roles.begin()).getRegion(0).front());

@@ -3,6 +3,7 @@
 #include "tc/Dialect/Tile/Utils/Arithmetic.h"
 
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
+#include "mlir/IR/TypeUtilities.h"
 
 using namespace mlir;
 using namespace mlir::tile;
@@ -14,17 +15,22 @@ Int Int::i64(ImplicitLocOpBuilder &builder, OpFoldResult index) {
 }
 
 Int Int::to(Type type) const {
-  Type own = value.getType();
-  if (own == type)
+  Type own = getElementTypeOrSelf(value), element = type;
+  if (own == element)
     return *this;
+  if (auto tile = dyn_cast<ShapedType>(value.getType()))
+    type = tile.clone(element);
   if (own.isIndex() || type.isIndex())
     return {*builder, builder->createOrFold<arith::IndexCastUIOp>(type, value)};
-  if (own.getIntOrFloatBitWidth() < type.getIntOrFloatBitWidth())
+  if (own.getIntOrFloatBitWidth() < element.getIntOrFloatBitWidth())
     return {*builder, builder->createOrFold<arith::ExtUIOp>(type, value)};
   return {*builder, builder->createOrFold<arith::TruncIOp>(type, value)};
 }
 
 Value Int::like(int64_t constant) const {
-  return arith::ConstantOp::create(
-      *builder, builder->getIntegerAttr(value.getType(), constant));
+  TypedAttr number =
+      builder->getIntegerAttr(getElementTypeOrSelf(value), constant);
+  if (auto tile = dyn_cast<ShapedType>(value.getType()))
+    number = SplatElementsAttr::get(tile, number);
+  return arith::ConstantOp::create(*builder, number);
 }

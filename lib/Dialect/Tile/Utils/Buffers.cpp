@@ -41,7 +41,7 @@ bool tile::keepsBuffers(Operation *from, Operation *to) {
   return from->getBlock() == to->getBlock() && from->isBeforeInBlock(to) &&
          std::all_of(std::next(from->getIterator()), to->getIterator(),
                      [](Operation &op) {
-                       return isa<ReadOp, LoadOp, MmaOp>(op) ||
+                       return isa<ReadOp, GatherOp, LoadOp, MmaOp>(op) ||
                               isMemoryEffectFree(&op);
                      });
 }

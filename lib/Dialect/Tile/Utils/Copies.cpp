@@ -40,16 +40,32 @@ bool tile::isStreamable(CopyInOp copy) {
     return false;
   return llvm::all_of(getAccesses(copy.getBuffer()), [&](Operation *access) {
     Operation *sibling = copy->getBlock()->findAncestorOpInBlock(*access);
-    return access == copy || (isa<ReadOp, MmaOp>(access) && sibling &&
+    return access == copy || (isa<ReadOp, GatherOp, MmaOp>(access) && sibling &&
                               copy->isBeforeInBlock(sibling));
   });
+}
+
+int64_t tile::getPlainPanelWidth(BufferType buffer) {
+  int64_t columns = buffer.getColumns();
+  return columns <= kMaxBoxSide ? columns : std::gcd(columns, kMaxBoxSide);
+}
+
+bool tile::hasTmaShape(BufferType buffer) {
+  // Each box must start at a multiple of 128 bytes.
+  int64_t rows = buffer.getRows(), width = getPlainPanelWidth(buffer);
+  return rows % kSwizzleRows == 0 ||
+         (rows <= kMaxBoxSide &&
+          (width == buffer.getColumns() ||
+           rows * width * getElementBytes(buffer) % 128 == 0));
 }
 
 /// A box is one panel wide, and starts where the swizzle does.
 static TmaPlan planBoxes(BufferType buffer, int64_t receivers,
                          int64_t rankStride) {
   TmaPlan plan{receivers, rankStride};
-  Coord unit{kSwizzleRows, buffer.getPanelWidth()};
+  int64_t rows = buffer.getRows();
+  Coord unit{rows % kSwizzleRows == 0 ? kSwizzleRows : rows,
+             buffer.getPanelWidth()};
   plan.part = buffer.getShape();
   auto getParts = [&](int dim) {
     return std::gcd(receivers, plan.part[dim] / unit[dim]);

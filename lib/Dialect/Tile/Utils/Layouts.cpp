@@ -23,7 +23,9 @@ WarpTiling::WarpTiling(const tc::Chip &chip, Coord warps, Type operand)
 WarpTiling::WarpTiling(MmaOp mma)
     : WarpTiling(tc::getChip(mma),
                  mma->getParentOfType<KernelOp>().getWarpGrid(),
-                 mma.getOperandElementType(0)) {}
+                 mma.getOperandElementType(0)) {
+  wgmma = usesWgmma(mma);
+}
 
 int64_t WarpTiling::countRegisters(Coord shape) const {
   return shape[0] * shape[1] * getElementBytes(accumulator) / 4 /

@@ -52,7 +52,8 @@ Value PieceBuilder::build(Value tile) {
     return b.createOrFold<SliceOp>(tile, offsets, shape);
   if (auto load = dyn_cast<LoadOp>(op)) {
     auto [view, indices] = locate(load.getViewOp(), load.getIndices());
-    return LoadOp::create(b, getPieceType(tile), view, indices);
+    Value mask = load.getMask() ? get(load.getMask()) : Value();
+    return LoadOp::create(b, getPieceType(tile), view, indices, mask);
   }
   if (auto read = dyn_cast<ReadOp>(op))
     return ReadOp::create(

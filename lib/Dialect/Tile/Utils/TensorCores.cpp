@@ -30,7 +30,8 @@ bool tile::usesWgmma(const tc::Chip &chip, Type operand) {
 }
 
 bool tile::usesWgmma(MmaOp mma) {
-  return usesWgmma(tc::getChip(mma), mma.getOperandElementType(0));
+  return !mma.getPerWarp() &&
+         usesWgmma(tc::getChip(mma), mma.getOperandElementType(0));
 }
 
 bool tile::isTransposable(Type operand) {

@@ -28,18 +28,35 @@ def TC_ScheduleAttr : AttrDef<TC_Dialect, "Schedule"> {
     #tc.schedule<tile = [128, 256, 64], stages = 4, warps = [8, 1],
                  cluster = [2, 1], band = 8>
     ```
+
+    A product has no `passes`, `radices` or `strip`, and a Fourier transform no
+    `tile` or `band`.
+
+    ```mlir
+    #tc.schedule<stages = 4, warps = [8, 1], cluster = [1, 1],
+                 passes = [2048], radices = [16, 16, 8], strip = 8>
+    ```
   }];
   let parameters = (ins
     TC_SizeList<"M, N and K of one block's step">:$tile,
     TC_Count<"operand tiles that shared memory holds at once">:$stages,
     TC_SizeList<"computing warps along M and N">:$warps,
     TC_SizeList<"blocks of a cluster along M and N">:$cluster,
-    TC_Count<"rows of tiles that are visited together, for the L2 cache">:$band
+    TC_Count<"rows of tiles that are visited together, for the L2 cache">:$band,
+    TC_SizeList<"the length that each pass of an FFT transforms">:$passes,
+    TC_SizeList<"the radices of an FFT's stages, pass after pass">:$radices,
+    TC_Count<"transforms that a block takes at once">:$strip
   );
+  let builders = [AttrBuilder<(ins "ArrayRef<int64_t>":$tile,
+      "std::optional<int64_t>":$stages, "ArrayRef<int64_t>":$warps,
+      "ArrayRef<int64_t>":$cluster, "std::optional<int64_t>":$band), [{
+    return $_get($_ctxt, tile, stages, warps, cluster, band,
+                 ArrayRef<int64_t>(), ArrayRef<int64_t>(), std::nullopt);
+  }]>];
   let assemblyFormat = "`<` struct(params) `>`";
   let genVerifyDecl = 1;
   let extraClassDeclaration = [{
-    /// Whether every field is set.
+    /// Whether every field of a product is set.
     bool isComplete() const;
   }];
 }

@@ -20,11 +20,22 @@ inline constexpr llvm::StringLiteral kInPlaceAttrName = "tc.in_place";
 inline constexpr llvm::StringLiteral kSignatureAttrName = "tc.signature";
 inline constexpr llvm::StringLiteral kAbiVersionAttrName = "tc.abi_version";
 
+inline constexpr int64_t kMaxFftLength = int64_t{1} << 24;
+/// The most points of one butterfly. Its matrix then just fits the registers.
+inline constexpr int64_t kMaxRadix = 32;
+
+/// A misspelt attribute would be ignored, and give a wrong number.
+LogicalResult verifyNoUnknownAttributes(Operation *op);
+/// Fails unless the string attribute `name` has one of `choices`.
+LogicalResult verifyChoice(Operation *op, StringRef name, StringRef value,
+                           ArrayRef<StringRef> choices);
+
 /// Whether each result of `map` is a dimension of its own, or 0.
 bool isProjection(AffineMap map);
 /// Whether `op` may stand in the region of `tc.fused`.
 bool isScalarComputation(Operation *op);
-/// The type that memory holds for an element: a byte for an `i1`.
+/// The type that memory holds for an element: a byte for an `i1`, and an
+/// integer for a complex number, with the real part in its low half.
 Type getStorageType(Type element);
 } // namespace mlir::tc
 

@@ -78,7 +78,12 @@ def TC_FusedOp : Op<TC_Dialect, "fused", [AttrSizedOperandSegments, SingleBlock,
     scalars from outside.
 
     On tensors, `sizes` gives the result's dynamic sizes. On memrefs, the result
-    goes `into` an operand.
+    goes `into` an operand. There an `i1` is an `i8`, and a complex number is an
+    integer of its size.
+
+    In place of factors, the region may hold a chain of `tc.dft`s. One that is
+    too long for a kernel takes several, which pass their data through
+    `scratch`.
 
     ```mlir
     %y = tc.fused factors(%x, %w : tensor<8x64xf16>, tensor<64x32xf16>)
@@ -95,6 +100,7 @@ def TC_FusedOp : Op<TC_Dialect, "fused", [AttrSizedOperandSegments, SingleBlock,
     Variadic<TC_Array>:$factors,
     Variadic<TC_Array>:$ins,
     Variadic<Index>:$sizes,
+    Optional<AnyStridedMemRef>:$scratch,
     Optional<AnyStridedMemRef>:$into,
     AffineMapArrayAttr:$maps,
     UnitAttr:$tf32,
@@ -105,6 +111,7 @@ def TC_FusedOp : Op<TC_Dialect, "fused", [AttrSizedOperandSegments, SingleBlock,
   let assemblyFormat = [{
     (`factors` `(` $factors^ `:` type($factors) `)`)?
     (`ins` `(` $ins^ `:` type($ins) `)`)? (`sizes` `(` $sizes^ `)`)?
+    (`scratch` `(` $scratch^ `:` type($scratch) `)`)?
     (`into` `(` $into^ `:` type($into) `)`)? `maps` $maps
     attr-dict-with-keyword (`->` type($result)^)? $region
   }];
@@ -117,6 +124,8 @@ def TC_FusedOp : Op<TC_Dialect, "fused", [AttrSizedOperandSegments, SingleBlock,
     SmallVector<AffineMap> getIndexingMaps() {
       return llvm::to_vector(getMaps().getAsValueRange<AffineMapAttr>());
     }
+    /// The `tc.dft`s of the region, in order.
+    SmallVector<DftOp> getTransforms();
     Value getYielded() { return getBody()->getTerminator()->getOperand(0); }
   }];
 }
@@ -137,5 +146,7 @@ def TC_DeclareResultOp : Op<TC_Dialect, "declare_result"> {
   let arguments = (ins AnyMemRef:$buffer, Variadic<Index>:$sizes);
   let assemblyFormat = "$buffer `[` $sizes `]` attr-dict `:` type($buffer)";
 }
+
+include "tc/Dialect/TC/IR/TCFftOps.td"
 
 #endif // TC_DIALECT_TC_IR_TCOPS_TD

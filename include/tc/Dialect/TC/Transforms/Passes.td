@@ -17,7 +17,8 @@ def TCSetChip : Pass<"tc-set-chip", "::mlir::ModuleOp"> {
 }
 
 class FunctionPass<string flag> : Pass<flag, "::mlir::func::FuncOp"> {
-  let dependentDialects = ["TCDialect", "arith::ArithDialect", "cf::ControlFlowDialect",
+  let dependentDialects = ["TCDialect", "arith::ArithDialect", "cf::ControlFlowDialect", "complex::ComplexDialect",
+                           "math::MathDialect",
                            "memref::MemRefDialect", "scf::SCFDialect", "tensor::TensorDialect"];
 }
 
@@ -38,13 +39,23 @@ def TCDecompose : FunctionPass<"tc-decompose"> {
   }];
 }
 
+def TCDecomposeFft : FunctionPass<"tc-decompose-fft"> {
+  let summary = "Write tc.fft as one tc.fused for each axis";
+  let description = [{
+    Each holds a `tc.dft`, between the conversions to and from f32. An inverse
+    takes the axes in the opposite order to a forward transform, so that the two
+    meet at the same axis and can share a kernel.
+  }];
+}
+
 def TCFuse : FunctionPass<"tc-fuse"> {
   let summary = "Merge each tc.fused into the one that uses it";
   let description = [{
     A transpose, broadcast or splat merges into all its users. Anything else
     merges when it has one user, so that nothing is computed twice. Two
     products merge if they share their first factor, as under SwiGLU's gate. An
-    elementwise op moves up across a `tensor.expand_shape` to reach a product.
+    elementwise op moves up across a `tensor.expand_shape` to reach a
+    product. Fourier transforms merge as long as one block can hold their data.
   }];
 }
 
@@ -77,6 +88,14 @@ def TCSelectSchedule : FunctionPass<"tc-select-schedule"> {
   let description = [{
     Among the schedules that agree with the fields already set and that fit the
     chip, it takes the one whose waves of tiles cost least.
+  }];
+}
+
+def TCPlanFft : FunctionPass<"tc-plan-fft"> {
+  let summary = "Complete each Fourier transform's #tc.schedule";
+  let description = [{
+    It takes the fewest passes over memory that fit the chip, and for those the
+    radices, strip and warps that cost least. Several passes get scratch memory.
   }];
 }
 

@@ -50,6 +50,9 @@ struct Alignment {
 Value areMultiples(ImplicitLocOpBuilder &b, ValueRange counts,
                    int64_t multiple);
 
+/// Whether two sizes are known to be equal.
+bool isSameSize(Value lhs, Value rhs);
+
 /// The constant, or `ShapedType::kDynamic`.
 int64_t getStaticValue(Value value);
 

@@ -54,6 +54,9 @@ def Tile_ProduceOp : Tile_RingAccessOp<"produce", [SingleBlock, NoTerminator]> {
     It waits until the slot is free. The region holds one `tile.copy_in` for each
     of the slot's buffers, which are its arguments.
 
+    A ring without mbarriers may have a condition. If that is false, the slot is
+    taken but not filled.
+
     ```mlir
     tile.produce %ring : !tile.ring<4, [!tile.buffer<128x64xf16>]> {
     ^bb0(%slot: !tile.buffer<128x64xf16>):
@@ -61,9 +64,11 @@ def Tile_ProduceOp : Tile_RingAccessOp<"produce", [SingleBlock, NoTerminator]> {
     }
     ```
   }];
-  let arguments = (ins Tile_RingType:$ring);
+  let arguments = (ins Tile_RingType:$ring, Optional<I1>:$condition);
   let regions = (region SizedRegion<1>:$region);
-  let assemblyFormat = "$ring attr-dict `:` qualified(type($ring)) $region";
+  let assemblyFormat = [{
+    $ring (`if` $condition^)? attr-dict `:` qualified(type($ring)) $region
+  }];
 }
 
 def Tile_WaitOp : Tile_RingAccessOp<"wait", [
@@ -190,14 +195,17 @@ def Tile_BarrierOp : Tile_Op<"barrier"> {
   let summary = "Waits for all threads of the role";
   let description = [{
     Outside a role it waits for the block. With `cluster` it waits for the whole
-    cluster, and publishes only the mbarriers of new rings.
+    cluster, and publishes only the mbarriers of new rings, unless it has
+    `publish`. With `warp` it waits only for the lanes of each warp.
 
     ```mlir
     tile.barrier cluster
     ```
   }];
-  let arguments = (ins UnitAttr:$cluster);
-  let assemblyFormat = "(`cluster` $cluster^)? attr-dict";
+  let arguments = (ins UnitAttr:$cluster, UnitAttr:$publish, UnitAttr:$warp);
+  let assemblyFormat = [{
+    (`cluster` $cluster^)? (`publish` $publish^)? (`warp` $warp^)? attr-dict
+  }];
 }
 
 def Tile_TensorMapOp : Tile_Op<"tensor_map", [Pure]> {

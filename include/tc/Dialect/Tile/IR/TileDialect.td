@@ -23,6 +23,10 @@ def Tile_Dialect : Dialect {
     on scalars or elementwise on register tiles. No op makes a scalar from a
     tile, so all threads agree on every scalar and take the same branches.
 
+    An `scf.for` with the attribute `tile.independent` promises that what one row
+    of its tiles scatters is gathered or scattered by no other row, in any
+    iteration. Its iterations then need no barriers between them.
+
     Passes then add what the sequential form leaves out: layouts, rings of
     buffers, warp roles, addresses and barriers. These have ops too, so that
     every step can be printed and tested.

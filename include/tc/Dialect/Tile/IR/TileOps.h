@@ -36,6 +36,12 @@ inline constexpr int64_t kMaxTileSide = 1 << 16;
 /// kernel. It leaves room to count past the end in 32 bits.
 inline constexpr int64_t kMaxExtent = int64_t{1} << 30;
 
+/// The attribute of a loop whose rows and iterations share no element.
+inline constexpr llvm::StringLiteral kIndependentAttrName = "tile.independent";
+
+/// A register tile like `tile`, of integers with `bits`.
+Type getIntegerTileType(Type tile, unsigned bits);
+
 /// The shape of a register tile, a buffer or a view's tile.
 Coord getTileShape(Type type);
 Type getTileElementType(Type type);

@@ -4,6 +4,7 @@
 #define TC_DIALECT_TILE_IR_TILEOPS_TD
 
 include "tc/Dialect/Tile/IR/TileSequentialOps.td"
+include "tc/Dialect/Tile/IR/TileIndexedOps.td"
 include "tc/Dialect/Tile/IR/TileConcurrentOps.td"
 
 #endif // TC_DIALECT_TILE_IR_TILEOPS_TD

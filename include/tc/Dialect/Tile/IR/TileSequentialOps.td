@@ -83,8 +83,9 @@ def Tile_ForWorkOp : Tile_Op<"for_work", [HasParent<"KernelOp">, SingleBlock,
   let description = [{
     The iterations run in any order, on any blocks. `band` rows of the last two
     loops are visited together, so that blocks which run at the same time read
-    the same tiles. A kernel has at most one such nest, and nothing with an
-    effect outside it. Without one, a single block runs the kernel.
+    the same tiles. A kernel has at most one such nest. Without one, a single block runs the
+    kernel. The only effects outside it are copies to buffers before it, which
+    each block makes once.
 
     ```mlir
     tile.for_work (%i, %j) in (%rows, %columns) band 8 {
@@ -194,8 +195,8 @@ class Tile_MatchesView<string name> : TypesMatchWith<
     "the " # name # " is one tile of the view", name, "view",
     "getViewType($_self)">;
 
-class Tile_ViewAccessOp<string mnemonic, string tile>
-    : Tile_Op<mnemonic, [Tile_MatchesView<tile>]> {
+class Tile_ViewAccessOp<string mnemonic, string tile, list<Trait> traits = []>
+    : Tile_Op<mnemonic, traits # [Tile_MatchesView<tile>]> {
   let hasVerifier = 1;
   let extraClassDeclaration = "ViewOp getViewOp();";
   let extraClassDefinition = [{
@@ -248,28 +249,55 @@ def Tile_CopyOutOp : Tile_ViewAccessOp<"copy_out", "buffer"> {
   }];
 }
 
-def Tile_LoadOp : Tile_ViewAccessOp<"load", "result"> {
+class Tile_HasShapeOf<string tile, string name, int width>
+    : OptionalTypesMatchWith<"the " # name # " has the tile's shape and layout",
+        tile, name, "getIntegerTileType($_self, " # width # ")">;
+
+def Tile_LoadOp : Tile_ViewAccessOp<"load", "result", [
+    AttrSizedOperandSegments, Tile_HasShapeOf<"result", "mask", 1>]> {
   let summary = "Loads a tile from a view into registers";
   let description = [{
+    An element whose `mask` is false counts as outside the tensor.
+
     ```mlir
     %tile = tile.load %view[%i, %j] : tensor<128x64xf16>
     ```
   }];
-  let arguments = (ins Arg<Tile_ViewType, "", [MemRead]>:$view, Variadic<I32>:$indices);
+  let arguments = (ins Arg<Tile_ViewType, "", [MemRead]>:$view,
+                       Variadic<I32>:$indices,
+                       Optional<Tile_Registers>:$mask);
   let results = (outs Tile_Registers:$result);
-  let assemblyFormat = "$view `[` $indices `]` attr-dict `:` type($result)";
+  let builders = [OpBuilder<(ins "Type":$type, "Value":$view,
+                                 "ValueRange":$indices), [{
+    build($_builder, $_state, type, view, indices, Value());
+  }]>];
+  let assemblyFormat = [{
+    $view `[` $indices `]` (`mask` $mask^)? attr-dict `:` type($result)
+  }];
 }
 
-def Tile_StoreOp : Tile_ViewAccessOp<"store", "value"> {
+def Tile_StoreOp : Tile_ViewAccessOp<"store", "value", [
+    AttrSizedOperandSegments, Tile_HasShapeOf<"value", "mask", 1>]> {
   let summary = "Stores registers to a tile of a view";
   let description = [{
+    An element whose `mask` is false counts as outside the tensor.
+
     ```mlir
     tile.store %tile to %view[%i, %j] : tensor<128x64xf16>
     ```
   }];
   let arguments = (ins Tile_Registers:$value,
-      Arg<Tile_ViewType, "", [MemWrite]>:$view, Variadic<I32>:$indices);
-  let assemblyFormat = "$value `to` $view `[` $indices `]` attr-dict `:` type($value)";
+                       Arg<Tile_ViewType, "", [MemWrite]>:$view,
+                       Variadic<I32>:$indices,
+                       Optional<Tile_Registers>:$mask);
+  let builders = [OpBuilder<(ins "Value":$value, "Value":$view,
+                                 "ValueRange":$indices), [{
+    build($_builder, $_state, value, view, indices, Value());
+  }]>];
+  let assemblyFormat = [{
+    $value `to` $view `[` $indices `]` (`mask` $mask^)? attr-dict
+    `:` type($value)
+  }];
 }
 
 def Tile_Offsets : ConfinedAttr<DenseI64ArrayAttr, [DenseArrayCount<2>]>;
@@ -358,6 +386,9 @@ def Tile_MmaOp : Tile_Op<"mma", [AllTypesMatch<["acc", "result"]>,
     With `promote` the Tensor Cores start from zero, and their sum is added to
     an f32 `acc` by an ordinary addition, which keeps all of its bits.
 
+    With `per_warp` each warp multiplies on its own, out of registers, even on a
+    chip with `wgmma`. That suits small matrices which stay in registers.
+
     With `async` the product is only started. Until a `tile.mma_wait` ends it,
     its buffers are in use, and its result may only feed another `async` one.
 
@@ -367,7 +398,7 @@ def Tile_MmaOp : Tile_Op<"mma", [AllTypesMatch<["acc", "result"]>,
     ```
   }];
   let arguments = (ins Tile_MmaOperand:$a, Tile_MmaOperand:$b, Tile_Registers:$acc,
-                       UnitAttr:$async, UnitAttr:$promote);
+                       UnitAttr:$async, UnitAttr:$promote, UnitAttr:$per_warp);
   let results = (outs Tile_Registers:$result);
   let assemblyFormat = [{
     (`async` $async^)? $a `,` $b `,` $acc attr-dict

@@ -29,7 +29,8 @@ def Tile_BufferType : Tile_Type<"Buffer", "buffer"> {
   let description = [{
     As in `!tile.buffer<128x64xf16>`, with a `#tile.shared` after the element
     type once layouts are assigned. A layout needs a multiple of 16 bytes along
-    its minor dimension, and a multiple of 8 elements along the other.
+    its minor dimension, and unless it is plain a multiple of 8 elements along
+    the other.
   }];
   let parameters = (ins "int64_t":$rows, "int64_t":$columns, "Type":$elementType,
                         OptionalParameter<"SharedAttr">:$layout);

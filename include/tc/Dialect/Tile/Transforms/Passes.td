@@ -24,7 +24,8 @@ def TileSelectEngines : KernelPass<"tile-select-engines"> {
     allows. A copy in is asynchronous only if it can become part of a ring: it
     is its buffer's one writer, and all readers follow it in its own block.
 
-    Operands of `mma.sync` never come by TMA. `cp.async` cannot round to tf32, so
+    Operands of `mma.sync` never come by TMA, and nothing does in a kernel that
+    gathers from other blocks. `cp.async` cannot round to tf32, so
     the readers of its buffer do that.
   }];
 }
@@ -36,8 +37,9 @@ def TileDistribute : Pass<"tile-distribute", "::mlir::ModuleOp"> {
     last two loops in bands of rows, back and forth like a snake, so that those
     which run together share operands in the L2 cache.
 
-    A kernel that loads by TMA becomes persistent: as many clusters as fit the
-    device loop over all the work. Any other gets one block for each iteration.
+    A kernel that loads by TMA, or that fills buffers before its work, becomes
+    persistent: as many clusters as fit the device loop over all the work. Any
+    other gets one block for each iteration.
 
     A TMA copy whose indices are the same for several blocks of a cluster
     becomes a multicast. A block beyond the edge of the nest still takes part in
@@ -55,7 +57,9 @@ def TileAssignLayouts : KernelPass<"tile-assign-layouts"> {
     wrong layout goes through a buffer, and one that `wgmma` cannot transpose
     goes through registers.
 
-    A buffer gets the widest swizzle that divides its rows.
+    A buffer gets the widest
+    swizzle that divides its rows, or none if it is only read in order or by
+    offsets.
   }];
 }
 
@@ -105,6 +109,9 @@ def TileRunAhead : KernelPass<"tile-run-ahead"> {
     With a ring of n slots, the first n - 1 steps are produced before the loop,
     and step i produces step i + n - 1. The last steps copy past the loop's end,
     which a view makes harmless, so the loop needs no branch.
+
+    In a persistent kernel they copy for the next piece of work instead, if the
+    loop has a constant length and the ring can keep its memory meanwhile.
   }];
 }
 
@@ -144,6 +151,9 @@ def TileSynchronize : KernelPass<"tile-synchronize"> {
     A forward analysis tracks the bytes that may have been read or written since
     the last barrier, and that TMA may still be reading. Before an access that
     conflicts, it inserts the least that orders the two.
+
+    A `tile.independent` loop is ordered as a whole, before it starts. Reading
+    another block's buffer needs barriers across the cluster.
 
     TMA rings order their own slots. They need only a barrier after their
     mbarriers are set up and, with multicast, a drain before the block exits.

@@ -12,8 +12,8 @@
 
 namespace mlir::tile {
 
-/// An integer value with operators that build folded `arith` ops at the
-/// builder's insertion point. Division, remainder and `<` are unsigned.
+/// An integer, or a tile of them, with operators that build folded `arith` ops
+/// at the builder's insertion point. Division, remainder and `<` are unsigned.
 class Int {
 public:
   Int(ImplicitLocOpBuilder &builder, Value value)

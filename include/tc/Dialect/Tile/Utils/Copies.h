@@ -16,6 +16,11 @@ Engine getFastestWriter(ViewOp view);
 /// buffer, and its readers all come after it in its block.
 bool isStreamable(CopyInOp copy);
 
+/// The widest panel, in elements, that TMA can fill in a plain layout.
+int64_t getPlainPanelWidth(BufferType buffer);
+/// Whether a buffer of this shape can be cut into TMA's boxes.
+bool hasTmaShape(BufferType buffer);
+
 /// How a TMA copy is cut into instructions. The blocks that share a multicast
 /// fetch one part each, and a part is a grid of boxes.
 struct TmaPlan {

@@ -1,0 +1,53 @@
+//===- Nest.h - A tc.fused, as the planner sees it --------------*- C++ -*-===//
+
+#ifndef TC_DIALECT_TC_FFT_NEST_H
+#define TC_DIALECT_TC_FFT_NEST_H
+
+#include "tc/Dialect/TC/Fft/Plan.h"
+#include "tc/Dialect/TC/IR/TCOps.h"
+#include "tc/Dialect/TC/Utils/Strided.h"
+
+namespace mlir::tc::fft {
+
+/// The operands of a `tc.fused` with transforms, on memrefs, over the
+/// dimensions of its problem. Neighbouring batch dimensions are merged where
+/// they can be.
+struct Nest {
+  Problem problem;
+  /// A stride is 0 along a dimension where an input broadcasts. Their own sizes
+  /// do not matter.
+  SmallVector<Strided> inputs;
+  Strided output;
+  /// The input that a ring fetches.
+  std::optional<size_t> prefetched;
+
+  static Nest of(ImplicitLocOpBuilder &b, FusedOp op);
+
+  /// `operand` over the dimensions of a pass, where factor i steps by
+  /// `weights[i]` along the transformed dimension, from `start`.
+  Strided cut(ImplicitLocOpBuilder &b, Strided operand,
+              ArrayRef<int64_t> weights, int64_t start = 0) const;
+
+  /// The data between the passes of `plan`, in `base`, and the points that it
+  /// takes.
+  std::pair<Strided, Value> getScratch(ImplicitLocOpBuilder &b,
+                                       const Plan &plan, Value base) const;
+};
+
+Transform getTransform(DftOp op);
+
+/// The ops that end a region's segment which `value` is in: the transforms, and
+/// the terminator, that it reaches without passing a transform.
+SmallVector<Operation *> getSegmentEnds(Value value);
+
+/// From a schedule, which may be null, and back. It fails for a field that has
+/// a second dimension.
+llvm::Expected<Choice> getChoice(ScheduleAttr schedule);
+ScheduleAttr getSchedule(MLIRContext *context, const Choice &choice);
+
+/// The plan for the schedule of `op`, or an error at `op`.
+FailureOr<Plan> planOrDiagnose(FusedOp op, const Problem &problem);
+
+} // namespace mlir::tc::fft
+
+#endif // TC_DIALECT_TC_FFT_NEST_H

@@ -1,0 +1,90 @@
+//===- TileIndexedOps.td - Ops on positions ----------------*- tablegen -*-===//
+
+#ifndef TC_DIALECT_TILE_IR_TILEINDEXEDOPS_TD
+#define TC_DIALECT_TILE_IR_TILEINDEXEDOPS_TD
+
+include "tc/Dialect/Tile/IR/TileSequentialOps.td"
+
+def Tile_IotaOp : Tile_Op<"iota", [Pure]> {
+  let summary = "The row or the column of each element";
+  let description = [{
+    ```mlir
+    %rows = tile.iota 0 : tensor<128x8xi32>
+    ```
+  }];
+  let arguments = (ins
+      ConfinedAttr<I64Attr, [IntNonNegative, IntMaxValue<1>]>:$dim);
+  let results = (outs Tile_Registers:$result);
+  let assemblyFormat = "$dim attr-dict `:` type($result)";
+  let hasVerifier = 1;
+}
+
+def Tile_ConcatOp : Tile_Op<"concat", [Pure, SameTypeOperands]> {
+  let summary = "Two register tiles, one below or beside the other";
+  let description = [{
+    The inverse of `tile.slice`, and as free: every thread keeps its elements.
+
+    ```mlir
+    %both = tile.concat %left, %right : tensor<128x8xf32> -> tensor<128x16xf32>
+    ```
+  }];
+  let arguments = (ins Tile_Registers:$first, Tile_Registers:$second);
+  let results = (outs Tile_Registers:$result);
+  let assemblyFormat =
+      "$first `,` $second attr-dict `:` type($first) `->` type($result)";
+  let hasVerifier = 1;
+}
+
+def Tile_GatherOp : Tile_Op<"gather", [AttrSizedOperandSegments,
+    Tile_HasShapeOf<"offsets", "mask", 1>,
+    Tile_HasShapeOf<"offsets", "block", 32>]> {
+  let summary = "Reads the elements of a buffer that a tile of offsets names";
+  let description = [{
+    The buffer has one row. With n results, it is taken as groups of n elements:
+    an offset counts groups, and result i gets element i of each. So a complex
+    tile is gathered as two real ones. Where `mask` is false they are zero.
+
+    With `block`, each element comes from the same buffer in that block of the
+    cluster. The blocks of a cluster then work in step, and all must get here.
+
+    ```mlir
+    %re, %im = tile.gather %buffer[%offsets : tensor<128x8xi32>]
+        : !tile.buffer<1x4096xf32> -> tensor<128x8xf32>, tensor<128x8xf32>
+    ```
+  }];
+  let arguments = (ins Arg<Tile_BufferType, "", [MemRead]>:$buffer,
+                       Tile_Registers:$offsets,
+                       Optional<Tile_Registers>:$mask,
+                       Optional<Tile_Registers>:$block);
+  let results = (outs Variadic<Tile_Registers>:$values);
+  let assemblyFormat = [{
+    $buffer `[` $offsets `:` type($offsets) `]` (`mask` $mask^)?
+    (`block` $block^)? attr-dict `:` qualified(type($buffer)) `->` type($values)
+  }];
+  let hasVerifier = 1;
+}
+
+def Tile_ScatterOp : Tile_Op<"scatter", [AttrSizedOperandSegments,
+    Tile_HasShapeOf<"offsets", "mask", 1>]> {
+  let summary = "Writes the elements of a buffer that a tile of offsets names";
+  let description = [{
+    The inverse of `tile.gather`. Where `mask` is true, no two offsets may be
+    equal.
+
+    ```mlir
+    tile.scatter %re, %im to %buffer[%offsets : tensor<128x8xi32>]
+        : tensor<128x8xf32>, tensor<128x8xf32> -> !tile.buffer<1x4096xf32>
+    ```
+  }];
+  let arguments = (ins Variadic<Tile_Registers>:$values,
+                       Arg<Tile_BufferType, "", [MemWrite]>:$buffer,
+                       Tile_Registers:$offsets,
+                       Optional<Tile_Registers>:$mask);
+  let assemblyFormat = [{
+    $values `to` $buffer `[` $offsets `:` type($offsets) `]` (`mask` $mask^)?
+    attr-dict `:` type($values) `->` qualified(type($buffer))
+  }];
+  let hasVerifier = 1;
+}
+
+#endif // TC_DIALECT_TILE_IR_TILEINDEXEDOPS_TD

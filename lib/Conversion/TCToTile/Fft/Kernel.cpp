@@ -1,0 +1,111 @@
+//===- Kernel.cpp - A kernel and its arguments ----------------------------===//
+
+#include "Kernel.h"
+
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+
+using namespace mlir;
+using namespace mlir::tc;
+using namespace mlir::tc::fft;
+
+static func::FuncOp getFunction(ImplicitLocOpBuilder &host) {
+  return host.getInsertionPoint()->getParentOfType<func::FuncOp>();
+}
+
+Kernel::Kernel(ImplicitLocOpBuilder &host, SymbolTable &symbols, int64_t warps,
+               int64_t stages, int64_t cluster)
+    : host(host), b(host.getLoc(), host.getContext()), symbols(symbols),
+      setUp(b) {
+  func::FuncOp function = getFunction(host);
+  kernel = tile::KernelOp::create(b, (function.getName() + "_fft").str(),
+                                  Coord{warps, 1}, stages, Coord{1, cluster},
+                                  /*persistent=*/false,
+                                  /*shared_bytes=*/IntegerAttr());
+  b.createBlock(&kernel.getRegion());
+  symbols.insert(kernel, function->getIterator());
+}
+
+ValueRange Kernel::beginWork(ValueRange extents) {
+  auto counts = llvm::map_to_vector(extents, [&](Value extent) -> Value {
+    std::optional<int64_t> constant = getConstantIntValue(extent);
+    return constant ? Int::i32(b, *constant)
+                    : addArgument(Int(host, extent).toI32());
+  });
+  auto work = tile::ForWorkOp::create(b, counts, /*band=*/1);
+  setUp.setInsertionPoint(work);
+  b.setInsertionPointToStart(work.getBody());
+  return work.getBody()->getArguments();
+}
+
+void Kernel::launch() {
+  tile::LaunchOp::create(host, kernel.getSymName(), arguments, Value());
+}
+
+Value Kernel::addArgument(Value value) {
+  arguments.push_back(value);
+  return kernel.getBody()->addArgument(value.getType(), value.getLoc());
+}
+
+Value Kernel::getScalar(Value scalar) {
+  const Value *known = llvm::find(arguments, scalar);
+  return known == arguments.end()
+             ? addArgument(scalar)
+             : kernel.getBody()->getArgument(known - arguments.begin());
+}
+
+tile::ViewOp Kernel::getView(Strided operand, const ChunkShape &chunk) {
+  Strided ordered{operand.base, operand.offset};
+  auto take = [&](unsigned dim) {
+    ordered.sizes.push_back(operand.sizes[dim]);
+    ordered.strides.push_back(operand.strides[dim]);
+  };
+  for (unsigned dim : llvm::seq<unsigned>(operand.getRank()))
+    if (!llvm::is_contained(chunk.dims, dim))
+      take(dim);
+  llvm::for_each(chunk.dims, take);
+
+  int64_t alignment = Alignment::of(ordered.getRowStarts(ordered.getRank() - 1),
+                                    ordered.getElementBytes())
+                          .proven;
+  auto type = tile::ViewType::get(b.getContext(), chunk.sides[0],
+                                  chunk.sides[1], ordered.getElementType());
+  return tile::ViewOp::create(setUp, type, addArgument(ordered.build(host)),
+                              Value(), alignment);
+}
+
+Value Kernel::allocate(int64_t points) {
+  // TMA fills a buffer in whole panels.
+  int64_t columns =
+      llvm::alignTo(2 * points, tile::kBufferAlignment / sizeof(float));
+  return tile::AllocOp::create(
+      setUp,
+      tile::BufferType::get(b.getContext(), 1, columns, b.getF32Type(), {}));
+}
+
+Value Kernel::getTable(ArrayRef<std::complex<float>> table) {
+  Value buffer = allocate(std::ssize(table));
+  Coord shape = tile::getTileShape(buffer.getType());
+  std::vector<float> parts;
+  for (std::complex<float> point : table)
+    parts.insert(parts.end(), {point.real(), point.imag()});
+  parts.resize(shape[1]);
+
+  auto type = MemRefType::get(shape, b.getF32Type());
+  OpBuilder detached(b.getContext());
+  auto global = memref::GlobalOp::create(
+      detached, b.getLoc(), (kernel.getSymName() + "_twiddles").str(),
+      b.getStringAttr("private"), type,
+      DenseElementsAttr::get(RankedTensorType::get(shape, b.getF32Type()),
+                             ArrayRef(parts)),
+      /*constant=*/true, IntegerAttr());
+  StringAttr name = symbols.insert(global, kernel->getIterator());
+
+  Value source = addArgument(memref::GetGlobalOp::create(host, type, name));
+  Value view = tile::ViewOp::create(setUp, tile::getViewType(buffer.getType()),
+                                    source, Value());
+  Value zero = Int::i32(setUp, 0);
+  tile::CopyInOp::create(setUp, view, ValueRange{zero, zero}, buffer,
+                         tile::Engine::Threads, ArrayRef<int64_t>());
+  return buffer;
+}

@@ -1,0 +1,173 @@
+//===- Transforms.cpp - One transform, in a block -------------------------===//
+//
+// Stages transform complex points of a smooth length. This file brings any
+// other length, and real data, into that form.
+//
+//===----------------------------------------------------------------------===//
+
+#include "Transforms.h"
+
+using namespace mlir;
+using namespace mlir::tc;
+using namespace mlir::tc::fft;
+
+//===----------------------------------------------------------------------===//
+// Any length
+//===----------------------------------------------------------------------===//
+
+Strided fft::getChirpSpectrum(ImplicitLocOpBuilder &host, int64_t length,
+                              ArrayRef<int64_t> factors, unsigned dim,
+                              size_t rank) {
+  Strided table = Strided::of(
+      host,
+      ChirpSpectrumOp::create(host, MemRefType::get(factors, host.getI64Type()),
+                              length, factors));
+  // All transforms of a batch read the same.
+  for (auto [list, value] : {std::pair(&table.sizes, 1), {&table.strides, 0}}) {
+    Value other = arith::ConstantIndexOp::create(host, value);
+    list->insert(list->begin(), dim, other);
+    list->resize(rank, other);
+  }
+  return table;
+}
+
+void fft::multiplyBySpectrum(Points &block, const Strided &spectrum,
+                             bool inverse) {
+  block.map([&b = block.kernel.b, spectrum, inverse](const Chunk &chunk,
+                                                     Numbers points) {
+    Numbers factors = RegionTiles(b, chunk.getShape())
+                          .fromStorage(chunk.load(spectrum),
+                                       ComplexType::get(b.getF32Type()));
+    return Complex::of(b, points) * Complex::of(b, factors).conjugate(inverse);
+  });
+}
+
+/// Bluestein's algorithm. As 2jk = j² + k² - (k - j)², a transform is a
+/// convolution with a chirp, between two products with its conjugate. The
+/// convolution can be padded to a length that stages take.
+static void convolveWithChirp(Points &block, unsigned dim, int64_t length,
+                              bool inverse) {
+  ImplicitLocOpBuilder &b = block.kernel.b;
+  auto applyChirp = [&b, dim, length, inverse](const Chunk &chunk,
+                                               Numbers points) {
+    Int position = chunk.getPosition(dim);
+    return (Complex::of(b, points) *
+            getChirp(b, position, length).conjugate(inverse))
+        .where(position < length);
+  };
+  int64_t padded = block.plan.axes[dim].getPoints();
+  block.map(applyChirp);
+  block.extents[dim] = padded;
+  block.runStages(dim, /*inverse=*/false);
+  multiplyBySpectrum(block,
+                     getChirpSpectrum(block.kernel.host, length, padded, dim,
+                                      block.extents.size()),
+                     inverse);
+  block.runStages(dim, /*inverse=*/true);
+  block.reinterpret(dim, length);
+  block.map(applyChirp);
+}
+
+static void transformComplex(Points &block, unsigned dim, int64_t length,
+                             bool inverse) {
+  if (block.plan.axes[dim].isPadded)
+    return convolveWithChirp(block, dim, length, inverse);
+  block.runStages(dim, inverse);
+}
+
+//===----------------------------------------------------------------------===//
+// Real data
+//===----------------------------------------------------------------------===//
+
+/// Visits the first `count` positions along `dim`, with those of their mirror
+/// images at `length` less each.
+static void forEachPair(
+    Points &block, unsigned dim, int64_t count, int64_t length,
+    function_ref<void(ArrayRef<Int> own, SmallVector<Int> mirrored, Value mask)>
+        visit) {
+  SmallVector<int64_t> extents = block.extents;
+  extents[dim] = count;
+  block.sweep(extents, [&](const Chunk &chunk) {
+    SmallVector<Int> own = block.getPositions(chunk), mirrored = own;
+    mirrored[dim] = own[dim] * -1 + length;
+    visit(own, mirrored, chunk.getMask(extents));
+  });
+}
+
+/// Converts between the spectrum Z of the h complex points x[2j] + i·x[2j + 1],
+/// and the h + 1 frequencies X of the 2h real ones. The parts of Z that are
+/// symmetric and antisymmetric are the spectra of the even and the odd points.
+static void untangle(Points &block, unsigned dim, int64_t half, bool inverse) {
+  ImplicitLocOpBuilder &b = block.kernel.b;
+  block.flush();
+  block.reinterpret(dim, half + 1);
+  forEachPair(block, dim, half / 2 + 1, half,
+              [&](ArrayRef<Int> own, SmallVector<Int> mirrored, Value mask) {
+                // Z repeats after h points, and X is real at both ends.
+                Int isInner = own[dim].equals(0).equals(0);
+                SmallVector<Int> source = mirrored;
+                if (!inverse)
+                  source[dim] = isInner.select(mirrored[dim], 0);
+                Complex near = block.read(own, mask),
+                        far = block.read(source, mask).conjugate();
+                if (inverse)
+                  for (Complex *point : {&near, &far})
+                    point->im = point->im.where(isInner, 0.0);
+                else
+                  std::tie(near, far) = std::pair(near * 0.5, far * 0.5);
+
+                Complex even = near + far;
+                Complex odd = (inverse ? near - far : far - near).timesI() *
+                              getRoot(b, own[dim], 2 * half).conjugate(inverse);
+                block.write(even + odd, own, mask);
+                block.write((even - odd).conjugate(), mirrored, mask);
+              });
+}
+
+/// Fills in the frequencies above length / 2, which mirror those below.
+static void completeSpectrum(Points &block, unsigned dim, int64_t length) {
+  block.flush();
+  forEachPair(block, dim, length / 2 + 1, length,
+              [&](ArrayRef<Int> own, SmallVector<Int> mirrored, Value mask) {
+                mirrored[dim] =
+                    own[dim].equals(0).equals(0).select(mirrored[dim], 0);
+                // One that is its own image is real.
+                Complex point = block.read(own, mask).conjugate();
+                point.im = point.im.where(
+                    own[dim].equals(mirrored[dim]).equals(0), 0.0);
+                block.write(point, mirrored, mask);
+              });
+  block.reinterpret(dim, length);
+}
+
+/// An even number of real points takes half the work.
+static void transformPacked(Points &block, const Transform &transform) {
+  unsigned dim = transform.dim;
+  int64_t half = transform.length / 2;
+  if (transform.inverse)
+    untangle(block, dim, half, /*inverse=*/true);
+  block.flush();
+  block.reinterpret(dim, half);
+  transformComplex(block, dim, half, transform.inverse);
+  block.flush();
+  if (transform.inverse)
+    block.reinterpret(dim, transform.length, /*asReal=*/true);
+  else
+    untangle(block, dim, half, /*inverse=*/false);
+}
+
+void fft::emitTransform(Points &block, const Transform &transform) {
+  if (block.plan.axes[transform.dim].isPacked)
+    return transformPacked(block, transform);
+
+  if (transform.realInput)
+    block.map([&b = block.kernel.b](const Chunk &, Numbers points) {
+      return Complex::of(b, points);
+    });
+  if (transform.realOutput)
+    completeSpectrum(block, transform.dim, transform.length);
+  transformComplex(block, transform.dim, transform.length, transform.inverse);
+  block.extents[transform.dim] = transform.getOutputSize();
+  if (transform.realOutput)
+    block.map([](const Chunk &, Numbers points) { return Numbers{points.re}; });
+}

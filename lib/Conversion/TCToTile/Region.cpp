@@ -1,0 +1,127 @@
+//===- Region.cpp - The region of tc.fused, on whole tiles ----------------===//
+
+#include "Region.h"
+
+#include "mlir/Conversion/ComplexToStandard/ComplexToStandard.h"
+#include "mlir/Dialect/Complex/IR/Complex.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/IR/IRMapping.h"
+#include "mlir/IR/TypeUtilities.h"
+#include "mlir/Transforms/DialectConversion.h"
+
+using namespace mlir;
+using namespace mlir::tc;
+
+LogicalResult tc::expandComplexOps(FusedOp op) {
+  SmallVector<Operation *> ops;
+  for (Operation &nested : *op.getBody())
+    if (isa_and_present<complex::ComplexDialect>(nested.getDialect()))
+      ops.push_back(&nested);
+  if (ops.empty())
+    return success();
+
+  ConversionTarget target(*op.getContext());
+  target.markUnknownOpDynamicallyLegal([](Operation *) { return true; });
+  target.addIllegalDialect<complex::ComplexDialect>();
+  target.addLegalOp<complex::BitcastOp, complex::ConstantOp, complex::CreateOp,
+                    complex::ReOp, complex::ImOp>();
+  RewritePatternSet patterns(op.getContext());
+  populateComplexToStandardConversionPatterns(patterns);
+  return applyPartialConversion(ops, target, std::move(patterns));
+}
+
+void RegionTiles::bindScalar(Value scalar, Value argument) {
+  bind(scalar,
+       {tensor::SplatOp::create(b, argument, getTileType(scalar.getType()))});
+}
+
+Value RegionTiles::splat(Attribute value) {
+  return arith::ConstantOp::create(
+      b, SplatElementsAttr::get(getTileType(cast<TypedAttr>(value).getType()),
+                                value));
+}
+
+Numbers RegionTiles::get(Value scalar) {
+  if (!tiles.contains(scalar))
+    bind(scalar, build(scalar));
+  return tiles.lookup(scalar);
+}
+
+Numbers RegionTiles::build(Value scalar) {
+  Operation *op = scalar.getDefiningOp();
+  if (!op)
+    return fetch(cast<BlockArgument>(scalar));
+  if (auto constant = dyn_cast<complex::ConstantOp>(op))
+    return {splat(constant.getValue()[0]), splat(constant.getValue()[1])};
+  if (TypedAttr value; matchPattern(scalar, m_Constant(&value)))
+    return {splat(value)};
+
+  auto operands = llvm::map_to_vector(
+      op->getOperands(), [&](Value operand) { return get(operand); });
+  if (isa<complex::CreateOp>(op))
+    return {operands[0].re, operands[1].re};
+  if (isa<complex::ReOp, complex::ImOp>(op))
+    return {isa<complex::ReOp>(op) ? operands[0].re : operands[0].im};
+  if (isa<complex::BitcastOp>(op))
+    return fromStorage(b.createOrFold<arith::BitcastOp>(
+                           getTileType(getStorageType(scalar.getType())),
+                           toStorage(operands[0])),
+                       scalar.getType());
+  if (isa<arith::SelectOp>(op) && operands[1].im)
+    return {arith::SelectOp::create(b, operands[0].re, operands[1].re,
+                                    operands[2].re),
+            arith::SelectOp::create(b, operands[0].re, operands[1].im,
+                                    operands[2].im)};
+
+  IRMapping mapping;
+  for (auto [operand, tile] : llvm::zip(op->getOperands(), operands))
+    mapping.map(operand, tile.re);
+  for (auto [own, result] :
+       llvm::zip(op->getResults(), b.clone(*op, mapping)->getResults())) {
+    result.setType(getTileType(own.getType()));
+    bind(own, {result});
+  }
+  return tiles.lookup(scalar);
+}
+
+Numbers RegionTiles::fromStorage(Value stored, Type element) {
+  Type storage = getElementTypeOrSelf(stored);
+  if (storage == element)
+    return {stored};
+  if (element.isInteger(1))
+    return {arith::CmpIOp::create(b, arith::CmpIPredicate::ne, stored,
+                                  splat(b.getZeroAttr(storage)))};
+
+  Type part = cast<ComplexType>(element).getElementType();
+  unsigned bits = part.getIntOrFloatBitWidth();
+  auto getLowHalf = [&](Value whole) -> Value {
+    Value half =
+        arith::TruncIOp::create(b, getTileType(b.getIntegerType(bits)), whole);
+    return arith::BitcastOp::create(b, getTileType(part), half);
+  };
+  return {getLowHalf(stored),
+          getLowHalf(arith::ShRUIOp::create(
+              b, stored, splat(b.getIntegerAttr(storage, bits))))};
+}
+
+Value RegionTiles::toStorage(Numbers tile) {
+  Type part = getElementTypeOrSelf(tile.re);
+  if (part.isInteger(1))
+    return arith::ExtUIOp::create(b, getTileType(getStorageType(part)),
+                                  tile.re);
+  if (!tile.im)
+    return tile.re;
+
+  unsigned bits = part.getIntOrFloatBitWidth();
+  Type storage = b.getIntegerType(2 * bits);
+  auto widen = [&](Value half) -> Value {
+    half =
+        arith::BitcastOp::create(b, getTileType(b.getIntegerType(bits)), half);
+    return arith::ExtUIOp::create(b, getTileType(storage), half);
+  };
+  Value low = widen(tile.re);
+  return arith::OrIOp::create(
+      b, low,
+      arith::ShLIOp::create(b, widen(tile.im),
+                            splat(b.getIntegerAttr(storage, bits))));
+}

@@ -1,0 +1,57 @@
+//===- Region.h - The region of tc.fused, on whole tiles --------*- C++ -*-===//
+
+#ifndef TC_LIB_CONVERSION_TCTOTILE_REGION_H
+#define TC_LIB_CONVERSION_TCTOTILE_REGION_H
+
+#include "tc/Dialect/TC/IR/TCOps.h"
+#include "tc/Dialect/Tile/IR/TileOps.h"
+
+#include <functional>
+
+namespace mlir::tc {
+
+/// A tile of numbers. A complex tile is a pair of real ones.
+struct Numbers {
+  Value re;
+  /// Null if they are real.
+  Value im;
+};
+
+/// Rewrites the `complex` ops in the region of `op` as arithmetic on parts.
+LogicalResult expandComplexOps(FusedOp op);
+
+/// Computes, for one tile, the values that a region gives for one element.
+class RegionTiles {
+public:
+  RegionTiles(ImplicitLocOpBuilder &b, tile::Coord shape)
+      : b(b), shape(shape) {}
+
+  void bind(Value scalar, Numbers tile) { tiles[scalar] = tile; }
+  /// Makes `scalar` stand for the kernel's `argument` at every position.
+  void bindScalar(Value scalar, Value argument);
+
+  /// The tile for `scalar`. Only the ops that it needs are built.
+  Numbers get(Value scalar);
+
+  /// From the form in memory to a tile of `element`, and back.
+  Numbers fromStorage(Value stored, Type element);
+  Value toStorage(Numbers tile);
+
+  /// Gives the arguments of the region that were not bound, on demand.
+  std::function<Numbers(BlockArgument)> fetch;
+
+private:
+  RankedTensorType getTileType(Type element) const {
+    return RankedTensorType::get(shape, element);
+  }
+  Value splat(Attribute value);
+  Numbers build(Value scalar);
+
+  ImplicitLocOpBuilder &b;
+  tile::Coord shape;
+  DenseMap<Value, Numbers> tiles;
+};
+
+} // namespace mlir::tc
+
+#endif // TC_LIB_CONVERSION_TCTOTILE_REGION_H

@@ -1,0 +1,135 @@
+//===- IndexedOps.cpp - Positions, gathers and scatters -------------------===//
+
+#include "Lowering.h"
+#include "Registers.h"
+
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+
+using namespace mlir;
+using namespace mlir::tile;
+
+/// The thread's registers, row by row. Neighbours then tend to share their
+/// mask, and LLVM joins their branches.
+static SmallVector<int64_t> getRegistersByRow(LayoutAttr layout) {
+  auto registers = llvm::to_vector(llvm::seq(layout.getCount(Owner::Register)));
+  llvm::sort(registers, [&](int64_t a, int64_t b) {
+    return layout.getCoord(a) < layout.getCoord(b);
+  });
+  return registers;
+}
+
+/// The elements that one offset of `op` names.
+template <typename OpT>
+static VectorType getGroupType(OpT op) {
+  return VectorType::get(std::ssize(op.getValues()),
+                         op.getBuffer().getType().getElementType());
+}
+
+static int64_t getBytes(VectorType group) {
+  return group.getNumElements() * getElementBytes(group);
+}
+
+namespace {
+struct LowerIota : TilePattern<IotaOp> {
+  using TilePattern::TilePattern;
+  Results lower(Emitter &b, IotaOp op, Adaptor) const override {
+    LayoutAttr layout = getLayout(op.getType());
+    Int thread = context.getThreadCoord(b, layout)[op.getDim()];
+    SmallVector<Value> elements;
+    for (int64_t reg : llvm::seq(layout.getCount(Owner::Register)))
+      elements.push_back(thread + layout.getCoord(reg)[op.getDim()]);
+    return {elements};
+  }
+};
+
+struct LowerConcat : TilePattern<ConcatOp> {
+  using TilePattern::TilePattern;
+  Results lower(Emitter &b, ConcatOp op, Adaptor adaptor) const override {
+    LayoutAttr whole = getLayout(op.getType()),
+               part = getLayout(op.getFirst().getType());
+    std::array parts{unpack(b, adaptor.getFirst()),
+                     unpack(b, adaptor.getSecond())};
+    auto [rows, columns] = part.getShape();
+    SmallVector<Value> elements;
+    for (int64_t reg : llvm::seq(whole.getCount(Owner::Register))) {
+      auto [row, column] = whole.getCoord(reg);
+      elements.push_back(parts[row / rows + column / columns][part.getRegister(
+          {row % rows, column % columns})]);
+    }
+    return {pack(b, elements, op.getType())};
+  }
+};
+
+struct LowerGather : TilePattern<GatherOp> {
+  using TilePattern::TilePattern;
+  Results lower(Emitter &b, GatherOp op, Adaptor adaptor) const override {
+    VectorType group = getGroupType(op);
+    auto load = [&](int64_t reg) -> Value {
+      Value pointer = context.getSharedPointer(
+          b, Int(b, adaptor.getOffsets()[reg]) * getBytes(group) +
+                 adaptor.getBuffer().front());
+      if (op.getBlock())
+        pointer = NVVM::MapaOp::create(
+            b,
+            LLVM::LLVMPointerType::get(
+                b.getContext(),
+                llvm::to_underlying(NVVM::NVVMMemorySpace::SharedCluster)),
+            pointer, adaptor.getBlock()[reg]);
+      return LLVM::LoadOp::create(b, group, pointer, getBytes(group));
+    };
+    auto loadOrZero = [&](int64_t reg) -> Value {
+      auto guard = scf::IfOp::create(b, group, adaptor.getMask()[reg],
+                                     /*withElseRegion=*/true);
+      OpBuilder::InsertionGuard restore(b);
+      b.setInsertionPointToStart(guard.thenBlock());
+      scf::YieldOp::create(b, load(reg));
+      b.setInsertionPointToStart(guard.elseBlock());
+      scf::YieldOp::create(
+          b, arith::ConstantOp::create(b, b.getZeroAttr(group)).getResult());
+      return guard.getResult(0);
+    };
+
+    Results results(op.getNumResults(),
+                    SmallVector<Value>(adaptor.getOffsets().size()));
+    for (int64_t reg : getRegistersByRow(getLayout(op.getOffsets().getType())))
+      for (auto [tile, element] : llvm::zip(
+               results, unpack(b, op.getMask() ? loadOrZero(reg) : load(reg))))
+        tile[reg] = element;
+    for (auto [tile, type] : llvm::zip(results, op.getResultTypes()))
+      tile = pack(b, tile, type);
+    return results;
+  }
+};
+
+struct LowerScatter : TilePattern<ScatterOp> {
+  using TilePattern::TilePattern;
+  Results lower(Emitter &b, ScatterOp op, Adaptor adaptor) const override {
+    int64_t bytes = getBytes(getGroupType(op));
+    LayoutAttr layout = getLayout(op.getOffsets().getType());
+    auto tiles =
+        llvm::map_to_vector(adaptor.getValues(),
+                            [&](ValueRange words) { return unpack(b, words); });
+    Int holds = context.isFirstHolder(b, layout);
+    for (int64_t reg : getRegistersByRow(layout)) {
+      Value group =
+          makeVector(b, llvm::map_to_vector(tiles, [&](ArrayRef<Value> tile) {
+                       return tile[reg];
+                     }));
+      Value pointer = context.getSharedPointer(
+          b, Int(b, adaptor.getOffsets()[reg]) * bytes +
+                 adaptor.getBuffer().front());
+      emitIf(b, op.getMask() ? holds & adaptor.getMask()[reg] : holds,
+             [&] { LLVM::StoreOp::create(b, group, pointer, bytes); });
+    }
+    return {};
+  }
+};
+} // namespace
+
+void tile::populateIndexedPatterns(const TypeConverter &converter,
+                                   const KernelContext &context,
+                                   RewritePatternSet &patterns) {
+  patterns.add<LowerIota, LowerConcat, LowerGather, LowerScatter>(converter,
+                                                                  context);
+}

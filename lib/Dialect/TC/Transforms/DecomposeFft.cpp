@@ -1,0 +1,152 @@
+//===- DecomposeFft.cpp - One tc.fused for each axis ----------------------===//
+
+#include "tc/Dialect/TC/Fft/Radices.h"
+#include "tc/Dialect/TC/Transforms/Passes.h"
+#include "tc/Dialect/TC/Utils/Fused.h"
+
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/IR/TypeUtilities.h"
+
+namespace mlir::tc {
+#define GEN_PASS_DEF_TCDECOMPOSEFFT
+#include "tc/Dialect/TC/Transforms/Passes.h.inc"
+} // namespace mlir::tc
+
+using namespace mlir;
+using namespace mlir::tc;
+
+static Type getPartType(Type element) {
+  auto complex = dyn_cast<ComplexType>(element);
+  return complex ? complex.getElementType() : element;
+}
+
+/// Applies `change` to a real number, or to both parts of a complex one.
+static Value mapParts(ImplicitLocOpBuilder &b, Value number,
+                      function_ref<Value(Value)> change) {
+  if (!isa<ComplexType>(number.getType()))
+    return change(number);
+  Value re = change(complex::ReOp::create(b, number));
+  Value im = change(complex::ImOp::create(b, number));
+  return complex::CreateOp::create(b, ComplexType::get(re.getType()), re, im);
+}
+
+static Value getF32(ImplicitLocOpBuilder &b, double value) {
+  return arith::ConstantOp::create(b, b.getFloatAttr(b.getF32Type(), value));
+}
+
+/// The transform of one point is that point.
+static Value buildTransform(ImplicitLocOpBuilder &b, Value input, Type result,
+                            int64_t axis, int64_t length, bool inverse) {
+  if (length > 1)
+    return DftOp::create(b, result, input, axis, length, inverse);
+  if (input.getType() == result)
+    return input;
+  if (isa<ComplexType>(result))
+    return complex::CreateOp::create(b, result, input, getF32(b, 0));
+  return complex::ReOp::create(b, input);
+}
+
+/// The axes in the order in which they are transformed. The real one must come
+/// first in a forward transform, and last in an inverse.
+static SmallVector<int64_t> orderAxes(FftOp op) {
+  SmallVector<int64_t> axes = op.getTransformAxes();
+  bool isReal = op.hasRealInput() || op.hasRealResult();
+  llvm::sort(axes.begin(), axes.end() - isReal);
+  if (!op.getInverse())
+    std::reverse(axes.begin(), axes.end());
+  return axes;
+}
+
+/// Whether one product in tf32 keeps the precision of a narrow result. With
+/// Bluestein's algorithm the stages are too many for f16.
+static bool canRoundToTf32(FftOp op) {
+  Type part = getPartType(op.getType().getElementType());
+  return part.isBF16() ||
+         (part.isF16() &&
+          llvm::all_of(op.getTransformAxes(), [&](int64_t axis) {
+            return fft::isSmooth(op.getLength(axis));
+          }));
+}
+
+/// Among several axes, the strip is for those that are not the last dimension.
+static ScheduleAttr getAxisSchedule(FftOp op, int64_t axis) {
+  ScheduleAttr given = op.getScheduleAttr();
+  if (!given || op.getAxes().size() == 1 || axis + 1 < op.getType().getRank())
+    return given;
+  return ScheduleAttr::get(op.getContext(), {}, given.getStages(),
+                           given.getWarps(), given.getCluster(), std::nullopt);
+}
+
+static LogicalResult decompose(FftOp op) {
+  if (ScheduleAttr given = op.getScheduleAttr();
+      given && op.getAxes().size() > 1 &&
+      !(given.getPasses().empty() && given.getRadices().empty()))
+    return op.emitOpError("takes 'passes' and 'radices' only with one axis; "
+                          "write one op for each");
+
+  ImplicitLocOpBuilder b(op.getLoc(), op);
+  RankedTensorType result = op.getType();
+  Type part = getPartType(result.getElementType());
+  Value scale = getF32(b, op.getNormFactor() * op.getScale().convertToDouble());
+  if (op.getDynamicScale())
+    scale = b.createOrFold<arith::MulFOp>(op.getDynamicScale(), scale);
+
+  Value data = op.getInput(), applied = getF32(b, 1);
+  SmallVector<OpFoldResult> sizes = tensor::getMixedSizes(b, b.getLoc(), data);
+  SmallVector<int64_t> axes = orderAxes(op),
+                       shape(op.getInput().getType().getShape());
+  double points = 1;
+  for (int64_t axis : axes) {
+    bool isLast = axis == axes.back();
+    shape[axis] = result.getDimSize(axis);
+    points *= static_cast<double>(op.getLength(axis));
+
+    // A partial transform is no larger than the input times its points, nor
+    // than the whole one. So this much of the scale keeps it finite in f16.
+    Value total = isLast ? scale : applied;
+    if (!isLast && part.isF16())
+      total = b.createOrFold<arith::MaximumFOp>(
+          b.createOrFold<math::AbsFOp>(scale), getF32(b, 1 / points));
+    Value factor =
+        b.createOrFold<arith::DivFOp>(total, std::exchange(applied, total));
+
+    bool isReal = isLast && op.hasRealResult();
+    Type wide =
+        isReal ? Type(b.getF32Type()) : ComplexType::get(b.getF32Type());
+    auto type =
+        isLast ? result : RankedTensorType::get(shape, ComplexType::get(part));
+    FusedOp fused = createFused(
+        b, type, sizes, {},
+        Mapped{data, b.getMultiDimIdentityMap(type.getRank())},
+        [&](ValueRange elements) {
+          Value number = mapParts(b, elements[0], [&](Value x) {
+            return convertScalar(b, x, b.getF32Type());
+          });
+          number = buildTransform(b, number, wide, axis, op.getLength(axis),
+                                  op.getInverse());
+          return mapParts(b, number, [&](Value x) {
+            return convertScalar(b, b.createOrFold<arith::MulFOp>(x, factor),
+                                 part);
+          });
+        });
+    if (op.getLength(axis) > 1) {
+      fused.setTf32(canRoundToTf32(op));
+      fused.setScheduleAttr(getAxisSchedule(op, axis));
+    }
+    data = fused.getResult();
+  }
+  op.replaceAllUsesWith(data);
+  op.erase();
+  return success();
+}
+
+namespace {
+struct DecomposeFft : tc::impl::TCDecomposeFftBase<DecomposeFft> {
+  void runOnOperation() override {
+    getOperation().walk([&](FftOp op) {
+      if (failed(decompose(op)))
+        signalPassFailure();
+    });
+  }
+};
+} // namespace
