@@ -46,6 +46,9 @@ ArrayRef<RuntimeFunction> tc::getRuntimeFunctions() {
                "!llvm.func<i32 (ptr, ptr, ptr, i32, ptr, ptr, ptr, i32)>"),
       FUNCTION(tcrtEncodeTf32Map,
                "!llvm.func<i32 (ptr, ptr, ptr, i32, ptr, ptr, ptr, i32)>"),
+      FUNCTION(
+          tcrtEncodeIm2colMap,
+          "!llvm.func<i32 (ptr, ptr, ptr, i32, ptr, ptr, ptr, i32, ptr, i32)>"),
       FUNCTION(tcrtResidentClusters, "!llvm.func<i64 (ptr, ptr)>"),
       FUNCTION(tcrtLaunch, "!llvm.func<i32 (ptr, ptr, i64, ptr)>"),
   };

@@ -163,10 +163,12 @@ void *tcrtChirpSpectrum(TcCall *call, int64_t length, int32_t rank,
   });
 }
 
+/// The map is tiled if `window` is null.
 static int32_t encodeMap(TcCall *call, bool isTf32, void *map, void *base,
                          int32_t rank, const int64_t *sizes,
                          const int64_t *strides, const int64_t *box,
-                         int32_t swizzleBytes) {
+                         int32_t swizzleBytes,
+                         const int32_t *window = nullptr) {
   if (call->isQuery)
     return tcrtStatus(call);
   return advance(call, [&]() -> Status {
@@ -190,19 +192,33 @@ static int32_t encodeMap(TcCall *call, bool isTf32, void *map, void *base,
       mapStrides[i] = strides[i];
       if (i > 0 && sizes[i] == 1)
         mapStrides[i] = getUnusedStride(mapSizes[i - 1], mapStrides[i - 1]);
-      // Saturated, so that the driver refuses a side that does not fit.
+    }
+    // Saturated, so that the driver refuses a side that does not fit.
+    for (int i = 0; i < (window ? 2 : rank); ++i)
       mapBox[i] = std::clamp<int64_t>(box[i], 0, UINT32_MAX);
+    int lower[maxRank] = {}, upper[maxRank] = {};
+    for (int i = 0; window && i < rank - 2; ++i) {
+      const int32_t *entries = window + ptrdiff_t{3} * i;
+      lower[i] = entries[0];
+      upper[i] = entries[1];
+      steps[i + 1] = entries[2];
     }
 
     // The driver's strides start at the second dimension.
     const Driver &driver = call->module.device().driver;
-    Status status = driver.encodeTiledMap(
-        static_cast<cu::TensorMap *>(map), *type, rank, base, mapSizes,
-        mapStrides + 1, mapBox, steps, cu::MapInterleave::None, *swizzle,
-        cu::MapL2Promotion::B128, cu::MapFill::Zero);
+    auto encode = [&](const auto &function, auto... shape) {
+      return function(static_cast<cu::TensorMap *>(map), *type, rank, base,
+                      mapSizes, mapStrides + 1, shape..., steps,
+                      cu::MapInterleave::None, *swizzle,
+                      cu::MapL2Promotion::B128, cu::MapFill::Zero);
+    };
+    Status status = window ? encode(driver.encodeIm2colMap, lower, upper,
+                                    mapBox[0], mapBox[1])
+                           : encode(driver.encodeTiledMap, mapBox);
     if (status.failed())
       status.message += " for sizes " + listOf(sizes, rank) + ", strides " +
-                        listOf(strides, rank) + " and box " + listOf(box, rank);
+                        listOf(strides, rank) + " and box " +
+                        listOf(box, window ? 2 : rank);
     else
       repairSmallMap(driver, map, rank, sizes, strides);
     return status;
@@ -221,6 +237,14 @@ int32_t tcrtEncodeTf32Map(TcCall *call, void *map, void *base, int32_t rank,
                           const int64_t *box, int32_t swizzleBytes) {
   return encodeMap(call, /*isTf32=*/true, map, base, rank, sizes, strides, box,
                    swizzleBytes);
+}
+
+int32_t tcrtEncodeIm2colMap(TcCall *call, void *map, void *base, int32_t rank,
+                            const int64_t *sizes, const int64_t *strides,
+                            const int64_t *box, int32_t swizzleBytes,
+                            const int32_t *window, int32_t isTf32) {
+  return encodeMap(call, isTf32, map, base, rank, sizes, strides, box,
+                   swizzleBytes, window);
 }
 
 int64_t tcrtResidentClusters(TcCall *call, const TcKernel *kernel) {

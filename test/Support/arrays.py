@@ -1,5 +1,7 @@
 """Element types by their PTX names, and inputs whose products are exact."""
 
+import functools
+from collections.abc import Sequence
 from typing import Any
 
 import ml_dtypes
@@ -30,3 +32,30 @@ def product(a: NDArray[Any], b: NDArray[Any]) -> NDArray[np.float64]:
 
 def accumulator_of(element: str) -> str:
     return {"s8": "s32", "f64": "f64"}.get(element, "f32")
+
+
+def correlate(
+    x: NDArray[Any],
+    w: NDArray[Any],
+    strides: Sequence[int],
+    padding: Sequence[tuple[int, int]],
+    dilations: Sequence[int],
+    groups: int = 1,
+) -> NDArray[Any]:
+    """A channels-last convolution in f64, one filter tap at a time."""
+    padded = np.pad(x.astype(float), [(0, 0), *padding, (0, 0)])
+    padded = padded.reshape(*padded.shape[:-1], groups, w.shape[-1])
+    filters = w.astype(float).reshape(groups, len(w) // groups, *w.shape[1:])
+    sides = list(zip(padded.shape[1:-2], w.shape[1:-1], strides, dilations, strict=True))
+
+    def multiply(tap: tuple[int, ...]) -> NDArray[Any]:
+        pixels = [
+            slice(at * dilation, size - (side - 1 - at) * dilation, stride)
+            for at, (size, side, stride, dilation) in zip(tap, sides, strict=True)
+        ]
+        left, right = padded[(slice(None), *pixels)], filters[(..., *tap, slice(None))]
+        products: NDArray[Any] = np.einsum("...gc,gkc->...gk", left, right)
+        return products
+
+    total = functools.reduce(np.add, map(multiply, np.ndindex(w.shape[1:-1])))
+    return total.reshape(*total.shape[:-2], len(w))

@@ -218,6 +218,36 @@ class Device:
         )
         return bytes(tensor_map)
 
+    def im2col_map(
+        self,
+        address: int,
+        sizes: Sequence[int],
+        lower: Sequence[int],
+        upper: Sequence[int],
+        *,
+        channels: int,
+        pixels: int,
+        steps: Sequence[int] | None = None,
+    ) -> bytes:
+        """cuTensorMapEncodeIm2col for a dense image of 32-bit words, innermost dimension first."""
+        tensor_map = aligned_bytes(bytes(128), 0)
+        self.call(
+            "cuTensorMapEncodeIm2col",
+            tensor_map,
+            int(MapType.UINT32),
+            len(sizes),
+            c_void_p(address),
+            (c_uint64 * 8)(*sizes),
+            (c_uint64 * 8)(*(4 * np.cumprod(sizes)).tolist()),
+            (ctypes.c_int * 4)(*lower),
+            (ctypes.c_int * 4)(*upper),
+            channels,
+            pixels,
+            (c_uint * 8)(*(steps or [1] * len(sizes))),
+            *[0] * 4,
+        )
+        return bytes(tensor_map)
+
     def launch(
         self,
         function: c_void_p,

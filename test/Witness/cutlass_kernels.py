@@ -27,6 +27,15 @@ class Problem(ctypes.Structure):
     )
 
 
+class ConvProblem(ctypes.Structure):
+    _fields_ = (
+        *((name, c_int * 5) for name in ("image", "filter")),
+        *((name, c_int * 3) for name in ("before", "after", "strides", "dilations")),
+        *((name, c_uint64) for name in "abd"),
+        *((name, c_void_p) for name in ("encode_tiled", "encode_im2col")),
+    )
+
+
 class Launch(ctypes.Structure):
     _fields_ = (
         *((name, c_uint * 3) for name in ("grid", "block", "cluster")),
@@ -38,11 +47,12 @@ class Launch(ctypes.Structure):
 def compile_into(folder, source, flags):
     """The folder appears only once it is complete."""
     nvcc = cuda_tool("nvcc")
-    headers = package_path("nvidia-cutlass", "cutlass_library/source/include")
+    cutlass = package_path("nvidia-cutlass", "cutlass_library/source")
+    headers = [f"-I{cutlass / part}" for part in ("include", "tools/util/include")]
     with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
         result = Path(scratch, "result")
         result.mkdir()
-        paths = [f"-I{headers}", f"-L{nvcc.parents[1] / 'lib'}", source]
+        paths = [*headers, f"-L{nvcc.parents[1] / 'lib'}", source]
         outputs = ["--keep", "-o", result / "host.so"]
         subprocess.run([nvcc, *flags, *paths, *outputs], cwd=scratch, check=True)
         Path(scratch, f"{source.stem}.ptx").rename(result / "kernels.ptx")
@@ -74,7 +84,7 @@ def build(source, arch):
     return (folder / "kernels.ptx").read_text(), ctypes.CDLL(str(folder / "host.so"))
 
 
-class Gemm:
+class Kernel:
     """One kernel of a source file. `ptx` is its entry alone, for feature checks."""
 
     def __init__(self, source, arch, name):
@@ -85,11 +95,7 @@ class Gemm:
         self.describe = getattr(host, name + "Launch")
         self.describe.restype = ctypes.c_bool
 
-    def run(self, device, size, buffers, *, alpha, beta, batch=1):
-        sm_count = device.query("cuDeviceGetAttribute", MULTIPROCESSOR_COUNT, 0)
-        encode = ctypes.cast(device.library.cuTensorMapEncodeTiled, c_void_p)
-        addresses = [buffer.address for buffer in buffers]
-        problem = Problem(*size, batch, sm_count, alpha, beta, *addresses, encode)
+    def launch(self, device, problem):
         launch = Launch()
         assert self.describe(ctypes.byref(problem), ctypes.byref(launch))
         cluster = tuple(launch.cluster)
@@ -101,3 +107,25 @@ class Gemm:
             cluster=None if cluster == (1, 1, 1) else cluster,
             shared_bytes=launch.shared_bytes,
         )
+
+
+class Gemm(Kernel):
+    def run(self, device, size, buffers, *, alpha, beta, batch=1):
+        sm_count = device.query("cuDeviceGetAttribute", MULTIPROCESSOR_COUNT, 0)
+        encode = ctypes.cast(device.library.cuTensorMapEncodeTiled, c_void_p)
+        addresses = [buffer.address for buffer in buffers]
+        problem = Problem(*size, batch, sm_count, alpha, beta, *addresses, encode)
+        self.launch(device, problem)
+
+
+class Convolution(Kernel):
+    def run(self, device, buffers, *window):
+        """`window` is the padding before and after, the strides and the dilations."""
+        encoders = (device.library.cuTensorMapEncodeTiled, device.library.cuTensorMapEncodeIm2col)
+        problem = ConvProblem(
+            *(tuple(buffer.shape) for buffer in buffers[:2]),
+            *window,
+            *(buffer.address for buffer in buffers),
+            *(ctypes.cast(encode, c_void_p) for encode in encoders),
+        )
+        self.launch(device, problem)

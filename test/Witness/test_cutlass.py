@@ -1,10 +1,10 @@
 """CUTLASS's kernels are right on hardware, so they must be right on the emulator."""
 
 import pytest
-from cutlass_kernels import Gemm
+from cutlass_kernels import Convolution, Gemm
 from features import case, witnesses
 from numpy.testing import assert_array_equal
-from Support.arrays import DTYPES, accumulator_of, product, small_integers
+from Support.arrays import DTYPES, accumulator_of, correlate, product, small_integers
 
 
 def check_gemm(device, gemm, element, result, layouts, size, batch=1, beta=-1):
@@ -95,3 +95,32 @@ def test_threadblock(emulator, check_claims, name, arch, element, layouts, seed)
     check_claims(gemm.ptx)
     device = emulator(chip=f"sm_{arch}", seed=seed, exact=seed % 2)
     check_gemm(device, gemm, element, accumulator_of(element), layouts, (72, 104, 168))
+
+
+@witnesses("TMA im2col multicast")
+@pytest.mark.parametrize(
+    ("image", "taps", "before", "after", "strides", "dilations"),
+    [
+        case((3, 70), (5,), (3,), (1,), (2,), (3,), claims=["TMA im2col 3D", "TMA load 3D"]),
+        case(
+            (2, 13, 18), (2, 5), (1, 3), (0, 2), (1, 2), (2, 1),
+            claims=["TMA im2col 4D", "TMA load 4D"],
+        ),
+        case((5, 17, 6), (4, 1), (0, 2), (3, 1), (3, 1), (1, 1), claims=["TMA im2col 4D"]),
+        case(
+            (2, 5, 9, 11), (2, 3, 4), (0, 2, 1), (1, 0, 3), (1, 2, 3), (2, 1, 1),
+            claims=["TMA im2col 5D", "TMA load 5D"],
+        ),
+    ],
+)  # fmt: skip
+def test_convolution(emulator, check_claims, image, taps, before, after, strides, dilations):
+    """No two dimensions agree in anything, so a swap of corners or offsets cannot hide."""
+    kernel = Convolution("Convolution.cu", "90a", f"conv{len(taps)}d")
+    check_claims(kernel.ptx)
+    x = small_integers(1, (*image, 72), "f16")
+    w = small_integers(2, (88, *taps, 72), "f16")
+    expected = correlate(x, w, strides, list(zip(before, after, strict=True)), dilations)
+    device = emulator()
+    y = device.empty(expected.shape, DTYPES["f32"])
+    kernel.run(device, [device.upload(x), device.upload(w), y], before, after, strides, dilations)
+    assert_array_equal(device.download(y), expected)

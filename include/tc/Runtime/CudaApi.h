@@ -104,6 +104,10 @@ struct LaunchConfig {
   X(encodeTiledMap, cuTensorMapEncodeTiled, TensorMap *, MapType, uint32_t,    \
     void *, const uint64_t *, const uint64_t *, const uint32_t *,              \
     const uint32_t *, MapInterleave, MapSwizzle, MapL2Promotion, MapFill)      \
+  X(encodeIm2colMap, cuTensorMapEncodeIm2col, TensorMap *, MapType, uint32_t,  \
+    void *, const uint64_t *, const uint64_t *, const int *, const int *,      \
+    uint32_t, uint32_t, const uint32_t *, MapInterleave, MapSwizzle,           \
+    MapL2Promotion, MapFill)                                                   \
   X(launchKernel, cuLaunchKernelEx, const LaunchConfig *, Function, void **,   \
     void **)                                                                   \
   X(streamCreate, cuStreamCreate, Stream *, unsigned)                          \

@@ -87,6 +87,17 @@ int32_t tcrtEncodeTf32Map(TcCall *call, void *map, void *base, int32_t rank,
                           const int64_t *sizes, const int64_t *strides,
                           const int64_t *box, int32_t swizzleBytes);
 
+/// Writes an im2col map of an image whose dimensions are its channels, then
+/// its spatial ones and then its batch. `box` is the channels and the pixels of
+/// one load. `window` has three entries for each spatial dimension: how far the
+/// first filter position lies from the first pixel, how far the last may lie
+/// from the last pixel, and the step between positions. With `isTf32`, loads
+/// round. The rest is as for a tiled map.
+int32_t tcrtEncodeIm2colMap(TcCall *call, void *map, void *base, int32_t rank,
+                            const int64_t *sizes, const int64_t *strides,
+                            const int64_t *box, int32_t swizzleBytes,
+                            const int32_t *window, int32_t isTf32);
+
 /// How many clusters of `kernel` the device holds at once (blocks, when the
 /// cluster size is 1). This is the grid of a persistent kernel. At least 1.
 int64_t tcrtResidentClusters(TcCall *call, const TcKernel *kernel);

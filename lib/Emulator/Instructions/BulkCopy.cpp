@@ -13,10 +13,14 @@
 namespace tc::emulator {
 namespace {
 
+using Position = std::array<int64_t, maxTensorRank>;
+
 /// The global side of a copy, or the shared source of a copy between blocks.
 struct Region {
   std::optional<TensorMap> map;
-  std::array<int64_t, maxTensorRank> corner{};
+  Position corner{};
+  /// In im2col mode, the filter tap: what is added to each filter position.
+  Position tap{};
   uint64_t address = 0, size = 0;
 
   unsigned swizzleBytes() const { return map ? map->swizzleBytes : 0; }
@@ -39,13 +43,14 @@ private:
 
 struct BulkCopy {
   Region readRegion(Warp &warp, unsigned lane) const;
+  void readTap(Warp &warp, unsigned lane, Region &region) const;
   void load(Warp &warp, unsigned lane) const;
   void store(Warp &warp, unsigned lane) const;
 
   /// `far` is the region's address or its tensor map's.
   Space sharedSpace = Space::Shared, farSpace = Space::Global;
   Address shared, far, barrier;
-  std::vector<Reg> coordinates;
+  std::vector<Reg> coordinates, im2colOffsets;
   Reg size;
   std::optional<Reg> multicastMask;
 };
@@ -54,6 +59,24 @@ struct BulkCopy {
 
 static uint64_t boxCount(const TensorMap &map, unsigned axis) {
   return ceilDiv(map.box[axis], map.steps[axis]);
+}
+
+/// Moves `at` to the region's next row. A box is walked in row-major order. So
+/// is im2col's bounding box, but from anywhere in it and on through the images.
+static void advance(const Region &region, Position &at) {
+  const TensorMap &map = *region.map;
+  for (unsigned axis = 1; axis < map.rank; ++axis) {
+    at[axis] += map.steps[axis];
+    if (axis + 1 == map.rank)
+      return;
+    int64_t first =
+        map.isIm2col() ? map.firstPosition(axis) : region.corner[axis];
+    int64_t last =
+        map.isIm2col() ? map.lastPosition(axis) : first + map.box[axis] - 1;
+    if (at[axis] <= last)
+      return;
+    at[axis] = first;
+  }
 }
 
 /// Calls `visit(offset, address, length)` for each run of the region that lies
@@ -67,19 +90,35 @@ static void forEachRun(const Region &region, Visit visit) {
   int64_t first = std::max<int64_t>(left, 0);
   int64_t last = std::min<int64_t>(left + map.box[0], map.extents[0]);
   uint64_t rowBytes = map.box[0] * map.elementBytes;
-  for (uint64_t row = 0; first < last && row < region.size / rowBytes; ++row) {
-    uint64_t address = map.address + first * map.elementBytes, rest = row;
+  Position at = region.corner;
+  for (uint64_t row = 0; first < last && row < region.size / rowBytes;
+       ++row, advance(region, at)) {
+    uint64_t address = map.address + first * map.elementBytes;
     bool isInside = true;
     for (unsigned axis = 1; axis < map.rank; ++axis) {
-      uint64_t index =
-          region.corner[axis] + rest % boxCount(map, axis) * map.steps[axis];
-      rest /= boxCount(map, axis);
+      uint64_t index = at[axis] + region.tap[axis];
       isInside &= index < map.extents[axis];
       address += index * map.strides[axis - 1];
     }
     if (isInside)
       visit(row * rowBytes + (first - left) * map.elementBytes, address,
             (last - first) * map.elementBytes);
+  }
+}
+
+void BulkCopy::readTap(Warp &warp, unsigned lane, Region &region) const {
+  const TensorMap &map = *region.map;
+  for (unsigned axis = 1; axis + 1 < map.rank; ++axis) {
+    int64_t position = region.corner[axis];
+    if (position < map.firstPosition(axis) || position > map.lastPosition(axis))
+      warp.fault(Status::IllegalInstruction, lane, "the filter position ",
+                 position, " is outside the bounding box, which goes from ",
+                 map.firstPosition(axis), " to ", map.lastPosition(axis));
+    region.tap[axis] = uint16_t(warp.regs.get(im2colOffsets[axis - 1], lane));
+    if (region.tap[axis] >> im2colBits(map.rank))
+      warp.fault(Status::IllegalInstruction, lane, "the im2col offset ",
+                 region.tap[axis], " does not fit ", im2colBits(map.rank),
+                 " bits");
   }
 }
 
@@ -102,9 +141,11 @@ Region BulkCopy::readRegion(Warp &warp, unsigned lane) const {
   if (place.space == Space::Local || place.block)
     warp.fault(Status::IllegalAddress, lane,
                "a tensor map must be a grid constant or lie in global memory");
-  if (map.checksum != map.computeChecksum())
+  if (map.checksum != map.computeChecksum() ||
+      map.isIm2col() == im2colOffsets.empty())
     warp.fault(Status::IllegalInstruction, lane,
-               "the operand is not a tensor map from cuTensorMapEncodeTiled");
+               "the operand is not a tensor map from cuTensorMapEncode",
+               im2colOffsets.empty() ? "Tiled" : "Im2col");
   if (map.rank != coordinates.size())
     warp.fault(Status::IllegalInstruction, lane, "the tensor map has rank ",
                map.rank, ", not ", coordinates.size());
@@ -118,6 +159,10 @@ Region BulkCopy::readRegion(Warp &warp, unsigned lane) const {
   for (unsigned axis = 0; axis < map.rank; ++axis) {
     region.corner[axis] = int32_t(warp.regs.get(coordinates[axis], lane));
     region.size *= boxCount(map, axis);
+  }
+  if (map.isIm2col()) {
+    region.size = uint64_t(rowBytes) * map.pixels;
+    readTap(warp, lane, region);
   }
   if (region.corner[0] * map.elementBytes % 16)
     warp.fault(Status::MisalignedAddress, lane,
@@ -240,10 +285,11 @@ void BulkCopy::store(Warp &warp, unsigned lane) const {
 
 Action decodeBulkCopy(Decoder &d) {
   unsigned rank = 0;
+  bool isIm2col = false;
   if (d.accept("tensor")) {
     rank = 1 + d.expectOneOf({"1d", "2d", "3d", "4d", "5d"});
-    d.accept("tile");
-    if (d.has("im2col") || d.has("im2col_no_offs"))
+    isIm2col = !d.accept("tile") && d.accept("im2col");
+    if ((isIm2col && rank < 3) || d.has("im2col_no_offs"))
       d.refuseForm();
   }
   bool hasPolicy = decodeCacheHints(d), isPrefetch = d.accept("prefetch");
@@ -265,7 +311,7 @@ Action decodeBulkCopy(Decoder &d) {
     takeFar();
   } else if (isStore) {
     d.expect("bulk_group");
-    if (from != Space::Shared)
+    if (from != Space::Shared || isIm2col)
       d.refuseForm();
     takeFar();
     op.shared = decodeAddress(d, op.sharedSpace);
@@ -283,11 +329,13 @@ Action decodeBulkCopy(Decoder &d) {
   }
   if (!rank)
     op.size = d.control(b32Type);
-  if (!isPrefetch && !isStore) {
+  bool isLoad = !isPrefetch && !isStore;
+  if (isLoad)
     op.barrier = decodeAddress(d, op.sharedSpace);
-    if (to == Space::SharedCluster && d.accept("multicast::cluster"))
-      op.multicastMask = d.control(b16Type);
-  }
+  if (isIm2col)
+    op.im2colOffsets = d.controls(b16Type, rank - 2);
+  if (isLoad && to == Space::SharedCluster && d.accept("multicast::cluster"))
+    op.multicastMask = d.control(b16Type);
   if (hasPolicy)
     d.control(b64Type);
 

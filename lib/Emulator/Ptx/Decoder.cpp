@@ -244,6 +244,14 @@ Reg Decoder::control(Type type) {
   return inst.controls.emplace_back(resolveInput(next(), type, Fit::Exact));
 }
 
+std::vector<Reg> Decoder::controls(Type type, size_t count) {
+  std::vector<Reg> regs;
+  for (const Operand *part : list(count))
+    regs.push_back(
+        inst.controls.emplace_back(resolveInput(*part, type, Fit::Exact)));
+  return regs;
+}
+
 std::pair<Reg, Reg> Decoder::outputPair(Type type) {
   const Operand &operand = next();
   if (operand.kind != Operand::Pair)

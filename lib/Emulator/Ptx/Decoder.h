@@ -83,6 +83,7 @@ public:
   Reg input(Type type, Fit fit = Fit::Exact);
   /// An input that must be defined.
   Reg control(Type type);
+  std::vector<Reg> controls(Type type, size_t count);
   /// `a` or `a|p`. A missing p is a register that nothing reads.
   std::pair<Reg, Reg> outputPair(Type type);
   std::vector<Reg> outputs(Type type, size_t count, Fit fit = Fit::Exact);

@@ -22,6 +22,15 @@ struct Problem {
   decltype(&cuTensorMapEncodeTiled) encodeTiled;
 };
 
+/// D = conv(A, B), channels last. The arrays are outermost first, and those of
+/// fewer than three spatial dimensions end early.
+struct ConvProblem {
+  int image[5], filter[5], before[3], after[3], strides[3], dilations[3];
+  void *a, *b, *d;
+  decltype(&cuTensorMapEncodeTiled) encodeTiled;
+  decltype(&cuTensorMapEncodeIm2col) encodeIm2col;
+};
+
 struct Launch {
   dim3 grid, block, cluster;
   unsigned sharedBytes;
