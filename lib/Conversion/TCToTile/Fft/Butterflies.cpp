@@ -60,18 +60,53 @@ static std::complex<double> computeRoot(int64_t power, int64_t order) {
   return root;
 }
 
+namespace {
+/// Rounds the entries of one matrix to the 23 bits that two tf32 numbers hold.
+///
+/// Most errors cancel over the stages, but a gain other than 1 adds up. A
+/// matrix has few distinct entries, so plain rounding would leave one, and
+/// Tensor Cores add another by cutting each sum toward zero. So each entry is
+/// rounded in the direction that brings the gain so far nearer to what makes up
+/// for that.
+class MatrixRounder {
+public:
+  /// It aims at two thirds of the mean loss on normal data, since exact sums
+  /// lose nothing.
+  explicit MatrixRounder(int64_t side)
+      : gain(std::ldexp(1 + static_cast<double>(side) / 8, -26)) {}
+
+  float round(double entry) {
+    if (entry == 0)
+      return 0;
+    double unit = std::ldexp(1, std::ilogb(entry) - 22);
+    owed += gain * entry * entry;
+    // Less than half a unit, so that an exact entry stays exact.
+    double push = std::clamp(owed / entry, -0.49 * unit, 0.49 * unit);
+    double rounded = std::round((entry + push) / unit) * unit;
+    owed -= (rounded - entry) * entry;
+    return static_cast<float>(rounded);
+  }
+
+private:
+  double gain, owed = 0;
+};
+} // namespace
+
 static void computeMatrix(const Stage &stage,
                           MutableArrayRef<std::complex<float>> tables) {
-  int64_t radix = stage.radix.size;
-  for (int64_t column : llvm::seq(getPaddedRadix(radix))) {
+  int64_t radix = stage.radix.size, side = getPaddedRadix(radix);
+  MatrixRounder rounder(side);
+  for (int64_t column : llvm::seq(side)) {
     auto [ofLane, ofRegister] = getOutput(column);
     for (int64_t pair = 0; 2 * pair < radix && ofLane + ofRegister < radix;
          ++pair) {
       // The middle point of an odd radix is its own mirror image.
       int64_t distance = radix - 1 - 2 * pair;
-      tables[getMatrixOffset(stage, pair, column)] = std::complex<float>(
-          std::conj(computeRoot((ofLane + ofRegister) * distance, 2 * radix)) *
-          (distance == 0 ? 0.5 : 1.0));
+      std::complex<double> root =
+          computeRoot((ofLane + ofRegister) * distance, 2 * radix) *
+          (distance == 0 ? 0.5 : 1.0);
+      tables[getMatrixOffset(stage, pair, column)] = {
+          rounder.round(root.real()), rounder.round(-root.imag())};
     }
   }
 }
