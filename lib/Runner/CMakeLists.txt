@@ -4,7 +4,10 @@ tc_add_library(TCRunner
   Execution.cpp
   Npy.cpp
   NumberFormat.cpp
+  Reference/ComplexOps.cpp
   Reference/Conversions.cpp
+  Reference/Dft.cpp
+  Reference/Fft.cpp
   Reference/FloatOps.cpp
   Reference/IntegerOps.cpp
   Reference/Interpreter.cpp
@@ -21,5 +24,6 @@ tc_add_library(TCRunner
 set_source_files_properties(Tool.cpp PROPERTIES
   COMPILE_DEFINITIONS TC_VERSION="${PROJECT_VERSION}")
 # These touch every element, so they are optimised in any kind of build.
-set_source_files_properties(NumberFormat.cpp Reference/Multiply.cpp PROPERTIES
+set_source_files_properties(
+  NumberFormat.cpp Reference/Dft.cpp Reference/Multiply.cpp PROPERTIES
   COMPILE_OPTIONS -O3 SKIP_PRECOMPILE_HEADERS ON)

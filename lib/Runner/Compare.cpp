@@ -7,23 +7,66 @@
 using namespace mlir;
 using namespace mlir::tc;
 
-static Interval<Number> getInterval(const ReferenceTensor &tensor,
-                                    int64_t index) {
-  auto widen = [](auto interval) {
-    return Interval<Number>{Number(interval.value), Number(interval.low),
-                            Number(interval.high)};
-  };
+using Complex = std::complex<Number>;
+
+static Complex getValue(const ReferenceTensor &tensor, int64_t index) {
   Element element = tensor[index];
-  return tensor.getFormat().isInteger() ? widen(element.integer)
-                                        : widen(element.real);
+  if (tensor.getFormat().isComplex())
+    return element.complex.getValue();
+  return tensor.getFormat().isInteger() ? Number(element.integer.value)
+                                        : Number(element.real.value);
+}
+
+static bool isFinite(Complex x) {
+  return std::isfinite(x.real()) && std::isfinite(x.imag());
+}
+
+static bool isSame(Complex a, Complex b) {
+  auto same = [](Number x, Number y) {
+    return x == y || (std::isnan(x) && std::isnan(y));
+  };
+  return same(a.real(), b.real()) && same(a.imag(), b.imag());
+}
+
+/// Number has the range for the squares, and hypot is slow.
+static Number modulus(Complex x) {
+  return x.imag() == 0 ? std::abs(x.real())
+                       : std::sqrt(x.real() * x.real() + x.imag() * x.imag());
+}
+
+namespace {
+/// What the reference allows an element, seen from the value that it has.
+struct Verdict {
+  Number bound;
+  bool passes, isUnbounded;
+};
+} // namespace
+
+static Verdict judge(const ReferenceTensor &tensor, int64_t index,
+                     Complex got) {
+  Element element = tensor[index];
+  if (tensor.getFormat().isComplex()) {
+    Disc disc = element.complex;
+    return {disc.radius, modulus(got - Complex(disc.getValue())) <= disc.radius,
+            disc.isUnbounded()};
+  }
+  auto within = [x = got.real()](auto given) -> Verdict {
+    Interval<Number> range{Number(given.value), Number(given.low),
+                           Number(given.high)};
+    return {x < range.value ? range.value - range.low
+                            : range.high - range.value,
+            range.low <= x && x <= range.high, range.isUnbounded()};
+  };
+  return tensor.getFormat().isInteger() ? within(element.integer)
+                                        : within(element.real);
 }
 
 static double rootMeanSquare(const ReferenceTensor &tensor) {
-  double sum = 0;
+  Number sum = 0;
   int64_t size = tensor.size();
   for (int64_t i = 0; i < size; ++i)
-    if (double value = tensor[i].real.value; std::isfinite(value))
-      sum += value * value;
+    if (Complex value = getValue(tensor, i); isFinite(value))
+      sum += std::norm(value);
   return size == 0 ? 0 : std::sqrt(sum / size);
 }
 
@@ -47,22 +90,19 @@ Comparison tc::compare(const Tensor &actual, const ReferenceTensor &expected,
   std::pair<Number, Number> worst;
   Number worstBound = 0;
   for (int64_t i = 0, size = actual.size(); i < size; ++i) {
-    Number got = actual.get(i);
-    Interval<Number> interval = getInterval(expected, i);
-    auto [wanted, low, high] = interval;
-    if (interval.isUnbounded() && (!tolerance || std::isnan(wanted))) {
+    Complex got = actual.get(i), wanted = getValue(expected, i);
+    auto [bound, passes, isUnbounded] = judge(expected, i, got);
+    if (isUnbounded && (!tolerance || std::isnan(modulus(wanted)))) {
       ++unbounded;
       continue;
     }
-    if (got == wanted || (std::isnan(got) && std::isnan(wanted)))
+    if (isSame(got, wanted))
       continue;
 
-    Number error = std::abs(got - wanted);
-    Number bound = got < wanted ? wanted - low : high - wanted;
-    bool passes = low <= got && got <= high;
+    Number error = modulus(got - wanted);
     if (tolerance) {
-      bound = *tolerance->absolute + *tolerance->relative * std::abs(wanted);
-      passes = std::isfinite(wanted) && error <= bound;
+      bound = *tolerance->absolute + *tolerance->relative * modulus(wanted);
+      passes = isFinite(wanted) && error <= bound;
     }
     result.mismatches += !passes;
     std::pair badness(error / bound, error);
@@ -87,12 +127,12 @@ Comparison tc::compare(const Tensor &actual, const ReferenceTensor &expected,
            << (result.worst < 0 ? "equal" : "within bounds");
   if (result.worst < 0)
     return result;
-  Number got = actual.get(result.worst);
-  Number wanted = getInterval(expected, result.worst).value;
+  Complex got = actual.get(result.worst);
+  Complex wanted = getValue(expected, result.worst);
   stream << "; the worst is " << actual.describeValue(got) << " for "
          << actual.describeValue(wanted) << " at "
          << actual.describeIndex(result.worst)
-         << llvm::format(" (error %.3Lg, bound %.3Lg)", std::abs(got - wanted),
+         << llvm::format(" (error %.3Lg, bound %.3Lg)", modulus(got - wanted),
                          worstBound);
   return result;
 }

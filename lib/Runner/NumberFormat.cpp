@@ -33,6 +33,12 @@ NumberFormat NumberFormat::integer(unsigned width) {
   return format;
 }
 
+NumberFormat NumberFormat::complex(const llvm::fltSemantics &semantics) {
+  NumberFormat format = floating(semantics);
+  format.parts = 2;
+  return format;
+}
+
 double NumberFormat::getEpsilon() const {
   return isInteger() ? 0 : std::ldexp(1.0, -fractionBits);
 }

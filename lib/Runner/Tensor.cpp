@@ -18,6 +18,10 @@ std::optional<NumberFormat> tc::getNumberFormat(Type type) {
   if (isa<Float8E4M3FNType, Float8E5M2Type, Float16Type, BFloat16Type,
           Float32Type, Float64Type>(type))
     return NumberFormat::floating(cast<FloatType>(type).getFloatSemantics());
+  if (auto complex = dyn_cast<ComplexType>(type))
+    if (auto part = dyn_cast<FloatType>(complex.getElementType());
+        part && isa<Float16Type, BFloat16Type, Float32Type, Float64Type>(part))
+      return NumberFormat::complex(part.getFloatSemantics());
   for (unsigned width : {1, 8, 16, 32, 64})
     if (type.isSignlessInteger(width))
       return NumberFormat::integer(width);
@@ -37,11 +41,12 @@ llvm::Error tc::checkHostMemory(int64_t count, int64_t bytesEach) {
 
 static llvm::Expected<int64_t> countElements(RankedTensorType type) {
   // In units of the widest element, so that the bytes fit as well.
-  int64_t bytes = llvm::is_contained(type.getShape(), 0) ? 0 : 8;
+  int64_t widest = isa<ComplexType>(type.getElementType()) ? 16 : 8;
+  int64_t bytes = llvm::is_contained(type.getShape(), 0) ? 0 : widest;
   for (int64_t size : type.getShape())
     if (llvm::MulOverflow(bytes, size, bytes))
       return makeError("the size of {0} overflows 64 bits", type);
-  return bytes / 8;
+  return bytes / widest;
 }
 
 llvm::Expected<Tensor> Tensor::create(RankedTensorType type) {
@@ -96,22 +101,32 @@ static uint64_t readBits(const char *element, unsigned bytes) {
   }
 }
 
-Number Tensor::get(int64_t index) const {
-  unsigned bytes = format.getBytes();
-  uint64_t bits = readBits(storage.get() + index * bytes, bytes);
-  if (format.isInteger())
-    return llvm::SignExtend64(bits, 8 * bytes);
-  return format.decode(bits);
-}
-
-void Tensor::set(int64_t index, Number value) {
-  unsigned bytes = format.getBytes();
-  char *element = storage.get() + index * bytes;
-  uint64_t bits = format.isInteger()
-                      ? static_cast<int64_t>(value)
-                      : format.encode(static_cast<double>(value));
+static void writeBits(char *element, unsigned bytes, uint64_t bits) {
   for (unsigned i = 0; i < bytes; ++i, bits >>= 8)
     element[i] = static_cast<char>(bits);
+}
+
+std::complex<Number> Tensor::get(int64_t index) const {
+  const char *element = storage.get() + index * format.getBytes();
+  unsigned bytes = format.getPartBytes();
+  uint64_t bits = readBits(element, bytes);
+  if (format.isInteger())
+    return Number(llvm::SignExtend64(bits, 8 * bytes));
+  return {format.decode(bits),
+          format.isComplex() ? format.decode(readBits(element + bytes, bytes))
+                             : 0};
+}
+
+void Tensor::set(int64_t index, std::complex<Number> value) {
+  char *element = storage.get() + index * format.getBytes();
+  unsigned bytes = format.getPartBytes();
+  writeBits(element, bytes,
+            format.isInteger()
+                ? static_cast<int64_t>(value.real())
+                : format.encode(static_cast<double>(value.real())));
+  if (format.isComplex())
+    writeBits(element + bytes, bytes,
+              format.encode(static_cast<double>(value.imag())));
 }
 
 std::string Tensor::describeIndex(int64_t index) const {
@@ -120,13 +135,16 @@ std::string Tensor::describeIndex(int64_t index) const {
   return llvm::formatv("[{0}]", llvm::iterator_range(indices));
 }
 
-std::string Tensor::describeValue(Number value) const {
-  if (std::isnan(value))
-    return "nan";
-  unsigned bytes = format.getBytes();
+std::string Tensor::describeValue(std::complex<Number> value) const {
+  unsigned bytes = format.getPartBytes();
   int digits = format.isInteger() ? 19 : bytes == 8 ? 16 : bytes == 4 ? 8 : 5;
   std::string text;
-  llvm::raw_string_ostream(text) << llvm::format("%.*Lg", digits, value);
+  llvm::raw_string_ostream stream(text);
+  // The sign of a NaN means nothing.
+  auto tidy = [](Number part) { return std::isnan(part) ? Number(NAN) : part; };
+  stream << llvm::format("%.*Lg", digits, tidy(value.real()));
+  if (format.isComplex())
+    stream << llvm::format("%+.*Lgj", digits, tidy(value.imag()));
   return text;
 }
 

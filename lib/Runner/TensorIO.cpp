@@ -22,14 +22,13 @@ public:
   /// Returns false for a value that the element type cannot stand for.
   bool append(std::complex<Number> value) {
     const NumberFormat &format = tensor.getFormat();
-    if (value.imag() != 0 ||
+    if ((value.imag() != 0 && !format.isComplex()) ||
         (format.isInteger() && !format.fits(value.real()))) {
       refused = value;
       return false;
     }
-    tensor.set(next, value.real());
-    overflows +=
-        std::isfinite(value.real()) && !std::isfinite(tensor.get(next));
+    tensor.set(next, value);
+    overflows += isFinite(value) && !isFinite(tensor.get(next));
     ++next;
     return true;
   }
@@ -53,6 +52,10 @@ public:
   }
 
 private:
+  static bool isFinite(std::complex<Number> value) {
+    return std::isfinite(value.real()) && std::isfinite(value.imag());
+  }
+
   Tensor &tensor;
   int64_t next = 0, overflows = 0;
   std::optional<std::complex<Number>> refused;
@@ -113,6 +116,36 @@ static llvm::Expected<Tensor> readNpy(StringRef path, Type type) {
   return tensor;
 }
 
+static std::optional<Number> parseReal(StringRef word, bool forInteger) {
+  // A float is read as a double, since one rounding more could change it.
+  Number wide = 0;
+  double real = 0;
+  if (word.empty() || !llvm::to_float(word, wide) ||
+      !llvm::to_float(word, real))
+    return std::nullopt;
+  return forInteger ? wide : real;
+}
+
+/// Reads "1.5", "-2j" or "1e-3+2j", as Python does.
+static std::optional<std::complex<Number>> parseNumber(StringRef word,
+                                                       bool forInteger) {
+  if (word.starts_with("(") && word.ends_with("j)"))
+    word = word.drop_front().drop_back();
+  if (!word.consume_back("j"))
+    return parseReal(word, forInteger);
+  // A sign may also be an exponent's, so each is tried as the parts' border.
+  for (size_t border = 0; border != StringRef::npos;
+       border = word.find_first_of("+-", border + 1)) {
+    std::optional<Number> real =
+        border == 0 ? 0 : parseReal(word.take_front(border), forInteger);
+    std::optional<Number> imaginary =
+        parseReal(word.drop_front(border), forInteger);
+    if (real && imaginary)
+      return std::complex(*real, *imaginary);
+  }
+  return std::nullopt;
+}
+
 static llvm::Expected<Tensor> readInline(StringRef text, Type type) {
   auto [name, list] = text.split('=');
   llvm::Expected<RankedTensorType> given = readType(name, type);
@@ -128,14 +161,14 @@ static llvm::Expected<Tensor> readInline(StringRef text, Type type) {
   if (count != 1 && count != tensor->size())
     return makeError("{0} takes {1} values, or one for all, but has {2}", name,
                      tensor->size(), count);
-  SmallVector<Number> values(count);
-  for (auto [word, value] : llvm::zip_equal(words, values)) {
-    // A float is read as a double, since one rounding more could change it.
-    double real = 0;
-    if (!llvm::to_float(word, value) || !llvm::to_float(word, real))
-      return makeError("'{0}' is not a number", word);
-    if (!tensor->getFormat().isInteger())
-      value = real;
+  std::vector<std::complex<Number>> values;
+  for (StringRef word : words) {
+    auto value = parseNumber(word, tensor->getFormat().isInteger());
+    if (!value)
+      return makeError("'{0}' is not a number{1}", word,
+                       tensor->getFormat().isComplex() ? " such as 1.5-2j"
+                                                       : "");
+    values.push_back(*value);
   }
 
   Filler filler(*tensor);
@@ -160,20 +193,25 @@ llvm::Expected<Tensor> tc::readTensor(StringRef specification, Type type) {
 llvm::Error tc::writeTensor(StringRef path, const Tensor &tensor) {
   RankedTensorType type = tensor.getType();
   const NumberFormat &format = tensor.getFormat();
-  bool inNumPy =
-      format.isInteger() ||
-      isa<Float16Type, Float32Type, Float64Type>(type.getElementType());
+  Type element = type.getElementType();
+  bool inNumPy = format.isComplex()
+                     ? format.getWidth() >= 32
+                     : format.isInteger() ||
+                           isa<Float16Type, Float32Type, Float64Type>(element);
   if (!inNumPy) {
-    llvm::Expected<Tensor> wide =
-        Tensor::create(type.clone(Float32Type::get(type.getContext())));
+    Type f32 = Float32Type::get(type.getContext());
+    llvm::Expected<Tensor> wide = Tensor::create(
+        type.clone(format.isComplex() ? ComplexType::get(f32) : f32));
     if (!wide)
       return wide.takeError();
     for (int64_t i = 0; i < tensor.size(); ++i)
       wide->set(i, tensor.get(i));
     return writeTensor(path, *wide);
   }
-  std::string dtype =
-      (format.isInteger() ? "<i" : "<f") + std::to_string(format.getBytes());
+  std::string dtype = (format.isInteger()   ? "<i"
+                       : format.isComplex() ? "<c"
+                                            : "<f") +
+                      std::to_string(format.getBytes());
   if (format.getWidth() == 1)
     dtype = "|b1";
   ArrayRef<char> bytes = tensor.getBytes();
@@ -183,12 +221,14 @@ llvm::Error tc::writeTensor(StringRef path, const Tensor &tensor) {
 
 void tc::fillRandomly(Tensor &tensor, Distribution distribution,
                       std::mt19937_64 &generator) {
+  const NumberFormat &format = tensor.getFormat();
   auto fill = [&](auto draw) {
     for (auto [first, count] : tensor.getSpans())
-      for (int64_t i = first; i < first + count; ++i)
-        tensor.set(i, draw(generator));
+      for (int64_t i = first; i < first + count; ++i) {
+        Number real = draw(generator);
+        tensor.set(i, {real, format.isComplex() ? Number(draw(generator)) : 0});
+      }
   };
-  const NumberFormat &format = tensor.getFormat();
   if (distribution == Distribution::Integers && format.getWidth() > 1)
     fill(std::uniform_int_distribution<int>(-3, 3));
   else if (format.isInteger())

@@ -7,6 +7,8 @@ endif()
 tc_add_executable(tc-unit-tests
   LayoutTest.cpp
   NumberFormatTest.cpp
+  ReferenceComplexTest.cpp
+  ReferenceFftTest.cpp
   ReferenceMatmulTest.cpp
   ReferenceOpsTest.cpp
   RuntimeTest.cpp

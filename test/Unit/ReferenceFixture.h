@@ -1,5 +1,4 @@
 //===- ReferenceFixture.h - Runs the reference on a text --------*- C++ -*-===//
-//-*-===//
 
 #ifndef TEST_UNIT_REFERENCEFIXTURE_H
 #define TEST_UNIT_REFERENCEFIXTURE_H
@@ -17,6 +16,8 @@ namespace mlir::tc {
 class ReferenceFixture : public testing::Test {
 protected:
   using Values = std::vector<Number>;
+  using Complex = std::complex<double>;
+  using Complexes = std::vector<Complex>;
 
   /// Parses `text` and gives it `inputs`, or random arguments.
   void load(const std::string &text, ArrayRef<StringRef> inputs = {}) {
@@ -39,6 +40,14 @@ protected:
 
   Values values(size_t result = 0) {
     return list(result, [](auto x) -> Number { return x.value; });
+  }
+
+  Complexes complexValues(size_t result = 0) {
+    ReferenceTensor tensor = evaluate(result);
+    Complexes all;
+    for (int64_t i = 0; i < tensor.size(); ++i)
+      all.push_back(tensor[i].complex.getValue());
+    return all;
   }
 
   /// How long each element's interval is.

@@ -30,8 +30,8 @@ protected:
     for (int64_t i = 0; i < result.size(); ++i) {
       float sum = 0;
       for (int64_t step = 0; step < depth; ++step) {
-        double exact = sum + arguments[0].get(i / n * k + step) *
-                                 arguments[1].get(step * n + i % n);
+        double exact = sum + arguments[0].get(i / n * k + step).real() *
+                                 arguments[1].get(step * n + i % n).real();
         sum = static_cast<float>(exact);
         if (std::abs(sum) > std::abs(exact))
           sum = std::nextafter(sum, 0.0f);
@@ -102,7 +102,7 @@ TEST_F(Matmul, BoundIsNearlyReachedByBiasedSums) {
   arguments[0].set(0, 1);
   arguments[1].set(0, 1);
   auto [value, low, high] = evaluate()[0].real;
-  EXPECT_EQ(truncatedProduct(4096).get(0), 1);
+  EXPECT_EQ(truncatedProduct(4096).get(0).real(), 1);
   EXPECT_LE(low, 1);
   EXPECT_GT(value - 1, 0.99 * (value - low));
 }

@@ -9,8 +9,6 @@
 #include "llvm/ADT/STLFunctionalExtras.h"
 #include "llvm/Support/Error.h"
 
-#include <complex>
-
 namespace mlir::tc {
 
 /// An array in a .npy file of version 1, 2 or 3. It refers to the file's bytes.

@@ -5,6 +5,8 @@
 
 #include "llvm/ADT/APFloat.h"
 
+#include <complex>
+
 namespace mlir::tc {
 
 /// Holds any element exactly, which a double does not for an i64.
@@ -18,9 +20,14 @@ public:
   static NumberFormat floating(const llvm::fltSemantics &semantics);
   /// A signed integer of 8, 16, 32 or 64 bits; or for 1, a byte that is 0 or 1.
   static NumberFormat integer(unsigned width);
+  /// A real and an imaginary part, side by side. Only `getBytes` speaks of
+  /// both; the other members describe one part.
+  static NumberFormat complex(const llvm::fltSemantics &semantics);
 
   bool isInteger() const { return !semantics; }
-  unsigned getBytes() const { return (width + 7) / 8; }
+  bool isComplex() const { return parts == 2; }
+  unsigned getBytes() const { return parts * getPartBytes(); }
+  unsigned getPartBytes() const { return (width + 7) / 8; }
   unsigned getWidth() const { return width; }
   /// The distance from 1 to the next float; 0 for integers.
   double getEpsilon() const;
@@ -39,7 +46,7 @@ public:
 
 private:
   const llvm::fltSemantics *semantics = nullptr;
-  unsigned width = 0;
+  unsigned width = 0, parts = 1;
   int fractionBits = 0, minExponent = 0, maxExponent = 0;
 };
 

@@ -31,11 +31,29 @@ struct Interval {
   bool isUnbounded() const { return low == -HUGE_VAL && high == HUGE_VAL; }
 };
 
+/// A complex value, and how far from it a correct kernel's may lie. Unlike a
+/// pair of intervals, it does not grow when a product turns it.
+struct Disc {
+  double real, imaginary, radius;
+
+  static Disc around(std::complex<double> value, double radius = 0) {
+    return {value.real(), value.imag(), radius};
+  }
+  std::complex<double> getValue() const { return {real, imaginary}; }
+  bool isFinite() const {
+    return std::isfinite(real) && std::isfinite(imaginary) &&
+           std::isfinite(radius);
+  }
+  /// It may be anything, NaN included.
+  bool isUnbounded() const { return radius == HUGE_VAL; }
+};
+
 /// The element type of its tensor says which member holds.
 union Element {
   Interval<double> real;
   /// Signed, except that an i1 is 0 or 1.
   Interval<int64_t> integer;
+  Disc complex;
 
   /// An element of which nothing is known.
   static Element unknown(const NumberFormat &format);
@@ -78,8 +96,8 @@ using ReferenceTensors = SmallVector<ReferenceTensor, 1>;
 FailureOr<ReferenceTensors> computeReference(func::FuncOp function,
                                              ArrayRef<Tensor> arguments);
 
-/// The useful operations in the products of one call of `function`, or 0 if
-/// some have dynamic sizes.
+/// The useful operations in the products and transforms of one call of
+/// `function`, or 0 if some have dynamic sizes.
 double countFlops(func::FuncOp function);
 
 } // namespace mlir::tc

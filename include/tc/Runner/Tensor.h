@@ -42,14 +42,15 @@ public:
   }
   char *data() { return storage.get(); }
 
-  Number get(int64_t index) const;
+  /// Only complex elements have an imaginary part.
+  std::complex<Number> get(int64_t index) const;
   /// Floats round to nearest. An integer must fit.
-  void set(int64_t index, Number value);
+  void set(int64_t index, std::complex<Number> value);
 
   /// "[3, 4]" for the element at `index`.
   std::string describeIndex(int64_t index) const;
   /// `value` with about as many digits as the elements have.
-  std::string describeValue(Number value) const;
+  std::string describeValue(std::complex<Number> value) const;
 
   /// Prints the elements in nested brackets, or the corners of a large tensor.
   void print(raw_ostream &stream) const;

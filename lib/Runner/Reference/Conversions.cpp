@@ -63,6 +63,14 @@ static Element select(const NumberFormat &format, Operands operands) {
   };
   if (format.isInteger())
     return {.integer = join(chosen.integer, other.integer)};
+  if (format.isComplex()) {
+    Disc a = chosen.complex, b = other.complex;
+    double reach = std::abs(a.getValue() - b.getValue()) + b.radius;
+    return {.complex =
+                Disc::around(a.getValue(), a.isFinite() && b.isFinite()
+                                               ? std::max(a.radius, reach)
+                                               : HUGE_VAL)};
+  }
   if (std::isnan(chosen.real.low) != std::isnan(other.real.low))
     return {.real = {chosen.real.value, -HUGE_VAL, HUGE_VAL}};
   return {.real = join(chosen.real, other.real)};

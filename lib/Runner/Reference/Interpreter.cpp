@@ -37,28 +37,39 @@ SmallVector<int64_t> Frame::getIndices(ArrayRef<OpFoldResult> indices) const {
 static FailureOr<ReferenceTensor> evaluateConstant(arith::ConstantOp op) {
   NumberFormat format = getFormat(op);
   std::vector<Element> elements;
+  std::optional<double> realPart;
+  // A complex element takes two calls.
   auto append = [&](const APInt &bits) {
     uint64_t word = bits.getZExtValue();
-    elements.push_back(
-        format.isInteger()
-            ? Element{.integer = Integer::exactly(wrapTo(format, word))}
-            : Element{.real = Real::exactly(format.decode(word))});
+    if (format.isInteger())
+      elements.push_back({.integer = Integer::exactly(wrapTo(format, word))});
+    else if (!format.isComplex())
+      elements.push_back({.real = Real::exactly(format.decode(word))});
+    else if (std::optional<double> real = std::exchange(realPart, std::nullopt))
+      elements.push_back({.complex = {*real, format.decode(word), 0}});
+    else
+      realPart = format.decode(word);
+  };
+  auto appendBytes = [&](ArrayRef<char> bytes) {
+    for (; !bytes.empty(); bytes = bytes.drop_front(format.getPartBytes())) {
+      uint64_t word = 0;
+      std::memcpy(&word, bytes.data(), format.getPartBytes());
+      append(APInt(64, word));
+    }
   };
   Attribute value = op.getValue();
   if (auto resource = dyn_cast<DenseResourceElementsAttr>(value)) {
-    ArrayRef<char> bytes = resource.getData();
-    if (bytes.size() != size_t(resource.size()) * format.getBytes())
+    if (resource.getData().size() !=
+        size_t(resource.size()) * format.getBytes())
       return refuse(op);
-    for (; !bytes.empty(); bytes = bytes.drop_front(format.getBytes())) {
-      uint64_t word = 0;
-      std::memcpy(&word, bytes.data(), format.getBytes());
-      append(APInt(64, word));
-    }
+    appendBytes(resource.getData());
   } else if (auto dense = dyn_cast<DenseElementsAttr>(value)) {
-    for (int64_t i : llvm::seq<int64_t>(dense.isSplat() ? 1 : dense.size()))
-      append(format.isInteger()
-                 ? dense.value_begin<APInt>()[i]
-                 : (*(dense.value_begin<APFloat>() + i)).bitcastToAPInt());
+    // Only integers can be packed more tightly than they are on the device.
+    if (format.isInteger())
+      for (int64_t i : llvm::seq<int64_t>(dense.isSplat() ? 1 : dense.size()))
+        append(dense.value_begin<APInt>()[i]);
+    else
+      appendBytes(dense.getRawData());
   } else if (auto real = dyn_cast<FloatAttr>(value)) {
     append(real.getValue().bitcastToAPInt());
   } else if (auto integer = dyn_cast<IntegerAttr>(value)) {
@@ -95,7 +106,8 @@ static ElementRule getRule(Operation *op) {
                          isa<affine::AffineMaxOp>(op));
   if (op->getNumResults() != 1)
     return nullptr;
-  for (auto get : {getConversionRule, getFloatRule, getIntegerRule})
+  for (auto get :
+       {getComplexRule, getConversionRule, getFloatRule, getIntegerRule})
     if (ElementRule rule = get(op))
       return rule;
   return nullptr;
@@ -155,6 +167,7 @@ static FailureOr<ReferenceTensors> evaluate(Operation *op, Frame &frame) {
     return list(evaluateTensorOp(op, frame));
   return TypeSwitch<Operation *, FailureOr<ReferenceTensors>>(op)
       .Case([&](MatmulOp op) { return list(evaluateMatmul(op, frame)); })
+      .Case([&](FftOp op) { return list(evaluateFft(op, frame)); })
       .Case([&](linalg::LinalgOp op) { return evaluateStructured(op, frame); })
       .Case([&](linalg::IndexOp op) {
         return list(frame.loopIndices[op.getDim()]);
@@ -242,6 +255,17 @@ double tc::countFlops(func::FuncOp function) {
     SmallVector<int64_t> loops(op.getType().getShape());
     loops.push_back(op.getK());
     count(loops);
+  });
+  function.walk([&](FftOp op) {
+    // By convention 5 n log2 n, and half of that with a real side.
+    ShapedType from = op.getInput().getType(), to = op.getType();
+    ShapedType full = isa<FloatType>(to.getElementType()) ? to : from;
+    isStatic &= full.hasStaticShape();
+    double each = isa<FloatType>(full.getElementType()) ? 2.5 : 5;
+    for (int64_t axis : op.getTransformAxes())
+      if (isStatic)
+        flops +=
+            each * full.getNumElements() * std::log2(full.getDimSize(axis));
   });
   function.walk([&](linalg::LinalgOp op) {
     if (linalg::isaContractionOpInterface(op))

@@ -13,6 +13,7 @@
 #include "mlir/Dialect/Linalg/IR/LinalgInterfaces.h"
 
 namespace mlir::tc {
+class FftOp;
 class MatmulOp;
 } // namespace mlir::tc
 
@@ -71,6 +72,11 @@ ReferenceTensor gather(const ReferenceTensor &source, ArrayRef<int64_t> shape,
 /// Rounds as an op does. Rounding is monotonic, so the ends can be rounded
 /// alone. An fp8 format saturates.
 Real roundTo(const NumberFormat &format, Real exact);
+Disc roundTo(const NumberFormat &format, Disc exact);
+
+/// How far from its value an element may be, and the inverse.
+double getRadius(Real x);
+Real getInterval(double value, double radius);
 
 /// The integer of `format` that has the low bits of `bits`.
 int64_t wrapTo(const NumberFormat &format, uint64_t bits);
@@ -79,6 +85,7 @@ int64_t wrapTo(const NumberFormat &format, uint64_t bits);
 using ElementRule = std::function<Element(ArrayRef<Element>)>;
 /// Each gives null for an op that is not its own.
 ElementRule getFloatRule(Operation *op);
+ElementRule getComplexRule(Operation *op);
 ElementRule getIntegerRule(Operation *op);
 ElementRule getConversionRule(Operation *op);
 
@@ -95,6 +102,7 @@ FailureOr<ReferenceTensor> evaluateProduct(Operation *op,
                                            const Product &product);
 
 FailureOr<ReferenceTensor> evaluateMatmul(MatmulOp op, Frame &frame);
+FailureOr<ReferenceTensor> evaluateFft(FftOp op, Frame &frame);
 FailureOr<ReferenceTensors> evaluateStructured(linalg::LinalgOp op,
                                                Frame &frame);
 /// Any op of the tensor dialect.

@@ -27,14 +27,6 @@ static Real roundToTf32(Real x) {
           roundToTf32(x.high, x.high > 0 ? away : inward)};
 }
 
-/// How far from its value an element may be.
-static double getRadius(Real x) {
-  if (x.isExact())
-    return 0;
-  return std::isfinite(x.value) ? std::max(x.value - x.low, x.high - x.value)
-                                : HUGE_VAL;
-}
-
 /// An element as a factor. A product in it has been rounded by then.
 static Real getFactor(const ReferenceTensor &tensor, int64_t index) {
   Element x = tensor[index];

@@ -13,6 +13,8 @@ using namespace mlir::tc::reference;
 Element Element::unknown(const NumberFormat &format) {
   if (format.isInteger())
     return {.integer = {0, format.getMin(), format.getMax()}};
+  if (format.isComplex())
+    return {.complex = {NAN, NAN, HUGE_VAL}};
   return {.real = {NAN, -HUGE_VAL, HUGE_VAL}};
 }
 
@@ -28,10 +30,12 @@ ReferenceTensor::ReferenceTensor(NumberFormat format, ArrayRef<int64_t> shape,
 Element ReferenceTensor::operator[](int64_t index) const {
   if (!given)
     return (*elements)[elements->size() == 1 ? 0 : index];
-  Number value = given->get(given->size() == 1 ? 0 : index);
+  std::complex<Number> value = given->get(given->size() == 1 ? 0 : index);
   if (format.isInteger())
-    return {.integer = Integer::exactly(static_cast<int64_t>(value))};
-  return {.real = Real::exactly(static_cast<double>(value))};
+    return {.integer = Integer::exactly(static_cast<int64_t>(value.real()))};
+  if (format.isComplex())
+    return {.complex = Disc::around(std::complex<double>(value))};
+  return {.real = Real::exactly(static_cast<double>(value.real()))};
 }
 
 NumberFormat reference::getFormat(Value value) {
@@ -117,6 +121,34 @@ Real reference::roundTo(const NumberFormat &format, Real exact) {
   if (exact.isUnbounded())
     return {round(exact.value), exact.low, exact.high};
   return {round(exact.value), round(exact.low), round(exact.high)};
+}
+
+Disc reference::roundTo(const NumberFormat &format, Disc exact) {
+  Disc rounded{format.round(exact.real), format.round(exact.imaginary), 0};
+  if (exact.radius == 0)
+    return rounded;
+  // The value moves by half a unit in each part, and so may the kernel's.
+  double most = std::abs(exact.getValue()) + exact.radius;
+  rounded.radius = exact.radius + format.getEpsilon() *
+                                      (most + 2 * format.getSmallestNormal());
+  if (!exact.isFinite() ||
+      std::max(std::abs(exact.real), std::abs(exact.imaginary)) + exact.radius >
+          format.getLargest())
+    rounded.radius = HUGE_VAL;
+  return rounded;
+}
+
+double reference::getRadius(Real x) {
+  if (x.isExact())
+    return 0;
+  return std::isfinite(x.value) ? std::max(x.value - x.low, x.high - x.value)
+                                : HUGE_VAL;
+}
+
+Real reference::getInterval(double value, double radius) {
+  if (radius == HUGE_VAL)
+    return {value, -HUGE_VAL, HUGE_VAL};
+  return {value, value - radius, value + radius};
 }
 
 int64_t reference::wrapTo(const NumberFormat &format, uint64_t bits) {
