@@ -16,7 +16,8 @@ using namespace mlir::tc::fft;
 static constexpr double kInstructionsPerClock = 4;
 static constexpr double kClocksPerMma = 1.6;
 static constexpr double kGlobalBytesPerClock = 13;
-static constexpr double kBarrierClocks = 60;
+/// A barrier, and the latency of the first and the last step beside it.
+static constexpr double kBarrierClocks = 200;
 
 static double toDouble(int64_t count) { return static_cast<double>(count); }
 
@@ -37,17 +38,20 @@ static double estimateStage(const BlockPlan &plan, const Stage &stage) {
   double instructions = 30 + products +
                         side * (plan.problem.split ? 3.5 : 2.5) +
                         outputs * (1 + 5 * tables);
-  double wavefronts = (side + 2 * outputs) * stage.dataWavefronts +
-                      2 * outputs * tables * stage.twiddleWavefronts;
+  double data = side + 2 * outputs, twiddles = 2 * outputs * tables;
+  // A conflict also stalls its warp, so nothing hides it.
+  double conflicts = data * (stage.dataWavefronts - 1) +
+                     twiddles * (stage.twiddleWavefronts - 1);
 
   double steps = toDouble(
       llvm::divideCeilSigned(stage.countButterflies(), 16 * plan.warps) *
       plan.warps);
   double matrix = side * side / 32 * toDouble(plan.warps);
   return kBarrierClocks + matrix +
-         steps * overlap({products * kClocksPerMma,
-                          instructions / kInstructionsPerClock, wavefronts},
-                         plan.warps);
+         steps * (conflicts + overlap({products * kClocksPerMma,
+                                       instructions / kInstructionsPerClock,
+                                       data + twiddles},
+                                      plan.warps));
 }
 
 static double estimateSweep(const BlockPlan &plan, ArrayRef<int64_t> extents,
@@ -56,15 +60,15 @@ static double estimateSweep(const BlockPlan &plan, ArrayRef<int64_t> extents,
   for (auto [dim, extent] : llvm::enumerate(extents))
     accesses *= toDouble(llvm::alignTo(extent, chunk.getSide(dim)));
   return kBarrierClocks +
-         accesses * overlap({12 / kInstructionsPerClock, 2 * (1 + wavefronts)},
-                            plan.warps);
+         accesses * (2 * (wavefronts - 1) +
+                     overlap({12 / kInstructionsPerClock, 4}, plan.warps));
 }
 
 /// Short runs of bytes waste sectors, and open many pages of DRAM.
 static double estimateTransfer(ArrayRef<int64_t> extents, unsigned minor,
                                int64_t elementBytes) {
   double run = toDouble(extents[minor] * elementBytes);
-  double efficiency = std::min(run / 32, 1.0) * run / (run + 12);
+  double efficiency = std::min(run / kSectorBytes, 1.0) * run / (run + 12);
   return toDouble(llvm::product_of(extents) * elementBytes) /
          kGlobalBytesPerClock / efficiency;
 }

@@ -319,6 +319,17 @@ BlockPlan Planner::refine(const std::multimap<double, BlockPlan> &plans) const {
   return best;
 }
 
+/// Whether neighbouring blocks would share the sectors of global memory.
+static bool splitsSectors(const BlockPlan &plan) {
+  const Problem &problem = plan.problem;
+  auto splits = [&](unsigned minor, int64_t bytes) {
+    return minor == plan.stripDim && plan.strip < problem.sizes[minor] &&
+           plan.strip * bytes < kSectorBytes;
+  };
+  return splits(problem.inputMinor, problem.inputBytes) ||
+         splits(problem.outputMinor, problem.outputBytes);
+}
+
 llvm::Expected<BlockPlan> Planner::run() {
   if (given.warps && !llvm::is_contained({4, 8, 16}, *given.warps))
     return makeError("a transform takes 4, 8 or 16 warps, not {0}",
@@ -348,6 +359,9 @@ llvm::Expected<BlockPlan> Planner::run() {
   }
   if (plans.empty())
     return llvm::createStringError(reason);
+  if (!llvm::all_of(llvm::make_second_range(plans), splitsSectors))
+    std::erase_if(
+        plans, [](const auto &entry) { return splitsSectors(entry.second); });
   return limits.avoidsConflicts ? refine(plans) : plans.begin()->second;
 }
 

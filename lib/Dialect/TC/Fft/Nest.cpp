@@ -194,7 +194,7 @@ std::pair<Strided, Value> Nest::getScratch(ImplicitLocOpBuilder &b,
   }
 
   // Rows start on sectors.
-  constexpr int64_t kSectorPoints = 4;
+  constexpr int64_t kSectorPoints = kSectorBytes / kPointBytes;
   unsigned minor = first.problem.outputMinor;
   scratch.strides[minor] = arith::ConstantIndexOp::create(b, 1);
   Int points =

@@ -12,7 +12,7 @@ using namespace mlir::tc::fft;
 /// Three passes of 1024 points reach the longest padded length on any chip.
 static constexpr int kMaxFactors = 3;
 /// A narrower strip of complex f32 would use only part of each sector.
-static constexpr int64_t kLeastStrip = 4;
+static constexpr int64_t kLeastStrip = kSectorBytes / kPointBytes;
 
 Choice Plan::getChoice() const {
   const BlockPlan &first = passes.front().block;

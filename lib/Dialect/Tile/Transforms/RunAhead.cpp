@@ -82,13 +82,14 @@ skew(ProduceOp produce, scf::ForOp loop,
 /// persistent loop, or one of constant length directly inside it.
 static LogicalResult runAheadAcrossWork(ProduceOp produce, scf::ForOp loop) {
   auto kernel = produce->getParentOfType<KernelOp>();
-  scf::ForOp work = loop->getParentOp() == kernel
-                        ? loop
-                        : dyn_cast<scf::ForOp>(loop->getParentOp());
+  auto isOutermost = [](Operation *op) {
+    return isa<KernelOp, RolesOp>(op->getParentOp());
+  };
+  scf::ForOp work =
+      isOutermost(loop) ? loop : dyn_cast<scf::ForOp>(loop->getParentOp());
   int64_t length =
       loop == work ? 1 : getConstantIntValue(loop.getUpperBound()).value_or(0);
-  if (!kernel.getPersistent() || !work || work->getParentOp() != kernel ||
-      length < 1 ||
+  if (!kernel.getPersistent() || !work || !isOutermost(work) || length < 1 ||
       (loop != work &&
        !(isZeroInteger(loop.getLowerBound()) && isOneInteger(loop.getStep()))))
     return failure();

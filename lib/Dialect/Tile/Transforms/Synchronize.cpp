@@ -62,16 +62,35 @@ struct IndexedAccess {
 };
 } // namespace
 
+/// Whether `op` is an independent loop that can be ordered as a whole: all that
+/// it does with the buffers of its gathers and scatters are those, in its own
+/// block.
 static bool isIndependent(Operation *op) {
-  return isa<scf::ForOp>(op) && op->hasAttr(kIndependentAttrName);
+  auto loop = dyn_cast<scf::ForOp>(op);
+  if (!loop || !loop->hasAttr(kIndependentAttrName))
+    return false;
+  auto isOwn = [&](Operation *access) {
+    return !loop->isAncestor(access) ||
+           (access->getParentOp() == op && isa<GatherOp, ScatterOp>(access));
+  };
+  return llvm::all_of(*loop.getBody(), [&](Operation &nested) {
+    if (!isa<GatherOp, ScatterOp>(nested))
+      return true;
+    Value buffer = *llvm::find_if(nested.getOperands(), [](Value operand) {
+      return isa<BufferType>(operand.getType());
+    });
+    return loop.isDefinedOutsideOfLoop(buffer) &&
+           llvm::all_of(getAccesses(buffer), isOwn);
+  });
 }
 
 /// The gathers and scatters that are ordered with `loop` as a whole.
 static SmallVector<IndexedAccess> getIndependentAccesses(scf::ForOp loop) {
   SmallVector<IndexedAccess> accesses;
+  if (!isIndependent(loop))
+    return accesses;
   for (Operation &op : *loop.getBody())
-    if (isIndependent(loop) && isa<GatherOp, ScatterOp>(op) &&
-        !IndexedAccess(&op).range.isTmaRing())
+    if (isa<GatherOp, ScatterOp>(op) && !IndexedAccess(&op).range.isTmaRing())
       accesses.emplace_back(&op);
   return accesses;
 }

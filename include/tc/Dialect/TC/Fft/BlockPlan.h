@@ -30,6 +30,8 @@ namespace mlir::tc::fft {
 
 /// The bytes of a point in shared memory, which is complex f32 in any format.
 inline constexpr int64_t kPointBytes = 8;
+/// The least that an access to global memory moves.
+inline constexpr int64_t kSectorBytes = 32;
 
 /// A `tc.dft`.
 struct Transform {
