@@ -9,6 +9,7 @@ import ml_dtypes
 import numpy as np
 import pytest
 from Support.paths import BUILD
+from Support.programs import part_of, rounded
 
 COPY = (Path(__file__).parent / "Inputs/copy.mlir").read_text()
 ELEMENTS = {
@@ -46,7 +47,8 @@ class Copier:
         self.program, self.input, self.output = (folder / n for n in ("p.mlir", "x.npy", "y.npy"))
 
     def run(self, file, shape, element):
-        size = math.prod(shape) * np.dtype(ELEMENTS[element]).itemsize
+        part = part_of(element)
+        size = math.prod(shape) * np.dtype(ELEMENTS[part]).itemsize * (1 if part == element else 2)
         text = COPY.replace("2x3xf32", "x".join([*map(str, shape), element]))
         self.program.write_text(text.replace("constant 24", f"constant {size}"))
         self.input.write_bytes(file)
@@ -113,6 +115,27 @@ def test_conversion_rounds_as_numpy_does(copier, element):
     if expected.dtype.type.__module__ != "numpy":
         expected = expected.astype("f4")
     np.testing.assert_array_equal(copier.copy(saved(array), (64,), element), expected, strict=True)
+
+
+@pytest.mark.parametrize("dtype", ["<f4", ">c8", "<c16"])
+@pytest.mark.parametrize("element", ["complex<f16>", "complex<bf16>", "complex<f32>"])
+def test_complex_elements(copier, element, dtype):
+    parts = np.random.default_rng(0).normal(size=(2, 3, 5)).astype("f4")
+    array = (parts[0] + 1j * parts[1] if "c" in dtype else parts[0]).astype(dtype, order="F")
+    expected = rounded(array, element).astype("c8")
+    np.testing.assert_array_equal(copier.copy(saved(array), (3, 5), element), expected, strict=True)
+
+
+def test_complex_elements_are_printed_and_compared(copier):
+    assert (
+        "1 of 2 values overflow"
+        in copier.run(saved(np.array([1, 1e5j])), (2,), "complex<f16>").stderr
+    )
+    flags = ["--input=2xcomplex<f16>=1-2j,3", "--expected-output=2xcomplex<f16>=1-2j,3+4j"]
+    result = tc_run(copier.program, *flags)
+    assert "[1-2j, 3+0j]" in result.stdout
+    assert "the worst is 3+0j for 3+4j at [1] (error 4," in result.stderr
+    assert result.returncode == 1
 
 
 def test_overflow_gets_a_warning(copier):

@@ -219,7 +219,7 @@ ElementRule reference::getComplexRule(Operation *op) {
     return getPartRule(name, format);
   if (auto rule = getDiscRule(name, format))
     return [=](Operands x) {
-      return Element{.complex = roundTo(format, rule(x))};
+      return Element{.complex = roundDisc(format, rule(x))};
     };
   return getExactRule(op, name);
 }

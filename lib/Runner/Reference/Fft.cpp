@@ -203,7 +203,7 @@ FailureOr<ReferenceTensor> Evaluator::evaluate() {
       if (!std::isfinite(sums.squaredValues))
         elements[index] = Element::unknown(format);
       else if (format.isComplex())
-        elements[index].complex = roundTo(format, Disc::around(x, bound));
+        elements[index].complex = roundDisc(format, Disc::around(x, bound));
       else
         elements[index].real = roundTo(format, getInterval(x.real(), bound));
     });

@@ -72,7 +72,7 @@ ReferenceTensor gather(const ReferenceTensor &source, ArrayRef<int64_t> shape,
 /// Rounds as an op does. Rounding is monotonic, so the ends can be rounded
 /// alone. An fp8 format saturates.
 Real roundTo(const NumberFormat &format, Real exact);
-Disc roundTo(const NumberFormat &format, Disc exact);
+Disc roundDisc(const NumberFormat &format, Disc exact);
 
 /// How far from its value an element may be, and the inverse.
 double getRadius(Real x);

@@ -123,7 +123,7 @@ Real reference::roundTo(const NumberFormat &format, Real exact) {
   return {round(exact.value), round(exact.low), round(exact.high)};
 }
 
-Disc reference::roundTo(const NumberFormat &format, Disc exact) {
+Disc reference::roundDisc(const NumberFormat &format, Disc exact) {
   Disc rounded{format.round(exact.real), format.round(exact.imaginary), 0};
   if (exact.radius == 0)
     return rounded;
