@@ -14,11 +14,13 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from . import checks, report, suites
+from . import checks, report
 from .bench import Bench
-from .cases import Case, all_cases
+from .case import Case
+from .cases import all_cases
 from .device import Device, Driver, DriverError
 from .session import ROOT, FailedError, Outcome, OutOfTimeError, Session, SkippedError
+from .suites import SUITES
 
 Job = Callable[[], str | dict[str, Any]]
 """Runs a case, and gives a line about its success or its figures."""
@@ -29,9 +31,17 @@ CHECKS: dict[str, tuple[Callable[[Session, Case, str], str], Callable[[Case], bo
     "sanitizer": (checks.under_sanitizer, lambda case: case.sanitize),
 }
 # What matters most comes first, in case the time runs out.
-PARTS = ("reference", "exact", "square", "vocabulary", "decoder", "sanitizer", "autotuned")
 # The first two parts must finish. These divide the time that is left when each starts.
-SHARES = {"square": 10, "vocabulary": 2, "decoder": 11, "sanitizer": 3, "autotuned": 2}
+SHARES = {
+    "square": 10,
+    "fft2d": 8,
+    "vocabulary": 2,
+    "decoder": 11,
+    "fft1d": 4,
+    "sanitizer": 3,
+    "autotuned": 2,
+}
+PARTS = ("reference", "exact", *SHARES)
 
 
 def device_name(text: str) -> str:
@@ -56,8 +66,8 @@ def parse_arguments() -> argparse.Namespace:
 
 
 def jobs_of(session: Session, part: str, bench: Bench) -> dict[str, Job]:
-    if part in suites.PEERS:
-        problems = suites.all_problems(part, session.tiny)
+    if part in SUITES:
+        problems = SUITES[part].problems(session.tiny)
         return {problem.name: partial(bench.measure, session, problem) for problem in problems}
     check, wants = CHECKS[part]
     # The device's own kernels, and those of the other family if it runs them.

@@ -8,12 +8,11 @@ import subprocess
 import sys
 import tempfile
 from contextlib import ExitStack, suppress
-from dataclasses import asdict
 from typing import Any
 
 from .device import FP8_CHIPS
+from .problem import Problem
 from .session import ROOT, FailedError, Session, SkippedError
-from .suites import Problem
 
 
 class Worker:
@@ -61,13 +60,15 @@ class Bench:
     def measure(self, session: Session, problem: Problem) -> dict[str, Any]:
         """Runs all contenders on `problem`, and gives its figures."""
         chip = session.device.chips[0]
-        if problem.format_name == "fp8" and chip not in FP8_CHIPS:
+        if problem.ceiling == "fp8" and chip not in FP8_CHIPS:
             raise SkippedError(f"{chip} has no fp8")
         session.limit()
         arguments = [str(session.build), session.device_flag, chip]
         self.worker = self.worker or Worker([sys.executable, "-m", "kit.worker", *arguments])
         try:
-            answer = self.worker.ask(session, json.dumps(asdict(problem)))
+            answer = self.worker.ask(
+                session, json.dumps([problem.suite, problem.name, session.tiny])
+            )
         except FailedError:
             self.close()
             raise

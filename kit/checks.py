@@ -4,7 +4,7 @@ import shutil
 import tempfile
 from pathlib import Path
 
-from .cases import Case
+from .case import Case
 from .session import FailedError, Session, SkippedError
 
 NO_TOLERANCE = ["--rtol=0", "--atol=0"]

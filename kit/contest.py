@@ -1,7 +1,7 @@
 """One problem of a suite on a GPU. PyTorch holds the memory."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from functools import cache
 from statistics import median
@@ -11,13 +11,16 @@ import torch
 
 from . import peers
 from .library import Function, describe
-from .suites import PEERS, Problem
+from .matmul_suites import Product
+from .problem import Problem
+from .suites import SUITES
 from .timing import BRIEF, THOROUGH, Call, Sampler, alternate, count_copies
 from .torch_clock import TorchClock
 
 DTYPES = {
     "bf16": torch.bfloat16,
     "f8E4M3FN": torch.float8_e4m3fn,
+    "f16": torch.float16,
     "f32": torch.float32,
     "i8": torch.int8,
     "i32": torch.int32,
@@ -28,12 +31,11 @@ Operands = tuple[list[torch.Tensor], torch.Tensor]
 
 
 def make_operands(problem: Problem) -> Operands:
-    element = DTYPES[problem.format.element]
     arguments = [
-        torch.randn(shape).mul_(scale).clamp_(-127, 127).to(element)
-        for shape, scale in problem.arguments
+        torch.randn(x.stored_shape).mul_(x.deviation).clamp_(-127, 127).to(DTYPES[x.element])
+        for x in problem.arguments
     ]
-    return arguments, torch.empty(problem.m, problem.n, dtype=DTYPES[problem.format.result])
+    return arguments, torch.empty(problem.result.stored_shape, dtype=DTYPES[problem.result.element])
 
 
 def burst_seconds(call: Call) -> float:
@@ -44,19 +46,28 @@ def burst_seconds(call: Call) -> float:
 
 
 @cache
-def measure_ceilings(format_name: str) -> dict[str, float]:
-    """The rates of a large copy, and of cuBLAS on a large product in this format."""
+def copy_rate() -> float:
     source = torch.empty(2**30, dtype=torch.uint8).random_()
     target = torch.empty_like(source)
-    large = Problem("square", "", 8192, 8192, 8192, format_name=format_name)
+    return float(2 * source.nbytes / burst_seconds(lambda _: target.copy_(source)))
+
+
+@cache
+def product_rate(format_name: str) -> float:
+    large = Product("square", "", 8192, 8192, 8192, format_name=format_name)
     operands, product = make_operands(large), peers.cublas(large)
-    return {
-        "bytes_per_second": 2 * source.nbytes / burst_seconds(lambda _: target.copy_(source)),
-        "flops_per_second": large.flops / burst_seconds(lambda _: product(*operands)),
-    }
+    return large.flops / burst_seconds(lambda _: product(*operands))
 
 
-def compete(problem: Problem, function: Function, device: str, l2_bytes: int) -> dict[str, Any]:
+def measure_ceilings(problem: Problem) -> dict[str, float]:
+    """The rates of a large copy, and of cuBLAS on a large product in the problem's format."""
+    rates = {"bytes_per_second": copy_rate()}
+    return rates | {"flops_per_second": product_rate(problem.ceiling)} if problem.ceiling else rates
+
+
+def compete(
+    problem: Problem, functions: Mapping[str, Function], device: str, l2_bytes: int
+) -> dict[str, Any]:
     torch.cuda.set_device(torch.device(device).index or 0)
     torch.manual_seed(0)
     torch.backends.cuda.matmul.allow_tf32 = True
@@ -67,11 +78,12 @@ def compete(problem: Problem, function: Function, device: str, l2_bytes: int) ->
     count = count_copies(size, l2_bytes)
     copies += [make_operands(problem) for _ in range(count - 1)]
 
-    calls = {"tc": enter_ours(function, copies)}
-    if not is_right(problem, calls["tc"], copies[0]):
-        sys.exit("error: the result is wrong")
+    calls = {name: enter_ours(problem, function, copies) for name, function in functions.items()}
+    for name, call in calls.items():
+        if not is_right(problem, call, copies[0]):
+            sys.exit(f"error: the result of {name} is wrong")
     absent = {}
-    for name in PEERS[problem.suite]:
+    for name in SUITES[problem.suite].peers:
         try:
             call = on_copies(peers.MAKERS[name](problem), copies)
             if is_right(problem, call, copies[0]):
@@ -86,16 +98,22 @@ def compete(problem: Problem, function: Function, device: str, l2_bytes: int) ->
     return {
         "flops": problem.flops,
         "bytes": size,
+        "passes": problem.passes,
+        "group": problem.group,
         "copies": count,
         "times": {name: asdict(each) for name, each in times.items()},
         "absent": absent,
-        "ceilings": {} if "cuBLAS" in absent else measure_ceilings(problem.format_name),
+        "ceilings": {} if "cuBLAS" in absent else measure_ceilings(problem),
         "torch": torch.__version__,
     }
 
 
-def enter_ours(function: Function, copies: Sequence[Operands]) -> Call:
-    tensors = [describe([(t.data_ptr(), t.shape) for t in (*x, d)]) for x, d in copies]
+def enter_ours(problem: Problem, function: Function, copies: Sequence[Operands]) -> Call:
+    shapes = [operand.shape for operand in (*problem.arguments, problem.result)]
+    tensors = [
+        describe([(t.data_ptr(), shape) for t, shape in zip((*x, d), shapes, strict=True)])
+        for x, d in copies
+    ]
     workspace = torch.empty(function.query(tensors[0]), dtype=torch.uint8)
 
     def call(index: int) -> torch.Tensor:
@@ -107,6 +125,9 @@ def enter_ours(function: Function, copies: Sequence[Operands]) -> Call:
 
 
 def on_copies(contender: peers.Contender, copies: Sequence[Operands]) -> Call:
+    # Whatever it prepares for a copy must not end up in a timed graph.
+    for copy in copies:
+        contender(*copy)
     return lambda index: contender(*copies[index])
 
 
@@ -114,4 +135,4 @@ def is_right(problem: Problem, call: Call, first: Operands) -> bool:
     arguments, memory = first
     memory.view(torch.uint8).fill_(0xFF)
     result: Any = call(0)
-    return problem.is_close(result.double(), [x.double() for x in arguments], torch.erf)
+    return problem.is_close(result.double(), [x.double() for x in arguments], torch)

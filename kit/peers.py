@@ -1,17 +1,19 @@
 """What a user would call instead of TC."""
 
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import torch
 from torch.nn import functional
 
-from .suites import Problem
+from .fft_suites import Transform
+from .matmul_suites import Product
 
 Contender = Callable[[Sequence[torch.Tensor], torch.Tensor], torch.Tensor]
 """Enqueues one call on the arguments, and gives the result, in the given memory if it can."""
 
 
-def cublas(problem: Problem) -> Contender:
+def cublas(problem: Product) -> Contender:
     if problem.format_name == "fp8":
         one = torch.ones(())
         return lambda x, d: torch._scaled_mm(x[0], x[1].T, one, one, out_dtype=d.dtype, out=d)
@@ -20,7 +22,7 @@ def cublas(problem: Problem) -> Contender:
     return lambda x, d: torch.mm(x[0], x[1] if problem.kind == "plain" else x[1].T, out=d)
 
 
-def triton(problem: Problem) -> Contender:
+def triton(problem: Product) -> Contender:
     from .triton_matmul import product  # A failure costs this peer alone.
 
     def call(x: Sequence[torch.Tensor], d: torch.Tensor) -> torch.Tensor:
@@ -38,12 +40,12 @@ LAYERS: dict[str, Callable[..., torch.Tensor]] = {
 }
 
 
-def eager(problem: Problem) -> Contender:
+def eager(problem: Product) -> Contender:
     layer = LAYERS[problem.kind]
     return lambda x, d: layer(*x)
 
 
-def compiled(problem: Problem) -> Contender:
+def compiled(problem: Product) -> Contender:
     # After a few shapes of one function, PyTorch would go back to eager mode unasked.
     torch.compiler.reset()
     # The clock puts every contender in a CUDA graph of its own.
@@ -52,4 +54,23 @@ def compiled(problem: Problem) -> Contender:
     return lambda x, d: layer(*x)
 
 
-MAKERS = {"cuBLAS": cublas, "Triton": triton, "eager": eager, "compiled": compiled}
+def cufft(problem: Transform) -> Contender:
+    # It has no half precision at most sizes, so it gets the same values in complex64.
+    inputs: dict[int, torch.Tensor] = {}
+
+    def call(x: Sequence[torch.Tensor], d: torch.Tensor) -> torch.Tensor:
+        if x[0].data_ptr() not in inputs:
+            inputs[x[0].data_ptr()] = torch.view_as_complex(x[0].float())
+        # With `out`, PyTorch may add a copy.
+        return torch.view_as_real(torch.fft.fftn(inputs[x[0].data_ptr()], dim=problem.axes))
+
+    return call
+
+
+MAKERS: dict[str, Callable[[Any], Contender]] = {
+    "cuBLAS": cublas,
+    "Triton": triton,
+    "eager": eager,
+    "compiled": compiled,
+    "cuFFT": cufft,
+}

@@ -44,6 +44,9 @@ class Program:
             f"tc.matmul {names(operands)} {{{attributes}}} : ({types(operands)}) ->", shape, element
         )
 
+    def fft(self, x: Value, shape: Shape, element: str, attributes: str = "") -> Value:
+        return self.add(f"tc.fft {x.name} {{{attributes}}} : ({x.type}) ->", shape, element)
+
     def extract(self, source: Value, offsets: Shape, sizes: Shape, steps: Shape = ()) -> Value:
         text = f"tensor.extract_slice {source.name}{window(offsets, sizes, steps)}"
         return self.add(f"{text} : {source.type} to", sizes, source.element)
@@ -103,6 +106,14 @@ def matmul(
     a = p.argument((k, m) if "transpose_a" in attributes else (m, k), element)
     b = p.argument((n, k) if "transpose_b" in attributes else (k, n), element)
     return p.text(p.matmul([a, b], (m, n), result, attributes))
+
+
+def fft(shape: Shape, part: str, axes: Sequence[int] = (-1,), attributes: str = "") -> str:
+    """One tc.fft of complex numbers whose parts have the type `part`."""
+    p = Program("fft")
+    x = p.argument(shape, f"complex<{part}>")
+    listed = f"axes = array<i64: {', '.join(map(str, axes))}>"
+    return p.text(p.fft(x, shape, x.element, f"{listed}, {attributes}" if attributes else listed))
 
 
 # Each of these is a layer in bf16. Its weights are N x K, as in PyTorch.

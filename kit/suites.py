@@ -1,145 +1,32 @@
-"""The problems that the kit times, and what their results must be."""
+"""The suites that the kit times. Each family of problems has a file of its own."""
 
-import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from functools import partial
 
-from . import programs
-
-
-@dataclass(frozen=True)
-class Format:
-    element: str
-    result: str
-    relative: float
-    """The rounding of a result."""
-    absolute: float
-    """The error of a sum whose standard deviation is 1."""
-    attributes: str = ""
-
-
-FORMATS = {
-    "bf16": Format("bf16", "bf16", 2**-7, 1e-3),
-    "fp8": Format("f8E4M3FN", "bf16", 2**-7, 5e-2),
-    "int8": Format("i8", "i32", 0, 0),
-    "tf32": Format("f32", "f32", 2**-9, 1e-2, ', precision = "tf32"'),
-}
-
-LAYERS = {
-    "bias_gelu": programs.bias_gelu,
-    "swiglu": programs.swiglu,
-    "residual": programs.residual,
-}
-
-PEERS = {
-    "square": ("cuBLAS", "Triton"),
-    "vocabulary": ("cuBLAS",),
-    "decoder": ("eager",),
-    "autotuned": ("eager", "compiled"),
-}
+from . import fft_suites, matmul_suites
+from .problem import Problem
 
 
 @dataclass(frozen=True)
-class Problem:
-    suite: str
-    name: str
-    m: int
-    n: int
-    k: int
-    kind: str = "linear"
-    """One of LAYERS, or "linear" for A·Bᵀ, or "plain" for A·B."""
-    format_name: str = "bf16"
-
-    @property
-    def format(self) -> Format:
-        return FORMATS[self.format_name]
-
-    @property
-    def source(self) -> str:
-        sizes, form = (self.m, self.n, self.k), self.format
-        if self.kind in LAYERS:
-            return LAYERS[self.kind](*sizes)
-        attributes = "transpose_b" + form.attributes if self.kind == "linear" else ""
-        return programs.matmul(*sizes, form.element, form.result, attributes)
-
-    @property
-    def arguments(self) -> list[tuple[tuple[int, ...], float]]:
-        """Each one's shape, and the standard deviation of its values."""
-        m, n, k = self.m, self.n, self.k
-        # Integers take most of their range. Weights keep a layer's sums near 1.
-        scale = 32 if self.format_name == "int8" else 1
-        weights = ((k, n) if self.kind == "plain" else (n, k), scale * self.deviation / k**0.5)
-        more: dict[str, list[tuple[tuple[int, ...], float]]]
-        more = {"bias_gelu": [((n,), 1.0)], "swiglu": [weights], "residual": [((m, n), 1.0)]}
-        return [((m, k), scale), weights, *more.get(self.kind, [])]
-
-    @property
-    def deviation(self) -> float:
-        """That of a sum of floats."""
-        return 1 if self.kind in LAYERS else math.sqrt(self.k)
-
-    @property
-    def flops(self) -> int:
-        return (4 if self.kind == "swiglu" else 2) * self.m * self.n * self.k
-
-    def is_close(self, result: Any, arguments: Sequence[Any], erf: Callable[[Any], Any]) -> bool:
-        """For NumPy's or PyTorch's arrays of f64."""
-        a, b, third = arguments[0], arguments[1], arguments[-1]
-        exact = a @ (b if self.kind == "plain" else b.T)
-        if self.kind == "bias_gelu":
-            exact += third
-            exact *= (1 + erf(exact / math.sqrt(2))) / 2
-        elif self.kind == "swiglu":
-            exact *= (a @ third.T) / (1 + math.e**-exact)
-        elif self.kind == "residual":
-            exact += third
-        relative, absolute = self.format.relative, self.format.absolute
-        if self.kind in LAYERS:
-            # PyTorch rounds to bf16 after each op.
-            relative, absolute = 2**-5, 2**-6
-        bound = relative * abs(exact) + absolute * self.deviation
-        return bool((abs(result - exact) <= bound).all())
+class Suite:
+    problems: Callable[[bool], Sequence[Problem]]
+    """With True, they are tiny."""
+    peers: tuple[str, ...]
+    floor: str = "roofline"
+    """What the table calls the least time that the device could take."""
 
 
-def square(tiny: bool) -> list[Problem]:
-    # B is transposed, since that is the one layout that cuBLAS has in every format.
-    sizes = {"bf16": (1024, 2048, 3072, 4096, 6144, 8192)}
-    return [
-        Problem("square", f"{name} {n}", n, n, n, format_name=name)
-        for name in FORMATS
-        for n in ((256,) if tiny else sizes.get(name, (4096, 8192)))
-    ]
+SUITES = {
+    "square": Suite(matmul_suites.square, ("cuBLAS", "Triton")),
+    "vocabulary": Suite(matmul_suites.vocabulary, ("cuBLAS",)),
+    "decoder": Suite(partial(matmul_suites.decoder, "decoder"), ("eager",)),
+    "autotuned": Suite(partial(matmul_suites.decoder, "autotuned"), ("eager", "compiled")),
+    "fft2d": Suite(fft_suites.fft2d, ("cuFFT",), "2 passes"),
+    "fft1d": Suite(fft_suites.fft1d, ("cuFFT",), "1 pass"),
+}
 
 
-def vocabulary(tiny: bool) -> list[Problem]:
-    """The logits, and the gradient that comes back through them."""
-    models = [(136, 331, 64)] if tiny else [(5120, 33708, 1024), (2048, 50257, 768)]
-    problems = []
-    for tokens, words, hidden in models:
-        both = (words, -(-words // 8) * 8)
-        problems += [Problem("vocabulary", f"{v} as N", tokens, v, hidden) for v in both]
-        problems += [Problem("vocabulary", f"{v} as K", tokens, hidden, v, "plain") for v in both]
-    return problems
-
-
-def decoder(tiny: bool, suite: str) -> list[Problem]:
-    """The sizes that matter most come first."""
-    return [
-        Problem(suite, f"{tokens} x {h} {name}", tokens, wide * h, deep * h, kind)
-        for h in ((64,) if tiny else (4096, 768, 8192))
-        for tokens in ((16, 1) if tiny else (2048, 16, 8192, 128, 1))
-        for name, wide, deep, kind in [
-            ("GELU", 4, 1, "bias_gelu"),
-            ("SwiGLU", 4, 1, "swiglu"),
-            ("residual", 1, 4, "residual"),
-            ("to 3h", 3, 1, "linear"),
-            ("to h", 1, 1, "linear"),
-        ]
-    ]
-
-
-def all_problems(suite: str, tiny: bool) -> list[Problem]:
-    if suite == "square":
-        return square(tiny)
-    return vocabulary(tiny) if suite == "vocabulary" else decoder(tiny, suite)
+def find_problem(suite: str, name: str, tiny: bool) -> Problem:
+    [problem] = [each for each in SUITES[suite].problems(tiny) if each.name == name]
+    return problem

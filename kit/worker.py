@@ -2,9 +2,9 @@
 
 import ctypes
 import json
-import math
 import os
 import sys
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -12,26 +12,28 @@ import numpy as np
 
 from .device import L2_BYTES, Driver
 from .library import Function, describe
-from .suites import Problem
+from .problem import Problem
+from .suites import find_problem
 
 
-def rehearse(problem: Problem, function: Function, driver: Driver) -> dict[str, Any]:
-    """Checks the call that a GPU would time. The emulator has no clock and no peers."""
+def rehearse(problem: Problem, function: Function, driver: Driver) -> bool:
+    """Checks a call that a GPU would time. The emulator has no clock and no peers."""
     import ml_dtypes  # Only the rehearsal needs it.
 
     dtypes = {
         "bf16": ml_dtypes.bfloat16,
         "f8E4M3FN": ml_dtypes.float8_e4m3fn,
+        "f16": np.float16,
         "f32": np.float32,
         "i8": np.int8,
         "i32": np.int32,
     }
     random = np.random.default_rng(0)
     arguments = [
-        random.normal(0, scale, shape).clip(-127, 127).astype(dtypes[problem.format.element])
-        for shape, scale in problem.arguments
+        random.normal(0, x.deviation, x.stored_shape).clip(-127, 127).astype(dtypes[x.element])
+        for x in problem.arguments
     ]
-    result = np.zeros((problem.m, problem.n), dtypes[problem.format.result])
+    result = np.zeros(problem.result.stored_shape, dtypes[problem.result.element])
 
     context = ctypes.c_void_p()
     driver.call("cuDevicePrimaryCtxRetain", ctypes.byref(context), driver.handle)
@@ -43,19 +45,31 @@ def rehearse(problem: Problem, function: Function, driver: Driver) -> dict[str, 
         return address
 
     placed = []
-    for array in (*arguments, result):
+    for array, operand in zip(
+        (*arguments, result), (*problem.arguments, problem.result), strict=True
+    ):
         address, size = allocate(array.nbytes), ctypes.c_size_t(array.nbytes)
         driver.call("cuMemcpyHtoD_v2", address, array.tobytes(), size)
-        placed.append((address.value, array.shape))
+        placed.append((address.value, operand.shape))
     tensors = describe(placed)
     needed = function.query(tensors)
     function.enqueue(tensors, (allocate(needed).value, needed))
     driver.call("cuMemcpyDtoH_v2", ctypes.c_void_p(result.ctypes.data), address, size)
 
-    exact = [array.astype("f8") for array in arguments]
-    if not problem.is_close(result.astype("f8"), exact, np.vectorize(math.erf)):
-        sys.exit("error: the result is wrong")
-    return {}
+    return problem.is_close(result.astype("f8"), [x.astype("f8") for x in arguments], np)
+
+
+def compile_all(
+    problem: Problem, compiler: Callable[[str], Function]
+) -> tuple[dict[str, Function], dict[str, str]]:
+    """Our contenders, and the reason for each variant that the chip cannot have."""
+    functions, refused = {"tc": compiler(problem.source)}, {}
+    for name, source in problem.variants.items():
+        try:
+            functions[name] = compiler(source)
+        except RuntimeError as error:
+            refused[name] = str(error)
+    return functions, refused
 
 
 def main() -> None:
@@ -65,14 +79,18 @@ def main() -> None:
     os.dup2(2, 1)
     driver = Driver(device, build)
     for line in sys.stdin:
-        problem = Problem(**json.loads(line))
-        function = Function(build, problem.source, device, chip)
+        problem = find_problem(*json.loads(line))
+        functions, refused = compile_all(problem, lambda text: Function(build, text, device, chip))
+        figures: dict[str, Any] = {}
         if device == "emulator":
-            figures = rehearse(problem, function, driver)
+            for name, function in functions.items():
+                if not rehearse(problem, function, driver):
+                    sys.exit(f"error: the result of {name} is wrong")
         else:
             from .contest import compete  # Only a GPU needs PyTorch and Triton.
 
-            figures = compete(problem, function, device, driver.attribute(L2_BYTES))
+            figures = compete(problem, functions, device, driver.attribute(L2_BYTES))
+            figures["absent"] |= refused
         print(json.dumps(figures), file=answers, flush=True)
 
 

@@ -6,6 +6,7 @@ import pytest
 
 from kit import report
 from kit.session import Outcome
+from kit.suites import SUITES
 from kit.timing import alternate, count_copies
 
 
@@ -66,6 +67,8 @@ def test_table_gives_ratios(contest):
     figures = {
         "flops": 4e10,
         "bytes": 1e6,
+        "passes": 1,
+        "group": "bf16",
         "times": {name: asdict(times) | {"host": 5e-6} for name, times in contest[1].items()},
         "absent": {"Triton": "its result is wrong"},
         "ceilings": {"flops_per_second": 8e14, "bytes_per_second": 3e12},
@@ -77,3 +80,26 @@ def test_table_gives_ratios(contest):
         "bf16 64 sustained 200.0 200.0 1.50 - 0.25",
         "without Triton: its result is wrong",
     ]
+
+
+def test_table_gives_variants_the_two_pass_floor_and_means():
+    def outcome(name, **microseconds):
+        times = {
+            contender.replace("_", " "): dict.fromkeys(("burst", "sustained", "host"), time / 1e6)
+            for contender, time in microseconds.items()
+        }
+        figures = {"flops": 1e9, "bytes": 1.5e8, "passes": 2, "group": "half", "times": times}
+        figures |= {"absent": {}, "ceilings": {"bytes_per_second": 3e12}}
+        return Outcome("fft2d", name, "passed", figures=figures)
+
+    outcomes = [outcome("a", tc=200, strip_4=125, cuFFT=200), outcome("b", tc=200, cuFFT=800)]
+    lines = [" ".join(line.split()) for line in report.table(outcomes)]
+    assert "fft2d us TFLOP/s cuFFT 2 passes host us" in lines
+    assert "strip 4 sustained 125.0 8.0 1.60 0.80" in lines
+    assert "mean of 2, half 2.00 0.50" in lines
+
+
+@pytest.mark.parametrize("suite", SUITES)
+def test_a_name_finds_one_problem(suite):
+    names = [problem.name for problem in SUITES[suite].problems(False)]
+    assert len(set(names)) == len(names) > 0

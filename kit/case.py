@@ -1,0 +1,22 @@
+"""A program whose results the kit checks."""
+
+from dataclasses import dataclass
+
+from .device import CAPABILITIES
+
+
+@dataclass(frozen=True)
+class Case:
+    name: str
+    source: str
+    flags: tuple[str, ...] = ()
+    """For tc-run, such as the arguments' sizes."""
+    results: int = 1
+    small: bool = True
+    """Whether the emulator runs it in seconds."""
+    sanitize: bool = False
+    whole: bool = True
+    """Whether small integers give exact results."""
+    equivalent: str = ""
+    """For tile IR, which `tc-run --check` cannot interpret: the same function on tensors."""
+    chips: tuple[str, ...] = tuple(CAPABILITIES)

@@ -1,0 +1,61 @@
+"""Fourier transforms, at least one for each kind of kernel."""
+
+from .case import Case
+from .programs import Program, fft
+
+C32 = "complex<f32>"
+
+
+def real_round_trip(batch: int, length: int) -> str:
+    p = Program("real_round_trip")
+    spectrum = p.fft(p.argument((batch, length), "f32"), (batch, length // 2 + 1), C32)
+    return p.text(spectrum, p.fft(spectrum, (batch, length), "f32", "inverse"))
+
+
+def circular_convolution(batch: int, length: int) -> str:
+    """A transform, a product and an inverse, which are one kernel."""
+    p = Program("circular_convolution")
+    x, response = p.argument((batch, length), C32), p.argument((length,), C32)
+    body = f"\n    %y = complex.mul %x0, %x1 : {C32}"
+    product = p.map([p.fft(x, x.shape, C32), response], C32, body)
+    return p.text(p.fft(product, x.shape, C32, "inverse"))
+
+
+def view_in_place() -> str:
+    """The transform of a misaligned window replaces it."""
+    p = Program("view_in_place")
+    whole = p.argument((50, 75), C32)
+    window = p.extract(whole, (1, 3), (48, 70))
+    spectrum = p.fft(window, window.shape, C32, "axes = array<i64: 0>")
+    return p.text(p.insert(spectrum, whole, (1, 3)))
+
+
+def fft_cases(tiny: bool) -> list[Case]:
+    def case(name: str, source: str, *flags: str, results: int = 1, sanitize: bool = False) -> Case:
+        return Case(f"fft {name}", source, flags, results, sanitize=sanitize, whole=False)
+
+    # Too slow for the emulator, and no other kind of kernel than the small cases have.
+    large = {
+        "many rows a block": fft((4099, 1024), "f32"),
+        "2048 x 6000": fft((1, 2048, 6000), "f32", (1, 2)),
+        "a million points": fft((2, 2**20), "f32"),
+    }
+    return [
+        case("rows of 6000", fft((5, 6000), "f32"), sanitize=True),
+        case("rows of 1001", fft(("?", 1001), "f32", (1,), "inverse"), f"--input=37x1001x{C32}"),
+        case("columns of 2048", fft((2048, 22), "f32", (0,)), sanitize=True),
+        case("Bluestein", fft((9, 1009), "f32"), sanitize=True),
+        case("real", real_round_trip(7, 1000), results=2),
+        case("f16 in 2D", fft((2, 96, 250), "f16", (1, 2), 'norm = "ortho"')),
+        case("bf16", fft((19, 4096), "bf16")),
+        case("65536 points, in a cluster if any", fft((2, 65536), "f32"), sanitize=True),
+        case("several passes", fft((1, 270000), "f16", (1,), 'norm = "ortho"')),
+        case("Bluestein in several passes", fft((1, 40009), "f32")),
+        case("fused with a product", circular_convolution(11, 2048)),
+        case("of a view, in place", view_in_place()),
+        *(
+            Case(f"fft {name}", source, small=False, whole=False)
+            for name, source in large.items()
+            if not tiny
+        ),
+    ]

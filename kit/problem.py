@@ -1,0 +1,67 @@
+"""What the kit needs to know of a problem in order to check it and time it."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from types import ModuleType
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Operand:
+    shape: tuple[int, ...]
+    element: str
+    """For a complex operand, the type of each part."""
+    deviation: float = 1
+    """The standard deviation of an argument's values."""
+    is_complex: bool = False
+
+    @property
+    def stored_shape(self) -> tuple[int, ...]:
+        """Neither NumPy nor PyTorch has every complex type, so the parts are a dimension."""
+        return (*self.shape, 2) if self.is_complex else self.shape
+
+
+@dataclass(frozen=True)
+class Problem(ABC):
+    suite: str
+    name: str
+
+    @property
+    @abstractmethod
+    def source(self) -> str: ...
+
+    @property
+    @abstractmethod
+    def arguments(self) -> list[Operand]: ...
+
+    @property
+    @abstractmethod
+    def result(self) -> Operand: ...
+
+    @property
+    @abstractmethod
+    def flops(self) -> float: ...
+
+    @abstractmethod
+    def is_close(self, result: Any, arguments: list[Any], library: ModuleType) -> bool:
+        """For arrays of f64 in their stored shapes. `library` is NumPy or PyTorch."""
+
+    @property
+    def variants(self) -> dict[str, str]:
+        """The same function under other schedules, which a chip may refuse."""
+        return {}
+
+    @property
+    def group(self) -> str:
+        """The problems of one group share a geometric mean."""
+        return "all"
+
+    @property
+    def passes(self) -> int:
+        """How often the operands must cross memory."""
+        return 1
+
+    @property
+    def ceiling(self) -> str | None:
+        """The format of the large product whose rate limits this problem, if any does."""
+        return None
