@@ -19,6 +19,10 @@ class MachineCode:
     loops: list[list[str]]
     """The opcodes from the target of each backward branch to the branch."""
 
+    @property
+    def spilled_bytes(self) -> int:
+        return sum(map(int, re.findall(r"(\d+) bytes spill stores", self.log)))
+
     def shortest_loop(self, pattern: str) -> list[str]:
         return min((loop for loop in self.loops if count(loop, pattern)), key=len)
 

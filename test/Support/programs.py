@@ -46,8 +46,17 @@ FORMATS = {
 SMALL_TILE = "schedule = #tc.schedule<tile = [64, 32, 32]>"
 
 
+def part_of(element: str) -> str:
+    """The type of a complex element's parts. Any other is its own."""
+    return element.removeprefix("complex<").removesuffix(">")
+
+
 def rounded(values: ArrayLike, element: str) -> Array:
-    """The nearest values of that type, held in f64 or i64."""
+    """The nearest values of that type, held in f64, complex128 or i64."""
+    if part_of(element) != element:
+        array = np.array(values, np.complex128, order="C")
+        array.real, array.imag = (rounded(x, part_of(element)) for x in (array.real, array.imag))
+        return array
     wide = np.int64 if element.startswith("i") else np.float64
     return np.asarray(values).astype(ELEMENTS[element]).astype(wide)
 

@@ -31,7 +31,13 @@ class Run:
         return sum(launch[counter] for launch in self.launches)
 
 
-def call(tool: str, source: str, *flags: str, env: Mapping[str, str] | None = None) -> str:
+def call(
+    tool: str,
+    source: str,
+    *flags: str,
+    env: Mapping[str, str] | None = None,
+    seconds: int = TIME_LIMIT_SECONDS,
+) -> str:
     """What a tool prints for `source`."""
     done = subprocess.run(
         [BUILD / "bin" / tool, "-", *flags],
@@ -39,7 +45,7 @@ def call(tool: str, source: str, *flags: str, env: Mapping[str, str] | None = No
         capture_output=True,
         text=True,
         env={**os.environ, **(env or {})},
-        timeout=TIME_LIMIT_SECONDS,
+        timeout=seconds,
     )
     if done.returncode == 1 and "error: " in done.stderr:
         raise ToolError(done.stderr)
@@ -66,6 +72,7 @@ def run(
     inputs: Sequence[NDArray[Any]],
     *flags: str,
     results: int = 1,
+    seconds: int = TIME_LIMIT_SECONDS,
     **settings: int,
 ) -> Run:
     """Runs a program on the emulator. `sms=2` sets TC_EMULATOR_SMS, and so on."""
@@ -82,6 +89,7 @@ def run(
             *(f"--output=@{path}" for path in outputs),
             *flags,
             env={f"TC_EMULATOR_{key.upper()}": str(value) for key, value in settings.items()},
+            seconds=seconds,
         )
         stats = json.loads((folder / "stats.json").read_text())
         return Run([np.load(path) for path in outputs], stats["launches"])

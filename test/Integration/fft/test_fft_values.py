@@ -1,0 +1,91 @@
+"""Inputs that a transform in split halves could get wrong, through each kind of kernel."""
+
+import numpy as np
+import pytest
+from Support.fft import C16, C32, CB16, FftProgram
+
+# The chip, the shape of one transform's input, its element, and tc.fft's options.
+KERNELS = {
+    "short rows": ("sm_90a", (12,), C32, {}),
+    "rows": ("sm_80", (1000,), C32, {}),
+    "inverse": ("sm_86", (343,), C32, {"inverse": True}),
+    "Bluestein": ("sm_90a", (101,), C32, {}),
+    "real": ("sm_90a", (600,), "f32", {}),
+    "real and odd": ("sm_80", (45,), "f32", {}),
+    "real result": ("sm_90a", (51,), C32, {"real_length": 100}),
+    "real and odd result": ("sm_86", (23,), C32, {"real_length": 45}),
+    "two axes": ("sm_90a", (24, 20), C32, {}),
+    "bf16": ("sm_80", (360,), CB16, {}),
+    "cluster": ("sm_90a", (32768,), C32, {}),
+    "two passes": ("sm_86", (15000,), C32, {}),
+}
+
+
+def hard_inputs(p, shape, element):
+    """Neighbours differ as much as they can."""
+    noise = [p.noise(shape, element) for _ in range(7)]
+    impulse, spoilt = np.zeros(shape), [noise[5], noise[6]]
+    impulse.flat[1], spoilt[0].flat[2], spoilt[1].flat[-2] = 1, np.inf, np.nan
+    return np.stack(
+        [
+            noise[0] * 1e20,
+            noise[1] * 1e-20,
+            spoilt[0],
+            np.zeros(shape),
+            spoilt[1],
+            impulse,
+            np.full(shape, 1 - 2**-24),
+            noise[2] + 100,
+            noise[3] * 10 ** p.random.uniform(-12, 12, shape),
+        ]
+    )
+
+
+@pytest.mark.parametrize("kernel", KERNELS)
+def test_each_transform_keeps_to_itself(kernel):
+    chip, shape, element, options = KERNELS[kernel]
+    p = FftProgram()
+    values = hard_inputs(p, shape, element)
+    p.transform(p.argument(values.shape, element, values), range(1, values.ndim), **options)
+    p.verify(chip, sms=16)
+
+
+@pytest.mark.parametrize(("chip", "length"), [("sm_90a", 2048), ("sm_80", 53)])
+def test_each_column_keeps_to_itself(chip, length):
+    p = FftProgram()
+    values = np.tile(hard_inputs(p, (length,), C32).T, 2)
+    p.transform(p.argument(values.shape, C32, values), [0])
+    p.verify(chip)
+
+
+def test_near_the_ends_of_f32():
+    p = FftProgram()
+    values = p.noise((2, 64), C32) * [[1e36], [1e-34]]
+    p.transform(p.argument(values.shape, C32, values))
+    p.verify("sm_90a")
+
+
+def test_large_and_small_halves():
+    p = FftProgram()
+    values = p.noise((3, 4096), C16) * [[1e4], [1], [1e-3]]
+    p.transform(p.argument(values.shape, C16, values), norm="ortho")
+    p.verify("sm_80")
+
+
+@pytest.mark.parametrize("options", [{"norm": "ortho"}, {"part": "f32"}, {"scale": 0.125}], ids=str)
+def test_a_half_cube_stays_finite(options):
+    """The sum of its values, 131,072, is beyond f16."""
+    p = FftProgram()
+    cube = p.argument((64, 64, 64), C16, p.random.random((64, 64, 64)))
+    p.transform(cube, [0, 1, 2], **options)
+    p.verify("sm_90a")
+
+
+@pytest.mark.parametrize("length", [16, 15])
+def test_a_real_result_ignores_the_imaginary_parts_of_real_bins(length):
+    p = FftProgram()
+    values = p.noise((3, length // 2 + 1), C32)
+    values[:, 0] += 1e6j
+    values[:, -1] += 1e6j * (length % 2 == 0)
+    p.transform(p.argument(values.shape, C32, values), real_length=length)
+    p.verify("sm_90a")
