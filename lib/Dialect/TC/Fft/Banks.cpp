@@ -118,25 +118,32 @@ static SmallVector<Digits> makeRuns(BlockPlan &plan) {
   return digits;
 }
 
-/// Calls `visit` with `stage` in each order of its butterflies that may help,
-/// until it returns true. A strip has the largest stride.
-static void
-forEachOrder(const Stage &stage, bool hasStrip,
-             function_ref<bool(Stage &, ArrayRef<int64_t> offsets)> visit) {
+/// The orders of the digits of a stage's butterflies that may help: any digit
+/// first, and then the others by their strides, up or down.
+static SmallVector<SmallVector<size_t>> listOrders(const Stage &stage) {
   auto ascending = llvm::to_vector(llvm::seq(stage.butterflies.size()));
   llvm::sort(ascending, [&](size_t a, size_t b) {
     return stage.butterflies[a].stride < stage.butterflies[b].stride;
   });
-  SmallVector<SmallVector<size_t>, 3> orders{ascending, ascending};
-  std::reverse(orders[1].begin(), orders[1].end() - hasStrip);
-  // The transforms of a strip share their twiddle factors, so it is tried
-  // first.
-  if (hasStrip) {
-    std::rotate(ascending.begin(), ascending.end() - 1, ascending.end());
-    orders.insert(orders.begin(), ascending);
+  SmallVector<SmallVector<size_t>> orders{ascending};
+  for (size_t first : llvm::reverse(ascending)) {
+    for (bool descends : {false, true}) {
+      SmallVector<size_t> order = ascending;
+      if (descends)
+        std::reverse(order.begin(), order.end());
+      llvm::erase(order, first);
+      order.insert(order.begin(), first);
+      if (!llvm::is_contained(orders, order))
+        orders.push_back(order);
+    }
   }
+  return orders;
+}
 
-  for (ArrayRef<size_t> order : orders) {
+/// Calls `visit` with `stage` in each such order, until it returns true.
+static void forEachOrder(const Stage &stage,
+                         function_ref<bool(Stage &)> visit) {
+  for (ArrayRef<size_t> order : listOrders(stage)) {
     Stage ordered = stage;
     for (auto [to, from] : llvm::enumerate(order)) {
       ordered.butterflies[to] = stage.butterflies[from];
@@ -147,7 +154,7 @@ forEachOrder(const Stage &stage, bool hasStrip,
       ordered.rowStep = step;
       ordered.dataWavefronts =
           countStageWavefronts(ordered, offsets, stage.radix.stride);
-      if (visit(ordered, offsets))
+      if (visit(ordered))
         return;
     }
   }
@@ -258,8 +265,9 @@ void fft::layOutDensely(BlockPlan &plan) {
 }
 
 /// Applies `pads`, and returns the wavefronts beyond the fewest for each point.
+/// It stops counting at `enough`.
 static double countConflicts(BlockPlan &plan, ArrayRef<int64_t> pads,
-                             const ChunkShape &outputChunk) {
+                             const ChunkShape &outputChunk, double enough) {
   setStrides(plan, pads);
   auto first = llvm::map_to_vector(
       plan.axes, [](const Axis &axis) { return axis.digits; });
@@ -268,40 +276,55 @@ static double countConflicts(BlockPlan &plan, ArrayRef<int64_t> pads,
   double conflicts = plan.inputWavefronts + plan.outputWavefronts - 2;
   for (auto &run : plan.runs) {
     for (const Stage &stage : run) {
+      if (conflicts >= enough)
+        return conflicts;
       double fewest = HUGE_VAL;
-      forEachOrder(stage, plan.strip > 1,
-                   [&](Stage &ordered, ArrayRef<int64_t>) {
-                     fewest = std::min(fewest, ordered.dataWavefronts);
-                     return fewest == 1;
-                   });
+      forEachOrder(stage, [&](Stage &ordered) {
+        fewest = std::min(fewest, ordered.dataWavefronts);
+        return fewest == 1;
+      });
       conflicts += 2 * (fewest - 1);
     }
   }
   return conflicts;
 }
 
-/// Improves one pad at a time, from the innermost out, while that helps.
+/// Improves one pad at a time while that helps. It can get stuck, so it starts
+/// once with the innermost digit and once with the outermost.
 static void choosePads(BlockPlan &plan, int64_t sharedBytes) {
   ChunkShape outputChunk =
       plan.chooseChunk(plan.getOutputExtents(), plan.problem.outputMinor);
-  SmallVector<int64_t> best;
+  SmallVector<int64_t> none;
   for (const Axis &axis : plan.axes)
-    best.append(axis.digits.size(), 0);
-  double fewest = countConflicts(plan, best, outputChunk);
-  for (double before = HUGE_VAL; fewest < std::exchange(before, fewest);) {
-    for (size_t digit = 1; digit < best.size(); ++digit) {
-      SmallVector<int64_t> pads = best;
-      for (pads[digit] = 0; pads[digit] < kBanks && fewest > 0; ++pads[digit]) {
-        setStrides(plan, pads);
-        if (plan.getSharedBytes() > sharedBytes)
-          break;
-        if (double conflicts = countConflicts(plan, pads, outputChunk);
-            conflicts < fewest)
-          std::tie(fewest, best) = std::pair(conflicts, pads);
+    none.append(axis.digits.size(), 0);
+  auto digits = llvm::to_vector(llvm::seq<size_t>(1, none.size()));
+
+  auto descend = [&] {
+    std::pair best(countConflicts(plan, none, outputChunk, HUGE_VAL), none);
+    for (double before = HUGE_VAL;
+         best.first < std::exchange(before, best.first);) {
+      for (size_t digit : digits) {
+        SmallVector<int64_t> pads = best.second;
+        for (pads[digit] = 0; pads[digit] < kBanks && best.first > 0;
+             ++pads[digit]) {
+          setStrides(plan, pads);
+          if (plan.getSharedBytes() > sharedBytes)
+            break;
+          if (double conflicts =
+                  countConflicts(plan, pads, outputChunk, best.first);
+              conflicts < best.first)
+            best = {conflicts, pads};
+        }
       }
     }
-  }
-  countConflicts(plan, best, outputChunk);
+    return best;
+  };
+  auto outwards = descend();
+  std::reverse(digits.begin(), digits.end());
+  countConflicts(
+      plan,
+      (outwards.first > 0 ? std::min(outwards, descend()) : outwards).second,
+      outputChunk, HUGE_VAL);
 }
 
 void fft::avoidConflicts(BlockPlan &plan, int64_t sharedBytes) {
@@ -311,15 +334,16 @@ void fft::avoidConflicts(BlockPlan &plan, int64_t sharedBytes) {
     for (Stage &stage : run) {
       std::optional<int64_t> &pitch = pitches[{stage.radix.size, stage.span}];
       double fewest = HUGE_VAL;
-      forEachOrder(Stage(stage), plan.strip > 1,
-                   [&](Stage &ordered, ArrayRef<int64_t>) {
-                     choosePitch(ordered, pitch);
-                     if (double wavefronts = 2 * ordered.dataWavefronts +
-                                             ordered.twiddleWavefronts;
-                         wavefronts < fewest)
-                       std::tie(fewest, stage) = std::pair(wavefronts, ordered);
-                     return fewest == 3;
-                   });
+      forEachOrder(Stage(stage), [&](Stage &ordered) {
+        if (2 * ordered.dataWavefronts + 1 >= fewest)
+          return false;
+        choosePitch(ordered, pitch);
+        if (double wavefronts =
+                2 * ordered.dataWavefronts + ordered.twiddleWavefronts;
+            wavefronts < fewest)
+          std::tie(fewest, stage) = std::pair(wavefronts, ordered);
+        return fewest == 3;
+      });
       pitch = stage.twiddles.pitch;
     }
   }

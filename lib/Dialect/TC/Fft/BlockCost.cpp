@@ -26,7 +26,7 @@ static double toDouble(int64_t count) { return static_cast<double>(count); }
 static double overlap(std::initializer_list<double> clocks, int64_t warps) {
   double longest = std::max(clocks),
          all = std::accumulate(clocks.begin(), clocks.end(), 0.0);
-  return longest + (all - longest) * std::min(3 / toDouble(warps), 1.0);
+  return longest + (all - longest) * (0.2 + 1 / toDouble(warps));
 }
 
 static double estimateStage(const BlockPlan &plan, const Stage &stage) {
@@ -92,9 +92,8 @@ double fft::estimateClocks(const BlockPlan &plan, const Chip &chip) {
   double ahead =
       toDouble((plan.stages - 1) * llvm::product_of(plan.inputChunk.sides)) /
       toDouble(llvm::product_of(in));
-  double clocks =
-      overlap({compute + load * std::max(1 - ahead, 0.0), load + store},
-              kMaxWarpsPerBlock);
+  double clocks = overlap(
+      {compute + load * std::max(1 - ahead, 0.0), load + store}, plan.warps);
 
   double work = 1;
   for (auto [dim, size] : llvm::enumerate(problem.sizes))

@@ -259,10 +259,13 @@ llvm::Expected<BlockPlan> Planner::make(ArrayRef<int64_t> radices,
   else
     plan.problem.canPrefetch = false;
   if (plan.getSharedBytes() > limits.sharedBytes)
-    return makeError("a strip of {0} with {1} stages needs {2} bytes of shared "
-                     "memory, but the limit on {3} is {4}",
-                     strip, plan.stages, plan.getSharedBytes(),
-                     limits.chip.name, limits.sharedBytes);
+    return makeError(
+        "a strip of {0}{1} needs {2} bytes of shared memory, but the limit on "
+        "{3} is {4}",
+        strip,
+        plan.stages > 1 ? " with " + std::to_string(plan.stages) + " stages"
+                        : "",
+        plan.getSharedBytes(), limits.chip.name, limits.sharedBytes);
   return plan;
 }
 
@@ -295,13 +298,12 @@ SmallVector<Factors> Planner::listOrders(const BlockPlan &plan) const {
 /// without them than the best one so far.
 BlockPlan Planner::refine(const std::multimap<double, BlockPlan> &plans) const {
   constexpr int kMostTries = 24;
-  constexpr double kLeastGain = 1.01;
   BlockPlan best;
   double cheapest = HUGE_VAL;
   int tries = 0;
   for (const auto &[bound, dense] : plans) {
     for (const Factors &radices : listOrders(dense)) {
-      if (bound * kLeastGain >= cheapest || ++tries > kMostTries)
+      if (bound >= cheapest || ++tries > kMostTries)
         return best;
       llvm::Expected<BlockPlan> plan = make(radices, dense.strip, dense.warps);
       if (llvm::errorToBool(plan.takeError()))
