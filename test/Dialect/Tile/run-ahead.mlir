@@ -86,3 +86,37 @@ tile.kernel @tma(%m: memref<512x512xf16>, %i: i32, %n: i32) attributes {warps = 
     tile.release %ring : !ring
   }
 }
+
+// A persistent block goes on into its next piece of work, if it has one.
+// CHECK-LABEL: @across_work
+// CHECK: %[[RING:.+]] = tile.ring
+// CHECK-COUNT-2: tile.produce %[[RING]] if
+// CHECK: scf.for %[[WORK:.+]] = %arg1 to %arg2 step %arg3
+// CHECK:   scf.for
+// CHECK:     tile.wait %[[RING]] ahead 1
+// CHECK:     %[[EXISTS:.+]] = arith.cmpi slt, %[[NEXT:.+]], %arg2
+// CHECK:     %[[ROW:.+]] = arith.select %[[EXISTS]], %[[NEXT]], %[[WORK]]
+// CHECK:     tile.produce %[[RING]] if %[[EXISTS]]
+// CHECK:       tile.copy_in %{{.+}}[%[[ROW]],
+// CHECK:     tile.release
+// CHECK-NEXT: }
+// CHECK-NEXT: }
+// CHECK-NEXT: tile.drain %[[RING]]
+tile.kernel @across_work(%m: memref<512x512xf16>, %first: i32, %end: i32, %blocks: i32)
+    attributes {warps = array<i64: 4, 1>, persistent} {
+  %c0 = arith.constant 0 : i32
+  %c1 = arith.constant 1 : i32
+  %c8 = arith.constant 8 : i32
+  %v = tile.view %m : memref<512x512xf16> -> !tile.view<64x64xf16>
+  scf.for %work = %first to %end step %blocks : i32 {
+    %ring = tile.ring by async : !ring
+    scf.for %k = %c0 to %c8 step %c1 : i32 {
+      tile.produce %ring : !ring {
+      ^bb0(%slot: !a):
+        tile.copy_in %v[%work, %k] to %slot by async : !a
+      }
+      %a = tile.wait %ring : !ring
+      tile.release %ring : !ring
+    }
+  }
+}

@@ -1,0 +1,54 @@
+// RUN: tc-opt %s | tc-opt --tc-decompose-fft --canonicalize | FileCheck %s
+
+// The real axis, the last one written, comes first.
+// CHECK-LABEL: @forward
+// CHECK: tc.dft {{.+}} {dim = 0 : i64, length = 10 : i64} : f32 -> complex<f32>
+// CHECK: tc.dft {{.+}} {dim = 2 : i64, length = 6 : i64} : complex<f32> -> complex<f32>
+// CHECK-NOT: arith.mulf
+func.func @forward(%x: tensor<10x?x6xf32>) -> tensor<6x?x6xcomplex<f32>> {
+  %y = tc.fft %x {axes = array<i64: -1, 0>} : (tensor<10x?x6xf32>) -> tensor<6x?x6xcomplex<f32>>
+  return %y : tensor<6x?x6xcomplex<f32>>
+}
+
+// An inverse starts where a forward transform ends. In f32 all of the scale comes last.
+// CHECK-LABEL: @inverse
+// CHECK: %[[SCALE:.+]] = arith.constant 9.375000e-02
+// CHECK: tc.dft {{.+}} {dim = 0 : i64, inverse
+// CHECK-NOT: arith.mulf
+// CHECK: tc.dft {{.+}} {dim = 1 : i64, inverse
+// CHECK: arith.mulf %{{.+}}, %[[SCALE]]
+!c = tensor<4x8xcomplex<f32>>
+func.func @inverse(%x: !c) -> !c {
+  %y = tc.fft %x {axes = array<i64: 1, 0>, inverse, scale = 3.0 : f32} : (!c) -> !c
+  return %y : !c
+}
+
+// In f16 the first axis takes 1/4 of the 1/16, which keeps its result finite.
+// CHECK-LABEL: @half
+// CHECK: %[[QUARTER:.+]] = arith.constant 2.500000e-01
+// CHECK: tc.fused {{.+}} {tf32}
+// CHECK: arith.mulf %{{.+}}, %[[QUARTER]]
+// CHECK: tc.fused
+// CHECK: arith.mulf %{{.+}}, %[[QUARTER]]
+!h = tensor<64x4xcomplex<f16>>
+func.func @half(%x: !h) -> !h {
+  %y = tc.fft %x {axes = array<i64: 0, 1>, norm = "ortho"} : (!h) -> !h
+  return %y : !h
+}
+
+// Bluestein's algorithm needs split products even in f16.
+// CHECK-LABEL: @prime
+// CHECK-NOT: tf32
+!p = tensor<101xcomplex<f16>>
+func.func @prime(%x: !p) -> !p {
+  %y = tc.fft %x : (!p) -> !p
+  return %y : !p
+}
+
+// CHECK-LABEL: @one_point
+// CHECK-NOT: tc.dft
+// CHECK: complex.re
+func.func @one_point(%x: tensor<5x1xcomplex<f32>>) -> tensor<5x1xf32> {
+  %y = tc.fft %x {inverse} : (tensor<5x1xcomplex<f32>>) -> tensor<5x1xf32>
+  return %y : tensor<5x1xf32>
+}

@@ -1,0 +1,59 @@
+// RUN: tc-opt %s --split-input-file --verify-diagnostics --tile-assign-layouts
+
+tile.kernel @float_positions() attributes {warps = array<i64: 1, 1>} {
+  // expected-error @+1 {{gives i32, not 'f32'}}
+  %x = tile.iota 0 : tensor<8x8xf32>
+}
+
+// -----
+
+tile.kernel @not_twice() attributes {warps = array<i64: 1, 1>} {
+  %x = tile.iota 0 : tensor<8x8xi32>
+  // expected-error @+1 {{cannot make a 'tensor<16x16xi32>' from two of 'tensor<8x8xi32>'}}
+  %y = tile.concat %x, %x : tensor<8x8xi32> -> tensor<16x16xi32>
+}
+
+// -----
+
+tile.kernel @between_lanes() attributes {warps = array<i64: 1, 1>} {
+  %x = tile.iota 0 : tensor<1x16xi32>
+  // expected-error @+1 {{would move elements between threads}}
+  %y = tile.concat %x, %x : tensor<1x16xi32> -> tensor<1x32xi32>
+}
+
+// -----
+
+tile.kernel @two_rows() attributes {warps = array<i64: 1, 1>} {
+  %at = tile.iota 0 : tensor<8x8xi32>
+  %buffer = tile.alloc : !tile.buffer<2x64xf32>
+  // expected-error @+1 {{needs a plain buffer of one row}}
+  %x = tile.gather %buffer[%at : tensor<8x8xi32>] : !tile.buffer<2x64xf32> -> tensor<8x8xf32>
+}
+
+// -----
+
+!f = tensor<8x8xf32>
+tile.kernel @three() attributes {warps = array<i64: 1, 1>} {
+  %at = tile.iota 0 : tensor<8x8xi32>
+  %buffer = tile.alloc : !tile.buffer<1x64xf32>
+  // expected-error @+1 {{moves a power of two of elements, in at most 16 bytes, but has 3}}
+  %x:3 = tile.gather %buffer[%at : tensor<8x8xi32>] : !tile.buffer<1x64xf32> -> !f, !f, !f
+}
+
+// -----
+
+tile.kernel @other_type() attributes {warps = array<i64: 1, 1>} {
+  %at = tile.iota 0 : tensor<8x8xi32>
+  %buffer = tile.alloc : !tile.buffer<1x64xf32>
+  // expected-error @+1 {{moves tiles of 'tensor<8x8xf32>', not 'tensor<8x8xi32>'}}
+  tile.scatter %at to %buffer[%at : tensor<8x8xi32>] : tensor<8x8xi32> -> !tile.buffer<1x64xf32>
+}
+
+// -----
+
+tile.kernel @no_cluster() attributes {warps = array<i64: 1, 1>} {
+  %at = tile.iota 0 : tensor<8x8xi32>
+  %buffer = tile.alloc : !tile.buffer<1x64xf32>
+  // expected-error @+1 {{can only name a block in a kernel with a cluster}}
+  %x = tile.gather %buffer[%at : tensor<8x8xi32>] block %at : !tile.buffer<1x64xf32> -> tensor<8x8xf32>
+}

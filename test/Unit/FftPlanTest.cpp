@@ -1,0 +1,167 @@
+//===- FftPlanTest.cpp - Planning Fourier transforms, without IR ----------===//
+
+#include "tc/Dialect/TC/Fft/Plan.h"
+
+#include <gtest/gtest.h>
+
+#include <random>
+#include <set>
+
+using namespace mlir;
+using namespace mlir::tc;
+using namespace mlir::tc::fft;
+
+static const Chip &chip(StringRef name) {
+  return *llvm::cantFail(lookupChip(name));
+}
+
+static Problem rows(int64_t length, int64_t batch = 2048) {
+  return {{batch, length}, {{1, length}}, 1, 1};
+}
+
+static Problem columns(int64_t length, int64_t batch) {
+  return {{length, batch}, {{0, length}}, 1, 1};
+}
+
+static Plan plan(const Problem &problem, StringRef name = "sm_90a",
+                 const Choice &given = {}) {
+  return llvm::cantFail(makePlan(problem, chip(name), given));
+}
+
+static std::string refusal(const Problem &problem, const Choice &given,
+                           StringRef name = "sm_90a") {
+  return llvm::toString(makePlan(problem, chip(name), given).takeError());
+}
+
+TEST(FftRadices, EachSetMultipliesToTheLength) {
+  for (int64_t length : {2, 31, 961, 6000, 14000, 16384}) {
+    SmallVector<Factors> sets = getRadixSets(length);
+    EXPECT_FALSE(sets.empty());
+    for (const Factors &radices : sets)
+      EXPECT_EQ(llvm::product_of(radices), length);
+  }
+  EXPECT_FALSE(isSmooth(37));
+  EXPECT_TRUE(getRadixSets(74).empty());
+}
+
+TEST(FftRadices, PaddedLengthsHoldTheConvolution) {
+  for (int64_t length : {37, 101, 4099, 16777213}) {
+    for (int64_t padded : getPaddedLengths(length)) {
+      EXPECT_TRUE(isSmooth(padded));
+      EXPECT_GE(padded, 2 * length - 1);
+      EXPECT_LT(padded, 4 * length);
+    }
+  }
+}
+
+TEST(FftPlan, EverySmoothRowUpTo14000FitsOneBlock) {
+  for (StringRef name : {"sm_80", "sm_90a"})
+    for (int64_t length = 12000; length <= 14000; ++length)
+      EXPECT_TRUE(!isSmooth(length) ||
+                  fitsOneBlock(rows(length, 1), chip(name), {}))
+          << length;
+}
+
+TEST(FftPlan, TheHeadlineRowsHaveARing) {
+  for (int64_t length = 6000; length <= 14000; length += 1000)
+    EXPECT_GE(plan(rows(length)).passes.front().block.stages, 3) << length;
+}
+
+TEST(FftPlan, PaddingKeepsStagesOutOfEachOthersBanks) {
+  for (const Problem &problem :
+       {rows(6000), rows(14000), rows(4096), columns(2048, 6000)}) {
+    const BlockPlan block = plan(problem).passes.front().block;
+    for (const Stage &stage : block.runs.front())
+      EXPECT_EQ(stage.dataWavefronts, 1) << block.workPoints;
+  }
+}
+
+TEST(FftPlan, AStripOfColumnsFillsItsSectors) {
+  for (int64_t batch : {40, 6000}) {
+    Problem problem = columns(2048, batch);
+    EXPECT_GE(plan(problem).passes.front().block.strip, 4);
+    problem.inputBytes = problem.outputBytes = 4;
+    EXPECT_GE(plan(problem).passes.front().block.strip, 8);
+  }
+}
+
+TEST(FftPlan, TakesTheFewestPasses) {
+  auto countKernels = [](int64_t length, StringRef name) {
+    Plan chosen = plan(rows(length, 4), name);
+    return chosen.cluster > 1 ? 1 : chosen.passes.size();
+  };
+  EXPECT_EQ(countKernels(65536, "sm_90a"), 1u);
+  EXPECT_EQ(countKernels(65536, "sm_80"), 2u);
+  EXPECT_EQ(countKernels(1 << 24, "sm_90a"), 2u);
+  EXPECT_EQ(countKernels(1 << 24, "sm_86"), 3u);
+  EXPECT_EQ(countKernels(4099, "sm_80"), 1u);
+  EXPECT_EQ(countKernels(100003, "sm_80"), 3u);
+}
+
+TEST(FftPlan, RealDataTakesHalfThePoints) {
+  Problem problem = rows(28000);
+  problem.transforms.front().realInput = true;
+  EXPECT_EQ(llvm::product_of(plan(problem).getChoice().radices), 14000);
+}
+
+/// Each butterfly of each stage has points of its own, inside the buffer.
+static void expectDisjointButterflies(const BlockPlan &block) {
+  for (const auto &run : block.runs) {
+    for (const Stage &stage : run) {
+      std::set<int64_t> offsets;
+      for (int64_t butterfly : llvm::seq(stage.countButterflies()))
+        for (int64_t point : llvm::seq(stage.radix.size))
+          offsets.insert(applyDigits(butterfly, stage.butterflies) +
+                         point * stage.radix.stride);
+      EXPECT_EQ(std::ssize(offsets),
+                stage.countButterflies() * stage.radix.size);
+      EXPECT_LT(*offsets.rbegin(), block.workPoints);
+    }
+  }
+}
+
+TEST(FftPlan, AnyLengthHasAPlanThatItsScheduleMakesAgain) {
+  std::mt19937 random(
+      5); // NOLINT(*-msc32-c,*-msc51-cpp,*-random-generator-seed)
+  SmallVector<int64_t> lengths{2, 3, 16777213, 16777216,
+                               31 * 31 * 31 * 31 * 17};
+  for (int bits = 2; bits <= 24; ++bits)
+    lengths.append({2 + static_cast<int64_t>(random() % ((1 << bits) - 1)),
+                    int64_t{3} << (bits - 2)});
+  for (int64_t length : lengths) {
+    Problem problem = random() % 2 ? rows(length, 3) : columns(length, 12);
+    Transform &transform = problem.transforms.front();
+    transform.inverse = random() % 2;
+    (transform.inverse ? transform.realOutput : transform.realInput) =
+        random() % 2;
+    const Chip &any = getChips()[random() % getChips().size()];
+    SCOPED_TRACE(any.name.str() + " " + std::to_string(length));
+
+    Plan first = plan(problem, any.name),
+         again = plan(problem, any.name, first.getChoice());
+    EXPECT_EQ(again.getChoice().radices, first.getChoice().radices);
+    EXPECT_EQ(again.cluster, first.cluster);
+    for (const fft::Pass &pass : again.passes) {
+      EXPECT_LE(pass.block.getSharedBytes() * (again.cluster > 1 ? 2 : 1),
+                any.sharedBytes);
+      expectDisjointButterflies(pass.block);
+    }
+  }
+}
+
+TEST(FftPlan, AChoiceThatCannotBeMetNamesTheLimit) {
+  auto mentions = [](const std::string &message, StringRef words) {
+    return StringRef(message).contains(words);
+  };
+  EXPECT_PRED2(mentions, refusal(columns(2048, 6000), {{.strip = 16}}),
+               "bytes of shared memory");
+  EXPECT_PRED2(mentions, refusal(rows(6000), {{.radices = {20, 20, 20}}}),
+               "multiply to 8000");
+  EXPECT_PRED2(mentions,
+               refusal(rows(1024), {{.radices = {32, 32}, .warps = 16}}),
+               "registers");
+  EXPECT_PRED2(mentions, refusal(rows(1024), {.passes = {32, 16}}),
+               "multiply to 512");
+  EXPECT_PRED2(mentions, refusal(rows(65536), {.cluster = 8}, "sm_80"),
+               "limit of 1");
+}
