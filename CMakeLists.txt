@@ -1,4 +1,13 @@
 cmake_minimum_required(VERSION 3.24)
+
+# pip would take the compiler that built Python. The one that goes with MLIR is
+# better, unless CMAKE_ARGS sets CMAKE_CXX_COMPILER.
+if(SKBUILD AND NOT CMAKE_CXX_COMPILER)
+  find_program(TC_CLANG clang++-22)
+  if(TC_CLANG)
+    set(CMAKE_CXX_COMPILER ${TC_CLANG})
+  endif()
+endif()
 project(TC VERSION 0.1.0 LANGUAGES C CXX)
 
 set(CMAKE_CXX_STANDARD 20)
@@ -19,5 +28,8 @@ include(TCLibraries)
 add_subdirectory(include/tc)
 add_subdirectory(lib)
 add_subdirectory(tools)
-add_subdirectory(test)
-include(TCReference)
+include(TCInstall)
+if(NOT SKBUILD)
+  add_subdirectory(test)
+  include(TCReference)
+endif()

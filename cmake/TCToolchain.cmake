@@ -11,6 +11,8 @@ if(NOT CMAKE_BUILD_TYPE)
 endif()
 add_compile_options(-Wall -Wextra -Wno-unused-parameter
                     -Wno-missing-field-initializers)
+# The kernel cache tells builds of the compiler apart by this.
+add_link_options(LINKER:--build-id)
 if(TC_WERROR)
   add_compile_options(-Werror)
 endif()

@@ -9,7 +9,7 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 
 packages=(ccache clang-22 cmake g++ libgtest-dev lld-22 ninja-build
-          python3-venv xz-utils zlib1g-dev)
+          python3-dev python3-venv xz-utils zlib1g-dev)
 if [[ -z ${MLIR_DIR:-} ]]; then
   packages+=(libmlir-22-dev llvm-22-dev llvm-22-tools mlir-22-tools)
 fi

@@ -1,10 +1,15 @@
 """Fixtures that give Python tests an emulated GPU."""
 
+import os
 import shutil
+import sys
 
 import pytest
 from Support.driver import Device
-from Support.paths import EMULATOR
+from Support.paths import BUILD, EMULATOR
+
+os.environ["TC_CACHE_DIR"] = str(BUILD / "test/cache")
+sys.path.insert(0, str(BUILD / "python"))
 
 SETTINGS = ("chip", "sms", "seed", "exact", "threads")
 

@@ -40,6 +40,7 @@ path = os.pathsep.join(
     ]
 )
 config.environment["PATH"] = path
+config.environment["TC_CACHE_DIR"] = str(build_dir / "test/cache")
 for name in ("CUDA_VISIBLE_DEVICES", "TC_EMULATOR_SEED", "TC_PTXAS"):
     if name in os.environ:
         config.environment[name] = os.environ[name]
@@ -51,6 +52,8 @@ config.available_features.update(
 config.substitutions += [
     ("%tc-run", f"tc-run --device={device}"),
     ("%python", sys.executable),
+    ("%cmake", config.cmake),
+    ("%cc", config.c_compiler),
     ("%root", str(source_dir)),
     ("%build", str(build_dir)),
 ]

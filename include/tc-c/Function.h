@@ -1,13 +1,15 @@
 //===- Function.h - Compiling and calling from C ------------------*- C -*-===//
 //
-// The interface of libtc.so, for programs that own their device memory.
+// libtc.so has all of this. libtc_runtime.so, which holds no LLVM, has all but
+// the two calls that compile. Any number of threads may use one function.
 //
 //===----------------------------------------------------------------------===//
 
 #ifndef TC_C_FUNCTION_H
 #define TC_C_FUNCTION_H
 
-#include "tc/Runtime/HostAbi.h"
+#include "tc-c/Device.h"
+#include "tc-c/Program.h"
 
 #ifdef __cplusplus
 extern "C" {
@@ -16,10 +18,24 @@ extern "C" {
 /// A compiled function, loaded in the primary context of one device.
 typedef struct TcFunction TcFunction;
 
-/// Compiles the only public function of `source` for `device`, which is named
-/// as for tc-run. An empty `chip` means the device's. Returns null on failure.
+/// Compiles a function of `source` for `device`, or takes it from the cache.
+/// A null or empty `name` means the only public function, and such a `chip` the
+/// module's or else the device's.
+TcStatus tcFunctionCompile(const TcDevice *device, const char *source,
+                           const char *name, const char *chip,
+                           TcFunction **function);
+
+/// The same for the only public function, on a device that is named as for
+/// tcDeviceOpen. It prints the compiler's notes, and returns null on failure.
 TcFunction *tcFunctionCreate(const char *source, const char *device,
                              const char *chip);
+
+/// Loads a program that `tc-compile --emit=object` wrote.
+TcStatus tcFunctionLoad(const TcDevice *device, const TcProgram *program,
+                        TcFunction **function);
+
+/// Describes the function, for as long as that lives.
+const TcProgram *tcFunctionProgram(const TcFunction *function);
 
 /// `tensors` has the arguments and then the results, `count` in all. Reads the
 /// arguments' sizes and the scalars, and writes the results' sizes. Returns the
@@ -31,18 +47,16 @@ int64_t tcFunctionQuery(const TcFunction *function, TcTensor *tensors,
 /// and overwrites the argument; or -1 if there is none.
 int tcFunctionInPlaceArgument(const TcFunction *function, int result);
 
-/// Enqueues one call on `stream`, a CUstream, and returns 0 on success. The
-/// sizes are those of a query. `workspace` is device memory aligned to 256
-/// bytes, which the call has to itself until it has finished.
-int tcFunctionEnqueue(const TcFunction *function, const TcTensor *tensors,
-                      int count, void *workspace, int64_t workspaceBytes,
-                      void *stream);
+/// Enqueues one call on `stream`, a CUstream. The sizes are those of a query.
+/// `workspace` is device memory aligned to 256 bytes, which the call has to
+/// itself until it has finished.
+TcStatus tcFunctionEnqueue(const TcFunction *function, const TcTensor *tensors,
+                           int count, void *workspace, int64_t workspaceBytes,
+                           void *stream);
 
-/// Its calls must have finished. Null is ignored.
+/// Its calls must have finished, and no CUDA graph that holds one may be
+/// launched again. Null is ignored.
 void tcFunctionDestroy(TcFunction *function);
-
-/// The message of this thread's latest failure.
-const char *tcLastError(void);
 
 #ifdef __cplusplus
 } // extern "C"

@@ -1,71 +1,82 @@
-//===- Function.cpp - Compiling and calling from C ------------------------===//
+//===- Function.cpp - Compiling from C ------------------------------------===//
+//
+// The rest of the C interface needs no LLVM, and is in lib/Runtime/Handles.cpp.
+//
+//===----------------------------------------------------------------------===//
 
-#include "tc-c/Function.h"
-#include "tc/Compiler/Executable.h"
+#include "tc/Compiler/Link.h"
 #include "tc/Compiler/Placement.h"
-#include "tc/Support/Error.h"
-#include "tc/Support/RuntimeError.h"
+#include "tc/Runtime/Handles.h"
 
 using namespace mlir;
 using namespace mlir::tc;
 
-struct TcFunction {
+namespace {
+/// A function of a parsed program, and the chip that is asked for, if any.
+struct Request {
   std::unique_ptr<Source> source;
-  Placement placement;
-  std::unique_ptr<Executable> executable;
+  func::FuncOp function;
+  const Chip *chip = nullptr;
 };
+} // namespace
 
-static thread_local std::string lastError;
+static TcStatus refuse(TcStatus status, llvm::Error error) {
+  return tcrt::report(status, describeError(std::move(error)));
+}
 
-/// Keeps the message of `error`, and says whether it is a failure.
-static bool record(llvm::Error error) {
-  if (!error)
-    return false;
-  lastError = describeError(std::move(error));
-  return true;
+/// A null string counts as an empty one.
+static TcStatus parse(StringRef text, StringRef name, StringRef chip,
+                      Request &request) {
+  if (llvm::Error error =
+          Source::parse(text, "<source>").moveInto(request.source))
+    return refuse(TC_ERROR_COMPILE, std::move(error));
+  if (llvm::Error error =
+          request.source->selectFunction(name).moveInto(request.function))
+    return refuse(TC_ERROR_ARGUMENT, std::move(error));
+  if (llvm::Error error =
+          request.source->selectChip(chip).moveInto(request.chip))
+    return refuse(TC_ERROR_ARGUMENT, std::move(error));
+  return TC_SUCCESS;
+}
+
+static TcStatus compileFor(const TcDevice &device, const Request &request,
+                           TcFunction **function) {
+  llvm::Expected<const Chip *> chip = chooseChip(*device.device, request.chip);
+  if (!chip)
+    return refuse(TC_ERROR_DEVICE, chip.takeError());
+  llvm::Expected<LinkedProgram> program =
+      getProgram(*request.source, request.function, **chip, *device.device);
+  if (!program)
+    return refuse(TC_ERROR_COMPILE, program.takeError());
+  if (TcStatus status = tcFunctionLoad(&device, program->get(), function))
+    return status;
+  (*function)->program = std::move(*program);
+  return TC_SUCCESS;
+}
+
+TcStatus tcFunctionCompile(const TcDevice *device, const char *source,
+                           const char *name, const char *chip,
+                           TcFunction **function) {
+  *function = nullptr;
+  Request request;
+  if (TcStatus status = parse(source, name, chip, request))
+    return status;
+  return compileFor(*device, request, function);
 }
 
 TcFunction *tcFunctionCreate(const char *source, const char *device,
                              const char *chip) {
-  auto result = std::make_unique<TcFunction>();
-  func::FuncOp function;
-  const Chip *wanted = nullptr;
-  if (record(Source::parse(source, "<source>").moveInto(result->source)) ||
-      record(result->source->selectFunction("").moveInto(function)) ||
-      record(result->source->selectChip(chip).moveInto(wanted)) ||
-      record(place(device, wanted).moveInto(result->placement)) ||
-      record(Executable::create(*result->source, function,
-                                *result->placement.chip,
-                                *result->placement.device)
-                 .moveInto(result->executable)))
+  Request request;
+  if (parse(source, "", chip, request) != TC_SUCCESS)
     return nullptr;
-  return result.release();
+  llvm::Expected<Placement> placement = place(device, request.chip);
+  if (!placement) {
+    refuse(TC_ERROR_DEVICE, placement.takeError());
+    return nullptr;
+  }
+  TcFunction *function = nullptr;
+  if (compileFor({std::move(placement->device)}, request, &function) ==
+      TC_SUCCESS)
+    llvm::errs() << function->program->notes;
+  return function;
 }
-
-int64_t tcFunctionQuery(const TcFunction *function, TcTensor *tensors,
-                        int count) {
-  tcrt::Result<int64_t> bytes =
-      function->executable->query(MutableArrayRef(tensors, std::max(count, 0)));
-  return record(toError(bytes.status())) ? -1 : *bytes;
-}
-
-int tcFunctionInPlaceArgument(const TcFunction *function, int result) {
-  const Executable &executable = *function->executable;
-  if (static_cast<unsigned>(result) >=
-      executable.getSignature().getNumResults())
-    return -1;
-  std::optional<unsigned> argument = executable.getInPlaceArgument(result);
-  return argument ? static_cast<int>(*argument) : -1;
-}
-
-int tcFunctionEnqueue(const TcFunction *function, const TcTensor *tensors,
-                      int count, void *workspace, int64_t workspaceBytes,
-                      void *stream) {
-  return record(toError(function->executable->enqueue(
-      ArrayRef(tensors, std::max(count, 0)), {workspace, workspaceBytes},
-      static_cast<tcrt::cu::Stream>(stream))));
-}
-
-void tcFunctionDestroy(TcFunction *function) { delete function; }
-
-const char *tcLastError() { return lastError.c_str(); }

@@ -3,9 +3,12 @@ tc_add_library(TCPipeline Pipeline.cpp Registration.cpp
        TCTransforms TileToNVGPU TileTransforms)
 
 tc_add_library(TCCompiler
+  Cache.cpp
   Compile.cpp
   Executable.cpp
+  Link.cpp
   LoweredModule.cpp
+  Object.cpp
   Placement.cpp
   Source.cpp
   LINK TCPipeline TCTarget)

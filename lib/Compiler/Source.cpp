@@ -86,7 +86,7 @@ llvm::Error Source::diagnose(function_ref<LogicalResult()> action) {
   LogicalResult result = action();
   if (sawError)
     return llvm::make_error<Diagnostics>(text);
-  llvm::errs() << text;
+  *notes << text;
   if (failed(result))
     return makeError("the compiler failed and gave no reason");
   return llvm::Error::success();

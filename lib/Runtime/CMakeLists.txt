@@ -3,7 +3,9 @@ add_library(TCRuntime STATIC
   Chirp.cpp
   Device.cpp
   Driver.cpp
+  Function.cpp
   Graph.cpp
+  Handles.cpp
   HostAbi.cpp
   Module.cpp
   Tables.cpp)
@@ -20,3 +22,9 @@ if(TC_CUDA_INCLUDE_DIR)
 else()
   message(STATUS "No cuda.h: the driver table is not checked against it")
 endif()
+
+# All that a program needs to run the objects of `tc-compile --emit=object`.
+add_library(tc_runtime SHARED $<TARGET_OBJECTS:TCRuntime>)
+target_link_libraries(tc_runtime PRIVATE ${CMAKE_DL_LIBS})
+set(exports ${PROJECT_SOURCE_DIR}/lib/CAPI/Exports.map)
+target_link_options(tc_runtime PRIVATE LINKER:--version-script=${exports} LINKER:-z,defs)

@@ -45,6 +45,7 @@ SAME_TYPE(DeviceAttribute, CUdevice_attribute);
 SAME_TYPE(FunctionAttribute, CUfunction_attribute);
 SAME_TYPE(JitOption, CUjit_option);
 SAME_TYPE(CaptureMode, CUstreamCaptureMode);
+SAME_TYPE(CaptureStatus, CUstreamCaptureStatus);
 SAME_TYPE(LaunchAttributeId, CUlaunchAttributeID);
 SAME_TYPE(MapType, CUtensorMapDataType);
 SAME_TYPE(MapInterleave, CUtensorMapInterleave);
@@ -70,6 +71,7 @@ constexpr bool same(Ours ours, TheirType<Ours> theirs) {
 #define SAME_VALUE(ours, theirs) static_assert(same(cu::ours, theirs))
 
 SAME_VALUE(Result::Success, CUDA_SUCCESS);
+SAME_VALUE(Result::OutOfMemory, CUDA_ERROR_OUT_OF_MEMORY);
 SAME_VALUE(Result::InvalidImage, CUDA_ERROR_INVALID_IMAGE);
 SAME_VALUE(Result::NoBinaryForGpu, CUDA_ERROR_NO_BINARY_FOR_GPU);
 SAME_VALUE(Result::UnsupportedPtxVersion, CUDA_ERROR_UNSUPPORTED_PTX_VERSION);
@@ -86,6 +88,7 @@ SAME_VALUE(FunctionAttribute::MaxDynamicSharedBytes,
 SAME_VALUE(JitOption::ErrorLog, CU_JIT_ERROR_LOG_BUFFER);
 SAME_VALUE(JitOption::ErrorLogBytes, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES);
 SAME_VALUE(CaptureMode::ThreadLocal, CU_STREAM_CAPTURE_MODE_THREAD_LOCAL);
+SAME_VALUE(CaptureStatus::None, CU_STREAM_CAPTURE_STATUS_NONE);
 SAME_VALUE(LaunchAttributeId::ClusterDimension,
            CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION);
 SAME_VALUE(MapType::UInt8, CU_TENSOR_MAP_DATA_TYPE_UINT8);

@@ -2,6 +2,10 @@
 
 #include "tc/Runtime/Device.h"
 
+#include <charconv>
+#include <cstdio>
+#include <cstdlib>
+
 using namespace tcrt;
 
 Result<std::unique_ptr<Device>> Device::open(DriverKind kind, int ordinal) {
@@ -34,9 +38,75 @@ Result<std::unique_ptr<Device>> Device::open(DriverKind kind, int ordinal) {
   return device;
 }
 
+/// The N of "cuda:N".
+static std::optional<int> parseOrdinal(std::string_view name) {
+  constexpr std::string_view prefix = "cuda:";
+  if (!name.starts_with(prefix))
+    return std::nullopt;
+  int ordinal = 0;
+  auto [end, error] =
+      std::from_chars(name.begin() + prefix.size(), name.end(), ordinal);
+  return error == std::errc() && end == name.end() ? std::optional(ordinal)
+                                                   : std::nullopt;
+}
+
+Result<std::unique_ptr<Device>> Device::open(std::string_view name,
+                                             std::string_view chip) {
+  if (std::optional<int> ordinal = name == "cuda" ? 0 : parseOrdinal(name))
+    return open(DriverKind::Cuda, *ordinal);
+
+  if (name == "auto") {
+    // Once there is a driver, a GPU that cannot be opened is an error.
+    Result<const Driver *> cuda = Driver::get(DriverKind::Cuda);
+    if (!cuda.failed())
+      return open(DriverKind::Cuda, 0);
+    std::fprintf(stderr,
+                 "note: running on the emulator, as there is no GPU (%s)\n",
+                 cuda.status().message.c_str());
+  } else if (name != "emulator") {
+    return Status::error("unknown device '" + std::string(name) +
+                         "'; expected auto, cuda, cuda:N or emulator");
+  }
+  if (!chip.empty())
+    setenv("TC_EMULATOR_CHIP", std::string(chip).c_str(), /*replace=*/0);
+  return open(DriverKind::Emulator, 0);
+}
+
 Device::~Device() {
   if (context)
     (void)driver.contextRelease(handle);
+}
+
+Status Device::checkRuns(std::string_view chip, int capability) const {
+  // Code runs on later chips too, unless an "a" ties it to one architecture.
+  if (chip.ends_with('a') ? computeCapability == capability
+                          : computeCapability >= capability)
+    return {};
+  return Status::error("the " + name + " is sm_" +
+                       std::to_string(computeCapability) +
+                       ", and cannot run code for " + std::string(chip));
+}
+
+Status Device::order(cu::Stream before, cu::Stream after) const {
+  constexpr unsigned withoutTiming = 2;
+  Owned<cu::Event, &Driver::eventDestroy> event(*this);
+  TCRT_TRY(call(&Driver::eventCreate, &event.handle, withoutTiming));
+  TCRT_TRY(call(&Driver::eventRecord, event.handle, before));
+  return call(&Driver::streamWaitEvent, after, event.handle, 0u);
+}
+
+bool Device::isIdle(cu::Stream stream) const {
+  // The emulator lacks this call, and finishes all work at once.
+  return !driver.streamQuery.function ||
+         !call(&Driver::streamQuery, stream).failed();
+}
+
+bool Device::isCapturing(cu::Stream stream) const {
+  // Neither the default stream nor any of the emulator's can be captured.
+  auto status = cu::CaptureStatus::None;
+  if (stream && driver.streamIsCapturing.function)
+    (void)call(&Driver::streamIsCapturing, stream, &status);
+  return status != cu::CaptureStatus::None;
 }
 
 Result<Buffer> Buffer::allocate(const Device &device, size_t bytes) {

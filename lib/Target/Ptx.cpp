@@ -1,6 +1,7 @@
 //===- Ptx.cpp - From a gpu.module to PTX ---------------------------------===//
 
 #include "tc/Target/Ptx.h"
+#include "tc/Target/Host.h"
 
 #include "mlir/Conversion/NVVMToLLVM/NVVMToLLVM.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
@@ -28,6 +29,9 @@ void tc::registerPtxTranslation(DialectRegistry &registry) {
 }
 
 static const llvm::Target *initializeNvptx(const llvm::Triple &triple) {
+  // Two threads may not register targets at once, so the host's always goes
+  // first.
+  llvm::consumeError(tc::initializeHostTarget());
   LLVMInitializeNVPTXTargetInfo();
   LLVMInitializeNVPTXTarget();
   LLVMInitializeNVPTXTargetMC();

@@ -6,9 +6,12 @@
 
 #include "llvm/ADT/ScopeExit.h"
 #include "llvm/Support/FileSystem.h"
+#include "llvm/Support/FileUtilities.h"
 #include "llvm/Support/MemoryBuffer.h"
 #include "llvm/Support/Process.h"
 #include "llvm/Support/Program.h"
+
+#include <mutex>
 
 using namespace mlir;
 namespace sys = llvm::sys;
@@ -22,12 +25,35 @@ std::optional<std::string> tc::findPtxas() {
   SmallVector<std::string> toolkits;
   if (std::optional<std::string> home = sys::Process::GetEnv("CUDA_HOME"))
     toolkits.push_back(*home);
+  toolkits.push_back(tcrt::installationRoot() + "/../nvidia/cu13");
   toolkits.push_back(tcrt::installationRoot() + "/../.venv/cuda");
   toolkits.push_back("/usr/local/cuda");
   for (const std::string &toolkit : toolkits)
     if (std::string path = toolkit + "/bin/ptxas"; sys::fs::can_execute(path))
       return path;
   return std::nullopt;
+}
+
+static std::string askVersion(StringRef ptxas) {
+  SmallString<128> log;
+  if (sys::fs::createTemporaryFile("tc", "log", log))
+    return ptxas.str();
+  llvm::FileRemover remover(log);
+  std::string reason;
+  sys::ExecuteAndWait(ptxas, {ptxas, "--version"}, std::nullopt,
+                      {StringRef(), log.str(), log.str()}, 0, 0, &reason);
+  auto logged = llvm::MemoryBuffer::getFile(log);
+  return logged ? reason + (*logged)->getBuffer().str() : ptxas.str();
+}
+
+std::string tc::getPtxasVersion(StringRef ptxas) {
+  static std::mutex mutex;
+  static llvm::StringMap<std::string> versions;
+  std::lock_guard lock(mutex);
+  auto [entry, isNew] = versions.try_emplace(ptxas);
+  if (isNew)
+    entry->second = askVersion(ptxas);
+  return entry->second;
 }
 
 llvm::Expected<std::string> tc::assemblePtx(StringRef ptxas, StringRef ptx,

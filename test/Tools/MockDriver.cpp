@@ -6,6 +6,9 @@
 // - Cubins. One stands for the PTX in the file $MOCK_PTX, or is refused with
 //   the status $MOCK_CUBIN_STATUS.
 // - Graphs and event times. A graph runs nothing, and moves a made-up clock.
+// - With $MOCK_TWO_DEVICES, a device 1 that claims to be sm_80, and is device
+// 0.
+// - With $MOCK_IDLE, launches that do nothing, to time the host's side alone.
 //
 //===----------------------------------------------------------------------===//
 
@@ -44,10 +47,33 @@ static constexpr auto kUnsupportedInCapture = static_cast<Result>(900);
 static Stream capturedStream = nullptr;
 static Graph capture = nullptr;
 static double now = 0;
+static const bool hasTwoDevices = std::getenv("MOCK_TWO_DEVICES");
+static const bool isIdle = std::getenv("MOCK_IDLE");
 
 // These have the driver's names.
 // NOLINTBEGIN(readability-identifier-naming)
 extern "C" {
+
+Result cuDeviceGetCount(int *count) {
+  *count = hasTwoDevices ? 2 : 1;
+  return Result::Success;
+}
+
+Result cuDeviceGet(Device *device, int ordinal) {
+  *device = ordinal;
+  return Result::Success;
+}
+
+Result cuDevicePrimaryCtxRetain(Context *context, Device device) {
+  if (hasTwoDevices)
+    std::fprintf(stderr, "mock: opening device %d\n", device);
+  return emulated<signature::contextRetain>("cuDevicePrimaryCtxRetain")(context,
+                                                                        0);
+}
+
+Result cuDevicePrimaryCtxRelease_v2(Device) {
+  return emulated<signature::contextRelease>("cuDevicePrimaryCtxRelease_v2")(0);
+}
 
 Result cuDeviceGetName(char *name, int length, Device) {
   std::snprintf(name, length, "mock GPU");
@@ -56,10 +82,13 @@ Result cuDeviceGetName(char *name, int length, Device) {
 
 Result cuDeviceGetAttribute(int *value, DeviceAttribute attribute,
                             Device device) {
-  if (attribute != DeviceAttribute::L2CacheSize)
+  if (attribute == DeviceAttribute::L2CacheSize)
+    *value = 1 << 20;
+  else if (attribute == DeviceAttribute::CapabilityMajor && device == 1)
+    *value = 8;
+  else
     return emulated<signature::deviceGetAttribute>("cuDeviceGetAttribute")(
-        value, attribute, device);
-  *value = 1 << 20;
+        value, attribute, 0);
   return Result::Success;
 }
 
@@ -90,6 +119,8 @@ Result cuTensorMapEncodeTiled(TensorMap *map, MapType type, uint32_t rank,
                               const uint32_t *steps, MapInterleave interleave,
                               MapSwizzle swizzle, MapL2Promotion promotion,
                               MapFill fill) {
+  if (isIdle)
+    return Result::Success;
   if (capture)
     capture->tensors.insert(base);
   return emulated<signature::encodeTiledMap>("cuTensorMapEncodeTiled")(
@@ -99,6 +130,8 @@ Result cuTensorMapEncodeTiled(TensorMap *map, MapType type, uint32_t rank,
 
 Result cuLaunchKernelEx(const LaunchConfig *config, Function function,
                         void **parameters, void **extra) {
+  if (isIdle)
+    return Result::Success;
   if (!capture)
     return emulated<signature::launchKernel>("cuLaunchKernelEx")(
         config, function, parameters, extra);
@@ -112,6 +145,17 @@ Result cuStreamSynchronize(Stream stream) {
   return capture ? kUnsupportedInCapture
                  : emulated<signature::streamSynchronize>(
                        "cuStreamSynchronize")(stream);
+}
+
+Result cuCtxSynchronize() {
+  return capture
+             ? kUnsupportedInCapture
+             : emulated<signature::contextSynchronize>("cuCtxSynchronize")();
+}
+
+Result cuStreamIsCapturing(Stream stream, CaptureStatus *status) {
+  *status = static_cast<CaptureStatus>(capture && stream == capturedStream);
+  return Result::Success;
 }
 
 Result cuStreamBeginCapture_v2(Stream stream, CaptureMode) {

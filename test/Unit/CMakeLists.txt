@@ -5,6 +5,7 @@ if(NOT GTest_FOUND)
 endif()
 
 tc_add_executable(tc-unit-tests
+  CacheTest.cpp
   FftPlanTest.cpp
   LayoutTest.cpp
   NumberFormatTest.cpp

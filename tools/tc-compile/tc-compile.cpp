@@ -1,17 +1,21 @@
-//===- tc-compile.cpp - Compiles a program to PTX or a cubin --------------===//
+//===- tc-compile.cpp - Compiles a program to a file ----------------------===//
 
 #include "tc-c/Tools.h"
 #include "tc/Compiler/Compile.h"
+#include "tc/Compiler/Link.h"
+#include "tc/Compiler/Object.h"
 #include "tc/Runner/Tool.h"
 #include "tc/Support/Error.h"
 #include "tc/Target/Ptxas.h"
+
+#include "llvm/Support/Path.h"
 
 using namespace mlir;
 using namespace mlir::tc;
 namespace cl = llvm::cl;
 
 namespace {
-enum class Emit { Ptx, Cubin };
+enum class Emit { Ptx, Cubin, Object };
 
 struct Options {
   cl::cat category{getToolCategory()};
@@ -24,8 +28,15 @@ struct Options {
       cl::desc("Compile this function of a source program, and no others")};
   cl::opt<Emit> emit{
       "emit", category, cl::desc("What to write"), cl::init(Emit::Ptx),
-      cl::values(clEnumValN(Emit::Ptx, "ptx", "PTX text (the default)"),
-                 clEnumValN(Emit::Cubin, "cubin", "Machine code, by ptxas"))};
+      cl::values(
+          clEnumValN(Emit::Ptx, "ptx", "PTX text (the default)"),
+          clEnumValN(Emit::Cubin, "cubin", "Machine code, by ptxas"),
+          clEnumValN(
+              Emit::Object, "object",
+              "Host code and kernels to link, and a C header beside it"))};
+  cl::opt<std::string> symbol{
+      "symbol", category, cl::value_desc("name"),
+      cl::desc("An object's name in C (tc_ and the function's)")};
   cl::opt<std::string> output{"o", category, cl::value_desc("file"),
                               cl::desc("Where to write it (stdout)"),
                               cl::init("-")};
@@ -43,6 +54,68 @@ static llvm::Error emitCubin(StringRef ptx, const Chip &chip, StringRef path) {
   return cubin ? writeFile(path, {*cubin}) : cubin.takeError();
 }
 
+static std::string getHeader(StringRef symbol, StringRef function,
+                             const TcProgram &program) {
+  return llvm::formatv(
+      R"(// Written by tc-compile. Link the object beside it, and libtc_runtime.so.
+#pragma once
+
+#include "tc-c/Function.h"
+
+#ifdef __cplusplus
+extern "C" {{
+#endif
+
+/// @{1} for {2}: {3}
+extern const TcProgram {0};
+
+#ifdef __cplusplus
+}
+#endif
+)",
+      symbol, function, program.chip, program.signature);
+}
+
+static std::string toIdentifier(StringRef name) {
+  std::string identifier = name.str();
+  std::ranges::replace_if(
+      identifier, [](char c) { return !llvm::isAlnum(c); }, '_');
+  return identifier;
+}
+
+static llvm::Error emitObject(Source &source, const Chip &chip,
+                              const Options &options) {
+  SmallString<128> header(options.output);
+  llvm::sys::path::replace_extension(header, "h");
+  if (options.output == "-" || header == options.output)
+    return makeError("--emit=object writes NAME.o and NAME.h; give -o NAME.o");
+  llvm::Expected<func::FuncOp> function =
+      source.selectFunction(options.function);
+  if (!function)
+    return function.takeError();
+  std::string name = toIdentifier(function->getName());
+  std::string symbol =
+      options.symbol.empty() ? "tc_" + name : options.symbol.getValue();
+  if (symbol != toIdentifier(symbol) || llvm::isDigit(symbol.front()))
+    return makeError("--symbol must be a C identifier, not '{0}'", symbol);
+
+  std::optional<std::string> ptxas = findPtxas();
+  llvm::Expected<std::string> object =
+      compileToObject(source, *function, chip, {symbol, ptxas});
+  if (!object)
+    return object.takeError();
+  llvm::Expected<LinkedProgram> program = linkObject(*object, symbol);
+  if (!program)
+    return program.takeError();
+  llvm::errs() << (*program)->notes;
+  if (!ptxas)
+    llvm::errs() << "note: there is no ptxas, so the driver will compile the "
+                    "kernels when they are loaded\n";
+  if (llvm::Error error = writeFile(options.output, {*object}))
+    return error;
+  return writeFile(header, {getHeader(symbol, name, **program)});
+}
+
 static llvm::Error run(const Options &options) {
   std::unique_ptr<Source> source;
   if (llvm::Error error = Source::load(options.program).moveInto(source))
@@ -52,6 +125,11 @@ static llvm::Error run(const Options &options) {
     return error;
   if (!chip)
     chip = cantFail(lookupChip(kDefaultChip));
+  if (options.emit == Emit::Object)
+    return emitObject(*source, *chip, options);
+  if (!options.symbol.empty())
+    return makeError("--symbol needs --emit=object");
+
   func::FuncOp function;
   if (!options.function.empty())
     if (llvm::Error error =

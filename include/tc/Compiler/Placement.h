@@ -14,6 +14,10 @@ struct Placement {
   const Chip *chip;
 };
 
+/// `chip` if `device` runs its code, or for a null one the device's own.
+llvm::Expected<const Chip *> chooseChip(const tcrt::Device &device,
+                                        const Chip *chip);
+
 /// Opens `device`, which is "auto", "cuda", "cuda:N" or "emulator". A null
 /// `chip` stands for the device's own. The emulator becomes the first chip that
 /// the process asks of it, unless TC_EMULATOR_CHIP says otherwise.

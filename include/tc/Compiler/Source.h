@@ -22,6 +22,8 @@ public:
                                                        StringRef name);
 
   ModuleOp getModule() { return *module; }
+  StringRef getText() const { return getBuffer().getBuffer(); }
+  StringRef getName() const { return getBuffer().getBufferIdentifier(); }
 
   /// The public function called `name`, or the only one if `name` is empty.
   llvm::Expected<func::FuncOp> selectFunction(StringRef name);
@@ -32,11 +34,16 @@ public:
 
   /// Runs `action`, which fails if it returns failure or emits any error: some
   /// upstream passes do the one without the other. The result then holds the
-  /// diagnostics. Otherwise they go to stderr.
+  /// diagnostics. Otherwise they go to `notes`.
   llvm::Error diagnose(function_ref<LogicalResult()> action);
+
+  raw_ostream *notes = &llvm::errs();
 
 private:
   Source();
+  const llvm::MemoryBuffer &getBuffer() const {
+    return *sourceManager.getMemoryBuffer(sourceManager.getMainFileID());
+  }
 
   MLIRContext context;
   llvm::SourceMgr sourceManager;

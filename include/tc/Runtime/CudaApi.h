@@ -26,6 +26,7 @@ struct TensorMap;
 
 enum class Result : unsigned {
   Success = 0,
+  OutOfMemory = 2,
   InvalidImage = 200,
   NoBinaryForGpu = 209,
   UnsupportedPtxVersion = 222,
@@ -42,6 +43,7 @@ enum class DeviceAttribute : unsigned {
 enum class FunctionAttribute : unsigned { MaxDynamicSharedBytes = 8 };
 enum class JitOption : unsigned { ErrorLog = 5, ErrorLogBytes = 6 };
 enum class CaptureMode : unsigned { ThreadLocal = 1 };
+enum class CaptureStatus : unsigned { None = 0 };
 enum class LaunchAttributeId : unsigned { ClusterDimension = 4 };
 
 enum class MapType : unsigned {
@@ -86,6 +88,7 @@ struct LaunchConfig {
   X(contextRelease, cuDevicePrimaryCtxRelease_v2, Device)                      \
   X(contextGetCurrent, cuCtxGetCurrent, Context *)                             \
   X(contextSetCurrent, cuCtxSetCurrent, Context)                               \
+  X(contextSynchronize, cuCtxSynchronize, void)                                \
   X(memAlloc, cuMemAlloc_v2, DevicePointer *, size_t)                          \
   X(memFree, cuMemFree_v2, DevicePointer)                                      \
   X(memcpyHtoD, cuMemcpyHtoD_v2, DevicePointer, const void *, size_t)          \
@@ -113,6 +116,9 @@ struct LaunchConfig {
   X(streamCreate, cuStreamCreate, Stream *, unsigned)                          \
   X(streamDestroy, cuStreamDestroy_v2, Stream)                                 \
   X(streamSynchronize, cuStreamSynchronize, Stream)                            \
+  X(streamQuery, cuStreamQuery, Stream)                                        \
+  X(streamWaitEvent, cuStreamWaitEvent, Stream, Event, unsigned)               \
+  X(streamIsCapturing, cuStreamIsCapturing, Stream, CaptureStatus *)           \
   X(streamBeginCapture, cuStreamBeginCapture_v2, Stream, CaptureMode)          \
   X(streamEndCapture, cuStreamEndCapture, Stream, Graph *)                     \
   X(graphDestroy, cuGraphDestroy, Graph)                                       \

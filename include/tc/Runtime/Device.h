@@ -18,6 +18,10 @@ namespace tcrt {
 class Device {
 public:
   static Result<std::unique_ptr<Device>> open(DriverKind kind, int ordinal);
+  /// Opens "auto", "cuda", "cuda:N" or "emulator". The emulator becomes the
+  /// first `chip` that the process asks of it, unless TC_EMULATOR_CHIP is set.
+  static Result<std::unique_ptr<Device>> open(std::string_view name,
+                                              std::string_view chip = {});
   Device(const Device &) = delete;
   ~Device();
 
@@ -29,6 +33,18 @@ public:
   int l2Bytes = 0;
 
   bool isEmulator() const { return driver.kind == DriverKind::Emulator; }
+
+  /// Fails unless code for `chip`, which has `capability`, runs here.
+  Status checkRuns(std::string_view chip, int capability) const;
+  /// Whether such code also loads as a cubin, and not only as PTX.
+  bool runsCubin(int capability) const {
+    return !isEmulator() && computeCapability / 10 == capability / 10;
+  }
+
+  /// Makes later work on `after` wait for the work now on `before`.
+  Status order(cu::Stream before, cu::Stream after) const;
+  bool isIdle(cu::Stream stream) const;
+  bool isCapturing(cu::Stream stream) const;
 
   /// Calls `body`, which returns a Status, with this device's context current.
   template <typename Body>
@@ -79,6 +95,10 @@ public:
   static Result<Buffer> allocate(const Device &device, size_t bytes);
 
   void *address() const { return reinterpret_cast<void *>(memory.handle); }
+  /// Gives the memory to the caller, who must free it.
+  void *release() {
+    return reinterpret_cast<void *>(std::exchange(memory.handle, 0));
+  }
 
   /// These keep their order with the work of every Stream. The last two act on
   /// the whole buffer.

@@ -22,6 +22,14 @@ inline llvm::Error withContext(const llvm::Twine &context, llvm::Error error) {
   return llvm::createStringError(context + ": " + toString(std::move(error)));
 }
 
+template <typename T>
+llvm::Expected<T> withContext(const llvm::Twine &context,
+                              llvm::Expected<T> value) {
+  if (value)
+    return value;
+  return withContext(context, value.takeError());
+}
+
 } // namespace mlir::tc
 
 #endif // TC_SUPPORT_ERROR_H

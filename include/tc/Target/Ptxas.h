@@ -11,9 +11,12 @@
 namespace mlir::tc {
 
 /// The path in TC_PTXAS if that is set, where an empty value means no ptxas.
-/// Otherwise the first ptxas on PATH, in CUDA_HOME, in the project's .venv or
-/// in /usr/local/cuda.
+/// Otherwise the first ptxas on PATH, in CUDA_HOME, in NVIDIA's Python package
+/// beside our own, in the project's .venv or in /usr/local/cuda.
 std::optional<std::string> findPtxas();
+
+/// What `ptxas --version` prints, or why it does not. It is asked only once.
+std::string getPtxasVersion(StringRef ptxas);
 
 /// Runs `ptxas` on `ptx`. Its notes, which report lost performance, go to
 /// stderr.

@@ -9,6 +9,8 @@ using namespace mlir;
 using namespace mlir::tc;
 
 int64_t tc::guessSize(Value size) {
+  if (auto bounded = size.getDefiningOp<arith::MinSIOp>())
+    return std::min(guessSize(bounded.getLhs()), guessSize(bounded.getRhs()));
   return getConstantIntValue(size).value_or(4096);
 }
 

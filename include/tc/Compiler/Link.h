@@ -1,0 +1,26 @@
+//===- Link.h - Programs in this process ------------------------*- C++ -*-===//
+
+#ifndef TC_COMPILER_LINK_H
+#define TC_COMPILER_LINK_H
+
+#include "tc-c/Program.h"
+#include "tc/Compiler/Source.h"
+#include "tc/Runtime/Device.h"
+
+namespace mlir::tc {
+
+/// Keeps the program's host code in memory.
+using LinkedProgram = std::shared_ptr<const TcProgram>;
+
+/// Links an object from `compileToObject` into this process.
+llvm::Expected<LinkedProgram> linkObject(StringRef object, StringRef symbol);
+
+/// `function` in the form that `device` loads fastest: from the cache, or else
+/// compiled and put there.
+llvm::Expected<LinkedProgram> getProgram(Source &source, func::FuncOp function,
+                                         const Chip &chip,
+                                         const tcrt::Device &device);
+
+} // namespace mlir::tc
+
+#endif // TC_COMPILER_LINK_H
