@@ -15,7 +15,7 @@ llvm::Expected<const Chip *> tc::chooseChip(const Device &device,
             lookupChip("sm_" + std::to_string(device.computeCapability))
                 .moveInto(chip))
       return makeError("cannot compile for the {0}: {1}. Name an earlier chip "
-                       "with --chip, or use --device=emulator",
+                       "with --chip (in Python, TC_CHIP), or use the emulator",
                        device.name, toString(std::move(error)));
   if (llvm::Error error =
           toError(device.checkRuns(chip->name, chip->computeCapability)))

@@ -5,12 +5,36 @@
 
 using namespace tcrt;
 
+namespace {
+/// Lets this thread allocate and wait while a graph is being captured.
+class OutsideCapture {
+public:
+  explicit OutsideCapture(const Driver &driver) : driver(driver) { exchange(); }
+  OutsideCapture(const OutsideCapture &) = delete;
+  ~OutsideCapture() { exchange(); }
+
+private:
+  // The emulator lacks the call, and graphs too.
+  void exchange() { (void)driver.exchangeCaptureMode(&mode); }
+
+  const Driver &driver;
+  cu::CaptureMode mode = cu::CaptureMode::Relaxed;
+};
+} // namespace
+
 Result<Buffer> Tables::upload(const void *data, size_t bytes) const {
+  OutsideCapture outside(device.driver);
   Result<Buffer> buffer = Buffer::allocate(device, bytes);
-  TCRT_TRY(buffer.status());
-  TCRT_TRY(buffer->upload(0, data, bytes));
-  // The copy may still be on its way, and not every stream waits for it.
-  TCRT_TRY(device.call(&Driver::streamSynchronize, cu::Stream()));
+  if (buffer.failed() || bytes == 0)
+    return buffer;
+  // A stream that has no order with any other, so it disturbs no capture.
+  constexpr unsigned nonBlocking = 1;
+  Owned<cu::Stream, &Driver::streamDestroy> stream(device);
+  TCRT_TRY(device.call(&Driver::streamCreate, &stream.handle, nonBlocking));
+  TCRT_TRY(device.call(&Driver::memcpyHtoDAsync,
+                       reinterpret_cast<cu::DevicePointer>(buffer->address()),
+                       data, bytes, stream.handle));
+  TCRT_TRY(device.call(&Driver::streamSynchronize, stream.handle));
   return buffer;
 }
 

@@ -46,6 +46,7 @@ static constexpr auto kUnsupportedInCapture = static_cast<Result>(900);
 
 static Stream capturedStream = nullptr;
 static Graph capture = nullptr;
+static thread_local CaptureMode captureMode{};
 static double now = 0;
 static const bool hasTwoDevices = std::getenv("MOCK_TWO_DEVICES");
 static const bool isIdle = std::getenv("MOCK_IDLE");
@@ -142,9 +143,21 @@ Result cuLaunchKernelEx(const LaunchConfig *config, Function function,
 }
 
 Result cuStreamSynchronize(Stream stream) {
-  return capture ? kUnsupportedInCapture
-                 : emulated<signature::streamSynchronize>(
-                       "cuStreamSynchronize")(stream);
+  if (capture && (!stream || stream == capturedStream ||
+                  captureMode != CaptureMode::Relaxed))
+    return kUnsupportedInCapture;
+  return emulated<signature::streamSynchronize>("cuStreamSynchronize")(stream);
+}
+
+Result cuMemAlloc_v2(DevicePointer *address, size_t bytes) {
+  if (capture && captureMode != CaptureMode::Relaxed)
+    return kUnsupportedInCapture;
+  return emulated<signature::memAlloc>("cuMemAlloc_v2")(address, bytes);
+}
+
+Result cuThreadExchangeStreamCaptureMode(CaptureMode *mode) {
+  std::swap(*mode, captureMode);
+  return Result::Success;
 }
 
 Result cuCtxSynchronize() {

@@ -42,7 +42,7 @@ enum class DeviceAttribute : unsigned {
 
 enum class FunctionAttribute : unsigned { MaxDynamicSharedBytes = 8 };
 enum class JitOption : unsigned { ErrorLog = 5, ErrorLogBytes = 6 };
-enum class CaptureMode : unsigned { ThreadLocal = 1 };
+enum class CaptureMode : unsigned { ThreadLocal = 1, Relaxed = 2 };
 enum class CaptureStatus : unsigned { None = 0 };
 enum class LaunchAttributeId : unsigned { ClusterDimension = 4 };
 
@@ -92,6 +92,8 @@ struct LaunchConfig {
   X(memAlloc, cuMemAlloc_v2, DevicePointer *, size_t)                          \
   X(memFree, cuMemFree_v2, DevicePointer)                                      \
   X(memcpyHtoD, cuMemcpyHtoD_v2, DevicePointer, const void *, size_t)          \
+  X(memcpyHtoDAsync, cuMemcpyHtoDAsync_v2, DevicePointer, const void *,        \
+    size_t, Stream)                                                            \
   X(memcpyDtoH, cuMemcpyDtoH_v2, void *, DevicePointer, size_t)                \
   X(memsetD8, cuMemsetD8_v2, DevicePointer, unsigned char, size_t)             \
   X(moduleLoad, cuModuleLoadDataEx, Module *, const void *, unsigned,          \
@@ -121,6 +123,7 @@ struct LaunchConfig {
   X(streamIsCapturing, cuStreamIsCapturing, Stream, CaptureStatus *)           \
   X(streamBeginCapture, cuStreamBeginCapture_v2, Stream, CaptureMode)          \
   X(streamEndCapture, cuStreamEndCapture, Stream, Graph *)                     \
+  X(exchangeCaptureMode, cuThreadExchangeStreamCaptureMode, CaptureMode *)     \
   X(graphDestroy, cuGraphDestroy, Graph)                                       \
   X(graphInstantiate, cuGraphInstantiateWithFlags, GraphExec *, Graph,         \
     unsigned long long)                                                        \

@@ -63,8 +63,8 @@ int32_t tcrtRequire(TcCall *call, int32_t condition, const char *message);
 void *tcrtWorkspace(TcCall *call, int64_t bytes);
 
 /// Tables in device memory. Each is made in the first call that asks for it,
-/// which therefore cannot be captured in a graph, and lasts as long as the
-/// loaded program. They are null in a query, and after a failure.
+/// outside any graph that is being captured, and lasts as long as the loaded
+/// program. They are null in a query, and after a failure.
 ///
 /// A copy of `bytes` at `data`, which is a constant of the host module.
 void *tcrtConstant(TcCall *call, const void *data, int64_t bytes);

@@ -219,6 +219,14 @@ collapseInput(Mapped input, ShapedType output,
   return std::pair(own, AffineMap::get(groups.size(), 0, results, context));
 }
 
+/// Whether `op` is a product, or an epilogue that has yet to join one.
+static bool followsProduct(FusedOp op) {
+  return !op.getFactors().empty() || llvm::any_of(op.getIns(), [](Value input) {
+    auto producer = input.getDefiningOp<FusedOp>();
+    return producer && !producer.getFactors().empty();
+  });
+}
+
 /// Turns f(expand(product)) into expand(f(product)), as front ends emit the
 /// former for a linear layer on a batch of sequences.
 static bool moveAboveExpand(FusedOp op) {
@@ -226,9 +234,9 @@ static bool moveAboveExpand(FusedOp op) {
   const auto *found = llvm::find_if(inputs, [](Mapped input) {
     auto expand = input.value.getDefiningOp<tensor::ExpandShapeOp>();
     auto producer = expand ? expand.getSrc().getDefiningOp<FusedOp>() : nullptr;
-    return producer && !producer.getFactors().empty() &&
-           producer->hasOneUse() && expand->hasOneUse() &&
-           input.map.isIdentity() && expand.getSrcType().getRank() > 0;
+    return producer && followsProduct(producer) && producer->hasOneUse() &&
+           expand->hasOneUse() && input.map.isIdentity() &&
+           expand.getSrcType().getRank() > 0;
   });
   if (!op.getFactors().empty() || !op.getTransforms().empty() ||
       found == inputs.end())
