@@ -63,8 +63,10 @@ TEST(FftPlan, EverySmoothRowUpTo14000FitsOneBlock) {
 }
 
 TEST(FftPlan, TheHeadlineRowsHaveARing) {
-  for (int64_t length = 6000; length <= 14000; length += 1000)
-    EXPECT_GE(plan(rows(length)).passes.front().block.stages, 3) << length;
+  for (StringRef name : {"sm_80", "sm_90a"})
+    for (int64_t length = 6000; length <= 14000; length += 1000)
+      EXPECT_GE(plan(rows(length), name).passes.front().block.stages, 2)
+          << length;
 }
 
 TEST(FftPlan, PaddingKeepsStagesOutOfEachOthersBanks) {

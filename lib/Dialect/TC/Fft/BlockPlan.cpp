@@ -12,9 +12,9 @@ using namespace mlir;
 using namespace mlir::tc;
 using namespace mlir::tc::fft;
 
-/// The most points in a chunk, and for each thread.
-static constexpr int64_t kChunkPoints = 2048, kChunkPointsPerThread = 8;
-static constexpr int64_t kMaxStages = 16;
+static constexpr int64_t kChunkPointsPerThread = 8;
+/// The slots of a ring. With fewer than enough, its loads wait for each other.
+static constexpr int64_t kEnoughStages = 3, kMaxStages = 16;
 
 const Transform *Problem::find(unsigned dim) const {
   const auto *found =
@@ -67,7 +67,8 @@ SmallVector<int64_t> BlockPlan::getOutputExtents() const {
 }
 
 ChunkShape BlockPlan::chooseChunk(ArrayRef<int64_t> extents, unsigned minor,
-                                  int64_t leastColumns) const {
+                                  int64_t leastColumns,
+                                  int64_t mostPoints) const {
   auto pickLongest = [&](unsigned other) {
     std::optional<unsigned> best;
     for (unsigned dim : llvm::seq<unsigned>(extents.size()))
@@ -89,7 +90,8 @@ ChunkShape BlockPlan::chooseChunk(ArrayRef<int64_t> extents, unsigned minor,
     wide /= 2;
   int64_t threads = warps * kLanesPerWarp, cheapest = INT64_MAX;
   for (int64_t points = threads;
-       points <= std::min(kChunkPoints, threads * kChunkPointsPerThread);
+       points <=
+       std::clamp(mostPoints, threads, threads * kChunkPointsPerThread);
        points *= 2) {
     for (int64_t width = wide; width <= points && fits(1, width); width *= 2) {
       int64_t height = points / width;
@@ -250,11 +252,16 @@ llvm::Expected<BlockPlan> Planner::make(ArrayRef<int64_t> radices,
   if (strip > 1)
     plan.axes[plan.stripDim].digits = {{strip, 0}};
   layOutDensely(plan);
-  plan.inputChunk =
-      plan.chooseChunk(plan.getInputExtents(), plan.problem.inputMinor,
-                       kVectorBytes / plan.problem.inputBytes);
+  // Where memory is short, smaller chunks still make a ring.
+  int64_t bytes = plan.problem.inputBytes;
+  int64_t room =
+      (limits.sharedBytes - plan.getSharedBytes()) / kEnoughStages / bytes;
+  bool shrinks = plan.problem.canPrefetch && room >= kChunkPoints / 4;
+  plan.inputChunk = plan.chooseChunk(
+      plan.getInputExtents(), plan.problem.inputMinor, kVectorBytes / bytes,
+      shrinks ? std::min(room, kChunkPoints) : kChunkPoints);
   if (plan.problem.canPrefetch &&
-      plan.inputChunk.sides[1] * plan.problem.inputBytes >= kVectorBytes)
+      plan.inputChunk.sides[1] * bytes >= kVectorBytes)
     plan.stages = given.stages.value_or(1);
   else
     plan.problem.canPrefetch = false;

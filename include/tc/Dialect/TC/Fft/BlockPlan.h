@@ -33,6 +33,9 @@ inline constexpr int64_t kPointBytes = 8;
 /// The least that an access to global memory moves.
 inline constexpr int64_t kSectorBytes = 32;
 
+/// The most points in one step of a sweep.
+inline constexpr int64_t kChunkPoints = 2048;
+
 /// A `tc.dft`.
 struct Transform {
   unsigned dim;
@@ -175,9 +178,10 @@ struct BlockPlan {
   SmallVector<int64_t> getInputExtents() const;
   SmallVector<int64_t> getOutputExtents() const;
   /// The chunk for a sweep over `extents` of data that is contiguous along
-  /// `minor`, with at least `leastColumns`.
+  /// `minor`.
   ChunkShape chooseChunk(ArrayRef<int64_t> extents, unsigned minor,
-                         int64_t leastColumns = 1) const;
+                         int64_t leastColumns = 1,
+                         int64_t mostPoints = kChunkPoints) const;
   /// No less than the shared memory of the kernel.
   int64_t getSharedBytes() const;
 };
