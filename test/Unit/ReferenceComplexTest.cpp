@@ -83,6 +83,25 @@ TEST_F(ComplexOps, PartsAndIndicesAreExact) {
   EXPECT_EQ(values(), (Values{5, 13}));
 }
 
+TEST_F(ComplexOps, SmallOperandsKeepTheirDigits) {
+  for (std::string name : {"expm1", "log1p"}) {
+    loadMap("%y = complex." + name + " %a : !c",
+            {"2xcomplex<f32>=1e-30-2e-30j", "2xcomplex<f32>=0"});
+    EXPECT_EQ(complexValues(), Complexes(2, {1e-30F, -2e-30F})) << name;
+  }
+}
+
+TEST_F(ComplexOps, TheRealPartIsTheLowHalf) {
+  SmallVector<StringRef> inputs = {"2xcomplex<f32>=-1+2j,-2j",
+                                   "2xcomplex<f32>=0"};
+  loadMap("%y = complex.bitcast %a : !c to i64", inputs, "i64");
+  EXPECT_EQ(values(), (Values{0x40000000bf800000, -0x4000000000000000}));
+  loadMap("%i = complex.bitcast %a : !c to i64\n%y = complex.bitcast %i : i64 "
+          "to !c",
+          inputs);
+  EXPECT_EQ(complexValues(), (Complexes{{-1, 2}, {0, -2}}));
+}
+
 TEST_F(ComplexOps, DenseConstants) {
   load(R"(
     !t = tensor<2xcomplex<bf16>>

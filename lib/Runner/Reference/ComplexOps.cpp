@@ -43,6 +43,16 @@ static double tanhSlope(Complex z, double r) {
                   2);
 }
 
+/// These two keep the digits of a small `z`.
+static Complex expMinusOne(Complex z) {
+  return std::abs(z) < 1 ? 2.0 * std::sinh(z / 2.0) * std::exp(z / 2.0)
+                         : std::exp(z) - 1.0;
+}
+static Complex logOfOnePlus(Complex z) {
+  return std::abs(z) < 0.5 ? 2.0 * std::atanh(z / (2.0 + z))
+                           : std::log(1.0 + z);
+}
+
 static Function getFunction(StringRef name) {
 #define OP(name, value, slope, cut)                                            \
   .Case(name, Function{[](Complex z) -> Complex { return value; },             \
@@ -51,9 +61,9 @@ static Function getFunction(StringRef name) {
   // clang-format off
   return llvm::StringSwitch<Function>(name)
       OP("exp", std::exp(z), std::exp(z.real() + r), none)
-      OP("expm1", std::exp(z) - 1.0, std::exp(z.real() + r), none)
+      OP("expm1", expMinusOne(z), std::exp(z.real() + r), none)
       OP("log", std::log(z), mostInverse(std::abs(z), r), 0)
-      OP("log1p", std::log(1.0 + z), mostInverse(std::abs(1.0 + z), r), -1)
+      OP("log1p", logOfOnePlus(z), mostInverse(std::abs(1.0 + z), r), -1)
       OP("sqrt", std::sqrt(z), std::sqrt(mostInverse(std::abs(z), r)) / 2, 0)
       OP("rsqrt", 1.0 / std::sqrt(z),
          std::pow(mostInverse(std::abs(z), r), 1.5) / 2, 0)
@@ -210,11 +220,35 @@ static ElementRule getExactRule(Operation *op, StringRef name) {
   return nullptr;
 }
 
+/// The real part is the low half of the bits. Those of a NaN are not known.
+static Element bitcast(const NumberFormat &from, const NumberFormat &to,
+                       Element x) {
+  if (from.isComplex()) {
+    if (x.complex.radius > 0 || std::isnan(x.complex.real) ||
+        std::isnan(x.complex.imaginary))
+      return Element::unknown(to);
+    uint64_t bits = from.encode(x.complex.real) |
+                    from.encode(x.complex.imaginary) << from.getWidth();
+    return {.integer = Integer::exactly(wrapTo(to, bits))};
+  }
+  if (!x.integer.isExact())
+    return Element::unknown(to);
+  uint64_t bits = x.integer.value, mask = llvm::maxUIntN(to.getWidth());
+  return {.complex = {to.decode(bits & mask),
+                      to.decode(bits >> to.getWidth() & mask), 0}};
+}
+
 ElementRule reference::getComplexRule(Operation *op) {
   StringRef name = op->getName().getStringRef();
   if (!name.consume_front("complex."))
     return nullptr;
   NumberFormat format = getFormat(op->getResult(0));
+  if (name == "bitcast") {
+    NumberFormat from = getFormat(op->getOperand(0));
+    if (!from.isInteger() && !format.isInteger())
+      return nullptr;
+    return [=](Operands x) { return bitcast(from, format, x[0]); };
+  }
   if (!format.isComplex())
     return getPartRule(name, format);
   if (auto rule = getDiscRule(name, format))
