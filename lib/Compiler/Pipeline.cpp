@@ -30,17 +30,21 @@ static void addTCPasses(OpPassManager &pm) {
 
   OpPassManager &function = pm.nest<func::FuncOp>();
   function.addPass(createTCCheckShapes());
+  function.addPass(createConvertLinalgToTC());
+  function.addPass(createTCDecomposeConv());
   function.addPass(createTCDecompose());
   function.addPass(createTCDecomposeFft());
-  function.addPass(createConvertLinalgToTC());
   // Afterwards only arguments are asked for their sizes, so the uses that are
   // left say what may be fused.
   function.addPass(memref::createResolveRankedShapeTypeResultDimsPass());
   function.addPass(createLowerAffinePass());
   addCleanup(function);
+  function.addPass(createTCSinkTransposes());
+  addCleanup(function);
   function.addPass(createTCFuse());
   function.addPass(createTCBufferize());
   addCleanup(function);
+  function.addPass(createTCPackWindows());
   function.addPass(createTCPad());
   function.addPass(createTCSelectSchedule());
   function.addPass(createTCPlanFft());

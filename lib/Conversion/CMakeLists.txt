@@ -1,6 +1,11 @@
-tc_add_library(TCLinalgToTC LinalgToTC/LinalgToTC.cpp LINK TCTransforms)
+tc_add_library(TCLinalgToTC
+  LinalgToTC/Convolutions.cpp
+  LinalgToTC/LinalgToTC.cpp
+  LinalgToTC/Slices.cpp
+  LINK TCTransforms)
 
 tc_add_library(TCToTile
+  TCToTile/Convolution.cpp
   TCToTile/Fft/Butterflies.cpp
   TCToTile/Fft/Kernel.cpp
   TCToTile/Fft/Passes.cpp
@@ -31,6 +36,7 @@ tc_add_library(TileToNVGPU
   TileToNVGPU/TileToNVGPU.cpp
   TileToNVGPU/Tma.cpp
   TileToNVGPU/Wgmma.cpp
+  TileToNVGPU/WindowAccess.cpp
   LINK TileUtils)
 
 tc_add_library(TCKernelsToLLVM

@@ -1,9 +1,10 @@
 tc_add_library(TCDialect
   TC/IR/FftOps.cpp
+  TC/IR/ConvOp.cpp
   TC/IR/FusedOp.cpp
   TC/IR/TCDialect.cpp
   TC/IR/TCOps.cpp
-  LINK TCChip)
+  LINK TileDialect)
 
 tc_add_library(TileDialect
   Tile/IR/DataOps.cpp
@@ -13,6 +14,7 @@ tc_add_library(TileDialect
   Tile/IR/TileAttrs.cpp
   Tile/IR/TileDialect.cpp
   Tile/IR/TileTypes.cpp
+  Tile/IR/Window.cpp
   LINK TCChip)
 
 tc_add_library(TileUtils
@@ -23,6 +25,7 @@ tc_add_library(TileUtils
   Tile/Utils/Pieces.cpp
   Tile/Utils/Roles.cpp
   Tile/Utils/TensorCores.cpp
+  Tile/Utils/Windows.cpp
   LINK TileDialect)
 
 tc_add_library(TileTransforms
@@ -43,6 +46,11 @@ tc_add_library(TileTransforms
   LINK TileUtils)
 
 tc_add_library(TCTransforms
+  TC/Conv/Algorithms.cpp
+  TC/Conv/Fourier.cpp
+  TC/Conv/Fusion.cpp
+  TC/Conv/Rewrites.cpp
+  TC/Conv/Winograd.cpp
   TC/Fft/Banks.cpp
   TC/Fft/BlockCost.cpp
   TC/Fft/BlockPlan.cpp
@@ -53,16 +61,22 @@ tc_add_library(TCTransforms
   TC/Transforms/Bufferize.cpp
   TC/Transforms/CheckShapes.cpp
   TC/Transforms/Decompose.cpp
+  TC/Transforms/DecomposeConv.cpp
   TC/Transforms/DecomposeFft.cpp
+  TC/Transforms/DepthwiseSchedule.cpp
   TC/Transforms/Formats.cpp
   TC/Transforms/Fuse.cpp
+  TC/Transforms/PackWindows.cpp
   TC/Transforms/Pad.cpp
   TC/Transforms/PlanFft.cpp
   TC/Transforms/PlanWorkspace.cpp
   TC/Transforms/Schedule.cpp
   TC/Transforms/SelectSchedule.cpp
   TC/Transforms/SetChip.cpp
+  TC/Transforms/SinkTransposes.cpp
   TC/Utils/Fused.cpp
+  TC/Utils/Halo.cpp
   TC/Utils/LoopNest.cpp
+  TC/Utils/Reshape.cpp
   TC/Utils/Strided.cpp
   LINK TCDialect TileUtils)

@@ -5,6 +5,7 @@ tc_add_library(TCRunner
   Npy.cpp
   NumberFormat.cpp
   Reference/ComplexOps.cpp
+  Reference/Conv.cpp
   Reference/Conversions.cpp
   Reference/Dft.cpp
   Reference/Fft.cpp

@@ -6,6 +6,7 @@ TC_TEST_SEEDS=100:200 runs other seeds.
 import os
 import random
 
+import convolutions
 import graphs
 import problems
 import pytest
@@ -17,7 +18,14 @@ CHIPS = ["sm_90a", "sm_80", "sm_90a", "sm_86", "sm_90a", "sm_80", "sm_90a", "sm_
 
 
 @pytest.mark.parametrize(
-    "draw", [problems.draw_scheduled, problems.draw_matmul, problems.draw_linalg, graphs.draw_graph]
+    "draw",
+    [
+        problems.draw_scheduled,
+        problems.draw_matmul,
+        problems.draw_linalg,
+        graphs.draw_graph,
+        convolutions.draw_conv,
+    ],
 )
 @pytest.mark.parametrize("seed", SEEDS)
 def test_against_numpy(draw, seed):

@@ -46,6 +46,9 @@ struct Chip {
   int64_t sharedBytes;
   /// Of the best-known card. It guides the choice of tiles, and nothing else.
   int64_t multiprocessors;
+  /// The f16 products that this card makes while its memory moves a byte. It
+  /// guides the choice of algorithms.
+  double productsPerByte;
   /// The largest portable cluster; 1 without clusters.
   int64_t maxClusterSize = 1;
   /// Bulk tensor copies that complete on an mbarrier.

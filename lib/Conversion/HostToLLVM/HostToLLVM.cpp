@@ -4,6 +4,7 @@
 #include "tc/Conversion/Passes.h"
 #include "tc/Dialect/TC/IR/TCOps.h"
 #include "tc/Dialect/Tile/Utils/Arithmetic.h"
+#include "tc/Dialect/Tile/Utils/Windows.h"
 #include "tc/Runtime/HostAbi.h"
 
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
@@ -111,9 +112,19 @@ static void checkViews(ImplicitLocOpBuilder &b, RuntimeCalls &runtime,
         llvm::formatv("argument {0} of the kernel {1}", formal.getArgNumber(),
                       kernel.getSymName());
     int64_t bytes = 1;
-    for (Operation *user : formal.getUsers())
-      if (auto view = dyn_cast<tile::ViewOp>(user))
+    SetVector<tile::WindowAttr> windows;
+    for (Operation *user : formal.getUsers()) {
+      if (auto view = dyn_cast<tile::ViewOp>(user)) {
         bytes = std::max(bytes, view.getVectorBytes());
+        if (view.getWindow())
+          windows.insert(view.getWindowAttr());
+      }
+    }
+    for (tile::WindowAttr window : windows)
+      runtime.require(tile::WindowPositions(b, window, actual).count() <
+                          tile::kMaxExtent + 1,
+                      name + " has more than the limit of " +
+                          Twine(tile::kMaxExtent) + " pixels");
     runtime.require((Int(b, runtime.getAddress(actual)) % bytes).equals(0),
                     name + " is not aligned to " + Twine(bytes) + " bytes");
     for (int64_t dim : llvm::seq(type.getRank()))
@@ -131,8 +142,7 @@ static void lowerOp(ImplicitLocOpBuilder &b, RuntimeCalls &runtime,
     op->erase();
   };
   llvm::TypeSwitch<Operation *>(op)
-      .Case(
-          [&](tile::TensorMapOp map) { replace(runtime.encodeTiledMap(map)); })
+      .Case([&](tile::TensorMapOp map) { replace(runtime.encodeMap(map)); })
       .Case([&](tile::LaunchOp launch) {
         auto kernel = symbols.lookup<tile::KernelOp>(launch.getKernel());
         checkViews(b, runtime, kernel, launch.getArguments());

@@ -184,7 +184,7 @@ void RuntimeCalls::require(Value condition, const Twine &message) {
          {Int(b, condition).toI32(), makeString("message", message.str())});
 }
 
-Value RuntimeCalls::encodeTiledMap(tile::TensorMapOp op) {
+Value RuntimeCalls::encodeMap(tile::TensorMapOp op) {
   auto metadata = memref::ExtractStridedMetadataOp::create(b, op.getSource());
   SmallVector<Value> sizes, strides, box;
   for (OpFoldResult size : metadata.getConstifiedMixedSizes())
@@ -194,16 +194,37 @@ Value RuntimeCalls::encodeTiledMap(tile::TensorMapOp op) {
                    Int::i64(b, stride) *
                        tile::getElementBytes(op.getSource().getType()));
   box = {Int::i64(b, op.getBox()[1]), Int::i64(b, op.getBox()[0])};
-  box.resize(sizes.size(), Int::i64(b, 1));
+  tile::WindowAttr window = op.getWindowAttr();
+  if (!window) {
+    box.resize(sizes.size(), Int::i64(b, 1));
+  } else if (std::ssize(sizes) > window.getRank() + 2) {
+    // A batch lies beside the channels, and counts as more of them.
+    sizes.front() = Int(b, sizes.front()) * sizes.back();
+    sizes.pop_back();
+    strides.pop_back();
+  }
   int64_t swizzle = op.getSwizzle();
 
   Value map =
       allocate(b.getI8Type(), tile::kTensorMapBytes, tile::kTensorMapAlignment);
-  call(op.getTf32() ? "tcrtEncodeTf32Map" : "tcrtEncodeTiledMap",
-       b.getI32Type(),
-       {map, LLVM::IntToPtrOp::create(b, pointer, getAddress(op.getSource())),
-        Int::i32(b, std::ssize(sizes)), makeArray(sizes), makeArray(strides),
-        makeArray(box), Int::i32(b, swizzle == kVectorBytes ? 0 : swizzle)});
+  SmallVector<Value> operands{
+      map,
+      LLVM::IntToPtrOp::create(b, pointer, getAddress(op.getSource())),
+      Int::i32(b, std::ssize(sizes)),
+      makeArray(sizes),
+      makeArray(strides),
+      makeArray(box),
+      Int::i32(b, swizzle == kVectorBytes ? 0 : swizzle)};
+  StringRef name = op.getTf32() ? "tcrtEncodeTf32Map" : "tcrtEncodeTiledMap";
+  if (window) {
+    SmallVector<Value> entries;
+    for (const tile::WindowDim &dim : llvm::reverse(window.getDims()))
+      for (int64_t entry : {-dim.before, dim.getOverhang(), dim.stride})
+        entries.push_back(Int::i32(b, entry));
+    operands.append({makeArray(entries), Int::i32(b, op.getTf32())});
+    name = "tcrtEncodeIm2colMap";
+  }
+  call(name, b.getI32Type(), operands);
   return map;
 }
 

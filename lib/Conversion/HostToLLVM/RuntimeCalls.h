@@ -40,7 +40,7 @@ public:
   Value status();
   void require(Value condition, const Twine &message);
   /// Returns a pointer to the map, which is on the stack.
-  Value encodeTiledMap(tile::TensorMapOp op);
+  Value encodeMap(tile::TensorMapOp op);
   /// An argument that is a pointer is a tensor map, and is passed by value.
   void launch(tile::KernelOp kernel, ValueRange arguments, Value clusters);
 

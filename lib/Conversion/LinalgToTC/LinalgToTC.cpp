@@ -1,16 +1,16 @@
 //===- LinalgToTC.cpp - Upstream ops as tc.fused --------------------------===//
 
+#include "Convolutions.h"
+#include "Slices.h"
 #include "tc/Conversion/Passes.h"
 #include "tc/Dialect/TC/Transforms/Formats.h"
 #include "tc/Dialect/TC/Utils/Fused.h"
+#include "tc/Dialect/TC/Utils/Reshape.h"
 
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/Complex/IR/Complex.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
-#include "mlir/Dialect/Linalg/Transforms/Transforms.h"
-#include "mlir/Dialect/Tensor/Transforms/Transforms.h"
 #include "mlir/IR/TypeUtilities.h"
-#include "mlir/Transforms/WalkPatternRewriteDriver.h"
 
 namespace mlir::tc {
 #define GEN_PASS_DEF_CONVERTLINALGTOTC
@@ -20,20 +20,20 @@ namespace mlir::tc {
 using namespace mlir;
 using namespace mlir::tc;
 
-static RankedTensorType getTensorType(Value value) {
+static RankedTensorType getRankedType(Value value) {
   return cast<RankedTensorType>(value.getType());
 }
 
 static Mapped whole(Value tensor) {
   return {tensor, AffineMap::getMultiDimIdentityMap(
-                      getTensorType(tensor).getRank(), tensor.getContext())};
+                      getRankedType(tensor).getRank(), tensor.getContext())};
 }
 
 /// An op on all of `like`, whose result has elements of `element`.
 static Value createLike(ImplicitLocOpBuilder &b, Value like, Type element,
                         ArrayRef<Mapped> factors, ArrayRef<Mapped> inputs,
                         BodyBuilder body) {
-  return createFused(b, getTensorType(like).clone(element),
+  return createFused(b, getRankedType(like).clone(element),
                      tensor::getMixedSizes(b, b.getLoc(), like), factors,
                      inputs, body)
       .getResult();
@@ -109,8 +109,7 @@ static FailureOr<SmallVector<Value>> importParallel(ImplicitLocOpBuilder &b,
 // Contractions
 //===----------------------------------------------------------------------===//
 
-/// Whether the body is `out + a * b`, with signed widening of `a` and `b`.
-static bool isSumOfProducts(linalg::LinalgOp op) {
+bool tc::isSumOfProducts(linalg::LinalgOp op) {
   Block *body = op.getBlock();
   Operation *sum = body->getNumArguments() == 3
                        ? body->getTerminator()->getOperand(0).getDefiningOp()
@@ -162,22 +161,30 @@ static Mapped mergeSummedDims(ImplicitLocOpBuilder &b, Mapped factor,
   }
   kept.push_back(summed.front());
 
-  Value ordered = factor.value;
-  if (!isIdentityPermutation(order)) {
-    RankedTensorType type = getTensorType(ordered);
-    ordered =
-        createFused(b, type.clone(applyPermutation(type.getShape(), order)),
-                    applyPermutation(
-                        tensor::getMixedSizes(b, b.getLoc(), ordered), order),
-                    {},
-                    Mapped{ordered,
-                           AffineMap::getPermutationMap(
-                               invertPermutationVector(order), b.getContext())},
-                    [](ValueRange elements) { return elements[0]; })
-            .getResult();
-  }
+  Value ordered = permute(b, factor.value, order);
   return {tensor::CollapseShapeOp::create(b, ordered, groups),
           AffineMap::get(factor.map.getNumDims(), 0, kept, b.getContext())};
+}
+
+FailureOr<SmallVector<Value>> tc::getFactorsOf(ImplicitLocOpBuilder &b,
+                                               linalg::LinalgOp op) {
+  SmallVector<Value> factors = op.getDpsInputs();
+  Type result = getElementTypeOrSelf(op.getDpsInits()[0]);
+  Type lhs = getElementTypeOrSelf(factors[0]),
+       rhs = getElementTypeOrSelf(factors[1]);
+  bool keepsTypes = (lhs == rhs || (lhs.isFloat(8) && rhs.isFloat(8))) &&
+                    getAccumulatorType(lhs).getIntOrFloatBitWidth() >=
+                        result.getIntOrFloatBitWidth();
+  if (llvm::Error error = checkFormat(getChip(op), keepsTypes ? lhs : result,
+                                      keepsTypes ? rhs : result))
+    return emitError(op.getLoc(), llvm::toString(std::move(error)));
+  for (Value &factor : factors)
+    if (!keepsTypes && getElementTypeOrSelf(factor) != result)
+      factor = createLike(b, factor, result, {}, whole(factor),
+                          [&](ValueRange elements) {
+                            return convertScalar(b, elements[0], result);
+                          });
+  return factors;
 }
 
 static FailureOr<SmallVector<Value>> importContraction(ImplicitLocOpBuilder &b,
@@ -204,24 +211,13 @@ static FailureOr<SmallVector<Value>> importContraction(ImplicitLocOpBuilder &b,
   for (unsigned dim : llvm::seq(rank))
     loops[maps[2].getDimPosition(dim)] = b.getAffineDimExpr(dim);
 
-  // Operands keep their type if Tensor Cores then sum in enough bits.
   Type result = getElementTypeOrSelf(init);
-  Type lhs = getElementTypeOrSelf(op->getOperand(0)),
-       rhs = getElementTypeOrSelf(op->getOperand(1));
-  bool keepsTypes = (lhs == rhs || (lhs.isFloat(8) && rhs.isFloat(8))) &&
-                    getAccumulatorType(lhs).getIntOrFloatBitWidth() >=
-                        result.getIntOrFloatBitWidth();
-  if (llvm::Error error = checkFormat(getChip(op), keepsTypes ? lhs : result,
-                                      keepsTypes ? rhs : result))
-    return emitError(op.getLoc(), llvm::toString(std::move(error)));
+  FailureOr<SmallVector<Value>> values = getFactorsOf(b, op);
+  if (failed(values))
+    return failure();
   SmallVector<Mapped> factors, inputs;
-  for (int index : {0, 1}) {
-    Mapped factor{op->getOperand(index), maps[index]};
-    if (!keepsTypes && getElementTypeOrSelf(factor.value) != result)
-      factor.value = createLike(b, factor.value, result, {},
-                                whole(factor.value), [&](ValueRange elements) {
-                                  return convertScalar(b, elements[0], result);
-                                });
+  for (auto [value, map] : llvm::zip(*values, maps)) {
+    Mapped factor{value, map};
     if (summed.size() > 1)
       factor = mergeSummedDims(b, factor, summed);
     factors.push_back({factor.value, factor.map.replaceDimsAndSymbols(
@@ -232,14 +228,8 @@ static FailureOr<SmallVector<Value>> importContraction(ImplicitLocOpBuilder &b,
 
   return SmallVector<Value>{
       createLike(b, init, result, factors, inputs, [&](ValueRange elements) {
-        Value sum = elements[0];
-        if (!inputs.empty()) {
-          Value start = convertScalar(b, elements[1], sum.getType());
-          sum = result.isInteger()
-                    ? Value(arith::AddIOp::create(b, sum, start))
-                    : Value(arith::AddFOp::create(b, sum, start));
-        }
-        return convertScalar(b, sum, result);
+        return finishSum(b, elements[0], inputs.empty() ? Value() : elements[1],
+                         result);
       })};
 }
 
@@ -249,7 +239,7 @@ static FailureOr<SmallVector<Value>> import(Operation *op) {
   if (op->getNumResults() == 0 ||
       !isa<RankedTensorType>(op->getResult(0).getType()))
     return SmallVector<Value>();
-  RankedTensorType type = getTensorType(op->getResult(0));
+  RankedTensorType type = getRankedType(op->getResult(0));
   if (auto structured = dyn_cast<linalg::LinalgOp>(op)) {
     if (!structured.hasPureTensorSemantics() ||
         !llvm::all_of(structured.getIndexingMapsArray(), isProjection))
@@ -282,10 +272,9 @@ static FailureOr<SmallVector<Value>> import(Operation *op) {
 namespace {
 struct ConvertLinalgToTC : tc::impl::ConvertLinalgToTCBase<ConvertLinalgToTC> {
   void runOnOperation() override {
-    RewritePatternSet patterns(&getContext());
-    linalg::populateDecomposePadPatterns(patterns);
-    tensor::populateDecomposeTensorConcatPatterns(patterns);
-    walkAndApplyPatterns(getOperation(), std::move(patterns));
+    if (failed(importConvolutions(getOperation())))
+      return signalPassFailure();
+    decomposeIntoSlices(getOperation());
 
     for (Operation &op : llvm::make_early_inc_range(getOperation().getOps())) {
       FailureOr<SmallVector<Value>> results = import(&op);

@@ -6,6 +6,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Kernel.h"
+#include "Convolution.h"
 #include "Products.h"
 #include "Region.h"
 
@@ -103,13 +104,23 @@ private:
       return {};
     bool splitF32 = getTileElementType(factors[0].memref.getType()).isF32() &&
                     !op.getTf32();
-    return emitProducts(b, schedule, splitF32, factors[0],
-                        ArrayRef(factors).drop_front(), indices);
+    if (!op.getWindow())
+      return emitProducts(b, schedule, splitF32, factors[0],
+                          ArrayRef(factors).drop_front(), indices);
+
+    factors[0].window = op.getWindowAttr();
+    return {(op.isDepthwise() ? emitDepthwise : emitConvolution)(
+        b, schedule, splitF32, factors[0], factors[1], indices)};
   }
 
   Value load(size_t index, SmallVector<Value> indices) {
     ViewOp source = view(index);
     Type element = source.getType().getElementType();
+    if (index < op.getNumWindowed()) {
+      source.setWindowAttr(op.getWindowAttr());
+      indices.insert(indices.begin(), op.getWindow()->getRank(),
+                     arith::ConstantIntOp::create(b, 0, 32));
+    }
     if (!operands[index].transposed)
       return LoadOp::create(b, getTileType(element), source, indices);
     std::swap(indices.end()[-2], indices.end()[-1]);

@@ -11,59 +11,51 @@ using namespace mlir;
 using namespace mlir::tc;
 using namespace mlir::tile;
 
-namespace {
-/// A or B, addressed as in the product whether or not it is stored transposed.
-class Operand {
-public:
-  Operand(ImplicitLocOpBuilder &b, ProductOperand operand, Coord shape,
-          ValueRange batch)
-      : b(b), transposed(operand.transposed) {
-    Type element = getTileElementType(operand.memref.getType());
-    view = ViewOp::create(b,
-                          ViewType::get(b.getContext(), shape[transposed],
-                                        shape[!transposed], element),
-                          operand.memref, Value(), operand.alignment);
-    // A batch of one matrix serves every index.
-    for (auto [dim, index] :
-         llvm::enumerate(batch.take_back(view.getRank() - 2))) {
-      int64_t size = view.getSourceType().getDimSize(dim);
-      Value clamped = index;
-      if (size == 1)
-        clamped = Int::i32(b, 0);
-      else if (ShapedType::isDynamic(size))
-        clamped =
-            (Int(b, NumTilesOp::create(b, view, dim)) - 1).minSigned(index);
-      indices.push_back(clamped);
-    }
-  }
+ViewOp ProductOperand::view(ImplicitLocOpBuilder &b, Coord shape) const {
+  auto type = ViewType::get(b.getContext(), shape[transposed],
+                            shape[!transposed], getElementType());
+  auto view = ViewOp::create(b, type, memref, Value(), alignment);
+  view.setWindowAttr(window);
+  return view;
+}
 
-  Value getNumTiles(int dim) {
-    return b.createOrFold<NumTilesOp>(view,
-                                      indices.size() + (dim ^ transposed));
-  }
+Value ProductOperand::fetch(ImplicitLocOpBuilder &b, Coord shape,
+                            SmallVector<Value> indices, bool tf32) const {
+  if (transposed)
+    std::swap(indices.end()[-2], indices.end()[-1]);
+  Value buffer = copyToBuffer(b, view(b, shape), indices, tf32);
+  return transposed ? TransposeOp::create(b, buffer) : buffer;
+}
 
-  /// Copies a tile to a buffer, and returns that.
-  Value fetch(Value row, Value column, bool tf32) {
-    auto [rows, columns] = view.getType().getShape();
-    Value buffer = AllocOp::create(
-        b, BufferType::get(b.getContext(), rows, columns,
-                           view.getType().getElementType(), {}));
-    if (transposed)
-      std::swap(row, column);
-    SmallVector<Value> position(indices);
-    position.append({row, column});
-    CopyInOp::create(b, view, position, buffer, Engine::Threads,
-                     ArrayRef<int64_t>(), tf32);
-    return transposed ? TransposeOp::create(b, buffer) : buffer;
-  }
+Value tc::copyToBuffer(ImplicitLocOpBuilder &b, ViewOp view, ValueRange indices,
+                       bool tf32) {
+  auto [rows, columns] = view.getType().getShape();
+  Value buffer =
+      AllocOp::create(b, BufferType::get(b.getContext(), rows, columns,
+                                         view.getType().getElementType(), {}));
+  CopyInOp::create(b, view, indices, buffer, Engine::Threads,
+                   ArrayRef<int64_t>(), tf32);
+  return buffer;
+}
 
-private:
-  ImplicitLocOpBuilder &b;
-  bool transposed;
-  ViewOp view;
-  SmallVector<Value> indices;
-};
-} // namespace
+Value tc::getZeroSum(ImplicitLocOpBuilder &b, Coord shape, Type operand) {
+  return arith::ConstantOp::create(b, b.getZeroAttr(RankedTensorType::get(
+                                          shape, getAccumulatorType(operand))));
+}
+
+/// The indices of a view's batches. A batch of one matrix serves every index.
+static SmallVector<Value> clampBatches(ImplicitLocOpBuilder &b, ViewOp view,
+                                       ValueRange batch) {
+  SmallVector<Value> indices(batch.take_back(view.getNumBatches()));
+  for (auto [dim, index] : llvm::enumerate(indices)) {
+    int64_t size = view.getSourceType().getDimSize(dim);
+    if (size == 1)
+      index = Int::i32(b, 0);
+    else if (ShapedType::isDynamic(size))
+      index = (Int(b, NumTilesOp::create(b, view, dim)) - 1).minSigned(index);
+  }
+  return indices;
+}
 
 static Value getSplat(ImplicitLocOpBuilder &b, Type tile, Attribute value) {
   return arith::ConstantOp::create(
@@ -77,10 +69,11 @@ static void multiply(ImplicitLocOpBuilder &b, Value lhs, ValueRange rhs,
     sum = tile::MmaOp::create(b, lhs, right, sum, /*async=*/false, promote);
 }
 
-/// What Tensor Cores ignore of the f32 elements in `buffer`.
-static Value getLowPart(ImplicitLocOpBuilder &b, Value buffer) {
+/// What Tensor Cores ignore of the f32 elements in `operand`.
+static Value getLowPart(ImplicitLocOpBuilder &b, Value operand) {
   constexpr int32_t tf32Bits = -(1 << 13);
-  Value whole = readWhole(b, buffer);
+  Value whole =
+      isa<BufferType>(operand.getType()) ? readWhole(b, operand) : operand;
   auto type = cast<RankedTensorType>(whole.getType());
   Value bits = arith::BitcastOp::create(b, type.clone(b.getI32Type()), whole);
   bits = arith::AndIOp::create(
@@ -107,6 +100,25 @@ static void multiplyLowParts(ImplicitLocOpBuilder &b, Value lhs, ValueRange rhs,
                  b.getF32FloatAttr(std::numeric_limits<float>::lowest())));
 }
 
+SmallVector<Value> tc::emitProductStep(ImplicitLocOpBuilder &b, bool splitF32,
+                                       Value lhs, ValueRange rhs,
+                                       ValueRange totals) {
+  Type element = getTileElementType(lhs.getType());
+  SmallVector<Value> sums(totals);
+  if (!element.isF32() || !splitF32) {
+    multiply(b, lhs, rhs, sums, needsPartialSums(element, splitF32));
+    return sums;
+  }
+  // The three products start from zero, and are added in true f32.
+  llvm::fill(sums,
+             getZeroSum(b, getTileShape(totals.front().getType()), element));
+  multiplyLowParts(b, lhs, rhs, sums);
+  multiply(b, lhs, rhs, sums);
+  for (auto [sum, total] : llvm::zip(sums, totals))
+    sum = arith::AddFOp::create(b, total, sum);
+  return sums;
+}
+
 SmallVector<Value> tc::emitProducts(ImplicitLocOpBuilder &b,
                                     ScheduleAttr schedule, bool splitF32,
                                     ProductOperand lhs,
@@ -114,38 +126,31 @@ SmallVector<Value> tc::emitProducts(ImplicitLocOpBuilder &b,
                                     ValueRange work) {
   int64_t m = schedule.getTile()[0], n = schedule.getTile()[1],
           k = schedule.getTile()[2];
-  auto stored = cast<MemRefType>(lhs.memref.getType());
-  Type element = stored.getElementType();
-  auto accType = RankedTensorType::get({m, n}, getAccumulatorType(element));
   SmallVector<Value> sums(rhs.size(),
-                          arith::ConstantOp::create(b, b.getZeroAttr(accType)));
-  if (stored.getShape().take_back(2)[!lhs.transposed] == 0)
+                          getZeroSum(b, {m, n}, lhs.getElementType()));
+  size_t depth = lhs.getShape().size() - 1 - lhs.transposed;
+  if (lhs.getShape()[depth] == 0)
     return sums;
 
-  Value row = work[work.size() - 2], column = work.back();
-  Operand a(b, lhs, {m, k}, work.drop_back(2));
-  auto others = llvm::map_to_vector<2>(rhs, [&](ProductOperand operand) {
-    return Operand(b, operand, {k, n}, work.drop_back(2));
-  });
-  auto loop = scf::ForOp::create(b, Int::i32(b, 0), a.getNumTiles(1),
-                                 Int::i32(b, 1), sums);
+  Value steps = b.createOrFold<NumTilesOp>(lhs.view(b, {m, k}), depth);
+  auto loop =
+      scf::ForOp::create(b, Int::i32(b, 0), steps, Int::i32(b, 1), sums);
+  auto fetch = [&](ProductOperand operand, Coord shape, Value row,
+                   Value column) {
+    b.setInsertionPoint(loop);
+    SmallVector<Value> indices =
+        clampBatches(b, operand.view(b, shape), work.drop_back(2));
+    indices.append({row, column});
+    b.setInsertionPointToEnd(loop.getBody());
+    return operand.fetch(b, shape, indices,
+                         operand.getElementType().isF32() && !splitF32);
+  };
   OpBuilder::InsertionGuard guard(b);
-  b.setInsertionPointToStart(loop.getBody());
-  bool tf32 = element.isF32() && !splitF32;
-  Value left = a.fetch(row, loop.getInductionVar(), tf32);
-  auto rights = llvm::map_to_vector(others, [&](Operand &other) {
-    return other.fetch(loop.getInductionVar(), column, tf32);
+  Value left = fetch(lhs, {m, k}, work.end()[-2], loop.getInductionVar());
+  auto rights = llvm::map_to_vector(rhs, [&](ProductOperand operand) {
+    return fetch(operand, {k, n}, loop.getInductionVar(), work.back());
   });
-  if (element.isF32() && splitF32) {
-    // The three products start from zero, and are added in true f32.
-    multiplyLowParts(b, left, rights, sums);
-    multiply(b, left, rights, sums);
-    for (auto [sum, total] : llvm::zip(sums, loop.getRegionIterArgs()))
-      sum = arith::AddFOp::create(b, total, sum);
-  } else {
-    llvm::copy(loop.getRegionIterArgs(), sums.begin());
-    multiply(b, left, rights, sums, needsPartialSums(element, splitF32));
-  }
-  scf::YieldOp::create(b, sums);
+  scf::YieldOp::create(
+      b, emitProductStep(b, splitF32, left, rights, loop.getRegionIterArgs()));
   return SmallVector<Value>(loop.getResults());
 }

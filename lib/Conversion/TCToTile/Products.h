@@ -16,7 +16,37 @@ struct ProductOperand {
   bool transposed;
   /// What `tile.view` may assume, in bytes.
   int64_t alignment;
+  /// Null unless it is an image, whose rows are the window's positions.
+  tile::WindowAttr window = {};
+
+  ArrayRef<int64_t> getShape() const {
+    return cast<MemRefType>(memref.getType()).getShape();
+  }
+  Type getElementType() const {
+    return tile::getTileElementType(memref.getType());
+  }
+
+  /// A view whose tiles have `shape` in the product, and the other if it is
+  /// stored transposed.
+  tile::ViewOp view(ImplicitLocOpBuilder &b, tile::Coord shape) const;
+  /// Copies such a tile to a buffer, and returns that. `indices` end with the
+  /// product's row and column.
+  Value fetch(ImplicitLocOpBuilder &b, tile::Coord shape,
+              SmallVector<Value> indices, bool tf32) const;
 };
+
+/// Copies a tile of `view` to a new buffer, and returns that.
+Value copyToBuffer(ImplicitLocOpBuilder &b, tile::ViewOp view,
+                   ValueRange indices, bool tf32);
+
+/// An accumulator for products of `operand`.
+Value getZeroSum(ImplicitLocOpBuilder &b, tile::Coord shape, Type operand);
+
+/// Adds one step along K, `lhs` times each of `rhs`, to `totals`. Each is a
+/// buffer, but `lhs` may be in registers.
+SmallVector<Value> emitProductStep(ImplicitLocOpBuilder &b, bool splitF32,
+                                   Value lhs, ValueRange rhs,
+                                   ValueRange totals);
 
 /// Emits the loop along K for one tile of `lhs` times each of `rhs`, and
 /// returns their accumulators. `work` is the indices of the batches, the tile's

@@ -4,6 +4,7 @@
 #include "Kernel.h"
 #include "Region.h"
 #include "tc/Conversion/Passes.h"
+#include "tc/Dialect/TC/Utils/Halo.h"
 #include "tc/Dialect/TC/Utils/LoopNest.h"
 #include "tc/Dialect/Tile/Utils/Arithmetic.h"
 #include "tc/Target/Chip.h"
@@ -47,11 +48,19 @@ public:
       : b(b), aligned(aligned),
         condition(b, arith::ConstantIntOp::create(b, 1, 1)) {
     size_t rows = nest.getRank() - 2;
-    for (const Strided &factor : nest.factors)
-      add(factor, factor.getContiguousDim() == rows, /*needsWholeRows=*/false);
+    for (auto [index, factor] : llvm::enumerate(nest.factors)) {
+      // The rows of a window cannot be its columns.
+      bool isImage = op.getWindow() && (index == 0 || op.isDepthwise());
+      add(factor, !isImage && factor.getContiguousDim() == factor.getRank() - 2,
+          /*needsWholeRows=*/false);
+    }
     for (auto [input, element] : llvm::zip(
              nest.inputs,
              op.getBody()->getArguments().drop_front(op.getNumProducts()))) {
+      if (operands.size() < op.getNumWindowed()) {
+        add(input, /*transposed=*/false, /*needsWholeRows=*/true);
+        continue;
+      }
       // Shared memory has room to transpose two inputs, unless a product takes
       // it.
       bool transposed = nest.factors.empty() &&
@@ -165,6 +174,26 @@ static SmallVector<Value> getScalars(FusedOp op) {
   }
 }
 
+static StringRef getKernelKind(FusedOp op) {
+  if (!op.getNumProducts())
+    return op.getWindow() ? "_pad" : "_elementwise";
+  if (!op.getWindow())
+    return "_matmul";
+  return op.isDepthwise() ? "_depthwise" : "_conv";
+}
+
+static void convertTable(TableOp op, SymbolTable &symbols) {
+  ImplicitLocOpBuilder b(op.getLoc(), op.getContext());
+  auto type = cast<MemRefType>(op.getType());
+  auto global =
+      memref::GlobalOp::create(b, "table", b.getStringAttr("private"), type,
+                               op.getValue(), /*constant=*/true, IntegerAttr());
+  StringAttr name = symbols.insert(global);
+  b.setInsertionPoint(op);
+  op.replaceAllUsesWith(memref::GetGlobalOp::create(b, type, name).getResult());
+  op.erase();
+}
+
 static LogicalResult convertFused(FusedOp op, SymbolTable &symbols) {
   if (!op.getInto())
     return op.emitOpError("cannot be lowered yet; run tc-bufferize first");
@@ -172,6 +201,13 @@ static LogicalResult convertFused(FusedOp op, SymbolTable &symbols) {
       !(op.getSchedule() && op.getSchedule()->isComplete()))
     return op.emitOpError(
         "cannot be lowered yet; run tc-select-schedule first");
+  if (op.getSchedule() && op.getSchedule()->hasHalo() &&
+      !(op.getWindow() &&
+        Halo::get(op.getWindowAttr(), ArrayRef<int64_t>(op.getWindowedShape(0))
+                                          .drop_front()
+                                          .drop_back())))
+    return op.emitOpError(
+        "has a halo in its schedule, but no image of static sizes");
   if (llvm::is_contained(op.getOutputType().getShape(), 0))
     return success();
 
@@ -191,10 +227,7 @@ static LogicalResult convertFused(FusedOp op, SymbolTable &symbols) {
 
   auto function = op->getParentOfType<func::FuncOp>();
   auto launch = [&](const Variant &variant, StringRef suffix) {
-    std::string name =
-        (function.getName() +
-         (op.getNumProducts() ? "_matmul" : "_elementwise") + suffix)
-            .str();
+    std::string name = (function.getName() + getKernelKind(op) + suffix).str();
     tile::KernelOp kernel =
         buildKernel(op, name, variant.getOperands(), scalars);
     auto arguments = llvm::map_to_vector(
@@ -225,6 +258,10 @@ struct ConvertTCToTile : tc::impl::ConvertTCToTileBase<ConvertTCToTile> {
     SmallVector<FusedOp> ops;
     for (auto function : getOperation().getOps<func::FuncOp>())
       function.walk([&](FusedOp op) { ops.push_back(op); });
+    getOperation().walk([&](TableOp op) {
+      if (isa<MemRefType>(op.getType()))
+        convertTable(op, symbols);
+    });
     for (FusedOp op : ops) {
       if (failed(convertFused(op, symbols)))
         return signalPassFailure();

@@ -48,6 +48,9 @@ GlobalAccess::GlobalAccess(Emitter &b, const KernelContext &context,
   Int inside(b, arith::ConstantIntOp::create(b, 1, 1));
   for (auto [dim, index, mixed] :
        llvm::enumerate(indices, metadata.getConstifiedMixedStrides())) {
+    if (view.getWindow() && static_cast<int64_t>(dim) >= view.getNumBatches() &&
+        dim + 1 < indices.size())
+      continue;
     Int stride = Int::i64(b, mixed);
     int64_t side = view.getTileSize(dim),
             size = view.getSourceType().getDimSize(dim);
@@ -65,17 +68,25 @@ GlobalAccess::GlobalAccess(Emitter &b, const KernelContext &context,
       reach[tileDim] =
           getSize(b, view, dim) - thread[tileDim] - Int(b, index) * side;
   }
+  if (view.getWindow()) {
+    window.emplace(b, view, indices, metadata.getConstifiedMixedStrides(),
+                   thread[0]);
+    ofTile = ofTile + window->getTapOffset();
+  }
   start = ofTile + ofThread;
   tileInside = inside;
 }
 
 Int GlobalAccess::getOffset(Coord constant) {
-  return Int(b, start) +
-         (Int(b, strides[0]) * constant[0] + Int(b, strides[1]) * constant[1]);
+  Int ofRow = window ? window->getPixel(constant[0]).offset
+                     : Int(b, strides[0]) * constant[0];
+  return Int(b, start) + (ofRow + Int(b, strides[1]) * constant[1]);
 }
 
 Int GlobalAccess::isInside(Coord constant) {
   Int inside(b, tileInside);
+  if (window)
+    inside = inside & window->getPixel(constant[0]).isInside;
   for (int dim : {0, 1})
     if (reach[dim])
       inside = inside & Int::i32(b, constant[dim]).lessSigned(reach[dim]);
@@ -98,7 +109,7 @@ SmallVector<Value> GlobalAccess::load(ValueRange mask) {
        reg += type.getNumElements()) {
     Coord coord = layout.getCoord(reg);
     for (int dim : {0, 1})
-      if (mask.empty() && matchPattern(strides[dim], m_Zero()))
+      if (mask.empty() && strides[dim] && matchPattern(strides[dim], m_Zero()))
         coord[dim] = 0;
     Value &vector = loaded[coord];
     if (!vector) {

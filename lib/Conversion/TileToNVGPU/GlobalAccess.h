@@ -4,6 +4,7 @@
 #define TC_LIB_CONVERSION_TILETONVGPU_GLOBALACCESS_H
 
 #include "Lowering.h"
+#include "WindowAccess.h"
 
 namespace mlir::tile {
 
@@ -50,6 +51,9 @@ private:
   /// How far the tensor reaches from the thread's coordinate. Null along a
   /// dimension where no tile is ragged.
   std::array<Value, 2> reach;
+  /// Gives the rows of a view with a window, in place of their stride and
+  /// reach.
+  std::optional<WindowAccess> window;
 };
 
 } // namespace mlir::tile

@@ -35,8 +35,11 @@ struct LowerRead : TilePattern<ReadOp> {
   using TilePattern::TilePattern;
   Results lower(Emitter &b, ReadOp op, Adaptor adaptor) const override {
     Coord origin{op.getOffsets()[0], op.getOffsets()[1]};
+    RowMap rows{op.getRows() ? op.getRows()->getResult(0) : AffineExpr(),
+                op.getSymbols()};
     return {SharedAccess{context, op.getBuffer().getType(),
-                         adaptor.getBuffer().front(), op.getType(), origin}
+                         adaptor.getBuffer().front(), op.getType(), origin,
+                         rows}
                 .read(b)};
   }
 };

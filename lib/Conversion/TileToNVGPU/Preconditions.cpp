@@ -67,6 +67,12 @@ static LogicalResult checkOp(Operation *op) {
   return llvm::TypeSwitch<Operation *, LogicalResult>(op)
       .Case([](ForWorkOp nest) { return runFirst(nest, "tile-distribute"); })
       .Case([](MmaOp mma) { return checkMma(mma); })
+      .Case([](ReadOp read) -> LogicalResult {
+        if (read.getRows() &&
+            read.getBuffer().getType().getLayout().getMinor() != 1)
+          return read.emitOpError("can only pick rows that are contiguous");
+        return success();
+      })
       .Case([](CopyInOp copy) {
         return checkCopy(copy, getFastestReader(copy.getViewOp()));
       })

@@ -18,7 +18,7 @@ Int BufferAddresses::at(Coord constant) {
   int64_t width = type.getPanelWidth();
   Coord residue, periods;
   residue[minor] = constant[minor] % width;
-  residue[major] = constant[major] % kSwizzleRows;
+  residue[major] = rows.expr ? constant[major] : constant[major] % kSwizzleRows;
   for (int dim : {0, 1})
     periods[dim] = constant[dim] - residue[dim];
 
@@ -26,8 +26,10 @@ Int BufferAddresses::at(Coord constant) {
   if (!start) {
     // This is BufferType::getOffset, at run time.
     Int along = thread[minor] + residue[minor];
-    Int row =
-        along / width * type.getShape()[major] + thread[major] + residue[major];
+    Int down = thread[major] + residue[major];
+    if (rows.expr)
+      down = evaluate(b, rows.expr, Value(down), rows.symbols);
+    Int row = along / width * type.getShape()[major] + down;
     Int offset =
         row * layout.getSwizzle() + along % width * getElementBytes(type);
     start = (offset ^ (offset >> layout.getShift() & layout.getMask())) + base;
@@ -94,7 +96,8 @@ static void forEachMatrixRun(
       }
       int major = access.buffer.getLayout().getMajor();
       thread[major] = thread[major] + lane % 8;
-      addresses.try_emplace(corners, b, access.buffer, access.base, thread);
+      addresses.try_emplace(corners, b, access.buffer, access.base, thread,
+                            access.rows);
     }
     emit(first, count, addresses.at(corners).at(access.origin + least));
   }
@@ -149,7 +152,8 @@ static SmallVector<Value> readVectors(Emitter &b, const SharedAccess &access) {
       VectorType::get(getVectorWidth(access), access.tile.getElementType());
   int64_t width = type.getNumElements();
   BufferAddresses addresses(b, access.buffer, access.base,
-                            access.context.getThreadCoord(b, layout));
+                            access.context.getThreadCoord(b, layout),
+                            access.rows);
   SmallVector<Value> vectors;
   for (int64_t reg = 0; reg < layout.getCount(Owner::Register); reg += width)
     vectors.push_back(

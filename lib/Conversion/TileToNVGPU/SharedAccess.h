@@ -9,6 +9,12 @@
 
 namespace mlir::tile {
 
+/// The rows that a `tile.read` picks. Without an expression, each is itself.
+struct RowMap {
+  AffineExpr expr;
+  ValueRange symbols;
+};
+
 /// Offsets in a buffer, for a thread's coordinate plus various constants.
 ///
 /// A swizzle is not linear, but it repeats every eight rows and every panel. So
@@ -17,8 +23,8 @@ namespace mlir::tile {
 class BufferAddresses {
 public:
   BufferAddresses(Emitter &b, BufferType type, Value base,
-                  std::array<Int, 2> thread)
-      : b(b), type(type), base(base), thread(thread) {}
+                  std::array<Int, 2> thread, RowMap rows = {})
+      : b(b), type(type), base(base), thread(thread), rows(rows) {}
 
   /// The offset in shared memory of the element at the thread's coordinate plus
   /// `constant`.
@@ -29,6 +35,7 @@ private:
   BufferType type;
   Value base;
   std::array<Int, 2> thread;
+  RowMap rows;
   std::map<Coord, Value> residues;
 };
 
@@ -40,6 +47,7 @@ struct SharedAccess {
   Value base;
   RankedTensorType tile;
   Coord origin{0, 0};
+  RowMap rows = {};
 
   /// Both use matrix instructions where the layouts allow, and vectors if not.
   SmallVector<Value> read(Emitter &b) const;

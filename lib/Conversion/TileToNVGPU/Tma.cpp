@@ -1,10 +1,33 @@
 //===- Tma.cpp - Bulk tensor copies ---------------------------------------===//
 
 #include "Tma.h"
+#include "WindowAccess.h"
 #include "tc/Dialect/Tile/Utils/Copies.h"
 
 using namespace mlir;
 using namespace mlir::tile;
+
+/// The coordinates of a box that starts `corner` elements into a tile,
+/// innermost first.
+static SmallVector<Value> getCoordinates(Emitter &b, ViewOp view,
+                                         ValueRange indices,
+                                         std::array<Int, 2> corner) {
+  Int column = Int(b, indices.back()) * view.getType().getColumns() + corner[1];
+  Int row = getFirstRow(b, view, indices) + corner[0];
+  SmallVector<Value> coordinates{column, row};
+  if (!view.getWindow()) {
+    llvm::append_range(coordinates, llvm::reverse(indices.drop_back(2)));
+    return coordinates;
+  }
+  if (view.getNumBatches())
+    column = column +
+             Int(b, indices.front()) * view.getSourceType().getShape().back();
+  coordinates = {column};
+  for (Int coordinate :
+       WindowPositions(b, view.getWindowAttr(), view.getSource()).locate(row))
+    coordinates.insert(coordinates.begin() + 1, coordinate);
+  return coordinates;
+}
 
 /// Calls `emit` for each box of one part of a copy, with its offset in shared
 /// memory and its coordinates in the tensor, innermost first.
@@ -19,14 +42,9 @@ forEachBox(Emitter &b, CopyOpT copy, const TmaPlan &plan, Int part, Value base,
   for (int64_t column = 0; column < plan.part[1]; column += plan.box[1]) {
     for (int64_t row = 0; row < plan.part[0]; row += plan.box[0]) {
       Coord corner{row, column};
-      auto coordinates =
-          llvm::to_vector_of<Value>(llvm::reverse(copy.getIndices()));
-      for (int dim : {0, 1}) {
-        Value &coordinate = coordinates[1 - dim];
-        coordinate = Int(b, coordinate) * buffer.getShape()[dim] +
-                     (part * step[dim] + corner[dim]);
-      }
-      emit(start + buffer.getUnswizzledOffset(corner), coordinates);
+      emit(start + buffer.getUnswizzledOffset(corner),
+           getCoordinates(b, copy.getViewOp(), copy.getIndices(),
+                          {part * step[0] + row, part * step[1] + column}));
     }
   }
 }
@@ -60,20 +78,25 @@ void tile::emitTmaLoad(Emitter &b, const KernelContext &context, CopyInOp copy,
                .to(b.getI16Type());
   }
 
+  SmallVector<Value> tap;
+  if (copy.getViewOp().getWindow())
+    for (Int shift : getTapShifts(b, copy.getViewOp(), copy.getIndices()))
+      tap.insert(tap.begin(), shift.to(b.getI16Type()));
+
   auto emitPart = [&] {
-    forEachBox(b, copy, plan, part, base,
-               [&](Int offset, ValueRange coordinates) {
-                 NVVM::CpAsyncBulkTensorGlobalToSharedClusterOp::create(
-                     b,
-                     context.getSharedPointer(
-                         b, offset, NVVM::NVVMMemorySpace::SharedCluster),
-                     getMapPointer(b, copy.getViewOp().getMap()), coordinates,
-                     context.getSharedPointer(b, mbarrier),
-                     /*im2colOffsets=*/ValueRange(), mask,
-                     /*l2CacheHint=*/Value(), NVVM::TMALoadMode::TILE,
-                     /*isCTAOnly=*/false, NVVM::CTAGroupKindAttr(),
-                     /*predicate=*/Value());
-               });
+    forEachBox(
+        b, copy, plan, part, base, [&](Int offset, ValueRange coordinates) {
+          NVVM::CpAsyncBulkTensorGlobalToSharedClusterOp::create(
+              b,
+              context.getSharedPointer(b, offset,
+                                       NVVM::NVVMMemorySpace::SharedCluster),
+              getMapPointer(b, copy.getViewOp().getMap()), coordinates,
+              context.getSharedPointer(b, mbarrier), tap, mask,
+              /*l2CacheHint=*/Value(),
+              tap.empty() ? NVVM::TMALoadMode::TILE : NVVM::TMALoadMode::IM2COL,
+              /*isCTAOnly=*/false, NVVM::CTAGroupKindAttr(),
+              /*predicate=*/Value());
+        });
   };
   if (plan.parts == plan.receivers)
     emitPart();

@@ -168,6 +168,7 @@ static FailureOr<ReferenceTensors> evaluate(Operation *op, Frame &frame) {
   return TypeSwitch<Operation *, FailureOr<ReferenceTensors>>(op)
       .Case([&](MatmulOp op) { return list(evaluateMatmul(op, frame)); })
       .Case([&](FftOp op) { return list(evaluateFft(op, frame)); })
+      .Case([&](ConvOp op) { return list(evaluateConv(op, frame)); })
       .Case([&](linalg::LinalgOp op) { return evaluateStructured(op, frame); })
       .Case([&](linalg::IndexOp op) {
         return list(frame.loopIndices[op.getDim()]);
@@ -267,8 +268,14 @@ double tc::countFlops(func::FuncOp function) {
         flops +=
             each * full.getNumElements() * std::log2(full.getDimSize(axis));
   });
+  function.walk([&](ConvOp op) {
+    SmallVector<int64_t> loops(op.getType().getShape());
+    llvm::append_range(loops, op.getFilter().getType().getShape().drop_front());
+    count(loops);
+  });
   function.walk([&](linalg::LinalgOp op) {
-    if (linalg::isaContractionOpInterface(op))
+    if (linalg::isaContractionOpInterface(op) ||
+        linalg::isaConvolutionOpInterface(op))
       count(op.getStaticLoopRanges());
   });
   return isStatic ? flops : 0;

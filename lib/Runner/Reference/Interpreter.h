@@ -14,6 +14,7 @@
 
 namespace mlir::tc {
 class FftOp;
+class ConvOp;
 class MatmulOp;
 } // namespace mlir::tc
 
@@ -103,6 +104,7 @@ FailureOr<ReferenceTensor> evaluateProduct(Operation *op,
 
 FailureOr<ReferenceTensor> evaluateMatmul(MatmulOp op, Frame &frame);
 FailureOr<ReferenceTensor> evaluateFft(FftOp op, Frame &frame);
+FailureOr<ReferenceTensor> evaluateConv(ConvOp op, Frame &frame);
 FailureOr<ReferenceTensors> evaluateStructured(linalg::LinalgOp op,
                                                Frame &frame);
 /// Any op of the tensor dialect.

@@ -113,6 +113,8 @@ LogicalResult FftOp::verify() {
   if (ScheduleAttr schedule = getScheduleAttr();
       schedule && (!schedule.getTile().empty() || schedule.getBand()))
     return emitOpError("has no 'tile' or 'band' in its schedule");
+  if (getSchedule() && getSchedule()->getHalo())
+    return emitOpError("has no 'halo' in its schedule");
   return success(succeeded(verifyNoUnknownAttributes(*this)) &&
                  succeeded(verifyChoice(*this, "norm", getNorm(),
                                         {"backward", "ortho", "forward"})) &&

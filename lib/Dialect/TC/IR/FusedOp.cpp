@@ -160,10 +160,12 @@ LogicalResult FusedOp::verify() {
           "cannot be compiled: it is not elementwise arithmetic");
   for (auto [index, operand, map] :
        llvm::enumerate(getMappedOperands(), getIndexingMaps()))
-    if (failed(verifyOperand(*this, index, cast<ShapedType>(operand.getType()),
+    if (index >= getNumWindowed() &&
+        failed(verifyOperand(*this, index, cast<ShapedType>(operand.getType()),
                              map)))
       return failure();
-  return verifyTransforms(*this);
+  return success(succeeded(verifyWindow()) &&
+                 succeeded(verifyTransforms(*this)));
 }
 
 bool tc::isScalarComputation(Operation *op) {

@@ -70,7 +70,8 @@ ScheduleAttr::verify(function_ref<InFlightDiagnostic()> emitError,
                      ArrayRef<int64_t> tile, std::optional<int64_t> stages,
                      ArrayRef<int64_t> warps, ArrayRef<int64_t> cluster,
                      std::optional<int64_t> band, ArrayRef<int64_t> passes,
-                     ArrayRef<int64_t> radices, std::optional<int64_t> strip) {
+                     ArrayRef<int64_t> radices, std::optional<int64_t> strip,
+                     BoolAttr /*halo*/) {
   auto check = [&](StringRef name, ArrayRef<int64_t> values, size_t count,
                    int64_t limit) -> LogicalResult {
     if (!values.empty() && values.size() != count)

@@ -69,22 +69,30 @@ static LogicalResult verifyShapes(MatmulOp op) {
   return success();
 }
 
-static LogicalResult verifyElementTypes(MatmulOp op) {
-  Type a = getElementTypeOrSelf(op.getA()), b = getElementTypeOrSelf(op.getB());
-  Type result = op.getType().getElementType();
+LogicalResult tc::verifyProductTypes(Operation *op, Value addend,
+                                     std::array<StringRef, 3> names) {
+  Type a = getElementTypeOrSelf(op->getOperand(0)),
+       b = getElementTypeOrSelf(op->getOperand(1));
+  Type result = getElementTypeOrSelf(op->getResult(0));
   if (a != b && !(a.isFloat(8) && b.isFloat(8)))
-    return op.emitOpError("needs one element type for A and B, but has ")
-           << a << " and " << b;
+    return op->emitOpError("needs one element type for ")
+           << names[0] << " and " << names[1] << ", but has " << a << " and "
+           << b;
   if (!a.isIntOrFloat() || !result.isIntOrFloat() ||
       isa<FloatType>(a) != isa<FloatType>(result))
-    return op.emitOpError("cannot make a result of ")
+    return op->emitOpError("cannot make a result of ")
            << result << " from " << a;
-  if (!op.getC())
-    return success();
-  Type c = getElementTypeOrSelf(op.getC());
-  if (c != a && c != result)
-    return op.emitOpError("needs a C of ")
-           << a << " or " << result << ", but has " << c;
+  if (Type c = addend ? getElementTypeOrSelf(addend) : a; c != a && c != result)
+    return op->emitOpError("needs a ")
+           << names[2] << " of " << a << " or " << result << ", but has " << c;
+  return success();
+}
+
+LogicalResult tc::verifyProductSchedule(Operation *op, ScheduleAttr schedule) {
+  if (schedule && (!schedule.getPasses().empty() ||
+                   !schedule.getRadices().empty() || schedule.getStrip()))
+    return op->emitOpError(
+        "has no 'passes', 'radices' or 'strip' in its schedule");
   return success();
 }
 
@@ -92,15 +100,14 @@ LogicalResult MatmulOp::verify() {
   if ((getDynamicAlpha() && !getAlpha().isExactlyValue(1)) ||
       (getDynamicBeta() && !getBeta().isExactlyValue(1)))
     return emitOpError("has a factor both as an operand and as an attribute");
-  if (ScheduleAttr schedule = getScheduleAttr();
-      schedule && (!schedule.getPasses().empty() ||
-                   !schedule.getRadices().empty() || schedule.getStrip()))
-    return emitOpError("has no 'passes', 'radices' or 'strip' in its schedule");
+  if (getSchedule() && getSchedule()->getHalo())
+    return emitOpError("has no 'halo' in its schedule");
   return success(succeeded(verifyNoUnknownAttributes(*this)) &&
                  succeeded(verifyChoice(*this, "algorithm", getAlgorithm(),
                                         {"auto", "strassen"})) &&
                  succeeded(verifyChoice(*this, "precision", getPrecision(),
                                         {"f32", "tf32"})) &&
                  succeeded(verifyShapes(*this)) &&
-                 succeeded(verifyElementTypes(*this)));
+                 succeeded(verifyProductSchedule(*this, getScheduleAttr())) &&
+                 succeeded(verifyProductTypes(*this, getC(), {"A", "B", "C"})));
 }

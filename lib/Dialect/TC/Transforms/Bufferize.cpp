@@ -150,7 +150,7 @@ private:
 
   LogicalResult convert(Operation *op) {
     bool isKnown = llvm::TypeSwitch<Operation *, bool>(op)
-                       .Case<FusedOp, func::ReturnOp, tensor::CastOp,
+                       .Case<FusedOp, TableOp, func::ReturnOp, tensor::CastOp,
                              tensor::CollapseShapeOp, tensor::EmptyOp,
                              tensor::ExpandShapeOp, tensor::ExtractSliceOp,
                              tensor::InsertSliceOp>([&](auto known) {
@@ -252,12 +252,12 @@ private:
     auto operands =
         llvm::map_to_vector(op.getMappedOperands(),
                             [&](Value tensor) { return getMemRef(tensor); });
-    auto onMemory =
-        FusedOp::create(b, op.getLoc(), Type(),
-                        ValueRange(operands).take_front(op.getFactors().size()),
-                        ValueRange(operands).take_back(op.getIns().size()),
-                        ValueRange(), /*scratch=*/Value(), destination,
-                        op.getMaps(), op.getTf32Attr(), op.getScheduleAttr());
+    auto onMemory = FusedOp::create(
+        b, op.getLoc(), Type(),
+        ValueRange(operands).take_front(op.getFactors().size()),
+        ValueRange(operands).take_back(op.getIns().size()), ValueRange(),
+        /*scratch=*/Value(), destination, op.getMaps(), op.getTf32Attr(),
+        op.getScheduleAttr(), op.getWindowAttr(), op.getGroupsAttr());
     onMemory.getRegion().takeBody(op.getRegion());
   }
 
@@ -285,6 +285,12 @@ private:
           function.getResultTypes()[result - results.begin()] ==
               input.getType())
         inPlace[result - results.begin()] = argument.getArgNumber();
+  }
+
+  void rewrite(TableOp op) {
+    views[op] = Strided::of(
+        b, TableOp::create(b, getMemRefType(op.getValue().getShapedType()),
+                           op.getValue()));
   }
 
   void rewrite(tensor::EmptyOp op) {
@@ -378,42 +384,6 @@ private:
     views[op] = view;
   }
 
-  /// Whether `outer` is known to be `inner` times `size`.
-  bool isProduct(Value outer, Value inner, Value size) {
-    Value product = Int(b, inner) * size;
-    auto made = outer.getDefiningOp<arith::MulIOp>();
-    return isEqualConstantIntOrValue(outer, product) ||
-           (made &&
-            (llvm::equal(made->getOperands(), ValueRange{inner, size}) ||
-             llvm::equal(made->getOperands(), ValueRange{size, inner})));
-  }
-
-  /// Fails unless each group is evenly spaced in memory.
-  std::optional<Strided> collapse(const Strided &source,
-                                  ArrayRef<ReassociationIndices> groups,
-                                  bool isDense) {
-    Strided view{source.base, source.offset};
-    for (const ReassociationIndices &group : groups) {
-      Int size(b, arith::ConstantIndexOp::create(b, 1));
-      Value stride = source.strides[group.back()];
-      std::optional<int64_t> inner;
-      for (int64_t dim : llvm::reverse(group)) {
-        if (getStaticValue(source.sizes[dim]) == 1)
-          continue;
-        if (inner && !isDense &&
-            !isProduct(source.strides[dim], source.strides[*inner],
-                       source.sizes[*inner]))
-          return std::nullopt;
-        stride = inner ? stride : source.strides[dim];
-        size = size * source.sizes[dim];
-        inner = dim;
-      }
-      view.sizes.push_back(size);
-      view.strides.push_back(stride);
-    }
-    return view;
-  }
-
   static bool isDense(Value value) {
     Operation *op = value.getDefiningOp();
     return op && isReshape(op) ? isDense(op->getOperand(0))
@@ -423,13 +393,13 @@ private:
   void rewrite(tensor::CollapseShapeOp op) {
     Strided source = views[op.getSrc()];
     std::optional<Strided> view =
-        collapse(source, op.getReassociationIndices(), isDense(op.getSrc()));
+        source.collapse(b, op.getReassociationIndices(), isDense(op.getSrc()));
     if (!view) {
       std::optional<unsigned> index = findResult(op);
       Strided packed = index ? Strided::dense(b, results[*index], source.sizes)
                              : allocate(op.getSrcType(), source.sizes);
       copy(source, packed);
-      view = collapse(packed, op.getReassociationIndices(), /*isDense=*/true);
+      view = packed.collapse(b, op.getReassociationIndices(), /*isDense=*/true);
     }
     views[op] = *view;
   }

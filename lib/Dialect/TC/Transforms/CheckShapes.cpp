@@ -1,5 +1,6 @@
 //===- CheckShapes.cpp - Run-time checks of sizes -------------------------===//
 
+#include "mlir/Dialect/Utils/IndexingUtils.h"
 #include "tc/Dialect/TC/Transforms/Passes.h"
 #include "tc/Dialect/TC/Utils/Fused.h"
 #include "tc/Dialect/Tile/Utils/Arithmetic.h"
@@ -58,7 +59,7 @@ public:
 
   LogicalResult run() {
     llvm::TypeSwitch<Operation *>(op)
-        .Case<MatmulOp, FftOp, linalg::LinalgOp, tensor::ExtractSliceOp,
+        .Case<MatmulOp, ConvOp, FftOp, linalg::LinalgOp, tensor::ExtractSliceOp,
               tensor::InsertSliceOp, tensor::ExpandShapeOp, tensor::CastOp,
               tensor::ConcatOp, tensor::PadOp>(
             [&](auto known) { check(known); })
@@ -160,12 +161,57 @@ private:
     }
   }
 
+  void check(ConvOp conv) {
+    SmallVector<int64_t> order = conv.getChannelsLastOrder();
+    auto groups = static_cast<int64_t>(conv.getGroups());
+    Int channels = getSize(conv.getInput(), order.back()),
+        filters = getSize(conv.getFilter(), 0);
+    require((channels % groups).equals(0) & (filters % groups).equals(0),
+            "the groups do not divide the channels");
+    require((channels / groups).equals(getSize(conv.getFilter(), order.back())),
+            "the input and the filter differ in their channels");
+    if (conv.getBias())
+      require(getSize(conv.getBias(), 0).equals(filters),
+              "the bias does not have one value for each output channel");
+    for (auto [dim, own] :
+         llvm::zip(conv.getWindow().getDims(), llvm::drop_begin(order)))
+      require(
+          getInt(b.getIndexAttr(
+              std::max<int64_t>(dim.getReach() - dim.before - dim.after, 0))) <
+              getSize(conv.getInput(), own),
+          "the image is empty, or with its padding smaller than the filter");
+    SmallVector<OpFoldResult> sizes =
+        applyPermutation(getAsOpFoldResult(getConvSizes(b, conv)),
+                         invertPermutationVector(order));
+    requireCount(sizes);
+    requireShape(sizes, conv.getType().getShape());
+  }
+
   void check(FftOp fft) {
     // The verifier has checked the axes.
     SmallVector<int64_t> shape(fft.getType().getShape());
     for (int64_t axis : fft.getTransformAxes())
       shape[axis] = ShapedType::kDynamic;
     requireShape(tensor::getMixedSizes(b, b.getLoc(), fft.getInput()), shape);
+  }
+
+  /// The value of a sum of multiples of loops, at their ends.
+  std::optional<Int> getLastIndex(AffineExpr expr,
+                                  const DenseMap<AffineExpr, Value> &loops) {
+    if (Value size = loops.lookup(expr))
+      return Int(b, size) - 1;
+    if (auto constant = dyn_cast<AffineConstantExpr>(expr))
+      return getInt(b.getIndexAttr(constant.getValue()));
+    if (expr.getKind() != AffineExprKind::Add &&
+        expr.getKind() != AffineExprKind::Mul)
+      return std::nullopt;
+    std::optional<Int> lhs = getLastIndex(
+                           cast<AffineBinaryOpExpr>(expr).getLHS(), loops),
+                       rhs = getLastIndex(
+                           cast<AffineBinaryOpExpr>(expr).getRHS(), loops);
+    if (!lhs || !rhs)
+      return std::nullopt;
+    return expr.getKind() == AffineExprKind::Add ? *lhs + *rhs : *lhs * *rhs;
   }
 
   void check(linalg::LinalgOp structured) {
@@ -184,6 +230,15 @@ private:
                   "an operand that is broadcast is empty");
       }
     }
+
+    // The index of a convolution is largest where all loops end.
+    for (OpOperand &operand : op->getOpOperands())
+      for (auto [dim, expr] : llvm::enumerate(
+               structured.getMatchingIndexingMap(&operand).getResults()))
+        if (std::optional<Int> last = getLastIndex(expr, loops);
+            last && expr.getKind() == AffineExprKind::Add)
+          require(last->lessSigned(getSize(operand.get(), dim)),
+                  "the image is too small for the result");
   }
 
   void checkElementwise() {

@@ -1,8 +1,10 @@
 //===- Fuse.cpp - Fewer, larger tc.fused ops ------------------------------===//
 
+#include "tc/Dialect/TC/Conv/Fusion.h"
 #include "tc/Dialect/TC/Fft/Fusion.h"
 #include "tc/Dialect/TC/Transforms/Passes.h"
 #include "tc/Dialect/TC/Utils/Fused.h"
+#include "tc/Dialect/TC/Utils/Reshape.h"
 
 #include "mlir/IR/TypeUtilities.h"
 
@@ -19,7 +21,7 @@ static constexpr size_t kMaxInputs = 16;
 
 /// Whether `op` only rearranges an input or repeats a scalar.
 static bool isFree(FusedOp op) {
-  return op.getFactors().empty() &&
+  return op.getFactors().empty() && !op.getWindow() &&
          llvm::all_of(op.getBody()->without_terminator(),
                       [](Operation &nested) {
                         return nested.hasTrait<OpTrait::ConstantLike>();
@@ -28,6 +30,9 @@ static bool isFree(FusedOp op) {
 
 /// The factors of `producer`, seen from a user that reads it through `map`.
 static SmallVector<Mapped> getFactorsThrough(FusedOp producer, AffineMap map) {
+  // The order of a window's rows and columns is fixed.
+  if (producer.getWindow())
+    return getFactors(producer);
   unsigned k = map.getNumDims();
   AffineMap withK = map.shiftDims(1, k).insertResult(
       getAffineDimExpr(k, map.getContext()), map.getNumResults());
@@ -55,6 +60,8 @@ static bool canShareKernel(FusedOp consumer, FusedOp producer, AffineMap map) {
     if (size != consumer.getOutputType().getDimSize(
                     cast<AffineDimExpr>(dim).getPosition()))
       return false;
+  if (consumer.getWindow() || producer.getWindow())
+    return consumer.getFactors().empty() && map.isIdentity();
   if (consumer.getFactors().empty())
     return true;
   SmallVector<Mapped> own = getFactors(consumer),
@@ -75,6 +82,14 @@ static bool canShareKernel(FusedOp consumer, FusedOp producer, AffineMap map) {
 
 static bool canFuse(FusedOp consumer, Mapped input) {
   auto producer = input.value.getDefiningOp<FusedOp>();
+  // A convolution cannot transpose its result, but should still round it first.
+  if (isFree(consumer) && !input.map.isIdentity() &&
+      followsConvolution(producer))
+    return false;
+  // The zeros of a window that pads are no elements of its input.
+  for (FusedOp op : {consumer, producer})
+    if (op && op.getWindow() && op.getFactors().empty())
+      return false;
   if (producer && !isFree(producer) &&
       !(producer.getTransforms().empty() && consumer.getTransforms().empty()))
     return canFuseWithTransforms(consumer, input);
@@ -105,6 +120,8 @@ static void fuseInput(FusedOp consumer, unsigned index) {
     llvm::append_range(factors,
                        llvm::drop_begin(getFactorsThrough(producer, fused.map),
                                         factors.empty() ? 0 : 1));
+    consumer.setWindowAttr(producer.getWindowAttr());
+    consumer.setGroupsAttr(producer.getGroupsAttr());
   }
   if (!producer.getFactors().empty() || !producer.getTransforms().empty()) {
     consumer.setTf32(producer.getTf32());
@@ -156,6 +173,11 @@ static bool foldFactorView(FusedOp op) {
                        ? dyn_cast<BlockArgument>(view.getYielded())
                        : nullptr;
     if (!element || element.getOwner() != view.getBody())
+      continue;
+    // A window needs every dimension. It may have to repack its operand, which
+    // is better done once for all users.
+    if (op.getWindow() &&
+        !(matchPermute(factor.value).first && view->hasOneUse()))
       continue;
     Mapped source = getInputs(view)[element.getArgNumber()];
     source.map = source.map.compose(factor.map);

@@ -122,7 +122,10 @@ static void repackFactor(FusedOp op, unsigned index) {
   SmallVector<Mapped> factors = getFactors(op);
   auto [memref, map] = factors[index];
   AffineMap other = factors[index == 0].map;
-  if (isEmpty(memref) || isEmpty(op.getInto()))
+  // Ordinary cores read each element about once, so no copy would repay.
+  if (isEmpty(memref) || isEmpty(op.getInto()) ||
+      (op.isDepthwise() && (index == 1 || op.getWindowedOrder(0).back() + 1 ==
+                                              map.getNumResults())))
     return;
   ImplicitLocOpBuilder b(op.getLoc(), op);
   const Chip &chip = getChip(op);
@@ -140,7 +143,14 @@ static void repackFactor(FusedOp op, unsigned index) {
   size_t minor = keepsOrder ? *contiguous : k;
   SmallVector<Value> starts = source.getRowStarts(minor);
   Alignment alignment = Alignment::of(starts, source.getElementBytes());
-  if (keepsOrder && alignment.proven == kVectorBytes)
+  // A copy would store rows that overlap many times.
+  bool overlaps =
+      op.getWindow() &&
+      llvm::any_of(llvm::drop_begin(starts), [&](Value stride) {
+        return getStaticValue(stride) > 0 &&
+               getStaticValue(stride) < getStaticValue(source.sizes[minor]);
+      });
+  if (keepsOrder && (alignment.proven == kVectorBytes || overlaps))
     return;
 
   auto multiply = [](int64_t product, Value size) {
@@ -152,12 +162,18 @@ static void repackFactor(FusedOp op, unsigned index) {
     elements = multiply(elements, size);
   for (auto [dim, size] : llvm::enumerate(output.sizes))
     reuse = map.isFunctionOfDim(dim) ? reuse : multiply(reuse, size);
+  // A small filter may still be read for very many tiles.
+  if (op.getWindow())
+    elements = std::max(elements, reuse);
   if (!required && !repays(chip, elements, guessSize(source.sizes[k]), reuse,
                            keepsOrder && alignment.proven >= 4))
     return;
 
-  InFlightDiagnostic remark = emitRemark(op.getLoc())
-                              << (index == 0 ? "A" : "B") << " is repacked";
+  InFlightDiagnostic remark =
+      emitRemark(op.getLoc())
+      << (op.getWindow() ? std::array{"the image", "the filter"}
+                         : std::array{"A", "B"})[index != 0]
+      << " is repacked";
   Strided packed;
   if (keepsOrder && alignment.possible == kVectorBytes) {
     Int aligned(

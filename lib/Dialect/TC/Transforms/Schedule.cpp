@@ -24,8 +24,8 @@ namespace {
 /// Completes the schedules of one problem on one chip.
 class Planner {
 public:
-  Planner(const MatmulProblem &problem, const Chip &chip)
-      : problem(problem), chip(chip),
+  Planner(const MatmulProblem &problem, const Chip &chip, bool halo)
+      : problem(problem), chip(chip), halo(halo),
         bytes(tile::getElementBytes(problem.operand)),
         wgmma(tile::usesWgmma(chip, problem.operand)),
         split(problem.operand.isF32() && problem.splitF32),
@@ -45,11 +45,13 @@ private:
   llvm::Error check(Coord tile, Coord warps) const;
   llvm::Expected<Coord> chooseWarps(Coord tile,
                                     std::optional<Coord> given) const;
+  bool isTooDeep(int64_t depth) const;
   int64_t chooseDepth(Coord tile, Coord warps, int64_t stages) const;
   int64_t countStages(Coord tile, int64_t depth, bool staged) const;
 
   const MatmulProblem &problem;
   const Chip &chip;
+  bool halo;
   int64_t bytes;
   bool wgmma, split, partialSums;
 };
@@ -123,17 +125,34 @@ int64_t Planner::countStages(Coord tile, int64_t depth, bool staged) const {
   auto getBufferBytes = [&](int64_t side) -> int64_t {
     return llvm::alignTo(side * depth * bytes, tile::kBufferAlignment);
   };
-  int64_t slot =
-      getBufferBytes(tile[0]) + problem.products * getBufferBytes(tile[1]);
+  // A halo has a ring of its own, with two slots.
+  int64_t slot = (halo ? 0 : getBufferBytes(tile[0])) +
+                 problem.products * getBufferBytes(tile[1]);
+  int64_t room = chip.sharedBytes;
+  if (halo)
+    room = std::max<int64_t>(
+        room - 2 * getBufferBytes(problem.halo->countRows(tile[0])) -
+            tile::kBufferAlignment,
+        0);
   if (!wgmma)
-    return chip.sharedBytes / slot;
+    return room / slot;
   // A TMA ring lives on through the epilogue, which needs buffers of its own.
   // During the loop their bytes hold the low parts of a split B.
   int64_t reserved = std::max(staged ? 2 * tile::kChunkBytes : 0,
                               split ? getBufferBytes(tile[1]) : 0);
   if (reserved > 0)
     reserved += tile::kBufferAlignment;
-  return (chip.sharedBytes - reserved) / (slot + 2 * tile::kMbarrierBytes);
+  return std::max<int64_t>(room - reserved, 0) /
+         (slot + 2 * tile::kMbarrierBytes);
+}
+
+bool Planner::isTooDeep(int64_t depth) const {
+  // A convolution pads K once for each tap, and TMA cannot pad a group at all.
+  int64_t padding = divideCeilSigned(problem.k, depth) * depth - problem.k;
+  return depth / 2 >= problem.k ||
+         (problem.taps > 0 && padding > 0 &&
+          (problem.batch > 1 ||
+           (padding >= depth / 2 && 4 * padding > problem.k)));
 }
 
 int64_t Planner::chooseDepth(Coord tile, Coord warps, int64_t stages) const {
@@ -145,7 +164,7 @@ int64_t Planner::chooseDepth(Coord tile, Coord warps, int64_t stages) const {
       (!wgmma && (split || warps[0] * warps[1] <= 4)))
     depth /= 2;
   // A buffer has at least eight rows.
-  while (depth > std::max(step, tile::kSwizzleRows) && depth / 2 >= problem.k)
+  while (depth > std::max(step, tile::kSwizzleRows) && isTooDeep(depth))
     depth /= 2;
   return depth;
 }
@@ -200,8 +219,21 @@ double Planner::estimateCost(const Schedule &schedule) const {
   int64_t products =
       m * n * (split ? 3 : 1) * (problem.operand.isF64() ? 4 : 1);
   // A multicast relieves the L2 cache, but not shared memory.
-  int64_t loaded = m + n + m / cluster[1] + n / cluster[0];
+  int64_t fetched = halo ? problem.halo->countRows(m) / problem.taps : m;
+  int64_t loaded = m + n + fetched / cluster[1] + n / cluster[0];
   return std::max(waves, 1.0) * static_cast<double>(products + 32 * loaded);
+}
+
+/// Whether a halo is worth its products out of registers. It relieves the L2
+/// cache, which limits only `wgmma`s with few columns.
+static bool repaysHalo(const MatmulProblem &problem, const Chip &chip,
+                       const Schedule &schedule) {
+  constexpr int64_t kMostColumns = 128;
+  int64_t rows = (*schedule.tile)[0];
+  return tile::usesWgmma(chip, problem.operand) && problem.n <= kMostColumns &&
+         !needsPartialSums(problem.operand, problem.splitF32) &&
+         *schedule.stages >= kEnoughStages &&
+         2 * problem.halo->countRows(rows) <= rows * problem.taps;
 }
 
 llvm::Expected<Schedule> tc::completeSchedule(const MatmulProblem &problem,
@@ -216,37 +248,55 @@ llvm::Expected<Schedule> tc::completeSchedule(const MatmulProblem &problem,
                            {128, 128}, {128, 96},  {64, 256},  {64, 128},
                            {128, 64},  {64, 64},   {64, 32},   {32, 64},
                            {16, 64}};
+  // Convolutions often have few filters, or few in each group.
+  if (problem.taps > 0) {
+    tiles.append(
+        {{256, 64}, {256, 32}, {128, 32}, {256, 16}, {128, 16}, {64, 16}});
+    if (!given.warps)
+      llvm::erase_if(tiles, [&](Coord tile) {
+        return tile[1] >= 2 * std::max<int64_t>(problem.n, 16);
+      });
+  }
   if (given.tile)
     tiles = {{(*given.tile)[0], (*given.tile)[1]}};
 
-  Planner planner(problem, chip);
-  auto rank = [&](const Schedule &schedule) {
-    auto [m, n, k] = *schedule.tile;
-    return std::pair(!planner.isRoomy({m, n}, *schedule.warps),
-                     planner.estimateCost(schedule));
-  };
   std::optional<Schedule> best;
+  std::pair<bool, double> bestRank;
   std::string reason;
-  for (Coord tile : tiles) {
+  auto consider = [&](Coord tile, bool halo) {
+    Planner planner(problem, chip, halo);
     llvm::Expected<Schedule> candidate = planner.complete(tile, given);
     if (!candidate) {
       std::string message = llvm::toString(candidate.takeError());
       reason = reason.empty() ? message : reason;
-      continue;
+      return;
     }
+    if (halo && !given.halo && !repaysHalo(problem, chip, *candidate))
+      return;
     candidate->band = given.band.value_or(kDefaultBand);
+    if (problem.taps > 0)
+      candidate->halo = halo;
+
     // A pair of blocks shares the larger operand.
     SmallVector<Coord> clusters{given.cluster.value_or(Coord{1, 1})};
     if (!given.cluster && tile::usesWgmma(chip, problem.operand) &&
         problem.m > 64)
-      clusters.push_back(tile[0] > tile[1] * problem.products ? Coord{1, 2}
-                                                              : Coord{2, 1});
+      clusters.push_back(tile[0] > tile[1] * problem.products &&
+                                 (problem.taps == 0 || problem.n > tile[1])
+                             ? Coord{1, 2}
+                             : Coord{2, 1});
     for (Coord cluster : clusters) {
       candidate->cluster = cluster;
-      if (!best || rank(*candidate) < rank(*best))
-        best = *candidate;
+      std::pair rank(!planner.isRoomy(tile, *candidate->warps),
+                     planner.estimateCost(*candidate));
+      if (!best || rank < bestRank)
+        std::tie(best, bestRank) = std::pair(*candidate, rank);
     }
-  }
+  };
+  for (Coord tile : tiles)
+    for (bool halo : {false, true})
+      if (halo == given.halo.value_or(halo) && (!halo || problem.halo))
+        consider(tile, halo);
   if (!best)
     return llvm::createStringError(reason);
   return *best;

@@ -27,27 +27,44 @@ static MatmulProblem getProblem(FusedOp op) {
   for (int64_t size : sizes)
     batch = std::min(batch * size, tile::kMaxExtent);
   Type operand = nest.factors[0].getElementType();
-  return {batch,
-          m,
-          n,
-          guessSize(nest.factors[0].sizes.back()),
-          operand,
-          operand.isF32() && !op.getTf32(),
-          op.getNumProducts(),
-          !op.getOutputType().hasStaticShape()};
+  MatmulProblem problem{batch,
+                        m,
+                        n,
+                        guessSize(nest.factors[0].sizes.back()),
+                        operand,
+                        operand.isF32() && !op.getTf32(),
+                        op.getNumProducts(),
+                        !op.getOutputType().hasStaticShape()};
+  if (tile::WindowAttr window = op.getWindowAttr()) {
+    problem.taps = window.getNumTaps();
+    problem.halo = Halo::get(
+        window,
+        ArrayRef<int64_t>(op.getWindowedShape(0)).drop_front().drop_back());
+  }
+  return problem;
 }
 
 static LogicalResult selectSchedule(FusedOp op) {
   if (!op.getInto())
     return op.emitOpError("has no strides yet; run tc-bufferize first");
+  MatmulProblem problem = getProblem(op);
+  Schedule given = getGivenSchedule(op);
+  if (given.halo.value_or(false) && !problem.halo)
+    return emitError(op.getLoc(), "impossible schedule: a halo needs an image "
+                                  "of static spatial sizes, with at most ")
+           << tile::kMaxWindowExtent << " pixels";
   llvm::Expected<Schedule> chosen =
-      completeSchedule(getProblem(op), getChip(op), getGivenSchedule(op));
+      (op.isDepthwise() ? completeDepthwiseSchedule
+                        : completeSchedule)(problem, getChip(op), given);
   if (!chosen)
     return emitError(op.getLoc(), "impossible schedule: ")
            << llvm::toString(chosen.takeError());
-  op.setScheduleAttr(ScheduleAttr::get(op.getContext(), *chosen->tile,
-                                       chosen->stages, *chosen->warps,
-                                       *chosen->cluster, chosen->band));
+  op.setScheduleAttr(ScheduleAttr::get(
+      op.getContext(), *chosen->tile, chosen->stages, *chosen->warps,
+      *chosen->cluster, chosen->band, /*passes=*/{}, /*radices=*/{},
+      /*strip=*/std::nullopt,
+      op.getWindow() ? BoolAttr::get(op.getContext(), *chosen->halo)
+                     : nullptr));
   return success();
 }
 

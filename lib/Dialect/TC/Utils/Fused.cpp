@@ -56,17 +56,21 @@ Schedule tc::getGivenSchedule(FusedOp op) {
   ScheduleAttr given = op.getScheduleAttr();
   if (!given)
     return {};
-  return {toArray<3>(given.getTile()), given.getStages(),
-          toArray<2>(given.getWarps()), toArray<2>(given.getCluster()),
-          given.getBand()};
+  return {toArray<3>(given.getTile()),
+          given.getStages(),
+          toArray<2>(given.getWarps()),
+          toArray<2>(given.getCluster()),
+          given.getBand(),
+          given.getHalo() ? std::optional(given.hasHalo()) : std::nullopt};
 }
 
 static FusedOp build(ImplicitLocOpBuilder &b, Type result, ValueRange sizes,
                      Value into, ArrayRef<Mapped> factors,
                      ArrayRef<Mapped> inputs, BodyBuilder body) {
-  auto op = FusedOp::create(b, result, ValueRange(), ValueRange(), sizes,
-                            /*scratch=*/Value(), into, b.getArrayAttr({}),
-                            UnitAttr(), ScheduleAttr());
+  auto op =
+      FusedOp::create(b, result, ValueRange(), ValueRange(), sizes,
+                      /*scratch=*/Value(), into, b.getArrayAttr({}), UnitAttr(),
+                      ScheduleAttr(), tile::WindowAttr(), IntegerAttr());
   setOperands(op, factors, inputs);
   OpBuilder::InsertionGuard guard(b);
   Block *block = b.createBlock(&op.getRegion());
@@ -89,11 +93,16 @@ FusedOp tc::createFused(ImplicitLocOpBuilder &b, RankedTensorType type,
   return build(b, type, dynamic, Value(), factors, inputs, body);
 }
 
+FusedOp tc::createFusedInto(ImplicitLocOpBuilder &b, Value into,
+                            ArrayRef<Mapped> inputs, BodyBuilder body) {
+  return build(b, Type(), {}, into, {}, inputs, body);
+}
+
 void tc::createCopy(ImplicitLocOpBuilder &b, Value from, Value to) {
   Mapped input{
       from, b.getMultiDimIdentityMap(cast<MemRefType>(to.getType()).getRank())};
-  build(b, Type(), {}, to, {}, input,
-        [](ValueRange elements) { return elements[0]; });
+  createFusedInto(b, to, input,
+                  [](ValueRange elements) { return elements[0]; });
 }
 
 SmallVector<Value> tc::getMatmulSizes(ImplicitLocOpBuilder &b, MatmulOp op) {
@@ -114,6 +123,31 @@ SmallVector<Value> tc::getMatmulSizes(ImplicitLocOpBuilder &b, MatmulOp op) {
   sizes.append({getSize(op.getA(), op.getTransposeA() ? 1 : 2),
                 getSize(op.getB(), op.getTransposeB() ? 2 : 1)});
   return sizes;
+}
+
+SmallVector<Value> tc::getConvSizes(ImplicitLocOpBuilder &b, ConvOp op) {
+  SmallVector<int64_t> order = op.getChannelsLastOrder();
+  auto getSize = [&](Value tensor, int64_t dim) {
+    return tile::Int(b, b.createOrFold<tensor::DimOp>(tensor, dim));
+  };
+  SmallVector<Value> sizes{getSize(op.getInput(), 0)};
+  for (auto [dim, own] :
+       llvm::zip(op.getWindow().getDims(), llvm::drop_begin(order)))
+    sizes.push_back(dim.countPositions(getSize(op.getInput(), own)));
+  sizes.push_back(getSize(op.getFilter(), 0));
+  return sizes;
+}
+
+Value tc::finishSum(ImplicitLocOpBuilder &b, Value sum, Value addend,
+                    Type type) {
+  if (addend) {
+    Type wide = type.isF64() ? type : sum.getType();
+    sum = convertScalar(b, sum, wide);
+    addend = convertScalar(b, addend, wide);
+    sum = wide.isInteger() ? Value(arith::AddIOp::create(b, sum, addend))
+                           : Value(arith::AddFOp::create(b, sum, addend));
+  }
+  return convertScalar(b, sum, type);
 }
 
 Value tc::convertScalar(ImplicitLocOpBuilder &b, Value value, Type type) {

@@ -1,6 +1,7 @@
 //===- LoopNest.cpp - A tc.fused as a kernel sees it ----------------------===//
 
 #include "tc/Dialect/TC/Utils/LoopNest.h"
+#include "mlir/Dialect/Utils/IndexingUtils.h"
 #include "tc/Dialect/TC/Utils/Fused.h"
 #include "tc/Dialect/Tile/IR/TileOps.h"
 #include "tc/Target/Chip.h"
@@ -14,6 +15,22 @@ int64_t tc::guessSize(Value size) {
   return getConstantIntValue(size).value_or(4096);
 }
 
+Strided tc::getWindowed(ImplicitLocOpBuilder &b, FusedOp op, unsigned index) {
+  Strided view = Strided::of(b, op.getOperand(index));
+  applyPermutationToVector(view.sizes, op.getWindowedOrder(index));
+  applyPermutationToVector(view.strides, op.getWindowedOrder(index));
+  return view;
+}
+
+/// Moves a dimension of `view` to another place among the others.
+static void moveDim(Strided &view, size_t from, size_t to) {
+  for (SmallVector<Value> *list : {&view.sizes, &view.strides}) {
+    Value moved = (*list)[from];
+    list->erase(list->begin() + from);
+    list->insert(list->begin() + to, moved);
+  }
+}
+
 namespace {
 /// All operands over the same dimensions. A factor has K after them.
 class Normalizer {
@@ -22,22 +39,19 @@ public:
       : b(b), op(op), zero(arith::ConstantIndexOp::create(b, 0)),
         one(arith::ConstantIndexOp::create(b, 1)) {
     nest.output = Strided::of(b, op.getInto());
-    for (Mapped factor : getFactors(op))
-      nest.factors.push_back(applyMap(factor));
-    for (Mapped input : getInputs(op))
-      nest.inputs.push_back(applyMap(input));
+    for (auto [index, value, map] :
+         llvm::enumerate(op.getMappedOperands(), op.getIndexingMaps()))
+      (index < op.getFactors().size() ? nest.factors : nest.inputs)
+          .push_back(index < op.getNumWindowed() ? getWindowed(b, op, index)
+                                                 : applyMap({value, map}));
   }
 
   LoopNest run() {
-    for (size_t dim = nest.getRank(); dim-- > 0;)
-      if (getStaticValue(nest.output.sizes[dim]) == 1)
-        eraseDim(dim);
-    for (size_t dim = nest.getRank(); dim-- > 1;)
-      mergeIfContiguous(dim);
-    if (nest.factors.empty())
-      orderElementwise();
+    if (op.getWindow())
+      orderWindowed();
     else
-      orderProduct();
+      order();
+
     for (Strided &factor : nest.factors)
       alignUnitDims(factor, factor.getContiguousDim());
     if (!has(nest.output, nest.getRank() - 1))
@@ -47,6 +61,46 @@ public:
   }
 
 private:
+  void order() {
+    for (size_t dim = nest.getRank(); dim-- > 0;)
+      if (getStaticValue(nest.output.sizes[dim]) == 1)
+        eraseDim(dim);
+    for (size_t dim = nest.getRank(); dim-- > 1;)
+      mergeIfContiguous(dim);
+    if (nest.factors.empty())
+      orderElementwise();
+    else
+      orderProduct();
+  }
+
+  /// The rows and the columns stay what they are, and the groups become a
+  /// batch.
+  void orderWindowed() {
+    Strided &image = nest.factors.empty() ? nest.inputs[0] : nest.factors[0];
+    alignUnitDims(image, image.getRank() - 1);
+    if (nest.factors.empty())
+      return;
+    Strided &filter = nest.factors[1];
+    if (op.isDepthwise()) {
+      std::swap(filter.sizes.front(), filter.sizes.back());
+      std::swap(filter.strides.front(), filter.strides.back());
+      return;
+    }
+    auto groups = static_cast<int64_t>(op.getGroups());
+    if (groups > 1) {
+      auto splitColumns = [&](Strided &operand) {
+        size_t last = operand.getRank() - 1;
+        operand = operand.split(b, last, has(operand, last) ? groups : 1);
+        moveDim(operand, last, 0);
+      };
+      splitColumns(image);
+      splitColumns(nest.output);
+      llvm::for_each(nest.inputs, splitColumns);
+      filter = filter.split(b, 0, groups);
+    }
+    moveDim(filter, groups > 1, filter.getRank() - 1);
+  }
+
   SmallVector<Strided *> getOperands() {
     SmallVector<Strided *> all{&nest.output};
     for (Strided &operand : llvm::concat<Strided>(nest.factors, nest.inputs))

@@ -70,6 +70,51 @@ Value Strided::build(ImplicitLocOpBuilder &b) const {
       getAsOpFoldResult(strides));
 }
 
+Strided Strided::split(ImplicitLocOpBuilder &b, size_t dim,
+                       int64_t outer) const {
+  Strided view = *this;
+  Int inner = Int(b, sizes[dim]) / outer;
+  view.sizes[dim] = inner;
+  view.sizes.insert(view.sizes.begin() + dim,
+                    arith::ConstantIndexOp::create(b, outer));
+  view.strides.insert(view.strides.begin() + dim, inner * strides[dim]);
+  return view;
+}
+
+/// Whether `outer` is known to be `inner` times `size`.
+static bool isProduct(ImplicitLocOpBuilder &b, Value outer, Value inner,
+                      Value size) {
+  Value product = Int(b, inner) * size;
+  auto made = outer.getDefiningOp<arith::MulIOp>();
+  return isEqualConstantIntOrValue(outer, product) ||
+         (made && (llvm::equal(made->getOperands(), ValueRange{inner, size}) ||
+                   llvm::equal(made->getOperands(), ValueRange{size, inner})));
+}
+
+std::optional<Strided> Strided::collapse(ImplicitLocOpBuilder &b,
+                                         ArrayRef<ReassociationIndices> groups,
+                                         bool isDense) const {
+  Strided view{base, offset};
+  for (const ReassociationIndices &group : groups) {
+    Int size(b, arith::ConstantIndexOp::create(b, 1));
+    Value stride = strides[group.back()];
+    std::optional<int64_t> inner;
+    for (int64_t dim : llvm::reverse(group)) {
+      if (getStaticValue(sizes[dim]) == 1)
+        continue;
+      if (inner && !isDense &&
+          !isProduct(b, strides[dim], strides[*inner], sizes[*inner]))
+        return std::nullopt;
+      stride = inner ? stride : strides[dim];
+      size = size * sizes[dim];
+      inner = dim;
+    }
+    view.sizes.push_back(size);
+    view.strides.push_back(stride);
+  }
+  return view;
+}
+
 std::optional<size_t> Strided::getContiguousDim() const {
   std::optional<size_t> found;
   for (size_t dim : llvm::seq(getRank()))

@@ -14,6 +14,19 @@ using namespace mlir::tile;
 // Views
 //===----------------------------------------------------------------------===//
 
+static LogicalResult verifyWindow(Operation *op, WindowAttr window,
+                                  ArrayRef<int64_t> shape) {
+  if (!window)
+    return success();
+  if (std::ssize(shape) < window.getRank() + 2)
+    return op->emitOpError("needs images, ")
+           << window.getRank()
+           << " spatial dimensions and channels for its window";
+  shape = shape.drop_back().take_back(window.getRank() + 1);
+  return window.verifyImage([&] { return op->emitOpError(); },
+                            shape.drop_front());
+}
+
 LogicalResult ViewOp::verify() {
   MemRefType source = getSourceType();
   auto argument = dyn_cast<BlockArgument>(getSource());
@@ -29,7 +42,9 @@ LogicalResult ViewOp::verify() {
     if (size > kMaxExtent)
       return emitOpError("has a size of ")
              << size << ", but the limit is " << kMaxExtent;
-  return success();
+  if (getSliding() && !getWindow())
+    return emitOpError("needs a window to slide");
+  return verifyWindow(*this, getWindowAttr(), source.getShape());
 }
 
 int64_t ViewOp::getTileSize(int64_t dim) {
@@ -71,6 +86,11 @@ LogicalResult NumTilesOp::verify() {
   if (static_cast<int64_t>(getDim()) >= view->getRank())
     return emitOpError("asks for dimension ")
            << getDim() << " of " << view->getSourceType();
+  if (auto dim = static_cast<int64_t>(getDim()); view->getWindow() &&
+                                                 dim >= view->getNumBatches() &&
+                                                 dim + 1 < view->getRank())
+    return emitOpError(
+        "can only count the batches and the columns of a window");
   return success();
 }
 
@@ -91,6 +111,10 @@ static LogicalResult verifyViewAccess(OpT op) {
   if (std::ssize(op.getIndices()) != view->getRank())
     return op.emitOpError("needs ")
            << view->getRank() << " indices, but has " << op.getIndices().size();
+  if ((view->getWindow() && isa<StoreOp, CopyOutOp>(*op)) ||
+      (view->getSliding() && !isa<CopyInOp>(*op)))
+    return op.emitOpError(
+        "cannot write through a window, or load from one that slides");
   return success();
 }
 
@@ -122,6 +146,12 @@ LogicalResult TensorMapOp::verify() {
     return emitOpError("needs a memref of rank 2 or more");
   if (getTf32() && !getTileElementType(getSource().getType()).isF32())
     return emitOpError("can only round f32 to tf32");
+  if (failed(verifyWindow(*this, getWindowAttr(),
+                          getSource().getType().getShape())))
+    return failure();
+  if (getWindow() &&
+      getSource().getType().getRank() > getWindow()->getRank() + 3)
+    return emitOpError("can have only one batch with a window");
   return SharedAttr::verify([&] { return emitOpError(); }, 1, getSwizzle(),
                             tc::kVectorBytes);
 }
@@ -146,7 +176,33 @@ static LogicalResult verifyPiece(Operation *op, Type whole, Type piece,
 }
 
 LogicalResult ReadOp::verify() {
-  return verifyPiece(*this, getBuffer().getType(), getType(), getOffsets());
+  Type whole = getBuffer().getType();
+  AffineMap rows = getRows().value_or(AffineMap());
+  if (getSymbols().size() != (rows ? rows.getNumSymbols() : 0))
+    return emitOpError("needs one operand for each symbol of its rows");
+  if (!rows)
+    return verifyPiece(*this, whole, getType(), getOffsets());
+
+  bool isSimple = rows.getNumDims() == 1 && rows.getNumResults() == 1;
+  for (AffineExpr result : rows.getResults())
+    result.walk([&](AffineExpr part) {
+      auto binary = dyn_cast<AffineBinaryOpExpr>(part);
+      if (!binary || part.getKind() == AffineExprKind::Add ||
+          part.getKind() == AffineExprKind::Mul)
+        return;
+      auto divisor = dyn_cast<AffineConstantExpr>(binary.getRHS());
+      isSimple &= part.getKind() != AffineExprKind::CeilDiv && divisor &&
+                  divisor.getValue() > 0 && divisor.getValue() <= kMaxExtent;
+    });
+  if (!isSimple || getBuffer().getDefiningOp<TransposeOp>())
+    return emitOpError(
+        "needs a map from one row to another, whose floordiv and mod take "
+        "positive constants, and a buffer that is not transposed");
+  return verifyPiece(
+      *this,
+      RankedTensorType::get({kMaxTileSide, getTileShape(whole)[1]},
+                            getTileElementType(whole)),
+      getType(), getOffsets());
 }
 
 LogicalResult WriteOp::verify() {

@@ -339,7 +339,9 @@ static bool wantsPlainLayout(AllocOp alloc) {
            return isa<CopyInOp>(user) ||
                   (read &&
                    layout == getCoalescedLayout(
-                                 alloc.getContext(), alloc.getType().getShape(),
+                                 alloc.getContext(),
+                                 read.getRows() ? layout.getShape()
+                                                : alloc.getType().getShape(),
                                  layout.getVectorWidth(1), warps));
          });
 }

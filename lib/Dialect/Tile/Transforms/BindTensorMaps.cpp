@@ -16,8 +16,10 @@ using namespace mlir;
 using namespace mlir::tile;
 
 static void bindTensorMaps(KernelOp kernel, ArrayRef<LaunchOp> launches) {
-  // By the argument that is viewed, the box, the swizzle and the rounding.
-  std::map<std::tuple<unsigned, Coord, int64_t, bool>, Value> maps;
+  // By the argument that is viewed, the box, the swizzle, the rounding and the
+  // window.
+  std::map<std::tuple<unsigned, Coord, int64_t, bool, const void *>, Value>
+      maps;
   auto bind = [&](auto copy) {
     ViewOp view = copy.getViewOp();
     if (copy.getEngine() != Engine::Tma || view.getMap())
@@ -28,14 +30,16 @@ static void bindTensorMaps(KernelOp kernel, ArrayRef<LaunchOp> launches) {
     int64_t swizzle = layout.isPlain() ? tc::kVectorBytes : layout.getSwizzle();
     auto copyIn = dyn_cast<CopyInOp>(*copy);
     bool tf32 = copyIn && copyIn.getTf32();
-    Value &map = maps[{argument, box, swizzle, tf32}];
+    Value &map = maps[{argument, box, swizzle, tf32,
+                       view.getWindowAttr().getAsOpaquePointer()}];
     if (!map) {
       map = kernel.getBody()->addArgument(
           TensorMapType::get(kernel.getContext()), view.getLoc());
       for (LaunchOp launch : launches) {
         ImplicitLocOpBuilder b(launch.getLoc(), launch);
-        Value made = TensorMapOp::create(b, launch.getArguments()[argument],
-                                         box, swizzle, tf32);
+        Value made =
+            TensorMapOp::create(b, launch.getArguments()[argument], box,
+                                swizzle, tf32, view.getWindowAttr());
         launch.getArgumentsMutable().append(made);
       }
     }

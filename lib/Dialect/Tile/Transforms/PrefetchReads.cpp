@@ -25,8 +25,10 @@ static void claimReads(Value operand, DenseSet<Operation *> &unclaimed,
   Operation *op = operand.getDefiningOp();
   if (!op || !seen.insert(op).second)
     return;
-  if (isa<ReadOp>(op) && unclaimed.erase(op))
-    step.reads.push_back(cast<ReadOp>(op));
+  // The rows that a read picks may depend on the iteration.
+  if (auto read = dyn_cast<ReadOp>(op);
+      read && !read.getRows() && unclaimed.erase(op))
+    step.reads.push_back(read);
   if (op->hasTrait<OpTrait::Elementwise>())
     for (Value source : op->getOperands())
       claimReads(source, unclaimed, seen, step);

@@ -49,6 +49,12 @@ static void selectReader(CopyInOp copy) {
   for (OperandUse use : getOperandUses(copy.getBuffer()))
     if (!usesWgmma(use.mma))
       engine = std::min(engine, Engine::Async);
+  // With one slot a persistent block could not load while it computes, but
+  // several blocks that gather for themselves can take turns.
+  if (copy.getViewOp().getWindow() &&
+      getOperandUses(copy.getBuffer()).empty() &&
+      copy->getParentOfType<KernelOp>().getStages() == 1)
+    engine = std::min(engine, Engine::Async);
   copy.setEngine(engine);
   if (engine == Engine::Async && copy.getTf32()) {
     copy.setTf32(false);

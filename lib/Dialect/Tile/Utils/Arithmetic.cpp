@@ -34,3 +34,34 @@ Value Int::like(int64_t constant) const {
     number = SplatElementsAttr::get(tile, number);
   return arith::ConstantOp::create(*builder, number);
 }
+
+SmallVector<Int> tile::delinearize(Int number, ArrayRef<Int> radices) {
+  SmallVector<Int> digits;
+  for (Int radix : llvm::reverse(radices))
+    digits.insert(digits.begin(),
+                  std::exchange(number, number / radix) % radix);
+  digits.insert(digits.begin(), number);
+  return digits;
+}
+
+Int tile::evaluate(ImplicitLocOpBuilder &b, AffineExpr expr, ValueRange dims,
+                   ValueRange symbols) {
+  if (auto constant = dyn_cast<AffineConstantExpr>(expr))
+    return Int::i32(b, static_cast<int32_t>(constant.getValue()));
+  if (auto dim = dyn_cast<AffineDimExpr>(expr))
+    return {b, dims[dim.getPosition()]};
+  if (auto symbol = dyn_cast<AffineSymbolExpr>(expr))
+    return {b, symbols[symbol.getPosition()]};
+  Int lhs = evaluate(b, cast<AffineBinaryOpExpr>(expr).getLHS(), dims, symbols),
+      rhs = evaluate(b, cast<AffineBinaryOpExpr>(expr).getRHS(), dims, symbols);
+  switch (expr.getKind()) {
+  case AffineExprKind::Add:
+    return lhs + rhs;
+  case AffineExprKind::Mul:
+    return lhs * rhs;
+  case AffineExprKind::Mod:
+    return lhs % rhs;
+  default:
+    return lhs / rhs;
+  }
+}

@@ -2,6 +2,7 @@
 
 #include "tc/Dialect/Tile/Utils/Copies.h"
 #include "tc/Dialect/Tile/Utils/Buffers.h"
+#include "tc/Dialect/Tile/Utils/Windows.h"
 #include "tc/Target/Chip.h"
 
 #include <numeric>
@@ -13,8 +14,21 @@ static constexpr int64_t kMaxTmaRank = 5;
 static constexpr int64_t kMaxBoxSide = 256;
 static constexpr int64_t kMinAsyncBytes = 4;
 
+/// An im2col map has no batches. It takes one as further channels, so its tiles
+/// must not reach from one into the next.
+static bool hasTmaDimensions(ViewOp view) {
+  if (!view.getWindow())
+    return view.getRank() <= kMaxTmaRank;
+  int64_t channels = view.getSourceType().getShape().back();
+  return fitsIm2col(view.getWindowAttr()) &&
+         (view.getNumBatches() == 0 ||
+          (view.getNumBatches() == 1 && ShapedType::isStatic(channels) &&
+           view.getStrides().front() == channels &&
+           channels % view.getType().getColumns() == 0));
+}
+
 static bool fitsTma(ViewOp view) {
-  return tc::getChip(view).hasTma && view.getRank() <= kMaxTmaRank &&
+  return tc::getChip(view).hasTma && hasTmaDimensions(view) &&
          view.getVectorBytes() == tc::kVectorBytes &&
          llvm::all_of(view.getStrides(), [](int64_t stride) {
            return stride > 0 || ShapedType::isDynamic(stride);
@@ -61,7 +75,7 @@ bool tile::hasTmaShape(BufferType buffer) {
 
 /// A box is one panel wide, and starts where the swizzle does.
 static TmaPlan planBoxes(BufferType buffer, int64_t receivers,
-                         int64_t rankStride) {
+                         int64_t rankStride, int64_t mostRows = kMaxBoxSide) {
   TmaPlan plan{receivers, rankStride};
   int64_t rows = buffer.getRows();
   Coord unit{rows % kSwizzleRows == 0 ? kSwizzleRows : rows,
@@ -74,7 +88,7 @@ static TmaPlan planBoxes(BufferType buffer, int64_t receivers,
   plan.parts = getParts(plan.dim);
   plan.part[plan.dim] /= plan.parts;
 
-  plan.box = {std::min(plan.part[0], kMaxBoxSide), unit[1]};
+  plan.box = {std::min(plan.part[0], mostRows), unit[1]};
   while (plan.part[0] % plan.box[0] != 0)
     plan.box[0] -= kSwizzleRows;
   return plan;
@@ -87,7 +101,9 @@ TmaPlan TmaPlan::get(CopyInOp copy) {
   for (int64_t dim : copy.getMulticast())
     receivers *= cluster[dim];
   return planBoxes(copy.getBuffer().getType(), receivers,
-                   llvm::is_contained(copy.getMulticast(), 0) ? 1 : cluster[0]);
+                   llvm::is_contained(copy.getMulticast(), 0) ? 1 : cluster[0],
+                   copy.getViewOp().getWindow() ? kMaxIm2colPixels
+                                                : kMaxBoxSide);
 }
 
 TmaPlan TmaPlan::get(CopyOutOp copy) {

@@ -56,9 +56,10 @@ Value PieceBuilder::build(Value tile) {
     return LoadOp::create(b, getPieceType(tile), view, indices, mask);
   }
   if (auto read = dyn_cast<ReadOp>(op))
-    return ReadOp::create(
-        b, getPieceType(tile), read.getBuffer(),
-        offsets + Coord{read.getOffsets()[0], read.getOffsets()[1]});
+    return ReadOp::create(b, getPieceType(tile), read.getBuffer(),
+                          offsets +
+                              Coord{read.getOffsets()[0], read.getOffsets()[1]},
+                          read.getRowsAttr(), read.getSymbols());
   for (Value operand : op->getOperands())
     if (isa<TensorType>(operand.getType()))
       get(operand);

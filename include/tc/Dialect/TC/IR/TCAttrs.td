@@ -29,6 +29,9 @@ def TC_ScheduleAttr : AttrDef<TC_Dialect, "Schedule"> {
                  cluster = [2, 1], band = 8>
     ```
 
+    A convolution's tile counts positions, output channels and input channels, or
+    for a depthwise one positions, channels and taps. Only it has `halo`.
+
     A product has no `passes`, `radices` or `strip`, and a Fourier transform no
     `tile` or `band`.
 
@@ -45,19 +48,25 @@ def TC_ScheduleAttr : AttrDef<TC_Dialect, "Schedule"> {
     TC_Count<"rows of tiles that are visited together, for the L2 cache">:$band,
     TC_SizeList<"the length that each pass of an FFT transforms">:$passes,
     TC_SizeList<"the radices of an FFT's stages, pass after pass">:$radices,
-    TC_Count<"transforms that a block takes at once">:$strip
+    TC_Count<"transforms that a block takes at once">:$strip,
+    OptionalParameter<"BoolAttr",
+      "whether a convolution copies its pixels once for all taps">:$halo
   );
   let builders = [AttrBuilder<(ins "ArrayRef<int64_t>":$tile,
       "std::optional<int64_t>":$stages, "ArrayRef<int64_t>":$warps,
-      "ArrayRef<int64_t>":$cluster, "std::optional<int64_t>":$band), [{
-    return $_get($_ctxt, tile, stages, warps, cluster, band,
-                 ArrayRef<int64_t>(), ArrayRef<int64_t>(), std::nullopt);
+      "ArrayRef<int64_t>":$cluster, "std::optional<int64_t>":$band,
+      CArg<"ArrayRef<int64_t>", "{}">:$passes,
+      CArg<"ArrayRef<int64_t>", "{}">:$radices,
+      CArg<"std::optional<int64_t>", "std::nullopt">:$strip), [{
+    return $_get($_ctxt, tile, stages, warps, cluster, band, passes, radices,
+                 strip, BoolAttr());
   }]>];
   let assemblyFormat = "`<` struct(params) `>`";
   let genVerifyDecl = 1;
   let extraClassDeclaration = [{
     /// Whether every field of a product is set.
     bool isComplete() const;
+    bool hasHalo() const { return getHalo() && getHalo().getValue(); }
   }];
 }
 

@@ -29,6 +29,7 @@ def TC_Dialect : Dialect {
     | `tc.in_place` | a lowered function | For each result, the input whose buffer it may share, or -1 |
     | `tc.abi_version` | a lowered module | The version of the runtime's ABI |
   }];
+  let dependentDialects = ["::mlir::tile::TileDialect"];
   let useDefaultAttributePrinterParser = 1;
   let hasOperationAttrVerify = 1;
 }

@@ -3,6 +3,8 @@
 #ifndef TC_DIALECT_TC_IR_TCOPS_H
 #define TC_DIALECT_TC_IR_TCOPS_H
 
+#include "tc/Dialect/Tile/IR/TileOps.h"
+
 #include "mlir/Bytecode/BytecodeOpInterface.h"
 #include "mlir/IR/BuiltinTypes.h"
 #include "mlir/IR/Dialect.h"
@@ -24,12 +26,23 @@ inline constexpr int64_t kMaxFftLength = int64_t{1} << 24;
 /// The most points of one butterfly. Its matrix then just fits the registers.
 inline constexpr int64_t kMaxRadix = 32;
 
+class ScheduleAttr;
+
 /// A misspelt attribute would be ignored, and give a wrong number.
 LogicalResult verifyNoUnknownAttributes(Operation *op);
 /// Fails unless the string attribute `name` has one of `choices`.
 LogicalResult verifyChoice(Operation *op, StringRef name, StringRef value,
                            ArrayRef<StringRef> choices);
 
+/// Fails if `schedule` has a field that only Fourier transforms have.
+LogicalResult verifyProductSchedule(Operation *op, ScheduleAttr schedule);
+/// Checks the element types of an op's first two operands, its result and
+/// `addend`. Errors call the three operands by `names`.
+LogicalResult verifyProductTypes(Operation *op, Value addend,
+                                 std::array<StringRef, 3> names);
+
+/// The map of a channels-last image or filter, in a `tc.fused` with `window`.
+AffineMap getWindowedMap(tile::WindowAttr window, bool isFilter);
 /// Whether each result of `map` is a dimension of its own, or 0.
 bool isProjection(AffineMap map);
 /// Whether `op` may stand in the region of `tc.fused`.

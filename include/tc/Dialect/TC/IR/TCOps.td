@@ -8,6 +8,7 @@ include "mlir/Interfaces/ControlFlowInterfaces.td"
 include "mlir/Interfaces/InferTypeOpInterface.td"
 include "mlir/Interfaces/SideEffectInterfaces.td"
 include "tc/Dialect/TC/IR/TCAttrs.td"
+include "tc/Dialect/Tile/IR/TileAttrs.td"
 
 def TC_MatmulOp : Op<TC_Dialect, "matmul", [Pure, AttrSizedOperandSegments]> {
   let summary = "Matrix product";
@@ -81,6 +82,12 @@ def TC_FusedOp : Op<TC_Dialect, "fused", [AttrSizedOperandSegments, SingleBlock,
     goes `into` an operand. There an `i1` is an `i8`, and a complex number is an
     integer of its size.
 
+    With a `window` the op is a convolution in `groups`, with a row for each
+    position of the window and a column for each filter. The factors are the image
+    and the filter. Their maps start from the row, the column, the image's number,
+    the spatial dimensions and the channel. Without factors, the one input is such
+    an image, which a window of one tap pads with zeros.
+
     In place of factors, the region may hold a chain of `tc.dft`s. One that is
     too long for a kernel takes several, which pass their data through
     `scratch`.
@@ -104,7 +111,9 @@ def TC_FusedOp : Op<TC_Dialect, "fused", [AttrSizedOperandSegments, SingleBlock,
     Optional<AnyStridedMemRef>:$into,
     AffineMapArrayAttr:$maps,
     UnitAttr:$tf32,
-    OptionalAttr<TC_ScheduleAttr>:$schedule
+    OptionalAttr<TC_ScheduleAttr>:$schedule,
+    OptionalAttr<Tile_WindowAttr>:$window,
+    DefaultValuedAttr<ConfinedAttr<I64Attr, [IntPositive]>, "1">:$groups
   );
   let results = (outs Optional<AnyRankedTensor>:$result);
   let regions = (region SizedRegion<1>:$region);
@@ -127,6 +136,15 @@ def TC_FusedOp : Op<TC_Dialect, "fused", [AttrSizedOperandSegments, SingleBlock,
     /// The `tc.dft`s of the region, in order.
     SmallVector<DftOp> getTransforms();
     Value getYielded() { return getBody()->getTerminator()->getOperand(0); }
+
+    /// How many of the first operands have a window's maps.
+    unsigned getNumWindowed() { return getWindow() ? 1 + getNumProducts() : 0; }
+    /// The dimensions of such an operand in channels-last order, and its shape.
+    SmallVector<int64_t> getWindowedOrder(unsigned index);
+    SmallVector<int64_t> getWindowedShape(unsigned index);
+    /// Whether each of several groups has one input and one output channel.
+    bool isDepthwise();
+    LogicalResult verifyWindow();
   }];
 }
 
@@ -147,6 +165,7 @@ def TC_DeclareResultOp : Op<TC_Dialect, "declare_result"> {
   let assemblyFormat = "$buffer `[` $sizes `]` attr-dict `:` type($buffer)";
 }
 
+include "tc/Dialect/TC/IR/TCConvOps.td"
 include "tc/Dialect/TC/IR/TCFftOps.td"
 
 #endif // TC_DIALECT_TC_IR_TCOPS_TD

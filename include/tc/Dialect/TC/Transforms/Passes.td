@@ -39,12 +39,30 @@ def TCDecompose : FunctionPass<"tc-decompose"> {
   }];
 }
 
+def TCDecomposeConv : FunctionPass<"tc-decompose-conv"> {
+  let summary = "Write tc.conv as a product through a window, or as transforms";
+  let description = [{
+    An implicit GEMM is one `tc.fused` with a window, channels last, between the
+    transposes that its layout needs. Winograd's and the FFT form are elementwise
+    ops and `tc.fft`s around a batched `tc.matmul`. A remark says when `"auto"`
+    takes one of those.
+  }];
+}
+
 def TCDecomposeFft : FunctionPass<"tc-decompose-fft"> {
   let summary = "Write tc.fft as one tc.fused for each axis";
   let description = [{
     Each holds a `tc.dft`, between the conversions to and from f32. An inverse
     takes the axes in the opposite order to a forward transform, so that the two
     meet at the same axis and can share a kernel.
+  }];
+}
+
+def TCSinkTransposes : FunctionPass<"tc-sink-transposes"> {
+  let summary = "Keep a chain of convolutions channels last";
+  let description = [{
+    The transpose after a convolution moves down through elementwise ops, and
+    cancels against the one before the next convolution.
   }];
 }
 
@@ -69,6 +87,16 @@ def TCBufferize : FunctionPass<"tc-bufferize"> {
     A result that updates a slice of an input may share that input's buffer,
     which `tc.in_place` tells the caller. The input is copied only if it does
     not.
+  }];
+}
+
+def TCPackWindows : FunctionPass<"tc-pack-windows"> {
+  let summary = "Reshape the convolutions that would waste their tiles";
+  let description = [{
+    A filter of one tap over evenly spaced pixels becomes a plain product. With
+    few channels, the taps along a row become the channels of one tap, after a
+    copy that pads them. Small groups are packed into larger ones, whose filters
+    are block diagonal. A remark gives the cost of each copy.
   }];
 }
 

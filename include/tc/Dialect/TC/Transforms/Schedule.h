@@ -3,6 +3,7 @@
 #ifndef TC_DIALECT_TC_TRANSFORMS_SCHEDULE_H
 #define TC_DIALECT_TC_TRANSFORMS_SCHEDULE_H
 
+#include "tc/Dialect/TC/Utils/Halo.h"
 #include "tc/Target/Chip.h"
 
 #include "mlir/IR/Types.h"
@@ -24,6 +25,11 @@ struct MatmulProblem {
   /// Whether the result's sizes are guesses. Its bounds and pitches then take
   /// registers of their own.
   bool isDynamic = false;
+
+  /// A convolution sums over `k` once for each tap. 0 for a plain product.
+  int64_t taps = 0;
+  /// Present if the convolution can copy its pixels once for all taps.
+  std::optional<Halo> halo = std::nullopt;
 };
 
 /// A `#tc.schedule` without its attribute. Empty fields are still to be chosen.
@@ -32,6 +38,8 @@ struct Schedule {
   std::optional<int64_t> stages;
   std::optional<std::array<int64_t, 2>> warps, cluster;
   std::optional<int64_t> band;
+  /// Stays empty for a plain product.
+  std::optional<bool> halo = std::nullopt;
 };
 
 /// The cheapest complete schedule that agrees with `given`. If none fits the
@@ -39,6 +47,11 @@ struct Schedule {
 llvm::Expected<Schedule> completeSchedule(const MatmulProblem &problem,
                                           const Chip &chip,
                                           const Schedule &given);
+
+/// The same for a depthwise convolution of `m` positions and `n` channels.
+llvm::Expected<Schedule> completeDepthwiseSchedule(const MatmulProblem &problem,
+                                                   const Chip &chip,
+                                                   const Schedule &given);
 
 } // namespace mlir::tc
 

@@ -33,11 +33,21 @@ FusedOp createFused(ImplicitLocOpBuilder &b, RankedTensorType type,
                     ArrayRef<OpFoldResult> sizes, ArrayRef<Mapped> factors,
                     ArrayRef<Mapped> inputs, BodyBuilder body);
 
+/// An elementwise `tc.fused` on memrefs.
+FusedOp createFusedInto(ImplicitLocOpBuilder &b, Value into,
+                        ArrayRef<Mapped> inputs, BodyBuilder body);
+
 /// A `tc.fused` that copies one memref to another of the same sizes.
 void createCopy(ImplicitLocOpBuilder &b, Value from, Value to);
 
 /// The sizes of the result of `op`, as its operands give them.
 SmallVector<Value> getMatmulSizes(ImplicitLocOpBuilder &b, MatmulOp op);
+
+/// The same for a convolution, channels last.
+SmallVector<Value> getConvSizes(ImplicitLocOpBuilder &b, ConvOp op);
+
+/// `sum`, plus `addend` if that is not null, rounded once to `type`.
+Value finishSum(ImplicitLocOpBuilder &b, Value sum, Value addend, Type type);
 
 /// Converts a float to a float, or a signed integer to an integer.
 Value convertScalar(ImplicitLocOpBuilder &b, Value value, Type type);

@@ -13,6 +13,10 @@ namespace mlir::tc {
 struct LoopNest {
   /// [batches..., rows, K], then [batches..., K, columns] for each other one.
   /// Along a batch, a factor's size may be 1.
+  ///
+  /// With a window they are [groups, images, spatial..., K] and [groups,
+  /// spatial..., K, columns], without the groups if there is one. A depthwise
+  /// filter is one image, whose channels are the columns.
   SmallVector<Strided> factors;
   /// Along a dimension that an input lacks, its stride is 0. Along any other, a
   /// dynamic size may turn out to be 1.
@@ -23,6 +27,9 @@ struct LoopNest {
 
   size_t getRank() const { return output.getRank(); }
 };
+
+/// The image or the filter of an op with a window, channels last.
+Strided getWindowed(ImplicitLocOpBuilder &b, FusedOp op, unsigned index);
 
 /// A size for choosing tiles: itself, or a large one if it is dynamic.
 int64_t guessSize(Value size);

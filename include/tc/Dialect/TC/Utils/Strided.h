@@ -3,6 +3,7 @@
 #ifndef TC_DIALECT_TC_UTILS_STRIDED_H
 #define TC_DIALECT_TC_UTILS_STRIDED_H
 
+#include "mlir/Dialect/Utils/ReshapeOpsUtils.h"
 #include "mlir/IR/Builders.h"
 #include "mlir/IR/BuiltinTypes.h"
 
@@ -22,6 +23,14 @@ struct Strided {
 
   /// A memref with all that is constant in its type.
   Value build(ImplicitLocOpBuilder &b) const;
+
+  /// With dimension `dim` as two, of which the outer has size `outer`.
+  Strided split(ImplicitLocOpBuilder &b, size_t dim, int64_t outer) const;
+  /// With each group of dimensions as one. Fails unless each is evenly spaced
+  /// in memory, which `isDense` promises.
+  std::optional<Strided> collapse(ImplicitLocOpBuilder &b,
+                                  ArrayRef<ReassociationIndices> groups,
+                                  bool isDense = false) const;
 
   size_t getRank() const { return sizes.size(); }
   Type getElementType() const {

@@ -101,4 +101,38 @@ def Tile_SharedAttr : AttrDef<Tile_Dialect, "Shared"> {
   }];
 }
 
+def Tile_WindowAttr : AttrDef<Tile_Dialect, "Window"> {
+  let mnemonic = "window";
+  let summary = "A filter that slides over an image";
+  let description = [{
+    Along each of one to three dimensions, position p of the window reads, at tap
+    t, the pixel `p * stride + t * dilation - before`. `padding` has the zeros
+    before and after each dimension in turn. Only `filter` is required.
+
+    ```mlir
+    #tile.window<filter = [3, 3], strides = [2, 2], padding = [1, 1, 1, 1]>
+    ```
+  }];
+  let parameters = (ins ArrayRefParameter<"WindowDim">:$dims);
+  let hasCustomAssemblyFormat = 1;
+  let genVerifyDecl = 1;
+  let extraClassDeclaration = [{
+    /// From the filter, strides, dilations and padding, as far as they are
+    /// given. Null, after an error, if they are invalid.
+    static WindowAttr
+    fromLists(function_ref<InFlightDiagnostic()> emitError, MLIRContext *context,
+              const std::array<std::optional<ArrayRef<int64_t>>, 4> &lists);
+
+    int64_t getRank() const { return std::ssize(getDims()); }
+    int64_t getNumTaps() const;
+    /// Whether each position reads its own pixel, and no other.
+    bool isPointwise() const;
+    /// Fails unless the window fits an image with these spatial sizes.
+    LogicalResult verifyImage(function_ref<InFlightDiagnostic()> emitError,
+                              ArrayRef<int64_t> sizes) const;
+    /// The positions over a batch and its spatial sizes; dynamic if any is.
+    int64_t countPositions(ArrayRef<int64_t> sizes) const;
+  }];
+}
+
 #endif // TC_DIALECT_TILE_IR_TILEATTRS_TD

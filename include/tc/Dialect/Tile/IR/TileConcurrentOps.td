@@ -212,14 +212,16 @@ def Tile_TensorMapOp : Tile_Op<"tensor_map", [Pure]> {
   let summary = "Describes a tensor to TMA, in a host function";
   let description = [{
     `box` is the rows and columns that one instruction moves. With `tf32`, TMA
-    rounds the f32 elements that it loads.
+    rounds the f32 elements that it loads. With `window` it is an im2col
+    map, of a source like that of a `tile.view` with that window.
 
     ```mlir
     %map = tile.tensor_map %a box [128, 64] swizzle 128 : memref<512x512xf16>
     ```
   }];
   let arguments = (ins AnyStridedMemRef:$source, Tile_Offsets:$box, I64Attr:$swizzle,
-                       UnitAttr:$tf32);
+                       UnitAttr:$tf32,
+                       OptionalAttr<Tile_WindowAttr>:$window);
   let results = (outs Tile_TensorMapType:$result);
   let assemblyFormat = "$source `box` $box `swizzle` $swizzle attr-dict `:` type($source)";
   let hasVerifier = 1;

@@ -116,14 +116,33 @@ def Tile_ViewOp : Tile_Op<"view", [Pure]> {
     ```mlir
     %view = tile.view %a : memref<514x136xf16> -> !tile.view<128x64xf16>
     ```
+
+    With a `window`, the view is the im2col matrix of its source, and can only be
+    read. After its batches the source has images, their spatial dimensions, and
+    channels. The view has a row for each position of the window over all images,
+    and its indices are the batches, the tap along each spatial dimension, the
+    row and the column. Taps must lie within the filter. With `sliding`, a copy's
+    row index counts single rows, so that tiles may overlap.
+
+    ```mlir
+    %patches = tile.view %x {window = #tile.window<filter = [3, 3]>}
+        : memref<8x56x56x64xf16> -> !tile.view<128x64xf16>
+    ```
   }];
   let arguments = (ins
     AnyStridedMemRef:$source,
     Optional<Tile_TensorMapType>:$map,
     DefaultValuedAttr<ConfinedAttr<I64Attr, [IntPositivePowerOf2]>, "16">:$alignment,
-    DefaultValuedAttr<ConfinedAttr<I64Attr, [IntPositivePowerOf2]>, "1">:$row_alignment
+    DefaultValuedAttr<ConfinedAttr<I64Attr, [IntPositivePowerOf2]>, "1">:$row_alignment,
+    OptionalAttr<Tile_WindowAttr>:$window,
+    UnitAttr:$sliding
   );
   let results = (outs Tile_ViewType:$result);
+  let builders = [OpBuilder<(ins "Type":$type, "Value":$source, "Value":$map,
+      CArg<"uint64_t", "16">:$alignment, CArg<"uint64_t", "1">:$rowAlignment), [{
+    build($_builder, $_state, type, source, map, alignment, rowAlignment,
+          WindowAttr());
+  }]>];
   let assemblyFormat = [{
     $source (`map` $map^)? attr-dict `:` type($source) `->` qualified(type($result))
   }];
@@ -133,6 +152,9 @@ def Tile_ViewOp : Tile_Op<"view", [Pure]> {
     int64_t getRank() { return getSourceType().getRank(); }
     SmallVector<int64_t> getStrides() {
       return getSourceType().getStridesAndOffset().first;
+    }
+    int64_t getNumBatches() {
+      return getRank() - 2 - (getWindow() ? getWindow()->getRank() : 0);
     }
     /// The extent of a tile along a dimension of the source.
     int64_t getTileSize(int64_t dim);
@@ -307,14 +329,29 @@ def Tile_ReadOp : Tile_Op<"read"> {
   let description = [{
     The offsets count elements, and are multiples of the result's sizes.
 
+    With `rows`, row i of the result is the buffer's row `rows(i + offsets[0])`,
+    which must exist. The map is computed in 32 bits, and may only divide what is
+    not negative by a positive constant.
+
     ```mlir
     %a = tile.read %buffer [0, 16] : !tile.buffer<128x64xf16> -> tensor<128x16xf16>
+    %b = tile.read %buffer [0, 0] rows affine_map<(i)[s] -> (i * 2 + s)> [%shift]
+        : !tile.buffer<136x64xf16> -> tensor<64x64xf16>
     ```
   }];
-  let arguments = (ins Arg<Tile_BufferType, "", [MemRead]>:$buffer, Tile_Offsets:$offsets);
+  let arguments = (ins Arg<Tile_BufferType, "", [MemRead]>:$buffer,
+                       Tile_Offsets:$offsets,
+                       OptionalAttr<AffineMapAttr>:$rows,
+                       Variadic<I32>:$symbols);
   let results = (outs Tile_Registers:$result);
+  let builders = [OpBuilder<(ins "Type":$type, "Value":$buffer,
+                                 "ArrayRef<int64_t>":$offsets), [{
+    build($_builder, $_state, type, buffer, offsets, AffineMapAttr(),
+          ValueRange());
+  }]>];
   let assemblyFormat = [{
-    $buffer $offsets attr-dict `:` qualified(type($buffer)) `->` type($result)
+    $buffer $offsets (`rows` $rows^ ` ` `[` $symbols `]`)? attr-dict
+    `:` qualified(type($buffer)) `->` type($result)
   }];
   let hasVerifier = 1;
 }

@@ -25,8 +25,9 @@ def TileSelectEngines : KernelPass<"tile-select-engines"> {
     is its buffer's one writer, and all readers follow it in its own block.
 
     Operands of `mma.sync` never come by TMA, and nothing does in a kernel that
-    gathers from other blocks. `cp.async` cannot round to tf32, so
-    the readers of its buffer do that.
+    gathers from other blocks. Nor does a window for ordinary cores, in a kernel
+    of one stage. `cp.async` cannot round to tf32, so the readers of its buffer
+    do that.
   }];
 }
 

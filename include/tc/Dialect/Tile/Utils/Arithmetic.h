@@ -80,6 +80,14 @@ private:
   Value value;
 };
 
+/// The digits of `number`, most significant first. All but the first have the
+/// radices `radices`.
+SmallVector<Int> delinearize(Int number, ArrayRef<Int> radices);
+
+/// The value of `expr` as an `i32`. What it divides must not be negative.
+Int evaluate(ImplicitLocOpBuilder &b, AffineExpr expr, ValueRange dims,
+             ValueRange symbols);
+
 } // namespace mlir::tile
 
 #endif // TC_DIALECT_TILE_UTILS_ARITHMETIC_H

@@ -1,0 +1,16 @@
+//===- Slices.h - Pads and concatenations as slices -------------*- C++ -*-===//
+
+#ifndef TC_LIB_CONVERSION_LINALGTOTC_SLICES_H
+#define TC_LIB_CONVERSION_LINALGTOTC_SLICES_H
+
+#include "mlir/IR/Operation.h"
+
+namespace mlir::tc {
+
+/// Rewrites each `tensor.pad` and `tensor.concat` under `root` as fills and
+/// inserted slices.
+void decomposeIntoSlices(Operation *root);
+
+} // namespace mlir::tc
+
+#endif // TC_LIB_CONVERSION_LINALGTOTC_SLICES_H

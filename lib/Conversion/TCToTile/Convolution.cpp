@@ -1,0 +1,190 @@
+//===- Convolution.cpp - The loops over taps and channels -----------------===//
+//
+// A convolution is a matrix product whose A is the image seen through a window.
+// Its K runs over blocks of channels and, inside each, over the filter's taps.
+// That order reads the same pixels again soon, and leaves only constants to
+// divide the step by.
+//
+//===----------------------------------------------------------------------===//
+
+#include "Convolution.h"
+#include "tc/Dialect/TC/Transforms/Formats.h"
+#include "tc/Dialect/TC/Utils/Halo.h"
+#include "tc/Dialect/Tile/Utils/Arithmetic.h"
+
+#include "mlir/Dialect/Math/IR/Math.h"
+
+using namespace mlir;
+using namespace mlir::tc;
+using namespace mlir::tile;
+
+/// The block of channels of `step`, and then its tap along each dimension.
+static SmallVector<Value> splitStep(ImplicitLocOpBuilder &b, WindowAttr window,
+                                    Value step) {
+  auto sides = llvm::map_to_vector(window.getDims(), [&](const WindowDim &dim) {
+    return Int::i32(b, dim.filter);
+  });
+  return llvm::to_vector_of<Value>(delinearize(Int(b, step), sides));
+}
+
+static SmallVector<Value> join(ValueRange groups, ValueRange taps,
+                               ValueRange tile) {
+  return llvm::to_vector(llvm::concat<Value>(groups, taps, tile));
+}
+
+/// Emits `sum = next(step, sum)` for `count` steps.
+static Value accumulate(ImplicitLocOpBuilder &b, Value count, Value sum,
+                        function_ref<Value(Value, Value)> next) {
+  auto loop = scf::ForOp::create(b, Int::i32(b, 0), count, Int::i32(b, 1), sum);
+  OpBuilder::InsertionGuard guard(b);
+  b.setInsertionPointToStart(loop.getBody());
+  scf::YieldOp::create(b,
+                       next(loop.getInductionVar(), loop.getRegionIterArg(0)));
+  return loop.getResult(0);
+}
+
+namespace {
+/// The pixels that one tile of positions reads, for one block of channels.
+class HaloTile {
+public:
+  HaloTile(ImplicitLocOpBuilder &b, ProductOperand image, Coord shape,
+           ValueRange groups, Value row, Value channels, bool tf32)
+      : b(b), type(RankedTensorType::get(shape, image.getElementType())),
+        first(Int(b, row) * shape[0]) {
+    Halo halo = *Halo::get(image.window, image.getShape().drop_back().take_back(
+                                             image.window.getRank()));
+    AffineExpr i, start, tap;
+    bindDims(b.getContext(), i);
+    bindSymbols(b.getContext(), start, tap);
+    rows = AffineMap::get(1, 2,
+                          halo.getOrigin(start + i) - halo.getOrigin(start) +
+                              halo.getDistance(tap));
+
+    image.window = halo.getPaddingWindow();
+    ViewOp view = image.view(b, {halo.countRows(shape[0]), shape[1]});
+    view.setSliding(true);
+    SmallVector<Value> onlyTap(image.window.getRank(), Int::i32(b, 0));
+    buffer = copyToBuffer(
+        b, view,
+        join(groups, onlyTap,
+             {evaluate(b, halo.getOrigin(i), first, {}), channels}),
+        tf32);
+  }
+
+  /// The pixel of each position at one tap.
+  Value read(Value tap) const {
+    return ReadOp::create(b, type, buffer, Coord{0, 0},
+                          AffineMapAttr::get(rows), ValueRange{first, tap});
+  }
+
+private:
+  ImplicitLocOpBuilder &b;
+  RankedTensorType type;
+  Value first, buffer;
+  AffineMap rows;
+};
+} // namespace
+
+Value tc::emitConvolution(ImplicitLocOpBuilder &b, ScheduleAttr schedule,
+                          bool splitF32, ProductOperand image,
+                          ProductOperand filter, ValueRange work) {
+  int64_t m = schedule.getTile()[0], n = schedule.getTile()[1],
+          k = schedule.getTile()[2];
+  Value zero = getZeroSum(b, {m, n}, image.getElementType());
+  if (image.getShape().back() == 0)
+    return zero;
+
+  ValueRange groups = work.drop_back(2);
+  Value row = work.end()[-2], column = work.back();
+  bool tf32 = image.getElementType().isF32() && !splitF32;
+  auto multiply = [&](Value pixels, Value channels, ValueRange tap, Value sum) {
+    Value weights =
+        filter.fetch(b, {k, n}, join(groups, tap, {channels, column}), tf32);
+    return emitProductStep(b, splitF32, pixels, weights, sum).front();
+  };
+
+  ViewOp view = image.view(b, {m, k});
+  Int blocks(b, b.createOrFold<NumTilesOp>(view, view.getRank() - 1));
+  Int taps = Int::i32(b, image.window.getNumTaps());
+  if (!schedule.hasHalo())
+    return accumulate(b, blocks * taps, zero, [&](Value step, Value sum) {
+      SmallVector<Value> parts = splitStep(b, image.window, step);
+      ValueRange tap = ValueRange(parts).drop_front();
+      return multiply(
+          copyToBuffer(b, view, join(groups, tap, {row, parts[0]}), tf32),
+          parts[0], tap, sum);
+    });
+
+  return accumulate(b, blocks, zero, [&](Value channels, Value total) {
+    HaloTile pixels(b, image, {m, k}, groups, row, channels, tf32);
+    return accumulate(b, taps, total, [&](Value tap, Value sum) {
+      return multiply(pixels.read(tap), channels,
+                      ValueRange(splitStep(b, image.window, tap)).drop_front(),
+                      sum);
+    });
+  });
+}
+
+/// `sum + pixels * weights`, elementwise, in the type of `sum`.
+static Value multiplyAdd(ImplicitLocOpBuilder &b, Value pixels, Value weights,
+                         Value sum, bool splitF32) {
+  Type wide = sum.getType();
+  bool isInteger = getTileElementType(wide).isInteger();
+  for (Value *factor : {&pixels, &weights}) {
+    if (isInteger)
+      *factor = arith::ExtSIOp::create(b, wide, *factor);
+    else if (factor->getType() != wide)
+      *factor = arith::ExtFOp::create(b, wide, *factor);
+    else if (getTileElementType(wide).isF32() && !splitF32)
+      *factor = RoundTf32Op::create(b, *factor);
+  }
+  if (isInteger)
+    return arith::AddIOp::create(b, sum,
+                                 arith::MulIOp::create(b, pixels, weights));
+  return math::FmaOp::create(b, pixels, weights, sum);
+}
+
+Value tc::emitDepthwise(ImplicitLocOpBuilder &b, ScheduleAttr schedule,
+                        bool splitF32, ProductOperand image,
+                        ProductOperand filter, ValueRange work) {
+  Coord shape{schedule.getTile()[0], schedule.getTile()[1]};
+  auto type = RankedTensorType::get(shape, image.getElementType());
+  int64_t taps = image.window.getNumTaps(), tapsAtOnce = schedule.getTile()[2];
+  Value row = work[0], channels = work[1], zero = Int::i32(b, 0);
+  SmallVector<Value> onlyTap(image.window.getRank(), zero);
+
+  std::optional<HaloTile> halo;
+  if (schedule.hasHalo())
+    halo.emplace(b, image, shape, ValueRange(), row, channels, /*tf32=*/false);
+  auto getPixels = [&](Value tap) -> Value {
+    if (halo)
+      return halo->read(tap);
+    return LoadOp::create(
+        b, type, image.view(b, shape),
+        join({}, ValueRange(splitStep(b, image.window, tap)).drop_front(),
+             work));
+  };
+
+  filter.window = WindowAttr::get(
+      b.getContext(), SmallVector<WindowDim>(image.window.getRank()));
+  // The weights pass through a buffer, where a tap's are neighbours. Every
+  // position reads the same row of it.
+  auto sameRow =
+      AffineMapAttr::get(AffineMap::get(1, 1, b.getAffineSymbolExpr(0)));
+  return accumulate(
+      b, Int::i32(b, taps).ceilDiv(tapsAtOnce),
+      getZeroSum(b, shape, image.getElementType()),
+      [&](Value block, Value total) {
+        Value buffer =
+            filter.fetch(b, {tapsAtOnce, shape[1]},
+                         join({}, onlyTap, {block, channels}), /*tf32=*/false);
+        Int first = Int(b, block) * tapsAtOnce;
+        return accumulate(b, (Int::i32(b, taps) - first).minSigned(tapsAtOnce),
+                          total, [&](Value tap, Value sum) {
+                            Value weights = ReadOp::create(
+                                b, type, buffer, Coord{0, 0}, sameRow, tap);
+                            return multiplyAdd(b, getPixels(first + tap),
+                                               weights, sum, splitF32);
+                          });
+      });
+}

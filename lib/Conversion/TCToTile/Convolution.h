@@ -1,0 +1,25 @@
+//===- Convolution.h - The loops over taps and channels ---------*- C++ -*-===//
+
+#ifndef TC_LIB_CONVERSION_TCTOTILE_CONVOLUTION_H
+#define TC_LIB_CONVERSION_TCTOTILE_CONVOLUTION_H
+
+#include "Products.h"
+
+namespace mlir::tc {
+
+/// Emits an implicit GEMM for one tile, and returns its accumulator. `image`
+/// has a window, and `filter` has one batch for each spatial dimension. `work`
+/// is the group, if there are several, the tile's row and its column.
+Value emitConvolution(ImplicitLocOpBuilder &b, ScheduleAttr schedule,
+                      bool splitF32, ProductOperand image,
+                      ProductOperand filter, ValueRange work);
+
+/// The same where each column has one input channel of its own, on ordinary
+/// cores. `filter` is one image, whose pixels are the taps.
+Value emitDepthwise(ImplicitLocOpBuilder &b, ScheduleAttr schedule,
+                    bool splitF32, ProductOperand image, ProductOperand filter,
+                    ValueRange work);
+
+} // namespace mlir::tc
+
+#endif // TC_LIB_CONVERSION_TCTOTILE_CONVOLUTION_H

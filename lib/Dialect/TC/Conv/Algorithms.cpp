@@ -1,0 +1,223 @@
+//===- Algorithms.cpp - Which algorithm convolves -------------------------===//
+//
+// A cost is the time that device memory takes to move so many bytes. The
+// transforms are separate kernels, so their costs count the bytes that each of
+// them reads and writes. These are estimates that no GPU has confirmed.
+//
+//===----------------------------------------------------------------------===//
+
+#include "tc/Dialect/TC/Conv/Algorithms.h"
+#include "tc/Dialect/Tile/IR/TileOps.h"
+#include "tc/Support/Error.h"
+
+using namespace mlir;
+using namespace mlir::tc;
+
+/// With fewer taps, an FFT saves too little to repay its launches and its
+/// larger error.
+static constexpr int64_t kFewestFftTaps = 128;
+
+ConvProblem ConvProblem::of(ConvOp op) {
+  Type operand = op.getInput().getType().getElementType();
+  return {op.getChannelsLastShape(op.getInput()),
+          op.getChannelsLastShape(op.getFilter()),
+          op.getWindow(),
+          static_cast<int64_t>(op.getGroups()),
+          operand,
+          operand.isF32() && op.getPrecision() == "tf32"};
+}
+
+SmallVector<int64_t> ConvProblem::getPositions() const {
+  SmallVector<int64_t> positions;
+  for (auto [dim, size] : llvm::zip(window.getDims(), llvm::drop_begin(image)))
+    positions.push_back(dim.countPositions(size));
+  return positions;
+}
+
+/// The pixels that the window passes over, along spatial dimension `dim`.
+static int64_t getPaddedSize(const ConvProblem &problem, size_t dim) {
+  return problem.window.getDims()[dim].before + problem.image[dim + 1] +
+         problem.window.getDims()[dim].after;
+}
+
+llvm::Error tc::checkApplies(ConvAlgorithm algorithm,
+                             const ConvProblem &problem) {
+  if (algorithm == ConvAlgorithm::ImplicitGemm)
+    return llvm::Error::success();
+  if (!isa<Float16Type, BFloat16Type, Float32Type>(problem.operand))
+    return makeError("it needs operands of f16, bf16 or f32, not {0}",
+                     problem.operand);
+  if (ShapedType::isDynamicShape(ArrayRef(problem.image).drop_front()) ||
+      ShapedType::isDynamicShape(problem.filter))
+    return makeError("it needs static sizes, but for the batch");
+
+  ArrayRef<tile::WindowDim> dims = problem.window.getDims();
+  if (algorithm == ConvAlgorithm::Winograd) {
+    if (dims.size() != 2 || dims[0].filter != 3 || dims[1].filter != 3)
+      return makeError("it needs a 3x3 filter, not one of {0:$[x]}",
+                       llvm::make_range(problem.filter.begin() + 1,
+                                        problem.filter.end() - 1));
+    for (const tile::WindowDim &dim : dims)
+      if (dim.stride != 1 || dim.dilation != 1)
+        return makeError("it needs strides and dilations of 1, not a stride of "
+                         "{0} and a dilation of {1}",
+                         dim.stride, dim.dilation);
+  }
+  for (auto [index, dim] : llvm::enumerate(dims)) {
+    if (getPaddedSize(problem, index) > tile::kMaxWindowExtent / 2)
+      return makeError(
+          "it takes padded images of at most {0} pixels along a dimension",
+          tile::kMaxWindowExtent / 2);
+    int64_t needed =
+        index == 0 ? 2 * dim.getReach() : getPaddedSize(problem, index);
+    if (algorithm == ConvAlgorithm::Fft && needed > kMaxFftLength)
+      return makeError(
+          "it would need a transform of {0} points, but the limit is {1}",
+          needed, kMaxFftLength);
+  }
+  return llvm::Error::success();
+}
+
+namespace {
+class CostModel {
+public:
+  CostModel(const ConvProblem &problem, const Chip &chip)
+      : problem(problem), chip(chip),
+        bytes(static_cast<double>(tile::getElementBytes(problem.operand))),
+        images(ShapedType::isStatic(problem.image[0])
+                   ? static_cast<double>(problem.image[0])
+                   : kGuessedBatch),
+        groups(static_cast<double>(problem.groups)),
+        inputs(static_cast<double>(problem.filter.back())),
+        outputs(static_cast<double>(problem.filter.front()) / groups) {
+    for (int64_t along : problem.getPositions())
+      positions *= static_cast<double>(along);
+  }
+
+  double getImplicitGemm() const {
+    // An ordinary core's product, with its operands, costs as much as this many
+    // of a Tensor Core.
+    constexpr double kOrdinaryProduct = 48;
+    double depth = static_cast<double>(problem.window.getNumTaps()) * inputs;
+    if (groups > 1 && inputs * outputs == 1)
+      return images * positions * groups * depth * kOrdinaryProduct /
+             chip.productsPerByte;
+    // Few channels are padded to about twice their number.
+    return groups * getProduct(images * positions, outputs,
+                               depth * (inputs * bytes < kVectorBytes ? 2 : 1),
+                               getSlowdown());
+  }
+
+  double getWinograd() const {
+    // Each transform takes two passes, with f32 between them. Two by two
+    // positions become 16 points.
+    double rows = images * positions;
+    double traffic = rows * inputs * (11 * bytes + 16) +
+                     rows * outputs * (56 + bytes) +
+                     inputs * outputs * (41 * bytes + 96);
+    return groups * (traffic +
+                     16 * getProduct(rows / 4, outputs, inputs, getSlowdown()));
+  }
+
+  double getFft(const FftConvPlan &plan) const {
+    // A point is padded, transformed, multiplied and perhaps rearranged, in
+    // f32.
+    constexpr double kPointBytes = 36, kSplitF32 = 6;
+    double points = 1, rows = images * static_cast<double>(plan.blocks);
+    for (int64_t length : plan.lengths)
+      points *= static_cast<double>(length);
+    double traffic =
+        kPointBytes * points * (rows * (inputs + outputs) + inputs * outputs);
+    return groups *
+           (traffic + (inputs == 1 ? 0
+                                   : points / 2 *
+                                         getProduct(2 * rows, 2 * outputs,
+                                                    inputs, kSplitF32)));
+  }
+
+private:
+  static constexpr double kGuessedBatch = 8;
+
+  /// How much slower the operands' products are than those of f16.
+  double getSlowdown() const {
+    return bytes / 2 * (problem.operand.isF32() && !problem.tf32 ? 3 : 1);
+  }
+
+  /// A tile has at least 64 rows, and with fewer than 96 columns it waits for
+  /// its loads.
+  double getProduct(double m, double n, double k, double slowdown) const {
+    return std::max(m, 64.0) * std::max(n, 96.0) * std::max(k, 8.0) * slowdown /
+           chip.productsPerByte;
+  }
+
+  const ConvProblem &problem;
+  const Chip &chip;
+  /// The channels are those of one group.
+  double bytes, images, groups, inputs, outputs, positions = 1;
+};
+} // namespace
+
+/// The least of 4, 5 or 6 times a power of two that is at least `size`.
+static int64_t getFastLength(int64_t size) {
+  int64_t unit =
+      std::max<int64_t>(static_cast<int64_t>(llvm::PowerOf2Ceil(size)) / 8, 1);
+  int64_t count = std::max<int64_t>(llvm::divideCeilSigned(size, unit), 4);
+  return unit * (count == 7 ? 8 : count);
+}
+
+FftConvPlan tc::planFftConv(const ConvProblem &problem, const Chip &chip) {
+  FftConvPlan plan{};
+  for (size_t dim : llvm::seq(problem.window.getDims().size()))
+    plan.lengths.push_back(getFastLength(getPaddedSize(problem, dim)));
+
+  // A block overlaps only the next one, so it is at least twice the filter's
+  // reach.
+  CostModel model(problem, chip);
+  int64_t reach = problem.window.getDims()[0].getReach(),
+          whole = plan.lengths[0];
+  std::optional<FftConvPlan> best;
+  for (int64_t length =
+           std::min(getFastLength(std::max<int64_t>(2 * reach, 16)), whole);
+       length <= std::min(whole, kMaxFftLength);
+       length = getFastLength(length + 1)) {
+    plan.lengths[0] = length;
+    plan.hop = length - reach;
+    plan.blocks =
+        llvm::divideCeilSigned(getPaddedSize(problem, 0) - reach, plan.hop);
+    if (!best || model.getFft(plan) < model.getFft(*best))
+      best = plan;
+  }
+  return *best;
+}
+
+ConvAlgorithm tc::chooseAlgorithm(const ConvProblem &problem,
+                                  const Chip &chip) {
+  auto applies = [&](ConvAlgorithm algorithm) {
+    return !llvm::errorToBool(checkApplies(algorithm, problem));
+  };
+  if (problem.window.getNumTaps() >= kFewestFftTaps &&
+      applies(ConvAlgorithm::Fft)) {
+    CostModel model(problem, chip);
+    if (model.getFft(planFftConv(problem, chip)) < model.getImplicitGemm())
+      return ConvAlgorithm::Fft;
+  }
+  // Narrower operands would be rounded again after their transforms, and could
+  // overflow.
+  if (problem.operand.isF32() && applies(ConvAlgorithm::Winograd) &&
+      problem.filter.back() > 1) {
+    CostModel model(problem, chip);
+    if (model.getWinograd() < model.getImplicitGemm())
+      return ConvAlgorithm::Winograd;
+  }
+  return ConvAlgorithm::ImplicitGemm;
+}
+
+ConvAlgorithm tc::getAlgorithm(ConvOp op, const Chip &chip) {
+  // A schedule is written for one kernel.
+  if (op.getAlgorithm() == "auto" && !op.getSchedule())
+    return chooseAlgorithm(ConvProblem::of(op), chip);
+  return llvm::StringSwitch<ConvAlgorithm>(op.getAlgorithm())
+      .Case("winograd", ConvAlgorithm::Winograd)
+      .Case("fft", ConvAlgorithm::Fft)
+      .Default(ConvAlgorithm::ImplicitGemm);
+}

@@ -1,0 +1,237 @@
+//===- PackWindows.cpp - Convolutions that would waste a tile -------------===//
+//
+// A step of an implicit GEMM multiplies at least 32 bytes of one tap's
+// channels. Where a tap has fewer, these rewrites give it more.
+//
+//===----------------------------------------------------------------------===//
+
+#include "tc/Dialect/TC/Transforms/Passes.h"
+#include "tc/Dialect/TC/Utils/Fused.h"
+#include "tc/Dialect/TC/Utils/LoopNest.h"
+#include "tc/Dialect/TC/Utils/Reshape.h"
+#include "tc/Dialect/Tile/Utils/Arithmetic.h"
+
+namespace mlir::tc {
+#define GEN_PASS_DEF_TCPACKWINDOWS
+#include "tc/Dialect/TC/Transforms/Passes.h.inc"
+} // namespace mlir::tc
+
+using namespace mlir;
+using namespace mlir::tc;
+using tile::Int;
+using tile::WindowAttr;
+using tile::WindowDim;
+
+/// The channels that a packed tap aims at, unless one step takes more.
+static constexpr int64_t kPackedChannels = 16;
+
+static int64_t roundUp(int64_t value, int64_t unit) {
+  return llvm::divideCeilSigned(value, unit) * unit;
+}
+
+namespace {
+class Packer {
+public:
+  explicit Packer(FusedOp op)
+      : op(op), b(op.getLoc(), op), window(op.getWindowAttr()),
+        image(getWindowed(b, op, 0)), filter(getWindowed(b, op, 1)),
+        bytes(image.getElementBytes()),
+        channels(getStaticValue(filter.sizes.back())) {}
+
+  void run() {
+    if (op.getGroups() == 1 && window.isPointwise())
+      return dropWindow();
+    if (channels < 1 || channels >= std::max(kPackedChannels, getStepK()) ||
+        getStaticValue(filter.sizes.front()) < 1)
+      return;
+    if (op.getGroups() == 1)
+      foldTaps();
+    else if (!op.isDepthwise())
+      packGroups();
+  }
+
+private:
+  int64_t getStepK() const { return tile::kMmaStepBytes / bytes; }
+  Value constant(int64_t value) {
+    return arith::ConstantIndexOp::create(b, value);
+  }
+
+  Strided allocate(ValueRange sizes) {
+    Int count(b, constant(1));
+    for (Value size : sizes)
+      count = count * size;
+    return Strided::dense(
+        b,
+        memref::AllocOp::create(b, ArrayRef(getAsOpFoldResult(Value(count))),
+                                image.getElementType()),
+        sizes);
+  }
+
+  void setFactors() {
+    op.setWindowAttr(window);
+    setOperands(op,
+                {{image.build(b), getWindowedMap(window, /*isFilter=*/false)},
+                 {filter.build(b), getWindowedMap(window, /*isFilter=*/true)}},
+                getInputs(op));
+  }
+
+  /// With one tap at every pixel, evenly spaced pixels are a plain matrix.
+  void dropWindow() {
+    auto pixels = llvm::to_vector<2>(llvm::seq(window.getRank() + 1));
+    SmallVector<ReassociationIndices> groups{pixels, {window.getRank() + 1}};
+    std::optional<Strided> lhs = image.collapse(b, groups),
+                           rhs = filter.collapse(b, groups);
+    if (!lhs || !rhs || (op.getSchedule() && op.getSchedule()->hasHalo()))
+      return;
+    auto withK = [&](unsigned dim) {
+      return AffineMap::getMultiDimMapWithTargets(3, {dim, 2}, b.getContext());
+    };
+    op.removeWindowAttr();
+    setOperands(op, {{lhs->build(b), withK(0)}, {rhs->build(b), withK(1)}},
+                getInputs(op));
+  }
+
+  /// A dense copy with `pitch` channels, and with zeros around each row of
+  /// pixels up to a multiple of 16 bytes.
+  Strided padRows(const Strided &source, int64_t before, int64_t after,
+                  int64_t pitch) {
+    SmallVector<Value> sizes = source.sizes;
+    int64_t own = getStaticValue(sizes.end()[-2]);
+    int64_t width =
+        roundUp(before + own + after,
+                kVectorBytes / std::gcd(kVectorBytes, pitch * bytes));
+    sizes.end()[-2] = constant(width);
+    sizes.back() = constant(pitch);
+    Strided padded = allocate(sizes);
+
+    SmallVector<WindowDim> dims(window.getRank());
+    dims.back() = {.before = before, .after = width - before - own};
+    auto padding = WindowAttr::get(b.getContext(), dims);
+    createFusedInto(
+        b, Strided::dense(b, padded.base, flattenPixels(b, sizes)).build(b),
+        Mapped{source.build(b), getWindowedMap(padding, /*isFilter=*/false)},
+        [](ValueRange elements) { return elements[0]; })
+        .setWindowAttr(padding);
+    return padded;
+  }
+
+  /// The channels to pad each pixel to: enough for the widest copies, unless
+  /// that triples the work.
+  int64_t choosePitch(const WindowDim &dim) const {
+    constexpr int64_t kMostWaste = 3, kNarrowestCopy = 4;
+    for (int64_t alignment = kVectorBytes;; alignment /= 2) {
+      int64_t pitch = roundUp(
+          channels, alignment / std::gcd(alignment, dim.stride * bytes));
+      if (alignment == kNarrowestCopy ||
+          roundUp(dim.filter * pitch, getStepK()) <=
+              kMostWaste * dim.filter * channels)
+        return pitch;
+    }
+  }
+
+  /// The taps along a row read neighbouring pixels, so they are one run of
+  /// memory. Seen as the channels of one tap, the runs of the positions
+  /// overlap.
+  void foldTaps() {
+    SmallVector<WindowDim> dims(window.getDims());
+    WindowDim last = std::exchange(dims.back(), WindowDim());
+    size_t across = dims.size();
+    int64_t width = getStaticValue(image.sizes[across]);
+    if (channels * bytes % kVectorBytes == 0 || last.filter == 1 ||
+        last.dilation != 1 || ShapedType::isDynamic(width) ||
+        width + last.before + last.after > tile::kMaxWindowExtent / 2)
+      return;
+
+    int64_t pitch = choosePitch(last);
+    image = padRows(image, last.before, last.after, pitch);
+    filter = padRows(filter, 0, 0, pitch);
+    image.sizes[across] = constant(last.countPositions(width));
+    image.strides[across] = constant(last.stride * pitch);
+    filter.sizes[across] = constant(1);
+    image.sizes.back() = filter.sizes.back() = constant(last.filter * pitch);
+    window = WindowAttr::get(b.getContext(), dims);
+    setFactors();
+    emitRemark(op.getLoc(), "the image and the filter are repacked with ")
+        << pitch << " channels in each pixel, and " << last.filter
+        << " taps become one; that costs two more launches";
+  }
+
+  /// How many groups to make one: the fewest that fill a step with aligned
+  /// channels, or else the most that fit it.
+  int64_t choosePacking() {
+    auto groups = static_cast<int64_t>(op.getGroups());
+    int64_t wanted = std::max(kPackedChannels, getStepK()), best = 1;
+    for (int64_t count = 1; count * channels <= 4 * wanted; ++count) {
+      if (groups % count != 0)
+        continue;
+      if (count * channels >= wanted && count * channels % getStepK() == 0)
+        return count;
+      if (count * channels <= wanted)
+        best = count;
+    }
+    return best;
+  }
+
+  /// Neighbouring groups become one, whose filter has theirs along its diagonal
+  /// and zeros elsewhere.
+  void packGroups() {
+    int64_t count = choosePacking();
+    if (count == 1)
+      return;
+    int64_t groups = static_cast<int64_t>(op.getGroups()) / count;
+    // [groups, count, filters, taps..., channels], and then with `count` again
+    // before the channels.
+    Strided source = filter.split(b, 0, groups).split(b, 1, count);
+    SmallVector<Value> sizes = source.sizes;
+    sizes.insert(sizes.end() - 1, constant(count));
+    Strided blocks = allocate(sizes);
+
+    SmallVector<int8_t> identity(count * count);
+    for (int64_t index : llvm::seq(count))
+      identity[index * (count + 1)] = 1;
+    Value table = TableOp::create(
+        b, MemRefType::get({count, count}, b.getI8Type()),
+        DenseElementsAttr::get(
+            RankedTensorType::get({count, count}, b.getI8Type()),
+            ArrayRef(identity)));
+    unsigned rank = sizes.size();
+    createFusedInto(
+        b, blocks.build(b),
+        {{source.build(b), b.getMultiDimIdentityMap(rank).dropResult(rank - 2)},
+         {table, AffineMap::getMultiDimMapWithTargets(rank, {1, rank - 2},
+                                                      b.getContext())}},
+        [&](ValueRange elements) -> Value {
+          Value zero = arith::ConstantOp::create(
+              b, b.getZeroAttr(elements[0].getType()));
+          return arith::SelectOp::create(
+              b, arith::TruncIOp::create(b, b.getI1Type(), elements[1]),
+              elements[0], zero);
+        });
+
+    filter.sizes.back() = constant(count * channels);
+    filter = Strided::dense(b, blocks.base, filter.sizes);
+    op.setGroups(groups);
+    setFactors();
+    emitRemark(op.getLoc(), "each ")
+        << count << " groups are packed into one of " << count * channels
+        << " channels; that costs one more launch, which repacks the filter";
+  }
+
+  FusedOp op;
+  ImplicitLocOpBuilder b;
+  WindowAttr window;
+  /// Channels last.
+  Strided image, filter;
+  /// The channels are those of one group.
+  int64_t bytes, channels;
+};
+
+struct PackWindows : tc::impl::TCPackWindowsBase<PackWindows> {
+  void runOnOperation() override {
+    for (FusedOp op : llvm::to_vector(getOperation().getOps<FusedOp>()))
+      if (op.getInto() && op.getWindowAttr() && op.getNumProducts() &&
+          !llvm::is_contained(op.getOutputType().getShape(), 0))
+        Packer(op).run();
+  }
+};
+} // namespace

@@ -1,0 +1,96 @@
+//===- SinkTransposes.cpp - Keep a chain channels last --------------------===//
+//
+// A channels-first convolution is a channels-last one between two transposes.
+// Moving each later transpose down through the elementwise ops lets it meet the
+// next convolution's, and the two cancel.
+//
+//===----------------------------------------------------------------------===//
+
+#include "tc/Dialect/TC/Conv/Fusion.h"
+#include "tc/Dialect/TC/Transforms/Passes.h"
+#include "tc/Dialect/TC/Utils/Reshape.h"
+
+#include "mlir/Dialect/Utils/IndexingUtils.h"
+
+namespace mlir::tc {
+#define GEN_PASS_DEF_TCSINKTRANSPOSES
+#include "tc/Dialect/TC/Transforms/Passes.h.inc"
+} // namespace mlir::tc
+
+using namespace mlir;
+using namespace mlir::tc;
+
+namespace {
+class Sinker {
+public:
+  void visit(FusedOp op) {
+    if (!op.getResult() || !op.getFactors().empty() || op.getWindowAttr() ||
+        !op.getTransforms().empty())
+      return;
+    for (auto [value, map] : getInputs(op)) {
+      auto [source, order] = matchPermute(value);
+      if (!source || !map.isPermutation() ||
+          !(sunk.contains(source) || isConvolution(source)))
+        continue;
+      // The dimension of `op` that each dimension of `source` is.
+      SmallVector<int64_t> dims(order.size());
+      for (auto [index, dim] : llvm::enumerate(order))
+        dims[dim] = map.getDimPosition(index);
+      if (ArrayRef(applyPermutation(op.getOutputType().getShape(), dims)) ==
+          cast<ShapedType>(source.getType()).getShape())
+        return reorder(op, dims);
+    }
+  }
+
+private:
+  /// Makes dimension i of `op` what `dims[i]` was, and transposes its result
+  /// back.
+  void reorder(FusedOp op, ArrayRef<int64_t> dims) {
+    ImplicitLocOpBuilder b(op.getLoc(), op);
+    SmallVector<int64_t> back = invertPermutationVector(dims);
+    AffineMap toOld = AffineMap::getPermutationMap(back, b.getContext());
+    SmallVector<Mapped> inputs = getInputs(op);
+    for (Mapped &input : inputs) {
+      input.map = input.map.compose(toOld);
+      if (Value source = matchPermute(input.value).first)
+        input = {source,
+                 getInputs(input.value.getDefiningOp<FusedOp>())[0].map.compose(
+                     input.map)};
+    }
+
+    auto type = cast<RankedTensorType>(op.getOutputType());
+    Value result =
+        createFused(
+            b, type.clone(applyPermutation(type.getShape(), dims)),
+            applyPermutation(getMixedValues(type.getShape(), op.getSizes(), b),
+                             dims),
+            {}, inputs,
+            [&](ValueRange elements) {
+              IRMapping mapping;
+              mapping.map(op.getBody()->getArguments(), elements);
+              for (Operation &nested : op.getBody()->without_terminator())
+                b.clone(nested, mapping);
+              return mapping.lookupOrDefault(op.getYielded());
+            })
+            .getResult();
+    // If `op` was a transpose itself, it now only copies.
+    if (auto [source, order] = matchPermute(result);
+        source && isIdentityPermutation(order))
+      result = source;
+    sunk.insert(result);
+    op.getResult().replaceAllUsesWith(permute(b, result, back));
+    op.erase();
+  }
+
+  /// The values that are in a convolution's order.
+  DenseSet<Value> sunk;
+};
+
+struct SinkTransposes : tc::impl::TCSinkTransposesBase<SinkTransposes> {
+  void runOnOperation() override {
+    Sinker sinker;
+    for (FusedOp op : llvm::to_vector(getOperation().getOps<FusedOp>()))
+      sinker.visit(op);
+  }
+};
+} // namespace

@@ -1,0 +1,40 @@
+"""Random convolutions. Each attribute is drawn apart from the others."""
+
+from Support.convolutions import conv, draw_channels, draw_window, relu
+from Support.programs import FORMATS
+
+
+def draw_conv(p, r, chip):
+    format_ = r.choice([f for f in FORMATS.values() if chip in f.chips] + [FORMATS["f16"]] * 3)
+    pixels, taps, window = draw_window(r, r.choice([1, 2, 2, 3]))
+    inputs, outputs, groups = draw_channels(r)
+    first = r.random() < 0.3
+    hidden = r.choice(["", "", "", "n", "n", "ns", "nsc"])
+
+    def argument(outer, spatial, channels, dynamic):
+        dims = [(outer, dynamic[0]), *((size, dynamic[1]) for size in spatial)]
+        dims.insert(1 if first else len(dims), (channels, dynamic[2]))
+        shape, unknown = zip(*dims, strict=True)
+        return p.argument(shape, format_.element, dynamic=unknown)
+
+    x = argument(r.choice([1, 2, 3]), pixels, groups * inputs, [d in hidden for d in "nsc"])
+    w = argument(groups * outputs, taps, inputs, ["c" in hidden, False, "c" in hidden])
+    bias = r.choice([None, format_.element, format_.sum])
+    bias = bias and p.argument([groups * outputs], bias, dynamic="c" in hidden)
+
+    # Dynamic sizes would get the largest tile, which is slow to compile.
+    fields = ["tile = [64, 32, 32]"] if hidden else []
+    if "s" not in hidden and r.random() < 0.3 and len(taps) < 3:
+        fields = ["tile = [64, 32, 32]", "stages = 2", "halo = true"]
+        if format_.element in ("f32", "f64") or max(window["strides"]) > 2:
+            fields = fields[:2]
+    attributes = [*format_.attributes, 'algorithm = "implicit_gemm"']
+    if fields:
+        attributes.append(f"schedule = #tc.schedule<{', '.join(fields)}>")
+    y = conv(
+        p, x, w, format_.sum, bias, **window, groups=groups, channels_first=first,
+        attributes=attributes,
+    )  # fmt: skip
+    if format_.sum != "i32" and r.random() < 0.5:
+        y = relu(p, y, p.argument(y.array.shape, y.element, dynamic=[s is None for s in y.shape]))
+    p.output(y)

@@ -1,0 +1,206 @@
+"""Each path of the implicit GEMM: its results, and the work that the emulator counts."""
+
+import re
+
+import numpy as np
+import pytest
+from Support import tools
+from Support.convolutions import conv, relu
+from Support.machine_code import assemble_cleanly, count
+from Support.programs import FORMATS, SMALL_TILE, Program
+
+both_chips = pytest.mark.parametrize("chip", ["sm_80", "sm_90a"])
+
+
+def layer(image, filters, element="f16", result="f32", dynamic=False, **options):
+    p = Program()
+    x, w = p.argument(image, element, dynamic=dynamic), p.argument(filters, element)
+    p.output(conv(p, x, w, result, **options))
+    return p
+
+
+def useful_flops(p):
+    return 2 * p.results[0].array.size * p.arguments[1].array[0].size
+
+
+def kinds(run):
+    return [re.sub(r"^main_|_\d+$", "", launch["kernel"]) for launch in run.launches]
+
+
+def schedule(fields):
+    return [f"schedule = #tc.schedule<{fields}>"]
+
+
+@both_chips
+def test_dilation_shrinks_the_result(chip):
+    p = layer((1, 8, 8, 16), (8, 3, 3, 16), dilations=2)
+    assert p.check(chip).results[0].shape == (1, 4, 4, 8)
+
+
+@both_chips
+@pytest.mark.parametrize(
+    ("image", "taps", "strides", "padding", "dilations"),
+    [
+        ((3, 70), (5,), (2,), (3, 1), (3,)),
+        ((2, 13, 18), (2, 5), (1, 2), (1, 0, 3, 2), (2, 1)),
+        ((2, 5, 9, 11), (2, 3, 4), (1, 2, 3), (0, 1, 2, 0, 1, 3), (2, 1, 1)),
+    ],
+)
+def test_no_two_dimensions_alike(chip, image, taps, strides, padding, dilations):
+    p = layer((*image, 72), (40, *taps, 72), strides=strides, padding=padding, dilations=dilations)
+    run = p.check(chip, sms=4)
+    assert (".im2col" in tools.compile_ptx(str(p), chip)) == (chip == "sm_90a")
+    # Nothing but the result is written, so no im2col matrix exists.
+    assert kinds(run) == ["conv"]
+    assert run.total("global_bytes_written") == 4 * p.results[0].array.size
+
+
+@pytest.mark.parametrize(
+    ("image", "taps", "options", "fits"),
+    [
+        ((1, 40), (2,), {"strides": 8}, True),
+        ((1, 40), (2,), {"strides": 9}, False),
+        ((1, 2, 3), (1, 1), {"padding": (128, 127, 0, 0)}, True),
+        ((1, 2, 3), (1, 1), {"padding": (129, 0, 0, 0)}, False),
+        ((1, 2, 3), (1, 1), {"padding": (0, 0, 0, 128)}, False),
+        ((1, 3, 2, 3), (1, 1, 2), {"dilations": 31, "padding": (0, 0, 0, 0, 16, 15)}, True),
+        ((1, 3, 2, 3), (1, 1, 2), {"dilations": 32, "padding": (0, 0, 0, 0, 16, 16)}, False),
+    ],
+)
+def test_beyond_the_limits_of_tma_it_gathers(image, taps, options, fits):
+    p = layer((*image, 16), (8, *taps, 16), **options, attributes=schedule("halo = false"))
+    p.check("sm_90a")
+    ptx = tools.compile_ptx(str(p), "sm_90a")
+    assert (".im2col" in ptx, "cp.async.cg" in ptx) == (fits, not fits)
+
+
+@both_chips
+@pytest.mark.parametrize("name", ["bf16", "tf32", "f32", "f64", "i8"])
+@pytest.mark.parametrize("groups", [1, 32])
+def test_formats_against_the_reference(chip, name, groups):
+    format_ = FORMATS[name]
+    p = layer(
+        (2, 9, 7, 32), (32, 3, 3, 32 // groups), format_.element, format_.sum, padding=1,
+        groups=groups, attributes=format_.attributes,
+    )  # fmt: skip
+    tools.call("tc-run", str(p), "--device=emulator", f"--chip={chip}", "--check")
+
+
+@both_chips
+def test_inner_loops_hold_no_division(chip):
+    """Even where every size is dynamic. A GPU divides integers by way of MUFU.RCP."""
+    p = layer((2, 9, 7, 64), (64, 3, 3, 64), dynamic=True, padding=1, attributes=[SMALL_TILE])
+    p.check(chip)
+    code = assemble_cleanly(str(p), chip)
+    assert count(code.opcodes, "MUFU") > 0
+    assert count(code.shortest_loop("UTMALDG" if chip == "sm_90a" else "HMMA"), "MUFU") == 0
+
+
+@pytest.mark.parametrize("dynamic", [False, (True, False, False, False)])
+def test_one_tap_is_a_plain_matmul(dynamic):
+    p = layer((2, 9, 7, 64), (40, 1, 1, 64), dynamic=dynamic, attributes=[SMALL_TILE])
+    assert kinds(p.check("sm_90a")) == ["matmul"]
+
+
+@both_chips
+@pytest.mark.parametrize(
+    ("image", "filters"), [((0, 5, 5, 8), (8, 3, 3, 8)), ((2, 5, 5, 0), (8, 3, 3, 0))]
+)
+@pytest.mark.parametrize("dynamic", [False, (True, False, False, True)])
+def test_empty(chip, image, filters, dynamic):
+    layer(image, filters, dynamic=dynamic, attributes=[SMALL_TILE]).check(chip)
+
+
+@both_chips
+def test_infinities_stay_in_their_window_and_their_group(chip):
+    p = Program()
+    pixels = np.ones((1, 6, 6, 48))
+    pixels[0, 2, 3, 24] = np.inf
+    x, w = p.argument(pixels.shape, "f16", pixels), p.argument((16, 3, 3, 24), "f16", 1)
+    p.output(conv(p, x, w, "f32", padding=1, groups=2))
+    assert np.isinf(p.check(chip).results[0]).sum() == 9 * 8
+
+
+def test_a_halo_is_read_once_for_all_taps():
+    def bytes_read(fields):
+        p = layer((2, 28, 28, 64), (64, 3, 3, 64), padding=1, attributes=schedule(fields))
+        return p.check("sm_90a", sms=4).total("global_bytes_read")
+
+    tile = "tile = [256, 64, 64], cluster = [2, 1]"
+    assert bytes_read(f"{tile}, halo = true") < 0.3 * bytes_read(f"{tile}, halo = false")
+
+
+@pytest.mark.parametrize(("channels", "halo"), [(64, "true"), (128, "true"), (256, "false")])
+def test_few_filters_get_a_halo(channels, halo):
+    x, w = f"tensor<32x28x28x{channels}xf16>", f"tensor<{channels}x3x3x{channels}xf16>"
+    source = f"""func.func @f(%x: {x}, %w: {w}) -> {x} {{
+      %y = tc.conv %x, %w {{padding = array<i64: 1, 1, 1, 1>}} : ({x}, {w}) -> {x}
+      return %y : {x}
+    }}"""
+    assert f"halo = {halo}" in tools.call("tc-opt", source, "--lower-to-tensorcore=stop-after=tc")
+
+
+@both_chips
+@pytest.mark.parametrize(("side", "stride"), [(7, 2), (3, 2), (3, 1)])
+def test_first_layer(chip, side, stride):
+    p = layer((1, 64, 64, 3), (64, side, side, 3), strides=stride, padding=side // 2)
+    run = p.check(chip)
+    assert kinds(run) == ["pad", "pad", "conv"]
+    assert run.total("mma_flops") <= 3 * useful_flops(p)
+    assert run.launches[0]["global_bytes_written"] <= 1.5 * 2 * p.arguments[0].array.size
+
+
+@both_chips
+@pytest.mark.parametrize("channels", [4, 8])
+def test_small_groups_share_tiles(chip, channels):
+    p = layer((1, 16, 16, 64), (64, 3, 3, channels), padding=1, groups=64 // channels)
+    assert p.check(chip).total("mma_flops") <= 16 // channels * useful_flops(p)
+
+
+@both_chips
+@pytest.mark.parametrize(("side", "stride"), [(3, 1), (3, 2), (5, 1)])
+def test_depthwise_reads_each_pixel_about_once(chip, side, stride):
+    p = layer((1, 56, 56, 64), (64, side, side, 1), strides=stride, padding=side // 2, groups=64)
+    run = p.check(chip)
+    assert kinds(run) == ["depthwise"]
+    assert run.total("mma_flops") == 0
+    assert run.total("global_bytes_read") <= 1.4 * 2 * p.arguments[0].array.size
+
+
+@both_chips
+def test_depthwise_with_more_taps_than_a_buffer_holds(chip):
+    attributes = ['algorithm = "implicit_gemm"']
+    layer((2, 200, 8), (8, 150, 1), groups=8, attributes=attributes).check(chip)
+
+
+@both_chips
+def test_a_channels_first_chain_changes_layout_at_its_ends(chip):
+    """The middle block has a residual, whose value two ops read."""
+    p = Program()
+
+    def step(x, side):
+        weights = p.random.integers(-1, 2, (16, 16, side, side))
+        w = p.argument(weights.shape, "f32", weights)
+        bias = p.argument([16], "f32")
+        return conv(p, x, w, "f32", bias, padding=side // 2, channels_first=True)
+
+    first = relu(p, step(p.argument((2, 16, 36, 30), "f32"), 3))
+    second = relu(p, step(relu(p, step(first, 1)), 3), first)
+    p.output(step(second, 1))
+    run = p.check(chip)
+    activations = [
+        kind
+        for kind, launch in zip(kinds(run), run.launches, strict=True)
+        if launch["global_bytes_written"] == 4 * first.array.size
+    ]
+    assert activations == ["elementwise", "conv", "matmul", "conv", "matmul", "elementwise"]
+
+
+@pytest.mark.parametrize(
+    ("image", "problem"),
+    [((1, 2, 5, 8), "smaller than the filter"), ((1, 5, 5, 16), "differ in their channels")],
+)
+def test_dynamic_sizes_are_checked(image, problem):
+    p = layer((1, 5, 5, 8), (8, 3, 3, 8), dynamic=True, attributes=[SMALL_TILE])
+    with pytest.raises(tools.ToolError, match=problem):
+        tools.run(str(p), "sm_90a", [np.ones(image), np.ones((8, 3, 3, 8))])
