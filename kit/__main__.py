@@ -35,6 +35,7 @@ CHECKS: dict[str, tuple[Callable[[Session, Case, str], str], Callable[[Case], bo
 SHARES = {
     "square": 10,
     "fft2d": 8,
+    "conv": 10,
     "vocabulary": 2,
     "decoder": 11,
     "fft1d": 4,

@@ -1,9 +1,10 @@
 """The programs whose results the kit checks. Each family of them has a file of its own."""
 
 from .case import Case
+from .conv_cases import conv_cases
 from .fft_cases import fft_cases
 from .matmul_cases import matmul_cases
 
 
 def all_cases(tiny: bool) -> list[Case]:
-    return [*matmul_cases(tiny), *fft_cases(tiny)]
+    return [*matmul_cases(tiny), *fft_cases(tiny), *conv_cases(tiny)]

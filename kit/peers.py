@@ -1,11 +1,13 @@
 """What a user would call instead of TC."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import torch
 from torch.nn import functional
 
+from .conv_suites import Convolution
 from .fft_suites import Transform
 from .matmul_suites import Product
 
@@ -67,10 +69,31 @@ def cufft(problem: Transform) -> Contender:
     return call
 
 
+def cudnn(problem: Convolution, fuse: bool = True) -> Contender:
+    torch.backends.cudnn.benchmark = True
+    layer = problem.layer
+    geometry = (layer.strides, layer.padding[::2], (1, 1), layer.groups)
+
+    def call(arguments: Sequence[torch.Tensor], d: torch.Tensor) -> torch.Tensor:
+        # PyTorch's order of dimensions, on memory that has the channels last.
+        x, w, *more = (t.permute(0, 3, 1, 2) if t.ndim == 4 else t for t in arguments)
+        if not more:
+            y = functional.conv2d(x, w, None, *geometry)
+        elif fuse:
+            y = torch.cudnn_convolution_add_relu(x, w, more[1], 1, more[0], *geometry)
+        else:
+            y = functional.conv2d(x, w, more[0], *geometry).add_(more[1]).relu_()
+        return y.permute(0, 2, 3, 1)
+
+    return call
+
+
 MAKERS: dict[str, Callable[[Any], Contender]] = {
     "cuBLAS": cublas,
     "Triton": triton,
     "eager": eager,
     "compiled": compiled,
     "cuFFT": cufft,
+    "cuDNN": cudnn,
+    "unfused": partial(cudnn, fuse=False),
 }

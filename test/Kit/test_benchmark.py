@@ -5,6 +5,7 @@ from dataclasses import asdict
 import pytest
 
 from kit import report
+from kit.conv_suites import resnet50
 from kit.session import Outcome
 from kit.suites import SUITES
 from kit.timing import alternate, count_copies
@@ -103,3 +104,9 @@ def test_table_gives_variants_the_two_pass_floor_and_means():
 def test_a_name_finds_one_problem(suite):
     names = [problem.name for problem in SUITES[suite].problems(False)]
     assert len(set(names)) == len(names) > 0
+
+
+def test_resnet50_has_its_23_distinct_layers():
+    layers = resnet50(1)
+    assert len(layers) == 23
+    assert {layer.result_shape[1] for layer in layers} == {112, 56, 28, 14, 7}

@@ -73,7 +73,7 @@ def test_whole_rehearsal(kit):
     passed = Counter(o["part"] for o in outcomes if o["status"] == "passed")
     assert passed["reference"] >= 100 and passed["exact"] >= 100
     assert [passed[suite] for suite in ("square", "vocabulary", "decoder")] == [4, 4, 10]
-    assert [passed[suite] for suite in ("fft2d", "fft1d")] == [2, 1]
+    assert [passed[suite] for suite in ("fft2d", "fft1d", "conv")] == [2, 1, 2]
     skipped = {o["detail"] for o in outcomes if o["status"] == "skipped"}
     assert skipped == {"compute-sanitizer needs a GPU"}
 

@@ -1,0 +1,112 @@
+"""The convolutions that the kit times, and what their results must be."""
+
+import itertools
+import math
+from dataclasses import dataclass
+from types import ModuleType
+from typing import Any
+
+from .conv_programs import Layer, square
+from .problem import Operand, Problem
+
+
+@dataclass(frozen=True)
+class Convolution(Problem):
+    """A square layer in f16, channels last."""
+
+    layer: Layer
+    epilogue: bool
+
+    @property
+    def source(self) -> str:
+        return self.layer.source(epilogue=self.epilogue)
+
+    @property
+    def depth(self) -> int:
+        """The terms of one sum."""
+        return math.prod(self.layer.filter_shape[1:])
+
+    @property
+    def arguments(self) -> list[Operand]:
+        layer = self.layer
+        # The weights keep the sums near 1.
+        weights = Operand(layer.filter_shape, "f16", self.depth**-0.5)
+        more = [Operand((layer.filters,), "f16"), self.result] if self.epilogue else []
+        return [Operand(layer.input_shape, "f16"), weights, *more]
+
+    @property
+    def result(self) -> Operand:
+        return Operand(self.layer.result_shape, "f16")
+
+    @property
+    def flops(self) -> int:
+        return 2 * math.prod(self.result.shape) * self.depth
+
+    @property
+    def group(self) -> str:
+        return "with the epilogue" if self.epilogue else "bare"
+
+    @property
+    def ceiling(self) -> str:
+        return "bf16"
+
+    def is_close(self, result: Any, arguments: list[Any], library: ModuleType) -> bool:
+        x, weights, *more = arguments
+        layer = self.layer
+        side, pad, stride = layer.image[0], layer.padding[0], layer.strides[0]
+        wide = side + 2 * pad
+        padded = library.zeros((layer.batch, wide, wide, layer.channels), dtype=x.dtype)
+        padded[:, pad : pad + side, pad : pad + side] = x
+        exact = library.zeros_like(result)
+        reach = stride * (result.shape[1] - 1) + 1
+        for r, s in itertools.product(*map(range, layer.taps)):
+            pixels = padded[:, r : r + reach : stride, s : s + reach : stride]
+            pixels = pixels.reshape(*result.shape[:3], layer.groups, -1)
+            tap = weights[:, r, s].reshape(layer.groups, -1, pixels.shape[-1])
+            exact += library.einsum("nhwgc,gkc->nhwgk", pixels, tap).reshape(result.shape)
+        if self.epilogue:
+            exact = (exact + more[0] + more[1]).clip(min=0)
+        # PyTorch rounds to f16 after each op, and cuDNN may choose Winograd's algorithm.
+        return bool((abs(result - exact) <= 2**-8 * abs(exact) + 2**-6).all())
+
+
+def resnet50(batch: int) -> list[Layer]:
+    """Its distinct layers, with the stride on the 3x3 ones as in torchvision."""
+    layers = [square(batch, 224, 3, 64, 7, 2)]
+    side, channels = 56, 64
+    for width, stride in [(64, 1), (128, 2), (256, 2), (512, 2)]:
+        after = side // stride
+        layers += [
+            square(batch, side, channels, width, 1),
+            square(batch, side, width, width, 3, stride),
+            square(batch, side, channels, 4 * width, 1, stride),
+            square(batch, after, width, 4 * width, 1),
+            square(batch, after, 4 * width, width, 1),
+            square(batch, after, width, width, 3),
+        ]
+        side, channels = after, 4 * width
+    return list(dict.fromkeys(layers))
+
+
+def describe(layer: Layer) -> str:
+    """Such as "32x56 64>128 3x3/2 g4"."""
+    words = [f"{layer.batch}x{layer.image[0]}", f"{layer.channels}>{layer.filters}"]
+    words.append("x".join(map(str, layer.taps)) + ("/2" if layer.strides[0] == 2 else ""))
+    return " ".join(words + [f"g{layer.groups}"] * (layer.groups > 1))
+
+
+def conv(tiny: bool) -> list[Convolution]:
+    layers = [
+        layer
+        for batch in (32, 256)
+        for layer in (
+            *resnet50(batch),
+            square(batch, 56, 128, 128, 3, groups=32),
+            square(batch, 56, 144, 144, 3, groups=144),
+        )
+    ]
+    return [
+        Convolution("conv", describe(layer) + " fused" * epilogue, layer, epilogue)
+        for layer in ([square(2, 10, 32, 64, 3, 2, groups=2)] if tiny else layers)
+        for epilogue in (False, True)
+    ]
