@@ -2,10 +2,12 @@
 #
 #   make demo        run examples/matmul.mlir and check the result
 #   make test        the lit, unit and Python tests; DEVICE=cuda uses a GPU
-#   make test-full   those, the emulator's witnesses and the GPU kit's rehearsal
+#   make test-full   those, the witnesses, the wheel, PyTorch and the GPU kit
 #   make lint        clang-format, clang-tidy, ruff and mypy
 #   make docs        regenerate docs/reference/
-#   make bundle      the GPU kit, in dist/
+#   make wheel       the Python package, in dist/
+#   make bundle      that and the GPU kit, in dist/
+#   make bench-python  the host's time for a call from Python
 
 BUILD ?= build
 DEVICE ?= emulator
@@ -17,12 +19,12 @@ export PATH := $(CURDIR)/.venv/cuda/bin:$(PATH)
 ifeq ($(origin CXX),default)
   COMPILERS := -DCMAKE_C_COMPILER=clang-22 -DCMAKE_CXX_COMPILER=clang++-22
 endif
-CONFIGURE := cmake -S . -G Ninja --log-level=WARNING $(COMPILERS) \
-  $(if $(MLIR_DIR),-DMLIR_DIR=$(MLIR_DIR)) $(CMAKE_FLAGS)
+CMAKE_OPTIONS := $(COMPILERS) $(if $(MLIR_DIR),-DMLIR_DIR=$(MLIR_DIR)) $(CMAKE_FLAGS)
 PYTEST := .venv/bin/pytest -n auto
-HEAVY_TESTS := test/Witness test/Kit
+HEAVY_TESTS := test/Witness test/Kit test/Wheel
 
-.PHONY: build setup configure demo test test-full lint docs bundle clean
+.PHONY: build setup configure demo test-programs test test-full lint docs wheel bundle \
+  bench-python clean
 .NOTPARALLEL:
 
 build: configure
@@ -32,20 +34,23 @@ setup:
 	@scripts/setup.sh
 
 configure: setup
-	@$(CONFIGURE) -B $(BUILD)
+	@cmake -S . -B $(BUILD) -G Ninja --log-level=WARNING $(CMAKE_OPTIONS)
 
 demo: build
 	$(BUILD)/bin/tc-run examples/matmul.mlir --check
 
-test: build
+test-programs: build
 	cmake --build $(BUILD) --target TCTestPrograms
+
+test: test-programs
 	.venv/bin/lit -sv --param device=$(DEVICE) $(BUILD)/test
 	$(BUILD)/bin/tc-unit-tests --gtest_brief=1
-	$(PYTEST) test $(addprefix --ignore=,$(HEAVY_TESTS))
+	$(PYTEST) test $(addprefix --ignore=,$(HEAVY_TESTS) test/Torch)
 
 test-full: test bundle
-	@scripts/setup.sh full
+	@scripts/setup.sh full torch
 	$(PYTEST) $(HEAVY_TESTS)
+	.venv-torch/bin/pytest -n auto test/Torch
 
 lint: build
 	@scripts/setup.sh lint
@@ -56,10 +61,17 @@ docs: configure
 	rm -rf docs/reference
 	cp -r $(BUILD)/reference docs/reference
 
-bundle: setup
-	@$(CONFIGURE) -B $(BUILD)-release -DCMAKE_BUILD_TYPE=Release -DTC_STATIC=ON
-	cmake --build $(BUILD)-release
-	scripts/bundle.sh $(BUILD)-release
+wheel: setup
+	rm -f dist/tc_mlir-*.whl
+	CMAKE_ARGS="$(if $(COMPILERS),,-DCMAKE_CXX_COMPILER=$(CXX)) $(CMAKE_OPTIONS)" \
+	  .venv/bin/pip wheel . -v --no-deps --no-build-isolation -w dist -Cbuild-dir=$(BUILD)-release
+
+bundle: wheel
+	scripts/bundle.sh dist/tc_mlir-*.whl
+
+bench-python: test-programs
+	@scripts/setup.sh torch
+	PYTHONPATH=$(TC_BUILD_DIR)/python .venv-torch/bin/python -m bench.python_calls
 
 clean:
 	rm -rf $(BUILD) $(BUILD)-release dist

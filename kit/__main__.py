@@ -19,7 +19,8 @@ from .bench import Bench
 from .case import Case
 from .cases import all_cases
 from .device import Device, Driver, DriverError
-from .session import ROOT, FailedError, Outcome, OutOfTimeError, Session, SkippedError
+from .package import find_package
+from .session import FailedError, Outcome, OutOfTimeError, Session, SkippedError
 from .suites import SUITES
 
 Job = Callable[[], str | dict[str, Any]]
@@ -33,6 +34,7 @@ CHECKS: dict[str, tuple[Callable[[Session, Case, str], str], Callable[[Case], bo
 # What matters most comes first, in case the time runs out.
 # The first two parts must finish. These divide the time that is left when each starts.
 SHARES = {
+    "tensors": 8,
     "square": 10,
     "fft2d": 8,
     "conv": 10,
@@ -61,12 +63,13 @@ def parse_arguments() -> argparse.Namespace:
     add("--json", type=Path, default="tc-kit.json", metavar="FILE", help="(%(default)s)")
     add("--case-seconds", type=float, default=30, metavar="S", help="for a check (%(default)s)")
     add("--seconds", type=float, default=460, metavar="S", help="for the whole run (%(default)s)")
-    build = ROOT if (ROOT / "bin").exists() else ROOT / "build"
-    add("--build", type=Path, default=build, metavar="DIR", help="holds bin/ and lib/")
+    add("--build", type=Path, metavar="DIR", help="a build tree to use in place of the wheel")
     return parser.parse_args()
 
 
 def jobs_of(session: Session, part: str, bench: Bench) -> dict[str, Job]:
+    if part == "tensors":
+        return {"the Python package": partial(checks.with_cuda_tensors, session)}
     if part in SUITES:
         problems = SUITES[part].problems(session.tiny)
         return {problem.name: partial(bench.measure, session, problem) for problem in problems}
@@ -136,16 +139,16 @@ def save(path: Path, session: Session, outcomes: list[Outcome]) -> None:
 
 def main() -> int:
     arguments = parse_arguments()
-    build, start = arguments.build.resolve(), time.monotonic()
+    package, start = find_package(arguments.build), time.monotonic()
     try:
-        device = Device.probe(Driver(arguments.device, build))
+        device = Device.probe(Driver(arguments.device, package))
     except DriverError as error:
         sys.exit(f"error: {error}\nWithout a GPU, rehearse with --device=emulator --tiny.")
     if not device.chips:
         sys.exit(f"error: the compiler has no code for the {device.name}")
     deadline = start + arguments.seconds
     session = Session(
-        build, arguments.device, device, arguments.tiny, arguments.case_seconds, deadline
+        package, arguments.device, device, arguments.tiny, arguments.case_seconds, deadline
     )
 
     # Saved as it grows, so that a lost machine does not take everything with it.

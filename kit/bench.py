@@ -7,6 +7,7 @@ import signal
 import subprocess
 import sys
 import tempfile
+from collections.abc import Mapping
 from contextlib import ExitStack, suppress
 from typing import Any
 
@@ -16,7 +17,7 @@ from .session import ROOT, FailedError, Session, SkippedError
 
 
 class Worker:
-    def __init__(self, command: list[str]) -> None:
+    def __init__(self, command: list[str], environment: Mapping[str, str] | None = None) -> None:
         with ExitStack() as stack:
             self.errors = stack.enter_context(tempfile.TemporaryFile())
             self.process = stack.enter_context(
@@ -27,6 +28,7 @@ class Worker:
                     stdout=subprocess.PIPE,
                     stderr=self.errors,
                     cwd=ROOT,
+                    env={**os.environ, **(environment or {})},
                     start_new_session=True,
                 )
             )
@@ -63,8 +65,8 @@ class Bench:
         if problem.ceiling == "fp8" and chip not in FP8_CHIPS:
             raise SkippedError(f"{chip} has no fp8")
         session.limit()
-        arguments = [str(session.build), session.device_flag, chip]
-        self.worker = self.worker or Worker([sys.executable, "-m", "kit.worker", *arguments])
+        command = [sys.executable, "-m", "kit.worker", session.device_flag]
+        self.worker = self.worker or Worker(command, session.python_environment)
         try:
             answer = self.worker.ask(
                 session, json.dumps([problem.suite, problem.name, session.tiny])

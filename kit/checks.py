@@ -1,6 +1,8 @@
-"""The three ways in which a case is checked. Each returns a line about its success."""
+"""The checks of a case, and that of the Python package. Each returns a line about its success."""
 
+import importlib.util
 import shutil
+import sys
 import tempfile
 from pathlib import Path
 
@@ -82,3 +84,12 @@ def under_sanitizer(session: Session, case: Case, chip: str) -> str:
                 raise SkippedError(f"{name} does not support this device") from None
             raise type(error)(f"{tool}: {error}") from None
     return "clean under " + ", ".join(tools)
+
+
+def with_cuda_tensors(session: Session) -> str:
+    if session.emulated:
+        raise SkippedError("CUDA tensors need a GPU")
+    if not importlib.util.find_spec("torch"):
+        raise SkippedError("PyTorch is not installed")
+    command = [sys.executable, "-m", "kit.cuda_tensors", session.device_flag]
+    return "; ".join(session.run(command, "", session.python_environment).splitlines())

@@ -7,12 +7,12 @@ from functools import cache
 from statistics import median
 from typing import Any
 
+import tc_mlir as tc
 import torch
 
 from . import peers
-from .library import Function, describe
 from .matmul_suites import Product
-from .problem import Problem
+from .problem import Operand, Problem
 from .suites import SUITES
 from .timing import BRIEF, THOROUGH, Call, Sampler, alternate, count_copies
 from .torch_clock import TorchClock
@@ -66,7 +66,7 @@ def measure_ceilings(problem: Problem) -> dict[str, float]:
 
 
 def compete(
-    problem: Problem, functions: Mapping[str, Function], device: str, l2_bytes: int
+    problem: Problem, functions: Mapping[str, tc.Compiled], device: str, l2_bytes: int
 ) -> dict[str, Any]:
     torch.cuda.set_device(torch.device(device).index or 0)
     torch.manual_seed(0)
@@ -108,17 +108,17 @@ def compete(
     }
 
 
-def enter_ours(problem: Problem, function: Function, copies: Sequence[Operands]) -> Call:
-    shapes = [operand.shape for operand in (*problem.arguments, problem.result)]
-    tensors = [
-        describe([(t.data_ptr(), shape) for t, shape in zip((*x, d), shapes, strict=True)])
-        for x, d in copies
+def enter_ours(problem: Problem, function: tc.Compiled, copies: Sequence[Operands]) -> Call:
+    def join_parts(tensor: torch.Tensor, operand: Operand) -> torch.Tensor:
+        return torch.view_as_complex(tensor) if operand.is_complex else tensor
+
+    views = [
+        ([*map(join_parts, x, problem.arguments)], join_parts(d, problem.result)) for x, d in copies
     ]
-    workspace = torch.empty(function.query(tensors[0]), dtype=torch.uint8)
 
     def call(index: int) -> torch.Tensor:
-        stream = torch.cuda.current_stream().cuda_stream
-        function.enqueue(tensors[index], (workspace.data_ptr(), workspace.nbytes), stream)
+        arguments, out = views[index]
+        function(*arguments, out=out)
         return copies[index][1]
 
     return call

@@ -38,8 +38,8 @@ class SkippedError(Exception):
 
 @dataclass(frozen=True)
 class Session:
-    build: Path
-    """The folder that holds bin/ and lib/."""
+    package: Path
+    """The folder tc_mlir, which also holds bin/ and lib/."""
     device_flag: str
     device: Device
     tiny: bool
@@ -50,8 +50,15 @@ class Session:
     def emulated(self) -> bool:
         return self.device_flag == "emulator"
 
+    @property
+    def python_environment(self) -> dict[str, str]:
+        """Has a process import our package, and use this device."""
+        path = filter(None, [str(self.package.parent), os.environ.get("PYTHONPATH")])
+        chip = self.device.chips[0]
+        return {"PYTHONPATH": os.pathsep.join(path), "TC_DEVICE": self.device_flag, "TC_CHIP": chip}
+
     def tool(self, name: str) -> str:
-        return str(self.build / "bin" / name)
+        return str(self.package / "bin" / name)
 
     def limit(self) -> float:
         """The seconds that a step may take if it starts now."""

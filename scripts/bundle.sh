@@ -1,26 +1,24 @@
 #!/usr/bin/env bash
-# Packs a static release build and the GPU kit into dist/tc-kit.tar.xz.
+# Packs the wheel and the GPU kit into dist/tc-kit.tar.xz.
 #
-#   scripts/bundle.sh BUILD_DIR
+#   scripts/bundle.sh WHEEL
 set -euo pipefail
 cd "$(dirname "$0")/.."
-build=$1
+wheel=$1
 archive=dist/tc-kit.tar.xz
-limit=$((40 * 1024 * 1024))
+limit=$((48 * 1024 * 1024))
 
 stage=$(mktemp -d)
 trap 'rm -rf "$stage"' EXIT
 root=$stage/tc-kit
-mkdir -p "$root"/{bin,lib,kit} dist
-cp "$build"/bin/tc-{compile,opt,run} "$root/bin"
-cp "$build"/lib/libtc{,_emulator}.so "$root/lib"
-strip "$root"/bin/* "$root"/lib/*
+mkdir -p "$root"/{bin,kit} dist
 cp kit/*.py kit/tc-kit "$root/kit"
 ln -s ../kit/tc-kit "$root/bin/tc-kit"
-cp -r examples LICENSE "$root"
-cp docs/{checking,gpu-kit,tools}.md "$root"
+cp -r "$wheel" examples LICENSE "$root"
+cp docs/{checking,gpu-kit,python,tools}.md "$root"
 
-tar -C "$stage" --owner=0 --group=0 -c tc-kit | xz -T0 -3 >"$stage/archive"
+# The wheel is compressed already.
+tar -C "$stage" --owner=0 --group=0 -c tc-kit | xz -T0 -0 >"$stage/archive"
 size=$(stat -c %s "$stage/archive")
 if ((size > limit)); then
   echo "error: the bundle has $size bytes, and may have $limit" >&2

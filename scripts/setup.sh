@@ -1,10 +1,11 @@
 #!/usr/bin/env bash
 # Installs what is missing: Debian's packages, and Python's in .venv.
 #
-#   scripts/setup.sh [lint] [full]
+#   scripts/setup.sh [lint] [full] [torch]
 #
-# `lint` adds the C++ linters, and `full` the heavy test dependencies. With
-# MLIR_DIR set, Debian's MLIR is left out.
+# `lint` adds the C++ linters, and `full` the heavy test dependencies. `torch`
+# puts PyTorch in .venv-torch, since it wants other versions of NVIDIA's
+# packages. With MLIR_DIR set, Debian's MLIR is left out.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -17,8 +18,8 @@ requirements=(dev)
 for part in "$@"; do
   case $part in
     lint) packages+=(clang-format-22 clang-tidy-22 libclang-rt-22-dev) ;;
-    full) requirements+=(full) ;;
-    *) echo "error: unknown part '$part'; expected lint or full" >&2; exit 1 ;;
+    full | torch) requirements+=("$part") ;;
+    *) echo "error: unknown part '$part'; expected lint, full or torch" >&2; exit 1 ;;
   esac
 done
 
@@ -42,14 +43,15 @@ install_system_packages() {
 }
 
 install_python_packages() {
-  [[ -x .venv/bin/pip ]] || python3 -m venv .venv
-  local name
+  local name venv
   for name in "${requirements[@]}"; do
+    [[ $name == torch ]] && venv=.venv-torch || venv=.venv
+    [[ -x $venv/bin/pip ]] || python3 -m venv $venv
     # A copy of the list records that it has been installed.
-    if ! cmp -s "requirements/$name.txt" ".venv/$name.txt"; then
-      echo "Installing requirements/$name.txt in .venv"
-      .venv/bin/pip install -q --disable-pip-version-check -r "requirements/$name.txt"
-      cp "requirements/$name.txt" ".venv/$name.txt"
+    if ! cmp -s "requirements/$name.txt" "$venv/$name.txt"; then
+      echo "Installing requirements/$name.txt in $venv"
+      $venv/bin/pip install -q --disable-pip-version-check --no-compile -r "requirements/$name.txt"
+      cp "requirements/$name.txt" "$venv/$name.txt"
     fi
   done
   # The build, the tests and the tools look for NVIDIA's toolkit here.

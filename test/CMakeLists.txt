@@ -12,3 +12,7 @@ else()
   # Declared all the same, so that clang-tidy has their compile commands.
   add_subdirectory(Fuzz EXCLUDE_FROM_ALL)
 endif()
+
+add_library(TCRelabel MODULE EXCLUDE_FROM_ALL ${PROJECT_SOURCE_DIR}/bench/Relabel.cpp)
+set_target_properties(TCRelabel PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+add_dependencies(TCTestPrograms TCRelabel)

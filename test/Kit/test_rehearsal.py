@@ -31,6 +31,7 @@ def kit(bundle, tmp_path):
 
     def run(*flags, **environment):
         environment["PATH"] = f"{tmp_path}:{os.path.dirname(sys.executable)}:{os.defpath}"
+        environment["TC_CACHE_DIR"] = str(tmp_path / "cache")
         command = [bundle / "bin/tc-kit", *flags]
         result = subprocess.run(
             command, cwd=tmp_path, env=environment, capture_output=True, text=True
@@ -50,19 +51,11 @@ def fake_sanitizer(tmp_path):
     return install
 
 
-def test_needs_no_llvm(bundle):
-    assert ARCHIVE.stat().st_size <= 40 * 2**20
-    for file in ("bin/tc-run", "bin/tc-opt", "lib/libtc_emulator.so"):
-        needed = subprocess.check_output(["ldd", bundle / file], text=True)
-        assert not [x for x in ("LLVM", "MLIR", "libcuda", "not found", str(ROOT)) if x in needed]
-
-
-def test_tools_work_in_a_pipe(bundle):
-    lower = [bundle / "bin/tc-opt", ROOT / "test/Tools/Inputs/matmul.mlir", "--lower-to-tensorcore"]
-    run = [bundle / "bin/tc-run", "-", "--device=emulator", "--expected-output=128x256xf32=384"]
-    run += ["--input=128x64xf16=2", "--input=64x256xf16=3"]
-    output = subprocess.check_output(run, input=subprocess.check_output(lower))
-    assert b"all 32768 elements are equal" in output
+def test_it_carries_the_wheel_and_no_other_binary(bundle):
+    assert ARCHIVE.stat().st_size <= 48 * 2**20
+    [wheel] = bundle.glob("*.whl")
+    assert wheel.read_bytes() == (ROOT / "dist" / wheel.name).read_bytes()
+    assert [path.name for path in bundle.glob("bin/*")] == ["tc-kit"]
 
 
 def test_whole_rehearsal(kit):
@@ -75,7 +68,7 @@ def test_whole_rehearsal(kit):
     assert [passed[suite] for suite in ("square", "vocabulary", "decoder")] == [4, 4, 10]
     assert [passed[suite] for suite in ("fft2d", "fft1d", "conv")] == [2, 1, 2]
     skipped = {o["detail"] for o in outcomes if o["status"] == "skipped"}
-    assert skipped == {"compute-sanitizer needs a GPU"}
+    assert skipped == {"compute-sanitizer needs a GPU", "CUDA tensors need a GPU"}
 
 
 @pytest.mark.parametrize(("part", "status"), [("reference", "failed"), ("decoder", "skipped")])

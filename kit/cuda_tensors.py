@@ -1,0 +1,181 @@
+"""Checks the Python package with real CUDA arrays: python -m kit.cuda_tensors cuda:0.
+
+With "cpu" it rehearses those checks that need no GPU, on host tensors.
+"""
+
+import importlib
+import importlib.util
+import os
+import sys
+import traceback
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+
+import tc_mlir as tc
+import torch
+from torch.nn import functional
+from torch.testing import assert_close
+
+from .session import SkippedError
+
+SIZE = 64
+
+
+def integers(device: str, *shape: int) -> torch.Tensor:
+    """Their products are exact in float16."""
+    return torch.randint(-2, 3, shape or (SIZE, SIZE), device=device).half()
+
+
+def assert_product(actual: torch.Tensor, a: torch.Tensor, b: torch.Tensor) -> None:
+    assert_close(actual.double(), a.double() @ b.double(), rtol=0, atol=0)
+
+
+def require_gpu(device: str) -> None:
+    if device == "cpu":
+        raise SkippedError("it needs a GPU")
+
+
+def require_module(name: str) -> None:
+    if not importlib.util.find_spec(name):
+        raise SkippedError(f"{name} is not installed")
+
+
+def views_in_place(device: str) -> None:
+    a, w, whole = (
+        integers(device, 2, 33, 131)[1, :, 3:67],
+        integers(device),
+        integers(device, 33, 80),
+    )
+    expected, c = whole.clone(), whole[:, 5:69]
+    expected[:, 5:69] += (a.float() @ w.T.float()).half()
+    assert tc.matmul(a, w.T, c, out=c) is c
+    assert torch.equal(whole, expected)
+
+
+def convolution(device: str) -> None:
+    x, w = integers(device, 2, 9, 9, 16).permute(0, 3, 1, 2), integers(device, 16, 16, 3, 3)
+    expected = functional.conv2d(x.cpu().double(), w.cpu().double(), padding=1)
+    assert torch.equal(tc.conv(x, w, padding=1).cpu().double(), expected)
+
+
+def transform_in_place(device: str) -> None:
+    x = torch.randn(2, 24, 100, dtype=torch.complex64, device=device)
+    expected = torch.fft.fft2(x, norm="ortho")
+    plan = tc.fft.plan(x.shape, x.dtype, (1, 2), norm="ortho")
+    assert_close(plan(x, out=x), expected)
+
+
+def threads(device: str) -> None:
+    a = integers(device)
+    with ThreadPoolExecutor(8) as pool:
+        for result in pool.map(lambda _: tc.matmul(a, a), range(32)):
+            assert_product(result, a, a)
+
+
+def training(device: str) -> None:
+    layer = torch.nn.Sequential(torch.nn.Linear(SIZE, SIZE), torch.nn.GELU()).to(device)
+    x = torch.randn(2, 8, SIZE, device=device, requires_grad=True)
+    ours, theirs = torch.compile(layer, backend="tc")(x), layer(x)
+    assert_close(ours, theirs)
+    assert_close(*(torch.autograd.grad(y.sum(), x) for y in (ours, theirs)))
+
+
+def current_stream(device: str) -> None:
+    """The call must queue behind slow work on its stream, and return before that ends."""
+    require_gpu(device)
+    a, b, stream = integers(device), integers(device), torch.cuda.Stream()
+    tc.matmul(a, a)
+    torch.cuda.synchronize()
+    with torch.cuda.stream(stream):
+        # The allocator must not have to ask the driver, which may wait.
+        tc.matmul(a, a)
+        torch.cuda._sleep(10**9)
+        a.copy_(b)
+        result = tc.matmul(a, a)
+        assert not stream.query(), "the call synchronised"
+        assert_product(result, b, b)
+
+
+def graph_capture(device: str) -> None:
+    """Of first calls, which also compile, load and upload tables."""
+    require_gpu(device)
+    a, x = integers(device, 48, 48), torch.zeros(4, 3000, dtype=torch.complex64, device=device)
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        product, spectrum = tc.matmul(a, a), tc.fft.fft(x, norm="ortho")
+    tc.cache_clear()
+    a.copy_(integers(device, 48, 48))
+    x.normal_()
+    graph.replay()
+    assert_product(product, a, a)
+    assert_close(spectrum, torch.fft.fft(x, norm="ortho"))
+
+
+def another_device(device: str) -> None:
+    require_gpu(device)
+    if torch.cuda.device_count() < 2:
+        raise SkippedError("there is only one GPU")
+    current = torch.cuda.current_device()
+    a = integers(f"cuda:{1 - min(current, 1)}")
+    assert_product(tc.matmul(a, a), a, a)
+    assert torch.cuda.current_device() == current
+
+
+def cupy_arrays(device: str) -> None:
+    require_gpu(device)
+    require_module("cupy")
+    cupy, a = importlib.import_module("cupy"), integers(device)
+    with cupy.cuda.Stream(non_blocking=True):
+        x = cupy.from_dlpack(a)
+        result = tc.matmul(x, x.T)
+        assert isinstance(result, cupy.ndarray)
+        assert_product(torch.from_dlpack(result), a, a.T)
+
+
+def jax_arrays(device: str) -> None:
+    require_module("jax")
+    os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
+    jax, a = importlib.import_module("jax"), integers(device)
+    if device != "cpu" and jax.default_backend() != "gpu":
+        raise SkippedError("this JAX has no CUDA")
+    x = jax.numpy.from_dlpack(a)
+    result = tc.matmul(x, x)
+    assert isinstance(result, jax.Array)
+    assert_product(torch.from_dlpack(result), a, a)
+
+
+CHECKS: list[Callable[[str], None]] = [
+    views_in_place,
+    convolution,
+    transform_in_place,
+    threads,
+    current_stream,
+    another_device,
+    cupy_arrays,
+    jax_arrays,
+    training,
+    # Last, since a capture that fails may spoil the context.
+    graph_capture,
+]
+
+
+def main(device: str) -> int:
+    torch.manual_seed(0)
+    if device != "cpu":
+        torch.cuda.set_device(torch.device(device).index or 0)
+    failures = []
+    for check in CHECKS:
+        try:
+            check(device)
+            print(f"{check.__name__}: passed")
+        except SkippedError as reason:
+            print(f"{check.__name__}: skipped, as {reason}")
+        except Exception:
+            failures.append(traceback.format_exc())
+            print(f"{check.__name__}: failed")
+    print(*failures, end="")
+    return int(bool(failures))
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1]))

@@ -1,0 +1,172 @@
+"""Devices and compiled functions, through the C interface of libtc.so."""
+
+import ctypes
+import logging
+import os
+import threading
+import warnings
+import weakref
+from ctypes import POINTER, byref, c_char_p, c_int, c_int32, c_int64, c_size_t, c_void_p
+from pathlib import Path
+from typing import Any, NoReturn
+
+from ._errors import CompileError, DeviceError, EmulatorWarning
+
+MAX_RANK = 8
+
+
+class Tensor(ctypes.Structure):
+    _fields_ = (("data", c_void_p), ("sizes", c_int64 * MAX_RANK))
+
+
+class Parameter(ctypes.Structure):
+    _fields_ = (
+        ("type", c_char_p),
+        ("element", c_char_p),
+        ("rank", c_int32),
+        ("in_place_argument", c_int32),
+        ("sizes", c_int64 * MAX_RANK),
+    )
+
+
+class _Program(ctypes.Structure):
+    """The start of TcProgram."""
+
+    _fields_ = (
+        ("version", c_int32),
+        ("arguments", c_int32),
+        ("results", c_int32),
+        ("compute_capability", c_int32),
+        ("chip", c_char_p),
+        ("signature", c_char_p),
+        ("parameters", POINTER(Parameter)),
+        ("host_function", c_void_p),
+        ("notes", c_char_p),
+    )
+
+
+_library = ctypes.CDLL(str(Path(__file__).parent / "lib/libtc.so"))
+_library.tcLastError.restype = c_char_p
+_library.tcFunctionQuery.restype = c_int64
+_library.tcFunctionProgram.restype = POINTER(_Program)
+
+_EXCEPTIONS = {1: ValueError, 2: CompileError, 3: DeviceError, 4: MemoryError}
+
+
+def _last_message() -> str:
+    return str(_library.tcLastError().decode(errors="replace")).removeprefix("error: ")
+
+
+def raise_last_error() -> NoReturn:
+    raise _EXCEPTIONS[_library.tcLastStatus()](_last_message())
+
+
+def _check(status: int) -> None:
+    if status:
+        raise_last_error()
+
+
+def finalize(owner: object, function: Any, *arguments: Any) -> None:
+    """Calls `function` when `owner` dies, but not at exit, when the driver may be gone."""
+    weakref.finalize(owner, function, *arguments).atexit = False
+
+
+class Device:
+    """A GPU or the emulator. It stays open until the process ends."""
+
+    def __init__(self, name: str) -> None:
+        self.handle = c_void_p()
+        _check(_library.tcDeviceOpen(name.encode(), byref(self.handle)))
+        self.ordinal = int(name.partition(":")[2] or 0)
+
+    def allocate(self, size: int) -> int:
+        address = c_void_p()
+        _check(_library.tcDeviceAllocate(self.handle, c_size_t(size), byref(address)))
+        return address.value or 0
+
+    def free(self, address: int) -> None:
+        # This fails only after a fault, which has been reported already.
+        _library.tcDeviceFree(self.handle, c_void_p(address))
+
+    def upload(self, to: int, host: int, size: int) -> None:
+        _check(_library.tcDeviceUpload(self.handle, c_void_p(to), c_void_p(host), c_size_t(size)))
+
+    def download(self, host: int, source: int, size: int) -> None:
+        addresses = c_void_p(host), c_void_p(source)
+        _check(_library.tcDeviceDownload(self.handle, *addresses, c_size_t(size)))
+
+    def synchronize(self) -> None:
+        _check(_library.tcDeviceSynchronize(self.handle))
+
+    def hand_over(self, stream: int) -> None:
+        """Makes `stream` wait for what is now on the default stream."""
+        _check(_library.tcStreamWait(self.handle, c_void_p(stream), None))
+
+    def is_idle(self) -> bool:
+        """Whether the default stream has finished its work."""
+        return bool(_library.tcStreamIsIdle(self.handle, None))
+
+    def is_capturing(self, stream: int) -> bool:
+        return bool(_library.tcStreamIsCapturing(self.handle, c_void_p(stream)))
+
+
+_devices: dict[int | None, Device] = {}
+_opening = threading.RLock()
+
+
+def get_device(ordinal: int | None = None) -> Device:
+    """The GPU with this number, or the one for host arrays, which TC_DEVICE may name."""
+    with _opening:
+        if ordinal not in _devices:
+            _devices[ordinal] = _open(ordinal)
+        return _devices[ordinal]
+
+
+def _open(ordinal: int | None) -> Device:
+    name = os.environ.get("TC_DEVICE") or "auto"
+    is_emulated = name == "emulator" or (name == "auto" and not _library.tcHasGpu())
+    if ordinal is None:
+        kind, _, number = name.partition(":")
+        if name not in ("auto", "emulator", "cuda") and not (kind == "cuda" and number.isdigit()):
+            raise DeviceError(f"TC_DEVICE is '{name}'; expected auto, cuda, cuda:N or emulator")
+        return get_device(int(number or 0))
+    if not is_emulated:
+        return Device(f"cuda:{ordinal}")
+    if ordinal != 0:
+        raise DeviceError(f"an array is on GPU {ordinal}, but the emulator is only GPU 0")
+    if name == "auto":
+        message = f"there is no GPU ({_last_message()}), so TC runs on its emulator, slowly"
+        warnings.warn(message, EmulatorWarning, stacklevel=1)
+    return Device("emulator")
+
+
+def _destroy(device: Device, function: c_void_p) -> None:
+    # Its kernels may still be running.
+    _library.tcDeviceSynchronize(device.handle)
+    _library.tcFunctionDestroy(function)
+
+
+class Function:
+    """A function of `source`, compiled or taken from the cache on disk, and loaded."""
+
+    def __init__(self, device: Device, source: str, name: str) -> None:
+        if "\0" in source:
+            raise ValueError("the program's text has a null character")
+        self.handle = c_void_p()
+        texts = source.encode(), name.encode(), os.environ.get("TC_CHIP", "").encode()
+        _check(_library.tcFunctionCompile(device.handle, *texts, byref(self.handle)))
+        finalize(self, _destroy, device, self.handle)
+
+        program = _library.tcFunctionProgram(self.handle).contents
+        parameters: list[Parameter] = program.parameters[: program.arguments + program.results]
+        self.arguments = parameters[: program.arguments]
+        self.results = parameters[program.arguments :]
+        self.signature: str = program.signature.decode()
+        if program.notes:
+            logging.getLogger("tc_mlir").info("%s", program.notes.decode(errors="replace"))
+
+    def query(self, tensors: "ctypes.Array[Tensor]") -> int:
+        """Writes the results' sizes, and gives the bytes of workspace that a call needs."""
+        size: int = _library.tcFunctionQuery(self.handle, tensors, c_int(len(tensors)))
+        _check(size < 0)
+        return size

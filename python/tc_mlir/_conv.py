@@ -1,0 +1,193 @@
+"""tc.conv."""
+
+import operator
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from . import _dtypes as dtypes
+from ._dispatch import call
+from ._matmul import (
+    Activation,
+    Precision,
+    check_addend,
+    check_operand,
+    check_precision,
+    choose_dtype,
+)
+from ._memory import Memory, Shape, dense_strides
+from ._plan import Plan, refuse_overlap
+from ._program import Dim, Generality, Program, Value, array_attribute
+from ._scalar import get_activation
+
+Sizes = int | Sequence[int]
+
+
+def conv(
+    x: Any,
+    w: Any,
+    bias: Any = None,
+    stride: Sizes = 1,
+    padding: Sizes | Literal["same", "valid"] = 0,
+    dilation: Sizes = 1,
+    groups: int = 1,
+    *,
+    activation: Activation | None = None,
+    out: Any = None,
+    precision: Precision = "f32",
+) -> Any:
+    """Cross-correlates in 1 to 3 dimensions, as `torch.nn.functional.conv2d` and its kin do.
+
+    Args:
+        x: (N, C, *spatial), or without N. It is fastest with the channels last in memory, and
+            the result then has them there too.
+        w: (K, C / groups, *filter), of the dtype of `x`.
+        bias: (K,).
+        activation: Applied after the bias, in the same kernel.
+        out: Takes the result, sets its dtype and is returned.
+        precision: "tf32" rounds float32 operands to 11 bits, for a third of the work.
+    """
+    return call(
+        _plan,
+        (_freeze(stride), _freeze(padding), _freeze(dilation), groups, activation, precision),
+        (x, w) if bias is None else (x, w, bias),
+        () if out is None else (out,),
+        (),
+    )
+
+
+def _freeze(sizes: Any) -> Any:
+    return tuple(sizes) if isinstance(sizes, list) else sizes
+
+
+def _expand(name: str, sizes: Any, count: int, least: int) -> Shape:
+    values = tuple(map(operator.index, sizes if isinstance(sizes, tuple) else (sizes,)))
+    if len(values) not in (1, count) or min(values) < least:
+        raise ValueError(f"{name} is {sizes}, but must be 1 or {count} numbers of {least} or more")
+    return values * (count // len(values))
+
+
+@dataclass(frozen=True)
+class Geometry:
+    strides: Shape
+    padding: tuple[tuple[int, int], ...]
+    dilations: Shape
+    groups: int
+    spans: Shape
+    """Of the dilated filter."""
+
+    @staticmethod
+    def of(w: Shape, stride: Any, padding: Any, dilation: Any, groups: int) -> "Geometry":
+        count = len(w) - 2
+        if count not in (1, 2, 3) or 0 in w[2:]:
+            raise ValueError(f"w has the shape {w}, but needs K, C and 1 to 3 positive sizes")
+        strides = _expand("stride", _freeze(stride), count, 1)
+        dilations = _expand("dilation", _freeze(dilation), count, 1)
+        spans = tuple((size - 1) * step + 1 for size, step in zip(w[2:], dilations, strict=True))
+        if not isinstance(padding, str):
+            pairs = tuple((size, size) for size in _expand("padding", _freeze(padding), count, 0))
+        elif padding == "valid":
+            pairs = ((0, 0),) * count
+        elif padding == "same" and max(strides) == 1:
+            pairs = tuple(((span - 1) // 2, span // 2) for span in spans)
+        else:
+            raise ValueError("padding must be numbers, 'valid', or 'same' with a stride of 1")
+        return Geometry(strides, pairs, dilations, operator.index(groups), spans)
+
+    def get_shape(self, x: Shape, w: Shape) -> Shape:
+        """The result's, for an `x` with a batch dimension."""
+        if len(x) != len(w) or self.groups < 1 or x[1] != w[1] * self.groups or w[0] % self.groups:
+            raise ValueError(f"x {x} and w {w} do not fit together in {self.groups} groups")
+        dims = zip(x[2:], self.padding, self.spans, self.strides, strict=True)
+        spatial = [(size + sum(pair) - span) // stride + 1 for size, pair, span, stride in dims]
+        if min(spatial) < 1:
+            raise ValueError(f"the filter spans {self.spans}, more than x {x} with its padding")
+        return (x[0], w[0], *spatial)
+
+
+def channels_last(rank: int) -> Shape:
+    return (0, *range(2, rank), 1)
+
+
+def has_channels_last(memory: Memory) -> bool:
+    moving = [dim for dim in memory.order if memory.shape[dim] > 1]
+    return moving[-1:] == [1] and max(moving) > 1
+
+
+def convolution(
+    program: Program,
+    x: Value,
+    w: Value,
+    shape: Sequence[Dim],
+    geometry: Geometry,
+    precision: str,
+    layout: str,
+) -> Value:
+    """The sums, in their accumulator's type. All shapes are in the order of `layout`."""
+    attributes = [
+        f"strides = {array_attribute(geometry.strides)}",
+        f"padding = {array_attribute(size for pair in geometry.padding for size in pair)}",
+        f"dilations = {array_attribute(geometry.dilations)}",
+        f"groups = {geometry.groups}",
+        f'layout = "{layout}"',
+    ]
+    if (precision, x.dtype) == ("tf32", dtypes.FLOAT32):
+        attributes.append('precision = "tf32"')
+    head = f"tc.conv {x.name}, {w.name} {{{', '.join(attributes)}}}"
+    return program.op(head, [x.type, w.type], dtypes.accumulator(x.dtype), shape)
+
+
+def _plan(
+    plan: Plan,
+    stride: Any,
+    padding: Any,
+    dilation: Any,
+    groups: int,
+    activation: str | None,
+    precision: str,
+) -> None:
+    x, w, *biases = plan.inputs
+    check_precision(precision)
+    check_operand("x", x.dtype)
+    dtypes.require("w", w.dtype, (x.dtype,), x.dtype)
+    dtype = choose_dtype(plan, x.dtype)
+    activate = get_activation(activation, dtype)
+    geometry = Geometry.of(w.shape, stride, padding, dilation, groups)
+    for bias in biases:
+        check_addend("bias", bias.dtype, dtype)
+        if bias.shape != w.shape[:1]:
+            raise ValueError(f"bias has the shape {bias.shape}, but must have {w.shape[:1]}")
+
+    added = int(x.rank == w.rank - 1)
+    x = x.unsqueeze(0) if added else x
+    shape = geometry.get_shape(x.shape, w.shape)
+    is_last = has_channels_last(x)
+    order = channels_last(x.rank) if is_last else tuple(range(x.rank))
+    out = plan.result(shape[added:], dtype, dense_strides(shape, order)[added:])
+    out = out.unsqueeze(0) if added else out
+    refuse_overlap(out, x=x, w=w, bias=biases[0] if biases else None)
+
+    def build(program: Program) -> None:
+        batch = program.rows(shape[0])
+
+        def get_dims(sizes: Shape) -> list[Dim]:
+            dims = (batch, sizes[1], *(program.size(n, Generality.ALL) for n in sizes[2:]))
+            return [dims[dim] for dim in order]
+
+        images = program.load(x.permute(order), get_dims(x.shape))
+        filters = program.load(w.permute(order), w.permute(order).shape)
+        layout = "channels_last" if is_last else "channels_first"
+        sums = convolution(program, images, filters, get_dims(shape), geometry, precision, layout)
+        inputs = [(sums, tuple(range(x.rank)))]
+        inputs += [(program.load(bias, bias.shape), (order.index(1),)) for bias in biases]
+        wide = dtypes.FLOAT64 if x.dtype == dtypes.FLOAT64 else dtypes.accumulator(dtype)
+        result = program.generic(
+            lambda total, *bias: activate(sum(bias, start=total.to(wide))),
+            inputs,
+            dtype,
+            sums.shape,
+        )
+        program.store(result, out.permute(order))
+
+    if out.size:
+        plan.run(build)

@@ -1,0 +1,132 @@
+"""What the native module falls back on: a new plan, or arrays that have no door."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+from . import _frameworks, _kernels, _native
+from ._array import Array
+from ._capi import Device, get_device, raise_last_error
+from ._frameworks import Door
+from ._memory import Description, Memory, dense_strides
+from ._plan import Plan, Recipe
+
+call = _native.call
+
+MAX_HELD = 256
+
+
+class _Held:
+    """Memory that work on a device's default stream may still use."""
+
+    def __init__(self, device: Device) -> None:
+        self.device = device
+        self.arrays: set[Array] = set()
+
+    def release(self) -> None:
+        # What other threads add from here on may belong to later work.
+        finished = self.arrays.copy()
+        if len(finished) > MAX_HELD:
+            self.device.synchronize()
+        elif not self.device.is_idle():
+            return
+        self.arrays -= finished
+
+
+_held: dict[Device, _Held] = {}
+
+
+def _get_held(device: Device) -> _Held:
+    return _held.setdefault(device, _Held(device))
+
+
+def _allocator(like: Memory) -> Callable[[], Array]:
+    held = _get_held(get_device(like.device[1]))
+
+    def allocate() -> Array:
+        array = Array.empty(like, held.device)
+        held.arrays.add(array)
+        return array
+
+    return allocate
+
+
+def _export(array: Array) -> Any:
+    return array.__dlpack__()
+
+
+_doors: dict[type, Door | None] = {Array: Door(None, _export, _export, lambda _: 0, _allocator)}
+
+
+def _find_door(kind: type) -> Door | None:
+    return _doors.setdefault(kind, _frameworks.find_door(kind))
+
+
+def _get_common_device(arrays: list[Memory]) -> Device:
+    ordinals = sorted({memory.device[1] for memory in arrays if memory.is_on_gpu})
+    if len(ordinals) > 1:
+        raise ValueError(f"the arrays are on different GPUs: {ordinals}")
+    return get_device(*ordinals)
+
+
+def _make_plan(key: Any, described: tuple[Description, ...], inputs: int, stream: int) -> object:
+    door, recipe, options, _ = key
+    arrays = [Memory.from_dlpack(each, slot) for slot, each in enumerate(described)]
+    plan = Plan(_get_common_device(arrays), arrays[:inputs], arrays[inputs:])
+    recipe(plan, *options)
+    decoded = _native.decode_plan(plan.encode(door.allocator))
+    # Waiting for the device would spoil a capture.
+    if not plan.device.is_capturing(stream):
+        _kernels.trim()
+    _kernels.plans[key] = decoded
+    return decoded
+
+
+def _stand_in(out: Array, device: Device) -> Array:
+    """Device memory for a result that is then copied to `out`, a host array."""
+    strides = dense_strides(out.shape, out.memory.order)
+    return Array.empty(replace(out.memory, strides=strides), device)
+
+
+def _call_indirectly(
+    recipe: Recipe,
+    options: tuple[Any, ...],
+    inputs: tuple[Any, ...],
+    outputs: tuple[Any, ...],
+    scalars: tuple[float, ...],
+) -> Any:
+    """Makes the call on Arrays: copies of host arrays, and views of all others."""
+    sources = [_frameworks.borrow(array, is_output=False) for array in inputs]
+    targets = [_frameworks.borrow(array, is_output=True) for array in outputs]
+    for target in targets:
+        target.memory.check_writable()
+    device = _get_common_device([array.memory for array in (*sources, *targets)])
+    held = _get_held(device)
+    held.release()
+
+    arguments = tuple(x if x.memory.is_on_gpu else x.upload(device) for x in sources)
+    places = tuple(x if x.memory.is_on_gpu else _stand_in(x, device) for x in targets)
+    returned = call(recipe, options, arguments, places, scalars)
+    results = returned if isinstance(returned, tuple) else (returned,)
+    held.arrays.update(arguments)
+
+    on_gpu = [x for x, source in zip(inputs, sources, strict=True) if source.memory.is_on_gpu]
+    if outputs:
+        # DLPack has no way to tell their owners when they are ready.
+        device.synchronize()
+        for target, place in zip(targets, places, strict=True):
+            if place is not target:
+                copy = place.download()
+                target.memory.as_numpy()[...] = copy.memory.as_numpy()
+        results = outputs
+    elif on_gpu:
+        results = tuple(_frameworks.give(result, on_gpu[0]) for result in results)
+    else:
+        results = tuple(_frameworks.give(result.download(), inputs[0]) for result in results)
+    held.release()
+    return results[0] if len(results) == 1 else results
+
+
+_native.configure(
+    _doors, _find_door, _kernels.plans, _make_plan, _call_indirectly, raise_last_error
+)

@@ -1,0 +1,104 @@
+"""Element types, as the frameworks, MLIR and DLPack name them."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class DType:
+    name: str
+    mlir: str
+    """Empty for a type that the compiler lacks."""
+    code: int
+    bits: int
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def itemsize(self) -> int:
+        return self.bits // 8
+
+    @property
+    def is_complex(self) -> bool:
+        return self.name.startswith("complex")
+
+    @property
+    def is_float(self) -> bool:
+        return "float" in self.name
+
+    def to_numpy(self) -> np.dtype[Any]:
+        if hasattr(np, self.name):
+            return np.dtype(self.name)
+        try:
+            import ml_dtypes
+
+            kind: type[np.generic] = getattr(ml_dtypes, self.name)
+            return np.dtype(kind)
+        except (ImportError, AttributeError):
+            raise TypeError(f"NumPy needs a recent ml_dtypes package for {self}") from None
+
+
+BOOL = DType("bool", "i1", 6, 8)
+INT8 = DType("int8", "i8", 0, 8)
+INT32 = DType("int32", "i32", 0, 32)
+FLOAT8_E4M3 = DType("float8_e4m3fn", "f8E4M3FN", 10, 8)
+FLOAT8_E5M2 = DType("float8_e5m2", "f8E5M2", 12, 8)
+FLOAT16 = DType("float16", "f16", 2, 16)
+BFLOAT16 = DType("bfloat16", "bf16", 4, 16)
+FLOAT32 = DType("float32", "f32", 2, 32)
+FLOAT64 = DType("float64", "f64", 2, 64)
+COMPLEX32 = DType("complex32", "complex<f16>", 5, 32)
+COMPLEX64 = DType("complex64", "complex<f32>", 5, 64)
+
+FLOAT8 = (FLOAT8_E4M3, FLOAT8_E5M2)
+FLOATS = (FLOAT16, BFLOAT16, FLOAT32, FLOAT64)
+PARTS = {COMPLEX32: FLOAT16, COMPLEX64: FLOAT32}
+
+_ALL = (
+    *(BOOL, INT8, INT32, *FLOAT8, *FLOATS, *PARTS),
+    *(DType(f"int{bits}", f"i{bits}", 0, bits) for bits in (16, 64)),
+    *(DType(f"uint{bits}", "", 1, bits) for bits in (8, 16, 32, 64)),
+    DType("complex128", "", 5, 128),
+)
+_BY_NAME = {dtype.name: dtype for dtype in _ALL}
+_BY_CODE = {(dtype.code, dtype.bits, 1): dtype for dtype in _ALL}
+BY_MLIR = {dtype.mlir: dtype for dtype in _ALL if dtype.mlir}
+
+
+def from_dlpack(code_bits_lanes: tuple[int, int, int]) -> DType:
+    if code_bits_lanes not in _BY_CODE:
+        raise TypeError(f"TC has no type for DLPack's (code, bits, lanes) = {code_bits_lanes}")
+    return _BY_CODE[code_bits_lanes]
+
+
+def to_dtype(spelling: Any) -> DType:
+    """From a name, or from a dtype of NumPy, PyTorch, CuPy or JAX."""
+    name = str(spelling).removeprefix("torch.")
+    if name not in _BY_NAME:
+        name = np.dtype(spelling).name
+    if name not in _BY_NAME:
+        raise TypeError(f"TC has no type for {name}; cast to float32")
+    return _BY_NAME[name]
+
+
+def require(what: str, dtype: DType, allowed: tuple[DType, ...], cast: DType) -> None:
+    if dtype not in allowed:
+        names = ", ".join(map(str, allowed))
+        raise TypeError(f"{what} is {dtype}, but must be one of {names}; cast it to {cast}")
+
+
+def accumulator(dtype: DType) -> DType:
+    """The type in which sums and formulas of `dtype` are computed."""
+    if dtype.is_complex:
+        return COMPLEX64
+    if dtype.is_float:
+        return FLOAT64 if dtype == FLOAT64 else FLOAT32
+    return INT32
+
+
+def default_result(operand: DType) -> DType:
+    """Of a sum of products of `operand`."""
+    return operand if operand in FLOATS else accumulator(operand)

@@ -1,0 +1,93 @@
+"""The code that this process holds: how much of it is made, and when it is dropped."""
+
+import threading
+from collections import OrderedDict
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from ._capi import Device, Function
+from ._program import Generality, Program
+
+MAX_FUNCTIONS = 512
+MAX_PLANS = 4096
+MAX_FAMILIES = 4096
+
+# Programs with dynamic batch sizes for each fully dynamic one, and static ones for each of those.
+QUOTAS = {Generality.BATCH: 64, Generality.NONE: 2}
+
+plans: dict[Any, object] = {}
+"""The table in which the native module looks calls up."""
+
+_functions: OrderedDict[tuple[Device, str, str], Function] = OrderedDict()
+_families: dict[tuple[Generality, str], set[str]] = {}
+_loads = 0
+_lock = threading.RLock()
+
+
+def specialize(build: Callable[[Program], None]) -> Program:
+    """The most static form of a program that its quota still has room for.
+
+    Static sizes give the best kernels, and most programs meet only a few. One that keeps
+    meeting new sizes ends up with code that serves them all.
+    """
+
+    def make(generality: Generality) -> Program:
+        program = Program(generality)
+        build(program)
+        return program
+
+    chosen = make(Generality.ALL)
+    with _lock:
+        if len(_families) >= MAX_FAMILIES:
+            _families.clear()
+        for generality, quota in QUOTAS.items():
+            candidate = make(generality)
+            family = _families.setdefault((generality, chosen.text), set())
+            if candidate.text not in family and len(family) >= quota:
+                break
+            family.add(candidate.text)
+            chosen = candidate
+    return chosen
+
+
+def get_function(device: Device, source: str, name: str = "") -> Function:
+    global _loads
+    key = (device, source, name)
+    with _lock:
+        if key not in _functions:
+            _functions[key] = Function(device, source, name)
+            _loads += 1
+        _functions.move_to_end(key)
+        return _functions[key]
+
+
+def trim() -> None:
+    """Restores the bounds. Dropping a function waits for its device."""
+    with _lock:
+        if len(_functions) > MAX_FUNCTIONS or len(plans) >= MAX_PLANS:
+            plans.clear()
+        if len(_functions) > MAX_FUNCTIONS:
+            while len(_functions) > MAX_FUNCTIONS * 3 // 4:
+                _functions.popitem(last=False)
+
+
+class CacheInfo(NamedTuple):
+    compilations: int
+    """Functions that were compiled or read from the cache on disk since the start."""
+    functions: int
+    """Those of them that are loaded now."""
+    plans: int
+    """Combinations of op, shapes and strides for which a call is warm."""
+
+
+def cache_info() -> CacheInfo:
+    """Counts the compiled code in this process."""
+    return CacheInfo(_loads, len(_functions), len(plans))
+
+
+def cache_clear() -> None:
+    """Unloads all compiled code that no CUDA graph holds. The cache on disk stays."""
+    with _lock:
+        plans.clear()
+        _functions.clear()
+        _families.clear()

@@ -1,0 +1,42 @@
+"""The path of a warm call, in C++: lib/Python."""
+
+from collections.abc import Callable
+from typing import Any, NoReturn
+
+from ._frameworks import Door
+from ._memory import Description
+from ._plan import Recipe
+
+def configure(
+    doors: dict[type, Door | None],
+    find_door: Callable[[type], Door | None],
+    plans: dict[Any, object],
+    make_plan: Callable[[Any, tuple[Description, ...], int, int], object],
+    call_indirectly: Callable[..., Any],
+    raise_last_error: Callable[[], NoReturn],
+    /,
+) -> None:
+    """Gives `call` its two tables, what fills each on a miss, and its ways out."""
+
+def call(
+    recipe: Recipe,
+    options: tuple[Any, ...],
+    inputs: tuple[Any, ...],
+    outputs: tuple[Any, ...],
+    scalars: tuple[float, ...],
+    /,
+) -> Any:
+    """Runs the plan that `recipe(call, *options)` makes for arrays like these."""
+
+def decode_plan(encoded: tuple[Any, ...], /) -> object: ...
+def describe(capsule: object, /) -> Description: ...
+def is_usable_table(capsule: object, /) -> bool: ...
+def to_capsule(
+    owner: object,
+    address: int,
+    device: tuple[int, int],
+    dtype: tuple[int, int, int],
+    sizes_and_strides: tuple[tuple[int, int], ...],
+    versioned: bool,
+    /,
+) -> object: ...

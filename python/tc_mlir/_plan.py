@@ -1,0 +1,148 @@
+"""Turns a call into a plan: what to allocate, and which functions to run on what.
+
+An op is a *recipe*, which sees the shapes and strides of its arrays once. The native module
+replays the plan for every later call with arrays like them.
+"""
+
+import ctypes
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from . import _kernels
+from ._capi import MAX_RANK, Device, Function, Tensor
+from ._dtypes import INT8, DType
+from ._memory import CUDA, Memory, Shape, dense_strides
+from ._program import Binding, Factor, Generality, Program
+
+Recipe = Callable[..., None]
+"""Takes a Plan and then the call's options."""
+
+Allocator = Callable[[Memory], Callable[[], Any]]
+"""Gives a function that makes arrays like the one described."""
+
+# Binding::Source in lib/Python/Plan.h.
+_SLOT, _SCALAR, _CONSTANT = range(3)
+
+_SCALAR_TYPES: dict[bytes, Any] = {
+    b"f32": ctypes.c_float,
+    b"f64": ctypes.c_double,
+    b"i32": ctypes.c_int32,
+    b"i64": ctypes.c_int64,
+    b"index": ctypes.c_int64,
+}
+
+
+class Plan:
+    def __init__(self, device: Device, inputs: Sequence[Memory], outputs: Sequence[Memory]) -> None:
+        self.device, self.inputs, self.outputs = device, inputs, outputs
+        self.scratch_bytes = 0
+        self._slots = [*inputs, *outputs]
+        self.results: list[Memory] = []
+        self._steps: list[tuple[Any, ...]] = []
+        self._functions: list[Function] = []
+
+    def _allocate(self, shape: Shape, dtype: DType, strides: Shape) -> Memory:
+        if len(shape) > MAX_RANK:
+            raise ValueError(f"an array has at most {MAX_RANK} dimensions, not {len(shape)}")
+        device = (CUDA, self.device.ordinal)
+        self._slots.append(Memory(0, device, dtype, shape, strides, slot=len(self._slots)))
+        return self._slots[-1]
+
+    def scratch(self, shape: Shape, dtype: DType) -> Memory:
+        """Dense memory that lasts for the call."""
+        memory = self._allocate(shape, dtype, dense_strides(shape))
+        self.scratch_bytes += memory.nbytes
+        return memory
+
+    def result(self, shape: Shape, dtype: DType, strides: Shape | None = None) -> Memory:
+        """Memory for the next result: the caller's `out`, or else new and with `strides`."""
+        if self.outputs:
+            memory = self.outputs[len(self.results)]
+            if memory.shape != shape:
+                raise ValueError(f"out has the shape {memory.shape}, but the result {shape}")
+            if memory.dtype != dtype:
+                raise TypeError(f"out is {memory.dtype}, but the result is {dtype}")
+            memory.check_writable()
+        else:
+            memory = self._allocate(shape, dtype, strides or dense_strides(shape))
+        self.results.append(memory)
+        return memory
+
+    def run(self, build: Callable[[Program], None]) -> None:
+        """Adds a step for the program that `build` writes."""
+        program = _kernels.specialize(build)
+        self.call(self._compile(program), program.arguments, program.results)
+
+    def run_over(
+        self, build: Callable[[Program, Memory, Memory], None], x: Memory, out: Memory
+    ) -> None:
+        """The same for a program from `x` to `out`, which may overlap."""
+        program = _kernels.specialize(lambda program: build(program, x, out))
+        if out.overlaps(x) and not (out.is_same_as(x) and self._works_in_place(program)):
+            temporary = self.scratch(out.shape, out.dtype)
+            self.run(lambda program: build(program, x, temporary))
+            self.copy(temporary, out)
+        else:
+            self.call(self._compile(program), program.arguments, program.results)
+
+    def _works_in_place(self, program: Program) -> bool:
+        [result], index = program.results, self._compile(program).results[0].in_place_argument
+        argument = program.arguments[index]
+        return index >= 0 and isinstance(argument, Memory) and argument.address == result.address
+
+    def _compile(self, program: Program) -> Function:
+        return _kernels.get_function(self.device, program.text)
+
+    def copy(self, source: Memory, target: Memory) -> None:
+        def build(program: Program) -> None:
+            shape = [program.size(size, Generality.BATCH) for size in source.shape]
+            program.store(program.load(source, shape), target)
+
+        if source.size:
+            self.run(build)
+
+    @staticmethod
+    def query(
+        function: Function, arguments: Sequence[Binding]
+    ) -> tuple["ctypes.Array[Tensor]", int]:
+        """The sizes of all tensors, the results' too, and the bytes of workspace."""
+        tensors = (Tensor * (len(arguments) + len(function.results)))()
+        scalars = []
+        for tensor, argument, parameter in zip(
+            tensors, arguments, function.arguments, strict=False
+        ):
+            if isinstance(argument, Memory):
+                tensor.sizes[: argument.rank] = argument.shape
+            else:
+                value = argument.value if isinstance(argument, Factor) else argument
+                scalars.append(_SCALAR_TYPES[parameter.type](value))
+                tensor.data = ctypes.addressof(scalars[-1])
+        return tensors, function.query(tensors)
+
+    def call(
+        self, function: Function, arguments: Sequence[Binding], results: Sequence[Binding]
+    ) -> None:
+        tensors, size = self.query(function, arguments)
+        workspace = self.scratch((size,), INT8).slot if size else 0
+        bindings = tuple(map(self._encode_binding, (*arguments, *results)))
+        self._steps.append((function.handle.value, bytes(tensors), bindings, workspace, size))
+        self._functions.append(function)
+
+    def _encode_binding(self, binding: Binding) -> tuple[int, int, int]:
+        if isinstance(binding, Memory):
+            return _SLOT, binding.slot, binding.address - self._slots[binding.slot].address
+        if isinstance(binding, Factor):
+            return _SCALAR, binding.position, 0
+        return _CONSTANT, 0, binding
+
+    def encode(self, allocator: Allocator) -> tuple[Any, ...]:
+        """For `Plan::decode` in lib/Python/Plan.cpp."""
+        allocators = tuple(map(allocator, self._slots[len(self.inputs) + len(self.outputs) :]))
+        steps, results = tuple(self._steps), tuple(result.slot for result in self.results)
+        return self.device.handle.value, allocators, steps, results, self._functions
+
+
+def refuse_overlap(out: Memory, **inputs: Memory | None) -> None:
+    for name, memory in inputs.items():
+        if memory and out.overlaps(memory):
+            raise ValueError(f"out overlaps {name}, which is still read while out is written")

@@ -1,0 +1,49 @@
+"""The package from the build tree, on the emulator, with a stand-in for CuPy."""
+
+import os
+import subprocess
+import sys
+
+import pytest
+from Support.cuda_arrays import Cupy, launches
+from Support.paths import BUILD, ROOT
+
+os.environ["TC_DEVICE"] = "emulator"
+CUPY = sys.modules["cupy"] = Cupy()
+
+
+@pytest.fixture(autouse=True)
+def cupy():
+    CUPY.stream = 0
+    CUPY.allocations.clear()
+    return CUPY
+
+
+@pytest.fixture
+def launched():
+    """launched() gives the launches since the test began, or since it was last called."""
+    seen = len(launches())
+
+    def get():
+        nonlocal seen
+        new = launches()[seen:]
+        seen += len(new)
+        return new
+
+    return get
+
+
+@pytest.fixture
+def python():
+    """python(code, NAME=value...) runs a new process, which has only those settings of ours."""
+
+    def run(code, **settings):
+        environment = {k: v for k, v in os.environ.items() if k != "TC_DEVICE"}
+        environment["PYTHONPATH"] = f"{BUILD / 'python'}:{ROOT / 'test'}"
+        environment["CUDA_VISIBLE_DEVICES"] = ""
+        command = [sys.executable, "-c", f"import numpy as np, tc_mlir as tc\n{code}"]
+        done = subprocess.run(command, env=environment | settings, capture_output=True, text=True)
+        assert done.returncode == 0, done.stderr
+        return done
+
+    return run

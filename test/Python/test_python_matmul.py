@@ -1,0 +1,199 @@
+"""tc.matmul against NumPy. Small integers make every comparison exact."""
+
+import math
+
+import ml_dtypes
+import numpy as np
+import pytest
+import tc_mlir as tc
+from numpy.testing import assert_allclose, assert_array_equal
+from Support.arrays import DTYPES, product, small_integers
+from Support.cuda_arrays import CupyArray
+
+
+def operands(*shapes, element="f16"):
+    return [small_integers(seed, shape, element) for seed, shape in enumerate(shapes)]
+
+
+@pytest.mark.parametrize(
+    ("element", "result"),
+    [(x, x) for x in ("f16", "bf16", "f32", "f64")] + [("s8", "s32"), ("e4m3", "f32")],
+)
+def test_dtypes(element, result):
+    a, b, c = operands((20, 32), (32, 24), (24,), element=element)
+    d = tc.matmul(a, b, c, alpha=2, beta=-1)
+    assert type(d) is np.ndarray and d.dtype == DTYPES[result] and d.flags.writeable
+    assert_array_equal(d, (2 * product(a, b) - c.astype("f8")).astype(d.dtype))
+
+
+def test_float64_factors_keep_their_precision():
+    a, b, c = operands((20, 32), (32, 24), (24,), element="f64")
+    assert_allclose(tc.matmul(a, b, c, alpha=0.1, beta=0), 0.1 * (a @ b), rtol=1e-15)
+
+
+def test_integers_are_scaled_to_floats():
+    a, b = operands((20, 32), (32, 24), element="s8")
+    assert_array_equal(tc.matmul(a, b, alpha=0.25, out_dtype="float32"), product(a, b) / 4)
+    with pytest.raises(ValueError, match="whole factors"):
+        tc.matmul(a, b, a[0, :24], alpha=0.25)
+
+
+def test_precision():
+    a, b = np.full((16, 8), 1 + 2**-15, "f4"), np.eye(8, dtype="f4")
+    assert_array_equal(tc.matmul(a, b), a)
+    assert_array_equal(tc.matmul(a, b, precision="tf32"), np.ones_like(a))
+
+
+@pytest.mark.parametrize(
+    ("activation", "formula"),
+    [
+        ("relu", lambda x: np.maximum(x, 0)),
+        ("gelu", lambda x: x / 2 * (1 + np.vectorize(math.erf)(x / math.sqrt(2)))),
+        ("gelu_tanh", lambda x: x / 2 * (1 + np.tanh(0.7978845608 * (x + 0.044715 * x**3)))),
+        ("silu", lambda x: x / (1 + np.exp(-x))),
+        ("sigmoid", lambda x: 1 / (1 + np.exp(-x))),
+        ("tanh", np.tanh),
+    ],
+)
+def test_activations_are_fused(activation, formula, launched):
+    a, b = operands((16, 16), (16, 8))
+    d = tc.matmul(a, b, alpha=0.125, activation=activation, out_dtype=np.float32)
+    assert_allclose(d, formula(product(a, b) / 8), rtol=1e-6, atol=1e-6)
+    assert len(launched()) == 1
+
+
+@pytest.mark.parametrize(
+    "shapes",
+    [
+        [(16,), (16,)],
+        [(16,), (3, 16, 8), (8,)],
+        [(3, 5, 16), (16,), (3, 1)],
+        [(2, 3, 5, 16), (16, 8), (8,)],
+        [(2, 3, 5, 16), (16, 8), (3, 1, 8)],
+        [(2, 1, 5, 16), (3, 16, 8), ()],
+        [(7, 1), (1, 9), (7, 1)],
+        [(5, 0), (0, 8), (5, 8)],
+        [(5, 0), (0, 8)],
+        [(0, 16), (16, 8)],
+    ],
+    ids=str,
+)
+def test_shapes(shapes):
+    a, b, *c = operands(*shapes)
+    assert_array_equal(tc.matmul(a, b, *c), (product(a, b) + sum(c)).astype("f2"), strict=True)
+
+
+def test_a_zero_beta_does_not_read_c():
+    a, b = operands((20, 32), (32, 24))
+    assert_array_equal(tc.matmul(a, b, np.full(24, np.nan, "f2"), beta=0), product(a, b))
+
+
+# Each takes a 24 x 24 view of a 50 x 51 or 50 x 56 array.
+VIEWS = {
+    "corner": lambda x: x[:24, :24],
+    "inside": lambda x: x[3:27, 1:25],
+    "last rows": lambda x: x[-24:, -24:],
+    "transposed": lambda x: x[:24, 8:32].T,
+    "stepped": lambda x: x[1:49:2, 2:50:2],
+    "misaligned": lambda x: x.ravel()[3 : 3 + 576].reshape(24, 24),
+    "broadcast": lambda x: np.lib.stride_tricks.as_strided(x, (24, 24), (0, x.itemsize)),
+}
+
+
+@pytest.mark.parametrize("width", [51, 56])
+@pytest.mark.parametrize("name", VIEWS)
+def test_views_on_the_device(name, width, cupy):
+    view = VIEWS[name]
+    hosts = operands((50, width), (50, width), (50, width))
+    a, b, c = (CupyArray(host).view(view) for host in hosts)
+    expected = product(view(hosts[0]), view(hosts[1])) + view(hosts[2])
+    if name == "broadcast":
+        assert_array_equal(tc.matmul(a, b, c).get(), expected)
+        return
+    # In place, and nothing around the view changes.
+    assert tc.matmul(a, b, c, out=c) is c
+    view(hosts[2])[...] = expected
+    c.get()
+    assert_array_equal(c.whole, hosts[2])
+
+
+@pytest.mark.parametrize(
+    "view",
+    [
+        *VIEWS.values(),
+        lambda x: x[23::-1, :26:-1],
+        lambda x: np.lib.stride_tricks.sliding_window_view(x[0, :47], 24),
+        lambda x: x[:24, :24].astype(">f2"),
+    ],
+)
+def test_views_on_the_host(view):
+    [a] = operands((50, 51))
+    assert_array_equal(tc.matmul(view(a), view(a)), product(view(a), view(a)))
+
+
+def test_out_on_the_host_may_overlap_anything():
+    [x] = operands((24, 48))
+    a, b, expected = x[:, :24], x[:, 24:], x.copy()
+    expected[:, ::-2] = product(a, b)
+    out = x[:, ::-2]
+    assert tc.matmul(a, b, out=out) is out
+    assert_array_equal(x, expected)
+
+
+@pytest.mark.parametrize("transposed", [False, True])
+def test_nothing_is_copied(transposed, cupy, launched):
+    a, w = operands((2, 40, 128), (72, 64), element="bf16")
+    b = CupyArray(w).transpose() if transposed else CupyArray(w.T)
+    d = tc.matmul(CupyArray(a)[:, :, 64:], b, out_dtype="float32")
+    assert_array_equal(d.get(), product(a[:, :, 64:], w.T))
+    assert len(launched()) == 1 and cupy.allocations == [80 * 72 * 4]
+
+
+def test_overlaps_on_the_device():
+    [host] = operands((24, 48))
+    x, b = CupyArray(host), CupyArray(host[:, :24])
+    for out, c, name in [(x[:, :24], None, "a"), (b, None, "b"), (x[:, 24:], x[:, 23:47], "c")]:
+        with pytest.raises(ValueError, match=f"out overlaps {name}"):
+            tc.matmul(x[:, :24], b, c, out=out)
+    # Interleaved rows do not overlap.
+    tc.matmul(x[:, :24], b, out=x[:, 24:])
+    assert_array_equal(x.get()[:, 24:], product(host[:, :24], host[:, :24]))
+    # The plan for that is not reused where only the distance between the two differs.
+    with pytest.raises(ValueError, match="out overlaps a"):
+        tc.matmul(x[:, :24], b, out=x[:, 16:40])
+
+
+SQUARE = np.ones((8, 8), "f2")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "error", "message"),
+    [
+        ({"b": SQUARE.astype("f4")}, TypeError, "b is float32.*cast it to float16"),
+        ({"a": SQUARE.astype("i8")}, TypeError, "a is int64.*cast it to int8"),
+        ({"a": SQUARE.astype("c8")}, TypeError, "a is complex64"),
+        ({"a": "text"}, TypeError, "no type for str"),
+        ({"out_dtype": np.int32}, TypeError, "the result is int32"),
+        ({"out": SQUARE.copy(), "out_dtype": ml_dtypes.bfloat16}, TypeError, "out is float16"),
+        ({"out": [0]}, TypeError, "out must be a mutable array"),
+        ({"alpha": "1"}, TypeError, "must be real number"),
+        ({"b": SQUARE[:7]}, ValueError, "K is 8 and 7"),
+        ({"a": SQUARE[0, 0]}, ValueError, "at least one dimension"),
+        ({"a": np.ones((2, 8, 8), "f2"), "b": np.ones((3, 8, 8), "f2")}, ValueError, "batches"),
+        ({"a": np.ones((1,) * 8 + (8,), "f2")}, ValueError, "at most 8 dimensions"),
+        ({"c": SQUARE[:7]}, ValueError, "cannot broadcast c"),
+        ({"out": SQUARE[:7].copy()}, ValueError, r"out has the shape \(7, 8\)"),
+        ({"out": np.broadcast_to(SQUARE[0], (8, 8))}, ValueError, "read-only"),
+        ({"out": np.ndarray((8, 8), "f2", SQUARE.copy(), 0, (2, 2))}, ValueError, "overlap itself"),
+        ({"activation": "swish"}, ValueError, "activation is 'swish'"),
+        ({"precision": "low"}, ValueError, "precision is 'low'"),
+    ],
+)
+def test_errors(arguments, error, message):
+    with pytest.raises(error, match=message):
+        tc.matmul(**{"a": SQUARE, "b": SQUARE, **arguments})
+
+
+def test_a_reversed_device_array_is_refused():
+    with pytest.raises(ValueError, match="make a contiguous copy"):
+        tc.matmul(CupyArray(SQUARE)[::-1], CupyArray(SQUARE))

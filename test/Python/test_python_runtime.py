@@ -1,0 +1,211 @@
+"""Streams, devices, threads, graphs and the bounds on compiled code."""
+
+import gc
+import sys
+import weakref
+from concurrent.futures import ThreadPoolExecutor
+from ctypes import byref, c_size_t, c_void_p
+
+import numpy as np
+import pytest
+import tc_mlir as tc
+from numpy.testing import assert_array_equal
+from Support.arrays import product, small_integers
+from Support.cuda_arrays import CudaArray, CupyArray, download, driver, new_stream, tensor_in
+from Support.paths import BUILD
+from tc_mlir import _kernels
+
+A, B = small_integers(0, (32, 16), "f16"), small_integers(1, (16, 24), "f16")
+
+# A stand-in for a GPU that takes PTX: test/Tools/MockDriver.cpp.
+MOCK_GPU = {"LD_LIBRARY_PATH": str(BUILD / "test/mock"), "TC_PTXAS": ""}
+PRELUDE = """
+import ctypes, sys
+from Support.cuda_arrays import Cupy, CupyArray, new_stream
+cupy = sys.modules["cupy"] = Cupy()
+ones = np.ones((16, 16), "f2")
+"""
+
+
+@pytest.fixture
+def compilations():
+    tc.cache_clear()
+    before = tc.cache_info().compilations
+    return lambda: tc.cache_info().compilations - before
+
+
+def test_a_hundred_factors_compile_once(compilations):
+    a, b, c = CupyArray(A), CupyArray(B), CupyArray(B[0])
+    for alpha in range(100):
+        d = tc.matmul(a, b, c, alpha=alpha, beta=1 - alpha, out_dtype="float32")
+        assert_array_equal(d.get(), alpha * product(A, B) + (1 - alpha) * B[0])
+    assert compilations() == 1 and tc.cache_info().plans == 1
+
+
+def test_new_rows_stop_compiling(compilations, launched):
+    a = small_integers(2, (128, 16), "f16")
+    for m in range(2, 129):
+        assert_array_equal(tc.matmul(a[:m], B, B[0]), product(a[:m], B) + B[0])
+    # Up to 16 rows and up to 128: two static programs each, and a dynamic one.
+    assert compilations() == 6
+    # The dynamic one for few rows has the tiles of a static one, and not those for 4096.
+    first, _, third, *_ = launched()
+    assert third["mma_flops"] == first["mma_flops"]
+
+
+def test_new_batch_sizes_stop_compiling(compilations):
+    a, b = small_integers(2, (12, 8, 16), "f16"), small_integers(3, (12, 16, 8), "f16")
+    for batch in range(2, 13):
+        assert_array_equal(tc.matmul(a[:batch], b[:batch]), product(a[:batch], b[:batch]))
+    assert compilations() == 3
+
+
+def test_any_new_sizes_stop_compiling(compilations, monkeypatch):
+    monkeypatch.setitem(_kernels.QUOTAS, _kernels.Generality.BATCH, 1)
+    host = small_integers(2, (40, 40), "f16")
+    x = CupyArray(host)
+    for n in range(2, 30):
+        d = tc.matmul(x[:n, : n + 1], x[: n + 1, 8 : n + 10])
+        assert_array_equal(d.get(), product(host[:n, : n + 1], host[: n + 1, 8 : n + 10]))
+    assert compilations() == 2
+
+
+def test_memory_is_bounded(compilations, monkeypatch):
+    monkeypatch.setattr(_kernels, "MAX_FUNCTIONS", 2)
+    monkeypatch.setattr(_kernels, "MAX_PLANS", 3)
+    tc.matmul(A, B)
+    [first] = map(weakref.ref, _kernels._functions.values())
+    for m in (2, 3, 4, 5, 6, 7, 8, 9, 32):
+        assert_array_equal(tc.matmul(A[:m], B), product(A[:m], B))
+        assert tc.cache_info().functions <= 2 and tc.cache_info().plans <= 3
+    assert first() is None
+
+
+def test_the_current_stream_is_used_without_synchronising(cupy):
+    a, b = CupyArray(A), CupyArray(B)
+    cupy.stream = new_stream()
+    d = tc.matmul(a, b)
+    assert type(d) is CupyArray and a.streams == b.streams == [-1]
+    assert_array_equal(d.get(), product(A, B))
+    # The emulator refuses a dead stream, which shows that a warm call asks again.
+    cupy.stream = new_stream()
+    driver("cuStreamDestroy_v2", c_void_p(cupy.stream))
+    with pytest.raises(tc.DeviceError, match="CUDA_ERROR_INVALID_HANDLE"):
+        tc.matmul(a, b)
+
+
+def test_arrays_of_an_unknown_framework(launched):
+    a, b = CudaArray(A), CudaArray(B.T).transpose()
+    d = tc.matmul(a, b)
+    assert a.streams == [1] and d.__dlpack_device__() == (2, 0) and len(launched()) == 1
+    capsule = d.__dlpack__(stream=new_stream())
+    del d
+    gc.collect()
+    assert_array_equal(download(tensor_in(capsule).data, (32, 24), "f2"), product(A, B))
+
+    out = CudaArray(np.zeros((32, 24), "f4"))
+    assert tc.matmul(a, B, out=out) is out
+    assert_array_equal(out.get(), product(A, B))
+
+
+def test_results_come_from_the_array_namespace():
+    class Wrapped:
+        def __init__(self, array):
+            self.array = array
+            self.__dlpack__, self.__dlpack_device__ = array.__dlpack__, array.__dlpack_device__
+
+        def __array_namespace__(self):
+            return Wrapped
+
+        @staticmethod
+        def from_dlpack(other):
+            return Wrapped(np.from_dlpack(other))
+
+    assert_array_equal(tc.matmul(Wrapped(A), Wrapped(B)).array, product(A, B))
+
+
+def test_nothing_leaks():
+    def free_bytes():
+        free, total = c_size_t(), c_size_t()
+        driver("cuMemGetInfo_v2", byref(free), byref(total))
+        return free.value
+
+    a = A.copy()
+    tc.matmul(a, B)
+    before = free_bytes(), sys.getrefcount(a)
+    for _ in range(5):
+        tc.matmul(a, B)
+    assert (free_bytes(), sys.getrefcount(a)) == before
+
+
+def test_many_new_threads(compilations):
+    def work(alpha):
+        a, b = (CupyArray(A), CupyArray(B)) if alpha % 2 else (A, B)
+        d = tc.matmul(a[: 31 + alpha % 4 // 2], b, alpha=alpha, out_dtype="float32")
+        assert_array_equal(
+            d.get() if alpha % 2 else d, alpha * product(A[: 31 + alpha % 4 // 2], B)
+        )
+
+    with ThreadPoolExecutor(8) as pool:
+        list(pool.map(work, range(200)))
+    assert compilations() == 2
+
+
+def test_one_warning_without_a_gpu(python):
+    code = "import warnings; warnings.simplefilter('always')\n"
+    done = python(code + "for n in (8, 16): tc.matmul(*np.ones((2, n, n), 'f2'))")
+    assert done.stderr.count("EmulatorWarning: there is no GPU") == 1
+    assert "note:" not in done.stderr
+
+
+@pytest.mark.parametrize(("name", "message"), [("cuda", "CUDA"), ("tpu", "TC_DEVICE is 'tpu'")])
+def test_a_device_that_is_asked_for_is_never_emulated(python, name, message):
+    code = "try: tc.matmul(*np.ones((2, 8, 8), 'f2'))\nexcept tc.DeviceError as e: print(e)"
+    assert message in python(code, TC_DEVICE=name).stdout
+
+
+def test_arrays_on_another_device(python):
+    code = """
+a = CupyArray(ones, device=1)
+d = tc.matmul(a, a)
+assert d.device == 1 and (d.get() == 16).all()
+try: tc.matmul(a, CupyArray(ones))
+except ValueError as error: print(error)
+"""
+    done = python(PRELUDE + code, **MOCK_GPU, MOCK_TWO_DEVICES="1")
+    assert "opening device 1" in done.stderr and "opening device 0" not in done.stderr
+    assert "on different GPUs: [0, 1]" in done.stdout
+
+
+def test_graph_capture(python):
+    code = """
+import weakref
+from tc_mlir import _kernels
+cuda, a = ctypes.CDLL("libcuda.so.1"), CupyArray(ones)
+tc.matmul(a, a, a)
+_kernels.MAX_FUNCTIONS = 0
+cupy.stream = new_stream()
+stream, graph = ctypes.c_void_p(cupy.stream), ctypes.c_void_p()
+assert cuda.cuStreamBeginCapture_v2(stream, 0) == 0
+for _ in range(3):
+    tc.matmul(a, a)
+# Its first call uploads its tables.
+tc.fft.fft(CupyArray(np.ones((2, 1000), "c8")))
+assert cuda.cuStreamEndCapture(stream, ctypes.byref(graph)) == 0
+outside, *captured = map(weakref.ref, _kernels._functions.values())
+tc.cache_clear()
+assert all(function() for function in captured) and not outside()
+"""
+    assert "captured 4 launches" in python(PRELUDE + code, **MOCK_GPU).stderr
+
+
+def test_processes_share_a_cache_between_chips(python, tmp_path):
+    def run(chip):
+        code = "assert (tc.matmul(*np.ones((2, 8, 8), 'f2')) == 8).all()"
+        python(code, TC_CACHE_DIR=str(tmp_path), TC_EMULATOR_CHIP=chip)
+        return {path: path.stat().st_ino for path in tmp_path.glob("llvmcache-*")}
+
+    with ThreadPoolExecutor(2) as pool:
+        list(pool.map(run, ["sm_90a", "sm_90a"]))
+    both = run("sm_80")
+    assert len(both) == 2 and run("sm_90a") == both

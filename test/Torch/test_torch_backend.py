@@ -1,0 +1,136 @@
+"""torch.compile(backend="tc") against eager PyTorch."""
+
+import pytest
+import tc_mlir as tc
+import torch
+from Support.cuda_arrays import launches
+from tc_mlir.torch import explain, nodes
+from torch import nn
+from torch.nn import functional
+from torch.testing import assert_close
+
+
+@pytest.fixture(autouse=True)
+def forget_compilations():
+    torch.compiler.reset()
+
+
+def check(model, *inputs, **options):
+    """Compares values and strides, and gives the number of launches."""
+    with torch.no_grad():
+        before = len(launches())
+        ours = torch.compile(model, backend="tc", fullgraph=True, **options)(*inputs)
+        assert_close(ours, model(*inputs), check_stride=True)
+    return len(launches()) - before
+
+
+class Block(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.norm, self.up, self.down = nn.LayerNorm(16), nn.Linear(16, 32), nn.Linear(32, 16)
+
+    def forward(self, x):
+        return x + self.down(functional.gelu(self.up(self.norm(x))))
+
+
+def test_each_layer_of_a_block_is_one_launch():
+    assert check(Block(), torch.randn(2, 12, 16)) == 2
+
+
+def test_it_says_what_it_took():
+    with torch.no_grad():
+        report = explain(Block(), torch.randn(2, 12, 16))
+    [taken] = report.taken
+    assert taken.count("aten.addmm.default") == 2 and "aten.gelu.default" in taken
+    assert "aten.native_layer_norm.default" in report.left
+    assert str(report).startswith("program 0: aten.addmm.default, ")
+
+
+def test_swiglu_is_one_launch():
+    def swiglu(x, w, v):
+        return functional.silu(functional.linear(x, w)) * functional.linear(x, v)
+
+    assert check(swiglu, *torch.randint(-2, 3, (3, 16, 16)).bfloat16()) == 1
+
+
+def test_attention_keeps_its_softmax():
+    def attend(q, k, v):
+        return (q @ k.mT / 4).softmax(-1) @ v.mT
+
+    assert check(attend, *torch.randn(3, 2, 3, 16, 16)) == 2
+
+
+@pytest.mark.parametrize("layout", [torch.contiguous_format, torch.channels_last])
+def test_convolutions(layout):
+    model = nn.Sequential(nn.Conv2d(8, 16, 3, padding=1), nn.ReLU(), nn.MaxPool2d(2))
+    x = torch.randn(2, 8, 6, 6).contiguous(memory_format=layout)
+    assert check(model.to(memory_format=layout), x) >= 1
+    with torch.no_grad():
+        assert explain(model, x).taken == [["aten.convolution.default", "aten.relu.default"]]
+
+
+def test_a_filter_in_the_frequency_domain():
+    def apply(x, window, response):
+        return torch.fft.irfft(torch.fft.rfft(x * window) * response, norm="ortho")
+
+    inputs = torch.randn(3, 32), torch.randn(32), torch.randn(17, dtype=torch.cfloat)
+    check(apply, *inputs)
+    report = explain(apply, *inputs)
+    assert len(report.taken) == 1 and not report.left
+
+
+def test_a_magnitude_spectrum():
+    assert check(lambda x: torch.fft.ifft2(x).abs(), torch.randn(2, 6, 8, dtype=torch.cfloat))
+
+
+def test_every_elementwise_node():
+    def model(a, b, s):
+        x = torch.addmm(s, a, b, alpha=0.25, beta=2)
+        y, mul, div = x.abs() + 1, torch.ops.aten.mul.Scalar, torch.ops.aten.div.Scalar
+        return (
+            x.sub(s, alpha=2).neg().exp().reciprocal().clamp(max=3) + (1 - x).erf(),
+            y.log() / y.sqrt() + y.rsqrt() * y**1.5 + div(mul(x, 3), 2),
+            x.maximum(s).sigmoid() + x.minimum(s).tanh() + functional.silu(x).relu(),
+            functional.leaky_relu(x)
+            + functional.hardtanh(x)
+            + functional.gelu(x, approximate="tanh"),
+            torch.ops.aten.threshold_backward(y, x, 0.5).half(),
+        )
+
+    inputs = torch.randn(8, 8), torch.randn(8, 8), torch.randn(2)[1]
+    check(model, *inputs)
+    report = explain(model, *inputs)
+    assert not report.left and set(map(str, nodes.FORMULAS)) <= set(report.taken[0])
+
+
+def test_training():
+    model, x = Block(), torch.randn(2, 12, 16, requires_grad=True)
+    inputs = [x, *model.parameters()]
+    ours = torch.compile(model, backend="tc")(x).sum()
+    before = len(launches())
+    assert_close(*(torch.autograd.grad(y, inputs) for y in (ours, model(x).sum())))
+    assert len(launches()) >= before + 4
+
+
+def test_dynamic_shapes_stop_compiling():
+    model = Block()
+    for size in range(3, 12):
+        check(model, torch.randn(size, size + 17, 16), dynamic=True)
+        if size == 8:
+            settled = tc.cache_info().compilations
+    assert tc.cache_info().compilations == settled
+
+
+def test_dynamic_shapes_keep_fft_lengths_static():
+    for shape in [(2, 8), (3, 8), (4, 8), (5, 8), (5, 12)]:
+        assert check(
+            lambda x: torch.fft.irfft(torch.fft.rfft(x) * 2), torch.randn(shape), dynamic=True
+        )
+
+
+def test_what_it_cannot_do_is_left():
+    def model(x, n, image):
+        return torch.fft.fft(x.double()), n @ n, functional.conv_transpose1d(image, image), x.relu()
+
+    inputs = torch.randn(8), torch.ones(4, 4, dtype=torch.int64), torch.randn(2, 2, 3)
+    assert check(model, *inputs) == 0
