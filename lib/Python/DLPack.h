@@ -17,7 +17,7 @@ struct Version {
   uint32_t major, minor;
 };
 
-enum class DeviceType : int32_t { Cuda = 2, CudaManaged = 13 };
+enum class DeviceType : int32_t { None = 0, Cuda = 2, CudaManaged = 13 };
 
 struct Device {
   DeviceType type;

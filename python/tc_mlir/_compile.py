@@ -107,8 +107,8 @@ def _plan(plan: Plan, source: str, name: str, *scalars: float) -> None:
         plan.result(tuple(tensor.sizes[: parameter.rank]), _get_dtype(parameter))
         for tensor, parameter in zip(tensors[len(given) :], function.results, strict=True)
     ]
-    for index, result in enumerate(results):
-        refuse_overlap(result, **{f"out[{other}]": results[other] for other in range(index)})
+    for index, result in enumerate(plan.outputs):
+        refuse_overlap(result, **{f"out[{other}]": plan.outputs[other] for other in range(index)})
 
     def pack(binding: Binding) -> Binding:
         if not isinstance(binding, Memory) or binding.is_plain:

@@ -74,7 +74,7 @@ def _make_plan(key: Any, described: tuple[Description, ...], inputs: int, stream
     arrays = [Memory.from_dlpack(each, slot) for slot, each in enumerate(described)]
     plan = Plan(_get_common_device(arrays), arrays[:inputs], arrays[inputs:])
     recipe(plan, *options)
-    decoded = _native.decode_plan(plan.encode(door.allocator))
+    decoded = _native.decode_plan(plan.finish(door.allocator))
     # Waiting for the device would spoil a capture.
     if not plan.device.is_capturing(stream):
         _kernels.trim()

@@ -32,8 +32,8 @@ class Embedding:
         return self.lead + sum(map(math.prod, zip(self.offsets, pitches, strict=True)))
 
 
-def embed(memory: Memory) -> Embedding:
-    """`memory` has no dimension that is broadcast."""
+def embed(memory: Memory) -> Embedding | None:
+    """None for an array that is reversed or overlaps itself. No dimension may be broadcast."""
     order, rank = memory.order, memory.rank
     if memory.size == 0:
         return Embedding(tuple(range(rank)), memory.shape, (0,) * rank, (1,) * rank)
@@ -47,11 +47,8 @@ def embed(memory: Memory) -> Embedding:
     spans = [(size - 1) * step + 1 for size, step in zip(sizes, steps, strict=True)]
     parent = spans[:1] + [pitches[dim - 1] // pitches[dim] for dim in range(1, len(moving))]
     slack = [size - span for size, span in zip(parent, spans, strict=True)]
-    if min(strides + slack, default=0) < 0 or memory.address % memory.dtype.itemsize:
-        raise ValueError(
-            f"an array of shape {memory.shape} and strides {memory.strides} is reversed, overlaps "
-            "itself or is not aligned to its elements; make a contiguous copy of it"
-        )
+    if min(strides + slack, default=0) < 0:
+        return None
 
     period = ALIGNMENT // memory.dtype.itemsize
     lead = memory.address % ALIGNMENT // memory.dtype.itemsize
@@ -66,6 +63,18 @@ def embed(memory: Memory) -> Embedding:
         return tuple(known.get(dim, unit) for dim in range(rank))
 
     return Embedding(order, spread(parent, 1), spread(offsets, 0), spread(steps, 1), lead)
+
+
+def can_load(memory: Memory) -> bool:
+    return embed(memory.without_repeats()) is not None
+
+
+def can_store(memory: Memory) -> bool:
+    """After a lead, the whole tensor is written, so that must have no gaps."""
+    embedding = embed(memory)
+    return embedding is not None and not (
+        embedding.lead and math.prod(embedding.parent) > memory.size
+    )
 
 
 def _find_offsets(lead: int, period: int, pitches: list[int], slack: list[int]) -> list[int]:

@@ -46,7 +46,10 @@ class Memory:
         address, device, dtype, shape, strides, read_only = description
         if device[0] not in (CPU, CUDA, PINNED, MANAGED):
             raise ValueError(f"an array is on a device of DLPack type {device[0]}, not CPU or CUDA")
-        return Memory(address, device, from_dlpack(dtype), shape, strides, bool(read_only), slot)
+        memory = Memory(address, device, from_dlpack(dtype), shape, strides, bool(read_only), slot)
+        if memory.is_on_gpu and address % memory.dtype.itemsize:
+            raise ValueError(f"an array of {memory.dtype} has the misaligned address {address:#x}")
+        return memory
 
     @property
     def rank(self) -> int:

@@ -11,8 +11,10 @@ from typing import Any
 from . import _kernels
 from ._capi import MAX_RANK, Device, Function, Tensor
 from ._dtypes import INT8, DType
+from ._embedding import can_load, can_store
 from ._memory import CUDA, Memory, Shape, dense_strides
 from ._program import Binding, Factor, Generality, Program
+from ._strided_copy import write_copy
 
 Recipe = Callable[..., None]
 """Takes a Plan and then the call's options."""
@@ -34,12 +36,26 @@ _SCALAR_TYPES: dict[bytes, Any] = {
 
 class Plan:
     def __init__(self, device: Device, inputs: Sequence[Memory], outputs: Sequence[Memory]) -> None:
-        self.device, self.inputs, self.outputs = device, inputs, outputs
+        self.device, self.outputs = device, outputs
         self.scratch_bytes = 0
         self._slots = [*inputs, *outputs]
         self.results: list[Memory] = []
         self._steps: list[tuple[Any, ...]] = []
         self._functions: list[Function] = []
+        self._stand_ins: list[tuple[Memory, Memory]] = []
+        self.inputs = list(map(self._make_loadable, inputs))
+
+    def _make_loadable(self, memory: Memory) -> Memory:
+        # The recipe refuses a type that the compiler lacks.
+        if can_load(memory) or not memory.dtype.mlir:
+            return memory
+        packed = self.scratch(memory.shape, memory.dtype)
+        self._copy_any(memory, packed)
+        return packed
+
+    def _copy_any(self, source: Memory, target: Memory) -> None:
+        text, arguments = write_copy(source, target)
+        self.call(_kernels.get_function(self.device, text), arguments, [])
 
     def _allocate(self, shape: Shape, dtype: DType, strides: Shape) -> Memory:
         if len(shape) > MAX_RANK:
@@ -66,7 +82,10 @@ class Plan:
         else:
             memory = self._allocate(shape, dtype, strides or dense_strides(shape))
         self.results.append(memory)
-        return memory
+        if can_store(memory):
+            return memory
+        self._stand_ins.append((self.scratch(shape, dtype), memory))
+        return self._stand_ins[-1][0]
 
     def run(self, build: Callable[[Program], None]) -> None:
         """Adds a step for the program that `build` writes."""
@@ -135,8 +154,10 @@ class Plan:
             return _SCALAR, binding.position, 0
         return _CONSTANT, 0, binding
 
-    def encode(self, allocator: Allocator) -> tuple[Any, ...]:
-        """For `Plan::decode` in lib/Python/Plan.cpp."""
+    def finish(self, allocator: Allocator) -> tuple[Any, ...]:
+        """Encodes the plan for `Plan::decode` in lib/Python/Plan.cpp."""
+        for stand_in, out in self._stand_ins:
+            self._copy_any(stand_in, out)
         allocators = tuple(map(allocator, self._slots[len(self.inputs) + len(self.outputs) :]))
         steps, results = tuple(self._steps), tuple(result.slot for result in self.results)
         return self.device.handle.value, allocators, steps, results, self._functions

@@ -9,7 +9,7 @@ from functools import cached_property
 from math import prod
 
 from ._dtypes import DType
-from ._embedding import Embedding, embed
+from ._embedding import Embedding, can_store, embed
 from ._memory import Memory, Shape
 from ._scalar import Scalar, Writer
 
@@ -108,7 +108,8 @@ class Program(Writer):
     @cached_property
     def text(self) -> str:
         """Of the finished program."""
-        names, types = (_list(getattr(v, a) for v in self._returned) for a in ("name", "type"))
+        names = _list(value.name for value in self._returned)
+        types = _list(value.type for value in self._returned)
         body = "\n  ".join([*self.lines, f"return {names} : {types}"])
         return f"func.func @main({_list(self._parameters)}) -> ({types}) {{\n  {body}\n}}\n"
 
@@ -162,6 +163,7 @@ class Program(Writer):
         whole = tuple(1 if size == 1 else dim for size, dim in dims)
         stored = memory.without_repeats()
         embedding = embed(stored)
+        assert embedding, "a plan packs such inputs"
         ordered = tuple(1 if stored.shape[dim] == 1 else whole[dim] for dim in embedding.order)
         parent = self._get_parent(embedding, ordered)
 
@@ -179,10 +181,9 @@ class Program(Writer):
 
     def store(self, value: Value, memory: Memory) -> None:
         embedding = embed(memory)
+        assert embedding and can_store(memory), "a plan has a stand-in for such outputs"
         value = self.transpose(value, embedding.order)
         parent = self._get_parent(embedding, value.shape)
-        if embedding.lead and parent != value.shape:
-            raise ValueError("out has both gaps and rows that cannot be aligned; use another")
         if embedding.lead:
             value = self.reshape(value, (self._flatten(parent),))
             value = self._place(value, (self._flatten(parent, embedding.lead),), (embedding.lead,))

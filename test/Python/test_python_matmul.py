@@ -96,6 +96,9 @@ VIEWS = {
     "transposed": lambda x: x[:24, 8:32].T,
     "stepped": lambda x: x[1:49:2, 2:50:2],
     "misaligned": lambda x: x.ravel()[3 : 3 + 576].reshape(24, 24),
+    "reversed": lambda x: x[23::-1, 30:6:-1],
+    "misaligned with gaps": lambda x: x.ravel()[3 : 3 + 24 * 48].reshape(24, 48)[:, 1::2],
+    "windows": lambda x: np.lib.stride_tricks.as_strided(x, (24, 24), (5 * x.itemsize, x.itemsize)),
     "broadcast": lambda x: np.lib.stride_tricks.as_strided(x, (24, 24), (0, x.itemsize)),
 }
 
@@ -107,7 +110,7 @@ def test_views_on_the_device(name, width, cupy):
     hosts = operands((50, width), (50, width), (50, width))
     a, b, c = (CupyArray(host).view(view) for host in hosts)
     expected = product(view(hosts[0]), view(hosts[1])) + view(hosts[2])
-    if name == "broadcast":
+    if name in ("windows", "broadcast"):
         assert_array_equal(tc.matmul(a, b, c).get(), expected)
         return
     # In place, and nothing around the view changes.
@@ -121,8 +124,6 @@ def test_views_on_the_device(name, width, cupy):
     "view",
     [
         *VIEWS.values(),
-        lambda x: x[23::-1, :26:-1],
-        lambda x: np.lib.stride_tricks.sliding_window_view(x[0, :47], 24),
         lambda x: x[:24, :24].astype(">f2"),
     ],
 )
@@ -192,8 +193,3 @@ SQUARE = np.ones((8, 8), "f2")
 def test_errors(arguments, error, message):
     with pytest.raises(error, match=message):
         tc.matmul(**{"a": SQUARE, "b": SQUARE, **arguments})
-
-
-def test_a_reversed_device_array_is_refused():
-    with pytest.raises(ValueError, match="make a contiguous copy"):
-        tc.matmul(CupyArray(SQUARE)[::-1], CupyArray(SQUARE))

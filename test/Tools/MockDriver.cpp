@@ -46,7 +46,7 @@ static constexpr auto kUnsupportedInCapture = static_cast<Result>(900);
 
 static Stream capturedStream = nullptr;
 static Graph capture = nullptr;
-static thread_local CaptureMode captureMode{};
+static thread_local CaptureMode captureMode = CaptureMode::ThreadLocal;
 static double now = 0;
 static const bool hasTwoDevices = std::getenv("MOCK_TWO_DEVICES");
 static const bool isIdle = std::getenv("MOCK_IDLE");
