@@ -8,10 +8,9 @@ import sys
 
 from Support import tools
 from Support.fft import ACCURACY, FftProgram, relative_errors
+from Support.library import Function, describe
 from Support.machine_code import assemble
 from Support.paths import BUILD
-
-from kit.library import Function, describe
 
 ROWS = 2048
 

@@ -9,9 +9,8 @@ import numpy as np
 import pytest
 from Support.arrays import product, small_integers
 from Support.driver import Buffer, Device
+from Support.library import Function, describe
 from Support.paths import BUILD, EMULATOR
-
-from kit.library import Function, describe
 
 BATCH, M, N, K = 3, 24, 16, 32
 

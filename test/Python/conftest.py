@@ -8,7 +8,6 @@ import pytest
 from Support.cuda_arrays import Cupy, launches
 from Support.paths import BUILD, ROOT
 
-os.environ["TC_DEVICE"] = "emulator"
 CUPY = sys.modules["cupy"] = Cupy()
 
 

@@ -2,12 +2,10 @@
 
 import numpy as np
 import pytest
+import tc_mlir as tc
 from Support.fft import C16, C32, CB16, FftProgram, accuracy
-from Support.paths import BUILD
 
-from kit.device import Driver
 from kit.fft_suites import Transform
-from kit.library import Function
 from kit.worker import rehearse
 
 each_chip = pytest.mark.parametrize("chip", ["sm_80", "sm_90a"])
@@ -148,6 +146,5 @@ def test_strips_of_a_given_width(strip):
 
 def test_one_plan_runs_twice():
     problem = Transform("", "", (3, 101))
-    function = Function(BUILD, problem.source, "emulator", "sm_90a")
-    driver = Driver("emulator", BUILD)
-    assert [rehearse(problem, function, driver) for _ in range(2)] == [True, True]
+    function = tc.compile(problem.source)
+    assert [rehearse(problem, function) for _ in range(2)] == [True, True]
