@@ -181,10 +181,7 @@ def backend(module: Any, inputs: Sequence[Any], report: Report | None = None) ->
 
 def explain(model: Any, *arguments: Any, **keywords: Any) -> Report:
     report = Report()
-
-    # A new function for each call, so that no earlier compilation is reused.
-    def reporting_backend(module: Any, inputs: Sequence[Any]) -> Any:
-        return backend(module, inputs, report)
-
-    torch.compile(model, backend=reporting_backend)(*arguments, **keywords)
+    # After a few compilations of one function, PyTorch would run it eagerly, unasked.
+    torch.compiler.reset()
+    torch.compile(model, backend=partial(backend, report=report))(*arguments, **keywords)
     return report
