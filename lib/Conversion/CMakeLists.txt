@@ -7,8 +7,8 @@ tc_add_library(TCLinalgToTC
 tc_add_library(TCToTile
   TCToTile/Convolution.cpp
   TCToTile/Fft/Butterflies.cpp
-  TCToTile/Fft/Kernel.cpp
-  TCToTile/Fft/Passes.cpp
+  TCToTile/Fft/FftToTile.cpp
+  TCToTile/Fft/Frame.cpp
   TCToTile/Fft/Points.cpp
   TCToTile/Fft/Tiles.cpp
   TCToTile/Fft/Transforms.cpp

@@ -2,6 +2,7 @@ tc_add_library(TCDialect
   TC/IR/FftOps.cpp
   TC/IR/ConvOp.cpp
   TC/IR/FusedOp.cpp
+  TC/IR/Segments.cpp
   TC/IR/TCDialect.cpp
   TC/IR/TCOps.cpp
   LINK TileDialect)

@@ -94,6 +94,16 @@ def chained_gemms(chip, *survivors):
     return Kernel(chip, source, inputs, survivors)
 
 
+def fft(chip, length, schedule, *survivors):
+    """Every block takes several rows, and every loop has several steps."""
+    rows = f"tensor<5x{length}xcomplex<f32>>"
+    source = f"""func.func @rows(%x: {rows}) -> {rows} {{
+      %y = tc.fft %x {{schedule = #tc.schedule<warps = [4, 1], {schedule}>}} : ({rows}) -> {rows}
+      return %y : {rows}
+    }}"""
+    return Kernel(chip, source, [np.ones((5, length), np.complex64)], survivors)
+
+
 KERNELS = {
     "hopper": matmul("sm_90a", "tile = [128, 96, 32], stages = 3, cluster = [1, 1]", LOOP_FENCE),
     "hopper-cluster": matmul(
@@ -102,6 +112,9 @@ KERNELS = {
     "ampere": matmul("sm_80", "tile = [128, 96, 32], stages = 3, warps = [2, 2]"),
     "chained-hopper": chained_gemms("sm_90a", LOOP_FENCE, OUTER_EMPTY_WAIT),
     "chained-ampere": chained_gemms("sm_80", OUTER_COMMITS, OUTER_WAITS),
+    "fft-hopper": fft("sm_90a", 2000, "radices = [10, 20, 10], strip = 1, stages = 3"),
+    "fft-ampere": fft("sm_80", 2000, "radices = [10, 20, 10], strip = 1, stages = 3"),
+    "fft-cluster": fft("sm_90a", 4096, "cluster = [2, 1], radices = [8, 8, 8, 8], stages = 3"),
 }
 
 

@@ -164,6 +164,10 @@ TEST(FftPlan, AChoiceThatCannotBeMetNamesTheLimit) {
                "registers");
   EXPECT_PRED2(mentions, refusal(rows(1024), {.passes = {32, 16}}),
                "multiply to 512");
+  EXPECT_PRED2(mentions, refusal(rows(60), {{.radices = {4}}, {4, 15}}),
+               "no radices left");
+  EXPECT_PRED2(mentions, refusal(rows(960), {{.radices = {1, 30, 32}}}),
+               "not 1");
   EXPECT_PRED2(mentions, refusal(rows(65536), {.cluster = 8}, "sm_80"),
                "limit of 1");
 }

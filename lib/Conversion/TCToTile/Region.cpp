@@ -4,15 +4,41 @@
 
 #include "mlir/Conversion/ComplexToStandard/ComplexToStandard.h"
 #include "mlir/Dialect/Complex/IR/Complex.h"
+#include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/IRMapping.h"
 #include "mlir/IR/TypeUtilities.h"
 #include "mlir/Transforms/DialectConversion.h"
+#include "mlir/Transforms/RegionUtils.h"
 
 using namespace mlir;
 using namespace mlir::tc;
 
+/// Upstream takes sinh as a difference of exponentials, which loses a small
+/// imaginary part.
+static void expandSine(complex::SinOp op) {
+  ImplicitLocOpBuilder b(op.getLoc(), op);
+  Value x = complex::ReOp::create(b, op.getComplex()),
+        y = complex::ImOp::create(b, op.getComplex());
+  Value sin = math::SinOp::create(b, x), cosh = math::CoshOp::create(b, y);
+  Value cos = math::CosOp::create(b, x), sinh = math::SinhOp::create(b, y);
+  Value re = arith::MulFOp::create(b, sin, cosh),
+        im = arith::MulFOp::create(b, cos, sinh);
+  op.replaceAllUsesWith(
+      complex::CreateOp::create(b, op.getType(), re, im).getResult());
+  op.erase();
+}
+
 LogicalResult tc::expandComplexOps(FusedOp op) {
+  SetVector<Value> scalars;
+  getUsedValuesDefinedAbove(op.getRegion(), scalars);
+  for (Value scalar : scalars)
+    if (isa<ComplexType>(scalar.getType()))
+      return emitError(
+          scalar.getLoc(),
+          "a scalar argument cannot be complex; pass its parts as two of f32");
+
+  op.walk(expandSine);
   SmallVector<Operation *> ops;
   for (Operation &nested : *op.getBody())
     if (isa_and_present<complex::ComplexDialect>(nested.getDialect()))

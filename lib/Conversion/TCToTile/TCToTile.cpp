@@ -1,6 +1,6 @@
 //===- TCToTile.cpp - Fused ops to launches -------------------------------===//
 
-#include "Fft/Passes.h"
+#include "Fft/FftToTile.h"
 #include "Kernel.h"
 #include "Region.h"
 #include "tc/Conversion/Passes.h"

@@ -75,3 +75,27 @@ func.func @scratch(%x: !longer) -> !longer {
   %y = tc.fft %x {schedule = #tc.schedule<passes = [512, 2048]>} : (!longer) -> !longer
   return %y : !longer
 }
+
+// The two axes that are not contiguous would fit one block, but only in strips
+// that waste most of each sector.
+// CHECK-LABEL: @cube
+// CHECK: tc.fused
+// CHECK: tc.dft {{.+}} {dim = 2
+// CHECK: tc.dft {{.+}} {dim = 1
+// CHECK: tc.fused
+!cube = tensor<128x128x128xcomplex<f32>>
+func.func @cube(%x: !cube) -> !cube {
+  %y = tc.fft %x {axes = array<i64: 0, 1, 2>} : (!cube) -> !cube
+  return %y : !cube
+}
+
+// CHECK-LABEL: @long_chain
+// CHECK: tc.fused
+// CHECK-COUNT-9: tc.dft
+!tiny = tensor<4x4x4xcomplex<f32>>
+func.func @long_chain(%x: !tiny) -> !tiny {
+  %0 = tc.fft %x {axes = array<i64: 0, 1, 2>} : (!tiny) -> !tiny
+  %1 = tc.fft %0 {axes = array<i64: 0, 1, 2>} : (!tiny) -> !tiny
+  %2 = tc.fft %1 {axes = array<i64: 0, 1, 2>} : (!tiny) -> !tiny
+  return %2 : !tiny
+}

@@ -20,7 +20,7 @@ static SmallVector<int64_t> countChunks(ArrayRef<int64_t> extents,
 // Chunk
 //===----------------------------------------------------------------------===//
 
-Chunk::Chunk(Kernel &kernel, const BlockPlan &plan, ArrayRef<Value> work,
+Chunk::Chunk(Frame &kernel, const BlockPlan &plan, ArrayRef<Value> work,
              ArrayRef<int64_t> extents, const ChunkShape &shape, Int step)
     : kernel(kernel), plan(plan), work(work), shape(shape),
       counts(countChunks(extents, shape)), steps(counts.size()) {
@@ -92,13 +92,16 @@ void Chunk::store(Value tile, const Strided &operand, Value mask) const {
 // Points
 //===----------------------------------------------------------------------===//
 
-Points::Points(Kernel &kernel, const BlockPlan &plan, ArrayRef<Value> work,
+Points::Points(Frame &kernel, const BlockPlan &plan, ArrayRef<Value> work,
                Source source)
     : kernel(kernel), plan(plan), extents(plan.getInputExtents()), work(work),
       buffer(kernel.allocate(plan.workPoints)),
       tables(kernel.getTable(computeTables(plan))), source(std::move(source)) {
   for (const Axis &axis : plan.axes)
     digits.push_back(axis.digits);
+  if (const Transform &first = plan.problem.transforms.front();
+      first.realOutput && plan.axes[first.dim].isPacked)
+    form = Form::HalfSpectrum;
 }
 
 SmallVector<Int> Points::getPositions(const Chunk &chunk) const {
@@ -111,7 +114,7 @@ Int Points::getOffset(ArrayRef<Int> positions) const {
   Int offset = positions.front() * 0;
   for (auto [position, axis, own] : llvm::zip(positions, plan.axes, digits)) {
     Int part = applyDigits(position, own);
-    if (axis.isPacked && usesSpare)
+    if (axis.isPacked && form == Form::HalfSpectrum)
       part = position.equals(plan.problem.transforms.front().length / 2)
                  .equals(0)
                  .select(part, axis.spare);
@@ -156,12 +159,12 @@ void Points::map(const std::function<Numbers(const Chunk &, Numbers)> &change) {
   isInBuffer = false;
 }
 
-void Points::reinterpret(unsigned dim, int64_t extent, bool asReal) {
+void Points::reinterpret(unsigned dim, int64_t extent, Form newForm) {
   extents[dim] = extent;
-  usesSpare = !asReal && extent == plan.problem.sizes[dim] / 2 + 1;
+  form = newForm;
   isInBuffer = true;
-  source = [this, asReal, held = extents](const Chunk &chunk) -> Numbers {
-    if (!asReal)
+  source = [this, held = extents](const Chunk &chunk) -> Numbers {
+    if (form != Form::Real)
       return read(getPositions(chunk), chunk.getMask(held));
     Type type = RankedTensorType::get(chunk.getShape(), kernel.b.getF32Type());
     return {tile::GatherOp::create(kernel.b, type, buffer,
@@ -174,26 +177,23 @@ void Points::reinterpret(unsigned dim, int64_t extent, bool asReal) {
 void Points::flush() {
   if (isInBuffer)
     return;
-  const Transform &first = plan.problem.transforms.front();
-  bool isReal = false;
   auto put = [&](const Chunk &chunk) {
     Numbers points = source(chunk);
-    isReal = !points.im;
-    if (isReal)
-      tile::ScatterOp::create(kernel.b, points.re, buffer,
-                              getRealOffset(getPositions(chunk)),
-                              chunk.getMask(extents));
-    else
+    if (points.im) {
       write(Complex::of(kernel.b, points), getPositions(chunk),
             chunk.getMask(extents));
+      return;
+    }
+    form = Form::Real;
+    tile::ScatterOp::create(kernel.b, points.re, buffer,
+                            getRealOffset(getPositions(chunk)),
+                            chunk.getMask(extents));
   };
-  if (std::exchange(isFirstSweep, false)) {
-    usesSpare = first.realOutput;
+  if (std::exchange(isFirstSweep, false))
     sweep(extents, plan.inputChunk, put);
-  } else {
+  else
     sweep(extents, put);
-  }
-  reinterpret(first.dim, extents[first.dim], isReal);
+  reinterpret(0, extents[0], form);
 }
 
 void Points::runStages(unsigned dim, bool inverse) {

@@ -3,7 +3,7 @@
 #ifndef TC_LIB_CONVERSION_TCTOTILE_FFT_POINTS_H
 #define TC_LIB_CONVERSION_TCTOTILE_FFT_POINTS_H
 
-#include "Kernel.h"
+#include "Frame.h"
 
 namespace mlir::tc::fft {
 
@@ -11,7 +11,7 @@ namespace mlir::tc::fft {
 class Chunk {
 public:
   /// `work` numbers the block's part along each dimension.
-  Chunk(Kernel &kernel, const BlockPlan &plan, ArrayRef<Value> work,
+  Chunk(Frame &kernel, const BlockPlan &plan, ArrayRef<Value> work,
         ArrayRef<int64_t> extents, const ChunkShape &shape, Int step);
 
   Coord getShape() const { return shape.sides; }
@@ -30,7 +30,7 @@ private:
   /// In the order of a view's dimensions.
   SmallVector<Value> getTileIndices() const;
 
-  Kernel &kernel;
+  Frame &kernel;
   const BlockPlan &plan;
   ArrayRef<Value> work;
   ChunkShape shape;
@@ -48,8 +48,17 @@ class Points {
 public:
   using Source = std::function<Numbers(const Chunk &)>;
 
+  /// How the buffer is read. Only a packed axis has the last two forms.
+  enum class Form {
+    Complex,
+    /// Each complex point counts as two real ones.
+    Real,
+    /// The spare point follows the others.
+    HalfSpectrum
+  };
+
   /// The points are what `source` gives.
-  Points(Kernel &kernel, const BlockPlan &plan, ArrayRef<Value> work,
+  Points(Frame &kernel, const BlockPlan &plan, ArrayRef<Value> work,
          Source source);
   Points(const Points &) = delete;
 
@@ -65,9 +74,8 @@ public:
   /// Visits the positions within `extents`.
   void sweep(ArrayRef<int64_t> extents,
              function_ref<void(const Chunk &)> visit);
-  /// Takes what the buffer holds as `extent` points along `dim`. Each complex
-  /// one may count as two real ones.
-  void reinterpret(unsigned dim, int64_t extent, bool asReal = false);
+  /// Takes what the buffer holds as `extent` points along `dim`.
+  void reinterpret(unsigned dim, int64_t extent, Form newForm = Form::Complex);
 
   /// Accesses the buffer at a position along each dimension, in this block or
   /// in another of the cluster.
@@ -75,7 +83,7 @@ public:
   void write(Complex points, ArrayRef<Int> positions, Value mask) const;
   SmallVector<Int> getPositions(const Chunk &chunk) const;
 
-  Kernel &kernel;
+  Frame &kernel;
   const BlockPlan &plan;
   /// How many points there are along each dimension.
   SmallVector<int64_t> extents;
@@ -90,8 +98,7 @@ private:
   Value buffer, tables;
   SmallVector<Digits> digits;
   size_t nextRun = 0;
-  /// Whether a packed axis has its spare point now.
-  bool usesSpare = false;
+  Form form = Form::Complex;
   Source source;
   bool isFirstSweep = true, isInBuffer = false;
 };

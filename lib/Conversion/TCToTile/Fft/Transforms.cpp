@@ -31,10 +31,10 @@ Strided fft::getChirpSpectrum(ImplicitLocOpBuilder &host, int64_t length,
   return table;
 }
 
-void fft::multiplyBySpectrum(Points &block, const Strided &spectrum,
+void fft::multiplyBySpectrum(Points &held, const Strided &spectrum,
                              bool inverse) {
-  block.map([&b = block.kernel.b, spectrum, inverse](const Chunk &chunk,
-                                                     Numbers points) {
+  held.map([&b = held.kernel.b, spectrum, inverse](const Chunk &chunk,
+                                                   Numbers points) {
     Numbers factors = RegionTiles(b, chunk.getShape())
                           .fromStorage(chunk.load(spectrum),
                                        ComplexType::get(b.getF32Type()));
@@ -45,9 +45,9 @@ void fft::multiplyBySpectrum(Points &block, const Strided &spectrum,
 /// Bluestein's algorithm. As 2jk = j² + k² - (k - j)², a transform is a
 /// convolution with a chirp, between two products with its conjugate. The
 /// convolution can be padded to a length that stages take.
-static void convolveWithChirp(Points &block, unsigned dim, int64_t length,
+static void convolveWithChirp(Points &held, unsigned dim, int64_t length,
                               bool inverse) {
-  ImplicitLocOpBuilder &b = block.kernel.b;
+  ImplicitLocOpBuilder &b = held.kernel.b;
   auto applyChirp = [&b, dim, length, inverse](const Chunk &chunk,
                                                Numbers points) {
     Int position = chunk.getPosition(dim);
@@ -55,24 +55,24 @@ static void convolveWithChirp(Points &block, unsigned dim, int64_t length,
             getChirp(b, position, length).conjugate(inverse))
         .where(position < length);
   };
-  int64_t padded = block.plan.axes[dim].getPoints();
-  block.map(applyChirp);
-  block.extents[dim] = padded;
-  block.runStages(dim, /*inverse=*/false);
-  multiplyBySpectrum(block,
-                     getChirpSpectrum(block.kernel.host, length, padded, dim,
-                                      block.extents.size()),
+  int64_t padded = held.plan.axes[dim].getPoints();
+  held.map(applyChirp);
+  held.extents[dim] = padded;
+  held.runStages(dim, /*inverse=*/false);
+  multiplyBySpectrum(held,
+                     getChirpSpectrum(held.kernel.host, length, padded, dim,
+                                      held.extents.size()),
                      inverse);
-  block.runStages(dim, /*inverse=*/true);
-  block.reinterpret(dim, length);
-  block.map(applyChirp);
+  held.runStages(dim, /*inverse=*/true);
+  held.reinterpret(dim, length);
+  held.map(applyChirp);
 }
 
-static void transformComplex(Points &block, unsigned dim, int64_t length,
+static void transformComplex(Points &held, unsigned dim, int64_t length,
                              bool inverse) {
-  if (block.plan.axes[dim].isPadded)
-    return convolveWithChirp(block, dim, length, inverse);
-  block.runStages(dim, inverse);
+  if (held.plan.axes[dim].isPadded)
+    return convolveWithChirp(held, dim, length, inverse);
+  held.runStages(dim, inverse);
 }
 
 //===----------------------------------------------------------------------===//
@@ -82,13 +82,13 @@ static void transformComplex(Points &block, unsigned dim, int64_t length,
 /// Visits the first `count` positions along `dim`, with those of their mirror
 /// images at `length` less each.
 static void forEachPair(
-    Points &block, unsigned dim, int64_t count, int64_t length,
+    Points &held, unsigned dim, int64_t count, int64_t length,
     function_ref<void(ArrayRef<Int> own, SmallVector<Int> mirrored, Value mask)>
         visit) {
-  SmallVector<int64_t> extents = block.extents;
+  SmallVector<int64_t> extents = held.extents;
   extents[dim] = count;
-  block.sweep(extents, [&](const Chunk &chunk) {
-    SmallVector<Int> own = block.getPositions(chunk), mirrored = own;
+  held.sweep(extents, [&](const Chunk &chunk) {
+    SmallVector<Int> own = held.getPositions(chunk), mirrored = own;
     mirrored[dim] = own[dim] * -1 + length;
     visit(own, mirrored, chunk.getMask(extents));
   });
@@ -97,19 +97,19 @@ static void forEachPair(
 /// Converts between the spectrum Z of the h complex points x[2j] + i·x[2j + 1],
 /// and the h + 1 frequencies X of the 2h real ones. The parts of Z that are
 /// symmetric and antisymmetric are the spectra of the even and the odd points.
-static void untangle(Points &block, unsigned dim, int64_t half, bool inverse) {
-  ImplicitLocOpBuilder &b = block.kernel.b;
-  block.flush();
-  block.reinterpret(dim, half + 1);
-  forEachPair(block, dim, half / 2 + 1, half,
+static void untangle(Points &held, unsigned dim, int64_t half, bool inverse) {
+  ImplicitLocOpBuilder &b = held.kernel.b;
+  held.flush();
+  held.reinterpret(dim, half + 1, Points::Form::HalfSpectrum);
+  forEachPair(held, dim, half / 2 + 1, half,
               [&](ArrayRef<Int> own, SmallVector<Int> mirrored, Value mask) {
                 // Z repeats after h points, and X is real at both ends.
                 Int isInner = own[dim].equals(0).equals(0);
                 SmallVector<Int> source = mirrored;
                 if (!inverse)
                   source[dim] = isInner.select(mirrored[dim], 0);
-                Complex near = block.read(own, mask),
-                        far = block.read(source, mask).conjugate();
+                Complex near = held.read(own, mask),
+                        far = held.read(source, mask).conjugate();
                 if (inverse)
                   for (Complex *point : {&near, &far})
                     point->im = point->im.where(isInner, 0.0);
@@ -119,55 +119,55 @@ static void untangle(Points &block, unsigned dim, int64_t half, bool inverse) {
                 Complex even = near + far;
                 Complex odd = (inverse ? near - far : far - near).timesI() *
                               getRoot(b, own[dim], 2 * half).conjugate(inverse);
-                block.write(even + odd, own, mask);
-                block.write((even - odd).conjugate(), mirrored, mask);
+                held.write(even + odd, own, mask);
+                held.write((even - odd).conjugate(), mirrored, mask);
               });
 }
 
 /// Fills in the frequencies above length / 2, which mirror those below.
-static void completeSpectrum(Points &block, unsigned dim, int64_t length) {
-  block.flush();
-  forEachPair(block, dim, length / 2 + 1, length,
+static void completeSpectrum(Points &held, unsigned dim, int64_t length) {
+  held.flush();
+  forEachPair(held, dim, length / 2 + 1, length,
               [&](ArrayRef<Int> own, SmallVector<Int> mirrored, Value mask) {
                 mirrored[dim] =
                     own[dim].equals(0).equals(0).select(mirrored[dim], 0);
                 // One that is its own image is real.
-                Complex point = block.read(own, mask).conjugate();
+                Complex point = held.read(own, mask).conjugate();
                 point.im = point.im.where(
                     own[dim].equals(mirrored[dim]).equals(0), 0.0);
-                block.write(point, mirrored, mask);
+                held.write(point, mirrored, mask);
               });
-  block.reinterpret(dim, length);
+  held.reinterpret(dim, length);
 }
 
 /// An even number of real points takes half the work.
-static void transformPacked(Points &block, const Transform &transform) {
+static void transformPacked(Points &held, const Transform &transform) {
   unsigned dim = transform.dim;
   int64_t half = transform.length / 2;
   if (transform.inverse)
-    untangle(block, dim, half, /*inverse=*/true);
-  block.flush();
-  block.reinterpret(dim, half);
-  transformComplex(block, dim, half, transform.inverse);
-  block.flush();
+    untangle(held, dim, half, /*inverse=*/true);
+  held.flush();
+  held.reinterpret(dim, half);
+  transformComplex(held, dim, half, transform.inverse);
+  held.flush();
   if (transform.inverse)
-    block.reinterpret(dim, transform.length, /*asReal=*/true);
+    held.reinterpret(dim, transform.length, Points::Form::Real);
   else
-    untangle(block, dim, half, /*inverse=*/false);
+    untangle(held, dim, half, /*inverse=*/false);
 }
 
-void fft::emitTransform(Points &block, const Transform &transform) {
-  if (block.plan.axes[transform.dim].isPacked)
-    return transformPacked(block, transform);
+void fft::emitTransform(Points &held, const Transform &transform) {
+  if (held.plan.axes[transform.dim].isPacked)
+    return transformPacked(held, transform);
 
   if (transform.realInput)
-    block.map([&b = block.kernel.b](const Chunk &, Numbers points) {
+    held.map([&b = held.kernel.b](const Chunk &, Numbers points) {
       return Complex::of(b, points);
     });
   if (transform.realOutput)
-    completeSpectrum(block, transform.dim, transform.length);
-  transformComplex(block, transform.dim, transform.length, transform.inverse);
-  block.extents[transform.dim] = transform.getOutputSize();
+    completeSpectrum(held, transform.dim, transform.length);
+  transformComplex(held, transform.dim, transform.length, transform.inverse);
+  held.extents[transform.dim] = transform.getOutputSize();
   if (transform.realOutput)
-    block.map([](const Chunk &, Numbers points) { return Numbers{points.re}; });
+    held.map([](const Chunk &, Numbers points) { return Numbers{points.re}; });
 }

@@ -8,7 +8,7 @@
 namespace mlir::tc::fft {
 
 /// Applies `transform`, which is the next of the block's plan, to its points.
-void emitTransform(Points &block, const Transform &transform);
+void emitTransform(Points &held, const Transform &transform);
 
 /// The host's table for Bluestein's algorithm, as an operand with `sizes` whose
 /// dimensions from `dim` on are `factors`.
@@ -16,7 +16,7 @@ Strided getChirpSpectrum(ImplicitLocOpBuilder &host, int64_t length,
                          ArrayRef<int64_t> factors, unsigned dim, size_t rank);
 
 /// Multiplies the points by that table, or for an inverse by its conjugate.
-void multiplyBySpectrum(Points &block, const Strided &spectrum, bool inverse);
+void multiplyBySpectrum(Points &held, const Strided &spectrum, bool inverse);
 
 } // namespace mlir::tc::fft
 

@@ -13,6 +13,7 @@ using namespace mlir::tc;
 using namespace mlir::tc::fft;
 
 static constexpr int64_t kChunkPointsPerThread = 8;
+static constexpr int64_t kSpareRegisters = 24, kRegistersPerStage = 4;
 /// The slots of a ring. With fewer than enough, its loads wait for each other.
 static constexpr int64_t kEnoughStages = 3, kMaxStages = 16;
 
@@ -28,6 +29,13 @@ bool Problem::hasOneAxis() const {
   return llvm::all_of(transforms, [&](const Transform &transform) {
     return transform.dim == transforms.front().dim;
   });
+}
+
+bool Problem::isPacked(unsigned dim) const {
+  return find(dim) && hasOneAxis() && sizes[dim] % 2 == 0 && sizes[dim] > 2 &&
+         llvm::all_of(transforms, [](const Transform &transform) {
+           return transform.isReal();
+         });
 }
 
 static int64_t countPoints(ArrayRef<Digit> digits) {
@@ -166,12 +174,7 @@ Planner::Planner(const Problem &problem, const BlockLimits &limits,
       base.stripDim = dim;
     if (!problem.find(dim))
       continue;
-    axis.isPacked =
-        problem.hasOneAxis() && problem.sizes[dim] % 2 == 0 &&
-        problem.sizes[dim] > 2 &&
-        llvm::all_of(problem.transforms, [](const Transform &transform) {
-          return transform.isReal();
-        });
+    axis.isPacked = problem.isPacked(dim);
     axis.isPadded = !isSmooth(getCoreLength(dim));
   }
 }
@@ -211,7 +214,7 @@ llvm::Error Planner::setRadices(BlockPlan &plan,
       continue;
     int64_t length = getCoreLength(dim),
             least = axis.isPadded ? 2 * length - 1 : length;
-    while (axis.getPoints() < least && !radices.empty() && radices.front() > 1)
+    while (axis.getPoints() < least && !radices.empty())
       axis.digits.insert(axis.digits.begin(), {radices.consume_front(), 0});
     if (axis.isPadded ? axis.getPoints() < least : axis.getPoints() != length)
       return makeError("the radices multiply to {0}, but a transform of {1} "
@@ -225,12 +228,14 @@ llvm::Error Planner::setRadices(BlockPlan &plan,
 }
 
 /// A thread holds its part of the matrix, of the operands and of the sums, and
-/// with a split two of the first two.
-static int64_t countRegisters(int64_t radix, bool split) {
-  constexpr int64_t kSpareRegisters = 40;
-  int64_t side = getPaddedRadix(radix);
-  return (side * side / kLanesPerWarp + side) * (split ? 2 : 1) + side +
-         kSpareRegisters;
+/// with a split two of the first two. It also keeps some addresses for each
+/// stage.
+static int64_t countRegisters(const BlockPlan &plan, int64_t radix) {
+  int64_t side = getPaddedRadix(radix), addresses = 0;
+  for (const auto &run : plan.runs)
+    addresses += kRegistersPerStage * std::ssize(run);
+  return (side * side / kLanesPerWarp + side) * (plan.problem.split ? 2 : 1) +
+         side + addresses + kSpareRegisters;
 }
 
 llvm::Expected<BlockPlan> Planner::make(ArrayRef<int64_t> radices,
@@ -238,8 +243,14 @@ llvm::Expected<BlockPlan> Planner::make(ArrayRef<int64_t> radices,
   BlockPlan plan = base;
   if (llvm::Error error = setRadices(plan, radices))
     return error;
+
+  plan.strip = strip;
+  plan.warps = warps;
+  if (strip > 1)
+    plan.axes[plan.stripDim].digits = {{strip, 0}};
+  layOutDensely(plan);
   int64_t radix = *llvm::max_element(radices),
-          needed = countRegisters(radix, plan.problem.split);
+          needed = countRegisters(plan, radix);
   if (int64_t available =
           tile::RolePlan::get(limits.chip, warps).computeRegisters;
       needed > available)
@@ -247,11 +258,6 @@ llvm::Expected<BlockPlan> Planner::make(ArrayRef<int64_t> radices,
                      "limit with {2} warps is {3}",
                      radix, needed, warps, available);
 
-  plan.strip = strip;
-  plan.warps = warps;
-  if (strip > 1)
-    plan.axes[plan.stripDim].digits = {{strip, 0}};
-  layOutDensely(plan);
   // Where memory is short, smaller chunks still make a ring.
   int64_t bytes = plan.problem.inputBytes;
   int64_t room =

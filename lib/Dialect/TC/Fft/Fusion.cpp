@@ -2,6 +2,8 @@
 
 #include "tc/Dialect/TC/Fft/Fusion.h"
 #include "tc/Dialect/TC/Fft/Nest.h"
+#include "tc/Dialect/TC/IR/Segments.h"
+#include "tc/Dialect/Tile/IR/TileOps.h"
 
 using namespace mlir;
 using namespace mlir::tc;
@@ -14,16 +16,26 @@ static bool fitTogether(FusedOp consumer, FusedOp producer, AffineMap map) {
   if (consumer.getTf32() != producer.getTf32() ||
       consumer.getScheduleAttr() != producer.getScheduleAttr())
     return false;
-  // Neither a batch nor the order in memory changes what fits.
-  unsigned batch = consumer.getOutputType().getRank();
-  fft::Problem problem{
-      SmallVector<int64_t>(batch + 1, 1), {}, batch - 1, batch - 1};
+  // The data is taken to be row-major. Only its contiguous batch changes what
+  // fits.
+  SmallVector<int64_t> sizes{1};
+  llvm::append_range(sizes, consumer.getOutputType().getShape());
+  unsigned minor = sizes.size() - 1;
+  while (minor > 0 && sizes[minor] == 1)
+    --minor;
+  fft::Problem problem{SmallVector<int64_t>(sizes.size(), 1), {}, minor, minor};
+  problem.sizes[minor] =
+      ShapedType::isDynamic(sizes[minor]) ? fft::kSectorBytes : sizes[minor];
+  problem.inputBytes = problem.outputBytes = tile::getElementBytes(
+      getStorageType(producer.getOutputType().getElementType()));
   for (DftOp transform : producer.getTransforms())
     problem.transforms.emplace_back(fft::getTransform(transform)).dim =
         map.getDimPosition(transform.getDim());
   llvm::append_range(
       problem.transforms,
       llvm::map_range(consumer.getTransforms(), fft::getTransform));
+  for (fft::Transform &transform : problem.transforms)
+    ++transform.dim;
   for (const fft::Transform &transform : problem.transforms) {
     if (problem.find(transform.dim)->length != transform.length)
       return false;
@@ -31,8 +43,13 @@ static bool fitTogether(FusedOp consumer, FusedOp producer, AffineMap map) {
   }
   llvm::Expected<fft::Choice> given =
       fft::getChoice(consumer.getScheduleAttr());
-  return !llvm::errorToBool(given.takeError()) &&
-         fft::fitsOneBlock(problem, getChip(consumer), *given);
+  if (llvm::errorToBool(given.takeError()))
+    return false;
+  // A second axis must not narrow the strip to less than a sector.
+  if (!given->strip && !problem.hasOneAxis() && !problem.find(minor))
+    given->strip = std::min<int64_t>(fft::kSectorBytes / problem.inputBytes,
+                                     llvm::PowerOf2Ceil(problem.sizes[minor]));
+  return fft::fitsOneBlock(problem, getChip(consumer), *given);
 }
 
 bool tc::canFuseWithTransforms(FusedOp consumer, Mapped input) {
@@ -45,25 +62,17 @@ bool tc::canFuseWithTransforms(FusedOp consumer, Mapped input) {
     return true;
 
   // The producer's transforms must come before all of the consumer's.
-  SmallVector<DftOp> transforms = consumer.getTransforms();
-  Operation *first = transforms.empty() ? consumer.getBody()->getTerminator()
-                                        : transforms.front();
+  Operation *first = getFirstSegmentEnd(consumer);
   Value element = consumer.getBody()->getArgument(
       llvm::find(consumer.getIns(), input.value) - consumer.getIns().begin());
   if (!input.map.isPermutation() ||
-      !llvm::equal(fft::getSegmentEnds(element), ArrayRef(first)))
+      !llvm::equal(getSegmentEnds(element), ArrayRef(first)))
     return false;
 
   // A broadcast would repeat them.
-  for (auto [index, size] :
-       llvm::enumerate(producer.getOutputType().getShape())) {
-    unsigned dim = input.map.getDimPosition(index);
-    auto *own = llvm::find_if(
-        transforms, [&](DftOp transform) { return transform.getDim() == dim; });
-    if (size != (own == transforms.end()
-                     ? consumer.getOutputType().getDimSize(dim)
-                     : own->getInputSize()))
-      return false;
-  }
-  return transforms.empty() || fitTogether(consumer, producer, input.map);
+  SmallVector<int64_t> shape = getSegmentShape(first);
+  if (llvm::ArrayRef<int64_t>(input.map.compose(shape)) !=
+      producer.getOutputType().getShape())
+    return false;
+  return isa<YieldOp>(first) || fitTogether(consumer, producer, input.map);
 }

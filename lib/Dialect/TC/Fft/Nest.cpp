@@ -1,6 +1,7 @@
 //===- Nest.cpp - A tc.fused, as the planner sees it ----------------------===//
 
 #include "tc/Dialect/TC/Fft/Nest.h"
+#include "tc/Dialect/TC/IR/Segments.h"
 #include "tc/Dialect/TC/Utils/Fused.h"
 #include "tc/Dialect/TC/Utils/LoopNest.h"
 #include "tc/Dialect/Tile/IR/TileOps.h"
@@ -18,18 +19,6 @@ Transform fft::getTransform(DftOp op) {
           op.hasRealInput(), op.hasRealResult()};
 }
 
-SmallVector<Operation *> fft::getSegmentEnds(Value value) {
-  SetVector<Operation *> reached(value.user_begin(), value.user_end());
-  SmallVector<Operation *> ends;
-  for (size_t next = 0; next < reached.size(); ++next) {
-    if (isa<DftOp, YieldOp>(reached[next]))
-      ends.push_back(reached[next]);
-    else
-      reached.insert_range(reached[next]->getUsers());
-  }
-  return ends;
-}
-
 namespace {
 class NestBuilder {
 public:
@@ -41,7 +30,7 @@ public:
     for (auto [input, element] :
          llvm::zip(getInputs(op), op.getBody()->getArguments()))
       addInput(input, llvm::is_contained(getSegmentEnds(element),
-                                         op.getTransforms().front()));
+                                         getFirstSegmentEnd(op)));
   }
 
   Nest run() {

@@ -91,10 +91,12 @@ static ArrayRef<int64_t> takeRadices(ArrayRef<int64_t> all, const Plan &plan,
   ArrayRef<int64_t> own;
   for (auto [factor, length] :
        llvm::enumerate(ArrayRef(plan.factors).take_front(pass.factor + 1))) {
-    bool isPacked = factor == 0 && length % 2 == 0 && length > 2 &&
-                    llvm::any_of(plan.passes, [](const fft::Pass &other) {
-                      return other.block.problem.transforms.front().isReal();
-                    });
+    bool isPacked =
+        llvm::any_of(plan.passes, [factor = factor](const fft::Pass &other) {
+          const Problem &problem = other.block.problem;
+          return other.factor == factor &&
+                 problem.isPacked(problem.transforms.front().dim);
+        });
     size_t count = 0;
     for (int64_t points = isPacked ? 2 : 1;
          points < length && count < all.size(); ++count)
@@ -116,6 +118,9 @@ static llvm::Expected<double> planBlocks(Plan &plan, BlockLimits limits,
   for (fft::Pass &pass : plan.passes) {
     BlockChoice own = choice;
     own.radices.assign(takeRadices(choice.radices, plan, pass));
+    if (own.radices.empty() && !choice.radices.empty())
+      return makeError("there are no radices left for the pass of {0} points",
+                       plan.factors[pass.factor]);
     // A schedule has radices for each factor, so the way back repeats them.
     if (plan.isPadded && pass.isBackward)
       own.radices = plan.passes[pass.factor].block.getRadices();
@@ -233,6 +238,8 @@ static llvm::Error checkGiven(const Problem &problem, const Chip &chip,
                       !(given.passes.empty() || given.passes.size() == 2)))
     return makeError("a cluster takes one contiguous transform of a smooth "
                      "length, in two passes and with no strip");
+  if (llvm::is_contained(given.radices, 1))
+    return makeError("a radix is 2 or more, not 1");
   if (given.passes.empty())
     return llvm::Error::success();
   if (std::ssize(given.passes) >

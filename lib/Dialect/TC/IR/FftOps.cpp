@@ -129,18 +129,6 @@ LogicalResult DftOp::verify() {
   if (getInverse() ? hasRealInput() : hasRealResult())
     return emitOpError("takes real input only forwards, and gives a real "
                        "result only with 'inverse'");
-
-  // The next transform along this dimension, or else the result, takes what
-  // this one gives.
-  auto fused = cast<FusedOp>((*this)->getParentOp());
-  int64_t size = fused.getOutputType().getDimSize(getDim());
-  for (DftOp other : llvm::reverse(fused.getTransforms()))
-    if (other.getDim() == getDim() && (*this)->isBeforeInBlock(other))
-      size = other.getInputSize();
-  int64_t length = static_cast<int64_t>(getLength());
-  if (int64_t own = hasRealInput() ? length / 2 + 1 : length; own != size)
-    return emitOpError("gives ")
-           << own << " positions, but its user takes " << size;
   return success();
 }
 

@@ -1,8 +1,8 @@
 //===- FusedOp.cpp - What one kernel computes -----------------------------===//
 
+#include "tc/Dialect/TC/IR/Segments.h"
 #include "tc/Dialect/TC/IR/TCOps.h"
 
-#include "mlir/Analysis/SliceAnalysis.h"
 #include "mlir/Dialect/Complex/IR/Complex.h"
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
 #include "mlir/IR/TypeUtilities.h"
@@ -38,17 +38,13 @@ LogicalResult FusedOp::reifyResultShapes(OpBuilder &b,
   return success();
 }
 
-/// The size along `dim` of the values that `element` is computed into: that of
-/// the first transform along `dim` which they reach, or else the result's.
-static int64_t getSizeAt(FusedOp op, Value element, unsigned dim) {
-  if (element.use_empty())
-    return ShapedType::kDynamic;
-  SetVector<Operation *> reached;
-  getForwardSlice(element, &reached);
-  for (DftOp transform : op.getTransforms())
-    if (transform.getDim() == dim && reached.contains(transform))
-      return transform.getInputSize();
-  return op.getOutputType().getDimSize(dim);
+/// The shapes to which operand `index` of `op` is broadcast.
+static SmallVector<SmallVector<int64_t>> getUsedShapes(FusedOp op,
+                                                       unsigned index) {
+  if (op.getTransforms().empty())
+    return {llvm::to_vector(op.getOutputType().getShape())};
+  return llvm::map_to_vector(getSegmentEnds(op.getBody()->getArgument(index)),
+                             getSegmentShape);
 }
 
 static LogicalResult verifyOperand(FusedOp op, unsigned index, ShapedType type,
@@ -63,16 +59,13 @@ static LogicalResult verifyOperand(FusedOp op, unsigned index, ShapedType type,
       (isFactor && !map.isFunctionOfDim(rank)))
     return op.emitOpError("needs a map from ")
            << rank + isFactor << " dimensions onto those of " << type;
-  for (auto [size, expr] : llvm::zip(type.getShape(), map.getResults()))
-    if (auto dim = dyn_cast<AffineDimExpr>(expr);
-        dim && dim.getPosition() < rank && size != 1)
-      if (failed(verifyCompatibleDims(
-              {size, isFactor ? output.getDimSize(dim.getPosition())
-                              : getSizeAt(op,
-                                          op.getBody()->getArgument(
-                                              index - !op.getFactors().empty()),
-                                          dim.getPosition())})))
-        return op.emitOpError("cannot broadcast ") << type << " to " << output;
+  for (ArrayRef<int64_t> shape : getUsedShapes(op, index))
+    for (auto [size, expr] : llvm::zip(type.getShape(), map.getResults()))
+      if (auto dim = dyn_cast<AffineDimExpr>(expr);
+          dim && dim.getPosition() < rank && size != 1 &&
+          failed(verifyCompatibleDims({size, shape[dim.getPosition()]})))
+        return op.emitOpError("cannot broadcast ")
+               << type << " to " << output.clone(shape);
   return success();
 }
 
@@ -87,47 +80,6 @@ Type tc::getStorageType(Type element) {
         2 * complex.getElementType().getIntOrFloatBitWidth());
   return element.isInteger(1) ? IntegerType::get(element.getContext(), 8)
                               : element;
-}
-
-/// The `tc.dft`s that `value` is computed from, without passing through
-/// another.
-static SmallVector<DftOp> getNearestTransforms(Value value) {
-  SmallVector<DftOp> transforms;
-  llvm::SetVector<Value> reached;
-  reached.insert(value);
-  for (size_t next = 0; next < reached.size(); ++next) {
-    Operation *op = reached[next].getDefiningOp();
-    if (auto transform = dyn_cast_if_present<DftOp>(op))
-      transforms.push_back(transform);
-    else if (op && isa<FusedOp>(op->getParentOp()))
-      reached.insert_range(op->getOperands());
-  }
-  return transforms;
-}
-
-/// Only one value at a time can be in a block's memory.
-static LogicalResult verifyTransforms(FusedOp op) {
-  SmallVector<DftOp> transforms = op.getTransforms();
-  if (op.getScratch() && (transforms.empty() || !op.getInto()))
-    return op.emitOpError("has no use for scratch memory");
-  if (transforms.empty())
-    return success();
-  if (!op.getFactors().empty())
-    return op.emitOpError("cannot have both factors and transforms");
-  SmallVector<DftOp> previous;
-  for (DftOp transform : transforms) {
-    if (transform.getDim() >= op.getOutputType().getShape().size())
-      return transform.emitOpError(
-          "is along a dimension that the result lacks");
-    if (getNearestTransforms(transform.getInput()) !=
-        std::exchange(previous, {transform}))
-      return transform.emitOpError(
-          "must take its input from the transform before it, and no other");
-  }
-  if (getNearestTransforms(op.getYielded()) != previous)
-    return op.emitOpError(
-        "must take its result from its last transform, and no other");
-  return success();
 }
 
 LogicalResult FusedOp::verify() {
@@ -158,14 +110,15 @@ LogicalResult FusedOp::verify() {
     if (!isScalarComputation(&op) && !isa<DftOp>(op))
       return op.emitOpError(
           "cannot be compiled: it is not elementwise arithmetic");
+  if (failed(verifySegments(*this)))
+    return failure();
   for (auto [index, operand, map] :
        llvm::enumerate(getMappedOperands(), getIndexingMaps()))
     if (index >= getNumWindowed() &&
         failed(verifyOperand(*this, index, cast<ShapedType>(operand.getType()),
                              map)))
       return failure();
-  return success(succeeded(verifyWindow()) &&
-                 succeeded(verifyTransforms(*this)));
+  return verifyWindow();
 }
 
 bool tc::isScalarComputation(Operation *op) {

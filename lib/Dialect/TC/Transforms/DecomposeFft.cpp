@@ -68,13 +68,17 @@ static bool canRoundToTf32(FftOp op) {
           }));
 }
 
-/// Among several axes, the strip is for those that are not the last dimension.
+/// Among several axes, the cluster is for the tensor's last dimension, and the
+/// strip for the others.
 static ScheduleAttr getAxisSchedule(FftOp op, int64_t axis) {
   ScheduleAttr given = op.getScheduleAttr();
-  if (!given || op.getAxes().size() == 1 || axis + 1 < op.getType().getRank())
+  if (!given || op.getAxes().size() == 1)
     return given;
-  return ScheduleAttr::get(op.getContext(), {}, given.getStages(),
-                           given.getWarps(), given.getCluster(), std::nullopt);
+  bool isLast = axis + 1 == op.getType().getRank();
+  return ScheduleAttr::get(
+      op.getContext(), {}, given.getStages(), given.getWarps(),
+      isLast ? given.getCluster() : ArrayRef<int64_t>(), std::nullopt, {}, {},
+      isLast ? std::nullopt : given.getStrip());
 }
 
 static LogicalResult decompose(FftOp op) {

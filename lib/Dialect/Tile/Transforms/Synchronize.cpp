@@ -264,6 +264,10 @@ private:
       else
         noteRead(range);
     } else if (isa<ProduceOp>(op)) {
+      // From the second step on it needs a barrier here, which then serves the
+      // slot that was just waited for too.
+      if (isa<scf::ForOp>(op->getParentOp()) && state.writes.contains(range))
+        beforeRead(op, range);
       beforeWrite(op, range);
     } else if (isa<WaitOp, DrainOp>(op)) {
       // A thread has waited for its own copies only, as if it had just written.

@@ -64,6 +64,9 @@ struct Problem {
   /// The first transform along `dim`, or null.
   const Transform *find(unsigned dim) const;
   bool hasOneAxis() const;
+  /// Whether its n real points along `dim` are transformed as n / 2 complex
+  /// ones.
+  bool isPacked(unsigned dim) const;
 };
 
 struct Digit {
@@ -92,8 +95,8 @@ struct Axis {
   /// In the order of the input. A batch has one, unless a block takes only one
   /// position along it.
   Digits digits;
-  /// Whether n real points are transformed as n / 2 complex ones. Their
-  /// spectrum has one more, which lies at `spare`.
+  /// As in `Problem`. The spectrum then has one more point, which lies at
+  /// `spare`.
   bool isPacked = false;
   int64_t spare = 0;
   /// Whether the points are padded for Bluestein's algorithm.

@@ -36,10 +36,6 @@ struct Nest {
 
 Transform getTransform(DftOp op);
 
-/// The ops that end a region's segment which `value` is in: the transforms, and
-/// the terminator, that it reaches without passing a transform.
-SmallVector<Operation *> getSegmentEnds(Value value);
-
 /// From a schedule, which may be null, and back. It fails for a field that has
 /// a second dimension.
 llvm::Expected<Choice> getChoice(ScheduleAttr schedule);

@@ -1,4 +1,4 @@
-//===- Passes.cpp - The kernels of a Fourier transform --------------------===//
+//===- FftToTile.cpp - The kernels of a Fourier transform -----------------===//
 //
 // The transforms cut the region of a `tc.fused` into segments. The first is
 // computed as the points come in, the last as they go out, and the others in
@@ -7,7 +7,7 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "Passes.h"
+#include "FftToTile.h"
 #include "Transforms.h"
 #include "tc/Dialect/TC/Fft/Nest.h"
 
@@ -74,7 +74,7 @@ private:
   const Plan &plan;
   /// The op's first transform: its only one, if there are several passes.
   Transform whole;
-  Kernel *kernel = nullptr;
+  Frame *kernel = nullptr;
 };
 } // namespace
 
@@ -285,8 +285,8 @@ SmallVector<Value> PassBuilder::beginWork(const BlockPlan &block) {
 
 void PassBuilder::build(ArrayRef<fft::Pass> passes, SymbolTable &symbols) {
   const fft::Pass &first = passes.front(), &last = passes.back();
-  Kernel built(host, symbols, first.block.warps, first.block.stages,
-               plan.cluster);
+  Frame built(host, symbols, first.block.warps, first.block.stages,
+              plan.cluster);
   kernel = &built;
   SmallVector<Value> work = beginWork(first.block);
 

@@ -1,7 +1,7 @@
-//===- Passes.h - The kernels of a Fourier transform ------------*- C++ -*-===//
+//===- FftToTile.h - The kernels of a Fourier transform ---------*- C++ -*-===//
 
-#ifndef TC_LIB_CONVERSION_TCTOTILE_FFT_PASSES_H
-#define TC_LIB_CONVERSION_TCTOTILE_FFT_PASSES_H
+#ifndef TC_LIB_CONVERSION_TCTOTILE_FFT_FFTTOTILE_H
+#define TC_LIB_CONVERSION_TCTOTILE_FFT_FFTTOTILE_H
 
 #include "tc/Dialect/TC/IR/TCOps.h"
 
@@ -14,4 +14,4 @@ LogicalResult convertTransforms(FusedOp op, ValueRange scalars,
 
 } // namespace mlir::tc
 
-#endif // TC_LIB_CONVERSION_TCTOTILE_FFT_PASSES_H
+#endif // TC_LIB_CONVERSION_TCTOTILE_FFT_FFTTOTILE_H

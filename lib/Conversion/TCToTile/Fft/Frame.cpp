@@ -1,6 +1,6 @@
-//===- Kernel.cpp - A kernel and its arguments ----------------------------===//
+//===- Frame.cpp - A kernel and its arguments -----------------------------===//
 
-#include "Kernel.h"
+#include "Frame.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
@@ -13,8 +13,8 @@ static func::FuncOp getFunction(ImplicitLocOpBuilder &host) {
   return host.getInsertionPoint()->getParentOfType<func::FuncOp>();
 }
 
-Kernel::Kernel(ImplicitLocOpBuilder &host, SymbolTable &symbols, int64_t warps,
-               int64_t stages, int64_t cluster)
+Frame::Frame(ImplicitLocOpBuilder &host, SymbolTable &symbols, int64_t warps,
+             int64_t stages, int64_t cluster)
     : host(host), b(host.getLoc(), host.getContext()), symbols(symbols),
       setUp(b) {
   func::FuncOp function = getFunction(host);
@@ -26,7 +26,7 @@ Kernel::Kernel(ImplicitLocOpBuilder &host, SymbolTable &symbols, int64_t warps,
   symbols.insert(kernel, function->getIterator());
 }
 
-ValueRange Kernel::beginWork(ValueRange extents) {
+ValueRange Frame::beginWork(ValueRange extents) {
   auto counts = llvm::map_to_vector(extents, [&](Value extent) -> Value {
     std::optional<int64_t> constant = getConstantIntValue(extent);
     return constant ? Int::i32(b, *constant)
@@ -38,23 +38,23 @@ ValueRange Kernel::beginWork(ValueRange extents) {
   return work.getBody()->getArguments();
 }
 
-void Kernel::launch() {
+void Frame::launch() {
   tile::LaunchOp::create(host, kernel.getSymName(), arguments, Value());
 }
 
-Value Kernel::addArgument(Value value) {
+Value Frame::addArgument(Value value) {
   arguments.push_back(value);
   return kernel.getBody()->addArgument(value.getType(), value.getLoc());
 }
 
-Value Kernel::getScalar(Value scalar) {
+Value Frame::getScalar(Value scalar) {
   const Value *known = llvm::find(arguments, scalar);
   return known == arguments.end()
              ? addArgument(scalar)
              : kernel.getBody()->getArgument(known - arguments.begin());
 }
 
-tile::ViewOp Kernel::getView(Strided operand, const ChunkShape &chunk) {
+tile::ViewOp Frame::getView(Strided operand, const ChunkShape &chunk) {
   Strided ordered{operand.base, operand.offset};
   auto take = [&](unsigned dim) {
     ordered.sizes.push_back(operand.sizes[dim]);
@@ -74,7 +74,7 @@ tile::ViewOp Kernel::getView(Strided operand, const ChunkShape &chunk) {
                               Value(), alignment);
 }
 
-Value Kernel::allocate(int64_t points) {
+Value Frame::allocate(int64_t points) {
   // TMA fills a buffer in whole panels.
   int64_t columns =
       llvm::alignTo(2 * points, tile::kBufferAlignment / sizeof(float));
@@ -83,7 +83,7 @@ Value Kernel::allocate(int64_t points) {
       tile::BufferType::get(b.getContext(), 1, columns, b.getF32Type(), {}));
 }
 
-Value Kernel::getTable(ArrayRef<std::complex<float>> table) {
+Value Frame::getTable(ArrayRef<std::complex<float>> table) {
   Value buffer = allocate(std::ssize(table));
   Coord shape = tile::getTileShape(buffer.getType());
   std::vector<float> parts;

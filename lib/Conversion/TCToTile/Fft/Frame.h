@@ -1,7 +1,7 @@
-//===- Kernel.h - A kernel and its arguments --------------------*- C++ -*-===//
+//===- Frame.h - A kernel and its arguments ---------------------*- C++ -*-===//
 
-#ifndef TC_LIB_CONVERSION_TCTOTILE_FFT_KERNEL_H
-#define TC_LIB_CONVERSION_TCTOTILE_FFT_KERNEL_H
+#ifndef TC_LIB_CONVERSION_TCTOTILE_FFT_FRAME_H
+#define TC_LIB_CONVERSION_TCTOTILE_FFT_FRAME_H
 
 #include "Tiles.h"
 #include "tc/Dialect/TC/Fft/BlockPlan.h"
@@ -13,11 +13,11 @@ namespace mlir::tc::fft {
 
 /// A kernel that is being built, and its launch. Values of the host become its
 /// arguments when they are first needed.
-class Kernel {
+class Frame {
 public:
   /// The launch will stand at `host`. `b` stands in the kernel from now on.
-  Kernel(ImplicitLocOpBuilder &host, SymbolTable &symbols, int64_t warps,
-         int64_t stages, int64_t cluster);
+  Frame(ImplicitLocOpBuilder &host, SymbolTable &symbols, int64_t warps,
+        int64_t stages, int64_t cluster);
 
   /// Opens the loop over all work, with extents of the host, and gives its
   /// indices.
@@ -48,4 +48,4 @@ private:
 
 } // namespace mlir::tc::fft
 
-#endif // TC_LIB_CONVERSION_TCTOTILE_FFT_KERNEL_H
+#endif // TC_LIB_CONVERSION_TCTOTILE_FFT_FRAME_H
