@@ -70,6 +70,20 @@ OUTER_WAITS = Survivor(
     "two rings count the same groups, so the inner drain and the outer wait cover each other;"
     " and the outer drain guards bytes that nothing happens to reuse",
 )
+RELEASE_SYNCS = Survivor(
+    "bar.warp.sync",
+    2,
+    "one lane releases a slot that all have read, and the emulator keeps one clock for a warp",
+)
+TABLE_SLOT = Survivor("mbarrier", 2, "the tables are a ring like any other, but fill only once")
+TABLE_GROUPS = Survivor(
+    "cp.async",
+    4,
+    "the waits of the input's ring cover the tables' copies too; and it drains only empty groups",
+)
+FIRST_CHUNK = Survivor(
+    "bar.sync", 1, "the barrier of the first chunk's slot also ends the last row's reads"
+)
 
 
 @dataclass(frozen=True)
@@ -98,12 +112,14 @@ def fft(chip, length, schedule, *survivors):
     """Every block takes several rows, and every loop has several steps."""
     rows = f"tensor<5x{length}xcomplex<f32>>"
     source = f"""func.func @rows(%x: {rows}) -> {rows} {{
-      %y = tc.fft %x {{schedule = #tc.schedule<warps = [4, 1], {schedule}>}} : ({rows}) -> {rows}
+      %y = tc.fft %x {{schedule = #tc.schedule<warps = [4, 1], stages = 3, {schedule}>}}
+          : ({rows}) -> {rows}
       return %y : {rows}
     }}"""
     return Kernel(chip, source, [np.ones((5, length), np.complex64)], survivors)
 
 
+ROWS = "radices = [10, 20, 10], strip = 1"
 KERNELS = {
     "hopper": matmul("sm_90a", "tile = [128, 96, 32], stages = 3, cluster = [1, 1]", LOOP_FENCE),
     "hopper-cluster": matmul(
@@ -112,9 +128,9 @@ KERNELS = {
     "ampere": matmul("sm_80", "tile = [128, 96, 32], stages = 3, warps = [2, 2]"),
     "chained-hopper": chained_gemms("sm_90a", LOOP_FENCE, OUTER_EMPTY_WAIT),
     "chained-ampere": chained_gemms("sm_80", OUTER_COMMITS, OUTER_WAITS),
-    "fft-hopper": fft("sm_90a", 2000, "radices = [10, 20, 10], strip = 1, stages = 3"),
-    "fft-ampere": fft("sm_80", 2000, "radices = [10, 20, 10], strip = 1, stages = 3"),
-    "fft-cluster": fft("sm_90a", 4096, "cluster = [2, 1], radices = [8, 8, 8, 8], stages = 3"),
+    "fft-hopper": fft("sm_90a", 2000, ROWS, RELEASE_SYNCS, TABLE_SLOT),
+    "fft-ampere": fft("sm_80", 2000, ROWS, TABLE_GROUPS, FIRST_CHUNK),
+    "fft-cluster": fft("sm_90a", 4096, "cluster = [2, 1], radices = [8, 8, 8, 8]", TABLE_GROUPS),
 }
 
 

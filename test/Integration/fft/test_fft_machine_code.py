@@ -16,6 +16,7 @@ PROGRAMS = {
     "Bluestein": ("sm_86", fft((1000, 1009), "f32")),
     "real": ("sm_80", real_round_trip(1000, 4096)),
     "fused": ("sm_90a", circular_convolution(1000, 4096)),
+    "fused Bluestein": ("sm_90a", circular_convolution(1000, 1009)),
 }
 
 
