@@ -61,6 +61,15 @@ def test_products_fuse_around_several_passes():
     assert len(p.verify("sm_80").launches) == 2
 
 
+def test_a_long_chain_is_one_kernel():
+    p = FftProgram()
+    x = p.normal((3, 64))
+    for _ in range(8):
+        x = p.fft(x, norm="ortho")
+    p.expect(x, [1], 8 * accuracy(C32))
+    assert len(p.verify("sm_90a", "--check").launches) == 1
+
+
 def test_a_spectrum_with_two_users():
     p = FftProgram()
     x = p.normal((7, 48))
