@@ -75,6 +75,8 @@ TEST(FftPlan, PaddingKeepsStagesOutOfEachOthersBanks) {
     const BlockPlan block = plan(problem).passes.front().block;
     for (const Stage &stage : block.runs.front())
       EXPECT_EQ(stage.dataWavefronts, 1) << block.workPoints;
+    EXPECT_LT(block.inputWavefronts + block.outputWavefronts, 2.25)
+        << block.workPoints;
   }
 }
 

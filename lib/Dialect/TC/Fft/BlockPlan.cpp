@@ -315,8 +315,10 @@ BlockPlan Planner::refine(const std::multimap<double, BlockPlan> &plans) const {
   double cheapest = HUGE_VAL;
   int tries = 0;
   for (const auto &[bound, dense] : plans) {
+    if (bound >= cheapest)
+      break;
     for (const Factors &radices : listOrders(dense)) {
-      if (bound >= cheapest || ++tries > kMostTries)
+      if (++tries > kMostTries)
         return best;
       llvm::Expected<BlockPlan> plan = make(radices, dense.strip, dense.warps);
       if (llvm::errorToBool(plan.takeError()))
