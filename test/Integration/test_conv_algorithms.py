@@ -36,6 +36,8 @@ def relative_error(p, chip):
         ("winograd", "tf32", 7e-4),
         ("winograd", "f32", 1e-6),
         ("fft", "f16", 1e-6),
+        ("fft", "bf16", 1e-6),
+        ("fft", "tf32", 1e-6),
         ("fft", "f32", 1e-6),
     ],
 )

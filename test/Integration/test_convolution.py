@@ -102,6 +102,22 @@ def test_one_tap_is_a_plain_matmul(dynamic):
     assert kinds(p.check("sm_90a")) == ["matmul"]
 
 
+@pytest.mark.parametrize("dynamic", [False, (True, False, True, True)])
+def test_one_tap_alone_stays_channels_first(dynamic):
+    p = Program()
+    x, w = p.argument((2, 16, 6, 8), "f16", dynamic=dynamic), p.argument((24, 16, 1, 1), "f16")
+    p.output(relu(p, conv(p, x, w, "f32", p.argument([24], "f16"), channels_first=True)))
+    assert kinds(p.check("sm_90a")) == ["matmul"]
+
+
+def test_an_epilogue_that_indexes_a_batch_of_one_with_zero_fuses():
+    p = Program()
+    y = conv(p, p.argument((1, 6, 6, 16), "f16"), p.argument((8, 3, 3, 16), "f16"), "f32")
+    p.output(relu(p, y, p.argument(y.array.shape, "f32")))
+    p.lines[-1] = p.lines[-1].replace("-> (d0, ", "-> (0, ", 2)
+    assert kinds(p.check("sm_90a")) == ["conv"]
+
+
 @both_chips
 @pytest.mark.parametrize(
     ("image", "filters"), [((0, 5, 5, 8), (8, 3, 3, 8)), ((2, 5, 5, 0), (8, 3, 3, 0))]
@@ -131,13 +147,16 @@ def test_a_halo_is_read_once_for_all_taps():
 
 
 @pytest.mark.parametrize(("channels", "halo"), [(64, "true"), (128, "true"), (256, "false")])
-def test_few_filters_get_a_halo(channels, halo):
-    x, w = f"tensor<32x28x28x{channels}xf16>", f"tensor<{channels}x3x3x{channels}xf16>"
+@pytest.mark.parametrize("batch", [32, "?"])
+def test_few_filters_get_a_halo(batch, channels, halo):
+    x, w = f"tensor<{batch}x28x28x{channels}xf16>", f"tensor<{channels}x3x3x{channels}xf16>"
     source = f"""func.func @f(%x: {x}, %w: {w}) -> {x} {{
       %y = tc.conv %x, %w {{padding = array<i64: 1, 1, 1, 1>}} : ({x}, {w}) -> {x}
       return %y : {x}
     }}"""
-    assert f"halo = {halo}" in tools.call("tc-opt", source, "--lower-to-tensorcore=stop-after=tc")
+    lowered = tools.call("tc-opt", source, "--lower-to-tensorcore=stop-after=tc")
+    assert f"halo = {halo}" in lowered
+    assert "warps = [8, 1]" in lowered
 
 
 @both_chips
@@ -164,7 +183,9 @@ def test_depthwise_reads_each_pixel_about_once(chip, side, stride):
     run = p.check(chip)
     assert kinds(run) == ["depthwise"]
     assert run.total("mma_flops") == 0
-    assert run.total("global_bytes_read") <= 1.4 * 2 * p.arguments[0].array.size
+    # The weights, and for every eight rows of pixels the filter's reach in further rows.
+    image, filters = (2 * argument.array.size for argument in p.arguments)
+    assert run.total("global_bytes_read") <= (1 + (side - 1) / 8) * image + 8 * filters
 
 
 @both_chips
@@ -204,3 +225,45 @@ def test_dynamic_sizes_are_checked(image, problem):
     p = layer((1, 5, 5, 8), (8, 3, 3, 8), dynamic=True, attributes=[SMALL_TILE])
     with pytest.raises(tools.ToolError, match=problem):
         tools.run(str(p), "sm_90a", [np.ones(image), np.ones((8, 3, 3, 8))])
+
+
+@pytest.mark.parametrize(
+    ("groups", "fields"),
+    [
+        (1, "tile = [128, 32, 32], cluster = [1, 2], halo = false"),
+        (1, "tile = [64, 32, 32], cluster = [2, 2], stages = 1, halo = true"),
+        (2, "tile = [64, 16, 32], cluster = [2, 1], stages = 3, halo = true"),
+        (64, "tile = [64, 32, 8], stages = 2"),
+        (64, "tile = [40, 24, 16], cluster = [2, 1], warps = [3, 1], stages = 2, halo = true"),
+        (64, "halo = false"),
+    ],
+)
+def test_schedules(groups, fields):
+    """With four multiprocessors, a persistent block takes several tiles."""
+    options = {"padding": (1, 2, 0, 1), "groups": groups, "attributes": schedule(fields)}
+    layer((3, 11, 13, 64), (64, 3, 3, 64 // groups), **options).check("sm_90a", sms=4)
+
+
+@pytest.mark.parametrize(
+    ("groups", "dynamic", "fields", "problem"),
+    [
+        (1, True, "halo = true", "a halo needs an image of static spatial sizes"),
+        (1, False, "tile = [256, 64, 256], halo = true", "bytes of shared memory"),
+        (64, False, "tile = [64, 12, 8]", "must have multiples of 8 and 8"),
+        (64, False, "tile = [1024, 256, 8]", "the accumulator needs 1024 registers"),
+    ],
+)
+def test_impossible_schedules(groups, dynamic, fields, problem):
+    options = {"dynamic": dynamic, "groups": groups, "attributes": schedule(fields)}
+    p = layer((1, 40, 40, 64), (64, 3, 3, 64 // groups), **options)
+    with pytest.raises(tools.ToolError, match=f"impossible schedule: .*{problem}"):
+        tools.compile_ptx(str(p), "sm_90a")
+
+
+@both_chips
+def test_reads_a_slice_and_writes_into_a_concatenation(chip):
+    p = Program()
+    x = p.extract(p.argument((2, 12, 20, 40), "f16"), *np.s_[:, 1:9, 2::2, 8:32])
+    y = conv(p, x, p.argument((16, 3, 2, 24), "f16"), "f32", padding=(1, 1, 0, 1))
+    p.output(p.insert(y, p.argument((2, 8, 9, 24), "f32"), *np.s_[:, :, :, 4:20]))
+    p.check(chip)

@@ -4,7 +4,7 @@ import json
 
 import pytest
 from Support import tools
-from Support.machine_code import assemble_cleanly
+from Support.machine_code import assemble_cleanly, count
 
 # The image's side, the input and output channels, the filter's side and the stride.
 STEM = (224, 3, 64, 7, 2)
@@ -56,4 +56,4 @@ def test_hopper_code(layer):
 
 @pytest.mark.parametrize("layer", [layer for layer in LAYERS if layer[3] > 1], ids=str)
 def test_ampere_code(layer):
-    assert assemble_cleanly(source(32, layer), "sm_80").shortest_loop("HMMA")
+    assert count(assemble_cleanly(source(32, layer), "sm_80").opcodes, "HMMA")

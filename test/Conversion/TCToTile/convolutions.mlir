@@ -19,7 +19,7 @@ func.func @im2col(%x: tensor<2x18x18x128xf16>, %w: tensor<64x3x3x128xf16>) -> te
 // 8 rows of positions read 10 rows of 18 pixels, which are copied outside the loop over the taps.
 // CHECK-LABEL: tile.kernel @halo_conv
 // CHECK: scf.for
-// CHECK: %[[IMAGE:.*]] = tile.view %arg0 {sliding, window = #tile.window<filter = [1, 1]>} : {{.*}} -> !tile.view<184x64xf16>
+// CHECK: %[[IMAGE:.*]] = tile.view %arg0 {sliding, window = #tile.window<filter = [1, 1]>} : {{.*}} -> !tile.view<192x64xf16>
 // CHECK: tile.copy_in %[[IMAGE]]{{.*}} to %[[HALO:[0-9]+]] :
 // CHECK: scf.for %[[TAP:arg[0-9]+]] =
 // CHECK: %[[PIXELS:.*]] = tile.read %[[HALO]] [0, 0] rows {{.*}}, %[[TAP]]{{.}} :

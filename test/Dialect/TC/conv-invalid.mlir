@@ -177,3 +177,11 @@ func.func @f(%x: tensor<1x9x8xf16>) {
   }
   return
 }
+
+// -----
+
+func.func @f(%x: tensor<1x9x1xf16>, %w: tensor<1x3x1xf16>) {
+  // expected-error @+1 {{"fft" has no matrix product}}
+  %y = tc.conv %x, %w {algorithm = "fft", schedule = #tc.schedule<stages = 2>} : (tensor<1x9x1xf16>, tensor<1x3x1xf16>) -> tensor<1x7x1xf16>
+  return
+}

@@ -14,13 +14,15 @@ namespace mlir::tc {
 using namespace mlir;
 using namespace mlir::tc;
 
-/// A `tc.fused` that adds the bias of `op` to its first element, and rounds.
+/// A `tc.fused` that adds the bias of `op`, along `channels`, to its first
+/// element, and rounds.
 static FusedOp createEpilogue(ImplicitLocOpBuilder &b, ConvOp op,
                               ValueRange sizes, ArrayRef<Mapped> factors,
-                              SmallVector<Mapped> inputs) {
+                              SmallVector<Mapped> inputs, unsigned channels) {
   if (op.getBias())
-    inputs.push_back({op.getBias(), AffineMap::getMinorIdentityMap(
-                                        sizes.size(), 1, b.getContext())});
+    inputs.push_back(
+        {op.getBias(),
+         AffineMap::get(sizes.size(), 0, b.getAffineDimExpr(channels))});
   Type element = op.getType().getElementType();
   return createFused(b, getTensorType(sizes, element), getAsOpFoldResult(sizes),
                      factors, inputs, [&](ValueRange elements) {
@@ -38,7 +40,7 @@ static Value emitImplicitGemm(ImplicitLocOpBuilder &b, ConvOp op,
       createEpilogue(b, op, flattenPixels(b, conv.sizes),
                      {{conv.image, getWindowedMap(window, /*isFilter=*/false)},
                       {conv.filter, getWindowedMap(window, /*isFilter=*/true)}},
-                     {});
+                     {}, /*channels=*/1);
   product.setWindowAttr(window);
   if (conv.problem.groups > 1)
     product.setGroups(conv.problem.groups);
@@ -47,7 +49,59 @@ static Value emitImplicitGemm(ImplicitLocOpBuilder &b, ConvOp op,
   return expand(b, product.getResult(), {window.getRank() + 1, 1}, conv.sizes);
 }
 
-static LogicalResult decompose(ConvOp op) {
+/// Whether `op` is the product of its filter with each image's channels-first
+/// matrix.
+static bool multipliesEachImage(ConvOp op) {
+  return op.getLayout() == "channels_first" && op.getWindow().isPointwise() &&
+         op.getGroups() == 1 && !op.getSchedule() &&
+         getAlgorithm(op, getChip(op)) == ConvAlgorithm::ImplicitGemm;
+}
+
+static Value emitProductPerImage(ImplicitLocOpBuilder &b, ConvOp op,
+                                 bool tf32) {
+  int64_t rank = op.getWindow().getRank();
+  Value image = collapse(b, op.getInput(), {1, 1, rank}),
+        filter = collapse(b, op.getFilter(), {1, 1 + rank});
+  SmallVector<Value> flat = getSizes(b, image),
+                     sizes = getSizes(b, op.getInput());
+  flat[1] = sizes[1] = getSizes(b, filter).front();
+  auto pick = [&](ArrayRef<unsigned> dims) {
+    return AffineMap::getMultiDimMapWithTargets(4, dims, b.getContext());
+  };
+  FusedOp product = createEpilogue(
+      b, op, flat, {{filter, pick({1, 3})}, {image, pick({0, 3, 2})}}, {},
+      /*channels=*/1);
+  product.setTf32(tf32);
+  return expand(b, product.getResult(), {1, 1, rank}, sizes);
+}
+
+static Value emitChannelsLast(ImplicitLocOpBuilder &b, ConvOp op,
+                              const ConvProblem &problem,
+                              ConvAlgorithm algorithm) {
+  SmallVector<int64_t> order = op.getChannelsLastOrder();
+  Convolution conv{problem, permute(b, op.getInput(), order),
+                   permute(b, op.getFilter(), order), getConvSizes(b, op),
+                   op.getScheduleAttr()};
+  // Without products, every algorithm gives the bias.
+  if (algorithm == ConvAlgorithm::ImplicitGemm || problem.image.front() == 0 ||
+      llvm::is_contained(problem.filter, 0))
+    return emitImplicitGemm(b, op, conv);
+
+  bool isFft = algorithm == ConvAlgorithm::Fft;
+  if (op.getAlgorithm() == "auto")
+    emitRemark(op.getLoc(), "this convolution uses the algorithm \"")
+        << (isFft ? "fft" : "winograd")
+        << "\", which is estimated to be faster, but rounds differently from "
+           "\"implicit_gemm\"";
+  Value sums = isFft ? emitFftConv(b, conv, planFftConv(problem, getChip(op)))
+                     : emitWinograd(b, conv);
+  return createEpilogue(b, op, conv.sizes, {},
+                        {{sums, b.getMultiDimIdentityMap(order.size())}},
+                        order.size() - 1)
+      .getResult();
+}
+
+static LogicalResult decompose(ConvOp op, bool keepsLayout) {
   const Chip &chip = getChip(op);
   ConvProblem problem = ConvProblem::of(op);
   ConvAlgorithm algorithm = getAlgorithm(op, chip);
@@ -58,32 +112,17 @@ static LogicalResult decompose(ConvOp op) {
     return op.emitOpError("cannot use the algorithm \"")
            << op.getAlgorithm() << "\": " << llvm::toString(std::move(error));
 
+  if (algorithm == ConvAlgorithm::Fft && op.getSchedule() &&
+      problem.filter.back() == 1)
+    return op.emitOpError("cannot use its schedule: with one input channel in "
+                          "each group, \"fft\" has no matrix product");
+
   ImplicitLocOpBuilder b(op.getLoc(), op);
-  SmallVector<int64_t> order = op.getChannelsLastOrder();
-  Convolution conv{problem, permute(b, op.getInput(), order),
-                   permute(b, op.getFilter(), order), getConvSizes(b, op),
-                   op.getScheduleAttr()};
-  // Without products, every algorithm gives the bias.
-  bool isEmpty =
-      problem.image.front() == 0 || llvm::is_contained(problem.filter, 0);
-  Value result;
-  if (algorithm == ConvAlgorithm::ImplicitGemm || isEmpty) {
-    result = emitImplicitGemm(b, op, conv);
-  } else {
-    bool isFft = algorithm == ConvAlgorithm::Fft;
-    if (op.getAlgorithm() == "auto")
-      emitRemark(op.getLoc(), "this convolution uses the algorithm \"")
-          << (isFft ? "fft" : "winograd")
-          << "\", which is estimated to be faster but is less accurate than "
-             "\"implicit_gemm\"";
-    Value sums = isFft ? emitFftConv(b, conv, planFftConv(problem, chip))
-                       : emitWinograd(b, conv);
-    result = createEpilogue(b, op, conv.sizes, {},
-                            {{sums, b.getMultiDimIdentityMap(order.size())}})
-                 .getResult();
-  }
-  op.replaceAllUsesWith(castTo(
-      b, permute(b, result, invertPermutationVector(order)), op.getType()));
+  Value result =
+      keepsLayout ? emitProductPerImage(b, op, problem.tf32)
+                  : permute(b, emitChannelsLast(b, op, problem, algorithm),
+                            invertPermutationVector(op.getChannelsLastOrder()));
+  op.replaceAllUsesWith(castTo(b, result, op.getType()));
   op.erase();
   return success();
 }
@@ -91,8 +130,12 @@ static LogicalResult decompose(ConvOp op) {
 namespace {
 struct DecomposeConv : tc::impl::TCDecomposeConvBase<DecomposeConv> {
   void runOnOperation() override {
+    // Beside other convolutions, those that could do without should be channels
+    // last too.
+    bool keepsLayout =
+        llvm::all_of(getOperation().getOps<ConvOp>(), multipliesEachImage);
     getOperation().walk([&](ConvOp op) {
-      if (failed(decompose(op)))
+      if (failed(decompose(op, keepsLayout && multipliesEachImage(op))))
         signalPassFailure();
     });
   }

@@ -24,7 +24,7 @@ static int64_t getSumRegisters(const MatmulProblem &problem, int64_t rows,
          (4 * warps * kLanesPerWarp);
 }
 
-/// The bytes read for each byte of the result, or none if the halo does not
+/// What reading one channel costs, in pixels, or none if the halo does not
 /// fit.
 static std::optional<double> estimateReads(const MatmulProblem &problem,
                                            const Chip &chip,
@@ -38,8 +38,9 @@ static std::optional<double> estimateReads(const MatmulProblem &problem,
           chip.sharedBytes / 2)
     return std::nullopt;
   // Short runs of memory cost more for their bytes.
-  return static_cast<double>(pixels * (rowBytes + kVectorBytes)) /
-         static_cast<double>(rows * rowBytes);
+  auto tiles = static_cast<double>(llvm::divideCeilSigned(problem.m, rows));
+  return tiles * static_cast<double>(pixels * (rowBytes + kVectorBytes)) /
+         static_cast<double>(rowBytes);
 }
 
 static Schedule chooseTile(const MatmulProblem &problem, const Chip &chip,
@@ -56,9 +57,14 @@ static Schedule chooseTile(const MatmulProblem &problem, const Chip &chip,
   for (int64_t rowBytes : {128, 64, 32}) {
     int64_t columns =
         std::min(rowBytes / bytes, cover(problem.n, kVectorBytes / bytes));
+    // Every thread gets whole vectors of sums. Some such tiles divide an image,
+    // and need the smallest halo.
+    int64_t unit =
+        std::max(warps * kLanesPerWarp * 4 / columns, tile::kSwizzleRows);
     for (int64_t rows =
              std::min(kMostRows, cover(problem.m, tile::kSwizzleRows));
-         rows >= tile::kSwizzleRows; rows /= 2)
+         rows >= tile::kSwizzleRows;
+         rows = rows > unit ? (rows - 1) / unit * unit : rows / 2)
       if (getSumRegisters(problem, rows, columns, warps) <= kSumRegisters)
         tiles.push_back({rows, columns, taps});
   }
@@ -94,8 +100,9 @@ tc::completeDepthwiseSchedule(const MatmulProblem &problem, const Chip &chip,
   auto [rows, columns, taps] = *schedule.tile;
   // A small tile has too few elements for all warps.
   schedule.warps = given.warps.value_or(tile::Coord{
-      std::clamp<int64_t>(getSumRegisters(problem, rows, columns, 1) / 8, 1,
-                          kWarps),
+      std::clamp<int64_t>(llvm::bit_floor<uint64_t>(
+                              getSumRegisters(problem, rows, columns, 1) / 8),
+                          1, kWarps),
       1});
   schedule.stages = given.stages.value_or(1);
   schedule.cluster = given.cluster.value_or(tile::Coord{1, 1});

@@ -145,6 +145,18 @@ static void fuseInput(FusedOp consumer, unsigned index) {
   setOperands(consumer, factors, inputs);
 }
 
+/// Some front ends index every size of 1 with 0, as if it were broadcast.
+static AffineMap restoreUnitDims(AffineMap map, ShapedType input,
+                                 ShapedType output) {
+  if (input.getShape() != output.getShape() ||
+      !map.isMinorIdentityWithBroadcasting())
+    return map;
+  for (auto [size, expr] : llvm::zip(input.getShape(), map.getResults()))
+    if (expr == 0 && size != 1)
+      return map;
+  return AffineMap::getMultiDimIdentityMap(map.getNumDims(), map.getContext());
+}
+
 /// Drops unused and repeated inputs, so that the two sides of a diamond leave
 /// their common producer with one use.
 static void simplifyInputs(FusedOp op) {
@@ -152,6 +164,11 @@ static void simplifyInputs(FusedOp op) {
   auto getElement = [&](size_t index) {
     return op.getBody()->getArgument(op.getNumProducts() + index);
   };
+  for (Mapped &input : inputs)
+    if (!op.getWindow())
+      input.map =
+          restoreUnitDims(input.map, cast<ShapedType>(input.value.getType()),
+                          op.getOutputType());
   for (size_t index = inputs.size(); index-- > 0;) {
     size_t first = llvm::find(inputs, inputs[index]) - inputs.begin();
     if (first != index)

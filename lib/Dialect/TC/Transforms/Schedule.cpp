@@ -69,6 +69,11 @@ bool Planner::isRoomy(Coord tile, Coord warps) const {
   bool operandsInRegisters = !wgmma || split;
   if (partialSums && (operandsInRegisters || problem.isDynamic))
     registers *= 2;
+  // A thread that gathers keeps the place of each of its rows.
+  constexpr int64_t kRoomyRowsPerWarp = 32;
+  if (!wgmma && problem.taps > 0 &&
+      tile[0] > kRoomyRowsPerWarp * warps[0] * warps[1])
+    return false;
   int64_t available =
       tile::RolePlan::get(chip, warps[0] * warps[1]).computeRegisters;
   return registers <= std::min(kRoomyRegisters, available * 2 / 3);

@@ -72,7 +72,10 @@ int64_t Halo::countRows(int64_t positions) const {
     rows += wraps * std::clamp<int64_t>(jump, 0, imagePitch) +
             dim.window.getReach() * dim.pitch;
   }
-  // TMA cuts a long run into equal boxes.
-  return static_cast<int64_t>(llvm::alignTo(
-      rows, rows > tile::kMaxIm2colPixels ? 64 : tile::kSwizzleRows));
+  // Both the boxes of TMA and the threads that gather need equal shares.
+  constexpr int64_t kLargestUnit = 128;
+  int64_t unit =
+      std::clamp(static_cast<int64_t>(llvm::bit_floor<uint64_t>(rows)) / 8,
+                 tile::kSwizzleRows, kLargestUnit);
+  return llvm::divideCeilSigned(rows, unit) * unit;
 }

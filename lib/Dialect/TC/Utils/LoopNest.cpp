@@ -9,10 +9,34 @@
 using namespace mlir;
 using namespace mlir::tc;
 
+/// Guesses a product, such as the pixels of a batch of images, factor by
+/// factor.
+static int64_t guessProduct(Value size, int64_t unknown) {
+  constexpr int64_t kUnknownFactor = 32;
+  int64_t product = 1, least = 0;
+  while (size) {
+    auto outer = size.getDefiningOp<arith::MulIOp>();
+    Value factor = outer ? outer.getRhs() : size;
+    size = outer ? outer.getLhs() : Value();
+    bool isKnown =
+        getConstantIntValue(factor) || factor.getDefiningOp<arith::MinSIOp>();
+    product =
+        std::min(product * (isKnown ? std::clamp<int64_t>(guessSize(factor), 0,
+                                                          tile::kMaxExtent)
+                                    : kUnknownFactor),
+                 tile::kMaxExtent);
+    least = isKnown ? least : unknown;
+  }
+  return std::max(product, least);
+}
+
 int64_t tc::guessSize(Value size) {
+  constexpr int64_t kUnknownSize = 4096;
   if (auto bounded = size.getDefiningOp<arith::MinSIOp>())
     return std::min(guessSize(bounded.getLhs()), guessSize(bounded.getRhs()));
-  return getConstantIntValue(size).value_or(4096);
+  if (size.getDefiningOp<arith::MulIOp>())
+    return guessProduct(size, kUnknownSize);
+  return getConstantIntValue(size).value_or(kUnknownSize);
 }
 
 Strided tc::getWindowed(ImplicitLocOpBuilder &b, FusedOp op, unsigned index) {

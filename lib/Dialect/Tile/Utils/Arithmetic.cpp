@@ -59,9 +59,10 @@ Int tile::evaluate(ImplicitLocOpBuilder &b, AffineExpr expr, ValueRange dims,
     return lhs + rhs;
   case AffineExprKind::Mul:
     return lhs * rhs;
+    // A number that is known to have 31 bits divides in fewer instructions.
   case AffineExprKind::Mod:
-    return lhs % rhs;
+    return (lhs & INT32_MAX) % rhs;
   default:
-    return lhs / rhs;
+    return (lhs & INT32_MAX) / rhs;
   }
 }

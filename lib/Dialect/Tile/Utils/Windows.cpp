@@ -26,7 +26,8 @@ Int WindowPositions::count() const {
 }
 
 SmallVector<Int> WindowPositions::locate(Int row) const {
-  SmallVector<Int> coordinates = delinearize(row, positions);
+  // A number that is known to have 31 bits divides in fewer instructions.
+  SmallVector<Int> coordinates = delinearize(row & INT32_MAX, positions);
   for (auto [dim, at] :
        llvm::zip(window.getDims(), llvm::drop_begin(coordinates)))
     at = at * dim.stride - dim.before;
