@@ -53,7 +53,7 @@ def correlate(
             slice(at * dilation, size - (side - 1 - at) * dilation, stride)
             for at, (size, side, stride, dilation) in zip(tap, sides, strict=True)
         ]
-        left, right = padded[(slice(None), *pixels)], filters[(..., *tap, slice(None))]
+        left, right = padded[(slice(None), *pixels)], filters[(slice(None), slice(None), *tap)]
         products: NDArray[Any] = np.einsum("...gc,gkc->...gk", left, right)
         return products
 

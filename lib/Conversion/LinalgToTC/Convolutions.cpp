@@ -132,13 +132,14 @@ static Value foldPads(Value image, ArrayRef<int64_t> spatial,
       int64_t amount = getConstantIntValue(mixed).value_or(-1);
       if (amount == 0)
         continue;
-      if (amount < 0 || found == spatial.end() ||
-          pad.getSourceType().getDimSize(dim) == 0 ||
-          (total[2 * (found - spatial.begin()) + side] += amount) >
-              tile::kMaxWindowExtent)
+      if (amount < 0 || amount > tile::kMaxWindowExtent ||
+          found == spatial.end() || pad.getSourceType().getDimSize(dim) == 0)
         return image;
+      total[2 * (found - spatial.begin()) + side] += amount;
     }
   }
+  if (*llvm::max_element(total) > tile::kMaxWindowExtent)
+    return image;
   llvm::copy(total, padding.begin());
   return foldPads(pad.getSource(), spatial, padding);
 }
@@ -153,14 +154,6 @@ static void foldPads(ConvOp op) {
     return;
   op.getInputMutable().set(image);
   op.setPadding(ArrayRef(padding));
-}
-
-/// Whether a sum that starts from `init` need not read it.
-static bool isZeroOrUndefined(Value init) {
-  if (auto fill = init.getDefiningOp<linalg::FillOp>())
-    init = fill.value();
-  return init.getDefiningOp<tensor::EmptyOp>() ||
-         matchPattern(init, m_AnyZeroFloat()) || matchPattern(init, m_Zero());
 }
 
 /// The sums of `op`, in the shape and order of its result.

@@ -11,6 +11,9 @@ namespace mlir::tc {
 /// Whether the body is `out + a * b`, with signed widening of `a` and `b`.
 bool isSumOfProducts(linalg::LinalgOp op);
 
+/// Whether a sum that starts from `init` need not read it.
+bool isZeroOrUndefined(Value init);
+
 /// The two inputs of such an op, in types that Tensor Cores multiply and sum in
 /// enough bits.
 FailureOr<SmallVector<Value>> getFactorsOf(ImplicitLocOpBuilder &b,

@@ -133,12 +133,13 @@ bool tc::isSumOfProducts(linalg::LinalgOp op) {
          llvm::is_contained(factors, body->getArgument(1));
 }
 
-/// Whether a sum that starts from `init` need not read it.
-static bool isZeroOrUndefined(Value init) {
-  auto fill = init.getDefiningOp<FusedOp>();
+bool tc::isZeroOrUndefined(Value init) {
+  if (auto fill = init.getDefiningOp<linalg::FillOp>())
+    init = fill.value();
+  else if (auto imported = init.getDefiningOp<FusedOp>())
+    init = imported.getYielded();
   return init.getDefiningOp<tensor::EmptyOp>() ||
-         (fill && (matchPattern(fill.getYielded(), m_AnyZeroFloat()) ||
-                   matchPattern(fill.getYielded(), m_Zero())));
+         matchPattern(init, m_AnyZeroFloat()) || matchPattern(init, m_Zero());
 }
 
 /// Gives a factor one dimension for all of `summed`, as its last.
