@@ -53,8 +53,11 @@ def correlate(
             slice(at * dilation, size - (side - 1 - at) * dilation, stride)
             for at, (size, side, stride, dilation) in zip(tap, sides, strict=True)
         ]
-        left, right = padded[(slice(None), *pixels)], filters[(slice(None), slice(None), *tap)]
-        products: NDArray[Any] = np.einsum("...gc,gkc->...gk", left, right)
+        under: list[Any] = [slice(None), *pixels]
+        weights: list[Any] = [slice(None), slice(None), *tap]
+        products: NDArray[Any] = np.einsum(
+            "...gc,gkc->...gk", padded[tuple(under)], filters[tuple(weights)]
+        )
         return products
 
     total = functools.reduce(np.add, map(multiply, np.ndindex(w.shape[1:-1])))
