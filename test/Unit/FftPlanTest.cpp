@@ -125,8 +125,7 @@ static void expectDisjointButterflies(const BlockPlan &block) {
 }
 
 TEST(FftPlan, AnyLengthHasAPlanThatItsScheduleMakesAgain) {
-  std::mt19937 random(
-      5); // NOLINT(*-msc32-c,*-msc51-cpp,*-random-generator-seed)
+  std::mt19937 random(5); // NOLINT(bugprone-random-generator-seed)
   SmallVector<int64_t> lengths{2, 3, 16777213, 16777216,
                                31 * 31 * 31 * 31 * 17};
   for (int bits = 2; bits <= 24; ++bits)

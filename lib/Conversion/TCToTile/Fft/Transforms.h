@@ -10,7 +10,7 @@ namespace mlir::tc::fft {
 /// Applies `transform`, which is the next of the block's plan, to its points.
 void emitTransform(Points &held, const Transform &transform);
 
-/// The host's table for Bluestein's algorithm, as an operand with `sizes` whose
+/// The host's table for Bluestein's algorithm, as an operand of `rank` whose
 /// dimensions from `dim` on are `factors`.
 Strided getChirpSpectrum(ImplicitLocOpBuilder &host, int64_t length,
                          ArrayRef<int64_t> factors, unsigned dim, size_t rank);
