@@ -17,6 +17,12 @@ from Support.programs import Program
 
 MOCK_DRIVER = BUILD / "test/mock/libcuda.so.1"
 
+FAKE_PTXAS = r"""#!/bin/sh
+[ "$1" = --version ] && exec echo fake
+for last; do :; done
+printf '\177ELF' > "$last"
+"""
+
 SYNCHRONISATION = re.compile(
     r"^\s*(?:@!?%\w+\s+)?((?:bar|barrier|fence|membar|mbarrier\.(?:arrive|try_wait|test_wait)"
     r"|(?:wgmma|cp\.async(?:\.bulk)?)\.(?:fence|commit_group|wait_group|wait_all))\b[^;]*);",
@@ -143,7 +149,7 @@ class Bench:
     def __init__(self, kernel, folder):
         assert MOCK_DRIVER.exists(), f"{MOCK_DRIVER} is missing: build TCTestPrograms"
         ptxas = folder / "ptxas"
-        ptxas.write_text("#!/bin/sh\nfor last; do :; done\nprintf '\\177ELF' > \"$last\"\n")
+        ptxas.write_text(FAKE_PTXAS)
         ptxas.chmod(0o755)
         self.source = tools.call(
             "tc-opt", kernel.source, f"--lower-to-tensorcore=chip={kernel.chip}"
