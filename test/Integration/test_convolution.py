@@ -170,6 +170,14 @@ def test_first_layer(chip, side, stride):
 
 
 @both_chips
+@pytest.mark.parametrize("width", [64, 63])
+def test_first_layer_of_dynamic_size(chip, width):
+    dynamic = (True, True, True, False)
+    p = layer((1, 64, width, 3), (64, 7, 7, 3), dynamic=dynamic, strides=2, padding=3)
+    assert p.check(chip).total("mma_flops") <= 3 * useful_flops(p)
+
+
+@both_chips
 @pytest.mark.parametrize("channels", [4, 8])
 def test_small_groups_share_tiles(chip, channels):
     p = layer((1, 16, 16, 64), (64, 3, 3, channels), padding=1, groups=64 // channels)

@@ -185,3 +185,11 @@ func.func @f(%x: tensor<1x9x1xf16>, %w: tensor<1x3x1xf16>) {
   %y = tc.conv %x, %w {algorithm = "fft", schedule = #tc.schedule<stages = 2>} : (tensor<1x9x1xf16>, tensor<1x3x1xf16>) -> tensor<1x7x1xf16>
   return
 }
+
+// -----
+
+func.func @f(%x: tensor<1x9x2xf16>, %w: tensor<1x3x2xf16>) {
+  // expected-error @+1 {{has a 'halo' in its schedule, which only "implicit_gemm" takes}}
+  %y = tc.conv %x, %w {algorithm = "fft", schedule = #tc.schedule<halo = true>} : (tensor<1x9x2xf16>, tensor<1x3x2xf16>) -> tensor<1x7x1xf16>
+  return
+}

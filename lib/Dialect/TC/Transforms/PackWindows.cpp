@@ -96,16 +96,18 @@ private:
   Strided padRows(const Strided &source, int64_t before, int64_t after,
                   int64_t pitch) {
     SmallVector<Value> sizes = source.sizes;
-    int64_t own = getStaticValue(sizes.end()[-2]);
-    int64_t width =
-        roundUp(before + own + after,
-                kVectorBytes / std::gcd(kVectorBytes, pitch * bytes));
-    sizes.end()[-2] = constant(width);
+    // For a dynamic width, the host picks a kernel that suits the rows'
+    // alignment.
+    if (std::optional<int64_t> own = getConstantIntValue(sizes.end()[-2]))
+      after = roundUp(before + *own + after,
+                      kVectorBytes / std::gcd(kVectorBytes, pitch * bytes)) -
+              before - *own;
+    sizes.end()[-2] = Int(b, sizes.end()[-2]) + (before + after);
     sizes.back() = constant(pitch);
     Strided padded = allocate(sizes);
 
     SmallVector<WindowDim> dims(window.getRank());
-    dims.back() = {.before = before, .after = width - before - own};
+    dims.back() = {.before = before, .after = after};
     auto padding = WindowAttr::get(b.getContext(), dims);
     createFusedInto(
         b, Strided::dense(b, padded.base, flattenPixels(b, sizes)).build(b),
@@ -136,16 +138,18 @@ private:
     SmallVector<WindowDim> dims(window.getDims());
     WindowDim last = std::exchange(dims.back(), WindowDim());
     size_t across = dims.size();
-    int64_t width = getStaticValue(image.sizes[across]);
+    Int width(b, image.sizes[across]);
     if (channels * bytes % kVectorBytes == 0 || last.filter == 1 ||
-        last.dilation != 1 || ShapedType::isDynamic(width) ||
-        width + last.before + last.after > tile::kMaxWindowExtent / 2)
+        last.dilation != 1 ||
+        getConstantIntValue(Value(width)).value_or(0) + last.before +
+                last.after >
+            tile::kMaxWindowExtent / 2)
       return;
 
     int64_t pitch = choosePitch(last);
     image = padRows(image, last.before, last.after, pitch);
     filter = padRows(filter, 0, 0, pitch);
-    image.sizes[across] = constant(last.countPositions(width));
+    image.sizes[across] = last.countPositions(width);
     image.strides[across] = constant(last.stride * pitch);
     filter.sizes[across] = constant(1);
     image.sizes.back() = filter.sizes.back() = constant(last.filter * pitch);
