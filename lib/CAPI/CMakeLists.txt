@@ -6,6 +6,7 @@ set_target_properties(tc PROPERTIES DEFINE_SYMBOL "")
 target_link_libraries(tc PRIVATE TCCompiler)
 target_link_options(tc PRIVATE LINKER:--no-undefined)
 if(TC_STATIC)
+  target_sources(tc PRIVATE OldGlibc.cpp)
   # With nothing else exported, the linker can drop most of LLVM.
   target_link_options(tc PRIVATE LINKER:--gc-sections LINKER:--strip-all
     LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/Exports.map)

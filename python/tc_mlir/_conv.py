@@ -57,7 +57,7 @@ def conv(
 
 
 def _freeze(sizes: Any) -> Any:
-    return tuple(sizes) if isinstance(sizes, list) else sizes
+    return sizes if isinstance(sizes, str) or not hasattr(sizes, "__len__") else tuple(sizes)
 
 
 def _expand(name: str, sizes: Any, count: int, least: int) -> Shape:

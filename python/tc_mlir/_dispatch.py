@@ -1,5 +1,6 @@
 """What the native module falls back on: a new plan, or arrays that have no door."""
 
+import sys
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
@@ -11,9 +12,20 @@ from ._frameworks import Door
 from ._memory import Description, Memory, dense_strides
 from ._plan import Plan, Recipe
 
-call = _native.call
-
 MAX_HELD = 256
+
+_untraced_call = _native.call
+
+
+def hide_from_dynamo(disable: Callable[[Any], Any]) -> None:
+    """PyTorch's compiler would trace the Python that the native module calls back."""
+    global _untraced_call
+    _untraced_call = disable(lambda *arguments: _native.call(*arguments))
+
+
+def call(*arguments: Any) -> Any:
+    """`_native.call`."""
+    return (_untraced_call if "torch._dynamo" in sys.modules else _native.call)(*arguments)
 
 
 class _Held:
@@ -106,7 +118,7 @@ def _call_indirectly(
 
     arguments = tuple(x if x.memory.is_on_gpu else x.upload(device) for x in sources)
     places = tuple(x if x.memory.is_on_gpu else _stand_in(x, device) for x in targets)
-    returned = call(recipe, options, arguments, places, scalars)
+    returned = _native.call(recipe, options, arguments, places, scalars)
     results = returned if isinstance(returned, tuple) else (returned,)
     held.arrays.update(arguments)
 

@@ -87,7 +87,9 @@ def to_dtype(spelling: Any) -> DType:
 def require(what: str, dtype: DType, allowed: tuple[DType, ...], cast: DType) -> None:
     if dtype not in allowed:
         names = ", ".join(map(str, allowed))
-        raise TypeError(f"{what} is {dtype}, but must be one of {names}; cast it to {cast}")
+        loses_part = dtype.is_complex and not cast.is_complex
+        advice = "pass its real and imaginary parts apart" if loses_part else f"cast it to {cast}"
+        raise TypeError(f"{what} is {dtype}, but must be one of {names}; {advice}")
 
 
 def accumulator(dtype: DType) -> DType:

@@ -77,8 +77,7 @@ def choose_dtype(plan: Plan, operand: DType, out_dtype: Any = None) -> DType:
 
 
 def check_operand(name: str, dtype: DType) -> None:
-    cast = dtypes.FLOAT32 if dtype.is_float or dtype.is_complex else dtypes.INT8
-    dtypes.require(name, dtype, (*_FLOATS, dtypes.INT8), cast)
+    dtypes.require(name, dtype, (*_FLOATS, dtypes.INT8), dtypes.FLOAT64)
 
 
 def check_addend(name: str, dtype: DType, result: DType) -> None:

@@ -171,8 +171,8 @@ SQUARE = np.ones((8, 8), "f2")
     ("arguments", "error", "message"),
     [
         ({"b": SQUARE.astype("f4")}, TypeError, "b is float32.*cast it to float16"),
-        ({"a": SQUARE.astype("i8")}, TypeError, "a is int64.*cast it to int8"),
-        ({"a": SQUARE.astype("c8")}, TypeError, "a is complex64"),
+        ({"a": SQUARE.astype("i8")}, TypeError, "a is int64.*cast it to float64"),
+        ({"a": SQUARE.astype("c8")}, TypeError, "a is complex64.*real and imaginary"),
         ({"a": "text"}, TypeError, "no type for str"),
         ({"out_dtype": np.int32}, TypeError, "the result is int32"),
         ({"out": SQUARE.copy(), "out_dtype": ml_dtypes.bfloat16}, TypeError, "out is float16"),

@@ -134,3 +134,10 @@ def test_what_it_cannot_do_is_left():
 
     inputs = torch.randn(8), torch.ones(4, 4, dtype=torch.int64), torch.randn(2, 2, 3)
     assert check(model, *inputs) == 0
+
+
+def test_the_package_may_be_called_in_a_compiled_function():
+    compiled = torch.compile(lambda x, w: tc.fft.rfft(tc.matmul(x, w) + 1), backend="tc")
+    x, w = torch.randn(2, 8, 8)
+    for _ in range(2):
+        assert_close(compiled(x, w), torch.fft.rfft(x @ w + 1))

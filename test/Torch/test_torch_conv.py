@@ -13,6 +13,7 @@ def integers(*shape, dtype=torch.float16):
 
 
 def reference(x, w, bias=None, *arguments, **keywords):
+    keywords = {k: tuple(v) if isinstance(v, range) else v for k, v in keywords.items()}
     convolve = getattr(functional, f"conv{w.dim() - 2}d")
     return convolve(
         x.double(), w.double(), bias if bias is None else bias.double(), *arguments, **keywords
@@ -24,7 +25,11 @@ def reference(x, w, bias=None, *arguments, **keywords):
     ("x", "w", "options"),
     [
         ((2, 8, 19), (8, 8, 3), {"stride": 2}),
-        ((2, 8, 9, 8), (16, 8, 3, 2), {"stride": (2, 1), "padding": [1, 0], "dilation": (1, 2)}),
+        (
+            (2, 8, 9, 8),
+            (16, 8, 3, 2),
+            {"stride": (2, 1), "padding": [1, 0], "dilation": range(1, 3)},
+        ),
         ((8, 6, 6), (8, 8, 2, 3), {"padding": "same"}),
         ((1, 16, 6, 6), (8, 8, 3, 3), {"groups": 2, "padding": "valid"}),
         ((1, 3, 4, 5, 6), (5, 3, 2, 2, 2), {"padding": 1}),

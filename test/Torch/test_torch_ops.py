@@ -128,3 +128,9 @@ def test_conv_has_a_value_but_no_gradient():
     assert_close(y, functional.conv2d(x, w, stride=2, padding=1))
     with pytest.raises(NotImplementedError, match="no gradient"):
         y.sum().backward()
+
+
+def test_forward_mode_is_refused():
+    ones = torch.ones(8, 8)
+    with pytest.raises(NotImplementedError, match="no forward-mode derivative"):
+        torch.func.jvp(lambda a: torch.ops.tc.matmul(a, a), (ones,), (ones,))

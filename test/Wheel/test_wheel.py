@@ -56,6 +56,11 @@ def test_it_needs_no_llvm(home):
         assert not [x for x in ("LLVM", "MLIR", "libcuda", "not found", str(ROOT)) if x in needed]
 
 
+def test_it_takes_nothing_from_glibc_2_36(home):
+    [library] = home.glob("lib/*/site-packages/tc_mlir/lib/libtc.so")
+    assert b"arc4random" not in subprocess.check_output(["nm", "-D", "-u", library])
+
+
 def test_the_ops(home):
     assert run(home, "python", "-c", OPS).startswith(str(home))
     assert len(list(home.glob(".cache/tc/llvmcache-*"))) >= 3

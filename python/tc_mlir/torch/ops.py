@@ -12,6 +12,7 @@ import torch
 from .. import _dtypes as dtypes
 from .. import fft
 from .._conv import Geometry, channels_last, conv
+from .._dispatch import hide_from_dynamo
 from .._fft import OPPOSITE_NORM
 from .._matmul import matmul
 from .._memory import dense_strides
@@ -36,6 +37,7 @@ def _new_matmul(
     out_dtype: torch.dtype | None = None,
     precision: str = "f32",
 ) -> torch.Tensor:
+    torch._check(a.dim() > 0 and b.dim() > 0, lambda: "a and b need at least one dimension each")
     torch._check(
         a.shape[-1] == b.shape[-2:][0],
         lambda: f"cannot multiply the shapes {a.shape} and {b.shape}",
@@ -199,6 +201,9 @@ def _register(name: str, schema: str, new: Callable[..., Any], run: Callable[...
     signature = inspect.signature(new)
 
     def implementation(*given: Any) -> torch.Tensor:
+        # PyTorch would silently give a tangent of zero.
+        if torch.autograd.forward_ad._current_level >= 0:
+            raise NotImplementedError(f"torch.ops.tc.{name} has no forward-mode derivative")
         # The dispatcher leaves out arguments that have their default values.
         bound = signature.bind(*given)
         bound.apply_defaults()
@@ -217,6 +222,8 @@ def _no_gradient(ctx: Any, grad: torch.Tensor) -> None:
 
 
 def _register_all() -> None:
+    # Unlike torch.compiler.disable, this does not import the compiler.
+    hide_from_dynamo(torch._disable_dynamo)
     _register(
         "matmul",
         "Tensor a, Tensor b, Tensor? c=None, float alpha=1., float beta=1., "
