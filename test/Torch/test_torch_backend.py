@@ -141,3 +141,10 @@ def test_the_package_may_be_called_in_a_compiled_function():
     x, w = torch.randn(2, 8, 8)
     for _ in range(2):
         assert_close(compiled(x, w), torch.fft.rfft(x @ w + 1))
+
+
+def test_a_report_leaves_out_the_backward_pass_of_dynamic_sizes():
+    x = torch.randn(16, 32)
+    torch._dynamo.mark_dynamic(x, 0)
+    report = explain(nn.Linear(32, 8), x)
+    assert report.taken == [["aten.addmm.default"]]

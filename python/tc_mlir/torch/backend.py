@@ -174,9 +174,11 @@ def _compile_graph(module: Any, inputs: Sequence[Any], report: Report) -> Callab
 
 def backend(module: Any, inputs: Sequence[Any], report: Report | None = None) -> Any:
     """What the name "tc" stands for."""
-    return aot_autograd(fw_compiler=partial(_compile_graph, report=report or Report()))(
-        module, inputs
-    )
+    # With dynamic sizes PyTorch compiles the backward pass at once, but it is not reported.
+    return aot_autograd(
+        fw_compiler=partial(_compile_graph, report=report or Report()),
+        bw_compiler=partial(_compile_graph, report=Report()),
+    )(module, inputs)
 
 
 def explain(model: Any, *arguments: Any, **keywords: Any) -> Report:
