@@ -42,7 +42,8 @@ static constexpr Chip kChips[] = {
      .hasWgmma = true,
      .hasStmatrix = true,
      .hasFp8 = true,
-     .hasWideF64Mma = true},
+     .hasWideF64Mma = true,
+     .hasEarlyLaunch = true},
 };
 
 ArrayRef<Chip> tc::getChips() { return kChips; }

@@ -60,6 +60,9 @@ struct Chip {
   bool hasFp8 = false;
   /// An f64 `mma.sync` of 16 rows. The one of 8 rows then has half the speed.
   bool hasWideF64Mma = false;
+  /// A kernel can start before the one before it has ended: NVIDIA's
+  /// programmatic dependent launch.
+  bool hasEarlyLaunch = false;
 };
 
 inline constexpr llvm::StringLiteral kDefaultChip = "sm_90a";

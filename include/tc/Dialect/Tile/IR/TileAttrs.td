@@ -15,6 +15,13 @@ def Tile_Engine : I32EnumAttr<"Engine", "what moves a copy's bytes", [
   let cppNamespace = "::mlir::tile";
 }
 
+def Tile_Eviction : I32EnumAttr<"Eviction", "when the L2 cache drops a line", [
+    I32EnumAttrCase<"Normal", 0, "normal">,
+    I32EnumAttrCase<"First", 1, "first">,
+    I32EnumAttrCase<"Last", 2, "last">]> {
+  let cppNamespace = "::mlir::tile";
+}
+
 def Tile_LayoutAttr : AttrDef<Tile_Dialect, "Layout",
     [DeclareAttrInterfaceMethods<VerifiableTensorEncoding>]> {
   let mnemonic = "layout";

@@ -208,6 +208,32 @@ def Tile_BarrierOp : Tile_Op<"barrier"> {
   }];
 }
 
+def Tile_AwaitGridOp : Tile_Op<"await_grid", [HasParent<"KernelOp">]> {
+  let summary = "Waits for the stream's earlier kernels to end";
+  let description = [{
+    A kernel with this op may be started while the one before it still runs.
+    Until here it must not touch global memory.
+
+    ```mlir
+    tile.await_grid
+    ```
+  }];
+  let assemblyFormat = "attr-dict";
+}
+
+def Tile_AdmitGridOp : Tile_Op<"admit_grid"> {
+  let summary = "Lets the stream's next kernel start";
+  let description = [{
+    That kernel may start once a thread of each block has come here or ended,
+    and only if it has a `tile.await_grid`. Nothing is published.
+
+    ```mlir
+    tile.admit_grid
+    ```
+  }];
+  let assemblyFormat = "attr-dict";
+}
+
 def Tile_TensorMapOp : Tile_Op<"tensor_map", [Pure]> {
   let summary = "Describes a tensor to TMA, in a host function";
   let description = [{

@@ -26,6 +26,7 @@ def Tile_KernelOp : Tile_Op<"kernel", [HasParent<"::mlir::ModuleOp">, Symbol,
     | `warps` | The computing warps along the rows and the columns of a product |
     | `stages` | The slots of a ring in an innermost loop |
     | `cluster` | The blocks of a cluster along the last two loops of `tile.for_work` |
+    | `serial` | It never starts before the kernel before it has ended |
     | `persistent` | Set by `tile-distribute`: any number of clusters does all the work |
     | `shared_bytes` | Set by `tile-allocate-shared` |
 
@@ -43,7 +44,8 @@ def Tile_KernelOp : Tile_Op<"kernel", [HasParent<"::mlir::ModuleOp">, Symbol,
     DefaultValuedAttr<ConfinedAttr<DenseI64ArrayAttr, [DenseArrayCount<2>,
         DenseArrayStrictlyPositive<DenseI64ArrayAttr>]>, "{1, 1}">:$cluster,
     UnitAttr:$persistent,
-    OptionalAttr<I64Attr>:$shared_bytes
+    OptionalAttr<I64Attr>:$shared_bytes,
+    UnitAttr:$serial
   );
   let regions = (region SizedRegion<1>:$region);
   let hasCustomAssemblyFormat = 1;
@@ -113,6 +115,9 @@ def Tile_ViewOp : Tile_Op<"view", [Pure]> {
     the last, is a multiple of that many bytes. `row_alignment` promises the
     same of a dynamic last size. `tile-bind-tensor-maps` adds `map`.
 
+    With `evict first` or `evict last`, what TMA copies leaves the L2 cache
+    before or after other data. The other engines give no such hint.
+
     ```mlir
     %view = tile.view %a : memref<514x136xf16> -> !tile.view<128x64xf16>
     ```
@@ -135,7 +140,8 @@ def Tile_ViewOp : Tile_Op<"view", [Pure]> {
     DefaultValuedAttr<ConfinedAttr<I64Attr, [IntPositivePowerOf2]>, "16">:$alignment,
     DefaultValuedAttr<ConfinedAttr<I64Attr, [IntPositivePowerOf2]>, "1">:$row_alignment,
     OptionalAttr<Tile_WindowAttr>:$window,
-    UnitAttr:$sliding
+    UnitAttr:$sliding,
+    DefaultValuedAttr<Tile_Eviction, "Eviction::Normal">:$evict
   );
   let results = (outs Tile_ViewType:$result);
   let builders = [OpBuilder<(ins "Type":$type, "Value":$source, "Value":$map,
@@ -144,7 +150,8 @@ def Tile_ViewOp : Tile_Op<"view", [Pure]> {
           WindowAttr());
   }]>];
   let assemblyFormat = [{
-    $source (`map` $map^)? attr-dict `:` type($source) `->` qualified(type($result))
+    $source (`map` $map^)? (`evict` $evict^)? attr-dict
+    `:` type($source) `->` qualified(type($result))
   }];
   let hasVerifier = 1;
   let extraClassDeclaration = [{
