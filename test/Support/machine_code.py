@@ -3,7 +3,9 @@
 import re
 import subprocess
 import tempfile
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from Support.paths import cuda_tool
@@ -11,13 +13,38 @@ from Support.tools import compile_ptx
 
 
 @dataclass(frozen=True)
+class Instruction:
+    text: str
+    opcode: str
+    """With its modifiers, as in HMMA.16816.F32."""
+    target: int | None
+    """The index of the instruction that a branch goes to."""
+
+    @property
+    def falls_through(self) -> bool:
+        return not re.fullmatch(r"EXIT|BRA `\S+", self.text)
+
+
+def backward_branches(code: Sequence[Instruction]) -> Iterator[range]:
+    """The indices from the target of each backward branch to the branch."""
+    for index, step in enumerate(code):
+        if step.target is not None and step.target <= index:
+            yield range(step.target, index + 1)
+
+
+@dataclass(frozen=True)
 class MachineCode:
     log: str
     """What `ptxas -v` said."""
-    opcodes: list[str]
-    """With their modifiers, as in HMMA.16816.F32."""
-    loops: list[list[str]]
-    """The opcodes from the target of each backward branch to the branch."""
+    instructions: list[Instruction]
+
+    @cached_property
+    def opcodes(self) -> list[str]:
+        return [step.opcode for step in self.instructions]
+
+    @cached_property
+    def loops(self) -> list[list[str]]:
+        return [self.opcodes[r.start : r.stop] for r in backward_branches(self.instructions)]
 
     @property
     def spilled_bytes(self) -> int:
@@ -37,26 +64,30 @@ def output_of(*command: str | Path) -> str:
     return done.stdout
 
 
+def disassemble(cubin: Path) -> list[Instruction]:
+    texts: list[str] = []
+    labels: dict[str, int] = {}
+    for line in output_of(cuda_tool("nvdisasm"), "-c", cubin).splitlines():
+        if label := re.match(r"(\.L\w+):", line):
+            labels[label[1]] = len(texts)
+        elif instruction := re.match(r"\s+/\*[0-9a-f]+\*/\s+(.*?) *;", line):
+            texts.append(instruction[1])
+
+    def parse(text: str) -> Instruction:
+        # ptxas leaves some long loops by a CALL to a local label, which is only a branch.
+        if target := re.search(r"(?:BRA|CALL\.REL\.NOINC).*`\((\.L\w+)", text):
+            return Instruction(text, "BRA", labels[target[1]])
+        return Instruction(text, text.split()[text.startswith("@")], None)
+
+    return [parse(text) for text in texts]
+
+
 def assemble(source: str, chip: str) -> MachineCode:
     with tempfile.TemporaryDirectory() as folder:
         ptx, cubin = Path(folder, "kernels.ptx"), Path(folder, "kernels.cubin")
         ptx.write_text(compile_ptx(source, chip))
         log = output_of(cuda_tool("ptxas"), "-v", f"-arch={chip}", ptx, "-o", cubin)
-        listing = output_of(cuda_tool("nvdisasm"), "-c", cubin)
-
-    opcodes: list[str] = []
-    loops: list[list[str]] = []
-    labels: dict[str, int] = {}
-    for line in listing.splitlines():
-        if label := re.match(r"(\.L\w+):", line):
-            labels[label[1]] = len(opcodes)
-        elif instruction := re.match(r"\s+/\*[0-9a-f]+\*/\s+(?:@\S+ )?([\w.]+)", line):
-            target = re.search(r"(?:BRA|CALL\.REL\.NOINC).*`\((\.L\w+)", line)
-            # ptxas leaves some long loops by a CALL to a local label, which is only a branch.
-            opcodes.append("BRA" if target else instruction[1])
-            if target and target[1] in labels:
-                loops.append(opcodes[labels[target[1]] :])
-    return MachineCode(log, opcodes, loops)
+        return MachineCode(log, disassemble(cubin))
 
 
 def assemble_cleanly(source: str, chip: str) -> MachineCode:

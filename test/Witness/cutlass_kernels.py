@@ -1,21 +1,15 @@
 """Builds the kernels in cutlass/ with nvcc, and launches their PTX."""
 
 import ctypes
-import fcntl
 import functools
-import hashlib
 import re
-import subprocess
-import tempfile
 from ctypes import c_float, c_int, c_uint, c_uint64, c_void_p
-from importlib import metadata
 from pathlib import Path
 
-from Support.paths import BUILD, cuda_tool, package_path
+from Support import nvcc
 
 MULTIPROCESSOR_COUNT = 16
 SOURCES = Path(__file__).parent / "cutlass"
-PACKAGES = ("nvidia-cutlass", "nvidia-cuda-nvcc", "nvidia-nvvm", "nvidia-cuda-cccl")
 
 
 class Problem(ctypes.Structure):
@@ -44,21 +38,6 @@ class Launch(ctypes.Structure):
     )
 
 
-def compile_into(folder, source, flags):
-    """The folder appears only once it is complete."""
-    nvcc = cuda_tool("nvcc")
-    cutlass = package_path("nvidia-cutlass", "cutlass_library/source")
-    headers = [f"-I{cutlass / part}" for part in ("include", "tools/util/include")]
-    with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
-        result = Path(scratch, "result")
-        result.mkdir()
-        paths = [*headers, f"-L{nvcc.parents[1] / 'lib'}", source]
-        outputs = ["--keep", "-o", result / "host.so"]
-        subprocess.run([nvcc, *flags, *paths, *outputs], cwd=scratch, check=True)
-        Path(scratch, f"{source.stem}.ptx").rename(result / "kernels.ptx")
-        result.rename(folder)
-
-
 @functools.cache
 def build(source, arch):
     """The PTX and the host library of one source file, cached in the build folder."""
@@ -71,16 +50,7 @@ def build(source, arch):
         "-Xcompiler=-fPIC",
         f"-gencode=arch=compute_{arch},code=compute_{arch}",
     ]
-    texts = [(SOURCES / name).read_text() for name in (source, "Launch.h")]
-    key = repr([flags, texts, [metadata.version(name) for name in PACKAGES]])
-    digest = hashlib.sha256(key.encode()).hexdigest()[:16]
-    folder = BUILD / "witness" / f"{Path(source).stem}-{arch}-{digest}"
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    # Parallel test workers wait for one compilation instead of repeating it.
-    with folder.with_suffix(".lock").open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        if not folder.exists():
-            compile_into(folder, SOURCES / source, flags)
+    folder = nvcc.compile_once(SOURCES / source, arch, flags, "host.so")
     return (folder / "kernels.ptx").read_text(), ctypes.CDLL(str(folder / "host.so"))
 
 
