@@ -148,3 +148,9 @@ def test_a_report_leaves_out_the_backward_pass_of_dynamic_sizes():
     torch._dynamo.mark_dynamic(x, 0)
     report = explain(nn.Linear(32, 8), x)
     assert report.taken == [["aten.addmm.default"]]
+
+
+@pytest.mark.parametrize("keywords", [{"mode": "max-autotune"}, {"options": {"fast": True}}])
+def test_unknown_options_are_refused(keywords):
+    with pytest.raises(Exception, match="tc has no mode and only the option 'report'"):
+        torch.compile(torch.mm, backend="tc", **keywords)(*torch.ones(2, 8, 8))

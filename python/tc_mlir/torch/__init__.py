@@ -1,16 +1,14 @@
 """TC in PyTorch: the ops of `torch.ops.tc`, and the backend of `torch.compile(backend="tc")`."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from . import ops
+from .report import Report
 
-if TYPE_CHECKING:
-    from .backend import Report
-
-__all__ = ["explain", "ops"]
+__all__ = ["Report", "explain", "ops"]
 
 
-def explain(model: Any, *arguments: Any, **keywords: Any) -> "Report":
+def explain(model: Any, *arguments: Any, **keywords: Any) -> Report:
     """Compiles and calls `model` once, and tells which nodes TC took and which it left."""
     # Not at the top, since it takes PyTorch seconds to import its compiler.
     from .backend import explain

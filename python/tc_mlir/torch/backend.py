@@ -6,8 +6,7 @@ which the compiler decides what to fuse. PyTorch runs all other nodes as they ar
 """
 
 import logging
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -23,19 +22,7 @@ from .._plan import Plan
 from .._program import Dim, Generality, Program, Value, extent
 from . import nodes
 from .nodes import example
-
-
-@dataclass
-class Report:
-    """What became of the nodes, by the names of their ops."""
-
-    taken: list[list[str]] = field(default_factory=list)
-    """Those of each program."""
-    left: list[str] = field(default_factory=list)
-
-    def __str__(self) -> str:
-        lines = [f"program {index}: {', '.join(ops)}" for index, ops in enumerate(self.taken)]
-        return "\n".join([*lines, f"left to PyTorch: {', '.join(self.left) or 'nothing'}"])
+from .report import Report
 
 
 def _symbols(sizes: Sequence[Any]) -> set[Any]:
@@ -153,6 +140,8 @@ def _names(graph: Any) -> list[str]:
 
 
 def _compile_graph(module: Any, inputs: Sequence[Any], report: Report) -> Callable[..., Any]:
+    nodes.simplify_batch_norms(module.graph)
+    module.recompile()
     chosen = _choose(module.graph)
     support = create_op_support(lambda _, node: node in chosen)
     partitioner = CapabilityBasedPartitioner(module, support, allows_single_node_partition=True)
@@ -172,11 +161,17 @@ def _compile_graph(module: Any, inputs: Sequence[Any], report: Report) -> Callab
     return boxed
 
 
-def backend(module: Any, inputs: Sequence[Any], report: Report | None = None) -> Any:
-    """What the name "tc" stands for."""
+def backend(
+    module: Any, inputs: Sequence[Any], options: Mapping[str, Any] | None = None, mode: str = ""
+) -> Any:
+    """What the name "tc" stands for. It adds to the Report in `options["report"]`, if any."""
+    others = dict(options or {})
+    report = others.pop("report", Report())
+    if others or mode:
+        raise ValueError(f"tc has no mode and only the option 'report', not {mode or others!r}")
     # With dynamic sizes PyTorch compiles the backward pass at once, but it is not reported.
     return aot_autograd(
-        fw_compiler=partial(_compile_graph, report=report or Report()),
+        fw_compiler=partial(_compile_graph, report=report),
         bw_compiler=partial(_compile_graph, report=Report()),
     )(module, inputs)
 
@@ -185,5 +180,5 @@ def explain(model: Any, *arguments: Any, **keywords: Any) -> Report:
     report = Report()
     # After a few compilations of one function, PyTorch would run it eagerly, unasked.
     torch.compiler.reset()
-    torch.compile(model, backend=partial(backend, report=report))(*arguments, **keywords)
+    torch.compile(model, backend=backend, options={"report": report})(*arguments, **keywords)
     return report

@@ -1,5 +1,6 @@
 """The ATen nodes that TC takes, and the ops of a program that each becomes."""
 
+import operator
 from collections.abc import Callable, Sequence
 from math import prod
 from typing import Any
@@ -13,7 +14,7 @@ from .._dtypes import DType
 from .._fft import Transform
 from .._matmul import product
 from .._memory import CPU, Memory, Shape
-from .._program import Dim, Program, Value, extent
+from .._program import Dim, Program, Value, broadcast_shapes, extent
 from .._scalar import ACTIVATIONS, Scalar
 
 aten = torch.ops.aten
@@ -22,6 +23,7 @@ PRODUCTS = {aten.mm.default, aten.bmm.default, aten.addmm.default, aten.baddbmm.
 CONVOLUTION = aten.convolution.default
 TRANSFORMS = {aten._fft_c2c.default, aten._fft_r2c.default, aten._fft_c2r.default}
 RESHAPES = {aten.view.default, aten._unsafe_view.default}
+BATCH_NORM = aten.batch_norm.default
 
 
 def _math(name: str) -> Callable[[Scalar], Scalar]:
@@ -137,7 +139,30 @@ def is_anchor(node: Any) -> bool:
     )
 
 
+def simplify_batch_norms(graph: Any) -> None:
+    """Gives each batch norm by running statistics one result, unless the others are needed.
+
+    It is then an elementwise node like any other, which PyTorch can still run if it is left.
+    """
+    for node in list(graph.nodes):
+        if node.target == aten._native_batch_norm_legit_no_training.default:
+            arguments = (*node.args[:5], False, *node.args[5:])
+        elif node.target in (aten.native_batch_norm.default, aten.cudnn_batch_norm.default):
+            arguments = node.args
+        else:
+            continue
+        users, is_training = list(node.users), arguments[5]
+        if is_training or [(u.target, u.args[1:]) for u in users] != [(operator.getitem, (0,))]:
+            continue
+        [result] = users
+        result.target = BATCH_NORM
+        result.args = (*arguments, node.target == aten.cudnn_batch_norm.default)
+        graph.erase_node(node)
+
+
 def is_elementwise(node: Any) -> bool:
+    if node.target == BATCH_NORM:
+        return _has_usable_tensors(node, takes_numbers=False)
     if node.target not in FORMULAS or not _has_usable_tensors(node, takes_numbers=False):
         return False
     types = _tensor_dtypes(node)
@@ -171,6 +196,8 @@ class Lowering:
             return self._convolution(node, *arguments)
         if node.target in TRANSFORMS:
             return self._transform(node, *arguments)
+        if node.target == BATCH_NORM:
+            return self._batch_norm(node, *arguments[:5], epsilon=arguments[7])
         if node.target in RESHAPES:
             return self._reshape(node, *arguments)
         return self._elementwise(node, arguments, keywords)
@@ -216,6 +243,21 @@ class Lowering:
         transform = Transform(axes, inverse, norm, is_real)
         return transform.build(self.program, x, shape, layout_of(node).dtype, None)
 
+    def _batch_norm(self, node: Any, x: Value, *vectors: Value | None, epsilon: float) -> Value:
+        """`vectors` are the weight and the bias, which may be absent, the mean and the variance."""
+        wide = dtypes.accumulator(x.dtype)
+
+        def formula(element: Scalar, *present: Scalar) -> Scalar:
+            widened = (each.to(wide) for each in present)
+            weight, bias, mean, variance = (vector and next(widened) for vector in vectors)
+            assert mean and variance
+            # Each channel's scale and shift are apart from the element, and so found once.
+            scale = (variance + epsilon).apply("math.rsqrt") * (weight or 1)
+            return element.to(wide) * scale + (scale.like(bias or 0) - mean * scale)
+
+        inputs = [(x, tuple(range(x.rank))), *((vector, (1,)) for vector in vectors if vector)]
+        return self._pointwise(node, formula, inputs, x.shape)
+
     def _reshape(self, node: Any, x: Value, sizes: Sequence[int]) -> Value:
         missing = prod(map(extent, x.shape)) // max(prod(n for n in sizes if n != -1), 1)
         shape = self._shape(node, [missing if size == -1 else size for size in sizes])
@@ -232,4 +274,28 @@ class Lowering:
             first = Scalar(self.program, "", wide).like(first)
             return FORMULAS[node.target](first, *rest, **keywords)
 
-        return self.program.map(formula, inputs, dtype)
+        shape = broadcast_shapes(*(x.shape for x in inputs))
+        aligned = [(x, tuple(range(len(shape) - x.rank, len(shape)))) for x in inputs]
+        return self._pointwise(node, formula, aligned, shape)
+
+    def _pointwise(
+        self,
+        node: Any,
+        formula: Callable[..., Scalar],
+        inputs: Sequence[tuple[Value, Shape]],
+        shape: Sequence[Dim],
+    ) -> Value:
+        """`Program.generic`, but with the channels last if `node` has them there.
+
+        The transposes between the nodes of such a model then cancel, and leave plain epilogues.
+        """
+        program, layout, dims = self.program, layout_of(node), range(len(shape))
+        order = channels_last(len(shape)) if has_channels_last(layout) else tuple(dims)
+        moved = [
+            (program.transpose(x, order), own)
+            if x.rank == len(shape)
+            else (x, tuple(map(order.index, own)))
+            for x, own in inputs
+        ]
+        result = program.generic(formula, moved, layout.dtype, [shape[dim] for dim in order])
+        return program.transpose(result, tuple(map(order.index, dims)))

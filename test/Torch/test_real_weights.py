@@ -1,0 +1,49 @@
+"""The examples that run models from Hugging Face, on the emulator."""
+
+import pytest
+import torch
+from Support.cuda_arrays import launches
+from torch.testing import assert_close
+
+from examples import distilgpt2, resnet18
+
+
+def load(example, monkeypatch):
+    monkeypatch.setattr(example, "DEVICE", "cpu")
+    torch.compiler.reset()
+    try:
+        return example.load()
+    except OSError as error:
+        pytest.skip(f"the weights of {example.NAME} cannot be had: {error}")
+
+
+def check_logits(ours, theirs):
+    """To a few units in the last place of the largest."""
+    assert ours.dtype == torch.float16 and ours.argmax() == theirs.argmax()
+    assert_close(ours, theirs, rtol=0, atol=2**-9 * float(theirs.abs().max()))
+
+
+def test_distilgpt2(monkeypatch):
+    model, tokenizer = load(distilgpt2, monkeypatch)
+    before = len(launches())
+    ours, theirs, report = distilgpt2.compare(model, tokenizer, distilgpt2.PROMPT)
+    check_logits(ours, theirs)
+    assert tokenizer.decode(ours.argmax()) == " States"
+    # Four in each of six layers and the vocabulary head, with their biases, GELU and residuals.
+    assert report.count("addmm", "mm") == (25, 0)
+    assert report.count("tanh") == (6, 0)
+    assert sum(launch["mma_flops"] > 0 for launch in launches()[before:]) == 25
+    assert len(launches()) - before == 25
+
+
+def test_resnet18(monkeypatch):
+    model = load(resnet18, monkeypatch)
+    before = len(launches())
+    ours, theirs, report = resnet18.compare(model, resnet18.espresso())
+    check_logits(ours, theirs)
+    assert ours.argmax() == 967  # ImageNet's espresso.
+    assert report.count("convolution") == report.count("batch_norm") == (20, 0)
+    assert (report.count("relu"), report.count("addmm")) == ((17, 0), (1, 0))
+    assert sum(launch["mma_flops"] > 0 for launch in launches()[before:]) == 21
+    # No batch norm has a launch. The other two repack the first layer's three channels.
+    assert len(launches()) - before == 23
