@@ -13,8 +13,10 @@ tc_add_library(TCToTile
   TCToTile/Fft/Tiles.cpp
   TCToTile/Fft/Transforms.cpp
   TCToTile/Kernel.cpp
+  TCToTile/Positions.cpp
   TCToTile/Products.cpp
   TCToTile/Region.cpp
+  TCToTile/Rows.cpp
   TCToTile/TCToTile.cpp
   LINK TCTransforms)
 

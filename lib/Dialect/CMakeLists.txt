@@ -2,6 +2,7 @@ tc_add_library(TCDialect
   TC/IR/FftOps.cpp
   TC/IR/ConvOp.cpp
   TC/IR/FusedOp.cpp
+  TC/IR/PositionOps.cpp
   TC/IR/Segments.cpp
   TC/IR/TCDialect.cpp
   TC/IR/TCOps.cpp
@@ -12,6 +13,7 @@ tc_add_library(TileDialect
   Tile/IR/IndexedOps.cpp
   Tile/IR/KernelOps.cpp
   Tile/IR/Layout.cpp
+  Tile/IR/ReductionOps.cpp
   Tile/IR/TileAttrs.cpp
   Tile/IR/TileDialect.cpp
   Tile/IR/TileTypes.cpp
@@ -42,6 +44,7 @@ tc_add_library(TileTransforms
   Tile/Transforms/SelectEngines.cpp
   Tile/Transforms/SpecializeWarps.cpp
   Tile/Transforms/SplitMma.cpp
+  Tile/Transforms/SplitReductions.cpp
   Tile/Transforms/StageStores.cpp
   Tile/Transforms/Synchronize.cpp
   LINK TileUtils)

@@ -69,7 +69,7 @@ public:
     SmallVector<Value> arguments = multiply(indices);
     for (size_t index : llvm::seq(op.getFactors().size(), operands.size() - 1))
       arguments.push_back(load(index, indices));
-    RegionTiles region(b, shape);
+    RegionTiles region(b, shape, indices);
     for (auto [element, tile] :
          llvm::zip(op.getBody()->getArguments(), arguments))
       region.bind(element, region.fromStorage(tile, element.getType()));

@@ -1,6 +1,7 @@
 //===- Region.cpp - The region of tc.fused, on whole tiles ----------------===//
 
 #include "Region.h"
+#include "Positions.h"
 
 #include "mlir/Conversion/ComplexToStandard/ComplexToStandard.h"
 #include "mlir/Dialect/Complex/IR/Complex.h"
@@ -57,6 +58,8 @@ LogicalResult tc::expandComplexOps(FusedOp op) {
 }
 
 void RegionTiles::bindScalar(Value scalar, Value argument) {
+  if (isa<MemRefType>(scalar.getType()))
+    return bind(scalar, {argument});
   bind(scalar,
        {tensor::SplatOp::create(b, argument, getTileType(scalar.getType()))});
 }
@@ -73,10 +76,24 @@ Numbers RegionTiles::get(Value scalar) {
   return tiles.lookup(scalar);
 }
 
+Numbers RegionTiles::lookUp(LookupOp op) {
+  auto widened = op.getIndices().back().getDefiningOp<arith::ExtUIOp>();
+  auto last = widened ? widened.getIn().getDefiningOp<IndexOp>() : nullptr;
+  auto indices = llvm::map_to_vector(
+      op.getIndices(), [&](Value index) { return get(index).re; });
+  return fromStorage(emitLookup(b, get(op.getTable()).re, indices,
+                                last && last.getDim() + 1 == place.size()),
+                     op.getType());
+}
+
 Numbers RegionTiles::build(Value scalar) {
   Operation *op = scalar.getDefiningOp();
   if (!op)
     return fetch(cast<BlockArgument>(scalar));
+  if (auto index = dyn_cast<IndexOp>(op))
+    return {emitPositions(b, shape, place, index.getDim())};
+  if (auto lookup = dyn_cast<LookupOp>(op))
+    return lookUp(lookup);
   if (auto constant = dyn_cast<complex::ConstantOp>(op))
     return {splat(constant.getValue()[0]), splat(constant.getValue()[1])};
   if (TypedAttr value; matchPattern(scalar, m_Constant(&value)))

@@ -23,11 +23,13 @@ LogicalResult expandComplexOps(FusedOp op);
 /// Computes, for one tile, the values that a region gives for one element.
 class RegionTiles {
 public:
-  RegionTiles(ImplicitLocOpBuilder &b, tile::Coord shape)
-      : b(b), shape(shape) {}
+  /// `place` is the tile's indices. Only `tc.index` needs it.
+  RegionTiles(ImplicitLocOpBuilder &b, tile::Coord shape, ValueRange place = {})
+      : b(b), shape(shape), place(place) {}
 
   void bind(Value scalar, Numbers tile) { tiles[scalar] = tile; }
   /// Makes `scalar` stand for the kernel's `argument` at every position.
+  /// It may also be a table.
   void bindScalar(Value scalar, Value argument);
 
   /// The tile for `scalar`. Only the ops that it needs are built.
@@ -46,9 +48,11 @@ private:
   }
   Value splat(Attribute value);
   Numbers build(Value scalar);
+  Numbers lookUp(LookupOp op);
 
   ImplicitLocOpBuilder &b;
   tile::Coord shape;
+  SmallVector<Value> place;
   DenseMap<Value, Numbers> tiles;
 };
 

@@ -2,7 +2,9 @@
 
 #include "Fft/FftToTile.h"
 #include "Kernel.h"
+#include "Positions.h"
 #include "Region.h"
+#include "Rows.h"
 #include "tc/Conversion/Passes.h"
 #include "tc/Dialect/TC/Utils/Halo.h"
 #include "tc/Dialect/TC/Utils/LoopNest.h"
@@ -63,14 +65,14 @@ public:
       }
       // Shared memory has room to transpose two inputs, unless a product takes
       // it.
-      bool transposed = nest.factors.empty() &&
+      bool transposed = nest.factors.empty() && !op.getFirstReduction() &&
                         llvm::count_if(operands,
                                        [](const KernelOperand &other) {
                                          return other.transposed;
                                        }) < 2 &&
                         input.getContiguousDim() == rows &&
                         getStaticValue(input.strides.back()) != 0;
-      Strided view = broadcast(input, nest.output, rows + !transposed);
+      Strided view = broadcast(input, nest.sizes, rows + !transposed);
       if (Value isUsed = getUseCondition(element))
         emptyUnless(isUsed, view);
       add(view, transposed,
@@ -84,8 +86,8 @@ public:
 
 private:
   /// A dynamic size of 1 gets a stride of 0.
-  Strided broadcast(Strided input, const Strided &output, size_t minor) {
-    for (auto [dim, size, full] : llvm::enumerate(input.sizes, output.sizes)) {
+  Strided broadcast(Strided input, ArrayRef<Value> sizes, size_t minor) {
+    for (auto [dim, size, full] : llvm::enumerate(input.sizes, sizes)) {
       if (getConstantIntValue(size) || isSameSize(size, full))
         continue;
       Int isFull = Int(b, std::exchange(size, full)).equals(full);
@@ -156,7 +158,8 @@ static bool belongsInKernel(Operation *op) {
 /// region of `op` then takes from the host.
 static SmallVector<Value> getScalars(FusedOp op) {
   for (Operation &nested : llvm::make_early_inc_range(*op.getBody()))
-    if (llvm::any_of(nested.getOperandTypes(), llvm::IsaPred<IndexType>))
+    if (!isa<ReduceOp>(nested) &&
+        llvm::any_of(nested.getOperandTypes(), llvm::IsaPred<IndexType>))
       nested.moveBefore(op);
   while (true) {
     SetVector<Value> used;
@@ -164,8 +167,11 @@ static SmallVector<Value> getScalars(FusedOp op) {
     const auto *next = llvm::find_if(used, [](Value value) {
       return belongsInKernel(value.getDefiningOp());
     });
-    if (next == used.end())
+    if (next == used.end()) {
+      // The length of a row is not for its arithmetic.
+      used.remove_if([](Value value) { return value.getType().isIndex(); });
       return used.takeVector();
+    }
     Operation *copy =
         OpBuilder::atBlockBegin(op.getBody()).clone(*next->getDefiningOp());
     replaceAllUsesInRegionWith(
@@ -175,6 +181,8 @@ static SmallVector<Value> getScalars(FusedOp op) {
 }
 
 static StringRef getKernelKind(FusedOp op) {
+  if (op.getFirstReduction())
+    return "_reduce";
   if (!op.getNumProducts())
     return op.getWindow() ? "_pad" : "_elementwise";
   if (!op.getWindow())
@@ -211,6 +219,7 @@ static LogicalResult convertFused(FusedOp op, SymbolTable &symbols) {
   if (llvm::is_contained(op.getOutputType().getShape(), 0))
     return success();
 
+  prepareTables(op);
   SmallVector<Value> scalars = getScalars(op);
   if (failed(expandComplexOps(op)))
     return failure();
@@ -218,24 +227,44 @@ static LogicalResult convertFused(FusedOp op, SymbolTable &symbols) {
     return convertTransforms(op, scalars, symbols);
   ImplicitLocOpBuilder b(op.getLoc(), op);
   LoopNest nest = LoopNest::of(b, op);
-  for (const Strided &operand :
-       llvm::concat<const Strided>(nest.factors, ArrayRef(nest.output)))
-    for (int64_t size : llvm::map_range(operand.sizes, getStaticValue))
-      if (size > tile::kMaxExtent)
-        return emitError(op.getLoc(), "this op has a size of ")
-               << size << ", but the limit is " << tile::kMaxExtent;
+  SmallVector<Value> sizes = nest.sizes;
+  for (const Strided &factor : nest.factors)
+    sizes.append(factor.sizes);
+  for (int64_t size : llvm::map_range(sizes, getStaticValue))
+    if (size > tile::kMaxExtent)
+      return emitError(op.getLoc(), "this op has a size of ")
+             << size << ", but the limit is " << tile::kMaxExtent;
+  renumberDims(op, nest);
 
   auto function = op->getParentOfType<func::FuncOp>();
   auto launch = [&](const Variant &variant, StringRef suffix) {
     std::string name = (function.getName() + getKernelKind(op) + suffix).str();
-    tile::KernelOp kernel =
-        buildKernel(op, name, variant.getOperands(), scalars);
     auto arguments = llvm::map_to_vector(
         variant.getOperands(),
         [](const KernelOperand &operand) { return operand.memref; });
     arguments.append(scalars);
-    tile::LaunchOp::create(b, symbols.insert(kernel, function->getIterator()),
-                           arguments, Value());
+    auto start = [&](tile::KernelOp kernel) {
+      tile::LaunchOp::create(b, symbols.insert(kernel, function->getIterator()),
+                             arguments, Value());
+    };
+    if (!op.getFirstReduction())
+      return start(buildKernel(op, name, variant.getOperands(), scalars));
+
+    Int length(b, op.getFirstReduction().getLength());
+    if (!getConstantIntValue(Value(length)))
+      arguments.push_back(length.toI32());
+    SmallVector<RowPlan> plans = planRows(op, nest);
+    for (const RowPlan &plan : plans) {
+      scf::IfOp fits;
+      if (&plan != &plans.back()) {
+        fits = scf::IfOp::create(b, length < plan.getWidth() + 1,
+                                 /*withElseRegion=*/true);
+        b.setInsertionPointToStart(fits.thenBlock());
+      }
+      start(buildRowKernel(op, plan, name, variant.getOperands(), scalars));
+      if (fits)
+        b.setInsertionPointToStart(fits.elseBlock());
+    }
   };
   Variant aligned(b, op, nest, /*aligned=*/true);
   if (matchPattern(aligned.getCondition(), m_One())) {

@@ -18,6 +18,57 @@ static Int getSize(Emitter &b, ViewOp view, int64_t dim) {
   return Int(b, b.createOrFold<memref::DimOp>(view.getSource(), dim)).toI32();
 }
 
+/// The memory of a view's tensor, as one dimension.
+static Value getElements(Emitter &b,
+                         memref::ExtractStridedMetadataOp metadata) {
+  OpFoldResult zero = b.getIndexAttr(0), one = b.getIndexAttr(1);
+  OpFoldResult unbounded = Value(Int::i64(b, INT64_MAX).toIndex());
+  return memref::ReinterpretCastOp::create(
+      b,
+      MemRefType::get(ShapedType::kDynamic,
+                      getTileElementType(metadata.getSource().getType())),
+      metadata.getBaseBuffer(), zero, ArrayRef(unbounded), ArrayRef(one));
+}
+
+static Value loadOrZero(Emitter &b, VectorType type, Value isInside,
+                        Value elements, function_ref<Int()> getOffset) {
+  auto guard = scf::IfOp::create(b, type, isInside, /*withElseRegion=*/true);
+  OpBuilder::InsertionGuard restore(b);
+  b.setInsertionPointToStart(guard.thenBlock());
+  scf::YieldOp::create(b, loadVector(b, type, elements, getOffset()));
+  b.setInsertionPointToStart(guard.elseBlock());
+  scf::YieldOp::create(
+      b, arith::ConstantOp::create(b, b.getZeroAttr(type)).getResult());
+  return guard.getResult(0);
+}
+
+SmallVector<Value> tile::lookUp(Emitter &b, LookupOp op,
+                                ArrayRef<ValueRange> indices) {
+  auto metadata =
+      memref::ExtractStridedMetadataOp::create(b, op.getViewOp().getSource());
+  Value elements = getElements(b, metadata);
+  LayoutAttr layout = getLayout(op.getType());
+  int64_t width = std::gcd(layout.getVectorWidth(1),
+                           op.getVectorBytes() / getElementBytes(op.getType()));
+  auto type = VectorType::get(width, op.getType().getElementType());
+  SmallVector<Value> vectors;
+  for (int64_t reg = 0; reg < layout.getCount(Owner::Register); reg += width) {
+    Int inside(b, arith::ConstantIntOp::create(b, 1, 1));
+    Int offset = Int::i64(b, metadata.getConstifiedMixedOffset());
+    for (auto [tile, size, stride] :
+         llvm::zip(indices, metadata.getConstifiedMixedSizes(),
+                   metadata.getConstifiedMixedStrides())) {
+      // Without its sign, a negative index is too large.
+      Int index(b, tile[reg]);
+      inside = inside & (index < Int::i64(b, size));
+      offset = offset + index * Int::i64(b, stride);
+    }
+    vectors.push_back(
+        loadOrZero(b, type, inside, elements, [&] { return offset; }));
+  }
+  return pack(b, unpack(b, vectors), op.getType());
+}
+
 Int tile::getNumTiles(Emitter &b, ViewOp view, int64_t dim) {
   return getSize(b, view, dim).ceilDiv(view.getTileSize(dim));
 }
@@ -37,11 +88,7 @@ GlobalAccess::GlobalAccess(Emitter &b, const KernelContext &context,
     : b(b), context(context), view(view), layout(layout),
       thread(context.getThreadCoord(b, layout)) {
   auto metadata = memref::ExtractStridedMetadataOp::create(b, view.getSource());
-  OpFoldResult zero = b.getIndexAttr(0), one = b.getIndexAttr(1);
-  OpFoldResult unbounded = Value(Int::i64(b, INT64_MAX).toIndex());
-  elements = memref::ReinterpretCastOp::create(
-      b, MemRefType::get(ShapedType::kDynamic, view.getType().getElementType()),
-      metadata.getBaseBuffer(), zero, ArrayRef(unbounded), ArrayRef(one));
+  elements = getElements(b, metadata);
 
   Int ofTile = Int::i64(b, metadata.getConstifiedMixedOffset()),
       ofThread = Int::i64(b, 0);
@@ -112,18 +159,10 @@ SmallVector<Value> GlobalAccess::load(ValueRange mask) {
       if (mask.empty() && strides[dim] && matchPattern(strides[dim], m_Zero()))
         coord[dim] = 0;
     Value &vector = loaded[coord];
-    if (!vector) {
-      auto guard = scf::IfOp::create(
+    if (!vector)
+      vector = loadOrZero(
           b, type, mask.empty() ? isInside(coord) : isInside(coord) & mask[reg],
-          /*withElseRegion=*/true);
-      OpBuilder::InsertionGuard restore(b);
-      b.setInsertionPointToStart(guard.thenBlock());
-      scf::YieldOp::create(b, loadVector(b, type, elements, getOffset(coord)));
-      b.setInsertionPointToStart(guard.elseBlock());
-      scf::YieldOp::create(
-          b, arith::ConstantOp::create(b, b.getZeroAttr(type)).getResult());
-      vector = guard.getResult(0);
-    }
+          elements, [&] { return getOffset(coord); });
     vectors.push_back(vector);
   }
   return pack(b, unpack(b, vectors), getRegisterType(layout, element));

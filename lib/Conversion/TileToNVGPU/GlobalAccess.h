@@ -16,6 +16,10 @@ Int getNumTiles(Emitter &b, ViewOp view, int64_t dim);
 RankedTensorType getCopyType(const KernelContext &context, ViewOp view,
                              int64_t bytes);
 
+/// The thread's values of `op`, from its values of each tile of indices.
+SmallVector<Value> lookUp(Emitter &b, LookupOp op,
+                          ArrayRef<ValueRange> indices);
+
 /// One tile of a view, as one thread sees it through a register layout.
 ///
 /// Addresses and bounds are each split into a part for the tile, a part for the

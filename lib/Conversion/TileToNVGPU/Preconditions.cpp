@@ -67,6 +67,12 @@ static LogicalResult checkOp(Operation *op) {
   return llvm::TypeSwitch<Operation *, LogicalResult>(op)
       .Case([](ForWorkOp nest) { return runFirst(nest, "tile-distribute"); })
       .Case([](MmaOp mma) { return checkMma(mma); })
+      .Case([](ReduceOp reduce) {
+        return reduce.getPerWarp() ||
+                       reduce.getReducedDigits(Owner::Warp).empty()
+                   ? success()
+                   : runFirst(reduce, "tile-split-reductions");
+      })
       .Case([](ReadOp read) -> LogicalResult {
         if (read.getRows() &&
             read.getBuffer().getType().getLayout().getMinor() != 1)

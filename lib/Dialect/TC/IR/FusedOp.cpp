@@ -51,14 +51,13 @@ static LogicalResult verifyOperand(FusedOp op, unsigned index, ShapedType type,
                                    AffineMap map) {
   ShapedType output = op.getOutputType();
   bool isFactor = index < op.getFactors().size();
-  unsigned rank = output.getRank();
+  unsigned rank = output.getRank(), dims = rank + (isFactor || op.dropsRow());
   if (isa<TensorType>(type) != isa<TensorType>(output))
     return op.emitOpError("cannot mix tensors and memrefs");
-  if (map.getNumDims() != rank + isFactor ||
-      map.getNumResults() != type.getRank() || !isProjection(map) ||
-      (isFactor && !map.isFunctionOfDim(rank)))
+  if (map.getNumDims() != dims || map.getNumResults() != type.getRank() ||
+      !isProjection(map) || (isFactor && !map.isFunctionOfDim(rank)))
     return op.emitOpError("needs a map from ")
-           << rank + isFactor << " dimensions onto those of " << type;
+           << dims << " dimensions onto those of " << type;
   for (ArrayRef<int64_t> shape : getUsedShapes(op, index))
     for (auto [size, expr] : llvm::zip(type.getShape(), map.getResults()))
       if (auto dim = dyn_cast<AffineDimExpr>(expr);
@@ -107,7 +106,8 @@ LogicalResult FusedOp::verify() {
     return emitOpError("needs a region from its sums and its inputs' elements "
                        "to its result's");
   for (Operation &op : body->without_terminator())
-    if (!isScalarComputation(&op) && !isa<DftOp>(op))
+    if (!isScalarComputation(&op) &&
+        !isa<DftOp, IndexOp, LookupOp, ReduceOp>(op))
       return op.emitOpError(
           "cannot be compiled: it is not elementwise arithmetic");
   if (failed(verifySegments(*this)))

@@ -6,6 +6,8 @@
 #include "tc/Dialect/Tile/IR/TileOps.h"
 #include "tc/Target/Chip.h"
 
+#include <map>
+
 using namespace mlir;
 using namespace mlir::tc;
 
@@ -63,6 +65,12 @@ public:
       : b(b), op(op), zero(arith::ConstantIndexOp::create(b, 0)),
         one(arith::ConstantIndexOp::create(b, 1)) {
     nest.output = Strided::of(b, op.getInto());
+    if (op.dropsRow()) {
+      nest.output.sizes.push_back(op.getFirstReduction().getLength());
+      nest.output.strides.push_back(zero);
+    }
+    op.walk([&](IndexOp index) { mark(index.getDim()); });
+    op.walk([&](ReduceOp reduce) { mark(reduce.getDim()); });
     for (auto [index, value, map] :
          llvm::enumerate(op.getMappedOperands(), op.getIndexingMaps()))
       (index < op.getFactors().size() ? nest.factors : nest.inputs)
@@ -75,6 +83,12 @@ public:
       orderWindowed();
     else
       order();
+    for (uint64_t dim : llvm::make_first_range(marks))
+      if (std::optional<size_t> place = findMark(dim))
+        nest.places[dim] = *place;
+    nest.sizes = nest.output.sizes;
+    if (std::optional<size_t> row = findRow(); row && op.dropsRow())
+      nest.output.sizes[*row] = one;
 
     for (Strided &factor : nest.factors)
       alignUnitDims(factor, factor.getContiguousDim());
@@ -85,13 +99,36 @@ public:
   }
 
 private:
+  /// Follows a dimension by an operand that has no other.
+  void mark(uint64_t dim) {
+    Strided &marker = marks[dim];
+    marker.sizes.assign(nest.getRank(), one);
+    marker.strides.assign(nest.getRank(), zero);
+    marker.sizes[dim] = nest.output.sizes[dim];
+  }
+
+  std::optional<size_t> findMark(uint64_t dim) {
+    for (size_t place : llvm::seq(nest.getRank()))
+      if (has(marks[dim], place))
+        return place;
+    return std::nullopt;
+  }
+
+  /// The dimension that is reduced along.
+  std::optional<size_t> findRow() {
+    ReduceOp reduce = op.getFirstReduction();
+    return reduce ? findMark(reduce.getDim()) : std::nullopt;
+  }
+
   void order() {
     for (size_t dim = nest.getRank(); dim-- > 0;)
       if (getStaticValue(nest.output.sizes[dim]) == 1)
         eraseDim(dim);
     for (size_t dim = nest.getRank(); dim-- > 1;)
       mergeIfContiguous(dim);
-    if (nest.factors.empty())
+    if (std::optional<size_t> row = findRow())
+      orderReduction(*row);
+    else if (nest.factors.empty())
       orderElementwise();
     else
       orderProduct();
@@ -129,6 +166,8 @@ private:
     SmallVector<Strided *> all{&nest.output};
     for (Strided &operand : llvm::concat<Strided>(nest.factors, nest.inputs))
       all.push_back(&operand);
+    for (Strided &marker : llvm::make_second_range(marks))
+      all.push_back(&marker);
     return all;
   }
 
@@ -239,6 +278,25 @@ private:
         columns);
   }
 
+  /// Columns are contiguous in the input with the most dimensions.
+  void orderReduction(size_t row) {
+    std::optional<size_t> columns;
+    int64_t most = 0;
+    for (const Strided &input : nest.inputs) {
+      int64_t dims = llvm::count_if(llvm::seq(nest.getRank()), [&](size_t dim) {
+        return has(input, dim);
+      });
+      if (has(input, row) && dims > most) {
+        most = dims;
+        columns = input.getContiguousDim();
+      }
+    }
+    if (columns && columns != row)
+      return setRowsAndColumns(row, columns);
+    setRowsAndColumns(
+        pickDim(std::nullopt, [&](size_t dim) { return dim != row; }), row);
+  }
+
   /// Rows belong to the first factor alone, and columns to the others alone.
   void orderProduct() {
     auto pickOwnDim = [&](bool ofFirst) {
@@ -276,6 +334,7 @@ private:
   FusedOp op;
   Value zero, one;
   LoopNest nest;
+  std::map<uint64_t, Strided> marks;
 };
 } // namespace
 

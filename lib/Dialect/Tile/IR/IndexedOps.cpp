@@ -29,6 +29,25 @@ LogicalResult ConcatOp::verify() {
   return success();
 }
 
+ViewOp LookupOp::getViewOp() { return getView().getDefiningOp<ViewOp>(); }
+
+LogicalResult LookupOp::verify() {
+  ViewOp view = getViewOp();
+  if (!view || view.getWindow() || view.getSliding())
+    return emitOpError("needs a plain view that comes straight from tile.view");
+  Type expected = getIntegerTileType(getType(), 64);
+  if (std::ssize(getIndices()) != view.getRank() ||
+      llvm::count(getIndices().getTypes(), expected) != view.getRank())
+    return emitOpError("needs ")
+           << view.getRank() << " indices of " << expected;
+  return success();
+}
+
+int64_t LookupOp::getVectorBytes() {
+  return getContiguous() ? getViewOp().getWholeVectorBytes()
+                         : getElementBytes(getType());
+}
+
 template <typename OpT>
 static LogicalResult verifyIndexedAccess(OpT op) {
   BufferType buffer = op.getBuffer().getType();

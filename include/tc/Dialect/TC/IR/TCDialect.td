@@ -24,6 +24,7 @@ def TC_Dialect : Dialect {
     | Attribute | On | Meaning |
     |---|---|---|
     | `tc.chip` | a module | The chip to compile for |
+    | `tc.parameter` | a tensor argument | It is a weight of a model, for `--tc-report` |
     | `tc.result` | a `memref` argument | The function writes a result here |
     | `tc.signature` | a lowered function | Its type on tensors |
     | `tc.in_place` | a lowered function | For each result, the input whose buffer it may share, or -1 |

@@ -92,6 +92,9 @@ def TC_FusedOp : Op<TC_Dialect, "fused", [AttrSizedOperandSegments, SingleBlock,
     too long for a kernel takes several, which pass their data through
     `scratch`.
 
+    A region may also ask for its position with `tc.index`, read a table with
+    `tc.lookup` and, without factors, combine rows with `tc.reduce`.
+
     ```mlir
     %y = tc.fused factors(%x, %w : tensor<8x64xf16>, tensor<64x32xf16>)
         ins(%bias : tensor<32xf32>)
@@ -135,6 +138,12 @@ def TC_FusedOp : Op<TC_Dialect, "fused", [AttrSizedOperandSegments, SingleBlock,
     }
     /// The `tc.dft`s of the region, in order.
     SmallVector<DftOp> getTransforms();
+    /// The first `tc.reduce` of the region, or null.
+    ReduceOp getFirstReduction();
+    /// Whether it reduces along a dimension that the result lacks.
+    bool dropsRow();
+    /// Whether the region has a `tc.index`, a `tc.lookup` or a `tc.reduce`.
+    bool usesPositions();
     Value getYielded() { return getBody()->getTerminator()->getOperand(0); }
 
     /// How many of the first operands have a window's maps.
@@ -167,5 +176,6 @@ def TC_DeclareResultOp : Op<TC_Dialect, "declare_result"> {
 
 include "tc/Dialect/TC/IR/TCConvOps.td"
 include "tc/Dialect/TC/IR/TCFftOps.td"
+include "tc/Dialect/TC/IR/TCPositionOps.td"
 
 #endif // TC_DIALECT_TC_IR_TCOPS_TD

@@ -22,6 +22,12 @@ struct LoopNest {
   /// dynamic size may turn out to be 1.
   SmallVector<Strided> inputs;
   Strided output;
+  /// Those of the output, but with the length of rows that are reduced to one
+  /// element. Such rows are one of the last two dimensions.
+  SmallVector<Value> sizes;
+  /// Where each dimension went that the region indexes or reduces along, unless
+  /// its size is 1. It is merged with no other.
+  llvm::SmallDenseMap<uint64_t, size_t> places;
 
   static LoopNest of(ImplicitLocOpBuilder &b, FusedOp op);
 

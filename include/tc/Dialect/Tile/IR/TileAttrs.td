@@ -22,6 +22,26 @@ def Tile_Eviction : I32EnumAttr<"Eviction", "when the L2 cache drops a line", [
   let cppNamespace = "::mlir::tile";
 }
 
+// The names are those of `arith::AtomicRMWKind`.
+def Tile_Combiner : I32EnumAttr<"Combiner", "the arith op of a reduction", [
+    I32EnumAttrCase<"AddF", 0, "addf">,
+    I32EnumAttrCase<"AddI", 1, "addi">,
+    I32EnumAttrCase<"AndI", 2, "andi">,
+    I32EnumAttrCase<"MaximumF", 3, "maximumf">,
+    I32EnumAttrCase<"MaxNumF", 4, "maxnumf">,
+    I32EnumAttrCase<"MaxS", 5, "maxs">,
+    I32EnumAttrCase<"MaxU", 6, "maxu">,
+    I32EnumAttrCase<"MinimumF", 7, "minimumf">,
+    I32EnumAttrCase<"MinNumF", 8, "minnumf">,
+    I32EnumAttrCase<"MinS", 9, "mins">,
+    I32EnumAttrCase<"MinU", 10, "minu">,
+    I32EnumAttrCase<"MulF", 11, "mulf">,
+    I32EnumAttrCase<"MulI", 12, "muli">,
+    I32EnumAttrCase<"OrI", 13, "ori">,
+    I32EnumAttrCase<"XOrI", 14, "xori">]> {
+  let cppNamespace = "::mlir::tile";
+}
+
 def Tile_LayoutAttr : AttrDef<Tile_Dialect, "Layout",
     [DeclareAttrInterfaceMethods<VerifiableTensorEncoding>]> {
   let mnemonic = "layout";

@@ -35,6 +35,34 @@ def Tile_ConcatOp : Tile_Op<"concat", [Pure, SameTypeOperands]> {
   let hasVerifier = 1;
 }
 
+def Tile_LookupOp : Tile_Op<"lookup", [Tile_MatchesView<"result">]> {
+  let summary = "Loads the elements of a view that tiles of indices name";
+  let description = [{
+    There is a tile of `i64` for each dimension, and they count elements. One
+    that is negative or too large gives zero, and reads nothing.
+
+    `contiguous` promises that along each row the last index counts up from a
+    multiple of the row's length, and that the others do not change. The loads
+    are then as wide as those of `tile.load`.
+
+    ```mlir
+    %x = tile.lookup %table[%tokens, %columns : tensor<4x256xi64>, tensor<4x256xi64>]
+        {contiguous} : tensor<4x256xf16>
+    ```
+  }];
+  let arguments = (ins Arg<Tile_ViewType, "", [MemRead]>:$view,
+    Variadic<Tile_Registers>:$indices, UnitAttr:$contiguous);
+  let results = (outs Tile_Registers:$result);
+  let assemblyFormat =
+    "$view `[` $indices `:` type($indices) `]` attr-dict `:` type($result)";
+  let hasVerifier = 1;
+  let extraClassDeclaration = [{
+    ViewOp getViewOp();
+    /// The most bytes that one load can take.
+    int64_t getVectorBytes();
+  }];
+}
+
 def Tile_GatherOp : Tile_Op<"gather", [AttrSizedOperandSegments,
     Tile_HasShapeOf<"offsets", "mask", 1>,
     Tile_HasShapeOf<"offsets", "block", 32>]> {

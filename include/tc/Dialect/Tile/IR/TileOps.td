@@ -5,6 +5,7 @@
 
 include "tc/Dialect/Tile/IR/TileSequentialOps.td"
 include "tc/Dialect/Tile/IR/TileIndexedOps.td"
+include "tc/Dialect/Tile/IR/TileReductionOps.td"
 include "tc/Dialect/Tile/IR/TileConcurrentOps.td"
 
 #endif // TC_DIALECT_TILE_IR_TILEOPS_TD

@@ -64,6 +64,15 @@ def TileAssignLayouts : KernelPass<"tile-assign-layouts"> {
   }];
 }
 
+def TileSplitReductions : KernelPass<"tile-split-reductions"> {
+  let summary = "Pass reductions across warps through shared memory";
+  let description = [{
+    Each warp reduces what it holds, and scatters the result to a buffer. Each
+    thread then gathers the results of all warps for its own rows, and reduces
+    those. What is left needs only shuffles.
+  }];
+}
+
 def TileSplitMma : KernelPass<"tile-split-mma"> {
   let summary = "Cut products into steps of one instruction's K, on registers";
   let description = [{
