@@ -31,6 +31,7 @@ tc_add_library(TileToNVGPU
   TileToNVGPU/MemoryOps.cpp
   TileToNVGPU/MmaSync.cpp
   TileToNVGPU/Preconditions.cpp
+  TileToNVGPU/ReductionOps.cpp
   TileToNVGPU/Registers.cpp
   TileToNVGPU/RingOps.cpp
   TileToNVGPU/SharedAccess.cpp

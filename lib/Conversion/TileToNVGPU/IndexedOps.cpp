@@ -1,5 +1,6 @@
 //===- IndexedOps.cpp - Positions, gathers and scatters -------------------===//
 
+#include "GlobalAccess.h"
 #include "Lowering.h"
 #include "Registers.h"
 
@@ -58,6 +59,13 @@ struct LowerConcat : TilePattern<ConcatOp> {
           {row % rows, column % columns})]);
     }
     return {pack(b, elements, op.getType())};
+  }
+};
+
+struct LowerLookup : TilePattern<LookupOp> {
+  using TilePattern::TilePattern;
+  Results lower(Emitter &b, LookupOp op, Adaptor adaptor) const override {
+    return {lookUp(b, op, adaptor.getIndices())};
   }
 };
 
@@ -130,6 +138,6 @@ struct LowerScatter : TilePattern<ScatterOp> {
 void tile::populateIndexedPatterns(const TypeConverter &converter,
                                    const KernelContext &context,
                                    RewritePatternSet &patterns) {
-  patterns.add<LowerIota, LowerConcat, LowerGather, LowerScatter>(converter,
-                                                                  context);
+  patterns.add<LowerIota, LowerConcat, LowerLookup, LowerGather, LowerScatter>(
+      converter, context);
 }

@@ -109,8 +109,8 @@ void emitRingSetup(Emitter &b, const KernelContext &context, RingOp ring);
 using PopulatePatterns = void(const TypeConverter &, const KernelContext &,
                               RewritePatternSet &);
 PopulatePatterns populateRegisterPatterns, populateMemoryPatterns,
-    populateIndexedPatterns, populateSyncPatterns, populateRingPatterns,
-    populateMmaSyncPatterns, populateWgmmaPatterns;
+    populateIndexedPatterns, populateReductionPatterns, populateSyncPatterns,
+    populateRingPatterns, populateMmaSyncPatterns, populateWgmmaPatterns;
 
 } // namespace mlir::tile
 

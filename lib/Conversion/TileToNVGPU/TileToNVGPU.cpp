@@ -46,8 +46,9 @@ static LogicalResult convertTiles(KernelOp kernel,
   scf::populateSCFStructuralTypeConversions(converter, patterns);
   for (PopulatePatterns *populate :
        {populateRegisterPatterns, populateMemoryPatterns,
-        populateIndexedPatterns, populateSyncPatterns, populateRingPatterns,
-        populateMmaSyncPatterns, populateWgmmaPatterns})
+        populateIndexedPatterns, populateReductionPatterns,
+        populateSyncPatterns, populateRingPatterns, populateMmaSyncPatterns,
+        populateWgmmaPatterns})
     populate(converter, context, patterns);
   return applyPartialConversion(kernel, target, std::move(patterns));
 }

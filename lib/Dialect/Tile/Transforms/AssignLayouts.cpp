@@ -132,7 +132,8 @@ private:
     } else if (isa<ConcatOp>(op)) {
       join(op->getOperands());
     } else if (op->hasTrait<OpTrait::Elementwise>() ||
-               isa<LoadOp, StoreOp, GatherOp, ScatterOp>(op)) {
+               isa<LoadOp, StoreOp, LookupOp, GatherOp, ScatterOp, ReduceOp>(
+                   op)) {
       join(llvm::to_vector(
           llvm::concat<Value>(op->getOperands(), op->getResults())));
     }
@@ -217,27 +218,41 @@ static bool selectsElements(OpOperand &use) {
       .Default(false);
 }
 
-/// The longest run of elements that every tile of a class can move at once.
+static bool isInBuffer(Value tile) {
+  return tile.getDefiningOp<ReadOp>() ||
+         llvm::any_of(tile.getUsers(), llvm::IsaPred<WriteOp>);
+}
+
+/// The longest run of elements that every access of a class can move at once.
 /// With a longer one, neighbouring lanes would not access neighbouring bytes.
 static int64_t chooseVector(ArrayRef<Value> tiles) {
   int64_t vector = tc::kVectorBytes;
-  auto limitTo = [&](ViewOp view) {
+  auto limitTo = [&](ViewOp view, int64_t bytes) {
+    // What is broadcast, or has one column, takes any run.
     SmallVector<int64_t> strides = view.getStrides();
-    if (strides.back() == 1 && strides.end()[-2] != 0)
-      vector = std::min(vector, view.getWholeVectorBytes() /
-                                    getElementBytes(view.getType()));
+    if (strides.back() != 0 && strides.end()[-2] != 0 &&
+        view.getSourceType().getShape().back() != 1)
+      vector =
+          std::min(vector, (strides.back() == 1 ? bytes : tc::kVectorBytes) /
+                               getElementBytes(view.getType()));
   };
+  // Beside a buffer, the widest tile sets the run: a kernel's schedule counts
+  // on that for its registers.
+  bool usesBuffers = llvm::any_of(tiles, isInBuffer);
   for (Value tile : tiles) {
-    vector =
-        std::min(vector, tc::kVectorBytes / getElementBytes(tile.getType()));
+    if (usesBuffers)
+      vector =
+          std::min(vector, tc::kVectorBytes / getElementBytes(tile.getType()));
     // Offsets and masks move single elements.
     if (llvm::any_of(tile.getUses(), selectsElements))
       return 1;
     if (auto load = tile.getDefiningOp<LoadOp>())
-      limitTo(load.getViewOp());
+      limitTo(load.getViewOp(), load.getViewOp().getWholeVectorBytes());
+    if (auto lookup = tile.getDefiningOp<LookupOp>())
+      limitTo(lookup.getViewOp(), lookup.getVectorBytes());
     for (Operation *user : tile.getUsers())
       if (auto store = dyn_cast<StoreOp>(user))
-        limitTo(store.getViewOp());
+        limitTo(store.getViewOp(), store.getViewOp().getWholeVectorBytes());
   }
   return std::max<int64_t>(vector, 1);
 }

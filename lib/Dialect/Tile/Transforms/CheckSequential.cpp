@@ -47,8 +47,9 @@ static LogicalResult checkSequential(Operation *op) {
   if (isa<KernelOp, ViewOp, AllocOp, TransposeOp>(op))
     return success();
   if (!isa<ForWorkOp, NumTilesOp, CopyInOp, CopyOutOp, LoadOp, StoreOp, ReadOp,
-           WriteOp, RoundTf32Op, MmaOp, IotaOp, ConcatOp, GatherOp, ScatterOp,
-           scf::ForOp, scf::IfOp, scf::YieldOp, tensor::SplatOp>(op) &&
+           WriteOp, RoundTf32Op, MmaOp, IotaOp, ConcatOp, LookupOp, GatherOp,
+           ScatterOp, ReduceOp, scf::ForOp, scf::IfOp, scf::YieldOp,
+           tensor::SplatOp>(op) &&
       !isa_and_present<arith::ArithDialect, math::MathDialect>(
           op->getDialect()))
     return op->emitOpError("is not part of sequential tile IR");
