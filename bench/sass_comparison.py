@@ -14,8 +14,9 @@ from Support.machine_code import Instruction, assemble_cleanly, disassemble
 
 from kit import programs
 
+from . import pages
 from .sass_parts import KINDS, counts, cut
-from .schedules import CHIP, Schedule, schedules_of
+from .schedules import CHIP, Kernel, Schedule
 
 SIDE = 4096
 ALLOWANCE = 1.1
@@ -58,24 +59,24 @@ def cutlass_code(schedule: Schedule) -> list[Instruction]:
 def compare(name: str) -> list[Part]:
     attributes = f"transpose_b, schedule = {Schedule(SCHEDULES[name])}"
     source = programs.matmul(SIDE, SIDE, SIDE, attributes=attributes)
-    (schedule,) = schedules_of(source)
+    schedule = Kernel.of(source).schedule
     ours, theirs = cut(assemble_cleanly(source, CHIP).instructions), cut(cutlass_code(schedule))
     return [Part(part, ours[part], theirs[part]) for part in ours]
 
 
 def table(comparisons: dict[str, list[Part]]) -> str:
     """In Markdown. Each cell has our count, then CUTLASS's."""
-    rows = [["Schedule", "Part", "Instructions", "Ratio", "Waits", "Barriers", "Fences"]]
+    rows = []
     for name, parts in comparisons.items():
         for part in parts:
             cells = [
-                f"**{a} : {b}**" if kind in part.excess() else f"{a} : {b}"
+                pages.stress(f"{a} : {b}", kind in part.excess())
                 for kind, (a, b) in part.pairs().items()
             ]
             ratio = f"{len(part.ours) / len(part.cutlass):.2f}"
             rows.append([name, part.name, cells[0], ratio, *cells[1:]])
-    lines = [f"| {' | '.join(row)} |" for row in rows]
-    return "\n".join([lines[0], "|---" * len(rows[0]) + "|", *lines[1:]])
+    header = ("Schedule", "Part", "Instructions", "Ratio", "Waits", "Barriers", "Fences")
+    return pages.table(header, rows)
 
 
 def dump(folder: Path, name: str, part: Part) -> None:
@@ -89,11 +90,14 @@ def main() -> int:
     parser = argparse.ArgumentParser(description="Compares our machine code with CUTLASS's.")
     parser.add_argument("names", nargs="*", metavar="|".join(SCHEDULES), help="default: both")
     parser.add_argument("--dump", type=Path, metavar="DIR", help="write each part's listing here")
+    parser.add_argument("--write", action="store_true", help="put the table in docs/performance.md")
     options = parser.parse_args()
     if unknown := set(options.names) - set(SCHEDULES):
         parser.error(f"unknown schedule '{min(unknown)}'; expected {' or '.join(SCHEDULES)}")
     comparisons = {name: compare(name) for name in options.names or SCHEDULES}
     print(table(comparisons))
+    if options.write:
+        pages.fill(pages.DOCS / "performance.md", "cutlass", table(comparisons))
     parts = [(name, part) for name, listed in comparisons.items() for part in listed]
     for name, part in parts if options.dump else ():
         dump(options.dump, name, part)

@@ -22,8 +22,38 @@ class Schedule:
         found = re.search(rf"\b{field} = (\[.*?\]|\w+)", self.fields)
         return json.loads(found[1]) if found else default
 
+    @property
+    def switches(self) -> list[str]:
+        """The fields that make it another kind of kernel."""
+        flags = [name for name in ("pingpong", "swap", "halo") if self.get(name)]
+        return flags + [name for name in ("split", "tail") if self.get(name, 1) > 1]
 
-def schedules_of(source: str) -> list[Schedule]:
-    """One for each kernel that multiplies, with the fields that the compiler chose filled in."""
-    text = tools.call("tc-opt", source, f"--lower-to-tensorcore=chip={CHIP} stop-after=tc")
-    return [Schedule(fields) for fields in re.findall(r"#tc\.schedule<(.*?)>", text)]
+    def in_brief(self) -> str:
+        """Such as "128x256x64, 4 stages, cluster 2x1, split 2"."""
+        tile, cluster = ("x".join(map(str, self.get(name))) for name in ("tile", "cluster"))
+        words = [tile, f"{self.get('stages')} stages", *[f"cluster {cluster}"] * (cluster != "1x1")]
+        for name in self.switches:
+            words.append(name if self.get(name) is True else f"{name} {self.get(name)}")
+        return ", ".join(words)
+
+
+@dataclass(frozen=True)
+class Kernel:
+    """The one kernel of a program that multiplies, after any rewriting of its operands."""
+
+    schedule: Schedule
+    """With the fields that the compiler chose filled in."""
+    weights: tuple[int, ...]
+    """The shape of B, or of a convolution's filter."""
+    groups: int
+
+    @staticmethod
+    def of(source: str) -> "Kernel":
+        text = tools.call("tc-opt", source, f"--lower-to-tensorcore=chip={CHIP} stop-after=tc")
+        (op,) = re.findall(r"tc\.fused factors.*", text)
+        (fields,) = re.findall(r"#tc\.schedule<(.*?)>", op)
+        shape = re.findall(r"memref<([\dx]+)x", op)[1]
+        groups = re.search(r"groups = (\d+)", op)
+        return Kernel(
+            Schedule(fields), tuple(map(int, shape.split("x"))), int(groups[1]) if groups else 1
+        )

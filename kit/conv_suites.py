@@ -8,6 +8,7 @@ from typing import Any
 
 from .conv_programs import Layer, square
 from .problem import Operand, Problem
+from .programs import with_schedule
 
 
 @dataclass(frozen=True)
@@ -16,10 +17,12 @@ class Convolution(Problem):
 
     layer: Layer
     epilogue: bool
+    schedule: str = ""
+    """Any fields of #tc.schedule that are given."""
 
     @property
     def source(self) -> str:
-        return self.layer.source(epilogue=self.epilogue)
+        return self.layer.source(more=with_schedule("", self.schedule), epilogue=self.epilogue)
 
     @property
     def depth(self) -> int:

@@ -42,6 +42,8 @@ class Product(Problem):
     kind: str = "linear"
     """One of LAYERS, or "linear" for A·Bᵀ, or "plain" for A·B."""
     format_name: str = "bf16"
+    schedule: str = ""
+    """Any fields of #tc.schedule that are given."""
 
     @property
     def format(self) -> Format:
@@ -51,8 +53,9 @@ class Product(Problem):
     def source(self) -> str:
         sizes, form = (self.m, self.n, self.k), self.format
         if self.kind in LAYERS:
-            return LAYERS[self.kind](*sizes)
+            return LAYERS[self.kind](*sizes, self.schedule)
         attributes = "transpose_b" + form.attributes if self.kind == "linear" else ""
+        attributes = programs.with_schedule(attributes, self.schedule)
         return programs.matmul(*sizes, form.element, form.result, attributes)
 
     @property
@@ -87,8 +90,12 @@ class Product(Problem):
         return 1 if self.kind in LAYERS else math.sqrt(self.k)
 
     @property
+    def products(self) -> int:
+        return 2 if self.kind == "swiglu" else 1
+
+    @property
     def flops(self) -> int:
-        return (4 if self.kind == "swiglu" else 2) * self.m * self.n * self.k
+        return 2 * self.products * self.m * self.n * self.k
 
     def is_close(self, result: Any, arguments: list[Any], library: ModuleType) -> bool:
         a, b, third = arguments[0], arguments[1], arguments[-1]

@@ -108,6 +108,11 @@ def matmul(
     return p.text(p.matmul([a, b], (m, n), result, attributes))
 
 
+def with_schedule(attributes: str, fields: str) -> str:
+    """`attributes` and a schedule of these fields, either of which may be empty."""
+    return ", ".join(filter(None, [attributes, fields and f"schedule = #tc.schedule<{fields}>"]))
+
+
 def fft(shape: Shape, part: str, axes: Sequence[int] = (-1,), attributes: str = "") -> str:
     """One tc.fft of complex numbers whose parts have the type `part`."""
     p = Program("fft")
@@ -119,7 +124,7 @@ def fft(shape: Shape, part: str, axes: Sequence[int] = (-1,), attributes: str = 
 # Each of these is a layer in bf16. Its weights are N x K, as in PyTorch.
 
 
-def bias_gelu(m: int, n: int, k: int) -> str:
+def bias_gelu(m: int, n: int, k: int, schedule: str = "") -> str:
     p = Program("bias_gelu")
     x, weight, bias = (p.argument(shape, "bf16") for shape in [(m, k), (n, k), (n,)])
     body = """
@@ -130,10 +135,16 @@ def bias_gelu(m: int, n: int, k: int) -> str:
     %share = math.fma %erf, %half, %half : f32
     %gelu = arith.mulf %x0, %share : f32
     %y = arith.truncf %gelu : f32 to bf16"""
-    return p.text(p.map([p.matmul([x, weight, bias], (m, n), "f32", "transpose_b")], "bf16", body))
+    return p.text(
+        p.map(
+            [p.matmul([x, weight, bias], (m, n), "f32", with_schedule("transpose_b", schedule))],
+            "bf16",
+            body,
+        )
+    )
 
 
-def swiglu(m: int, n: int, k: int) -> str:
+def swiglu(m: int, n: int, k: int, schedule: str = "") -> str:
     p = Program("swiglu")
     x, *weights = (p.argument(shape, "bf16") for shape in [(m, k), (n, k), (n, k)])
     body = """
@@ -144,11 +155,14 @@ def swiglu(m: int, n: int, k: int) -> str:
     %silu = arith.divf %x0, %divisor : f32
     %gated = arith.mulf %silu, %x1 : f32
     %y = arith.truncf %gated : f32 to bf16"""
-    products = [p.matmul([x, weight], (m, n), "f32", "transpose_b") for weight in weights]
+    products = [
+        p.matmul([x, weight], (m, n), "f32", with_schedule("transpose_b", schedule))
+        for weight in weights
+    ]
     return p.text(p.map(products, "bf16", body))
 
 
-def residual(m: int, n: int, k: int) -> str:
+def residual(m: int, n: int, k: int, schedule: str = "") -> str:
     p = Program("residual")
     operands = [p.argument(shape, "bf16") for shape in [(m, k), (n, k), (m, n)]]
-    return p.text(p.matmul(operands, (m, n), "bf16", "transpose_b"))
+    return p.text(p.matmul(operands, (m, n), "bf16", with_schedule("transpose_b", schedule)))

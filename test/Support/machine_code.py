@@ -50,6 +50,18 @@ class MachineCode:
     def spilled_bytes(self) -> int:
         return sum(map(int, re.findall(r"(\d+) bytes spill stores", self.log)))
 
+    @property
+    def notes(self) -> list[str]:
+        """The C75xx notes, which say that ptxas has serialised wgmma, or ignored setmaxnreg."""
+        return sorted(set(re.findall(r"C75\d\d", self.log)))
+
+    @property
+    def registers(self) -> int:
+        """The most that a thread of any kernel has, from its launch or from setmaxnreg."""
+        listing = "\n".join(step.text for step in self.instructions)
+        asked = re.findall(r"USETMAXREG\.TRY_ALLOC.* (0x\w+)", listing)
+        return max(int(n, 0) for n in (*re.findall(r"Used (\d+) registers", self.log), *asked))
+
     def shortest_loop(self, pattern: str) -> list[str]:
         return min((loop for loop in self.loops if count(loop, pattern)), key=len)
 
@@ -95,7 +107,6 @@ def assemble_cleanly(source: str, chip: str) -> MachineCode:
     code = assemble(source, chip)
     frames = re.findall(r"(\d+) bytes (?:stack frame|spill stores|spill loads)", code.log)
     assert set(frames) == {"0"}, code.log
-    # The C75xx notes say that ptxas has serialised wgmma, or ignored setmaxnreg.
-    assert not re.search(r"C75\d\d|warning", code.log), code.log
+    assert not code.notes and "warning" not in code.log, code.log
     assert count(code.opcodes, "CALL") == 0
     return code

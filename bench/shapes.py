@@ -1,0 +1,158 @@
+"""The shapes of the matmul and conv suites, and the limits that their kernels must keep."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from math import prod
+
+from Support import tools
+from Support.machine_code import MachineCode, assemble, count
+
+from kit import suites
+from kit.conv_suites import Convolution
+from kit.matmul_suites import Product
+
+from .schedules import CHIP, Kernel, Schedule
+from .tiling import FEWEST_ROWS, Tiling
+
+SUITES = ("square", "decoder", "vocabulary", "conv")
+
+LEAST_EFFICIENCY, MOST_PADDING, MOST_CONFLICTS = 0.9, 0.1, 0.02
+
+# Ceilings that others have measured on an H100 SXM.
+BYTES_PER_SECOND = 3.0e12
+FLOPS_PER_SECOND = {"bf16": 798e12, "fp8": 1596e12, "int8": 1596e12, "tf32": 399e12}
+ENOUGH_SECONDS = 2e-6
+"""Less work than this is over in about the time that a launch takes to fill the card."""
+
+ELEMENT_BYTES = {"f8E4M3FN": 1, "i8": 1, "f16": 2, "bf16": 2, "f32": 4, "i32": 4}
+SMALL_DEVICE = 8
+"""The multiprocessors for a shrunken problem, so that its blocks still take several tiles."""
+
+MMA, STORE = "[HIQ]GMMA|[HIQD]MMA", "STG|STS|UTMASTG"
+
+
+@dataclass(frozen=True)
+class Shape:
+    problem: Product | Convolution
+
+    @cached_property
+    def kernel(self) -> Kernel:
+        return Kernel.of(self.problem.source)
+
+    @property
+    def schedule(self) -> Schedule:
+        return self.kernel.schedule
+
+    # From the schedule and the sizes
+
+    @property
+    def has_enough_work(self) -> bool:
+        """By the roofline, so whatever the schedule."""
+        problem = self.problem
+        operands = (*problem.arguments, problem.result)
+        size = sum(prod(x.shape) * ELEMENT_BYTES[x.element] for x in operands)
+        rate = FLOPS_PER_SECOND[problem.ceiling]
+        return max(problem.flops / rate, size / BYTES_PER_SECOND) >= ENOUGH_SECONDS
+
+    @property
+    def path(self) -> str:
+        """The kind of layer, if it is one that no tile fits, and that may pad as it must."""
+        if isinstance(self.problem, Product):
+            return ""
+        layer = self.problem.layer
+        if layer.groups > 1:
+            return "depthwise" if layer.groups == layer.channels else "grouped"
+        return "first" if layer.channels == 3 else ""
+
+    @property
+    def tiling(self) -> Tiling:
+        problem = self.problem
+        if isinstance(problem, Product):
+            return Tiling(self.schedule, problem.m, problem.n, problem.k)
+        pixels, groups = prod(problem.result.shape[:-1]), self.kernel.groups
+        filters, *taps, channels = self.kernel.weights
+        if self.path == "depthwise":
+            return Tiling(self.schedule, pixels, filters, prod(taps))
+        return Tiling(self.schedule, pixels, filters // groups, channels, prod(taps), groups)
+
+    @property
+    def padded_flops(self) -> int:
+        products = self.problem.products if isinstance(self.problem, Product) else 1
+        return 2 * products * self.tiling.multiplications
+
+    @property
+    def padding(self) -> float:
+        """The share of the kernel's multiplications that serve nothing."""
+        rows = self.tiling.m
+        return 1 - self.problem.flops / rows * max(rows, FEWEST_ROWS) / self.padded_flops
+
+    def tiling_misses(self) -> dict[str, str]:
+        misses = {}
+        if self.has_enough_work and self.tiling.efficiency < LEAST_EFFICIENCY:
+            misses["efficiency"] = f"uses {self.tiling.efficiency:.1%} of the SMs' time"
+        if self.has_enough_work and not self.path and self.padding > MOST_PADDING:
+            misses["padding"] = f"pads {self.padding:.1%} of its work"
+        return misses
+
+    # From ptxas and the emulator
+
+    @property
+    def form(self) -> tuple[object, ...]:
+        """Kernels of one form differ only in their sizes."""
+        problem = self.problem
+        if isinstance(problem, Product):
+            kind = (problem.kind, problem.format_name, problem.n % 8 > 0, problem.k % 8 > 0)
+            return (*kind, *self.schedule.switches)
+        has_window = len(self.kernel.weights) > 2
+        return (self.path, has_window, problem.epilogue, *self.schedule.switches)
+
+    @cached_property
+    def code(self) -> MachineCode:
+        return assemble(self.problem.source, CHIP)
+
+    @property
+    def k_step(self) -> list[str]:
+        """Its opcodes, or none if K is too short for a loop."""
+        loops = [loop for loop in self.code.loops if count(loop, MMA) and not count(loop, STORE)]
+        return min(loops, key=len, default=[])
+
+    @cached_property
+    def shrunken(self) -> "Shape":
+        """A problem with the same schedule and alignment that is quick to emulate."""
+        problem = replace(self.problem, schedule=self.schedule.fields)
+        if isinstance(problem, Convolution):
+            return Shape(replace(problem, layer=replace(problem.layer, batch=1)))
+
+        def shrink(size: int, least: int) -> int:
+            return min(size, least + size % 64)
+
+        depth = self.schedule.get("tile")[2]
+        parts = self.schedule.get("split", 1) * self.schedule.get("tail", 1)
+        # A misaligned operand with a shorter K would not be repacked.
+        k = shrink(problem.k, max(2 * depth * parts, 1024 if problem.k % 8 else 256))
+        return Shape(replace(problem, m=shrink(problem.m, 384), n=shrink(problem.n, 512), k=k))
+
+    @cached_property
+    def emulated(self) -> tools.Run:
+        return tools.run(self.shrunken.problem.source, CHIP, [], sms=SMALL_DEVICE)
+
+    @property
+    def conflicts(self) -> float:
+        """The share of shared memory's wavefronts that bank conflicts add."""
+        run = self.emulated
+        return run.total("shared_conflict_wavefronts") / max(run.total("shared_wavefronts"), 1)
+
+    def code_misses(self) -> dict[str, str]:
+        misses = {}
+        if self.conflicts >= MOST_CONFLICTS:
+            misses["conflicts"] = f"has {self.conflicts:.1%} bank conflicts"
+        if self.code.spilled_bytes:
+            misses["spills"] = f"spills {self.code.spilled_bytes} bytes"
+        if self.code.notes:
+            misses["notes"] = f"gets {', '.join(self.code.notes)} from ptxas"
+        return misses
+
+
+def shapes_of(suite: str) -> list[Shape]:
+    problems = suites.SUITES[suite].problems(False)
+    return [Shape(each) for each in problems if isinstance(each, Product | Convolution)]

@@ -1,0 +1,31 @@
+"""The arithmetic of waves, on cases that can be worked out by hand."""
+
+import pytest
+
+from bench.schedules import Schedule
+from bench.tiling import Tiling
+
+LARGE = "tile = [128, 256, 64], cluster = [1, 1]"
+
+
+@pytest.mark.parametrize(
+    ("fields", "sizes", "efficiency"),
+    [
+        (LARGE, (1024, 1024, 1024), 32 / 132),
+        (LARGE, (3072, 3072, 3072), 288 / 396),
+        ("tile = [128, 192, 64], cluster = [2, 1]", (3072, 3072, 3072), 384 / 396),
+        (f"{LARGE}, split = 4", (1024, 1024, 1024), 128 / 132),
+        # The longest of three parts has 6 of the 16 steps.
+        (f"{LARGE}, split = 3", (1024, 1024, 1024), 32 * 16 / (132 * 6)),
+        # Two waves of 48 steps, and 24 tiles in parts of 10.
+        (f"{LARGE}, tail = 5", (3072, 3072, 3072), 288 * 48 / (132 * 106)),
+        ("tile = [64, 16, 64], cluster = [1, 1], swap = true", (16, 8192, 64), 128 / 132),
+    ],
+)
+def test_efficiency(fields, sizes, efficiency):
+    assert Tiling(Schedule(fields), *sizes).efficiency == pytest.approx(efficiency)
+
+
+def test_a_cluster_pads_to_whole_clusters_and_each_tap_to_whole_steps():
+    tiling = Tiling(Schedule("tile = [128, 64, 64], cluster = [2, 1]"), 257, 65, 72, taps=9)
+    assert tiling.multiplications == 512 * 128 * 128 * 9
