@@ -14,6 +14,7 @@ tc_add_library(TCRunner
   Reference/Interpreter.cpp
   Reference/Matmul.cpp
   Reference/Multiply.cpp
+  Reference/Reductions.cpp
   Reference/Structured.cpp
   Reference/TensorOps.cpp
   Reference/Tensors.cpp

@@ -1,6 +1,7 @@
 //===- Interpreter.cpp - Runs a function op by op -------------------------===//
 
 #include "Interpreter.h"
+#include "Reductions.h"
 
 #include "tc/Dialect/TC/IR/TCOps.h"
 
@@ -170,6 +171,9 @@ static FailureOr<ReferenceTensors> evaluate(Operation *op, Frame &frame) {
       .Case([&](FftOp op) { return list(evaluateFft(op, frame)); })
       .Case([&](ConvOp op) { return list(evaluateConv(op, frame)); })
       .Case([&](linalg::LinalgOp op) { return evaluateStructured(op, frame); })
+      .Case([&](linalg::SoftmaxOp op) {
+        return list(evaluateSoftmax(op, frame));
+      })
       .Case([&](linalg::IndexOp op) {
         return list(frame.loopIndices[op.getDim()]);
       })

@@ -8,6 +8,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Interpreter.h"
+#include "Reductions.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
@@ -229,6 +230,9 @@ FailureOr<ReferenceTensors> Evaluator::runBody() {
   ReferenceTensors outputs;
   for (const View &view : ArrayRef(views).drop_front(inputs))
     outputs.push_back(read(view, parallel));
+  SmallVector<std::optional<Totals>, 1> totals;
+  for (auto [init, output] : llvm::zip_equal(op.getDpsInitsMutable(), outputs))
+    totals.push_back(Totals::match(op, init, output));
   for (int64_t step :
        llvm::seq(ShapedType::getNumElements(pick(sizes, reductions)))) {
     for (unsigned loop : llvm::reverse(reductions)) {
@@ -239,17 +243,21 @@ FailureOr<ReferenceTensors> Evaluator::runBody() {
     ReferenceTensors arguments;
     for (const View &view : ArrayRef(views).take_front(inputs))
       arguments.push_back(read(view, parallel, point));
-    arguments.append(outputs);
+    for (auto [total, output] : llvm::zip_equal(totals, outputs))
+      arguments.push_back(total ? total->getIdentity() : output);
     frame.loopIndices = indices;
     FailureOr<ReferenceTensors> yielded =
         frame.run(*op.getBlock(), std::move(arguments));
     if (failed(yielded))
       return failure();
     outputs = std::move(*yielded);
+    for (auto [total, output] : llvm::zip_equal(totals, outputs))
+      if (total)
+        total->include(output);
   }
-  for (auto [view, output] :
-       llvm::zip_equal(ArrayRef(views).drop_front(inputs), outputs))
-    output = write(view, parallel, output);
+  for (auto [view, total, output] :
+       llvm::zip_equal(ArrayRef(views).drop_front(inputs), totals, outputs))
+    output = write(view, parallel, total ? total->finish() : output);
   return outputs;
 }
 

@@ -204,6 +204,23 @@ static FailureOr<ReferenceTensor> evaluate(tensor::FromElementsOp op,
                          std::move(elements));
 }
 
+/// The element of `table` at `indices`. Outside the table, that is zero.
+static Element lookUp(const ReferenceTensor &table, ArrayRef<Integer> indices) {
+  if (!llvm::all_of(indices, std::mem_fn(&Integer::isExact)))
+    return Element::unknown(table.getFormat());
+  int64_t offset = 0;
+  for (auto [index, size] : llvm::zip_equal(indices, table.getShape())) {
+    if (index.value >= 0 && index.value < size)
+      offset = offset * size + index.value;
+    else if (table.getFormat().isInteger())
+      return {.integer = Integer::exactly(0)};
+    else
+      return table.getFormat().isComplex() ? Element{.complex = Disc::around(0)}
+                                           : Element{.real = Real::exactly(0)};
+  }
+  return table[offset];
+}
+
 /// In the body of a structured op, the indices are those of many points.
 static FailureOr<ReferenceTensor> evaluate(tensor::ExtractOp op, Frame &frame) {
   const ReferenceTensor &source = frame[op.getTensor()];
@@ -212,18 +229,43 @@ static FailureOr<ReferenceTensor> evaluate(tensor::ExtractOp op, Frame &frame) {
     if (!frame[index].getShape().empty())
       points = frame[index].getShape();
   std::vector<Element> elements(ShapedType::getNumElements(points));
+  SmallVector<Integer> indices(op.getIndices().size());
   for (auto [point, element] : llvm::enumerate(elements)) {
-    int64_t offset = 0;
-    for (auto [value, size] :
-         llvm::zip_equal(op.getIndices(), source.getShape())) {
-      int64_t index = frame[value][point].integer.value;
-      if (index < 0 || index >= size)
-        return op.emitError("reads index ") << index << " of " << size;
-      offset = offset * size + index;
-    }
-    element = source[offset];
+    for (auto [index, value] : llvm::zip_equal(indices, op.getIndices()))
+      index = frame[value][point].integer;
+    element = lookUp(source, indices);
   }
   return ReferenceTensor(source.getFormat(), points, std::move(elements));
+}
+
+static FailureOr<ReferenceTensor> evaluate(tensor::GatherOp op, Frame &frame) {
+  const ReferenceTensor &source = frame[op.getSource()],
+                        &coordinates = frame[op.getIndices()];
+  ArrayRef<int64_t> gathered = op.getGatherDims();
+  SmallVector<int64_t> shape(coordinates.getShape().drop_back()),
+      slice(source.getShape());
+  bool keepsAll = shape.size() + slice.size() == op.getType().getShape().size();
+  for (auto [dim, size] : llvm::enumerate(slice)) {
+    bool isGathered = llvm::is_contained(gathered, dim);
+    size = isGathered ? 1 : size;
+    if (!isGathered || keepsAll)
+      shape.push_back(size);
+  }
+  if (failed(checkSize(op, shape)))
+    return failure();
+
+  std::vector<Element> elements(ShapedType::getNumElements(shape));
+  SmallVector<Integer> indices(slice.size());
+  for (int64_t position : llvm::seq(std::ssize(elements))) {
+    int64_t rest = position;
+    for (size_t dim = slice.size(); dim-- > 0; rest /= slice[dim])
+      indices[dim] = Integer::exactly(rest % slice[dim]);
+    int64_t next = rest * std::ssize(gathered);
+    for (int64_t dim : gathered)
+      indices[dim] = coordinates[next++].integer;
+    elements[position] = lookUp(source, indices);
+  }
+  return ReferenceTensor(source.getFormat(), shape, std::move(elements));
 }
 
 FailureOr<ReferenceTensor> reference::evaluateTensorOp(Operation *op,
@@ -232,7 +274,7 @@ FailureOr<ReferenceTensor> reference::evaluateTensorOp(Operation *op,
   return TypeSwitch<Operation *, FailureOr<ReferenceTensor>>(op)
       .Case<ExtractSliceOp, InsertSliceOp, PadOp, ConcatOp, ExpandShapeOp,
             CollapseShapeOp, ReshapeOp, tensor::CastOp, DimOp, EmptyOp, SplatOp,
-            FromElementsOp, ExtractOp>(
+            FromElementsOp, ExtractOp, GatherOp>(
           [&](auto op) { return evaluate(op, frame); })
       .Default(refuse);
 }

@@ -1,0 +1,153 @@
+//===- Reductions.cpp - Sums in any order, and softmax --------------------===//
+
+#include "Reductions.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+
+using namespace mlir;
+using namespace mlir::tc;
+using namespace mlir::tc::reference;
+
+/// The format in which a kernel combines elements of `format`.
+static NumberFormat widen(const NumberFormat &format) {
+  return format.getBytes() == 8 ? format
+                                : NumberFormat::floating(APFloat::IEEEsingle());
+}
+
+/// The relative error of `steps` roundings. In f64, ours count as well.
+static double compound(const NumberFormat &wide, double steps) {
+  return std::expm1(steps * wide.getEpsilon() / (wide.getBytes() == 8 ? 1 : 2));
+}
+
+std::optional<Totals> Totals::match(linalg::LinalgOp op, OpOperand &init,
+                                    const ReferenceTensor &start) {
+  Value total = op.getMatchingBlockArgument(&init);
+  Operation *step = op.getMatchingYieldValue(&init)->get().getDefiningOp();
+  if (op.getNumReductionLoops() == 0 ||
+      !isa_and_nonnull<arith::AddFOp, arith::MulFOp>(step) ||
+      !step->hasOneUse() || !total.hasOneUse() || *total.user_begin() != step)
+    return std::nullopt;
+  return Totals(isa<arith::MulFOp>(step), start);
+}
+
+Totals::Totals(bool multiplies, const ReferenceTensor &start)
+    : multiplies(multiplies), format(start.getFormat()),
+      shape(start.getShape()),
+      totals(start.size(), {Real::exactly(getNeutral()), getNeutral(), 1}) {
+  include(start);
+}
+
+ReferenceTensor Totals::getIdentity() const {
+  return {format, shape, {{.real = Real::exactly(getNeutral())}}};
+}
+
+static Real add(Real x, Real y) {
+  return {x.value + y.value, x.low + y.low, x.high + y.high};
+}
+
+static Real multiply(Real x, Real y) {
+  auto [low, high] = std::minmax(
+      {x.low * y.low, x.low * y.high, x.high * y.low, x.high * y.high});
+  return {x.value * y.value, low, high};
+}
+
+void Totals::include(const ReferenceTensor &terms) {
+  ++count;
+  for (auto [index, total] : llvm::enumerate(totals)) {
+    Real term = terms[static_cast<int64_t>(index)].real;
+    total.range = (multiplies ? multiply : add)(total.range, term);
+    if (term.isExact() && !std::isfinite(term.value))
+      continue;
+    double size = std::abs(term.value) + getRadius(term);
+    total.most =
+        multiplies ? total.most * std::max(size, 1.0) : total.most + size;
+    if (multiplies && term.value != 0)
+      total.least *= std::min(std::abs(term.value), 1.0);
+  }
+}
+
+ReferenceTensor Totals::finish() const {
+  NumberFormat wide = widen(format);
+  // One more is for a product that was fused with its sum.
+  double error = compound(wide, static_cast<double>(count) + 1);
+  std::vector<Element> elements;
+  elements.reserve(totals.size());
+  for (auto [range, most, least] : totals) {
+    // In some order, a partial result would overflow or underflow.
+    if (!(most <= wide.getLargest()) || least < wide.getSmallestNormal()) {
+      range = getInterval(range.value, HUGE_VAL);
+    } else if (!std::isfinite(range.value)) {
+      range = multiplies && !range.isExact()
+                  ? getInterval(range.value, HUGE_VAL)
+                  : Real::exactly(range.value);
+    } else {
+      double slack =
+          error * (multiplies ? std::max(-range.low, range.high) : most);
+      range = {range.value, range.low - slack, range.high + slack};
+    }
+    elements.push_back({.real = roundTo(format, range)});
+  }
+  return {format, shape, std::move(elements)};
+}
+
+/// Replaces `row` by its softmax, before it is rounded to its type.
+static void takeSoftmax(MutableArrayRef<Real> row, const NumberFormat &wide) {
+  double top = -HUGE_VAL;
+  bool isKnown = true;
+  for (Real x : row) {
+    top = std::max(top, x.value);
+    isKnown &= getRadius(x) < HUGE_VAL;
+  }
+  auto getPower = [&](Real x) -> Real {
+    return {std::exp(x.value - top), std::exp(x.low - top),
+            std::exp(x.high - top)};
+  };
+  Real sum = Real::exactly(0);
+  for (Real x : row)
+    sum = add(sum, getPower(x));
+
+  // The steps of the sum, and the errors of two exponentials, of their mean
+  // argument, of a quotient and of a product.
+  double steps = static_cast<double>(row.size()) + 64;
+  for (Real &x : row) {
+    Real own = getPower(x);
+    double value = own.value / sum.value;
+    if (isKnown && (std::isnan(value) || x.value == -HUGE_VAL)) {
+      x = Real::exactly(value);
+      continue;
+    }
+    // An element is least where it is small and all others are large.
+    double low = own.low / (own.low + (sum.high - own.high)),
+           high = own.high / (own.high + std::max(sum.low - own.low, 0.0));
+    double error = compound(wide,
+                            steps + std::min(top - x.low + getRadius(x), 1e3)),
+           tiny = wide.getSmallestNormal();
+    x = isKnown && low <= high
+            ? Real{value, low * (1 - error) - tiny, high * (1 + error) + tiny}
+            : getInterval(value, HUGE_VAL);
+  }
+}
+
+FailureOr<ReferenceTensor> reference::evaluateSoftmax(linalg::SoftmaxOp op,
+                                                      Frame &frame) {
+  const ReferenceTensor &input = frame[op.getInput()];
+  if (op->getNumResults() != 1 || input.getFormat().isInteger() ||
+      input.getFormat().isComplex())
+    return refuse(op);
+  if (failed(checkSize(op, input.getShape())))
+    return failure();
+  NumberFormat format = getFormat(op->getResult(0));
+  SmallVector<int64_t> starts(input.getShape()),
+      strides = getBroadcastStrides(starts, starts.size());
+  int64_t step = strides[op.getDimension()];
+  std::vector<Real> row(std::exchange(starts[op.getDimension()], 1));
+  std::vector<Element> elements(input.size());
+  forEachOffset(starts, strides, 0, [&](int64_t start) {
+    for (int64_t i : llvm::seq(std::ssize(row)))
+      row[i] = input[start + i * step].real;
+    takeSoftmax(row, widen(format));
+    for (int64_t i : llvm::seq(std::ssize(row)))
+      elements[start + i * step].real = roundTo(format, row[i]);
+  });
+  return ReferenceTensor(format, input.getShape(), std::move(elements));
+}
