@@ -21,17 +21,22 @@ namespace tcrt {
 struct Launch {
   Launch(const TcKernel &kernel, unsigned clusters, cu::Stream stream) {
     auto size = static_cast<unsigned>(kernel.clusterSize);
-    cluster = {cu::LaunchAttributeId::ClusterDimension, {size, 1, 1}};
     config = {.grid = {clusters * size, 1, 1},
               .block = {static_cast<unsigned>(kernel.threads), 1, 1},
               .sharedBytes = static_cast<unsigned>(kernel.sharedBytes),
               .stream = stream,
-              .attributes = &cluster,
-              .numAttributes = size > 1 ? 1u : 0u};
+              .attributes = attributes,
+              .numAttributes = 0};
+    if (size > 1)
+      add({cu::LaunchAttributeId::ClusterDimension, {size, 1, 1}});
   }
   Launch(const Launch &) = delete;
 
-  cu::LaunchAttribute cluster;
+  void add(const cu::LaunchAttribute &attribute) {
+    attributes[config.numAttributes++] = attribute;
+  }
+
+  cu::LaunchAttribute attributes[2];
   cu::LaunchConfig config;
 };
 

@@ -92,6 +92,8 @@ SAME_VALUE(CaptureMode::Relaxed, CU_STREAM_CAPTURE_MODE_RELAXED);
 SAME_VALUE(CaptureStatus::None, CU_STREAM_CAPTURE_STATUS_NONE);
 SAME_VALUE(LaunchAttributeId::ClusterDimension,
            CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION);
+SAME_VALUE(LaunchAttributeId::ProgrammaticStreamSerialization,
+           CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION);
 SAME_VALUE(MapType::UInt8, CU_TENSOR_MAP_DATA_TYPE_UINT8);
 SAME_VALUE(MapType::UInt16, CU_TENSOR_MAP_DATA_TYPE_UINT16);
 SAME_VALUE(MapType::UInt32, CU_TENSOR_MAP_DATA_TYPE_UINT32);
@@ -113,6 +115,8 @@ SAME_OFFSET(LaunchAttribute, id, id);
 SAME_OFFSET(LaunchAttribute, value[0], value.clusterDim.x);
 SAME_OFFSET(LaunchAttribute, value[1], value.clusterDim.y);
 SAME_OFFSET(LaunchAttribute, value[2], value.clusterDim.z);
+SAME_OFFSET(LaunchAttribute, value[0],
+            value.programmaticStreamSerializationAllowed);
 SAME_OFFSET(LaunchConfig, grid[0], gridDimX);
 SAME_OFFSET(LaunchConfig, grid[2], gridDimZ);
 SAME_OFFSET(LaunchConfig, block[0], blockDimX);

@@ -20,6 +20,7 @@ ERROR_PREFIX = "tc-emulator: error: "
 MAX_DYNAMIC_SHARED_SIZE_BYTES = 8
 NON_PORTABLE_CLUSTER_SIZE_ALLOWED = 14
 LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION = 4
+LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION = 6
 
 Dims = int | Sequence[int]
 
@@ -258,8 +259,9 @@ class Device:
         cluster: Dims | None = None,
         shared_bytes: int = 0,
         opt_in: bool = True,
+        early: bool = False,
     ) -> None:
-        """Launches and synchronises; uses cuLaunchKernelEx only for a cluster."""
+        """Launches and synchronises; uses cuLaunchKernelEx only for a cluster or an early launch."""
         if opt_in and shared_bytes:
             self.call(
                 "cuFuncSetAttribute",
@@ -269,18 +271,22 @@ class Device:
             )
         values = [aligned_bytes(argument_bytes(a)) for a in arguments]
         pointers = (c_void_p * len(values))(*map(ctypes.addressof, values))
-        if cluster is None:
+        attributes = []
+        if cluster is not None:
+            attributes += [(LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION, 0, three(cluster))]
+        if early:
+            attributes += [(LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION, 0, (1,))]
+        if not attributes:
             shape = (*three(grid), *three(block), shared_bytes)
             self.call("cuLaunchKernel", function, *map(c_uint, shape), None, pointers, None)
         else:
-            attribute = LaunchAttribute(LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION, 0, three(cluster))
             config = LaunchConfig(
                 three(grid),
                 three(block),
                 shared_bytes,
                 None,
-                ctypes.pointer(attribute),
-                1,
+                (LaunchAttribute * len(attributes))(*attributes),
+                len(attributes),
             )
             self.call("cuLaunchKernelEx", byref(config), function, pointers, None)
         self.call("cuCtxSynchronize")

@@ -44,7 +44,10 @@ enum class FunctionAttribute : unsigned { MaxDynamicSharedBytes = 8 };
 enum class JitOption : unsigned { ErrorLog = 5, ErrorLogBytes = 6 };
 enum class CaptureMode : unsigned { ThreadLocal = 1, Relaxed = 2 };
 enum class CaptureStatus : unsigned { None = 0 };
-enum class LaunchAttributeId : unsigned { ClusterDimension = 4 };
+enum class LaunchAttributeId : unsigned {
+  ClusterDimension = 4,
+  ProgrammaticStreamSerialization = 6
+};
 
 enum class MapType : unsigned {
   UInt8 = 0,

@@ -107,6 +107,12 @@ int64_t tcrtResidentClusters(TcCall *call, const TcKernel *kernel);
 int32_t tcrtLaunch(TcCall *call, const TcKernel *kernel, int64_t clusters,
                    void **parameters);
 
+/// The same for a kernel that runs `griddepcontrol.wait` before it touches
+/// global memory. It may start while the stream's previous kernel still runs,
+/// whoever launched that. Copies, fills and events keep their full order.
+int32_t tcrtLaunchEarly(TcCall *call, const TcKernel *kernel, int64_t clusters,
+                        void **parameters);
+
 #ifdef __cplusplus
 } // extern "C"
 #endif

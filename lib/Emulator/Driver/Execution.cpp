@@ -13,6 +13,7 @@ struct LaunchAttribute {
     Ignore = 0,
     Cooperative = 2,
     ClusterDimension = 4,
+    ProgrammaticStreamSerialization = 6,
     Last = 17
   };
   Id id;
@@ -187,6 +188,18 @@ static std::optional<Dim3> clusterOf(const Driver &driver,
   return cluster;
 }
 
+static bool startsEarly(const Chip &chip, const LaunchConfig &config) {
+  bool isEarly = false;
+  for (const LaunchAttribute &attribute :
+       std::span(config.attributes, config.attributeCount))
+    if (attribute.id == LaunchAttribute::ProgrammaticStreamSerialization)
+      isEarly = attribute.value[0];
+  if (isEarly && chip.capability < 90)
+    fail(Status::NotSupported, chip.name,
+         " has no programmatic dependent launch");
+  return isEarly;
+}
+
 static void checkBlock(const Function &function, const LaunchConfig &config) {
   const Kernel &kernel = *function.kernel;
   checkExtent("block", config.block, maxBlock);
@@ -261,7 +274,8 @@ static void launch(Driver &driver, const LaunchConfig &config, void *handle,
                 cluster.has_value(),
                 config.sharedBytes,
                 registerLimit(kernel, config.block.volume()),
-                packParameters(kernel, arguments, extra)};
+                packParameters(kernel, arguments, extra),
+                startsEarly(driver.device.chip, config)};
   try {
     std::string entry = launch.describe(launch.run());
     driver.launchStatistics +=

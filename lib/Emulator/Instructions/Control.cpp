@@ -63,11 +63,13 @@ static Action decodeNanosleep(Decoder &d) {
   return [](Warp &warp, Mask) { warp.yield(); };
 }
 
-/// Launches run one after another, so the grid before is always complete.
+/// An early launch is taken to start at the first moment that it could, so
+/// launch_dependents changes nothing.
 static Action decodeGridDependency(Decoder &d) {
   d.require(90);
-  d.expectOneOf({"launch_dependents", "wait"});
-  return doNothing();
+  if (!d.expectOneOf({"launch_dependents", "wait"}))
+    return doNothing();
+  return [](Warp &warp, Mask lanes) { warp.awaitGrid(lanes); };
 }
 
 static Action decodeSetmaxnreg(Decoder &d) {

@@ -6,6 +6,8 @@ namespace tc::emulator {
 
 static Place locateGlobal(Warp &warp, unsigned lane, uint64_t address,
                           uint64_t size) {
+  if (!(warp.followsGrid & laneBit(lane)))
+    warp.requireGrid(lane);
   if (!warp.lastAllocation || !warp.lastAllocation->contains(address, size)) {
     const GlobalMemory &memory = *warp.cluster.launch.memory;
     warp.lastAllocation = memory.find(address, size);

@@ -71,7 +71,8 @@ std::string Launch::describe(const Counters &counters) const {
   std::string json =
       concat(R"({"kernel": ")", kernel->name, R"(", "grid": )", list(grid),
              R"(, "block": )", list(block), R"(, "cluster": )", list(cluster),
-             R"(, "shared_bytes": )", sharedBytes());
+             R"(, "shared_bytes": )", sharedBytes(), R"(, "early": )",
+             isEarly ? "true" : "false");
 #define TC_PRINT(member, name)                                                 \
   json += concat(", \"", name, "\": ", counters.member);
   TC_EMULATOR_COUNTERS(TC_PRINT)

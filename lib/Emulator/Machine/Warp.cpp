@@ -48,6 +48,8 @@ void Warp::start() {
   clock.clear();
   fencedClock.clear();
   lanesSynced = {};
+  followsGrid = cluster.launch.isEarly ? 0 : allLanes;
+  gridWaitTime = 0;
   advance(Track::Generic);
   advance(Track::Progress);
   cpAsyncGroups = bulkReadGroups = bulkWriteGroups = wgmmaGroups = {};
@@ -100,6 +102,25 @@ void Warp::releaseThroughMemory(bool releases, bool spansCluster) {
   if (spansCluster)
     fence({Track::ClusterReleased});
   release(cluster.atomicClock);
+}
+
+void Warp::awaitGrid(Mask lanes) {
+  followsGrid |= lanes;
+  if (!gridWaitTime)
+    gridWaitTime = advance(Track::Generic);
+}
+
+void Warp::requireGrid(unsigned lane) {
+  auto isKnown = [&](const Warp *other) {
+    uint32_t seen = other == this ? lanesSynced[unsigned(Track::Generic)]
+                                  : clock[other->agent(Track::Generic)];
+    return other->gridWaitTime && seen >= other->gridWaitTime;
+  };
+  if (std::ranges::none_of(cluster.warps, isKnown))
+    hazard(lane, "race in global memory: the kernel was launched early, so the "
+                 "one before it may still use these bytes; a "
+                 "griddepcontrol.wait must come first");
+  followsGrid |= laneBit(lane);
 }
 
 Accessor Warp::accessor(AccessKind kind, unsigned lane, Span span) {

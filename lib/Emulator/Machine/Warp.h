@@ -83,6 +83,10 @@ public:
   void fence(std::initializer_list<Track> tracks);
   /// Publishes, after a strong write, to whoever acquires through memory.
   void releaseThroughMemory(bool releases, bool spansCluster);
+  /// Runs griddepcontrol.wait.
+  void awaitGrid(Mask lanes);
+  /// Reports a global access of `lane` that no such wait is ordered before.
+  void requireGrid(unsigned lane);
   /// An access by the current instruction that ends when it does.
   Accessor accessor(AccessKind kind, unsigned lane, Span span = Span::OneLane);
 
@@ -132,6 +136,10 @@ public:
   Clock fencedClock;
   /// For each of its tracks, the last event that all of its lanes know of.
   std::array<uint32_t, tracksPerWarp> lanesSynced{};
+  /// The lanes that know that the kernel before this one has ended, and when
+  /// the first of them waited for that, or 0.
+  Mask followsGrid = 0;
+  uint32_t gridWaitTime = 0;
   AsyncGroups cpAsyncGroups, bulkReadGroups, bulkWriteGroups, wgmmaGroups;
   WgmmaRegisters wgmmaRegisters;
   /// The number of the cluster barrier that it arrived at and has yet to wait
