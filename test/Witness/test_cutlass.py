@@ -1,5 +1,6 @@
 """CUTLASS's kernels are right on hardware, so they must be right on the emulator."""
 
+import numpy as np
 import pytest
 from cutlass_kernels import Convolution, Gemm
 from features import case, witnesses
@@ -72,6 +73,8 @@ def test_collective(emulator, check_claims, name, element, layouts, size, batch,
     [
         case("voltaRowColumn", "75", "f16", "rcr", claims=["mma.sync f16 m8n8k4 row.col"]),
         case("voltaColumnRow", "75", "f16", "crr", claims=["mma.sync f16 m8n8k4 col.row"]),
+        case("voltaRowRow", "75", "f16", "rrr", claims=["mma.sync f16 m8n8k4 row.row"]),
+        case("voltaColumnColumn", "75", "f16", "ccr", claims=["mma.sync f16 m8n8k4 col.col"]),
         case("turing", "75", "f16", "rrr", claims=["mma.sync f16 m16n8k8"]),
         case(
             "ampereF16",
@@ -95,6 +98,30 @@ def test_threadblock(emulator, check_claims, name, arch, element, layouts, seed)
     check_claims(gemm.ptx)
     device = emulator(chip=f"sm_{arch}", seed=seed, exact=seed % 2)
     check_gemm(device, gemm, element, accumulator_of(element), layouts, (72, 104, 168))
+
+
+@pytest.mark.parametrize(
+    ("name", "arch", "bits"),
+    [
+        case("turingS8", "75", 8, claims=["mma.sync s8 m8n8k16"]),
+        case("turingS4", "75", 4, claims=["mma.sync s4 m8n8k32"]),
+        case("ampereS4", "80", 4, claims=["mma.sync s4 m16n8k64"]),
+    ],
+)
+def test_integers(emulator, check_claims, name, arch, bits):
+    """Over the whole range of the type. A byte holds its first 4-bit element in its low half."""
+    gemm = Gemm("Threadblock.cu", arch, name)
+    check_claims(gemm.ptx)
+    m, n, k = 72, 104, 416
+    random, half = np.random.default_rng(0), 2 ** (bits - 1)
+    a, b = (random.integers(-half, half, (rows, k), np.int8) for rows in (m, n))
+    stored = [x if bits == 8 else x[:, ::2] & 15 | x[:, 1::2] << 4 for x in (a, b)]
+    c = small_integers(3, (m, n), "s32")
+
+    device = emulator(chip=f"sm_{arch}")
+    d = device.empty(c.shape, c.dtype)
+    gemm.run(device, (m, n, k), [*map(device.upload, (*stored, c)), d], alpha=2, beta=-1)
+    assert_array_equal(device.download(d), 2 * product(a, b.T) - c)
 
 
 @witnesses("TMA im2col multicast")

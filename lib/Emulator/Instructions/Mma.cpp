@@ -16,7 +16,8 @@ struct Fragments {
       : flops(2 * shape.volume() * copies) {
     auto take = [&](bool isOutput, Type type, unsigned elements) {
       Type word = type.bytes == 8 ? b64Type : b32Type;
-      size_t count = copies * elements * type.bytes / word.bytes / warpSize;
+      size_t count =
+          copies * elements / type.count * type.bytes / word.bytes / warpSize;
       return isOutput ? decoder.outputs(word, count)
                       : decoder.inputs(word, count);
     };
@@ -158,7 +159,7 @@ static Action decodeMma(Decoder &d) {
     Dim3 shape;
     unsigned target;
   };
-  constexpr std::string_view fp8 = "e4m3 e5m2", int8 = "s8 u8",
+  constexpr std::string_view fp8 = "e4m3 e5m2", int8 = "s8 u8", int4 = "s4 u4",
                              floats = "f16 f32";
   constexpr Form forms[] = {
       {"f16", floats, {8, 8, 4}, 70},   {"f16", floats, {16, 8, 8}, 75},
@@ -167,8 +168,10 @@ static Action decodeMma(Decoder &d) {
       {"tf32", "f32", {16, 8, 8}, 80},  {fp8, floats, {16, 8, 16}, 89},
       {fp8, floats, {16, 8, 32}, 89},   {int8, "s32", {8, 8, 16}, 75},
       {int8, "s32", {16, 8, 16}, 80},   {int8, "s32", {16, 8, 32}, 80},
-      {"f64", "f64", {8, 8, 4}, 80},    {"f64", "f64", {16, 8, 4}, 90},
-      {"f64", "f64", {16, 8, 8}, 90},   {"f64", "f64", {16, 8, 16}, 90}};
+      {int4, "s32", {8, 8, 32}, 75},    {int4, "s32", {16, 8, 32}, 80},
+      {int4, "s32", {16, 8, 64}, 80},   {"f64", "f64", {8, 8, 4}, 80},
+      {"f64", "f64", {16, 8, 4}, 90},   {"f64", "f64", {16, 8, 8}, 90},
+      {"f64", "f64", {16, 8, 16}, 90}};
 
   d.expect("sync");
   d.expect("aligned");
@@ -176,7 +179,7 @@ static Action decodeMma(Decoder &d) {
   bool aByColumn = d.expectOneOf({"row", "col"});
   bool bByColumn = d.expectOneOf({"row", "col"});
   Type result = d.type("f16 f32 s32 f64");
-  Type a = d.type("f16 bf16 tf32 e4m3 e5m2 s8 u8 f64");
+  Type a = d.type("f16 bf16 tf32 e4m3 e5m2 s8 u8 s4 u4 f64");
   const Form *form = std::ranges::find_if(forms, [&](const Form &candidate) {
     return candidate.shape == shape && a.isAmong(candidate.inputs) &&
            result.isAmong(candidate.accumulators);

@@ -34,6 +34,12 @@ TC_MULTIVERSION static void widen(const Type &type,
           (from[i] & 0x7f) == 0x7f
               ? NAN
               : 256 * f16ToFloat((from[i] & 0x80) << 8 | (from[i] & 0x7f) << 7);
+  else if (type.count == 2)
+    // The first element of a byte is in its low half.
+    for (size_t i = 0; i < size_t(2) * size; ++i) {
+      int bits = from[i / 2] >> i % 2 * 4 & 15;
+      to[i] = type.isSigned() && bits >= 8 ? bits - 16 : bits;
+    }
   else
     for (size_t i = 0; i < size; ++i)
       to[i] = type.isSigned() ? int(int8_t(from[i])) : int(from[i]);
@@ -50,9 +56,9 @@ void TensorCore::unpack(const RawOperand<tileRows> &raw, TileA &tile,
 }
 
 void TensorCore::unpack(const RawOperand<tileColumns> &raw, TileB &tile) const {
-  float columns[tileColumns * maxDepthBytes];
+  float columns[tileColumns * maxDepth];
   widen(b, raw.bytes[0], sizeof(raw.bytes), columns);
-  unsigned pitch = maxDepthBytes / b.bytes;
+  unsigned pitch = maxDepthBytes / b.bytes * b.count;
   for (unsigned k = 0; k < depth; ++k)
     for (unsigned column = 0; column < tileColumns; ++column)
       tile.values[k * tileColumns + column] = columns[column * pitch + k];
@@ -130,7 +136,7 @@ TC_MULTIVERSION static void addBlock(const float *a, const int *aExponents,
 
 void TensorCore::multiply(const Device &device, const TileA &left,
                           const TileB &right, float *sums) const {
-  unsigned pitch = maxDepthBytes / a.bytes;
+  unsigned pitch = maxDepthBytes / a.bytes * a.count;
   if (!device.exact || !a.isFloat())
     return addProducts(left.values, pitch, right.values, depth, sums);
 

@@ -19,6 +19,8 @@
 namespace tc::emulator {
 
 constexpr unsigned tileRows = 16, tileColumns = 8, maxDepthBytes = 32;
+/// The most elements in those bytes.
+constexpr unsigned maxDepth = 2 * maxDepthBytes;
 
 /// Rows of A or columns of B, as they are stored: 32 bytes along K each.
 template <unsigned Count>
@@ -46,7 +48,7 @@ struct RawOperand {
 /// An operand's elements as floats, which hold every input type exactly.
 template <unsigned Count>
 struct Operands {
-  alignas(32) float values[Count * maxDepthBytes];
+  alignas(32) float values[Count * maxDepth];
   uint32_t undefined, origin;
 };
 /// Row-major, with rows of 32 bytes' worth of elements.

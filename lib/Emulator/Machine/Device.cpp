@@ -25,6 +25,11 @@ constexpr Chip chips[] = {
      ampereTf32, adaFp8},
     {"sm_90a", "H100", 90, 132, 2048, 32, 227, 228, 50, 80, hopperHalf,
      hopperTf32, hopperFp8},
+    // These two run only older targets. No recording backs their adders.
+    {"sm_100", "B200", 100, 148, 2048, 32, 227, 228, 126, 180, hopperHalf,
+     hopperTf32, hopperFp8},
+    {"sm_120", "RTX 5090", 120, 170, 1536, 24, 99, 100, 96, 32, hopperHalf,
+     hopperTf32, hopperFp8},
 };
 
 static std::string_view variable(const char *name) {
@@ -53,7 +58,8 @@ Device Device::fromEnvironment() {
   const Chip *chip = std::ranges::find(chips, name, &Chip::name);
   if (chip == std::end(chips))
     fail(Status::InvalidValue, "TC_EMULATOR_CHIP is '", name,
-         "', but must be sm_70, sm_75, sm_80, sm_86, sm_89 or sm_90a");
+         "', but must be sm_70, sm_75, sm_80, sm_86, sm_89, sm_90a, sm_100 or "
+         "sm_120");
 
   Device device{*chip};
   device.chip.sms = numberVariable("TC_EMULATOR_SMS", chip->sms, 1, 1024);

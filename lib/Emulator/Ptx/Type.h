@@ -49,6 +49,9 @@ inline constexpr Type allTypes[] = {
     {"s64", Type::Signed, 8},
     {"u16x2", Type::Unsigned, 4, nullptr, 2},
     {"s16x2", Type::Signed, 4, nullptr, 2},
+    // These come only in whole registers, and here stand for a byte of two.
+    {"u4", Type::Unsigned, 1, nullptr, 2},
+    {"s4", Type::Signed, 1, nullptr, 2},
     {"e4m3", Type::Float, 1, &e4m3Format},
     {"e5m2", Type::Float, 1, &e5m2Format},
     {"e4m3x2", Type::Float, 2, &e4m3Format, 2},

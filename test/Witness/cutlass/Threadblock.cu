@@ -10,6 +10,10 @@ using cutlass::gemm::GemmShape;
 using Row = cutlass::layout::RowMajor;
 using Column = cutlass::layout::ColumnMajor;
 
+template <typename T>
+constexpr int kAlignment =
+    sizeof(T) == 8 ? 1 : 128 / cutlass::sizeof_bits<T>::value;
+
 /// Four warps on a 64x64 tile, with a row-major result of the accumulator's
 /// type.
 template <typename Arch, typename T, typename Acc, typename LayoutA,
@@ -20,9 +24,11 @@ using Gemm = cutlass::gemm::device::Gemm<
     cutlass::epilogue::thread::LinearCombination<Acc, sizeof(Acc) == 8 ? 1 : 4,
                                                  Acc, Acc>,
     cutlass::gemm::threadblock::GemmIdentityThreadblockSwizzle<>,
-    Arch::kMinComputeCapability >= 80 ? 3 : 2,
-    sizeof(T) == 8 ? 1 : 16 / sizeof(T), sizeof(T) == 8 ? 1 : 16 / sizeof(T),
-    false, cutlass::arch::OpMultiplyAdd>;
+    Arch::kMinComputeCapability >= 80 ? 3 : 2, kAlignment<T>, kAlignment<T>,
+    false,
+    std::conditional_t<std::is_integral_v<Acc>,
+                       cutlass::arch::OpMultiplyAddSaturate,
+                       cutlass::arch::OpMultiplyAdd>>;
 
 template <typename G>
 bool describe(const Problem &p, Launch &launch) {
@@ -59,11 +65,17 @@ bool describe(const Problem &p, Launch &launch) {
 #if WITNESS_ARCH == 75
 WITNESS(voltaRowColumn, Sm70, cutlass::half_t, float, Row, Column, 32, 8, 8, 4)
 WITNESS(voltaColumnRow, Sm70, cutlass::half_t, float, Column, Row, 32, 8, 8, 4)
+WITNESS(voltaRowRow, Sm70, cutlass::half_t, float, Row, Row, 32, 8, 8, 4)
+WITNESS(voltaColumnColumn, Sm70, cutlass::half_t, float, Column, Column, 32, 8,
+        8, 4)
+WITNESS(turingS8, Sm75, int8_t, int, Row, Column, 64, 8, 8, 16)
+WITNESS(turingS4, Sm75, cutlass::int4b_t, int, Row, Column, 128, 8, 8, 32)
 WITNESS(turing, Sm75, cutlass::half_t, float, Row, Row, 32, 16, 8, 8)
 #elif WITNESS_ARCH == 90
 WITNESS(hopperF64, cutlass::arch::Sm90, double, double, Row, Column, 16, 16, 8,
         4)
 #else
 WITNESS(ampereF16, Sm80, cutlass::half_t, float, Row, Row, 32, 16, 8, 16)
+WITNESS(ampereS4, Sm80, cutlass::int4b_t, int, Row, Column, 128, 16, 8, 64)
 WITNESS(ampereF64, Sm80, double, double, Row, Column, 16, 8, 8, 4)
 #endif
