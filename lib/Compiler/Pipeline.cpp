@@ -24,7 +24,7 @@ static void addCleanup(OpPassManager &pm) {
 }
 
 /// From a program on tensors to one `tc.fused` on memory for each kernel.
-static void addTCPasses(OpPassManager &pm) {
+static void addTCPasses(OpPassManager &pm, bool explain) {
   pm.addPass(createInlinerPass({}, [](OpPassManager &) {}));
   pm.addPass(createSymbolDCEPass());
 
@@ -46,7 +46,9 @@ static void addTCPasses(OpPassManager &pm) {
   addCleanup(function);
   function.addPass(createTCPackWindows());
   function.addPass(createTCPad());
-  function.addPass(createTCSelectSchedule());
+  function.addPass(createTCOrientProducts());
+  function.addPass(createTCSelectSchedule({explain}));
+  function.addPass(createTCAllocateParts());
   function.addPass(createTCPlanFft());
   addCleanup(function);
   function.addPass(createTCPlanWorkspace());
@@ -63,8 +65,9 @@ static void addTilePasses(OpPassManager &pm) {
   kernel.addPass(createTileSplitReductions());
   kernel.addPass(createTileSplitMma());
   kernel.addPass(createTilePipeline());
-  kernel.addPass(createTileStageStores());
   kernel.addPass(createTileSpecializeWarps());
+  kernel.addPass(createTileTakeTurns());
+  kernel.addPass(createTileStageStores());
   kernel.addPass(createTileRunAhead());
   kernel.addPass(createTilePrefetchReads());
   kernel.addPass(createTileOverlapMma());
@@ -76,9 +79,10 @@ static void addTilePasses(OpPassManager &pm) {
   addCleanup(pm);
 }
 
-static void buildPipeline(OpPassManager &pm, StringRef chip, Level last) {
+static void buildPipeline(OpPassManager &pm, StringRef chip, Level last,
+                          bool explain) {
   pm.addPass(createTCSetChip({chip.str()}));
-  addTCPasses(pm);
+  addTCPasses(pm, explain);
   if (last == Level::TC)
     return;
 
@@ -108,7 +112,7 @@ static void buildPipeline(OpPassManager &pm, StringRef chip, Level last) {
 
 void tc::buildLowerToTensorCorePipeline(OpPassManager &pm, const Chip &chip,
                                         Level last) {
-  buildPipeline(pm, chip.name, last);
+  buildPipeline(pm, chip.name, last, /*explain=*/false);
 }
 
 namespace {
@@ -116,6 +120,10 @@ struct Options : PassPipelineOptions<Options> {
   Option<std::string> chip{
       *this, "chip",
       llvm::cl::desc("The chip; by default the module's tc.chip, or sm_90a")};
+  Option<bool> explain{
+      *this, "explain",
+      llvm::cl::desc("Say in a remark why each schedule was chosen"),
+      llvm::cl::init(true)};
   Option<Level> stopAfter{
       *this, "stop-after", llvm::cl::desc("The last level"),
       llvm::cl::init(Level::NVVM),
@@ -134,6 +142,6 @@ void tc::registerLowerToTensorCorePipeline() {
       "Compile tc ops and tile kernels to Tensor Core kernels and their host "
       "functions",
       [](OpPassManager &pm, const Options &options) {
-        buildPipeline(pm, options.chip, options.stopAfter);
+        buildPipeline(pm, options.chip, options.stopAfter, options.explain);
       });
 }

@@ -13,6 +13,7 @@ tc_add_library(TCToTile
   TCToTile/Fft/Tiles.cpp
   TCToTile/Fft/Transforms.cpp
   TCToTile/Kernel.cpp
+  TCToTile/Parts.cpp
   TCToTile/Positions.cpp
   TCToTile/Products.cpp
   TCToTile/Region.cpp

@@ -47,6 +47,7 @@ tc_add_library(TileTransforms
   Tile/Transforms/SplitReductions.cpp
   Tile/Transforms/StageStores.cpp
   Tile/Transforms/Synchronize.cpp
+  Tile/Transforms/TakeTurns.cpp
   LINK TileUtils)
 
 tc_add_library(TCTransforms
@@ -62,6 +63,7 @@ tc_add_library(TCTransforms
   TC/Fft/Nest.cpp
   TC/Fft/Plan.cpp
   TC/Fft/Radices.cpp
+  TC/Transforms/AllocateParts.cpp
   TC/Transforms/Bufferize.cpp
   TC/Transforms/CheckShapes.cpp
   TC/Transforms/Decompose.cpp
@@ -70,11 +72,15 @@ tc_add_library(TCTransforms
   TC/Transforms/DepthwiseSchedule.cpp
   TC/Transforms/Formats.cpp
   TC/Transforms/Fuse.cpp
+  TC/Transforms/OrientProducts.cpp
   TC/Transforms/PackWindows.cpp
   TC/Transforms/Pad.cpp
   TC/Transforms/PlanFft.cpp
   TC/Transforms/PlanWorkspace.cpp
   TC/Transforms/Schedule.cpp
+  TC/Transforms/ScheduleCost.cpp
+  TC/Transforms/ScheduleFit.cpp
+  TC/Transforms/ScheduleProblem.cpp
   TC/Transforms/SelectSchedule.cpp
   TC/Transforms/SetChip.cpp
   TC/Transforms/SinkTransposes.cpp
@@ -82,5 +88,6 @@ tc_add_library(TCTransforms
   TC/Utils/Halo.cpp
   TC/Utils/LoopNest.cpp
   TC/Utils/Reshape.cpp
+  TC/Utils/Split.cpp
   TC/Utils/Strided.cpp
   LINK TCDialect TileUtils)

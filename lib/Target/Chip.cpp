@@ -9,34 +9,61 @@
 using namespace mlir;
 using namespace mlir::tc;
 
-static constexpr int64_t kKiB = 1024;
+static constexpr int64_t kKiB = 1024, kMiB = 1024 * kKiB;
+
+static constexpr Card kA100{.multiprocessors = 108,
+                            .gigahertz = 1.41,
+                            .productsPerClock = 1024,
+                            .f64ProductsPerClock = 64,
+                            .gigabytesPerSecond = 2039,
+                            .l2Bytes = 40 * kMiB,
+                            .l2BytesPerClock = 3500};
+static constexpr Card kRtx3090{.multiprocessors = 82,
+                               .gigahertz = 1.695,
+                               .productsPerClock = 256,
+                               .f64ProductsPerClock = 2,
+                               .gigabytesPerSecond = 936,
+                               .l2Bytes = 6 * kMiB,
+                               .l2BytesPerClock = 1400};
+static constexpr Card kRtx4090{.multiprocessors = 128,
+                               .gigahertz = 2.52,
+                               .productsPerClock = 256,
+                               .f64ProductsPerClock = 2,
+                               .gigabytesPerSecond = 1008,
+                               .l2Bytes = 72 * kMiB,
+                               .l2BytesPerClock = 2000};
+/// The SXM form, whose power limits its clock.
+static constexpr Card kH100{.multiprocessors = 132,
+                            .gigahertz = 1.475,
+                            .productsPerClock = 2048,
+                            .f64ProductsPerClock = 128,
+                            .gigabytesPerSecond = 3000,
+                            .l2Bytes = 50 * kMiB,
+                            .l2BytesPerClock = 6150,
+                            .neighbours = 16};
 
 static constexpr Chip kChips[] = {
     {.name = "sm_80",
      .computeCapability = 80,
      .ptxFeature = "+ptx70",
      .sharedBytes = 163 * kKiB,
-     .multiprocessors = 108,
-     .productsPerByte = 77},
+     .card = kA100},
     {.name = "sm_86",
      .computeCapability = 86,
      .ptxFeature = "+ptx71",
      .sharedBytes = 99 * kKiB,
-     .multiprocessors = 82,
-     .productsPerByte = 38},
+     .card = kRtx3090},
     {.name = "sm_89",
      .computeCapability = 89,
      .ptxFeature = "+ptx84",
      .sharedBytes = 99 * kKiB,
-     .multiprocessors = 128,
-     .productsPerByte = 82,
+     .card = kRtx4090,
      .hasFp8 = true},
     {.name = "sm_90a",
      .computeCapability = 90,
      .ptxFeature = "+ptx80",
      .sharedBytes = 227 * kKiB,
-     .multiprocessors = 132,
-     .productsPerByte = 133,
+     .card = kH100,
      .maxClusterSize = 8,
      .hasTma = true,
      .hasWgmma = true,

@@ -36,6 +36,32 @@ constexpr int64_t getLaunchRegisters(int64_t warps) {
                   kMaxRegistersPerThread);
 }
 
+/// The best-known card of a chip. It guides estimates, and nothing else.
+struct Card {
+  int64_t multiprocessors;
+  /// The clock that it holds under load.
+  double gigahertz;
+  /// The multiply-adds of one multiprocessor's Tensor Cores in a clock, on f16
+  /// with f32 sums and on f64. Other formats go by their width.
+  int64_t productsPerClock, f64ProductsPerClock;
+  /// Of device memory.
+  double gigabytesPerSecond;
+  int64_t l2Bytes;
+  /// What the L2 cache gives all multiprocessors together.
+  int64_t l2BytesPerClock;
+  /// The multiprocessors that can count on sharing a cluster.
+  int64_t neighbours = 1;
+
+  double getMemoryBytesPerClock() const {
+    return gigabytesPerSecond / gigahertz;
+  }
+  /// The f16 products that it makes while its memory moves a byte.
+  double getProductsPerByte() const {
+    return static_cast<double>(multiprocessors * productsPerClock) /
+           getMemoryBytesPerClock();
+  }
+};
+
 struct Chip {
   StringRef name;
   /// Ten times the major version plus the minor one.
@@ -44,13 +70,11 @@ struct Chip {
   StringRef ptxFeature;
   /// The most shared memory that one block can opt in to.
   int64_t sharedBytes;
-  /// Of the best-known card. It guides the choice of tiles, and nothing else.
-  int64_t multiprocessors;
-  /// The f16 products that this card makes while its memory moves a byte. It
-  /// guides the choice of algorithms.
-  double productsPerByte;
+  Card card;
   /// The largest portable cluster; 1 without clusters.
   int64_t maxClusterSize = 1;
+  /// `cp.async`.
+  bool hasAsyncCopy = true;
   /// Bulk tensor copies that complete on an mbarrier.
   bool hasTma = false;
   /// Asynchronous warpgroup products, and `setmaxnreg`.

@@ -32,17 +32,6 @@ static SmallVector<Value> join(ValueRange groups, ValueRange taps,
   return llvm::to_vector(llvm::concat<Value>(groups, taps, tile));
 }
 
-/// Emits `sum = next(step, sum)` for `count` steps.
-static Value accumulate(ImplicitLocOpBuilder &b, Value count, Value sum,
-                        function_ref<Value(Value, Value)> next) {
-  auto loop = scf::ForOp::create(b, Int::i32(b, 0), count, Int::i32(b, 1), sum);
-  OpBuilder::InsertionGuard guard(b);
-  b.setInsertionPointToStart(loop.getBody());
-  scf::YieldOp::create(b,
-                       next(loop.getInductionVar(), loop.getRegionIterArg(0)));
-  return loop.getResult(0);
-}
-
 namespace {
 /// The pixels that one tile of positions reads, for one block of channels.
 class HaloTile {
@@ -85,42 +74,43 @@ private:
 };
 } // namespace
 
-Value tc::emitConvolution(ImplicitLocOpBuilder &b, ScheduleAttr schedule,
-                          bool splitF32, ProductOperand image,
-                          ProductOperand filter, ValueRange work) {
-  int64_t m = schedule.getTile()[0], n = schedule.getTile()[1],
-          k = schedule.getTile()[2];
-  Value zero = getZeroSum(b, {m, n}, image.getElementType());
-  if (image.getShape().back() == 0)
-    return zero;
-
+Value tc::emitConvolution(ImplicitLocOpBuilder &b, const Summation &summation,
+                          ProductOperand image, ProductOperand filter,
+                          ValueRange work) {
+  ArrayRef<int64_t> tile = summation.schedule.getTile();
+  int64_t m = tile[0], n = tile[1], k = tile[2];
   ValueRange groups = work.drop_back(2);
   Value row = work.end()[-2], column = work.back();
-  bool tf32 = image.getElementType().isF32() && !splitF32;
-  auto multiply = [&](Value pixels, Value channels, ValueRange tap, Value sum) {
+  bool tf32 = summation.roundsToTf32(image.getElementType());
+  auto multiply = [&](Value pixels, Value channels, ValueRange tap,
+                      ValueRange sums) {
     Value weights =
         filter.fetch(b, {k, n}, join(groups, tap, {channels, column}), tf32);
-    return emitProductStep(b, splitF32, pixels, weights, sum).front();
+    return summation.emitStep(b, pixels, weights, sums);
+  };
+  auto sumOver = [&](Value steps, SumStep step) {
+    return summation.emitLoop(b, steps, image.getElementType(), 1, step)
+        .front();
   };
 
   ViewOp view = image.view(b, {m, k});
   Int blocks(b, b.createOrFold<NumTilesOp>(view, view.getRank() - 1));
   Int taps = Int::i32(b, image.window.getNumTaps());
-  if (!schedule.hasHalo())
-    return accumulate(b, blocks * taps, zero, [&](Value step, Value sum) {
+  if (!summation.schedule.hasHalo())
+    return sumOver(blocks * taps, [&](Value step, ValueRange sums) {
       SmallVector<Value> parts = splitStep(b, image.window, step);
       ValueRange tap = ValueRange(parts).drop_front();
       return multiply(
           copyToBuffer(b, view, join(groups, tap, {row, parts[0]}), tf32),
-          parts[0], tap, sum);
+          parts[0], tap, sums);
     });
 
-  return accumulate(b, blocks, zero, [&](Value channels, Value total) {
+  return sumOver(blocks, [&](Value channels, ValueRange totals) {
     HaloTile pixels(b, image, {m, k}, groups, row, channels, tf32);
-    return accumulate(b, taps, total, [&](Value tap, Value sum) {
+    return accumulate(b, taps, totals, [&](Value tap, ValueRange sums) {
       return multiply(pixels.read(tap), channels,
                       ValueRange(splitStep(b, image.window, tap)).drop_front(),
-                      sum);
+                      sums);
     });
   });
 }
@@ -144,9 +134,10 @@ static Value multiplyAdd(ImplicitLocOpBuilder &b, Value pixels, Value weights,
   return math::FmaOp::create(b, pixels, weights, sum);
 }
 
-Value tc::emitDepthwise(ImplicitLocOpBuilder &b, ScheduleAttr schedule,
-                        bool splitF32, ProductOperand image,
-                        ProductOperand filter, ValueRange work) {
+Value tc::emitDepthwise(ImplicitLocOpBuilder &b, const Summation &summation,
+                        ProductOperand image, ProductOperand filter,
+                        ValueRange work) {
+  ScheduleAttr schedule = summation.schedule;
   Coord shape{schedule.getTile()[0], schedule.getTile()[1]};
   auto type = RankedTensorType::get(shape, image.getElementType());
   int64_t taps = image.window.getNumTaps(), tapsAtOnce = schedule.getTile()[2];
@@ -172,19 +163,21 @@ Value tc::emitDepthwise(ImplicitLocOpBuilder &b, ScheduleAttr schedule,
   auto sameRow =
       AffineMapAttr::get(AffineMap::get(1, 1, b.getAffineSymbolExpr(0)));
   return accumulate(
-      b, Int::i32(b, taps).ceilDiv(tapsAtOnce),
-      getZeroSum(b, shape, image.getElementType()),
-      [&](Value block, Value total) {
-        Value buffer =
-            filter.fetch(b, {tapsAtOnce, shape[1]},
-                         join({}, onlyTap, {block, channels}), /*tf32=*/false);
-        Int first = Int(b, block) * tapsAtOnce;
-        return accumulate(b, (Int::i32(b, taps) - first).minSigned(tapsAtOnce),
-                          total, [&](Value tap, Value sum) {
-                            Value weights = ReadOp::create(
-                                b, type, buffer, Coord{0, 0}, sameRow, tap);
-                            return multiplyAdd(b, getPixels(first + tap),
-                                               weights, sum, splitF32);
-                          });
-      });
+             b, Int::i32(b, taps).ceilDiv(tapsAtOnce),
+             getZeroSum(b, shape, image.getElementType()),
+             [&](Value block, ValueRange totals) {
+               Value buffer = filter.fetch(b, {tapsAtOnce, shape[1]},
+                                           join({}, onlyTap, {block, channels}),
+                                           /*tf32=*/false);
+               Int first = Int(b, block) * tapsAtOnce;
+               return accumulate(
+                   b, (Int::i32(b, taps) - first).minSigned(tapsAtOnce), totals,
+                   [&](Value tap, ValueRange sums) -> SmallVector<Value> {
+                     Value weights = ReadOp::create(b, type, buffer,
+                                                    Coord{0, 0}, sameRow, tap);
+                     return {multiplyAdd(b, getPixels(first + tap), weights,
+                                         sums.front(), summation.splitF32)};
+                   });
+             })
+      .front();
 }

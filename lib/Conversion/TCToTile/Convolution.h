@@ -10,14 +10,14 @@ namespace mlir::tc {
 /// Emits an implicit GEMM for one tile, and returns its accumulator. `image`
 /// has a window, and `filter` has one batch for each spatial dimension. `work`
 /// is the group, if there are several, the tile's row and its column.
-Value emitConvolution(ImplicitLocOpBuilder &b, ScheduleAttr schedule,
-                      bool splitF32, ProductOperand image,
-                      ProductOperand filter, ValueRange work);
+Value emitConvolution(ImplicitLocOpBuilder &b, const Summation &summation,
+                      ProductOperand image, ProductOperand filter,
+                      ValueRange work);
 
 /// The same where each column has one input channel of its own, on ordinary
 /// cores. `filter` is one image, whose pixels are the taps.
-Value emitDepthwise(ImplicitLocOpBuilder &b, ScheduleAttr schedule,
-                    bool splitF32, ProductOperand image, ProductOperand filter,
+Value emitDepthwise(ImplicitLocOpBuilder &b, const Summation &summation,
+                    ProductOperand image, ProductOperand filter,
                     ValueRange work);
 
 } // namespace mlir::tc

@@ -1,14 +1,19 @@
 //===- Kernel.cpp - The kernel of a tc.fused ------------------------------===//
 //
 // Each piece of work is one tile of the output: its products, if the op has
-// any, then the op's region on whole tiles, then a store.
+// any, then the op's region on whole tiles, then a store. With a split K it
+// is one part of a tile's products, and the rest follows their sum.
 //
 //===----------------------------------------------------------------------===//
 
 #include "Kernel.h"
 #include "Convolution.h"
+#include "Parts.h"
 #include "Products.h"
 #include "Region.h"
+#include "tc/Dialect/TC/Utils/Split.h"
+#include "tc/Dialect/Tile/Utils/Arithmetic.h"
+#include "tc/Dialect/Tile/Utils/Layouts.h"
 
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 
@@ -41,47 +46,162 @@ static ScheduleAttr getElementwiseSchedule(ArrayRef<KernelOperand> operands) {
 }
 
 namespace {
+/// The output's tiles that a kernel covers. Unless the schedule has a tail,
+/// that is all of them.
+enum class Span { Head, Tail };
+
 class KernelBuilder {
 public:
-  KernelBuilder(FusedOp op, ArrayRef<KernelOperand> operands)
-      : op(op), operands(operands), b(op.getLoc(), op.getContext()),
+  KernelBuilder(FusedOp op, StringRef name, ArrayRef<KernelOperand> operands,
+                ValueRange scalars)
+      : op(op), name(name), operands(operands), scalars(scalars),
+        b(op.getLoc(), op.getContext()),
         schedule(op.getNumProducts() ? op.getScheduleAttr()
                                      : getElementwiseSchedule(operands)),
-        shape{schedule.getTile()[0], schedule.getTile()[1]} {}
+        tileShape{schedule.getTile()[0], schedule.getTile()[1]} {}
 
-  KernelOp build(StringRef name, ValueRange scalars) {
-    auto kernel =
-        KernelOp::create(b, name, schedule.getWarps(), *schedule.getStages(),
-                         schedule.getCluster(),
-                         /*persistent=*/false, /*shared_bytes=*/IntegerAttr());
+  SmallVector<KernelOp> build() {
+    if (schedule.getParts() == 1 || schedule.hasTail())
+      buildWhole();
+    if (schedule.getParts() > 1 && op.getScratch()) {
+      buildParts();
+      buildSum();
+    } else if (schedule.getParts() > 1) {
+      buildClusterSplit();
+    }
+    llvm::for_each(kernels, [&](KernelOp kernel) { setHints(kernel); });
+    return kernels;
+  }
+
+private:
+  void buildWhole() {
+    begin("", schedule.getCluster(), tileShape)
+        .setPingpong(schedule.isPingpong());
+    Work work = forEachTile(schedule.hasTail() ? Span::Head : Span::Tail,
+                            *schedule.getBand());
+    finish(multiply(work), work.indices);
+  }
+
+  /// The parts are the last loop, which the blocks of a cluster share out.
+  void buildClusterSplit() {
+    KernelOp kernel = begin("_split", {1, schedule.getParts()}, tileShape);
+    Work work = forEachTile(Span::Tail, /*band=*/1, PartLoop::Last);
+    addInCluster(b, kernel, work.part, multiply(work),
+                 [&](Value strip, int64_t strips, ValueRange totals) {
+                   shape = getTileShape(totals.front().getType());
+                   Value &row = work.indices.end()[-2];
+                   row = Int(b, row) * strips + strip;
+                   finish(totals, work.indices);
+                 });
+  }
+
+  void buildParts() {
+    begin("_parts", {1, 1}, tileShape);
+    Work work = forEachTile(Span::Tail, *schedule.getBand(), PartLoop::First);
+    storePart(b, getScratch(), work.part, work.inSpan, multiply(work));
+  }
+
+  /// Thin tiles spread the sums over the whole chip.
+  void buildSum() {
+    begin("_sum", {1, 1}, {kMmaAtom[1], tileShape[1]})
+        .setWarps({tc::kWarpsPerWarpgroup, 1});
+    Work work = forEachTile(Span::Tail, /*band=*/1);
+    finish(addStoredParts(b, getScratch(), schedule.getParts(), shape,
+                          work.inSpan),
+           work.indices);
+  }
+
+  KernelOp begin(StringRef suffix, ArrayRef<int64_t> cluster, Coord tile) {
+    shape = tile;
+    b.clearInsertionPoint();
+    bool swap = schedule.isSwapped();
+    auto kernel = KernelOp::create(
+        b, (name + suffix).str(),
+        Coord{schedule.getWarps()[swap], schedule.getWarps()[!swap]},
+        *schedule.getStages(), cluster, /*persistent=*/false,
+        /*shared_bytes=*/IntegerAttr());
     body = b.createBlock(&kernel.getRegion());
     for (const KernelOperand &operand : operands)
       body->addArgument(operand.memref.getType(), op.getLoc());
+    for (Value scalar : scalars)
+      body->addArgument(scalar.getType(), scalar.getLoc());
+    if (op.getScratch())
+      body->addArgument(op.getScratch().getType(), op.getLoc());
+    return kernels.emplace_back(kernel);
+  }
+
+  Value getScratch() { return body->getArguments().back(); }
+
+  void setHints(KernelOp kernel) {
+    kernel.setSerial(schedule.getEarlyLaunch() &&
+                     !schedule.getEarlyLaunch().getValue());
+    if (schedule.getEvict().empty())
+      return;
+    kernel.walk([&](ViewOp view) {
+      size_t index = cast<BlockArgument>(view.getSource()).getArgNumber();
+      bool isResult = index + 1 == operands.size();
+      if (!isResult && index >= op.getFactors().size())
+        return;
+      if (int64_t when = schedule.getEvict()[isResult ? 2 : index > 0])
+        view.setEvict(when < 0 ? Eviction::First : Eviction::Last);
+    });
+  }
+
+  enum class PartLoop { None, First, Last };
+  struct Work {
+    /// The tile's batches, row and column in the output, and counted from the
+    /// start of the span.
+    SmallVector<Value> indices, inSpan;
+    Value part;
+  };
+
+  /// Opens the nest over the tiles of `span`, and moves into it.
+  Work forEachTile(Span span, int64_t band,
+                   PartLoop partLoop = PartLoop::None) {
     ViewOp output = view(operands.size() - 1);
     auto extents =
         llvm::map_to_vector(llvm::seq(output.getRank()), [&](int64_t dim) {
           return b.createOrFold<NumTilesOp>(output, dim);
         });
-    auto work = ForWorkOp::create(b, extents, *schedule.getBand());
-    b.setInsertionPointToStart(work.getBody());
-    ValueRange indices = work.getBody()->getArguments();
+    Tail tail = Tail::of(schedule, output.getSourceType().getShape());
+    int64_t first = tail.first * (tileShape[tail.dim] / shape[tail.dim]);
+    Value &cut = extents.end()[tail.dim - 2];
+    cut = span == Span::Head ? Int::i32(b, first) : Int(b, cut) - first;
+    if (partLoop != PartLoop::None)
+      extents.insert(partLoop == PartLoop::First ? extents.begin()
+                                                 : extents.end(),
+                     Int::i32(b, schedule.getParts()));
 
-    SmallVector<Value> arguments = multiply(indices);
+    Block *nest = ForWorkOp::create(b, extents, band).getBody();
+    b.setInsertionPointToStart(nest);
+    Work work;
+    work.inSpan = llvm::to_vector_of<Value>(nest->getArguments().slice(
+        partLoop == PartLoop::First, output.getRank()));
+    if (partLoop != PartLoop::None)
+      work.part =
+          nest->getArgument(partLoop == PartLoop::First ? 0 : output.getRank());
+    work.indices = work.inSpan;
+    Value &moved = work.indices.end()[tail.dim - 2];
+    moved = Int(b, moved) + (span == Span::Tail ? first : 0);
+    return work;
+  }
+
+  /// Computes the op's region from the sums of a tile, and stores the result.
+  void finish(ValueRange sums, ValueRange indices) {
+    SmallVector<Value> arguments(sums);
     for (size_t index : llvm::seq(op.getFactors().size(), operands.size() - 1))
       arguments.push_back(load(index, indices));
     RegionTiles region(b, shape, indices);
     for (auto [element, tile] :
          llvm::zip(op.getBody()->getArguments(), arguments))
       region.bind(element, region.fromStorage(tile, element.getType()));
-    for (Value scalar : scalars)
-      region.bindScalar(scalar,
-                        body->addArgument(scalar.getType(), scalar.getLoc()));
-    StoreOp::create(b, region.toStorage(region.get(op.getYielded())), output,
-                    indices);
-    return kernel;
+    for (auto [scalar, argument] :
+         llvm::zip(scalars, body->getArguments().drop_front(operands.size())))
+      region.bindScalar(scalar, argument);
+    Value result = region.toStorage(region.get(op.getYielded()));
+    StoreOp::create(b, result, view(operands.size() - 1), indices);
   }
 
-private:
   RankedTensorType getTileType(Type element) {
     return RankedTensorType::get(shape, element);
   }
@@ -95,22 +215,20 @@ private:
                           operand.alignment, operand.rowAlignment);
   }
 
-  SmallVector<Value> multiply(ValueRange indices) {
+  SmallVector<Value> multiply(const Work &work) {
     SmallVector<ProductOperand> factors;
     for (auto [operand, argument] : llvm::zip(
              operands.take_front(op.getFactors().size()), body->getArguments()))
       factors.push_back({argument, operand.transposed, operand.alignment});
     if (factors.empty())
       return {};
-    bool splitF32 = getTileElementType(factors[0].memref.getType()).isF32() &&
-                    !op.getTf32();
+    Summation summation{schedule, op.splitsF32(), work.part};
     if (!op.getWindow())
-      return emitProducts(b, schedule, splitF32, factors[0],
-                          ArrayRef(factors).drop_front(), indices);
-
+      return emitProducts(b, summation, factors[0],
+                          ArrayRef(factors).drop_front(), work.indices);
     factors[0].window = op.getWindowAttr();
     return {(op.isDepthwise() ? emitDepthwise : emitConvolution)(
-        b, schedule, splitF32, factors[0], factors[1], indices)};
+        b, summation, factors[0], factors[1], work.indices)};
   }
 
   Value load(size_t index, SmallVector<Value> indices) {
@@ -133,15 +251,20 @@ private:
   }
 
   FusedOp op;
+  StringRef name;
   ArrayRef<KernelOperand> operands;
+  ValueRange scalars;
   ImplicitLocOpBuilder b;
   ScheduleAttr schedule;
-  Coord shape;
+  /// That of the schedule, and that of the tiles being built.
+  Coord tileShape, shape{};
+  SmallVector<KernelOp> kernels;
   Block *body = nullptr;
 };
 } // namespace
 
-KernelOp tc::buildKernel(FusedOp op, StringRef name,
-                         ArrayRef<KernelOperand> operands, ValueRange scalars) {
-  return KernelBuilder(op, operands).build(name, scalars);
+SmallVector<KernelOp> tc::buildKernels(FusedOp op, StringRef name,
+                                       ArrayRef<KernelOperand> operands,
+                                       ValueRange scalars) {
+  return KernelBuilder(op, name, operands, scalars).build();
 }

@@ -18,12 +18,13 @@ struct KernelOperand {
   int64_t alignment, rowAlignment;
 };
 
-/// Builds the kernel of `op`. Its arguments are `operands`, which are the
-/// factors, the inputs and the output, and then `scalars`, which are the values
-/// that the op's region takes from outside.
-tile::KernelOp buildKernel(FusedOp op, StringRef name,
-                           ArrayRef<KernelOperand> operands,
-                           ValueRange scalars);
+/// Builds the kernels of `op`, to be launched in order: one, or up to three if
+/// its K is split. The arguments of each are `operands`, which are the factors,
+/// the inputs and the output; `scalars`, which are the values that the op's
+/// region takes from outside; and the op's scratch memory, if it has any.
+SmallVector<tile::KernelOp> buildKernels(FusedOp op, StringRef name,
+                                         ArrayRef<KernelOperand> operands,
+                                         ValueRange scalars);
 
 } // namespace mlir::tc
 

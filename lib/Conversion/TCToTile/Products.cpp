@@ -62,13 +62,6 @@ static Value getSplat(ImplicitLocOpBuilder &b, Type tile, Attribute value) {
       b, DenseElementsAttr::get(cast<ShapedType>(tile), value));
 }
 
-/// Adds `lhs` times each of `rhs` to its sum.
-static void multiply(ImplicitLocOpBuilder &b, Value lhs, ValueRange rhs,
-                     MutableArrayRef<Value> sums, bool promote = false) {
-  for (auto [right, sum] : llvm::zip_equal(rhs, sums))
-    sum = tile::MmaOp::create(b, lhs, right, sum, /*async=*/false, promote);
-}
-
 /// What Tensor Cores ignore of the f32 elements in `operand`.
 static Value getLowPart(ImplicitLocOpBuilder &b, Value operand) {
   constexpr int32_t tf32Bits = -(1 << 13);
@@ -82,75 +75,113 @@ static Value getLowPart(ImplicitLocOpBuilder &b, Value operand) {
                                arith::BitcastOp::create(b, type, bits));
 }
 
-/// Adds the two small products of a split into high and low parts. They come
-/// before the large one, beside which Tensor Cores would cut them off.
-static void multiplyLowParts(ImplicitLocOpBuilder &b, Value lhs, ValueRange rhs,
-                             MutableArrayRef<Value> sums) {
-  multiply(b, getLowPart(b, lhs), rhs, sums);
-  multiply(b, lhs,
-           llvm::map_to_vector(
-               rhs, [&](Value right) { return getLowPart(b, right); }),
-           sums);
+SmallVector<Value> tc::accumulate(ImplicitLocOpBuilder &b, Value count,
+                                  ValueRange sums, SumStep step) {
+  auto loop =
+      scf::ForOp::create(b, Int::i32(b, 0), count, Int::i32(b, 1), sums);
+  OpBuilder::InsertionGuard guard(b);
+  b.setInsertionPointToStart(loop.getBody());
+  scf::YieldOp::create(b,
+                       step(loop.getInductionVar(), loop.getRegionIterArgs()));
+  return SmallVector<Value>(loop.getResults());
+}
+
+SmallVector<Value> Summation::emitLoop(ImplicitLocOpBuilder &b, Value steps,
+                                       Type operand, size_t products,
+                                       SumStep step) const {
+  Coord shape{schedule.getTile()[0], schedule.getTile()[1]};
+  if (matchPattern(steps, m_Zero()))
+    return SmallVector<Value>(products, getZeroSum(b, shape, operand));
+
+  // With a swap the sums are those of the transposed product, until the end.
+  bool swap = schedule.isSwapped();
+  Int length = Int(b, steps).ceilDiv(part ? schedule.getParts() : 1);
+  Int first = part ? length * part : Int::i32(b, 0);
+  SmallVector<Value> sums = accumulate(
+      b, length,
+      SmallVector<Value>(products,
+                         getZeroSum(b, {shape[swap], shape[!swap]}, operand)),
+      [&](Value index, ValueRange totals) {
+        return step(first + index, totals);
+      });
+  if (swap)
+    for (Value &sum : sums)
+      sum = SwapDimsOp::create(
+          b, RankedTensorType::get(shape, getAccumulatorType(operand)), sum);
+  return sums;
+}
+
+SmallVector<Value> Summation::emitStep(ImplicitLocOpBuilder &b, Value lhs,
+                                       ValueRange rhs,
+                                       ValueRange totals) const {
+  bool swap = schedule.isSwapped();
+  auto orient = [&](Value buffer) -> Value {
+    return swap ? TransposeOp::create(b, buffer) : buffer;
+  };
+  Value left = orient(lhs);
+  SmallVector<Value> rights = llvm::map_to_vector(rhs, orient), sums(totals);
+  auto multiply = [&](Value first, ValueRange others, bool promote = false) {
+    for (auto [other, sum] : llvm::zip_equal(others, sums))
+      sum = tile::MmaOp::create(b, swap ? other : first, swap ? first : other,
+                                sum, /*async=*/false, promote);
+  };
+
+  Type element = getTileElementType(lhs.getType()),
+       type = totals.front().getType();
+  if (!element.isF32() || !splitF32) {
+    multiply(left, rights, needsPartialSums(element, splitF32));
+    return sums;
+  }
+
+  // The three products of high and low parts start from zero, and are added in
+  // true f32. The small ones come first: beside the large one, Tensor Cores
+  // would cut them off.
+  llvm::fill(sums, getZeroSum(b, getTileShape(type), element));
+  multiply(getLowPart(b, left), rights);
+  multiply(left, llvm::map_to_vector(rights, [&](Value right) {
+             return getLowPart(b, right);
+           }));
   // An infinite operand makes a NaN here. Any finite number will do in its
   // place, because the large product is then infinite or NaN, as it should be.
   for (Value &sum : sums)
     sum = arith::MaxNumFOp::create(
         b, sum,
-        getSplat(b, sum.getType(),
+        getSplat(b, type,
                  b.getF32FloatAttr(std::numeric_limits<float>::lowest())));
-}
-
-SmallVector<Value> tc::emitProductStep(ImplicitLocOpBuilder &b, bool splitF32,
-                                       Value lhs, ValueRange rhs,
-                                       ValueRange totals) {
-  Type element = getTileElementType(lhs.getType());
-  SmallVector<Value> sums(totals);
-  if (!element.isF32() || !splitF32) {
-    multiply(b, lhs, rhs, sums, needsPartialSums(element, splitF32));
-    return sums;
-  }
-  // The three products start from zero, and are added in true f32.
-  llvm::fill(sums,
-             getZeroSum(b, getTileShape(totals.front().getType()), element));
-  multiplyLowParts(b, lhs, rhs, sums);
-  multiply(b, lhs, rhs, sums);
+  multiply(left, rights);
   for (auto [sum, total] : llvm::zip(sums, totals))
     sum = arith::AddFOp::create(b, total, sum);
   return sums;
 }
 
 SmallVector<Value> tc::emitProducts(ImplicitLocOpBuilder &b,
-                                    ScheduleAttr schedule, bool splitF32,
+                                    const Summation &summation,
                                     ProductOperand lhs,
                                     ArrayRef<ProductOperand> rhs,
                                     ValueRange work) {
-  int64_t m = schedule.getTile()[0], n = schedule.getTile()[1],
-          k = schedule.getTile()[2];
-  SmallVector<Value> sums(rhs.size(),
-                          getZeroSum(b, {m, n}, lhs.getElementType()));
-  size_t depth = lhs.getShape().size() - 1 - lhs.transposed;
-  if (lhs.getShape()[depth] == 0)
-    return sums;
-
-  Value steps = b.createOrFold<NumTilesOp>(lhs.view(b, {m, k}), depth);
-  auto loop =
-      scf::ForOp::create(b, Int::i32(b, 0), steps, Int::i32(b, 1), sums);
-  auto fetch = [&](ProductOperand operand, Coord shape, Value row,
-                   Value column) {
-    b.setInsertionPoint(loop);
-    SmallVector<Value> indices =
-        clampBatches(b, operand.view(b, shape), work.drop_back(2));
-    indices.append({row, column});
-    b.setInsertionPointToEnd(loop.getBody());
-    return operand.fetch(b, shape, indices,
-                         operand.getElementType().isF32() && !splitF32);
+  ArrayRef<int64_t> tile = summation.schedule.getTile();
+  Coord left{tile[0], tile[2]}, right{tile[2], tile[1]};
+  auto getBatches = [&](ProductOperand operand, Coord shape) {
+    return clampBatches(b, operand.view(b, shape), work.drop_back(2));
   };
-  OpBuilder::InsertionGuard guard(b);
-  Value left = fetch(lhs, {m, k}, work.end()[-2], loop.getInductionVar());
-  auto rights = llvm::map_to_vector(rhs, [&](ProductOperand operand) {
-    return fetch(operand, {k, n}, loop.getInductionVar(), work.back());
-  });
-  scf::YieldOp::create(
-      b, emitProductStep(b, splitF32, left, rights, loop.getRegionIterArgs()));
-  return SmallVector<Value>(loop.getResults());
+  SmallVector<Value> leftBatches = getBatches(lhs, left);
+  auto rightBatches = llvm::map_to_vector(
+      rhs, [&](ProductOperand operand) { return getBatches(operand, right); });
+  auto fetch = [&](ProductOperand operand, Coord shape,
+                   SmallVector<Value> indices, Value row, Value column) {
+    indices.append({row, column});
+    return operand.fetch(b, shape, indices,
+                         summation.roundsToTf32(operand.getElementType()));
+  };
+
+  size_t depth = lhs.getShape().size() - 1 - lhs.transposed;
+  return summation.emitLoop(
+      b, b.createOrFold<NumTilesOp>(lhs.view(b, left), depth),
+      lhs.getElementType(), rhs.size(), [&](Value step, ValueRange sums) {
+        Value a = fetch(lhs, left, leftBatches, work.end()[-2], step);
+        SmallVector<Value> bs;
+        for (auto [operand, batches] : llvm::zip(rhs, rightBatches))
+          bs.push_back(fetch(operand, right, batches, step, work.back()));
+        return summation.emitStep(b, a, bs, sums);
+      });
 }

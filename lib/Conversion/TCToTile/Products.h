@@ -42,18 +42,38 @@ Value copyToBuffer(ImplicitLocOpBuilder &b, tile::ViewOp view,
 /// An accumulator for products of `operand`.
 Value getZeroSum(ImplicitLocOpBuilder &b, tile::Coord shape, Type operand);
 
-/// Adds one step along K, `lhs` times each of `rhs`, to `totals`. Each is a
-/// buffer, but `lhs` may be in registers.
-SmallVector<Value> emitProductStep(ImplicitLocOpBuilder &b, bool splitF32,
-                                   Value lhs, ValueRange rhs,
-                                   ValueRange totals);
+/// Emits `sums = step(index, sums)` for `count` indices from 0.
+using SumStep = function_ref<SmallVector<Value>(Value index, ValueRange sums)>;
+SmallVector<Value> accumulate(ImplicitLocOpBuilder &b, Value count,
+                              ValueRange sums, SumStep step);
+
+/// How one block sums over K.
+struct Summation {
+  ScheduleAttr schedule;
+  /// Whether f32 operands keep their precision, or are rounded to tf32.
+  bool splitF32;
+  /// Which of the schedule's parts of K the block has. Null if it has all.
+  Value part = {};
+
+  bool roundsToTf32(Type operand) const { return operand.isF32() && !splitF32; }
+
+  /// The sums of the block's share of `steps`, for so many `products`. The last
+  /// part may go beyond those, where views give zeros.
+  SmallVector<Value> emitLoop(ImplicitLocOpBuilder &b, Value steps,
+                              Type operand, size_t products,
+                              SumStep step) const;
+
+  /// One such step: adds `lhs` times each of `rhs` to `totals`. Each is a
+  /// buffer, but without a swap `lhs` may be in registers.
+  SmallVector<Value> emitStep(ImplicitLocOpBuilder &b, Value lhs,
+                              ValueRange rhs, ValueRange totals) const;
+};
 
 /// Emits the loop along K for one tile of `lhs` times each of `rhs`, and
 /// returns their accumulators. `work` is the indices of the batches, the tile's
-/// row and its column. Batches broadcast as in NumPy. With `splitF32`, f32
-/// operands keep their precision; without it they are rounded to tf32.
-SmallVector<Value> emitProducts(ImplicitLocOpBuilder &b, ScheduleAttr schedule,
-                                bool splitF32, ProductOperand lhs,
+/// row and its column. Batches broadcast as in NumPy.
+SmallVector<Value> emitProducts(ImplicitLocOpBuilder &b,
+                                const Summation &summation, ProductOperand lhs,
                                 ArrayRef<ProductOperand> rhs, ValueRange work);
 
 } // namespace mlir::tc

@@ -6,8 +6,9 @@
 #include "Region.h"
 #include "Rows.h"
 #include "tc/Conversion/Passes.h"
-#include "tc/Dialect/TC/Utils/Halo.h"
+#include "tc/Dialect/TC/Transforms/Schedule.h"
 #include "tc/Dialect/TC/Utils/LoopNest.h"
+#include "tc/Dialect/TC/Utils/Split.h"
 #include "tc/Dialect/Tile/Utils/Arithmetic.h"
 #include "tc/Target/Chip.h"
 
@@ -202,20 +203,26 @@ static void convertTable(TableOp op, SymbolTable &symbols) {
   op.erase();
 }
 
+/// What the passes before this one see to, unless the op was written by hand.
+static LogicalResult checkProduct(FusedOp op) {
+  ScheduleAttr schedule = op.getScheduleAttr();
+  if (!schedule || !schedule.isComplete())
+    return op.emitOpError(
+        "cannot be lowered yet; run tc-select-schedule first");
+  if (failed(rankSchedules(op)))
+    return failure();
+  if (!op.getScratch() != addsInCluster(getChip(op), schedule.getParts()) ||
+      (op.getScratch() && op.getScratch().getType() != getPartsType(op)))
+    return op.emitOpError(
+        "needs the scratch memory that tc-allocate-parts gives it");
+  return success();
+}
+
 static LogicalResult convertFused(FusedOp op, SymbolTable &symbols) {
   if (!op.getInto())
     return op.emitOpError("cannot be lowered yet; run tc-bufferize first");
-  if (op.getNumProducts() &&
-      !(op.getSchedule() && op.getSchedule()->isComplete()))
-    return op.emitOpError(
-        "cannot be lowered yet; run tc-select-schedule first");
-  if (op.getSchedule() && op.getSchedule()->hasHalo() &&
-      !(op.getWindow() &&
-        Halo::get(op.getWindowAttr(), ArrayRef<int64_t>(op.getWindowedShape(0))
-                                          .drop_front()
-                                          .drop_back())))
-    return op.emitOpError(
-        "has a halo in its schedule, but no image of static sizes");
+  if (op.getNumProducts() && failed(checkProduct(op)))
+    return failure();
   if (llvm::is_contained(op.getOutputType().getShape(), 0))
     return success();
 
@@ -247,8 +254,13 @@ static LogicalResult convertFused(FusedOp op, SymbolTable &symbols) {
       tile::LaunchOp::create(b, symbols.insert(kernel, function->getIterator()),
                              arguments, Value());
     };
-    if (!op.getFirstReduction())
-      return start(buildKernel(op, name, variant.getOperands(), scalars));
+    if (op.getScratch())
+      arguments.push_back(op.getScratch());
+    if (!op.getFirstReduction()) {
+      llvm::for_each(buildKernels(op, name, variant.getOperands(), scalars),
+                     start);
+      return;
+    }
 
     Int length(b, op.getFirstReduction().getLength());
     if (!getConstantIntValue(Value(length)))

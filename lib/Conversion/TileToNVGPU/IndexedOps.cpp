@@ -3,6 +3,7 @@
 #include "GlobalAccess.h"
 #include "Lowering.h"
 #include "Registers.h"
+#include "SharedAccess.h"
 
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -69,21 +70,49 @@ struct LowerLookup : TilePattern<LookupOp> {
   }
 };
 
+struct LowerSwapDims : TilePattern<SwapDimsOp> {
+  using TilePattern::TilePattern;
+  Results lower(Emitter &, SwapDimsOp, Adaptor adaptor) const override {
+    return {adaptor.getSource()};
+  }
+};
+
+struct LowerReadPeer : TilePattern<ReadPeerOp> {
+  using TilePattern::TilePattern;
+  Results lower(Emitter &b, ReadPeerOp op, Adaptor adaptor) const override {
+    LayoutAttr layout = getLayout(op.getType());
+    BufferType buffer = op.getBuffer().getType();
+    int64_t width = std::gcd(layout.getVectorWidth(1),
+                             tc::kVectorBytes / getElementBytes(buffer));
+    auto type = VectorType::get(width, buffer.getElementType());
+    auto [row, column] = context.getThreadCoord(b, layout);
+    BufferAddresses addresses(b, buffer, Int::i32(b, 0),
+                              {row + op.getRow(), column});
+
+    Value start =
+        context.getPeerPointer(b, adaptor.getBuffer().front(), op.getBlock());
+    SmallVector<Value> vectors;
+    for (int64_t reg = 0; reg < layout.getCount(Owner::Register); reg += width)
+      vectors.push_back(LLVM::LoadOp::create(
+          b, type,
+          LLVM::GEPOp::create(b, start.getType(), b.getI8Type(), start,
+                              Value(addresses.at(layout.getCoord(reg)))),
+          getBytes(type)));
+    return {pack(b, unpack(b, vectors), op.getType())};
+  }
+};
+
 struct LowerGather : TilePattern<GatherOp> {
   using TilePattern::TilePattern;
   Results lower(Emitter &b, GatherOp op, Adaptor adaptor) const override {
     VectorType group = getGroupType(op);
     auto load = [&](int64_t reg) -> Value {
-      Value pointer = context.getSharedPointer(
-          b, Int(b, adaptor.getOffsets()[reg]) * getBytes(group) +
-                 adaptor.getBuffer().front());
-      if (op.getBlock())
-        pointer = NVVM::MapaOp::create(
-            b,
-            LLVM::LLVMPointerType::get(
-                b.getContext(),
-                llvm::to_underlying(NVVM::NVVMMemorySpace::SharedCluster)),
-            pointer, adaptor.getBlock()[reg]);
+      Int offset = Int(b, adaptor.getOffsets()[reg]) * getBytes(group) +
+                   adaptor.getBuffer().front();
+      Value pointer =
+          op.getBlock()
+              ? context.getPeerPointer(b, offset, adaptor.getBlock()[reg])
+              : context.getSharedPointer(b, offset);
       return LLVM::LoadOp::create(b, group, pointer, getBytes(group));
     };
     auto loadOrZero = [&](int64_t reg) -> Value {
@@ -138,6 +167,6 @@ struct LowerScatter : TilePattern<ScatterOp> {
 void tile::populateIndexedPatterns(const TypeConverter &converter,
                                    const KernelContext &context,
                                    RewritePatternSet &patterns) {
-  patterns.add<LowerIota, LowerConcat, LowerLookup, LowerGather, LowerScatter>(
-      converter, context);
+  patterns.add<LowerIota, LowerConcat, LowerSwapDims, LowerReadPeer,
+               LowerLookup, LowerGather, LowerScatter>(converter, context);
 }

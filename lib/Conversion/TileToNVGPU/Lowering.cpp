@@ -9,7 +9,8 @@ using namespace mlir;
 using namespace mlir::tile;
 
 KernelContext::KernelContext(Emitter &b, KernelOp kernel, Value sharedMemory)
-    : kernel(kernel), chip(tc::getChip(kernel)), sharedMemory(sharedMemory) {
+    : kernel(kernel), chip(tc::getChip(kernel)), teams(kernel.getTeams()),
+      sharedMemory(sharedMemory) {
   Type i32 = b.getI32Type();
   sharedBase =
       Int(b, memref::ExtractAlignedPointerAsIndexOp::create(b, sharedMemory))
@@ -35,6 +36,16 @@ KernelContext::KernelContext(Emitter &b, KernelOp kernel, Value sharedMemory)
     for (Cursor *cursor : {&ends.produce, &ends.wait, &ends.release})
       *cursor = {variable(), variable()};
   });
+}
+
+Int KernelContext::getWarp(Emitter &b) const {
+  return teams == 1 ? getBlockWarp(b)
+                    : getBlockWarp(b) % getKernel().getComputeWarps();
+}
+
+Int KernelContext::getTeam(Emitter &b) const {
+  return teams == 1 ? Int::i32(b, 0)
+                    : getBlockWarp(b) / getKernel().getComputeWarps();
 }
 
 static Int getDigitValue(const KernelContext &context, Emitter &b,
@@ -88,6 +99,14 @@ Value KernelContext::getSharedPointer(Emitter &b, Value offset,
   return LLVM::IntToPtrOp::create(b, type, Value(getSharedAddress(b, offset)));
 }
 
+Value KernelContext::getPeerPointer(Emitter &b, Value offset,
+                                    Value block) const {
+  auto type = LLVM::LLVMPointerType::get(
+      b.getContext(),
+      llvm::to_underlying(NVVM::NVVMMemorySpace::SharedCluster));
+  return NVVM::MapaOp::create(b, type, getSharedPointer(b, offset), block);
+}
+
 Value KernelContext::getSharedMemRef(Emitter &b, Value offset, int64_t size,
                                      Type element) const {
   auto type = MemRefType::get(
@@ -99,7 +118,9 @@ Value KernelContext::getSharedMemRef(Emitter &b, Value offset, int64_t size,
 
 void KernelContext::elect(Emitter &b, Operation *op,
                           function_ref<void()> body) const {
-  emitIf(b, getWarp(b).equals(Role::of(op).firstWarp), [&] {
+  Role role = Role::of(op);
+  Int index = role.teams > 1 ? getWarp(b) : getBlockWarp(b);
+  emitIf(b, index.equals(role.firstWarp), [&] {
     emitIf(b, NVVM::ElectSyncOp::create(b, b.getI1Type(), Value()), body);
   });
 }
@@ -113,7 +134,7 @@ Role Role::of(Operation *op) {
     op = op->getParentOp();
   int64_t index = op->getParentRegion()->getRegionNumber();
   return {index, llvm::sum_of(roles.getWarps().take_front(index)),
-          roles.getWarps()[index]};
+          roles.getWarps()[index], index == 0 ? kernel.getTeams() : 1};
 }
 
 void tile::emitIf(Emitter &b, Value condition, function_ref<void()> body) {

@@ -12,7 +12,9 @@ namespace {
 struct LowerAlloc : TilePattern<AllocOp> {
   using TilePattern::TilePattern;
   Results lower(Emitter &b, AllocOp op, Adaptor) const override {
-    return {{Int::i32(b, *op.getOffset())}};
+    return {{context.getTeam(b) *
+                 static_cast<int64_t>(op.getTeamStride().value_or(0)) +
+             static_cast<int64_t>(*op.getOffset())}};
   }
 };
 

@@ -14,6 +14,7 @@
 #include "Tma.h"
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Dialect/Utils/StaticValueUtils.h"
 
 using namespace mlir;
 using namespace mlir::tile;
@@ -25,14 +26,22 @@ struct Position {
 enum class Mbarrier { Full, Empty };
 } // namespace
 
-/// Returns the position of `cursor`, and moves it on by one slot.
-static Position advance(Emitter &b, RingOp ring, Cursor cursor) {
+/// Returns the position of `cursor`, and moves it on by `count` slots.
+static Position advance(Emitter &b, RingOp ring, Cursor cursor, Int count) {
+  int64_t depth = ring.getType().getDepth();
   Int slot(b, LLVM::LoadOp::create(b, b.getI32Type(), cursor.slot));
   Int parity(b, LLVM::LoadOp::create(b, b.getI32Type(), cursor.parity));
-  Int wraps = (slot + 1).equals(ring.getType().getDepth());
-  LLVM::StoreOp::create(b, wraps.select(Int::i32(b, 0), slot + 1), cursor.slot);
-  LLVM::StoreOp::create(b, parity ^ wraps.toI32(), cursor.parity);
+  Int next = slot + count % depth, wraps = Int::i32(b, depth - 1) < next;
+  // After one step, all that is beyond the end is the end itself.
+  Int wrapped = isOneInteger(Value(count)) ? Int::i32(b, 0) : next - depth;
+  LLVM::StoreOp::create(b, wraps.select(wrapped, next), cursor.slot);
+  LLVM::StoreOp::create(b, parity ^ (count / depth & 1) ^ wraps.toI32(),
+                        cursor.parity);
   return {slot, parity};
+}
+
+static Position advance(Emitter &b, RingOp ring, Cursor cursor) {
+  return advance(b, ring, cursor, Int::i32(b, 1));
 }
 
 static Int getBufferOffset(RingOp ring, Int slot, size_t index) {
@@ -166,23 +175,29 @@ struct LowerRelease : TilePattern<ReleaseOp> {
     // published, and the cluster's scope would cost a full memory barrier.
     int64_t peers = getPeers(context, ring);
     Int lane = context.getLane(b);
-    Value empty = context.getSharedPointer(
-        b, getMbarrierOffset(ring, slot, Mbarrier::Empty));
-    emitIf(
-        b,
-        (context.getWarp(b) % ring.getWarpsPerArrival()).equals(0) &
-            (lane < peers),
-        [&] {
-          if (peers == 1) {
-            NVVM::MBarrierArriveOp::create(b, b.getI64Type(), empty, Value());
-            return;
-          }
-          auto remote = LLVM::LLVMPointerType::get(
-              b.getContext(),
-              llvm::to_underlying(NVVM::NVVMMemorySpace::SharedCluster));
-          NVVM::MBarrierArriveOp::create(
-              b, Type(), NVVM::MapaOp::create(b, remote, empty, lane), Value());
-        });
+    Int empty = getMbarrierOffset(ring, slot, Mbarrier::Empty);
+    emitIf(b,
+           (context.getWarp(b) % ring.getWarpsPerArrival()).equals(0) &
+               (lane < peers),
+           [&] {
+             if (peers == 1)
+               NVVM::MBarrierArriveOp::create(
+                   b, b.getI64Type(), context.getSharedPointer(b, empty),
+                   Value());
+             else
+               NVVM::MBarrierArriveOp::create(
+                   b, Type(), context.getPeerPointer(b, empty, lane), Value());
+           });
+    return {};
+  }
+};
+
+struct LowerSkip : TilePattern<SkipOp> {
+  using TilePattern::TilePattern;
+  Results lower(Emitter &b, SkipOp op, Adaptor) const override {
+    RingCursors cursors = context.getCursors(op.getRingOp());
+    for (Cursor cursor : {cursors.wait, cursors.release})
+      advance(b, op.getRingOp(), cursor, Int(b, op.getSlots()));
     return {};
   }
 };
@@ -211,6 +226,6 @@ struct LowerDrain : TilePattern<DrainOp> {
 void tile::populateRingPatterns(const TypeConverter &converter,
                                 const KernelContext &context,
                                 RewritePatternSet &patterns) {
-  patterns.add<LowerProduce, LowerWait, LowerRelease, LowerDrain>(converter,
-                                                                  context);
+  patterns.add<LowerProduce, LowerWait, LowerRelease, LowerSkip, LowerDrain>(
+      converter, context);
 }

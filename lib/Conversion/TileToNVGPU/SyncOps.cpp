@@ -5,6 +5,14 @@
 using namespace mlir;
 using namespace mlir::tile;
 
+/// Named barrier 0 is the block's, and role i has i + 1. From the top down,
+/// each team has one for its turn and one for its own warps.
+static constexpr int64_t kFirstTurnBarrier = 14, kFirstTeamBarrier = 12;
+
+static Int countThreads(Emitter &b, int64_t warps) {
+  return Int::i32(b, warps * tc::kLanesPerWarp);
+}
+
 namespace {
 struct LowerBarrier : TilePattern<BarrierOp> {
   using TilePattern::TilePattern;
@@ -21,13 +29,44 @@ struct LowerBarrier : TilePattern<BarrierOp> {
       NVVM::ClusterArriveRelaxedOp::create(b, b.getUnitAttr());
       NVVM::ClusterWaitOp::create(b, b.getUnitAttr());
     } else if (role.index) {
-      // Barrier 0 is the block's.
-      NVVM::BarrierOp::create(b, Type(), Int::i32(b, *role.index + 1),
-                              Int::i32(b, role.warps * tc::kLanesPerWarp), {},
-                              Value());
+      Int id = role.teams > 1 ? context.getTeam(b) + kFirstTeamBarrier
+                              : Int::i32(b, *role.index + 1);
+      NVVM::BarrierOp::create(
+          b, Type(), id, countThreads(b, role.warps / role.teams), {}, Value());
     } else {
       NVVM::Barrier0Op::create(b);
     }
+    return {};
+  }
+};
+
+struct LowerTeam : TilePattern<TeamOp> {
+  using TilePattern::TilePattern;
+  Results lower(Emitter &b, TeamOp, Adaptor) const override {
+    return {{context.getTeam(b)}};
+  }
+};
+
+/// A team waits at its own barrier, where the other one only arrives.
+struct LowerTakeTurn : TilePattern<TakeTurnOp> {
+  using TilePattern::TilePattern;
+  Results lower(Emitter &b, TakeTurnOp op, Adaptor) const override {
+    emitIf(b, op.getCondition(), [&] {
+      NVVM::BarrierOp::create(b, Type(), context.getTeam(b) + kFirstTurnBarrier,
+                              countThreads(b, Role::of(op).warps), {}, Value());
+    });
+    return {};
+  }
+};
+
+struct LowerPassTurn : TilePattern<PassTurnOp> {
+  using TilePattern::TilePattern;
+  Results lower(Emitter &b, PassTurnOp op, Adaptor) const override {
+    emitIf(b, op.getCondition(), [&] {
+      NVVM::BarrierArriveOp::create(
+          b, (context.getTeam(b) ^ 1) + kFirstTurnBarrier,
+          countThreads(b, Role::of(op).warps));
+    });
     return {};
   }
 };
@@ -57,5 +96,6 @@ struct LowerCopyWait : TilePattern<CopyWaitOp> {
 void tile::populateSyncPatterns(const TypeConverter &converter,
                                 const KernelContext &context,
                                 RewritePatternSet &patterns) {
-  patterns.add<LowerBarrier, LowerFence, LowerCopyWait>(converter, context);
+  patterns.add<LowerBarrier, LowerTeam, LowerTakeTurn, LowerPassTurn,
+               LowerFence, LowerCopyWait>(converter, context);
 }

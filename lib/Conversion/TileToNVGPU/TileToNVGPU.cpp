@@ -67,7 +67,7 @@ static void lowerRoles(RolesOp roles, const KernelContext &context) {
     end += roles.getWarps()[index];
     scf::IfOp branch;
     if (end < total) {
-      branch = scf::IfOp::create(b, context.getWarp(b) < end,
+      branch = scf::IfOp::create(b, context.getBlockWarp(b) < end,
                                  /*withElseRegion=*/true);
       b.setInsertionPointToStart(branch.thenBlock());
     }

@@ -57,14 +57,27 @@ tile.kernel @async_ring_ends() attributes {warps = array<i64: 1, 1>} {
   %0 = tile.read %a [0, 0] : !small -> !x
 }
 
-// Its mbarriers follow its slots.
-// CHECK-LABEL: @tma_ring_lasts
+// Its mbarriers follow its slots. A peer may write those at any time.
+// CHECK-LABEL: @multicast_ring_lasts
 // CHECK: tile.alloc {offset = 17408
-tile.kernel @tma_ring_lasts() attributes {warps = array<i64: 1, 1>} {
-  %ring = tile.ring by tma : !tile.ring<2, [!large]>
-  tile.drain %ring : !tile.ring<2, [!large]>
+tile.kernel @multicast_ring_lasts() attributes {warps = array<i64: 1, 1>} {
+  %ring = tile.ring by tma multicast : !tile.ring<2, [!large]>
+  tile.release %ring : !tile.ring<2, [!large]>
   %a = tile.alloc : !small
   %0 = tile.read %a [0, 0] : !small -> !x
+}
+
+// Any other gives up its slots after their last use, but never its mbarriers.
+// CHECK-LABEL: @tma_ring_ends
+// CHECK: tile.alloc {offset = 0
+// CHECK: tile.alloc {offset = 17408
+tile.kernel @tma_ring_ends() attributes {warps = array<i64: 1, 1>} {
+  %ring = tile.ring by tma : !tile.ring<2, [!large]>
+  tile.release %ring : !tile.ring<2, [!large]>
+  %a = tile.alloc : !small
+  %0 = tile.read %a [0, 0] : !small -> !x
+  %b = tile.alloc : !tile.buffer<192x64xf16>
+  %1 = tile.read %b [0, 0] : !tile.buffer<192x64xf16> -> !x
 }
 
 // -----

@@ -168,8 +168,8 @@ tile.kernel @k() attributes {warps = array<i64: 4, 1>} {
 // -----
 
 tile.kernel @k() attributes {warps = array<i64: 4, 1>} {
-  // expected-error @+1 {{must give its first role the kernel's 4 warps}}
-  tile.roles warps [8, 4] {
+  // expected-error @+1 {{must give its first role the kernel's 4 warps, or two teams of them}}
+  tile.roles warps [12, 4] {
   ^bb0:
   }, {
   ^bb0:

@@ -56,7 +56,7 @@ tile.kernel @already_coalesced(%out: memref<64x64xf16>, %i: i32) attributes {war
 // CHECK: %[[ONLY:.+]] = tile.alloc
 // CHECK-COUNT-3: tile.copy_out %[[ONLY]]
 tile.kernel @room_for_one(%out: memref<64x192xf16>, %i: i32) attributes {warps = array<i64: 4, 1>} {
-  %ring = tile.ring by tma : !tile.ring<27, [!tile.buffer<64x64xf16>]>
+  %ring = tile.ring by tma multicast : !tile.ring<27, [!tile.buffer<64x64xf16>]>
   %to = tile.view %out : memref<64x192xf16> -> !tile.view<64x192xf16>
   %zero = arith.constant dense<0.0> : tensor<64x192xf16, #acc>
   tile.store %zero to %to[%i, %i] : tensor<64x192xf16, #acc>
@@ -66,7 +66,7 @@ tile.kernel @room_for_one(%out: memref<64x192xf16>, %i: i32) attributes {warps =
 // CHECK-NOT: tile.alloc
 // CHECK: tile.store
 tile.kernel @no_room(%out: memref<64x192xf16>, %i: i32) attributes {warps = array<i64: 4, 1>} {
-  %ring = tile.ring by tma : !tile.ring<28, [!tile.buffer<64x64xf16>]>
+  %ring = tile.ring by tma multicast : !tile.ring<28, [!tile.buffer<64x64xf16>]>
   %to = tile.view %out : memref<64x192xf16> -> !tile.view<64x192xf16>
   %zero = arith.constant dense<0.0> : tensor<64x192xf16, #acc>
   // expected-remark @+1 {{the result is stored straight from registers, because no shared memory is left}}

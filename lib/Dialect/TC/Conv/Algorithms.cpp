@@ -101,7 +101,7 @@ public:
     double depth = static_cast<double>(problem.window.getNumTaps()) * inputs;
     if (groups > 1 && inputs * outputs == 1)
       return images * positions * groups * depth * kOrdinaryProduct /
-             chip.productsPerByte;
+             chip.card.getProductsPerByte();
     // Few channels are padded to about twice their number.
     return groups * getProduct(images * positions, outputs,
                                depth * (inputs * bytes < kVectorBytes ? 2 : 1),
@@ -147,7 +147,7 @@ private:
   /// its loads.
   double getProduct(double m, double n, double k, double slowdown) const {
     return std::max(m, 64.0) * std::max(n, 96.0) * std::max(k, 8.0) * slowdown /
-           chip.productsPerByte;
+           chip.card.getProductsPerByte();
   }
 
   const ConvProblem &problem;
@@ -213,8 +213,8 @@ ConvAlgorithm tc::chooseAlgorithm(const ConvProblem &problem,
 }
 
 ConvAlgorithm tc::getAlgorithm(ConvOp op, const Chip &chip) {
-  // A schedule is written for one kernel.
-  if (op.getAlgorithm() == "auto" && !op.getSchedule())
+  // A schedule is written for one kernel, and the choice depends on the batch.
+  if (op.getAlgorithm() == "auto" && !op.getSchedule() && !isBatchInvariant(op))
     return chooseAlgorithm(ConvProblem::of(op), chip);
   return llvm::StringSwitch<ConvAlgorithm>(op.getAlgorithm())
       .Case("winograd", ConvAlgorithm::Winograd)

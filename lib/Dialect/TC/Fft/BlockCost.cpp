@@ -100,5 +100,5 @@ double fft::estimateClocks(const BlockPlan &plan, const Chip &chip) {
     if (!problem.find(dim))
       work *=
           toDouble(llvm::divideCeilSigned(size, plan.axes[dim].getPoints()));
-  return std::ceil(work / toDouble(chip.multiprocessors)) * clocks;
+  return std::ceil(work / toDouble(chip.card.multiprocessors)) * clocks;
 }

@@ -115,6 +115,12 @@ LogicalResult FftOp::verify() {
     return emitOpError("has no 'tile' or 'band' in its schedule");
   if (getSchedule() && getSchedule()->getHalo())
     return emitOpError("has no 'halo' in its schedule");
+  if (ScheduleAttr schedule = getScheduleAttr();
+      schedule &&
+      (schedule.getSwap() || schedule.getPingpong() || schedule.getSplit() ||
+       schedule.getTail() || !schedule.getEvict().empty()))
+    return emitOpError("has no 'swap', 'pingpong', 'split', 'tail' or 'evict' "
+                       "in its schedule");
   return success(succeeded(verifyNoUnknownAttributes(*this)) &&
                  succeeded(verifyChoice(*this, "norm", getNorm(),
                                         {"backward", "ortho", "forward"})) &&

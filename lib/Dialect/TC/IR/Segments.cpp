@@ -42,7 +42,8 @@ SmallVector<int64_t> tc::getSegmentShape(Operation *end) {
 
 LogicalResult tc::verifySegments(FusedOp op) {
   SmallVector<DftOp> transforms = op.getTransforms();
-  if (op.getScratch() && (transforms.empty() || !op.getInto()))
+  if (op.getScratch() &&
+      ((transforms.empty() && !op.getNumProducts()) || !op.getInto()))
     return op.emitOpError("has no use for scratch memory");
   if (!transforms.empty() && !op.getFactors().empty())
     return op.emitOpError("cannot have both factors and transforms");

@@ -53,6 +53,10 @@ void TCDialect::initialize() {
 
 LogicalResult TCDialect::verifyOperationAttribute(Operation *op,
                                                   NamedAttribute attribute) {
+  if (attribute.getName() == kBatchInvariantAttrName &&
+      !isa<UnitAttr>(attribute.getValue()))
+    return op->emitError() << "'" << kBatchInvariantAttrName
+                           << "' takes no value";
   if (attribute.getName() != kChipAttrName)
     return success();
   auto name = dyn_cast<StringAttr>(attribute.getValue());
@@ -63,6 +67,11 @@ LogicalResult TCDialect::verifyOperationAttribute(Operation *op,
   return success();
 }
 
+bool tc::isBatchInvariant(Operation *op) {
+  return op && (op->hasAttr(kBatchInvariantAttrName) ||
+                isBatchInvariant(op->getParentOp()));
+}
+
 /// These bounds only keep later arithmetic small. What a chip can do is checked
 /// by the pass that meets the limit.
 LogicalResult
@@ -71,16 +80,19 @@ ScheduleAttr::verify(function_ref<InFlightDiagnostic()> emitError,
                      ArrayRef<int64_t> warps, ArrayRef<int64_t> cluster,
                      std::optional<int64_t> band, ArrayRef<int64_t> passes,
                      ArrayRef<int64_t> radices, std::optional<int64_t> strip,
-                     BoolAttr /*halo*/) {
+                     BoolAttr /*halo*/, BoolAttr /*swap*/,
+                     BoolAttr /*pingpong*/, std::optional<int64_t> split,
+                     std::optional<int64_t> tail, BoolAttr /*earlyLaunch*/,
+                     ArrayRef<int64_t> evict) {
   auto check = [&](StringRef name, ArrayRef<int64_t> values, size_t count,
-                   int64_t limit) -> LogicalResult {
+                   int64_t limit, int64_t least = 1) -> LogicalResult {
     if (!values.empty() && values.size() != count)
       return emitError() << "'" << name << "' needs " << count
                          << " values, but has " << values.size();
     for (int64_t value : values)
-      if (value < 1 || value > limit)
-        return emitError() << "'" << name << "' takes values from 1 to "
-                           << limit << ", but has " << value;
+      if (value < least || value > limit)
+        return emitError() << "'" << name << "' takes values from " << least
+                           << " to " << limit << ", but has " << value;
     return success();
   };
   return success(
@@ -89,6 +101,9 @@ ScheduleAttr::verify(function_ref<InFlightDiagnostic()> emitError,
       succeeded(check("warps", warps, 2, kMaxWarpsPerBlock)) &&
       succeeded(check("cluster", cluster, 2, 16)) &&
       succeeded(check("band", band.value_or(1), 1, 1024)) &&
+      succeeded(check("split", split.value_or(1), 1, 256)) &&
+      succeeded(check("tail", tail.value_or(0), 1, 1 << 20, 0)) &&
+      succeeded(check("evict", evict, 3, 1, -1)) &&
       succeeded(check("passes", passes, passes.size(), 4 * kMaxFftLength)) &&
       succeeded(check("radices", radices, radices.size(), kMaxRadix)) &&
       succeeded(check("strip", strip.value_or(1), 1, 4096)));

@@ -96,6 +96,10 @@ static Schedule chooseTile(const MatmulProblem &problem, const Chip &chip,
 llvm::Expected<Schedule>
 tc::completeDepthwiseSchedule(const MatmulProblem &problem, const Chip &chip,
                               const Schedule &given) {
+  if (given.isSwapped() || given.getTeams() > 1 || given.getParts() > 1)
+    return makeError("a depthwise convolution has no swap, pingpong or split");
+  if (llvm::Error error = checkSchedule(problem, chip, given))
+    return std::move(error);
   Schedule schedule = chooseTile(problem, chip, given);
   auto [rows, columns, taps] = *schedule.tile;
   // A small tile has too few elements for all warps.

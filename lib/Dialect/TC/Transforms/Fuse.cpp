@@ -3,6 +3,7 @@
 #include "tc/Dialect/TC/Conv/Fusion.h"
 #include "tc/Dialect/TC/Fft/Fusion.h"
 #include "tc/Dialect/TC/Transforms/Passes.h"
+#include "tc/Dialect/TC/Transforms/Schedule.h"
 #include "tc/Dialect/TC/Utils/Fused.h"
 #include "tc/Dialect/TC/Utils/Reshape.h"
 
@@ -44,10 +45,10 @@ static SmallVector<Mapped> getFactorsThrough(FusedOp producer, AffineMap map) {
 /// Whether the schedule that was asked for can be met with a second product.
 static bool hasRoomForTwoProducts(FusedOp op) {
   Type operand = getElementTypeOrSelf(op.getFactors().front());
-  MatmulProblem problem{1, 1, 1, 1, operand, operand.isF32() && !op.getTf32(),
-                        2};
+  MatmulProblem problem{1, 1, 1, 1, operand, op.splitsF32(), 2};
   return !llvm::errorToBool(
-      completeSchedule(problem, getChip(op), getGivenSchedule(op)).takeError());
+      completeSchedule(problem, getChip(op), Schedule::of(op.getScheduleAttr()))
+          .takeError());
 }
 
 /// Whether one kernel can hold the products of both ops.

@@ -10,6 +10,7 @@
 #include "tc/Dialect/TC/Utils/LoopNest.h"
 #include "tc/Dialect/TC/Utils/Reshape.h"
 #include "tc/Dialect/Tile/Utils/Arithmetic.h"
+#include "tc/Target/Chip.h"
 
 namespace mlir::tc {
 #define GEN_PASS_DEF_TCPACKWINDOWS

@@ -1,10 +1,9 @@
-//===- Schedule.cpp - Choosing a schedule ---------------------------------===//
+//===- Schedule.cpp - The candidates for a schedule -----------------------===//
 
 #include "tc/Dialect/TC/Transforms/Schedule.h"
 #include "tc/Dialect/TC/Transforms/Formats.h"
-#include "tc/Dialect/Tile/Utils/Buffers.h"
-#include "tc/Dialect/Tile/Utils/Layouts.h"
-#include "tc/Dialect/Tile/Utils/Roles.h"
+#include "tc/Dialect/TC/Transforms/ScheduleCost.h"
+#include "tc/Dialect/TC/Utils/Split.h"
 #include "tc/Dialect/Tile/Utils/TensorCores.h"
 #include "tc/Support/Error.h"
 
@@ -14,295 +13,336 @@ using llvm::divideCeilSigned;
 using tile::Coord;
 
 static constexpr int64_t kDefaultBand = 8;
-/// Fewer cannot hide the latency of global memory.
-static constexpr int64_t kEnoughStages = 3;
-/// The registers that accumulators can have and leave enough for an epilogue,
-/// or for operands that pass through registers.
-static constexpr int64_t kRoomyRegisters = 128;
+static constexpr size_t kMostRanked = 32;
+
+llvm::Error tc::checkSchedule(const MatmulProblem &problem, const Chip &chip,
+                              const Schedule &given) {
+  int64_t cluster = llvm::product_of(given.cluster.value_or(Coord{1, 1}));
+  if (cluster > chip.maxClusterSize)
+    return makeError("the cluster has {0} blocks, but the limit on {1} is {2}",
+                     cluster, chip.name, chip.maxClusterSize);
+  if (given.halo.value_or(false) && !problem.halo)
+    return makeError("a halo needs an image of static spatial sizes, with at "
+                     "most {0} pixels",
+                     tile::kMaxWindowExtent);
+  if (given.halo.value_or(false) && given.isSwapped())
+    return makeError("a halo is read into registers, where only the first "
+                     "operand can be; drop swap");
+  if (given.getTeams() > 1 && !tile::usesWgmma(chip, problem.operand))
+    return makeError("pingpong needs wgmma, which {0} does not have for {1}",
+                     chip.name, problem.operand);
+
+  if (given.earlyLaunch.value_or(false) && !chip.hasEarlyLaunch)
+    return makeError("{0} cannot launch a kernel early", chip.name);
+  if (given.evict && *given.evict != std::array<int64_t, 3>{} && !chip.hasTma)
+    return makeError("only TMA takes hints for the L2 cache, and {0} has none",
+                     chip.name);
+
+  bool hasTail = given.tail.value_or(0) > 0;
+  if (hasTail && (given.getParts() == 1 || !given.tile || problem.isDynamic))
+    return makeError(
+        "a tail needs a tile, a split and a result of static sizes");
+  if (given.getParts() == 1)
+    return llvm::Error::success();
+  if (problem.isGrouped())
+    return makeError("a convolution in groups cannot have a split");
+  if (!hasTail && (cluster > 1 || given.getTeams() > 1))
+    return makeError("a split can have a cluster or pingpong only with a tail, "
+                     "for the tiles before it");
+  if (hasTail && problem.isBatchInvariant)
+    return makeError("a tail would make a row's result depend on the batch");
+  return llvm::Error::success();
+}
+
+/// The values of a flag to try.
+static SmallVector<bool, 2> getChoices(std::optional<bool> given, bool isOpen) {
+  if (given || !isOpen)
+    return {given.value_or(false)};
+  return {false, true};
+}
 
 namespace {
-/// Completes the schedules of one problem on one chip.
-class Planner {
+struct Candidate {
+  Schedule schedule;
+  bool isTight;
+  double score;
+};
+
+/// Collects and scores all schedules that agree with the given fields.
+class Search {
 public:
-  Planner(const MatmulProblem &problem, const Chip &chip, bool halo)
-      : problem(problem), chip(chip), halo(halo),
-        bytes(tile::getElementBytes(problem.operand)),
+  Search(const MatmulProblem &problem, const Chip &chip, const Schedule &given)
+      : problem(problem), chip(chip), given(given), fit(problem, chip),
         wgmma(tile::usesWgmma(chip, problem.operand)),
-        split(problem.operand.isF32() && problem.splitF32),
-        partialSums(needsPartialSums(problem.operand, problem.splitF32)) {}
+        isOpen(!given.tile && !given.warps) {}
 
-  /// Fills in the warps, the tile's K and the stages, around a tile's M and N.
-  llvm::Expected<Schedule> complete(Coord tile, Schedule schedule) const;
-
-  /// Whether registers and buffers suffice with room to spare.
-  bool isRoomy(Coord tile, Coord warps) const;
-
-  /// The time of all waves, in no particular unit.
-  double estimateCost(const Schedule &schedule) const;
+  llvm::Expected<SmallVector<Schedule>> run();
 
 private:
-  SmallVector<Coord> getWarpGrids(Coord tile) const;
-  llvm::Error check(Coord tile, Coord warps) const;
-  llvm::Expected<Coord> chooseWarps(Coord tile,
-                                    std::optional<Coord> given) const;
-  bool isTooDeep(int64_t depth) const;
-  int64_t chooseDepth(Coord tile, Coord warps, int64_t stages) const;
-  int64_t countStages(Coord tile, int64_t depth, bool staged) const;
+  SmallVector<Coord> getTiles(const Schedule &form) const;
+  SmallVector<Coord> getClusters(Coord tiles) const;
+  llvm::Error checkSplit(const Schedule &schedule,
+                         const CostModel &model) const;
+  void addTile(Coord tile, const Schedule &form);
+  void addSplits(Schedule schedule, const CostModel &model);
+  void addTail(Schedule schedule, const CostModel &model);
+  void add(const Schedule &schedule, const CostModel &model);
+  void chooseEvictions(Schedule &schedule) const;
+
+  bool maySplit() const {
+    return isOpen && !given.split && !problem.isGrouped() &&
+           !problem.isBatchInvariant;
+  }
+  /// Keeps the first reason why a candidate was dropped.
+  void drop(llvm::Error error) {
+    std::string message = llvm::toString(std::move(error));
+    if (reason.empty())
+      reason = message;
+  }
 
   const MatmulProblem &problem;
   const Chip &chip;
-  bool halo;
-  int64_t bytes;
-  bool wgmma, split, partialSums;
+  const Schedule &given;
+  ScheduleFit fit;
+  bool wgmma;
+  /// Whether the forms that change the meaning of a tile may be chosen.
+  bool isOpen;
+  std::vector<Candidate> candidates;
+  std::string reason;
 };
 } // namespace
 
-bool Planner::isRoomy(Coord tile, Coord warps) const {
-  // Warpgroups side by side would store chunks too large to stage.
-  if (wgmma && warps[1] > 1)
-    return false;
-  int64_t registers =
-      problem.products *
-      tile::WarpTiling(chip, warps, problem.operand).countRegisters(tile);
-  // Partial sums compete with operands and with dynamic addresses, but are gone
-  // before the epilogue.
-  bool operandsInRegisters = !wgmma || split;
-  if (partialSums && (operandsInRegisters || problem.isDynamic))
-    registers *= 2;
-  // A thread that gathers keeps the place of each of its rows.
-  constexpr int64_t kRoomyRowsPerWarp = 32;
-  if (!wgmma && problem.taps > 0 &&
-      tile[0] > kRoomyRowsPerWarp * warps[0] * warps[1])
-    return false;
-  int64_t available =
-      tile::RolePlan::get(chip, warps[0] * warps[1]).computeRegisters;
-  return registers <= std::min(kRoomyRegisters, available * 2 / 3);
-}
+/// Likeliest first.
+SmallVector<Coord> Search::getTiles(const Schedule &form) const {
+  if (given.tile)
+    return {{(*given.tile)[0], (*given.tile)[1]}};
 
-/// The warp grids to try for a tile, best first.
-SmallVector<Coord> Planner::getWarpGrids(Coord tile) const {
-  if (wgmma)
-    return {{8, 1}, {4, 1}, {12, 1}, {4, 2}, {8, 2}};
-  // A warp does best with as much as it can hold, and with a square.
-  SmallVector<Coord> grids;
-  for (int64_t rows : {1, 2, 4, 8})
-    for (int64_t columns : {1, 2, 4, 8})
-      if (rows * columns <= 16)
-        grids.push_back({rows, columns});
-  int64_t wanted = isRoomy(tile, {2, 2}) ? 4 : 8;
-  auto rank = [&](Coord grid) {
-    return std::tuple(std::abs(grid[0] * grid[1] - wanted),
-                      tile[0] / grid[0] + tile[1] * problem.products / grid[1],
-                      grid);
+  // The instructions' rows and columns. The threads that copy for `mma.sync`
+  // share out only the rounder widths evenly.
+  SmallVector<int64_t> rows{128, 256, 192, 64}, columns;
+  if (wgmma) {
+    for (int64_t width = tile::kMaxWgmmaColumns; width > 0; width -= 16)
+      columns.push_back(width);
+  } else {
+    rows.append({32, 16});
+    columns = {256, 192, 128, 96, 64, 32, 16};
+  }
+  if (form.isSwapped())
+    columns.push_back(8);
+
+  // Of the sides that cover a size, only the smallest two can be of use.
+  Coord sizes = form.orient({problem.m, problem.n});
+  auto isOfUse = [&](ArrayRef<int64_t> sides, int64_t side, int64_t size) {
+    return given.warps || llvm::count_if(sides, [&](int64_t other) {
+                            return size <= other && other < side;
+                          }) < 2;
   };
-  llvm::sort(grids, [&](Coord a, Coord b) { return rank(a) < rank(b); });
-  return grids;
+  SmallVector<Coord> tiles;
+  for (int64_t height : rows)
+    for (int64_t width : columns)
+      if (isOfUse(rows, height, sizes[0]) && isOfUse(columns, width, sizes[1]))
+        tiles.push_back(form.orient({height, width}));
+  return tiles;
 }
 
-llvm::Error Planner::check(Coord tile, Coord warps) const {
-  tile::WarpTiling tiling(chip, warps, problem.operand);
-  // A promoted `wgmma` holds the partial sums of one instruction at a time.
-  if (partialSums && wgmma && !split)
-    return tiling.check(
-        tile, problem.products,
-        tiling.countRegisters({tile::kMmaAtom[0] * warps[0], tile[1]}));
-  return tiling.check(tile, problem.products * (partialSums ? 2 : 1));
+SmallVector<Coord> Search::getClusters(Coord tiles) const {
+  SmallVector<Coord> clusters{given.cluster.value_or(Coord{1, 1})};
+  // A pair of blocks shares one operand. Larger clusters leave multiprocessors
+  // idle.
+  if (!given.cluster && wgmma &&
+      (given.getParts() == 1 || given.tail.value_or(0) > 0)) {
+    if (tiles[0] > 1)
+      clusters.push_back({2, 1});
+    if (tiles[1] > 1)
+      clusters.push_back({1, 2});
+  }
+  return clusters;
 }
 
-llvm::Expected<Coord> Planner::chooseWarps(Coord tile,
-                                           std::optional<Coord> given) const {
-  SmallVector<Coord> grids =
-      given ? SmallVector<Coord>{*given} : getWarpGrids(tile);
-  for (Coord grid : grids)
-    if (!llvm::errorToBool(check(tile, grid)))
-      return grid;
-  // Blame the grid that divides the tile, if one does.
-  const Coord *blamed = llvm::find_if(grids, [&](Coord grid) {
-    return tile[0] % (grid[0] * tile::kMmaAtom[0]) == 0 &&
-           tile[1] % (grid[1] * tile::kMmaAtom[1]) == 0;
-  });
-  return check(tile,
-               blamed == grids.end() ? *llvm::min_element(grids) : *blamed);
+void Search::add(const Schedule &schedule, const CostModel &model) {
+  Estimate estimate = model.estimate(schedule);
+  // Idle multiprocessors and padding are certain, and the rest is a guess. So a
+  // schedule that wastes over a tenth on either must promise a clear gain.
+  constexpr double kMostWaste = 0.1, kClearGain = 1.15;
+  constexpr int64_t kLeastRows = 8;
+  double needed = estimate.usefulProducts *
+                  static_cast<double>(std::max(problem.m, kLeastRows)) /
+                  static_cast<double>(std::max<int64_t>(problem.m, 1));
+  double score = estimate.clocks;
+  if (estimate.waveEfficiency < 1 - kMostWaste)
+    score *= kClearGain;
+  if (estimate.paddedProducts > (1 + kMostWaste) * needed)
+    score *= kClearGain;
+  // Other things equal, the plainer kernel.
+  constexpr double kPlainer = 1.01;
+  for (bool isFancy : {schedule.isSwapped(), schedule.getTeams() > 1})
+    score *= isFancy ? kPlainer : 1;
+  candidates.push_back({schedule, !fit.isRoomy(schedule), score});
 }
 
-/// How many stages of a tile fit, leaving room to stage the result or not.
-int64_t Planner::countStages(Coord tile, int64_t depth, bool staged) const {
-  auto getBufferBytes = [&](int64_t side) -> int64_t {
-    return llvm::alignTo(side * depth * bytes, tile::kBufferAlignment);
+llvm::Error Search::checkSplit(const Schedule &schedule,
+                               const CostModel &model) const {
+  if (int64_t count = schedule.tail.value_or(0);
+      count > 0 && Tail::of(model.getTiles(), count).first < 1)
+    return makeError("a tail of {0} leaves nothing before it, of {1}x{2} tiles",
+                     count, model.getTiles()[0], model.getTiles()[1]);
+  if (schedule.getParts() == 1 || !addsInCluster(chip, schedule.getParts()))
+    return llvm::Error::success();
+  if (int64_t bytes = fit.getSplitFootprint(schedule); bytes > chip.sharedBytes)
+    return makeError(
+        "a block needs {0} bytes of shared memory to add its parts, but the "
+        "limit on {1} is {2}; use fewer stages or a smaller tile",
+        bytes, chip.name, chip.sharedBytes);
+  return llvm::Error::success();
+}
+
+/// Adds the splits of all tiles that could fill the card better.
+void Search::addSplits(Schedule schedule, const CostModel &model) {
+  constexpr int64_t kMostWaves = 4, kLeastSteps = 2;
+  double tiles = static_cast<double>(llvm::product_of(model.getTiles())) *
+                 static_cast<double>(problem.batch);
+  if (tiles == 0 ||
+      tiles >= static_cast<double>(kMostWaves * chip.card.multiprocessors))
+    return;
+  // Beyond a few parts, only as many as make one full wave.
+  SmallVector<int64_t> counts{2, 3, 4, 5, 6, 7, 8};
+  if (int64_t full = chip.card.multiprocessors / static_cast<int64_t>(tiles);
+      full > counts.back())
+    counts.push_back(full);
+
+  schedule.cluster = {1, 1};
+  schedule.split = counts.front();
+  bool fitsCluster = !llvm::errorToBool(checkSplit(schedule, model));
+  int64_t previous = 1;
+  for (int64_t most : counts) {
+    // The parts are equal, so fewer may do as well.
+    int64_t length =
+        std::max(divideCeilSigned(model.getSteps(), most), kLeastSteps);
+    int64_t parts = divideCeilSigned(model.getSteps(), length);
+    schedule.split = parts;
+    if (parts > std::exchange(previous, parts) &&
+        (fitsCluster || !addsInCluster(chip, parts)))
+      add(schedule, model);
+  }
+}
+
+/// Adds a split of the last wave, if that is less than half full.
+void Search::addTail(Schedule schedule, const CostModel &model) {
+  Coord tiles = model.getTiles();
+  int dim = Tail::of(tiles, 0).dim;
+  int64_t across = std::min(problem.batch * tiles[1 - dim], tile::kMaxExtent);
+  int64_t all = across * tiles[dim], wave = chip.card.multiprocessors;
+  if (problem.isDynamic || all < wave || all % wave == 0)
+    return;
+  int64_t unit = (*schedule.cluster)[dim];
+  int64_t head = all / wave * wave / across / unit * unit;
+  int64_t left = (tiles[dim] - head) * across;
+  int64_t parts = std::min({wave / left, model.getSteps() / 2, int64_t{8}});
+  while (parts > 1 && addsInCluster(chip, parts) &&
+         countResidentClusters(chip.card, parts) < left)
+    --parts;
+  schedule.tail = tiles[dim] - head;
+  schedule.split = parts;
+  if (parts > 1 && !llvm::errorToBool(checkSplit(schedule, model)))
+    add(schedule, model);
+}
+
+void Search::addTile(Coord tile, const Schedule &form) {
+  llvm::Expected<Schedule> schedule = fit.complete(tile, form);
+  if (!schedule)
+    return drop(schedule.takeError());
+  schedule->band = given.band.value_or(kDefaultBand);
+  CostModel model(problem, chip, *schedule);
+  if (llvm::Error error = checkSplit(*schedule, model))
+    return drop(std::move(error));
+
+  for (Coord cluster : getClusters(model.getTiles())) {
+    schedule->cluster = cluster;
+    add(*schedule, model);
+    if (maySplit() && !given.tail)
+      addTail(*schedule, model);
+  }
+  if (maySplit() && schedule->getTeams() == 1 &&
+      llvm::product_of(given.cluster.value_or(Coord{1, 1})) == 1)
+    addSplits(*schedule, model);
+}
+
+/// What is large and passes by only once should not push out what comes again.
+void Search::chooseEvictions(Schedule &schedule) const {
+  if (given.evict || !wgmma)
+    return;
+  std::array<double, 3> bytes = getOperandBytes(problem);
+  double large = static_cast<double>(chip.card.l2Bytes) / 2;
+  auto isReadOnce = [&](int operand) {
+    int other = 1 - operand;
+    return (operand == 1 || problem.taps <= 1) &&
+           (other ? problem.n : problem.m) <=
+               (*schedule.tile)[other] * (*schedule.cluster)[other];
   };
-  // A halo has a ring of its own, with two slots.
-  int64_t slot = (halo ? 0 : getBufferBytes(tile[0])) +
-                 problem.products * getBufferBytes(tile[1]);
-  int64_t room = chip.sharedBytes;
-  if (halo)
-    room = std::max<int64_t>(
-        room - 2 * getBufferBytes(problem.halo->countRows(tile[0])) -
-            tile::kBufferAlignment,
-        0);
-  if (!wgmma)
-    return room / slot;
-  // A TMA ring lives on through the epilogue, which needs buffers of its own.
-  // During the loop their bytes hold the low parts of a split B.
-  int64_t reserved = std::max(staged ? 2 * tile::kChunkBytes : 0,
-                              split ? getBufferBytes(tile[1]) : 0);
-  if (reserved > 0)
-    reserved += tile::kBufferAlignment;
-  return std::max<int64_t>(room - reserved, 0) /
-         (slot + 2 * tile::kMbarrierBytes);
+  std::array<int64_t, 3> evict{0, 0, bytes[2] > 2 * large ? -1 : 0};
+  for (int operand : {0, 1}) {
+    if (bytes[operand] <= large || !isReadOnce(operand))
+      continue;
+    evict[operand] = -1;
+    if (bytes[1 - operand] <= large && !isReadOnce(1 - operand))
+      evict[1 - operand] = 1;
+  }
+  if (evict != std::array<int64_t, 3>{})
+    schedule.evict = evict;
 }
 
-bool Planner::isTooDeep(int64_t depth) const {
-  // A convolution pads K once for each tap, and TMA cannot pad a group at all.
-  int64_t padding = divideCeilSigned(problem.k, depth) * depth - problem.k;
-  return depth / 2 >= problem.k ||
-         (problem.taps > 0 && padding > 0 &&
-          (problem.batch > 1 ||
-           (padding >= depth / 2 && 4 * padding > problem.k)));
+llvm::Expected<SmallVector<Schedule>> Search::run() {
+  // A halo is worth its products out of registers only where the L2 cache is
+  // the limit, which takes `wgmma`.
+  bool mayHaveHalo = problem.halo && wgmma && !given.isSwapped() &&
+                     !needsPartialSums(problem.operand, problem.splitF32);
+  Schedule form = given;
+  auto set = [](std::optional<bool> &field, std::optional<bool> asked,
+                bool value) { field = value ? std::optional(true) : asked; };
+  for (bool halo : getChoices(given.halo, mayHaveHalo)) {
+    if (problem.taps > 0)
+      form.halo = halo;
+    for (bool swap : getChoices(given.swap, isOpen && !halo)) {
+      set(form.swap, given.swap, swap);
+      for (bool pingpong : getChoices(
+               given.pingpong, isOpen && wgmma && given.getParts() == 1)) {
+        set(form.pingpong, given.pingpong, pingpong);
+        for (Coord tile : getTiles(form))
+          addTile(tile, form);
+      }
+    }
+  }
+  if (candidates.empty())
+    return llvm::createStringError(reason);
+
+  // Ties go to the earlier one, so that the choice is the same everywhere.
+  auto order = llvm::to_vector(llvm::seq(candidates.size()));
+  auto getRank = [&](size_t index) {
+    return std::tuple(candidates[index].isTight, candidates[index].score,
+                      index);
+  };
+  llvm::sort(order,
+             [&](size_t a, size_t b) { return getRank(a) < getRank(b); });
+  SmallVector<Schedule> ranked;
+  for (size_t index : ArrayRef(order).take_front(kMostRanked))
+    chooseEvictions(ranked.emplace_back(candidates[index].schedule));
+  return ranked;
 }
 
-int64_t Planner::chooseDepth(Coord tile, Coord warps, int64_t stages) const {
-  // Rows of 128 bytes, unless they leave too few stages. `mma.sync` takes half
-  // with four warps, so that two blocks fit a multiprocessor, and for a split,
-  // which holds a whole step's operands in registers.
-  int64_t step = tile::kMmaStepBytes / bytes, depth = 4 * step;
-  if (countStages(tile, depth, /*staged=*/true) < stages ||
-      (!wgmma && (split || warps[0] * warps[1] <= 4)))
-    depth /= 2;
-  // A buffer has at least eight rows.
-  while (depth > std::max(step, tile::kSwizzleRows) && isTooDeep(depth))
-    depth /= 2;
-  return depth;
-}
-
-llvm::Expected<Schedule> Planner::complete(Coord tile,
-                                           Schedule schedule) const {
-  llvm::Expected<Coord> warps = chooseWarps(tile, schedule.warps);
-  if (!warps)
-    return warps.takeError();
-  schedule.warps = *warps;
-
-  if (!schedule.tile)
-    schedule.tile = {
-        tile[0], tile[1],
-        chooseDepth(tile, *warps, schedule.stages.value_or(kEnoughStages))};
-  int64_t depth = (*schedule.tile)[2];
-  if (int64_t unit = std::max(tile::kMmaStepBytes / bytes, tile::kSwizzleRows);
-      depth % unit != 0)
-    return makeError("the tile's K is {0}, but must be a multiple of {1}",
-                     depth, unit);
-  if (partialSums && depth > kMaxPartialSumDepth)
-    return makeError(
-        "the tile's K is {0}, but sums of {1} stay accurate only up to {2}",
-        depth, problem.operand, kMaxPartialSumDepth);
-
-  if (!schedule.stages)
-    schedule.stages = std::clamp<int64_t>(
-        countStages(tile, depth, /*staged=*/true), 1, wgmma ? 8 : 4);
-  if (int64_t most = countStages(tile, depth, /*staged=*/false);
-      *schedule.stages > most)
-    return makeError(
-        "the {0} bytes of shared memory on {1} hold {2} stages of a "
-        "{3}x{4}x{5} tile, not {6}; use fewer stages or a smaller tile",
-        chip.sharedBytes, chip.name, most, tile[0], tile[1], depth,
-        *schedule.stages);
-  return schedule;
-}
-
-double Planner::estimateCost(const Schedule &schedule) const {
-  auto [m, n, k] = *schedule.tile;
-  Coord cluster = *schedule.cluster;
-  int64_t tiles = divideCeilSigned(problem.m, m * cluster[0]) *
-                  divideCeilSigned(problem.n, n * cluster[1]);
-  int64_t resident = chip.multiprocessors / (cluster[0] * cluster[1]);
-  double waves =
-      std::ceil(static_cast<double>(problem.batch) *
-                static_cast<double>(tiles) / static_cast<double>(resident));
-  // A step costs its products plus its loads, and 64 products are taken to cost
-  // as much as one element loaded. That holds for any width, but a split makes
-  // three products, and those of f64 are four times as slow for their bytes.
-  n *= problem.products;
-  int64_t products =
-      m * n * (split ? 3 : 1) * (problem.operand.isF64() ? 4 : 1);
-  // A multicast relieves the L2 cache, but not shared memory.
-  int64_t fetched = halo ? problem.halo->countRows(m) / problem.taps : m;
-  int64_t loaded = m + n + fetched / cluster[1] + n / cluster[0];
-  return std::max(waves, 1.0) * static_cast<double>(products + 32 * loaded);
-}
-
-/// Whether a halo is worth its products out of registers. It relieves the L2
-/// cache, which limits only `wgmma`s with few columns.
-static bool repaysHalo(const MatmulProblem &problem, const Chip &chip,
-                       const Schedule &schedule) {
-  constexpr int64_t kMostColumns = 128;
-  int64_t rows = (*schedule.tile)[0];
-  return tile::usesWgmma(chip, problem.operand) && problem.n <= kMostColumns &&
-         !needsPartialSums(problem.operand, problem.splitF32) &&
-         *schedule.stages >= kEnoughStages &&
-         2 * problem.halo->countRows(rows) <= rows * problem.taps;
+llvm::Expected<SmallVector<Schedule>>
+tc::rankSchedules(const MatmulProblem &problem, const Chip &chip,
+                  const Schedule &given) {
+  if (llvm::Error error = checkSchedule(problem, chip, given))
+    return std::move(error);
+  return Search(problem, chip, given).run();
 }
 
 llvm::Expected<Schedule> tc::completeSchedule(const MatmulProblem &problem,
                                               const Chip &chip,
                                               const Schedule &given) {
-  if (int64_t size = llvm::product_of(given.cluster.value_or(Coord{1, 1}));
-      size > chip.maxClusterSize)
-    return makeError("the cluster has {0} blocks, but the limit on {1} is {2}",
-                     size, chip.name, chip.maxClusterSize);
-
-  SmallVector<Coord> tiles{{128, 256}, {128, 192}, {256, 128}, {192, 192},
-                           {128, 128}, {128, 96},  {64, 256},  {64, 128},
-                           {128, 64},  {64, 64},   {64, 32},   {32, 64},
-                           {16, 64}};
-  // Convolutions often have few filters, or few in each group.
-  if (problem.taps > 0) {
-    tiles.append(
-        {{256, 64}, {256, 32}, {128, 32}, {256, 16}, {128, 16}, {64, 16}});
-    if (!given.warps)
-      llvm::erase_if(tiles, [&](Coord tile) {
-        return tile[1] >= 2 * std::max<int64_t>(problem.n, 16);
-      });
-  }
-  if (given.tile)
-    tiles = {{(*given.tile)[0], (*given.tile)[1]}};
-
-  std::optional<Schedule> best;
-  std::pair<bool, double> bestRank;
-  std::string reason;
-  auto consider = [&](Coord tile, bool halo) {
-    Planner planner(problem, chip, halo);
-    llvm::Expected<Schedule> candidate = planner.complete(tile, given);
-    if (!candidate) {
-      std::string message = llvm::toString(candidate.takeError());
-      reason = reason.empty() ? message : reason;
-      return;
-    }
-    if (halo && !given.halo && !repaysHalo(problem, chip, *candidate))
-      return;
-    candidate->band = given.band.value_or(kDefaultBand);
-    if (problem.taps > 0)
-      candidate->halo = halo;
-
-    // A pair of blocks shares the larger operand.
-    SmallVector<Coord> clusters{given.cluster.value_or(Coord{1, 1})};
-    if (!given.cluster && tile::usesWgmma(chip, problem.operand) &&
-        problem.m > 64)
-      clusters.push_back(tile[0] > tile[1] * problem.products &&
-                                 (problem.taps == 0 || problem.n > tile[1])
-                             ? Coord{1, 2}
-                             : Coord{2, 1});
-    for (Coord cluster : clusters) {
-      candidate->cluster = cluster;
-      std::pair rank(!planner.isRoomy(tile, *candidate->warps),
-                     planner.estimateCost(*candidate));
-      if (!best || rank < bestRank)
-        std::tie(best, bestRank) = std::pair(*candidate, rank);
-    }
-  };
-  for (Coord tile : tiles)
-    for (bool halo : {false, true})
-      if (halo == given.halo.value_or(halo) && (!halo || problem.halo))
-        consider(tile, halo);
-  if (!best)
-    return llvm::createStringError(reason);
-  return *best;
+  llvm::Expected<SmallVector<Schedule>> ranked =
+      rankSchedules(problem, chip, given);
+  if (!ranked)
+    return ranked.takeError();
+  return ranked->front();
 }

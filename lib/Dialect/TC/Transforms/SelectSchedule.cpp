@@ -1,10 +1,9 @@
 //===- SelectSchedule.cpp - A schedule for each op ------------------------===//
 
 #include "tc/Dialect/TC/Transforms/Passes.h"
-#include "tc/Dialect/TC/Transforms/Schedule.h"
-#include "tc/Dialect/TC/Utils/Fused.h"
-#include "tc/Dialect/TC/Utils/LoopNest.h"
-#include "tc/Dialect/Tile/IR/TileOps.h"
+#include "tc/Dialect/TC/Transforms/ScheduleCost.h"
+
+#include "llvm/Support/FormatVariadic.h"
 
 namespace mlir::tc {
 #define GEN_PASS_DEF_TCSELECTSCHEDULE
@@ -14,65 +13,47 @@ namespace mlir::tc {
 using namespace mlir;
 using namespace mlir::tc;
 
-static MatmulProblem getProblem(FusedOp op) {
-  // Only the constants of the nest matter, so its arithmetic is thrown away.
-  Block scratch;
-  ImplicitLocOpBuilder b(op.getLoc(), op.getContext());
-  b.setInsertionPointToStart(&scratch);
-  LoopNest nest = LoopNest::of(b, op);
-  auto sizes = llvm::map_to_vector(nest.output.sizes, [](Value size) {
-    return std::min(guessSize(size), tile::kMaxExtent);
-  });
-  int64_t n = sizes.pop_back_val(), m = sizes.pop_back_val(), batch = 1;
-  for (int64_t size : sizes)
-    batch = std::min(batch * size, tile::kMaxExtent);
-  Type operand = nest.factors[0].getElementType();
-  MatmulProblem problem{batch,
-                        m,
-                        n,
-                        guessSize(nest.factors[0].sizes.back()),
-                        operand,
-                        operand.isF32() && !op.getTf32(),
-                        op.getNumProducts(),
-                        !op.getOutputType().hasStaticShape()};
-  if (tile::WindowAttr window = op.getWindowAttr()) {
-    problem.taps = window.getNumTaps();
-    problem.halo = Halo::get(
-        window,
-        ArrayRef<int64_t>(op.getWindowedShape(0)).drop_front().drop_back());
-  }
-  return problem;
-}
-
-static LogicalResult selectSchedule(FusedOp op) {
-  if (!op.getInto())
-    return op.emitOpError("has no strides yet; run tc-bufferize first");
-  MatmulProblem problem = getProblem(op);
-  Schedule given = getGivenSchedule(op);
-  if (given.halo.value_or(false) && !problem.halo)
-    return emitError(op.getLoc(), "impossible schedule: a halo needs an image "
-                                  "of static spatial sizes, with at most ")
-           << tile::kMaxWindowExtent << " pixels";
-  llvm::Expected<Schedule> chosen =
-      (op.isDepthwise() ? completeDepthwiseSchedule
-                        : completeSchedule)(problem, getChip(op), given);
-  if (!chosen)
-    return emitError(op.getLoc(), "impossible schedule: ")
-           << llvm::toString(chosen.takeError());
-  op.setScheduleAttr(ScheduleAttr::get(
-      op.getContext(), *chosen->tile, chosen->stages, *chosen->warps,
-      *chosen->cluster, chosen->band, /*passes=*/{}, /*radices=*/{},
-      /*strip=*/std::nullopt,
-      op.getWindow() ? BoolAttr::get(op.getContext(), *chosen->halo)
-                     : nullptr));
-  return success();
+static void explainChoice(FusedOp op) {
+  MatmulProblem problem = MatmulProblem::of(op);
+  const Chip &chip = getChip(op);
+  Estimate cost = estimate(problem, chip, Schedule::of(op.getScheduleAttr()));
+  if (cost.usefulProducts == 0)
+    return;
+  emitRemark(op.getLoc(), "chose ")
+      << op.getScheduleAttr()
+      << llvm::formatv(
+             " for M = {0}, N = {1}, K = {2}{3}: {4} blocks in {5} wave{6} use "
+             "{7:P0} of "
+             "{8} multiprocessors, {9:P0} of the work is padding, and by an "
+             "estimate it is bound by {10}",
+             problem.m, problem.n,
+             problem.k * std::max<int64_t>(problem.taps, 1),
+             problem.isDynamic ? " (guessed)" : "", cost.blocks, cost.waves,
+             cost.waves == 1 ? "" : "s", cost.waveEfficiency,
+             chip.card.multiprocessors,
+             1 - cost.usefulProducts / cost.paddedProducts, cost.limit);
 }
 
 namespace {
 struct SelectSchedule : tc::impl::TCSelectScheduleBase<SelectSchedule> {
+  using Base::Base;
+
+  LogicalResult select(FusedOp op) const {
+    if (!op.getInto())
+      return op.emitOpError("has no strides yet; run tc-bufferize first");
+    FailureOr<SmallVector<ScheduleAttr>> ranked = rankSchedules(op);
+    if (failed(ranked))
+      return failure();
+    bool hadTile = op.getSchedule() && !op.getSchedule()->getTile().empty();
+    op.setScheduleAttr(ranked->front());
+    if (explain && !hadTile && !op.isDepthwise())
+      explainChoice(op);
+    return success();
+  }
+
   void runOnOperation() override {
     getOperation().walk([&](FusedOp op) {
-      if (op.getNumProducts() && failed(selectSchedule(op)))
+      if (op.getNumProducts() && failed(select(op)))
         signalPassFailure();
     });
   }

@@ -42,28 +42,6 @@ void tc::setOperands(FusedOp op, ArrayRef<Mapped> factors,
   op.setMapsAttr(Builder(op).getAffineMapArrayAttr(maps));
 }
 
-template <size_t Size>
-static std::optional<std::array<int64_t, Size>>
-toArray(ArrayRef<int64_t> values) {
-  if (values.empty())
-    return std::nullopt;
-  std::array<int64_t, Size> array{};
-  llvm::copy(values, array.begin());
-  return array;
-}
-
-Schedule tc::getGivenSchedule(FusedOp op) {
-  ScheduleAttr given = op.getScheduleAttr();
-  if (!given)
-    return {};
-  return {toArray<3>(given.getTile()),
-          given.getStages(),
-          toArray<2>(given.getWarps()),
-          toArray<2>(given.getCluster()),
-          given.getBand(),
-          given.getHalo() ? std::optional(given.hasHalo()) : std::nullopt};
-}
-
 static FusedOp build(ImplicitLocOpBuilder &b, Type result, ValueRange sizes,
                      Value into, ArrayRef<Mapped> factors,
                      ArrayRef<Mapped> inputs, BodyBuilder body) {

@@ -313,12 +313,6 @@ private:
       });
     };
     std::optional<size_t> rows = pickOwnDim(true), columns = pickOwnDim(false);
-    // A column-major result is the row-major result of the swapped product.
-    if (rows && columns && rows == nest.output.getContiguousDim() &&
-        nest.factors.size() == 2 && !op.getSchedule()) {
-      std::swap(rows, columns);
-      std::swap(nest.factors[0], nest.factors[1]);
-    }
     setRowsAndColumns(rows, columns);
 
     size_t rank = nest.getRank();

@@ -266,7 +266,8 @@ LogicalResult MmaOp::verify() {
 
 int64_t RingOp::getBytes() {
   return getMbarrierOffset() +
-         (hasMbarriers() ? getType().getDepth() * 2 * kMbarrierBytes : 0);
+         (hasMbarriers() ? RingType::getMbarrierBytes(getType().getDepth())
+                         : 0);
 }
 
 template <typename OpT>

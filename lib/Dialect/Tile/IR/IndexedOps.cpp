@@ -48,6 +48,34 @@ int64_t LookupOp::getVectorBytes() {
                          : getElementBytes(getType());
 }
 
+LogicalResult SwapDimsOp::verify() {
+  RankedTensorType source = getSource().getType();
+  auto [rows, columns] = getTileShape(source);
+  if (source.getElementType() != getType().getElementType() ||
+      getTileShape(getType()) != Coord{columns, rows})
+    return emitOpError("cannot make a ") << getType() << " from " << source;
+  LayoutAttr layout = getLayout(source);
+  if (getLayout(getType()) != (layout ? layout.transpose() : layout))
+    return emitOpError(
+        "needs layouts in which every thread keeps its elements");
+  return success();
+}
+
+LogicalResult ReadPeerOp::verify() {
+  auto kernel = (*this)->getParentOfType<KernelOp>();
+  if (!kernel || kernel.getClusterSize() == 1 ||
+      !getBuffer().getDefiningOp<AllocOp>())
+    return emitOpError("needs a kernel with a cluster, and a tile.alloc");
+  BufferType buffer = getBuffer().getType();
+  auto [rows, columns] = getTileShape(getType());
+  if (buffer.getElementType() != getType().getElementType() ||
+      rows > buffer.getRows() || columns != buffer.getColumns() ||
+      (buffer.getLayout() && buffer.getLayout().getMinor() != 1))
+    return emitOpError("reads whole, contiguous rows, so it cannot take a ")
+           << getType() << " from " << buffer;
+  return success();
+}
+
 template <typename OpT>
 static LogicalResult verifyIndexedAccess(OpT op) {
   BufferType buffer = op.getBuffer().getType();

@@ -120,6 +120,11 @@ int64_t KernelOp::getBlockWarps() {
                        : llvm::sum_of((*roles.begin()).getWarps());
 }
 
+int64_t KernelOp::getTeams() {
+  auto roles = getOps<RolesOp>();
+  return roles.empty() ? 1 : (*roles.begin()).getWarps()[0] / getComputeWarps();
+}
+
 LogicalResult LaunchOp::verifySymbolUses(SymbolTableCollection &symbols) {
   auto kernel =
       symbols.lookupNearestSymbolFrom<KernelOp>(*this, getKernelAttr());
@@ -196,9 +201,10 @@ LogicalResult RolesOp::verify() {
     return emitOpError(
         "needs two or more regions, and a number of warps for each");
   int64_t computeWarps = (*this)->getParentOfType<KernelOp>().getComputeWarps();
-  if (getWarps().front() != computeWarps)
+  if (getWarps().front() != computeWarps &&
+      getWarps().front() != 2 * computeWarps)
     return emitOpError("must give its first role the kernel's ")
-           << computeWarps << " warps";
+           << computeWarps << " warps, or two teams of them";
   if (!getRegisters())
     return success();
   if (getRegisters()->size() != getNumRegions())
@@ -220,4 +226,22 @@ LogicalResult RolesOp::verify() {
            << total * tc::kLanesPerWarp << " registers, but the block has "
            << available * tc::kLanesPerWarp;
   return success();
+}
+
+static LogicalResult verifyInTeam(Operation *op) {
+  auto roles = op->getParentOfType<RolesOp>();
+  if (!roles || roles->getParentOfType<KernelOp>().getTeams() == 1 ||
+      !roles.getRegion(0).isAncestor(op->getParentRegion()))
+    return op->emitOpError("belongs in a first role with two teams");
+  return success();
+}
+
+LogicalResult TeamOp::verify() { return verifyInTeam(*this); }
+LogicalResult TakeTurnOp::verify() { return verifyInTeam(*this); }
+LogicalResult PassTurnOp::verify() { return verifyInTeam(*this); }
+
+LogicalResult SkipOp::verify() {
+  if (!getRingOp() || !getRingOp().hasMbarriers())
+    return emitOpError("needs a tma ring that comes straight from tile.ring");
+  return verifyInTeam(*this);
 }

@@ -179,3 +179,7 @@ int64_t RingType::getBufferOffset(size_t index) const {
         llvm::alignTo(cast<BufferType>(buffer).getBytes(), kBufferAlignment);
   return offset;
 }
+
+int64_t RingType::getMbarrierBytes(int64_t depth) {
+  return depth * 2 * kMbarrierBytes;
+}

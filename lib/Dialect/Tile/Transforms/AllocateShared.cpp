@@ -27,10 +27,14 @@ struct AllocateShared : tile::impl::TileAllocateSharedBase<AllocateShared> {
       return signalPassFailure();
     }
     kernel.setSharedBytes(bytes);
-    for (const Allocation &allocation : plan)
+    for (const Allocation &allocation : plan) {
       llvm::TypeSwitch<Operation *>(allocation.op)
           .Case<AllocOp, RingOp>(
               [&](auto op) { op.setOffset(allocation.offset); });
+      if (auto alloc = dyn_cast<AllocOp>(allocation.op);
+          alloc && allocation.teamStride)
+        alloc.setTeamStride(allocation.teamStride);
+    }
   }
 };
 } // namespace

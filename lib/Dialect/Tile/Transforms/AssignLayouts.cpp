@@ -304,6 +304,20 @@ static LogicalResult anchorParts(ConcatOp concat, LayoutClasses &classes) {
   return success();
 }
 
+/// Passes a layout on through a swap of dimensions.
+static LogicalResult anchorSwapped(SwapDimsOp swap, LayoutClasses &classes) {
+  auto kernel = swap->getParentOfType<KernelOp>();
+  if (failed(checkTile(swap, kernel)))
+    return failure();
+  if (LayoutAttr known = classes.find(swap))
+    classes.propose(swap.getSource(), known.transpose());
+  LayoutAttr wanted = settle(swap.getSource(), classes, kernel).transpose();
+  if (classes.propose(swap, wanted) != wanted)
+    return swap.emitOpError(
+        "would move elements between threads; transpose a buffer instead");
+  return success();
+}
+
 static LogicalResult assignRegisterLayouts(KernelOp kernel) {
   unsharePositions(kernel);
   unshareConstants(kernel);
@@ -314,6 +328,12 @@ static LogicalResult assignRegisterLayouts(KernelOp kernel) {
   for (MmaOp mma : products)
     if (failed(anchorAccumulator(mma, classes)))
       return failure();
+  if (kernel
+          .walk([&](SwapDimsOp swap) -> WalkResult {
+            return anchorSwapped(swap, classes);
+          })
+          .wasInterrupted())
+    return failure();
   for (MmaOp mma : products)
     anchorOperands(mma, classes);
   if (kernel

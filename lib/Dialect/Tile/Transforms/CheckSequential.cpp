@@ -32,7 +32,8 @@ static bool isScheduled(Operation *op) {
       })
       .Case([](ViewOp view) { return view.getMap() != nullptr; })
       .Case([](AllocOp alloc) {
-        return alloc.getOffset() || alloc.getType().getLayout();
+        return alloc.getOffset() || alloc.getTeamStride() ||
+               alloc.getType().getLayout();
       })
       .Case<CopyInOp, CopyOutOp>(
           [](auto copy) { return copy.getEngine() != Engine::Threads; })
@@ -47,9 +48,9 @@ static LogicalResult checkSequential(Operation *op) {
   if (isa<KernelOp, ViewOp, AllocOp, TransposeOp>(op))
     return success();
   if (!isa<ForWorkOp, NumTilesOp, CopyInOp, CopyOutOp, LoadOp, StoreOp, ReadOp,
-           WriteOp, RoundTf32Op, MmaOp, IotaOp, ConcatOp, LookupOp, GatherOp,
-           ScatterOp, ReduceOp, scf::ForOp, scf::IfOp, scf::YieldOp,
-           tensor::SplatOp>(op) &&
+           WriteOp, RoundTf32Op, MmaOp, IotaOp, ConcatOp, SwapDimsOp,
+           ReadPeerOp, LookupOp, GatherOp, ScatterOp, ReduceOp, scf::ForOp,
+           scf::IfOp, scf::YieldOp, tensor::SplatOp>(op) &&
       !isa_and_present<arith::ArithDialect, math::MathDialect>(
           op->getDialect()))
     return op->emitOpError("is not part of sequential tile IR");

@@ -220,6 +220,8 @@ static LogicalResult distribute(KernelOp kernel, ArrayRef<LaunchOp> launches) {
   bool persistent = !kernel.getOps<CopyInOp>().empty();
   nest.walk(
       [&](CopyInOp copy) { persistent |= copy.getEngine() == Engine::Tma; });
+  // But a producer must have exited for a cluster's barrier to complete.
+  nest.walk([&](ReadPeerOp) { persistent = false; });
   kernel.setPersistent(persistent);
   markMulticasts(nest);
   replaceNest(nest, persistent);

@@ -81,6 +81,11 @@ static void overlapMma(scf::ForOp loop) {
     release->moveBefore(yield);
 
   b.setInsertionPointAfter(loop);
+  // The other team can start as soon as the last products are under way.
+  if (auto pass = dyn_cast_if_present<PassTurnOp>(guard->getNextNode())) {
+    b.clone(*pass);
+    pass->moveBefore(guard.elseYield());
+  }
   SmallVector<Value> results(loop.getResults());
   auto accs = llvm::map_to_vector(products, [&](MmaOp mma) -> Value {
     return loop.getTiedLoopResult(cast<BlockArgument>(mma.getAcc()));

@@ -47,16 +47,14 @@ static int64_t getRingDepth(CopyInOp copy) {
   return isOuter ? std::min<int64_t>(stages, 2) : stages;
 }
 
-/// Moves the users of `from` over to `to`, repeating transposes at `b`.
-static void replaceBuffer(OpBuilder &b, Value from, Value to) {
-  for (OpOperand &use : llvm::make_early_inc_range(from.getUses())) {
-    if (auto transpose = dyn_cast<TransposeOp>(use.getOwner()))
-      replaceBuffer(b, transpose,
-                    TransposeOp::create(b, transpose.getLoc(), to));
-    else
-      use.set(to);
+/// Moves the transposes of `buffer` behind its definition.
+static void sinkTransposes(Value buffer) {
+  for (Operation *user : buffer.getUsers()) {
+    if (auto transpose = dyn_cast<TransposeOp>(user)) {
+      transpose->moveAfter(buffer.getDefiningOp());
+      sinkTransposes(transpose);
+    }
   }
-  from.getDefiningOp()->erase();
 }
 
 static void makeRing(const CopyGroup &group) {
@@ -88,14 +86,16 @@ static void makeRing(const CopyGroup &group) {
     copy->moveBefore(&fill, fill.end());
     copy.getBufferMutable().set(
         fill.addArgument(buffer.getType(), buffer.getLoc()));
-    replaceBuffer(b, buffer, wait.getResult(index));
+    buffer.replaceAllUsesWith(wait.getResult(index));
+    buffer.getDefiningOp()->erase();
+    sinkTransposes(wait.getResult(index));
   }
 
-  if (!readers.empty())
-    b.setInsertionPointAfter(
-        *llvm::max_element(readers, [](Operation *x, Operation *y) {
-          return x->isBeforeInBlock(y);
-        }));
+  readers.push_back(wait);
+  b.setInsertionPointAfter(
+      *llvm::max_element(readers, [](Operation *x, Operation *y) {
+        return x->isBeforeInBlock(y);
+      }));
   ReleaseOp::create(b, ring);
 }
 

@@ -30,20 +30,24 @@ static void roundInReaders(Value buffer) {
   }
 }
 
-/// A producer warp could not take part in the barriers of such a kernel.
-static bool readsOtherBlocks(KernelOp kernel) {
-  return kernel
-      .walk([](GatherOp gather) {
-        return gather.getBlock() ? WalkResult::interrupt()
-                                 : WalkResult::advance();
+/// Whether the cluster may meet at a barrier before `copy` is made. A producer
+/// warp takes part in those only by exiting.
+static bool followsClusterBarrier(CopyInOp copy) {
+  Operation *own = getOutermost(copy);
+  return copy->getParentOfType<KernelOp>()
+      .walk([&](Operation *op) -> WalkResult {
+        if (auto gather = dyn_cast<GatherOp>(op))
+          return success(!gather.getBlock());
+        return success(!isa<ReadPeerOp>(op) ||
+                       (own->getBlock() == getOutermost(op)->getBlock() &&
+                        own->isBeforeInBlock(getOutermost(op))));
       })
       .wasInterrupted();
 }
 
 static void selectReader(CopyInOp copy) {
   Engine engine = getFastestReader(copy.getViewOp());
-  if (!hasTmaShape(copy.getBuffer().getType()) ||
-      readsOtherBlocks(copy->getParentOfType<KernelOp>()))
+  if (!hasTmaShape(copy.getBuffer().getType()) || followsClusterBarrier(copy))
     engine = std::min(engine, Engine::Async);
   // `mma.sync` wants a swizzle that TMA lacks, and reads that run ahead.
   for (OperandUse use : getOperandUses(copy.getBuffer()))

@@ -75,12 +75,8 @@ static LogicalResult specializeWarps(KernelOp kernel) {
            << tc::getChip(kernel).name;
 
   auto b = ImplicitLocOpBuilder::atBlockEnd(kernel.getLoc(), kernel.getBody());
-  DenseI64ArrayAttr registers;
-  if (plan.producerRegisters)
-    registers =
-        b.getDenseI64ArrayAttr({plan.computeRegisters, plan.producerRegisters});
-  auto roles = RolesOp::create(
-      b, ArrayRef{plan.computeWarps, plan.producerWarps}, registers, 2);
+  auto roles = RolesOp::create(b, ArrayRef<int64_t>(), DenseI64ArrayAttr(), 2);
+  plan.applyTo(roles);
 
   Block &consumer = roles.getRegion(0).emplaceBlock();
   for (Operation &op : llvm::make_early_inc_range(*kernel.getBody()))

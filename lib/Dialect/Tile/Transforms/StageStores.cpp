@@ -14,9 +14,6 @@ namespace mlir::tile {
 using namespace mlir;
 using namespace mlir::tile;
 
-/// A chunk's rows fill a cache line.
-static constexpr int64_t kChunkRowBytes = 128;
-
 /// Whether a buffer would make the store's accesses wider or better coalesced.
 static bool needsStaging(StoreOp store) {
   if (store.getMask())
@@ -34,23 +31,6 @@ static bool needsStaging(StoreOp store) {
          columns * bytes % tc::kVectorBytes == 0 &&
          layout != getCoalescedLayout(store.getContext(), {rows, columns},
                                       layout.getVectorWidth(1), warps);
-}
-
-/// Chooses the columns and then the rows: the most up to the target that the
-/// layout can be cut to, or failing that the fewest.
-static Coord chooseChunk(Type type) {
-  LayoutAttr layout = getLayout(type);
-  int64_t bytes = getElementBytes(type);
-  Coord chunk = layout.getShape();
-  auto shrink = [&](int dim, int64_t unit, int64_t target) {
-    for (Coord next = chunk; chunk[dim] > target && next[dim] > 0;
-         next[dim] -= unit)
-      if (layout.slice(next))
-        chunk = next;
-  };
-  shrink(1, tc::kVectorBytes / bytes, kChunkRowBytes / bytes);
-  shrink(0, kSwizzleRows, kChunkBytes / (chunk[1] * bytes));
-  return chunk;
 }
 
 /// Writes the chunks of `store` before it, through `slots` buffers in turn.
@@ -86,7 +66,9 @@ static void stageStore(StoreOp store) {
   // If the kernel cannot fit at all, the allocator will say so.
   if (getFootprint(planSharedMemory(kernel)) > limit)
     return;
-  Coord chunk = chooseChunk(store.getValue().getType());
+  Type type = store.getValue().getType();
+  Coord chunk =
+      chooseChunk(getLayout(type), getElementBytes(type), kernel.getTeams());
   for (int64_t slots : {2, 1}) {
     Operation *before = store->getPrevNode();
     emitChunks(store, chunk, slots);

@@ -194,12 +194,17 @@ private:
     state.unpublished.insert(range);
   }
 
+  void beforePeerRead(Operation *op, Range range) {
+    if (overlaps(state.unpublished, range))
+      publishBefore(op);
+  }
+
   /// Inserts before `at` what a gather or a scatter needs.
   void beforeIndexed(Operation *at, IndexedAccess access) {
     if (access.writes)
       return beforeWrite(at, access.range);
-    if (access.isRemote && overlaps(state.unpublished, access.range))
-      publishBefore(at);
+    if (access.isRemote)
+      beforePeerRead(at, access.range);
     beforeRead(at, access.range);
   }
 
@@ -220,6 +225,15 @@ private:
     SmallVector<IndexedAccess> whole = getIndependentAccesses(loop);
     for (IndexedAccess access : whole)
       beforeIndexed(loop, access);
+    // Blocks may then differ in how often they go round.
+    loop.walk([&](ReadPeerOp read) {
+      if (llvm::none_of(getAccesses(read.getBuffer()), [&](Operation *access) {
+            return loop->isAncestor(access) &&
+                   hasEffect<MemoryEffects::Write>(access);
+          }))
+        beforePeerRead(loop, Range(read.getBuffer()));
+    });
+
     Hazards entry;
     do {
       entry = state;
@@ -257,6 +271,10 @@ private:
     } else if (isa<ReadOp, CopyOutOp>(op)) {
       beforeRead(op, range);
       noteRead(range);
+    } else if (isa<ReadPeerOp>(op)) {
+      beforePeerRead(op, range);
+      noteRead(range);
+      state.remoteReads.insert(range);
     } else if (auto mma = dyn_cast<MmaOp>(op)) {
       beforeProxyRead(op, range);
       if (mma.getAsync())
@@ -273,7 +291,7 @@ private:
       // A thread has waited for its own copies only, as if it had just written.
       noteWrite(range);
     }
-    if (isa<ReleaseOp, DrainOp>(op))
+    if (isa<DrainOp>(op))
       state.reads.insert(range);
   }
 
@@ -286,6 +304,9 @@ private:
       if (isa<BufferType, RingType>(operand.getType()) &&
           !Range(operand).isTmaRing())
         visitAccess(op, Range(operand));
+    // A buffer may take over the slots of a TMA ring after its last use.
+    if (auto release = dyn_cast<ReleaseOp>(op))
+      state.reads.insert(Range(release.getRing()));
 
     if (auto barrier = dyn_cast<BarrierOp>(op); barrier && !barrier.getWarp()) {
       state.reads.clear();

@@ -1,11 +1,31 @@
 //===- Buffers.cpp - Who uses shared memory, and when ---------------------===//
 
 #include "tc/Dialect/Tile/Utils/Buffers.h"
+#include "tc/Target/Chip.h"
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
 
 using namespace mlir;
 using namespace mlir::tile;
+
+Coord tile::chooseChunk(LayoutAttr layout, int64_t bytes, int64_t teams) {
+  // A chunk's rows fill a cache line. It is large enough to repay its barriers,
+  // and small enough that two for each team fit beside a ring.
+  constexpr int64_t kRowBytes = 128, kChunkBytes = 16384;
+
+  // The columns and then the rows are the most up to the target that the layout
+  // can be cut to, or failing that the fewest.
+  Coord chunk = layout.getShape();
+  auto shrink = [&](int dim, int64_t unit, int64_t target) {
+    for (Coord next = chunk; chunk[dim] > target && next[dim] > 0;
+         next[dim] -= unit)
+      if (layout.slice(next))
+        chunk = next;
+  };
+  shrink(1, tc::kVectorBytes / bytes, kRowBytes / bytes);
+  shrink(0, kSwizzleRows, kChunkBytes / teams / (chunk[1] * bytes));
+  return chunk;
+}
 
 Operation *tile::getAllocation(Value value) {
   // A loop only ever carries slots of one ring, so its first value tells.
@@ -35,6 +55,12 @@ SmallVector<Operation *> tile::getAccesses(Value buffer) {
       accesses.push_back(user);
   }
   return accesses;
+}
+
+Operation *tile::getOutermost(Operation *op) {
+  while (!isa<KernelOp, RolesOp, ForWorkOp>(op->getParentOp()))
+    op = op->getParentOp();
+  return op;
 }
 
 bool tile::keepsBuffers(Operation *from, Operation *to) {
@@ -88,6 +114,12 @@ LogicalResult tile::requireOffsets(KernelOp kernel) {
                      .wasInterrupted());
 }
 
+Allocation Allocation::ofRing(int64_t depth, int64_t slotBytes,
+                              bool hasMbarriers, int64_t first, int64_t last) {
+  int64_t mbarrierBytes = hasMbarriers ? RingType::getMbarrierBytes(depth) : 0;
+  return {depth * slotBytes + mbarrierBytes, first, last, mbarrierBytes};
+}
+
 /// Numbers the ops in order, and gives each allocation the span from its first
 /// access to its last. An access in a nested region stands for the whole op
 /// that holds it, since a loop may come back for the contents.
@@ -103,49 +135,79 @@ static SmallVector<Allocation> findAllocations(KernelOp kernel) {
   llvm::MapVector<Operation *, Allocation> allocations;
   kernel.walk<WalkOrder::PreOrder>([&](Operation *op) {
     if (auto alloc = dyn_cast<AllocOp>(op))
-      allocations[op] = {op, alloc.getType().getBytes(), time, 0};
-    // Another role, or another block, may use a TMA ring at any time.
+      allocations[op] = {alloc.getType().getBytes(), time, 0};
+    // TMA may fill a ring from the start until its last slot is read. Another
+    // block's copies, or another team's reads, may come later still.
     if (auto ring = dyn_cast<RingOp>(op))
-      allocations[op] = {op, ring.getBytes(), ring.hasMbarriers() ? 0 : time,
-                         ring.hasMbarriers() ? time : 0};
+      allocations[op] = Allocation::ofRing(
+          ring.getType().getDepth(), ring.getType().getSlotBytes(),
+          ring.hasMbarriers(), ring.hasMbarriers() ? 0 : time,
+          ring.getMulticast() || kernel.getTeams() > 1 ? time : 0);
+
     for (Value operand : op->getOperands()) {
       if (!isa<BufferType, RingType>(operand.getType()) || isa<TransposeOp>(op))
         continue;
-      Allocation &allocation = allocations[getAllocation(operand)];
+      Operation *owner = getAllocation(operand);
+      Allocation &allocation = allocations[owner];
+      if (allocation.mbarrierBytes && isa<ProduceOp, CopyInOp>(op))
+        continue;
       auto [first, last] =
-          spans[allocation.op->getBlock()->findAncestorOpInBlock(*op)];
+          spans[allocation.mbarrierBytes
+                    ? getOutermost(op)
+                    : owner->getBlock()->findAncestorOpInBlock(*op)];
       allocation.first = std::min(allocation.first, first);
       allocation.last = std::max(allocation.last, last);
     }
   });
+  for (auto &[op, allocation] : allocations)
+    allocation.op = op;
   return llvm::to_vector(llvm::make_second_range(allocations));
 }
 
-SmallVector<Allocation> tile::planSharedMemory(KernelOp kernel) {
-  // Largest first, each in the lowest gap between those that it lives with.
-  SmallVector<Allocation> plan = findAllocations(kernel);
+void tile::placeAllocations(MutableArrayRef<Allocation> plan, int64_t teams) {
+  // TMA rings first and then the largest, each in the lowest gap between the
+  // bytes that it cannot share.
   llvm::sort(plan, [](const Allocation &a, const Allocation &b) {
-    return std::tie(b.bytes, a.first, a.last) <
-           std::tie(a.bytes, b.first, b.last);
+    return std::tuple(!a.mbarrierBytes, b.bytes, a.first, a.last) <
+           std::tuple(!b.mbarrierBytes, a.bytes, b.first, b.last);
   });
   for (auto [index, next] : llvm::enumerate(plan)) {
-    auto placed = llvm::to_vector(ArrayRef(plan).take_front(index));
-    llvm::sort(placed, [](const Allocation &a, const Allocation &b) {
-      return a.offset < b.offset;
-    });
-    for (const Allocation &other : placed)
-      if (other.first <= next.last && next.first <= other.last &&
-          other.offset < next.offset + next.bytes)
-        next.offset = std::max<int64_t>(
-            next.offset,
-            llvm::alignTo(other.offset + other.bytes, kBufferAlignment));
+    SmallVector<std::pair<int64_t, int64_t>> taken;
+    for (const Allocation &other : plan.take_front(index)) {
+      int64_t end = other.offset + other.bytes;
+      if (other.first <= next.last && next.first <= other.last)
+        taken.emplace_back(other.offset, end);
+      else if (other.mbarrierBytes)
+        taken.emplace_back(end - other.mbarrierBytes, end);
+    }
+    llvm::sort(taken);
+    for (auto [begin, end] : taken)
+      if (begin < next.offset + next.bytes)
+        next.offset = std::max<int64_t>(next.offset,
+                                        llvm::alignTo(end, kBufferAlignment));
   }
+
+  // Teams share their TMA rings, and all that follows those is repeated.
+  MutableArrayRef<Allocation> own = plan.drop_while(
+      [](const Allocation &allocation) { return allocation.mbarrierBytes; });
+  if (teams == 1 || own.empty())
+    return;
+  auto stride = static_cast<int64_t>(
+      llvm::alignTo(getFootprint(own) - own.front().offset, kBufferAlignment));
+  for (Allocation &allocation : own)
+    allocation.teamStride = stride;
+}
+
+SmallVector<Allocation> tile::planSharedMemory(KernelOp kernel) {
+  SmallVector<Allocation> plan = findAllocations(kernel);
+  placeAllocations(plan, kernel.getTeams());
   return plan;
 }
 
 int64_t tile::getFootprint(ArrayRef<Allocation> plan) {
   int64_t bytes = 0;
   for (const Allocation &allocation : plan)
-    bytes = std::max(bytes, allocation.offset + allocation.bytes);
+    bytes = std::max(bytes, allocation.offset + allocation.teamStride +
+                                allocation.bytes);
   return bytes;
 }

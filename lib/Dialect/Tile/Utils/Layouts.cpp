@@ -32,7 +32,8 @@ int64_t WarpTiling::countRegisters(Coord shape) const {
          (warps[0] * warps[1] * tc::kLanesPerWarp);
 }
 
-llvm::Error WarpTiling::check(Coord shape, int64_t count, int64_t extra) const {
+llvm::Error WarpTiling::check(Coord shape, int64_t count, int64_t extra,
+                              int64_t teams) const {
   if (wgmma && warps[0] % tc::kWarpsPerWarpgroup != 0)
     return makeError(
         "wgmma needs a multiple of {0} warps along M, but there are {1}",
@@ -54,7 +55,7 @@ llvm::Error WarpTiling::check(Coord shape, int64_t count, int64_t extra) const {
                      "integer wgmma needs a multiple of 16",
                      columns);
 
-  RolePlan roles = RolePlan::get(chip, warps[0] * warps[1]);
+  RolePlan roles = RolePlan::get(chip, teams * warps[0] * warps[1]);
   if (roles.getBlockWarps() > tc::kMaxWarpsPerBlock)
     return makeError("the block would have {0} warps, but the limit is {1}",
                      roles.getBlockWarps(), tc::kMaxWarpsPerBlock);
@@ -141,9 +142,8 @@ LayoutAttr tile::getCoalescedLayout(MLIRContext *context, Coord shape,
 
 LayoutAttr tile::getTransposedCoalescedLayout(MLIRContext *context, Coord shape,
                                               int64_t vector, int64_t warps) {
-  LayoutAttr layout =
-      getCoalescedLayout(context, {shape[1], shape[0]}, vector, warps);
-  return LayoutAttr::get(context, layout.getColumns(), layout.getRows());
+  return getCoalescedLayout(context, {shape[1], shape[0]}, vector, warps)
+      .transpose();
 }
 
 BufferType tile::getSwizzledType(Operation *op, BufferType type,

@@ -19,3 +19,11 @@ RolePlan RolePlan::get(const tc::Chip &chip, int64_t computeWarps) {
   int64_t pool = (groups + 1) * tc::getLaunchRegisters(computeWarps + group);
   return {computeWarps, group, (pool - kept) / groups / 8 * 8, kept};
 }
+
+void RolePlan::applyTo(RolesOp roles) const {
+  roles.setWarps({computeWarps, producerWarps});
+  if (producerRegisters)
+    roles.setRegisters(ArrayRef{computeRegisters, producerRegisters});
+  else
+    roles.removeRegistersAttr();
+}

@@ -17,6 +17,8 @@ class TC_Count<string description>
   let parser = "::mlir::FieldParser<int64_t>::parse($_parser)";
 }
 
+class TC_Flag<string description> : OptionalParameter<"BoolAttr", description>;
+
 def TC_ScheduleAttr : AttrDef<TC_Dialect, "Schedule"> {
   let mnemonic = "schedule";
   let summary = "The decisions that turn an op into a kernel";
@@ -27,6 +29,13 @@ def TC_ScheduleAttr : AttrDef<TC_Dialect, "Schedule"> {
     ```mlir
     #tc.schedule<tile = [128, 256, 64], stages = 4, warps = [8, 1],
                  cluster = [2, 1], band = 8>
+    ```
+
+    If `tile` or `warps` is given, then `swap`, `pingpong`, `split` and `tail` are
+    off unless they are given too. `docs/schedules.md` explains them.
+
+    ```mlir
+    #tc.schedule<tile = [8, 64, 64], warps = [1, 4], swap = true, split = 2>
     ```
 
     A convolution's tile counts positions, output channels and input channels, or
@@ -49,8 +58,13 @@ def TC_ScheduleAttr : AttrDef<TC_Dialect, "Schedule"> {
     TC_SizeList<"the length that each pass of an FFT transforms">:$passes,
     TC_SizeList<"the radices of an FFT's stages, pass after pass">:$radices,
     TC_Count<"transforms that a block takes at once">:$strip,
-    OptionalParameter<"BoolAttr",
-      "whether a convolution copies its pixels once for all taps">:$halo
+    TC_Flag<"whether a convolution copies its pixels once for all taps">:$halo,
+    TC_Flag<"whether B takes the long side of the instructions">:$swap,
+    TC_Flag<"whether two teams of `warps` take the tiles in turn">:$pingpong,
+    TC_Count<"the parts into which K is cut, each for a block">:$split,
+    TC_Count<"the last rows or columns of tiles, which alone are split">:$tail,
+    TC_Flag<"whether the kernel may start before the one before it ends">:$early_launch,
+    TC_SizeList<"for A, B and the result: -1 leaves the L2 cache first, 1 last">:$evict
   );
   let builders = [AttrBuilder<(ins "ArrayRef<int64_t>":$tile,
       "std::optional<int64_t>":$stages, "ArrayRef<int64_t>":$warps,
@@ -59,7 +73,8 @@ def TC_ScheduleAttr : AttrDef<TC_Dialect, "Schedule"> {
       CArg<"ArrayRef<int64_t>", "{}">:$radices,
       CArg<"std::optional<int64_t>", "std::nullopt">:$strip), [{
     return $_get($_ctxt, tile, stages, warps, cluster, band, passes, radices,
-                 strip, BoolAttr());
+                 strip, BoolAttr(), BoolAttr(), BoolAttr(), std::nullopt,
+                 std::nullopt, BoolAttr(), ArrayRef<int64_t>());
   }]>];
   let assemblyFormat = "`<` struct(params) `>`";
   let genVerifyDecl = 1;
@@ -67,6 +82,10 @@ def TC_ScheduleAttr : AttrDef<TC_Dialect, "Schedule"> {
     /// Whether every field of a product is set.
     bool isComplete() const;
     bool hasHalo() const { return getHalo() && getHalo().getValue(); }
+    bool isSwapped() const { return getSwap() && getSwap().getValue(); }
+    bool isPingpong() const { return getPingpong() && getPingpong().getValue(); }
+    bool hasTail() const { return getTail().value_or(0) > 0; }
+    int64_t getParts() const { return getSplit().value_or(1); }
   }];
 }
 

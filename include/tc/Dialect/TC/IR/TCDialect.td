@@ -23,6 +23,7 @@ def TC_Dialect : Dialect {
 
     | Attribute | On | Meaning |
     |---|---|---|
+    | `tc.batch_invariant` | a module or a function | The bits of a row's result must not depend on the batch size |
     | `tc.chip` | a module | The chip to compile for |
     | `tc.parameter` | a tensor argument | It is a weight of a model, for `--tc-report` |
     | `tc.result` | a `memref` argument | The function writes a result here |

@@ -28,6 +28,12 @@ inline constexpr int64_t kMaxRadix = 32;
 
 class ScheduleAttr;
 
+/// On a module or a function: a row's result must not depend on the batch.
+inline constexpr llvm::StringLiteral kBatchInvariantAttrName =
+    "tc.batch_invariant";
+/// Whether an op around `op` has that attribute.
+bool isBatchInvariant(Operation *op);
+
 /// A misspelt attribute would be ignored, and give a wrong number.
 LogicalResult verifyNoUnknownAttributes(Operation *op);
 /// Fails unless the string attribute `name` has one of `choices`.

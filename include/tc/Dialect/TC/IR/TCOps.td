@@ -90,7 +90,7 @@ def TC_FusedOp : Op<TC_Dialect, "fused", [AttrSizedOperandSegments, SingleBlock,
 
     In place of factors, the region may hold a chain of `tc.dft`s. One that is
     too long for a kernel takes several, which pass their data through
-    `scratch`.
+    `scratch`. So do the parts of a split K where no cluster can add them.
 
     A region may also ask for its position with `tc.index`, read a table with
     `tc.lookup` and, without factors, combine rows with `tc.reduce`.
@@ -131,6 +131,11 @@ def TC_FusedOp : Op<TC_Dialect, "fused", [AttrSizedOperandSegments, SingleBlock,
   let extraClassDeclaration = [{
     ShapedType getOutputType();
     unsigned getNumProducts() { return std::max<size_t>(getFactors().size(), 1) - 1; }
+    /// Whether its factors are f32, and keep their precision.
+    bool splitsF32() {
+      return getNumProducts() > 0 && !getTf32() &&
+             getElementTypeOrSelf(getFactors()[0]).isF32();
+    }
     /// The factors and then the inputs, like `maps`.
     OperandRange getMappedOperands() { return getOperands().take_front(getMaps().size()); }
     SmallVector<AffineMap> getIndexingMaps() {

@@ -111,11 +111,30 @@ def TCPad : FunctionPass<"tc-pad"> {
   }];
 }
 
+def TCOrientProducts : FunctionPass<"tc-orient-products"> {
+  let summary = "Exchange the factors of a product with a column-major result";
+  let description = [{
+    Its kernel then stores whole rows. A product with a schedule stays as it is,
+    because that names its M and N.
+  }];
+}
+
 def TCSelectSchedule : FunctionPass<"tc-select-schedule"> {
   let summary = "Complete each product's #tc.schedule";
   let description = [{
-    Among the schedules that agree with the fields already set and that fit the
-    chip, it takes the one whose waves of tiles cost least.
+    It enumerates the schedules that agree with the fields already set, drops
+    those that do not fit the chip, and takes the one that its cost model
+    expects to be fastest.
+  }];
+  let options = [Option<"explain", "explain", "bool", "true",
+                        "Say in a remark what was chosen, and why">];
+}
+
+def TCAllocateParts : FunctionPass<"tc-allocate-parts"> {
+  let summary = "Give a split product memory for its partial sums";
+  let description = [{
+    Where no cluster is large enough to add the parts of K, they become the op's
+    `scratch`: the parts of each product, then the batches, rows and columns.
   }];
 }
 

@@ -1,12 +1,17 @@
 //===- Schedule.h - Choosing a schedule -------------------------*- C++ -*-===//
+//
+// Selection has three steps, and needs neither IR nor a GPU. Schedule.cpp
+// enumerates candidates, ScheduleFit.cpp drops those that the chip cannot hold,
+// and ScheduleCost.cpp scores the rest.
+//
+//===----------------------------------------------------------------------===//
 
 #ifndef TC_DIALECT_TC_TRANSFORMS_SCHEDULE_H
 #define TC_DIALECT_TC_TRANSFORMS_SCHEDULE_H
 
+#include "tc/Dialect/TC/IR/TCOps.h"
 #include "tc/Dialect/TC/Utils/Halo.h"
 #include "tc/Target/Chip.h"
-
-#include "mlir/IR/Types.h"
 
 #include <array>
 #include <optional>
@@ -30,6 +35,19 @@ struct MatmulProblem {
   int64_t taps = 0;
   /// Present if the convolution can copy its pixels once for all taps.
   std::optional<Halo> halo = std::nullopt;
+
+  /// Whether the rows of A and of B run along K in memory.
+  std::array<bool, 2> isKMajor{true, true};
+  /// For each element of the result: its bytes, those of the inputs that are as
+  /// large as it, and roughly the instructions that compute it from its sums.
+  int64_t resultBytes = 4, inputBytes = 0, epilogueInstructions = 0;
+  /// Whether the order of each sum must not depend on `batch` and `m`.
+  bool isBatchInvariant = false;
+
+  /// Of an op on memrefs that has factors.
+  static MatmulProblem of(FusedOp op);
+
+  bool isGrouped() const { return taps > 0 && batch > 1; }
 };
 
 /// A `#tc.schedule` without its attribute. Empty fields are still to be chosen.
@@ -40,10 +58,42 @@ struct Schedule {
   std::optional<int64_t> band;
   /// Stays empty for a plain product.
   std::optional<bool> halo = std::nullopt;
+  /// In a complete schedule, an empty one of these is off.
+  std::optional<bool> swap = std::nullopt, pingpong = std::nullopt;
+  std::optional<int64_t> split = std::nullopt, tail = std::nullopt;
+  std::optional<std::array<int64_t, 3>> evict = std::nullopt;
+  /// On wherever the chip has it, unless this says otherwise.
+  std::optional<bool> earlyLaunch = std::nullopt;
+
+  /// `attribute` may be null.
+  static Schedule of(ScheduleAttr attribute);
+  ScheduleAttr getAttr(MLIRContext *context) const;
+
+  bool isSwapped() const { return swap.value_or(false); }
+  int64_t getTeams() const { return pingpong.value_or(false) ? 2 : 1; }
+  int64_t getParts() const { return split.value_or(1); }
+
+  /// A pair for M and N, in the order of the instructions' rows and columns.
+  /// The same turns it back.
+  std::array<int64_t, 2> orient(std::array<int64_t, 2> pair) const {
+    return {pair[isSwapped()], pair[!isSwapped()]};
+  }
 };
 
-/// The cheapest complete schedule that agrees with `given`. If none fits the
-/// chip, the error names the limit that the likeliest one breaks.
+/// Fails if the given fields contradict each other, the problem or the chip.
+llvm::Error checkSchedule(const MatmulProblem &problem, const Chip &chip,
+                          const Schedule &given);
+
+/// The best complete schedules that agree with `given`, cheapest first. If none
+/// fits the chip, the error names the limit that the likeliest one breaks.
+llvm::Expected<SmallVector<Schedule>>
+rankSchedules(const MatmulProblem &problem, const Chip &chip,
+              const Schedule &given);
+
+/// The same for an op on memrefs, with the error at the op.
+FailureOr<SmallVector<ScheduleAttr>> rankSchedules(FusedOp op);
+
+/// The first of those.
 llvm::Expected<Schedule> completeSchedule(const MatmulProblem &problem,
                                           const Chip &chip,
                                           const Schedule &given);

@@ -4,7 +4,6 @@
 #define TC_DIALECT_TC_UTILS_FUSED_H
 
 #include "tc/Dialect/TC/IR/TCOps.h"
-#include "tc/Dialect/TC/Transforms/Schedule.h"
 
 #include "mlir/IR/Builders.h"
 
@@ -21,9 +20,6 @@ struct Mapped {
 SmallVector<Mapped> getFactors(FusedOp op);
 SmallVector<Mapped> getInputs(FusedOp op);
 void setOperands(FusedOp op, ArrayRef<Mapped> factors, ArrayRef<Mapped> inputs);
-
-/// The fields that the schedule of `op` sets.
-Schedule getGivenSchedule(FusedOp op);
 
 /// Computes an element from the sums and the inputs' elements.
 using BodyBuilder = function_ref<Value(ValueRange)>;

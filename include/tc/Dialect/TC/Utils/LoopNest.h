@@ -34,6 +34,18 @@ struct LoopNest {
   size_t getRank() const { return output.getRank(); }
 };
 
+/// Builds arithmetic that is thrown away, where only its constants matter.
+class ScratchBuilder : public ImplicitLocOpBuilder {
+public:
+  explicit ScratchBuilder(Operation *op)
+      : ImplicitLocOpBuilder(op->getLoc(), op->getContext()) {
+    setInsertionPointToStart(&scratch);
+  }
+
+private:
+  Block scratch;
+};
+
 /// The image or the filter of an op with a window, channels last.
 Strided getWindowed(ImplicitLocOpBuilder &b, FusedOp op, unsigned index);
 

@@ -90,6 +90,11 @@ def Tile_LayoutAttr : AttrDef<Tile_Dialect, "Layout",
     /// The layout of each piece when the tile is cut into pieces of `shape`.
     /// Null unless every thread keeps its own elements.
     LayoutAttr slice(Coord shape) const;
+
+    /// The same registers, with rows and columns swapped.
+    LayoutAttr transpose() const {
+      return get(getContext(), getColumns(), getRows());
+    }
   }];
 }
 

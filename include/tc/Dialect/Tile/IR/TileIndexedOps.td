@@ -63,6 +63,45 @@ def Tile_LookupOp : Tile_Op<"lookup", [Tile_MatchesView<"result">]> {
   }];
 }
 
+def Tile_SwapDimsOp : Tile_Op<"swap_dims", [Pure]> {
+  let summary = "A register tile with its dimensions swapped";
+  let description = [{
+    Nothing moves: every thread keeps its elements, and only the layout changes.
+
+    ```mlir
+    %wide = tile.swap_dims %tall : tensor<128x8xf32> -> tensor<8x128xf32>
+    ```
+  }];
+  let arguments = (ins Tile_Registers:$source);
+  let results = (outs Tile_Registers:$result);
+  let assemblyFormat = "$source attr-dict `:` type($source) `->` type($result)";
+  let hasVerifier = 1;
+}
+
+def Tile_ReadPeerOp : Tile_Op<"read_peer"> {
+  let summary = "Reads rows of a buffer in some block of the cluster";
+  let description = [{
+    The result is as wide as the buffer and starts at `row`. Its rows must
+    exist, and so must the block whose rank is `block`.
+
+    The blocks of a cluster must all reach this op, or all reach a loop around
+    it that does not write the buffer. Their kernel is not persistent.
+
+    ```mlir
+    %strip = tile.read_peer %buffer[%row] block %rank
+        : !tile.buffer<128x64xf32> -> tensor<32x64xf32>
+    ```
+  }];
+  let arguments = (ins Arg<Tile_BufferType, "", [MemRead]>:$buffer, I32:$row,
+                       I32:$block);
+  let results = (outs Tile_Registers:$result);
+  let assemblyFormat = [{
+    $buffer `[` $row `]` `block` $block attr-dict
+    `:` qualified(type($buffer)) `->` type($result)
+  }];
+  let hasVerifier = 1;
+}
+
 def Tile_GatherOp : Tile_Op<"gather", [AttrSizedOperandSegments,
     Tile_HasShapeOf<"offsets", "mask", 1>,
     Tile_HasShapeOf<"offsets", "block", 32>]> {

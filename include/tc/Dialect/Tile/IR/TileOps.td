@@ -7,5 +7,6 @@ include "tc/Dialect/Tile/IR/TileSequentialOps.td"
 include "tc/Dialect/Tile/IR/TileIndexedOps.td"
 include "tc/Dialect/Tile/IR/TileReductionOps.td"
 include "tc/Dialect/Tile/IR/TileConcurrentOps.td"
+include "tc/Dialect/Tile/IR/TileTeamOps.td"
 
 #endif // TC_DIALECT_TILE_IR_TILEOPS_TD

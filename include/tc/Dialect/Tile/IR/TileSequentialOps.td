@@ -27,6 +27,7 @@ def Tile_KernelOp : Tile_Op<"kernel", [HasParent<"::mlir::ModuleOp">, Symbol,
     | `stages` | The slots of a ring in an innermost loop |
     | `cluster` | The blocks of a cluster along the last two loops of `tile.for_work` |
     | `serial` | It never starts before the kernel before it has ended |
+    | `pingpong` | Two teams of `warps` should take the pieces of work in turn |
     | `persistent` | Set by `tile-distribute`: any number of clusters does all the work |
     | `shared_bytes` | Set by `tile-allocate-shared` |
 
@@ -45,7 +46,8 @@ def Tile_KernelOp : Tile_Op<"kernel", [HasParent<"::mlir::ModuleOp">, Symbol,
         DenseArrayStrictlyPositive<DenseI64ArrayAttr>]>, "{1, 1}">:$cluster,
     UnitAttr:$persistent,
     OptionalAttr<I64Attr>:$shared_bytes,
-    UnitAttr:$serial
+    UnitAttr:$serial,
+    UnitAttr:$pingpong
   );
   let regions = (region SizedRegion<1>:$region);
   let hasCustomAssemblyFormat = 1;
@@ -56,6 +58,8 @@ def Tile_KernelOp : Tile_Op<"kernel", [HasParent<"::mlir::ModuleOp">, Symbol,
     int64_t getClusterSize() { return getCluster()[0] * getCluster()[1]; }
     /// The warps of a block: the computing ones and those of other roles.
     int64_t getBlockWarps();
+    /// How many teams of computing warps the block has.
+    int64_t getTeams();
   }];
 }
 
@@ -190,16 +194,18 @@ def Tile_NumTilesOp : Tile_Op<"num_tiles", [Pure]> {
 def Tile_AllocOp : Tile_Op<"alloc"> {
   let summary = "A buffer in shared memory";
   let description = [{
-    Its contents are undefined at first. `tile-allocate-shared` sets `offset`.
+    Its contents are undefined at first. `tile-allocate-shared` sets `offset`,
+    and `team_stride` if a second team has its own buffer that much further on.
 
     ```mlir
     %buffer = tile.alloc : !tile.buffer<128x64xf16>
     ```
   }];
-  let arguments = (ins OptionalAttr<I64Attr>:$offset);
+  let arguments = (ins OptionalAttr<I64Attr>:$offset,
+                       OptionalAttr<I64Attr>:$team_stride);
   let results = (outs Res<Tile_BufferType, "", [MemAlloc]>:$result);
   let builders = [OpBuilder<(ins "BufferType":$type), [{
-    build($_builder, $_state, type, IntegerAttr());
+    build($_builder, $_state, type, IntegerAttr(), IntegerAttr());
   }]>];
   let assemblyFormat = "attr-dict `:` qualified(type($result))";
 }

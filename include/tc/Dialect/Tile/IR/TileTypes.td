@@ -65,6 +65,8 @@ def Tile_RingType : Tile_Type<"Ring", "ring"> {
     /// Where a buffer starts in its slot.
     int64_t getBufferOffset(size_t index) const;
     int64_t getSlotBytes() const { return getBufferOffset(getBuffers().size()); }
+    /// What the mbarriers of so many slots take.
+    static int64_t getMbarrierBytes(int64_t depth);
   }];
 }
 

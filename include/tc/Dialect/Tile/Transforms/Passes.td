@@ -25,7 +25,8 @@ def TileSelectEngines : KernelPass<"tile-select-engines"> {
     is its buffer's one writer, and all readers follow it in its own block.
 
     Operands of `mma.sync` never come by TMA, and nothing does in a kernel that
-    gathers from other blocks. Nor does a window for ordinary cores, in a kernel
+    gathers from other blocks, or after a `tile.read_peer`.
+    Nor does a window for ordinary cores, in a kernel
     of one stage. `cp.async` cannot round to tf32, so the readers of its buffer
     do that.
   }];
@@ -110,6 +111,19 @@ def TileSpecializeWarps : KernelPass<"tile-specialize-warps"> {
     The new role repeats the kernel's control flow on one thread, and keeps only
     the `tile.produce` ops. Where registers are scarce it gives most of its own
     to the computing warps.
+  }];
+}
+
+def TileTakeTurns : KernelPass<"tile-take-turns"> {
+  let summary = "Make two teams of warps take the pieces of work in turn";
+  let description = [{
+    In a `pingpong` kernel the computing warps are doubled. One team reads the
+    rings while the other finishes its piece of work, so an epilogue hides
+    behind the next main loop. Each team has its own buffers, and skips the
+    slots that the other one reads.
+
+    That needs a persistent kernel whose rings are all filled by TMA, equally
+    often for each piece of work. Any other keeps one team, with a remark.
   }];
 }
 

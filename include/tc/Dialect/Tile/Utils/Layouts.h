@@ -28,8 +28,9 @@ public:
   /// The registers that each thread needs for an accumulator of `shape`.
   int64_t countRegisters(Coord shape) const;
   /// Fails, naming the limit, unless the warps can hold `count` of those, and
-  /// `extra` registers more.
-  llvm::Error check(Coord shape, int64_t count = 1, int64_t extra = 0) const;
+  /// `extra` registers more, in a block of so many `teams`.
+  llvm::Error check(Coord shape, int64_t count = 1, int64_t extra = 0,
+                    int64_t teams = 1) const;
 
   LayoutAttr getAccumulatorLayout(MLIRContext *context, Coord shape) const;
   /// The layout in registers of operand 0, A, or operand 1, B.

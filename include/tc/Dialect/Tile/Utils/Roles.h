@@ -3,6 +3,7 @@
 #ifndef TC_DIALECT_TILE_UTILS_ROLES_H
 #define TC_DIALECT_TILE_UTILS_ROLES_H
 
+#include "tc/Dialect/Tile/IR/TileOps.h"
 #include "tc/Target/Chip.h"
 
 namespace mlir::tile {
@@ -18,6 +19,10 @@ struct RolePlan {
   int64_t producerRegisters;
 
   static RolePlan get(const tc::Chip &chip, int64_t computeWarps);
+
+  /// Gives `roles`, the computing one and the producer, their warps and
+  /// registers.
+  void applyTo(RolesOp roles) const;
 
   int64_t getBlockWarps() const { return computeWarps + producerWarps; }
 };

@@ -1,0 +1,278 @@
+//===- ScheduleFit.cpp - What a chip can hold -----------------------------===//
+
+#include "tc/Dialect/TC/Transforms/ScheduleFit.h"
+#include "tc/Dialect/TC/Transforms/Formats.h"
+#include "tc/Dialect/Tile/Utils/Buffers.h"
+#include "tc/Dialect/Tile/Utils/Roles.h"
+#include "tc/Dialect/Tile/Utils/TensorCores.h"
+#include "tc/Support/Error.h"
+
+using namespace mlir;
+using namespace mlir::tc;
+using llvm::divideCeilSigned;
+using tile::Allocation;
+using tile::Coord;
+
+/// The registers that accumulators can have and leave enough for an epilogue,
+/// or for operands that pass through registers.
+static constexpr int64_t kRoomyRegisters = 128;
+/// One chunk of the result is written while the other leaves.
+static constexpr int64_t kChunks = 2;
+
+static Coord getShape(const Schedule &schedule) {
+  return {(*schedule.tile)[0], (*schedule.tile)[1]};
+}
+
+ScheduleFit::ScheduleFit(const MatmulProblem &problem, const Chip &chip)
+    : problem(problem), chip(chip),
+      bytes(tile::getElementBytes(problem.operand)),
+      wgmma(tile::usesWgmma(chip, problem.operand)),
+      splitF32(problem.operand.isF32() && problem.splitF32),
+      partialSums(needsPartialSums(problem.operand, problem.splitF32)) {}
+
+//===----------------------------------------------------------------------===//
+// Registers
+//===----------------------------------------------------------------------===//
+
+tile::WarpTiling ScheduleFit::getTiling(const Schedule &schedule) const {
+  return {chip, schedule.orient(*schedule.warps), problem.operand};
+}
+
+int64_t ScheduleFit::countSumRegisters(const Schedule &schedule) const {
+  return problem.products *
+         getTiling(schedule).countRegisters(getShape(schedule));
+}
+
+bool ScheduleFit::isRoomy(const Schedule &schedule) const {
+  auto [m, n, k] = *schedule.tile;
+  int64_t warps = llvm::product_of(*schedule.warps);
+  // Warpgroups side by side would store chunks too large to stage.
+  if (wgmma && schedule.orient(*schedule.warps)[1] > 1)
+    return false;
+  // A thread that gathers keeps the place of each of its rows.
+  constexpr int64_t kRoomyRowsPerWarp = 32;
+  if (!wgmma && problem.taps > 0 && m > kRoomyRowsPerWarp * warps)
+    return false;
+
+  // Partial sums compete with operands and with dynamic addresses, but are gone
+  // before the epilogue.
+  int64_t registers = countSumRegisters(schedule);
+  if (partialSums && (!wgmma || splitF32 || problem.isDynamic))
+    registers *= 2;
+  int64_t available =
+      tile::RolePlan::get(chip, schedule.getTeams() * warps).computeRegisters;
+  // Without `cp.async` the next slot waits in registers too.
+  if (!chip.hasAsyncCopy)
+    registers +=
+        (m + problem.products * n) * k * bytes / (4 * warps * kLanesPerWarp);
+  return registers <= std::min(chip.hasAsyncCopy ? kRoomyRegisters : available,
+                               available * 2 / 3);
+}
+
+/// The warp grids to try for a tile, best first.
+SmallVector<Coord> ScheduleFit::getWarpGrids(Schedule schedule) const {
+  SmallVector<Coord> grids;
+  if (wgmma) {
+    grids = {{8, 1}, {12, 1}, {4, 1}, {4, 2}, {8, 2}};
+    if (schedule.getTeams() > 1)
+      grids = {{4, 1}, {8, 1}};
+    return llvm::map_to_vector(
+        grids, [&](Coord grid) { return schedule.orient(grid); });
+  }
+
+  // A warp does best with as much as it can hold, and with a square.
+  for (int64_t rows : {1, 2, 4, 8})
+    for (int64_t columns : {1, 2, 4, 8})
+      if (rows * columns <= 16)
+        grids.push_back({rows, columns});
+  schedule.warps = {2, 2};
+  int64_t wanted = isRoomy(schedule) ? 4 : 8;
+  auto rank = [&, tile = getShape(schedule)](Coord grid) {
+    return std::tuple(std::abs(grid[0] * grid[1] - wanted),
+                      tile[0] / grid[0] + tile[1] * problem.products / grid[1],
+                      grid);
+  };
+  llvm::sort(grids, [&](Coord a, Coord b) { return rank(a) < rank(b); });
+  return grids;
+}
+
+llvm::Error ScheduleFit::checkWarps(const Schedule &schedule) const {
+  tile::WarpTiling tiling = getTiling(schedule);
+  Coord shape = schedule.orient(getShape(schedule));
+  // A promoted `wgmma` holds the partial sums of one instruction at a time.
+  int64_t copies = partialSums ? 2 : 1, extra = 0;
+  if (partialSums && wgmma && !splitF32) {
+    copies = 1;
+    extra = tiling.countRegisters(
+        {tile::kMmaAtom[0] * schedule.orient(*schedule.warps)[0], shape[1]});
+  }
+  llvm::Error error = tiling.check(shape, problem.products * copies, extra,
+                                   schedule.getTeams());
+  if (!error || !schedule.isSwapped())
+    return error;
+  return makeError("with M and N swapped, {0}",
+                   llvm::toString(std::move(error)));
+}
+
+llvm::Error ScheduleFit::chooseWarps(Schedule &schedule) const {
+  if (schedule.warps)
+    return checkWarps(schedule);
+  SmallVector<Coord> grids = getWarpGrids(schedule);
+  auto divides = [&](Coord grid) {
+    Coord atom = schedule.orient(tile::kMmaAtom), shape = getShape(schedule);
+    return shape[0] % (grid[0] * atom[0]) == 0 &&
+           shape[1] % (grid[1] * atom[1]) == 0;
+  };
+  for (Coord grid : llvm::make_filter_range(grids, divides)) {
+    schedule.warps = grid;
+    if (!llvm::errorToBool(checkWarps(schedule)))
+      return llvm::Error::success();
+  }
+  // Blame a grid that divides the tile, if one does.
+  const Coord *blamed = llvm::find_if(grids, divides);
+  schedule.warps = blamed == grids.end() ? *llvm::min_element(grids) : *blamed;
+  return checkWarps(schedule);
+}
+
+//===----------------------------------------------------------------------===//
+// Shared memory
+//===----------------------------------------------------------------------===//
+
+Coord ScheduleFit::getChunk(const Schedule &schedule) const {
+  tile::LayoutAttr layout = getTiling(schedule).getAccumulatorLayout(
+      problem.operand.getContext(), schedule.orient(getShape(schedule)));
+  return tile::chooseChunk(schedule.isSwapped() ? layout.transpose() : layout,
+                           problem.resultBytes, schedule.getTeams());
+}
+
+/// Lists what the kernel will allocate, and lets the allocator place it. The
+/// loop along K is at time 1, and buffers of the sizes `afterLoop` at time 2.
+int64_t ScheduleFit::getFootprint(const Schedule &schedule,
+                                  ArrayRef<int64_t> afterLoop,
+                                  int64_t teams) const {
+  auto [m, n, k] = *schedule.tile;
+  auto getBytes = [&](int64_t side) -> int64_t {
+    return llvm::alignTo(side * k * bytes, tile::kBufferAlignment);
+  };
+  // A persistent block's rings live on through its epilogues.
+  bool isPersistent = wgmma && (schedule.getParts() == 1 || schedule.tail);
+  SmallVector<Allocation> plan;
+  auto addRing = [&](int64_t depth, int64_t slotBytes) {
+    plan.push_back(
+        Allocation::ofRing(depth, slotBytes, wgmma, 0, isPersistent ? 2 : 1));
+  };
+
+  bool halo = schedule.halo.value_or(false);
+  addRing(*schedule.stages,
+          (halo ? 0 : getBytes(m)) + problem.products * getBytes(n));
+  if (halo)
+    addRing(std::min<int64_t>(*schedule.stages, 2),
+            getBytes(problem.halo->countRows(m)));
+  // `wgmma` takes the low parts of its second operand from a buffer.
+  if (wgmma && splitF32)
+    plan.append(problem.products,
+                {getBytes(schedule.isSwapped() ? m : n), 1, 1});
+  for (int64_t size : afterLoop)
+    plan.push_back({size, 2, 2});
+  tile::placeAllocations(plan, teams);
+  return tile::getFootprint(plan);
+}
+
+int64_t ScheduleFit::getFootprint(const Schedule &schedule,
+                                  int64_t chunks) const {
+  Coord chunk = getChunk(schedule);
+  chunks = std::min(chunks, llvm::product_of(getShape(schedule)) /
+                                llvm::product_of(chunk));
+  return getFootprint(schedule,
+                      SmallVector<int64_t>(chunks, llvm::product_of(chunk) *
+                                                       problem.resultBytes),
+                      schedule.getTeams());
+}
+
+int64_t ScheduleFit::getSplitFootprint(const Schedule &schedule) const {
+  Schedule split = schedule;
+  split.tail.reset();
+  int64_t sumBytes = tile::getElementBytes(getAccumulatorType(problem.operand));
+  return getFootprint(
+      split,
+      SmallVector<int64_t>(problem.products,
+                           llvm::product_of(getShape(schedule)) * sumBytes),
+      1);
+}
+
+/// How many stages fit beside `chunks` buffers for the result, up to `most`.
+int64_t ScheduleFit::countStages(Schedule schedule, int64_t most,
+                                 int64_t chunks) const {
+  for (schedule.stages = most; *schedule.stages > 0; --*schedule.stages)
+    if (getFootprint(schedule, chunks) <= chip.sharedBytes)
+      break;
+  return *schedule.stages;
+}
+
+bool ScheduleFit::isTooDeep(int64_t depth) const {
+  // A convolution pads K once for each tap, and TMA cannot pad a group at all.
+  int64_t padding = divideCeilSigned(problem.k, depth) * depth - problem.k;
+  return depth / 2 >= problem.k ||
+         (problem.taps > 0 && padding > 0 &&
+          (problem.isGrouped() ||
+           (padding >= depth / 2 && 4 * padding > problem.k)));
+}
+
+int64_t ScheduleFit::chooseDepth(Schedule schedule) const {
+  // Rows of 128 bytes, unless they leave too few stages. `mma.sync` takes half
+  // with four warps, so that two blocks fit a multiprocessor, and where a whole
+  // step's operands are held in registers.
+  int64_t step = tile::kMmaStepBytes / bytes, depth = 4 * step;
+  (*schedule.tile)[2] = depth;
+  int64_t stages = schedule.stages.value_or(kEnoughStages);
+  // The order of these sums depends on the depth.
+  if (problem.isBatchInvariant && (partialSums || problem.taps > 1))
+    depth /= wgmma ? 1 : 2;
+  else if ((!wgmma && (splitF32 || !chip.hasAsyncCopy ||
+                       llvm::product_of(*schedule.warps) <= 4)) ||
+           countStages(schedule, stages, kChunks) < stages)
+    depth /= 2;
+  // A buffer has at least eight rows.
+  while (depth > std::max(step, tile::kSwizzleRows) && isTooDeep(depth))
+    depth /= 2;
+  return depth;
+}
+
+llvm::Expected<Schedule> ScheduleFit::complete(Coord tile,
+                                               Schedule schedule) const {
+  bool hasDepth = schedule.tile.has_value();
+  if (!hasDepth)
+    schedule.tile = {tile[0], tile[1], 2 * tile::kMmaStepBytes / bytes};
+  if (llvm::Error error = chooseWarps(schedule))
+    return std::move(error);
+
+  int64_t &depth = (*schedule.tile)[2];
+  if (!hasDepth)
+    depth = chooseDepth(schedule);
+  if (int64_t unit = std::max(tile::kMmaStepBytes / bytes, tile::kSwizzleRows);
+      depth % unit != 0)
+    return makeError("the tile's K is {0}, but must be a multiple of {1}",
+                     depth, unit);
+  if (partialSums && depth > kMaxPartialSumDepth)
+    return makeError(
+        "the tile's K is {0}, but sums of {1} stay accurate only up to {2}",
+        depth, problem.operand, kMaxPartialSumDepth);
+
+  // Registers hold only one slot ahead, and `cp.async` gains little beyond
+  // three.
+  if (!schedule.stages)
+    schedule.stages = std::max<int64_t>(countStages(schedule,
+                                                    wgmma               ? 8
+                                                    : chip.hasAsyncCopy ? 4
+                                                                        : 2,
+                                                    kChunks),
+                                        1);
+  if (int64_t most = countStages(schedule, *schedule.stages, 0);
+      most < *schedule.stages)
+    return makeError(
+        "the {0} bytes of shared memory on {1} hold {2} stages of a "
+        "{3}x{4}x{5} tile, not {6}; use fewer stages or a smaller tile",
+        chip.sharedBytes, chip.name, most, tile[0], tile[1], depth,
+        *schedule.stages);
+  return schedule;
+}

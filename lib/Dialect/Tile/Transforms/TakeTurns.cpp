@@ -1,0 +1,179 @@
+//===- TakeTurns.cpp - Ping-pong between two teams ------------------------===//
+//
+// The producer fills the rings for one piece of work after another, as before.
+// The teams read them in turn:
+//
+//   team 0   products 0 | epilogue 0       | products 2 | epilogue 2
+//   team 1              | products 1       | epilogue 1 | products 3
+//
+//===----------------------------------------------------------------------===//
+
+#include "tc/Dialect/Tile/Transforms/Passes.h"
+#include "tc/Dialect/Tile/Utils/Arithmetic.h"
+#include "tc/Dialect/Tile/Utils/Layouts.h"
+#include "tc/Dialect/Tile/Utils/Roles.h"
+
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Dialect/Utils/StaticValueUtils.h"
+
+namespace mlir::tile {
+#define GEN_PASS_DEF_TILETAKETURNS
+#include "tc/Dialect/Tile/Transforms/Passes.h.inc"
+} // namespace mlir::tile
+
+using namespace mlir;
+using namespace mlir::tile;
+
+static constexpr int64_t kTeams = 2;
+
+/// Whether `op` holds a wait for `ring`, or for any ring if that is null.
+static bool waitsFor(Operation &op, RingOp ring = {}) {
+  return op
+      .walk([&](WaitOp wait) -> WalkResult {
+        return success(ring && wait.getRingOp() != ring);
+      })
+      .wasInterrupted();
+}
+
+/// Moves what computes `value` before `work`, unless it differs between pieces.
+static LogicalResult hoist(Value value, scf::ForOp work) {
+  if (work.isDefinedOutsideOfLoop(value))
+    return success();
+  Operation *op = value.getDefiningOp();
+  if (!op || op->getNumRegions() != 0 || !isPure(op) ||
+      llvm::any_of(op->getOperands(),
+                   [&](Value operand) { return failed(hoist(operand, work)); }))
+    return failure();
+  op->moveBefore(work);
+  return success();
+}
+
+/// The slots of `ring` that `block` takes, computed before `work`.
+static std::optional<Int> countSlots(ImplicitLocOpBuilder &b, Block &block,
+                                     RingOp ring, scf::ForOp work) {
+  Int total = Int::i32(b, 0);
+  for (Operation &op : llvm::make_early_inc_range(block)) {
+    if (!waitsFor(op, ring))
+      continue;
+    if (isa<WaitOp>(op)) {
+      total = total + 1;
+      continue;
+    }
+    auto loop = dyn_cast<scf::ForOp>(op);
+    if (!loop || !isOneInteger(loop.getStep()) || loop.getUnsignedCmp() ||
+        failed(hoist(loop.getLowerBound(), work)) ||
+        failed(hoist(loop.getUpperBound(), work)))
+      return std::nullopt;
+    std::optional<Int> each = countSlots(b, *loop.getBody(), ring, work);
+    if (!each)
+      return std::nullopt;
+    Int length = Int(b, loop.getUpperBound()) - loop.getLowerBound();
+    total = total + *each * length.maxSigned(0).toI32();
+  }
+  return total;
+}
+
+/// The loop over the pieces of work, if the computing warps do nothing else and
+/// share only TMA rings with other warps or blocks.
+static scf::ForOp getWorkLoop(KernelOp kernel) {
+  auto roles = kernel.getOps<RolesOp>();
+  auto isPrivate = [](Operation *op) -> WalkResult {
+    auto ring = dyn_cast<RingOp>(op);
+    return success(!ring || ring.hasMbarriers());
+  };
+  if (!kernel.getPersistent() || roles.empty() ||
+      kernel.walk(isPrivate).wasInterrupted())
+    return {};
+  auto effects = llvm::make_filter_range(
+      (*roles.begin()).getRegion(0).front(), [](Operation &op) {
+        return !isa<AllocOp>(op) && !isMemoryEffectFree(&op);
+      });
+  auto loop = llvm::hasSingleElement(effects)
+                  ? dyn_cast<scf::ForOp>(*effects.begin())
+                  : nullptr;
+  return loop && loop.getNumResults() == 0 && waitsFor(*loop) &&
+                 loop.getStep().getType().isInteger(32)
+             ? loop
+             : nullptr;
+}
+
+using SlotCounts = SmallVector<std::pair<RingOp, Int>>;
+
+static void takeTurns(ImplicitLocOpBuilder &b, scf::ForOp work,
+                      const SlotCounts &counts) {
+  Int first(b, work.getLowerBound()), step(b, work.getStep());
+  Int team(b, TeamOp::create(b));
+  work.setLowerBound(first + team * step);
+  work.setStep(step * kTeams);
+  for (auto [ring, slots] : counts)
+    SkipOp::create(b, ring, team * slots);
+
+  auto readers =
+      llvm::filter_to_vector(llvm::make_pointer_range(*work.getBody()),
+                             [](Operation *op) { return waitsFor(*op); });
+  Int piece(b, work.getInductionVar());
+  b.setInsertionPoint(readers.front());
+  TakeTurnOp::create(b, first < piece);
+  Int hasNext = piece + step < work.getUpperBound();
+  b.setInsertionPointAfter(readers.back());
+  PassTurnOp::create(b, hasNext);
+
+  b.setInsertionPoint(work.getBody()->getTerminator());
+  for (auto [ring, slots] : counts)
+    SkipOp::create(b, ring, slots);
+}
+
+/// Fails, with an error, if two teams would be short of warps or registers.
+static LogicalResult checkRoom(KernelOp kernel, const RolePlan &plan) {
+  if (plan.getBlockWarps() > tc::kMaxWarpsPerBlock)
+    return kernel.emitOpError("has no warps left for a second team");
+  return failure(kernel
+                     .walk([](MmaOp mma) -> WalkResult {
+                       if (llvm::Error error = WarpTiling(mma).check(
+                               getTileShape(mma.getType()), 1, 0, kTeams))
+                         return emitError(mma.getLoc(),
+                                          llvm::toString(std::move(error)));
+                       return success();
+                     })
+                     .wasInterrupted());
+}
+
+static LogicalResult takeTurns(KernelOp kernel) {
+  auto keepOneTeam = [&](StringRef reason) {
+    emitRemark(kernel.getLoc(), "one team does all the work, because ")
+        << reason;
+    return success();
+  };
+  scf::ForOp work = getWorkLoop(kernel);
+  if (!work)
+    return keepOneTeam(
+        "TMA does not fetch all operands, in one persistent loop");
+
+  ImplicitLocOpBuilder b(work.getLoc(), work);
+  SlotCounts counts;
+  for (RingOp ring : kernel.getOps<RingOp>()) {
+    std::optional<Int> slots = countSlots(b, *work.getBody(), ring, work);
+    if (!slots)
+      return keepOneTeam("the pieces of work may differ in length");
+    counts.emplace_back(ring, *slots);
+  }
+
+  RolePlan plan =
+      RolePlan::get(tc::getChip(kernel), kTeams * kernel.getComputeWarps());
+  if (failed(checkRoom(kernel, plan)))
+    return failure();
+  plan.applyTo(work->getParentOfType<RolesOp>());
+  takeTurns(b, work, counts);
+  return success();
+}
+
+namespace {
+struct TakeTurns : tile::impl::TileTakeTurnsBase<TakeTurns> {
+  void runOnOperation() override {
+    KernelOp kernel = getOperation();
+    if (kernel.getPingpong() && kernel.getTeams() == 1 &&
+        failed(takeTurns(kernel)))
+      signalPassFailure();
+  }
+};
+} // namespace
