@@ -25,8 +25,8 @@ class Schedule:
     @property
     def switches(self) -> list[str]:
         """The fields that make it another kind of kernel."""
-        flags = [name for name in ("pingpong", "swap", "halo") if self.get(name)]
-        return flags + [name for name in ("split", "tail") if self.get(name, 1) > 1]
+        names = [name for name in ("pingpong", "swap", "halo", "tail") if self.get(name)]
+        return names + ["split"] * (self.get("split", 1) > 1)
 
     def in_brief(self) -> str:
         """Such as "128x256x64, 4 stages, cluster 2x1, split 2"."""

@@ -1,5 +1,6 @@
 """The shapes of the matmul and conv suites, and the limits that their kernels must keep."""
 
+import re
 from dataclasses import dataclass, replace
 from functools import cached_property
 from math import prod
@@ -12,7 +13,7 @@ from kit.conv_suites import Convolution
 from kit.matmul_suites import Product
 
 from .schedules import CHIP, Kernel, Schedule
-from .tiling import FEWEST_ROWS, Tiling
+from .tiling import FEWEST_ROWS, LARGEST_CLUSTER, Tiling, pieces
 
 SUITES = ("square", "decoder", "vocabulary", "conv")
 
@@ -100,11 +101,14 @@ class Shape:
     def form(self) -> tuple[object, ...]:
         """Kernels of one form differ only in their sizes."""
         problem = self.problem
+        switches = (*self.schedule.switches, self.schedule.get("split", 1) > LARGEST_CLUSTER)
         if isinstance(problem, Product):
-            kind = (problem.kind, problem.format_name, problem.n % 8 > 0, problem.k % 8 > 0)
-            return (*kind, *self.schedule.switches)
+            misaligned = (problem.n % 8 > 0, problem.k % 8 > 0)
+            return (problem.kind, problem.format_name, *misaligned, *switches)
+        # A halo's rows of pixels may or may not keep the swizzle's phase.
+        phase = problem.layer.image[1] % 8 if self.schedule.get("halo") else None
         has_window = len(self.kernel.weights) > 2
-        return (self.path, has_window, problem.epilogue, *self.schedule.switches)
+        return (self.path, has_window, phase, problem.epilogue, *switches)
 
     @cached_property
     def code(self) -> MachineCode:
@@ -119,18 +123,21 @@ class Shape:
     @cached_property
     def shrunken(self) -> "Shape":
         """A problem with the same schedule and alignment that is quick to emulate."""
-        problem = replace(self.problem, schedule=self.schedule.fields)
+        fields = re.sub(r"tail = \d+", "tail = 1", self.schedule.fields)
+        problem, (rows, columns, depth) = self.problem, self.schedule.get("tile")
+        problem = replace(problem, schedule=fields)
         if isinstance(problem, Convolution):
-            return Shape(replace(problem, layer=replace(problem.layer, batch=1)))
+            batch = pieces(rows + 1, prod(problem.result.shape[1:-1]))
+            return Shape(replace(problem, layer=replace(problem.layer, batch=batch)))
 
         def shrink(size: int, least: int) -> int:
             return min(size, least + size % 64)
 
-        depth = self.schedule.get("tile")[2]
-        parts = self.schedule.get("split", 1) * self.schedule.get("tail", 1)
+        parts = self.schedule.get("split", 1)
         # A misaligned operand with a shorter K would not be repacked.
         k = shrink(problem.k, max(2 * depth * parts, 1024 if problem.k % 8 else 256))
-        return Shape(replace(problem, m=shrink(problem.m, 384), n=shrink(problem.n, 512), k=k))
+        m, n = shrink(problem.m, max(384, 2 * rows)), shrink(problem.n, max(512, 2 * columns))
+        return Shape(replace(problem, m=m, n=n, k=k))
 
     @cached_property
     def emulated(self) -> tools.Run:

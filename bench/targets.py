@@ -133,5 +133,7 @@ TARGETS = (
         covers=lambda problem: problem.k % 8 > 0,
         summary=max,
     ),
+    Target("layer", "A whole decoder layer, beside eager PyTorch", EAGER),
+    Target("layer", "The same, beside `torch.compile`", COMPILED),
     Target("conv", "Beside cuDNN", speed_beside("cuDNN")),
 )

@@ -1,6 +1,6 @@
 """How well a schedule fills an H100, worked out from the sizes alone.
 
-This shares nothing with the compiler's cost model, so that it can judge that.
+This shares no code with the compiler's cost model, so that it can judge that.
 """
 
 from dataclasses import dataclass
@@ -9,12 +9,31 @@ from math import prod
 from .schedules import Schedule
 
 MULTIPROCESSORS = 132
+GROUPS, GROUP_SIZE = 8, 16
+"""A cluster lies within one group of multiprocessors. Only pairs can use the four left over."""
+LARGEST_CLUSTER = 8
+
 FEWEST_ROWS = 8
 """No Tensor Core instruction takes fewer, so a smaller M counts as this."""
 
 
 def pieces(size: int, piece: int) -> int:
     return -(-size // piece)
+
+
+@dataclass(frozen=True)
+class Launch:
+    clusters: int
+    """A persistent cluster counts once for each tile that it takes."""
+    cluster_size: int
+    steps: int
+    """The K steps of each block."""
+
+    @property
+    def waves(self) -> int:
+        size = self.cluster_size
+        at_once = MULTIPROCESSORS // size if size <= 2 else GROUPS * (GROUP_SIZE // size)
+        return pieces(self.clusters, at_once)
 
 
 @dataclass(frozen=True)
@@ -26,41 +45,44 @@ class Tiling:
     taps: int = 1
     """A convolution sums over `k` channels once for each."""
     groups: int = 1
-    multiprocessors: int = MULTIPROCESSORS
+
+    def whole(self, tiles: list[int]) -> Launch:
+        """A cluster's block that lies past the edge multiplies zeros."""
+        cluster = self.schedule.get("cluster")
+        clusters = self.groups * prod(map(pieces, tiles, cluster))
+        return Launch(clusters, prod(cluster), self.steps(parts=1))
+
+    def split(self, tiles: list[int]) -> Launch:
+        """Too many parts for a cluster are added through the workspace."""
+        parts, count = self.schedule.get("split"), self.groups * prod(tiles)
+        size = parts if parts <= LARGEST_CLUSTER else 1
+        return Launch(count * parts // size, size, self.steps(parts))
+
+    def steps(self, parts: int) -> int:
+        blocks = pieces(self.k, self.schedule.get("tile")[2])
+        # A halo serves all taps of its channels, so they stay in one part.
+        if self.schedule.get("halo"):
+            return self.taps * pieces(blocks, parts)
+        return pieces(self.taps * blocks, parts)
 
     @property
-    def blocks_in_cluster(self) -> int:
-        return int(prod(self.schedule.get("cluster")))
-
-    @property
-    def cluster_tiles(self) -> int:
-        """The parts of the result that clusters take. A block past the edge multiplies zeros."""
-        sides = (self.n, self.m) if self.schedule.get("swap") else (self.m, self.n)
-        spans = zip(self.schedule.get("tile")[:2], self.schedule.get("cluster"), strict=True)
-        return self.groups * prod(map(pieces, sides, (a * b for a, b in spans)))
-
-    @property
-    def steps(self) -> int:
-        """The K steps of one tile."""
-        return self.taps * pieces(self.k, self.schedule.get("tile")[2])
+    def launches(self) -> list[Launch]:
+        rows, columns = map(pieces, (self.m, self.n), self.schedule.get("tile"))
+        if tail := self.schedule.get("tail"):
+            if columns > rows:
+                return [self.whole([rows, columns - tail]), self.split([rows, tail])]
+            return [self.whole([rows - tail, columns]), self.split([tail, columns])]
+        return [(self.split if self.schedule.get("split", 1) > 1 else self.whole)([rows, columns])]
 
     @property
     def all_steps(self) -> int:
-        return self.cluster_tiles * self.blocks_in_cluster * self.steps
-
-    @property
-    def longest_run(self) -> int:
-        """The K steps of the multiprocessor that finishes last."""
-        split, tail = (int(self.schedule.get(name, 1)) for name in ("split", "tail"))
-        at_once = self.multiprocessors // (self.blocks_in_cluster * split)
-        waves, left = divmod(self.cluster_tiles, at_once)
-        steps = pieces(self.steps, split)
-        return waves * steps + pieces(left * tail, at_once) * pieces(steps, tail)
+        return sum(each.clusters * each.cluster_size * each.steps for each in self.launches)
 
     @property
     def efficiency(self) -> float:
         """The share of all multiprocessors' time, until the last is done, that is in K steps."""
-        return self.all_steps / (self.multiprocessors * self.longest_run)
+        longest = sum(each.waves * each.steps for each in self.launches)
+        return self.all_steps / (MULTIPROCESSORS * longest)
 
     @property
     def multiplications(self) -> int:
