@@ -1,7 +1,8 @@
 """Random convolutions. Each attribute is drawn apart from the others."""
 
+from problems import pick_form
 from Support.convolutions import conv, draw_channels, draw_window, relu
-from Support.programs import FORMATS
+from Support.programs import FORMATS, Program
 
 
 def draw_conv(p, r, chip):
@@ -38,3 +39,16 @@ def draw_conv(p, r, chip):
     if format_.sum != "i32" and r.random() < 0.5:
         y = relu(p, y, p.argument(y.array.shape, y.element, dynamic=[s is None for s in y.shape]))
     p.output(y)
+
+
+def draw_conv_form(p, r, chip):
+    """The forms beyond the plain kernel serve convolutions too."""
+    format_ = r.choice([f for f in FORMATS.values() if chip in f.chips] + [FORMATS["f16"]] * 3)
+    pixels, taps, window = draw_window(r, r.choice([1, 2, 2, 3]))
+    inputs, outputs = r.choice([16, 32, 48, 80]), r.choice([16, 24, 64, 136])
+    x = p.argument([r.randint(1, 3), *pixels, inputs], format_.element)
+    w = p.argument([outputs, *taps, inputs], format_.element)
+    bias = r.choice([None, p.argument([outputs], format_.sum)])
+    rows = conv(Program(), x, w, format_.sum, **window).array.size // outputs
+    schedule = pick_form(r, chip, format_.element, rows, outputs, is_static=True)
+    p.output(conv(p, x, w, format_.sum, bias, **window, attributes=[*format_.attributes, schedule]))

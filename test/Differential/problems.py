@@ -40,6 +40,28 @@ def pick_schedule(r: random.Random, chip: str, element: str) -> str:
     )
 
 
+def pick_form(r: random.Random, chip: str, element: str, m: int, n: int, is_static: bool) -> str:
+    """A schedule for an M x N result with at least one of swap, pingpong, split and tail."""
+    wgmma = chip == "sm_90a" and element != "f64"
+    swap, pingpong, split = (r.random() < 0.5, wgmma and r.random() < 0.5, r.random() < 0.5)
+    swap = swap or not (pingpong or split)
+    warps = r.choice([[4, 1], [4, 1], [4 if pingpong else 8, 1]] if wgmma else [[2, 2], [4, 1]])
+    tile = [16 * warps[0] * r.choice([1, 1, 2]), warps[1] * r.choice([8, 16, 32, 48])]
+    if swap:
+        tile, warps = tile[::-1], warps[::-1]
+    depth = r.choice([1, 2]) * max(32 // ELEMENTS[element].itemsize, 8)
+    fields = {"tile": [*tile, depth], "warps": warps, "stages": r.randint(1, 4), "swap": swap}
+    tiles = max(-(-m // tile[0]), -(-n // tile[1]))
+    if split:
+        fields["split"] = r.choice([2, 2, 3, 4, 7, 8, 11])
+        if is_static and tiles > 1 and r.random() < 0.5:
+            fields["tail"] = r.randint(1, tiles - 1)
+    if wgmma and (not split or "tail" in fields):
+        fields |= {"pingpong": pingpong, "cluster": r.choice([[1, 1], [2, 1], [1, 2], [2, 2]])}
+    spelt = ", ".join(f"{name} = {str(value).lower()}" for name, value in fields.items())
+    return f"schedule = #tc.schedule<{spelt}>"
+
+
 def pick_size(r: random.Random) -> int:
     return r.choices([0, 1, r.randint(2, 150), 16 * r.randint(1, 10)], [1, 2, 10, 12])[0]
 
@@ -124,6 +146,29 @@ def draw_scheduled(p: Program, r: random.Random, chip: str) -> None:
     result = r.choice(["f32", "f16", "bf16"]) if format_.sum == "f32" else format_.sum
     attributes = [*format_.attributes, pick_schedule(r, chip, element)]
     p.output(p.matmul(a, b, result, transposes=transposes, attributes=attributes))
+
+
+def draw_form(p: Program, r: random.Random, chip: str) -> None:
+    """One of the forms beyond the plain kernel, with batches, a gate or an epilogue."""
+    format_ = r.choice([FORMATS["f16"], FORMATS["bf16"], *(pick_format(r, chip) for _ in "ab")])
+    element, kind = format_.element, r.choice(["static", "static", "view", "dynamic"])
+    transposes = [r.random() < 0.25, r.random() < 0.6]
+    m = r.choice([r.randint(2, 16), 16 * r.randint(1, 20), r.randint(2, 300)])
+    n, k = 16 * r.randint(1, 20), r.choice([16 * r.randint(0, 30), r.randint(1, 400)])
+    batch = r.choice([[], [], [2]])
+    operands = "static" if kind == "view" and r.random() < 0.7 else kind
+    a = pick_tensor(p, r, batch + ([k, m] if transposes[0] else [m, k]), element, operands)
+    attributes = [*format_.attributes, pick_form(r, chip, element, m, n, kind != "dynamic")]
+
+    def product(result: str) -> Value:
+        b = pick_tensor(p, r, batch + ([n, k] if transposes[1] else [k, n]), element, operands)
+        return p.matmul(a, b, result, transposes=transposes, attributes=attributes)
+
+    d = product(r.choice(["f32", "f16", "bf16"]) if format_.sum == "f32" else format_.sum)
+    if d.element == "f32" and r.random() < 0.5:
+        gate = p.elementwise("math.absf", np.abs, product("f32"))
+        d = p.generic("%y = arith.mulf %x0, %x1 : f32", np.multiply, "f32", d, gate)
+    finish(p, r, d, kind)
 
 
 def draw_matmul(p: Program, r: random.Random, chip: str) -> None:

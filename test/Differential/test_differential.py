@@ -34,3 +34,14 @@ def test_against_numpy(draw, seed):
     draw(p, r, chip)
     # With few multiprocessors, a persistent block takes several tiles.
     p.check(chip, sms=r.choice([4, 8, 132]), seed=seed)
+
+
+@pytest.mark.parametrize("draw", [problems.draw_form, convolutions.draw_conv_form])
+@pytest.mark.parametrize("seed", SEEDS)
+def test_forms_under_several_orders(draw, seed):
+    """The emulator's seed decides the order of warps and of asynchronous work."""
+    chip = CHIPS[seed % len(CHIPS)]
+    r, p = random.Random(seed), Program(seed)
+    draw(p, r, chip)
+    for order, sms in enumerate([8, 10, 132]):
+        p.check(chip, sms=sms, seed=3 * seed + order)

@@ -149,7 +149,7 @@ SmallVector<Coord> Search::getClusters(Coord tiles) const {
   SmallVector<Coord> clusters{given.cluster.value_or(Coord{1, 1})};
   // A pair of blocks shares one operand. Larger clusters leave multiprocessors
   // idle.
-  if (!given.cluster && wgmma &&
+  if (!given.cluster && wgmma && chip.card.multiprocessors > 1 &&
       (given.getParts() == 1 || given.tail.value_or(0) > 0)) {
     if (tiles[0] > 1)
       clusters.push_back({2, 1});
@@ -163,20 +163,24 @@ void Search::add(const Schedule &schedule, const CostModel &model) {
   Estimate estimate = model.estimate(schedule);
   // Idle multiprocessors and padding are certain, and the rest is a guess. So a
   // schedule that wastes over a tenth on either must promise a clear gain.
-  constexpr double kMostWaste = 0.1, kClearGain = 1.15;
+  constexpr double kMostWaste = 0.1, kClearGain = 1.25;
   constexpr int64_t kLeastRows = 8;
   double needed = estimate.usefulProducts *
                   static_cast<double>(std::max(problem.m, kLeastRows)) /
                   static_cast<double>(std::max<int64_t>(problem.m, 1));
   double score = estimate.clocks;
-  if (estimate.waveEfficiency < 1 - kMostWaste)
+  if (estimate.outlastsLaunch && estimate.waveEfficiency < 1 - kMostWaste)
     score *= kClearGain;
-  if (estimate.paddedProducts > (1 + kMostWaste) * needed)
+  if (estimate.outlastsLaunch &&
+      needed < (1 - kMostWaste) * estimate.paddedProducts)
     score *= kClearGain;
-  // Other things equal, the plainer kernel.
-  constexpr double kPlainer = 1.01;
-  for (bool isFancy : {schedule.isSwapped(), schedule.getTeams() > 1})
-    score *= isFancy ? kPlainer : 1;
+  // Other things being equal, the plainer kernel and the smaller cluster win.
+  constexpr double kAnyGain = 1.01, kSplitGain = 1.03;
+  if (int64_t parts = schedule.getParts(); parts > 1)
+    score *= kSplitGain * std::pow(kAnyGain, std::log2(parts));
+  for (bool isFancy : {schedule.isSwapped(), schedule.getTeams() > 1,
+                       llvm::product_of(*schedule.cluster) > 1})
+    score *= isFancy ? kAnyGain : 1;
   candidates.push_back({schedule, !fit.isRoomy(schedule), score});
 }
 
@@ -221,7 +225,8 @@ void Search::addSplits(Schedule schedule, const CostModel &model) {
     int64_t parts = divideCeilSigned(model.getSteps(), length);
     schedule.split = parts;
     if (parts > std::exchange(previous, parts) &&
-        (fitsCluster || !addsInCluster(chip, parts)))
+        (!addsInCluster(chip, parts) ||
+         (fitsCluster && model.countClustersInWave(parts) > 0)))
       add(schedule, model);
   }
 }
@@ -239,7 +244,7 @@ void Search::addTail(Schedule schedule, const CostModel &model) {
   int64_t left = (tiles[dim] - head) * across;
   int64_t parts = std::min({wave / left, model.getSteps() / 2, int64_t{8}});
   while (parts > 1 && addsInCluster(chip, parts) &&
-         countResidentClusters(chip.card, parts) < left)
+         model.countClustersInWave(parts) < left)
     --parts;
   schedule.tail = tiles[dim] - head;
   schedule.split = parts;
@@ -262,9 +267,23 @@ void Search::addTile(Coord tile, const Schedule &form) {
     if (maySplit() && !given.tail)
       addTail(*schedule, model);
   }
-  if (maySplit() && schedule->getTeams() == 1 &&
-      llvm::product_of(given.cluster.value_or(Coord{1, 1})) == 1)
-    addSplits(*schedule, model);
+  if (!maySplit() || schedule->getTeams() > 1 ||
+      llvm::product_of(given.cluster.value_or(Coord{1, 1})) > 1)
+    return;
+  addSplits(*schedule, model);
+
+  // A short K cuts more evenly in steps of half the depth.
+  constexpr int64_t kFewSteps = 32;
+  int64_t half = (*schedule->tile)[2] / 2;
+  if (model.getSteps() > kFewSteps ||
+      half * tile::getElementBytes(problem.operand) < 2 * tile::kMmaStepBytes)
+    return;
+  (*schedule->tile)[2] = half;
+  schedule->stages = given.stages;
+  if (llvm::Expected<Schedule> finer = fit.complete(tile, *schedule))
+    addSplits(*finer, CostModel(problem, chip, *finer));
+  else
+    drop(finer.takeError());
 }
 
 /// What is large and passes by only once should not push out what comes again.
@@ -294,7 +313,8 @@ void Search::chooseEvictions(Schedule &schedule) const {
 llvm::Expected<SmallVector<Schedule>> Search::run() {
   // A halo is worth its products out of registers only where the L2 cache is
   // the limit, which takes `wgmma`.
-  bool mayHaveHalo = problem.halo && wgmma && !given.isSwapped() &&
+  bool mayHaveHalo = problem.halo && problem.halo->hasWholeRuns() && wgmma &&
+                     !given.isSwapped() &&
                      !needsPartialSums(problem.operand, problem.splitF32);
   Schedule form = given;
   auto set = [](std::optional<bool> &field, std::optional<bool> asked,

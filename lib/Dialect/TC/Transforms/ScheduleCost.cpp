@@ -3,6 +3,7 @@
 #include "tc/Dialect/TC/Transforms/ScheduleCost.h"
 #include "tc/Dialect/TC/Transforms/Formats.h"
 #include "tc/Dialect/TC/Utils/Split.h"
+#include "tc/Dialect/Tile/Utils/Roles.h"
 #include "tc/Dialect/Tile/Utils/TensorCores.h"
 
 #include <numeric>
@@ -17,7 +18,7 @@ static constexpr double kSharedBytes = 128, kL2Bytes = 64, kPeerBytes = 32,
                         kInstructions = 128;
 
 // Latencies, in clocks.
-static constexpr double kLoadLatency = 800, kLaunchLatency = 3000,
+static constexpr double kLoadLatency = 800, kLaunchLatency = 2900,
                         kClusterBarrier = 400, kChunkBarriers = 80,
                         kStepOverhead = 16, kDrain = 100;
 
@@ -25,13 +26,6 @@ static constexpr double kLoadLatency = 800, kLaunchLatency = 3000,
 static constexpr double kUnhidden = 0.05;
 
 static double real(int64_t number) { return static_cast<double>(number); }
-
-int64_t tc::countResidentClusters(const Card &card, int64_t size) {
-  // Multiprocessors come in pairs.
-  return size <= 2 ? card.multiprocessors / size
-                   : card.multiprocessors / card.neighbours *
-                         (card.neighbours / size);
-}
 
 std::array<double, 3> tc::getOperandBytes(const MatmulProblem &problem) {
   double row = real(problem.batch) * real(problem.k) *
@@ -41,6 +35,19 @@ std::array<double, 3> tc::getOperandBytes(const MatmulProblem &problem) {
               real(std::max<int64_t>(problem.taps, 1)),
           real(problem.batch) * real(problem.m) *
               real(problem.n * problem.resultBytes)};
+}
+
+static double countPasses(const MatmulProblem &problem) {
+  return problem.operand.isF32() && problem.splitF32 ? 3 : 1;
+}
+
+/// Of one multiprocessor.
+static double getProductsPerClock(const MatmulProblem &problem,
+                                  const Card &card) {
+  if (problem.operand.isF64())
+    return real(card.f64ProductsPerClock);
+  return real(2 * card.productsPerClock) /
+         real(tile::getElementBytes(problem.operand)) / countPasses(problem);
 }
 
 CostModel::CostModel(const MatmulProblem &problem, const Chip &chip,
@@ -56,11 +63,27 @@ CostModel::CostModel(const MatmulProblem &problem, const Chip &chip,
   ScheduleFit fit(problem, chip);
   chunks = m * n / llvm::product_of(fit.getChunk(schedule));
   constexpr int64_t kOtherRegisters = 80;
-  overlaps =
-      wgmma ? schedule.getTeams() > 1
-            : 2 * fit.getFootprint(schedule, 0) < chip.sharedBytes &&
-                  fit.countSumRegisters(schedule) + kOtherRegisters <=
-                      getLaunchRegisters(2 * llvm::product_of(*schedule.warps));
+  int64_t warps = llvm::product_of(*schedule.warps) * schedule.getTeams();
+  fitsTwice =
+      fit.getFootprint(schedule, wgmma ? 2 : 0) <= getHalfShared(chip) &&
+      fit.countSumRegisters(schedule) + kOtherRegisters <=
+          getLaunchRegisters(
+              2 * (wgmma ? tile::RolePlan::get(chip, warps).getBlockWarps()
+                         : warps));
+}
+
+int64_t CostModel::countClustersInWave(int64_t size) const {
+  // Multiprocessors come in pairs. A larger cluster stays among neighbours, of
+  // which some cards have a short group. Small blocks then double up, and large
+  // ones would wait for a further wave.
+  constexpr double kCertain = 0.91;
+  int64_t neighbours = std::min(card.neighbours, card.multiprocessors);
+  if (size <= 2)
+    return card.multiprocessors / size;
+  return std::min(card.multiprocessors / neighbours * (neighbours / size),
+                  static_cast<int64_t>(real(card.multiprocessors) *
+                                       (fitsTwice ? 1 : kCertain)) /
+                      size);
 }
 
 /// How much more than their size runs of `bytes` cost, if they are shorter than
@@ -75,11 +98,9 @@ CostModel::Clocks CostModel::getStep(Coord cluster, double l2Rate) const {
   auto [m, n, k] = *schedule.tile;
   int64_t bytes = tile::getElementBytes(problem.operand);
   bool halo = schedule.halo.value_or(false);
-  double passes = problem.operand.isF32() && problem.splitF32 ? 3 : 1;
-  double rate = problem.operand.isF64()
-                    ? real(card.f64ProductsPerClock)
-                    : real(2 * card.productsPerClock) / real(bytes);
-  double products = real(m * n * problem.products * k) * passes / rate;
+  double passes = countPasses(problem);
+  double products =
+      real(m * n * problem.products * k) / getProductsPerClock(problem, card);
 
   // Shared memory counts in rows of `k` elements. Each warpgroup's instruction
   // reads all of the second operand, and each warp reads all of its own.
@@ -110,7 +131,7 @@ CostModel::Clocks CostModel::getStep(Coord cluster, double l2Rate) const {
 
   double latency = kLoadLatency /
                    real(std::max<int64_t>(*schedule.stages - 1, 1)) /
-                   (overlaps && !wgmma ? 2 : 1);
+                   (fitsTwice && !wgmma ? 2 : 1);
   Clocks step = std::max(
       {Clocks{products, "the Tensor Cores"}, Clocks{shared, "shared memory"},
        Clocks{l2, "the L2 cache"}, Clocks{latency, "latency"}},
@@ -172,9 +193,10 @@ Estimate CostModel::getLaunch(Coord counts, Coord cluster,
   Estimate launch;
   launch.blocks = tileCount * parts;
   launch.waves = std::max<int64_t>(
-      divideCeilSigned(clusters, countResidentClusters(card, size)), 1);
-  launch.waveEfficiency =
-      real(launch.blocks) / real(launch.waves * card.multiprocessors);
+      divideCeilSigned(clusters,
+                       std::max<int64_t>(countClustersInWave(size), 1)),
+      1);
+
   int64_t length = divideCeilSigned(steps, parts) * stepsEach;
   launch.paddedProducts =
       real(clusters * size) * real(length) *
@@ -193,14 +215,21 @@ Estimate CostModel::getLaunch(Coord counts, Coord cluster,
   // teams or two blocks hide all but their loops, and the very last epilogue.
   bool isPersistent = wgmma && !sumsInCluster;
   double whole = loop + rest + (isPersistent ? 0 : kLoadLatency);
-  double each =
-      overlaps && !(wgmma && parts > 1) ? std::max(loop, whole / 2) : whole;
+  bool overlaps =
+      isPersistent ? schedule.getTeams() > 1 && parts == 1 : fitsTwice;
+  double each = overlaps ? std::max(loop, whole / 2) : whole;
   launch.clocks = kLaunchLatency + (isPersistent ? kLoadLatency : 0) +
+                  (llvm::product_of(cluster) > 1 ? kClusterBarrier : 0) +
                   real(launch.waves - 1) * each + whole;
   return launch;
 }
 
 Estimate CostModel::estimate(const Schedule &chosen) const {
+  // The steps of the multiprocessor that ends last.
+  auto countSteps = [&](const Estimate &launch, int64_t parts) {
+    return real(launch.waves) * real(divideCeilSigned(steps, parts));
+  };
+  double longest = 0;
   Estimate total;
   if (int64_t count = chosen.tail.value_or(0); count > 0) {
     Tail tail = Tail::of(tiles, count);
@@ -209,18 +238,18 @@ Estimate CostModel::estimate(const Schedule &chosen) const {
     rest[tail.dim] = count;
     total = getLaunch(head, *chosen.cluster, 1);
     Estimate last = getLaunch(rest, {1, 1}, chosen.getParts());
-    // The tail's waves are shorter by its parts.
-    double parts = real(chosen.getParts());
-    total.waveEfficiency = (real(total.blocks) + real(last.blocks) / parts) /
-                           ((real(total.waves) + real(last.waves) / parts) *
-                            real(card.multiprocessors));
+    longest = countSteps(total, 1) + countSteps(last, chosen.getParts());
     total.clocks += last.clocks;
     total.blocks += last.blocks;
     total.waves += last.waves;
     total.paddedProducts += last.paddedProducts;
   } else {
     total = getLaunch(tiles, *chosen.cluster, chosen.getParts());
+    longest = countSteps(total, chosen.getParts());
   }
+  if (longest > 0)
+    total.waveEfficiency = real(problem.batch) * real(tiles[0] * tiles[1]) *
+                           real(steps) / (longest * real(card.multiprocessors));
 
   std::array<double, 3> bytes = getOperandBytes(problem);
   total.usefulProducts =
@@ -229,6 +258,10 @@ Estimate CostModel::estimate(const Schedule &chosen) const {
       (bytes[0] + bytes[1] +
        bytes[2] * (1 + real(problem.inputBytes) / real(problem.resultBytes))) /
       card.getMemoryBytesPerClock();
+  total.outlastsLaunch =
+      std::max(memory, total.usefulProducts /
+                           getProductsPerClock(problem, card) /
+                           real(card.multiprocessors)) >= kLaunchLatency;
   if (memory > total.clocks)
     total.limit = "device memory";
   // The two overlap the better, the more one of them dominates.

@@ -23,6 +23,12 @@ static Coord getShape(const Schedule &schedule) {
   return {(*schedule.tile)[0], (*schedule.tile)[1]};
 }
 
+/// Whether a tile only streams B past a few rows of A. One warpgroup keeps up
+/// with that, and a small block lets the next kernel start beside it.
+static bool isThin(const Schedule &schedule) {
+  return schedule.isSwapped() && (*schedule.tile)[0] <= 32;
+}
+
 ScheduleFit::ScheduleFit(const MatmulProblem &problem, const Chip &chip)
     : problem(problem), chip(chip),
       bytes(tile::getElementBytes(problem.operand)),
@@ -74,8 +80,8 @@ SmallVector<Coord> ScheduleFit::getWarpGrids(Schedule schedule) const {
   SmallVector<Coord> grids;
   if (wgmma) {
     grids = {{8, 1}, {12, 1}, {4, 1}, {4, 2}, {8, 2}};
-    if (schedule.getTeams() > 1)
-      grids = {{4, 1}, {8, 1}};
+    if (schedule.getTeams() > 1 || isThin(schedule))
+      grids = {{4, 1}, {8, 1}, {12, 1}};
     return llvm::map_to_vector(
         grids, [&](Coord grid) { return schedule.orient(grid); });
   }
@@ -200,11 +206,12 @@ int64_t ScheduleFit::getSplitFootprint(const Schedule &schedule) const {
       1);
 }
 
-/// How many stages fit beside `chunks` buffers for the result, up to `most`.
+/// How many stages fit in `room` beside `chunks` buffers for the result, up to
+/// `most`.
 int64_t ScheduleFit::countStages(Schedule schedule, int64_t most,
-                                 int64_t chunks) const {
+                                 int64_t chunks, int64_t room) const {
   for (schedule.stages = most; *schedule.stages > 0; --*schedule.stages)
-    if (getFootprint(schedule, chunks) <= chip.sharedBytes)
+    if (getFootprint(schedule, chunks) <= room)
       break;
   return *schedule.stages;
 }
@@ -230,12 +237,25 @@ int64_t ScheduleFit::chooseDepth(Schedule schedule) const {
     depth /= wgmma ? 1 : 2;
   else if ((!wgmma && (splitF32 || !chip.hasAsyncCopy ||
                        llvm::product_of(*schedule.warps) <= 4)) ||
-           countStages(schedule, stages, kChunks) < stages)
+           countStages(schedule, stages, kChunks, chip.sharedBytes) < stages)
     depth /= 2;
   // A buffer has at least eight rows.
   while (depth > std::max(step, tile::kSwizzleRows) && isTooDeep(depth))
     depth /= 2;
   return depth;
+}
+
+int64_t ScheduleFit::chooseStages(const Schedule &schedule) const {
+  // Registers hold only one slot ahead, and `cp.async` gains little beyond
+  // three.
+  int64_t most = wgmma ? 8 : chip.hasAsyncCopy ? 4 : 2;
+  if (int64_t few = isThin(schedule) ? countStages(schedule, most, kChunks,
+                                                   getHalfShared(chip))
+                                     : 0;
+      few >= kEnoughStages)
+    return few;
+  return std::max<int64_t>(
+      countStages(schedule, most, kChunks, chip.sharedBytes), 1);
 }
 
 llvm::Expected<Schedule> ScheduleFit::complete(Coord tile,
@@ -258,16 +278,10 @@ llvm::Expected<Schedule> ScheduleFit::complete(Coord tile,
         "the tile's K is {0}, but sums of {1} stay accurate only up to {2}",
         depth, problem.operand, kMaxPartialSumDepth);
 
-  // Registers hold only one slot ahead, and `cp.async` gains little beyond
-  // three.
   if (!schedule.stages)
-    schedule.stages = std::max<int64_t>(countStages(schedule,
-                                                    wgmma               ? 8
-                                                    : chip.hasAsyncCopy ? 4
-                                                                        : 2,
-                                                    kChunks),
-                                        1);
-  if (int64_t most = countStages(schedule, *schedule.stages, 0);
+    schedule.stages = chooseStages(schedule);
+  if (int64_t most =
+          countStages(schedule, *schedule.stages, 0, chip.sharedBytes);
       most < *schedule.stages)
     return makeError(
         "the {0} bytes of shared memory on {1} hold {2} stages of a "

@@ -54,6 +54,17 @@ ScheduleAttr Schedule::getAttr(MLIRContext *context) const {
       toList(evict));
 }
 
+Chip tc::getDeviceChip(Operation *op) {
+  constexpr int64_t kMost = 1 << 12;
+  Chip chip = getChip(op);
+  if (auto module = op->getParentOfType<ModuleOp>())
+    if (auto count =
+            module->getAttrOfType<IntegerAttr>(kMultiprocessorsAttrName))
+      chip.card.multiprocessors = std::max<int64_t>(
+          static_cast<int64_t>(count.getValue().getLimitedValue(kMost)), 1);
+  return chip;
+}
+
 /// Roughly the instructions of a scalar op.
 static int64_t countInstructions(Operation &op) {
   constexpr int64_t kFunction = 14, kDivision = 8;
@@ -110,12 +121,13 @@ MatmulProblem MatmulProblem::of(FusedOp op) {
 
 static llvm::Expected<SmallVector<Schedule>> rank(FusedOp op) {
   MatmulProblem problem = MatmulProblem::of(op);
+  Chip chip = getDeviceChip(op);
   Schedule given = Schedule::of(op.getScheduleAttr());
 
   if (!op.isDepthwise())
-    return rankSchedules(problem, getChip(op), given);
+    return rankSchedules(problem, chip, given);
   llvm::Expected<Schedule> only =
-      completeDepthwiseSchedule(problem, getChip(op), given);
+      completeDepthwiseSchedule(problem, chip, given);
   if (!only)
     return only.takeError();
   return SmallVector<Schedule>{*only};

@@ -18,6 +18,13 @@
 
 namespace mlir::tc {
 
+/// On a module: the multiprocessors of the device, if not those of the table.
+inline constexpr llvm::StringLiteral kMultiprocessorsAttrName =
+    "tc.multiprocessors";
+
+/// The chip of `op`, with that many multiprocessors on its card.
+Chip getDeviceChip(Operation *op);
+
 /// A size that is only known at run time is a guess here.
 struct MatmulProblem {
   int64_t batch, m, n, k;

@@ -16,6 +16,8 @@ namespace mlir::tc {
 
 struct Estimate {
   double clocks = 0;
+  /// Whether the card's peak rates would take longer than a launch's latency.
+  bool outlastsLaunch = false;
   /// What limits it, as in "bound by the L2 cache".
   StringRef limit;
   /// The blocks of all launches, and the waves in which the card runs them.
@@ -40,6 +42,9 @@ public:
   tile::Coord getTiles() const { return tiles; }
   /// The steps along K among which a split can cut.
   int64_t getSteps() const { return steps; }
+  /// How many clusters of `size` blocks make a wave, in which each block has a
+  /// multiprocessor.
+  int64_t countClustersInWave(int64_t size) const;
 
 private:
   struct Clocks {
@@ -61,8 +66,8 @@ private:
   /// With a halo, each of `steps` is a run of `stepsEach`.
   int64_t steps, stepsEach;
   int64_t chunks;
-  /// Whether a multiprocessor holds a second block, or a second team.
-  bool overlaps;
+  /// Whether a multiprocessor has room for two blocks.
+  bool fitsTwice;
 };
 
 /// For a complete schedule.
@@ -73,10 +78,6 @@ inline Estimate estimate(const MatmulProblem &problem, const Chip &chip,
 
 /// The bytes of A, of the Bs and of the result.
 std::array<double, 3> getOperandBytes(const MatmulProblem &problem);
-
-/// How many clusters of `size` blocks run at once, with one block on each
-/// multiprocessor.
-int64_t countResidentClusters(const Card &card, int64_t size);
 
 } // namespace mlir::tc
 

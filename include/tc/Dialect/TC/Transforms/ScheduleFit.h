@@ -11,6 +11,12 @@ namespace mlir::tc {
 /// Fewer stages cannot hide the latency of global memory.
 inline constexpr int64_t kEnoughStages = 3;
 
+/// The most shared memory for each of two blocks. The driver keeps 1 KiB of
+/// each.
+inline int64_t getHalfShared(const Chip &chip) {
+  return (chip.sharedBytes - 1024) / 2;
+}
+
 /// The registers and the shared memory that the schedules of one problem take.
 class ScheduleFit {
 public:
@@ -44,7 +50,9 @@ private:
   int64_t chooseDepth(Schedule schedule) const;
   int64_t getFootprint(const Schedule &schedule, ArrayRef<int64_t> afterLoop,
                        int64_t teams) const;
-  int64_t countStages(Schedule schedule, int64_t most, int64_t chunks) const;
+  int64_t countStages(Schedule schedule, int64_t most, int64_t chunks,
+                      int64_t room) const;
+  int64_t chooseStages(const Schedule &schedule) const;
 
   const MatmulProblem &problem;
   const Chip &chip;

@@ -39,6 +39,12 @@ public:
   /// The rows of a buffer that can hold the run of any tile of `positions`.
   int64_t countRows(int64_t positions) const;
 
+  /// Whether each eight positions read eight neighbouring pixels. Any others
+  /// meet in the banks of shared memory.
+  bool hasWholeRuns() const {
+    return dims.front().window.stride == 1 && dims.front().positions % 8 == 0;
+  }
+
 private:
   struct Dim {
     tile::WindowDim window;

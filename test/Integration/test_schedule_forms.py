@@ -1,0 +1,112 @@
+"""What ping-pong, the swap and a split K promise beyond right results."""
+
+import re
+
+import numpy as np
+import pytest
+from Support import tools
+from Support.convolutions import conv
+from Support.programs import FORMATS, Program
+
+CHIPS = ["sm_80", "sm_90a"]
+
+
+def product(m, n, k, fields=None, result="f32", format_=FORMATS["bf16"]):
+    p = Program()
+    b, a = p.normal((n, k), format_.element), p.normal((m, k), format_.element)
+    attributes = [*format_.attributes, *([f"schedule = #tc.schedule<{fields}>"] if fields else [])]
+    p.output(p.matmul(a, b, result, transposes=(False, True), attributes=attributes))
+    return p
+
+
+def schedule_of(source, chip):
+    ir = tools.call("tc-opt", source, f"--lower-to-tensorcore=chip={chip} stop-after=tc")
+    return re.findall(r"#tc\.schedule<(.*?)>", ir)[-1]
+
+
+@pytest.mark.parametrize("chip", CHIPS)
+def test_parts_are_added_in_f32(chip):
+    """A part rounded to bf16 would be off by about 0.1."""
+    run = product(3, 128, 14336).check(chip, atol=2e-3)
+    assert "split" in schedule_of(str(product(3, 128, 14336)), chip)
+    assert run.launches[0]["grid"][0] > 2
+
+
+def test_a_split_gives_the_same_bits_in_any_order_of_blocks():
+    p = product(70, 72, 1000, "tile = [64, 64, 32], split = 5")
+    runs = [p.run(chip, seed=seed) for chip in CHIPS for seed in range(3)]
+    assert [len(run.launches) for run in runs] == [2, 2, 2, 1, 1, 1]
+    assert runs[-1].launches[0]["cluster"] == [5, 1, 1]
+    for chip_runs in (runs[:3], runs[3:]):
+        for run in chip_runs:
+            np.testing.assert_array_equal(run.results[0], chip_runs[0].results[0])
+    np.testing.assert_allclose(runs[0].results[0], runs[-1].results[0], atol=1e-4)
+
+
+def test_a_cluster_sends_no_part_through_global_memory():
+    run = product(64, 64, 4096, "tile = [64, 64, 64], split = 8", "bf16").run("sm_90a")
+    assert run.total("global_bytes_written") == 64 * 64 * 2
+
+
+def test_a_tail_is_a_second_launch_for_its_tiles_alone():
+    p = product(320, 128, 256, "tile = [64, 64, 64], cluster = [1, 1], split = 4, tail = 1")
+    head, tail = p.check("sm_90a", atol=1e-4).launches
+    assert (head["grid"][0], tail["grid"][0]) == (8, 2 * 4)
+    assert head["mma_flops"] + tail["mma_flops"] == 2 * 320 * 128 * 256
+
+
+@pytest.mark.parametrize("chip", CHIPS)
+@pytest.mark.parametrize("m", [1, 8, 16, 32])
+def test_few_rows_are_padded_to_eight_at_most(chip, m):
+    run = product(m, 2048, 2048).check(chip, atol=1e-3)
+    assert run.total("mma_flops") <= 1.1 * 2 * max(m, 8) * 2048 * 2048
+
+
+def test_two_teams_double_the_computing_warps():
+    fields = "tile = [64, 64, 64], warps = [4, 1], pingpong = {}"
+    one, two = (product(256, 256, 128, fields.format(x)).run("sm_90a") for x in ("false", "true"))
+    assert (one.launches[0]["block"][0], two.launches[0]["block"][0]) == (160, 384)
+    np.testing.assert_array_equal(one.results[0], two.results[0])
+
+
+@pytest.mark.parametrize("chip", CHIPS)
+def test_a_column_major_result_is_stored_in_whole_sectors(chip):
+    p = Program()
+    d = p.matmul(p.argument((256, 64), "f16"), p.argument((64, 128), "f16"), "f16")
+    p.output(p.transpose(d, 1, 0))
+    (launch,) = p.check(chip).launches
+    assert launch["global_sectors_written"] * 32 == 256 * 128 * 2
+
+
+def rows_alone_and_among(many, build, chip):
+    """The first image or row, from a batch of one and from one that fills a small device."""
+
+    def run(batch, attributes):
+        p = build(batch)
+        source = f"module attributes {{tc.multiprocessors = 8{attributes}}} {{{p}}}"
+        inputs = [value.array for value in p.arguments]
+        return tools.run(source, chip, inputs, "--exact").results[0][0]
+
+    return {
+        is_invariant: np.array_equal(*(run(batch, attributes) for batch in (1, many)))
+        for is_invariant, attributes in ((False, ""), (True, ", tc.batch_invariant"))
+    }
+
+
+@pytest.mark.parametrize(
+    ("chip", "name"), [("sm_80", "bf16"), ("sm_80", "f32"), ("sm_90a", "bf16"), ("sm_90a", "e4m3")]
+)
+def test_a_row_can_be_made_independent_of_the_batch(chip, name):
+    same = rows_alone_and_among(1024, lambda m: product(m, 64, 2048, format_=FORMATS[name]), chip)
+    assert same == {False: False, True: True}
+
+
+@pytest.mark.parametrize("chip", CHIPS)
+def test_so_can_an_image(chip):
+    def build(batch):
+        p = Program()
+        w, x = p.normal((32, 3, 3, 256), "f16"), p.normal((batch, 8, 8, 256), "f16")
+        p.output(conv(p, x, w, "f32", padding=1))
+        return p
+
+    assert rows_alone_and_among(16, build, chip) == {False: False, True: True}
