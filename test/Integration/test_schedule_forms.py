@@ -1,12 +1,16 @@
 """What ping-pong, the swap and a split K promise beyond right results."""
 
 import re
+import subprocess
 
 import numpy as np
 import pytest
 from Support import tools
 from Support.convolutions import conv
+from Support.paths import BUILD
 from Support.programs import FORMATS, Program
+
+from kit import programs
 
 CHIPS = ["sm_80", "sm_90a"]
 
@@ -62,6 +66,20 @@ def test_few_rows_are_padded_to_eight_at_most(chip, m):
     assert run.total("mma_flops") <= 1.1 * 2 * max(m, 8) * 2048 * 2048
 
 
+@pytest.mark.parametrize("chip", CHIPS)
+@pytest.mark.parametrize(
+    ("m", "n", "k"), [(1, 4096, 4096), (1000, 1000, 1000), (3072, 3072, 3072), (100352, 256, 64)]
+)
+def test_selection_knows_the_allocator_s_footprint(chip, m, n, k):
+    source = programs.matmul(m, n, k, attributes="transpose_b")
+    flag = f"--lower-to-tensorcore=chip={chip} stop-after=pipeline"
+    done = subprocess.run(
+        [BUILD / "bin/tc-opt", flag], input=source, text=True, capture_output=True, check=True
+    )
+    expected = re.search(r"blocks of (\d+) shared bytes", done.stderr)[1]
+    assert re.search(r"shared_bytes = (\d+)", done.stdout)[1] == expected
+
+
 def test_two_teams_double_the_computing_warps():
     fields = "tile = [64, 64, 64], warps = [4, 1], pingpong = {}"
     one, two = (product(256, 256, 128, fields.format(x)).run("sm_90a") for x in ("false", "true"))
@@ -94,7 +112,7 @@ def rows_alone_and_among(many, build, chip):
 
 
 @pytest.mark.parametrize(
-    ("chip", "name"), [("sm_80", "bf16"), ("sm_80", "f32"), ("sm_90a", "bf16"), ("sm_90a", "e4m3")]
+    ("chip", "name"), [("sm_80", "bf16"), ("sm_80", "f32"), ("sm_90a", "bf16"), ("sm_90a", "f32")]
 )
 def test_a_row_can_be_made_independent_of_the_batch(chip, name):
     same = rows_alone_and_among(1024, lambda m: product(m, 64, 2048, format_=FORMATS[name]), chip)

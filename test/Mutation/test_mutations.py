@@ -81,6 +81,9 @@ RELEASE_SYNCS = Survivor(
     2,
     "one lane releases a slot that all have read, and the emulator keeps one clock for a warp",
 )
+LAST_RELEASE = Survivor(
+    "mbarrier.arrive", 1, "a block with one tile refills no slot after its last"
+)
 TABLE_SLOT = Survivor("mbarrier", 2, "the tables are a ring like any other, but fill only once")
 TABLE_GROUPS = Survivor(
     "cp.async",
@@ -131,6 +134,17 @@ KERNELS = {
     "hopper-cluster": matmul(
         "sm_90a", "tile = [128, 96, 32], stages = 3, cluster = [2, 1]", LOOP_FENCE
     ),
+    "pingpong": matmul(
+        "sm_90a", "tile = [64, 96, 32], stages = 3, cluster = [1, 1], pingpong = true", LOOP_FENCE
+    ),
+    "pingpong-cluster": matmul(
+        "sm_90a", "tile = [64, 96, 32], stages = 3, cluster = [2, 1], pingpong = true", LOOP_FENCE
+    ),
+    "swap": matmul("sm_90a", "tile = [96, 64, 32], stages = 3, swap = true", LOOP_FENCE),
+    "split-cluster": matmul(
+        "sm_90a", "tile = [128, 96, 16], stages = 3, split = 2", LOOP_FENCE, LAST_RELEASE
+    ),
+    "split-ampere": matmul("sm_80", "tile = [128, 96, 16], stages = 3, warps = [2, 2], split = 2"),
     "ampere": matmul("sm_80", "tile = [128, 96, 32], stages = 3, warps = [2, 2]"),
     "chained-hopper": chained_gemms("sm_90a", LOOP_FENCE, OUTER_EMPTY_WAIT),
     "chained-ampere": chained_gemms("sm_80", OUTER_COMMITS, OUTER_WAITS),

@@ -5,7 +5,7 @@
 // CHECK-LABEL: @chosen
 // CHECK: #tc.schedule<tile = [128, 256, 64], stages = 4, warps = [8, 1], cluster = [2, 1], band = 8>
 func.func @chosen(%a: !t) -> !t {
-  // expected-remark @+1 {{512 blocks in 4 waves use 97% of 132 multiprocessors, 0% of the work is padding, and by an estimate it is bound by the Tensor Cores}}
+  // expected-remark @+1 {{512 blocks of 230400 shared bytes in 4 waves use 97% of 132 multiprocessors, 0% of the work is padding, and by an estimate it is bound by the Tensor Cores}}
   %d = tc.matmul %a, %a : (!t, !t) -> !t
   return %d : !t
 }
@@ -24,6 +24,17 @@ module attributes {tc.chip = "sm_80"} {
   func.func @impossible(%a: !t) -> !t {
     // expected-error @+1 {{impossible schedule: the cluster has 2 blocks, but the limit on sm_80 is 1}}
     %d = tc.matmul %a, %a {schedule = #tc.schedule<cluster = [2, 1]>} : (!t, !t) -> !t
+    return %d : !t
+  }
+}
+
+// -----
+
+!t = tensor<256x256xf16>
+// expected-error @+1 {{'tc.multiprocessors' must be an integer from 1 to 4096}}
+module attributes {tc.multiprocessors = -1} {
+  func.func @no_device(%a: !t) -> !t {
+    %d = tc.matmul %a, %a : (!t, !t) -> !t
     return %d : !t
   }
 }

@@ -65,7 +65,7 @@ CostModel::CostModel(const MatmulProblem &problem, const Chip &chip,
   constexpr int64_t kOtherRegisters = 80;
   int64_t warps = llvm::product_of(*schedule.warps) * schedule.getTeams();
   fitsTwice =
-      fit.getFootprint(schedule, wgmma ? 2 : 0) <= getHalfShared(chip) &&
+      fit.getFootprint(schedule) <= getHalfShared(chip) &&
       fit.countSumRegisters(schedule) + kOtherRegisters <=
           getLaunchRegisters(
               2 * (wgmma ? tile::RolePlan::get(chip, warps).getBlockWarps()

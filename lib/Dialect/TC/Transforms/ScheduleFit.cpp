@@ -2,6 +2,7 @@
 
 #include "tc/Dialect/TC/Transforms/ScheduleFit.h"
 #include "tc/Dialect/TC/Transforms/Formats.h"
+#include "tc/Dialect/TC/Utils/Split.h"
 #include "tc/Dialect/Tile/Utils/Buffers.h"
 #include "tc/Dialect/Tile/Utils/Roles.h"
 #include "tc/Dialect/Tile/Utils/TensorCores.h"
@@ -153,15 +154,15 @@ Coord ScheduleFit::getChunk(const Schedule &schedule) const {
 
 /// Lists what the kernel will allocate, and lets the allocator place it. The
 /// loop along K is at time 1, and buffers of the sizes `afterLoop` at time 2.
-int64_t ScheduleFit::getFootprint(const Schedule &schedule,
-                                  ArrayRef<int64_t> afterLoop,
-                                  int64_t teams) const {
+int64_t ScheduleFit::place(const Schedule &schedule,
+                           ArrayRef<int64_t> afterLoop, int64_t teams) const {
   auto [m, n, k] = *schedule.tile;
   auto getBytes = [&](int64_t side) -> int64_t {
     return llvm::alignTo(side * k * bytes, tile::kBufferAlignment);
   };
   // A persistent block's rings live on through its epilogues.
-  bool isPersistent = wgmma && (schedule.getParts() == 1 || schedule.tail);
+  bool isPersistent = wgmma && (schedule.getParts() == 1 || schedule.tail ||
+                                !addsInCluster(chip, schedule.getParts()));
   SmallVector<Allocation> plan;
   auto addRing = [&](int64_t depth, int64_t slotBytes) {
     plan.push_back(
@@ -184,26 +185,38 @@ int64_t ScheduleFit::getFootprint(const Schedule &schedule,
   return tile::getFootprint(plan);
 }
 
-int64_t ScheduleFit::getFootprint(const Schedule &schedule,
-                                  int64_t chunks) const {
+/// With `chunks` buffers to stage the result.
+int64_t ScheduleFit::getStagedFootprint(const Schedule &schedule,
+                                        int64_t chunks) const {
   Coord chunk = getChunk(schedule);
   chunks = std::min(chunks, llvm::product_of(getShape(schedule)) /
                                 llvm::product_of(chunk));
-  return getFootprint(schedule,
-                      SmallVector<int64_t>(chunks, llvm::product_of(chunk) *
-                                                       problem.resultBytes),
-                      schedule.getTeams());
+  return place(schedule,
+               SmallVector<int64_t>(chunks, llvm::product_of(chunk) *
+                                                problem.resultBytes),
+               schedule.getTeams());
 }
 
 int64_t ScheduleFit::getSplitFootprint(const Schedule &schedule) const {
   Schedule split = schedule;
   split.tail.reset();
   int64_t sumBytes = tile::getElementBytes(getAccumulatorType(problem.operand));
-  return getFootprint(
+  return place(
       split,
       SmallVector<int64_t>(problem.products,
                            llvm::product_of(getShape(schedule)) * sumBytes),
       1);
+}
+
+int64_t ScheduleFit::getFootprint(const Schedule &schedule) const {
+  if (schedule.getParts() > 1 && !schedule.tail &&
+      addsInCluster(chip, schedule.getParts()))
+    return getSplitFootprint(schedule);
+  for (int64_t chunks = kChunks; chunks > 0; --chunks)
+    if (int64_t total = getStagedFootprint(schedule, chunks);
+        total <= chip.sharedBytes)
+      return total;
+  return getStagedFootprint(schedule, 0);
 }
 
 /// How many stages fit in `room` beside `chunks` buffers for the result, up to
@@ -211,7 +224,7 @@ int64_t ScheduleFit::getSplitFootprint(const Schedule &schedule) const {
 int64_t ScheduleFit::countStages(Schedule schedule, int64_t most,
                                  int64_t chunks, int64_t room) const {
   for (schedule.stages = most; *schedule.stages > 0; --*schedule.stages)
-    if (getFootprint(schedule, chunks) <= room)
+    if (getStagedFootprint(schedule, chunks) <= room)
       break;
   return *schedule.stages;
 }

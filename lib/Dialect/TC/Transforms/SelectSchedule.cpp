@@ -15,23 +15,27 @@ using namespace mlir::tc;
 
 static void explainChoice(FusedOp op) {
   MatmulProblem problem = MatmulProblem::of(op);
-  const Chip &chip = getChip(op);
-  Estimate cost = estimate(problem, chip, Schedule::of(op.getScheduleAttr()));
+  Chip chip = getDeviceChip(op);
+  Schedule schedule = Schedule::of(op.getScheduleAttr());
+  Estimate cost = estimate(problem, chip, schedule);
   if (cost.usefulProducts == 0)
     return;
   emitRemark(op.getLoc(), "chose ")
       << op.getScheduleAttr()
-      << llvm::formatv(
-             " for M = {0}, N = {1}, K = {2}{3}: {4} blocks in {5} wave{6} use "
-             "{7:P0} of "
-             "{8} multiprocessors, {9:P0} of the work is padding, and by an "
-             "estimate it is bound by {10}",
-             problem.m, problem.n,
-             problem.k * std::max<int64_t>(problem.taps, 1),
-             problem.isDynamic ? " (guessed)" : "", cost.blocks, cost.waves,
-             cost.waves == 1 ? "" : "s", cost.waveEfficiency,
-             chip.card.multiprocessors,
-             1 - cost.usefulProducts / cost.paddedProducts, cost.limit);
+      << llvm::formatv(" for M = {0}, N = {1}, K = {2}{3}: ", problem.m,
+                       problem.n,
+                       problem.k * std::max<int64_t>(problem.taps, 1),
+                       problem.isDynamic ? " (guessed)" : "")
+      << llvm::formatv("{0} blocks of {1} shared bytes in {2} wave{3} use "
+                       "{4:P0} of {5} multiprocessors, ",
+                       cost.blocks,
+                       ScheduleFit(problem, chip).getFootprint(schedule),
+                       cost.waves, cost.waves == 1 ? "" : "s",
+                       cost.waveEfficiency, chip.card.multiprocessors)
+      << llvm::formatv("{0:P0} of the work is padding, and by an estimate it "
+                       "is bound by {1}",
+                       1 - cost.usefulProducts / cost.paddedProducts,
+                       cost.limit);
 }
 
 namespace {

@@ -120,6 +120,20 @@ Allocation Allocation::ofRing(int64_t depth, int64_t slotBytes,
   return {depth * slotBytes + mbarrierBytes, first, last, mbarrierBytes};
 }
 
+/// If `op` is a TMA store, the next one in its block. The first may go on until
+/// then, so the two should not share a buffer's bytes.
+static Operation *getNextTmaStore(Operation *op) {
+  auto isTmaStore = [](Operation &other) {
+    auto copy = dyn_cast<CopyOutOp>(other);
+    return copy && copy.getEngine() == Engine::Tma;
+  };
+  if (!isTmaStore(*op))
+    return nullptr;
+  auto next = std::find_if(std::next(op->getIterator()), op->getBlock()->end(),
+                           isTmaStore);
+  return next == op->getBlock()->end() ? nullptr : &*next;
+}
+
 /// Numbers the ops in order, and gives each allocation the span from its first
 /// access to its last. An access in a nested region stands for the whole op
 /// that holds it, since a loop may come back for the contents.
@@ -157,6 +171,8 @@ static SmallVector<Allocation> findAllocations(KernelOp kernel) {
                     : owner->getBlock()->findAncestorOpInBlock(*op)];
       allocation.first = std::min(allocation.first, first);
       allocation.last = std::max(allocation.last, last);
+      if (Operation *next = getNextTmaStore(op))
+        allocation.last = std::max(allocation.last, spans[next].second);
     }
   });
   for (auto &[op, allocation] : allocations)

@@ -35,8 +35,8 @@ public:
   /// The piece of the result that passes through shared memory at a time.
   tile::Coord getChunk(const Schedule &schedule) const;
 
-  /// The shared memory of a block, with `chunks` buffers to stage its result.
-  int64_t getFootprint(const Schedule &schedule, int64_t chunks) const;
+  /// The shared memory of a block of the first launch.
+  int64_t getFootprint(const Schedule &schedule) const;
 
   /// The same for a block whose cluster adds the parts of a split K.
   int64_t getSplitFootprint(const Schedule &schedule) const;
@@ -48,8 +48,9 @@ private:
   llvm::Error chooseWarps(Schedule &schedule) const;
   bool isTooDeep(int64_t depth) const;
   int64_t chooseDepth(Schedule schedule) const;
-  int64_t getFootprint(const Schedule &schedule, ArrayRef<int64_t> afterLoop,
-                       int64_t teams) const;
+  int64_t getStagedFootprint(const Schedule &schedule, int64_t chunks) const;
+  int64_t place(const Schedule &schedule, ArrayRef<int64_t> afterLoop,
+                int64_t teams) const;
   int64_t countStages(Schedule schedule, int64_t most, int64_t chunks,
                       int64_t room) const;
   int64_t chooseStages(const Schedule &schedule) const;
