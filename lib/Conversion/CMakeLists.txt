@@ -1,6 +1,9 @@
 tc_add_library(TCLinalgToTC
+  LinalgToTC/Body.cpp
   LinalgToTC/Convolutions.cpp
+  LinalgToTC/Gather.cpp
   LinalgToTC/LinalgToTC.cpp
+  LinalgToTC/Reductions.cpp
   LinalgToTC/Slices.cpp
   LINK TCTransforms)
 

@@ -63,6 +63,7 @@ tc_add_library(TCTransforms
   TC/Fft/Nest.cpp
   TC/Fft/Plan.cpp
   TC/Fft/Radices.cpp
+  TC/Rows/Fusion.cpp
   TC/Transforms/AllocateParts.cpp
   TC/Transforms/Bufferize.cpp
   TC/Transforms/CheckShapes.cpp

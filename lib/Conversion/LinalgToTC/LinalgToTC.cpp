@@ -1,6 +1,9 @@
 //===- LinalgToTC.cpp - Upstream ops as tc.fused --------------------------===//
 
+#include "Body.h"
 #include "Convolutions.h"
+#include "Gather.h"
+#include "Reductions.h"
 #include "Slices.h"
 #include "tc/Conversion/Passes.h"
 #include "tc/Dialect/TC/Transforms/Formats.h"
@@ -67,10 +70,8 @@ static SmallVector<Value> importElementwise(ImplicitLocOpBuilder &b,
 /// A parallel `linalg` op becomes one `tc.fused` for each of its results.
 static FailureOr<SmallVector<Value>> importParallel(ImplicitLocOpBuilder &b,
                                                     linalg::LinalgOp op) {
-  for (Operation &nested : op.getBlock()->without_terminator())
-    if (!isScalarComputation(&nested))
-      return nested.emitOpError(
-          "cannot be compiled: it is not elementwise arithmetic");
+  if (failed(prepareBody(op)))
+    return failure();
   SmallVector<Value> results;
   for (auto [init, yielded] :
        llvm::zip(op.getDpsInitsMutable(),
@@ -78,29 +79,12 @@ static FailureOr<SmallVector<Value>> importParallel(ImplicitLocOpBuilder &b,
     if (!op.getMatchingIndexingMap(&init).isPermutation())
       return op->emitOpError(
           "cannot be compiled: a result's map is not a permutation");
-    AffineMap toLoops = inversePermutation(op.getMatchingIndexingMap(&init));
-    IRMapping mapping;
-    SmallVector<Mapped> inputs;
-    SmallVector<Value> arguments;
-    for (auto [operand, argument] :
-         llvm::zip(op->getOpOperands(), op.getBlock()->getArguments())) {
-      if (!isa<TensorType>(operand.get().getType())) {
-        mapping.map(argument, operand.get());
-      } else if (!argument.use_empty()) {
-        AffineMap map = op.getMatchingIndexingMap(&operand);
-        inputs.push_back(
-            {operand.get(), op.getNumLoops() ? map.compose(toLoops) : map});
-        arguments.push_back(argument);
-      }
-    }
-    results.push_back(createLike(b, init.get(), yielded.getType(), {}, inputs,
-                                 [&, yielded = yielded](ValueRange elements) {
-                                   mapping.map(arguments, elements);
-                                   for (Operation &nested :
-                                        op.getBlock()->without_terminator())
-                                     b.clone(nested, mapping);
-                                   return mapping.lookupOrDefault(yielded);
-                                 }));
+    AffineMap map = op.getMatchingIndexingMap(&init);
+    ScalarBody body(op, yielded,
+                    op.getNumLoops() ? inversePermutation(map) : map);
+    results.push_back(createLike(
+        b, init.get(), yielded.getType(), {}, body.getInputs(),
+        [&](ValueRange elements) { return body.emit(b, elements); }));
   }
   return results;
 }
@@ -140,31 +124,6 @@ bool tc::isZeroOrUndefined(Value init) {
     init = imported.getYielded();
   return init.getDefiningOp<tensor::EmptyOp>() ||
          matchPattern(init, m_AnyZeroFloat()) || matchPattern(init, m_Zero());
-}
-
-/// Gives a factor one dimension for all of `summed`, as its last.
-static Mapped mergeSummedDims(ImplicitLocOpBuilder &b, Mapped factor,
-                              ArrayRef<AffineExpr> summed) {
-  SmallVector<AffineExpr> kept;
-  SmallVector<int64_t> order;
-  SmallVector<ReassociationIndices> groups;
-  for (auto [index, expr] : llvm::enumerate(factor.map.getResults())) {
-    if (llvm::is_contained(summed, expr))
-      continue;
-    groups.push_back({std::ssize(order)});
-    order.push_back(index);
-    kept.push_back(expr);
-  }
-  groups.emplace_back();
-  for (AffineExpr expr : summed) {
-    groups.back().push_back(std::ssize(order));
-    order.push_back(*factor.map.getResultPosition(expr));
-  }
-  kept.push_back(summed.front());
-
-  Value ordered = permute(b, factor.value, order);
-  return {tensor::CollapseShapeOp::create(b, ordered, groups),
-          AffineMap::get(factor.map.getNumDims(), 0, kept, b.getContext())};
 }
 
 FailureOr<SmallVector<Value>> tc::getFactorsOf(ImplicitLocOpBuilder &b,
@@ -246,9 +205,15 @@ static FailureOr<SmallVector<Value>> import(Operation *op) {
         !llvm::all_of(structured.getIndexingMapsArray(), isProjection))
       return op->emitOpError("cannot be compiled: its maps must only permute "
                              "and broadcast tensors");
-    return structured.getNumReductionLoops() ? importContraction(b, structured)
-                                             : importParallel(b, structured);
+    if (structured.getNumReductionLoops() == 0)
+      return importParallel(b, structured);
+    return isProduct(structured) ? importContraction(b, structured)
+                                 : importReduction(b, structured);
   }
+  if (auto softmax = dyn_cast<linalg::SoftmaxOp>(op))
+    return importSoftmax(b, softmax);
+  if (auto gather = dyn_cast<tensor::GatherOp>(op))
+    return SmallVector<Value>{importGather(b, gather)};
   if (op->hasTrait<OpTrait::Elementwise>())
     return importElementwise(b, op);
 

@@ -8,7 +8,8 @@
 namespace mlir::tc {
 
 /// Rewrites each `tensor.pad` and `tensor.concat` under `root` as fills and
-/// inserted slices.
+/// inserted slices, and each slice that MLIR would fold wrongly as a slice and
+/// a reshape.
 void decomposeIntoSlices(Operation *root);
 
 } // namespace mlir::tc

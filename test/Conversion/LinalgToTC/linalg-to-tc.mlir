@@ -39,12 +39,13 @@ func.func @arith(%a: tensor<?xf32>, %b: tensor<?xf32>) -> tensor<?xi1> {
   return %less : tensor<?xi1>
 }
 
-// -----
-
-func.func @reduce(%a: tensor<8x8xf32>, %init: tensor<8xf32>) -> tensor<8xf32> {
-  // expected-error @+1 {{it reduces, but is not a sum of products}}
-  %r = linalg.reduce { arith.addf } ins(%a : tensor<8x8xf32>) outs(%init : tensor<8xf32>) dimensions = [1]
-  return %r : tensor<8xf32>
+// The sizes stay in their places when the constant is folded.
+// CHECK-LABEL: @unit_sizes
+// CHECK: tensor.extract_slice %arg0[0, 0, 1, 0] [1, 4, 1, 2]
+func.func @unit_sizes(%a: tensor<8x8x8x8xf16>) -> tensor<1x4x2xf16> {
+  %c1 = arith.constant 1 : index
+  %s = tensor.extract_slice %a[0, 0, %c1, 0] [1, 4, 1, 2] [1, 1, 1, 1] : tensor<8x8x8x8xf16> to tensor<1x4x2xf16>
+  return %s : tensor<1x4x2xf16>
 }
 
 // -----

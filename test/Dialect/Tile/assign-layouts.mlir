@@ -22,9 +22,9 @@ tile.kernel @anchored(%m: memref<64x32xf16>, %i: i32) attributes {warps = array<
 
 // -----
 
-// With no product, a thread takes 16 bytes of the widest element, and lanes fill a row.
+// With no product, a thread takes 16 bytes of the widest element in memory, and lanes fill a row.
 // CHECK-LABEL: @coalesced
-// CHECK: tile.load {{.+}} : tensor<16x64xf16, #tile.layout<rows = (2, reg, 4)(4, warp, 1)(2, lane, 16), columns = (16, lane, 1)(4, reg, 1)>>
+// CHECK: tile.load {{.+}} : tensor<16x64xf16, #tile.layout<rows = (4, warp, 1)(4, lane, 8), columns = (8, lane, 1)(8, reg, 1)>>
 tile.kernel @coalesced(%m: memref<64x64xf16>, %i: i32) attributes {warps = array<i64: 4, 1>} {
   %v = tile.view %m : memref<64x64xf16> -> !tile.view<16x64xf16>
   %x = tile.load %v[%i, %i] : tensor<16x64xf16>

@@ -252,6 +252,8 @@ private:
     auto operands =
         llvm::map_to_vector(op.getMappedOperands(),
                             [&](Value tensor) { return getMemRef(tensor); });
+    for (LookupOp lookup : op.getOps<LookupOp>())
+      lookup.getTableMutable().set(getMemRef(lookup.getTable()));
     auto onMemory = FusedOp::create(
         b, op.getLoc(), Type(),
         ValueRange(operands).take_front(op.getFactors().size()),

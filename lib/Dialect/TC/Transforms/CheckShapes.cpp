@@ -68,7 +68,8 @@ public:
                                       made.getDynamicSizes(), b));
         })
         .Default([&](Operation *) {
-          if (op->hasTrait<OpTrait::Elementwise>())
+          if (op->hasTrait<OpTrait::Elementwise>() ||
+              isa<linalg::SoftmaxOp>(op))
             checkElementwise();
           else if (!isa<FusedOp>(op))
             refuseNestedTensors();

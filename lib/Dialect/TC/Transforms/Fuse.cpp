@@ -2,6 +2,7 @@
 
 #include "tc/Dialect/TC/Conv/Fusion.h"
 #include "tc/Dialect/TC/Fft/Fusion.h"
+#include "tc/Dialect/TC/Rows/Fusion.h"
 #include "tc/Dialect/TC/Transforms/Passes.h"
 #include "tc/Dialect/TC/Transforms/Schedule.h"
 #include "tc/Dialect/TC/Utils/Fused.h"
@@ -20,13 +21,18 @@ using namespace mlir::tc;
 /// With the factors and the result, these fit a kernel's 4 KiB of parameters.
 static constexpr size_t kMaxInputs = 16;
 
-/// Whether `op` only rearranges an input or repeats a scalar.
+/// Whether `op` only rearranges an input, repeats a scalar, or makes a pattern
+/// such as a causal mask from its positions.
 static bool isFree(FusedOp op) {
+  bool isPattern = op.getIns().empty() && !op.getOps<IndexOp>().empty();
   return op.getFactors().empty() && !op.getWindow() &&
-         llvm::all_of(op.getBody()->without_terminator(),
-                      [](Operation &nested) {
-                        return nested.hasTrait<OpTrait::ConstantLike>();
-                      });
+         llvm::all_of(
+             op.getBody()->without_terminator(), [&](Operation &nested) {
+               return nested.hasTrait<OpTrait::ConstantLike>() ||
+                      (isPattern &&
+                       (isa<IndexOp>(nested) ||
+                        isa<arith::ArithDialect>(nested.getDialect())));
+             });
 }
 
 /// The factors of `producer`, seen from a user that reads it through `map`.
@@ -83,30 +89,32 @@ static bool canShareKernel(FusedOp consumer, FusedOp producer, AffineMap map) {
 
 static bool canFuse(FusedOp consumer, Mapped input) {
   auto producer = input.value.getDefiningOp<FusedOp>();
+  if (!producer || !canSharePositions(consumer, input))
+    return false;
   // A convolution cannot transpose its result, but should still round it first.
   if (isFree(consumer) && !input.map.isIdentity() &&
       followsConvolution(producer))
     return false;
   // The zeros of a window that pads are no elements of its input.
   for (FusedOp op : {consumer, producer})
-    if (op && op.getWindow() && op.getFactors().empty())
+    if (op.getWindow() && op.getFactors().empty())
       return false;
-  if (producer && !isFree(producer) &&
+  if (!isFree(producer) &&
       !(producer.getTransforms().empty() && consumer.getTransforms().empty()))
     return canFuseWithTransforms(consumer, input);
-  return producer &&
-         (isFree(producer) ||
-          (producer->hasOneUse() &&
-           consumer.getIns().size() + producer.getIns().size() <= kMaxInputs &&
-           (producer.getFactors().empty() ||
-            canShareKernel(consumer, producer, input.map))));
+  return isFree(producer) ||
+         (producer->hasOneUse() &&
+          consumer.getIns().size() + producer.getIns().size() <= kMaxInputs &&
+          (producer.getFactors().empty() ||
+           canShareKernel(consumer, producer, input.map)));
 }
 
 /// Replaces input `index` of `consumer` by its producer's operands and region.
 static void fuseInput(FusedOp consumer, unsigned index) {
+  Mapped fused = getInputs(consumer)[index];
+  fused.map = sharePositions(consumer, fused);
   SmallVector<Mapped> factors = getFactors(consumer),
                       inputs = getInputs(consumer);
-  Mapped fused = inputs[index];
   auto producer = fused.value.getDefiningOp<FusedOp>();
   Block *body = consumer.getBody();
   BlockArgument replaced = body->getArgument(consumer.getNumProducts() + index);
@@ -137,9 +145,12 @@ static void fuseInput(FusedOp consumer, unsigned index) {
                 body->addArgument(element.getType(), element.getLoc()));
   }
   OpBuilder b = OpBuilder::atBlockBegin(body);
-  for (Operation &op : producer.getBody()->without_terminator())
-    if (auto transform = dyn_cast<DftOp>(b.clone(op, mapping)))
+  for (Operation &op : producer.getBody()->without_terminator()) {
+    Operation *copy = renumber(b.clone(op, mapping), fused.map);
+    mapping.map(op.getResults(), copy->getResults());
+    if (auto transform = dyn_cast<DftOp>(copy))
       transform.setDim(fused.map.getDimPosition(transform.getDim()));
+  }
   replaced.replaceAllUsesWith(mapping.lookupOrDefault(producer.getYielded()));
   body->eraseArgument(replaced.getArgNumber());
   inputs.erase(inputs.begin() + index);
@@ -166,12 +177,18 @@ static void simplifyInputs(FusedOp op) {
     return op.getBody()->getArgument(op.getNumProducts() + index);
   };
   for (Mapped &input : inputs)
-    if (!op.getWindow())
+    if (!op.getWindow() && !op.dropsRow())
       input.map =
           restoreUnitDims(input.map, cast<ShapedType>(input.value.getType()),
                           op.getOutputType());
   for (size_t index = inputs.size(); index-- > 0;) {
-    size_t first = llvm::find(inputs, inputs[index]) - inputs.begin();
+    size_t first = llvm::find_if(inputs,
+                                 [&](Mapped other) {
+                                   return other.value == inputs[index].value &&
+                                          withoutUnitDims(other) ==
+                                              withoutUnitDims(inputs[index]);
+                                 }) -
+                   inputs.begin();
     if (first != index)
       getElement(index).replaceAllUsesWith(getElement(first));
     if (!getElement(index).use_empty())
@@ -279,7 +296,7 @@ static bool moveAboveExpand(FusedOp op) {
            expand.getSrcType().getRank() > 0;
   });
   if (!op.getFactors().empty() || !op.getTransforms().empty() ||
-      found == inputs.end())
+      op.usesPositions() || found == inputs.end())
     return false;
   auto expand = found->value.getDefiningOp<tensor::ExpandShapeOp>();
   SmallVector<ReassociationIndices> groups = expand.getReassociationIndices();
@@ -320,7 +337,7 @@ static bool grow(FusedOp op) {
       return true;
     }
   }
-  return foldFactorView(op) || moveAboveExpand(op);
+  return foldFactorView(op) || foldUnitReshape(op) || moveAboveExpand(op);
 }
 
 /// Erases the ops that make `values` if nothing uses them, and so on upwards.

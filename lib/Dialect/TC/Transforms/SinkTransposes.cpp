@@ -25,7 +25,7 @@ class Sinker {
 public:
   void visit(FusedOp op) {
     if (!op.getResult() || !op.getFactors().empty() || op.getWindowAttr() ||
-        !op.getTransforms().empty())
+        !op.getTransforms().empty() || op.usesPositions())
       return;
     for (auto [value, map] : getInputs(op)) {
       auto [source, order] = matchPermute(value);

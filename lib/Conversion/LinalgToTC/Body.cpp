@@ -1,0 +1,138 @@
+//===- Body.cpp - The body of a linalg op, as a region --------------------===//
+
+#include "Body.h"
+#include "tc/Dialect/TC/Utils/Reshape.h"
+
+#include "mlir/Dialect/Affine/IR/AffineOps.h"
+#include "mlir/Dialect/Affine/Utils.h"
+#include "mlir/Dialect/Arith/Utils/Utils.h"
+#include "mlir/IR/TypeUtilities.h"
+
+using namespace mlir;
+using namespace mlir::tc;
+
+static void expandApply(affine::AffineApplyOp op) {
+  OpBuilder b(op);
+  std::optional<SmallVector<Value, 8>> results =
+      affine::expandAffineMap(b, op.getLoc(), op.getMap(), op.getOperands());
+  if (!results)
+    return;
+  op.replaceAllUsesWith(results->front());
+  op.erase();
+}
+
+LogicalResult tc::prepareBody(linalg::LinalgOp op) {
+  op.walk(expandApply);
+  Block *body = op.getBlock();
+  auto isOutside = [&](Value value) { return value.getParentBlock() != body; };
+  for (Operation &nested :
+       llvm::make_early_inc_range(body->without_terminator())) {
+    if (isa<linalg::IndexOp, tensor::ExtractOp>(nested) ||
+        isScalarComputation(&nested))
+      continue;
+    bool givesIndex =
+        nested.getNumResults() == 1 && nested.getResult(0).getType().isIndex();
+    // Sizes are the host's to compute.
+    if (givesIndex && nested.getNumRegions() == 0 &&
+        llvm::all_of(nested.getOperands(), isOutside))
+      nested.moveBefore(op);
+    else if (!givesIndex || !nested.hasTrait<OpTrait::Elementwise>())
+      return nested.emitOpError(
+          "cannot be compiled: it is not elementwise arithmetic");
+  }
+  return success();
+}
+
+ScalarBody::ScalarBody(linalg::LinalgOp op, Value wanted, AffineMap toLoops)
+    : wanted(wanted), toLoops(toLoops) {
+  DenseSet<Value> used{wanted};
+  for (Operation &nested : llvm::reverse(*op.getBlock())) {
+    if (llvm::none_of(nested.getResults(),
+                      [&](Value result) { return used.contains(result); }))
+      continue;
+    needed.push_back(&nested);
+    used.insert_range(nested.getOperands());
+  }
+  for (auto [operand, argument] :
+       llvm::zip(op->getOpOperands(), op.getBlock()->getArguments())) {
+    if (!isa<TensorType>(operand.get().getType())) {
+      mapping.map(argument, operand.get());
+    } else if (used.contains(argument)) {
+      AffineMap map = op.getMatchingIndexingMap(&operand);
+      inputs.push_back(
+          {operand.get(), map.replaceDimsAndSymbols(toLoops.getResults(), {},
+                                                    toLoops.getNumDims(), 0)});
+      arguments.push_back(argument);
+    }
+  }
+}
+
+Value ScalarBody::emit(ImplicitLocOpBuilder &b, ValueRange elements) {
+  mapping.map(arguments, elements);
+  Location whole = b.getLoc();
+  for (Operation *op : llvm::reverse(needed)) {
+    b.setLoc(op->getLoc());
+    emit(b, op);
+  }
+  b.setLoc(whole);
+  return get(b, wanted);
+}
+
+Value ScalarBody::get(ImplicitLocOpBuilder &b, Value scalar) {
+  Value own = mapping.lookupOrDefault(scalar);
+  if (!own.getType().isIndex())
+    return own;
+  return b.createOrFold<arith::IndexCastOp>(b.getI64Type(), own);
+}
+
+void ScalarBody::emit(ImplicitLocOpBuilder &b, Operation *op) {
+  auto operands = llvm::map_to_vector(
+      op->getOperands(), [&](Value operand) { return get(b, operand); });
+  auto withoutIndex = [&](Type type) {
+    return type.isIndex() ? b.getI64Type() : type;
+  };
+  Value result = op->getResult(0);
+  if (auto index = dyn_cast<linalg::IndexOp>(op)) {
+    auto dim = dyn_cast<AffineDimExpr>(toLoops.getResult(index.getDim()));
+    mapping.map(result, dim ? createIndex(b, dim.getPosition())
+                            : Value(arith::ConstantIntOp::create(b, 0, 64)));
+  } else if (isa<tensor::ExtractOp>(op)) {
+    mapping.map(result, createLookup(b, operands.front(),
+                                     ValueRange(operands).drop_front()));
+  } else if (isa<arith::IndexCastOp, arith::IndexCastUIOp>(op)) {
+    mapping.map(result, convertScalarToDtype(b, b.getLoc(), operands.front(),
+                                             withoutIndex(result.getType()),
+                                             isa<arith::IndexCastUIOp>(op)));
+  } else {
+    Operation *copy = b.clone(*op, mapping);
+    copy->setOperands(operands);
+    for (Value made : copy->getResults())
+      made.setType(withoutIndex(made.getType()));
+  }
+}
+
+Value tc::createIndex(ImplicitLocOpBuilder &b, unsigned dim) {
+  return arith::ExtUIOp::create(b, b.getI64Type(),
+                                IndexOp::create(b, b.getI32Type(), dim));
+}
+
+Value tc::createLookup(ImplicitLocOpBuilder &b, Value table,
+                       ValueRange indices) {
+  // A kernel's views have rows and columns, so a vector is one row.
+  SmallVector<Value> all(indices);
+  if (all.size() < 2) {
+    ImplicitLocOpBuilder outside(b.getLoc(),
+                                 b.getInsertionBlock()->getParentOp());
+    auto type = cast<RankedTensorType>(table.getType());
+    SmallVector<ReassociationIndices> groups(all.size(), {0, 1});
+    SmallVector<OpFoldResult> sizes =
+        tensor::getMixedSizes(outside, b.getLoc(), table);
+    sizes.insert(sizes.begin(), 2 - all.size(), b.getIndexAttr(1));
+    table = tensor::ExpandShapeOp::create(
+        outside, type.clone({1, all.empty() ? 1 : type.getDimSize(0)}), table,
+        groups, sizes);
+    all.insert(all.begin(), 2 - all.size(),
+               arith::ConstantIntOp::create(b, 0, 64));
+  }
+  return LookupOp::create(b, getElementTypeOrSelf(table), table, all);
+}

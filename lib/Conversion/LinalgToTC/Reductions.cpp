@@ -1,0 +1,273 @@
+//===- Reductions.cpp - Reductions and softmax ----------------------------===//
+
+#include "Reductions.h"
+#include "Body.h"
+#include "Convolutions.h"
+#include "tc/Dialect/TC/Utils/Reshape.h"
+#include "tc/Dialect/Tile/IR/Combiner.h"
+#include "tc/Dialect/Tile/Utils/Arithmetic.h"
+
+#include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/IR/TypeUtilities.h"
+
+using namespace mlir;
+using namespace mlir::tc;
+using tile::Combiner;
+
+Mapped tc::mergeSummedDims(ImplicitLocOpBuilder &b, Mapped operand,
+                           ArrayRef<AffineExpr> summed) {
+  SmallVector<AffineExpr> kept;
+  SmallVector<int64_t> order;
+  SmallVector<ReassociationIndices> groups;
+  for (auto [index, expr] : llvm::enumerate(operand.map.getResults())) {
+    if (llvm::is_contained(summed, expr))
+      continue;
+    groups.push_back({std::ssize(order)});
+    order.push_back(index);
+    kept.push_back(expr);
+  }
+  groups.emplace_back();
+  for (AffineExpr expr : summed) {
+    groups.back().push_back(std::ssize(order));
+    order.push_back(*operand.map.getResultPosition(expr));
+  }
+  kept.push_back(summed.front());
+  Value ordered = permute(b, operand.value, order);
+  return {tensor::CollapseShapeOp::create(b, ordered, groups),
+          AffineMap::get(operand.map.getNumDims(), 0, kept, b.getContext())};
+}
+
+/// Whether `op` multiplies each row with one other row, and so reuses nothing.
+static bool isRowDot(linalg::LinalgOp op) {
+  SmallVector<AffineMap> maps = op.getIndexingMapsArray();
+  return isSumOfProducts(op) && maps[0] == maps[1] &&
+         isa<FloatType>(getElementTypeOrSelf(op->getResult(0)));
+}
+
+bool tc::isProduct(linalg::LinalgOp op) {
+  if (isSumOfProducts(op)) {
+    SmallVector<unsigned> summed;
+    op.getReductionDims(summed);
+    SmallVector<AffineMap> maps = op.getIndexingMapsArray();
+    return !isRowDot(op) && llvm::all_of(summed, [&](unsigned loop) {
+      return maps[0].isFunctionOfDim(loop) && maps[1].isFunctionOfDim(loop);
+    });
+  }
+  // On ordinary cores this would be very slow, so it is better refused.
+  FailureOr<linalg::ContractionDimensions> dims =
+      linalg::inferContractionDims(op);
+  return succeeded(dims) && !dims->m.empty() && !dims->n.empty();
+}
+
+/// The type in which elements of `type` are combined.
+static Type widen(Type type) {
+  if (type.getIntOrFloatBitWidth() >= 32)
+    return type;
+  Builder b(type.getContext());
+  return type.isInteger() ? Type(b.getI32Type()) : b.getF32Type();
+}
+
+namespace {
+/// One result of a `linalg` op: `init`, combined with `term` at each point.
+struct Reduction {
+  OpOperand *init;
+  Combiner combiner;
+  Value term;
+};
+
+/// The loops of a reduction as the positions of a `tc.fused`: the dimensions of
+/// the result, and then those that are reduced.
+struct Positions {
+  AffineMap toLoops;
+  SmallVector<Value> sizes;
+  SmallVector<AffineExpr> reduced;
+};
+} // namespace
+
+static FailureOr<Reduction> matchReduction(linalg::LinalgOp op,
+                                           OpOperand &init) {
+  BlockArgument total = op.getMatchingBlockArgument(&init);
+  Operation *step = op.getMatchingYieldValue(&init)->get().getDefiningOp();
+  std::optional<Combiner> combiner =
+      step ? tile::getCombiner(step) : std::nullopt;
+  if (!combiner || !step->hasOneUse() || !total.hasOneUse() ||
+      *total.user_begin() != step)
+    return op->emitOpError("cannot be compiled: each result must be used once "
+                           "in the body, by an arith "
+                           "op that adds, multiplies, takes a maximum or a "
+                           "minimum, or combines bits");
+  return Reduction{&init, *combiner,
+                   step->getOperand(step->getOperand(0) == total)};
+}
+
+static FailureOr<Positions> getPositions(ImplicitLocOpBuilder &b,
+                                         linalg::LinalgOp op, OpOperand &init) {
+  AffineMap map = op.getMatchingIndexingMap(&init);
+  Positions positions{{}, getSizes(b, init.get()), {}};
+  bool fits = true;
+  for (auto [expr, size] : llvm::zip(map.getResults(), op.getShape(&init)))
+    fits &= expr != 0 || size == 1;
+
+  SmallVector<AffineExpr> loops;
+  auto addReduced = [&](Value size) {
+    positions.reduced.push_back(b.getAffineDimExpr(positions.sizes.size()));
+    positions.sizes.push_back(size);
+    return positions.reduced.back();
+  };
+  for (auto [loop, type, size] :
+       llvm::enumerate(op.getIteratorTypesArray(), op.getStaticLoopRanges())) {
+    std::optional<unsigned> dim =
+        map.getResultPosition(b.getAffineDimExpr(loop));
+    Value operand;
+    unsigned own = 0;
+    if (size == 1) {
+      loops.push_back(b.getAffineConstantExpr(0));
+    } else if (type == utils::IteratorType::parallel) {
+      fits &= dim.has_value();
+      loops.push_back(b.getAffineDimExpr(dim.value_or(0)));
+    } else {
+      fits &=
+          !dim &&
+          succeeded(op.mapIterationSpaceDimToOperandDim(loop, operand, own));
+      loops.push_back(addReduced(
+          operand ? b.createOrFold<tensor::DimOp>(operand, own) : Value()));
+    }
+  }
+  if (!fits)
+    return op->emitOpError("cannot be compiled: a result must have all "
+                           "parallel dimensions, and no others");
+  if (positions.reduced.empty())
+    addReduced(arith::ConstantIndexOp::create(b, 1));
+  positions.toLoops =
+      AffineMap::get(positions.sizes.size(), 0, loops, b.getContext());
+  return positions;
+}
+
+static size_t countReduced(Mapped input, const Positions &positions) {
+  return llvm::count_if(input.map.getResults(), [&](AffineExpr expr) {
+    return llvm::is_contained(positions.reduced, expr);
+  });
+}
+
+/// Makes all reduced dimensions one row. Each input has all of them, or none.
+static Value mergeIntoRow(ImplicitLocOpBuilder &b,
+                          MutableArrayRef<Mapped> inputs,
+                          const Positions &positions) {
+  size_t rank = positions.sizes.size() - positions.reduced.size();
+  for (Mapped &input : inputs) {
+    if (countReduced(input, positions) > 1)
+      input = mergeSummedDims(b, input, positions.reduced);
+    input.map =
+        AffineMap::get(rank + 1, 0, input.map.getResults(), b.getContext());
+  }
+  tile::Int length(b, positions.sizes[rank]);
+  for (Value size : ArrayRef(positions.sizes).drop_front(rank + 1))
+    length = length * size;
+  return length;
+}
+
+static Value importResult(ImplicitLocOpBuilder &b, linalg::LinalgOp op,
+                          const Reduction &reduction,
+                          const Positions &positions) {
+  Value init = reduction.init->get();
+  auto type = cast<RankedTensorType>(init.getType());
+  Type wide = widen(type.getElementType());
+  ScalarBody body(op, reduction.term, positions.toLoops);
+  SmallVector<Mapped> inputs(body.getInputs());
+  std::function<Value(ValueRange)> getTerm = [&](ValueRange elements) {
+    return body.emit(b, elements);
+  };
+  // As in any other sum of products, the products are not rounded.
+  if (isRowDot(op))
+    getTerm = [&](ValueRange elements) -> Value {
+      Value lhs = convertScalar(b, elements[0], wide);
+      return arith::MulFOp::create(b, lhs, convertScalar(b, elements[1], wide));
+    };
+
+  // What tells the reduced dimensions apart must be computed before they merge.
+  if (positions.reduced.size() > 1 &&
+      (op.hasIndexSemantics() || llvm::any_of(inputs, [&](Mapped input) {
+         return countReduced(input, positions) % positions.reduced.size() != 0;
+       }))) {
+    Value terms =
+        createFused(b, getTensorType(positions.sizes, type.getElementType()),
+                    getAsOpFoldResult(positions.sizes), {}, inputs, getTerm)
+            .getResult();
+    inputs = {{terms, b.getMultiDimIdentityMap(positions.sizes.size())}};
+    getTerm = [](ValueRange elements) { return elements[0]; };
+  }
+  Value length = mergeIntoRow(b, inputs, positions);
+
+  size_t count = inputs.size(), rank = type.getRank();
+  if (!init.getDefiningOp<tensor::EmptyOp>())
+    inputs.push_back({init, b.getMultiDimIdentityMap(rank + 1).dropResult(
+                                static_cast<int64_t>(rank))});
+  auto reduce = [&](ValueRange elements) {
+    // Extending the sign keeps the order of unsigned numbers too.
+    Value term = convertScalar(b, getTerm(elements.take_front(count)), wide);
+    Value total =
+        ReduceOp::create(b, wide, reduction.combiner, term, rank, length);
+    if (elements.size() > count)
+      total = tile::combine(b, reduction.combiner, total,
+                            convertScalar(b, elements.back(), wide));
+    return convertScalar(b, total, type.getElementType());
+  };
+  return createFused(
+             b, type,
+             getAsOpFoldResult(ArrayRef(positions.sizes).take_front(rank)), {},
+             inputs, reduce)
+      .getResult();
+}
+
+FailureOr<SmallVector<Value>> tc::importReduction(ImplicitLocOpBuilder &b,
+                                                  linalg::LinalgOp op) {
+  SmallVector<Reduction> reductions;
+  for (OpOperand &init : op.getDpsInitsMutable()) {
+    FailureOr<Reduction> reduction = matchReduction(op, init);
+    if (failed(reduction))
+      return failure();
+    reductions.push_back(*reduction);
+  }
+  if (failed(prepareBody(op)))
+    return failure();
+  SmallVector<Value> results;
+  for (const Reduction &reduction : reductions) {
+    FailureOr<Positions> positions = getPositions(b, op, *reduction.init);
+    if (failed(positions))
+      return failure();
+    results.push_back(importResult(b, op, reduction, *positions));
+  }
+  return results;
+}
+
+FailureOr<SmallVector<Value>> tc::importSoftmax(ImplicitLocOpBuilder &b,
+                                                linalg::SoftmaxOp op) {
+  auto type = cast<RankedTensorType>(op->getResult(0).getType());
+  Type given = getElementTypeOrSelf(op.getInput());
+  if (!isa<FloatType>(given) || !isa<FloatType>(type.getElementType()) ||
+      !isa<TensorType>(op.getInput().getType()))
+    return op.emitOpError("cannot be compiled: it needs tensors of floats");
+  Type wide =
+      widen(type.getElementType().isF64() ? type.getElementType() : given);
+  SmallVector<Value> sizes = getSizes(b, op.getInput());
+  uint64_t dim = op.getDimension();
+  Value length = type.isDynamicDim(dim)
+                     ? sizes[dim]
+                     : arith::ConstantIndexOp::create(b, type.getDimSize(dim));
+
+  auto softmax = [&](ValueRange elements) {
+    Value x = convertScalar(b, elements[0], wide);
+    Value top = ReduceOp::create(b, wide, Combiner::MaxNumF, x, dim, length);
+    Value power = math::ExpOp::create(b, arith::SubFOp::create(b, x, top));
+    Value sum = ReduceOp::create(b, wide, Combiner::AddF, power, dim, length);
+    // One division serves the whole row.
+    Value one = arith::ConstantOp::create(b, b.getFloatAttr(wide, 1));
+    Value share =
+        arith::MulFOp::create(b, power, arith::DivFOp::create(b, one, sum));
+    return convertScalar(b, share, type.getElementType());
+  };
+  Mapped input{op.getInput(), b.getMultiDimIdentityMap(type.getRank())};
+  return SmallVector<Value>{
+      createFused(b, type, getAsOpFoldResult(sizes), {}, input, softmax)
+          .getResult()};
+}

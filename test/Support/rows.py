@@ -1,0 +1,93 @@
+"""Reductions for a `Program`, in the forms that front ends write them."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from Support.programs import Array, Program, Value, affine_map, tensor_type
+
+
+def _unsigned(function: np.ufunc) -> Callable[[Array, int], Array]:
+    return lambda x, axis: function.reduce(x.astype(np.uint64), axis).astype(np.int64)
+
+
+COMBINERS: dict[str, Callable[[Array, int], Array]] = {
+    **dict.fromkeys(["addf", "addi"], np.add.reduce),
+    **dict.fromkeys(["mulf", "muli"], np.multiply.reduce),
+    **dict.fromkeys(["maximumf", "maxnumf", "maxsi"], np.maximum.reduce),
+    **dict.fromkeys(["minimumf", "minnumf", "minsi"], np.minimum.reduce),
+    "maxui": _unsigned(np.maximum),
+    "minui": _unsigned(np.minimum),
+    "andi": np.bitwise_and.reduce,
+    "ori": np.bitwise_or.reduce,
+    "xori": np.bitwise_xor.reduce,
+}
+
+
+def reduce(p: Program, combiner: str, x: Value, init: Value, dims: Sequence[int]) -> Value:
+    rank = x.array.ndim
+    terms = np.moveaxis(x.array, dims, range(rank - len(dims), rank))
+    terms = terms.reshape(*init.array.shape, terms.size // init.array.size)
+    array = COMBINERS[combiner](np.concatenate([terms, init.array[..., None]], -1), -1)
+    operands = f"ins({x.name} : {x.type}) outs({init.name} : {init.type})"
+    text = f"linalg.reduce {{ arith.{combiner} }} {operands} dimensions = {list(dims)}"
+    return p.op(text, init.type, array)
+
+
+def softmax(p: Program, x: Value, dim: int) -> Value:
+    powers = np.exp(x.array - x.array.max(dim, keepdims=True, initial=-np.inf))
+    operands = f"ins({x.name} : {x.type}) outs({x.name} : {x.type})"
+    text = f"linalg.softmax dimension({dim}) {operands} -> {x.type}"
+    return p.op(text, x.type, powers / powers.sum(dim, keepdims=True))
+
+
+def expand(p: Program, x: Value) -> Value:
+    """With a last dimension of size 1."""
+    rank, type_ = x.array.ndim, tensor_type([*x.shape, 1], x.element)
+    groups = [[dim] for dim in range(rank - 1)] + [[rank - 1, rank]]
+    sizes = ", ".join([*(p.size(x, dim) for dim in range(rank)), "1"])
+    text = f"tensor.expand_shape {x.name} {groups} output_shape [{sizes}] : {x.type} into {type_}"
+    return p.op(text, type_, x.array[..., None])
+
+
+def _mean(p: Program, x: Value, keep: str) -> Value:
+    """Along the last dimension, which stays with size 1."""
+    rank, length = x.array.ndim, x.array.shape[-1]
+    sizes, dims = [p.size(x, dim) for dim in range(rank - 1)], [f"d{i}" for i in range(rank)]
+    if keep == "kept":
+        init = p.fill((*x.array.shape[:-1], 1), 0, "f32", [*sizes, "1"])
+        iterators = '"parallel", ' * (rank - 1) + '"reduction"'
+        text = f"""linalg.generic {{iterator_types = [{iterators}],
+      indexing_maps = [{affine_map(rank, dims)}, {affine_map(rank, [*dims[:-1], "0"])}]}}
+      ins({x.name} : {x.type}) outs({init.name} : {init.type}) {{
+  ^bb0(%x: f32, %sum: f32):
+    %y = arith.addf %x, %sum : f32
+    linalg.yield %y : f32
+  }} -> {init.type}"""
+        sums = p.op(text, init.type, x.array.sum(-1, keepdims=True))
+    else:
+        sums = reduce(p, "addf", x, p.fill(x.array.shape[:-1], 0, "f32", sizes), [rank - 1])
+    body = f"%n = arith.constant {length}.0 : f32\n%y = arith.divf %x0, %n : f32"
+    if keep == "reshaped":
+        sums = expand(p, sums)
+    mean = p.generic(body, lambda total: total / length, "f32", sums)
+    return expand(p, mean) if keep == "dropped" else mean
+
+
+def norm(p: Program, x: Value, gain: Value, centre: bool = True, keep: str = "dropped") -> Value:
+    """Layer norm, or without `centre` RMS norm.
+
+    `keep` says where the reduced dimension comes back: it is "kept" by the sum, the sum is
+    "reshaped", or it is "dropped" until the mean is used.
+    """
+    wide = p.cast("arith.extf", x, "f32")
+    if centre:
+        body = "%y = arith.subf %x0, %x1 : f32"
+        wide = p.generic(body, np.subtract, "f32", wide, _mean(p, wide, keep))
+    spread = _mean(p, p.elementwise("arith.mulf", np.multiply, wide, wide), keep)
+    scale = p.elementwise("math.rsqrt", lambda v: v**-0.5, spread)
+    body = f"""%unit = arith.mulf %x0, %x1 : f32
+    %gain = arith.extf %x2 : {gain.element} to f32
+    %product = arith.mulf %unit, %gain : f32
+    %y = arith.truncf %product : f32 to {x.element}"""
+    return p.generic(body, lambda a, b, c: a * b * c, x.element, wide, scale, gain)

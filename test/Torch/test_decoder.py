@@ -1,0 +1,33 @@
+"""The decoder of examples/ against PyTorch."""
+
+import pytest
+import torch
+from Support import tools
+
+from examples.decoder import Decoder
+from examples.decoder_torch import forward, random_arguments
+
+
+def widen(tensor):
+    return tensor.double() if tensor.is_floating_point() else tensor
+
+
+@pytest.mark.parametrize(
+    ("model", "chip"),
+    [
+        (Decoder(layers=2, hidden=128, vocabulary=512, batch=2, tokens=48), "sm_90a"),
+        (Decoder(layers=1, hidden=96, vocabulary=301, heads=3, tokens=37), "sm_80"),
+        (Decoder(layers=1, hidden=256, vocabulary=0, tokens=136, dtype="bf16"), "sm_90a"),
+    ],
+    ids=["two layers", "ragged", "bf16 layer"],
+)
+def test_matches_pytorch(model, chip):
+    arguments = random_arguments(model)
+    run = tools.run(str(model), chip, [widen(tensor).numpy() for tensor in arguments])
+    exact = forward(model, *map(widen, arguments))
+    ours, theirs = torch.from_numpy(run.results[0]), forward(model, *arguments)
+
+    # PyTorch's own error in the same format sets the scale.
+    assert (ours - exact).norm() <= 1.25 * (theirs - exact).norm()
+    assert (ours - exact).abs().max() <= 2 * (theirs - exact).abs().max()
+    assert len(run.launches) <= 10 * model.layers + 3 * (model.vocabulary > 0)
