@@ -20,12 +20,18 @@ KernelContext::KernelContext(Emitter &b, KernelOp kernel, Value sharedMemory)
   Int thread(b, NVVM::ThreadIdXOp::create(b, i32, range));
   lane = thread % tc::kLanesPerWarp;
   warp = thread / tc::kLanesPerWarp;
-  // The shuffle tells ptxas that a warp agrees on its index. Descriptors and
-  // TMA operands can then stay in uniform registers.
-  if (chip.hasWgmma)
-    warp = NVVM::ShflOp::create(b, i32, Int::i32(b, -1), warp, Int::i32(b, 0),
-                                Int::i32(b, tc::kLanesPerWarp - 1),
-                                NVVM::ShflKind::idx, UnitAttr());
+  // A shuffle tells ptxas that a warp agrees on a value, so that descriptors
+  // and TMA operands can stay in uniform registers. The aligned start of shared
+  // memory rides along: ptxas would otherwise derive it anew in each elected
+  // thread, and then treat every wait on an mbarrier as divergent.
+  if (chip.hasWgmma) {
+    Int both(b, NVVM::ShflOp::create(b, i32, Int::i32(b, -1),
+                                     Int(b, sharedBase) | warp, Int::i32(b, 0),
+                                     Int::i32(b, tc::kLanesPerWarp - 1),
+                                     NVVM::ShflKind::idx, UnitAttr()));
+    warp = both % kBufferAlignment;
+    sharedBase = both & -kBufferAlignment;
+  }
 
   auto variable = [&]() -> Value {
     return LLVM::AllocaOp::create(b, LLVM::LLVMPointerType::get(b.getContext()),
