@@ -24,6 +24,9 @@ static constexpr double kLoadLatency = 800, kLaunchLatency = 2900,
 
 /// The share of the other units' time that the busiest one does not hide.
 static constexpr double kUnhidden = 0.05;
+/// What the L2 cache's time costs beyond that. With it, a multicast gains the
+/// 4% that has been published for a tile of 128x256.
+static constexpr double kL2Burden = 0.06;
 
 static double real(int64_t number) { return static_cast<double>(number); }
 
@@ -137,7 +140,7 @@ CostModel::Clocks CostModel::getStep(Coord cluster, double l2Rate) const {
        Clocks{l2, "the L2 cache"}, Clocks{latency, "latency"}},
       [](Clocks a, Clocks b) { return a.count < b.count; });
   step.count += kUnhidden * (products + shared + l2 + latency - step.count) +
-                kStepOverhead;
+                kL2Burden * l2 + kStepOverhead;
   return step;
 }
 
@@ -148,11 +151,18 @@ double CostModel::getEpilogue(double l2Rate) const {
   // singly.
   double busy =
       llvm::product_of(*schedule.warps) > kWarpsPerWarpgroup ? 0.9 : 0.6;
-  int64_t moves = schedule.isSwapped() &&
-                          (problem.inputBytes > 0 || problem.resultBytes != 2)
-                      ? 2
-                      : 1;
-  double computing = real(m * n * (problem.epilogueInstructions + moves)) /
+  double moves = schedule.isSwapped() &&
+                         (problem.inputBytes > 0 || problem.resultBytes != 2)
+                     ? 2
+                     : 1;
+  // Where TMA cannot store, the threads do. Shared memory and the L1 cache take
+  // a warp's narrow access only every few clocks.
+  constexpr double kThreadStore = 12;
+  if (!wgmma || problem.resultVectorBytes < kVectorBytes)
+    moves += kThreadStore * real(problem.resultBytes) /
+             real(problem.resultVectorBytes);
+  double computing = real(m * n) *
+                     (real(problem.epilogueInstructions) + moves) /
                      (kInstructions * busy);
   double moving = real(std::min(m, problem.m) * std::min(n, problem.n)) *
                   real(problem.resultBytes + problem.inputBytes) *

@@ -68,6 +68,14 @@ bool ScheduleFit::isRoomy(const Schedule &schedule) const {
     registers *= 2;
   int64_t available =
       tile::RolePlan::get(chip, schedule.getTeams() * warps).computeRegisters;
+  // Teams gain much from a larger tile, and a simple epilogue takes the sums
+  // one chunk at a time with few registers of its own.
+  constexpr int64_t kTeamRegisters = 192, kSimpleInstructions = 28;
+  if (schedule.getTeams() > 1 && warps == kWarpsPerWarpgroup && !partialSums &&
+      !problem.isDynamic && problem.taps == 0 && !schedule.isSwapped() &&
+      problem.inputBytes <= 2 && problem.resultBytes == 2 &&
+      problem.epilogueInstructions <= kSimpleInstructions)
+    return registers <= kTeamRegisters;
   // Without `cp.async` the next slot waits in registers too.
   if (!chip.hasAsyncCopy)
     registers +=

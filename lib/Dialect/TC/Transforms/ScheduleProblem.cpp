@@ -5,6 +5,7 @@
 #include "tc/Dialect/Tile/IR/TileOps.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Complex/IR/Complex.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 
 using namespace mlir;
@@ -77,11 +78,15 @@ Chip tc::getDeviceChip(Operation *op) {
 
 /// Roughly the instructions of a scalar op.
 static int64_t countInstructions(Operation &op) {
-  constexpr int64_t kFunction = 14, kDivision = 8;
+  constexpr int64_t kLongFunction = 48, kFunction = 14, kDivision = 8;
   if (op.hasTrait<OpTrait::ConstantLike>())
     return 0;
   if (isa<arith::DivFOp, arith::DivSIOp, arith::DivUIOp>(op))
     return kDivision;
+  if (isa<math::SinOp, math::CosOp, math::TanOp, math::PowFOp, math::Atan2Op,
+          arith::RemFOp>(op) ||
+      isa<complex::ComplexDialect>(op.getDialect()))
+    return kLongFunction;
   return isa<math::MathDialect>(op.getDialect()) &&
                  !isa<math::FmaOp, math::AbsFOp>(op)
              ? kFunction
@@ -119,6 +124,12 @@ MatmulProblem MatmulProblem::of(FusedOp op) {
                           problem.taps > 0,
                       rhs.getContiguousDim() == rhs.getRank() - 2};
   problem.resultBytes = nest.output.getElementBytes();
+  SmallVector<Value> counts = nest.output.getRowStarts(nest.getRank() - 1);
+  counts.push_back(nest.output.sizes.back());
+  problem.resultVectorBytes =
+      getStaticValue(nest.output.strides.back()) == 1
+          ? Alignment::of(counts, problem.resultBytes).possible
+          : problem.resultBytes;
   for (const Strided &input : nest.inputs)
     if (llvm::none_of(ArrayRef(input.strides).take_back(2),
                       [](Value stride) { return getStaticValue(stride) == 0; }))

@@ -48,6 +48,9 @@ struct MatmulProblem {
   /// For each element of the result: its bytes, those of the inputs that are as
   /// large as it, and roughly the instructions that compute it from its sums.
   int64_t resultBytes = 4, inputBytes = 0, epilogueInstructions = 0;
+  /// The widest access that the result's rows allow. TMA stores only the widest
+  /// of all.
+  int64_t resultVectorBytes = kVectorBytes;
   /// Whether the order of each sum must not depend on `batch` and `m`.
   bool isBatchInvariant = false;
 
