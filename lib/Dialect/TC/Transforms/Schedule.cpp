@@ -174,6 +174,10 @@ void Search::add(const Schedule &schedule, const CostModel &model) {
   if (estimate.outlastsLaunch &&
       needed < (1 - kMostWaste) * estimate.paddedProducts)
     score *= kClearGain;
+  // So must one whose sum takes a further launch, which costs the host's time
+  // too.
+  if (!addsInCluster(chip, schedule.getParts()))
+    score *= kClearGain;
   // Other things being equal, the plainer kernel and the smaller cluster win.
   constexpr double kAnyGain = 1.01, kSplitGain = 1.03;
   if (int64_t parts = schedule.getParts(); parts > 1)
