@@ -1,4 +1,10 @@
-tc_add_library(TCPipeline Pipeline.cpp Registration.cpp
+tc_add_library(TCPipeline
+  Pipeline.cpp
+  Registration.cpp
+  Report/KernelWork.cpp
+  Report/Measure.cpp
+  Report/Print.cpp
+  Report/Report.cpp
   LINK TCHostToLLVM TCKernelsToLLVM TCLinalgToTC TCToTile
        TCTransforms TileToNVGPU TileTransforms)
 

@@ -2,6 +2,7 @@
 
 #include "tc/Compiler/Registration.h"
 #include "tc/Compiler/Pipeline.h"
+#include "tc/Compiler/Report.h"
 #include "tc/Conversion/Passes.h"
 #include "tc/Dialect/TC/Transforms/Passes.h"
 #include "tc/Dialect/Tile/Transforms/Passes.h"
@@ -54,4 +55,5 @@ void tc::registerPasses() {
   tile::registerTilePasses();
   registerTCConversionPasses();
   registerLowerToTensorCorePipeline();
+  registerReportPass();
 }

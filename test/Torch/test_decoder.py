@@ -3,6 +3,7 @@
 import pytest
 import torch
 from Support import tools
+from Support.docs import run_examples
 
 from examples.decoder import Decoder
 from examples.decoder_torch import forward, random_arguments
@@ -31,3 +32,7 @@ def test_matches_pytorch(model, chip):
     assert (ours - exact).norm() <= 1.25 * (theirs - exact).norm()
     assert (ours - exact).abs().max() <= 2 * (theirs - exact).abs().max()
     assert len(run.launches) <= 10 * model.layers + 3 * (model.vocabulary > 0)
+
+
+def test_the_tutorial():
+    run_examples("docs/tutorial.md")

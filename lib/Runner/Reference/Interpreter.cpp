@@ -3,6 +3,7 @@
 #include "Interpreter.h"
 #include "Reductions.h"
 
+#include "tc/Compiler/Report.h"
 #include "tc/Dialect/TC/IR/TCOps.h"
 
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
@@ -250,37 +251,6 @@ FailureOr<ReferenceTensors> tc::computeReference(func::FuncOp function,
 
 double tc::countFlops(func::FuncOp function) {
   double flops = 0;
-  bool isStatic = true;
-  auto count = [&](ArrayRef<int64_t> loops) {
-    isStatic &= ShapedType::isStaticShape(loops);
-    flops +=
-        std::accumulate(loops.begin(), loops.end(), 2.0, std::multiplies<>());
-  };
-  function.walk([&](MatmulOp op) {
-    SmallVector<int64_t> loops(op.getType().getShape());
-    loops.push_back(op.getK());
-    count(loops);
-  });
-  function.walk([&](FftOp op) {
-    // By convention 5 n log2 n, and half of that with a real side.
-    ShapedType from = op.getInput().getType(), to = op.getType();
-    ShapedType full = isa<FloatType>(to.getElementType()) ? to : from;
-    isStatic &= full.hasStaticShape();
-    double each = isa<FloatType>(full.getElementType()) ? 2.5 : 5;
-    for (int64_t axis : op.getTransformAxes())
-      if (isStatic)
-        flops +=
-            each * full.getNumElements() * std::log2(full.getDimSize(axis));
-  });
-  function.walk([&](ConvOp op) {
-    SmallVector<int64_t> loops(op.getType().getShape());
-    llvm::append_range(loops, op.getFilter().getType().getShape().drop_front());
-    count(loops);
-  });
-  function.walk([&](linalg::LinalgOp op) {
-    if (linalg::isaContractionOpInterface(op) ||
-        linalg::isaConvolutionOpInterface(op))
-      count(op.getStaticLoopRanges());
-  });
-  return isStatic ? flops : 0;
+  function.walk([&](Operation *op) { flops += countUsefulFlops(op); });
+  return std::isnan(flops) ? 0 : flops;
 }

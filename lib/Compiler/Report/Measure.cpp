@@ -1,0 +1,282 @@
+//===- Measure.cpp - Following source ops into kernels --------------------===//
+//
+// Passes keep locations, so each source op gets one that points to its record.
+// Whatever is made from it, and fused with whatever else, can be traced back.
+//
+//===----------------------------------------------------------------------===//
+
+#include "Costs.h"
+#include "tc/Compiler/Pipeline.h"
+#include "tc/Compiler/Report.h"
+#include "tc/Conversion/Passes.h"
+#include "tc/Dialect/TC/IR/TCOps.h"
+
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Pass/PassInstrumentation.h"
+#include "mlir/Pass/PassManager.h"
+#include "mlir/Transforms/Passes.h"
+#include "llvm/Support/FormatVariadic.h"
+
+#include <deque>
+
+using namespace mlir;
+using namespace mlir::tc;
+
+double tc::countUsefulFlops(Operation *op) {
+  auto multiplyAdd = [&](ArrayRef<int64_t> loops) {
+    return 2 * countElements(
+                   RankedTensorType::get(loops, Builder(op).getF32Type()));
+  };
+  if (auto matmul = dyn_cast<MatmulOp>(op))
+    return countElements(matmul.getType()) * multiplyAdd(matmul.getK());
+  if (auto conv = dyn_cast<ConvOp>(op))
+    return countElements(conv.getType()) *
+           multiplyAdd(conv.getFilter().getType().getShape().drop_front());
+  if (auto fft = dyn_cast<FftOp>(op)) {
+    // 5 n log2 n, and half of that with a real side.
+    ShapedType full =
+        fft.hasRealResult() ? fft.getType() : fft.getInput().getType();
+    double stages = 0;
+    for (int64_t axis : fft.getTransformAxes())
+      stages += std::log2(full.getDimSize(axis));
+    return (isa<FloatType>(full.getElementType()) ? 2.5 : 5) *
+           countElements(full) * stages;
+  }
+  auto structured = dyn_cast<linalg::LinalgOp>(op);
+  if (structured && (linalg::isaContractionOpInterface(structured) ||
+                     linalg::isaConvolutionOpInterface(structured)))
+    return multiplyAdd(structured.getStaticLoopRanges());
+  return 0;
+}
+
+namespace {
+struct SourceOp {
+  size_t number;
+  StringRef name;
+  double flops;
+  SmallVector<Padding, 0> paddings;
+  /// The launches that compute it, as indices of the function's kernels.
+  SmallVector<size_t> launches;
+};
+
+/// What a launch knows of the `tc.fused` that it came from.
+struct FusedRecord {
+  SmallVector<SourceOp *> sources;
+  ScheduleAttr schedule;
+};
+} // namespace
+
+template <typename T>
+static void collect(Location loc, SetVector<T *> &found) {
+  loc->walk([&](Location part) {
+    if (T *record = OpaqueLoc::getUnderlyingLocationOrNull<T *>(part))
+      found.insert(record);
+    return WalkResult::advance();
+  });
+}
+
+static SmallVector<SourceOp *> findSources(FusedOp op) {
+  SetVector<SourceOp *> found;
+  for (Value sum : op.getBody()->getArguments().take_front(op.getNumProducts()))
+    collect(sum.getLoc(), found);
+  op->walk([&](Operation *nested) { collect(nested->getLoc(), found); });
+  SmallVector<SourceOp *> sources = found.takeVector();
+  llvm::sort(sources,
+             [](SourceOp *a, SourceOp *b) { return a->number < b->number; });
+  return sources;
+}
+
+/// The operands of a product whose rows are no multiple of 16 bytes.
+static SmallVector<Padding, 0> findPaddings(FusedOp op) {
+  SmallVector<Padding, 0> paddings;
+  auto check = [&](StringRef name, Value operand,
+                   std::optional<int64_t> channels) {
+    auto type = cast<MemRefType>(operand.getType());
+    int64_t size = channels.value_or(1), bytes = tile::getElementBytes(type);
+    for (auto [own, stride] :
+         llvm::zip(type.getShape(), type.getStridesAndOffset().first))
+      size = !channels && stride == 1 && own != 1 ? own : size;
+    int64_t multiple = std::max<int64_t>(8, kVectorBytes / bytes);
+    if (size > 1 && size * bytes % kVectorBytes != 0 &&
+        llvm::none_of(paddings,
+                      [&](const Padding &other) { return other.size == size; }))
+      paddings.push_back({name.str(), size,
+                          llvm::divideCeilSigned(size, multiple) * multiple});
+  };
+  if (op.getWindow())
+    check("the image", op.getFactors()[0], op.getWindowedShape(0).back());
+  else
+    for (auto [index, factor] : llvm::enumerate(op.getFactors()))
+      check(index == 0 ? "A" : "B", factor, std::nullopt);
+  check("the result", op.getInto(), std::nullopt);
+  return paddings;
+}
+
+namespace {
+/// Looks at each function when its tensors have just been given memory. Later
+/// passes add copies and padding, which are not the program's own.
+class AfterBufferizing : public PassInstrumentation {
+public:
+  explicit AfterBufferizing(DenseMap<Operation *, FunctionCost> &costs)
+      : costs(costs) {}
+
+  void runAfterPass(Pass *pass, Operation *function) override {
+    auto cost = costs.find(function);
+    if (pass->getArgument() != "tc-bufferize" || cost == costs.end())
+      return;
+    function->walk([&](memref::AllocOp alloc) {
+      if (!alloc->use_empty())
+        cost->second.activationBytes += countBytes(alloc.getType());
+    });
+    function->walk([&](FusedOp op) {
+      SetVector<SourceOp *> product;
+      collect(op.getLoc(), product);
+      if (op.getNumProducts() && op.getInto() && !product.empty())
+        product.front()->paddings = findPaddings(op);
+    });
+  }
+
+private:
+  DenseMap<Operation *, FunctionCost> &costs;
+};
+} // namespace
+
+static void countParameters(func::FuncOp function, FunctionCost &cost) {
+  for (BlockArgument argument : function.getArguments()) {
+    if (!function.getArgAttr(argument.getArgNumber(), "tc.parameter"))
+      continue;
+    auto type = dyn_cast<ShapedType>(argument.getType());
+    if (!type && argument.getType().isIntOrFloat())
+      type = RankedTensorType::get({}, argument.getType());
+    if (!type || !type.hasRank() || type.getElementType().isIndex())
+      continue;
+    cost.parameters += countElements(type);
+    cost.matrixParameters += type.getRank() >= 2 ? countElements(type) : 0;
+    cost.parameterBytes += countBytes(type);
+  }
+}
+
+static std::string describe(Location loc) {
+  auto file = loc->findInstanceOf<FileLineColLoc>();
+  return file ? llvm::formatv("{0}:{1}", file.getFilename().getValue(),
+                              file.getLine())
+                    .str()
+              : "";
+}
+
+/// The op's schedule, or what a kernel without one has in its place.
+static std::string describeSchedule(ScheduleAttr schedule,
+                                    tile::KernelOp kernel) {
+  if (schedule) {
+    std::string text = llvm::formatv("{0}", Attribute(schedule));
+    return StringRef(text).split('<').second.drop_back().str();
+  }
+  std::string tile;
+  kernel.walk([&](tile::StoreOp store) {
+    auto [rows, columns] = tile::getTileShape(store.getValue().getType());
+    tile = llvm::formatv("tile = [{0}, {1}], ", rows, columns);
+  });
+  return llvm::formatv("{0}warps = [{1}, {2}]", tile, kernel.getWarps()[0],
+                       kernel.getWarps()[1]);
+}
+
+/// Shares the useful work of `source` among its launches, as Tensor Cores do.
+static void attribute(const SourceOp &source, FunctionCost &cost) {
+  double padded = 0;
+  for (size_t launch : source.launches)
+    padded += cost.kernels[launch].work.flops;
+  for (size_t launch : source.launches) {
+    KernelCost &kernel = cost.kernels[launch];
+    bool isIdle = padded != 0 && kernel.work.flops == 0;
+    if (isIdle || source.flops == 0)
+      continue;
+    kernel.usefulFlops +=
+        source.flops * (padded > 0
+                            ? kernel.work.flops / padded
+                            : 1 / static_cast<double>(source.launches.size()));
+    kernel.paddings.append(source.paddings);
+  }
+  cost.flops += source.flops;
+}
+
+static void countLaunches(func::FuncOp function, SymbolTable &symbols,
+                          FunctionCost &cost) {
+  SetVector<SourceOp *> computed;
+  function.walk([&](tile::LaunchOp launch) {
+    auto kernel = symbols.lookup<tile::KernelOp>(launch.getKernel());
+    SetVector<FusedRecord *> found;
+    collect(launch.getLoc(), found);
+    FusedRecord fused = found.empty() ? FusedRecord() : *found.front();
+    KernelCost next{.name = launch.getKernel().str(),
+                    .location = describe(launch.getLoc()),
+                    .schedule = describeSchedule(fused.schedule, kernel),
+                    .work = KernelWork::of(launch, kernel),
+                    .isConditional = launch->getParentOp() != function};
+    for (SourceOp *source : fused.sources) {
+      next.ops.push_back(source->name);
+      source->launches.push_back(cost.kernels.size());
+      computed.insert(source);
+    }
+    cost.kernels.push_back(std::move(next));
+  });
+  for (SourceOp *source : computed)
+    attribute(*source, cost);
+  for (memref::AllocOp workspace : function.getOps<memref::AllocOp>())
+    cost.workspaceBytes += countBytes(workspace.getType());
+}
+
+FailureOr<std::vector<FunctionCost>> tc::measure(ModuleOp module,
+                                                 const Chip &chip) {
+  auto run = [&](function_ref<void(PassManager &)> addPasses) {
+    PassManager pm(module.getContext());
+    addPasses(pm);
+    return pm.run(module);
+  };
+  // Each call of a function has costs of its own.
+  if (failed(run([](PassManager &pm) {
+        pm.addPass(createInlinerPass({}, [](OpPassManager &) {}));
+      })))
+    return failure();
+
+  SmallVector<func::FuncOp> functions;
+  DenseMap<Operation *, FunctionCost> costs;
+  std::deque<SourceOp> sources;
+  for (auto function : module.getOps<func::FuncOp>()) {
+    if (!function.isPublic() || function.isExternal())
+      continue;
+    functions.push_back(function);
+    costs[function] = {function.getName().str(), &chip};
+    countParameters(function, costs[function]);
+    for (Operation &op : function.getOps()) {
+      if (op.hasTrait<OpTrait::ConstantLike>())
+        continue;
+      sources.push_back(
+          {sources.size(), op.getName().getStringRef(), countUsefulFlops(&op)});
+      op.walk([&](Operation *nested) {
+        nested->setLoc(OpaqueLoc::get(&sources.back(), nested->getLoc()));
+      });
+    }
+  }
+  if (failed(run([&](PassManager &pm) {
+        buildLowerToTensorCorePipeline(pm, chip, Level::TC);
+        pm.addInstrumentation(std::make_unique<AfterBufferizing>(costs));
+      })))
+    return failure();
+
+  std::deque<FusedRecord> records;
+  module.walk([&](FusedOp op) {
+    records.push_back({findSources(op), op.getScheduleAttr()});
+    op->setLoc(OpaqueLoc::get(&records.back(), op.getLoc()));
+  });
+  if (failed(run([](PassManager &pm) { pm.addPass(createConvertTCToTile()); })))
+    return failure();
+
+  SymbolTable symbols(module);
+  std::vector<FunctionCost> result;
+  for (func::FuncOp function : functions)
+    countLaunches(function, symbols,
+                  result.emplace_back(std::move(costs[function])));
+  return result;
+}

@@ -1,0 +1,216 @@
+//===- Print.cpp - The report as a table, and as JSON ---------------------===//
+
+#include "Costs.h"
+
+#include "llvm/ADT/MapVector.h"
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/FormatVariadic.h"
+#include "llvm/Support/JSON.h"
+
+#include <map>
+
+using namespace mlir;
+using namespace mlir::tc;
+namespace json = llvm::json;
+
+static double getSeconds(const KernelWork &work) {
+  return std::isnan(work.computeSeconds)
+             ? NAN
+             : std::max(work.memorySeconds, work.computeSeconds);
+}
+
+/// Empty if that depends on a dynamic size.
+static StringRef getBound(const KernelWork &work) {
+  if (work.computeSeconds == 0 || work.computeSeconds <= work.memorySeconds)
+    return "memory";
+  return work.computeSeconds > work.memorySeconds ? "compute" : "";
+}
+
+static double getTotalSeconds(const FunctionCost &cost) {
+  double seconds = 0;
+  for (const KernelCost &kernel : cost.kernels)
+    seconds += getSeconds(kernel.work);
+  return seconds;
+}
+
+static std::string describeEstimate(const Chip &chip) {
+  const Card &card = chip.card;
+  return llvm::formatv("Bounds and times are an estimate, not a measurement: "
+                       "the roofline of {0:F0} TFLOP/s in f16 and {1:F0} GB/s.",
+                       2e-3 * card.getProductsPerByte() *
+                           card.gigabytesPerSecond,
+                       card.gigabytesPerSecond);
+}
+
+static std::string describe(const Padding &padding) {
+  return llvm::formatv("{0} has rows of {1} elements; it would be faster "
+                       "padded to {2}, a multiple of 8",
+                       padding.operand, padding.size, padding.padded);
+}
+
+//===----------------------------------------------------------------------===//
+// JSON
+//===----------------------------------------------------------------------===//
+
+static json::Value toReal(double value) {
+  return std::isnan(value) ? json::Value(nullptr) : value;
+}
+
+static json::Value toCount(double count) {
+  return count < 0x1p62 ? json::Value(static_cast<int64_t>(std::llround(count)))
+                        : toReal(count);
+}
+
+static json::Value toText(StringRef text) {
+  return text.empty()         ? json::Value(nullptr)
+         : json::isUTF8(text) ? text.str()
+                              : json::fixUTF8(text);
+}
+
+static void printKernel(json::OStream &out, const KernelCost &kernel) {
+  const KernelWork &work = kernel.work;
+  out.attribute("name", toText(kernel.name));
+  out.attribute("location", toText(kernel.location));
+  out.attribute("ops", json::Array(kernel.ops));
+  out.attribute("schedule", kernel.schedule);
+  out.attribute("conditional", kernel.isConditional);
+  out.attribute("useful_flops", toCount(kernel.usefulFlops));
+  out.attribute("padded_flops", toCount(work.flops));
+  out.attribute("bytes_read", toCount(work.bytesRead));
+  out.attribute("bytes_written", toCount(work.bytesWritten));
+  out.attribute("estimated_bound", toText(getBound(work)));
+  out.attribute("estimated_seconds", toReal(getSeconds(work)));
+  out.attributeArray("padding", [&] {
+    for (const Padding &padding : kernel.paddings)
+      out.value(json::Object{{"operand", padding.operand},
+                             {"size", padding.size},
+                             {"padded", padding.padded}});
+  });
+}
+
+void tc::printJson(raw_ostream &stream, const FunctionCost &cost) {
+  json::OStream out(stream, /*IndentSize=*/2);
+  out.object([&] {
+    out.attribute("function", toText(cost.name));
+    out.attribute("chip", cost.chip->name);
+    out.attribute("flops", toCount(cost.flops));
+    out.attribute("parameters", toCount(cost.parameters));
+    out.attribute("matrix_parameters", toCount(cost.matrixParameters));
+    out.attribute("parameter_bytes", toCount(cost.parameterBytes));
+    out.attribute("workspace_bytes", toCount(cost.workspaceBytes));
+    out.attribute("activation_bytes", toCount(cost.activationBytes));
+    out.attribute("training_state_bytes",
+                  toCount(cost.getTrainingStateBytes()));
+    out.attribute("estimated_seconds", toReal(getTotalSeconds(cost)));
+    out.attribute("estimate", describeEstimate(*cost.chip));
+    out.attributeArray("kernels", [&] {
+      for (const KernelCost &kernel : cost.kernels)
+        out.object([&] { printKernel(out, kernel); });
+    });
+  });
+  stream << '\n';
+}
+
+//===----------------------------------------------------------------------===//
+// The table
+//===----------------------------------------------------------------------===//
+
+/// "129 G", with three digits and a decimal prefix.
+static std::string abbreviate(double value, StringRef unit = "") {
+  constexpr std::array kPrefixes{"n", "u", "m", "",  "k",
+                                 "M", "G", "T", "P", "E"};
+  if (std::isnan(value))
+    return "?";
+  size_t prefix = 3;
+  for (; value >= 999.5 && prefix + 1 < kPrefixes.size(); value /= 1000)
+    ++prefix;
+  for (; value > 0 && value < 1 && prefix > 0; value *= 1000)
+    --prefix;
+  std::string text;
+  llvm::raw_string_ostream(text)
+      << llvm::format("%.3g ", value) << kPrefixes[prefix] << unit;
+  return StringRef(text).rtrim().str();
+}
+
+/// "tc.matmul, 2 x arith.mulf".
+static std::string listOps(ArrayRef<StringRef> ops) {
+  llvm::MapVector<StringRef, int> counts;
+  for (StringRef op : ops)
+    ++counts[op];
+  return llvm::join(
+      llvm::map_to_vector(counts,
+                          [](auto entry) {
+                            return (entry.second > 1
+                                        ? std::to_string(entry.second) + " x "
+                                        : "") +
+                                   entry.first.str();
+                          }),
+      ", ");
+}
+
+/// All of a kernel's lines, from the end of its name on.
+static std::string describe(const KernelCost &kernel) {
+  const KernelWork &work = kernel.work;
+  StringRef bound = getBound(work);
+  std::string text = llvm::formatv(
+      "{0,13} {1,13} {2,12} {3,13} {4,12}\n{5,10}{6}\n{5,10}{7}\n",
+      abbreviate(kernel.usefulFlops), abbreviate(work.flops),
+      abbreviate(work.bytesRead + work.bytesWritten, "B"),
+      bound.empty() ? "?" : bound, abbreviate(getSeconds(work), "s"), "",
+      listOps(kernel.ops), kernel.schedule);
+  auto addNote = [&](StringRef note) {
+    text += llvm::formatv("{0,10}note: {1}\n", "", note);
+  };
+  if (kernel.isConditional)
+    addNote("only some calls launch it");
+  for (const Padding &padding : kernel.paddings)
+    addNote(kernel.location + ": " + describe(padding));
+  return text;
+}
+
+void tc::printTable(raw_ostream &stream, const FunctionCost &cost) {
+  // The layers of a model repeat their kernels, which then share a row.
+  struct Row {
+    StringRef name;
+    int launches = 0;
+  };
+  llvm::MapVector<std::string, Row, std::map<std::string, unsigned>> rows;
+  size_t width = StringRef("kernel").size();
+  for (const KernelCost &kernel : cost.kernels) {
+    Row &row = rows.insert({describe(kernel), {kernel.name}}).first->second;
+    ++row.launches;
+    width = std::max(width, row.name.size());
+  }
+  auto printRow = [&](const auto &launches, StringRef name, StringRef rest) {
+    stream << llvm::formatv("{0,8}  ", launches)
+           << llvm::left_justify(name, width) << ' ' << rest;
+  };
+  stream << '@' << cost.name << " on " << cost.chip->name << "\n\n";
+  printRow(
+      "launches", "kernel",
+      " useful FLOPs  padded FLOPs  bytes moved  est. bound by   est. time\n");
+  for (const auto &[text, row] : rows)
+    printRow(row.launches, row.name, text);
+
+  stream << '\n';
+  auto printTotal = [&](StringRef key, double count, StringRef unit) {
+    stream << llvm::formatv(
+        "{0,-20} {1,22}", key,
+        std::isnan(count) ? "?" : llvm::formatv("{0:F0}", count).str());
+    stream << (count >= 1000 ? "  (" + abbreviate(count, unit) + ")\n" : "\n");
+  };
+  printTotal("kernels", static_cast<double>(cost.kernels.size()), "");
+  printTotal("flops", cost.flops, "");
+  printTotal("parameters", cost.parameters, "");
+  printTotal("matrix_parameters", cost.matrixParameters, "");
+  printTotal("parameter_bytes", cost.parameterBytes, "B");
+  printTotal("workspace_bytes", cost.workspaceBytes, "B");
+  printTotal("activation_bytes", cost.activationBytes, "B");
+  printTotal("training_state_bytes", cost.getTrainingStateBytes(), "B");
+  stream << llvm::formatv("{0,-20} {1,22}\n\n", "estimated time",
+                          abbreviate(getTotalSeconds(cost), "s"))
+         << describeEstimate(*cost.chip) << '\n';
+  if (std::isnan(getTotalSeconds(cost) + cost.flops + cost.parameters))
+    stream << "A ? depends on a dynamic size. Give the arguments static sizes "
+              "to see it.\n";
+}
