@@ -1,0 +1,28 @@
+"""Our kernels do no more than CUTLASS's, to within 10%, in each of their parts."""
+
+import pytest
+from Support.machine_code import count
+
+from bench.sass_comparison import SCHEDULES, compare
+
+
+@pytest.mark.parametrize("name", SCHEDULES)
+def test_within_a_tenth_of_cutlass(name):
+    parts = {part.name: part for part in compare(name)}
+    for side in ("ours", "cutlass"):
+        # The counts compare like with like only if the cuts fell around the same work.
+        work = {
+            part.name: tuple(
+                count([step.opcode for step in getattr(part, side)], pattern)
+                for pattern in (r"HGMMA\.64x256x16", "UTMALDG", "STSM", "USETMAXREG")
+            )
+            for part in parts.values()
+        }
+        assert work == {
+            "prologue": (4, 0, 0, 2),
+            "producer loop": (0, 2, 0, 0),
+            "consumer loop": (4, 0, 0, 0),
+            "epilogue": (0, 0, 16, 0),
+            "rest": (0, 0, 0, 0),
+        }, side
+    assert not {part.name: part.excess() for part in parts.values() if part.excess()}
