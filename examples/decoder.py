@@ -18,10 +18,6 @@ MAPS = """\
 #token = affine_map<(b, t, c) -> (b, t)>
 #channel = affine_map<(b, t, c) -> (c)>
 #scores = affine_map<(b, h, query, key) -> (b, h, query, key)>
-
-// On some chips a split K costs one or two more launches. Only the longest sum may have one.
-#whole = #tc.schedule<split = 1>
-#no_tail = #tc.schedule<tail = 0>
 """
 
 NORM = """\
@@ -82,8 +78,7 @@ func.func private @attention(%qkv: !qkv) -> !tokens {
   %q = call @heads(%qkv, %c0) : (!qkv, index) -> !heads
   %k = call @heads(%qkv, %c1) : (!qkv, index) -> !heads
   %v = call @heads(%qkv, %c2) : (!qkv, index) -> !heads
-  %scores = tc.matmul %q, %k {transpose_b, alpha = $scale : f32, schedule = #whole}
-      : (!heads, !heads) -> !scores
+  %scores = tc.matmul %q, %k {transpose_b, alpha = $scale : f32} : (!heads, !heads) -> !scores
 
   %minus_infinity = arith.constant $minus_infinity : $dtype
   %causal = linalg.generic {indexing_maps = [#scores], iterator_types = $parallel4}
@@ -97,7 +92,7 @@ func.func private @attention(%qkv: !qkv) -> !tokens {
   } -> !scores
   %shares = linalg.softmax dimension(3) ins(%causal : !scores) outs(%scores : !scores) -> !scores
 
-  %mixed = tc.matmul %shares, %v {schedule = #whole} : (!scores, !heads) -> !heads
+  %mixed = tc.matmul %shares, %v : (!scores, !heads) -> !heads
   %empty = tensor.empty() : !joined
   %joined = linalg.transpose ins(%mixed : !heads) outs(%empty : !joined) permutation = [0, 2, 1, 3]
   %y = tensor.collapse_shape %joined [[0], [1], [2, 3]] : !joined into !tokens
@@ -123,18 +118,18 @@ func.func private @layer(
     %x: !tokens,
     $weights) -> !tokens {
   %n1 = call @norm(%x, %norm1_gain, %norm1_bias) : (!tokens, !vector, !vector) -> !tokens
-  %qkv = tc.matmul %n1, %qkv_weight, %qkv_bias {transpose_b, schedule = #whole}
+  %qkv = tc.matmul %n1, %qkv_weight, %qkv_bias {transpose_b}
       : (!tokens, !qkv_weight, !qkv_bias) -> !qkv
   %mixed = call @attention(%qkv) : (!qkv) -> !tokens
-  %attended = tc.matmul %mixed, %out_weight, %out_bias {transpose_b, schedule = #whole}
+  %attended = tc.matmul %mixed, %out_weight, %out_bias {transpose_b}
       : (!tokens, !out_weight, !vector) -> !tokens
   %h = arith.addf %x, %attended : !tokens
 
   %n2 = call @norm(%h, %norm2_gain, %norm2_bias) : (!tokens, !vector, !vector) -> !tokens
-  %up = tc.matmul %n2, %up_weight, %up_bias {transpose_b, schedule = #whole}
+  %up = tc.matmul %n2, %up_weight, %up_bias {transpose_b}
       : (!tokens, !up_weight, !up_bias) -> !inner32
   %active = call @gelu(%up) : (!inner32) -> !inner
-  %down = tc.matmul %active, %down_weight, %down_bias {transpose_b, schedule = #no_tail}
+  %down = tc.matmul %active, %down_weight, %down_bias {transpose_b}
       : (!inner, !down_weight, !vector) -> !tokens
   %y = arith.addf %h, %down : !tokens
   return %y : !tokens

@@ -141,10 +141,12 @@ def test_reshapes_are_views(chip):
 
 def test_an_op_that_cannot_be_compiled_is_named_at_its_place():
     source = """func.func @f(%x: tensor<8x8xf32>) -> tensor<8x8xf32> {
-      %init = tensor.empty() : tensor<8x8xf32>
-      %y = linalg.softmax dimension(1) ins(%x : tensor<8x8xf32>) outs(%init : tensor<8x8xf32>)
-          -> tensor<8x8xf32>
+      %i = arith.constant 1 : index
+      %y = tensor.generate { ^bb0(%r: index, %c: index):
+        %e = tensor.extract %x[%i, %c] : tensor<8x8xf32>
+        tensor.yield %e : f32
+      } : tensor<8x8xf32>
       return %y : tensor<8x8xf32>
     }"""
-    with pytest.raises(tools.ToolError, match=r"<stdin>:3:\d+: error: .*linalg.softmax"):
+    with pytest.raises(tools.ToolError, match=r"<stdin>:3:\d+: error: .*tensor.generate"):
         tools.compile_ptx(source, "sm_90a")

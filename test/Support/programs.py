@@ -328,9 +328,16 @@ class Program:
         inputs = [value.array for value in self.arguments]
         return tools.run(str(self), chip, inputs, *flags, results=len(self.results), **settings)
 
-    def check(self, chip: str, rtol: float = 0, atol: float = 0, **settings: int) -> tools.Run:
+    def check(
+        self,
+        chip: str,
+        rtol: float = 0,
+        atol: float = 0,
+        flags: Sequence[str] = (),
+        **settings: int,
+    ) -> tools.Run:
         """Runs on the emulator, and compares every result with NumPy's."""
-        run = self.run(chip, **settings)
+        run = self.run(chip, *flags, **settings)
         for actual, value in zip(run.results, self.results, strict=True):
             assert actual.shape == value.array.shape, f"{value.name} has shape {actual.shape}"
             np.testing.assert_allclose(actual, value.array, rtol, atol, err_msg=value.name)

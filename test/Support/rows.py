@@ -1,10 +1,11 @@
-"""Reductions for a `Program`, in the forms that front ends write them."""
+"""Reductions and positions for a `Program`, in the forms that front ends write them."""
 
 from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from Support.programs import Array, Program, Value, affine_map, tensor_type
+from Support.tools import Run
 
 
 def _unsigned(function: np.ufunc) -> Callable[[Array, int], Array]:
@@ -91,3 +92,26 @@ def norm(p: Program, x: Value, gain: Value, centre: bool = True, keep: str = "dr
     %product = arith.mulf %unit, %gain : f32
     %y = arith.truncf %product : f32 to {x.element}"""
     return p.generic(body, lambda a, b, c: a * b * c, x.element, wide, scale, gain)
+
+
+def add_position(p: Program, x: Value) -> Value:
+    """Adds a number whose digits in base 100 are each element's indices."""
+    body, rank = (
+        "%n0 = arith.constant 0 : index\n%base = arith.constant 100 : index\n",
+        x.array.ndim,
+    )
+    for dim in range(rank):
+        body += f"""%i{dim} = linalg.index {dim} : index
+        %m{dim} = arith.muli %n{dim}, %base : index
+        %n{dim + 1} = arith.addi %m{dim}, %i{dim} : index
+        """
+    body += f"""%whole = arith.index_cast %n{rank} : index to i32
+    %real = arith.sitofp %whole : i32 to f32
+    %y = arith.addf %x0, %real : f32"""
+    numbers = sum(i * 100 ** (rank - 1 - d) for d, i in enumerate(np.indices(x.array.shape)))
+    return p.generic(body, lambda values: values + numbers, "f32", x)
+
+
+def check(p: Program, chip: str = "sm_90a", rtol: float = 0, atol: float = 0) -> Run:
+    """Against NumPy, and within the bounds of `tc-run --check`."""
+    return p.check(chip, rtol, atol, flags=["--check"])

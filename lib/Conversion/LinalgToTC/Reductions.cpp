@@ -84,6 +84,20 @@ struct Positions {
 };
 } // namespace
 
+/// Makes each result that nothing uses keep its initial value. Front ends write
+/// a maximum together with its index, whether or not that is wanted.
+static void dropUnusedResults(linalg::LinalgOp op) {
+  for (OpOperand &init : op.getDpsInitsMutable()) {
+    BlockArgument total = op.getMatchingBlockArgument(&init);
+    if (op.getTiedOpResult(&init).use_empty() && total.hasOneUse())
+      op.getMatchingYieldValue(&init)->set(total);
+  }
+  for (Operation *next = op.getBlock()->back().getPrevNode(); next;)
+    if (Operation *nested = std::exchange(next, next->getPrevNode());
+        isOpTriviallyDead(nested))
+      nested->erase();
+}
+
 static FailureOr<Reduction> matchReduction(linalg::LinalgOp op,
                                            OpOperand &init) {
   BlockArgument total = op.getMatchingBlockArgument(&init);
@@ -221,21 +235,22 @@ static Value importResult(ImplicitLocOpBuilder &b, linalg::LinalgOp op,
 
 FailureOr<SmallVector<Value>> tc::importReduction(ImplicitLocOpBuilder &b,
                                                   linalg::LinalgOp op) {
-  SmallVector<Reduction> reductions;
-  for (OpOperand &init : op.getDpsInitsMutable()) {
-    FailureOr<Reduction> reduction = matchReduction(op, init);
-    if (failed(reduction))
-      return failure();
-    reductions.push_back(*reduction);
-  }
+  dropUnusedResults(op);
   if (failed(prepareBody(op)))
     return failure();
   SmallVector<Value> results;
-  for (const Reduction &reduction : reductions) {
-    FailureOr<Positions> positions = getPositions(b, op, *reduction.init);
+  for (OpOperand &init : op.getDpsInitsMutable()) {
+    if (BlockArgument total = op.getMatchingBlockArgument(&init);
+        total.hasOneUse() && op.getMatchingYieldValue(&init)->get() == total) {
+      results.push_back(init.get());
+      continue;
+    }
+    FailureOr<Reduction> reduction = matchReduction(op, init);
+    FailureOr<Positions> positions =
+        failed(reduction) ? failure() : getPositions(b, op, init);
     if (failed(positions))
       return failure();
-    results.push_back(importResult(b, op, reduction, *positions));
+    results.push_back(importResult(b, op, *reduction, *positions));
   }
   return results;
 }

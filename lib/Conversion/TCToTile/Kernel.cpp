@@ -21,6 +21,14 @@ using namespace mlir;
 using namespace mlir::tc;
 using namespace mlir::tile;
 
+ViewOp KernelOperand::view(ImplicitLocOpBuilder &b, Value argument,
+                           Coord shape) const {
+  auto type =
+      ViewType::get(b.getContext(), shape[transposed], shape[!transposed],
+                    getTileElementType(memref.getType()));
+  return ViewOp::create(b, type, argument, Value(), alignment, rowAlignment);
+}
+
 /// The schedule of a kernel without products. Each thread gets 16 elements, so
 /// that it has several loads in flight.
 static ScheduleAttr getElementwiseSchedule(ArrayRef<KernelOperand> operands) {
@@ -207,12 +215,7 @@ private:
   }
 
   ViewOp view(size_t index) {
-    const KernelOperand &operand = operands[index];
-    auto type = ViewType::get(b.getContext(), shape[operand.transposed],
-                              shape[!operand.transposed],
-                              getTileElementType(operand.memref.getType()));
-    return ViewOp::create(b, type, body->getArgument(index), Value(),
-                          operand.alignment, operand.rowAlignment);
+    return operands[index].view(b, body->getArgument(index), shape);
   }
 
   SmallVector<Value> multiply(const Work &work) {

@@ -16,6 +16,10 @@ struct KernelOperand {
   bool transposed;
   /// The promises of `tile.view`, in bytes.
   int64_t alignment, rowAlignment;
+
+  /// Cuts the kernel's `argument` for it into tiles of `shape` in the op.
+  tile::ViewOp view(ImplicitLocOpBuilder &b, Value argument,
+                    tile::Coord shape) const;
 };
 
 /// Builds the kernels of `op`, to be launched in order: one, or up to three if

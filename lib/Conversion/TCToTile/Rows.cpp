@@ -130,13 +130,10 @@ private:
         ArrayRef<int64_t>{1, 1}, /*persistent=*/false,
         /*shared_bytes=*/IntegerAttr());
     body = b.createBlock(&kernel.getRegion());
-    for (const KernelOperand &operand : operands) {
-      Type type = operand.memref.getType();
-      views.push_back(tile::ViewOp::create(
-          b, tile::getViewType(getTileType(tile::getTileElementType(type))),
-          body->addArgument(type, op.getLoc()), Value(), operand.alignment,
-          operand.rowAlignment));
-    }
+    for (const KernelOperand &operand : operands)
+      views.push_back(operand.view(
+          b, body->addArgument(operand.memref.getType(), op.getLoc()),
+          plan.tile));
     for (Value scalar : scalars)
       body->addArgument(scalar.getType(), scalar.getLoc());
     length = knownLength ? Value(Int::i32(b, *knownLength))

@@ -24,7 +24,7 @@ struct RowPlan {
 /// first whose tile holds its rows, or else the last.
 SmallVector<RowPlan> planRows(FusedOp op, const LoopNest &nest);
 
-/// Like `buildKernel`. Unless the length of the rows is a constant, the kernel
+/// Like `buildKernels`. Unless the length of the rows is a constant, the kernel
 /// takes it as one more argument, an `i32`.
 tile::KernelOp buildRowKernel(FusedOp op, const RowPlan &plan, StringRef name,
                               ArrayRef<KernelOperand> operands,

@@ -4,6 +4,10 @@
 // RUN: %exact %s --function=triangle
 // RUN: %exact %s --function=weighted_planes
 // RUN: %bounded %s --function=log_sum_exp --stats=- | FileCheck %s --check-prefix=ONE
+// RUN: %bounded %s --function=front_end --stats=- | FileCheck %s --check-prefix=ONE
+// RUN: %exact %s --function=other_tables
+// RUN: %bounded %s --function=in_place --stats=- | FileCheck %s --check-prefix=ONE
+// RUN: %exact %s --function=shuffled
 // REQUIRES: emulator
 
 // ONE: "kernel": "{{[a-z_]+}}_reduce"{{.*}} "mma_flops": 0
@@ -80,4 +84,72 @@ func.func @log_sum_exp(%x: !matrix) -> !column {
   %log = math.log %sum : !column
   %y = arith.addf %log, %top : !column
   return %y : !column
+}
+
+// As torch-mlir writes a softmax for a batch of one: sizes of 1 are indexed by 0,
+// and the maximum comes with its index.
+#batch = affine_map<(b, i, j) -> (b, i, j)>
+#first = affine_map<(b, i, j) -> (0, i, j)>
+#kept = affine_map<(b, i, j) -> (0, i, 0)>
+!scores = tensor<1x5x300xf32>
+func.func @front_end(%x: !scores) -> !scores {
+  %lowest = arith.constant dense<0xFF800000> : tensor<1x5xf32>
+  %places = arith.constant dense<0> : tensor<1x5xi64>
+  %top:2 = linalg.generic {iterator_types = ["parallel", "parallel", "reduction"], indexing_maps = [
+      #batch, affine_map<(b, i, j) -> (b, i)>, affine_map<(b, i, j) -> (b, i)>]}
+      ins(%x : !scores) outs(%lowest, %places : tensor<1x5xf32>, tensor<1x5xi64>) {
+  ^bb0(%v: f32, %most: f32, %place: i64):
+    %j = linalg.index 2 : index
+    %here = arith.index_cast %j : index to i64
+    %next = arith.maximumf %v, %most : f32
+    %is_more = arith.cmpf ogt, %v, %most : f32
+    %where = arith.select %is_more, %here, %place : i64
+    linalg.yield %next, %where : f32, i64
+  } -> (tensor<1x5xf32>, tensor<1x5xi64>)
+  %tops = tensor.expand_shape %top#0 [[0], [1, 2]] output_shape [1, 5, 1] : tensor<1x5xf32> into tensor<1x5x1xf32>
+  %powers = linalg.generic {indexing_maps = [#first, #kept, #batch], iterator_types = ["parallel", "parallel", "parallel"]}
+      ins(%x, %tops : !scores, tensor<1x5x1xf32>) outs(%x : !scores) {
+  ^bb0(%v: f32, %most: f32, %unused: f32):
+    %below = arith.subf %v, %most : f32
+    %power = math.exp %below : f32
+    linalg.yield %power : f32
+  } -> !scores
+  %zeros = arith.constant dense<0.0> : tensor<1x5x1xf32>
+  %sums = linalg.generic {iterator_types = ["parallel", "parallel", "reduction"],
+      indexing_maps = [#batch, affine_map<(b, i, j) -> (b, i, 0)>]}
+      ins(%powers : !scores) outs(%zeros : tensor<1x5x1xf32>) {
+  ^bb0(%v: f32, %sum: f32):
+    %next = arith.addf %v, %sum : f32
+    linalg.yield %next : f32
+  } -> tensor<1x5x1xf32>
+  %y = linalg.generic {indexing_maps = [#first, #kept, #batch], iterator_types = ["parallel", "parallel", "parallel"]}
+      ins(%powers, %sums : !scores, tensor<1x5x1xf32>) outs(%x : !scores) {
+  ^bb0(%v: f32, %sum: f32, %unused: f32):
+    %share = arith.divf %v, %sum : f32
+    linalg.yield %share : f32
+  } -> !scores
+  return %y : !scores
+}
+
+func.func @other_tables(%flags: tensor<3x8xi1>, %points: tensor<3x8xcomplex<f32>>, %ids: tensor<9x1xi8>)
+    -> (tensor<9x8xi1>, tensor<9x8xcomplex<f32>>) {
+  %a = tensor.gather %flags[%ids] gather_dims([0]) : (tensor<3x8xi1>, tensor<9x1xi8>) -> tensor<9x8xi1>
+  %b = tensor.gather %points[%ids] gather_dims([0])
+      : (tensor<3x8xcomplex<f32>>, tensor<9x1xi8>) -> tensor<9x8xcomplex<f32>>
+  return %a, %b : tensor<9x8xi1>, tensor<9x8xcomplex<f32>>
+}
+
+// One row of a cache is replaced by its softmax, where it lies.
+func.func @in_place(%cache: tensor<4x2000xf32>) -> tensor<4x2000xf32> {
+  %old = tensor.extract_slice %cache[2, 0] [1, 1500] [1, 1] : tensor<4x2000xf32> to tensor<1500xf32>
+  %new = linalg.softmax dimension(0) ins(%old : tensor<1500xf32>) outs(%old : tensor<1500xf32>) -> tensor<1500xf32>
+  %y = tensor.insert_slice %new into %cache[2, 0] [1, 1500] [1, 1] : tensor<1500xf32> into tensor<4x2000xf32>
+  return %y : tensor<4x2000xf32>
+}
+
+// A table that is overwritten must be read before that.
+func.func @shuffled(%table: tensor<8x64xf32>, %ids: tensor<4x1xi32>) -> tensor<8x64xf32> {
+  %rows = tensor.gather %table[%ids] gather_dims([0]) : (tensor<8x64xf32>, tensor<4x1xi32>) -> tensor<4x64xf32>
+  %y = tensor.insert_slice %rows into %table[0, 0] [4, 64] [1, 1] : tensor<4x64xf32> into tensor<8x64xf32>
+  return %y : tensor<8x64xf32>
 }

@@ -8,32 +8,6 @@ from Support.programs import Program, tensor_type
 each_chip = pytest.mark.parametrize("chip", ["sm_80", "sm_90a"])
 
 
-def check(p, chip="sm_90a", rtol=0):
-    run = p.run(chip, "--check")
-    for actual, value in zip(run.results, p.results, strict=True):
-        assert actual.shape == value.array.shape
-        np.testing.assert_allclose(actual, value.array, rtol, err_msg=value.name)
-    return run
-
-
-def add_position(p, x):
-    """Adds a number whose digits in base 100 are each element's indices."""
-    body, rank = (
-        "%n0 = arith.constant 0 : index\n%base = arith.constant 100 : index\n",
-        x.array.ndim,
-    )
-    for dim in range(rank):
-        body += f"""%i{dim} = linalg.index {dim} : index
-        %m{dim} = arith.muli %n{dim}, %base : index
-        %n{dim + 1} = arith.addi %m{dim}, %i{dim} : index
-        """
-    body += f"""%whole = arith.index_cast %n{rank} : index to i32
-    %real = arith.sitofp %whole : i32 to f32
-    %y = arith.addf %x0, %real : f32"""
-    numbers = sum(i * 100 ** (rank - 1 - d) for d, i in enumerate(np.indices(x.array.shape)))
-    return p.generic(body, lambda values: values + numbers, "f32", x)
-
-
 def look_up(table, *indices):
     """Outside the table, zeros."""
     inside = np.ones((), bool)
@@ -61,21 +35,23 @@ def embed(p, table, ids):
 @each_chip
 def test_positions_follow_transposes_and_join_products(chip):
     p = Program()
-    p.output(add_position(p, p.argument((3, 1, 70), "f32")))
-    p.output(p.transpose(add_position(p, p.argument((3, 70, 90), "f32")), 2, 0, 1))
-    p.output(add_position(p, p.argument((5, 33), "f32", dynamic=True)))
+    p.output(rows.add_position(p, p.argument((3, 1, 70), "f32")))
+    p.output(p.transpose(rows.add_position(p, p.argument((3, 70, 90), "f32")), 2, 0, 1))
+    p.output(rows.add_position(p, p.argument((5, 33), "f32", dynamic=True)))
     for m in (72, 4):
         d = p.matmul(p.argument((2, m, 32), "f16"), p.argument((32, 88), "f16"), "f32")
-        p.output(p.transpose(add_position(p, d), 0, 2, 1) if m == 72 else add_position(p, d))
-    assert len(check(p, chip).launches) == 5
+        p.output(
+            p.transpose(rows.add_position(p, d), 0, 2, 1) if m == 72 else rows.add_position(p, d)
+        )
+    assert len(rows.check(p, chip).launches) == 5
 
 
 @pytest.mark.parametrize("size", [1, 24])
 def test_positions_stay_behind_a_dynamic_broadcast(size):
     p = Program()
-    c = add_position(p, p.argument((size, 8), "f32", dynamic=(True, False)))
+    c = rows.add_position(p, p.argument((size, 8), "f32", dynamic=(True, False)))
     p.output(p.matmul(p.argument((24, 16), "f16"), p.argument((16, 8), "f16"), "f32", c))
-    check(p)
+    rows.check(p)
 
 
 def test_a_shared_causal_mask_is_never_stored():
@@ -94,7 +70,7 @@ def test_a_shared_causal_mask_is_never_stored():
         scores = p.normal((3, 50, 50), "f32")
         masked = p.generic("%y = arith.addf %x0, %x1 : f32", np.add, "f32", scores, mask)
         p.output(rows.softmax(p, masked, 2))
-    assert len(check(p, rtol=5e-6).launches) == 2
+    assert len(rows.check(p, rtol=5e-6).launches) == 2
 
 
 @each_chip
@@ -106,14 +82,14 @@ def test_an_index_outside_the_table_gives_zero(chip):
         table = p.argument((20, width), element, dynamic=dynamic)
         p.output(embed(p, table, p.argument((8,), "i32", [0, 19, 7, 7, *far])))
     p.output(embed(p, table, p.argument((4,), "i64", [3, 2**32, 2**32 + 3, -(2**63)])))
-    assert len(check(p, chip).launches) == 4
+    assert len(rows.check(p, chip).launches) == 4
 
 
 def test_an_embedding_reads_only_its_rows_and_joins_a_norm():
     p = Program()
     table, ids = p.normal((100, 512), "f16"), p.argument((8,), "i64", range(0, 80, 10))
     p.output(rows.softmax(p, p.cast("arith.extf", embed(p, table, ids), "f32"), 1))
-    [launch] = check(p, rtol=5e-6).launches
+    [launch] = rows.check(p, rtol=5e-6).launches
     # Each thread also loads its row's index.
     assert launch["global_bytes_read"] == 8 * 512 * 2 + 8 * 32 * 8
     assert launch["global_sectors_read"] == 8 * 512 * 2 // 32 + 8
@@ -131,7 +107,7 @@ def test_tables_that_are_computed_or_views():
     %scale = tensor.extract {scalar.name}[] : {scalar.type}
     %y = arith.mulf %found, %scale : f32"""
     p.output(p.generic(body, lambda i: 5 * look_up(vector.array, i), "f32", ids))
-    check(p)
+    rows.check(p)
 
 
 def test_tensor_gather():
@@ -148,4 +124,4 @@ def test_tensor_gather():
     gather([0], one, look_up(source.array, one.array[..., 0])[:, :, None])
     two = p.argument((7, 2), "i64", p.random.integers(-1, 7, (7, 2)))
     gather([0, 2], two, look_up(source.array.transpose(0, 2, 1), *two.array.T))
-    check(p)
+    rows.check(p)

@@ -11,24 +11,13 @@ each_chip = pytest.mark.parametrize("chip", ["sm_80", "sm_90a"])
 LENGTHS = [1, 5, 64, 197, 768, 1030, 4096, 16384, 20011]
 
 
-def check(p, chip="sm_90a", rtol=0, atol=0):
-    """Against NumPy, and within the reference's own bounds."""
-    run = p.run(chip, "--check")
-    for actual, value in zip(run.results, p.results, strict=True):
-        np.testing.assert_allclose(
-            actual, value.array, rtol, atol, err_msg=value.name, strict=False
-        )
-        assert actual.shape == value.array.shape
-    return run
-
-
 @each_chip
 def test_softmax_of_any_length(chip):
     p = Program()
     for length in LENGTHS:
         x = p.argument((3, length), "f32", 4 * p.random.standard_normal((3, length)))
         p.output(rows.softmax(p, x, 1))
-    assert len(check(p, chip, rtol=5e-6).launches) == len(LENGTHS)
+    assert len(rows.check(p, chip, rtol=5e-6).launches) == len(LENGTHS)
 
 
 @pytest.mark.parametrize(("element", "rtol"), [("f16", 1e-3), ("bf16", 8e-3), ("f64", 1e-14)])
@@ -36,7 +25,7 @@ def test_softmax_along_each_dimension(element, rtol):
     p = Program()
     x = p.normal((300, 7, 40), element)
     p.output(*(rows.softmax(p, x, dim) for dim in range(3)))
-    assert len(check(p, rtol=rtol, atol=6e-8 * (element == "f16")).launches) == 3
+    assert len(rows.check(p, rtol=rtol, atol=6e-8 * (element == "f16")).launches) == 3
 
 
 @pytest.mark.parametrize("length", [0, 1, 100, 256, 257, 1024, 3001, 4096, 4097, 9000])
@@ -44,7 +33,7 @@ def test_one_program_serves_every_dynamic_length(length):
     p = Program()
     x = p.argument((5, length), "f32", p.random.standard_normal((5, length)), dynamic=True)
     p.output(rows.softmax(p, x, 1))
-    assert len(check(p, rtol=5e-6).launches) == 1
+    assert len(rows.check(p, rtol=5e-6).launches) == 1
 
 
 @pytest.mark.parametrize("length", [50, 2000, 17000])
@@ -59,7 +48,7 @@ def test_softmax_of_extreme_values(length):
     p = Program()
     with np.errstate(invalid="ignore"):
         p.output(rows.softmax(p, p.argument(values.shape, "f32", values), 1))
-    result = check(p, rtol=5e-6).results[0]
+    result = rows.check(p, rtol=5e-6).results[0]
     assert np.isnan(result[[2, 5]]).all() and result[0, 0] == result[1, -1] == 1
 
 
@@ -72,7 +61,7 @@ def test_a_norm_is_one_kernel_however_it_is_written(keep):
         x = p.argument(shape, "f16", 300 + p.random.standard_normal(shape))
         p.output(rows.norm(p, x, p.normal(shape[-1:], "f16"), keep=keep))
         p.output(rows.norm(p, p.normal(shape, "f16"), p.normal(shape[-1:], "f16"), False, keep))
-    assert len(check(p, rtol=1e-3, atol=2e-4).launches) == 2 * len(shapes)
+    assert len(rows.check(p, rtol=1e-3, atol=2e-4).launches) == 2 * len(shapes)
 
 
 def test_a_dynamic_norm_takes_in_its_neighbours():
@@ -83,7 +72,7 @@ def test_a_dynamic_norm_takes_in_its_neighbours():
         p, p.elementwise("arith.addf", np.add, x, residual), p.argument((600,), "f16", dynamic=True)
     )
     p.output(p.elementwise("math.absf", np.abs, y))
-    assert len(check(p, rtol=1e-3, atol=1e-5).launches) == 1
+    assert len(rows.check(p, rtol=1e-3, atol=1e-5).launches) == 1
 
 
 @pytest.mark.parametrize("length", [768, 8192])
@@ -112,7 +101,7 @@ def test_every_combiner(combiner, element):
         values = p.random.choice([-1, 1], shape) if combiner.startswith("mul") else None
         x = p.argument(shape, element, values)
         p.output(rows.reduce(p, combiner, x, p.argument([shape[1 - dim]], element), [dim]))
-    assert len(check(p).launches) == 3
+    assert len(rows.check(p).launches) == 3
 
 
 def test_several_dimensions_and_empty_rows():
@@ -124,7 +113,7 @@ def test_several_dimensions_and_empty_rows():
     for dynamic in (False, True):
         empty = p.argument((3, 0), "f32", dynamic=(False, dynamic))
         p.output(rows.reduce(p, "addf", empty, p.argument((3,), "f32"), [1]))
-    check(p)
+    rows.check(p)
 
 
 def test_statistics_along_two_dimensions_take_two_kernels():
@@ -133,7 +122,7 @@ def test_statistics_along_two_dimensions_take_two_kernels():
     across, down = (rows.reduce(p, "addf", x, p.fill((40,), 0, "f32"), [dim]) for dim in (1, 0))
     body = "%s = arith.addf %x0, %x1 : f32\n%y = arith.subf %s, %x2 : f32"
     p.output(p.generic(body, lambda a, b, c: a + b - c, "f32", x, rows.expand(p, across), down))
-    assert len(check(p).launches) == 2
+    assert len(rows.check(p).launches) == 2
 
 
 def test_a_product_and_a_reduction_do_not_share_a_kernel():
@@ -141,7 +130,7 @@ def test_a_product_and_a_reduction_do_not_share_a_kernel():
     d = p.matmul(p.argument((24, 32), "f16"), p.argument((32, 40), "f16"), "f32")
     top = rows.reduce(p, "maximumf", d, p.fill((24,), -999, "f32"), [1])
     p.output(p.elementwise("arith.mulf", np.multiply, top, p.argument((24,), "f32")))
-    assert len(check(p).launches) == 2
+    assert len(rows.check(p).launches) == 2
 
 
 def test_the_order_of_a_sum_does_not_depend_on_the_batch():
