@@ -88,7 +88,6 @@ def test_the_launches_of_a_layer(chip):
         # Without clusters, the parts of a split K are added by a further launch.
         sums = sum("_sum" in kernel["name"] for kernel in kernels) if chip != "sm_90a" else 0
         assert len(kernels) - sums <= 10
-        print(chip, hidden, tokens, len(kernels))
         # Splitting and joining the heads copies nothing.
         for kernel in kernels:
             assert {"tc.matmul", "linalg.reduce", "linalg.softmax"} & set(kernel["ops"])

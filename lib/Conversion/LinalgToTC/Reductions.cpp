@@ -87,11 +87,9 @@ struct Positions {
 /// Makes each result that nothing uses keep its initial value. Front ends write
 /// a maximum together with its index, whether or not that is wanted.
 static void dropUnusedResults(linalg::LinalgOp op) {
-  for (OpOperand &init : op.getDpsInitsMutable()) {
-    BlockArgument total = op.getMatchingBlockArgument(&init);
-    if (op.getTiedOpResult(&init).use_empty() && total.hasOneUse())
-      op.getMatchingYieldValue(&init)->set(total);
-  }
+  for (OpOperand &init : op.getDpsInitsMutable())
+    if (op.getTiedOpResult(&init).use_empty())
+      op.getMatchingYieldValue(&init)->set(op.getMatchingBlockArgument(&init));
   for (Operation *next = op.getBlock()->back().getPrevNode(); next;)
     if (Operation *nested = std::exchange(next, next->getPrevNode());
         isOpTriviallyDead(nested))
@@ -246,8 +244,9 @@ FailureOr<SmallVector<Value>> tc::importReduction(ImplicitLocOpBuilder &b,
       continue;
     }
     FailureOr<Reduction> reduction = matchReduction(op, init);
-    FailureOr<Positions> positions =
-        failed(reduction) ? failure() : getPositions(b, op, init);
+    if (failed(reduction))
+      return failure();
+    FailureOr<Positions> positions = getPositions(b, op, init);
     if (failed(positions))
       return failure();
     results.push_back(importResult(b, op, *reduction, *positions));

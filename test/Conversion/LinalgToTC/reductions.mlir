@@ -39,6 +39,22 @@ func.func @argmax(%a: tensor<8x8xf32>, %top: tensor<8xf32>, %at: tensor<8xi32>) 
 
 // -----
 
+// The first result is unused, but the second needs each of its steps.
+func.func @running_sum(%a: tensor<8xf32>, %init: tensor<f32>) -> tensor<f32> {
+  // expected-error @+1 {{each result must be used once in the body}}
+  %r:2 = linalg.generic {iterator_types = ["reduction"],
+      indexing_maps = [affine_map<(i) -> (i)>, affine_map<(i) -> ()>, affine_map<(i) -> ()>]}
+      ins(%a : tensor<8xf32>) outs(%init, %init : tensor<f32>, tensor<f32>) {
+  ^bb0(%v: f32, %sum: f32, %most: f32):
+    %next = arith.addf %v, %sum : f32
+    %top = arith.maximumf %next, %most : f32
+    linalg.yield %next, %top : f32, f32
+  } -> (tensor<f32>, tensor<f32>)
+  return %r#1 : tensor<f32>
+}
+
+// -----
+
 func.func @order_matters(%a: tensor<8x8xf32>, %init: tensor<8xf32>) -> tensor<8xf32> {
   // expected-error @+1 {{by an arith op that adds, multiplies}}
   %r = linalg.reduce { arith.subf } ins(%a : tensor<8x8xf32>) outs(%init : tensor<8xf32>) dimensions = [1]

@@ -8,6 +8,8 @@
 // RUN: %exact %s --function=other_tables
 // RUN: %bounded %s --function=in_place --stats=- | FileCheck %s --check-prefix=ONE
 // RUN: %exact %s --function=shuffled
+// RUN: %exact %s --function=count --input=index=5000
+// RUN: not %tc-run %s --function=count --input=index=4294967297 2>&1 | FileCheck %s --check-prefix=LONG
 // REQUIRES: emulator
 
 // ONE: "kernel": "{{[a-z_]+}}_reduce"{{.*}} "mma_flops": 0
@@ -152,4 +154,13 @@ func.func @shuffled(%table: tensor<8x64xf32>, %ids: tensor<4x1xi32>) -> tensor<8
   %rows = tensor.gather %table[%ids] gather_dims([0]) : (tensor<8x64xf32>, tensor<4x1xi32>) -> tensor<4x64xf32>
   %y = tensor.insert_slice %rows into %table[0, 0] [4, 64] [1, 1] : tensor<4x64xf32> into tensor<8x64xf32>
   return %y : tensor<8x64xf32>
+}
+
+// LONG: linalg.reduce at {{.*}}: it reduces more than the limit of 1073741824 elements
+func.func @count(%n: index) -> tensor<i32> {
+  %one = arith.constant 1 : i32
+  %ones = tensor.splat %one[%n] : tensor<?xi32>
+  %zero = arith.constant dense<0> : tensor<i32>
+  %y = linalg.reduce { arith.addi } ins(%ones : tensor<?xi32>) outs(%zero : tensor<i32>) dimensions = [0]
+  return %y : tensor<i32>
 }

@@ -215,6 +215,22 @@ private:
     return expr.getKind() == AffineExprKind::Add ? *lhs + *rhs : *lhs * *rhs;
   }
 
+  /// A launch checks the sizes of its operands, but a row may have none.
+  void requireRowLength(linalg::LinalgOp structured,
+                        const DenseMap<AffineExpr, Value> &loops) {
+    Int room = getInt(b.getIndexAttr(tile::kMaxExtent));
+    for (auto [loop, type] :
+         llvm::enumerate(structured.getIteratorTypesArray())) {
+      Value size = loops.lookup(b.getAffineDimExpr(loop));
+      if (!size || type != utils::IteratorType::reduction)
+        continue;
+      require(Int(b, size) < room + 1, "it reduces more than the limit of " +
+                                           Twine(tile::kMaxExtent) +
+                                           " elements");
+      room = room / Int(b, size).maxSigned(1);
+    }
+  }
+
   void check(linalg::LinalgOp structured) {
     if (!structured.hasPureTensorSemantics())
       return;
@@ -232,6 +248,7 @@ private:
       }
     }
 
+    requireRowLength(structured, loops);
     // The index of a convolution is largest where all loops end.
     for (OpOperand &operand : op->getOpOperands())
       for (auto [dim, expr] : llvm::enumerate(
