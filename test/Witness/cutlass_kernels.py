@@ -45,6 +45,7 @@ def build(source, arch):
         "-std=c++17",
         "-shared",
         "-DNDEBUG",
+        "-DCUTLASS_ENABLE_GDC_FOR_SM90",
         f"-DWITNESS_ARCH={arch.rstrip('a')}",
         "--expt-relaxed-constexpr",
         "-Xcompiler=-fPIC",
@@ -76,6 +77,7 @@ class Kernel:
             block=tuple(launch.block),
             cluster=None if cluster == (1, 1, 1) else cluster,
             shared_bytes=launch.shared_bytes,
+            early="griddepcontrol.wait" in self.ptx,
         )
 
 

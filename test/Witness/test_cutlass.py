@@ -28,6 +28,7 @@ def check_gemm(device, gemm, element, result, layouts, size, batch=1, beta=-1):
 
 @witnesses("TMA load 3D", "TMA store 3D", "TMA multicast", "remote arrival")
 @witnesses("mbarrier transaction count", "mbarrier parity wait", "proxy fence")
+@witnesses("early launch", "TMA load with a cache hint")
 @witnesses("cluster barrier", "named barrier", "setmaxnreg", "wgmma group in flight")
 @pytest.mark.parametrize(
     ("name", "element", "layouts"),

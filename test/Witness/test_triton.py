@@ -277,3 +277,14 @@ def test_tma_store(device, check_claims, element, rank, swizzle):
         expected, box = boxes.bordered(corner)
         box[...] = values
         assert_array_equal(device.download(target), expected[boxes.inside])
+
+
+@witnesses("early launch")
+def test_dependent_copy(device, check_claims):
+    kernel = Kernel(kernels.dependent_copy, "sm_90a", [pointer("f32")] * 2)
+    check_claims(kernel.ptx)
+    values = np.arange(512, dtype=np.float32)
+    copy = device.empty(values.shape, values.dtype)
+    kernel.run(device, 2, device.upload(values), copy)
+    assert device.last_launch()["early"]
+    assert_array_equal(device.download(copy), values)

@@ -175,3 +175,13 @@ def load_fragments(source, out, rows: gl.constexpr, transposed: gl.constexpr):
     tile = gl.load(source + offsets_of(rows, 8, blocked))
     staged = gl.allocate_shared_memory(gl.float16, [rows, 8], plain, tile)
     gl.store(out + offsets_of(rows, 8, mma), staged.load(mma))
+
+
+@triton.jit
+def dependent_copy(source, target):
+    """Finds its addresses while the kernel before it may still run."""
+    offsets = tl.program_id(0) * 256 + tl.arange(0, 256)
+    tl.extra.cuda.gdc_wait()
+    values = tl.load(source + offsets)
+    tl.extra.cuda.gdc_launch_dependents()
+    tl.store(target + offsets, values)

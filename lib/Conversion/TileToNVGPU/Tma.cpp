@@ -55,6 +55,18 @@ static Value getMapPointer(Emitter &b, Value map) {
       .getResult(0);
 }
 
+/// The cache policy for the lines of `view`, or null for the default one.
+/// `createpolicy` would make these same words at run time; CUTLASS also passes
+/// them as constants.
+static Value getCachePolicy(Emitter &b, ViewOp view) {
+  constexpr int64_t kEvictFirst = 0x12F0'0000'0000'0000,
+                    kEvictLast = 0x14F0'0000'0000'0000;
+  if (view.getEvict() == Eviction::Normal)
+    return {};
+  return Int::i64(b, view.getEvict() == Eviction::First ? kEvictFirst
+                                                        : kEvictLast);
+}
+
 void tile::emitTensorMapPrefetches(Emitter &b, ArrayRef<BlockArgument> maps) {
   for (Value map : maps)
     NVVM::PrefetchOp::create(b, NVVM::PrefetchCacheLevelAttr(),
@@ -92,7 +104,7 @@ void tile::emitTmaLoad(Emitter &b, const KernelContext &context, CopyInOp copy,
                                        NVVM::NVVMMemorySpace::SharedCluster),
               getMapPointer(b, copy.getViewOp().getMap()), coordinates,
               context.getSharedPointer(b, mbarrier), tap, mask,
-              /*l2CacheHint=*/Value(),
+              getCachePolicy(b, copy.getViewOp()),
               tap.empty() ? NVVM::TMALoadMode::TILE : NVVM::TMALoadMode::IM2COL,
               /*isCTAOnly=*/false, NVVM::CTAGroupKindAttr(),
               /*predicate=*/Value());
@@ -111,7 +123,8 @@ void tile::emitTmaStore(Emitter &b, const KernelContext &context,
                NVVM::CpAsyncBulkTensorSharedCTAToGlobalOp::create(
                    b, getMapPointer(b, copy.getViewOp().getMap()),
                    context.getSharedPointer(b, offset), coordinates,
-                   /*l2CacheHint=*/Value(), NVVM::TMAStoreMode::TILE,
+                   getCachePolicy(b, copy.getViewOp()),
+                   NVVM::TMAStoreMode::TILE,
                    /*predicate=*/Value());
              });
   NVVM::CpAsyncBulkCommitGroupOp::create(b);
