@@ -9,6 +9,7 @@ from Support.driver import Device
 from Support.paths import BUILD, EMULATOR
 
 os.environ["TC_CACHE_DIR"] = str(BUILD / "test/cache")
+os.environ["TC_TUNING_DIR"] = ""
 os.environ["TC_DEVICE"] = "emulator"
 sys.path.insert(0, str(BUILD / "python"))
 

@@ -1,7 +1,7 @@
 //===- Function.h - Compiling and calling from C ------------------*- C -*-===//
 //
 // libtc.so has all of this. libtc_runtime.so, which holds no LLVM, has all but
-// the two calls that compile. Any number of threads may use one function.
+// the calls that compile. Any number of threads may use one function.
 //
 //===----------------------------------------------------------------------===//
 
@@ -29,6 +29,17 @@ TcStatus tcFunctionCompile(const TcDevice *device, const char *source,
 /// tcDeviceOpen. It prints the compiler's notes, and returns null on failure.
 TcFunction *tcFunctionCreate(const char *source, const char *device,
                              const char *chip);
+
+/// Checks and times up to `candidates` schedules for each problem of a function
+/// that is named as for tcFunctionCompile, and records the fastest for later
+/// compilations. It waits for `stream`, and fails if that is being captured.
+/// The `count` arguments are only read; a tensor whose data is null gets random
+/// values. Unless `report` is null it gets the trials as JSON, which lasts
+/// until this thread tunes again.
+TcStatus tcFunctionTune(const TcDevice *device, const char *source,
+                        const char *name, const char *chip,
+                        const TcTensor *arguments, int count, void *stream,
+                        int candidates, const char **report);
 
 /// Loads a program that `tc-compile --emit=object` wrote.
 TcStatus tcFunctionLoad(const TcDevice *device, const TcProgram *program,

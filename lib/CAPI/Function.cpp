@@ -4,6 +4,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "Request.h"
 #include "tc/Compiler/Link.h"
 #include "tc/Compiler/Placement.h"
 #include "tc/Runtime/Handles.h"
@@ -11,22 +12,12 @@
 using namespace mlir;
 using namespace mlir::tc;
 
-namespace {
-/// A function of a parsed program, and the chip that is asked for, if any.
-struct Request {
-  std::unique_ptr<Source> source;
-  func::FuncOp function;
-  const Chip *chip = nullptr;
-};
-} // namespace
-
-static TcStatus refuse(TcStatus status, llvm::Error error) {
+TcStatus tc::refuse(TcStatus status, llvm::Error error) {
   return tcrt::report(status, describeError(std::move(error)));
 }
 
-/// A null string counts as an empty one.
-static TcStatus parse(StringRef text, StringRef name, StringRef chip,
-                      Request &request) {
+TcStatus tc::parse(StringRef text, StringRef name, StringRef chip,
+                   Request &request) {
   if (llvm::Error error =
           Source::parse(text, "<source>").moveInto(request.source))
     return refuse(TC_ERROR_COMPILE, std::move(error));

@@ -16,5 +16,8 @@ tc_add_library(TCCompiler
   LoweredModule.cpp
   Object.cpp
   Placement.cpp
+  Progress.cpp
   Source.cpp
+  TuningRecords.cpp
+  UserFiles.cpp
   LINK TCPipeline TCTarget)

@@ -2,20 +2,18 @@
 
 #include "tc/Compiler/Cache.h"
 
+#include "UserFiles.h"
+
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Config/llvm-config.h"
 #include "llvm/Support/BLAKE3.h"
 #include "llvm/Support/CachePruning.h"
-#include "llvm/Support/FileSystem.h"
-#include "llvm/Support/MemoryBuffer.h"
-#include "llvm/Support/Path.h"
 #include "llvm/Support/Process.h"
 
 #include <link.h>
 
 using namespace mlir;
 using namespace mlir::tc;
-namespace fs = llvm::sys::fs;
 
 static constexpr size_t kMemoryLimit = 64 << 20;
 static constexpr uint64_t kDiskLimit = 1 << 30;
@@ -61,15 +59,7 @@ static std::string findFolder() {
   if (std::optional<std::string> chosen =
           llvm::sys::Process::GetEnv("TC_CACHE_DIR"))
     return *chosen;
-  SmallString<128> path(
-      llvm::sys::Process::GetEnv("XDG_CACHE_HOME").value_or(""));
-  // XDG's rules say to ignore a relative path.
-  if (!llvm::sys::path::is_absolute(path)) {
-    if (!llvm::sys::path::home_directory(path))
-      return "";
-    path += "/.cache";
-  }
-  return (path + "/tc").str();
+  return findUserFolder("XDG_CACHE_HOME", ".cache");
 }
 
 Cache &Cache::get() {
@@ -117,41 +107,21 @@ std::string Cache::getPath(StringRef key) const {
 }
 
 std::optional<std::string> Cache::read(StringRef key) const {
-  if (folder.empty() || !fs::is_regular_file(getPath(key)))
+  if (folder.empty())
     return std::nullopt;
-  // Volatile, so that it is not mapped: it could be truncated under us.
-  auto file = llvm::MemoryBuffer::getFile(getPath(key), /*IsText=*/false,
-                                          /*RequiresNullTerminator=*/true,
-                                          /*IsVolatile=*/true);
+  llvm::ErrorOr<std::string> file = readUserFile(getPath(key));
   if (!file)
     return std::nullopt;
-  StringRef contents = (*file)->getBuffer(),
-            object = contents.substr(kDigestLength);
+  StringRef contents = *file, object = contents.substr(kDigestLength);
   if (!contents.starts_with(digest({key, object})))
     return std::nullopt;
   return object.str();
 }
 
 void Cache::write(StringRef key, StringRef object) const {
-  // Entries are run as code, so a folder that we make is the user's alone.
   if (folder.empty() ||
-      fs::create_directories(folder, /*IgnoreExisting=*/true, fs::owner_all))
+      writeUserFile(getPath(key), {digest({key, object}), object}))
     return;
-  // Not fs::TempFile, which would install signal handlers in the host process.
-  int descriptor = -1;
-  SmallString<128> temporary;
-  fs::createUniquePath("%%%%%%%%%%%%", temporary, /*MakeAbsolute=*/false);
-  std::string path = getPath(key), draft = (path + "." + temporary).str();
-  if (fs::openFileForWrite(draft, descriptor, fs::CD_CreateNew))
-    return;
-  llvm::raw_fd_ostream stream(descriptor, /*shouldClose=*/true);
-  stream << digest({key, object}) << object;
-  stream.close();
-  if (stream.has_error() || fs::rename(draft, path)) {
-    stream.clear_error();
-    std::ignore = fs::remove(draft);
-    return;
-  }
   llvm::pruneCache(folder, {.Expiration = std::chrono::seconds(0),
                             .MaxSizeBytes = diskLimit});
 }

@@ -1,28 +1,50 @@
 //===- Compile.cpp - From a program to PTX and host code ------------------===//
 
 #include "tc/Compiler/Compile.h"
+
 #include "tc/Compiler/LoweredModule.h"
 #include "tc/Compiler/Pipeline.h"
+#include "tc/Compiler/Progress.h"
+#include "tc/Dialect/TC/Transforms/Problem.h"
+#include "tc/Dialect/Tile/IR/TileOps.h"
 #include "tc/Target/Ptx.h"
 
+#include "mlir/AsmParser/AsmParser.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
+#include "mlir/IR/Threading.h"
 #include "mlir/Pass/PassManager.h"
 #include "mlir/Transforms/Passes.h"
+#include "llvm/ADT/ScopeExit.h"
 
 using namespace mlir;
 using namespace mlir::tc;
 
-static LogicalResult lower(ModuleOp module, const Chip &chip,
-                           func::FuncOp only) {
+/// Fewer kernels than this are done before a progress bar could be read.
+static constexpr size_t kKernelsForProgress = 3;
+
+static LogicalResult lower(ModuleOp module, Level from, Level to) {
   PassManager passes(module.getContext());
-  if (only) {
-    for (auto function : module.getOps<func::FuncOp>())
-      if (function.getName() != only.getName())
-        function.setPrivate();
-    passes.addPass(createSymbolDCEPass());
-  }
-  buildLowerToTensorCorePipeline(passes, chip);
+  addPassesBetween(passes, from, to);
   return passes.run(module);
+}
+
+static LogicalResult applySchedules(ModuleOp module,
+                                    const Schedules &schedules) {
+  if (schedules.empty())
+    return success();
+  for (auto &[problem, ops] : getProblems(module)) {
+    auto found = schedules.find(problem);
+    if (found == schedules.end())
+      continue;
+    auto schedule = dyn_cast_if_present<ScheduleAttr>(
+        parseAttribute(found->second, module.getContext()));
+    if (!schedule)
+      return emitError(ops.front().getLoc(), "'")
+             << found->second << "' is not a #tc.schedule";
+    for (FusedOp op : ops)
+      op.setScheduleAttr(schedule);
+  }
+  return success();
 }
 
 /// Takes the kernels out of `module`, as PTX.
@@ -39,15 +61,84 @@ static LogicalResult extractPtx(ModuleOp module, std::string &ptx) {
   return success();
 }
 
+/// Threads may not load dialects, so this does it for the passes that are left.
+static void loadBackEndDialects(MLIRContext *context) {
+  PassManager passes(context);
+  addPassesBetween(passes, Level::Host, Level::NVVM);
+  DialectRegistry registry;
+  passes.getDependentDialects(registry);
+  context->appendDialectRegistry(registry);
+  for (StringRef name : registry.getDialectNames())
+    context->getOrLoadDialect(name);
+}
+
+/// Finishes the kernels of a module at `Level::Tile`, and leaves its host code.
+static LogicalResult compileKernels(ModuleOp module, std::string &ptx) {
+  MLIRContext *context = module.getContext();
+  auto kernels = llvm::to_vector(module.getOps<tile::KernelOp>());
+  Progress progress("compiling kernels",
+                    kernels.size() < kKernelsForProgress ? 0 : kernels.size());
+  // The threads end with the compilation, since the caller may fork.
+  context->enableMultithreading(kernels.size() > 1);
+  llvm::scope_exit endThreads([&] { context->disableMultithreading(); });
+  if (failed(lower(module, Level::Tile, Level::Host)))
+    return failure();
+
+  // Nothing refers to a kernel any more, so each goes on in its own module.
+  SmallVector<OwningOpRef<ModuleOp>> parts;
+  for (auto kernel :
+       llvm::make_early_inc_range(module.getOps<tile::KernelOp>())) {
+    ModuleOp part = *parts.emplace_back(ModuleOp::create(kernel.getLoc()));
+    part->setDiscardableAttrs(module->getDiscardableAttrDictionary());
+    kernel->moveBefore(part.getBody(), part.getBody()->end());
+  }
+  loadBackEndDialects(context);
+  SmallVector<std::string> texts(parts.size());
+  auto finish = [&](size_t index) {
+    OwningOpRef<ModuleOp> part = std::move(parts[index]);
+    llvm::scope_exit count([&] { progress.advance(); });
+    return success(succeeded(lower(*part, Level::Host, Level::NVVM)) &&
+                   succeeded(extractPtx(*part, texts[index])));
+  };
+  if (failed(failableParallelForEachN(context, 0, parts.size(), finish)))
+    return failure();
+  ptx = joinPtx(texts);
+  return lower(module, Level::Host, Level::NVVM);
+}
+
+llvm::Expected<OwningOpRef<ModuleOp>> tc::fuse(Source &source, const Chip &chip,
+                                               func::FuncOp function) {
+  OwningOpRef<ModuleOp> module = source.getModule().clone();
+  PassManager passes(module->getContext());
+  if (function) {
+    for (auto other : module->getOps<func::FuncOp>())
+      if (other.getName() != function.getName())
+        other.setPrivate();
+    passes.addPass(createSymbolDCEPass());
+  }
+  buildLowerToTensorCorePipeline(passes, chip, Level::Fused);
+  if (llvm::Error error = source.diagnose([&] { return passes.run(*module); }))
+    return error;
+  return module;
+}
+
 llvm::Expected<CompiledProgram> tc::compile(Source &source, const Chip &chip,
-                                            func::FuncOp function) {
-  CompiledProgram program{.host = source.getModule().clone()};
+                                            func::FuncOp function,
+                                            const Schedules &schedules) {
+  CompiledProgram program;
+  bool isSource = !isLowered(source.getModule());
+  if (!isSource)
+    program.host = source.getModule().clone();
+  else if (llvm::Error error =
+               fuse(source, chip, function).moveInto(program.host))
+    return error;
+
   ModuleOp module = *program.host;
-  if (!isLowered(module))
-    if (llvm::Error error =
-            source.diagnose([&] { return lower(module, chip, function); }))
-      return error;
   if (llvm::Error error = source.diagnose([&] {
+        if (isSource && (failed(applySchedules(module, schedules)) ||
+                         failed(lower(module, Level::Fused, Level::Tile)) ||
+                         failed(compileKernels(module, program.ptx))))
+          return failure();
         if (failed(verifyLoweredModule(module, chip)))
           return failure();
         return extractPtx(module, program.ptx);

@@ -10,10 +10,11 @@ using namespace mlir::tc;
 
 llvm::Expected<std::unique_ptr<Executable>>
 Executable::create(Source &source, func::FuncOp function, const Chip &chip,
-                   const tcrt::Device &device) {
+                   const tcrt::Device &device, const Schedules *schedules) {
   LinkedProgram program;
   if (llvm::Error error =
-          tc::getProgram(source, function, chip, device).moveInto(program))
+          tc::getProgram(source, function, chip, device, schedules)
+              .moveInto(program))
     return error;
   *source.notes << program->notes;
   llvm::Expected<Function> loaded = toExpected(load(device, *program));

@@ -4,12 +4,16 @@
 #include "tc/Compiler/Cache.h"
 #include "tc/Compiler/LoweredModule.h"
 #include "tc/Compiler/Object.h"
+#include "tc/Compiler/TuningRecords.h"
+#include "tc/Dialect/TC/Transforms/Problem.h"
+#include "tc/Dialect/TC/Transforms/Schedule.h"
 #include "tc/Support/Error.h"
 #include "tc/Target/Host.h"
 #include "tc/Target/Ptxas.h"
 
 #include "llvm/ExecutionEngine/Orc/AbsoluteSymbols.h"
 #include "llvm/ExecutionEngine/Orc/LLJIT.h"
+#include "llvm/Support/SaveAndRestore.h"
 
 using namespace mlir;
 using namespace mlir::tc;
@@ -46,27 +50,134 @@ llvm::Expected<LinkedProgram> tc::linkObject(StringRef object,
   return LinkedProgram(jit, address->toPtr<const TcProgram *>());
 }
 
-llvm::Expected<LinkedProgram> tc::getProgram(Source &source,
-                                             func::FuncOp function,
-                                             const Chip &chip,
-                                             const tcrt::Device &device) {
+void tc::describeCard(Source &source, const Chip &chip,
+                      const tcrt::Device &device) {
+  ModuleOp module = source.getModule();
+  if (device.computeCapability == chip.computeCapability &&
+      !isLowered(module) && !module->hasAttr(kMultiprocessorsAttrName))
+    module->setAttr(kMultiprocessorsAttrName,
+                    Builder(module).getI64IntegerAttr(device.multiprocessors));
+}
+
+namespace {
+/// What the cache holds about one function for one chip.
+struct CachedFunction {
+  /// Its entry under `parts`, which `make` gives on a miss.
+  llvm::Expected<std::string>
+  get(SmallVector<StringRef> parts,
+      function_ref<llvm::Expected<std::string>()> make) {
+    auto multiprocessors = source.getModule()->getAttrOfType<IntegerAttr>(
+        kMultiprocessorsAttrName);
+    std::string card =
+        multiprocessors ? toString(multiprocessors.getValue(), 10, false) : "";
+    // The source's name is in the messages that host code fails with.
+    parts.append({source.getText(), source.getName(), function.getName(),
+                  chip.name, card});
+    std::string key = Cache::getKey(parts);
+    if (std::optional<std::string> known = Cache::get().find(key))
+      return std::move(*known);
+    llvm::Expected<std::string> made = make();
+    if (made)
+      Cache::get().store(key, *made);
+    return made;
+  }
+
+  llvm::Expected<std::string> getObject(const ObjectOptions &options) {
+    std::string ptxas =
+        options.ptxas ? getPtxasVersion(*options.ptxas) : "no ptxas";
+    SmallVector<StringRef> parts{"object", ptxas};
+    for (const auto &[problem, schedule] : options.schedules)
+      parts.append({problem, schedule});
+    return get(parts, [&] {
+      return compileToObject(source, function, chip, options);
+    });
+  }
+
+  /// A line for each problem. With them at hand, a hit needs no pass to run,
+  /// and the records of other problems cause no miss.
+  llvm::Expected<std::string> listProblems() {
+    return get({"problems"}, [&]() -> llvm::Expected<std::string> {
+      // The compilation that follows has the same remarks.
+      llvm::raw_null_ostream nowhere;
+      llvm::SaveAndRestore<raw_ostream *> silence(source.notes, &nowhere);
+      OwningOpRef<ModuleOp> module;
+      if (llvm::Error error = fuse(source, chip, function).moveInto(module))
+        return error;
+      Problems problems = getProblems(*module);
+      return llvm::join(llvm::make_first_range(problems), "\n");
+    });
+  }
+
+  Source &source;
+  func::FuncOp function;
+  const Chip &chip;
+};
+} // namespace
+
+/// A record only makes a program faster, so a bad one is no error.
+static void warnOfRecord(Source &source, const Twine &message) {
+  *source.notes << "warning: " << message << "\n";
+}
+
+static llvm::Expected<Schedules> findTuned(CachedFunction &cached,
+                                           const TuningRecords &records) {
+  Schedules schedules;
+  if (!records.exist() || isLowered(cached.source.getModule()))
+    return schedules;
+  llvm::Expected<std::string> problems = cached.listProblems();
+  if (!problems)
+    return problems.takeError();
+  for (StringRef problem : llvm::split(*problems, '\n')) {
+    llvm::Expected<std::optional<std::string>> found = records.find(problem);
+    if (!found)
+      warnOfRecord(cached.source, toString(found.takeError()));
+    else if (*found)
+      schedules.emplace(problem, **found);
+  }
+  return schedules;
+}
+
+static llvm::Expected<std::string> getTunedObject(CachedFunction &cached,
+                                                  const TuningRecords &records,
+                                                  ObjectOptions options) {
+  if (llvm::Error error =
+          findTuned(cached, records).moveInto(options.schedules))
+    return error;
+  llvm::Expected<std::string> tuned = cached.getObject(options);
+  if (tuned || options.schedules.empty())
+    return tuned;
+
+  // A record may have been edited, or come from a compiler with other limits.
+  std::string reason = toString(tuned.takeError());
+  options.schedules.clear();
+  llvm::Expected<std::string> untuned = cached.getObject(options);
+  if (untuned)
+    warnOfRecord(
+        cached.source,
+        "ignoring this function's tuning records in '" + records.getFolder() +
+            "', which do not compile; tune it "
+            "again: " +
+            StringRef(reason).split('\n').first.split("error: ").second);
+  return untuned;
+}
+
+llvm::Expected<LinkedProgram>
+tc::getProgram(Source &source, func::FuncOp function, const Chip &chip,
+               const tcrt::Device &device, const Schedules *schedules) {
   // The driver compiles PTX itself, so it is no error to be without a cubin.
   ObjectOptions options{.symbol = "program"};
   if (device.runsCubin(chip.computeCapability))
     options.ptxas = findPtxas();
+  if (schedules)
+    options.schedules = *schedules;
 
-  // The source's name is in the messages that host code fails with.
-  std::string key = Cache::getKey(
-      {source.getText(), source.getName(), function.getName(), chip.name,
-       options.ptxas ? getPtxasVersion(*options.ptxas) : "no ptxas"});
-  Cache &cache = Cache::get();
-  std::optional<std::string> object = cache.find(key);
-  if (!object) {
-    if (llvm::Error error =
-            compileToObject(source, function, chip, options).moveInto(object))
-      return error;
-    cache.store(key, *object);
-  }
+  describeCard(source, chip, device);
+  CachedFunction cached{source, function, chip};
+  llvm::Expected<std::string> object =
+      schedules ? cached.getObject(options)
+                : getTunedObject(cached, TuningRecords(device, chip), options);
+  if (!object)
+    return object.takeError();
   return withContext("cannot link the host code",
                      linkObject(*object, options.symbol));
 }

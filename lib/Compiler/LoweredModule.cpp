@@ -51,6 +51,7 @@ ArrayRef<RuntimeFunction> tc::getRuntimeFunctions() {
           "!llvm.func<i32 (ptr, ptr, ptr, i32, ptr, ptr, ptr, i32, ptr, i32)>"),
       FUNCTION(tcrtResidentClusters, "!llvm.func<i64 (ptr, ptr)>"),
       FUNCTION(tcrtLaunch, "!llvm.func<i32 (ptr, ptr, i64, ptr)>"),
+      FUNCTION(tcrtLaunchEarly, "!llvm.func<i32 (ptr, ptr, i64, ptr)>"),
   };
 #undef FUNCTION
   return functions;

@@ -113,7 +113,10 @@ static llvm::Error exportOnly(llvm::Module &module, Constant *program,
     // A function named like one of the C library would take its calls.
     value.setName("tc." + value.getName().str());
   }
-  if (module.getNamedValue(symbol))
+  if (module.getNamedValue(symbol) ||
+      llvm::any_of(getRuntimeFunctions(), [&](const RuntimeFunction &function) {
+        return function.name == symbol;
+      }))
     return makeError("'{0}' is a function of the runtime", symbol);
   module.insertGlobalVariable(new llvm::GlobalVariable(
       program->getType(), /*isConstant=*/true,
@@ -128,7 +131,8 @@ llvm::Expected<std::string> tc::compileToObject(Source &source,
   Contents contents;
   llvm::raw_string_ostream notes(contents.notes);
   llvm::SaveAndRestore<raw_ostream *> redirect(source.notes, &notes);
-  llvm::Expected<CompiledProgram> compiled = compile(source, chip, function);
+  llvm::Expected<CompiledProgram> compiled =
+      compile(source, chip, function, options.schedules);
   if (!compiled)
     return compiled.takeError();
 

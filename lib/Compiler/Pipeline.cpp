@@ -24,7 +24,7 @@ static void addCleanup(OpPassManager &pm) {
 }
 
 /// From a program on tensors to one `tc.fused` on memory for each kernel.
-static void addTCPasses(OpPassManager &pm, bool explain) {
+static void addFusionPasses(OpPassManager &pm) {
   pm.addPass(createInlinerPass({}, [](OpPassManager &) {}));
   pm.addPass(createSymbolDCEPass());
 
@@ -47,6 +47,11 @@ static void addTCPasses(OpPassManager &pm, bool explain) {
   function.addPass(createTCPackWindows());
   function.addPass(createTCPad());
   function.addPass(createTCOrientProducts());
+}
+
+/// Chooses the schedules, and then places what they need in memory.
+static void addSchedulePasses(OpPassManager &pm, bool explain) {
+  OpPassManager &function = pm.nest<func::FuncOp>();
   function.addPass(createTCSelectSchedule({explain}));
   function.addPass(createTCAllocateParts());
   function.addPass(createTCPlanFft());
@@ -74,40 +79,49 @@ static void addTilePasses(OpPassManager &pm) {
   addCleanup(kernel);
   kernel.addPass(createTileAllocateShared());
   kernel.addPass(createTileSynchronize());
+  kernel.addPass(createTileLaunchEarly());
 
   pm.addPass(createTileBindTensorMaps());
   addCleanup(pm);
 }
 
+static void addPasses(OpPassManager &pm, Level from, Level to, bool explain) {
+  auto reaches = [&](Level level) { return from < level && level <= to; };
+  if (reaches(Level::TC))
+    addSchedulePasses(pm, explain);
+  if (reaches(Level::Tile)) {
+    pm.addPass(createConvertTCToTile());
+    pm.addPass(createTileMergeKernels());
+    pm.addNestedPass<KernelOp>(createTileCheckSequential());
+    addCleanup(pm);
+  }
+  if (reaches(Level::Pipeline))
+    addTilePasses(pm);
+  if (reaches(Level::Host))
+    pm.addPass(createConvertHostToLLVM());
+  if (reaches(Level::NVGPU)) {
+    pm.addPass(createConvertTileToNVGPU());
+    pm.addPass(createCSEPass());
+  }
+  if (reaches(Level::NVVM)) {
+    pm.addNestedPass<gpu::GPUModuleOp>(createExpandKernelMath());
+    pm.addNestedPass<gpu::GPUModuleOp>(createConvertKernelsToLLVM());
+    pm.addNestedPass<func::FuncOp>(arith::createArithExpandOpsPass());
+    pm.addPass(createFinalizeMemRefToLLVMConversionPass());
+    pm.addPass(createReconcileUnrealizedCastsPass());
+    addCleanup(pm);
+  }
+}
+
 static void buildPipeline(OpPassManager &pm, StringRef chip, Level last,
                           bool explain) {
   pm.addPass(createTCSetChip({chip.str()}));
-  addTCPasses(pm, explain);
-  if (last == Level::TC)
-    return;
+  addFusionPasses(pm);
+  addPasses(pm, Level::Fused, last, explain);
+}
 
-  pm.addPass(createConvertTCToTile());
-  pm.addNestedPass<KernelOp>(createTileCheckSequential());
-  addCleanup(pm);
-  if (last == Level::Tile)
-    return;
-
-  addTilePasses(pm);
-  if (last == Level::Pipeline)
-    return;
-
-  pm.addPass(createConvertHostToLLVM());
-  pm.addPass(createConvertTileToNVGPU());
-  pm.addPass(createCSEPass());
-  if (last == Level::NVGPU)
-    return;
-
-  pm.addNestedPass<gpu::GPUModuleOp>(createExpandKernelMath());
-  pm.addNestedPass<gpu::GPUModuleOp>(createConvertKernelsToLLVM());
-  pm.addNestedPass<func::FuncOp>(arith::createArithExpandOpsPass());
-  pm.addPass(createFinalizeMemRefToLLVMConversionPass());
-  pm.addPass(createReconcileUnrealizedCastsPass());
-  addCleanup(pm);
+void tc::addPassesBetween(OpPassManager &pm, Level from, Level to) {
+  addPasses(pm, from, to, /*explain=*/false);
 }
 
 void tc::buildLowerToTensorCorePipeline(OpPassManager &pm, const Chip &chip,

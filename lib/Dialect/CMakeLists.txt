@@ -37,6 +37,8 @@ tc_add_library(TileTransforms
   Tile/Transforms/BindTensorMaps.cpp
   Tile/Transforms/CheckSequential.cpp
   Tile/Transforms/Distribute.cpp
+  Tile/Transforms/LaunchEarly.cpp
+  Tile/Transforms/MergeKernels.cpp
   Tile/Transforms/OverlapMma.cpp
   Tile/Transforms/Pipeline.cpp
   Tile/Transforms/PrefetchReads.cpp
@@ -59,6 +61,7 @@ tc_add_library(TCTransforms
   TC/Fft/Banks.cpp
   TC/Fft/BlockCost.cpp
   TC/Fft/BlockPlan.cpp
+  TC/Fft/Candidates.cpp
   TC/Fft/Fusion.cpp
   TC/Fft/Nest.cpp
   TC/Fft/Plan.cpp
@@ -78,6 +81,7 @@ tc_add_library(TCTransforms
   TC/Transforms/Pad.cpp
   TC/Transforms/PlanFft.cpp
   TC/Transforms/PlanWorkspace.cpp
+  TC/Transforms/Problem.cpp
   TC/Transforms/Schedule.cpp
   TC/Transforms/ScheduleCost.cpp
   TC/Transforms/ScheduleFit.cpp

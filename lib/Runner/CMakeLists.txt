@@ -22,6 +22,7 @@ tc_add_library(TCRunner
   Tensor.cpp
   TensorIO.cpp
   Tool.cpp
+  Tuner.cpp
   LINK TCCompiler)
 set_source_files_properties(Tool.cpp PROPERTIES
   COMPILE_DEFINITIONS TC_VERSION="${PROJECT_VERSION}")

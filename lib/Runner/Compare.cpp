@@ -61,7 +61,7 @@ static Verdict judge(const ReferenceTensor &tensor, int64_t index,
                                         : within(element.real);
 }
 
-static double rootMeanSquare(const ReferenceTensor &tensor) {
+double tc::rootMeanSquare(const ReferenceTensor &tensor) {
   Number sum = 0;
   int64_t size = tensor.size();
   for (int64_t i = 0; i < size; ++i)

@@ -45,6 +45,12 @@ llvm::Expected<Invocation> Invocation::create(const Executable &executable,
   return invocation;
 }
 
+llvm::Error Invocation::retarget(const Executable &other) {
+  executable = &other;
+  std::vector<TcTensor> tensors = describe(*this);
+  return toExpected(other.query(tensors)).moveInto(workspaceBytes);
+}
+
 namespace {
 /// The device memory of one call.
 class Operands {
@@ -143,72 +149,131 @@ static int countSteps(double total, double each, int fewest, int most) {
       std::ceil(total / std::max(each, 1e-9)), fewest, most));
 }
 
-Result<Timing> tc::benchmark(const Invocation &invocation,
-                             const Device &device) {
-  Timing timing{};
-  for (const Tensor &tensor :
-       llvm::concat<const Tensor>(invocation.arguments, invocation.results))
-    timing.bytes += tensor.getBytes().size();
-  // Three times the L2 passes through it before a copy is used again.
-  constexpr int64_t maxCopies = 256;
-  timing.copies = std::min<int64_t>(
-      maxCopies, 1 + llvm::divideCeil(3 * int64_t{device.l2Bytes},
-                                      std::max<int64_t>(timing.bytes, 1)));
-  std::vector<Operands> copies;
-  for (int64_t i = 0; i < timing.copies; ++i) {
-    Result<Operands> operands = Operands::upload(invocation, device);
-    TCRT_TRY(operands.status());
-    copies.push_back(std::move(*operands));
-  }
+namespace {
+/// Calls of a function that take turns with several copies of their tensors.
+class Stopwatch {
+public:
+  static Result<Stopwatch> create(const Invocation &invocation,
+                                  const Device &device);
 
+  /// What it costs to enqueue a call.
+  Result<double> timeHost() const;
+  /// Records the graph that the next two replay.
+  Status prepare();
+  Result<double> timeBurst() const { return time(0.02, 3, 100, 0); }
+  Result<double> timeSustained() const { return time(2, 6, 4000, 0.5); }
+
+  int64_t bytes = 0;
+  std::vector<Operands> copies;
+
+private:
+  Stopwatch(const Executable &executable, Stream stream)
+      : executable(executable), stream(std::move(stream)) {}
+
+  Status enqueue(size_t call) const {
+    return copies[call % copies.size()].enqueue(executable, stream);
+  }
+  Result<Graph> capture(size_t count) const;
+  /// The median for a call in about `seconds` of samples, but for the first
+  /// `skipped` share of them.
+  Result<double> time(double seconds, int fewest, int most,
+                      double skipped) const;
+
+  const Executable &executable;
+  Stream stream;
+  std::optional<Graph> sample;
+  size_t calls = 0;
+  double sampleSeconds = 0;
+};
+} // namespace
+
+Result<Stopwatch> Stopwatch::create(const Invocation &invocation,
+                                    const Device &device) {
   Result<Stream> stream = Stream::create(device);
   TCRT_TRY(stream.status());
-  auto enqueue = [&](int64_t call) {
-    return copies[call % timing.copies].enqueue(*invocation.executable,
-                                                *stream);
-  };
-  auto capture = [&](int64_t calls) {
-    return Graph::capture(*stream, [&]() -> Status {
-      for (int64_t call = 0; call < calls; ++call)
-        TCRT_TRY(enqueue(call));
-      return {};
-    });
-  };
+  Stopwatch watch(*invocation.executable, std::move(*stream));
+  for (const Tensor &tensor :
+       llvm::concat<const Tensor>(invocation.arguments, invocation.results))
+    watch.bytes += tensor.getBytes().size();
 
+  // Three times the L2 passes through it before a copy is used again.
+  constexpr int64_t maxCopies = 256;
+  int64_t count = std::min<int64_t>(
+      maxCopies, 1 + llvm::divideCeil(3 * int64_t{device.l2Bytes},
+                                      std::max<int64_t>(watch.bytes, 1)));
+  for (int64_t i = 0; i < count; ++i) {
+    Result<Operands> operands = Operands::upload(invocation, device);
+    TCRT_TRY(operands.status());
+    watch.copies.push_back(std::move(*operands));
+  }
+  return watch;
+}
+
+Result<double> Stopwatch::timeHost() const {
   // Too few calls to fill the driver's queue, so none waits. They warm up too.
-  std::vector<double> hostSeconds(15);
-  for (auto [call, seconds] : llvm::enumerate(hostSeconds)) {
+  std::vector<double> times(15);
+  for (auto [call, seconds] : llvm::enumerate(times)) {
     auto start = std::chrono::steady_clock::now();
     TCRT_TRY(enqueue(call));
     seconds =
         std::chrono::duration<double>(std::chrono::steady_clock::now() - start)
             .count();
   }
-  TCRT_TRY(stream->synchronize());
-  timing.host = median(hostSeconds);
+  TCRT_TRY(stream.synchronize());
+  return median(times);
+}
 
+Result<Graph> Stopwatch::capture(size_t count) const {
+  return Graph::capture(stream, [&]() -> Status {
+    for (size_t call = 0; call < count; ++call)
+      TCRT_TRY(enqueue(call));
+    return {};
+  });
+}
+
+Status Stopwatch::prepare() {
   // A sample is whole rounds over the copies, and lasts about a millisecond.
-  Result<Graph> round = capture(timing.copies);
+  Result<Graph> round = capture(copies.size());
   TCRT_TRY(round.status());
-  Result<std::vector<double>> probe = round->time(*stream, 1);
+  Result<std::vector<double>> probe = round->time(stream, 1);
   TCRT_TRY(probe.status());
-  int rounds = countSteps(1e-3, probe->front(), 1, 1024 / timing.copies);
-  int64_t calls = rounds * timing.copies;
-  double sampleSeconds = rounds * probe->front();
-  Result<Graph> sample = capture(calls);
-  TCRT_TRY(sample.status());
+  int rounds = countSteps(1e-3, probe->front(), 1, 1024 / copies.size());
+  calls = rounds * copies.size();
+  sampleSeconds = rounds * probe->front();
+  Result<Graph> graph = capture(calls);
+  TCRT_TRY(graph.status());
+  sample.emplace(std::move(*graph));
+  return {};
+}
 
+Result<double> Stopwatch::time(double seconds, int fewest, int most,
+                               double skipped) const {
+  int count = countSteps(seconds, sampleSeconds, fewest, most);
+  Result<std::vector<double>> times = sample->time(stream, count);
+  TCRT_TRY(times.status());
+  return median(MutableArrayRef(*times).drop_front(count * skipped)) / calls;
+}
+
+Result<Timing> tc::benchmark(const Invocation &invocation,
+                             const Device &device) {
+  Result<Stopwatch> watch = Stopwatch::create(invocation, device);
+  TCRT_TRY(watch.status());
+  Result<double> host = watch->timeHost();
+  TCRT_TRY(host.status());
+  TCRT_TRY(watch->prepare());
   std::this_thread::sleep_for(std::chrono::milliseconds(200));
-  Result<std::vector<double>> burst =
-      sample->time(*stream, countSteps(0.02, sampleSeconds, 3, 100));
+  Result<double> burst = watch->timeBurst();
   TCRT_TRY(burst.status());
-  timing.burst = median(*burst) / calls;
-
-  Result<std::vector<double>> sustained =
-      sample->time(*stream, countSteps(2, sampleSeconds, 6, 4000));
+  Result<double> sustained = watch->timeSustained();
   TCRT_TRY(sustained.status());
-  timing.sustained =
-      median(MutableArrayRef(*sustained).drop_front(sustained->size() / 2)) /
-      calls;
-  return timing;
+  return Timing{*burst, *sustained, *host, watch->bytes,
+                std::ssize(watch->copies)};
+}
+
+Result<double> tc::timeBurst(const Invocation &invocation,
+                             const Device &device) {
+  Result<Stopwatch> watch = Stopwatch::create(invocation, device);
+  TCRT_TRY(watch.status());
+  TCRT_TRY(watch->prepare());
+  return watch->timeBurst();
 }

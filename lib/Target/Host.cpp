@@ -11,6 +11,11 @@
 
 using namespace mlir;
 
+/// Host code is one long block, and the time that LLVM's instruction scheduler
+/// and register allocator take grows with the square of its length. It only
+/// fills in the driver's arguments, so a large model loses little without them.
+static constexpr unsigned kMostToOptimize = 2000;
+
 llvm::Error tc::initializeHostTarget() {
   static const bool unavailable = llvm::InitializeNativeTarget() ||
                                   llvm::InitializeNativeTargetAsmPrinter();
@@ -26,7 +31,9 @@ llvm::Expected<std::string> tc::emitHostObject(llvm::Module &module) {
       llvm::Triple(llvm::sys::getProcessTriple())};
   builder.setRelocationModel(llvm::Reloc::PIC_)
       .setCodeModel(llvm::CodeModel::Small)
-      .setCodeGenOptLevel(llvm::CodeGenOptLevel::Less);
+      .setCodeGenOptLevel(module.getInstructionCount() > kMostToOptimize
+                              ? llvm::CodeGenOptLevel::None
+                              : llvm::CodeGenOptLevel::Less);
   auto machine = builder.createTargetMachine();
   if (!machine)
     return machine.takeError();

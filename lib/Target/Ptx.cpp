@@ -11,6 +11,7 @@
 #include "mlir/Target/LLVMIR/Dialect/LLVMIR/LLVMToLLVMIRTranslation.h"
 #include "mlir/Target/LLVMIR/Dialect/NVVM/NVVMToLLVMIRTranslation.h"
 #include "mlir/Target/LLVMIR/Export.h"
+#include "llvm/ADT/StringSet.h"
 #include "llvm/IR/DiagnosticInfo.h"
 #include "llvm/IR/DiagnosticPrinter.h"
 #include "llvm/IR/LegacyPassManager.h"
@@ -134,4 +135,21 @@ FailureOr<std::string> tc::translateToPtx(gpu::GPUModuleOp module) {
   if (!errors.empty())
     return module.emitError("LLVM cannot compile these kernels:") << errors;
   return std::string(ptx);
+}
+
+std::string tc::joinPtx(ArrayRef<std::string> modules) {
+  std::string joined;
+  llvm::StringSet<> declared;
+  for (StringRef module : modules) {
+    for (StringRef line : llvm::split(module.rtrim(), '\n')) {
+      // Each module repeats these, and PTX wants them once.
+      bool isShared = llvm::any_of(
+          ArrayRef<StringRef>{".version", ".target", ".address_size",
+                              ".extern"},
+          [&](StringRef start) { return line.starts_with(start); });
+      if (!isShared || declared.insert(line).second)
+        joined.append(line).push_back('\n');
+    }
+  }
+  return joined;
 }

@@ -56,6 +56,15 @@ std::string tc::getPtxasVersion(StringRef ptxas) {
   return entry->second;
 }
 
+/// Whether `ptxas` can assemble kernels in parallel. Some releases of CUDA 12
+/// can too, but have not been checked to make the same code that way.
+static bool hasThreads(StringRef ptxas) {
+  std::string version = tc::getPtxasVersion(ptxas);
+  StringRef release = StringRef(version).split("release ").second;
+  unsigned major = 0;
+  return !release.consumeInteger(10, major) && major >= 13;
+}
+
 llvm::Expected<std::string> tc::assemblePtx(StringRef ptxas, StringRef ptx,
                                             const Chip &chip) {
   SmallString<128> folder;
@@ -70,11 +79,14 @@ llvm::Expected<std::string> tc::assemblePtx(StringRef ptxas, StringRef ptx,
   if (std::error_code error = sys::writeFileWithEncoding(input, ptx))
     return makeError("cannot write '{0}': {1}", input, error.message());
 
+  SmallVector<StringRef> arguments{ptxas, "--gpu-name", chip.name,
+                                   input, "-o",         output};
+  if (ptx.count(".entry ") > 1 && hasThreads(ptxas))
+    arguments.push_back("--split-compile=0");
   std::string reason;
   int status = sys::ExecuteAndWait(
-      ptxas, {ptxas, "--gpu-name", chip.name, input, "-o", output},
-      std::nullopt, {StringRef(), StringRef(log), StringRef(log)}, 0, 0,
-      &reason);
+      ptxas, arguments, std::nullopt,
+      {StringRef(), StringRef(log), StringRef(log)}, 0, 0, &reason);
   if (status < 0)
     return makeError("cannot run '{0}': {1}", ptxas, reason);
 

@@ -10,6 +10,7 @@ from ._errors import CompileError, DeviceError, EmulatorWarning, Error
 from ._frameworks import register_torch_ops
 from ._kernels import CacheInfo, cache_clear, cache_info
 from ._matmul import matmul
+from ._tune import Trial, Tuned, tune
 
 __all__ = [
     "CacheInfo",
@@ -18,12 +19,15 @@ __all__ = [
     "DeviceError",
     "EmulatorWarning",
     "Error",
+    "Trial",
+    "Tuned",
     "cache_clear",
     "cache_info",
     "compile",
     "conv",
     "fft",
     "matmul",
+    "tune",
 ]
 
 register_torch_ops()

@@ -1,6 +1,7 @@
 """Devices and compiled functions, through the C interface of libtc.so."""
 
 import ctypes
+import json
 import logging
 import os
 import threading
@@ -153,8 +154,8 @@ class Function:
         if "\0" in source:
             raise ValueError("the program's text has a null character")
         self.handle = c_void_p()
-        texts = source.encode(), name.encode(), os.environ.get("TC_CHIP", "").encode()
-        _check(_library.tcFunctionCompile(device.handle, *texts, byref(self.handle)))
+        self.origin = device, source, name
+        _check(_library.tcFunctionCompile(*self._request(), byref(self.handle)))
         finalize(self, _destroy, device, self.handle)
 
         program = _library.tcFunctionProgram(self.handle).contents
@@ -164,6 +165,17 @@ class Function:
         self.signature: str = program.signature.decode()
         if program.notes:
             logging.getLogger("tc_mlir").info("%s", program.notes.decode(errors="replace"))
+
+    def _request(self) -> tuple[c_void_p, bytes, bytes, bytes]:
+        device, source, name = self.origin
+        return device.handle, source.encode(), name.encode(), os.environ.get("TC_CHIP", "").encode()
+
+    def tune(self, tensors: "ctypes.Array[Tensor]", stream: int, candidates: int) -> Any:
+        """Records the fastest schedules for later compilations, and gives the trials."""
+        report = c_char_p()
+        options = len(self.arguments), c_void_p(stream), min(candidates, 2**31 - 1)
+        _check(_library.tcFunctionTune(*self._request(), tensors, *options, byref(report)))
+        return json.loads(report.value or b"")
 
     def query(self, tensors: "ctypes.Array[Tensor]") -> int:
         """Writes the results' sizes, and gives the bytes of workspace that a call needs."""

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable
+from contextvars import ContextVar
 from dataclasses import replace
 from typing import Any
 
@@ -15,6 +16,9 @@ from ._plan import Plan, Recipe
 MAX_HELD = 256
 
 _untraced_call = _native.call
+
+inspect_plan: ContextVar[Callable[[Plan, int], bool] | None] = ContextVar("inspect", default=None)
+"""Sees each new plan and its stream before it runs, and says whether to make it again."""
 
 
 def hide_from_dynamo(disable: Callable[[Any], Any]) -> None:
@@ -84,8 +88,12 @@ def _get_common_device(arrays: list[Memory]) -> Device:
 def _make_plan(key: Any, described: tuple[Description, ...], inputs: int, stream: int) -> object:
     door, recipe, options, _ = key
     arrays = [Memory.from_dlpack(each, slot) for slot, each in enumerate(described)]
-    plan = Plan(_get_common_device(arrays), arrays[:inputs], arrays[inputs:])
-    recipe(plan, *options)
+    inspect = inspect_plan.get()
+    while True:
+        plan = Plan(_get_common_device(arrays), arrays[:inputs], arrays[inputs:])
+        recipe(plan, *options)
+        if not (inspect and inspect(plan, stream)):
+            break
     decoded = _native.decode_plan(plan.finish(door.allocator))
     # Waiting for the device would spoil a capture.
     if not plan.device.is_capturing(stream):

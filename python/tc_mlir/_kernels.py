@@ -71,6 +71,13 @@ def trim() -> None:
                 _functions.popitem(last=False)
 
 
+def unload() -> None:
+    """Makes every call compile again, to the same program as before."""
+    with _lock:
+        plans.clear()
+        _functions.clear()
+
+
 class CacheInfo(NamedTuple):
     compilations: int
     """Functions that were compiled or read from the cache on disk since the start."""
@@ -88,6 +95,5 @@ def cache_info() -> CacheInfo:
 def cache_clear() -> None:
     """Unloads all compiled code that no CUDA graph holds. The cache on disk stays."""
     with _lock:
-        plans.clear()
-        _functions.clear()
+        unload()
         _families.clear()

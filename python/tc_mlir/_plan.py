@@ -41,7 +41,8 @@ class Plan:
         self._slots = [*inputs, *outputs]
         self.results: list[Memory] = []
         self._steps: list[tuple[Any, ...]] = []
-        self._functions: list[Function] = []
+        self.calls: list[tuple[Function, Sequence[Binding]]] = []
+        """The function and the arguments of each step."""
         self._stand_ins: list[tuple[Memory, Memory]] = []
         self.inputs = list(map(self._make_loadable, inputs))
 
@@ -121,10 +122,10 @@ class Plan:
             self.run(build)
 
     @staticmethod
-    def query(
+    def describe(
         function: Function, arguments: Sequence[Binding]
-    ) -> tuple["ctypes.Array[Tensor]", int]:
-        """The sizes of all tensors, the results' too, and the bytes of workspace."""
+    ) -> tuple["ctypes.Array[Tensor]", list[object]]:
+        """The arguments' sizes and scalars, and the objects that hold those scalars."""
         tensors = (Tensor * (len(arguments) + len(function.results)))()
         scalars = []
         for tensor, argument, parameter in zip(
@@ -136,7 +137,22 @@ class Plan:
                 value = argument.value if isinstance(argument, Factor) else argument
                 scalars.append(_SCALAR_TYPES[parameter.type](value))
                 tensor.data = ctypes.addressof(scalars[-1])
+        return tensors, scalars
+
+    def query(
+        self, function: Function, arguments: Sequence[Binding]
+    ) -> tuple["ctypes.Array[Tensor]", int]:
+        """The sizes of all tensors, the results' too, and the bytes of workspace."""
+        tensors, _scalars = self.describe(function, arguments)
         return tensors, function.query(tensors)
+
+    def is_given(self, memory: Memory) -> bool:
+        """Whether `memory` is all of one of the caller's dense inputs."""
+        given = self._slots[: len(self.inputs)]
+        return memory.slot < len(given) and any(
+            each.is_plain and (each.address, each.nbytes) == (memory.address, memory.nbytes)
+            for each in given
+        )
 
     def call(
         self, function: Function, arguments: Sequence[Binding], results: Sequence[Binding]
@@ -145,7 +161,7 @@ class Plan:
         workspace = self.scratch((size,), INT8).slot if size else 0
         bindings = tuple(map(self._encode_binding, (*arguments, *results)))
         self._steps.append((function.handle.value, bytes(tensors), bindings, workspace, size))
-        self._functions.append(function)
+        self.calls.append((function, arguments))
 
     def _encode_binding(self, binding: Binding) -> tuple[int, int, int]:
         if isinstance(binding, Memory):
@@ -160,7 +176,8 @@ class Plan:
             self._copy_any(stand_in, out)
         allocators = tuple(map(allocator, self._slots[len(self.inputs) + len(self.outputs) :]))
         steps, results = tuple(self._steps), tuple(result.slot for result in self.results)
-        return self.device.handle.value, allocators, steps, results, self._functions
+        functions = [function for function, _ in self.calls]
+        return self.device.handle.value, allocators, steps, results, functions
 
 
 def refuse_overlap(out: Memory, **inputs: Memory | None) -> None:

@@ -48,9 +48,7 @@ def test_correct(emulator, program):
     fault("one-thread-waits", "load", TOO_EARLY, grid="@%first griddepcontrol.wait;"),
     fault("store", "store", TOO_EARLY, load="mov.u32 %r0, 0;", grid=""),
     fault("atomic", "grid", TOO_EARLY, grid="red.global.add.u32 [%outp], 1;"),
-    fault(
-        "cp-async", "grid", TOO_EARLY, grid="cp.async.ca.shared.global [%sp], [%inp], 4;"
-    ),
+    fault("cp-async", "grid", TOO_EARLY, grid="cp.async.ca.shared.global [%sp], [%inp], 4;"),
 )
 def test_copy_faults(emulator, fault):
     check_fault(emulator, COPY, fault, early=True)

@@ -25,6 +25,7 @@ printf '\177ELF' > "$last"
 
 SYNCHRONISATION = re.compile(
     r"^\s*(?:@!?%\w+\s+)?((?:bar|barrier|fence|membar|mbarrier\.(?:arrive|try_wait|test_wait)"
+    r"|griddepcontrol\.wait"
     r"|(?:wgmma|cp\.async(?:\.bulk)?)\.(?:fence|commit_group|wait_group|wait_all))\b[^;]*);",
     re.MULTILINE,
 )
@@ -202,6 +203,8 @@ def test_every_cut_is_noticed(name, tmp_path):
     for mutant in survivors:
         print(f"  line {mutant.line}: {mutant.instruction}")
     assert len(cuts) >= 8
+    waits_for_grid = any(mutant.instruction == "griddepcontrol.wait" for mutant in cuts)
+    assert waits_for_grid == (kernel.chip == "sm_90a")
     assert len(survivors) == sum(known.count for known in kernel.survivors)
     for known in kernel.survivors:
         found = [mutant for mutant in survivors if mutant.instruction.startswith(known.opcode)]

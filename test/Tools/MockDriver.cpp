@@ -8,6 +8,9 @@
 // - Graphs and event times. A graph runs nothing, and moves a made-up clock.
 // - With $MOCK_TWO_DEVICES, a device 1 that claims to be sm_80, and is device
 // 0.
+// - With $MOCK_TIMES, such as "30 10 0", the microseconds that a kernel takes
+//   if it is of the first, second, ... PTX that the process has loaded. One of
+//   0 does nothing. Launches then log a hash of their PTX.
 // - With $MOCK_IDLE, launches that do nothing, to time the host's side alone.
 //
 //===----------------------------------------------------------------------===//
@@ -19,6 +22,7 @@
 #include <cstring>
 #include <dlfcn.h>
 #include <fstream>
+#include <map>
 #include <optional>
 #include <set>
 #include <sstream>
@@ -32,10 +36,12 @@ static Signature *emulated(const char *symbol) {
 
 struct tcrt::cu::OpaqueGraph {
   int launches = 0;
+  double milliseconds = 0;
   std::set<void *> tensors;
 };
 struct tcrt::cu::OpaqueGraphExec {
   int launches;
+  double milliseconds;
 };
 struct tcrt::cu::OpaqueEvent {
   std::optional<double> milliseconds;
@@ -49,7 +55,27 @@ static Graph capture = nullptr;
 static thread_local CaptureMode captureMode = CaptureMode::ThreadLocal;
 static double now = 0;
 static const bool hasTwoDevices = std::getenv("MOCK_TWO_DEVICES");
+static const char *const times = std::getenv("MOCK_TIMES");
 static const bool isIdle = std::getenv("MOCK_IDLE");
+
+namespace {
+struct Code {
+  size_t hash;
+  double microseconds;
+};
+} // namespace
+
+/// By the handle of a module or of a function.
+static std::map<const void *, Code> codes;
+
+static Code identify(std::string_view ptx) {
+  static std::istringstream unused(times);
+  static std::map<size_t, double> known;
+  auto [entry, isNew] = known.try_emplace(std::hash<std::string_view>()(ptx));
+  if (isNew && !(unused >> entry->second))
+    entry->second = 100;
+  return {entry->first, entry->second};
+}
 
 // These have the driver's names.
 // NOLINTBEGIN(readability-identifier-naming)
@@ -98,7 +124,10 @@ Result cuModuleLoadDataEx(Module *module, const void *image, unsigned count,
   auto *load = emulated<signature::moduleLoad>("cuModuleLoadDataEx");
   if (std::memcmp(image, "\177ELF", 4) != 0) {
     std::fputs("mock: loading PTX\n", stderr);
-    return load(module, image, count, options, values);
+    Result result = load(module, image, count, options, values);
+    if (times)
+      codes[*module] = identify(static_cast<const char *>(image));
+    return result;
   }
   if (const char *status = std::getenv("MOCK_CUBIN_STATUS")) {
     std::fputs("mock: refusing a cubin\n", stderr);
@@ -112,6 +141,15 @@ Result cuModuleLoadDataEx(Module *module, const void *image, unsigned count,
   if (const char *path = std::getenv("MOCK_PTX"))
     ptx << std::ifstream(path).rdbuf();
   return load(module, ptx.str().c_str(), count, options, values);
+}
+
+Result cuModuleGetFunction(Function *function, Module module,
+                           const char *name) {
+  Result result = emulated<signature::moduleGetFunction>("cuModuleGetFunction")(
+      function, module, name);
+  if (times)
+    codes[*function] = codes[module];
+  return result;
 }
 
 Result cuTensorMapEncodeTiled(TensorMap *map, MapType type, uint32_t rank,
@@ -133,12 +171,19 @@ Result cuLaunchKernelEx(const LaunchConfig *config, Function function,
                         void **parameters, void **extra) {
   if (isIdle)
     return Result::Success;
+  if (times && !capture) {
+    std::fprintf(stderr, "mock: launching code %zx\n", codes[function].hash);
+    if (codes[function].microseconds == 0)
+      return Result::Success;
+  }
   if (!capture)
     return emulated<signature::launchKernel>("cuLaunchKernelEx")(
         config, function, parameters, extra);
   if (config->stream != capturedStream)
     return kUnsupportedInCapture;
   ++capture->launches;
+  if (times)
+    capture->milliseconds += codes[function].microseconds * 1e-3;
   return Result::Success;
 }
 
@@ -191,12 +236,13 @@ Result cuStreamEndCapture(Stream stream, Graph *graph) {
 
 Result cuGraphInstantiateWithFlags(GraphExec *result, Graph graph,
                                    unsigned long long) {
-  *result = new OpaqueGraphExec{graph->launches};
+  *result = new OpaqueGraphExec{graph->launches, graph->milliseconds};
   return Result::Success;
 }
 
 Result cuGraphLaunch(GraphExec graph, Stream) {
-  now += graph->launches * (now < 500 ? 0.01 : 0.02);
+  now +=
+      times ? graph->milliseconds : graph->launches * (now < 500 ? 0.01 : 0.02);
   return Result::Success;
 }
 

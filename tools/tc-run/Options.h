@@ -5,6 +5,7 @@
 
 #include "tc/Runner/TensorIO.h"
 #include "tc/Runner/Tool.h"
+#include "tc/Runner/Tuner.h"
 
 namespace mlir::tc {
 namespace cl = llvm::cl;
@@ -58,6 +59,13 @@ struct RunOptions {
 
   cl::opt<bool> benchmark{"benchmark", category,
                           cl::desc("GPU: time the function on the device")};
+  cl::opt<bool> tune{
+      "tune", category,
+      cl::desc("GPU: first time the best schedules, and record the fastest")};
+  cl::opt<unsigned> candidates{
+      "candidates", category, cl::value_desc("number"),
+      cl::init(kDefaultCandidates),
+      cl::desc("How many schedules --tune times for each problem (8)")};
   cl::opt<bool> exact{
       "exact", category,
       cl::desc("Emulator: round as the chip's tensor cores do, bit for bit")};

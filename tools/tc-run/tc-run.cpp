@@ -25,11 +25,11 @@ public:
 
   Error run() {
     // Whatever can be refused is refused before the kernels run.
-    for (auto step :
-         {&Run::checkFlags, &Run::loadProgram, &Run::openDevice,
-          &Run::compileFunction, &Run::prepareTensors,
-          &Run::readExpectedOutputs, &Run::runReference, &Run::runFunction,
-          &Run::writeResults, &Run::compareResults, &Run::runBenchmark})
+    for (auto step : {&Run::checkFlags, &Run::loadProgram, &Run::openDevice,
+                      &Run::compileFunction, &Run::prepareTensors,
+                      &Run::readExpectedOutputs, &Run::runReference,
+                      &Run::runTuner, &Run::runFunction, &Run::writeResults,
+                      &Run::compareResults, &Run::runBenchmark})
       if (Error error = (this->*step)())
         return error;
     return Error::success();
@@ -43,6 +43,7 @@ private:
   Error prepareTensors();
   Error readExpectedOutputs();
   Error runReference();
+  Error runTuner();
   Error runFunction();
   Error writeResults();
   Error compareResults();
@@ -79,6 +80,9 @@ Error Run::checkFlags() {
     return makeError("--rtol and --atol must be 0 or more");
   if (hasTolerance() && !options.check && options.expected.empty())
     return makeError("--rtol and --atol need --check or --expected-output");
+  if (options.candidates.getNumOccurrences() &&
+      (!options.tune || options.candidates == 0))
+    return makeError("--candidates needs --tune, and must be 1 or more");
   for (StringRef output : options.outputs)
     if (!output.starts_with("@") || output.size() == 1)
       return makeError("--output takes @FILE.npy, not '{0}'", output);
@@ -112,7 +116,8 @@ Error Run::openDevice() {
                      "--stats gives its counters");
   if (!emulated && (options.exact || !options.stats.empty()))
     return makeError("--exact and --stats need --device=emulator");
-  return Error::success();
+  return options.tune ? checkTunable(*source, *placement.device)
+                      : Error::success();
 }
 
 Error Run::compileFunction() {
@@ -218,6 +223,41 @@ Error Run::runReference() {
     }
     return success();
   });
+}
+
+static void print(const TunedProblem &tuned) {
+  raw_ostream &out = llvm::outs();
+  out << "tuned " << tuned.problem << "\n";
+  for (auto [index, trial] : llvm::enumerate(tuned.trials)) {
+    if (trial.failure.empty())
+      out << llvm::format("%c %10.2f us  ", index == tuned.winner ? '*' : ' ',
+                          trial.microseconds)
+          << trial.schedule << "\n";
+    else
+      llvm::errs() << "warning: left out " << trial.schedule << ": "
+                   << trial.failure << "\n";
+  }
+  out << "recorded in " << tuned.record << "\n";
+}
+
+Error Run::runTuner() {
+  if (!options.tune)
+    return Error::success();
+  llvm::Expected<std::vector<TunedProblem>> problems =
+      tune(*source, function, *placement.chip, *placement.device, invocation,
+           options.candidates);
+  if (!problems)
+    return problems.takeError();
+  if (problems->empty()) {
+    llvm::errs() << "note: there is nothing to tune: the function has no "
+                    "product or transform, or is batch invariant\n";
+    return Error::success();
+  }
+  llvm::for_each(*problems, print);
+  // The run that follows takes the winners from their records.
+  if (Error error = compileFunction())
+    return error;
+  return invocation.retarget(*executable);
 }
 
 Error Run::runFunction() {

@@ -5,7 +5,13 @@
 
 #include "tc/Compiler/Source.h"
 
+#include <map>
+
 namespace mlir::tc {
+
+/// Texts of `#tc.schedule`s, by what `describeProblem` gives. Each replaces the
+/// schedule of the ops with that problem.
+using Schedules = std::map<std::string, std::string>;
 
 struct CompiledProgram {
   /// Empty if the program has no kernels.
@@ -15,9 +21,15 @@ struct CompiledProgram {
 };
 
 /// Compiles a copy of `source` for `chip`: all its public functions, or just
-/// `function` if that is given.
+/// `function` if that is given. Different kernels compile in parallel.
 llvm::Expected<CompiledProgram> compile(Source &source, const Chip &chip,
-                                        func::FuncOp function = nullptr);
+                                        func::FuncOp function = nullptr,
+                                        const Schedules &schedules = {});
+
+/// The first part of that, for a source that is not lowered: it ends before any
+/// schedule is chosen.
+llvm::Expected<OwningOpRef<ModuleOp>> fuse(Source &source, const Chip &chip,
+                                           func::FuncOp function);
 
 } // namespace mlir::tc
 

@@ -12,10 +12,11 @@ namespace mlir::tc {
 /// context. Its Source and its device must outlive it.
 class Executable : public tcrt::Function {
 public:
-  /// Prints the compiler's notes, whether it ran now or for the cache.
+  /// Prints the compiler's notes, whether it ran now or for the cache. The
+  /// schedules are as for `getProgram`.
   static llvm::Expected<std::unique_ptr<Executable>>
   create(Source &source, func::FuncOp function, const Chip &chip,
-         const tcrt::Device &device);
+         const tcrt::Device &device, const Schedules *schedules = nullptr);
 
   /// Ranked tensors, and scalars among the arguments.
   FunctionType getSignature() const { return signature; }

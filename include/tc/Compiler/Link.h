@@ -4,7 +4,7 @@
 #define TC_COMPILER_LINK_H
 
 #include "tc-c/Program.h"
-#include "tc/Compiler/Source.h"
+#include "tc/Compiler/Compile.h"
 #include "tc/Runtime/Device.h"
 
 namespace mlir::tc {
@@ -15,11 +15,17 @@ using LinkedProgram = std::shared_ptr<const TcProgram>;
 /// Links an object from `compileToObject` into this process.
 llvm::Expected<LinkedProgram> linkObject(StringRef object, StringRef symbol);
 
+/// Tells the cost model how many multiprocessors `device` has, if `chip` is its
+/// own and the source does not say.
+void describeCard(Source &source, const Chip &chip, const tcrt::Device &device);
+
 /// `function` in the form that `device` loads fastest: from the cache, or else
-/// compiled and put there.
+/// compiled and put there. It gets `schedules` or, if that is null, those that
+/// have been tuned for the device.
 llvm::Expected<LinkedProgram> getProgram(Source &source, func::FuncOp function,
                                          const Chip &chip,
-                                         const tcrt::Device &device);
+                                         const tcrt::Device &device,
+                                         const Schedules *schedules = nullptr);
 
 } // namespace mlir::tc
 

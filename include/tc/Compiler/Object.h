@@ -9,7 +9,7 @@
 #ifndef TC_COMPILER_OBJECT_H
 #define TC_COMPILER_OBJECT_H
 
-#include "tc/Compiler/Source.h"
+#include "tc/Compiler/Compile.h"
 
 namespace mlir::tc {
 
@@ -18,6 +18,7 @@ struct ObjectOptions {
   StringRef symbol;
   /// Makes the cubin. Without one, the object has only PTX.
   std::optional<std::string> ptxas;
+  Schedules schedules = {};
 };
 
 /// Compiles `function` to an object for any processor of the host's family.

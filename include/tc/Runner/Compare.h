@@ -24,6 +24,9 @@ struct Comparison {
   std::string summary;
 };
 
+/// Elements that are not finite count as zero.
+double rootMeanSquare(const ReferenceTensor &tensor);
+
 /// A tolerance replaces the intervals of `expected`. NaN matches NaN.
 Comparison compare(const Tensor &actual, const ReferenceTensor &expected,
                    std::optional<Tolerance> tolerance = std::nullopt);

@@ -14,6 +14,9 @@ struct Invocation {
   static llvm::Expected<Invocation> create(const Executable &executable,
                                            std::vector<Tensor> arguments);
 
+  /// Changes to another compilation of the same function.
+  llvm::Error retarget(const Executable &other);
+
   const Executable *executable;
   std::vector<Tensor> arguments, results;
   int64_t workspaceBytes = 0;
@@ -41,6 +44,11 @@ struct Timing {
 
 /// Times the call on a GPU.
 tcrt::Result<Timing> benchmark(const Invocation &invocation,
+                               const tcrt::Device &device);
+
+/// Only its `burst`, without the rest before it: some 20 ms of work. The
+/// function must have been called once.
+tcrt::Result<double> timeBurst(const Invocation &invocation,
                                const tcrt::Device &device);
 
 } // namespace mlir::tc

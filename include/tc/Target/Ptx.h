@@ -24,6 +24,10 @@ void registerPtxTranslation(DialectRegistry &registry);
 /// it may call no function that it does not define.
 FailureOr<std::string> translateToPtx(gpu::GPUModuleOp module);
 
+/// One module with the kernels of all `modules`, which come from
+/// `translateToPtx` for one target.
+std::string joinPtx(ArrayRef<std::string> modules);
+
 } // namespace mlir::tc
 
 #endif // TC_TARGET_PTX_H

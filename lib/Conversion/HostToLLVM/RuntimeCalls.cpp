@@ -50,19 +50,27 @@ Value RuntimeCalls::makeArray(ValueRange values) {
   return array;
 }
 
-Value RuntimeCalls::makeString(StringRef name, StringRef text) {
-  OpBuilder detached(b.getContext());
-  auto global = LLVM::GlobalOp::create(
-      detached, b.getLoc(),
-      LLVM::LLVMArrayType::get(b.getI8Type(), text.size() + 1),
-      /*isConstant=*/true, LLVM::Linkage::Private, name,
-      b.getStringAttr(text.str() + '\0'));
-  symbols.insert(global);
+Value RuntimeCalls::makeString(StringRef text) {
+  LLVM::GlobalOp &global = strings[text];
+  if (!global) {
+    // The table would find a free name by trying every number in turn.
+    std::string name =
+        llvm::formatv("{0}.text.{1}", function.getName(), strings.size());
+    OpBuilder detached(b.getContext());
+    global = LLVM::GlobalOp::create(
+        detached, b.getLoc(),
+        LLVM::LLVMArrayType::get(b.getI8Type(), text.size() + 1),
+        /*isConstant=*/true, LLVM::Linkage::Private, name,
+        b.getStringAttr(text.str() + '\0'));
+    symbols.insert(global);
+  }
   return LLVM::AddressOfOp::create(b, global);
 }
 
 Value RuntimeCalls::describe(tile::KernelOp kernel) {
   std::string name = (kernel.getSymName() + ".launch").str();
+  if (auto known = symbols.lookup<LLVM::GlobalOp>(name))
+    return LLVM::AddressOfOp::create(b, known);
   Type i32 = b.getI32Type();
   auto type = LLVM::LLVMStructType::getLiteral(b.getContext(),
                                                {pointer, i32, i32, i32});
@@ -74,7 +82,7 @@ Value RuntimeCalls::describe(tile::KernelOp kernel) {
   {
     OpBuilder::InsertionGuard guard(b);
     b.createBlock(&global.getInitializerRegion());
-    SmallVector<Value> fields{makeString(name + ".name", kernel.getSymName())};
+    SmallVector<Value> fields{makeString(kernel.getSymName())};
     for (int64_t number :
          {kernel.getBlockWarps() * kLanesPerWarp, kernel.getClusterSize(),
           static_cast<int64_t>(*kernel.getSharedBytes())})
@@ -181,7 +189,7 @@ Value RuntimeCalls::status() { return call("tcrtStatus", b.getI32Type(), {}); }
 void RuntimeCalls::require(Value condition, const Twine &message) {
   if (!matchPattern(condition, m_One()))
     call("tcrtRequire", b.getI32Type(),
-         {Int(b, condition).toI32(), makeString("message", message.str())});
+         {Int(b, condition).toI32(), makeString(message.str())});
 }
 
 Value RuntimeCalls::encodeMap(tile::TensorMapOp op) {
@@ -254,6 +262,7 @@ void RuntimeCalls::launch(tile::KernelOp kernel, ValueRange arguments,
       LLVM::StoreOp::create(b, field,
                             parameters.emplace_back(allocate(field.getType())));
   }
-  call("tcrtLaunch", b.getI32Type(),
+  bool isEarly = !kernel.getOps<tile::AwaitGridOp>().empty();
+  call(isEarly ? "tcrtLaunchEarly" : "tcrtLaunch", b.getI32Type(),
        {description, clusters, makeArray(parameters)});
 }

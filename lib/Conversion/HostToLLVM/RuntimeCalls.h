@@ -50,7 +50,7 @@ private:
   Value call(StringRef name, Type result, ValueRange operands);
   Value allocate(Type type, int64_t count = 1, unsigned alignment = 0);
   Value makeArray(ValueRange values);
-  Value makeString(StringRef name, StringRef text);
+  Value makeString(StringRef text);
   Value describe(tile::KernelOp kernel);
 
   ImplicitLocOpBuilder &b;
@@ -58,6 +58,7 @@ private:
   func::FuncOp function;
   LLVMTypeConverter converter;
   Type pointer;
+  llvm::StringMap<LLVM::GlobalOp> strings;
 };
 
 } // namespace mlir::tc

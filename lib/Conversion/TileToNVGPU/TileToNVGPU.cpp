@@ -40,7 +40,8 @@ static LogicalResult convertTiles(KernelOp kernel,
   target.markUnknownOpDynamicallyLegal(
       [&](Operation *op) { return converter.isLegal(op); });
   target.addIllegalDialect<TileDialect>();
-  target.addLegalOp<KernelOp, ViewOp, RingOp, RolesOp, ElectOp>();
+  target.addLegalOp<KernelOp, ViewOp, RingOp, RolesOp, ElectOp, AwaitGridOp,
+                    AdmitGridOp>();
 
   RewritePatternSet patterns(mlirContext);
   scf::populateSCFStructuralTypeConversions(converter, patterns);
@@ -102,6 +103,11 @@ static void lowerStructure(KernelOp kernel, const KernelContext &context) {
     else if (isa<gpu::GridDimOp>(op))
       op->getResult(0).replaceAllUsesWith(
           Int(b, NVVM::GridDimXOp::create(b, b.getI32Type())).toIndex());
+    else if (isa<AwaitGridOp>(op))
+      NVVM::GriddepcontrolOp::create(b, NVVM::GridDepActionKind::wait);
+    else if (isa<AdmitGridOp>(op))
+      NVVM::GriddepcontrolOp::create(
+          b, NVVM::GridDepActionKind::launch_dependents);
     else if (!isa<ViewOp>(op))
       return;
     op->erase();

@@ -314,7 +314,8 @@ void PassBuilder::build(ArrayRef<fft::Pass> passes, SymbolTable &symbols) {
     chunk.store(RegionTiles(built.b, chunk.getShape()).toStorage(points),
                 nest.getScratch(host, plan, op.getScratch()).first);
   });
-  built.launch();
+  BoolAttr early = op.getSchedule()->getEarlyLaunch();
+  built.launch(/*isSerial=*/early && !early.getValue());
   kernel = nullptr;
 }
 

@@ -38,7 +38,8 @@ ValueRange Frame::beginWork(ValueRange extents) {
   return work.getBody()->getArguments();
 }
 
-void Frame::launch() {
+void Frame::launch(bool isSerial) {
+  kernel.setSerial(isSerial);
   tile::LaunchOp::create(host, kernel.getSymName(), arguments, Value());
 }
 

@@ -22,7 +22,7 @@ public:
   /// Opens the loop over all work, with extents of the host, and gives its
   /// indices.
   ValueRange beginWork(ValueRange extents);
-  void launch();
+  void launch(bool isSerial);
 
   /// The argument that holds a scalar of the host.
   Value getScalar(Value scalar);

@@ -215,11 +215,17 @@ llvm::Expected<Choice> fft::getChoice(ScheduleAttr schedule) {
   return choice;
 }
 
-ScheduleAttr fft::getSchedule(MLIRContext *context, const Choice &choice) {
-  return ScheduleAttr::get(context, {}, choice.stages,
-                           {choice.warps.value_or(1), 1},
-                           {choice.cluster.value_or(1), 1}, std::nullopt,
-                           choice.passes, choice.radices, choice.strip);
+static BoolAttr getEarlyLaunch(FusedOp op) {
+  return op.getSchedule() ? op.getSchedule()->getEarlyLaunch() : nullptr;
+}
+
+ScheduleAttr fft::getSchedule(FusedOp op, const Choice &choice) {
+  return ScheduleAttr::get(
+      op.getContext(), {}, choice.stages, {choice.warps.value_or(1), 1},
+      {choice.cluster.value_or(1), 1}, std::nullopt, choice.passes,
+      choice.radices, choice.strip,
+      /*halo=*/{}, /*swap=*/{}, /*pingpong=*/{},
+      /*split=*/{}, /*tail=*/{}, getEarlyLaunch(op), /*evict=*/{});
 }
 
 FailureOr<Plan> fft::planOrDiagnose(FusedOp op, const Problem &problem) {
@@ -227,6 +233,10 @@ FailureOr<Plan> fft::planOrDiagnose(FusedOp op, const Problem &problem) {
     if (transform.length != problem.sizes[transform.dim])
       return op.emitOpError(
           "has transforms of two lengths along one dimension");
+  if (BoolAttr early = getEarlyLaunch(op);
+      early && early.getValue() && !getChip(op).hasEarlyLaunch)
+    return emitError(op.getLoc(), "impossible schedule: ")
+           << getChip(op).name << " cannot launch a kernel early";
   llvm::Expected<Choice> given = getChoice(op.getScheduleAttr());
   llvm::Expected<Plan> plan =
       given ? makePlan(problem, getChip(op), *given) : given.takeError();

@@ -78,7 +78,9 @@ static ScheduleAttr getAxisSchedule(FftOp op, int64_t axis) {
   return ScheduleAttr::get(
       op.getContext(), {}, given.getStages(), given.getWarps(),
       isLast ? given.getCluster() : ArrayRef<int64_t>(), std::nullopt, {}, {},
-      isLast ? std::nullopt : given.getStrip());
+      isLast ? std::nullopt : given.getStrip(), /*halo=*/{}, /*swap=*/{},
+      /*pingpong=*/{}, /*split=*/{}, /*tail=*/{}, given.getEarlyLaunch(),
+      /*evict=*/{});
 }
 
 static LogicalResult decompose(FftOp op) {

@@ -21,7 +21,7 @@ static LogicalResult planTransforms(FusedOp op) {
   FailureOr<fft::Plan> plan = fft::planOrDiagnose(op, nest.problem);
   if (failed(plan))
     return failure();
-  op.setScheduleAttr(fft::getSchedule(op.getContext(), plan->getChoice()));
+  op.setScheduleAttr(fft::getSchedule(op, plan->getChoice()));
   if (plan->needsScratch() && !op.getScratch()) {
     Value points = nest.getScratch(b, *plan, Value()).second;
     op.getScratchMutable().assign(memref::AllocOp::create(

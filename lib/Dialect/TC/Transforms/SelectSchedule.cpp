@@ -1,6 +1,7 @@
 //===- SelectSchedule.cpp - A schedule for each op ------------------------===//
 
 #include "tc/Dialect/TC/Transforms/Passes.h"
+#include "tc/Dialect/TC/Transforms/Problem.h"
 #include "tc/Dialect/TC/Transforms/ScheduleCost.h"
 
 #include "llvm/Support/FormatVariadic.h"
@@ -42,22 +43,31 @@ namespace {
 struct SelectSchedule : tc::impl::TCSelectScheduleBase<SelectSchedule> {
   using Base::Base;
 
-  LogicalResult select(FusedOp op) const {
+  LogicalResult select(FusedOp op,
+                       llvm::StringMap<ScheduleAttr> &chosen) const {
     if (!op.getInto())
       return op.emitOpError("has no strides yet; run tc-bufferize first");
+    // A model's layers repeat a few problems, which are searched once each.
+    ScheduleAttr &known = chosen[describeProblem(op)];
+    if (known) {
+      op.setScheduleAttr(known);
+      return success();
+    }
     FailureOr<SmallVector<ScheduleAttr>> ranked = rankSchedules(op);
     if (failed(ranked))
       return failure();
     bool hadTile = op.getSchedule() && !op.getSchedule()->getTile().empty();
-    op.setScheduleAttr(ranked->front());
+    known = ranked->front();
+    op.setScheduleAttr(known);
     if (explain && !hadTile && !op.isDepthwise())
       explainChoice(op);
     return success();
   }
 
   void runOnOperation() override {
+    llvm::StringMap<ScheduleAttr> chosen;
     getOperation().walk([&](FusedOp op) {
-      if (op.getNumProducts() && failed(select(op)))
+      if (op.getNumProducts() && failed(select(op, chosen)))
         signalPassFailure();
     });
   }

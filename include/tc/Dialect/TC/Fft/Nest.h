@@ -39,7 +39,8 @@ Transform getTransform(DftOp op);
 /// From a schedule, which may be null, and back. It fails for a field that has
 /// a second dimension.
 llvm::Expected<Choice> getChoice(ScheduleAttr schedule);
-ScheduleAttr getSchedule(MLIRContext *context, const Choice &choice);
+/// It keeps the `early_launch` of `op`, which is no part of a plan.
+ScheduleAttr getSchedule(FusedOp op, const Choice &choice);
 
 /// The plan for the schedule of `op`, or an error at `op`.
 FailureOr<Plan> planOrDiagnose(FusedOp op, const Problem &problem);

@@ -17,6 +17,16 @@ def TileCheckSequential : KernelPass<"tile-check-sequential"> {
   }];
 }
 
+def TileMergeKernels : Pass<"tile-merge-kernels", "::mlir::ModuleOp"> {
+  let summary = "Keep one of each set of equal kernels";
+  let description = [{
+    The layers of a model then compile once. Kernels may differ in their names,
+    their locations and the offsets of their arguments. An offset on which the
+    launches disagree becomes dynamic.
+  }];
+  let dependentDialects = ["memref::MemRefDialect"];
+}
+
 def TileSelectEngines : KernelPass<"tile-select-engines"> {
   let summary = "Choose TMA, cp.async or ordinary accesses for each copy";
   let description = [{
@@ -181,6 +191,18 @@ def TileSynchronize : KernelPass<"tile-synchronize"> {
 
     TMA rings order their own slots. They need only a barrier after their
     mbarriers are set up and, with multicast, a drain before the block exits.
+  }];
+}
+
+def TileLaunchEarly : KernelPass<"tile-launch-early"> {
+  let summary = "Let a kernel's start overlap the end of the one before it";
+  let description = [{
+    Its launch, the set-up of its mbarriers and the prefetch of its tensor maps
+    need nothing from earlier kernels. A `tile.await_grid` goes after those, and
+    before the first access to global memory. A `tile.admit_grid` follows the
+    producer's last copy or, without a producer, the wait.
+
+    It does nothing to a `serial` kernel, or on a chip without early launches.
   }];
 }
 

@@ -1,0 +1,27 @@
+//===- Request.h - What the calls that compile share ------------*- C++ -*-===//
+
+#ifndef TC_LIB_CAPI_REQUEST_H
+#define TC_LIB_CAPI_REQUEST_H
+
+#include "tc-c/Status.h"
+#include "tc/Compiler/Source.h"
+
+namespace mlir::tc {
+
+/// A function of a parsed program, and the chip that is asked for, if any.
+struct Request {
+  std::unique_ptr<Source> source;
+  func::FuncOp function;
+  const Chip *chip = nullptr;
+};
+
+/// Makes `error` this thread's latest failure, and returns `status`.
+TcStatus refuse(TcStatus status, llvm::Error error);
+
+/// A null string counts as an empty one.
+TcStatus parse(StringRef text, StringRef name, StringRef chip,
+               Request &request);
+
+} // namespace mlir::tc
+
+#endif // TC_LIB_CAPI_REQUEST_H

@@ -1,0 +1,122 @@
+//===- Tuning.cpp - Tuning from C -----------------------------------------===//
+
+#include "Request.h"
+#include "tc/Compiler/Placement.h"
+#include "tc/Runner/TensorIO.h"
+#include "tc/Runner/Tuner.h"
+#include "tc/Runtime/Handles.h"
+#include "tc/Support/Error.h"
+#include "tc/Support/RuntimeError.h"
+
+#include "llvm/Support/JSON.h"
+
+using namespace mlir;
+using namespace mlir::tc;
+using llvm::Error;
+namespace json = llvm::json;
+
+/// Copies the caller's arguments to the host, so that no trial can touch them.
+static llvm::Expected<Invocation> copyCall(const Executable &executable,
+                                           const tcrt::Device &device,
+                                           ArrayRef<TcTensor> given) {
+  FunctionType signature = executable.getSignature();
+  if (given.size() != signature.getNumInputs())
+    return makeError("{0} takes {1} arguments, not {2}", signature,
+                     signature.getNumInputs(), given.size());
+  std::vector<TcTensor> tensors = given.vec();
+  tensors.resize(given.size() + signature.getNumResults());
+  if (Error error = toError(executable.query(tensors).status()))
+    return error;
+
+  std::vector<Tensor> arguments;
+  // NOLINTNEXTLINE(bugprone-random-generator-seed): every run gets the same.
+  std::mt19937_64 generator(0);
+  for (auto [type, argument] : llvm::zip_equal(signature.getInputs(), given)) {
+    RankedTensorType shaped = getTensorType(type);
+    llvm::Expected<Tensor> copy = Tensor::create(
+        shaped.clone(ArrayRef<int64_t>(argument.sizes, shaped.getRank())));
+    if (!copy)
+      return copy.takeError();
+    size_t bytes = copy->getBytes().size();
+    if (!isa<TensorType>(type))
+      std::memcpy(copy->data(), argument.data, bytes);
+    else if (!argument.data || bytes == 0)
+      fillRandomly(*copy, Distribution::Normal, generator);
+    else if (Error error = toError(device.call(
+                 &tcrt::Driver::memcpyDtoH, copy->data(),
+                 reinterpret_cast<tcrt::cu::DevicePointer>(argument.data),
+                 bytes)))
+      return error;
+    arguments.push_back(std::move(*copy));
+  }
+  return Invocation::create(executable, std::move(arguments));
+}
+
+static std::string describe(ArrayRef<TunedProblem> problems) {
+  json::Array entries;
+  for (const TunedProblem &tuned : problems) {
+    json::Array trials;
+    for (const Trial &trial : tuned.trials)
+      trials.push_back(json::Object{
+          {"schedule", trial.schedule},
+          {"microseconds",
+           trial.failure.empty() ? json::Value(trial.microseconds) : nullptr},
+          {"failure", json::fixUTF8(trial.failure)}});
+    entries.push_back(
+        json::Object{{"problem", tuned.problem},
+                     {"schedule", tuned.trials[tuned.winner].schedule},
+                     {"trials", std::move(trials)},
+                     {"record", json::fixUTF8(tuned.record)}});
+  }
+  return llvm::formatv("{0}", json::Value(std::move(entries)));
+}
+
+/// Waits for what writes the arguments, if the device can be tuned on now.
+static Error prepareDevice(Request &request, const tcrt::Device &device,
+                           tcrt::cu::Stream stream) {
+  if (device.isCapturing(stream))
+    return makeError("cannot tune while a CUDA graph is being captured");
+  if (Error error = checkTunable(*request.source, device))
+    return error;
+  if (Error error = chooseChip(device, request.chip).moveInto(request.chip))
+    return error;
+  return toError(device.call(&tcrt::Driver::streamSynchronize, stream));
+}
+
+TcStatus tcFunctionTune(const TcDevice *handle, const char *source,
+                        const char *name, const char *chip,
+                        const TcTensor *arguments, int count, void *stream,
+                        int candidates, const char **report) {
+  if (candidates < 1)
+    return refuse(TC_ERROR_ARGUMENT,
+                  makeError("the candidates must be 1 or more"));
+  Request request;
+  if (TcStatus status = parse(source, name, chip, request))
+    return status;
+  const tcrt::Device &device = *handle->device;
+  if (Error error =
+          prepareDevice(request, device, static_cast<tcrt::cu::Stream>(stream)))
+    return refuse(TC_ERROR_DEVICE, std::move(error));
+
+  llvm::raw_null_ostream nowhere;
+  request.source->notes = &nowhere;
+  llvm::Expected<std::unique_ptr<Executable>> executable = Executable::create(
+      *request.source, request.function, *request.chip, device);
+  if (!executable)
+    return refuse(TC_ERROR_COMPILE, executable.takeError());
+  llvm::Expected<Invocation> invocation =
+      copyCall(**executable, device, ArrayRef(arguments, std::max(count, 0)));
+  if (!invocation)
+    return refuse(TC_ERROR_ARGUMENT, invocation.takeError());
+  llvm::Expected<std::vector<TunedProblem>> problems =
+      tune(*request.source, request.function, *request.chip, device,
+           *invocation, candidates);
+  if (!problems)
+    return refuse(TC_ERROR_DEVICE, problems.takeError());
+
+  static thread_local std::string latest;
+  latest = describe(*problems);
+  if (report)
+    *report = latest.c_str();
+  return TC_SUCCESS;
+}

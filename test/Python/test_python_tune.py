@@ -1,0 +1,82 @@
+"""tc.tune, with the stand-in for the driver, on whose clock the second candidate is fastest."""
+
+import re
+
+import numpy as np
+import pytest
+import tc_mlir as tc
+from Support.paths import BUILD
+
+PRELUDE = """
+import ctypes, sys, pytest
+from Support.cuda_arrays import Cupy, CupyArray, new_stream
+cupy = sys.modules["cupy"] = Cupy()
+a, b, c = np.random.default_rng(0).integers(-3, 4, (3, 128, 128)).astype("f2")
+"""
+
+
+@pytest.fixture
+def on_gpu(python, tmp_path):
+    settings = {
+        "LD_LIBRARY_PATH": str(BUILD / "test/mock"),
+        "MOCK_TIMES": "30 10 20 40",
+        "TC_PTXAS": "",
+        "TC_TUNING_DIR": str(tmp_path),
+    }
+    return lambda code: python(PRELUDE + code, **settings)
+
+
+def launches(text):
+    return re.findall(r"launching code (\w+)", text)
+
+
+def test_later_calls_take_the_winner(on_gpu):
+    done = on_gpu("""
+tc.matmul(a, b)
+[tuned] = tc.tune(tc.matmul, a, b, candidates=4)
+assert len(tuned.trials) == 4 and open(tuned.record).read().count(tuned.schedule) == 1
+assert tuned.trials[1] == (tuned.schedule, pytest.approx(10, rel=1e-3), "")
+assert (tc.matmul(a, b) == a @ b).all()
+""")
+    _, second, *_ = dict.fromkeys(launches(done.stderr))
+    assert launches(done.stderr)[-2:] == [second] * 2
+    assert launches(on_gpu("tc.matmul(a, b)").stderr) == [second]
+
+
+def test_the_call_happens_once(on_gpu):
+    on_gpu("""
+x, w, sums = CupyArray(a), CupyArray(b), CupyArray(c)
+signal = CupyArray(a[:4].astype("c8"))
+def step():
+    for _ in range(2):
+        tc.matmul(x, w, sums, out=sums)
+    tc.matmul(x[:, :64], w[64:])
+    tc.fft.fft(signal, out=signal)
+assert len(tc.tune(step, candidates=2)) == 3
+assert (sums.get() == 2 * (a @ b) + c).all() and (x.get() == a).all()
+assert np.allclose(signal.get(), np.fft.fft(a[:4].astype("c8")), atol=1e-3)
+""")
+
+
+def test_never_during_capture(on_gpu, tmp_path):
+    done = on_gpu("""
+cuda, x = ctypes.CDLL("libcuda.so.1"), CupyArray(a)
+tc.matmul(x, x)
+cupy.stream = new_stream()
+stream, graph = ctypes.c_void_p(cupy.stream), ctypes.c_void_p()
+assert cuda.cuStreamBeginCapture_v2(stream, 0) == 0
+with pytest.raises(tc.DeviceError, match="cannot tune while a CUDA graph is being captured"):
+    tc.tune(tc.matmul, x, x)
+tc.matmul(x, x)
+assert cuda.cuStreamEndCapture(stream, ctypes.byref(graph)) == 0
+""")
+    assert "captured 1 launches" in done.stderr and not list(tmp_path.iterdir())
+
+
+def test_refusals():
+    x = np.ones((8, 8), np.float16)
+    with pytest.raises(tc.DeviceError, match="tuning needs a GPU"):
+        tc.tune(tc.matmul, x, x)
+    with pytest.raises(ValueError, match="1 or more"):
+        tc.tune(tc.matmul, x, x, candidates=0)
+    assert (tc.matmul(x, x) == 8).all()
