@@ -22,6 +22,7 @@ def hold_to_emulator(source, chip):
     costs = report(source, f"chip={chip}")
     launches = tools.run(str(source), chip, [], "--random=integers").launches
     assert [k["padded_flops"] for k in costs["kernels"]] == [x["mma_flops"] for x in launches]
+    assert [k["name"] for k in costs["kernels"]] == [x["kernel"] for x in launches]
     assert sum(k["useful_flops"] for k in costs["kernels"]) == pytest.approx(costs["flops"], abs=4)
     return costs, launches
 

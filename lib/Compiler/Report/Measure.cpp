@@ -8,7 +8,6 @@
 #include "Costs.h"
 #include "tc/Compiler/Pipeline.h"
 #include "tc/Compiler/Report.h"
-#include "tc/Conversion/Passes.h"
 #include "tc/Dialect/TC/IR/TCOps.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
@@ -270,7 +269,9 @@ FailureOr<std::vector<FunctionCost>> tc::measure(ModuleOp module,
     records.push_back({findSources(op), op.getScheduleAttr()});
     op->setLoc(OpaqueLoc::get(&records.back(), op.getLoc()));
   });
-  if (failed(run([](PassManager &pm) { pm.addPass(createConvertTCToTile()); })))
+  if (failed(run([](PassManager &pm) {
+        addPassesBetween(pm, Level::TC, Level::Tile);
+      })))
     return failure();
 
   SymbolTable symbols(module);

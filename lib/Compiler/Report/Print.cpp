@@ -121,11 +121,13 @@ static std::string abbreviate(double value, StringRef unit = "") {
                                  "M", "G", "T", "P", "E"};
   if (std::isnan(value))
     return "?";
-  size_t prefix = 3;
-  for (; value >= 999.5 && prefix + 1 < kPrefixes.size(); value /= 1000)
-    ++prefix;
-  for (; value > 0 && value < 1 && prefix > 0; value *= 1000)
-    --prefix;
+  // A value that rounds up to 1000 takes the next prefix.
+  double power =
+      value > 0
+          ? std::clamp(std::floor(std::log10(value / 0.9995) / 3), -3.0, 6.0)
+          : 0;
+  auto prefix = static_cast<size_t>(power + 3);
+  value /= std::pow(1000, power);
   std::string text;
   llvm::raw_string_ostream(text)
       << llvm::format("%.3g ", value) << kPrefixes[prefix] << unit;
