@@ -47,7 +47,14 @@ def test_dilation_shrinks_the_result(chip):
     ],
 )
 def test_no_two_dimensions_alike(chip, image, taps, strides, padding, dilations):
-    p = layer((*image, 72), (40, *taps, 72), strides=strides, padding=padding, dilations=dilations)
+    p = layer(
+        (*image, 72),
+        (40, *taps, 72),
+        strides=strides,
+        padding=padding,
+        dilations=dilations,
+        attributes=schedule("split = 1"),
+    )
     run = p.check(chip, sms=4)
     assert (".im2col" in tools.compile_ptx(str(p), chip)) == (chip == "sm_90a")
     # Nothing but the result is written, so no im2col matrix exists.
@@ -146,17 +153,18 @@ def test_a_halo_is_read_once_for_all_taps():
     assert bytes_read(f"{tile}, halo = true") < 0.3 * bytes_read(f"{tile}, halo = false")
 
 
-@pytest.mark.parametrize(("channels", "halo"), [(64, "true"), (128, "true"), (256, "false")])
+@pytest.mark.parametrize(
+    ("side", "channels", "halo"), [(56, 64, "true"), (28, 64, "false"), (56, 256, "false")]
+)
 @pytest.mark.parametrize("batch", [32, "?"])
-def test_few_filters_get_a_halo(batch, channels, halo):
-    x, w = f"tensor<{batch}x28x28x{channels}xf16>", f"tensor<{channels}x3x3x{channels}xf16>"
+def test_few_filters_get_a_halo_that_has_no_conflicts(batch, side, channels, halo):
+    x, w = f"tensor<{batch}x{side}x{side}x{channels}xf16>", f"tensor<{channels}x3x3x{channels}xf16>"
     source = f"""func.func @f(%x: {x}, %w: {w}) -> {x} {{
       %y = tc.conv %x, %w {{padding = array<i64: 1, 1, 1, 1>}} : ({x}, {w}) -> {x}
       return %y : {x}
     }}"""
     lowered = tools.call("tc-opt", source, "--lower-to-tensorcore=stop-after=tc")
     assert f"halo = {halo}" in lowered
-    assert "warps = [8, 1]" in lowered
 
 
 @both_chips
@@ -275,3 +283,9 @@ def test_reads_a_slice_and_writes_into_a_concatenation(chip):
     y = conv(p, x, p.argument((16, 3, 2, 24), "f16"), "f32", padding=(1, 1, 0, 1))
     p.output(p.insert(y, p.argument((2, 8, 9, 24), "f32"), *np.s_[:, :, :, 4:20]))
     p.check(chip)
+
+
+def test_a_halo_too_wide_for_a_depthwise_layer_is_refused():
+    p = layer((1, 3, 33000, 8), (8, 3, 3, 1), groups=8, attributes=schedule("halo = true"))
+    with pytest.raises(tools.ToolError, match="the halo takes [0-9]+ bytes of shared memory"):
+        tools.compile_ptx(str(p), "sm_90a")

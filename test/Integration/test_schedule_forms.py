@@ -80,6 +80,24 @@ def test_selection_knows_the_allocator_s_footprint(chip, m, n, k):
     assert re.search(r"shared_bytes = (\d+)", done.stdout)[1] == expected
 
 
+@pytest.mark.parametrize("fields", ["tile = [128, 192, 64]", "tile = [16, 192, 64], swap = true"])
+def test_a_cluster_adds_without_bank_conflicts(fields):
+    run = product(128, 192, 256, f"{fields}, split = 2", "bf16").run("sm_90a")
+    assert run.total("shared_conflict_wavefronts") == 0
+
+
+def test_teams_and_multicasts_are_left_to_operands_that_tma_can_fetch():
+    chosen = schedule_of(programs.matmul(65536, 250, 120), "sm_90a")
+    assert "pingpong" not in chosen and "cluster = [1, 1]" in chosen
+
+
+def test_a_swapped_tile_holds_whole_vectors_of_a_transposed_operand():
+    p = Program()
+    a, b = p.argument((512, 8), "i8"), p.argument((4096, 512), "i8")
+    p.output(p.matmul(a, b, "i32", transposes=(True, True)))
+    p.check("sm_80")
+
+
 def test_two_teams_double_the_computing_warps():
     fields = "tile = [64, 64, 64], warps = [4, 1], pingpong = {}"
     one, two = (product(256, 256, 128, fields.format(x)).run("sm_90a") for x in ("false", "true"))

@@ -128,13 +128,15 @@ def vocabulary(m, n, k):
 def test_vocabularies_run_on_tma_and_wgmma(sizes):
     level = "--lower-to-tensorcore=stop-after=pipeline"
     kernels = tools.call("tc-opt", vocabulary(*sizes), level).split("tile.kernel")[1:]
-    (main,) = (kernel for kernel in kernels if "tile.mma" in kernel)
-    copies = [line for line in main.splitlines() if "tile.copy_in" in line]
-    assert len(copies) >= 2
-    assert all("by tma" in line for line in copies)
-    assert "tile.mma async" in main
+    products = [kernel for kernel in kernels if "tile.mma" in kernel]
+    assert products
+    for kernel in products:
+        copies = [line for line in kernel.splitlines() if "tile.copy_in" in line]
+        assert len(copies) >= 2
+        assert all("by tma" in line for line in copies)
+        assert "tile.mma async" in kernel
     # The other kernels repack misaligned operands. None follows for the result.
-    assert len(kernels) == 1 + (sizes[1] % 8 != 0) + (sizes[2] % 8 != 0)
+    assert len(kernels) - len(products) == (sizes[1] % 8 != 0) + (sizes[2] % 8 != 0)
 
 
 @each_chip

@@ -85,6 +85,9 @@ RELEASE_SYNCS = Survivor(
 LAST_RELEASE = Survivor(
     "mbarrier.arrive", 1, "a block with one tile refills no slot after its last"
 )
+RELEASE_FENCES = Survivor(
+    "fence.proxy.async", 2, "a slot's reads may be in flight, but the emulator ends a load at once"
+)
 TABLE_SLOT = Survivor("mbarrier", 2, "the tables are a ring like any other, but fill only once")
 TABLE_GROUPS = Survivor(
     "cp.async",
@@ -149,7 +152,7 @@ KERNELS = {
     "ampere": matmul("sm_80", "tile = [128, 96, 32], stages = 3, warps = [2, 2]"),
     "chained-hopper": chained_gemms("sm_90a", LOOP_FENCE, OUTER_EMPTY_WAIT),
     "chained-ampere": chained_gemms("sm_80", OUTER_COMMITS, OUTER_WAITS),
-    "fft-hopper": fft("sm_90a", 2000, ROWS, RELEASE_SYNCS, TABLE_SLOT),
+    "fft-hopper": fft("sm_90a", 2000, ROWS, RELEASE_SYNCS, RELEASE_FENCES, TABLE_SLOT),
     "fft-ampere": fft("sm_80", 2000, ROWS, TABLE_GROUPS, FIRST_CHUNK),
     "fft-cluster": fft("sm_90a", 4096, "cluster = [2, 1], radices = [8, 8, 8, 8]", TABLE_GROUPS),
 }

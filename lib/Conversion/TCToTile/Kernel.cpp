@@ -13,9 +13,10 @@
 #include "Region.h"
 #include "tc/Dialect/TC/Utils/Split.h"
 #include "tc/Dialect/Tile/Utils/Arithmetic.h"
-#include "tc/Dialect/Tile/Utils/Layouts.h"
 
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
+
+#include <numeric>
 
 using namespace mlir;
 using namespace mlir::tc;
@@ -54,9 +55,8 @@ static ScheduleAttr getElementwiseSchedule(ArrayRef<KernelOperand> operands) {
 }
 
 namespace {
-/// The output's tiles that a kernel covers. Unless the schedule has a tail,
-/// that is all of them.
-enum class Span { Head, Tail };
+/// The output's tiles that a kernel covers: those before a tail, or all others.
+enum class Span { Head, Rest };
 
 class KernelBuilder {
 public:
@@ -85,15 +85,16 @@ private:
   void buildWhole() {
     begin("", schedule.getCluster(), tileShape)
         .setPingpong(schedule.isPingpong());
-    Work work = forEachTile(schedule.hasTail() ? Span::Head : Span::Tail,
+    Work work = forEachTile(schedule.hasTail() ? Span::Head : Span::Rest,
                             *schedule.getBand());
     finish(multiply(work), work.indices);
   }
 
   /// The parts are the last loop, which the blocks of a cluster share out.
   void buildClusterSplit() {
-    KernelOp kernel = begin("_split", {1, schedule.getParts()}, tileShape);
-    Work work = forEachTile(Span::Tail, /*band=*/1, PartLoop::Last);
+    KernelOp kernel = begin(schedule.hasTail() ? "_tail" : "",
+                            {1, schedule.getParts()}, tileShape);
+    Work work = forEachTile(Span::Rest, /*band=*/1, PartLoop::Last);
     addInCluster(b, kernel, work.part, multiply(work),
                  [&](Value strip, int64_t strips, ValueRange totals) {
                    shape = getTileShape(totals.front().getType());
@@ -105,15 +106,18 @@ private:
 
   void buildParts() {
     begin("_parts", {1, 1}, tileShape);
-    Work work = forEachTile(Span::Tail, *schedule.getBand(), PartLoop::First);
+    Work work = forEachTile(Span::Rest, *schedule.getBand(), PartLoop::First);
     storePart(b, getScratch(), work.part, work.inSpan, multiply(work));
   }
 
   /// Thin tiles spread the sums over the whole chip.
   void buildSum() {
-    begin("_sum", {1, 1}, {kMmaAtom[1], tileShape[1]})
+    constexpr int64_t kWidest = 128, kElements = 1024;
+    int64_t columns = std::gcd(tileShape[1], kWidest);
+    begin("_sum", {1, 1},
+          {std::gcd(tileShape[0], kElements / columns), columns})
         .setWarps({tc::kWarpsPerWarpgroup, 1});
-    Work work = forEachTile(Span::Tail, /*band=*/1);
+    Work work = forEachTile(Span::Rest, /*band=*/1);
     finish(addStoredParts(b, getScratch(), schedule.getParts(), shape,
                           work.inSpan),
            work.indices);
@@ -190,7 +194,7 @@ private:
           nest->getArgument(partLoop == PartLoop::First ? 0 : output.getRank());
     work.indices = work.inSpan;
     Value &moved = work.indices.end()[tail.dim - 2];
-    moved = Int(b, moved) + (span == Span::Tail ? first : 0);
+    moved = Int(b, moved) + (span == Span::Rest ? first : 0);
     return work;
   }
 

@@ -21,7 +21,8 @@ static int64_t chooseStrip(KernelOp kernel, Type sum, int64_t products) {
   // What a thread may hold of the totals, and what a round costs beside them.
   constexpr int64_t kMostBytes = 128, kOverheadBytes = 32;
   auto [rows, columns] = getTileShape(sum);
-  int64_t element = getElementBytes(sum), best = 1, least = INT64_MAX;
+  int64_t element = getElementBytes(sum), best = 1;
+  std::pair<int64_t, int64_t> least{INT64_MAX, 0};
   for (int64_t height = 1; height <= rows; ++height) {
     if (rows % height != 0)
       continue;
@@ -33,8 +34,8 @@ static int64_t chooseStrip(KernelOp kernel, Type sum, int64_t products) {
     int64_t time =
         llvm::divideCeilSigned(rows / height, kernel.getClusterSize()) *
         (bytes + kOverheadBytes);
-    if (bytes <= kMostBytes && time < least)
-      std::tie(least, best) = std::pair(time, height);
+    if (std::pair rank(std::max(bytes, kMostBytes), time); rank < least)
+      std::tie(least, best) = std::pair(rank, height);
   }
   return best;
 }

@@ -150,6 +150,9 @@ tile.kernel @multicast_ring(%m: memref<64x64xf16>, %i: i32)
 // CHECK-LABEL: @tma_ring_read_by_threads
 // CHECK: tile.ring
 // CHECK-NEXT: tile.barrier{{$}}
+// CHECK: tile.read
+// CHECK-NEXT: tile.fence
+// CHECK-NEXT: tile.release
 tile.kernel @tma_ring_read_by_threads() attributes {warps = array<i64: 4, 1>} {
   %ring = tile.ring by tma {offset = 0} : !ring
   %a = tile.wait %ring : !ring

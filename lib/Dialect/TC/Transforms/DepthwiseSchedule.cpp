@@ -118,6 +118,14 @@ tc::completeDepthwiseSchedule(const MatmulProblem &problem, const Chip &chip,
     return makeError("a depthwise tile of {0} channels and {1} taps must have "
                      "multiples of {2} and {3}",
                      columns, taps, unit, tile::kSwizzleRows);
+  if (int64_t bytes = *schedule.halo
+                          ? problem.halo->countRows(rows) * columns *
+                                tile::getElementBytes(problem.operand)
+                          : 0;
+      bytes > chip.sharedBytes)
+    return makeError("the halo takes {0} bytes of shared memory, but the limit "
+                     "on {1} is {2}; drop halo",
+                     bytes, chip.name, chip.sharedBytes);
   int64_t warps = llvm::product_of(*schedule.warps);
   if (int64_t needed = getSumRegisters(problem, rows, columns, warps);
       needed > getLaunchRegisters(warps) / 2 + 1)

@@ -149,7 +149,8 @@ SmallVector<Coord> Search::getClusters(Coord tiles) const {
   SmallVector<Coord> clusters{given.cluster.value_or(Coord{1, 1})};
   // A pair of blocks shares one operand. Larger clusters leave multiprocessors
   // idle.
-  if (!given.cluster && wgmma && chip.card.multiprocessors > 1 &&
+  if (!given.cluster && wgmma && problem.suitsTma &&
+      chip.card.multiprocessors > 1 &&
       (given.getParts() == 1 || given.tail.value_or(0) > 0)) {
     if (tiles[0] > 1)
       clusters.push_back({2, 1});
@@ -171,11 +172,15 @@ void Search::add(const Schedule &schedule, const CostModel &model) {
   double score = estimate.clocks;
   if (estimate.outlastsLaunch && estimate.waveEfficiency < 1 - kMostWaste)
     score *= kClearGain;
-  if (estimate.outlastsLaunch &&
-      needed < (1 - kMostWaste) * estimate.paddedProducts)
+  if (needed < (1 - kMostWaste) * estimate.paddedProducts)
     score *= kClearGain;
-  // So must one whose sum takes a further launch, which costs the host's time
-  // too.
+  // Work that is over about as soon as it is launched need not take the whole
+  // card.
+  constexpr double kEachDoubling = 1.02;
+  if (!estimate.outlastsLaunch)
+    score *= std::pow(kEachDoubling,
+                      std::log2(std::max<int64_t>(estimate.blocks, 1)));
+  // A further launch for the sum costs the host's time too.
   if (!addsInCluster(chip, schedule.getParts()))
     score *= kClearGain;
   // Other things being equal, the plainer kernel and the smaller cluster win.
@@ -316,8 +321,10 @@ void Search::chooseEvictions(Schedule &schedule) const {
 
 llvm::Expected<SmallVector<Schedule>> Search::run() {
   // A halo is worth its products out of registers only where the L2 cache is
-  // the limit, which takes `wgmma`.
-  bool mayHaveHalo = problem.halo && problem.halo->hasWholeRuns() && wgmma &&
+  // the limit: for `wgmma`s with few columns.
+  constexpr int64_t kMostHaloColumns = 128;
+  bool mayHaveHalo = problem.halo && problem.halo->hasWholeRuns() &&
+                     problem.n <= kMostHaloColumns && wgmma &&
                      !given.isSwapped() &&
                      !needsPartialSums(problem.operand, problem.splitF32);
   Schedule form = given;
@@ -328,8 +335,9 @@ llvm::Expected<SmallVector<Schedule>> Search::run() {
       form.halo = halo;
     for (bool swap : getChoices(given.swap, isOpen && !halo)) {
       set(form.swap, given.swap, swap);
-      for (bool pingpong : getChoices(
-               given.pingpong, isOpen && wgmma && given.getParts() == 1)) {
+      for (bool pingpong :
+           getChoices(given.pingpong, isOpen && wgmma && problem.suitsTma &&
+                                          given.getParts() == 1)) {
         set(form.pingpong, given.pingpong, pingpong);
         for (Coord tile : getTiles(form))
           addTile(tile, form);

@@ -183,7 +183,9 @@ double CostModel::getSum(int64_t parts, int64_t blocks, double l2Rate) const {
     return bytes / kSharedBytes + 2 * kClusterBarrier + bytes / kPeerBytes +
            finish;
   double waves = std::ceil(real(blocks) / real(card.multiprocessors));
-  return 2 * bytes / l2Rate + finish + (kLaunchLatency + kLoadLatency) / waves;
+  return 2 * bytes / l2Rate + finish +
+         (kLaunchLatency * (chip.hasEarlyLaunch ? 1 : 2) + kLoadLatency) /
+             waves;
 }
 
 /// A launch for `counts` tiles along M and N.

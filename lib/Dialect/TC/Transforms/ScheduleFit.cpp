@@ -8,6 +8,8 @@
 #include "tc/Dialect/Tile/Utils/TensorCores.h"
 #include "tc/Support/Error.h"
 
+#include <numeric>
+
 using namespace mlir;
 using namespace mlir::tc;
 using llvm::divideCeilSigned;
@@ -55,6 +57,12 @@ bool ScheduleFit::isRoomy(const Schedule &schedule) const {
   int64_t warps = llvm::product_of(*schedule.warps);
   // Warpgroups side by side would store chunks too large to stage.
   if (wgmma && schedule.orient(*schedule.warps)[1] > 1)
+    return false;
+  // Threads share out a row of a cluster's sum by powers of two, and hold the
+  // rest.
+  constexpr int64_t kRoomyVectors = 8;
+  if (schedule.getParts() > 1 && addsInCluster(chip, schedule.getParts()) &&
+      problem.products * n / std::gcd<int64_t>(n, 128) > kRoomyVectors)
     return false;
   // A thread that gathers keeps the place of each of its rows.
   constexpr int64_t kRoomyRowsPerWarp = 32;
@@ -254,7 +262,8 @@ int64_t ScheduleFit::chooseDepth(Schedule schedule) const {
   (*schedule.tile)[2] = depth;
   int64_t stages = schedule.stages.value_or(kEnoughStages);
   // The order of these sums depends on the depth.
-  if (problem.isBatchInvariant && (partialSums || problem.taps > 1))
+  if (problem.isBatchInvariant &&
+      (partialSums || problem.taps > 1 || schedule.getParts() > 1))
     depth /= wgmma ? 1 : 2;
   else if ((!wgmma && (splitF32 || !chip.hasAsyncCopy ||
                        llvm::product_of(*schedule.warps) <= 4)) ||
@@ -286,6 +295,13 @@ llvm::Expected<Schedule> ScheduleFit::complete(Coord tile,
     schedule.tile = {tile[0], tile[1], 2 * tile::kMmaStepBytes / bytes};
   if (llvm::Error error = chooseWarps(schedule))
     return std::move(error);
+
+  for (int dim : {0, 1})
+    if (!problem.isKMajor[dim] && tile[dim] * bytes % kVectorBytes != 0)
+      return makeError("the rows of {0} run along {1}, so the tile's {1} must "
+                       "be a multiple of {2}, not {3}",
+                       dim == 0 ? "A" : "B", dim == 0 ? "M" : "N",
+                       kVectorBytes / bytes, tile[dim]);
 
   int64_t &depth = (*schedule.tile)[2];
   if (!hasDepth)

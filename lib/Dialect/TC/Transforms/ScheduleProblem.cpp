@@ -3,6 +3,7 @@
 #include "tc/Dialect/TC/Transforms/Schedule.h"
 #include "tc/Dialect/TC/Utils/LoopNest.h"
 #include "tc/Dialect/Tile/IR/TileOps.h"
+#include "tc/Dialect/Tile/Utils/Windows.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Complex/IR/Complex.h"
@@ -123,6 +124,14 @@ MatmulProblem MatmulProblem::of(FusedOp op) {
   problem.isKMajor = {lhs.getContiguousDim() != lhs.getRank() - 2 ||
                           problem.taps > 0,
                       rhs.getContiguousDim() == rhs.getRank() - 2};
+  problem.suitsTma =
+      (!op.getWindow() || tile::fitsIm2col(op.getWindowAttr())) &&
+      llvm::all_of(nest.factors, [](const Strided &factor) {
+        std::optional<size_t> minor = factor.getContiguousDim();
+        return minor && Alignment::of(factor.getRowStarts(*minor),
+                                      factor.getElementBytes())
+                                .possible == kVectorBytes;
+      });
   problem.resultBytes = nest.output.getElementBytes();
   SmallVector<Value> counts = nest.output.getRowStarts(nest.getRank() - 1);
   counts.push_back(nest.output.sizes.back());

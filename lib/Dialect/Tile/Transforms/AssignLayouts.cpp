@@ -219,7 +219,7 @@ static bool selectsElements(OpOperand &use) {
 }
 
 static bool isInBuffer(Value tile) {
-  return tile.getDefiningOp<ReadOp>() ||
+  return isa_and_present<ReadOp, ReadPeerOp>(tile.getDefiningOp()) ||
          llvm::any_of(tile.getUsers(), llvm::IsaPred<WriteOp>);
 }
 

@@ -406,6 +406,16 @@ static void fenceForWgmma(WaitOp wait) {
   FenceOp::create(b, wait.getLoc());
 }
 
+/// An arrival does not wait for ordinary reads that are still in flight, and
+/// TMA could overwrite their bytes.
+static void fenceReleases(RingOp ring) {
+  for (Operation *user : llvm::to_vector(ring->getUsers())) {
+    OpBuilder b(user);
+    if (isa<ReleaseOp>(user))
+      FenceOp::create(b, user->getLoc());
+  }
+}
+
 static void synchronizeTmaRings(KernelOp kernel) {
   RingOp last;
   bool multicast = false;
@@ -426,6 +436,8 @@ static void synchronizeTmaRings(KernelOp kernel) {
     }
     if (onlyWgmma && kernel.getComputeWarps() % tc::kWarpsPerWarpgroup == 0)
       ring.setWarpsPerArrival(tc::kWarpsPerWarpgroup);
+    if (!onlyWgmma)
+      fenceReleases(ring);
 
     // A block must outlive the releases that its peers send it.
     if (ring.getMulticast() && producer) {

@@ -45,6 +45,8 @@ struct MatmulProblem {
 
   /// Whether the rows of A and of B run along K in memory.
   std::array<bool, 2> isKMajor{true, true};
+  /// Whether TMA could fetch them, which teams and multicasts need.
+  bool suitsTma = true;
   /// For each element of the result: its bytes, those of the inputs that are as
   /// large as it, and roughly the instructions that compute it from its sums.
   int64_t resultBytes = 4, inputBytes = 0, epilogueInstructions = 0;

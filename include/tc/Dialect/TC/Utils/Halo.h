@@ -8,8 +8,8 @@
 //      0  1  2  3  4
 //      5 [a][b][c][d]      [ ] is a pixel of the image, and the rest is zero.
 //     10 [e][f][g][h]      The zero before each row also pads the end of the
-//     row 15 [i][j][k][l]      above, and the next image's first row pads this
-//     20 [m][n][o][p]      image's last.
+//     15 [i][j][k][l]      row above, and the next image's first row pads
+//     20 [m][n][o][p]      this image's last.
 //
 // A kernel copies that run once, instead of one shifted tile for each tap.
 //
