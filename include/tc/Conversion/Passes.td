@@ -8,11 +8,11 @@ include "mlir/Pass/PassBase.td"
 def ConvertLinalgToTC : Pass<"convert-linalg-to-tc", "::mlir::func::FuncOp"> {
   let summary = "Import elementwise ops, contractions and convolutions";
   let description = [{
-    It takes `arith` and `math` ops on tensors, splats, and any `linalg` op,
-    named or generic, that is elementwise, a contraction or a convolution. Zeros
-    around the pixels of a convolution become its padding. Other pads, and
-    concatenations, become fills and inserted slices. Any other `linalg` op is an
-    error.
+    It takes `arith` and `math` ops on tensors, splats, gathers, softmax, and any
+    `linalg` op, named or generic, that is elementwise, a reduction, a
+    contraction or a convolution. Zeros around the pixels of a convolution become
+    its padding. Other pads, and concatenations, become fills and inserted
+    slices. Any other `linalg` op is an error.
   }];
   let dependentDialects = ["affine::AffineDialect", "complex::ComplexDialect",
                            "linalg::LinalgDialect", "tc::TCDialect",

@@ -218,6 +218,21 @@ static LogicalResult checkProduct(FusedOp op) {
   return success();
 }
 
+/// Runs `launch` for each plan, under the condition that it is the first to
+/// hold rows of `length`.
+static void forEachPlan(ImplicitLocOpBuilder &b, ArrayRef<RowPlan> plans,
+                        Int length,
+                        function_ref<void(const RowPlan &)> launch) {
+  for (const RowPlan &plan : plans.drop_back()) {
+    auto fits = scf::IfOp::create(b, length < plan.getWidth() + 1,
+                                  /*withElseRegion=*/true);
+    b.setInsertionPointToStart(fits.thenBlock());
+    launch(plan);
+    b.setInsertionPointToStart(fits.elseBlock());
+  }
+  launch(plans.back());
+}
+
 static LogicalResult convertFused(FusedOp op, SymbolTable &symbols) {
   if (!op.getInto())
     return op.emitOpError("cannot be lowered yet; run tc-bufferize first");
@@ -265,18 +280,9 @@ static LogicalResult convertFused(FusedOp op, SymbolTable &symbols) {
     Int length(b, op.getFirstReduction().getLength());
     if (!getConstantIntValue(Value(length)))
       arguments.push_back(length.toI32());
-    SmallVector<RowPlan> plans = planRows(op, nest);
-    for (const RowPlan &plan : plans) {
-      scf::IfOp fits;
-      if (&plan != &plans.back()) {
-        fits = scf::IfOp::create(b, length < plan.getWidth() + 1,
-                                 /*withElseRegion=*/true);
-        b.setInsertionPointToStart(fits.thenBlock());
-      }
+    forEachPlan(b, planRows(op, nest), length, [&](const RowPlan &plan) {
       start(buildRowKernel(op, plan, name, variant.getOperands(), scalars));
-      if (fits)
-        b.setInsertionPointToStart(fits.elseBlock());
-    }
+    });
   };
   Variant aligned(b, op, nest, /*aligned=*/true);
   if (matchPattern(aligned.getCondition(), m_One())) {

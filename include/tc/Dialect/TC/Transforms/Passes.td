@@ -74,6 +74,7 @@ def TCFuse : FunctionPass<"tc-fuse"> {
     products merge if they share their first factor, as under SwiGLU's gate. An
     elementwise op moves up across a `tensor.expand_shape` to reach a
     product. Fourier transforms merge as long as one block can hold their data.
+    Reductions merge if they run along the same rows, and never with a product.
   }];
 }
 

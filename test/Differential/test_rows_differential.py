@@ -1,6 +1,6 @@
 """Seeded random graphs of reductions, broadcasts, transposes and positions, compared exactly.
 
-TC_ROW_SEEDS=200 tries more of them.
+TC_TEST_SEEDS=100:200 runs other seeds.
 """
 
 import os
@@ -10,6 +10,7 @@ import pytest
 from Support import rows
 from Support.programs import Program
 
+SEEDS = range(*map(int, os.environ.get("TC_TEST_SEEDS", "0:12").split(":")))
 # Equal sizes tempt fusion to take one dimension for another.
 SIZES = [1, 2, 6, 6, 6, 33]
 
@@ -62,7 +63,7 @@ def step(p, x):
     return keep_small(p, subtract(p, x, broadcast(p, total, x, dims)))
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("TC_ROW_SEEDS", "12"))))
+@pytest.mark.parametrize("seed", SEEDS)
 def test_random_graph(seed):
     p = Program(seed)
     shape = p.random.choice(SIZES, p.random.integers(2, 4)).tolist()
