@@ -1,0 +1,1 @@
+"""The GPU kit and the tests import some of these."""
