@@ -8,7 +8,7 @@ from ._compile import Compiled, compile
 from ._conv import conv
 from ._errors import CompileError, DeviceError, EmulatorWarning, Error
 from ._frameworks import register_torch_ops
-from ._kernels import CacheInfo, cache_clear, cache_info
+from ._kernels import CacheInfo, cache_clear, cache_info, set_batch_invariant
 from ._matmul import matmul
 from ._tune import Trial, Tuned, tune
 
@@ -27,6 +27,7 @@ __all__ = [
     "conv",
     "fft",
     "matmul",
+    "set_batch_invariant",
     "tune",
 ]
 

@@ -21,6 +21,7 @@ plans: dict[Any, object] = {}
 _functions: OrderedDict[tuple[Device, str, str], Function] = OrderedDict()
 _families: dict[tuple[Generality, str], set[str]] = {}
 _loads = 0
+_is_batch_invariant = False
 _lock = threading.RLock()
 
 
@@ -32,7 +33,7 @@ def specialize(build: Callable[[Program], None]) -> Program:
     """
 
     def make(generality: Generality) -> Program:
-        program = Program(generality)
+        program = Program(generality, _is_batch_invariant)
         build(program)
         return program
 
@@ -76,6 +77,18 @@ def unload() -> None:
     with _lock:
         plans.clear()
         _functions.clear()
+
+
+def set_batch_invariant(enabled: bool) -> None:
+    """Makes each row of a product or a convolution have the same bits at every batch size.
+
+    It holds for later calls in all threads, and forbids some of the fastest schedules.
+    """
+    global _is_batch_invariant
+    with _lock:
+        if _is_batch_invariant != bool(enabled):
+            _is_batch_invariant = bool(enabled)
+            plans.clear()
 
 
 class CacheInfo(NamedTuple):

@@ -97,9 +97,9 @@ def broadcast_shapes(*shapes: Sequence[Dim]) -> tuple[Dim, ...]:
 class Program(Writer):
     """The text depends on the values of static sizes alone, so it identifies the code."""
 
-    def __init__(self, generality: Generality) -> None:
+    def __init__(self, generality: Generality, is_batch_invariant: bool = False) -> None:
         super().__init__()
-        self.generality = generality
+        self.generality, self.is_batch_invariant = generality, is_batch_invariant
         self.arguments: list[Binding] = []
         self.results: list[Memory] = []
         self._parameters: list[str] = []
@@ -111,7 +111,9 @@ class Program(Writer):
         names = _list(value.name for value in self._returned)
         types = _list(value.type for value in self._returned)
         body = "\n  ".join([*self.lines, f"return {names} : {types}"])
-        return f"func.func @main({_list(self._parameters)}) -> ({types}) {{\n  {body}\n}}\n"
+        head = f"func.func @main({_list(self._parameters)}) -> ({types})"
+        head += " attributes {tc.batch_invariant}" if self.is_batch_invariant else ""
+        return f"{head} {{\n  {body}\n}}\n"
 
     # Arguments and results
 

@@ -154,3 +154,15 @@ def test_a_report_leaves_out_the_backward_pass_of_dynamic_sizes():
 def test_unknown_options_are_refused(keywords):
     with pytest.raises(Exception, match="tc has no mode and only the option 'report'"):
         torch.compile(torch.mm, backend="tc", **keywords)(*torch.ones(2, 8, 8))
+
+
+def test_a_compiled_model_obeys_batch_invariance():
+    model, x = torch.compile(torch.mm, backend="tc"), torch.randn(4096, 64).half()
+    blocks = []
+    for enabled in (True, False):
+        tc.set_batch_invariant(enabled)
+        before = len(launches())
+        model(x[:, :1].T.contiguous(), x)
+        blocks.append(sum(launch["grid"][0] for launch in launches()[before:]))
+    # Only without it is K split.
+    assert blocks[0] < blocks[1]
