@@ -40,6 +40,7 @@ SHARES = {
     "conv": 10,
     "vocabulary": 2,
     "decoder": 11,
+    "layer": 7,
     "fft1d": 4,
     "sanitizer": 3,
     "autotuned": 2,
@@ -63,16 +64,20 @@ def parse_arguments() -> argparse.Namespace:
     add("--json", type=Path, default="tc-kit.json", metavar="FILE", help="(%(default)s)")
     add("--case-seconds", type=float, default=30, metavar="S", help="for a check (%(default)s)")
     add("--seconds", type=float, default=460, metavar="S", help="for the whole run (%(default)s)")
+    add("--tune", type=int, default=2, metavar="N", help="tune N problems of each suite (2)")
     add("--build", type=Path, metavar="DIR", help="a build tree to use in place of the wheel")
     return parser.parse_args()
 
 
-def jobs_of(session: Session, part: str, bench: Bench) -> dict[str, Job]:
+def jobs_of(session: Session, part: str, match: str, bench: Bench) -> dict[str, Job]:
     if part == "tensors":
         return {"the Python package": partial(checks.with_cuda_tensors, session)}
     if part in SUITES:
-        problems = SUITES[part].problems(session.tiny)
-        return {problem.name: partial(bench.measure, session, problem) for problem in problems}
+        problems = [each for each in SUITES[part].problems(session.tiny) if match in each.name]
+        return {
+            problem.name: partial(bench.measure, session, problem, index < session.tuned)
+            for index, problem in enumerate(problems)
+        }
     check, wants = CHECKS[part]
     # The device's own kernels, and those of the other family if it runs them.
     chips = [session.device.chips[0], *{"sm_80"} & set(session.device.chips[1:])]
@@ -116,7 +121,8 @@ def allot(session: Session, part: str, later: list[str]) -> Session:
 
 def run_part(session: Session, part: str, match: str) -> list[Outcome]:
     with closing(Bench()) as bench:
-        jobs = {name: job for name, job in jobs_of(session, part, bench).items() if match in name}
+        jobs = jobs_of(session, part, match, bench)
+        jobs = {name: job for name, job in jobs.items() if match in name}
         if part not in CHECKS:
             # A benchmark has the device to itself.
             return [attempt(part, name, job) for name, job in jobs.items()]
@@ -148,8 +154,17 @@ def main() -> int:
         sys.exit(f"error: the compiler has no code for the {device.name}")
     deadline = start + arguments.seconds
     session = Session(
-        package, arguments.device, device, arguments.tiny, arguments.case_seconds, deadline
+        package,
+        arguments.device,
+        device,
+        arguments.tiny,
+        arguments.case_seconds,
+        deadline,
+        arguments.tune,
+        records=str(arguments.json.resolve().with_suffix(".tuning")),
     )
+    # What was tuned on this machine before must not change what the kit checks or times.
+    os.environ["TC_TUNING_DIR"] = ""
 
     # Saved as it grows, so that a lost machine does not take everything with it.
     outcomes: list[Outcome] = []

@@ -59,7 +59,7 @@ class Bench:
     def __init__(self) -> None:
         self.worker: Worker | None = None
 
-    def measure(self, session: Session, problem: Problem) -> dict[str, Any]:
+    def measure(self, session: Session, problem: Problem, tune: bool) -> dict[str, Any]:
         """Runs all contenders on `problem`, and gives its figures."""
         chip = session.device.chips[0]
         if problem.ceiling == "fp8" and chip not in FP8_CHIPS:
@@ -67,10 +67,9 @@ class Bench:
         session.limit()
         command = [sys.executable, "-m", "kit.worker", session.device_flag]
         self.worker = self.worker or Worker(command, session.python_environment)
+        question = [problem.suite, problem.name, session.tiny, session.records if tune else ""]
         try:
-            answer = self.worker.ask(
-                session, json.dumps([problem.suite, problem.name, session.tiny])
-            )
+            answer = self.worker.ask(session, json.dumps(question))
         except FailedError:
             self.close()
             raise

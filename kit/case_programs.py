@@ -1,6 +1,6 @@
 """Small programs that each take the compiler down a path of its own."""
 
-from .programs import Program, Shape
+from .programs import Program, Shape, with_schedule
 
 RELU = """
     %zero = arith.constant 0.0 : f32
@@ -72,6 +72,17 @@ def two_layers(m: int, k: int, hidden: int, n: int) -> str:
     x, w, v = (p.argument(shape, "f16") for shape in [(m, k), (k, hidden), (hidden, n)])
     h = p.map([p.matmul([x, w], (m, hidden), "f32")], "f16", RELU)
     return p.text(p.matmul([h, v], (m, n), "f32"))
+
+
+def chain(length: int, early: bool) -> str:
+    """Products that each read the one before, and write where the one before that did."""
+    p = Program("chain")
+    x, w = p.argument((136, 128), "i8"), p.argument((128, 128), "i8")
+    attributes = with_schedule("transpose_b", f"early_launch = {str(early).lower()}")
+    for _ in range(length):
+        sums = p.matmul([x, w], x.shape, "i32", attributes)
+        x = p.map([sums], "i8", "\n    %y = arith.trunci %x0 : i32 to i8")
+    return p.text(x)
 
 
 def front_end() -> str:

@@ -16,6 +16,7 @@ from .problem import Operand, Problem
 from .suites import SUITES
 from .timing import BRIEF, THOROUGH, Call, Sampler, alternate, count_copies
 from .torch_clock import TorchClock
+from .tuning import tune
 
 DTYPES = {
     "bf16": torch.bfloat16,
@@ -66,8 +67,9 @@ def measure_ceilings(problem: Problem) -> dict[str, float]:
 
 
 def compete(
-    problem: Problem, functions: Mapping[str, tc.Compiled], device: str, l2_bytes: int
+    problem: Problem, functions: Mapping[str, tc.Compiled], device: str, l2_bytes: int, records: str
 ) -> dict[str, Any]:
+    """With a folder for `records`, a tuned contender joins in."""
     torch.cuda.set_device(torch.device(device).index or 0)
     torch.manual_seed(0)
     torch.backends.cuda.matmul.allow_tf32 = True
@@ -78,6 +80,11 @@ def compete(
     count = count_copies(size, l2_bytes)
     copies += [make_operands(problem) for _ in range(count - 1)]
 
+    candidates: list[Any] = []
+    if records:
+        arguments = [*map(join_parts, copies[0][0], problem.arguments)]
+        tuned, candidates = tune(problem.source, arguments, records)
+        functions = {**functions, "tuned": tuned}
     calls = {name: enter_ours(problem, function, copies) for name, function in functions.items()}
     for name, call in calls.items():
         if not is_right(problem, call, copies[0]):
@@ -102,16 +109,18 @@ def compete(
         "group": problem.group,
         "copies": count,
         "times": {name: asdict(each) for name, each in times.items()},
+        "candidates": candidates,
         "absent": absent,
         "ceilings": {} if "cuBLAS" in absent else measure_ceilings(problem),
         "torch": torch.__version__,
     }
 
 
-def enter_ours(problem: Problem, function: tc.Compiled, copies: Sequence[Operands]) -> Call:
-    def join_parts(tensor: torch.Tensor, operand: Operand) -> torch.Tensor:
-        return torch.view_as_complex(tensor) if operand.is_complex else tensor
+def join_parts(tensor: torch.Tensor, operand: Operand) -> torch.Tensor:
+    return torch.view_as_complex(tensor) if operand.is_complex else tensor
 
+
+def enter_ours(problem: Problem, function: tc.Compiled, copies: Sequence[Operands]) -> Call:
     views = [
         ([*map(join_parts, x, problem.arguments)], join_parts(d, problem.result)) for x, d in copies
     ]

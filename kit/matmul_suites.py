@@ -1,12 +1,12 @@
 """The products that the kit times, and what their results must be."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from types import ModuleType
 from typing import Any
 
 from . import programs
-from .problem import Operand, Problem
+from .problem import Operand, Problem, rows_are_close
 
 
 @dataclass(frozen=True)
@@ -34,6 +34,11 @@ LAYERS = {
 }
 
 
+def gelu(x: Any, library: ModuleType) -> Any:
+    erf = getattr(library, "erf", None) or library.vectorize(math.erf)
+    return x * (1 + erf(x / math.sqrt(2))) / 2
+
+
 @dataclass(frozen=True)
 class Product(Problem):
     m: int
@@ -57,6 +62,13 @@ class Product(Problem):
         attributes = "transpose_b" + form.attributes if self.kind == "linear" else ""
         attributes = programs.with_schedule(attributes, self.schedule)
         return programs.matmul(*sizes, form.element, form.result, attributes)
+
+    @property
+    def variants(self) -> dict[str, str]:
+        """Short calls show what it gains that a kernel starts before the last one ends."""
+        if (self.suite, self.m, self.kind) != ("decoder", 16, "linear"):
+            return {}
+        return {"late launch": replace(self, schedule="early_launch = false").source}
 
     @property
     def arguments(self) -> list[Operand]:
@@ -101,9 +113,7 @@ class Product(Problem):
         a, b, third = arguments[0], arguments[1], arguments[-1]
         exact = a @ (b if self.kind == "plain" else b.T)
         if self.kind == "bias_gelu":
-            exact += third
-            erf = getattr(library, "erf", None) or library.vectorize(math.erf)
-            exact *= (1 + erf(exact / math.sqrt(2))) / 2
+            exact = gelu(exact + third, library)
         elif self.kind == "swiglu":
             exact *= (a @ third.T) / (1 + math.e**-exact)
         elif self.kind == "residual":
@@ -114,6 +124,27 @@ class Product(Problem):
             relative, absolute = 2**-5, 2**-6
         bound = relative * abs(exact) + absolute * self.deviation
         return bool((abs(result - exact) <= bound).all())
+
+
+@dataclass(frozen=True)
+class Strassen(Product):
+    @property
+    def source(self) -> str:
+        attributes = 'transpose_b, algorithm = "strassen"'
+        return programs.matmul(self.m, self.n, self.k, attributes=attributes)
+
+    @property
+    def variants(self) -> dict[str, str]:
+        return {"plain": super().source}
+
+    def is_close(self, result: Any, arguments: list[Any], library: ModuleType) -> bool:
+        # Its sums of operands are rounded to bf16, so no element has a bound of its own size.
+        return rows_are_close(result, arguments[0] @ arguments[1].T, 2**-6)
+
+
+def strassen(tiny: bool) -> list[Strassen]:
+    n = 256 if tiny else 16384
+    return [Strassen("strassen", f"bf16 {n}", n, n, n)]
 
 
 def square(tiny: bool) -> list[Product]:

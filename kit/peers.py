@@ -7,8 +7,11 @@ from typing import Any
 import torch
 from torch.nn import functional
 
+from examples import decoder_torch
+
 from .conv_suites import Convolution
 from .fft_suites import Transform
+from .layer_suites import DecoderLayer
 from .matmul_suites import Product
 
 Contender = Callable[[Sequence[torch.Tensor], torch.Tensor], torch.Tensor]
@@ -42,17 +45,24 @@ LAYERS: dict[str, Callable[..., torch.Tensor]] = {
 }
 
 
-def eager(problem: Product) -> Contender:
-    layer = LAYERS[problem.kind]
+def in_pytorch(problem: Product | DecoderLayer) -> Callable[..., torch.Tensor]:
+    if isinstance(problem, Product):
+        return LAYERS[problem.kind]
+    return lambda x, *weights: decoder_torch.layer(x, problem.model.heads, *weights)
+
+
+def eager(problem: Product | DecoderLayer) -> Contender:
+    layer = in_pytorch(problem)
     return lambda x, d: layer(*x)
 
 
-def compiled(problem: Product) -> Contender:
+def compiled(problem: Product | DecoderLayer) -> Contender:
     # After a few shapes of one function, PyTorch would go back to eager mode unasked.
     torch.compiler.reset()
-    # The clock puts every contender in a CUDA graph of its own.
-    mode = "max-autotune-no-cudagraphs"
-    layer = torch.compile(LAYERS[problem.kind], mode=mode, dynamic=False, fullgraph=True)
+    # The clock puts every contender in a CUDA graph of its own. To tune all products of a
+    # whole layer would take minutes.
+    mode = "max-autotune-no-cudagraphs" if isinstance(problem, Product) else "default"
+    layer = torch.compile(in_pytorch(problem), mode=mode, dynamic=False, fullgraph=True)
     return lambda x, d: layer(*x)
 
 

@@ -21,6 +21,11 @@ class Operand:
         return (*self.shape, 2) if self.is_complex else self.shape
 
 
+def rows_are_close(result: Any, exact: Any, bound: float) -> bool:
+    """Whether each row's relative L2 error is within `bound`."""
+    return bool((((result - exact) ** 2).sum(-1) <= bound**2 * (exact**2).sum(-1)).all())
+
+
 @dataclass(frozen=True)
 class Problem(ABC):
     suite: str
@@ -48,7 +53,7 @@ class Problem(ABC):
 
     @property
     def variants(self) -> dict[str, str]:
-        """The same function under other schedules, which a chip may refuse."""
+        """The same function in other ways, such as schedules, which a chip may refuse."""
         return {}
 
     @property

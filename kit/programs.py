@@ -125,7 +125,7 @@ def fft(shape: Shape, part: str, axes: Sequence[int] = (-1,), attributes: str = 
 
 
 def bias_gelu(m: int, n: int, k: int, schedule: str = "") -> str:
-    p = Program("bias_gelu")
+    p, attributes = Program("bias_gelu"), with_schedule("transpose_b", schedule)
     x, weight, bias = (p.argument(shape, "bf16") for shape in [(m, k), (n, k), (n,)])
     body = """
     %half = arith.constant 0.5 : f32
@@ -135,17 +135,11 @@ def bias_gelu(m: int, n: int, k: int, schedule: str = "") -> str:
     %share = math.fma %erf, %half, %half : f32
     %gelu = arith.mulf %x0, %share : f32
     %y = arith.truncf %gelu : f32 to bf16"""
-    return p.text(
-        p.map(
-            [p.matmul([x, weight, bias], (m, n), "f32", with_schedule("transpose_b", schedule))],
-            "bf16",
-            body,
-        )
-    )
+    return p.text(p.map([p.matmul([x, weight, bias], (m, n), "f32", attributes)], "bf16", body))
 
 
 def swiglu(m: int, n: int, k: int, schedule: str = "") -> str:
-    p = Program("swiglu")
+    p, attributes = Program("swiglu"), with_schedule("transpose_b", schedule)
     x, *weights = (p.argument(shape, "bf16") for shape in [(m, k), (n, k), (n, k)])
     body = """
     %one = arith.constant 1.0 : f32
@@ -155,14 +149,11 @@ def swiglu(m: int, n: int, k: int, schedule: str = "") -> str:
     %silu = arith.divf %x0, %divisor : f32
     %gated = arith.mulf %silu, %x1 : f32
     %y = arith.truncf %gated : f32 to bf16"""
-    products = [
-        p.matmul([x, weight], (m, n), "f32", with_schedule("transpose_b", schedule))
-        for weight in weights
-    ]
+    products = [p.matmul([x, weight], (m, n), "f32", attributes) for weight in weights]
     return p.text(p.map(products, "bf16", body))
 
 
 def residual(m: int, n: int, k: int, schedule: str = "") -> str:
-    p = Program("residual")
+    p, attributes = Program("residual"), with_schedule("transpose_b", schedule)
     operands = [p.argument(shape, "bf16") for shape in [(m, k), (n, k), (m, n)]]
-    return p.text(p.matmul(operands, (m, n), "bf16", with_schedule("transpose_b", schedule)))
+    return p.text(p.matmul(operands, (m, n), "bf16", attributes))

@@ -45,6 +45,10 @@ class Session:
     tiny: bool
     case_seconds: float
     deadline: float
+    tuned: int = 0
+    """How many problems of each suite are tuned as well."""
+    records: str = ""
+    """The folder for their tuning records."""
 
     @property
     def emulated(self) -> bool:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from . import conv_suites, fft_suites, matmul_suites
+from . import conv_suites, fft_suites, layer_suites, matmul_suites
 from .problem import Problem
 
 
@@ -22,6 +22,7 @@ SUITES = {
     "vocabulary": Suite(matmul_suites.vocabulary, ("cuBLAS",)),
     "decoder": Suite(partial(matmul_suites.decoder, "decoder"), ("eager",)),
     "autotuned": Suite(partial(matmul_suites.decoder, "autotuned"), ("eager", "compiled")),
+    "layer": Suite(layer_suites.layer, ("eager", "compiled")),
     "fft2d": Suite(fft_suites.fft2d, ("cuFFT",), "2 passes"),
     "fft1d": Suite(fft_suites.fft1d, ("cuFFT",), "1 pass"),
     "conv": Suite(conv_suites.conv, ("cuDNN", "unfused")),

@@ -59,7 +59,8 @@ def main() -> None:
     os.dup2(2, 1)
     driver = Driver(device, Path(tc.__file__).parent)
     for line in sys.stdin:
-        problem = find_problem(*json.loads(line))
+        suite, name, tiny, records = json.loads(line)
+        problem = find_problem(suite, name, tiny)
         functions, refused = compile_all(problem)
         figures: dict[str, Any] = {}
         if device == "emulator":
@@ -69,7 +70,7 @@ def main() -> None:
         else:
             from .contest import compete  # Only a GPU needs PyTorch and Triton.
 
-            figures = compete(problem, functions, device, driver.attribute(L2_BYTES))
+            figures = compete(problem, functions, device, driver.attribute(L2_BYTES), records)
             figures["absent"] |= refused
         print(json.dumps(figures), file=answers, flush=True)
 

@@ -67,6 +67,7 @@ def test_whole_rehearsal(kit):
     assert passed["reference"] >= 100 and passed["exact"] >= 100
     assert [passed[suite] for suite in ("square", "vocabulary", "decoder")] == [4, 4, 10]
     assert [passed[suite] for suite in ("fft2d", "fft1d", "conv")] == [2, 1, 2]
+    assert passed["layer"] == 1
     skipped = {o["detail"] for o in outcomes if o["status"] == "skipped"}
     assert skipped == {"compute-sanitizer needs a GPU", "CUDA tensors need a GPU"}
 

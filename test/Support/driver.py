@@ -261,7 +261,7 @@ class Device:
         opt_in: bool = True,
         early: bool = False,
     ) -> None:
-        """Launches and synchronises; uses cuLaunchKernelEx only for a cluster or an early launch."""
+        """Launches and synchronises. Only a cluster or an early launch takes cuLaunchKernelEx."""
         if opt_in and shared_bytes:
             self.call(
                 "cuFuncSetAttribute",
@@ -285,7 +285,7 @@ class Device:
                 three(block),
                 shared_bytes,
                 None,
-                (LaunchAttribute * len(attributes))(*attributes),
+                (LaunchAttribute * len(attributes))(*(LaunchAttribute(*x) for x in attributes)),
                 len(attributes),
             )
             self.call("cuLaunchKernelEx", byref(config), function, pointers, None)
