@@ -12,6 +12,7 @@
 #include "mlir/AsmParser/AsmParser.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/IR/Threading.h"
+#include "mlir/IR/Verifier.h"
 #include "mlir/Pass/PassManager.h"
 #include "mlir/Transforms/Passes.h"
 #include "llvm/ADT/ScopeExit.h"
@@ -103,7 +104,15 @@ static LogicalResult compileKernels(ModuleOp module, std::string &ptx) {
   if (failed(failableParallelForEachN(context, 0, parts.size(), finish)))
     return failure();
   ptx = joinPtx(texts);
-  return lower(module, Level::Host, Level::NVVM);
+  return success();
+}
+
+static LogicalResult finishHostCode(ModuleOp module) {
+  // For a large model, verifying after each pass takes longer than the passes.
+  PassManager passes(module.getContext());
+  passes.enableVerifier(false);
+  addPassesBetween(passes, Level::Host, Level::NVVM);
+  return success(succeeded(passes.run(module)) && succeeded(verify(module)));
 }
 
 llvm::Expected<OwningOpRef<ModuleOp>> tc::fuse(Source &source, const Chip &chip,
@@ -137,7 +146,8 @@ llvm::Expected<CompiledProgram> tc::compile(Source &source, const Chip &chip,
   if (llvm::Error error = source.diagnose([&] {
         if (isSource && (failed(applySchedules(module, schedules)) ||
                          failed(lower(module, Level::Fused, Level::Tile)) ||
-                         failed(compileKernels(module, program.ptx))))
+                         failed(compileKernels(module, program.ptx)) ||
+                         failed(finishHostCode(module))))
           return failure();
         if (failed(verifyLoweredModule(module, chip)))
           return failure();
