@@ -102,7 +102,9 @@ llvm::Error TuningRecords::checkWritable(StringRef problem) const {
     return makeError("there is no folder for tuning records; name one in "
                      "TC_TUNING_DIR");
   std::error_code error = fs::create_directories(folder);
-  if (error || (error = fs::access(folder, fs::AccessMode::Write)))
+  if (!error)
+    error = fs::access(folder, fs::AccessMode::Write);
+  if (error)
     return makeError("cannot write tuning records to '{0}': {1}; name another "
                      "folder in TC_TUNING_DIR",
                      folder, error.message());

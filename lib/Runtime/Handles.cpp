@@ -2,6 +2,8 @@
 
 #include "tc/Runtime/Handles.h"
 
+#include "OutsideCapture.h"
+
 #include <algorithm>
 
 using namespace tcrt;
@@ -58,6 +60,8 @@ TcStatus tcDeviceAllocate(const TcDevice *device, size_t bytes,
 TcStatus tcDeviceFree(const TcDevice *device, void *address) {
   if (!address)
     return TC_SUCCESS;
+  // A garbage collector may call this at any time.
+  OutsideCapture outside(device->device->driver);
   return report(
       device->device->call(&Driver::memFree, toDevicePointer(address)));
 }

@@ -38,9 +38,8 @@ Result<std::unique_ptr<Module>> Module::load(const Device &device,
     Status status = result->loadImage(cubin);
     if (status.failed() && !isForeignCubin(status))
       return status;
-    result->fromCubin = !status.failed();
   }
-  if (!result->fromCubin && !ptx.empty())
+  if (!result->module.handle && !ptx.empty())
     TCRT_TRY(result->loadImage(ptx));
   return result;
 }

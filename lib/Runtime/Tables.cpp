@@ -2,25 +2,9 @@
 
 #include "tc/Runtime/Tables.h"
 #include "Chirp.h"
+#include "OutsideCapture.h"
 
 using namespace tcrt;
-
-namespace {
-/// Lets this thread allocate and wait while a graph is being captured.
-class OutsideCapture {
-public:
-  explicit OutsideCapture(const Driver &driver) : driver(driver) { exchange(); }
-  OutsideCapture(const OutsideCapture &) = delete;
-  ~OutsideCapture() { exchange(); }
-
-private:
-  // The emulator lacks the call, and graphs too.
-  void exchange() { (void)driver.exchangeCaptureMode(&mode); }
-
-  const Driver &driver;
-  cu::CaptureMode mode = cu::CaptureMode::Relaxed;
-};
-} // namespace
 
 Result<Buffer> Tables::upload(const void *data, size_t bytes) const {
   OutsideCapture outside(device.driver);

@@ -7,6 +7,8 @@ import os
 import threading
 import warnings
 import weakref
+from collections import deque
+from contextlib import suppress
 from ctypes import POINTER, byref, c_char_p, c_int, c_int32, c_int64, c_size_t, c_void_p
 from pathlib import Path
 from typing import Any, NoReturn
@@ -141,10 +143,16 @@ def _open(ordinal: int | None) -> Device:
     return Device("emulator")
 
 
-def _destroy(device: Device, function: c_void_p) -> None:
-    # Its kernels may still be running.
-    _library.tcDeviceSynchronize(device.handle)
-    _library.tcFunctionDestroy(function)
+_dead: deque[tuple[Device, c_void_p]] = deque()
+
+
+def destroy_dead_functions() -> None:
+    """Waits for their devices, which would spoil a capture. So no finaliser may do this."""
+    with suppress(IndexError):
+        while True:
+            device, function = _dead.popleft()
+            _library.tcDeviceSynchronize(device.handle)
+            _library.tcFunctionDestroy(function)
 
 
 class Function:
@@ -156,7 +164,7 @@ class Function:
         self.handle = c_void_p()
         self.origin = device, source, name
         _check(_library.tcFunctionCompile(*self._request(), byref(self.handle)))
-        finalize(self, _destroy, device, self.handle)
+        finalize(self, _dead.append, (device, self.handle))
 
         program = _library.tcFunctionProgram(self.handle).contents
         parameters: list[Parameter] = program.parameters[: program.arguments + program.results]

@@ -8,7 +8,7 @@ from typing import Any
 
 from . import _frameworks, _kernels, _native
 from ._array import Array
-from ._capi import Device, get_device, raise_last_error
+from ._capi import Device, destroy_dead_functions, get_device, raise_last_error
 from ._frameworks import Door
 from ._memory import Description, Memory, dense_strides
 from ._plan import Plan, Recipe
@@ -98,6 +98,7 @@ def _make_plan(key: Any, described: tuple[Description, ...], inputs: int, stream
     # Waiting for the device would spoil a capture.
     if not plan.device.is_capturing(stream):
         _kernels.trim()
+        destroy_dead_functions()
     _kernels.plans[key] = decoded
     return decoded
 

@@ -199,6 +199,25 @@ assert all(function() for function in captured) and not outside()
     assert "captured 4 launches" in python(PRELUDE + code, **MOCK_GPU).stderr
 
 
+def test_what_dies_during_a_capture_does_not_spoil_it(python):
+    code = """
+from Support.cuda_arrays import CudaArray
+from tc_mlir import _capi, _kernels
+cuda, a = ctypes.CDLL("libcuda.so.1"), CudaArray(ones)
+result = tc.matmul(a, a)
+assert type(result).__module__ == "tc_mlir._array"
+stream, graph = ctypes.c_void_p(new_stream()), ctypes.c_void_p()
+assert cuda.cuStreamBeginCapture_v2(stream, 0) == 0
+del result
+_kernels.unload()
+assert cuda.cuStreamEndCapture(stream, ctypes.byref(graph)) == 0
+assert len(_capi._dead) == 1
+tc.matmul(a, a)
+assert not _capi._dead
+"""
+    assert "spoiling" not in python(PRELUDE + code, **MOCK_GPU).stderr
+
+
 def test_processes_share_a_cache_between_chips(python, tmp_path):
     def run(chip):
         code = "assert (tc.matmul(*np.ones((2, 8, 8), 'f2')) == 8).all()"

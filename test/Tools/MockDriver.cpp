@@ -65,6 +65,12 @@ struct Code {
 };
 } // namespace
 
+/// A real driver would also void the capture.
+static Result refuseInCapture() {
+  std::fputs("mock: spoiling a capture\n", stderr);
+  return kUnsupportedInCapture;
+}
+
 /// By the handle of a module or of a function.
 static std::map<const void *, Code> codes;
 
@@ -200,6 +206,12 @@ Result cuMemAlloc_v2(DevicePointer *address, size_t bytes) {
   return emulated<signature::memAlloc>("cuMemAlloc_v2")(address, bytes);
 }
 
+Result cuMemFree_v2(DevicePointer address) {
+  if (capture && captureMode != CaptureMode::Relaxed)
+    return refuseInCapture();
+  return emulated<signature::memFree>("cuMemFree_v2")(address);
+}
+
 Result cuThreadExchangeStreamCaptureMode(CaptureMode *mode) {
   std::swap(*mode, captureMode);
   return Result::Success;
@@ -207,7 +219,7 @@ Result cuThreadExchangeStreamCaptureMode(CaptureMode *mode) {
 
 Result cuCtxSynchronize() {
   return capture
-             ? kUnsupportedInCapture
+             ? refuseInCapture()
              : emulated<signature::contextSynchronize>("cuCtxSynchronize")();
 }
 

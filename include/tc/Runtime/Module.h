@@ -29,7 +29,6 @@ public:
   load(const Device &device, const std::string &ptx, const std::string &cubin);
 
   const Device &device() const { return module.device; }
-  bool usesCubin() const { return fromCubin; }
 
   /// Runs `function`, which enqueues its kernels on `stream`.
   Status call(TcHostFunction function, TcTensor *tensors, Workspace workspace,
@@ -55,7 +54,6 @@ private:
   Status loadImage(const std::string &image);
 
   Owned<cu::Module, &Driver::moduleUnload> module;
-  bool fromCubin = false;
   std::mutex mutex;
   std::unordered_map<const TcKernel *, Kernel> kernels;
 };

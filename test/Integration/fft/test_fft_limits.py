@@ -1,5 +1,7 @@
 """The longest transforms compile, and what is beyond a limit is refused by name."""
 
+import re
+
 import pytest
 from Support import tools
 
@@ -10,6 +12,15 @@ from kit.programs import fft
 def test_the_longest_lengths_are_planned(chip, length):
     flag = f"--lower-to-tensorcore=chip={chip} stop-after=tc"
     assert "radices = [" in tools.call("tc-opt", fft((1, length), "f32"), flag)
+
+
+def test_the_plan_follows_the_multiprocessors():
+    def plan(count):
+        source = f"module attributes {{tc.multiprocessors = {count}}} {{{fft((264, 256), 'f32')}}}"
+        lowered = tools.call("tc-opt", source, "--lower-to-tensorcore=stop-after=tc")
+        return int(re.search(r"strip = (\d+)", lowered)[1])
+
+    assert plan(4) > plan(132)
 
 
 REFUSED = {
@@ -25,6 +36,10 @@ REFUSED = {
     "a cluster": (
         fft((65536,), "f32", [0], "schedule = #tc.schedule<cluster = [4, 1]>"),
         "cluster",
+    ),
+    "a cluster for no axis": (
+        fft((4, 64, 64), "f32", [0, 1], "schedule = #tc.schedule<cluster = [2, 1]>"),
+        "not among its axes",
     ),
 }
 

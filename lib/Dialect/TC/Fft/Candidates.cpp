@@ -3,6 +3,7 @@
 #include "tc/Dialect/TC/Fft/Candidates.h"
 
 #include "tc/Dialect/TC/Fft/Nest.h"
+#include "tc/Dialect/TC/Transforms/Schedule.h"
 #include "tc/Dialect/TC/Utils/LoopNest.h"
 
 using namespace mlir;
@@ -49,8 +50,8 @@ FailureOr<SmallVector<ScheduleAttr>> fft::listSchedules(FusedOp op,
   for (const Choice &choice : getNeighbours(best->getChoice(), given)) {
     if (schedules.size() >= count)
       break;
-    if (std::optional<Plan> plan =
-            llvm::expectedToOptional(makePlan(problem, getChip(op), choice)))
+    if (std::optional<Plan> plan = llvm::expectedToOptional(
+            makePlan(problem, getDeviceChip(op), choice)))
       schedules.insert(getSchedule(op, plan->getChoice()));
   }
   return SmallVector<ScheduleAttr>(schedules.getArrayRef());

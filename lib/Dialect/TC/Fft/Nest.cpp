@@ -2,6 +2,7 @@
 
 #include "tc/Dialect/TC/Fft/Nest.h"
 #include "tc/Dialect/TC/IR/Segments.h"
+#include "tc/Dialect/TC/Transforms/Schedule.h"
 #include "tc/Dialect/TC/Utils/Fused.h"
 #include "tc/Dialect/TC/Utils/LoopNest.h"
 #include "tc/Dialect/Tile/IR/TileOps.h"
@@ -239,7 +240,7 @@ FailureOr<Plan> fft::planOrDiagnose(FusedOp op, const Problem &problem) {
            << getChip(op).name << " cannot launch a kernel early";
   llvm::Expected<Choice> given = getChoice(op.getScheduleAttr());
   llvm::Expected<Plan> plan =
-      given ? makePlan(problem, getChip(op), *given) : given.takeError();
+      given ? makePlan(problem, getDeviceChip(op), *given) : given.takeError();
   if (!plan)
     return emitError(op.getLoc(), "impossible schedule: ")
            << llvm::toString(plan.takeError());

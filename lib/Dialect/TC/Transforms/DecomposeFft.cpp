@@ -89,6 +89,12 @@ static LogicalResult decompose(FftOp op) {
       !(given.getPasses().empty() && given.getRadices().empty()))
     return op.emitOpError("takes 'passes' and 'radices' only with one axis; "
                           "write one op for each");
+  if (ScheduleAttr given = op.getScheduleAttr();
+      given && op.getAxes().size() > 1 &&
+      llvm::product_of(given.getCluster()) > 1 &&
+      !llvm::is_contained(op.getTransformAxes(), op.getType().getRank() - 1))
+    return op.emitOpError("takes a 'cluster' for its last dimension, which is "
+                          "not among its axes");
 
   ImplicitLocOpBuilder b(op.getLoc(), op);
   RankedTensorType result = op.getType();
