@@ -5,7 +5,7 @@ from collections import OrderedDict
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from ._capi import Device, Function
+from ._capi import Device, Function, destroy_dead_functions
 from ._program import Generality, Program
 
 MAX_FUNCTIONS = 512
@@ -63,7 +63,7 @@ def get_function(device: Device, source: str, name: str = "") -> Function:
 
 
 def trim() -> None:
-    """Restores the bounds. Dropping a function waits for its device."""
+    """Restores the bounds."""
     with _lock:
         if len(_functions) > MAX_FUNCTIONS or len(plans) >= MAX_PLANS:
             plans.clear()
@@ -106,7 +106,8 @@ def cache_info() -> CacheInfo:
 
 
 def cache_clear() -> None:
-    """Unloads all compiled code that no CUDA graph holds. The cache on disk stays."""
+    """Waits for the devices, and unloads all code that no CUDA graph holds. The disk's stays."""
     with _lock:
         unload()
         _families.clear()
+    destroy_dead_functions()
