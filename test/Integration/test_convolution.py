@@ -287,5 +287,5 @@ def test_reads_a_slice_and_writes_into_a_concatenation(chip):
 
 def test_a_halo_too_wide_for_a_depthwise_layer_is_refused():
     p = layer((1, 3, 33000, 8), (8, 3, 3, 1), groups=8, attributes=schedule("halo = true"))
-    with pytest.raises(tools.ToolError, match="the halo takes [0-9]+ bytes of shared memory"):
+    with pytest.raises(tools.ToolError, match=r"the halo takes [0-9]+ bytes of shared memory"):
         tools.compile_ptx(str(p), "sm_90a")
