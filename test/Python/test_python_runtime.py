@@ -44,11 +44,11 @@ def test_a_hundred_factors_compile_once(compilations):
 
 def test_new_rows_stop_compiling(compilations, launched):
     a = small_integers(2, (128, 16), "f16")
-    for m in range(2, 129):
+    for m in (16, *range(2, 129)):
         assert_array_equal(tc.matmul(a[:m], B, B[0]), product(a[:m], B) + B[0])
     # Up to 16 rows and up to 128: two static programs each, and a dynamic one.
     assert compilations() == 6
-    # The dynamic one for few rows has the tiles of a static one, and not those for 4096.
+    # The dynamic one for few rows has the tiles of a static one of 16, and not those for 4096.
     first, _, third, *_ = launched()
     assert third["mma_flops"] == first["mma_flops"]
 
