@@ -19,8 +19,10 @@ def stress(text: str, is_miss: bool) -> str:
 
 def fill(page: Path, block: str, content: str) -> None:
     """Replaces what stands between `<!-- block -->` and `<!-- end -->`."""
-    pattern = rf"(?<=<!-- {re.escape(block)} -->\n).*?(?=<!-- end -->)"
-    text, found = re.subn(pattern, lambda _: f"\n{content}\n\n", page.read_text(), flags=re.S)
+    start, end = f"<!-- {block} -->", "<!-- end -->"
+    filled = f"{start}\n\n{content}\n\n{end}"
+    pattern = f"{re.escape(start)}.*?{end}"
+    text, found = re.subn(pattern, lambda _: filled, page.read_text(), flags=re.S)
     if found != 1:
         raise ValueError(f"{page} must have one block named '{block}', not {found}")
     draft = page.with_suffix(".draft")
