@@ -56,7 +56,19 @@ install_python_packages() {
   done
   # The build, the tests and the tools look for NVIDIA's toolkit here.
   (cd .venv && ln -sfn lib/python3*/site-packages/nvidia/cu13 cuda)
+  (cd .venv && ln -sfn lib/python3*/site-packages/nvidia/cuda_nvcc cuda12)
+}
+
+# No Python package has a disassembler that still reads sm_70. Without one, the
+# tests that count its instructions are skipped.
+install_old_disassembler() {
+  [[ " ${requirements[*]} " == *" full "* && ! -x .venv/nvdisasm12/bin/nvdisasm ]] || return 0
+  if ! command -v micromamba >/dev/null ||
+    ! micromamba create -qy -p "$PWD/.venv/nvdisasm12" -c conda-forge cuda-nvdisasm=12.9; then
+    echo "note: micromamba is missing or failed, so there is no nvdisasm for sm_70" >&2
+  fi
 }
 
 install_system_packages
 install_python_packages
+install_old_disassembler

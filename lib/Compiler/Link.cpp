@@ -167,7 +167,7 @@ tc::getProgram(Source &source, func::FuncOp function, const Chip &chip,
   // The driver compiles PTX itself, so it is no error to be without a cubin.
   ObjectOptions options{.symbol = "program"};
   if (device.runsCubin(chip.computeCapability))
-    options.ptxas = findPtxas();
+    options.ptxas = findPtxas(chip);
   if (schedules)
     options.schedules = *schedules;
 

@@ -147,7 +147,7 @@ static LogicalResult verifyKernelModules(ModuleOp module, const Chip &chip) {
       continue;
     for (Attribute target : kernels.getTargetsAttr()) {
       auto nvvm = dyn_cast<NVVM::NVVMTargetAttr>(target);
-      if (nvvm && nvvm.getChip() != chip.name)
+      if (nvvm && nvvm.getChip() != chip.ptxTarget)
         return kernels.emitError("these kernels are for ")
                << nvvm.getChip() << ", but the module is for " << chip.name;
     }

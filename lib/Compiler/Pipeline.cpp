@@ -32,6 +32,7 @@ static void addFusionPasses(OpPassManager &pm) {
   function.addPass(createTCCheckShapes());
   function.addPass(createConvertLinalgToTC());
   function.addPass(createTCDecomposeConv());
+  function.addPass(createTCStrassen());
   function.addPass(createTCDecompose());
   function.addPass(createTCDecomposeFft());
   // Afterwards only arguments are asked for their sizes, so the uses that are
@@ -44,6 +45,7 @@ static void addFusionPasses(OpPassManager &pm) {
   function.addPass(createTCFuse());
   function.addPass(createTCBufferize());
   addCleanup(function);
+  function.addPass(createTCPackNibbles());
   function.addPass(createTCPackWindows());
   function.addPass(createTCPad());
   function.addPass(createTCOrientProducts());

@@ -39,6 +39,7 @@ tc_add_library(TileToNVGPU
   TileToNVGPU/Registers.cpp
   TileToNVGPU/RingOps.cpp
   TileToNVGPU/SharedAccess.cpp
+  TileToNVGPU/StagedSlot.cpp
   TileToNVGPU/SyncOps.cpp
   TileToNVGPU/TileToNVGPU.cpp
   TileToNVGPU/Tma.cpp

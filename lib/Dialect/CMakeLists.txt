@@ -26,6 +26,7 @@ tc_add_library(TileUtils
   Tile/Utils/Copies.cpp
   Tile/Utils/Layouts.cpp
   Tile/Utils/Pieces.cpp
+  Tile/Utils/QuadPairs.cpp
   Tile/Utils/Roles.cpp
   Tile/Utils/TensorCores.cpp
   Tile/Utils/Windows.cpp
@@ -77,6 +78,8 @@ tc_add_library(TCTransforms
   TC/Transforms/Formats.cpp
   TC/Transforms/Fuse.cpp
   TC/Transforms/OrientProducts.cpp
+  TC/Transforms/Matmul.cpp
+  TC/Transforms/PackNibbles.cpp
   TC/Transforms/PackWindows.cpp
   TC/Transforms/Pad.cpp
   TC/Transforms/PlanFft.cpp
@@ -89,6 +92,7 @@ tc_add_library(TCTransforms
   TC/Transforms/SelectSchedule.cpp
   TC/Transforms/SetChip.cpp
   TC/Transforms/SinkTransposes.cpp
+  TC/Transforms/Strassen.cpp
   TC/Utils/Fused.cpp
   TC/Utils/Halo.cpp
   TC/Utils/LoopNest.cpp

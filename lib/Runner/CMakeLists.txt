@@ -15,6 +15,7 @@ tc_add_library(TCRunner
   Reference/Matmul.cpp
   Reference/Multiply.cpp
   Reference/Reductions.cpp
+  Reference/Strassen.cpp
   Reference/Structured.cpp
   Reference/TensorOps.cpp
   Reference/Tensors.cpp

@@ -51,6 +51,29 @@ llvm::Error Invocation::retarget(const Executable &other) {
   return toExpected(other.query(tensors)).moveInto(workspaceBytes);
 }
 
+static bool isPacked(const Tensor &tensor) {
+  return tensor.getFormat().getWidth() == 4;
+}
+
+static size_t getDeviceBytes(const Tensor &tensor) {
+  return llvm::divideCeil(tensor.getBytes().size(), isPacked(tensor) ? 2 : 1);
+}
+
+static Status uploadSpan(const Tensor &tensor, Span span, Buffer &buffer) {
+  ArrayRef<char> bytes = tensor.getBytes();
+  if (!isPacked(tensor)) {
+    size_t each = tensor.getFormat().getBytes();
+    return buffer.upload(span.first * each, bytes.data() + span.first * each,
+                         span.count * each);
+  }
+  // The first of two elements goes in the low half of their byte.
+  std::vector<uint8_t> packed;
+  for (int64_t i = span.first / 2 * 2; i < span.first + span.count; i += 2)
+    packed.push_back((bytes[i] & 15) |
+                     (i + 1 < tensor.size() ? (bytes[i + 1] & 15) << 4 : 0));
+  return buffer.upload(span.first / 2, packed.data(), packed.size());
+}
+
 namespace {
 /// The device memory of one call.
 class Operands {
@@ -89,14 +112,11 @@ Result<Operands> Operands::upload(const Invocation &invocation,
   for (auto [index, tensor] : llvm::enumerate(invocation.arguments)) {
     if (!isa<TensorType>(executable.getSignature().getInput(index)))
       continue;
-    Result<Buffer *> buffer =
-        operands.allocate(device, tensor.getBytes().size());
+    Result<Buffer *> buffer = operands.allocate(device, getDeviceBytes(tensor));
     TCRT_TRY(buffer.status());
     arguments[index] = *buffer;
-    size_t each = tensor.getFormat().getBytes();
-    for (auto [first, count] : tensor.getSpans())
-      TCRT_TRY(arguments[index]->upload(
-          first * each, tensor.getBytes().data() + first * each, count * each));
+    for (Span span : tensor.getSpans())
+      TCRT_TRY(uploadSpan(tensor, span, **buffer));
     operands.tensors[index].data = arguments[index]->address();
   }
 
@@ -194,7 +214,7 @@ Result<Stopwatch> Stopwatch::create(const Invocation &invocation,
   Stopwatch watch(*invocation.executable, std::move(*stream));
   for (const Tensor &tensor :
        llvm::concat<const Tensor>(invocation.arguments, invocation.results))
-    watch.bytes += tensor.getBytes().size();
+    watch.bytes += getDeviceBytes(tensor);
 
   // Three times the L2 passes through it before a copy is used again.
   constexpr int64_t maxCopies = 256;

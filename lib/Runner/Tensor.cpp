@@ -22,7 +22,7 @@ std::optional<NumberFormat> tc::getNumberFormat(Type type) {
     if (auto part = dyn_cast<FloatType>(complex.getElementType());
         part && isa<Float16Type, BFloat16Type, Float32Type, Float64Type>(part))
       return NumberFormat::complex(part.getFloatSemantics());
-  for (unsigned width : {1, 8, 16, 32, 64})
+  for (unsigned width : {1, 4, 8, 16, 32, 64})
     if (type.isSignlessInteger(width))
       return NumberFormat::integer(width);
   if (type.isIndex())

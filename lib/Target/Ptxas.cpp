@@ -16,44 +16,72 @@
 using namespace mlir;
 namespace sys = llvm::sys;
 
-std::optional<std::string> tc::findPtxas() {
-  if (std::optional<std::string> chosen = sys::Process::GetEnv("TC_PTXAS"))
-    return chosen->empty() ? std::nullopt : chosen;
-  if (llvm::ErrorOr<std::string> found = sys::findProgramByName("ptxas"))
-    return *found;
+/// The chips that every ptxas of CUDA 12 and 13 knows.
+static constexpr int kOldestCommonChip = 75, kNewestCommonChip = 90;
 
-  SmallVector<std::string> toolkits;
-  if (std::optional<std::string> home = sys::Process::GetEnv("CUDA_HOME"))
-    toolkits.push_back(*home);
-  toolkits.push_back(tcrt::installationRoot() + "/../nvidia/cu13");
-  toolkits.push_back(tcrt::installationRoot() + "/../.venv/cuda");
-  toolkits.push_back("/usr/local/cuda");
-  for (const std::string &toolkit : toolkits)
-    if (std::string path = toolkit + "/bin/ptxas"; sys::fs::can_execute(path))
-      return path;
-  return std::nullopt;
-}
-
-static std::string askVersion(StringRef ptxas) {
+static std::string runWith(StringRef ptxas, StringRef flag) {
   SmallString<128> log;
   if (sys::fs::createTemporaryFile("tc", "log", log))
     return ptxas.str();
   llvm::FileRemover remover(log);
   std::string reason;
-  sys::ExecuteAndWait(ptxas, {ptxas, "--version"}, std::nullopt,
+  sys::ExecuteAndWait(ptxas, {ptxas, flag}, std::nullopt,
                       {StringRef(), log.str(), log.str()}, 0, 0, &reason);
   auto logged = llvm::MemoryBuffer::getFile(log);
   return logged ? reason + (*logged)->getBuffer().str() : ptxas.str();
 }
 
-std::string tc::getPtxasVersion(StringRef ptxas) {
+/// What `ptxas` prints for `flag`, or why it does not. It is asked only once.
+static std::string ask(StringRef ptxas, StringRef flag) {
   static std::mutex mutex;
-  static llvm::StringMap<std::string> versions;
+  static llvm::StringMap<std::string> answers;
   std::lock_guard lock(mutex);
-  auto [entry, isNew] = versions.try_emplace(ptxas);
+  auto [entry, isNew] = answers.try_emplace((ptxas + " " + flag).str());
   if (isNew)
-    entry->second = askVersion(ptxas);
+    entry->second = runWith(ptxas, flag);
   return entry->second;
+}
+
+std::string tc::getPtxasVersion(StringRef ptxas) {
+  return ask(ptxas, "--version");
+}
+
+static bool knowsChip(StringRef ptxas, const tc::Chip &chip) {
+  return (chip.computeCapability >= kOldestCommonChip &&
+          chip.computeCapability <= kNewestCommonChip) ||
+         StringRef(ask(ptxas, "--help"))
+             .contains(("'" + chip.name + "'").str());
+}
+
+std::optional<std::string> tc::findPtxas(const Chip &chip) {
+  if (std::optional<std::string> chosen = sys::Process::GetEnv("TC_PTXAS"))
+    return chosen->empty() ? std::nullopt : chosen;
+
+  SmallVector<std::string> paths;
+  if (llvm::ErrorOr<std::string> found = sys::findProgramByName("ptxas"))
+    paths.push_back(*found);
+  if (std::optional<std::string> home = sys::Process::GetEnv("CUDA_HOME"))
+    paths.push_back(*home + "/bin/ptxas");
+  for (const char *toolkit :
+       {"nvidia/cu13", "nvidia/cuda_nvcc", ".venv/cuda", ".venv/cuda12"})
+    paths.push_back(tcrt::installationRoot() + "/../" + toolkit + "/bin/ptxas");
+  paths.push_back("/usr/local/cuda/bin/ptxas");
+  for (const std::string &path : paths)
+    if (sys::fs::can_execute(path) && knowsChip(path, chip))
+      return path;
+  return std::nullopt;
+}
+
+std::string tc::describePtxas(const Chip &chip) {
+  bool isOld = chip.computeCapability < kOldestCommonChip;
+  return llvm::formatv("{0} needs a ptxas from {1}; put one on PATH, set "
+                       "TC_PTXAS, or run `pip install nvidia-cuda-nvcc{2}`",
+                       chip.name,
+                       isOld ? "CUDA 12, since CUDA 13 has dropped it"
+                       : chip.computeCapability > kNewestCommonChip
+                           ? "a CUDA release that knows it"
+                           : "CUDA 12 or later",
+                       isOld ? "-cu12" : "");
 }
 
 /// Whether `ptxas` can assemble kernels in parallel. Some releases of CUDA 12
@@ -94,9 +122,8 @@ llvm::Expected<std::string> tc::assemblePtx(StringRef ptxas, StringRef ptx,
   StringRef messages = logged ? (*logged)->getBuffer() : "";
   auto cubin = llvm::MemoryBuffer::getFile(output);
   if (status != 0 || !cubin)
-    return makeError("'{0}' failed; it must come from CUDA 12 or later, and "
-                     "TC_PTXAS selects another:\n{1}",
-                     ptxas, messages.rtrim());
+    return makeError("'{0}' failed. {1}:\n{2}", ptxas, describePtxas(chip),
+                     messages.rtrim());
   llvm::errs() << messages;
   return (*cubin)->getBuffer().str();
 }

@@ -76,10 +76,10 @@ def output_of(*command: str | Path) -> str:
     return done.stdout
 
 
-def disassemble(cubin: Path) -> list[Instruction]:
+def disassemble(cubin: Path, chip: str = "") -> list[Instruction]:
     texts: list[str] = []
     labels: dict[str, int] = {}
-    for line in output_of(cuda_tool("nvdisasm"), "-c", cubin).splitlines():
+    for line in output_of(cuda_tool("nvdisasm", chip), "-c", cubin).splitlines():
         if label := re.match(r"(\.L\w+):", line):
             labels[label[1]] = len(texts)
         elif instruction := re.match(r"\s+/\*[0-9a-f]+\*/\s+(.*?) *;", line):
@@ -94,12 +94,17 @@ def disassemble(cubin: Path) -> list[Instruction]:
     return [parse(text) for text in texts]
 
 
+def has_disassembler(chip: str) -> bool:
+    return chip != "sm_70" or cuda_tool("nvdisasm", chip).exists()
+
+
 def assemble(source: str, chip: str) -> MachineCode:
+    """Without a disassembler there is only the log."""
     with tempfile.TemporaryDirectory() as folder:
         ptx, cubin = Path(folder, "kernels.ptx"), Path(folder, "kernels.cubin")
         ptx.write_text(compile_ptx(source, chip))
-        log = output_of(cuda_tool("ptxas"), "-v", f"-arch={chip}", ptx, "-o", cubin)
-        return MachineCode(log, disassemble(cubin))
+        log = output_of(cuda_tool("ptxas", chip), "-v", f"-arch={chip}", ptx, "-o", cubin)
+        return MachineCode(log, disassemble(cubin, chip) if has_disassembler(chip) else [])
 
 
 def assemble_cleanly(source: str, chip: str) -> MachineCode:

@@ -14,6 +14,10 @@ def package_path(distribution: str, path: str) -> Path:
     return Path(str(metadata.distribution(distribution).locate_file(path)))
 
 
-def cuda_tool(name: str) -> Path:
-    """nvcc or ptxas from NVIDIA's Python package, so no toolkit is needed."""
-    return package_path("nvidia-cuda-nvcc", f"nvidia/cu13/bin/{name}")
+def cuda_tool(name: str, chip: str = "") -> Path:
+    """A tool from NVIDIA's Python packages, so no toolkit is needed. CUDA 13 has dropped sm_70."""
+    if chip != "sm_70":
+        return package_path("nvidia-cuda-nvcc", f"nvidia/cu13/bin/{name}")
+    if name == "nvdisasm":
+        return ROOT / ".venv/nvdisasm12/bin/nvdisasm"
+    return package_path("nvidia-cuda-nvcc-cu12", f"nvidia/cuda_nvcc/bin/{name}")

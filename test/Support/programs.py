@@ -18,6 +18,7 @@ ELEMENTS: dict[str, np.dtype[Any]] = {
     "f8E5M2": np.dtype(ml_dtypes.float8_e5m2),
     "bf16": np.dtype(ml_dtypes.bfloat16),
     "i1": np.dtype(np.bool_),
+    "i4": np.dtype(ml_dtypes.int4),
     **{f"f{bits}": np.dtype(f"float{bits}") for bits in (16, 32, 64)},
     **{f"i{bits}": np.dtype(f"int{bits}") for bits in (8, 16, 32, 64)},
 }

@@ -46,10 +46,9 @@ struct Options {
 static llvm::Error emitCubin(StringRef ptx, const Chip &chip, StringRef path) {
   if (path == "-" && llvm::outs().is_displayed())
     return makeError("a cubin is not for a terminal; name a file with -o");
-  std::optional<std::string> ptxas = findPtxas();
+  std::optional<std::string> ptxas = findPtxas(chip);
   if (!ptxas)
-    return makeError("--emit=cubin needs ptxas; put it on PATH, set TC_PTXAS, "
-                     "or run `pip install nvidia-cuda-nvcc`");
+    return makeError("--emit=cubin needs ptxas. {0}", describePtxas(chip));
   llvm::Expected<std::string> cubin = assemblePtx(*ptxas, ptx, chip);
   return cubin ? writeFile(path, {*cubin}) : cubin.takeError();
 }
@@ -99,7 +98,7 @@ static llvm::Error emitObject(Source &source, const Chip &chip,
   if (symbol != toIdentifier(symbol) || llvm::isDigit(symbol.front()))
     return makeError("--symbol must be a C identifier, not '{0}'", symbol);
 
-  std::optional<std::string> ptxas = findPtxas();
+  std::optional<std::string> ptxas = findPtxas(chip);
   llvm::Expected<std::string> object =
       compileToObject(source, *function, chip, {symbol, ptxas});
   if (!object)

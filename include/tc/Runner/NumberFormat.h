@@ -18,7 +18,8 @@ class NumberFormat {
 public:
   /// A float of 1, 2, 4 or 8 bytes with a sign, an exponent and a fraction.
   static NumberFormat floating(const llvm::fltSemantics &semantics);
-  /// A signed integer of 8, 16, 32 or 64 bits; or for 1, a byte that is 0 or 1.
+  /// A signed integer of 8, 16, 32 or 64 bits, or of 4 in a byte; or for 1, a
+  /// byte that is 0 or 1.
   static NumberFormat integer(unsigned width);
   /// A real and an imaginary part, side by side. Only `getBytes` speaks of
   /// both; the other members describe one part.

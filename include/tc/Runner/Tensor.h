@@ -23,8 +23,8 @@ struct Span {
   int64_t first, count;
 };
 
-/// A dense row-major tensor, with the bytes that it has on the device. A scalar
-/// is a tensor of rank 0.
+/// A dense row-major tensor, with the bytes that it has on the device, except
+/// that an i4 has a byte to itself. A scalar is a tensor of rank 0.
 class Tensor {
 public:
   /// Zeros of `type`, which has a static shape.

@@ -9,11 +9,13 @@
 #define TC_TARGET_CHIP_H
 
 #include "mlir/Support/LLVM.h"
+#include "llvm/ADT/ArrayRef.h"
 #include "llvm/ADT/StringRef.h"
 #include "llvm/Support/Error.h"
 
 namespace mlir {
 class Operation;
+class Type;
 } // namespace mlir
 
 namespace mlir::tc {
@@ -62,12 +64,29 @@ struct Card {
   }
 };
 
+enum class MmaFormat { F16, BF16, TF32, F64, FP8, I8, I4 };
+
+/// The `mma.sync` that a chip has for one format. It has 8 columns.
+struct MmaSync {
+  MmaFormat format;
+  /// Its M and K.
+  int64_t rows, depth;
+  /// Whether a warp makes four such products at once, with the fragments of
+  /// `QuadPairs.h`.
+  bool hasQuadPairs = false;
+};
+
 struct Chip {
   StringRef name;
   /// Ten times the major version plus the minor one.
   int computeCapability;
   /// The lowest PTX version that has all we emit, as an LLVM feature.
   StringRef ptxFeature;
+  /// The target of its PTX. For a chip that is newer than the table, it names
+  /// the row that stands in.
+  StringRef ptxTarget = name;
+  /// A chip has the formats of these, also where it prefers `wgmma`.
+  ArrayRef<MmaSync> mmaSync;
   /// The most shared memory that one block can opt in to.
   int64_t sharedBytes;
   Card card;
@@ -79,14 +98,18 @@ struct Chip {
   bool hasTma = false;
   /// Asynchronous warpgroup products, and `setmaxnreg`.
   bool hasWgmma = false;
+  bool hasLdmatrix = true;
   bool hasStmatrix = false;
-  /// Products of f8E4M3FN and f8E5M2.
+  /// Rounding two f32 to 16 bits with one `cvt`.
+  bool hasPairedCvt = true;
+  /// Conversions of f8E4M3FN and f8E5M2.
   bool hasFp8 = false;
-  /// An f64 `mma.sync` of 16 rows. The one of 8 rows then has half the speed.
-  bool hasWideF64Mma = false;
   /// A kernel can start before the one before it has ended: NVIDIA's
   /// programmatic dependent launch.
   bool hasEarlyLaunch = false;
+
+  /// The instruction that multiplies elements of `operand`, or null.
+  const MmaSync *findMmaSync(Type operand) const;
 };
 
 inline constexpr llvm::StringLiteral kDefaultChip = "sm_90a";
@@ -97,7 +120,8 @@ inline constexpr llvm::StringLiteral kChipAttrName = "tc.chip";
 /// The whole table, oldest first.
 ArrayRef<Chip> getChips();
 
-/// The chip called `name`, or an error that lists the known ones.
+/// The chip called `name`, or an error that lists the known ones. One from
+/// sm_100 on gets a copy of the newest row whose PTX it can run.
 llvm::Expected<const Chip *> lookupChip(StringRef name);
 
 /// The chip that the closest `tc.chip` around `op` names, or the default one.

@@ -39,7 +39,7 @@ static bool isFp8(Type type) {
 
 static bool isSupported(Type type) {
   if (auto integer = dyn_cast<IntegerType>(type))
-    return llvm::is_contained({1u, 8u, 16u, 32u, 64u}, integer.getWidth());
+    return llvm::is_contained({1u, 4u, 8u, 16u, 32u, 64u}, integer.getWidth());
   return !isa<FloatType>(type) || isFp8(type) ||
          isa<Float16Type, BFloat16Type, Float32Type, Float64Type>(type);
 }
@@ -49,7 +49,7 @@ static LogicalResult checkSupported(Operation *op) {
     if (Type type = getElementTypeOrSelf(value); !isSupported(type))
       return op->emitOpError("uses ")
              << type
-             << ", but a kernel has only i1, i8, i16, i32, i64, f8E4M3FN, "
+             << ", but a kernel has only i1, i4, i8, i16, i32, i64, f8E4M3FN, "
                 "f8E5M2, f16, bf16, f32 and f64";
   if (isa<arith::ScalingExtFOp, arith::ScalingTruncFOp>(op))
     return op->emitOpError("is not supported in a kernel; write the cast and "
@@ -266,7 +266,8 @@ struct ExpandKernelMath : tc::impl::ExpandKernelMathBase<ExpandKernelMath> {
         return signalPassFailure();
     applyUpstreamPatterns(&getContext(), ops);
     bool hasFp8 = getChip(getOperation()).hasFp8;
-    pairRoundings(getOperation(), hasFp8);
+    if (getChip(getOperation()).hasPairedCvt)
+      pairRoundings(getOperation(), hasFp8);
     for (Operation *op : getArithmeticOps(getOperation()))
       expand(op, hasFp8);
   }

@@ -77,7 +77,10 @@ public:
     } else if (schedule.getParts() > 1) {
       buildClusterSplit();
     }
-    llvm::for_each(kernels, [&](KernelOp kernel) { setHints(kernel); });
+    for (KernelOp kernel : kernels) {
+      setHints(kernel);
+      kernel.walk([&](MmaOp mma) { mma.setNibbles(op.getNibbles()); });
+    }
     return kernels;
   }
 

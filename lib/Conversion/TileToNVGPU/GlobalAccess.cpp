@@ -146,9 +146,14 @@ int64_t GlobalAccess::getWidth(int64_t bytes) {
 }
 
 SmallVector<Value> GlobalAccess::load(ValueRange mask) {
+  return loadBy(view.getWholeVectorBytes(), mask);
+}
+
+SmallVector<Value> GlobalAccess::loadBy(int64_t bytes, ValueRange mask) {
   Type element = view.getType().getElementType();
   auto type = VectorType::get(
-      mask.empty() ? getWidth(view.getWholeVectorBytes()) : 1, element);
+      mask.empty() ? getWidth(std::min(bytes, view.getVectorBytes())) : 1,
+      element);
   // Along a stride of 0, one load serves all registers.
   std::map<Coord, Value> loaded;
   SmallVector<Value> vectors;

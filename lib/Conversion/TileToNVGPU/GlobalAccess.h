@@ -31,6 +31,9 @@ public:
 
   /// `mask` is empty, or has an `i1` for each of the thread's elements.
   SmallVector<Value> load(ValueRange mask = {});
+  /// The same in vectors of up to `bytes`, none of which may reach over the end
+  /// of a row.
+  SmallVector<Value> loadBy(int64_t bytes, ValueRange mask = {});
   void store(ValueRange words, ValueRange mask = {});
   /// Starts `cp.async` copies of the thread's elements to a buffer.
   void copyAsync(BufferType buffer, Value base);

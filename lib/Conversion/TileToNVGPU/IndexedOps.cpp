@@ -52,12 +52,14 @@ struct LowerConcat : TilePattern<ConcatOp> {
                part = getLayout(op.getFirst().getType());
     std::array parts{unpack(b, adaptor.getFirst()),
                      unpack(b, adaptor.getSecond())};
-    auto [rows, columns] = part.getShape();
+    int64_t size = part.getShape()[op.getDim()];
     SmallVector<Value> elements;
     for (int64_t reg : llvm::seq(whole.getCount(Owner::Register))) {
-      auto [row, column] = whole.getCoord(reg);
-      elements.push_back(parts[row / rows + column / columns][part.getRegister(
-          {row % rows, column % columns})]);
+      Coord coord = whole.getCoord(reg);
+      int64_t &at = coord[op.getDim()];
+      int64_t which = op.getInterleaved() ? std::exchange(at, at / 2) % 2
+                                          : std::exchange(at, at % size) / size;
+      elements.push_back(parts[which][part.getRegister(coord)]);
     }
     return {pack(b, elements, op.getType())};
   }

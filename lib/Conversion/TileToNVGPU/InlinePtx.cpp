@@ -59,7 +59,9 @@ StringRef tile::getPtxType(MmaOp op, unsigned operand) {
       .Case([](BFloat16Type) { return "bf16"; })
       .Case([&](Float32Type) { return isAccumulator ? "f32" : "tf32"; })
       .Case([](Float64Type) { return "f64"; })
-      .Case([&](IntegerType) { return isAccumulator ? "s32" : "s8"; });
+      .Case([&](IntegerType) {
+        return isAccumulator ? "s32" : op.getNibbles() ? "s4" : "s8";
+      });
 }
 
 /// The operands of `text` are the new accumulator, then `inputs`, then the old

@@ -41,6 +41,8 @@ KernelContext::KernelContext(Emitter &b, KernelOp kernel, Value sharedMemory)
     RingCursors &ends = cursors[ring];
     for (Cursor *cursor : {&ends.produce, &ends.wait, &ends.release})
       *cursor = {variable(), variable()};
+    if (!ring.hasMbarriers() && !chip.hasAsyncCopy)
+      ends.staged.emplace(b, *this, ring);
   });
 }
 

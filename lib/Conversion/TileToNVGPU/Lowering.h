@@ -3,6 +3,7 @@
 #ifndef TC_LIB_CONVERSION_TILETONVGPU_LOWERING_H
 #define TC_LIB_CONVERSION_TILETONVGPU_LOWERING_H
 
+#include "StagedSlot.h"
 #include "tc/Dialect/Tile/IR/TileOps.h"
 #include "tc/Dialect/Tile/Utils/Arithmetic.h"
 #include "tc/Target/Chip.h"
@@ -22,6 +23,8 @@ struct Cursor {
 
 struct RingCursors {
   Cursor produce, wait, release;
+  /// Present if the ring is filled through registers.
+  std::optional<StagedSlot> staged;
 };
 
 /// The kernel that is being lowered, and the values made once at its entry.

@@ -3,6 +3,7 @@
 #include "InlinePtx.h"
 #include "Registers.h"
 #include "tc/Dialect/Tile/Utils/Layouts.h"
+#include "tc/Dialect/Tile/Utils/QuadPairs.h"
 #include "tc/Dialect/Tile/Utils/TensorCores.h"
 
 #include "mlir/Dialect/NVGPU/IR/NVGPUDialect.h"
@@ -24,76 +25,116 @@ static Value stack(Emitter &b, ValueRange rows) {
   return result;
 }
 
-/// `nvgpu.mma.sync` would not lower for bf16, and would saturate for i8.
-static SmallVector<Value> emitNvvm(Emitter &b, MmaOp op, ValueRange lhs,
-                                   ValueRange rhs, ValueRange acc) {
+/// `nvgpu.mma.sync` would not lower for bf16, would saturate for integers, and
+/// takes only K-major operands.
+static SmallVector<Value>
+emitNvvm(Emitter &b, const tc::MmaSync &instruction, MmaOp op, ValueRange lhs,
+         ValueRange rhs, ValueRange acc,
+         std::array<NVVM::MMALayout, 2> layouts = {NVVM::MMALayout::row,
+                                                   NVVM::MMALayout::col}) {
   NVVM::MMATypes element = *NVVM::symbolizeMMATypes(getPtxType(op, 0));
   std::optional<NVVM::MMAIntOverflow> overflow;
-  if (element == NVVM::MMATypes::s8)
+  if (op.getType().getElementType().isInteger())
     overflow = NVVM::MMAIntOverflow::wrapped;
-  // Each run of two registers holds eight rows.
-  std::array<int64_t, 3> shape{std::ssize(acc) * 4, kMmaAtom[1], op.getStepK()};
+  std::array shape{instruction.rows, kMmaAtom[1], instruction.depth};
   auto type = LLVM::LLVMStructType::getLiteral(b.getContext(),
                                                llvm::to_vector(acc.getTypes()));
   return unpackStruct(b, NVVM::MmaOp::create(b, type, lhs, rhs, acc, shape,
                                              /*b1Op=*/std::nullopt, overflow,
                                              std::array{element, element},
-                                             std::array{NVVM::MMALayout::row,
-                                                        NVVM::MMALayout::col}));
+                                             layouts));
 }
 
-/// Multiplies one atom. Returns the four new elements of the accumulator.
-static SmallVector<Value> emitAtom(Emitter &b, const tc::Chip &chip, MmaOp op,
-                                   ValueRange lhs, ValueRange rhs,
-                                   ValueRange acc) {
-  Type element = op.getOperandElementType(0);
-  if (element.isF16()) {
+/// One instruction on the usual fragments. Returns the new accumulator.
+static SmallVector<Value> emitInstruction(Emitter &b,
+                                          const tc::MmaSync &instruction,
+                                          MmaOp op, ValueRange lhs,
+                                          ValueRange rhs, ValueRange acc) {
+  using enum tc::MmaFormat;
+  if (instruction.format == F16) {
     Value sum = stack(
         b, {makeVector(b, acc.take_front(2)), makeVector(b, acc.take_back(2))});
     sum = nvgpu::MmaSyncOp::create(
         b, stack(b, lhs), stack(b, rhs), sum,
-        std::array{kMmaAtom[0], kMmaAtom[1], op.getStepK()});
+        std::array{instruction.rows, kMmaAtom[1], instruction.depth});
     return unpack(b, {vector::ExtractOp::create(b, sum, 0),
                       vector::ExtractOp::create(b, sum, 1)});
   }
-  if (element.isF64() && chip.hasWideF64Mma)
-    return emitMmaSync(b, op, lhs, rhs, acc);
-  if (element.isF64()) {
-    SmallVector<Value> sums =
-        emitNvvm(b, op, lhs.take_front(1), rhs, acc.take_front(2));
-    sums.append(emitNvvm(b, op, lhs.take_back(1), rhs, acc.take_back(2)));
-    return sums;
-  }
+  if (instruction.format == F64)
+    return instruction.rows == kMmaAtom[0]
+               ? emitMmaSync(b, op, lhs, rhs, acc)
+               : emitNvvm(b, instruction, op, lhs, rhs, acc);
+
   SmallVector<Value> left = bitcastToI32(b, lhs), right = bitcastToI32(b, rhs);
-  return element.isFloat(8) ? emitMmaSync(b, op, left, right, acc)
-                            : emitNvvm(b, op, left, right, acc);
+  return instruction.format == FP8
+             ? emitMmaSync(b, op, left, right, acc)
+             : emitNvvm(b, instruction, op, left, right, acc);
+}
+
+/// Whether a thread's neighbours in operand 0 or 1 lie along K.
+static bool isKMajor(MmaOp op, int index) {
+  return getLayout(op->getOperand(index).getType()).getVectorWidth(1 - index) >
+         1;
+}
+
+/// The K of an instruction, in elements of the tiles.
+static int64_t getDepth(const tc::MmaSync &instruction, MmaOp op) {
+  return instruction.depth / (op.getNibbles() ? 2 : 1);
+}
+
+/// Where the words start that thread 0 gives one instruction, in operand 0
+/// or 1.
+static SmallVector<Coord> getWordOffsets(const tc::MmaSync &instruction,
+                                         MmaOp op, int index) {
+  int64_t word = getPacking(op->getOperand(index).getType());
+  SmallVector<Coord> offsets;
+  if (instruction.hasQuadPairs) {
+    offsets.resize(2, {0, 0});
+    offsets[1][isKMajor(op, index) ? 1 - index : index] = word;
+    return offsets;
+  }
+  // The lanes hold a word each of eight rows by four words.
+  for (int64_t k = 0; k < getDepth(instruction, op); k += 4 * word) {
+    if (index == 1)
+      offsets.push_back({k, 0});
+    for (int64_t row = 0; index == 0 && row < instruction.rows; row += 8)
+      offsets.push_back({row, k});
+  }
+  return offsets;
 }
 
 namespace {
 struct LowerMmaSync : TilePattern<MmaOp> {
   using TilePattern::TilePattern;
+
   bool accepts(MmaOp op) const override { return !usesWgmma(op); }
 
   Results lower(Emitter &b, MmaOp op, Adaptor adaptor) const override {
-    LayoutAttr layout = getLayout(op.getType());
+    using enum NVVM::MMALayout;
+    const tc::MmaSync &instruction =
+        *context.getChip().findMmaSync(op.getFactorType(0));
+    SmallVector<Coord> lhsOffsets = getWordOffsets(instruction, op, 0),
+                       rhsOffsets = getWordOffsets(instruction, op, 1);
+    Coord atom = instruction.hasQuadPairs
+                     ? kQuadPairAtom
+                     : Coord{instruction.rows, kMmaAtom[1]};
+    int64_t run = atom[0] * atom[1] / tc::kLanesPerWarp;
+
     SmallVector<Value> acc(adaptor.getAcc());
-    // A thread has a word of each half of the step, but only one f64.
-    SmallVector<Coord> lhsOffsets{{0, 0}, {8, 0}}, rhsOffsets{{0, 0}};
-    if (int64_t half = op.getStepK() / 2;
-        !op.getOperandElementType(0).isF64()) {
-      lhsOffsets.append({{0, half}, {8, half}});
-      rhsOffsets.push_back({half, 0});
-    }
-    for (int64_t k = 0; k < op.getK(); k += op.getStepK()) {
-      // Each run of four registers is the accumulator of one instruction.
-      for (int64_t reg = 0; reg < std::ssize(acc); reg += 4) {
-        auto [m, n] = layout.getCoord(reg);
+    for (int64_t k = 0; k < op.getK(); k += getDepth(instruction, op)) {
+      // Each run of registers is the accumulator of one instruction.
+      for (int64_t reg = 0; reg < std::ssize(acc); reg += run) {
+        auto [m, n] = getLayout(op.getType()).getCoord(reg);
         auto lhs =
             getWordsAt(adaptor.getA(), op.getA().getType(), {m, k}, lhsOffsets);
         auto rhs =
             getWordsAt(adaptor.getB(), op.getB().getType(), {k, n}, rhsOffsets);
-        llvm::copy(emitAtom(b, context.getChip(), op, lhs, rhs,
-                            ArrayRef(acc).slice(reg, 4)),
+        ArrayRef<Value> sums = ArrayRef(acc).slice(reg, run);
+        llvm::copy(instruction.hasQuadPairs
+                       ? emitNvvm(b, instruction, op, lhs, rhs, sums,
+                                  {isKMajor(op, 0) ? row : col,
+                                   isKMajor(op, 1) ? col : row})
+                       : emitInstruction(b, instruction, op, lhs, rhs, sums),
                    acc.begin() + reg);
       }
     }

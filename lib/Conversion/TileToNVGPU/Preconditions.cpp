@@ -15,8 +15,7 @@ static LogicalResult runFirst(Operation *op, StringRef pass) {
 
 static LogicalResult checkMma(MmaOp mma) {
   const tc::Chip &chip = tc::getChip(mma);
-  if (llvm::Error error = checkOperands(chip, mma.getOperandElementType(0),
-                                        mma.getOperandElementType(1)))
+  if (llvm::Error error = checkOperands(mma))
     return mma.emitError(llvm::toString(std::move(error)));
   WarpTiling tiling(mma);
   Coord shape = getTileShape(mma.getType());
@@ -34,7 +33,9 @@ static LogicalResult checkMma(MmaOp mma) {
                   0 &&
               (isTransposable(type) || buffer.getLayout().getMinor() != index);
     else
-      fits &= getLayout(type) == tiling.getOperandLayout(index, type) &&
+      fits &= (getLayout(type) == tiling.getOperandLayout(index, type) ||
+               getLayout(type) ==
+                   tiling.getOperandLayout(index, type, /*isKMajor=*/false)) &&
               !(index == 1 && usesWgmma(mma));
   }
   if (!fits || (mma.getAsync() && !usesWgmma(mma)))
@@ -63,6 +64,14 @@ static LogicalResult checkCopy(CopyOpT copy, Engine fastest) {
                                    : runFirst(copy, "tile-bind-tensor-maps");
 }
 
+static LogicalResult requireTf32(Operation *op) {
+  Type f32 = Float32Type::get(op->getContext());
+  if (llvm::Error error = checkOperands(tc::getChip(op), f32, f32))
+    return op->emitOpError("cannot round to tf32: ")
+           << llvm::toString(std::move(error));
+  return success();
+}
+
 static LogicalResult checkOp(Operation *op) {
   return llvm::TypeSwitch<Operation *, LogicalResult>(op)
       .Case([](ForWorkOp nest) { return runFirst(nest, "tile-distribute"); })
@@ -73,6 +82,7 @@ static LogicalResult checkOp(Operation *op) {
                    ? success()
                    : runFirst(reduce, "tile-split-reductions");
       })
+      .Case([](RoundTf32Op round) { return requireTf32(round); })
       .Case([](ReadOp read) -> LogicalResult {
         if (read.getRows() &&
             read.getBuffer().getType().getLayout().getMinor() != 1)
@@ -80,6 +90,8 @@ static LogicalResult checkOp(Operation *op) {
         return success();
       })
       .Case([](CopyInOp copy) {
+        if (copy.getTf32() && failed(requireTf32(copy)))
+          return failure();
         return checkCopy(copy, getFastestReader(copy.getViewOp()));
       })
       .Case([](CopyOutOp copy) {

@@ -6,7 +6,8 @@
 // end flips the parity it waits for whenever it wraps around.
 //
 // Any other ring needs only `cp.async` groups, one for each slot. The barriers
-// between its threads are explicit in the tile IR.
+// between its threads are explicit in the tile IR. Without `cp.async` it has a
+// `StagedSlot`, which the next produce or the slot's own wait stores.
 //
 //===----------------------------------------------------------------------===//
 
@@ -86,8 +87,11 @@ void tile::emitRingSetup(Emitter &b, const KernelContext &context,
     LLVM::StoreOp::create(b, Int::i32(b, 0), cursor.slot);
     LLVM::StoreOp::create(b, Int::i32(b, parity), cursor.parity);
   }
+  if (cursors.staged)
+    cursors.staged->clear(b);
   if (!ring.hasMbarriers())
     return;
+
   int64_t releases = context.getKernel().getComputeWarps() /
                      ring.getWarpsPerArrival() * getPeers(context, ring);
   context.elect(b, ring, [&] {
@@ -113,6 +117,14 @@ struct LowerProduce : TilePattern<ProduceOp> {
       Value fills = op.getCondition()
                         ? adaptor.getCondition().front()
                         : Value(arith::ConstantIntOp::create(b, 1, 1));
+      if (std::optional<StagedSlot> staged = context.getCursors(ring).staged) {
+        staged->flush(b, context);
+        emitIf(b, fills, [&] {
+          staged->load(b, context, copies,
+                       getBufferOffset(ring, position.slot, 0));
+        });
+        return {};
+      }
       emitIf(b, fills, [&] {
         for (auto [index, copy] : llvm::enumerate(copies)) {
           ViewOp view = copy.getViewOp();
@@ -150,10 +162,13 @@ struct LowerWait : TilePattern<WaitOp> {
     RingOp ring = op.getRingOp();
     Position position = advance(b, ring, context.getCursors(ring).wait);
     // Groups of other rings in between only make this wait longer.
+    std::optional<StagedSlot> staged = context.getCursors(ring).staged;
     if (ring.hasMbarriers())
       waitForPhase(b, context, ring, position, Mbarrier::Full);
-    else
+    else if (!staged)
       NVVM::CpAsyncWaitGroupOp::create(b, op.getAhead());
+    else if (op.getAhead() == 0)
+      staged->flush(b, context);
     Results buffers;
     for (size_t index : llvm::seq(op.getNumResults()))
       buffers.push_back({getBufferOffset(ring, position.slot, index)});
@@ -206,6 +221,10 @@ struct LowerDrain : TilePattern<DrainOp> {
   using TilePattern::TilePattern;
   Results lower(Emitter &b, DrainOp op, Adaptor) const override {
     RingOp ring = op.getRingOp();
+    if (std::optional<StagedSlot> staged = context.getCursors(ring).staged) {
+      staged->clear(b);
+      return {};
+    }
     if (!ring.hasMbarriers()) {
       NVVM::CpAsyncWaitGroupOp::create(b, 0);
       return {};

@@ -166,9 +166,9 @@ static SmallVector<Value> readVectors(Emitter &b, const SharedAccess &access) {
 }
 
 /// Counts the cycles in which the banks serve the first vector of each lane, if
-/// lanes with `laneBit` set access `shift` columns further on.
+/// lanes with `laneBit` set access `shift` further on.
 static int64_t countWavefronts(const SharedAccess &access, int64_t laneBit,
-                               int64_t shift) {
+                               Coord shift) {
   constexpr int64_t banks = 32, bankBytes = 4;
   int64_t bytes = std::max(
       getVectorWidth(access) * getElementBytes(access.tile), bankBytes);
@@ -178,7 +178,7 @@ static int64_t countWavefronts(const SharedAccess &access, int64_t laneBit,
     int64_t worst = 0;
     for (int64_t lane : llvm::seq(first, first + lanesAtOnce)) {
       Coord coord = getLayout(access.tile).getCoord(0, lane) +
-                    Coord{0, lane & laneBit ? shift : 0};
+                    (lane & laneBit ? shift : Coord{0, 0});
       int64_t word = access.buffer.getOffset(coord) / bankBytes;
       rowsOfBank[word % banks].insert(word / banks);
       worst = std::max(worst, std::ssize(rowsOfBank[word % banks]));
@@ -202,14 +202,15 @@ struct Stagger {
 static Stagger chooseStagger(const SharedAccess &access) {
   LayoutAttr layout = getLayout(access.tile);
   Stagger best;
-  int64_t fewest = countWavefronts(access, 0, 0);
-  for (Digit digit : layout.getColumns()) {
+  int64_t fewest = countWavefronts(access, 0, {0, 0});
+  for (Digit digit :
+       llvm::concat<const Digit>(layout.getColumns(), layout.getRows())) {
     if (digit.owner != Owner::Register || digit.stride < getVectorWidth(access))
       continue;
     for (int64_t half = 1; digit.size % (2 * half) == 0; half *= 2) {
       for (int64_t laneBit = 1; laneBit < tc::kLanesPerWarp; laneBit *= 2) {
-        int64_t count = countWavefronts(
-            access, laneBit, layout.getCoord(half * digit.stride)[1]);
+        int64_t count = countWavefronts(access, laneBit,
+                                        layout.getCoord(half * digit.stride));
         if (count < fewest)
           std::tie(fewest, best) =
               std::pair(count, Stagger{laneBit, half * digit.stride});
@@ -225,14 +226,17 @@ static void writeVectors(Emitter &b, const SharedAccess &access,
   int64_t width = getVectorWidth(access);
   Stagger stagger = chooseStagger(access);
   Int keeps = (access.context.getLane(b) & stagger.laneBit).equals(0);
-  Int shift = Int::i32(b, layout.getCoord(stagger.registers)[1]);
-  auto [row, column] = access.context.getThreadCoord(b, layout);
   // Where a lane writes the first of a pair of vectors, and the second.
-  std::array addresses{
-      BufferAddresses(b, access.buffer, access.base,
-                      {row, column + shift - keeps.select(shift, 0)}),
-      BufferAddresses(b, access.buffer, access.base,
-                      {row, column + keeps.select(shift, 0)})};
+  std::array<Int, 2> first = access.context.getThreadCoord(b, layout),
+                     second = first;
+  for (int dim : {0, 1}) {
+    int64_t shift = layout.getCoord(stagger.registers)[dim];
+    Int kept = keeps.select(Int::i32(b, shift), 0);
+    first[dim] = first[dim] + shift - kept;
+    second[dim] = second[dim] + kept;
+  }
+  std::array addresses{BufferAddresses(b, access.buffer, access.base, first),
+                       BufferAddresses(b, access.buffer, access.base, second)};
 
   SmallVector<Value> elements = unpack(b, words);
   for (int64_t reg = 0; reg < std::ssize(elements); reg += width) {
@@ -254,8 +258,9 @@ static void writeVectors(Emitter &b, const SharedAccess &access,
 
 SmallVector<Value> SharedAccess::read(Emitter &b) const {
   std::optional<bool> transposed = matchMatrices(*this);
-  return transposed ? readMatrices(b, *this, *transposed)
-                    : readVectors(b, *this);
+  return transposed && context.getChip().hasLdmatrix
+             ? readMatrices(b, *this, *transposed)
+             : readVectors(b, *this);
 }
 
 void SharedAccess::write(Emitter &b, ValueRange words) const {

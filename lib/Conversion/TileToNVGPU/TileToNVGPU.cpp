@@ -185,9 +185,9 @@ struct ConvertTileToNVGPU
       return;
     const tc::Chip &chip = tc::getChip(getOperation());
     Emitter b(getOperation().getLoc(), &getContext());
-    Attribute target = NVVM::NVVMTargetAttr::get(&getContext(), /*optLevel=*/3,
-                                                 "nvptx64-nvidia-cuda",
-                                                 chip.name, chip.ptxFeature);
+    Attribute target = NVVM::NVVMTargetAttr::get(
+        &getContext(), /*optLevel=*/3, "nvptx64-nvidia-cuda", chip.ptxTarget,
+        chip.ptxFeature);
     auto module = gpu::GPUModuleOp::create(b, "kernels", ArrayRef(target));
     SymbolTable(getOperation())
         .insert(module, getOperation().getBody()->begin());

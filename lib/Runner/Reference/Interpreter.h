@@ -95,7 +95,7 @@ struct Product {
   ReferenceTensor a, b;
   std::optional<ReferenceTensor> c = std::nullopt;
   Real alpha = Real::exactly(1), beta = Real::exactly(1);
-  bool transposeA = false, transposeB = false, tf32 = false;
+  bool transposeA = false, transposeB = false, tf32 = false, strassen = false;
   /// Where a sum of integers wraps.
   unsigned accumulatorWidth = 32;
 };

@@ -2,6 +2,7 @@
 
 #include "Interpreter.h"
 #include "Multiply.h"
+#include "Strassen.h"
 
 #include "tc/Dialect/TC/IR/TCOps.h"
 
@@ -103,6 +104,36 @@ static std::vector<Sum> multiply(const Operand &a, int64_t left,
   add(&Sum::inherited, a.radii, b.magnitudes);
   add(&Sum::inherited, a.magnitudes, b.radii);
   return sums;
+}
+
+/// Widens the bounds of `sums`, the product of matrix `left` of A and matrix
+/// `right` of B, to those of Strassen's algorithm. The rounding of its operands
+/// is known exactly, so only that of its sums needs an estimate.
+static void allowForStrassen(const Product &product, int64_t left,
+                             int64_t right, int64_t columns,
+                             MutableArrayRef<Sum> sums) {
+  std::vector<Sum> own(sums.size());
+  forEachStrassenTerm(product, left, right, [&](const StrassenTerm &term) {
+    Operand a(term.a, /*transposed=*/false, product.tf32);
+    Operand b(term.b, /*transposed=*/false, product.tf32);
+    std::vector<Sum> parts = multiply(a, 0, b, 0, /*needsMagnitudes=*/true);
+    int64_t height = a.getRows(), width = b.getColumns();
+    for (auto [index, sum] : llvm::enumerate(own)) {
+      int64_t row = static_cast<int64_t>(index) / columns,
+              column = static_cast<int64_t>(index) % columns;
+      int sign = term.signs[row / height * 2 + column / width];
+      if (sign == 0)
+        continue;
+      const Sum &part = parts[row % height * width + column % width];
+      sum = {sum.value + sign * part.value, sum.magnitude + part.magnitude,
+             sum.inherited + part.inherited};
+    }
+  });
+  // Where a sum of operands overflows, the result is simply wrong.
+  for (auto [sum, other] : llvm::zip_equal(sums, own))
+    if (std::isfinite(other.value))
+      sum = {sum.value, other.magnitude,
+             other.inherited + std::abs(other.value - sum.value)};
 }
 
 /// A kernel's error in a sum of `depth` products and its epilogue, as a share
@@ -209,7 +240,10 @@ FailureOr<ReferenceTensor> reference::evaluateProduct(Operation *op,
   std::vector<Element> elements;
   elements.reserve(ShapedType::getNumElements(shape));
   for (auto [left, right] : llvm::zip_equal(listMatrices(a), listMatrices(b))) {
-    for (Sum sum : ::multiply(a, left, b, right, !format.isInteger())) {
+    std::vector<Sum> sums = ::multiply(a, left, b, right, !format.isInteger());
+    if (product.strassen && !format.isInteger())
+      allowForStrassen(product, left, right, b.getColumns(), sums);
+    for (Sum sum : sums) {
       int64_t index = elements.size();
       if (format.isInteger())
         elements.push_back(
@@ -239,7 +273,8 @@ FailureOr<ReferenceTensor> reference::evaluateMatmul(MatmulOp op,
                   .transposeA = op.getTransposeA(),
                   .transposeB = op.getTransposeB(),
                   .tf32 = op.getPrecision() == "tf32" &&
-                          op.getA().getType().getElementType().isF32()};
+                          op.getA().getType().getElementType().isF32(),
+                  .strassen = op.getAlgorithm() == "strassen"};
   const NumberFormat &format = product.a.getFormat();
   NumberFormat i32 = NumberFormat::integer(32);
   if (format.isInteger() &&

@@ -87,7 +87,7 @@ module attributes {tc.chip = "sm_86"} {
 
 gpu.module @kernels {
   func.func @k(%x: i8) {
-    // expected-error @+1 {{uses 'i128', but a kernel has only i1, i8, i16, i32, i64, f8E4M3FN, f8E5M2, f16, bf16, f32 and f64}}
+    // expected-error @+1 {{uses 'i128', but a kernel has only i1, i4, i8, i16, i32, i64, f8E4M3FN, f8E5M2, f16, bf16, f32 and f64}}
     %y = arith.extsi %x : i8 to i128
     return
   }

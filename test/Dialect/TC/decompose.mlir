@@ -25,7 +25,7 @@ func.func @zero_beta(%a: tensor<8x8xf16>) -> tensor<8x8xf16> {
 // -----
 
 func.func @strassen(%a: tensor<8x8xf16>) {
-  // expected-error @+1 {{does not support the algorithm "strassen" yet}}
+  // expected-error @+1 {{run tc-strassen first}}
   %0 = tc.matmul %a, %a {algorithm = "strassen"} : (tensor<8x8xf16>, tensor<8x8xf16>) -> tensor<8x8xf16>
   return
 }

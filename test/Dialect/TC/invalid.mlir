@@ -98,7 +98,7 @@ func.func @twice(%a: tensor<8x8xf16>, %x: f32) {
 
 // -----
 
-// expected-error @+1 {{unknown chip 'sm_42'; the supported chips are sm_80}}
+// expected-error @+1 {{unknown chip 'sm_42'; the supported chips are sm_70}}
 module attributes {tc.chip = "sm_42"} {}
 
 // -----

@@ -16,12 +16,15 @@
 // factor ω^(kc) is part of the twiddle factor.
 //
 // The products are in tf32, which has the range of f32, so nothing needs
-// scaling.
+// scaling. A chip without tf32 takes f16, which has as many bits but no range.
+// Each butterfly is then scaled by a power of two, from its own largest point.
 //
 //===----------------------------------------------------------------------===//
 
 #include "Butterflies.h"
 #include "tc/Dialect/Tile/Utils/Layouts.h"
+
+#include "mlir/Dialect/Math/IR/Math.h"
 
 #include <numbers>
 
@@ -142,8 +145,37 @@ std::vector<std::complex<float>> fft::computeTables(const BlockPlan &plan) {
 // Kernels
 //===----------------------------------------------------------------------===//
 
+/// In f16 the matrix is scaled by two to this power, so that its low parts are
+/// normal numbers, and the largest point of a butterfly up to the next one.
+static constexpr int64_t kMatrixExponent = 10, kPointExponent = 14;
+
+/// The power of two that scales each row of both parts for f16, and the one
+/// that undoes that, and the matrix's scale, in the products.
+static std::pair<Real, Real> getScales(ImplicitLocOpBuilder &b,
+                                       Complex points) {
+  constexpr int64_t kBias = 127, kOne = 1 << 23;
+  Value sizes = arith::MaxNumFOp::create(b, math::AbsFOp::create(b, points.re),
+                                         math::AbsFOp::create(b, points.im));
+  auto type = cast<RankedTensorType>(sizes.getType());
+  Value largest =
+      tile::ReduceOp::create(b, type, tile::Combiner::MaxNumF, sizes, 1);
+  // With smaller exponents, one of the two would not be a normal number.
+  constexpr int64_t kShift = kPointExponent + kMatrixExponent;
+  Int exponent = (Int(b, arith::BitcastOp::create(b, type.clone(b.getI32Type()),
+                                                  largest)) &
+                  0xff * kOne)
+                     .maxSigned((kShift + 1) * kOne);
+  auto toReal = [&](Int bits) {
+    return Real(b, arith::BitcastOp::create(b, type, bits));
+  };
+  return {
+      toReal((exponent - kBias * kOne) * -1 + (kBias + kPointExponent) * kOne),
+      toReal(exponent - kShift * kOne)};
+}
+
 namespace {
-/// A tile as the sum of two in tf32. Without a split, the second is null.
+/// A tile as the sum of two in tf32 or f16. Without a split, the second is
+/// null.
 struct Operand {
   Value high, low;
 };
@@ -161,6 +193,8 @@ public:
   StageBuilder(ImplicitLocOpBuilder &b, const BlockPlan &plan,
                const Stage &stage, bool inverse, Value work, Value tables)
       : b(b), stage(stage), inverse(inverse), split(plan.problem.split),
+        inF16(!getChip(b.getInsertionBlock()->getParentOp())
+                   .findMmaSync(b.getF32Type())),
         work(work), tables(tables), radix(stage.radix.size),
         side(getPaddedRadix(radix)), height(tile::kMmaAtom[0] * plan.warps) {}
 
@@ -169,7 +203,9 @@ public:
     Complex angles =
         gather(b, tables,
                getMatrixOffset(stage, iota(b, shape, 0), iota(b, shape, 1)));
-    Operand matrix = join(angles.re, angles.im, {side, side});
+    Real entries = join(angles.re, angles.im, {side, side});
+    Operand matrix =
+        round(inF16 ? entries * double{1 << kMatrixExponent} : entries);
 
     forEachStep(b, llvm::divideCeilSigned(stage.countButterflies(), height),
                 [&](Int step) {
@@ -177,25 +213,48 @@ public:
                   if (inverse)
                     std::swap(near, far);
                   Complex sum = near + far;
-                  Operand re = join(sum.re, far.im - near.im, {height, side});
-                  Operand im = join(sum.im, near.re - far.re, {height, side});
-                  twiddleAndWrite(step,
-                                  {multiply(re, matrix), multiply(im, matrix)});
+                  Complex rows{join(sum.re, far.im - near.im, {height, side}),
+                               join(sum.im, near.re - far.re, {height, side})};
+                  twiddleAndWrite(step, transform(rows, matrix));
                 });
   }
 
 private:
-  Operand join(Value first, Value second, Coord shape) {
-    Real whole(
-        b, tile::ConcatOp::create(
-               b, RankedTensorType::get(shape, b.getF32Type()), first, second));
-    Value high = tile::RoundTf32Op::create(b, whole);
-    return {high, split ? Value(whole - high) : Value()};
+  /// A lane has one element of tf32 at a time along K, but two of f16.
+  Real join(Value first, Value second, Coord shape) {
+    return {b, tile::ConcatOp::create(
+                   b, RankedTensorType::get(shape, b.getF32Type()), first,
+                   second, /*interleaved=*/inF16)};
+  }
+
+  Operand round(Real whole) {
+    if (!inF16) {
+      Value high = tile::RoundTf32Op::create(b, whole);
+      return {high, split ? Value(whole - high) : Value()};
+    }
+    auto type = cast<RankedTensorType>(Value(whole).getType());
+    auto narrow = [&](Value wide) -> Value {
+      return arith::TruncFOp::create(b, type.clone(b.getF16Type()), wide);
+    };
+    Value high = narrow(whole);
+    return {high,
+            split ? narrow(whole - Value(arith::ExtFOp::create(b, type, high)))
+                  : Value()};
+  }
+
+  Complex transform(Complex rows, Operand matrix) {
+    auto apply = [&](Real part) { return multiply(round(part), matrix); };
+    if (!inF16)
+      return {apply(rows.re), apply(rows.im)};
+    auto [up, down] = getScales(b, rows);
+    return {apply(rows.re * up) * down, apply(rows.im * up) * down};
   }
 
   /// The small products come first, or Tensor Cores would cut them off.
   Real multiply(Operand lhs, Operand rhs) {
-    Value sum = Real(b, lhs.high).like(0);
+    Value sum = arith::ConstantOp::create(
+        b,
+        b.getZeroAttr(RankedTensorType::get({height, side}, b.getF32Type())));
     for (auto [left, right] : {std::pair(lhs.low, rhs.high),
                                {lhs.high, rhs.low},
                                {lhs.high, rhs.high}})
@@ -260,7 +319,7 @@ private:
 
   ImplicitLocOpBuilder &b;
   const Stage &stage;
-  bool inverse, split;
+  bool inverse, split, inF16;
   Value work, tables;
   /// The products have `height` rows, and a matrix of `side` x `side`.
   int64_t radix, side, height;

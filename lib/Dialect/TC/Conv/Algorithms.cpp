@@ -7,6 +7,8 @@
 //===----------------------------------------------------------------------===//
 
 #include "tc/Dialect/TC/Conv/Algorithms.h"
+#include "tc/Dialect/TC/Fft/BlockPlan.h"
+#include "tc/Dialect/TC/Transforms/Formats.h"
 #include "tc/Dialect/Tile/IR/TileOps.h"
 #include "tc/Support/Error.h"
 
@@ -41,7 +43,7 @@ static int64_t getPaddedSize(const ConvProblem &problem, size_t dim) {
 }
 
 llvm::Error tc::checkApplies(ConvAlgorithm algorithm,
-                             const ConvProblem &problem) {
+                             const ConvProblem &problem, const Chip &chip) {
   if (algorithm == ConvAlgorithm::ImplicitGemm)
     return llvm::Error::success();
   if (!isa<Float16Type, BFloat16Type, Float32Type>(problem.operand))
@@ -75,7 +77,14 @@ llvm::Error tc::checkApplies(ConvAlgorithm algorithm,
           "it would need a transform of {0} points, but the limit is {1}",
           needed, kMaxFftLength);
   }
-  return llvm::Error::success();
+  if (algorithm != ConvAlgorithm::Fft)
+    return llvm::Error::success();
+  if (llvm::Error error = fft::checkChip(chip, problem.operand.getContext()))
+    return error;
+  // Spectra are f32, and summing them over channels is a matrix product.
+  Type f32 = Float32Type::get(problem.operand.getContext());
+  return problem.filter.back() == 1 ? llvm::Error::success()
+                                    : checkFormat(chip, f32, f32);
 }
 
 namespace {
@@ -193,7 +202,7 @@ FftConvPlan tc::planFftConv(const ConvProblem &problem, const Chip &chip) {
 ConvAlgorithm tc::chooseAlgorithm(const ConvProblem &problem,
                                   const Chip &chip) {
   auto applies = [&](ConvAlgorithm algorithm) {
-    return !llvm::errorToBool(checkApplies(algorithm, problem));
+    return !llvm::errorToBool(checkApplies(algorithm, problem, chip));
   };
   if (problem.window.getNumTaps() >= kFewestFftTaps &&
       applies(ConvAlgorithm::Fft)) {

@@ -6,6 +6,8 @@
 #include "tc/Dialect/Tile/Utils/Roles.h"
 #include "tc/Support/Error.h"
 
+#include "llvm/ADT/StringExtras.h"
+
 #include <map>
 
 using namespace mlir;
@@ -16,6 +18,21 @@ static constexpr int64_t kChunkPointsPerThread = 8;
 static constexpr int64_t kSpareRegisters = 24, kRegistersPerStage = 4;
 /// The slots of a ring. With fewer than enough, its loads wait for each other.
 static constexpr int64_t kEnoughStages = 3, kMaxStages = 16;
+
+llvm::Error fft::checkChip(const Chip &chip, MLIRContext *context) {
+  // A quad pair's accumulator does not lie like its A.
+  auto suits = [&](const Chip &candidate) {
+    return !candidate.findMmaSync(Float16Type::get(context))->hasQuadPairs;
+  };
+  if (suits(chip))
+    return llvm::Error::success();
+  SmallVector<StringRef> names;
+  for (const Chip &other : llvm::make_filter_range(getChips(), suits))
+    names.push_back(other.name);
+  return makeError("{0} has no Tensor Cores for Fourier transforms; the chips "
+                   "that have are {1}",
+                   chip.name, llvm::join(names, ", "));
+}
 
 const Transform *Problem::find(unsigned dim) const {
   const auto *found =
@@ -251,6 +268,9 @@ llvm::Expected<BlockPlan> Planner::make(ArrayRef<int64_t> radices,
   layOutDensely(plan);
   int64_t radix = *llvm::max_element(radices),
           needed = countRegisters(plan, radix);
+  // A chunk may be on its way through the registers.
+  if (!limits.chip.hasAsyncCopy)
+    needed += kChunkPointsPerThread * kPointBytes / 4;
   if (int64_t available =
           tile::RolePlan::get(limits.chip, warps).computeRegisters;
       needed > available)

@@ -37,7 +37,7 @@ static LogicalResult checkType(Value value) {
       !isa<Float8E4M3FNType, Float8E5M2Type, Float16Type, BFloat16Type,
            Float32Type, Float64Type>(element) &&
       !(element.isSignlessInteger() &&
-        llvm::is_contained({1u, 8u, 16u, 32u, 64u},
+        llvm::is_contained({1u, 4u, 8u, 16u, 32u, 64u},
                            element.getIntOrFloatBitWidth())))
     return emitError(value.getLoc(), "tensors of ")
            << element << " are not supported";

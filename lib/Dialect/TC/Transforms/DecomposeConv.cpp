@@ -108,7 +108,7 @@ static LogicalResult decompose(ConvOp op, bool keepsLayout) {
   if (llvm::Error error = checkFormat(
           chip, problem.operand, op.getFilter().getType().getElementType()))
     return emitError(op.getLoc(), llvm::toString(std::move(error)));
-  if (llvm::Error error = checkApplies(algorithm, problem))
+  if (llvm::Error error = checkApplies(algorithm, problem, chip))
     return op.emitOpError("cannot use the algorithm \"")
            << op.getAlgorithm() << "\": " << llvm::toString(std::move(error));
 

@@ -1,6 +1,6 @@
 //===- DecomposeFft.cpp - One tc.fused for each axis ----------------------===//
 
-#include "tc/Dialect/TC/Fft/Radices.h"
+#include "tc/Dialect/TC/Fft/BlockPlan.h"
 #include "tc/Dialect/TC/Transforms/Passes.h"
 #include "tc/Dialect/TC/Utils/Fused.h"
 
@@ -84,6 +84,8 @@ static ScheduleAttr getAxisSchedule(FftOp op, int64_t axis) {
 }
 
 static LogicalResult decompose(FftOp op) {
+  if (llvm::Error error = fft::checkChip(getChip(op), op.getContext()))
+    return emitError(op.getLoc(), llvm::toString(std::move(error)));
   if (ScheduleAttr given = op.getScheduleAttr();
       given && op.getAxes().size() > 1 &&
       !(given.getPasses().empty() && given.getRadices().empty()))

@@ -16,28 +16,6 @@ using namespace mlir;
 using namespace mlir::tc;
 using tile::Int;
 
-/// A copy of `like` in new memory, whose rows run along `minor` and start at
-/// multiples of 16 bytes. If `needed` is given and false, it takes no memory.
-static Strided allocatePadded(ImplicitLocOpBuilder &b, const Strided &like,
-                              size_t minor, Value needed = {}) {
-  // Long rows start on cache lines, which then costs at most an eighth more.
-  int64_t bytes = like.getElementBytes();
-  int64_t unit =
-      (getStaticValue(like.sizes[minor]) >= 1024 / bytes ? 128 : kVectorBytes) /
-      bytes;
-  Strided padded = Strided::dense(b, like.base, like.sizes);
-  padded.strides[minor] = arith::ConstantIndexOp::create(b, 1);
-  Int count = Int(b, like.sizes[minor]).ceilDiv(unit) * unit;
-  for (size_t dim = like.getRank(); dim-- > 0;)
-    if (dim != minor)
-      padded.strides[dim] = std::exchange(count, count * like.sizes[dim]);
-  if (needed)
-    count = Int(b, needed).select(count, 0);
-  padded.base = memref::AllocOp::create(
-      b, ArrayRef(getAsOpFoldResult(Value(count))), like.getElementType());
-  return padded;
-}
-
 /// "rows of 50257 elements padded to 50304, in 77266944 bytes of workspace".
 static std::string describePadding(const Strided &padded, size_t minor) {
   auto type = cast<MemRefType>(padded.base.getType());

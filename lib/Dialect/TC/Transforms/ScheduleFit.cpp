@@ -88,8 +88,10 @@ bool ScheduleFit::isRoomy(const Schedule &schedule) const {
   if (!chip.hasAsyncCopy)
     registers +=
         (m + problem.products * n) * k * bytes / (4 * warps * kLanesPerWarp);
-  return registers <= std::min(chip.hasAsyncCopy ? kRoomyRegisters : available,
-                               available * 2 / 3);
+  // Beside the largest tiles, that leaves no room for bounds and addresses.
+  bool mayFill = !chip.hasAsyncCopy && !problem.isDynamic && problem.taps == 0;
+  return registers <=
+         std::min(mayFill ? available : kRoomyRegisters, available * 2 / 3);
 }
 
 /// The warp grids to try for a tile, best first.

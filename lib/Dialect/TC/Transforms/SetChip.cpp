@@ -22,6 +22,11 @@ static LogicalResult setChip(ModuleOp module, StringRef name) {
   if (own && &getChip(module) != *chip)
     return emitError(module.getLoc(), "the module is for ")
            << own.getValue() << ", not for " << (*chip)->name;
+  if ((*chip)->ptxTarget != (*chip)->name)
+    emitRemark(module.getLoc())
+        << (*chip)->name
+        << " is newer than TC knows, so it runs the mma.sync kernels of "
+        << (*chip)->ptxTarget << ", which may not reach its full speed";
   module->setAttr(kChipAttrName,
                   StringAttr::get(module.getContext(), (*chip)->name));
   return success();

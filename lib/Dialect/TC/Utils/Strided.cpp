@@ -132,6 +132,26 @@ SmallVector<Value> Strided::getRowStarts(size_t minor) const {
   return starts;
 }
 
+Strided tc::allocatePadded(ImplicitLocOpBuilder &b, const Strided &like,
+                           size_t minor, Value needed) {
+  // Long rows start on cache lines, which then costs at most an eighth more.
+  int64_t bytes = like.getElementBytes();
+  int64_t unit =
+      (getStaticValue(like.sizes[minor]) >= 1024 / bytes ? 128 : kVectorBytes) /
+      bytes;
+  Strided padded = Strided::dense(b, like.base, like.sizes);
+  padded.strides[minor] = arith::ConstantIndexOp::create(b, 1);
+  Int count = Int(b, like.sizes[minor]).ceilDiv(unit) * unit;
+  for (size_t dim = like.getRank(); dim-- > 0;)
+    if (dim != minor)
+      padded.strides[dim] = std::exchange(count, count * like.sizes[dim]);
+  if (needed)
+    count = Int(b, needed).select(count, 0);
+  padded.base = memref::AllocOp::create(
+      b, ArrayRef(getAsOpFoldResult(Value(count))), like.getElementType());
+  return padded;
+}
+
 /// The largest divisor of 16 that is known to divide `value`.
 static int64_t getDivisor(Value value, int depth = 8) {
   if (std::optional<int64_t> constant = getConstantIntValue(value))

@@ -238,8 +238,18 @@ OpFoldResult SliceOp::fold(FoldAdaptor adaptor) {
   return getSource().getType() == getType() ? getSource() : Value();
 }
 
+Type MmaOp::getFactorType(unsigned index) {
+  return getNibbles() ? IntegerType::get(getContext(), 4)
+                      : getOperandElementType(index);
+}
+
 int64_t MmaOp::getStepK() {
-  return kMmaStepBytes / getElementBytes(getA().getType());
+  int64_t bytes = kMmaStepBytes;
+  Type factor = getFactorType(0);
+  if (const tc::MmaSync *instruction = tc::getChip(*this).findMmaSync(factor))
+    bytes = std::max(instruction->depth * factor.getIntOrFloatBitWidth() / 8,
+                     tc::kVectorBytes);
+  return bytes / getElementBytes(getA().getType());
 }
 
 LogicalResult MmaOp::verify() {
@@ -252,6 +262,8 @@ LogicalResult MmaOp::verify() {
   if (getAccumulatorType(lhs, rhs) != getType().getElementType())
     return emitOpError("cannot multiply ")
            << lhs << " by " << rhs << " into " << getType().getElementType();
+  if (lhs.isInteger(4) || (getNibbles() && !lhs.isInteger(8)))
+    return emitOpError("takes i4 as i8 with 'nibbles'");
   if (getPromote() && (getAsync() || !getType().getElementType().isF32()))
     return emitOpError("can only promote into f32, and not with async");
   if (getK() % getStepK() != 0)

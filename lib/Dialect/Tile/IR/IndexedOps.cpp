@@ -12,6 +12,20 @@ LogicalResult IotaOp::verify() {
   return success();
 }
 
+LayoutAttr ConcatOp::getPartLayout(LayoutAttr whole) {
+  if (!getInterleaved())
+    return whole.slice(getTileShape(getFirst().getType()));
+  // Neighbouring registers take turns, so their numbers lose the lowest bit.
+  if (whole.getVectorWidth(getDim()) % 2 != 0)
+    return {};
+  std::array digits{llvm::to_vector(whole.getRows()),
+                    llvm::to_vector(whole.getColumns())};
+  for (Digit &digit : llvm::concat<Digit>(digits[0], digits[1]))
+    if (digit.owner == Owner::Register)
+      (digit.stride == 1 ? digit.size : digit.stride) /= 2;
+  return LayoutAttr::getNormalized(getContext(), digits[0], digits[1]);
+}
+
 LogicalResult ConcatOp::verify() {
   RankedTensorType part = getFirst().getType();
   auto [rows, columns] = getTileShape(part);
@@ -21,9 +35,8 @@ LogicalResult ConcatOp::verify() {
     return emitOpError("cannot make a ")
            << getType() << " from two of " << part;
   LayoutAttr whole = getLayout(getType());
-  if (whole
-          ? !getLayout(part) || whole.slice({rows, columns}) != getLayout(part)
-          : getLayout(part) != nullptr)
+  if (whole ? !getLayout(part) || getPartLayout(whole) != getLayout(part)
+            : getLayout(part) != nullptr)
     return emitOpError(
         "needs layouts in which every thread keeps its elements");
   return success();

@@ -63,7 +63,7 @@ Type tile::getAccumulatorType(Type a, Type b) {
   if ((isFp8(a) && isFp8(b)) ||
       (a == b && isa<Float16Type, BFloat16Type, Float32Type>(a)))
     return Float32Type::get(a.getContext());
-  if (a == b && a.isSignlessInteger(8))
+  if (a == b && (a.isSignlessInteger(8) || a.isSignlessInteger(4)))
     return IntegerType::get(a.getContext(), 32);
   return a == b && a.isF64() ? a : nullptr;
 }

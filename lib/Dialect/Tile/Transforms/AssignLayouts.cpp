@@ -184,9 +184,7 @@ static void passThroughBuffer(OpOperand &operand, LayoutClasses &classes) {
 
 static LogicalResult anchorAccumulator(MmaOp mma, LayoutClasses &classes) {
   Coord shape = getTileShape(mma.getType());
-  if (llvm::Error error =
-          checkOperands(tc::getChip(mma), mma.getOperandElementType(0),
-                        mma.getOperandElementType(1)))
+  if (llvm::Error error = checkOperands(mma))
     return emitError(mma.getLoc(), llvm::toString(std::move(error)));
   if (llvm::Error error = WarpTiling(mma).check(shape))
     return emitError(mma.getLoc(), llvm::toString(std::move(error)));
@@ -296,8 +294,7 @@ static LogicalResult anchorParts(ConcatOp concat, LayoutClasses &classes) {
   auto kernel = concat->getParentOfType<KernelOp>();
   if (failed(checkTile(concat, kernel)))
     return failure();
-  LayoutAttr part = settle(concat, classes, kernel)
-                        .slice(getTileShape(concat.getFirst().getType()));
+  LayoutAttr part = concat.getPartLayout(settle(concat, classes, kernel));
   if (!part || classes.propose(concat.getFirst(), part) != part)
     return concat.emitOpError(
         "would move elements between threads; pass its parts through a buffer");

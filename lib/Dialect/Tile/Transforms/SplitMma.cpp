@@ -43,9 +43,12 @@ static Value getFragment(ImplicitLocOpBuilder &b, MmaOp mma, int index,
   if (!isa<BufferType>(operand.getType()))
     return PieceBuilder(b, offsets, shape).get(operand);
   auto type = RankedTensorType::get(shape, mma.getOperandElementType(index));
-  return ReadOp::create(
-      b, type.cloneWithEncoding(WarpTiling(mma).getOperandLayout(index, type)),
-      operand, offsets);
+  bool isKMajor =
+      cast<BufferType>(operand.getType()).getLayout().getMinor() != index;
+  return ReadOp::create(b,
+                        type.cloneWithEncoding(WarpTiling(mma).getOperandLayout(
+                            index, type, isKMajor)),
+                        operand, offsets);
 }
 
 /// The products take turns, so that a piece which they share is soon dead.
@@ -62,7 +65,7 @@ static void split(ProductGroup &group) {
       Value lhs = getFragment(b, mma, 0, k);
       Value rhs = getFragment(b, mma, 1, k);
       sum = MmaOp::create(b, lhs, rhs, sum, /*async=*/false, /*promote=*/false,
-                          mma.getPerWarp());
+                          mma.getPerWarp(), mma.getNibbles());
     }
   }
   for (auto [mma, sum] : llvm::zip(group, sums)) {

@@ -1,6 +1,7 @@
 //===- Layouts.cpp - Layouts that hardware asks for -----------------------===//
 
 #include "tc/Dialect/Tile/Utils/Layouts.h"
+#include "tc/Dialect/Tile/Utils/QuadPairs.h"
 #include "tc/Dialect/Tile/Utils/Roles.h"
 #include "tc/Dialect/Tile/Utils/TensorCores.h"
 #include "tc/Support/Error.h"
@@ -18,7 +19,9 @@ static constexpr int64_t kSpareRegisters = 26;
 WarpTiling::WarpTiling(const tc::Chip &chip, Coord warps, Type operand)
     : chip(chip), warps(warps),
       accumulator(getAccumulatorType(operand, operand)),
-      wgmma(usesWgmma(chip, operand)) {}
+      wgmma(usesWgmma(chip, operand)),
+      quadPairs(chip.findMmaSync(operand) &&
+                chip.findMmaSync(operand)->hasQuadPairs) {}
 
 WarpTiling::WarpTiling(MmaOp mma)
     : WarpTiling(tc::getChip(mma),
@@ -38,12 +41,13 @@ llvm::Error WarpTiling::check(Coord shape, int64_t count, int64_t extra,
     return makeError(
         "wgmma needs a multiple of {0} warps along M, but there are {1}",
         tc::kWarpsPerWarpgroup, warps[0]);
+  Coord atom = quadPairs ? kQuadPairAtom : kMmaAtom;
   for (int dim : {0, 1})
-    if (shape[dim] % (kMmaAtom[dim] * warps[dim]) != 0)
+    if (shape[dim] % (atom[dim] * warps[dim]) != 0)
       return makeError("the tile's {0} is {1}, but {2} warps along it need a "
                        "multiple of {3}",
                        dim == 0 ? "M" : "N", shape[dim], warps[dim],
-                       kMmaAtom[dim] * warps[dim]);
+                       atom[dim] * warps[dim]);
   int64_t columns = shape[1] / warps[1];
   if (wgmma && columns > kMaxWgmmaColumns)
     return makeError(
@@ -79,6 +83,8 @@ llvm::Error WarpTiling::check(Coord shape, int64_t count, int64_t extra,
 
 LayoutAttr WarpTiling::getAccumulatorLayout(MLIRContext *context,
                                             Coord shape) const {
+  if (quadPairs)
+    return getQuadPairAccumulatorLayout(context, shape, warps);
   int64_t down = shape[0] / kMmaAtom[0] / warps[0];
   int64_t across = shape[1] / kMmaAtom[1] / warps[1];
   SmallVector<Digit> columns{{across, Register, 4},
@@ -95,7 +101,10 @@ LayoutAttr WarpTiling::getAccumulatorLayout(MLIRContext *context,
                                    columns);
 }
 
-LayoutAttr WarpTiling::getOperandLayout(int operand, Type tile) const {
+LayoutAttr WarpTiling::getOperandLayout(int operand, Type tile,
+                                        bool isKMajor) const {
+  if (quadPairs)
+    return getQuadPairOperandLayout(operand, tile, warps, isKMajor);
   // Four neighbouring lanes hold 16 bytes of K, as one 32-bit word each.
   Coord shape = getTileShape(tile);
   int64_t word = std::max<int64_t>(4 / getElementBytes(tile), 1);

@@ -12,17 +12,22 @@ llvm::Error tile::checkOperands(const tc::Chip &chip, Type a, Type b) {
   if (!getAccumulatorType(a, b))
     return tc::makeError(
         "no chip multiplies {0} by {1}; the operands may be f16, bf16, f32, "
-        "f64 or i8, both the same, or any two of f8E4M3FN and f8E5M2",
+        "f64, i8 or i4, both the same, or any two of f8E4M3FN and f8E5M2",
         a, b);
-  if (!a.isFloat(8) || chip.hasFp8)
+  if (chip.findMmaSync(a))
     return llvm::Error::success();
   SmallVector<StringRef> names;
   for (const tc::Chip &other : tc::getChips())
-    if (other.hasFp8)
+    if (other.findMmaSync(a))
       names.push_back(other.name);
   return tc::makeError(
       "{0} has no Tensor Cores for {1}; the chips that have are {2}", chip.name,
       a, llvm::join(names, ", "));
+}
+
+llvm::Error tile::checkOperands(MmaOp mma) {
+  return checkOperands(tc::getChip(mma), mma.getFactorType(0),
+                       mma.getFactorType(1));
 }
 
 bool tile::usesWgmma(const tc::Chip &chip, Type operand) {

@@ -40,7 +40,8 @@ struct FftConvPlan {
 };
 
 /// Fails, saying why, unless `algorithm` can compute `problem`.
-llvm::Error checkApplies(ConvAlgorithm algorithm, const ConvProblem &problem);
+llvm::Error checkApplies(ConvAlgorithm algorithm, const ConvProblem &problem,
+                         const Chip &chip);
 
 /// The cheapest plan, for a problem that the algorithm applies to.
 FftConvPlan planFftConv(const ConvProblem &problem, const Chip &chip);

@@ -189,6 +189,10 @@ struct BlockPlan {
   int64_t getSharedBytes() const;
 };
 
+/// Fails unless `chip` has Tensor Cores that butterflies can use. The error
+/// names the chips that have.
+llvm::Error checkChip(const Chip &chip, MLIRContext *context);
+
 /// How much of a chip a block may use, and how hard to look.
 struct BlockLimits {
   const Chip &chip;

@@ -24,6 +24,9 @@ def TC_MatmulOp : Op<TC_Dialect, "matmul", [Pure, AttrSizedOperandSegments]> {
     whole-number attributes. `precision` is `"f32"` or `"tf32"`, for f32
     operands. `docs/formats.md` lists the element types of each chip.
 
+    `algorithm = "strassen"` makes seven products of half the size, and has a
+    larger error. `"auto"` never does.
+
     ```mlir
     func.func @linear(%x: tensor<512x256xbf16>, %w: tensor<128x256xbf16>)
         -> tensor<512x128xf32> {
@@ -82,6 +85,8 @@ def TC_FusedOp : Op<TC_Dialect, "fused", [AttrSizedOperandSegments, SingleBlock,
     goes `into` an operand. There an `i1` is an `i8`, and a complex number is an
     integer of its size.
 
+    With `nibbles`, each i8 of a factor is two i4, which are neighbours in the sum.
+
     With a `window` the op is a convolution in `groups`, with a row for each
     position of the window and a column for each filter. The factors are the image
     and the filter. Their maps start from the row, the column, the image's number,
@@ -116,7 +121,8 @@ def TC_FusedOp : Op<TC_Dialect, "fused", [AttrSizedOperandSegments, SingleBlock,
     UnitAttr:$tf32,
     OptionalAttr<TC_ScheduleAttr>:$schedule,
     OptionalAttr<Tile_WindowAttr>:$window,
-    DefaultValuedAttr<ConfinedAttr<I64Attr, [IntPositive]>, "1">:$groups
+    DefaultValuedAttr<ConfinedAttr<I64Attr, [IntPositive]>, "1">:$groups,
+    UnitAttr:$nibbles
   );
   let results = (outs Optional<AnyRankedTensor>:$result);
   let regions = (region SizedRegion<1>:$region);

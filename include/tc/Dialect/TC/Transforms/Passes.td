@@ -31,6 +31,14 @@ def TCCheckShapes : FunctionPass<"tc-check-shapes"> {
   }];
 }
 
+def TCStrassen : FunctionPass<"tc-strassen"> {
+  let summary = "Write a tc.matmul that asks for it as seven smaller ones";
+  let description = [{
+    This is one level of Strassen's algorithm. An odd size is padded with zeros.
+    The sums of quarters are elementwise ops, which fuse like any others.
+  }];
+}
+
 def TCDecompose : FunctionPass<"tc-decompose"> {
   let summary = "Write tc.matmul as a sum of products and an epilogue";
   let description = [{
@@ -88,6 +96,15 @@ def TCBufferize : FunctionPass<"tc-bufferize"> {
     A result that updates a slice of an input may share that input's buffer,
     which `tc.in_place` tells the caller. The input is copied only if it does
     not.
+  }];
+}
+
+def TCPackNibbles : FunctionPass<"tc-pack-nibbles"> {
+  let summary = "Replace each memref of i4 by bytes";
+  let description = [{
+    A factor becomes one of i8 with half the K, and its product gets `nibbles`.
+    If its bytes do not hold pairs along K already, it is widened and packed
+    again, and a remark says so. Anything else reads a widened copy.
   }];
 }
 

@@ -45,6 +45,11 @@ struct Strided {
   SmallVector<Value> getRowStarts(size_t minor) const;
 };
 
+/// New memory for a copy of `like`, whose rows run along `minor` and start at
+/// multiples of 16 bytes. If `needed` is given and false, it takes no memory.
+Strided allocatePadded(ImplicitLocOpBuilder &b, const Strided &like,
+                       size_t minor, Value needed = {});
+
 /// How aligned some numbers of elements are, in bytes up to 16.
 struct Alignment {
   /// What their definitions prove.

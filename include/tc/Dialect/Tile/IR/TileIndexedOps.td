@@ -23,16 +23,24 @@ def Tile_ConcatOp : Tile_Op<"concat", [Pure, SameTypeOperands]> {
   let summary = "Two register tiles, one below or beside the other";
   let description = [{
     The inverse of `tile.slice`, and as free: every thread keeps its elements.
+    With `interleaved`, the rows or the columns of the two take turns.
 
     ```mlir
     %both = tile.concat %left, %right : tensor<128x8xf32> -> tensor<128x16xf32>
     ```
   }];
-  let arguments = (ins Tile_Registers:$first, Tile_Registers:$second);
+  let arguments = (ins Tile_Registers:$first, Tile_Registers:$second,
+                       UnitAttr:$interleaved);
   let results = (outs Tile_Registers:$result);
   let assemblyFormat =
       "$first `,` $second attr-dict `:` type($first) `->` type($result)";
   let hasVerifier = 1;
+  let extraClassDeclaration = [{
+    /// The dimension that is doubled.
+    int getDim() { return getType().getDimSize(0) == getFirst().getType().getDimSize(0); }
+    /// The layout that the parts need if the result has `whole`, or null.
+    LayoutAttr getPartLayout(LayoutAttr whole);
+  }];
 }
 
 def Tile_LookupOp : Tile_Op<"lookup", [Tile_MatchesView<"result">]> {

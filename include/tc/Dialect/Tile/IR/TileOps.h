@@ -29,7 +29,7 @@ inline constexpr int64_t kSwizzleRows = 8;
 inline constexpr int64_t kMbarrierBytes = 8;
 inline constexpr int64_t kTensorMapBytes = 128;
 inline constexpr int64_t kTensorMapAlignment = 64;
-/// The K of one Tensor Core instruction, in bytes of an operand.
+/// The longest K of one Tensor Core instruction, in bytes of an operand.
 inline constexpr int64_t kMmaStepBytes = 32;
 inline constexpr int64_t kMaxTileSide = 1 << 16;
 /// The largest size of a viewed tensor, and the most pieces of work of a

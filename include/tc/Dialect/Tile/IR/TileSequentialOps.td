@@ -244,7 +244,8 @@ def Tile_CopyInOp : Tile_ViewAccessOp<"copy_in", "buffer"> {
   let description = [{
     `tile-select-engines` chooses the engine after `by`: `threads` for ordinary
     loads and stores, `async` for `cp.async`, or `tma`. The last two must end up
-    in a `tile.produce`.
+    in a `tile.produce`. On a chip without `cp.async`, an `async` copy is loads
+    whose values wait in registers until the slot is needed.
 
     `tile-distribute` sets `multicast` to the dimensions of the cluster along
     which all blocks copy the same tile. Each then fetches a part for all.
@@ -433,6 +434,10 @@ def Tile_MmaOp : Tile_Op<"mma", [AllTypesMatch<["acc", "result"]>,
     | i8 | i32, which wraps | 32 |
     | f8E4M3FN, f8E5M2, also mixed | f32, of which 13 fraction bits count | 32 |
 
+    Where a chip's instruction takes 16 bytes of K or fewer, half of that K will do.
+
+    With `nibbles` each i8 is two i4, which are neighbours along K.
+
     With `promote` the Tensor Cores start from zero, and their sum is added to
     an f32 `acc` by an ordinary addition, which keeps all of its bits.
 
@@ -448,7 +453,8 @@ def Tile_MmaOp : Tile_Op<"mma", [AllTypesMatch<["acc", "result"]>,
     ```
   }];
   let arguments = (ins Tile_MmaOperand:$a, Tile_MmaOperand:$b, Tile_Registers:$acc,
-                       UnitAttr:$async, UnitAttr:$promote, UnitAttr:$per_warp);
+                       UnitAttr:$async, UnitAttr:$promote, UnitAttr:$per_warp,
+                       UnitAttr:$nibbles);
   let results = (outs Tile_Registers:$result);
   let assemblyFormat = [{
     (`async` $async^)? $a `,` $b `,` $acc attr-dict
@@ -457,8 +463,10 @@ def Tile_MmaOp : Tile_Op<"mma", [AllTypesMatch<["acc", "result"]>,
   let hasVerifier = 1;
   let extraClassDeclaration = [{
     int64_t getK() { return getTileShape(getA().getType())[1]; }
-    /// The K of one instruction.
+    /// The K of one instruction on the op's chip, but at least 16 bytes.
     int64_t getStepK();
+    /// What Tensor Cores take the elements of operand 0 or 1 for.
+    Type getFactorType(unsigned index);
     /// The element type of operand 0, A, or operand 1, B.
     Type getOperandElementType(unsigned index) {
       return getTileElementType(getOperand(index).getType());

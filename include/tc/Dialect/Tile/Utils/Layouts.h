@@ -8,7 +8,7 @@
 
 namespace mlir::tile {
 
-/// The rows and columns of one warp's smallest product.
+/// The rows and columns of one warp's smallest product, but for quad pairs.
 inline constexpr Coord kMmaAtom{16, 8};
 /// The most columns of one `wgmma`.
 inline constexpr int64_t kMaxWgmmaColumns = 256;
@@ -34,13 +34,15 @@ public:
 
   LayoutAttr getAccumulatorLayout(MLIRContext *context, Coord shape) const;
   /// The layout in registers of operand 0, A, or operand 1, B.
-  LayoutAttr getOperandLayout(int operand, Type tile) const;
+  /// Only quad pairs care how it lies in its buffer.
+  LayoutAttr getOperandLayout(int operand, Type tile,
+                              bool isKMajor = true) const;
 
 private:
   const tc::Chip &chip;
   Coord warps;
   Type accumulator;
-  bool wgmma;
+  bool wgmma, quadPairs;
 };
 
 /// A layout in which each thread holds runs of up to `vector` elements of a

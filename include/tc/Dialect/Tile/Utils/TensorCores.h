@@ -11,6 +11,7 @@ namespace mlir::tile {
 /// Fails unless `chip` multiplies elements of `a` by elements of `b`. The error
 /// names the chips that do.
 llvm::Error checkOperands(const tc::Chip &chip, Type a, Type b);
+llvm::Error checkOperands(MmaOp mma);
 
 /// Whether products of `operand` are `wgmma`s, and not `mma.sync`s.
 bool usesWgmma(const tc::Chip &chip, Type operand);
