@@ -28,7 +28,7 @@ Job = Callable[[], str | dict[str, Any]]
 
 CHECKS: dict[str, tuple[Callable[[Session, Case, str], str], Callable[[Case], bool]]] = {
     "reference": (checks.against_reference, lambda case: True),
-    "exact": (checks.against_emulator, lambda case: case.small),
+    "exact": (checks.against_emulator, lambda case: case.small and case.exact),
     "sanitizer": (checks.under_sanitizer, lambda case: case.sanitize),
 }
 # What matters most comes first, in case the time runs out.
@@ -42,6 +42,7 @@ SHARES = {
     "decoder": 11,
     "layer": 7,
     "fft1d": 4,
+    "strassen": 3,
     "sanitizer": 3,
     "autotuned": 2,
 }
@@ -69,6 +70,12 @@ def parse_arguments() -> argparse.Namespace:
     return parser.parse_args()
 
 
+def chips_for(case: Case, device: Device) -> list[str]:
+    """The device's own and sm_80, or for a case of other chips, all of them that it runs."""
+    possible = [chip for chip in device.chips if chip in case.chips]
+    return [chip for chip in possible if chip in (device.chips[0], "sm_80")] or possible
+
+
 def jobs_of(session: Session, part: str, match: str, bench: Bench) -> dict[str, Job]:
     if part == "tensors":
         return {"the Python package": partial(checks.with_cuda_tensors, session)}
@@ -79,13 +86,10 @@ def jobs_of(session: Session, part: str, match: str, bench: Bench) -> dict[str, 
             for index, problem in enumerate(problems)
         }
     check, wants = CHECKS[part]
-    # The device's own kernels, and those of the other family if it runs them.
-    chips = [session.device.chips[0], *{"sm_80"} & set(session.device.chips[1:])]
     return {
         f"{case.name} on {chip}": partial(check, session, case, chip)
         for case in filter(wants, all_cases(session.tiny))
-        for chip in chips
-        if chip in case.chips
+        for chip in chips_for(case, session.device)
     }
 
 
@@ -103,7 +107,9 @@ def attempt(part: str, name: str, job: Job) -> Outcome:
     except OutOfTimeError as reason:
         outcome.status, outcome.detail = "skipped" if part in SHARES else "failed", str(reason)
     except (FailedError, OSError) as error:
-        outcome.status, outcome.detail = "failed", str(error)
+        # From sm_80 on, the cases say which chips have their formats.
+        lack = re.search(r"sm_7\d has no Tensor Cores for [^;]+", str(error))
+        outcome.status, outcome.detail = ("skipped", lack[0]) if lack else ("failed", str(error))
     outcome.seconds = round(time.monotonic() - start, 2)
     sys.stderr.write(f"{outcome.status:<8}{outcome.seconds:6.1f} s  {part}, {name}\n")
     return outcome

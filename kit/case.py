@@ -14,6 +14,8 @@ class Case:
     results: int = 1
     small: bool = True
     """Whether the emulator runs it in seconds."""
+    exact: bool = True
+    """Whether the emulator knows how a device rounds it."""
     sanitize: bool = False
     whole: bool = True
     """Whether small integers give exact results."""

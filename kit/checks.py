@@ -7,6 +7,7 @@ import tempfile
 from pathlib import Path
 
 from .case import Case
+from .device import CAPABILITIES
 from .session import FailedError, Session, SkippedError
 
 NO_TOLERANCE = ["--rtol=0", "--atol=0"]
@@ -39,6 +40,8 @@ def against_reference(session: Session, case: Case, chip: str) -> str:
 
 def against_emulator(session: Session, case: Case, chip: str) -> str:
     device = session.device
+    if device.capability > max(CAPABILITIES.values()):
+        raise SkippedError(f"the emulator does not know how the {device.name} rounds")
     # The emulator must round as this device does, whichever chip the code is for.
     settings = {
         "TC_EMULATOR_CHIP": device.chips[0],

@@ -4,7 +4,7 @@ import ctypes
 from dataclasses import dataclass
 from pathlib import Path
 
-CAPABILITIES = {"sm_80": 80, "sm_86": 86, "sm_89": 89, "sm_90a": 90}
+CAPABILITIES = {"sm_70": 70, "sm_75": 75, "sm_80": 80, "sm_86": 86, "sm_89": 89, "sm_90a": 90}
 FP8_CHIPS = ("sm_89", "sm_90a")
 
 # Values of CUdevice_attribute.
@@ -69,12 +69,15 @@ class Device:
     @property
     def chips(self) -> list[str]:
         """The chips whose code is sure to run here, the closest first."""
-        # Code for sm_90a runs on 9.0 alone, and code for sm_80 may take more shared
-        # memory than any other device but that one has.
-        only_on = {"sm_90a": (90,), "sm_80": (80, 90)}
+        # Code for sm_90a runs on 9.0 alone. That for sm_80 and sm_70 may take more shared
+        # memory than some later devices have.
+        runs_here = {
+            "sm_90a": self.capability == 90,
+            "sm_80": self.capability in (80, 90),
+            "sm_70": self.capability != 75,
+        }
         return [
             chip
             for chip, capability in reversed(CAPABILITIES.items())
-            if self.capability >= capability
-            and self.capability in only_on.get(chip, (self.capability,))
+            if self.capability >= capability and runs_here.get(chip, True)
         ]

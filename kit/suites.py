@@ -23,6 +23,7 @@ SUITES = {
     "decoder": Suite(partial(matmul_suites.decoder, "decoder"), ("eager",)),
     "autotuned": Suite(partial(matmul_suites.decoder, "autotuned"), ("eager", "compiled")),
     "layer": Suite(layer_suites.layer, ("eager", "compiled")),
+    "strassen": Suite(matmul_suites.strassen, ("cuBLAS",)),
     "fft2d": Suite(fft_suites.fft2d, ("cuFFT",), "2 passes"),
     "fft1d": Suite(fft_suites.fft1d, ("cuFFT",), "1 pass"),
     "conv": Suite(conv_suites.conv, ("cuDNN", "unfused")),

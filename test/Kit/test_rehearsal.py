@@ -67,7 +67,7 @@ def test_whole_rehearsal(kit):
     assert passed["reference"] >= 100 and passed["exact"] >= 100
     assert [passed[suite] for suite in ("square", "vocabulary", "decoder")] == [4, 4, 10]
     assert [passed[suite] for suite in ("fft2d", "fft1d", "conv")] == [2, 1, 2]
-    assert passed["layer"] == 1
+    assert [passed[suite] for suite in ("layer", "strassen")] == [1, 1]
     skipped = {o["detail"] for o in outcomes if o["status"] == "skipped"}
     assert skipped == {"compute-sanitizer needs a GPU", "CUDA tensors need a GPU"}
 
@@ -78,6 +78,13 @@ def test_only_the_checks_must_finish_in_time(kit, part, status):
     assert {outcome["status"] for outcome in outcomes} == {status}
     assert "the time was up" in result.stdout
     assert result.returncode == (status == "failed")
+
+
+def test_an_older_card_skips_the_formats_that_it_lacks(kit):
+    flags = ("--device=emulator", "--tiny", "--part=reference", "--match=f16 to f32")
+    _, outcomes = kit(*flags, TC_EMULATOR_CHIP="sm_70")
+    assert [outcome["status"] for outcome in outcomes] == ["passed", "skipped"]
+    assert outcomes[1]["detail"] == "sm_70 has no Tensor Cores for bf16"
 
 
 def test_never_emulates_unasked(kit):

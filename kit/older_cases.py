@@ -1,0 +1,25 @@
+"""The kernels of Volta and Turing, which later cards run too, and products of i4."""
+
+from . import programs
+from .case import Case
+from .conv_programs import square
+from .matmul_cases import RAGGED
+
+
+def older_cases() -> list[Case]:
+    layouts = ("", "transpose_a", "transpose_b", "transpose_a, transpose_b")
+    both = {
+        **{f"f16 {x}".strip(): programs.matmul(*RAGGED, "f16", "f32", x) for x in layouts},
+        "odd pitches": programs.matmul(67, 131, 511, "f16", "f16"),
+        "conv": square(2, 14, 64, 72, 3).source(epilogue=True),
+    }
+    i8, i4 = (programs.matmul(144, 208, 320, x, "i32", "transpose_b") for x in ("i8", "i4"))
+    return [
+        # A later card may widen these instructions, and round in a way that nobody has recorded.
+        *(Case(f"older {x}", both[x], chips=("sm_70", "sm_75"), exact=False) for x in both),
+        Case("older i8", i8, chips=("sm_75",)),
+        Case(
+            "older FFT", programs.fft((5, 600), "f32"), chips=("sm_75",), whole=False, exact=False
+        ),
+        Case("matmul i4", i4, chips=("sm_75", "sm_80", "sm_86", "sm_89")),
+    ]
