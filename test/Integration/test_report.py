@@ -132,6 +132,12 @@ def test_a_convolution_and_a_transform():
     assert costs["flops"] == 6 * 5 * 512 * 9
 
 
+def test_four_bit_products():
+    source = product(64, 64, 128, "i4").replace("xf32", "xi32")
+    costs, _ = hold_to_emulator(source, "sm_80")
+    assert costs["parameter_bytes"] == 128 * 64 // 2
+
+
 def test_advice_on_padding():
     def advice(*sizes, element="f16"):
         kernels = report(product(*sizes, element))["kernels"]

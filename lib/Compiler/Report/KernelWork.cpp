@@ -159,7 +159,10 @@ private:
 
 static double countFlops(Operation *op) {
   auto mma = dyn_cast<tile::MmaOp>(op);
-  return mma ? 2 * countElements(mma.getType()) * toCount(mma.getK()) : 0;
+  if (!mma)
+    return 0;
+  return 2 * countElements(mma.getType()) *
+         toCount(mma.getK() * (mma.getNibbles() ? 2 : 1));
 }
 
 /// The view of which `op` moves one tile, or null.
@@ -173,9 +176,11 @@ static tile::ViewOp getAccessedView(Operation *op) {
 /// The FLOP/s of the card's Tensor Cores on the operands of `mma`.
 static double getPeak(const Card &card, tile::MmaOp mma) {
   Type operand = mma.getOperandElementType(0);
-  int64_t products = operand.isF64() ? card.f64ProductsPerClock
-                                     : card.productsPerClock * 16 /
-                                           operand.getIntOrFloatBitWidth();
+  int64_t products =
+      operand.isF64()
+          ? card.f64ProductsPerClock
+          : card.productsPerClock * 16 /
+                (mma.getNibbles() ? 4 : operand.getIntOrFloatBitWidth());
   return 2e9 * card.gigahertz * toCount(card.multiprocessors * products);
 }
 

@@ -8,6 +8,7 @@
 // RUN: %exact %s --function=other_tables
 // RUN: %bounded %s --function=in_place --stats=- | FileCheck %s --check-prefix=ONE
 // RUN: %exact %s --function=shuffled
+// RUN: %exact %s --function=nibbles
 // RUN: %exact %s --function=count --input=index=5000
 // RUN: not %tc-run %s --function=count --input=index=4294967297 2>&1 | FileCheck %s --check-prefix=LONG
 // REQUIRES: emulator
@@ -163,4 +164,10 @@ func.func @count(%n: index) -> tensor<i32> {
   %zero = arith.constant dense<0> : tensor<i32>
   %y = linalg.reduce { arith.addi } ins(%ones : tensor<?xi32>) outs(%zero : tensor<i32>) dimensions = [0]
   return %y : tensor<i32>
+}
+
+func.func @nibbles(%table: tensor<4x16xi4>, %ids: tensor<9x1xi32>) -> tensor<9x16xi8> {
+  %rows = tensor.gather %table[%ids] gather_dims([0]) : (tensor<4x16xi4>, tensor<9x1xi32>) -> tensor<9x16xi4>
+  %y = arith.extsi %rows : tensor<9x16xi4> to tensor<9x16xi8>
+  return %y : tensor<9x16xi8>
 }

@@ -42,9 +42,12 @@ static void retypeAsBytes(Value memref) {
 /// Makes the region of `op` take and give each i4 in a byte.
 static void widenRegion(FusedOp op) {
   auto b = ImplicitLocOpBuilder::atBlockBegin(op.getLoc(), op.getBody());
-  for (BlockArgument element : op.getBody()->getArguments()) {
+  auto elements = llvm::to_vector_of<Value>(op.getBody()->getArguments());
+  op.walk([&](LookupOp lookup) { elements.push_back(lookup); });
+  for (Value element : elements) {
     if (!element.getType().isInteger(4))
       continue;
+    b.setInsertionPointAfterValue(element);
     element.setType(b.getI8Type());
     auto narrow = arith::TruncIOp::create(b, b.getI4Type(), element);
     element.replaceAllUsesExcept(narrow, narrow);
@@ -130,12 +133,14 @@ class Packer {
 public:
   /// `operand` held i4, and holds i8 by now.
   void rewrite(OpOperand &operand) {
-    auto op = cast<FusedOp>(operand.getOwner());
+    Operation *user = operand.getOwner();
+    bool isTable = isa<LookupOp>(user);
+    auto op = cast<FusedOp>(isTable ? user->getParentOp() : user);
     ImplicitLocOpBuilder b(op.getLoc(), op);
     Strided view = Strided::of(b, operand.get());
     unsigned index = operand.getOperandNumber();
     // A byte must not straddle two groups, so those are multiplied as i8.
-    if (index >= op.getFactors().size() || op.getGroups() > 1)
+    if (isTable || index >= op.getFactors().size() || op.getGroups() > 1)
       return operand.set(getWide(b, view).build(b));
 
     op.setNibbles(true);
@@ -185,12 +190,15 @@ static LogicalResult packNibbles(func::FuncOp function) {
   function.walk([&](Operation *op) {
     llvm::append_range(memrefs,
                        llvm::make_filter_range(op->getResults(), holdsNibbles));
-    if (auto fused = dyn_cast<FusedOp>(op)) {
-      widenRegion(fused);
-      for (OpOperand &operand : op->getOpOperands())
+    auto fused = dyn_cast<FusedOp>(op);
+    if (!fused)
+      return;
+    widenRegion(fused);
+    fused->walk([&](Operation *user) {
+      for (OpOperand &operand : user->getOpOperands())
         if (holdsNibbles(operand.get()))
           operands.push_back(&operand);
-    }
+    });
   });
   llvm::for_each(memrefs, retypeAsBytes);
   function.setType(FunctionType::get(function.getContext(),
