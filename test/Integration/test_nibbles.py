@@ -97,6 +97,17 @@ def test_results_are_refused():
         tools.compile_ptx(str(p), "sm_80")
 
 
+def test_gathers_are_refused():
+    p = Program()
+    table = nibbles(p, (9,))
+    body = f"""%i = arith.index_cast %x0 : i32 to index
+      %narrow = tensor.extract {table.name}[%i] : {table.type}
+      %y = arith.extsi %narrow : i4 to i8"""
+    p.output(p.generic(body, table.array.take, "i8", p.argument((5,), "i32", 1)))
+    with pytest.raises(tools.ToolError, match="cannot gather from a tensor of i4"):
+        tools.compile_ptx(str(p), "sm_80")
+
+
 def test_int8_files_and_check():
     source = str(product(8, 8, 64))
     a = np.arange(512).reshape(8, 64).astype(np.int8) % 16 - 8
