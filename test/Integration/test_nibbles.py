@@ -97,15 +97,14 @@ def test_results_are_refused():
         tools.compile_ptx(str(p), "sm_80")
 
 
-def test_gathers_are_refused():
+def test_a_gather():
     p = Program()
     table = nibbles(p, (9,))
     body = f"""%i = arith.index_cast %x0 : i32 to index
       %narrow = tensor.extract {table.name}[%i] : {table.type}
       %y = arith.extsi %narrow : i4 to i8"""
-    p.output(p.generic(body, table.array.take, "i8", p.argument((5,), "i32", 1)))
-    with pytest.raises(tools.ToolError, match="cannot gather from a tensor of i4"):
-        tools.compile_ptx(str(p), "sm_80")
+    p.output(p.generic(body, table.array.take, "i8", p.argument((5,), "i32", [8, 0, 3, 3, 4])))
+    p.check("sm_80")
 
 
 def test_int8_files_and_check():

@@ -186,16 +186,6 @@ static LogicalResult packNibbles(func::FuncOp function) {
       return function.emitOpError(
           "cannot return a tensor of i4; extend it to i8");
 
-  auto checkTable = [](LookupOp lookup) -> WalkResult {
-    if (!holdsNibbles(lookup.getTable()))
-      return success();
-    return emitError(
-        lookup.getLoc(),
-        "cannot gather from a tensor of i4; store the table as i8");
-  };
-  if (function.walk(checkTable).wasInterrupted())
-    return failure();
-
   SmallVector<OpOperand *> operands;
   function.walk([&](Operation *op) {
     llvm::append_range(memrefs,
