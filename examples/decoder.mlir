@@ -158,7 +158,7 @@ func.func @decoder(
     %down_weight0: !down_weight {tc.parameter},
     %down_bias0: !vector {tc.parameter},
     %gain: !vector {tc.parameter},
-    %bias: !vector {tc.parameter}) -> !logits {
+    %bias: !vector {tc.parameter}) -> !logits attributes {tc.fewest_launches} {
   %empty = tensor.empty() : !tokens
   %x0 = linalg.generic {indexing_maps = [#token, #all], iterator_types = ["parallel", "parallel", "parallel"]}
       ins(%ids : !ids) outs(%empty : !tokens) {

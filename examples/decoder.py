@@ -277,7 +277,8 @@ class Decoder:
             result, body = "!logits", EMBEDDING + body + HEAD
         else:
             result, body = "!tokens", body + "  return %x$layers : !tokens\n"
-        return f"func.func @decoder(\n    {arguments}) -> {result} {{\n{body}}}\n"
+        head = f"func.func @decoder(\n    {arguments}) -> {result}"
+        return f"{head} attributes {{tc.fewest_launches}} {{\n{body}}}\n"
 
 
 def _wrap(items: list[str], each: int, indent: int) -> str:

@@ -1,5 +1,6 @@
 tc_add_library(TCLinalgToTC
   LinalgToTC/Body.cpp
+  LinalgToTC/Contractions.cpp
   LinalgToTC/Convolutions.cpp
   LinalgToTC/Gather.cpp
   LinalgToTC/LinalgToTC.cpp
@@ -15,6 +16,7 @@ tc_add_library(TCToTile
   TCToTile/Fft/Points.cpp
   TCToTile/Fft/Tiles.cpp
   TCToTile/Fft/Transforms.cpp
+  TCToTile/Host.cpp
   TCToTile/Kernel.cpp
   TCToTile/Parts.cpp
   TCToTile/Positions.cpp
@@ -22,6 +24,7 @@ tc_add_library(TCToTile
   TCToTile/Region.cpp
   TCToTile/Rows.cpp
   TCToTile/TCToTile.cpp
+  TCToTile/Variant.cpp
   LINK TCTransforms)
 
 tc_add_library(TCHostToLLVM HostToLLVM/HostToLLVM.cpp HostToLLVM/RuntimeCalls.cpp

@@ -86,9 +86,7 @@ def test_the_launches_of_a_layer(chip):
     for hidden, batch, tokens in [(768, 8, 1024), (1024, 1, 37), (4096, 1, 1), (4096, 1, 512)]:
         model = Decoder(1, hidden, vocabulary=0, batch=batch, tokens=tokens)
         kernels = report(model, f"chip={chip}")["kernels"]
-        # Without clusters, the parts of a split K are added by a further launch.
-        sums = sum("_sum" in kernel["name"] for kernel in kernels) if chip != "sm_90a" else 0
-        assert len(kernels) - sums <= 10
+        assert len(kernels) <= 10
         # Splitting and joining the heads copies nothing.
         for kernel in kernels:
             assert {"tc.matmul", "linalg.reduce", "linalg.softmax"} & set(kernel["ops"])

@@ -8,20 +8,13 @@ from pathlib import Path
 import ml_dtypes
 import numpy as np
 import pytest
+from Support import programs
 from Support.paths import BUILD
 from Support.programs import part_of, rounded
 
 COPY = (Path(__file__).parent / "Inputs/copy.mlir").read_text()
 ELEMENTS = {
-    "f8E4M3FN": ml_dtypes.float8_e4m3fn,
-    "f8E5M2": ml_dtypes.float8_e5m2,
-    "f16": np.float16,
-    "bf16": ml_dtypes.bfloat16,
-    "f32": np.float32,
-    "f64": np.float64,
-    "i8": np.int8,
-    "i16": np.int16,
-    "i32": np.int32,
+    name: type_.type for name, type_ in programs.ELEMENTS.items() if name not in ("i1", "i64")
 }
 
 

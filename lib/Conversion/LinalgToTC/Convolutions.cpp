@@ -6,6 +6,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Convolutions.h"
+#include "Contractions.h"
 #include "tc/Dialect/TC/Transforms/Formats.h"
 #include "tc/Dialect/TC/Utils/Reshape.h"
 

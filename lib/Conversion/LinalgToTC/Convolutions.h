@@ -8,17 +8,6 @@
 
 namespace mlir::tc {
 
-/// Whether the body is `out + a * b`, with signed widening of `a` and `b`.
-bool isSumOfProducts(linalg::LinalgOp op);
-
-/// Whether a sum that starts from `init` need not read it.
-bool isZeroOrUndefined(Value init);
-
-/// The two inputs of such an op, in types that Tensor Cores multiply and sum in
-/// enough bits.
-FailureOr<SmallVector<Value>> getFactorsOf(ImplicitLocOpBuilder &b,
-                                           linalg::LinalgOp op);
-
 /// Rewrites each `linalg` op that is a convolution, and folds the pads before
 /// every `tc.conv` into it.
 LogicalResult importConvolutions(func::FuncOp function);

@@ -2,7 +2,7 @@
 
 #include "Reductions.h"
 #include "Body.h"
-#include "Convolutions.h"
+#include "Contractions.h"
 #include "tc/Dialect/TC/Utils/Reshape.h"
 #include "tc/Dialect/Tile/IR/Combiner.h"
 #include "tc/Dialect/Tile/Utils/Arithmetic.h"

@@ -10,12 +10,6 @@
 using namespace mlir;
 using namespace mlir::tile;
 
-static Value add(ImplicitLocOpBuilder &b, Value lhs, Value rhs) {
-  if (getTileElementType(lhs.getType()).isInteger())
-    return arith::AddIOp::create(b, lhs, rhs);
-  return arith::AddFOp::create(b, lhs, rhs);
-}
-
 /// The rows of a strip that let the busiest block finish first.
 static int64_t chooseStrip(KernelOp kernel, Type sum, int64_t products) {
   // What a thread may hold of the totals, and what a round costs beside them.
@@ -64,7 +58,7 @@ void tc::addInCluster(ImplicitLocOpBuilder &b, KernelOp kernel, Value part,
       Value strip = ReadPeerOp::create(
           b, RankedTensorType::get({height, shape[1]}, element), buffer, row,
           Int::i32(b, block));
-      total = total ? add(b, total, strip) : strip;
+      total = total ? createSum(b, total, strip) : strip;
     }
     return total;
   });
@@ -113,8 +107,8 @@ SmallVector<Value> tc::addStoredParts(ImplicitLocOpBuilder &b, Value scratch,
                            Int::i32(b, first + parts), Int::i32(b, 1), start);
     OpBuilder::InsertionGuard guard(b);
     b.setInsertionPointToStart(loop.getBody());
-    scf::YieldOp::create(
-        b, add(b, loop.getRegionIterArg(0), load(loop.getInductionVar())));
+    scf::YieldOp::create(b, createSum(b, loop.getRegionIterArg(0),
+                                      load(loop.getInductionVar())));
     totals.push_back(loop.getResult(0));
   }
   return totals;

@@ -57,11 +57,6 @@ static SmallVector<Value> clampBatches(ImplicitLocOpBuilder &b, ViewOp view,
   return indices;
 }
 
-static Value getSplat(ImplicitLocOpBuilder &b, Type tile, Attribute value) {
-  return arith::ConstantOp::create(
-      b, DenseElementsAttr::get(cast<ShapedType>(tile), value));
-}
-
 /// What Tensor Cores ignore of the f32 elements in `operand`.
 static Value getLowPart(ImplicitLocOpBuilder &b, Value operand) {
   constexpr int32_t tf32Bits = -(1 << 13);
@@ -70,7 +65,8 @@ static Value getLowPart(ImplicitLocOpBuilder &b, Value operand) {
   auto type = cast<RankedTensorType>(whole.getType());
   Value bits = arith::BitcastOp::create(b, type.clone(b.getI32Type()), whole);
   bits = arith::AndIOp::create(
-      b, bits, getSplat(b, bits.getType(), b.getI32IntegerAttr(tf32Bits)));
+      b, bits,
+      createConstant(b, bits.getType(), b.getI32IntegerAttr(tf32Bits)));
   return arith::SubFOp::create(b, whole,
                                arith::BitcastOp::create(b, type, bits));
 }
@@ -146,8 +142,8 @@ SmallVector<Value> Summation::emitStep(ImplicitLocOpBuilder &b, Value lhs,
   for (Value &sum : sums)
     sum = arith::MaxNumFOp::create(
         b, sum,
-        getSplat(b, type,
-                 b.getF32FloatAttr(std::numeric_limits<float>::lowest())));
+        createConstant(
+            b, type, b.getF32FloatAttr(std::numeric_limits<float>::lowest())));
   multiply(left, rights);
   for (auto [sum, total] : llvm::zip(sums, totals))
     sum = arith::AddFOp::create(b, total, sum);

@@ -2,6 +2,7 @@
 
 #include "Region.h"
 #include "Positions.h"
+#include "tc/Dialect/Tile/Utils/Arithmetic.h"
 
 #include "mlir/Conversion/ComplexToStandard/ComplexToStandard.h"
 #include "mlir/Dialect/Complex/IR/Complex.h"
@@ -65,9 +66,8 @@ void RegionTiles::bindScalar(Value scalar, Value argument) {
 }
 
 Value RegionTiles::splat(Attribute value) {
-  return arith::ConstantOp::create(
-      b, SplatElementsAttr::get(getTileType(cast<TypedAttr>(value).getType()),
-                                value));
+  auto number = cast<TypedAttr>(value);
+  return tile::createConstant(b, getTileType(number.getType()), number);
 }
 
 Numbers RegionTiles::get(Value scalar) {

@@ -1,10 +1,12 @@
 //===- TCToTile.cpp - Fused ops to launches -------------------------------===//
 
 #include "Fft/FftToTile.h"
+#include "Host.h"
 #include "Kernel.h"
 #include "Positions.h"
 #include "Region.h"
 #include "Rows.h"
+#include "Variant.h"
 #include "tc/Conversion/Passes.h"
 #include "tc/Dialect/TC/Transforms/Schedule.h"
 #include "tc/Dialect/TC/Utils/LoopNest.h"
@@ -18,8 +20,6 @@
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/Transforms/RegionUtils.h"
 
-#include <numeric>
-
 namespace mlir::tc {
 #define GEN_PASS_DEF_CONVERTTCTOTILE
 #include "tc/Conversion/Passes.h.inc"
@@ -28,120 +28,6 @@ namespace mlir::tc {
 using namespace mlir;
 using namespace mlir::tc;
 using tile::Int;
-
-/// A scalar of the host without which `element` has no effect, or null.
-static Value getUseCondition(Value element) {
-  for (; element.hasOneUse() && element.user_begin()->getNumResults() == 1;
-       element = element.user_begin()->getResult(0)) {
-    auto select = dyn_cast<arith::SelectOp>(*element.user_begin());
-    if (select && select.getTrueValue() == element &&
-        select.getCondition().getParentBlock() != select->getBlock())
-      return select.getCondition();
-  }
-  return {};
-}
-
-namespace {
-/// The operands of one variant of a kernel. The aligned variant assumes the
-/// best of dynamic values, and collects what the host must then check.
-class Variant {
-public:
-  Variant(ImplicitLocOpBuilder &b, FusedOp op, const LoopNest &nest,
-          bool aligned)
-      : b(b), aligned(aligned),
-        condition(b, arith::ConstantIntOp::create(b, 1, 1)) {
-    size_t rows = nest.getRank() - 2;
-    for (auto [index, factor] : llvm::enumerate(nest.factors)) {
-      // The rows of a window cannot be its columns.
-      bool isImage = op.getWindow() && (index == 0 || op.isDepthwise());
-      add(factor, !isImage && factor.getContiguousDim() == factor.getRank() - 2,
-          /*needsWholeRows=*/false);
-    }
-    for (auto [input, element] : llvm::zip(
-             nest.inputs,
-             op.getBody()->getArguments().drop_front(op.getNumProducts()))) {
-      if (operands.size() < op.getNumWindowed()) {
-        add(input, /*transposed=*/false, /*needsWholeRows=*/true);
-        continue;
-      }
-      // Shared memory has room to transpose two inputs, unless a product takes
-      // it.
-      bool transposed = nest.factors.empty() && !op.getFirstReduction() &&
-                        llvm::count_if(operands,
-                                       [](const KernelOperand &other) {
-                                         return other.transposed;
-                                       }) < 2 &&
-                        input.getContiguousDim() == rows &&
-                        getStaticValue(input.strides.back()) != 0;
-      Strided view = broadcast(input, nest.sizes, rows + !transposed);
-      if (Value isUsed = getUseCondition(element))
-        emptyUnless(isUsed, view);
-      add(view, transposed,
-          /*needsWholeRows=*/true);
-    }
-    add(nest.output, /*transposed=*/false, /*needsWholeRows=*/true);
-  }
-
-  ArrayRef<KernelOperand> getOperands() const { return operands; }
-  Value getCondition() const { return condition; }
-
-private:
-  /// A dynamic size of 1 gets a stride of 0.
-  Strided broadcast(Strided input, ArrayRef<Value> sizes, size_t minor) {
-    for (auto [dim, size, full] : llvm::enumerate(input.sizes, sizes)) {
-      if (getConstantIntValue(size) || isSameSize(size, full))
-        continue;
-      Int isFull = Int(b, std::exchange(size, full)).equals(full);
-      if (aligned && dim == minor && getStaticValue(input.strides[dim]) == 1)
-        condition = condition & isFull;
-      else
-        input.strides[dim] = Int(b, input.strides[dim]) * isFull.toIndex();
-    }
-    return input;
-  }
-
-  /// An input that is not used shrinks to nothing, which a view never reads.
-  void emptyUnless(Value isUsed, Strided &input) {
-    for (auto [size, stride] : llvm::zip(input.sizes, input.strides)) {
-      if (getStaticValue(stride) != 0) {
-        size = Int(b, size) * Int(b, isUsed).toIndex();
-        return;
-      }
-    }
-  }
-
-  /// The bytes that divide all of `counts`, up to `most`.
-  int64_t promise(ValueRange counts, int64_t elementBytes, int64_t most) {
-    Alignment alignment = Alignment::of(counts, elementBytes);
-    int64_t bytes =
-        std::gcd(aligned ? alignment.possible : alignment.proven, most);
-    condition = condition & areMultiples(b, counts, bytes / elementBytes);
-    return bytes;
-  }
-
-  void add(Strided view, bool transposed, bool needsWholeRows) {
-    size_t minor = view.getRank() - 1;
-    if (transposed) {
-      std::swap(view.sizes[minor], view.sizes[minor - 1]);
-      std::swap(view.strides[minor], view.strides[minor - 1]);
-    }
-    int64_t element = view.getElementBytes();
-    int64_t alignment = promise(
-        view.getRowStarts(minor), element,
-        getStaticValue(view.strides[minor]) == 1 ? kVectorBytes : element);
-    bool isRowDynamic =
-        needsWholeRows && !getConstantIntValue(view.sizes[minor]);
-    operands.push_back(
-        {view.build(b), transposed, alignment,
-         isRowDynamic ? promise(view.sizes[minor], element, alignment) : 1});
-  }
-
-  ImplicitLocOpBuilder &b;
-  bool aligned;
-  Int condition;
-  SmallVector<KernelOperand> operands;
-};
-} // namespace
 
 /// Whether the kernel should compute `op` for itself. It has all of `math` and
 /// every format, but no `index`. A test of an argument stays with the host,
@@ -192,14 +78,8 @@ static StringRef getKernelKind(FusedOp op) {
 }
 
 static void convertTable(TableOp op, SymbolTable &symbols) {
-  ImplicitLocOpBuilder b(op.getLoc(), op.getContext());
-  auto type = cast<MemRefType>(op.getType());
-  auto global =
-      memref::GlobalOp::create(b, "table", b.getStringAttr("private"), type,
-                               op.getValue(), /*constant=*/true, IntegerAttr());
-  StringAttr name = symbols.insert(global);
-  b.setInsertionPoint(op);
-  op.replaceAllUsesWith(memref::GetGlobalOp::create(b, type, name).getResult());
+  ImplicitLocOpBuilder b(op.getLoc(), op);
+  op.replaceAllUsesWith(createTable(b, symbols, "table", op.getValue()));
   op.erase();
 }
 
@@ -252,10 +132,8 @@ static LogicalResult convertFused(FusedOp op, SymbolTable &symbols) {
   SmallVector<Value> sizes = nest.sizes;
   for (const Strided &factor : nest.factors)
     sizes.append(factor.sizes);
-  for (int64_t size : llvm::map_range(sizes, getStaticValue))
-    if (size > tile::kMaxExtent)
-      return emitError(op.getLoc(), "this op has a size of ")
-             << size << ", but the limit is " << tile::kMaxExtent;
+  if (failed(checkSizes(op.getLoc(), sizes)))
+    return failure();
   renumberDims(op, nest);
 
   auto function = op->getParentOfType<func::FuncOp>();

@@ -38,3 +38,9 @@ module attributes {tc.multiprocessors = -1} {
     return %d : !t
   }
 }
+
+// -----
+
+// expected-error @+1 {{'tc.batch_invarient' is no attribute that the tc dialect gives to an op}}
+module attributes {tc.batch_invarient} {
+}

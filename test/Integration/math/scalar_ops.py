@@ -6,16 +6,9 @@ import ml_dtypes
 import numpy as np
 from Support.machine_code import assemble, count, output_of
 from Support.paths import BUILD
+from Support.programs import ELEMENTS
 
-TYPES = {
-    "f8E4M3FN": ml_dtypes.float8_e4m3fn,
-    "f8E5M2": ml_dtypes.float8_e5m2,
-    "f16": np.float16,
-    "bf16": ml_dtypes.bfloat16,
-    "f32": np.float32,
-    "f64": np.float64,
-    **{f"i{bits}": np.dtype(f"int{bits}").type for bits in (8, 16, 32, 64)},
-}
+TYPES = {name: dtype.type for name, dtype in ELEMENTS.items() if name != "i1"}
 NAMES = {np.dtype(dtype): name for name, dtype in TYPES.items()}
 COLUMNS = 128
 

@@ -8,6 +8,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "FftToTile.h"
+#include "../Host.h"
 #include "Transforms.h"
 #include "tc/Dialect/TC/Fft/Nest.h"
 
@@ -323,10 +324,8 @@ LogicalResult tc::convertTransforms(FusedOp op, ValueRange scalars,
                                     SymbolTable &symbols) {
   ImplicitLocOpBuilder host(op.getLoc(), op);
   Nest nest = Nest::of(host, op);
-  for (int64_t size : llvm::map_range(nest.output.sizes, getStaticValue))
-    if (size > tile::kMaxExtent)
-      return emitError(op.getLoc(), "this op has a size of ")
-             << size << ", but the limit is " << tile::kMaxExtent;
+  if (failed(checkSizes(op.getLoc(), nest.output.sizes)))
+    return failure();
   FailureOr<Plan> plan = planOrDiagnose(op, nest.problem);
   if (failed(plan))
     return failure();

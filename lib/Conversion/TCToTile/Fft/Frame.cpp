@@ -1,6 +1,7 @@
 //===- Frame.cpp - A kernel and its arguments -----------------------------===//
 
 #include "Frame.h"
+#include "../Host.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
@@ -92,17 +93,10 @@ Value Frame::getTable(ArrayRef<std::complex<float>> table) {
     parts.insert(parts.end(), {point.real(), point.imag()});
   parts.resize(shape[1]);
 
-  auto type = MemRefType::get(shape, b.getF32Type());
-  OpBuilder detached(b.getContext());
-  auto global = memref::GlobalOp::create(
-      detached, b.getLoc(), (kernel.getSymName() + "_twiddles").str(),
-      b.getStringAttr("private"), type,
+  Value source = addArgument(createTable(
+      host, symbols, kernel.getSymName() + "_twiddles",
       DenseElementsAttr::get(RankedTensorType::get(shape, b.getF32Type()),
-                             ArrayRef(parts)),
-      /*constant=*/true, IntegerAttr());
-  StringAttr name = symbols.insert(global, kernel->getIterator());
-
-  Value source = addArgument(memref::GetGlobalOp::create(host, type, name));
+                             ArrayRef(parts))));
   Value view = tile::ViewOp::create(setUp, tile::getViewType(buffer.getType()),
                                     source, Value());
   Value zero = Int::i32(setUp, 0);

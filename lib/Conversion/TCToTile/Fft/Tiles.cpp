@@ -11,10 +11,8 @@ using namespace mlir::tc;
 using namespace mlir::tc::fft;
 
 Real Real::like(double constant) const {
-  auto type = cast<ShapedType>(value.getType());
-  return {*b, arith::ConstantOp::create(
-                  *b, SplatElementsAttr::get(
-                          type, b->getFloatAttr(b->getF32Type(), constant)))};
+  return {*b, tile::createConstant(*b, value.getType(),
+                                   b->getFloatAttr(b->getF32Type(), constant))};
 }
 
 Complex Complex::of(ImplicitLocOpBuilder &b, Numbers numbers) {

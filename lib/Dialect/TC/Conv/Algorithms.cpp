@@ -10,6 +10,7 @@
 #include "tc/Dialect/TC/Fft/BlockPlan.h"
 #include "tc/Dialect/TC/Transforms/Formats.h"
 #include "tc/Dialect/Tile/IR/TileOps.h"
+#include "tc/Dialect/Tile/Utils/TensorCores.h"
 #include "tc/Support/Error.h"
 
 using namespace mlir;
@@ -84,13 +85,13 @@ llvm::Error tc::checkApplies(ConvAlgorithm algorithm,
   // Spectra are f32, and summing them over channels is a matrix product.
   Type f32 = Float32Type::get(problem.operand.getContext());
   return problem.filter.back() == 1 ? llvm::Error::success()
-                                    : checkFormat(chip, f32, f32);
+                                    : tile::checkOperands(chip, f32, f32);
 }
 
 namespace {
-class CostModel {
+class AlgorithmCosts {
 public:
-  CostModel(const ConvProblem &problem, const Chip &chip)
+  AlgorithmCosts(const ConvProblem &problem, const Chip &chip)
       : problem(problem), chip(chip),
         bytes(static_cast<double>(tile::getElementBytes(problem.operand))),
         images(ShapedType::isStatic(problem.image[0])
@@ -181,7 +182,7 @@ FftConvPlan tc::planFftConv(const ConvProblem &problem, const Chip &chip) {
 
   // A block overlaps only the next one, so it is at least twice the filter's
   // reach.
-  CostModel model(problem, chip);
+  AlgorithmCosts model(problem, chip);
   int64_t reach = problem.window.getDims()[0].getReach(),
           whole = plan.lengths[0];
   std::optional<FftConvPlan> best;
@@ -206,7 +207,7 @@ ConvAlgorithm tc::chooseAlgorithm(const ConvProblem &problem,
   };
   if (problem.window.getNumTaps() >= kFewestFftTaps &&
       applies(ConvAlgorithm::Fft)) {
-    CostModel model(problem, chip);
+    AlgorithmCosts model(problem, chip);
     if (model.getFft(planFftConv(problem, chip)) < model.getImplicitGemm())
       return ConvAlgorithm::Fft;
   }
@@ -214,7 +215,7 @@ ConvAlgorithm tc::chooseAlgorithm(const ConvProblem &problem,
   // overflow.
   if (problem.operand.isF32() && applies(ConvAlgorithm::Winograd) &&
       problem.filter.back() > 1) {
-    CostModel model(problem, chip);
+    AlgorithmCosts model(problem, chip);
     if (model.getWinograd() < model.getImplicitGemm())
       return ConvAlgorithm::Winograd;
   }

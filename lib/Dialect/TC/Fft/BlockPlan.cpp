@@ -17,7 +17,7 @@ using namespace mlir::tc::fft;
 static constexpr int64_t kChunkPointsPerThread = 8;
 static constexpr int64_t kSpareRegisters = 24, kRegistersPerStage = 4;
 /// The slots of a ring. With fewer than enough, its loads wait for each other.
-static constexpr int64_t kEnoughStages = 3, kMaxStages = 16;
+static constexpr int64_t kRingStages = 3, kMaxStages = 16;
 
 llvm::Error fft::checkChip(const Chip &chip, MLIRContext *context) {
   // A quad pair's accumulator does not lie like its A.
@@ -281,7 +281,7 @@ llvm::Expected<BlockPlan> Planner::make(ArrayRef<int64_t> radices,
   // Where memory is short, smaller chunks still make a ring.
   int64_t bytes = plan.problem.inputBytes;
   int64_t room =
-      (limits.sharedBytes - plan.getSharedBytes()) / kEnoughStages / bytes;
+      (limits.sharedBytes - plan.getSharedBytes()) / kRingStages / bytes;
   bool shrinks = plan.problem.canPrefetch && room >= kChunkPoints / 4;
   plan.inputChunk = plan.chooseChunk(
       plan.getInputExtents(), plan.problem.inputMinor, kVectorBytes / bytes,

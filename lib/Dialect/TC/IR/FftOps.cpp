@@ -110,17 +110,19 @@ static LogicalResult verifyShapes(FftOp op) {
 LogicalResult FftOp::verify() {
   if (getDynamicScale() && !getScale().isExactlyValue(1))
     return emitOpError("has a scale both as an operand and as an attribute");
-  if (ScheduleAttr schedule = getScheduleAttr();
-      schedule && (!schedule.getTile().empty() || schedule.getBand()))
-    return emitOpError("has no 'tile' or 'band' in its schedule");
-  if (getSchedule() && getSchedule()->getHalo())
-    return emitOpError("has no 'halo' in its schedule");
-  if (ScheduleAttr schedule = getScheduleAttr();
-      schedule &&
-      (schedule.getSwap() || schedule.getPingpong() || schedule.getSplit() ||
-       schedule.getTail() || !schedule.getEvict().empty()))
-    return emitOpError("has no 'swap', 'pingpong', 'split', 'tail' or 'evict' "
-                       "in its schedule");
+  if (ScheduleAttr schedule = getScheduleAttr()) {
+    if (!schedule.getTile().empty() || schedule.getBand())
+      return emitOpError("has no 'tile' or 'band' in its schedule");
+    for (auto [name, isGiven] :
+         {std::pair("halo", schedule.getHalo() != nullptr),
+          {"swap", schedule.getSwap() != nullptr},
+          {"pingpong", schedule.getPingpong() != nullptr},
+          {"split", schedule.getSplit().has_value()},
+          {"tail", schedule.getTail().has_value()},
+          {"evict", !schedule.getEvict().empty()}})
+      if (isGiven)
+        return emitOpError("has no '") << name << "' in its schedule";
+  }
   return success(succeeded(verifyNoUnknownAttributes(*this)) &&
                  succeeded(verifyChoice(*this, "norm", getNorm(),
                                         {"backward", "ortho", "forward"})) &&

@@ -53,23 +53,45 @@ void TCDialect::initialize() {
 
 LogicalResult TCDialect::verifyOperationAttribute(Operation *op,
                                                   NamedAttribute attribute) {
-  if (attribute.getName() == kBatchInvariantAttrName &&
-      !isa<UnitAttr>(attribute.getValue()))
-    return op->emitError() << "'" << kBatchInvariantAttrName
-                           << "' takes no value";
-  if (attribute.getName() != kChipAttrName)
-    return success();
-  auto name = dyn_cast<StringAttr>(attribute.getValue());
-  if (!name)
-    return op->emitError() << "'" << kChipAttrName << "' must be a string";
-  if (llvm::Error error = lookupChip(name).takeError())
+  StringRef name = attribute.getName();
+  auto require = [&](bool holds, const Twine &what) -> LogicalResult {
+    return holds ? success() : op->emitError() << "'" << name << "' " << what;
+  };
+  if (name == kBatchInvariantAttrName || name == kFewestLaunchesAttrName)
+    return require(isa<UnitAttr>(attribute.getValue()), "takes no value");
+  if (name == kMultiprocessorsAttrName) {
+    constexpr uint64_t kMost = 4096;
+    auto count = dyn_cast<IntegerAttr>(attribute.getValue());
+    return require(
+        isa<ModuleOp>(op) && count && count.getValue().isStrictlyPositive() &&
+            count.getValue().ule(kMost),
+        "must be an integer from 1 to " + Twine(kMost) + ", on a module");
+  }
+  if (name != kChipAttrName)
+    return require(
+        llvm::is_contained(
+            {kInPlaceAttrName, kSignatureAttrName, kAbiVersionAttrName}, name),
+        "is no attribute that the tc dialect gives to an op");
+
+  auto chip = dyn_cast<StringAttr>(attribute.getValue());
+  if (!chip)
+    return require(false, "must be a string");
+  if (llvm::Error error = lookupChip(chip).takeError())
     return op->emitError(llvm::toString(std::move(error)));
   return success();
 }
 
+static bool isInside(Operation *op, StringRef attribute) {
+  return op &&
+         (op->hasAttr(attribute) || isInside(op->getParentOp(), attribute));
+}
+
 bool tc::isBatchInvariant(Operation *op) {
-  return op && (op->hasAttr(kBatchInvariantAttrName) ||
-                isBatchInvariant(op->getParentOp()));
+  return isInside(op, kBatchInvariantAttrName);
+}
+
+bool tc::wantsFewestLaunches(Operation *op) {
+  return isInside(op, kFewestLaunchesAttrName);
 }
 
 /// These bounds only keep later arithmetic small. What a chip can do is checked

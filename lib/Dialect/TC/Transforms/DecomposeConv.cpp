@@ -3,6 +3,7 @@
 #include "tc/Dialect/TC/Conv/Rewrites.h"
 #include "tc/Dialect/TC/Transforms/Formats.h"
 #include "tc/Dialect/TC/Transforms/Passes.h"
+#include "tc/Dialect/Tile/Utils/TensorCores.h"
 
 #include "mlir/Dialect/Utils/IndexingUtils.h"
 
@@ -105,7 +106,7 @@ static LogicalResult decompose(ConvOp op, bool keepsLayout) {
   const Chip &chip = getChip(op);
   ConvProblem problem = ConvProblem::of(op);
   ConvAlgorithm algorithm = getAlgorithm(op, chip);
-  if (llvm::Error error = checkFormat(
+  if (llvm::Error error = tile::checkOperands(
           chip, problem.operand, op.getFilter().getType().getElementType()))
     return emitError(op.getLoc(), llvm::toString(std::move(error)));
   if (llvm::Error error = checkApplies(algorithm, problem, chip))

@@ -12,10 +12,6 @@ Type tc::getAccumulatorType(Type operand) {
   return operand.isF64() ? operand : Float32Type::get(operand.getContext());
 }
 
-llvm::Error tc::checkFormat(const Chip &chip, Type a, Type b) {
-  return tile::checkOperands(chip, a, b);
-}
-
 bool tc::needsKMajor(const Chip &chip, Type operand) {
   return tile::usesWgmma(chip, operand) && !tile::isTransposable(operand);
 }

@@ -3,6 +3,7 @@
 #include "Matmul.h"
 #include "tc/Dialect/TC/Transforms/Formats.h"
 #include "tc/Dialect/TC/Utils/Fused.h"
+#include "tc/Dialect/Tile/Utils/TensorCores.h"
 
 #include "llvm/ADT/APSInt.h"
 
@@ -19,8 +20,8 @@ static std::optional<int64_t> getWholeNumber(const APFloat &value) {
 
 LogicalResult tc::checkSupported(MatmulOp op) {
   if (llvm::Error error =
-          checkFormat(getChip(op), op.getA().getType().getElementType(),
-                      op.getB().getType().getElementType()))
+          tile::checkOperands(getChip(op), op.getA().getType().getElementType(),
+                              op.getB().getType().getElementType()))
     return emitError(op.getLoc(), llvm::toString(std::move(error)));
   if (op.getType().getElementType().isInteger() &&
       (op.getDynamicAlpha() || op.getDynamicBeta() ||

@@ -46,6 +46,8 @@ std::string tc::describeProblem(FusedOp op) {
     stream << "; tf32";
   if (op.getWindow())
     stream << "; " << op.getWindowAttr() << " groups " << op.getGroups();
+  if (wantsFewestLaunches(op))
+    stream << "; fewest launches";
   if (op.getSchedule())
     stream << "; " << op.getScheduleAttr();
 

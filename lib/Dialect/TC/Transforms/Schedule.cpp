@@ -14,6 +14,8 @@ using tile::Coord;
 
 static constexpr int64_t kDefaultBand = 8;
 static constexpr size_t kMostRanked = 32;
+/// A tuner learns more from another tile than from a third variant of one.
+static constexpr int64_t kMostAlike = 2;
 
 llvm::Error tc::checkSchedule(const MatmulProblem &problem, const Chip &chip,
                               const Schedule &given) {
@@ -234,8 +236,9 @@ void Search::addSplits(Schedule schedule, const CostModel &model) {
     int64_t parts = divideCeilSigned(model.getSteps(), length);
     schedule.split = parts;
     if (parts > std::exchange(previous, parts) &&
-        (!addsInCluster(chip, parts) ||
-         (fitsCluster && model.countClustersInWave(parts) > 0)))
+        (addsInCluster(chip, parts)
+             ? fitsCluster && model.countClustersInWave(parts) > 0
+             : problem.mayAddLaunches))
       add(schedule, model);
   }
 }
@@ -273,7 +276,7 @@ void Search::addTile(Coord tile, const Schedule &form) {
   for (Coord cluster : getClusters(model.getTiles())) {
     schedule->cluster = cluster;
     add(*schedule, model);
-    if (maySplit() && !given.tail)
+    if (maySplit() && !given.tail && problem.mayAddLaunches)
       addTail(*schedule, model);
   }
   if (!maySplit() || schedule->getTeams() > 1 ||
@@ -356,8 +359,16 @@ llvm::Expected<SmallVector<Schedule>> Search::run() {
   llvm::sort(order,
              [&](size_t a, size_t b) { return getRank(a) < getRank(b); });
   SmallVector<Schedule> ranked;
-  for (size_t index : ArrayRef(order).take_front(kMostRanked))
-    chooseEvictions(ranked.emplace_back(candidates[index].schedule));
+  for (size_t index : order) {
+    const Schedule &next = candidates[index].schedule;
+    auto isAlike = [&](const Schedule &other) {
+      return std::tie(other.tile, other.swap, other.pingpong, other.halo) ==
+             std::tie(next.tile, next.swap, next.pingpong, next.halo);
+    };
+    if (ranked.size() < kMostRanked &&
+        (given.tile || llvm::count_if(ranked, isAlike) < kMostAlike))
+      chooseEvictions(ranked.emplace_back(next));
+  }
   return ranked;
 }
 

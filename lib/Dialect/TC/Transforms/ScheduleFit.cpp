@@ -81,7 +81,7 @@ bool ScheduleFit::isRoomy(const Schedule &schedule) const {
   constexpr int64_t kTeamRegisters = 192, kSimpleInstructions = 28;
   if (schedule.getTeams() > 1 && warps == kWarpsPerWarpgroup && !partialSums &&
       !problem.isDynamic && problem.taps == 0 && !schedule.isSwapped() &&
-      problem.inputBytes <= 2 && problem.resultBytes == 2 &&
+      problem.inputBytes == 0 && problem.resultBytes == 2 &&
       problem.epilogueInstructions <= kSimpleInstructions)
     return registers <= kTeamRegisters;
   // Without `cp.async` the next slot waits in registers too.

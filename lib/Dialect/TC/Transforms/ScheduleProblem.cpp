@@ -12,8 +12,6 @@
 using namespace mlir;
 using namespace mlir::tc;
 
-static constexpr uint64_t kMostMultiprocessors = 4096;
-
 template <size_t Size>
 static std::optional<std::array<int64_t, Size>>
 toArray(ArrayRef<int64_t> values) {
@@ -58,22 +56,11 @@ ScheduleAttr Schedule::getAttr(MLIRContext *context) const {
       toList(evict));
 }
 
-/// The module's count of multiprocessors, or else the table's. It is 0 if the
-/// attribute is no such count.
-static int64_t countMultiprocessors(Operation *op) {
-  Attribute given =
-      op->getParentOfType<ModuleOp>()->getAttr(kMultiprocessorsAttrName);
-  if (!given)
-    return getChip(op).card.multiprocessors;
-  auto count = dyn_cast<IntegerAttr>(given);
-  return count && count.getValue().ule(kMostMultiprocessors)
-             ? static_cast<int64_t>(count.getValue().getZExtValue())
-             : 0;
-}
-
 Chip tc::getDeviceChip(Operation *op) {
   Chip chip = getChip(op);
-  chip.card.multiprocessors = std::max<int64_t>(countMultiprocessors(op), 1);
+  if (auto count = op->getParentOfType<ModuleOp>()->getAttrOfType<IntegerAttr>(
+          kMultiprocessorsAttrName))
+    chip.card.multiprocessors = count.getValue().getSExtValue();
   return chip;
 }
 
@@ -146,6 +133,7 @@ MatmulProblem MatmulProblem::of(FusedOp op) {
   for (Operation &nested : op.getBody()->without_terminator())
     problem.epilogueInstructions += countInstructions(nested);
   problem.isBatchInvariant = tc::isBatchInvariant(op);
+  problem.mayAddLaunches = !wantsFewestLaunches(op);
   return problem;
 }
 
@@ -164,10 +152,6 @@ static llvm::Expected<SmallVector<Schedule>> rank(FusedOp op) {
 }
 
 FailureOr<SmallVector<ScheduleAttr>> tc::rankSchedules(FusedOp op) {
-  if (countMultiprocessors(op) == 0)
-    return emitError(op->getParentOfType<ModuleOp>().getLoc(), "'")
-           << kMultiprocessorsAttrName << "' must be an integer from 1 to "
-           << kMostMultiprocessors;
   llvm::Expected<SmallVector<Schedule>> ranked = rank(op);
   if (!ranked)
     return emitError(op.getLoc(), "impossible schedule: ")

@@ -19,6 +19,12 @@ static SmallVector<Mapped> zipMaps(ValueRange values,
   return result;
 }
 
+Mapped tc::whole(Value array) {
+  return {array,
+          AffineMap::getMultiDimIdentityMap(
+              cast<ShapedType>(array.getType()).getRank(), array.getContext())};
+}
+
 SmallVector<Mapped> tc::getFactors(FusedOp op) {
   return zipMaps(op.getFactors(), op.getIndexingMaps());
 }
@@ -71,15 +77,22 @@ FusedOp tc::createFused(ImplicitLocOpBuilder &b, RankedTensorType type,
   return build(b, type, dynamic, Value(), factors, inputs, body);
 }
 
+Value tc::createLike(ImplicitLocOpBuilder &b, Value like, Type element,
+                     ArrayRef<Mapped> factors, ArrayRef<Mapped> inputs,
+                     BodyBuilder body) {
+  return createFused(b, cast<RankedTensorType>(like.getType()).clone(element),
+                     tensor::getMixedSizes(b, b.getLoc(), like), factors,
+                     inputs, body)
+      .getResult();
+}
+
 FusedOp tc::createFusedInto(ImplicitLocOpBuilder &b, Value into,
                             ArrayRef<Mapped> inputs, BodyBuilder body) {
   return build(b, Type(), {}, into, {}, inputs, body);
 }
 
 void tc::createCopy(ImplicitLocOpBuilder &b, Value from, Value to) {
-  Mapped input{
-      from, b.getMultiDimIdentityMap(cast<MemRefType>(to.getType()).getRank())};
-  createFusedInto(b, to, input,
+  createFusedInto(b, to, whole(from),
                   [](ValueRange elements) { return elements[0]; });
 }
 
@@ -122,8 +135,7 @@ Value tc::finishSum(ImplicitLocOpBuilder &b, Value sum, Value addend,
     Type wide = type.isF64() ? type : sum.getType();
     sum = convertScalar(b, sum, wide);
     addend = convertScalar(b, addend, wide);
-    sum = wide.isInteger() ? Value(arith::AddIOp::create(b, sum, addend))
-                           : Value(arith::AddFOp::create(b, sum, addend));
+    sum = tile::createSum(b, sum, addend);
   }
   return convertScalar(b, sum, type);
 }

@@ -28,11 +28,22 @@ Int Int::to(Type type) const {
 }
 
 Value Int::like(int64_t constant) const {
-  TypedAttr number =
-      builder->getIntegerAttr(getElementTypeOrSelf(value), constant);
-  if (auto tile = dyn_cast<ShapedType>(value.getType()))
-    number = SplatElementsAttr::get(tile, number);
-  return arith::ConstantOp::create(*builder, number);
+  return createConstant(
+      *builder, value.getType(),
+      builder->getIntegerAttr(getElementTypeOrSelf(value), constant));
+}
+
+Value tile::createConstant(ImplicitLocOpBuilder &b, Type type,
+                           TypedAttr value) {
+  if (auto tile = dyn_cast<ShapedType>(type))
+    value = SplatElementsAttr::get(tile, Attribute(value));
+  return arith::ConstantOp::create(b, value);
+}
+
+Value tile::createSum(ImplicitLocOpBuilder &b, Value lhs, Value rhs) {
+  if (getElementTypeOrSelf(lhs).isInteger())
+    return arith::AddIOp::create(b, lhs, rhs);
+  return arith::AddFOp::create(b, lhs, rhs);
 }
 
 SmallVector<Int> tile::delinearize(Int number, ArrayRef<Int> radices) {

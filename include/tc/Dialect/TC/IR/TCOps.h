@@ -28,11 +28,18 @@ inline constexpr int64_t kMaxRadix = 32;
 
 class ScheduleAttr;
 
+/// On a module: the multiprocessors of the device, if not those of the table.
+inline constexpr llvm::StringLiteral kMultiprocessorsAttrName =
+    "tc.multiprocessors";
 /// On a module or a function: a row's result must not depend on the batch.
 inline constexpr llvm::StringLiteral kBatchInvariantAttrName =
     "tc.batch_invariant";
-/// Whether an op around `op` has that attribute.
+/// Likewise: the compiler must not choose a schedule with a further launch.
+inline constexpr llvm::StringLiteral kFewestLaunchesAttrName =
+    "tc.fewest_launches";
+/// Whether an op around `op` has the one attribute, or the other.
 bool isBatchInvariant(Operation *op);
+bool wantsFewestLaunches(Operation *op);
 
 /// A misspelt attribute would be ignored, and give a wrong number.
 LogicalResult verifyNoUnknownAttributes(Operation *op);

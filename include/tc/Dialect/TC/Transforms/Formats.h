@@ -12,10 +12,6 @@ namespace mlir::tc {
 /// The type in which products of `operand` are summed: f32, f64 or i32.
 Type getAccumulatorType(Type operand);
 
-/// Fails unless the Tensor Cores of `chip` multiply `a` by `b`. The error names
-/// the chips that do.
-llvm::Error checkFormat(const Chip &chip, Type a, Type b);
-
 /// Whether a kernel can take such an operand only with K as its last dimension.
 bool needsKMajor(const Chip &chip, Type operand);
 

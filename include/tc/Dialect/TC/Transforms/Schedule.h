@@ -18,11 +18,7 @@
 
 namespace mlir::tc {
 
-/// On a module: the multiprocessors of the device, if not those of the table.
-inline constexpr llvm::StringLiteral kMultiprocessorsAttrName =
-    "tc.multiprocessors";
-
-/// The chip of `op`, with that many multiprocessors on its card.
+/// The chip of `op`, with the module's `tc.multiprocessors` on its card.
 Chip getDeviceChip(Operation *op);
 
 /// A size that is only known at run time is a guess here.
@@ -55,6 +51,8 @@ struct MatmulProblem {
   int64_t resultVectorBytes = kVectorBytes;
   /// Whether the order of each sum must not depend on `batch` and `m`.
   bool isBatchInvariant = false;
+  /// Whether a tail, or a sum through the workspace, may be chosen.
+  bool mayAddLaunches = true;
 
   /// Of an op on memrefs that has factors.
   static MatmulProblem of(FusedOp op);

@@ -17,6 +17,9 @@ struct Mapped {
   bool operator==(const Mapped &) const = default;
 };
 
+/// `array` with the identity as its map.
+Mapped whole(Value array);
+
 SmallVector<Mapped> getFactors(FusedOp op);
 SmallVector<Mapped> getInputs(FusedOp op);
 void setOperands(FusedOp op, ArrayRef<Mapped> factors, ArrayRef<Mapped> inputs);
@@ -28,6 +31,11 @@ using BodyBuilder = function_ref<Value(ValueRange)>;
 FusedOp createFused(ImplicitLocOpBuilder &b, RankedTensorType type,
                     ArrayRef<OpFoldResult> sizes, ArrayRef<Mapped> factors,
                     ArrayRef<Mapped> inputs, BodyBuilder body);
+
+/// The same on all of `like`, with a result of `element`s.
+Value createLike(ImplicitLocOpBuilder &b, Value like, Type element,
+                 ArrayRef<Mapped> factors, ArrayRef<Mapped> inputs,
+                 BodyBuilder body);
 
 /// An elementwise `tc.fused` on memrefs.
 FusedOp createFusedInto(ImplicitLocOpBuilder &b, Value into,

@@ -80,6 +80,12 @@ private:
   Value value;
 };
 
+/// A scalar of `type`, or a tile of it with `value` everywhere.
+Value createConstant(ImplicitLocOpBuilder &b, Type type, TypedAttr value);
+
+/// The sum of two integers or floats, or of two tiles of them.
+Value createSum(ImplicitLocOpBuilder &b, Value lhs, Value rhs);
+
 /// The digits of `number`, most significant first. All but the first have the
 /// radices `radices`.
 SmallVector<Int> delinearize(Int number, ArrayRef<Int> radices);
