@@ -24,5 +24,7 @@ Value tc::createTable(ImplicitLocOpBuilder &host, SymbolTable &symbols,
   auto global = memref::GlobalOp::create(
       detached, host.getLoc(), name.str(), host.getStringAttr("private"), type,
       contents, /*constant=*/true, IntegerAttr());
-  return memref::GetGlobalOp::create(host, type, symbols.insert(global));
+  return memref::GetGlobalOp::create(
+      host, type,
+      symbols.insert(global, symbols.getOp()->getRegion(0).front().begin()));
 }
