@@ -50,6 +50,8 @@ def cutlass_code(schedule: Schedule) -> list[Instruction]:
         "PINGPONG": int(schedule.get("pingpong", False)),
     }
     flags = ["-std=c++17", "-cubin", "-DNDEBUG", "--expt-relaxed-constexpr", f"-arch={CHIP}"]
+    # Like ours, it then waits for the kernel before it.
+    flags += ["-DCUTLASS_ENABLE_GDC_FOR_SM90"]
     flags += [f"-D{name}={value}" for name, value in macros.items()]
     source = Path(__file__).resolve().parent / "cutlass" / "Gemm.cu"
     folder = nvcc.compile_once(source, CHIP.removeprefix("sm_"), flags, "kernel.cubin")

@@ -182,3 +182,25 @@ def test_the_commands_of_the_tutorial(tmp_path):
         else:
             assert [line for line in block.splitlines() if line not in output] == []
     assert ".entry" in (tmp_path / "small.ptx").read_text()
+
+
+@pytest.mark.parametrize(
+    ("element", "result", "attributes", "padded"),
+    [
+        ("i4", "i32", "", [4128]),
+        ("i8", "i32", "", [4112]),
+        ("f16", "f32", ', algorithm = "strassen"', []),
+    ],
+)
+def test_padding_advice_counts_bits_and_spares_strassen(element, result, attributes, padded):
+    a, d = f"tensor<64x4100x{element}>", f"tensor<64x64x{result}>"
+    source = f"""func.func @f(%a: {a}, %b: {a}) -> {d} {{
+      %d = tc.matmul %a, %b {{transpose_b{attributes}}} : ({a}, {a}) -> {d}
+      return %d : {d}
+    }}"""
+    kernels = report(source, "chip=sm_80")["kernels"]
+    assert [advice["padded"] for kernel in kernels for advice in kernel["padding"]] == padded
+
+
+def test_a_newer_chip_says_whose_roofline_it_has():
+    assert report(Decoder(), "chip=sm_120")["estimate"].endswith("which is that of sm_89.")

@@ -146,3 +146,20 @@ def test_so_can_an_image(chip):
         return p
 
     assert rows_alone_and_among(16, build, chip) == {False: False, True: True}
+
+
+@pytest.mark.parametrize("length", [301, 768, 4096])
+def test_a_row_s_sum_never_depends_on_the_batch(length):
+    x = np.random.default_rng(0).standard_normal((4, length)).astype(np.float32)
+
+    def sums(rows):
+        given, result = f"tensor<{len(rows)}x{length}xf32>", f"tensor<{len(rows)}xf32>"
+        source = f"""func.func @sums(%x: {given}) -> {result} {{
+          %zero = arith.constant dense<0.0> : {result}
+          %y = linalg.reduce {{arith.addf}} ins(%x : {given}) outs(%zero : {result})
+              dimensions = [1]
+          return %y : {result}
+        }}"""
+        return tools.run(source, "sm_90a", [rows]).results[0]
+
+    np.testing.assert_array_equal(np.concatenate([sums(row[None]) for row in x]), sums(x))

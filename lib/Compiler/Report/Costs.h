@@ -33,7 +33,7 @@ struct KernelWork {
 /// A size of a product that misaligns the rows of an operand.
 struct Padding {
   std::string operand;
-  int64_t size, padded;
+  int64_t size, padded, multiple;
 };
 
 struct KernelCost {

@@ -55,6 +55,9 @@ struct SourceOp {
   size_t number;
   StringRef name;
   double flops;
+  /// Whether its products take parts of its operands, whose sizes would
+  /// mislead.
+  bool isCut;
   SmallVector<Padding, 0> paddings;
   /// The launches that compute it, as indices of the function's kernels.
   SmallVector<size_t> launches;
@@ -93,16 +96,17 @@ static SmallVector<Padding, 0> findPaddings(FusedOp op) {
   auto check = [&](StringRef name, Value operand,
                    std::optional<int64_t> channels) {
     auto type = cast<MemRefType>(operand.getType());
-    int64_t size = channels.value_or(1), bytes = tile::getElementBytes(type);
+    int64_t size = channels.value_or(1), bits = type.getElementTypeBitWidth();
     for (auto [own, stride] :
          llvm::zip(type.getShape(), type.getStridesAndOffset().first))
       size = !channels && stride == 1 && own != 1 ? own : size;
-    int64_t multiple = std::max<int64_t>(8, kVectorBytes / bytes);
-    if (size > 1 && size * bytes % kVectorBytes != 0 &&
+    int64_t multiple = std::max<int64_t>(8, 8 * kVectorBytes / bits);
+    if (size > 1 && size * bits % (8 * kVectorBytes) != 0 &&
         llvm::none_of(paddings,
                       [&](const Padding &other) { return other.size == size; }))
       paddings.push_back({name.str(), size,
-                          llvm::divideCeilSigned(size, multiple) * multiple});
+                          llvm::divideCeilSigned(size, multiple) * multiple,
+                          multiple});
   };
   if (op.getWindow())
     check("the image", op.getFactors()[0], op.getWindowedShape(0).back());
@@ -132,7 +136,8 @@ public:
     function->walk([&](FusedOp op) {
       SetVector<SourceOp *> product;
       collect(op.getLoc(), product);
-      if (op.getNumProducts() && op.getInto() && !product.empty())
+      if (op.getNumProducts() && op.getInto() && !product.empty() &&
+          !product.front()->isCut)
         product.front()->paddings = findPaddings(op);
     });
   }
@@ -251,8 +256,10 @@ FailureOr<std::vector<FunctionCost>> tc::measure(ModuleOp module,
     for (Operation &op : function.getOps()) {
       if (op.hasTrait<OpTrait::ConstantLike>())
         continue;
-      sources.push_back(
-          {sources.size(), op.getName().getStringRef(), countUsefulFlops(&op)});
+      auto matmul = dyn_cast<MatmulOp>(op);
+      sources.push_back({sources.size(), op.getName().getStringRef(),
+                         countUsefulFlops(&op),
+                         matmul && matmul.getAlgorithm() == "strassen"});
       op.walk([&](Operation *nested) {
         nested->setLoc(OpaqueLoc::get(&sources.back(), nested->getLoc()));
       });

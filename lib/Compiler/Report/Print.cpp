@@ -35,17 +35,21 @@ static double getTotalSeconds(const FunctionCost &cost) {
 
 static std::string describeEstimate(const Chip &chip) {
   const Card &card = chip.card;
-  return llvm::formatv("Bounds and times are an estimate, not a measurement: "
-                       "the roofline of {0:F0} TFLOP/s in f16 and {1:F0} GB/s.",
-                       2e-3 * card.getProductsPerByte() *
-                           card.gigabytesPerSecond,
-                       card.gigabytesPerSecond);
+  return llvm::formatv(
+      "Bounds and times are an estimate, not a measurement: "
+      "the roofline of {0:F0} TFLOP/s in f16 and {1:F0} GB/s{2}.",
+      2e-3 * card.getProductsPerByte() * card.gigabytesPerSecond,
+      card.gigabytesPerSecond,
+      chip.ptxTarget == chip.name
+          ? ""
+          : ", which is that of " + chip.ptxTarget.str());
 }
 
 static std::string describe(const Padding &padding) {
   return llvm::formatv("{0} has rows of {1} elements; it would be faster "
-                       "padded to {2}, a multiple of 8",
-                       padding.operand, padding.size, padding.padded);
+                       "padded to {2}, a multiple of {3}",
+                       padding.operand, padding.size, padding.padded,
+                       padding.multiple);
 }
 
 //===----------------------------------------------------------------------===//

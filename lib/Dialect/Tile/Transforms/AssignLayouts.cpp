@@ -228,7 +228,8 @@ static int64_t chooseVector(ArrayRef<Value> tiles) {
   auto limitTo = [&](ViewOp view, int64_t bytes) {
     // What is broadcast, or has one column, takes any run.
     SmallVector<int64_t> strides = view.getStrides();
-    if (strides.back() != 0 && strides.end()[-2] != 0 &&
+    if (strides.back() != 0 &&
+        (strides.end()[-2] != 0 || view.getType().getRows() == 1) &&
         view.getSourceType().getShape().back() != 1)
       vector =
           std::min(vector, (strides.back() == 1 ? bytes : tc::kVectorBytes) /
