@@ -133,7 +133,7 @@ def rows_alone_and_among(many, build, chip):
     ("chip", "name"), [("sm_80", "bf16"), ("sm_80", "f32"), ("sm_90a", "bf16"), ("sm_90a", "f32")]
 )
 def test_a_row_can_be_made_independent_of_the_batch(chip, name):
-    same = rows_alone_and_among(1024, lambda m: product(m, 64, 2048, format_=FORMATS[name]), chip)
+    same = rows_alone_and_among(1024, lambda m: product(m, 16, 8192, format_=FORMATS[name]), chip)
     assert same == {False: False, True: True}
 
 
@@ -141,11 +141,11 @@ def test_a_row_can_be_made_independent_of_the_batch(chip, name):
 def test_so_can_an_image(chip):
     def build(batch):
         p = Program()
-        w, x = p.normal((32, 3, 3, 256), "f16"), p.normal((batch, 8, 8, 256), "f16")
+        w, x = p.normal((16, 3, 3, 2048), "f16"), p.normal((batch, 4, 4, 2048), "f16")
         p.output(conv(p, x, w, "f32", padding=1))
         return p
 
-    assert rows_alone_and_among(16, build, chip) == {False: False, True: True}
+    assert rows_alone_and_among(32, build, chip) == {False: False, True: True}
 
 
 @pytest.mark.parametrize("length", [301, 768, 4096])

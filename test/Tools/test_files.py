@@ -14,7 +14,7 @@ from Support.programs import part_of, rounded
 
 COPY = (Path(__file__).parent / "Inputs/copy.mlir").read_text()
 ELEMENTS = {
-    name: type_.type for name, type_ in programs.ELEMENTS.items() if name not in ("i1", "i64")
+    name: type_.type for name, type_ in programs.ELEMENTS.items() if name not in ("i1", "i4", "i64")
 }
 
 

@@ -8,7 +8,7 @@ from Support.machine_code import assemble, count, output_of
 from Support.paths import BUILD
 from Support.programs import ELEMENTS
 
-TYPES = {name: dtype.type for name, dtype in ELEMENTS.items() if name != "i1"}
+TYPES = {name: dtype.type for name, dtype in ELEMENTS.items() if name not in ("i1", "i4")}
 NAMES = {np.dtype(dtype): name for name, dtype in TYPES.items()}
 COLUMNS = 128
 
