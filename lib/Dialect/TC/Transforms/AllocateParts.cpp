@@ -16,7 +16,8 @@ using namespace mlir::tc;
 static void allocateParts(FusedOp op) {
   ScheduleAttr schedule = op.getScheduleAttr();
   if (!op.getInto() || op.getScratch() || !op.getNumProducts() || !schedule ||
-      !schedule.isComplete() || addsInCluster(getChip(op), schedule.getParts()))
+      !schedule.isComplete() ||
+      !addsInScratch(getChip(op), schedule.getParts()))
     return;
 
   ImplicitLocOpBuilder b(op.getLoc(), op);

@@ -16,6 +16,9 @@ static constexpr int64_t kDefaultBand = 8;
 static constexpr size_t kMostRanked = 32;
 /// A tuner learns more from another tile than from a third variant of one.
 static constexpr int64_t kMostAlike = 2;
+/// A split is tried with every count up to this, each of at least so many
+/// steps.
+static constexpr int64_t kFewParts = 8, kLeastSteps = 2;
 
 llvm::Error tc::checkSchedule(const MatmulProblem &problem, const Chip &chip,
                               const Schedule &given) {
@@ -40,18 +43,18 @@ llvm::Error tc::checkSchedule(const MatmulProblem &problem, const Chip &chip,
     return makeError("only TMA takes hints for the L2 cache, and {0} has none",
                      chip.name);
 
-  bool hasTail = given.tail.value_or(0) > 0;
-  if (hasTail && (given.getParts() == 1 || !given.tile || problem.isDynamic))
+  if (given.hasTail() &&
+      (given.getParts() == 1 || !given.tile || problem.isDynamic))
     return makeError(
         "a tail needs a tile, a split and a result of static sizes");
   if (given.getParts() == 1)
     return llvm::Error::success();
   if (problem.isGrouped())
     return makeError("a convolution in groups cannot have a split");
-  if (!hasTail && (cluster > 1 || given.getTeams() > 1))
+  if (!given.hasTail() && (cluster > 1 || given.getTeams() > 1))
     return makeError("a split can have a cluster or pingpong only with a tail, "
                      "for the tiles before it");
-  if (hasTail && problem.isBatchInvariant)
+  if (given.hasTail() && problem.isBatchInvariant)
     return makeError("a tail would make a row's result depend on the batch");
   return llvm::Error::success();
 }
@@ -153,7 +156,7 @@ SmallVector<Coord> Search::getClusters(Coord tiles) const {
   // idle.
   if (!given.cluster && wgmma && problem.suitsTma &&
       chip.card.multiprocessors > 1 &&
-      (given.getParts() == 1 || given.tail.value_or(0) > 0)) {
+      (given.getParts() == 1 || given.hasTail())) {
     if (tiles[0] > 1)
       clusters.push_back({2, 1});
     if (tiles[1] > 1)
@@ -183,7 +186,7 @@ void Search::add(const Schedule &schedule, const CostModel &model) {
     score *= std::pow(kEachDoubling,
                       std::log2(std::max<int64_t>(estimate.blocks, 1)));
   // A further launch for the sum costs the host's time too.
-  if (!addsInCluster(chip, schedule.getParts()))
+  if (addsInScratch(chip, schedule.getParts()))
     score *= kClearGain;
   // Other things being equal, the plainer kernel and the smaller cluster win.
   constexpr double kAnyGain = 1.01, kSplitGain = 1.03;
@@ -197,13 +200,14 @@ void Search::add(const Schedule &schedule, const CostModel &model) {
 
 llvm::Error Search::checkSplit(const Schedule &schedule,
                                const CostModel &model) const {
-  if (int64_t count = schedule.tail.value_or(0);
-      count > 0 && Tail::of(model.getTiles(), count).first < 1)
+  if (schedule.hasTail() &&
+      Tail::of(model.getTiles(), *schedule.tail).first < 1)
     return makeError("a tail of {0} leaves nothing before it, of {1}x{2} tiles",
-                     count, model.getTiles()[0], model.getTiles()[1]);
-  if (schedule.getParts() == 1 || !addsInCluster(chip, schedule.getParts()))
+                     *schedule.tail, model.getTiles()[0], model.getTiles()[1]);
+  if (!addsInCluster(chip, schedule.getParts()))
     return llvm::Error::success();
-  if (int64_t bytes = fit.getSplitFootprint(schedule); bytes > chip.sharedBytes)
+  if (int64_t bytes = fit.getFootprint(schedule.withoutHead());
+      bytes > chip.sharedBytes)
     return makeError(
         "a block needs {0} bytes of shared memory to add its parts, but the "
         "limit on {1} is {2}; use fewer stages or a smaller tile",
@@ -213,14 +217,14 @@ llvm::Error Search::checkSplit(const Schedule &schedule,
 
 /// Adds the splits of all tiles that could fill the card better.
 void Search::addSplits(Schedule schedule, const CostModel &model) {
-  constexpr int64_t kMostWaves = 4, kLeastSteps = 2;
+  constexpr int64_t kMostWaves = 4;
   double tiles = static_cast<double>(llvm::product_of(model.getTiles())) *
                  static_cast<double>(problem.batch);
   if (tiles == 0 ||
       tiles >= static_cast<double>(kMostWaves * chip.card.multiprocessors))
     return;
   // Beyond a few parts, only as many as make one full wave.
-  SmallVector<int64_t> counts{2, 3, 4, 5, 6, 7, 8};
+  auto counts = llvm::to_vector(llvm::seq_inclusive<int64_t>(2, kFewParts));
   if (int64_t full = chip.card.multiprocessors / static_cast<int64_t>(tiles);
       full > counts.back())
     counts.push_back(full);
@@ -254,9 +258,9 @@ void Search::addTail(Schedule schedule, const CostModel &model) {
   int64_t unit = (*schedule.cluster)[dim];
   int64_t head = all / wave * wave / across / unit * unit;
   int64_t left = (tiles[dim] - head) * across;
-  int64_t parts = std::min({wave / left, model.getSteps() / 2, int64_t{8}});
-  while (parts > 1 && addsInCluster(chip, parts) &&
-         model.countClustersInWave(parts) < left)
+  int64_t parts =
+      std::min({wave / left, model.getSteps() / kLeastSteps, kFewParts});
+  while (addsInCluster(chip, parts) && model.countClustersInWave(parts) < left)
     --parts;
   schedule.tail = tiles[dim] - head;
   schedule.split = parts;

@@ -191,7 +191,7 @@ double CostModel::getSum(int64_t parts, int64_t blocks, double l2Rate) const {
 /// A launch for `counts` tiles along M and N.
 Estimate CostModel::getLaunch(Coord counts, Coord cluster,
                               int64_t parts) const {
-  bool sumsInCluster = parts > 1 && addsInCluster(chip, parts);
+  bool sumsInCluster = addsInCluster(chip, parts);
   int64_t size = sumsInCluster ? parts : llvm::product_of(cluster);
   auto multiply = [](int64_t a, int64_t b) {
     return std::min(a * b, tile::kMaxExtent);
@@ -243,11 +243,11 @@ Estimate CostModel::estimate(const Schedule &chosen) const {
   };
   double longest = 0;
   Estimate total;
-  if (int64_t count = chosen.tail.value_or(0); count > 0) {
-    Tail tail = Tail::of(tiles, count);
+  if (chosen.hasTail()) {
+    Tail tail = Tail::of(tiles, *chosen.tail);
     Coord head = tiles, rest = tiles;
     head[tail.dim] = tail.first;
-    rest[tail.dim] = count;
+    rest[tail.dim] = *chosen.tail;
     total = getLaunch(head, *chosen.cluster, 1);
     Estimate last = getLaunch(rest, {1, 1}, chosen.getParts());
     longest = countSteps(total, 1) + countSteps(last, chosen.getParts());

@@ -61,7 +61,7 @@ bool ScheduleFit::isRoomy(const Schedule &schedule) const {
   // Threads share out a row of a cluster's sum by powers of two, and hold the
   // rest.
   constexpr int64_t kRoomyVectors = 8;
-  if (schedule.getParts() > 1 && addsInCluster(chip, schedule.getParts()) &&
+  if (addsInCluster(chip, schedule.getParts()) &&
       problem.products * n / std::gcd<int64_t>(n, 128) > kRoomyVectors)
     return false;
   // A thread that gathers keeps the place of each of its rows.
@@ -170,17 +170,21 @@ Coord ScheduleFit::getChunk(const Schedule &schedule) const {
                            problem.resultBytes, schedule.getTeams());
 }
 
+/// Whether the first launch adds parts of K in its clusters.
+bool ScheduleFit::startsWithClusterSum(const Schedule &schedule) const {
+  return !schedule.hasTail() && addsInCluster(chip, schedule.getParts());
+}
+
 /// Lists what the kernel will allocate, and lets the allocator place it. The
 /// loop along K is at time 1, and buffers of the sizes `afterLoop` at time 2.
 int64_t ScheduleFit::place(const Schedule &schedule,
-                           ArrayRef<int64_t> afterLoop, int64_t teams) const {
+                           ArrayRef<int64_t> afterLoop) const {
   auto [m, n, k] = *schedule.tile;
   auto getBytes = [&](int64_t side) -> int64_t {
     return llvm::alignTo(side * k * bytes, tile::kBufferAlignment);
   };
   // A persistent block's rings live on through its epilogues.
-  bool isPersistent = wgmma && (schedule.getParts() == 1 || schedule.tail ||
-                                !addsInCluster(chip, schedule.getParts()));
+  bool isPersistent = wgmma && !startsWithClusterSum(schedule);
   SmallVector<Allocation> plan;
   auto addRing = [&](int64_t depth, int64_t slotBytes) {
     plan.push_back(
@@ -199,50 +203,40 @@ int64_t ScheduleFit::place(const Schedule &schedule,
                 {getBytes(schedule.isSwapped() ? m : n), 1, 1});
   for (int64_t size : afterLoop)
     plan.push_back({size, 2, 2});
-  tile::placeAllocations(plan, teams);
+  tile::placeAllocations(
+      plan, startsWithClusterSum(schedule) ? 1 : schedule.getTeams());
   return tile::getFootprint(plan);
 }
 
-/// With `chunks` buffers to stage the result.
-int64_t ScheduleFit::getStagedFootprint(const Schedule &schedule,
-                                        int64_t chunks) const {
-  Coord chunk = getChunk(schedule);
-  chunks = std::min(chunks, llvm::product_of(getShape(schedule)) /
-                                llvm::product_of(chunk));
-  return place(schedule,
-               SmallVector<int64_t>(chunks, llvm::product_of(chunk) *
-                                                problem.resultBytes),
-               schedule.getTeams());
-}
-
-int64_t ScheduleFit::getSplitFootprint(const Schedule &schedule) const {
-  Schedule split = schedule;
-  split.tail.reset();
-  int64_t sumBytes = tile::getElementBytes(getAccumulatorType(problem.operand));
-  return place(
-      split,
-      SmallVector<int64_t>(problem.products,
-                           llvm::product_of(getShape(schedule)) * sumBytes),
-      1);
+/// The bytes of up to `chunks` buffers that stage the result.
+SmallVector<int64_t> ScheduleFit::getStaging(const Schedule &schedule,
+                                             int64_t chunks) const {
+  int64_t elements = llvm::product_of(getChunk(schedule));
+  return SmallVector<int64_t>(
+      std::min(chunks, llvm::product_of(getShape(schedule)) / elements),
+      elements * problem.resultBytes);
 }
 
 int64_t ScheduleFit::getFootprint(const Schedule &schedule) const {
-  if (schedule.getParts() > 1 && !schedule.tail &&
-      addsInCluster(chip, schedule.getParts()))
-    return getSplitFootprint(schedule);
-  for (int64_t chunks = kChunks; chunks > 0; --chunks)
-    if (int64_t total = getStagedFootprint(schedule, chunks);
-        total <= chip.sharedBytes)
-      return total;
-  return getStagedFootprint(schedule, 0);
+  if (startsWithClusterSum(schedule)) {
+    int64_t sumBytes =
+        llvm::product_of(getShape(schedule)) *
+        tile::getElementBytes(getAccumulatorType(problem.operand));
+    return place(schedule, SmallVector<int64_t>(problem.products, sumBytes));
+  }
+  SmallVector<int64_t> staging = getStaging(schedule, kChunks);
+  while (!staging.empty() && place(schedule, staging) > chip.sharedBytes)
+    staging.pop_back();
+  return place(schedule, staging);
 }
 
 /// How many stages fit in `room` beside `chunks` buffers for the result, up to
 /// `most`.
 int64_t ScheduleFit::countStages(Schedule schedule, int64_t most,
                                  int64_t chunks, int64_t room) const {
+  SmallVector<int64_t> staging = getStaging(schedule, chunks);
   for (schedule.stages = most; *schedule.stages > 0; --*schedule.stages)
-    if (getStagedFootprint(schedule, chunks) <= room)
+    if (place(schedule, staging) <= room)
       break;
   return *schedule.stages;
 }

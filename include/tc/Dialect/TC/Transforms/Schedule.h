@@ -82,6 +82,13 @@ struct Schedule {
   bool isSwapped() const { return swap.value_or(false); }
   int64_t getTeams() const { return pingpong.value_or(false) ? 2 : 1; }
   int64_t getParts() const { return split.value_or(1); }
+  bool hasTail() const { return tail.value_or(0) > 0; }
+  /// The schedule of the launch that has the parts of K.
+  Schedule withoutHead() const {
+    Schedule parts = *this;
+    parts.tail.reset();
+    return parts;
+  }
 
   /// A pair for M and N, in the order of the instructions' rows and columns.
   /// The same turns it back.

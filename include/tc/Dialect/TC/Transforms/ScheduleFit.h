@@ -38,9 +38,6 @@ public:
   /// The shared memory of a block of the first launch.
   int64_t getFootprint(const Schedule &schedule) const;
 
-  /// The same for a block whose cluster adds the parts of a split K.
-  int64_t getSplitFootprint(const Schedule &schedule) const;
-
 private:
   tile::WarpTiling getTiling(const Schedule &schedule) const;
   SmallVector<tile::Coord> getWarpGrids(Schedule schedule) const;
@@ -48,9 +45,10 @@ private:
   llvm::Error chooseWarps(Schedule &schedule) const;
   bool isTooDeep(int64_t depth) const;
   int64_t chooseDepth(Schedule schedule) const;
-  int64_t getStagedFootprint(const Schedule &schedule, int64_t chunks) const;
-  int64_t place(const Schedule &schedule, ArrayRef<int64_t> afterLoop,
-                int64_t teams) const;
+  bool startsWithClusterSum(const Schedule &schedule) const;
+  SmallVector<int64_t> getStaging(const Schedule &schedule,
+                                  int64_t chunks) const;
+  int64_t place(const Schedule &schedule, ArrayRef<int64_t> afterLoop) const;
   int64_t countStages(Schedule schedule, int64_t most, int64_t chunks,
                       int64_t room) const;
   int64_t chooseStages(const Schedule &schedule) const;

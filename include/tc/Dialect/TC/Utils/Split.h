@@ -21,8 +21,12 @@
 
 namespace mlir::tc {
 
+/// Where the parts of K are added. One part needs neither.
 inline bool addsInCluster(const Chip &chip, int64_t parts) {
-  return parts <= chip.maxClusterSize;
+  return parts > 1 && parts <= chip.maxClusterSize;
+}
+inline bool addsInScratch(const Chip &chip, int64_t parts) {
+  return parts > chip.maxClusterSize;
 }
 
 /// The tiles from `first` on along dimension `dim`: 0 is M, and 1 is N.
