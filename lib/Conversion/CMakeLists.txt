@@ -57,6 +57,6 @@ tc_add_library(TCKernelsToLLVM
   KernelsToLLVM/Exponential.cpp
   KernelsToLLVM/Integers.cpp
   KernelsToLLVM/KernelsToLLVM.cpp
-  KernelsToLLVM/Real.cpp
+  KernelsToLLVM/Primitives.cpp
   KernelsToLLVM/Trigonometric.cpp
   LINK TileToNVGPU)

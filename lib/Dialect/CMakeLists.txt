@@ -27,6 +27,7 @@ tc_add_library(TileUtils
   Tile/Utils/Layouts.cpp
   Tile/Utils/Pieces.cpp
   Tile/Utils/QuadPairs.cpp
+  Tile/Utils/Real.cpp
   Tile/Utils/Roles.cpp
   Tile/Utils/TensorCores.cpp
   Tile/Utils/Windows.cpp

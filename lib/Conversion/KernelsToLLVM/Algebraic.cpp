@@ -14,10 +14,10 @@ static constexpr double kLift = 0x1p64;
 /// f64.
 static Real estimate(StringRef function, Real x) {
   if (x.isF32())
-    return x.intrinsic(function + ".approx.ftz.f");
+    return intrinsic(x, function + ".approx.ftz.f");
   // The low word is zero anyway. Saying so keeps a more exact implementation
   // from hiding a fault in the steps that follow.
-  return x.withBits(x.intrinsic(function + ".approx.ftz.d").getBits() &
+  return x.withBits(intrinsic(x, function + ".approx.ftz.d").getBits() &
                     -(int64_t{1} << 32));
 }
 

@@ -42,12 +42,14 @@ static Real clampExponent(Real x) {
 
 /// x - n ln(2).
 static Real subtractLn2(Real x, Real n) {
-  for (double term : x.pick(kLn2))
+  for (double term : pick(x, kLn2))
     x = n.fma(-term, x);
   return x;
 }
 
-static Real expm1NearZero(Real x) { return x.fma(x.polynomial(kExpm1) * x, x); }
+static Real expm1NearZero(Real x) {
+  return x.fma(polynomial(x, kExpm1) * x, x);
+}
 
 /// e^r 2^n, for a small r. Two factors reach the subnormal numbers.
 static Real scaledExp(Real r, Real n) {
@@ -72,7 +74,7 @@ Real formula::exp(Real x) { return expWithTail(x, std::nullopt); }
 
 Real formula::exp2(Real x) {
   if (x.isF32())
-    return x.intrinsic("ex2.approx");
+    return intrinsic(x, "ex2.approx");
   x = clampExponent(x);
   Real n = x.roundProduct(1);
   return scaledExp((x - n) * ln2, n);
@@ -80,7 +82,7 @@ Real formula::exp2(Real x) {
 
 /// 2^x for a term that is added to 1, so that underflow does not matter.
 static Real exp2BesideOne(Real x) {
-  return x.isF32() ? x.intrinsic("ex2.approx.ftz") : formula::exp2(x);
+  return x.isF32() ? intrinsic(x, "ex2.approx.ftz") : formula::exp2(x);
 }
 
 Real formula::expm1(Real x) {
@@ -119,7 +121,7 @@ struct Logarithm {
   /// ln(1 + f). With f - s f for 2 s, the error of s hardly shows.
   Real ofFraction() const {
     Real z = s * s;
-    return z.fma(z.polynomial(kAtanh), 2.0 / 3).fma(z, -f).fma(s, f);
+    return z.fma(polynomial(z, kAtanh), 2.0 / 3).fma(z, -f).fma(s, f);
   }
 
   /// ln(x), for a positive and finite x.
@@ -127,7 +129,7 @@ struct Logarithm {
     Real sLow = (-s).fma(f, s.fma(-2.0, f)) * inverse;
     Pair square = exactProduct(s, s), cube = exactProduct(square.high, s);
     Real cubeLow = (square.high * 3.0).fma(sLow, square.low.fma(s, cube.low));
-    ArrayRef<double> twoThirds = x.pick(kTwoThirds), logOfTwo = x.pick(kLn2);
+    ArrayRef<double> twoThirds = pick(x, kTwoThirds), logOfTwo = pick(x, kLn2);
     Pair cubic = exactProduct(cube.high, twoThirds[0]),
          whole = exactProduct(exponent, logOfTwo[0]);
     Pair first = exactSum(whole.high, s * 2.0),
@@ -136,7 +138,8 @@ struct Logarithm {
     Real low = exponent.fma(logOfTwo[1], whole.low) + first.low + second.low +
                cubic.low;
     low = cubeLow.fma(twoThirds[0], sLow.fma(2.0, low));
-    Real series = square.high.polynomial(kAtanh).fma(square.high, twoThirds[1]);
+    Real series =
+        polynomial(square.high, kAtanh).fma(square.high, twoThirds[1]);
     return exactSum(second.high, cube.high.fma(series, low));
   }
 
@@ -223,7 +226,7 @@ Real formula::sinh(Real x) {
   Real size = x.abs(), half = halfExp(size);
   return reciprocal(half)
       .fma(-0.25, half)
-      .unless(size < 1.0, size.oddPolynomial(kSinh))
+      .unless(size < 1.0, oddPolynomial(size, kSinh))
       .withSignOf(x);
 }
 
@@ -236,7 +239,7 @@ Real formula::tanh(Real x) {
   // The hardware's own tanh has only 11 good bits.
   Real size = x.abs();
   Real far = reciprocal(exp2BesideOne(size * (2 * log2e)) + 1.0).fma(-2.0, 1.0);
-  return far.unless(size < 0.6, size.oddPolynomial(kTanh)).withSignOf(x);
+  return far.unless(size < 0.6, oddPolynomial(size, kTanh)).withSignOf(x);
 }
 
 /// ln(1 + near); or ln(2 x), where that is the same and squares may overflow.
@@ -266,9 +269,9 @@ Real formula::atanh(Real x) {
 
 Real formula::erf(Real x) {
   Real size = x.abs();
-  Real near = size.fma((x * x).polynomial(kErf), size);
+  Real near = size.fma(polynomial(x * x, kErf), size);
   Real beyond = size.atMost(x.isF32() ? 4.0 : 6.0) - 1.0;
-  Real far = -exp2BesideOne(beyond.polynomial(kErfTail)) + 1.0;
+  Real far = -exp2BesideOne(polynomial(beyond, kErfTail)) + 1.0;
   return far.unless(size < 1.0, near).withSignOf(x);
 }
 
@@ -276,7 +279,7 @@ Real formula::erfc(Real x) {
   Real size = x.abs().atMost(x.isF32() ? 10.5 : 28.0);
   Real q = reciprocal(size + 3.0) * (size - 3.0);
   Real inverse = reciprocal(size.fma(2.0, 1.0));
-  Real scaled = q.polynomial(kErfc).fma(inverse, inverse);
+  Real scaled = polynomial(q, kErfc).fma(inverse, inverse);
   Pair square = exactProduct(-size, size);
   Real result = expWithTail(square.high, square.low) * scaled;
   return result.unless(x < 0.0, -result + 2.0);

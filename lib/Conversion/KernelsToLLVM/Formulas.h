@@ -10,7 +10,7 @@
 #ifndef TC_LIB_CONVERSION_KERNELSTOLLVM_FORMULAS_H
 #define TC_LIB_CONVERSION_KERNELSTOLLVM_FORMULAS_H
 
-#include "Real.h"
+#include "Primitives.h"
 
 namespace mlir::tc::formula {
 

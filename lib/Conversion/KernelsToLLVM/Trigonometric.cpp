@@ -73,15 +73,15 @@ std::pair<Real, Real> formula::sincos(Real x) {
       },
       [&](OpBuilder &, Location) {
         Real n = size.roundProduct(2 / pi), r = size;
-        for (double term : x.pick(kHalfPi))
+        for (double term : pick(x, kHalfPi))
           r = n.fma(-term, r);
         scf::YieldOp::create(b, Values{r, n.getLowBits()});
       });
   Real r = x.like(reduced.getResult(0)), square = r * r;
   Int quadrant(b, reduced.getResult(1));
 
-  Real even = square.polynomial(kCos).fma(square, 1.0),
-       odd = r.oddPolynomial(kSin);
+  Real even = polynomial(square, kCos).fma(square, 1.0),
+       odd = oddPolynomial(r, kSin);
   auto sineAt = [&](Int quarters) {
     Real value = odd.unless((quarters & 1).equals(1), even);
     return value.unless((quarters & 2).equals(2), -value);
@@ -101,7 +101,7 @@ Real formula::tan(Real x) {
 Real formula::atan(Real x) {
   Real size = x.abs();
   Int isSteep = size > 1.0;
-  Real angle = size.unless(isSteep, reciprocal(size)).oddPolynomial(kAtan);
+  Real angle = oddPolynomial(size.unless(isSteep, reciprocal(size)), kAtan);
   return angle.unless(isSteep, -angle + pi / 2).withSignOf(x);
 }
 
@@ -112,7 +112,7 @@ Real formula::atan2(Real y, Real x) {
   Real slope = divide(smaller, larger)
                    .unless(across.equals(up), 1.0)
                    .unless(larger.equals(0.0), 0.0);
-  Real angle = slope.oddPolynomial(kAtan);
+  Real angle = oddPolynomial(slope, kAtan);
   angle = angle.unless(up > across, -angle + pi / 2);
   return angle.unless(x.hasSignBit(), -angle + pi).withSignOf(y);
 }

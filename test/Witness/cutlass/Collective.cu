@@ -91,12 +91,7 @@ bool describe(const Problem &p, Launch &launch) {
 
 #define WITNESS(name, ...)                                                     \
   using name##Kernel = Builder<__VA_ARGS__>::Kernel;                           \
-  extern "C" __global__ __launch_bounds__(                                     \
-      name##Kernel::MaxThreadsPerBlock,                                        \
-      1) void name(const __grid_constant__ name##Kernel::Params params) {      \
-    extern __shared__ char shared[];                                           \
-    name##Kernel()(params, shared);                                            \
-  }                                                                            \
+  ENTRY_POINT(name)                                                            \
   extern "C" bool name##Launch(const Problem *problem, Launch *launch) {       \
     return describe<name##Kernel>(*problem, *launch);                          \
   }

@@ -88,12 +88,7 @@ bool describe(const ConvProblem &p, Launch &launch) {
 
 #define WITNESS(name, rank, layout)                                            \
   using name##Kernel = Builder<rank, layout>::Kernel;                          \
-  extern "C" __global__ __launch_bounds__(                                     \
-      name##Kernel::MaxThreadsPerBlock,                                        \
-      1) void name(const __grid_constant__ name##Kernel::Params params) {      \
-    extern __shared__ char shared[];                                           \
-    name##Kernel()(params, shared);                                            \
-  }                                                                            \
+  ENTRY_POINT(name)                                                            \
   extern "C" bool name##Launch(const ConvProblem *problem, Launch *launch) {   \
     return describe<rank, name##Kernel>(*problem, *launch);                    \
   }

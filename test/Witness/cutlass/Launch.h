@@ -43,4 +43,13 @@ struct Launch {
   }
 };
 
+/// The entry point `name` of a CUTLASS 3 kernel, whose type is `name##Kernel`.
+#define ENTRY_POINT(name)                                                      \
+  extern "C" __global__ __launch_bounds__(                                     \
+      name##Kernel::MaxThreadsPerBlock,                                        \
+      1) void name(const __grid_constant__ name##Kernel::Params params) {      \
+    extern __shared__ char shared[];                                           \
+    name##Kernel()(params, shared);                                            \
+  }
+
 #endif // TC_TEST_WITNESS_CUTLASS_LAUNCH_H

@@ -10,11 +10,6 @@ using namespace mlir;
 using namespace mlir::tc;
 using namespace mlir::tc::fft;
 
-Real Real::like(double constant) const {
-  return {*b, tile::createConstant(*b, value.getType(),
-                                   b->getFloatAttr(b->getF32Type(), constant))};
-}
-
 Complex Complex::of(ImplicitLocOpBuilder &b, Numbers numbers) {
   Real re(b, numbers.re);
   return {re, numbers.im ? Real(b, numbers.im) : re.like(0)};
@@ -33,10 +28,6 @@ Value fft::combineMasks(ImplicitLocOpBuilder &b, Value first, Value second) {
   if (first && second)
     return Int(b, first) & second;
   return first ? first : second;
-}
-
-static Type getRealType(ImplicitLocOpBuilder &b, Value tile) {
-  return cast<ShapedType>(tile.getType()).clone(b.getF32Type());
 }
 
 /// The Taylor series of sin(x) / x from the power 1, or of cos(x) from the
@@ -59,7 +50,8 @@ Complex fft::getRoot(ImplicitLocOpBuilder &b, Int power, int64_t order) {
   // The nearest quarter turn is taken off in integers, which is exact.
   Int quarters = (power * 4 + order / 2) / order;
   Value rest = power * 4 - quarters * order;
-  Real angle = Real(b, arith::SIToFPOp::create(b, getRealType(b, rest), rest)) *
+  Real angle = Real(b, arith::SIToFPOp::create(
+                           b, tile::withElements(rest, b.getF32Type()), rest)) *
                (-std::numbers::pi / 2 / static_cast<double>(order));
   Real square = angle * angle;
   Complex root{sumSeries(square, 0) + 1.0,
@@ -76,7 +68,7 @@ Complex fft::getChirp(ImplicitLocOpBuilder &b, Int index, int64_t length) {
 
 Complex fft::gather(ImplicitLocOpBuilder &b, Value buffer, Value offsets,
                     Value mask, Value block) {
-  Type type = getRealType(b, offsets);
+  Type type = tile::withElements(offsets, b.getF32Type());
   auto parts = tile::GatherOp::create(b, TypeRange{type, type}, buffer, offsets,
                                       mask, block);
   return {{b, parts.getResult(0)}, {b, parts.getResult(1)}};

@@ -4,7 +4,7 @@
 #define TC_LIB_CONVERSION_TCTOTILE_FFT_TILES_H
 
 #include "../Region.h"
-#include "tc/Dialect/Tile/Utils/Arithmetic.h"
+#include "tc/Dialect/Tile/Utils/Real.h"
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
 
@@ -12,34 +12,7 @@ namespace mlir::tc::fft {
 
 using tile::Coord;
 using tile::Int;
-
-/// A tile of f32, with operators that build `arith` ops.
-class Real {
-public:
-  Real(ImplicitLocOpBuilder &b, Value value) : b(&b), value(value) {}
-  operator Value() const { return value; }
-
-  Real operator+(auto rhs) const { return apply<arith::AddFOp>(rhs); }
-  Real operator-(auto rhs) const { return apply<arith::SubFOp>(rhs); }
-  Real operator*(auto rhs) const { return apply<arith::MulFOp>(rhs); }
-  Real operator-() const { return {*b, arith::NegFOp::create(*b, value)}; }
-  /// This where `mask` holds, and `other` elsewhere.
-  Real where(Value mask, auto other) const {
-    return {*b, arith::SelectOp::create(*b, mask, value, like(other))};
-  }
-
-  Real like(double constant) const;
-
-private:
-  static Value like(Value other) { return other; }
-  template <typename OpT>
-  Real apply(auto rhs) const {
-    return {*b, OpT::create(*b, value, like(rhs))};
-  }
-
-  ImplicitLocOpBuilder *b;
-  Value value;
-};
+using tile::Real;
 
 struct Complex {
   Real re, im;

@@ -116,20 +116,16 @@ private:
   }
 
   void eraseDim(unsigned dim) {
-    for (Strided &operand : getOperands()) {
-      operand.sizes.erase(operand.sizes.begin() + dim);
-      operand.strides.erase(operand.strides.begin() + dim);
-    }
+    for (Strided &operand : getOperands())
+      operand.eraseDim(dim);
     for (Transform &transform : nest.problem.transforms)
       transform.dim -= transform.dim > dim;
   }
 
   /// Adds a first dimension of size 1, with a stride that looks aligned.
   void addBatch() {
-    for (Strided &operand : getOperands()) {
-      operand.sizes.insert(operand.sizes.begin(), getIndex(1));
-      operand.strides.insert(operand.strides.begin(), getIndex(kVectorBytes));
-    }
+    for (Strided &operand : getOperands())
+      operand.insertDim(0, getIndex(1), getIndex(kVectorBytes));
     for (Transform &transform : nest.problem.transforms)
       ++transform.dim;
   }

@@ -50,11 +50,8 @@ Strided tc::getWindowed(ImplicitLocOpBuilder &b, FusedOp op, unsigned index) {
 
 /// Moves a dimension of `view` to another place among the others.
 static void moveDim(Strided &view, size_t from, size_t to) {
-  for (SmallVector<Value> *list : {&view.sizes, &view.strides}) {
-    Value moved = (*list)[from];
-    list->erase(list->begin() + from);
-    list->insert(list->begin() + to, moved);
-  }
+  auto [size, stride] = view.eraseDim(from);
+  view.insertDim(to, size, stride);
 }
 
 namespace {
@@ -200,10 +197,8 @@ private:
   }
 
   void eraseDim(size_t dim) {
-    for (Strided *operand : getOperands()) {
-      operand->sizes.erase(operand->sizes.begin() + dim);
-      operand->strides.erase(operand->strides.begin() + dim);
-    }
+    for (Strided *operand : getOperands())
+      operand->eraseDim(dim);
   }
 
   /// Makes `inner` take in the dimension before it. This also folds a batch
@@ -234,13 +229,11 @@ private:
   void moveToBack(std::optional<size_t> dim) {
     size_t rank = nest.getRank();
     for (Strided *operand : getOperands()) {
-      operand->sizes.insert(operand->sizes.begin() + rank,
-                            dim ? Value(operand->sizes[*dim]) : one);
-      operand->strides.insert(operand->strides.begin() + rank,
-                              dim ? Value(operand->strides[*dim]) : zero);
+      if (dim)
+        moveDim(*operand, *dim, rank - 1);
+      else
+        operand->insertDim(rank, one, zero);
     }
-    if (dim)
-      eraseDim(*dim);
   }
 
   void setRowsAndColumns(std::optional<size_t> rows,

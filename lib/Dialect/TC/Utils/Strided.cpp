@@ -75,9 +75,8 @@ Strided Strided::split(ImplicitLocOpBuilder &b, size_t dim,
   Strided view = *this;
   Int inner = Int(b, sizes[dim]) / outer;
   view.sizes[dim] = inner;
-  view.sizes.insert(view.sizes.begin() + dim,
-                    arith::ConstantIndexOp::create(b, outer));
-  view.strides.insert(view.strides.begin() + dim, inner * strides[dim]);
+  view.insertDim(dim, arith::ConstantIndexOp::create(b, outer),
+                 inner * strides[dim]);
   return view;
 }
 

@@ -18,8 +18,7 @@ Int Int::to(Type type) const {
   Type own = getElementTypeOrSelf(value), element = type;
   if (own == element)
     return *this;
-  if (auto tile = dyn_cast<ShapedType>(value.getType()))
-    type = tile.clone(element);
+  type = withElements(value, element);
   if (own.isIndex() || type.isIndex())
     return {*builder, builder->createOrFold<arith::IndexCastUIOp>(type, value)};
   if (own.getIntOrFloatBitWidth() < element.getIntOrFloatBitWidth())
@@ -31,6 +30,11 @@ Value Int::like(int64_t constant) const {
   return createConstant(
       *builder, value.getType(),
       builder->getIntegerAttr(getElementTypeOrSelf(value), constant));
+}
+
+Type tile::withElements(Value like, Type element) {
+  auto tile = dyn_cast<ShapedType>(like.getType());
+  return tile ? tile.clone(element) : element;
 }
 
 Value tile::createConstant(ImplicitLocOpBuilder &b, Type type,

@@ -32,6 +32,18 @@ struct Strided {
                                   ArrayRef<ReassociationIndices> groups,
                                   bool isDense = false) const;
 
+  void insertDim(size_t dim, Value size, Value stride) {
+    sizes.insert(sizes.begin() + dim, size);
+    strides.insert(strides.begin() + dim, stride);
+  }
+  /// Returns its size and stride.
+  std::pair<Value, Value> eraseDim(size_t dim) {
+    std::pair erased(sizes[dim], strides[dim]);
+    sizes.erase(sizes.begin() + dim);
+    strides.erase(strides.begin() + dim);
+    return erased;
+  }
+
   size_t getRank() const { return sizes.size(); }
   Type getElementType() const {
     return cast<MemRefType>(base.getType()).getElementType();

@@ -80,6 +80,9 @@ private:
   Value value;
 };
 
+/// `element`, or a tile of it if `like` is a tile.
+Type withElements(Value like, Type element);
+
 /// A scalar of `type`, or a tile of it with `value` everywhere.
 Value createConstant(ImplicitLocOpBuilder &b, Type type, TypedAttr value);
 

@@ -5,25 +5,19 @@
 //
 //===----------------------------------------------------------------------===//
 
-#ifndef TC_LIB_CONVERSION_KERNELSTOLLVM_REAL_H
-#define TC_LIB_CONVERSION_KERNELSTOLLVM_REAL_H
+#ifndef TC_DIALECT_TILE_UTILS_REAL_H
+#define TC_DIALECT_TILE_UTILS_REAL_H
 
-#include "Tables.h"
 #include "tc/Dialect/Tile/Utils/Arithmetic.h"
 
 #include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/IR/TypeUtilities.h"
 
-#include <limits>
+namespace mlir::tile {
 
-namespace mlir::tc {
-
-using tile::Int;
-
-inline constexpr double kInfinity = std::numeric_limits<double>::infinity();
-inline constexpr double kNaN = std::numeric_limits<double>::quiet_NaN();
-
-/// A float value with operators that build ops at the builder's insertion
-/// point. Their other operands may be numbers. Comparisons with NaN are false.
+/// A float, or a tile of them, with operators that build ops at the builder's
+/// insertion point. Their other operands may be numbers. Comparisons with NaN
+/// are false.
 class Real {
 public:
   Real(ImplicitLocOpBuilder &builder, Value value)
@@ -31,7 +25,9 @@ public:
 
   operator Value() const { return value; }
   ImplicitLocOpBuilder &getBuilder() const { return *builder; }
-  FloatType getType() const { return cast<FloatType>(value.getType()); }
+  FloatType getType() const {
+    return cast<FloatType>(getElementTypeOrSelf(value));
+  }
   bool isF32() const { return getType().isF32(); }
   /// The stored bits of the significand, and the largest exponent.
   int getFractionBits() const {
@@ -68,10 +64,14 @@ public:
   /// These keep a NaN.
   Real atMost(auto limit) const { return apply<arith::MinimumFOp>(limit); }
   Real atLeast(auto limit) const { return apply<arith::MaximumFOp>(limit); }
+  /// This value where `condition` holds, and `other` elsewhere.
+  Real where(Value condition, auto other) const {
+    return like(
+        arith::SelectOp::create(*builder, condition, value, like(other)));
+  }
   /// This value, except where `condition` holds.
   Real unless(Int condition, auto other) const {
-    return like(
-        arith::SelectOp::create(*builder, condition, like(other), value));
+    return like(other).where(condition, value);
   }
 
   /// A value or a constant of this type.
@@ -83,22 +83,11 @@ public:
   /// Extended or rounded.
   Real to(Type type) const;
 
-  /// The part of `table` for this precision.
-  ArrayRef<double> pick(const Table &table) const {
-    return isF32() ? table.f32 : table.f64;
-  }
-  Real polynomial(const Table &table) const;
-  /// x + x^3 P(x^2).
-  Real oddPolynomial(const Table &table) const;
-
   /// The integer nearest to this * factor, which must be small.
   Real roundProduct(double factor) const;
   /// For a small integer: its low bits, and 2 to its power.
   Int getLowBits() const;
   Real getPowerOfTwo() const;
-
-  /// Calls llvm.nvvm.`name`.
-  Real intrinsic(const Twine &name) const;
 
 private:
   template <typename OpT>
@@ -116,14 +105,6 @@ private:
   Value value;
 };
 
-using Values = SmallVector<Value>;
+} // namespace mlir::tile
 
-/// Builds `while (condition(state)) state = step(state)`, and returns the
-/// state.
-Values emitWhile(ImplicitLocOpBuilder &b, ValueRange state,
-                 function_ref<Value(ValueRange)> condition,
-                 function_ref<Values(ValueRange)> step);
-
-} // namespace mlir::tc
-
-#endif // TC_LIB_CONVERSION_KERNELSTOLLVM_REAL_H
+#endif // TC_DIALECT_TILE_UTILS_REAL_H
