@@ -9,6 +9,7 @@ tc_add_library(TCLinalgToTC
   LINK TCTransforms)
 
 tc_add_library(TCToTile
+  TCToTile/Arguments.cpp
   TCToTile/Convolution.cpp
   TCToTile/Fft/Butterflies.cpp
   TCToTile/Fft/FftToTile.cpp

@@ -83,6 +83,7 @@ tc_add_library(TCTransforms
   TC/Transforms/PackNibbles.cpp
   TC/Transforms/PackWindows.cpp
   TC/Transforms/Pad.cpp
+  TC/Transforms/PlainSchedule.cpp
   TC/Transforms/PlanFft.cpp
   TC/Transforms/PlanWorkspace.cpp
   TC/Transforms/Problem.cpp

@@ -170,19 +170,14 @@ static std::string describe(Location loc) {
               : "";
 }
 
-/// The op's schedule, or what a kernel without one has in its place.
+/// The op's schedule, or the warps of a kernel that was written as tile IR.
 static std::string describeSchedule(ScheduleAttr schedule,
                                     tile::KernelOp kernel) {
   if (schedule) {
     std::string text = llvm::formatv("{0}", Attribute(schedule));
     return StringRef(text).split('<').second.drop_back().str();
   }
-  std::string tile;
-  kernel.walk([&](tile::StoreOp store) {
-    auto [rows, columns] = tile::getTileShape(store.getValue().getType());
-    tile = llvm::formatv("tile = [{0}, {1}], ", rows, columns);
-  });
-  return llvm::formatv("{0}warps = [{1}, {2}]", tile, kernel.getWarps()[0],
+  return llvm::formatv("warps = [{0}, {1}]", kernel.getWarps()[0],
                        kernel.getWarps()[1]);
 }
 

@@ -10,7 +10,6 @@
 #include "Convolution.h"
 #include "Parts.h"
 #include "Products.h"
-#include "Region.h"
 #include "tc/Dialect/TC/Utils/Split.h"
 #include "tc/Dialect/Tile/Utils/Arithmetic.h"
 
@@ -22,50 +21,15 @@ using namespace mlir;
 using namespace mlir::tc;
 using namespace mlir::tile;
 
-ViewOp KernelOperand::view(ImplicitLocOpBuilder &b, Value argument,
-                           Coord shape) const {
-  auto type =
-      ViewType::get(b.getContext(), shape[transposed], shape[!transposed],
-                    getTileElementType(memref.getType()));
-  return ViewOp::create(b, type, argument, Value(), alignment, rowAlignment);
-}
-
-/// The schedule of a kernel without products. Each thread gets 16 elements, so
-/// that it has several loads in flight.
-static ScheduleAttr getElementwiseSchedule(ArrayRef<KernelOperand> operands) {
-  auto output = cast<MemRefType>(operands.back().memref.getType());
-  auto schedule = [&](int64_t rows, int64_t columns, int64_t warps) {
-    return ScheduleAttr::get(output.getContext(), {rows, columns, 1}, 1,
-                             {warps, 1}, {1, 1}, 1);
-  };
-  // Both sides of a transpose then move whole cache lines.
-  if (llvm::any_of(operands, [](const KernelOperand &operand) {
-        return operand.transposed;
-      }))
-    return schedule(64, 64, 8);
-  constexpr int64_t kElements = 1024;
-  auto cover = [&](int dim, int64_t most) {
-    int64_t size = output.getShape().take_back(2)[dim];
-    return ShapedType::isDynamic(size)
-               ? most
-               : std::min<int64_t>(llvm::PowerOf2Ceil(size), most);
-  };
-  int64_t rows = cover(0, kElements / cover(1, 256));
-  return schedule(rows, cover(1, kElements / rows), 2);
-}
-
 namespace {
 /// The output's tiles that a kernel covers: those before a tail, or all others.
 enum class Span { Head, Rest };
 
 class KernelBuilder {
 public:
-  KernelBuilder(FusedOp op, StringRef name, ArrayRef<KernelOperand> operands,
-                ValueRange scalars)
-      : op(op), name(name), operands(operands), scalars(scalars),
-        b(op.getLoc(), op.getContext()),
-        schedule(op.getNumProducts() ? op.getScheduleAttr()
-                                     : getElementwiseSchedule(operands)),
+  KernelBuilder(FusedOp op, StringRef name, const KernelArguments &arguments)
+      : op(op), name(name), arguments(arguments), operands(arguments.operands),
+        b(op.getLoc(), op.getContext()), schedule(op.getScheduleAttr()),
         tileShape{schedule.getTile()[0], schedule.getTile()[1]} {}
 
   SmallVector<KernelOp> build() {
@@ -77,26 +41,28 @@ public:
     } else if (schedule.getParts() > 1) {
       buildClusterSplit();
     }
-    for (KernelOp kernel : kernels) {
-      setHints(kernel);
-      kernel.walk([&](MmaOp mma) { mma.setNibbles(op.getNibbles()); });
+    for (KernelOp each : kernels) {
+      setEvictions(each);
+      each.walk([&](MmaOp mma) { mma.setNibbles(op.getNibbles()); });
     }
     return kernels;
   }
 
 private:
   void buildWhole() {
-    begin("", schedule.getCluster(), tileShape)
-        .setPingpong(schedule.isPingpong());
+    begin("", tileShape);
+    if (!schedule.getCluster().empty())
+      kernel.setCluster(schedule.getCluster());
+    kernel.setPingpong(schedule.isPingpong());
     Work work = forEachTile(schedule.hasTail() ? Span::Head : Span::Rest,
-                            *schedule.getBand());
+                            schedule.getBand().value_or(1));
     finish(multiply(work), work.indices);
   }
 
   /// The parts are the last loop, which the blocks of a cluster share out.
   void buildClusterSplit() {
-    KernelOp kernel = begin(schedule.hasTail() ? "_tail" : "",
-                            {1, schedule.getParts()}, tileShape);
+    begin(schedule.hasTail() ? "_tail" : "", tileShape);
+    kernel.setCluster({1, schedule.getParts()});
     Work work = forEachTile(Span::Rest, /*band=*/1, PartLoop::Last);
     addInCluster(b, kernel, work.part, multiply(work),
                  [&](Value strip, int64_t strips, ValueRange totals) {
@@ -108,7 +74,7 @@ private:
   }
 
   void buildParts() {
-    begin("_parts", {1, 1}, tileShape);
+    begin("_parts", tileShape);
     Work work = forEachTile(Span::Rest, *schedule.getBand(), PartLoop::First);
     storePart(b, getScratch(), work.part, work.inSpan, multiply(work));
   }
@@ -117,42 +83,26 @@ private:
   void buildSum() {
     constexpr int64_t kWidest = 128, kElements = 1024;
     int64_t columns = std::gcd(tileShape[1], kWidest);
-    begin("_sum", {1, 1},
-          {std::gcd(tileShape[0], kElements / columns), columns})
-        .setWarps({tc::kWarpsPerWarpgroup, 1});
+    begin("_sum", {std::gcd(tileShape[0], kElements / columns), columns});
+    kernel.setWarps({tc::kWarpsPerWarpgroup, 1});
     Work work = forEachTile(Span::Rest, /*band=*/1);
     finish(addStoredParts(b, getScratch(), schedule.getParts(), shape,
                           work.inSpan),
            work.indices);
   }
 
-  KernelOp begin(StringRef suffix, ArrayRef<int64_t> cluster, Coord tile) {
+  void begin(StringRef suffix, Coord tile) {
     shape = tile;
-    b.clearInsertionPoint();
-    bool swap = schedule.isSwapped();
-    auto kernel = KernelOp::create(
-        b, (name + suffix).str(),
-        Coord{schedule.getWarps()[swap], schedule.getWarps()[!swap]},
-        *schedule.getStages(), cluster, /*persistent=*/false,
-        /*shared_bytes=*/IntegerAttr());
-    body = b.createBlock(&kernel.getRegion());
-    for (const KernelOperand &operand : operands)
-      body->addArgument(operand.memref.getType(), op.getLoc());
-    for (Value scalar : scalars)
-      body->addArgument(scalar.getType(), scalar.getLoc());
-    if (op.getScratch())
-      body->addArgument(op.getScratch().getType(), op.getLoc());
-    return kernels.emplace_back(kernel);
+    kernel =
+        kernels.emplace_back(arguments.beginKernel(b, name + suffix, schedule));
   }
 
-  Value getScratch() { return body->getArguments().back(); }
+  Value getScratch() { return KernelArguments::getExtra(kernel); }
 
-  void setHints(KernelOp kernel) {
-    kernel.setSerial(schedule.getEarlyLaunch() &&
-                     !schedule.getEarlyLaunch().getValue());
+  void setEvictions(KernelOp built) {
     if (schedule.getEvict().empty())
       return;
-    kernel.walk([&](ViewOp view) {
+    built.walk([&](ViewOp view) {
       size_t index = cast<BlockArgument>(view.getSource()).getArgNumber();
       bool isResult = index + 1 == operands.size();
       if (!isResult && index >= op.getFactors().size())
@@ -203,16 +153,13 @@ private:
 
   /// Computes the op's region from the sums of a tile, and stores the result.
   void finish(ValueRange sums, ValueRange indices) {
-    SmallVector<Value> arguments(sums);
+    SmallVector<Value> tiles(sums);
     for (size_t index : llvm::seq(op.getFactors().size(), operands.size() - 1))
-      arguments.push_back(load(index, indices));
+      tiles.push_back(load(index, indices));
     RegionTiles region(b, shape, indices);
-    for (auto [element, tile] :
-         llvm::zip(op.getBody()->getArguments(), arguments))
+    for (auto [element, tile] : llvm::zip(op.getBody()->getArguments(), tiles))
       region.bind(element, region.fromStorage(tile, element.getType()));
-    for (auto [scalar, argument] :
-         llvm::zip(scalars, body->getArguments().drop_front(operands.size())))
-      region.bindScalar(scalar, argument);
+    arguments.bindScalars(region, kernel);
     Value result = region.toStorage(region.get(op.getYielded()));
     StoreOp::create(b, result, view(operands.size() - 1), indices);
   }
@@ -221,14 +168,13 @@ private:
     return RankedTensorType::get(shape, element);
   }
 
-  ViewOp view(size_t index) {
-    return operands[index].view(b, body->getArgument(index), shape);
-  }
+  ViewOp view(size_t index) { return arguments.view(b, kernel, index, shape); }
 
   SmallVector<Value> multiply(const Work &work) {
     SmallVector<ProductOperand> factors;
-    for (auto [operand, argument] : llvm::zip(
-             operands.take_front(op.getFactors().size()), body->getArguments()))
+    for (auto [operand, argument] :
+         llvm::zip(operands.take_front(op.getFactors().size()),
+                   kernel.getBody()->getArguments()))
       factors.push_back({argument, operand.transposed, operand.alignment});
     if (factors.empty())
       return {};
@@ -262,19 +208,19 @@ private:
 
   FusedOp op;
   StringRef name;
+  const KernelArguments &arguments;
   ArrayRef<KernelOperand> operands;
-  ValueRange scalars;
   ImplicitLocOpBuilder b;
   ScheduleAttr schedule;
   /// That of the schedule, and that of the tiles being built.
   Coord tileShape, shape{};
   SmallVector<KernelOp> kernels;
-  Block *body = nullptr;
+  /// The last of those.
+  KernelOp kernel;
 };
 } // namespace
 
 SmallVector<KernelOp> tc::buildKernels(FusedOp op, StringRef name,
-                                       ArrayRef<KernelOperand> operands,
-                                       ValueRange scalars) {
-  return KernelBuilder(op, name, operands, scalars).build();
+                                       const KernelArguments &arguments) {
+  return KernelBuilder(op, name, arguments).build();
 }

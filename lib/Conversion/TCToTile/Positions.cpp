@@ -35,7 +35,13 @@ void tc::renumberDims(FusedOp op, const LoopNest &nest) {
   auto b = ImplicitLocOpBuilder::atBlockBegin(op.getLoc(), op.getBody());
   Value zero = Int::i32(b, 0);
   op.walk([&](IndexOp index) { renumber(index, zero); });
-  op.walk([&](ReduceOp reduce) { renumber(reduce, reduce.getInput()); });
+  op.walk([&](ReduceOp reduce) {
+    // The output may say more of the length than the op does.
+    if (nest.row && getUpperBound(nest.sizes[*nest.row]) <
+                        getUpperBound(reduce.getLength()))
+      reduce.getLengthMutable().set(nest.sizes[*nest.row]);
+    renumber(reduce, reduce.getInput());
+  });
 }
 
 Value tc::emitPositions(ImplicitLocOpBuilder &b, tile::Coord shape,

@@ -8,6 +8,7 @@
 #include "Rows.h"
 #include "Variant.h"
 #include "tc/Conversion/Passes.h"
+#include "tc/Dialect/TC/Transforms/PlainSchedule.h"
 #include "tc/Dialect/TC/Transforms/Schedule.h"
 #include "tc/Dialect/TC/Utils/LoopNest.h"
 #include "tc/Dialect/TC/Utils/Split.h"
@@ -98,19 +99,23 @@ static LogicalResult checkProduct(FusedOp op) {
   return success();
 }
 
-/// Runs `launch` for each plan, under the condition that it is the first to
-/// hold rows of `length`.
-static void forEachPlan(ImplicitLocOpBuilder &b, ArrayRef<RowPlan> plans,
-                        Int length,
-                        function_ref<void(const RowPlan &)> launch) {
-  for (const RowPlan &plan : plans.drop_back()) {
-    auto fits = scf::IfOp::create(b, length < plan.getWidth() + 1,
-                                  /*withElseRegion=*/true);
-    b.setInsertionPointToStart(fits.thenBlock());
-    launch(plan);
-    b.setInsertionPointToStart(fits.elseBlock());
-  }
-  launch(plans.back());
+/// Builds the kernels of one variant of `op`, and launches them at `b`.
+static void launch(ImplicitLocOpBuilder &b, FusedOp op, const Variant &variant,
+                   ArrayRef<Value> scalars, StringRef suffix,
+                   SymbolTable &symbols) {
+  auto function = op->getParentOfType<func::FuncOp>();
+  std::string name = (function.getName() + getKernelKind(op) + suffix).str();
+  KernelArguments arguments{variant.getOperands(), scalars, op.getScratch()};
+  ReduceOp reduce = op.getFirstReduction();
+  if (reduce)
+    arguments.extra = getConstantIntValue(reduce.getLength())
+                          ? Value()
+                          : Int(b, reduce.getLength()).toI32();
+  for (tile::KernelOp kernel :
+       reduce ? SmallVector{buildRowKernel(op, name, arguments)}
+              : buildKernels(op, name, arguments))
+    tile::LaunchOp::create(b, symbols.insert(kernel, function->getIterator()),
+                           arguments.getValues(), Value());
 }
 
 static LogicalResult convertFused(FusedOp op, SymbolTable &symbols) {
@@ -134,45 +139,26 @@ static LogicalResult convertFused(FusedOp op, SymbolTable &symbols) {
     sizes.append(factor.sizes);
   if (failed(checkSizes(op.getLoc(), sizes)))
     return failure();
+  if (isPlain(op)) {
+    FailureOr<ScheduleAttr> schedule = completePlainSchedule(op, nest);
+    if (failed(schedule))
+      return failure();
+    op.setScheduleAttr(*schedule);
+  }
   renumberDims(op, nest);
 
-  auto function = op->getParentOfType<func::FuncOp>();
-  auto launch = [&](const Variant &variant, StringRef suffix) {
-    std::string name = (function.getName() + getKernelKind(op) + suffix).str();
-    auto arguments = llvm::map_to_vector(
-        variant.getOperands(),
-        [](const KernelOperand &operand) { return operand.memref; });
-    arguments.append(scalars);
-    auto start = [&](tile::KernelOp kernel) {
-      tile::LaunchOp::create(b, symbols.insert(kernel, function->getIterator()),
-                             arguments, Value());
-    };
-    if (op.getScratch())
-      arguments.push_back(op.getScratch());
-    if (!op.getFirstReduction()) {
-      llvm::for_each(buildKernels(op, name, variant.getOperands(), scalars),
-                     start);
-      return;
-    }
-
-    Int length(b, op.getFirstReduction().getLength());
-    if (!getConstantIntValue(Value(length)))
-      arguments.push_back(length.toI32());
-    forEachPlan(b, planRows(op, nest), length, [&](const RowPlan &plan) {
-      start(buildRowKernel(op, plan, name, variant.getOperands(), scalars));
-    });
-  };
   Variant aligned(b, op, nest, /*aligned=*/true);
   if (matchPattern(aligned.getCondition(), m_One())) {
-    launch(aligned, "");
+    launch(b, op, aligned, scalars, "", symbols);
     return success();
   }
   auto branch =
       scf::IfOp::create(b, aligned.getCondition(), /*withElseRegion=*/true);
   b.setInsertionPointToStart(branch.thenBlock());
-  launch(aligned, "");
+  launch(b, op, aligned, scalars, "", symbols);
   b.setInsertionPointToStart(branch.elseBlock());
-  launch(Variant(b, op, nest, /*aligned=*/false), "_general");
+  launch(b, op, Variant(b, op, nest, /*aligned=*/false), scalars, "_general",
+         symbols);
   return success();
 }
 

@@ -32,22 +32,14 @@ Variant::Variant(ImplicitLocOpBuilder &b, FusedOp op, const LoopNest &nest,
     add(factor, !isImage && factor.getContiguousDim() == factor.getRank() - 2,
         /*needsWholeRows=*/false);
   }
-  for (auto [input, element] : llvm::zip(
+  for (auto [index, input, element] : llvm::enumerate(
            nest.inputs,
            op.getBody()->getArguments().drop_front(op.getNumProducts()))) {
     if (operands.size() < op.getNumWindowed()) {
       add(input, /*transposed=*/false, /*needsWholeRows=*/true);
       continue;
     }
-    // Shared memory has room to transpose two inputs, unless a product takes
-    // it.
-    bool transposed = nest.factors.empty() && !op.getFirstReduction() &&
-                      llvm::count_if(operands,
-                                     [](const KernelOperand &other) {
-                                       return other.transposed;
-                                     }) < 2 &&
-                      input.getContiguousDim() == rows &&
-                      getStaticValue(input.strides.back()) != 0;
+    bool transposed = llvm::is_contained(nest.transposed, index);
     Strided view = broadcast(input, nest.sizes, rows + !transposed);
     if (Value isUsed = getUseCondition(element))
       emptyUnless(isUsed, view);

@@ -3,7 +3,7 @@
 #ifndef TC_LIB_CONVERSION_TCTOTILE_VARIANT_H
 #define TC_LIB_CONVERSION_TCTOTILE_VARIANT_H
 
-#include "Kernel.h"
+#include "Arguments.h"
 #include "tc/Dialect/TC/Utils/LoopNest.h"
 #include "tc/Dialect/Tile/Utils/Arithmetic.h"
 

@@ -110,7 +110,9 @@ LogicalResult FusedOp::verify() {
         !isa<DftOp, IndexOp, LookupOp, ReduceOp>(op))
       return op.emitOpError(
           "cannot be compiled: it is not elementwise arithmetic");
-  if (failed(verifySegments(*this)))
+  if (failed(verifySegments(*this)) ||
+      (getNumProducts() &&
+       failed(verifyProductSchedule(*this, getScheduleAttr()))))
     return failure();
   for (auto [index, operand, map] :
        llvm::enumerate(getMappedOperands(), getIndexingMaps()))

@@ -1,6 +1,7 @@
 //===- TCDialect.cpp - The tc dialect and its attributes ------------------===//
 
 #include "tc/Dialect/TC/IR/TCOps.h"
+#include "tc/Dialect/Tile/IR/TileOps.h"
 #include "tc/Target/Chip.h"
 
 #include "mlir/IR/Builders.h"
@@ -118,7 +119,8 @@ ScheduleAttr::verify(function_ref<InFlightDiagnostic()> emitError,
     return success();
   };
   return success(
-      succeeded(check("tile", tile, 3, 1024)) &&
+      succeeded(tile.size() == 2 ? check("tile", tile, 2, tile::kMaxTileSide)
+                                 : check("tile", tile, 3, 1024)) &&
       succeeded(check("stages", stages.value_or(1), 1, 32)) &&
       succeeded(check("warps", warps, 2, kMaxWarpsPerBlock)) &&
       succeeded(check("cluster", cluster, 2, 16)) &&
@@ -132,6 +134,6 @@ ScheduleAttr::verify(function_ref<InFlightDiagnostic()> emitError,
 }
 
 bool ScheduleAttr::isComplete() const {
-  return !getTile().empty() && getStages() && !getWarps().empty() &&
+  return getTile().size() == 3 && getStages() && !getWarps().empty() &&
          !getCluster().empty() && getBand();
 }

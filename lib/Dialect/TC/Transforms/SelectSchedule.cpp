@@ -1,8 +1,10 @@
 //===- SelectSchedule.cpp - A schedule for each op ------------------------===//
 
 #include "tc/Dialect/TC/Transforms/Passes.h"
+#include "tc/Dialect/TC/Transforms/PlainSchedule.h"
 #include "tc/Dialect/TC/Transforms/Problem.h"
 #include "tc/Dialect/TC/Transforms/ScheduleCost.h"
+#include "tc/Dialect/Tile/Utils/Arithmetic.h"
 
 #include "llvm/Support/FormatVariadic.h"
 
@@ -39,6 +41,41 @@ static void explainChoice(FusedOp op) {
                        cost.limit);
 }
 
+/// Replaces `op` by a copy for each bound on its rows, and one for the rest.
+static SmallVector<FusedOp> branchOnLength(FusedOp op,
+                                           ArrayRef<int64_t> bounds) {
+  SmallVector<FusedOp> copies;
+  ImplicitLocOpBuilder b(op.getLoc(), op);
+  for (int64_t bound : bounds) {
+    tile::Int length(b, op.getFirstReduction().getLength());
+    // The bound then shows in the definition of the length.
+    Value bounded = length.minSigned(bound);
+    auto fits =
+        scf::IfOp::create(b, length < bound + 1, /*withElseRegion=*/true);
+    b.setInsertionPointToStart(fits.thenBlock());
+    for (ReduceOp reduce :
+         copies.emplace_back(cast<FusedOp>(b.clone(*op))).getOps<ReduceOp>())
+      reduce.getLengthMutable().set(bounded);
+    op->moveBefore(fits.elseYield());
+    b.setInsertionPoint(op);
+  }
+  copies.push_back(op);
+  return copies;
+}
+
+static LogicalResult selectPlain(FusedOp op) {
+  ScratchBuilder b(op);
+  for (FusedOp copy :
+       branchOnLength(op, getShortRowBounds(op, LoopNest::of(b, op)))) {
+    FailureOr<ScheduleAttr> schedule =
+        completePlainSchedule(copy, LoopNest::of(b, copy));
+    if (failed(schedule))
+      return failure();
+    copy.setScheduleAttr(*schedule);
+  }
+  return success();
+}
+
 namespace {
 struct SelectSchedule : tc::impl::TCSelectScheduleBase<SelectSchedule> {
   using Base::Base;
@@ -47,6 +84,8 @@ struct SelectSchedule : tc::impl::TCSelectScheduleBase<SelectSchedule> {
                        llvm::StringMap<ScheduleAttr> &chosen) const {
     if (!op.getInto())
       return op.emitOpError("has no strides yet; run tc-bufferize first");
+    if (isPlain(op))
+      return selectPlain(op);
     // A model's layers repeat a few problems, which are searched once each.
     ScheduleAttr &known = chosen[describeProblem(op)];
     if (known) {
@@ -66,10 +105,11 @@ struct SelectSchedule : tc::impl::TCSelectScheduleBase<SelectSchedule> {
 
   void runOnOperation() override {
     llvm::StringMap<ScheduleAttr> chosen;
-    getOperation().walk([&](FusedOp op) {
-      if (op.getNumProducts() && failed(select(op, chosen)))
+    SmallVector<FusedOp> ops;
+    getOperation().walk([&](FusedOp op) { ops.push_back(op); });
+    for (FusedOp op : ops)
+      if ((op.getNumProducts() || isPlain(op)) && failed(select(op, chosen)))
         signalPassFailure();
-    });
   }
 };
 } // namespace

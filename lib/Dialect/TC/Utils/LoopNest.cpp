@@ -41,6 +41,13 @@ int64_t tc::guessSize(Value size) {
   return getConstantIntValue(size).value_or(kUnknownSize);
 }
 
+int64_t tc::getUpperBound(Value size) {
+  if (auto bounded = size.getDefiningOp<arith::MinSIOp>())
+    return std::min(getUpperBound(bounded.getLhs()),
+                    getUpperBound(bounded.getRhs()));
+  return getConstantIntValue(size).value_or(INT64_MAX);
+}
+
 Strided tc::getWindowed(ImplicitLocOpBuilder &b, FusedOp op, unsigned index) {
   Strided view = Strided::of(b, op.getOperand(index));
   applyPermutationToVector(view.sizes, op.getWindowedOrder(index));
@@ -84,8 +91,11 @@ public:
       if (std::optional<size_t> place = findMark(dim))
         nest.places[dim] = *place;
     nest.sizes = nest.output.sizes;
-    if (std::optional<size_t> row = findRow(); row && op.dropsRow())
-      nest.output.sizes[*row] = one;
+    nest.row = findRow();
+    if (nest.row && op.dropsRow())
+      nest.output.sizes[*nest.row] = one;
+    if (nest.factors.empty() && !nest.row)
+      findTransposed();
 
     for (Strided &factor : nest.factors)
       alignUnitDims(factor, factor.getContiguousDim());
@@ -115,6 +125,18 @@ private:
   std::optional<size_t> findRow() {
     ReduceOp reduce = op.getFirstReduction();
     return reduce ? findMark(reduce.getDim()) : std::nullopt;
+  }
+
+  void findTransposed() {
+    // Shared memory has room for two.
+    for (size_t index :
+         llvm::seq<size_t>(op.getNumWindowed(), nest.inputs.size())) {
+      const Strided &input = nest.inputs[index];
+      if (nest.transposed.size() < 2 &&
+          input.getContiguousDim() == nest.getRank() - 2 &&
+          getStaticValue(input.strides.back()) != 0)
+        nest.transposed.push_back(index);
+    }
   }
 
   void order() {

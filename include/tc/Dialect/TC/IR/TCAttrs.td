@@ -48,6 +48,13 @@ def TC_ScheduleAttr : AttrDef<TC_Dialect, "Schedule"> {
     #tc.schedule<stages = 4, warps = [8, 1], cluster = [1, 1],
                  passes = [2048], radices = [16, 16, 8], strip = 8>
     ```
+
+    An elementwise or reducing `tc.fused` has only `warps`, `early_launch` and a
+    `tile` of rows and columns.
+
+    ```mlir
+    #tc.schedule<tile = [4, 768], warps = [4, 1]>
+    ```
   }];
   let parameters = (ins
     TC_SizeList<"M, N and K of one block's step">:$tile,
@@ -66,16 +73,6 @@ def TC_ScheduleAttr : AttrDef<TC_Dialect, "Schedule"> {
     TC_Flag<"whether the kernel may start before the one before it ends">:$early_launch,
     TC_SizeList<"for A, B and the result: -1 leaves the L2 cache first, 1 last">:$evict
   );
-  let builders = [AttrBuilder<(ins "ArrayRef<int64_t>":$tile,
-      "std::optional<int64_t>":$stages, "ArrayRef<int64_t>":$warps,
-      "ArrayRef<int64_t>":$cluster, "std::optional<int64_t>":$band,
-      CArg<"ArrayRef<int64_t>", "{}">:$passes,
-      CArg<"ArrayRef<int64_t>", "{}">:$radices,
-      CArg<"std::optional<int64_t>", "std::nullopt">:$strip), [{
-    return $_get($_ctxt, tile, stages, warps, cluster, band, passes, radices,
-                 strip, BoolAttr(), BoolAttr(), BoolAttr(), std::nullopt,
-                 std::nullopt, BoolAttr(), ArrayRef<int64_t>());
-  }]>];
   let assemblyFormat = "`<` struct(params) `>`";
   let genVerifyDecl = 1;
   let extraClassDeclaration = [{

@@ -138,11 +138,13 @@ def TCOrientProducts : FunctionPass<"tc-orient-products"> {
 }
 
 def TCSelectSchedule : FunctionPass<"tc-select-schedule"> {
-  let summary = "Complete each product's #tc.schedule";
+  let summary = "Complete the #tc.schedule of each op but Fourier transforms";
   let description = [{
-    It enumerates the schedules that agree with the fields already set, drops
-    those that do not fit the chip, and takes the one that its cost model
-    expects to be fastest.
+    For a product it enumerates the schedules that agree with the fields already
+    set, drops those that do not fit the chip, and takes the one that its cost
+    model expects to be fastest. Elementwise ops and reductions get a tile by
+    rule. If rows have a dynamic length, the host picks among copies of their op
+    with tiles of several widths.
   }];
   let options = [Option<"explain", "explain", "bool", "true",
                         "Say in a remark what was chosen, and why">];

@@ -29,6 +29,12 @@ struct LoopNest {
   /// its size is 1. It is merged with no other.
   llvm::SmallDenseMap<uint64_t, size_t> places;
 
+  /// The place of the dimension that is reduced along, if there is one.
+  std::optional<size_t> row;
+  /// The inputs that reach an elementwise kernel through shared memory, because
+  /// they are contiguous along its rows.
+  SmallVector<size_t, 2> transposed;
+
   static LoopNest of(ImplicitLocOpBuilder &b, FusedOp op);
 
   size_t getRank() const { return output.getRank(); }
@@ -51,6 +57,9 @@ Strided getWindowed(ImplicitLocOpBuilder &b, FusedOp op, unsigned index);
 
 /// A size for choosing tiles: itself, or a large one if it is dynamic.
 int64_t guessSize(Value size);
+
+/// The most that `size` can be, by its definition.
+int64_t getUpperBound(Value size);
 
 } // namespace mlir::tc
 
