@@ -72,6 +72,7 @@ tc_add_library(TCTransforms
   TC/Transforms/AllocateParts.cpp
   TC/Transforms/Bufferize.cpp
   TC/Transforms/CheckShapes.cpp
+  TC/Transforms/Collapse.cpp
   TC/Transforms/Decompose.cpp
   TC/Transforms/DecomposeConv.cpp
   TC/Transforms/DecomposeFft.cpp

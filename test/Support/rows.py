@@ -42,40 +42,64 @@ def softmax(p: Program, x: Value, dim: int) -> Value:
     return p.op(text, x.type, powers / powers.sum(dim, keepdims=True))
 
 
-def expand(p: Program, x: Value) -> Value:
-    """With a last dimension of size 1."""
-    rank, type_ = x.array.ndim, tensor_type([*x.shape, 1], x.element)
-    groups = [[dim] for dim in range(rank - 1)] + [[rank - 1, rank]]
-    sizes = ", ".join([*(p.size(x, dim) for dim in range(rank)), "1"])
-    text = f"tensor.expand_shape {x.name} {groups} output_shape [{sizes}] : {x.type} into {type_}"
-    return p.op(text, type_, x.array[..., None])
+def expand(p: Program, x: Value, dims: Sequence[int] = (-1,)) -> Value:
+    """With a size of 1 at each of `dims`, of which none is the first."""
+    array = np.expand_dims(x.array, tuple(dims))
+    added = [dim % array.ndim for dim in dims]
+    groups: list[list[int]] = []
+    shape, sizes = [], []
+    for dim in range(array.ndim):
+        if dim in added:
+            groups[-1].append(dim)
+        else:
+            groups.append([dim])
+        shape.append(1 if dim in added else x.shape[len(groups) - 1])
+        sizes.append("1" if dim in added else p.size(x, len(groups) - 1))
+    type_ = tensor_type(shape, x.element)
+    operands = f"{x.name} {groups} output_shape [{', '.join(sizes)}]"
+    return p.op(f"tensor.expand_shape {operands} : {x.type} into {type_}", type_, array)
 
 
-def _mean(p: Program, x: Value, keep: str) -> Value:
-    """Along the last dimension, which stays with size 1."""
-    rank, length = x.array.ndim, x.array.shape[-1]
-    sizes, dims = [p.size(x, dim) for dim in range(rank - 1)], [f"d{i}" for i in range(rank)]
+def _mean(p: Program, x: Value, keep: str, along: Sequence[int]) -> Value:
+    """The dimensions `along` stay, with size 1."""
+    rank = x.array.ndim
+    along = [dim % rank for dim in along]
+    total = x.array.sum(tuple(along), keepdims=True)
     if keep == "kept":
-        init = p.fill((*x.array.shape[:-1], 1), 0, "f32", [*sizes, "1"])
-        iterators = '"parallel", ' * (rank - 1) + '"reduction"'
+        sizes = ["1" if dim in along else p.size(x, dim) for dim in range(rank)]
+        init = p.fill(total.shape, 0, "f32", sizes)
+        iterators = ", ".join('"reduction"' if d in along else '"parallel"' for d in range(rank))
+        dims = [f"d{dim}" for dim in range(rank)]
+        kept = ["0" if dim in along else f"d{dim}" for dim in range(rank)]
         text = f"""linalg.generic {{iterator_types = [{iterators}],
-      indexing_maps = [{affine_map(rank, dims)}, {affine_map(rank, [*dims[:-1], "0"])}]}}
+      indexing_maps = [{affine_map(rank, dims)}, {affine_map(rank, kept)}]}}
       ins({x.name} : {x.type}) outs({init.name} : {init.type}) {{
   ^bb0(%x: f32, %sum: f32):
     %y = arith.addf %x, %sum : f32
     linalg.yield %y : f32
   }} -> {init.type}"""
-        sums = p.op(text, init.type, x.array.sum(-1, keepdims=True))
+        sums = p.op(text, init.type, total)
     else:
-        sums = reduce(p, "addf", x, p.fill(x.array.shape[:-1], 0, "f32", sizes), [rank - 1])
+        sizes = [p.size(x, dim) for dim in range(rank) if dim not in along]
+        sums = reduce(
+            p, "addf", x, p.fill(total.squeeze(tuple(along)).shape, 0, "f32", sizes), along
+        )
+    length = x.array.size // total.size
     body = f"%n = arith.constant {length}.0 : f32\n%y = arith.divf %x0, %n : f32"
     if keep == "reshaped":
-        sums = expand(p, sums)
+        sums = expand(p, sums, along)
     mean = p.generic(body, lambda total: total / length, "f32", sums)
-    return expand(p, mean) if keep == "dropped" else mean
+    return expand(p, mean, along) if keep == "dropped" else mean
 
 
-def norm(p: Program, x: Value, gain: Value, centre: bool = True, keep: str = "dropped") -> Value:
+def norm(
+    p: Program,
+    x: Value,
+    gain: Value,
+    centre: bool = True,
+    keep: str = "dropped",
+    along: Sequence[int] = (-1,),
+) -> Value:
     """Layer norm, or without `centre` RMS norm.
 
     `keep` says where the reduced dimension comes back: it is "kept" by the sum, the sum is
@@ -84,8 +108,8 @@ def norm(p: Program, x: Value, gain: Value, centre: bool = True, keep: str = "dr
     wide = p.cast("arith.extf", x, "f32")
     if centre:
         body = "%y = arith.subf %x0, %x1 : f32"
-        wide = p.generic(body, np.subtract, "f32", wide, _mean(p, wide, keep))
-    spread = _mean(p, p.elementwise("arith.mulf", np.multiply, wide, wide), keep)
+        wide = p.generic(body, np.subtract, "f32", wide, _mean(p, wide, keep, along))
+    spread = _mean(p, p.elementwise("arith.mulf", np.multiply, wide, wide), keep, along)
     scale = p.elementwise("math.rsqrt", lambda v: v**-0.5, spread)
     body = f"""%unit = arith.mulf %x0, %x1 : f32
     %gain = arith.extf %x2 : {gain.element} to f32

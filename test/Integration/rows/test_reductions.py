@@ -64,6 +64,29 @@ def test_a_norm_is_one_kernel_however_it_is_written(keep):
     assert len(rows.check(p, rtol=1e-3, atol=2e-4).launches) == 2 * len(shapes)
 
 
+@pytest.mark.parametrize("keep", ["dropped", "kept", "reshaped"])
+@pytest.mark.parametrize("dynamic", [False, True])
+@pytest.mark.parametrize(
+    ("along", "gain"),
+    [((2, 3), (6, 40)), ((1, 2, 3), (5, 6, 40)), ((1, 2), (40,)), ((2, 3), (5, 1, 1))],
+)
+def test_a_norm_over_several_dimensions_is_one_kernel(along, gain, dynamic, keep):
+    """Layer norms, and instance norms with the channels last and first."""
+    p = Program()
+    shape = (3, 5, 6, 40)
+    x = p.argument(
+        shape, "f16", 9 + p.random.standard_normal(shape), dynamic=(dynamic, False, dynamic, False)
+    )
+    p.output(rows.norm(p, x, p.normal(gain, "f16"), keep=keep, along=along))
+    assert len(rows.check(p, rtol=1e-3, atol=2e-4).launches) == 1
+
+
+def test_a_gain_along_part_of_a_row_is_right_too():
+    p = Program()
+    p.output(rows.norm(p, p.normal((3, 5, 6, 40), "f16"), p.normal((40,), "f16"), along=(2, 3)))
+    rows.check(p, rtol=1e-3, atol=2e-4)
+
+
 def test_a_dynamic_norm_takes_in_its_neighbours():
     p = Program()
     shape = (9, 600)

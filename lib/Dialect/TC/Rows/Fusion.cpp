@@ -28,8 +28,41 @@ static bool isAssertedEqual(OpFoldResult first, OpFoldResult second) {
   return false;
 }
 
-static bool isSame(OpFoldResult first, OpFoldResult second) {
-  return isAssertedEqual(first, second) || isAssertedEqual(second, first);
+namespace {
+/// A size as a number times some values.
+struct Product {
+  uint64_t constant = 1;
+  SmallVector<Value> factors;
+
+  explicit Product(ArrayRef<OpFoldResult> sizes) {
+    for (OpFoldResult size : sizes)
+      multiply(size);
+  }
+  void multiply(OpFoldResult size) {
+    constexpr size_t kMostFactors = 16;
+    if (std::optional<int64_t> known = getConstantIntValue(size)) {
+      constant *= *known;
+    } else if (auto both = cast<Value>(size).getDefiningOp<arith::MulIOp>();
+               both && factors.size() < kMostFactors) {
+      multiply(both.getLhs());
+      multiply(both.getRhs());
+    } else {
+      factors.push_back(cast<Value>(size));
+    }
+  }
+};
+} // namespace
+
+/// Whether the product of `sizes` is known to be `total`.
+static bool isSame(ArrayRef<OpFoldResult> sizes, OpFoldResult total) {
+  auto isEqual = [](OpFoldResult first, OpFoldResult second) {
+    return isAssertedEqual(first, second) || isAssertedEqual(second, first);
+  };
+  if (sizes.size() == 1 && isEqual(sizes.front(), total))
+    return true;
+  Product left(sizes), right(total);
+  return left.constant == right.constant &&
+         llvm::equal(left.factors, right.factors, isEqual);
 }
 
 /// The sizes of the result of `op`, and then that of a row which it lacks.
@@ -131,6 +164,23 @@ AffineMap tc::sharePositions(FusedOp consumer, Mapped input) {
     setOperands(consumer, {}, inputs);
   }
   return map;
+}
+
+ReassociationIndices tc::findSplitRow(FusedOp consumer, Mapped input) {
+  auto producer = input.value.getDefiningOp<FusedOp>();
+  if (!producer || !producer.dropsRow() || !producer->hasOneUse())
+    return {};
+  SmallVector<OpFoldResult> sizes = getPositions(consumer);
+  SmallVector<unsigned> dims =
+      getRepeatingDims(withoutUnitDims(input).map, sizes);
+  if (dims.size() < 2)
+    return {};
+  auto row = llvm::to_vector<2>(
+      llvm::seq_inclusive<int64_t>(dims.front(), dims.back()));
+  return isSame(ArrayRef(sizes).slice(row.front(), row.size()),
+                producer.getFirstReduction().getLength())
+             ? row
+             : ReassociationIndices();
 }
 
 Operation *tc::renumber(Operation *op, AffineMap map) {

@@ -3,6 +3,7 @@
 #include "tc/Dialect/TC/Conv/Fusion.h"
 #include "tc/Dialect/TC/Fft/Fusion.h"
 #include "tc/Dialect/TC/Rows/Fusion.h"
+#include "tc/Dialect/TC/Transforms/Collapse.h"
 #include "tc/Dialect/TC/Transforms/Passes.h"
 #include "tc/Dialect/TC/Transforms/Schedule.h"
 #include "tc/Dialect/TC/Utils/Fused.h"
@@ -20,20 +21,6 @@ using namespace mlir::tc;
 
 /// With the factors and the result, these fit a kernel's 4 KiB of parameters.
 static constexpr size_t kMaxInputs = 16;
-
-/// Whether `op` only rearranges an input, repeats a scalar, or makes a pattern
-/// such as a causal mask from its positions.
-static bool isFree(FusedOp op) {
-  bool isPattern = op.getIns().empty() && !op.getOps<IndexOp>().empty();
-  return op.getFactors().empty() && !op.getWindow() &&
-         llvm::all_of(
-             op.getBody()->without_terminator(), [&](Operation &nested) {
-               return nested.hasTrait<OpTrait::ConstantLike>() ||
-                      (isPattern &&
-                       (isa<IndexOp>(nested) ||
-                        isa<arith::ArithDialect>(nested.getDialect())));
-             });
-}
 
 /// The factors of `producer`, seen from a user that reads it through `map`.
 static SmallVector<Mapped> getFactorsThrough(FusedOp producer, AffineMap map) {
@@ -241,94 +228,6 @@ static bool foldFactorView(FusedOp op) {
   return false;
 }
 
-/// The reshape of `input` that goes with merging each of `groups` of its user's
-/// dimensions, if it has each group whole and in order, or not at all.
-static std::optional<std::pair<SmallVector<ReassociationIndices>, AffineMap>>
-collapseInput(Mapped input, ShapedType output,
-              ArrayRef<ReassociationIndices> groups) {
-  SmallVector<ReassociationIndices> own;
-  SmallVector<AffineExpr> results;
-  ArrayRef<AffineExpr> dims = input.map.getResults();
-  ArrayRef<int64_t> shape = cast<ShapedType>(input.value.getType()).getShape();
-  MLIRContext *context = input.map.getContext();
-  for (int64_t next = 0; next < std::ssize(dims);) {
-    const auto *group =
-        llvm::find_if(groups, [&](const ReassociationIndices &candidate) {
-          return dims[next] == getAffineDimExpr(candidate.front(), context);
-        });
-    bool isWhole =
-        group != groups.end() &&
-        llvm::all_of(llvm::enumerate(*group), [&](auto dim) {
-          size_t at = next + dim.index();
-          return at < dims.size() &&
-                 dims[at] == getAffineDimExpr(dim.value(), context) &&
-                 shape[at] == output.getDimSize(dim.value());
-        });
-    if (!isWhole && dims[next] != 0 && shape[next] != 1)
-      return std::nullopt;
-    int64_t end = next + (isWhole ? std::ssize(*group) : 1);
-    own.push_back(llvm::to_vector<2>(llvm::seq(next, end)));
-    next = end;
-    results.push_back(isWhole
-                          ? getAffineDimExpr(group - groups.begin(), context)
-                          : getAffineConstantExpr(0, context));
-  }
-  return std::pair(own, AffineMap::get(groups.size(), 0, results, context));
-}
-
-/// Whether `op` is a product, or an epilogue that has yet to join one.
-static bool followsProduct(FusedOp op) {
-  return !op.getFactors().empty() || llvm::any_of(op.getIns(), [](Value input) {
-    auto producer = input.getDefiningOp<FusedOp>();
-    return producer && !producer.getFactors().empty();
-  });
-}
-
-/// Turns f(expand(product)) into expand(f(product)), as front ends emit the
-/// former for a linear layer on a batch of sequences.
-static bool moveAboveExpand(FusedOp op) {
-  SmallVector<Mapped> inputs = getInputs(op);
-  const auto *found = llvm::find_if(inputs, [](Mapped input) {
-    auto expand = input.value.getDefiningOp<tensor::ExpandShapeOp>();
-    auto producer = expand ? expand.getSrc().getDefiningOp<FusedOp>() : nullptr;
-    return producer && followsProduct(producer) && producer->hasOneUse() &&
-           expand->hasOneUse() && input.map.isIdentity() &&
-           expand.getSrcType().getRank() > 0;
-  });
-  if (!op.getFactors().empty() || !op.getTransforms().empty() ||
-      op.usesPositions() || found == inputs.end())
-    return false;
-  auto expand = found->value.getDefiningOp<tensor::ExpandShapeOp>();
-  SmallVector<ReassociationIndices> groups = expand.getReassociationIndices();
-  ShapedType type = op.getOutputType();
-  if (type.getShape() != expand.getType().getShape() ||
-      !llvm::all_of(inputs, [&](Mapped input) {
-        return input.value == expand || collapseInput(input, type, groups);
-      }))
-    return false;
-
-  ImplicitLocOpBuilder b(op.getLoc(), op);
-  for (Mapped &input : inputs) {
-    if (input.value == expand) {
-      input = {expand.getSrc(), b.getMultiDimIdentityMap(groups.size())};
-      continue;
-    }
-    auto [own, map] = *collapseInput(input, type, groups);
-    input.map = map;
-    if (own.size() != cast<ShapedType>(input.value.getType()).getShape().size())
-      input.value = b.createOrFold<tensor::CollapseShapeOp>(input.value, own);
-  }
-  setOperands(op, {}, inputs);
-  op.getSizesMutable().assign(
-      expand.getSrc().getDefiningOp<FusedOp>().getSizes());
-  op.getResult().setType(expand.getSrcType().clone(type.getElementType()));
-  expand->moveAfter(op);
-  op.getResult().replaceAllUsesWith(expand);
-  expand.getSrcMutable().set(op.getResult());
-  expand.getResult().setType(cast<RankedTensorType>(type));
-  return true;
-}
-
 /// Takes one step of growing `op` upwards.
 static bool grow(FusedOp op) {
   for (auto [index, input] : llvm::enumerate(getInputs(op))) {
@@ -337,7 +236,8 @@ static bool grow(FusedOp op) {
       return true;
     }
   }
-  return foldFactorView(op) || foldUnitReshape(op) || moveAboveExpand(op);
+  return foldFactorView(op) || foldUnitReshape(op) || moveAboveExpand(op) ||
+         collapseIntoRow(op) || moveAboveCollapse(op);
 }
 
 /// Erases the ops that make `values` if nothing uses them, and so on upwards.

@@ -48,6 +48,18 @@ void tc::setOperands(FusedOp op, ArrayRef<Mapped> factors,
   op.setMapsAttr(Builder(op).getAffineMapArrayAttr(maps));
 }
 
+bool tc::isFree(FusedOp op) {
+  bool isPattern = op.getIns().empty() && !op.getOps<IndexOp>().empty();
+  return op.getFactors().empty() && !op.getWindow() &&
+         llvm::all_of(
+             op.getBody()->without_terminator(), [&](Operation &nested) {
+               return nested.hasTrait<OpTrait::ConstantLike>() ||
+                      (isPattern &&
+                       (isa<IndexOp>(nested) ||
+                        isa<arith::ArithDialect>(nested.getDialect())));
+             });
+}
+
 static FusedOp build(ImplicitLocOpBuilder &b, Type result, ValueRange sizes,
                      Value into, ArrayRef<Mapped> factors,
                      ArrayRef<Mapped> inputs, BodyBuilder body) {

@@ -11,6 +11,8 @@
 
 #include "tc/Dialect/TC/Utils/Fused.h"
 
+#include "mlir/Dialect/Utils/ReshapeOpsUtils.h"
+
 namespace mlir::tc {
 
 /// Whether positions allow the producer of `input` to merge into `consumer`.
@@ -19,6 +21,10 @@ bool canSharePositions(FusedOp consumer, Mapped input);
 /// Readies `consumer` for that merge. The result maps its positions to all of
 /// the producer's, with the row that either reduces away.
 AffineMap sharePositions(FusedOp consumer, Mapped input);
+
+/// The neighbouring dimensions of `consumer`, if there are several, that
+/// together are the row which the producer of `input` reduces.
+ReassociationIndices findSplitRow(FusedOp consumer, Mapped input);
 
 /// Rewrites an op of the producer, which now stands in the consumer, for that
 /// map. Returns what gives its results.

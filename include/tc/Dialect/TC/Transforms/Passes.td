@@ -83,6 +83,7 @@ def TCFuse : FunctionPass<"tc-fuse"> {
     elementwise op moves up across a `tensor.expand_shape` to reach a
     product. Fourier transforms merge as long as one block can hold their data.
     Reductions merge if they run along the same rows, and never with a product.
+    Where a row has several dimensions, the ops around it take those as one.
   }];
 }
 

@@ -24,6 +24,10 @@ SmallVector<Mapped> getFactors(FusedOp op);
 SmallVector<Mapped> getInputs(FusedOp op);
 void setOperands(FusedOp op, ArrayRef<Mapped> factors, ArrayRef<Mapped> inputs);
 
+/// Whether `op` only rearranges an input, repeats a scalar, or makes a pattern
+/// such as a causal mask from its positions.
+bool isFree(FusedOp op);
+
 /// Computes an element from the sums and the inputs' elements.
 using BodyBuilder = function_ref<Value(ValueRange)>;
 
