@@ -65,7 +65,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--json", type=Path, default="tc-kit.json", metavar="FILE", help="(%(default)s)")
     add("--case-seconds", type=float, default=30, metavar="S", help="for a check (%(default)s)")
     add("--seconds", type=float, default=460, metavar="S", help="for the whole run (%(default)s)")
-    add("--tune", type=int, default=2, metavar="N", help="tune N problems of each suite (2)")
+    add("--tune", type=int, default=0, metavar="N", help="tune N problems of each suite (0)")
     add("--build", type=Path, metavar="DIR", help="a build tree to use in place of the wheel")
     return parser.parse_args()
 
@@ -83,7 +83,7 @@ def jobs_of(session: Session, part: str, match: str, bench: Bench) -> dict[str, 
         problems = [each for each in SUITES[part].problems(session.tiny) if match in each.name]
         return {
             problem.name: partial(bench.measure, session, problem, index < session.tuned)
-            for index, problem in enumerate(problems)
+            for index, problem in enumerate(SUITES[part].order(problems))
         }
     check, wants = CHECKS[part]
     return {
@@ -93,10 +93,11 @@ def jobs_of(session: Session, part: str, match: str, bench: Bench) -> dict[str, 
     }
 
 
-def attempt(part: str, name: str, job: Job) -> Outcome:
+def attempt(session: Session, part: str, name: str, job: Job) -> Outcome:
     start = time.monotonic()
     outcome = Outcome(part, name, "passed")
     try:
+        session.check_start()
         result = job()
         if isinstance(result, str):
             outcome.detail = result
@@ -121,8 +122,8 @@ def allot(session: Session, part: str, later: list[str]) -> Session:
         return session
     now = time.monotonic()
     share = SHARES[part] / sum(SHARES[name] for name in (part, *later))
-    deadline = now + share * (session.deadline - now)
-    return replace(session, case_seconds=3 * session.case_seconds, deadline=deadline)
+    last_start = now + share * (session.deadline - now)
+    return replace(session, case_seconds=3 * session.case_seconds, last_start=last_start)
 
 
 def run_part(session: Session, part: str, match: str) -> list[Outcome]:
@@ -131,9 +132,9 @@ def run_part(session: Session, part: str, match: str) -> list[Outcome]:
         jobs = {name: job for name, job in jobs.items() if match in name}
         if part not in CHECKS:
             # A benchmark has the device to itself.
-            return [attempt(part, name, job) for name, job in jobs.items()]
+            return [attempt(session, part, name, job) for name, job in jobs.items()]
         with ThreadPoolExecutor(min(8, os.cpu_count() or 1)) as pool:
-            return list(pool.map(partial(attempt, part), jobs, jobs.values()))
+            return list(pool.map(partial(attempt, session, part), jobs, jobs.values()))
 
 
 def save(path: Path, session: Session, outcomes: list[Outcome]) -> None:

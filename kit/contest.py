@@ -11,7 +11,7 @@ import tc_mlir as tc
 import torch
 
 from . import peers
-from .matmul_suites import Product
+from .matmul_suites import Product, is_headline
 from .problem import Operand, Problem
 from .suites import SUITES
 from .timing import BRIEF, THOROUGH, Call, Sampler, alternate, count_copies
@@ -31,12 +31,15 @@ Operands = tuple[list[torch.Tensor], torch.Tensor]
 """The arguments, and memory for the result."""
 
 
-def make_operands(problem: Problem) -> Operands:
-    arguments = [
-        torch.randn(x.stored_shape).mul_(x.deviation).clamp_(-127, 127).to(DTYPES[x.element])
-        for x in problem.arguments
-    ]
-    return arguments, torch.empty(problem.result.stored_shape, dtype=DTYPES[problem.result.element])
+def make_operands(problem: Problem, device: str) -> Operands:
+    # Not as a lasting default, which would slow down every later use of a tensor.
+    with torch.device(device):
+        arguments = [
+            torch.randn(x.stored_shape).mul_(x.deviation).clamp_(-127, 127).to(DTYPES[x.element])
+            for x in problem.arguments
+        ]
+        result = torch.empty(problem.result.stored_shape, dtype=DTYPES[problem.result.element])
+    return arguments, result
 
 
 def burst_seconds(call: Call) -> float:
@@ -48,7 +51,7 @@ def burst_seconds(call: Call) -> float:
 
 @cache
 def copy_rate() -> float:
-    source = torch.empty(2**30, dtype=torch.uint8).random_()
+    source = torch.empty(2**30, dtype=torch.uint8, device="cuda").random_()
     target = torch.empty_like(source)
     return float(2 * source.nbytes / burst_seconds(lambda _: target.copy_(source)))
 
@@ -56,7 +59,7 @@ def copy_rate() -> float:
 @cache
 def product_rate(format_name: str) -> float:
     large = Product("square", "", 8192, 8192, 8192, format_name=format_name)
-    operands, product = make_operands(large), peers.cublas(large)
+    operands, product = make_operands(large, "cuda"), peers.cublas(large)
     return large.flops / burst_seconds(lambda _: product(*operands))
 
 
@@ -74,11 +77,10 @@ def compete(
     torch.manual_seed(0)
     torch.backends.cuda.matmul.allow_tf32 = True
     torch.backends.cuda.matmul.allow_bf16_reduced_precision_reduction = False
-    torch.set_default_device(device)
-    copies = [make_operands(problem)]
+    copies = [make_operands(problem, "cuda")]
     size = sum(tensor.nbytes for tensor in (*copies[0][0], copies[0][1]))
     count = count_copies(size, l2_bytes)
-    copies += [make_operands(problem) for _ in range(count - 1)]
+    copies += [make_operands(problem, "cuda") for _ in range(count - 1)]
 
     candidates: list[Any] = []
     if records:
@@ -90,7 +92,7 @@ def compete(
         if not is_right(problem, call, copies[0]):
             sys.exit(f"error: the result of {name} is wrong")
     absent = {}
-    for name in SUITES[problem.suite].peers:
+    for name in filter(problem.needs_peer, SUITES[problem.suite].peers):
         try:
             call = on_copies(peers.MAKERS[name](problem), copies)
             if is_right(problem, call, copies[0]):
@@ -100,7 +102,7 @@ def compete(
         except Exception as error:
             absent[name] = f"{type(error).__name__}: {error}"
 
-    effort = THOROUGH if problem.suite == "square" else BRIEF
+    effort = THOROUGH if is_headline(problem) else BRIEF
     times = alternate(TorchClock(), calls, count, effort)
     return {
         "flops": problem.flops,
@@ -144,4 +146,5 @@ def is_right(problem: Problem, call: Call, first: Operands) -> bool:
     arguments, memory = first
     memory.view(torch.uint8).fill_(0xFF)
     result: Any = call(0)
-    return problem.is_close(result.double(), [x.double() for x in arguments], torch)
+    with torch.device(memory.device):
+        return problem.is_close(result.double(), [x.double() for x in arguments], torch)

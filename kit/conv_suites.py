@@ -53,6 +53,9 @@ class Convolution(Problem):
     def ceiling(self) -> str:
         return "bf16"
 
+    def needs_peer(self, name: str) -> bool:
+        return self.epilogue or name != "unfused"
+
     def is_close(self, result: Any, arguments: list[Any], library: ModuleType) -> bool:
         x, weights, *more = arguments
         layer = self.layer

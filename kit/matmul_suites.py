@@ -1,6 +1,7 @@
 """The products that the kit times, and what their results must be."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from types import ModuleType
 from typing import Any
@@ -155,6 +156,15 @@ def square(tiny: bool) -> list[Product]:
         for name in FORMATS
         for n in ((256,) if tiny else sizes.get(name, (4096, 8192)))
     ]
+
+
+def is_headline(problem: Problem) -> bool:
+    return problem.suite == "square" and problem.name in ("bf16 4096", "bf16 8192")
+
+
+def headlines_first(squares: Sequence[Product]) -> list[Product]:
+    """And then the largest of each other format."""
+    return sorted(squares, key=lambda each: (not is_headline(each), each.m != 8192))
 
 
 def vocabulary(tiny: bool) -> list[Product]:

@@ -20,7 +20,7 @@ Contender = Callable[[Sequence[torch.Tensor], torch.Tensor], torch.Tensor]
 
 def cublas(problem: Product) -> Contender:
     if problem.format_name == "fp8":
-        one = torch.ones(())
+        one = torch.ones((), device="cuda")
         return lambda x, d: torch._scaled_mm(x[0], x[1].T, one, one, out_dtype=d.dtype, out=d)
     if problem.format_name == "int8":
         return lambda x, d: torch._int_mm(x[0], x[1].T, out=d)

@@ -51,6 +51,10 @@ class Problem(ABC):
     def is_close(self, result: Any, arguments: list[Any], library: ModuleType) -> bool:
         """For arrays of f64 in their stored shapes. `library` is NumPy or PyTorch."""
 
+    def needs_peer(self, name: str) -> bool:
+        """One of its suite's, unless that would only repeat another."""
+        return True
+
     @property
     def variants(self) -> dict[str, str]:
         """The same function in other ways, such as schedules, which a chip may refuse."""

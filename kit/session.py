@@ -1,5 +1,6 @@
 """One run of the kit: its settings, its clock, and the processes that it starts."""
 
+import math
 import os
 import signal
 import subprocess
@@ -49,6 +50,8 @@ class Session:
     """How many problems of each suite are tuned as well."""
     records: str = ""
     """The folder for their tuning records."""
+    last_start: float = math.inf
+    """When the part's time is up. A case that has begun goes on, so that a hang shows."""
 
     @property
     def emulated(self) -> bool:
@@ -56,10 +59,15 @@ class Session:
 
     @property
     def python_environment(self) -> dict[str, str]:
-        """Has a process import our package, and use this device."""
+        """Has a process import our package, use this device, and print at once."""
         path = filter(None, [str(self.package.parent), os.environ.get("PYTHONPATH")])
         chip = self.device.chips[0]
-        return {"PYTHONPATH": os.pathsep.join(path), "TC_DEVICE": self.device_flag, "TC_CHIP": chip}
+        return {
+            "PYTHONPATH": os.pathsep.join(path),
+            "TC_DEVICE": self.device_flag,
+            "TC_CHIP": chip,
+            "PYTHONUNBUFFERED": "1",
+        }
 
     def tool(self, name: str) -> str:
         return str(self.package / "bin" / name)
@@ -70,6 +78,10 @@ class Session:
         if limit <= 0:
             raise self.timeout(limit)
         return limit
+
+    def check_start(self) -> None:
+        if time.monotonic() >= self.last_start:
+            raise self.timeout(0)
 
     def timeout(self, limit: float) -> FailedError:
         if limit < self.case_seconds:
@@ -94,8 +106,10 @@ class Session:
         ) as process:
             try:
                 output, errors = process.communicate(text, limit)
-            except subprocess.TimeoutExpired:
-                raise self.timeout(limit) from None
+            except subprocess.TimeoutExpired as expired:
+                error = self.timeout(limit)
+                so_far = (expired.stdout or b"").decode(errors="replace")
+                raise type(error)(f"{error}\n{so_far}".strip()) from None
             finally:
                 # The whole group, since compute-sanitizer runs the case as its child.
                 if process.returncode is None:

@@ -30,7 +30,9 @@ def kernel(
     b_tile = b + columns[None, :] * size + depth[:, None]
     total = tl.zeros((tile_m, tile_n), tl.int32 if d.dtype.element_ty.is_int() else tl.float32)
     for _ in range(0, size, step):
-        total = tl.dot(tl.load(a_tile), tl.load(b_tile), total, out_dtype=total.dtype)
+        # Like ours and cuBLAS's, sums of fp8 are added in true f32 as they go.
+        left, right = tl.load(a_tile), tl.load(b_tile)
+        total = tl.dot(left, right, total, max_num_imprecise_acc=step, out_dtype=total.dtype)
         a_tile += step
         b_tile += step
     tl.store(d + rows[:, None] * size + columns[None, :], total.to(d.dtype.element_ty))

@@ -14,7 +14,7 @@ def test_the_checks_that_need_no_gpu(capsys):
 
 def test_a_layer_in_pytorch_passes_the_check_that_a_wrong_one_fails():
     [problem] = layer(tiny=True)
-    operands, eager = contest.make_operands(problem), peers.eager(problem)
+    operands, eager = contest.make_operands(problem, "cpu"), peers.eager(problem)
     assert contest.is_right(problem, lambda _: eager(*operands), operands)
     # Reversed tokens are what a mask on the wrong side would give.
     x, *weights = operands[0]
