@@ -3,6 +3,7 @@
 #include "tc/Runner/Compare.h"
 
 #include "llvm/Support/Format.h"
+#include "llvm/Support/ThreadPool.h"
 
 using namespace mlir;
 using namespace mlir::tc;
@@ -61,13 +62,36 @@ static Verdict judge(const ReferenceTensor &tensor, int64_t index,
                                         : within(element.real);
 }
 
+/// What `compute` makes of each run of `size` elements, in order. The runs are
+/// the same on any number of cores.
+template <typename T>
+static std::vector<T>
+mapRuns(int64_t size, function_ref<T(int64_t first, int64_t end)> compute) {
+  constexpr int64_t kRun = 1 << 18;
+  if (size <= kRun)
+    return {compute(0, size)};
+  std::vector<T> results(llvm::divideCeil(size, kRun));
+  llvm::DefaultThreadPool pool;
+  for (int64_t first = 0; first < size; first += kRun)
+    pool.async([&, first] {
+      results[first / kRun] = compute(first, std::min(first + kRun, size));
+    });
+  pool.wait();
+  return results;
+}
+
 double tc::rootMeanSquare(const ReferenceTensor &tensor) {
-  Number sum = 0;
   int64_t size = tensor.size();
-  for (int64_t i = 0; i < size; ++i)
-    if (Complex value = getValue(tensor, i); isFinite(value))
-      sum += std::norm(value);
-  return size == 0 ? 0 : std::sqrt(sum / size);
+  auto sumSquares = [&](int64_t first, int64_t end) {
+    Number sum = 0;
+    for (int64_t i = first; i < end; ++i)
+      if (Complex value = getValue(tensor, i); isFinite(value))
+        sum += std::norm(value);
+    return sum;
+  };
+  return size == 0 ? 0
+                   : std::sqrt(llvm::sum_of(mapRuns<Number>(size, sumSquares)) /
+                               size);
 }
 
 static void fillInDefaults(Tolerance &tolerance,
@@ -80,20 +104,34 @@ static void fillInDefaults(Tolerance &tolerance,
         format.isInteger() ? 0 : 1e-4 * rootMeanSquare(expected);
 }
 
-Comparison tc::compare(const Tensor &actual, const ReferenceTensor &expected,
-                       std::optional<Tolerance> tolerance) {
-  if (tolerance)
-    fillInDefaults(*tolerance, expected);
-  Comparison result;
-  int64_t unbounded = 0;
-  // The share of its bound that an error takes; among equals, its size.
-  std::pair<Number, Number> worst;
-  Number worstBound = 0;
-  for (int64_t i = 0, size = actual.size(); i < size; ++i) {
+namespace {
+/// What some elements showed.
+struct Findings {
+  int64_t mismatches = 0, unbounded = 0;
+  int64_t worst = -1;
+  /// The share of its bound that the worst error takes; among equals, its size.
+  std::pair<Number, Number> badness;
+  Number bound = 0;
+
+  void add(const Findings &later) {
+    mismatches += later.mismatches;
+    unbounded += later.unbounded;
+    if (later.worst >= 0 && (worst < 0 || later.badness > badness))
+      std::tie(worst, badness, bound) =
+          std::tie(later.worst, later.badness, later.bound);
+  }
+};
+} // namespace
+
+static Findings examine(const Tensor &actual, const ReferenceTensor &expected,
+                        std::optional<Tolerance> tolerance, int64_t first,
+                        int64_t end) {
+  Findings found;
+  for (int64_t i = first; i < end; ++i) {
     Complex got = actual.get(i), wanted = getValue(expected, i);
     auto [bound, passes, isUnbounded] = judge(expected, i, got);
     if (isUnbounded && (!tolerance || std::isnan(modulus(wanted)))) {
-      ++unbounded;
+      ++found.unbounded;
       continue;
     }
     if (isSame(got, wanted))
@@ -104,24 +142,37 @@ Comparison tc::compare(const Tensor &actual, const ReferenceTensor &expected,
       bound = *tolerance->absolute + *tolerance->relative * modulus(wanted);
       passes = isFinite(wanted) && error <= bound;
     }
-    result.mismatches += !passes;
+
     std::pair badness(error / bound, error);
     if (std::isnan(badness.first))
       badness = {passes ? 1 : HUGE_VAL, HUGE_VAL};
-    if (result.worst < 0 || badness > worst) {
-      result.worst = i;
-      worst = badness;
-      worstBound = bound;
-    }
+    found.add({.mismatches = !passes,
+               .worst = i,
+               .badness = badness,
+               .bound = bound});
   }
+  return found;
+}
 
+Comparison tc::compare(const Tensor &actual, const ReferenceTensor &expected,
+                       std::optional<Tolerance> tolerance) {
+  if (tolerance)
+    fillInDefaults(*tolerance, expected);
+  Findings found;
+  for (const Findings &run :
+       mapRuns<Findings>(actual.size(), [&](int64_t first, int64_t end) {
+         return examine(actual, expected, tolerance, first, end);
+       }))
+    found.add(run);
+
+  Comparison result{found.mismatches, found.worst};
   llvm::raw_string_ostream stream(result.summary);
   if (result.mismatches > 0)
     stream << result.mismatches << " of " << actual.size()
            << " elements are out of bounds";
-  else if (unbounded > 0)
-    stream << unbounded << " elements may have any value, and the other "
-           << actual.size() - unbounded << " are within bounds";
+  else if (found.unbounded > 0)
+    stream << found.unbounded << " elements may have any value, and the other "
+           << actual.size() - found.unbounded << " are within bounds";
   else
     stream << "all " << actual.size() << " elements are "
            << (result.worst < 0 ? "equal" : "within bounds");
@@ -133,6 +184,6 @@ Comparison tc::compare(const Tensor &actual, const ReferenceTensor &expected,
          << actual.describeValue(wanted) << " at "
          << actual.describeIndex(result.worst)
          << llvm::format(" (error %.3Lg, bound %.3Lg)", modulus(got - wanted),
-                         worstBound);
+                         found.bound);
   return result;
 }

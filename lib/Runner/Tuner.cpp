@@ -88,6 +88,7 @@ private:
   Schedules chosen;
   /// The results with the cost model's choices.
   std::vector<Tensor> expected;
+  std::vector<double> rootMeanSquares;
   double noise = 0;
 };
 } // namespace
@@ -130,10 +131,9 @@ Error Tuner::runUntuned() {
       return copy.takeError();
     llvm::copy(result.getBytes(), copy->data());
     expected.push_back(std::move(*copy));
+    rootMeanSquares.push_back(rootMeanSquare(ReferenceTensor(result)));
   }
-  if (llvm::all_of(expected, [](const Tensor &result) {
-        return rootMeanSquare(ReferenceTensor(result)) == 0;
-      }))
+  if (llvm::sum_of(rootMeanSquares) == 0)
     return makeError("cannot check the candidates: no element of a result is "
                      "finite and not zero; tune with realistic inputs");
   return Error::success();
@@ -142,11 +142,13 @@ Error Tuner::runUntuned() {
 std::string Tuner::findMismatch() const {
   for (auto [index, actual, wanted] :
        llvm::enumerate(invocation.results, expected)) {
-    ReferenceTensor reference(wanted);
+    // Schedules that sum in the same order give the same bits.
+    if (actual.getBytes() == wanted.getBytes())
+      continue;
     Tolerance tolerance;
     if (!wanted.getFormat().isInteger())
-      tolerance.absolute = noise * rootMeanSquare(reference);
-    Comparison comparison = compare(actual, reference, tolerance);
+      tolerance.absolute = noise * rootMeanSquares[index];
+    Comparison comparison = compare(actual, ReferenceTensor(wanted), tolerance);
     if (comparison.mismatches > 0)
       return llvm::formatv("result {0} differs from the untuned one: {1}",
                            index, comparison.summary);

@@ -6,6 +6,7 @@ endif()
 
 tc_add_executable(tc-unit-tests
   CacheTest.cpp
+  CompareTest.cpp
   FftPlanTest.cpp
   LayoutTest.cpp
   NumberFormatTest.cpp
