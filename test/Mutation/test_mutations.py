@@ -5,7 +5,7 @@ listed here. docs/mutations.md explains the list.
 """
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pytest
@@ -148,6 +148,12 @@ KERNELS = {
     "split-cluster": matmul(
         "sm_90a", "tile = [128, 96, 16], stages = 3, split = 2", LOOP_FENCE, LAST_RELEASE
     ),
+    "tail": matmul(
+        "sm_90a",
+        "tile = [128, 96, 16], stages = 3, cluster = [1, 1], split = 2, tail = 1",
+        replace(LOOP_FENCE, count=2),
+        LAST_RELEASE,
+    ),
     "split-ampere": matmul("sm_80", "tile = [128, 96, 16], stages = 3, warps = [2, 2], split = 2"),
     "ampere": matmul("sm_80", "tile = [128, 96, 32], stages = 3, warps = [2, 2]"),
     "chained-hopper": chained_gemms("sm_90a", LOOP_FENCE, OUTER_EMPTY_WAIT),
@@ -158,13 +164,18 @@ KERNELS = {
 }
 
 
+# The emulator's seed decides the order of warps and of asynchronous work.
+FORMS = ("pingpong", "pingpong-cluster", "swap", "split-cluster", "tail", "split-ampere")
+RUNS = [(name, seed) for name in KERNELS for seed in range(3 if name in FORMS else 1)]
+
+
 class Bench:
     """Runs a kernel's own host code around any PTX.
 
     The mock driver takes every cubin to stand for the PTX in a file, so ptxas need not run.
     """
 
-    def __init__(self, kernel, folder):
+    def __init__(self, kernel, folder, seed):
         assert MOCK_DRIVER.exists(), f"{MOCK_DRIVER} is missing: build TCTestPrograms"
         ptxas = folder / "ptxas"
         ptxas.write_text(FAKE_PTXAS)
@@ -180,6 +191,7 @@ class Bench:
             "TC_PTXAS": str(ptxas),
             "TC_EMULATOR_CHIP": kernel.chip,
             "TC_EMULATOR_SMS": "2",
+            "TC_EMULATOR_SEED": str(seed),
         }
 
     def objects_to(self, ptx):
@@ -193,10 +205,10 @@ class Bench:
         return False
 
 
-@pytest.mark.parametrize("name", KERNELS)
-def test_every_cut_is_noticed(name, tmp_path):
+@pytest.mark.parametrize(("name", "seed"), RUNS)
+def test_every_cut_is_noticed(name, seed, tmp_path):
     kernel = KERNELS[name]
-    bench = Bench(kernel, tmp_path)
+    bench = Bench(kernel, tmp_path, seed)
     ptx = tools.compile_ptx(kernel.source, kernel.chip)
     assert not bench.objects_to(ptx)
 

@@ -97,6 +97,18 @@ def test_the_fastest_is_recorded_and_used(card):
     assert last_launch(card.run()) == untuned
 
 
+def test_a_convolution_is_tuned_too(card):
+    x, w, y = "tensor<2x16x16x64xf16>", "tensor<64x3x3x64xf16>", "tensor<2x14x14x64xf16>"
+    source = f"""func.func @f(%x: {x}, %w: {w}) -> {y} {{
+      %y = tc.conv %x, %w : ({x}, {w}) -> {y}
+      return %y : {y}
+    }}"""
+    untuned = last_launch(card.run(source=source))
+    tuned = card.tune(source=source)
+    assert list(trials(tuned).values()) == [30, 20, 10, 15]
+    assert untuned != last_launch(card.run(source=source)) == last_launch(tuned)
+
+
 def test_noise_does_not_beat_the_model(card):
     tuned = card.tune(MOCK_TIMES="100 99.8 99.7 101")
     assert re.search(r"\* +100.00 us", tuned.stdout)

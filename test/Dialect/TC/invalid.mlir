@@ -88,8 +88,16 @@ func.func @twice(%a: tensor<8x8xf16>, %x: f32) {
 
 // -----
 
-// expected-error @+1 {{'tile' needs 3 values, but has 2}}
-#short = #tc.schedule<tile = [128, 256]>
+// expected-error @+1 {{'tile' needs 3 values, but has 4}}
+#long = #tc.schedule<tile = [128, 256, 64, 1]>
+
+// -----
+
+func.func @no_depth(%a: tensor<8x8xf16>) {
+  // expected-error @+1 {{needs M, N and K in the 'tile' of its schedule, but has 2 values}}
+  %0 = tc.matmul %a, %a {schedule = #tc.schedule<tile = [128, 256]>} : (tensor<8x8xf16>, tensor<8x8xf16>) -> tensor<8x8xf32>
+  return
+}
 
 // -----
 
