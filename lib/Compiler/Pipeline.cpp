@@ -25,8 +25,7 @@ static void addCleanup(OpPassManager &pm) {
 
 /// From a program on tensors to one `tc.fused` on memory for each kernel.
 static void addFusionPasses(OpPassManager &pm) {
-  pm.addPass(createInlinerPass({}, [](OpPassManager &) {}));
-  pm.addPass(createSymbolDCEPass());
+  pm.addPass(createTCInline());
 
   OpPassManager &function = pm.nest<func::FuncOp>();
   function.addPass(createTCCheckShapes());

@@ -79,6 +79,7 @@ tc_add_library(TCTransforms
   TC/Transforms/DepthwiseSchedule.cpp
   TC/Transforms/Formats.cpp
   TC/Transforms/Fuse.cpp
+  TC/Transforms/Inline.cpp
   TC/Transforms/OrientProducts.cpp
   TC/Transforms/Matmul.cpp
   TC/Transforms/PackNibbles.cpp

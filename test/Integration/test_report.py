@@ -109,6 +109,24 @@ def test_padded_work_of_a_schedule(chip, element, schedule):
     assert all("tile = [64, 32, 32]" in kernel["schedule"] for kernel in costs["kernels"])
 
 
+@pytest.mark.parametrize("chip", ["sm_80", "sm_90a"])
+def test_a_head_and_a_tail_count_their_own_rows(chip):
+    schedule = "schedule = #tc.schedule<tile = [64, 64, 32], cluster = [1, 1], split = 2, tail = 1>"
+    head, *tail = report(product(200, 64, 256, attributes=schedule), f"chip={chip}")["kernels"]
+    assert (head["bytes_read"], head["bytes_written"]) == ((192 + 64) * 256 * 2, 192 * 64 * 4)
+    assert (tail[0]["bytes_read"], tail[-1]["bytes_written"]) == ((8 + 64) * 256 * 2, 8 * 64 * 4)
+
+
+def test_a_function_is_reported_though_another_does_not_compile():
+    source = product(64, 64, 64) + product(64, 64, 64, "bf16").replace("@f", "@g")
+    assert report(source, "chip=sm_75 function=f")["flops"] == 2 * 64**3
+
+
+@pytest.mark.parametrize(("hidden", "heads"), [(3200, 32), (312, 12), (1100, 11)])
+def test_heads_of_any_even_size_are_views(hidden, heads):
+    assert len(report(Decoder(1, hidden, 0, heads=heads, tokens=512))["kernels"]) == 9
+
+
 def test_a_convolution_and_a_transform():
     x, w, y = "tensor<2x20x20x3xf16>", "tensor<16x3x3x3xf16>", "tensor<2x18x18x16xf16>"
     costs, _ = hold_to_emulator(

@@ -61,6 +61,11 @@ struct FunctionCost {
   }
 };
 
+/// The most of `view`, as a share, that an access at `indices` reaches in all
+/// its runs.
+double getCoverage(tile::ViewOp view, ValueRange indices);
+
+double toCount(int64_t size);
 /// The elements of `type`, and their bytes.
 double countElements(ShapedType type);
 double countBytes(ShapedType type);

@@ -13,7 +13,7 @@
 using namespace mlir;
 using namespace mlir::tc;
 
-static double toCount(int64_t size) {
+double tc::toCount(int64_t size) {
   return ShapedType::isDynamic(size) ? NAN : static_cast<double>(size);
 }
 
@@ -173,6 +173,22 @@ static tile::ViewOp getAccessedView(Operation *op) {
       .Default(tile::ViewOp());
 }
 
+/// The share of `argument` that the accesses of `kernel` may reach.
+static double getReach(tile::KernelOp kernel, Value argument) {
+  double share = 0;
+  kernel.walk([&](Operation *op) {
+    tile::ViewOp view = getAccessedView(op);
+    if (view && view.getSource() == argument)
+      share += llvm::TypeSwitch<Operation *, double>(op)
+                   .Case<tile::LoadOp, tile::CopyInOp, tile::StoreOp,
+                         tile::CopyOutOp>([&](auto access) {
+                     return getCoverage(view, access.getIndices());
+                   })
+                   .Default(1.0);
+  });
+  return std::min(share, 1.0);
+}
+
 /// The FLOP/s of the card's Tensor Cores on the operands of `mma`.
 static double getPeak(const Card &card, tile::MmaOp mma) {
   Type operand = mma.getOperandElementType(0);
@@ -209,8 +225,9 @@ KernelWork KernelWork::of(tile::LaunchOp launch, tile::KernelOp kernel) {
       auto [rows, columns] = view.getType().getShape();
       return toCount(rows * columns * tile::getElementBytes(type));
     });
-    (writes ? work.bytesWritten : work.bytesRead) +=
-        std::min(countDistinctBytes(type), asked);
+    (writes ? work.bytesWritten : work.bytesRead) += std::min(
+        std::round(countDistinctBytes(type) * getReach(kernel, argument)),
+        asked);
   }
   work.memorySeconds =
       (work.bytesRead + work.bytesWritten) / (1e9 * card.gigabytesPerSecond);

@@ -9,13 +9,13 @@
 #include "tc/Compiler/Pipeline.h"
 #include "tc/Compiler/Report.h"
 #include "tc/Dialect/TC/IR/TCOps.h"
+#include "tc/Dialect/TC/Transforms/Passes.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Pass/PassInstrumentation.h"
 #include "mlir/Pass/PassManager.h"
-#include "mlir/Transforms/Passes.h"
 #include "llvm/Support/FormatVariadic.h"
 
 #include <deque>
@@ -149,7 +149,7 @@ private:
 
 static void countParameters(func::FuncOp function, FunctionCost &cost) {
   for (BlockArgument argument : function.getArguments()) {
-    if (!function.getArgAttr(argument.getArgNumber(), "tc.parameter"))
+    if (!function.getArgAttr(argument.getArgNumber(), kParameterAttrName))
       continue;
     auto type = dyn_cast<ShapedType>(argument.getType());
     if (!type && argument.getType().isIntOrFloat())
@@ -234,9 +234,7 @@ FailureOr<std::vector<FunctionCost>> tc::measure(ModuleOp module,
     return pm.run(module);
   };
   // Each call of a function has costs of its own.
-  if (failed(run([](PassManager &pm) {
-        pm.addPass(createInlinerPass({}, [](OpPassManager &) {}));
-      })))
+  if (failed(run([](PassManager &pm) { pm.addPass(createTCInline()); })))
     return failure();
 
   SmallVector<func::FuncOp> functions;

@@ -4,6 +4,7 @@
 #include "Costs.h"
 #include "tc/Compiler/Pipeline.h"
 
+#include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Pass/Pass.h"
 #include "mlir/Pass/PassManager.h"
 
@@ -49,12 +50,12 @@ struct Report : PassWrapper<Report, OperationPass<ModuleOp>> {
       return success(diagnostic.getSeverity() == DiagnosticSeverity::Remark);
     });
     OwningOpRef<ModuleOp> copy = getOperation().clone();
+    for (auto other : copy->getOps<func::FuncOp>())
+      if (!function.empty() && other.getName() != function)
+        other.setPrivate();
     FailureOr<std::vector<FunctionCost>> costs = measure(*copy, **target);
     if (failed(costs))
       return failure();
-    std::erase_if(*costs, [&](const FunctionCost &cost) {
-      return !function.empty() && cost.name != function;
-    });
     if (costs->empty())
       return emitError(loc, "there is no public function ")
              << (function.empty() ? "to report on" : "@" + function);

@@ -151,3 +151,28 @@ func.func @sizes(%x: f32) {
   }
   return
 }
+
+// -----
+
+// expected-error @+1 {{'tc.chip' must be a string, on a module}}
+func.func private @chip() attributes {tc.chip = "sm_80"}
+
+// -----
+
+// expected-error @+1 {{'tc.in_place' belongs on a lowered function}}
+func.func private @in_place() attributes {tc.in_place = array<i64: 0>}
+
+// -----
+
+// expected-error @+1 {{'tc.batch_invariant' takes no value, and belongs on a module or a function}}
+%0 = arith.constant {tc.batch_invariant} 0 : i32
+
+// -----
+
+// expected-error @+1 {{argument 0 has 'tc.parameters', but may have only 'tc.parameter' or 'tc.result', with no value}}
+func.func private @misspelt(tensor<8xf32> {tc.parameters})
+
+// -----
+
+// expected-error @+1 {{argument 0 has 'tc.parameter', but may have only}}
+func.func private @with_value(tensor<8xf32> {tc.parameter = false})

@@ -6,6 +6,7 @@
 
 #include "mlir/IR/Builders.h"
 #include "mlir/IR/DialectImplementation.h"
+#include "mlir/Interfaces/FunctionInterfaces.h"
 #include "mlir/Transforms/InliningUtils.h"
 #include "llvm/ADT/TypeSwitch.h"
 
@@ -59,7 +60,12 @@ LogicalResult TCDialect::verifyOperationAttribute(Operation *op,
     return holds ? success() : op->emitError() << "'" << name << "' " << what;
   };
   if (name == kBatchInvariantAttrName || name == kFewestLaunchesAttrName)
-    return require(isa<UnitAttr>(attribute.getValue()), "takes no value");
+    return require(isa<UnitAttr>(attribute.getValue()) &&
+                       isa<ModuleOp, FunctionOpInterface>(op),
+                   "takes no value, and belongs on a module or a function");
+  if (name == kInPlaceAttrName)
+    return require(op->hasAttr(kSignatureAttrName),
+                   "belongs on a lowered function");
   if (name == kMultiprocessorsAttrName) {
     constexpr uint64_t kMost = 4096;
     auto count = dyn_cast<IntegerAttr>(attribute.getValue());
@@ -69,17 +75,28 @@ LogicalResult TCDialect::verifyOperationAttribute(Operation *op,
         "must be an integer from 1 to " + Twine(kMost) + ", on a module");
   }
   if (name != kChipAttrName)
-    return require(
-        llvm::is_contained(
-            {kInPlaceAttrName, kSignatureAttrName, kAbiVersionAttrName}, name),
-        "is no attribute that the tc dialect gives to an op");
+    return require(name == kSignatureAttrName || name == kAbiVersionAttrName,
+                   "is no attribute that the tc dialect gives to an op");
 
   auto chip = dyn_cast<StringAttr>(attribute.getValue());
-  if (!chip)
-    return require(false, "must be a string");
+  if (!chip || !isa<ModuleOp>(op))
+    return require(false, "must be a string, on a module");
   if (llvm::Error error = lookupChip(chip).takeError())
     return op->emitError(llvm::toString(std::move(error)));
   return success();
+}
+
+LogicalResult TCDialect::verifyRegionArgAttribute(Operation *op,
+                                                  unsigned /*region*/,
+                                                  unsigned index,
+                                                  NamedAttribute attribute) {
+  StringRef name = attribute.getName();
+  if ((name == kParameterAttrName || name == kResultAttrName) &&
+      isa<UnitAttr>(attribute.getValue()))
+    return success();
+  return op->emitError() << "argument " << index << " has '" << name
+                         << "', but may have only '" << kParameterAttrName
+                         << "' or '" << kResultAttrName << "', with no value";
 }
 
 static bool isInside(Operation *op, StringRef attribute) {

@@ -134,6 +134,7 @@ public:
 private:
   void setSignature(unsigned inputs) {
     function->setAttr(kSignatureAttrName, function.getFunctionTypeAttr());
+    function->removeAttr(kInPlaceAttrName);
     if (llvm::any_of(inPlace, [](int64_t input) { return input >= 0; }))
       function->setAttr(kInPlaceAttrName, b.getDenseI64ArrayAttr(inPlace));
     function.removeArgAttrsAttr();

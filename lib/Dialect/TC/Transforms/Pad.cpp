@@ -143,8 +143,10 @@ static void repackFactor(FusedOp op, unsigned index) {
   // A small filter may still be read for very many tiles.
   if (op.getWindow())
     elements = std::max(elements, reuse);
-  if (!required && !repays(chip, elements, guessSize(source.sizes[k]), reuse,
-                           keepsOrder && alignment.proven >= 4))
+  bool hasNarrowAsync = keepsOrder && alignment.proven >= 4;
+  if (!required && ((hasNarrowAsync && wantsFewestLaunches(op)) ||
+                    !repays(chip, elements, guessSize(source.sizes[k]), reuse,
+                            hasNarrowAsync)))
     return;
 
   InFlightDiagnostic remark =

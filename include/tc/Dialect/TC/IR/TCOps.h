@@ -17,6 +17,7 @@
 #include "tc/Dialect/TC/IR/TCDialect.h.inc"
 
 namespace mlir::tc {
+inline constexpr llvm::StringLiteral kParameterAttrName = "tc.parameter";
 inline constexpr llvm::StringLiteral kResultAttrName = "tc.result";
 inline constexpr llvm::StringLiteral kInPlaceAttrName = "tc.in_place";
 inline constexpr llvm::StringLiteral kSignatureAttrName = "tc.signature";

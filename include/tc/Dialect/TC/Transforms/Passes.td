@@ -16,6 +16,14 @@ def TCSetChip : Pass<"tc-set-chip", "::mlir::ModuleOp"> {
   let dependentDialects = ["TCDialect"];
 }
 
+def TCInline : Pass<"tc-inline", "::mlir::ModuleOp"> {
+  let summary = "Inline all calls, and keep what their functions asked for";
+  let description = [{
+    A function's `tc.batch_invariant` and `tc.fewest_launches` pass to all its
+    callers. Private functions are then dropped.
+  }];
+}
+
 class FunctionPass<string flag> : Pass<flag, "::mlir::func::FuncOp"> {
   let dependentDialects = ["TCDialect", "arith::ArithDialect", "cf::ControlFlowDialect", "complex::ComplexDialect",
                            "math::MathDialect",
