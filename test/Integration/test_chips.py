@@ -268,7 +268,7 @@ def test_ptxas_takes_the_kernels_of_a_newer_chip(chip, tmp_path):
     assert count(code.opcodes, "HMMA") and not count(code.opcodes, ".*GMMA")
 
 
-@pytest.mark.parametrize("chip", ["sm_100", "sm_120"])
+@pytest.mark.parametrize("chip", ["sm_100", "sm_103", "sm_120", "sm_121"])
 def test_a_newer_device_runs_with_a_remark(chip, monkeypatch):
     """No flag names the chip. The second run comes from the cache."""
     monkeypatch.setenv("TC_EMULATOR_CHIP", chip)

@@ -3,9 +3,16 @@
 #include "Gather.h"
 #include "Body.h"
 #include "tc/Dialect/TC/Utils/Reshape.h"
+#include "tc/Dialect/Tile/Utils/Arithmetic.h"
 
 using namespace mlir;
 using namespace mlir::tc;
+
+/// Integers are signed, but an i1 is 0 or 1.
+static Value widenIndex(ImplicitLocOpBuilder &b, Value index) {
+  return index.getType().isInteger(1) ? tile::Int(b, index).toI64()
+                                      : convertScalar(b, index, b.getI64Type());
+}
 
 Value tc::importGather(ImplicitLocOpBuilder &b, tensor::GatherOp op) {
   // The result has the leading dimensions of the indices, and then those of the
@@ -38,11 +45,10 @@ Value tc::importGather(ImplicitLocOpBuilder &b, tensor::GatherOp op) {
     SmallVector<Value> indices;
     for (auto [own, dim] : llvm::enumerate(dims)) {
       const int64_t *found = llvm::find(gathered, own);
-      indices.push_back(found == gathered.end()
-                            ? createIndex(b, dim)
-                            : convertScalar(b,
-                                            elements[found - gathered.begin()],
-                                            b.getI64Type()));
+      indices.push_back(
+          found == gathered.end()
+              ? createIndex(b, dim)
+              : widenIndex(b, elements[found - gathered.begin()]));
     }
     return createLookup(b, op.getSource(), indices);
   };

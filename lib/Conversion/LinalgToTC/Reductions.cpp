@@ -41,7 +41,7 @@ Mapped tc::mergeSummedDims(ImplicitLocOpBuilder &b, Mapped operand,
 static bool isRowDot(linalg::LinalgOp op) {
   SmallVector<AffineMap> maps = op.getIndexingMapsArray();
   return isSumOfProducts(op) && maps[0] == maps[1] &&
-         isa<FloatType>(getElementTypeOrSelf(op->getResult(0)));
+         !isa<ComplexType>(getElementTypeOrSelf(op->getResult(0)));
 }
 
 bool tc::isProduct(linalg::LinalgOp op) {
@@ -190,7 +190,7 @@ static Value importResult(ImplicitLocOpBuilder &b, linalg::LinalgOp op,
     return body.emit(b, elements);
   };
   // As in any other sum of products, the products are not rounded.
-  if (isRowDot(op))
+  if (isRowDot(op) && isa<FloatType>(wide))
     getTerm = [&](ValueRange elements) -> Value {
       Value lhs = convertScalar(b, elements[0], wide);
       return arith::MulFOp::create(b, lhs, convertScalar(b, elements[1], wide));

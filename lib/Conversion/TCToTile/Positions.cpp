@@ -1,6 +1,7 @@
 //===- Positions.cpp - Indices and look-ups, on tiles ---------------------===//
 
 #include "Positions.h"
+#include "Host.h"
 #include "tc/Dialect/Tile/Utils/Arithmetic.h"
 #include "tc/Target/Chip.h"
 
@@ -12,15 +13,20 @@ using namespace mlir;
 using namespace mlir::tc;
 using tile::Int;
 
-void tc::prepareTables(FusedOp op) {
+LogicalResult tc::prepareTables(FusedOp op) {
   ImplicitLocOpBuilder b(op.getLoc(), op);
   DenseMap<Value, Value> prepared;
   for (LookupOp lookup : op.getOps<LookupOp>()) {
     Value &table = prepared[lookup.getTable()];
-    if (!table)
-      table = Strided::of(b, lookup.getTable()).build(b);
+    if (!table) {
+      Strided view = Strided::of(b, lookup.getTable());
+      if (failed(checkSizes(lookup.getLoc(), view.sizes)))
+        return failure();
+      table = view.build(b);
+    }
     lookup.getTableMutable().set(table);
   }
+  return success();
 }
 
 void tc::renumberDims(FusedOp op, const LoopNest &nest) {

@@ -8,8 +8,9 @@
 
 namespace mlir::tc {
 
-/// Gives each table of `op` the type that a kernel takes.
-void prepareTables(FusedOp op);
+/// Gives each table of `op` the type that a kernel takes, or fails with an
+/// error.
+LogicalResult prepareTables(FusedOp op);
 
 /// Makes the indices and reductions of `op` name the dimensions of `nest`.
 void renumberDims(FusedOp op, const LoopNest &nest);

@@ -126,7 +126,8 @@ static LogicalResult convertFused(FusedOp op, SymbolTable &symbols) {
   if (llvm::is_contained(op.getOutputType().getShape(), 0))
     return success();
 
-  prepareTables(op);
+  if (failed(prepareTables(op)))
+    return failure();
   SmallVector<Value> scalars = getScalars(op);
   if (failed(expandComplexOps(op)))
     return failure();

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <charconv>
 #include <cstdlib>
+#include <string>
 #include <thread>
 
 namespace tc::emulator {
@@ -51,18 +52,29 @@ static uint64_t numberVariable(const char *name, uint64_t fallback,
   return value;
 }
 
-Device Device::fromEnvironment() {
-  std::string_view name = variable("TC_EMULATOR_CHIP");
+/// A chip from sm_100 on is the nearest row below it, but for its capability.
+static Chip findChip(std::string_view name) {
   if (name.empty() || name == "sm_90")
     name = "sm_90a";
+  for (unsigned capability = 100; capability < 200; ++capability) {
+    if (name != "sm_" + std::to_string(capability))
+      continue;
+    Chip chip = *std::prev(
+        std::ranges::upper_bound(chips, capability, {}, &Chip::capability));
+    chip.capability = capability;
+    return chip;
+  }
   const Chip *chip = std::ranges::find(chips, name, &Chip::name);
   if (chip == std::end(chips))
     fail(Status::InvalidValue, "TC_EMULATOR_CHIP is '", name,
-         "', but must be sm_70, sm_75, sm_80, sm_86, sm_89, sm_90a, sm_100 or "
-         "sm_120");
+         "', but must be sm_70, sm_75, sm_80, sm_86, sm_89, sm_90a or from "
+         "sm_100 to sm_199");
+  return *chip;
+}
 
-  Device device{*chip};
-  device.chip.sms = numberVariable("TC_EMULATOR_SMS", chip->sms, 1, 1024);
+Device Device::fromEnvironment() {
+  Device device{findChip(variable("TC_EMULATOR_CHIP"))};
+  device.chip.sms = numberVariable("TC_EMULATOR_SMS", device.chip.sms, 1, 1024);
   device.seed = numberVariable("TC_EMULATOR_SEED", 0, 0, UINT64_MAX);
   device.exact = numberVariable("TC_EMULATOR_EXACT", 0, 0, 1);
   device.hostThreads = numberVariable(

@@ -205,9 +205,7 @@ static FailureOr<ReferenceTensor> evaluate(tensor::FromElementsOp op,
 }
 
 /// The element of `table` at `indices`. Outside the table, that is zero.
-static Element lookUp(const ReferenceTensor &table, ArrayRef<Integer> indices) {
-  if (!llvm::all_of(indices, std::mem_fn(&Integer::isExact)))
-    return Element::unknown(table.getFormat());
+static Element readAt(const ReferenceTensor &table, ArrayRef<Integer> indices) {
   int64_t offset = 0;
   for (auto [index, size] : llvm::zip_equal(indices, table.getShape())) {
     if (index.value >= 0 && index.value < size)
@@ -219,6 +217,21 @@ static Element lookUp(const ReferenceTensor &table, ArrayRef<Integer> indices) {
                                            : Element{.real = Real::exactly(0)};
   }
   return table[offset];
+}
+
+/// An index that may be another leaves the element a value, but no bounds.
+static Element lookUp(const ReferenceTensor &table, ArrayRef<Integer> indices) {
+  Element element = readAt(table, indices);
+  if (llvm::all_of(indices, std::mem_fn(&Integer::isExact)))
+    return element;
+  Element doubtful = Element::unknown(table.getFormat());
+  if (table.getFormat().isInteger())
+    doubtful.integer.value = element.integer.value;
+  else if (table.getFormat().isComplex())
+    doubtful.complex = Disc::around(element.complex.getValue(), HUGE_VAL);
+  else
+    doubtful.real.value = element.real.value;
+  return doubtful;
 }
 
 /// In the body of a structured op, the indices are those of many points.

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from Support import rows
+from Support import rows, tools
 from Support.programs import Program, tensor_type
 
 each_chip = pytest.mark.parametrize("chip", ["sm_80", "sm_90a"])
@@ -125,3 +125,34 @@ def test_tensor_gather():
     two = p.argument((7, 2), "i64", p.random.integers(-1, 7, (7, 2)))
     gather([0, 2], two, look_up(source.array.transpose(0, 2, 1), *two.array.T))
     rows.check(p)
+
+
+def gather_one(p, table, indices):
+    type_ = tensor_type(indices.shape[:1], table.element)
+    text = f"tensor.gather {table.name}[{indices.name}] gather_dims([0])"
+    array = table.array[indices.array[:, 0].astype(int)]
+    p.output(p.op(f"{text} : ({table.type}, {indices.type}) -> {type_}", type_, array))
+
+
+def test_an_i1_index_is_zero_or_one():
+    p = Program()
+    gather_one(p, p.argument((2,), "f32", [5, 7]), p.argument((3, 1), "i1", [[1], [0], [1]]))
+    rows.check(p)
+
+
+@pytest.mark.parametrize("element", ["i32", "f32"])
+def test_a_tolerance_checks_a_look_up_whose_index_is_a_rounded_sum(element):
+    p = Program()
+    sums = p.matmul(p.argument((4, 16), "f16", 1), p.argument((16, 1), "f16", 1), "f32")
+    gather_one(p, p.argument((64,), element, range(64)), p.cast("arith.fptosi", sums, "i32"))
+    p.check("sm_90a", flags=["--check", "--rtol=0", "--atol=0"])
+
+
+def test_a_table_beyond_the_limit_is_refused_in_plain_words():
+    table = "tensor<4294967296xf32>"
+    source = f"""func.func @f(%t: {table}, %i: tensor<9x1xi64>) -> tensor<9xf32> {{
+      %r = tensor.gather %t[%i] gather_dims([0]) : ({table}, tensor<9x1xi64>) -> tensor<9xf32>
+      return %r : tensor<9xf32>
+    }}"""
+    with pytest.raises(tools.ToolError, match=r":2:\d+: error: this op has a size of 4294967296"):
+        tools.compile_ptx(source, "sm_90a")

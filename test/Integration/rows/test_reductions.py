@@ -127,6 +127,14 @@ def test_every_combiner(combiner, element):
     assert len(rows.check(p).launches) == 3
 
 
+@pytest.mark.parametrize("element", ["i8", "i32"])
+def test_integer_rows_multiply_each_other_without_tensor_cores(element):
+    p = Program()
+    x, y = (p.argument((9, 50), element) for _ in range(2))
+    p.output(p.contract("linalg.generic", "mk,mk->m", x, y, p.argument((9,), "i32")))
+    assert rows.check(p).total("mma_flops") == 0
+
+
 def test_several_dimensions_and_empty_rows():
     p = Program()
     x = p.argument((4, 6, 5, 7), "f32")

@@ -40,7 +40,8 @@ static LogicalResult checkType(Value value) {
         llvm::is_contained({1u, 4u, 8u, 16u, 32u, 64u},
                            element.getIntOrFloatBitWidth())))
     return emitError(value.getLoc(), "tensors of ")
-           << element << " are not supported";
+           << element << " are not supported"
+           << (element.isIndex() ? "; use i32 or i64" : "");
   uint64_t elements = 1;
   for (int64_t size : type.getShape())
     elements = llvm::SaturatingMultiply<uint64_t>(elements,

@@ -352,7 +352,11 @@ llvm::Expected<SmallVector<Schedule>> Search::run() {
     }
   }
   if (candidates.empty())
-    return llvm::createStringError(reason);
+    return makeError("{0}{1}",
+                     given.warps && !given.tile
+                         ? "no tile suits these warps; for the likeliest, "
+                         : "",
+                     reason);
 
   // Ties go to the earlier one, so that the choice is the same everywhere.
   auto order = llvm::to_vector(llvm::seq(candidates.size()));

@@ -20,9 +20,9 @@ llvm::Error tile::checkOperands(const tc::Chip &chip, Type a, Type b) {
   for (const tc::Chip &other : tc::getChips())
     if (other.findMmaSync(a))
       names.push_back(other.name);
-  return tc::makeError(
-      "{0} has no Tensor Cores for {1}; the chips that have are {2}", chip.name,
-      a, llvm::join(names, ", "));
+  return tc::makeError("{0} has no Tensor Cores for {1}; the chips that have "
+                       "are {2} and any from sm_100 on",
+                       chip.name, a, llvm::join(names, ", "));
 }
 
 llvm::Error tile::checkOperands(MmaOp mma) {
