@@ -81,7 +81,7 @@ def test_convolution(channels, groups):
 @pytest.mark.parametrize("chip", ["sm_70", "sm_90a"])
 def test_chips_without_the_format(chip):
     """They still take i4 as storage."""
-    refusal = f"2:.*{chip} has no Tensor Cores for i4.* sm_75, sm_80, sm_86, sm_89\n"
+    refusal = f"2:.*{chip} has no Tensor Cores for i4.* sm_75, sm_80, sm_86, sm_89 and any from"
     with pytest.raises(tools.ToolError, match=refusal):
         tools.compile_ptx(str(product(8, 8, 8)), chip)
     p = Program()

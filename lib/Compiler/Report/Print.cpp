@@ -60,7 +60,7 @@ static json::Value toReal(double value) {
   return std::isnan(value) ? json::Value(nullptr) : value;
 }
 
-static json::Value toCount(double count) {
+static json::Value toInteger(double count) {
   return count < 0x1p62 ? json::Value(static_cast<int64_t>(std::llround(count)))
                         : toReal(count);
 }
@@ -78,10 +78,10 @@ static void printKernel(json::OStream &out, const KernelCost &kernel) {
   out.attribute("ops", json::Array(kernel.ops));
   out.attribute("schedule", kernel.schedule);
   out.attribute("conditional", kernel.isConditional);
-  out.attribute("useful_flops", toCount(kernel.usefulFlops));
-  out.attribute("padded_flops", toCount(work.flops));
-  out.attribute("bytes_read", toCount(work.bytesRead));
-  out.attribute("bytes_written", toCount(work.bytesWritten));
+  out.attribute("useful_flops", toInteger(kernel.usefulFlops));
+  out.attribute("padded_flops", toInteger(work.flops));
+  out.attribute("bytes_read", toInteger(work.bytesRead));
+  out.attribute("bytes_written", toInteger(work.bytesWritten));
   out.attribute("estimated_bound", toText(getBound(work)));
   out.attribute("estimated_seconds", toReal(getSeconds(work)));
   out.attributeArray("padding", [&] {
@@ -97,14 +97,14 @@ void tc::printJson(raw_ostream &stream, const FunctionCost &cost) {
   out.object([&] {
     out.attribute("function", toText(cost.name));
     out.attribute("chip", cost.chip->name);
-    out.attribute("flops", toCount(cost.flops));
-    out.attribute("parameters", toCount(cost.parameters));
-    out.attribute("matrix_parameters", toCount(cost.matrixParameters));
-    out.attribute("parameter_bytes", toCount(cost.parameterBytes));
-    out.attribute("workspace_bytes", toCount(cost.workspaceBytes));
-    out.attribute("activation_bytes", toCount(cost.activationBytes));
+    out.attribute("flops", toInteger(cost.flops));
+    out.attribute("parameters", toInteger(cost.parameters));
+    out.attribute("matrix_parameters", toInteger(cost.matrixParameters));
+    out.attribute("parameter_bytes", toInteger(cost.parameterBytes));
+    out.attribute("workspace_bytes", toInteger(cost.workspaceBytes));
+    out.attribute("activation_bytes", toInteger(cost.activationBytes));
     out.attribute("training_state_bytes",
-                  toCount(cost.getTrainingStateBytes()));
+                  toInteger(cost.getTrainingStateBytes()));
     out.attribute("estimated_seconds", toReal(getTotalSeconds(cost)));
     out.attribute("estimate", describeEstimate(*cost.chip));
     out.attributeArray("kernels", [&] {

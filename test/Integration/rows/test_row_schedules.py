@@ -8,11 +8,11 @@ from Support.programs import Program
 def fused(p, x, schedule, body, array, indices="m, n"):
     length = p.op(f"arith.constant {x.array.shape[1]} : index", "index")
     text = f"""tc.fused ins({x.name} : {x.type}) maps [affine_map<(m, n) -> ({indices})>]
-      attributes {{schedule = #tc.schedule<{schedule}>}} {{
+      attributes {{schedule = #tc.schedule<{schedule}>}} -> {x.type} {{
   ^bb0(%x: f32):
     {body.replace("%n", length.name)}
     tc.yield %y : f32
-  }} -> {x.type}"""
+  }}"""
     p.output(p.op(text, x.type, array))
 
 

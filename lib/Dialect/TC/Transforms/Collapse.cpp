@@ -33,7 +33,7 @@ collapseInput(Mapped input, ShapedType output, Groups groups) {
           size_t at = next + dim.index();
           return at < dims.size() &&
                  dims[at] == getAffineDimExpr(dim.value(), context) &&
-                 shape[at] == output.getDimSize(dim.value());
+                 (shape[at] > 1 || shape[at] == output.getDimSize(dim.value()));
         });
     if (!isWhole && dims[next] != 0 && shape[next] != 1)
       return std::nullopt;
