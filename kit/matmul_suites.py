@@ -164,7 +164,7 @@ def is_headline(problem: Problem) -> bool:
 
 def headlines_first(squares: Sequence[Product]) -> list[Product]:
     """And then the largest of each other format."""
-    return sorted(squares, key=lambda each: (not is_headline(each), each.m != 8192))
+    return sorted(squares, key=lambda each: not (is_headline(each) or each.m == 8192))
 
 
 def vocabulary(tiny: bool) -> list[Product]:

@@ -30,9 +30,13 @@ def kernel(
     b_tile = b + columns[None, :] * size + depth[:, None]
     total = tl.zeros((tile_m, tile_n), tl.int32 if d.dtype.element_ty.is_int() else tl.float32)
     for _ in range(0, size, step):
-        # Like ours and cuBLAS's, sums of fp8 are added in true f32 as they go.
         left, right = tl.load(a_tile), tl.load(b_tile)
-        total = tl.dot(left, right, total, max_num_imprecise_acc=step, out_dtype=total.dtype)
+        if a.dtype.element_ty.is_fp8():
+            # Like ours and cuBLAS's, these sums are added in true f32 as they go. The PTX that
+            # `max_num_imprecise_acc` makes would read each before its wait.
+            total += tl.dot(left, right)
+        else:
+            total = tl.dot(left, right, total, out_dtype=total.dtype)
         a_tile += step
         b_tile += step
     tl.store(d + rows[:, None] * size + columns[None, :], total.to(d.dtype.element_ty))

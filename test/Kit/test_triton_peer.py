@@ -26,6 +26,7 @@ def test_product(device, shape, types):
         tile_n=tile_n,
         step_bytes=step_bytes,
     )
+    assert ("add.f32" in kernel.ptx) == (element == "e4m3")
     a, b = (small_integers(seed, (size, size), element) for seed in (0, 1))
     d = device.empty((size, size), DTYPES[result])
     kernel.run(
