@@ -19,6 +19,8 @@ class Case:
     sanitize: bool = False
     whole: bool = True
     """Whether small integers give exact results."""
+    tolerance: tuple[str, ...] = ()
+    """For a program too deep for the bounds of `tc-run --check`."""
     equivalent: str = ""
     """For tile IR, which `tc-run --check` cannot interpret: the same function on tensors."""
     chips: tuple[str, ...] = tuple(CAPABILITIES)

@@ -35,7 +35,10 @@ def against_reference(session: Session, case: Case, chip: str) -> str:
     command += ["--check", *no_output(case)]
     if case.whole:
         session.run([*command, *exactly], case.source)
-    return session.run(command, case.source).strip()
+    report = session.run([*command, *case.tolerance], case.source).strip()
+    if report.count(" matches ") != case.results:
+        raise FailedError("the reference has no bounds for most of a result")
+    return report
 
 
 def against_emulator(session: Session, case: Case, chip: str) -> str:
@@ -64,7 +67,9 @@ def against_emulator(session: Session, case: Case, chip: str) -> str:
         command = [*tc_run(session, case, chip, "emulator"), "--exact"]
         for ours, theirs in zip(emulated, actual, strict=True):
             command += [f"--output=@{ours}", f"--expected-output=@{theirs}"]
-        session.run([*command, *(NO_TOLERANCE if bitwise else [])], case.source, settings)
+        session.run(
+            [*command, *(NO_TOLERANCE if bitwise else case.tolerance)], case.source, settings
+        )
         if bitwise and [*map(Path.read_bytes, actual)] != [*map(Path.read_bytes, emulated)]:
             raise FailedError("the results differ in the sign of a zero or the bits of a NaN")
     return "equal bit for bit" if bitwise else "close; the kernel has .approx instructions"

@@ -165,7 +165,7 @@ Comparison tc::compare(const Tensor &actual, const ReferenceTensor &expected,
        }))
     found.add(run);
 
-  Comparison result{found.mismatches, found.worst};
+  Comparison result{found.mismatches, found.worst, found.unbounded};
   llvm::raw_string_ostream stream(result.summary);
   if (result.mismatches > 0)
     stream << result.mismatches << " of " << actual.size()

@@ -12,6 +12,7 @@
 #include "tc/Support/RuntimeError.h"
 
 #include "llvm/Support/Format.h"
+#include "llvm/Support/WithColor.h"
 
 using namespace mlir;
 using namespace mlir::tc;
@@ -291,7 +292,13 @@ Error Run::compareResults() {
   for (const auto &[index, origin, expected, tolerance] : expectations) {
     Comparison comparison =
         compare(invocation.results[index], expected, tolerance);
-    if (comparison.mismatches == 0)
+    if (comparison.mismatches == 0 &&
+        2 * comparison.unbounded > invocation.results[index].size())
+      llvm::WithColor::warning()
+          << "most of result " << index
+          << " is not checked: " << comparison.summary
+          << "; give --rtol and --atol to hold it to the reference's values\n";
+    else if (comparison.mismatches == 0)
       llvm::outs() << "result " << index << " matches " << origin << ": "
                    << comparison.summary << "\n";
     else

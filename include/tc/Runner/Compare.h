@@ -20,7 +20,9 @@ struct Comparison {
   /// The element whose error is largest beside its bound, or -1 if all are
   /// equal to the expected ones.
   int64_t worst = -1;
-  /// One line that gives both, with the worst element's values.
+  /// How many passed because any value would.
+  int64_t unbounded = 0;
+  /// One line that gives these, with the worst element's values.
   std::string summary;
 };
 
