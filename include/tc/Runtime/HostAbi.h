@@ -72,6 +72,11 @@ void *tcrtConstant(TcCall *call, const void *data, int64_t bytes);
 void *tcrtChirpSpectrum(TcCall *call, int64_t length, int32_t rank,
                         const int64_t *factors);
 
+/// The device's address of an int32_t that a kernel sets to report `message`.
+/// The calling thread's next call, download or synchronisation then fails with
+/// it. The address is null in a query, and after a failure.
+void *tcrtAssertionFlag(TcCall *call, const char *message);
+
 /// Writes a tiled tensor map to `map`: 128 bytes, aligned to 64. The arrays
 /// have `rank` entries, innermost dimension first. Strides are in bytes, and
 /// the first is the element size. `swizzleBytes` is 0, 32, 64 or 128. The

@@ -161,7 +161,7 @@ func.func @f(%x: tensor<1x?x8xf16>, %w: tensor<4x3x8xf16>) {
 // -----
 
 func.func @f() {
-  // expected-error @+1 {{needs f32 or i8 values, and a dense result like them}}
+  // expected-error @+1 {{needs dense values in the form that its result has in memory}}
   %table = tc.table dense<[1.0, 2.0]> : tensor<2xf32> -> memref<3xf32>
   return
 }

@@ -99,17 +99,6 @@ LogicalResult ConvOp::verify() {
                                    {"the input", "the filter", "bias"})));
 }
 
-LogicalResult TableOp::verify() {
-  ShapedType type = getValue().getShapedType();
-  if (!isa<DenseIntOrFPElementsAttr>(getValue()) ||
-      !(type.getElementType().isF32() ||
-        type.getElementType().isSignlessInteger(8)) ||
-      (getType() != type &&
-       getType() != MemRefType::get(type.getShape(), type.getElementType())))
-    return emitOpError("needs f32 or i8 values, and a dense result like them");
-  return success();
-}
-
 //===----------------------------------------------------------------------===//
 // The window of tc.fused
 //===----------------------------------------------------------------------===//

@@ -21,6 +21,8 @@ SmallVector<DftOp> FusedOp::getTransforms() {
 
 void FusedOp::getEffects(
     SmallVectorImpl<MemoryEffects::EffectInstance> &effects) {
+  if (!getOps<AssertOp>().empty())
+    effects.emplace_back(MemoryEffects::Write::get());
   if (!getInto())
     return;
   for (OpOperand &operand :
@@ -81,6 +83,20 @@ Type tc::getStorageType(Type element) {
                               : element;
 }
 
+LogicalResult TableOp::verify() {
+  ShapedType stored = getValue().getShapedType();
+  auto type = cast<ShapedType>(getType());
+  auto memref = dyn_cast<MemRefType>(type);
+  if (!isa<DenseIntOrFPElementsAttr, DenseResourceElementsAttr>(getValue()) ||
+      stored != RankedTensorType::get(type.getShape(),
+                                      getStorageType(type.getElementType())) ||
+      (memref && !memref.getLayout().isIdentity()))
+    return emitOpError("needs dense values in the form that its result has in "
+                       "memory, but has ")
+           << stored << " for " << type;
+  return success();
+}
+
 LogicalResult FusedOp::verify() {
   if (!getInto() == !getResult())
     return emitOpError("needs either a result or a memref to write into");
@@ -107,7 +123,7 @@ LogicalResult FusedOp::verify() {
                        "to its result's");
   for (Operation &op : body->without_terminator())
     if (!isScalarComputation(&op) &&
-        !isa<DftOp, IndexOp, LookupOp, ReduceOp>(op))
+        !isa<AssertOp, DftOp, IndexOp, LookupOp, ReduceOp>(op))
       return op.emitOpError(
           "cannot be compiled: it is not elementwise arithmetic");
   if (failed(verifySegments(*this)) ||

@@ -19,7 +19,8 @@ bool FusedOp::dropsRow() {
 }
 
 bool FusedOp::usesPositions() {
-  return llvm::any_of(*getBody(), llvm::IsaPred<IndexOp, LookupOp, ReduceOp>);
+  return llvm::any_of(*getBody(),
+                      llvm::IsaPred<AssertOp, IndexOp, LookupOp, ReduceOp>);
 }
 
 static LogicalResult verifyParent(Operation *op, uint64_t dim = 0) {
@@ -27,13 +28,15 @@ static LogicalResult verifyParent(Operation *op, uint64_t dim = 0) {
   if (parent.getWindow() || !parent.getTransforms().empty())
     return op->emitOpError(
         "cannot share a kernel with a window or a Fourier transform");
-  if (!isa<LookupOp>(op) &&
+  if (!isa<AssertOp, LookupOp>(op) &&
       dim >= parent.getOutputType().getShape().size() + parent.dropsRow())
     return op->emitOpError("is along a dimension that its parent lacks");
   return success();
 }
 
 LogicalResult IndexOp::verify() { return verifyParent(*this, getDim()); }
+
+LogicalResult AssertOp::verify() { return verifyParent(*this); }
 
 LogicalResult LookupOp::verify() {
   auto table = cast<ShapedType>(getTable().getType());

@@ -42,6 +42,13 @@ LogicalResult ConcatOp::verify() {
   return success();
 }
 
+LogicalResult AssertOp::verify() {
+  Type element = getCondition().getType().getElementType();
+  if (!element.isSignlessInteger(1))
+    return emitOpError("tests a tile of i1, not of ") << element;
+  return success();
+}
+
 ViewOp LookupOp::getViewOp() { return getView().getDefiningOp<ViewOp>(); }
 
 LogicalResult LookupOp::verify() {

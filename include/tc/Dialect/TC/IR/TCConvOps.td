@@ -63,19 +63,4 @@ def TC_ConvOp : Op<TC_Dialect, "conv", [Pure]> {
   }];
 }
 
-def TC_TableOp : Op<TC_Dialect, "table", [Pure]> {
-  let summary = "A small constant array; made by the compiler";
-  let description = [{
-    The runtime copies it to the device once for each loaded program.
-
-    ```mlir
-    %signs = tc.table dense<[1.0, -1.0]> : tensor<2xf32> -> memref<2xf32>
-    ```
-  }];
-  let arguments = (ins ElementsAttr:$value);
-  let results = (outs TC_Array:$result);
-  let assemblyFormat = "$value attr-dict `->` type($result)";
-  let hasVerifier = 1;
-}
-
 #endif // TC_DIALECT_TC_IR_TCCONVOPS_TD

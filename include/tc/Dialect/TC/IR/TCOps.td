@@ -98,7 +98,8 @@ def TC_FusedOp : Op<TC_Dialect, "fused", [AttrSizedOperandSegments, SingleBlock,
     `scratch`. So do the parts of a split K where no cluster can add them.
 
     A region may also ask for its position with `tc.index`, read a table with
-    `tc.lookup` and, without factors, combine rows with `tc.reduce`.
+    `tc.lookup`, test a condition with `tc.assert` and, without factors, combine
+    rows with `tc.reduce`.
 
     ```mlir
     %y = tc.fused factors(%x, %w : tensor<8x64xf16>, tensor<64x32xf16>)
@@ -153,7 +154,7 @@ def TC_FusedOp : Op<TC_Dialect, "fused", [AttrSizedOperandSegments, SingleBlock,
     ReduceOp getFirstReduction();
     /// Whether it reduces along a dimension that the result lacks.
     bool dropsRow();
-    /// Whether the region has a `tc.index`, a `tc.lookup` or a `tc.reduce`.
+    /// Whether the region has a `tc.index`, `tc.lookup`, `tc.assert` or `tc.reduce`.
     bool usesPositions();
     Value getYielded() { return getBody()->getTerminator()->getOperand(0); }
 
@@ -172,6 +173,27 @@ def TC_YieldOp : Op<TC_Dialect, "yield", [Pure, ReturnLike, Terminator, HasParen
   let summary = "Gives an element of tc.fused";
   let arguments = (ins AnyType:$value);
   let assemblyFormat = "$value attr-dict `:` type($value)";
+}
+
+def TC_TableOp : Op<TC_Dialect, "table", [Pure]> {
+  let summary = "A constant array in device memory; made by the compiler";
+  let description = [{
+    It holds a model's weights, or a table of the compiler's own. The runtime
+    copies it to the device once for each loaded program. Unlike `arith.constant`
+    it never folds, so no pass copies its data.
+
+    The value is `dense` or `dense_resource`, and has the form that the elements
+    take in memory: an `i1` is an `i8`, and a complex number is an integer of its
+    size.
+
+    ```mlir
+    %signs = tc.table dense<[1.0, -1.0]> : tensor<2xf32> -> memref<2xf32>
+    ```
+  }];
+  let arguments = (ins ElementsAttr:$value);
+  let results = (outs TC_Array:$result);
+  let assemblyFormat = "$value attr-dict `->` type($result)";
+  let hasVerifier = 1;
 }
 
 def TC_DeclareResultOp : Op<TC_Dialect, "declare_result"> {

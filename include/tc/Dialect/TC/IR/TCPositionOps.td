@@ -33,6 +33,40 @@ def TC_LookupOp : Op<TC_Dialect, "lookup", [Pure, HasParent<"FusedOp">]> {
   let hasVerifier = 1;
 }
 
+def TC_AssertionFlagOp : Op<TC_Dialect, "assertion_flag", [Pure]> {
+  let summary = "The word in which kernels report a failure; made by the compiler";
+  let description = [{
+    The word is host memory that the device can write, so the runtime reads it
+    without waiting. When it is not zero, the runtime fails with `message`.
+
+    ```mlir
+    %flag = tc.assertion_flag "no such row"
+    ```
+  }];
+  let arguments = (ins StrAttr:$message);
+  let results = (outs Tile_Flag:$flag);
+  let assemblyFormat = "$message attr-dict";
+}
+
+def TC_AssertOp : Op<TC_Dialect, "assert", [MemoryEffects<[MemWrite]>,
+    HasParent<"FusedOp">, AllTypesMatch<["value", "result"]>]> {
+  let summary = "Gives a value, and tests a condition on the way; made by the compiler";
+  let description = [{
+    Where `condition` is false, the op raises `flag`, and the kernel goes on.
+    The test is made wherever the result is computed, which includes the padding
+    of a tile, so the condition must hold there.
+
+    ```mlir
+    %checked = tc.assert %ok else %flag for %x : f16
+    ```
+  }];
+  let arguments = (ins I1:$condition, Tile_Flag:$flag, AnyType:$value);
+  let results = (outs AnyType:$result);
+  let assemblyFormat =
+    "$condition `else` $flag `for` $value attr-dict `:` type($value)";
+  let hasVerifier = 1;
+}
+
 // It is not pure, because the maps of its parent depend on its being there.
 def TC_ReduceOp : Op<TC_Dialect, "reduce", [HasParent<"FusedOp">,
     AllTypesMatch<["input", "result"]>]> {

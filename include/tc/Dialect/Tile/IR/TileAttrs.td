@@ -4,6 +4,7 @@
 #define TC_DIALECT_TILE_IR_TILEATTRS_TD
 
 include "mlir/IR/AttrTypeBase.td"
+include "mlir/IR/CommonTypeConstraints.td"
 include "mlir/IR/EnumAttr.td"
 include "mlir/IR/TensorEncoding.td"
 include "tc/Dialect/Tile/IR/TileDialect.td"
@@ -21,6 +22,10 @@ def Tile_Eviction : I32EnumAttr<"Eviction", "when the L2 cache drops a line", [
     I32EnumAttrCase<"Last", 2, "last">]> {
   let cppNamespace = "::mlir::tile";
 }
+
+// The word that `tile.assert` and `tc.assert` raise.
+def Tile_Flag : Type<MemRefRankOf<[I32], [0]>.predicate, "memref<i32>", "::mlir::MemRefType">,
+    BuildableType<"::mlir::MemRefType::get({}, $_builder.getI32Type())">;
 
 // The names are those of `arith::AtomicRMWKind`.
 def Tile_Combiner : I32EnumAttr<"Combiner", "the arith op of a reduction", [

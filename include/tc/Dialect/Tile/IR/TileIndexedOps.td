@@ -71,6 +71,22 @@ def Tile_LookupOp : Tile_Op<"lookup", [Tile_MatchesView<"result">]> {
   }];
 }
 
+def Tile_AssertOp : Tile_Op<"assert"> {
+  let summary = "Raises a flag unless all elements of a tile are true";
+  let description = [{
+    A thread that holds a false element stores 1 to `flag`, an argument of the
+    kernel, and goes on. A trap would cost the process its CUDA context.
+
+    ```mlir
+    tile.assert %ok else %flag : tensor<4x256xi1>
+    ```
+  }];
+  let arguments = (ins Tile_Registers:$condition,
+                       Arg<Tile_Flag, "", [MemWrite]>:$flag);
+  let assemblyFormat = "$condition `else` $flag attr-dict `:` type($condition)";
+  let hasVerifier = 1;
+}
+
 def Tile_SwapDimsOp : Tile_Op<"swap_dims", [Pure]> {
   let summary = "A register tile with its dimensions swapped";
   let description = [{
