@@ -14,7 +14,7 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
-from kit.report import ratio_cells, ratios
+from kit.harness.report import ratio_cells, ratios
 from kit.suites import SUITES
 
 from . import pages

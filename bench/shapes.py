@@ -9,8 +9,8 @@ from Support import tools
 from Support.machine_code import MachineCode, assemble, count
 
 from kit import suites
-from kit.conv_suites import Convolution
-from kit.matmul_suites import Product
+from kit.suites.conv import Convolution
+from kit.suites.matmul import Product
 
 from .schedules import CHIP, Kernel, Schedule
 from .tiling import FEWEST_ROWS, LARGEST_CLUSTER, Tiling, pieces

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from statistics import geometric_mean
 from typing import Any
 
-from kit.matmul_suites import Product
 from kit.suites import SUITES
+from kit.suites.matmul import Product
 
 REPACK_BYTES_PER_SECOND = 3e12
 LARGE_HIDDEN_SIZE = 4096

@@ -14,13 +14,13 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from . import checks, report
-from .bench import Bench
-from .case import Case
 from .cases import all_cases
+from .cases.case import Case
 from .device import Device, Driver, DriverError
-from .package import find_package
-from .session import FailedError, Outcome, OutOfTimeError, Session, SkippedError
+from .harness import checks, report
+from .harness.bench import Bench
+from .harness.package import find_package
+from .harness.session import FailedError, Outcome, OutOfTimeError, Session, SkippedError
 from .suites import SUITES
 
 Job = Callable[[], str | dict[str, Any]]

@@ -11,8 +11,8 @@ limit=$((48 * 1024 * 1024))
 stage=$(mktemp -d)
 trap 'rm -rf "$stage"' EXIT
 root=$stage/tc-kit
-mkdir -p "$root"/{bin,kit} dist
-cp kit/*.py kit/tc-kit "$root/kit"
+mkdir -p "$root/bin" dist
+cp --parents kit/*.py kit/*/*.py kit/tc-kit "$root"
 ln -s ../kit/tc-kit "$root/bin/tc-kit"
 cp -r "$wheel" examples LICENSE "$root"
 cp docs/{checking,gpu-kit,python,tools}.md "$root"

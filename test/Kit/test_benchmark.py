@@ -4,11 +4,11 @@ from dataclasses import asdict
 
 import pytest
 
-from kit import report
-from kit.conv_suites import resnet50
-from kit.session import Outcome
+from kit.harness import report
+from kit.harness.session import Outcome
+from kit.harness.timing import alternate, count_copies
 from kit.suites import SUITES
-from kit.timing import alternate, count_copies
+from kit.suites.conv import resnet50
 
 
 class SlowingDevice:

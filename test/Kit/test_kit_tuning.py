@@ -11,7 +11,8 @@ from Support.paths import BUILD, ROOT
 CONTEST = """
 import json, sys
 import numpy as np, tc_mlir as tc
-from kit import programs, tuning
+from kit import programs
+from kit.harness import tuning
 source, x = programs.matmul(128, 128, 128, "f16", "f16"), np.eye(128, dtype="f2")
 untuned = tc.compile(source)
 untuned(x, x)

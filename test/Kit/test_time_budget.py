@@ -5,7 +5,7 @@ import time
 import pytest
 
 from kit.__main__ import allot, attempt
-from kit.session import Session
+from kit.harness.session import Session
 from kit.suites import SUITES
 
 

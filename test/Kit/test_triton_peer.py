@@ -5,7 +5,7 @@ import pytest
 from Support.arrays import DTYPES, product, small_integers
 from Witness.triton_launch import Kernel, pointer
 
-from kit.triton_matmul import SHAPES, compiled
+from kit.suites.triton_matmul import SHAPES, compiled
 
 FORMATS = [("bf16", "bf16"), ("e4m3", "bf16"), ("s8", "s32"), ("tf32", "f32")]
 

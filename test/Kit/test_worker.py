@@ -5,8 +5,8 @@ import sys
 
 import pytest
 
-from kit.bench import Worker
-from kit.session import FailedError, Session
+from kit.harness.bench import Worker
+from kit.harness.session import FailedError, Session
 
 STAND_IN = """
 import sys, time

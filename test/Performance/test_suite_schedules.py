@@ -3,7 +3,7 @@
 import pytest
 
 from bench.shapes import SUITES, Shape, shapes_of
-from kit.matmul_suites import Product
+from kit.suites.matmul import Product
 
 
 @pytest.mark.parametrize(

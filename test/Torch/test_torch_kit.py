@@ -2,8 +2,9 @@
 
 import torch
 
-from kit import contest, cuda_tensors, peers
-from kit.layer_suites import layer
+from kit.harness import contest, cuda_tensors
+from kit.suites import peers
+from kit.suites.layer import layer
 
 
 def test_the_checks_that_need_no_gpu(capsys):

@@ -5,8 +5,8 @@ import pytest
 import tc_mlir as tc
 from Support.fft import C16, C32, CB16, FftProgram, accuracy
 
-from kit.fft_suites import Transform
-from kit.worker import rehearse
+from kit.harness.worker import rehearse
+from kit.suites.fft import Transform
 
 each_chip = pytest.mark.parametrize("chip", ["sm_80", "sm_90a"])
 

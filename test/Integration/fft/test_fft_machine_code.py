@@ -4,7 +4,7 @@ import pytest
 from Support.fft import FftProgram
 from Support.machine_code import assemble_cleanly, count
 
-from kit.fft_cases import circular_convolution, real_round_trip
+from kit.cases.fft import circular_convolution, real_round_trip
 from kit.programs import fft
 
 PROGRAMS = {

@@ -10,10 +10,9 @@ from typing import Any
 import tc_mlir as tc
 import torch
 
-from . import peers
-from .matmul_suites import Product, is_headline
-from .problem import Operand, Problem
-from .suites import SUITES
+from ..suites import SUITES, peers
+from ..suites.matmul import Product, is_headline
+from ..suites.problem import Operand, Problem
 from .timing import BRIEF, THOROUGH, Call, Sampler, alternate, count_copies
 from .torch_clock import TorchClock
 from .tuning import tune

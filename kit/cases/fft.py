@@ -1,7 +1,7 @@
 """Fourier transforms, at least one for each kind of kernel."""
 
+from ..programs import Program, fft
 from .case import Case
-from .programs import Program, fft
 
 C32 = "complex<f32>"
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from types import ModuleType
 from typing import Any
 
-from . import programs
+from .. import programs
 from .problem import Operand, Problem, rows_are_close
 
 

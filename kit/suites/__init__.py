@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from . import conv_suites, fft_suites, layer_suites, matmul_suites
+from . import conv, fft, layer, matmul
 from .problem import Problem
 
 
@@ -30,17 +30,15 @@ class Suite:
 
 
 SUITES = {
-    "square": Suite(
-        matmul_suites.square, ("cuBLAS", "Triton"), order=matmul_suites.headlines_first
-    ),
-    "vocabulary": Suite(matmul_suites.vocabulary, ("cuBLAS",)),
-    "decoder": Suite(partial(matmul_suites.decoder, "decoder"), ("eager",), order=spread),
-    "autotuned": Suite(partial(matmul_suites.decoder, "autotuned"), ("eager", "compiled")),
-    "layer": Suite(layer_suites.layer, ("eager", "compiled")),
-    "strassen": Suite(matmul_suites.strassen, ("cuBLAS",)),
-    "fft2d": Suite(fft_suites.fft2d, ("cuFFT",), "2 passes"),
-    "fft1d": Suite(fft_suites.fft1d, ("cuFFT",), "1 pass"),
-    "conv": Suite(conv_suites.conv, ("cuDNN", "unfused"), order=spread),
+    "square": Suite(matmul.square, ("cuBLAS", "Triton"), order=matmul.headlines_first),
+    "vocabulary": Suite(matmul.vocabulary, ("cuBLAS",)),
+    "decoder": Suite(partial(matmul.decoder, "decoder"), ("eager",), order=spread),
+    "autotuned": Suite(partial(matmul.decoder, "autotuned"), ("eager", "compiled")),
+    "layer": Suite(layer.layer, ("eager", "compiled")),
+    "strassen": Suite(matmul.strassen, ("cuBLAS",)),
+    "fft2d": Suite(fft.fft2d, ("cuFFT",), "2 passes"),
+    "fft1d": Suite(fft.fft1d, ("cuFFT",), "1 pass"),
+    "conv": Suite(conv.conv, ("cuDNN", "unfused"), order=spread),
 }
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from types import ModuleType
 from typing import Any
 
-from . import programs
+from .. import programs
 from .problem import Operand, Problem
 
 WIDTHS = range(6000, 14001, 1000)

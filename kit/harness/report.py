@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from statistics import geometric_mean
 from typing import Any
 
+from ..suites import SUITES
 from .session import Outcome
-from .suites import SUITES
 
 STATUSES = ("passed", "failed", "skipped")
 SHOWN_FAILURES = 12

@@ -2,8 +2,8 @@
 
 from examples.decoder import Decoder
 
+from ..programs import Program, Value
 from .case import Case
-from .programs import Program, Value
 
 
 def softmax(rows: int, length: int, element: str) -> str:

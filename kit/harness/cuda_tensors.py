@@ -1,4 +1,4 @@
-"""Checks the Python package with real CUDA arrays: python -m kit.cuda_tensors cuda:0.
+"""Checks the Python package with real CUDA arrays: python -m kit.harness.cuda_tensors cuda:0.
 
 With "cpu" it rehearses those checks that need no GPU, on host tensors.
 """

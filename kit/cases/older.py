@@ -1,9 +1,9 @@
 """The kernels of Volta and Turing, which later cards run too, and products of i4."""
 
-from . import programs
+from .. import programs
+from ..conv_programs import square
 from .case import Case
-from .conv_programs import square
-from .matmul_cases import RAGGED
+from .matmul import RAGGED
 
 
 def older_cases() -> list[Case]:

@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
+from ..conv_programs import Layer, square
 from .case import Case
-from .conv_programs import Layer, square
 
 
 def conv_cases(tiny: bool) -> list[Case]:

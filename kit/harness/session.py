@@ -10,9 +10,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
-from .device import Device
-
-ROOT = Path(__file__).resolve().parent.parent
+from .. import ROOT
+from ..device import Device
 
 
 @dataclass

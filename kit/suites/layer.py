@@ -6,7 +6,7 @@ from typing import Any
 
 from examples.decoder import WEIGHTS, Decoder
 
-from .matmul_suites import gelu
+from .matmul import gelu
 from .problem import Operand, Problem, rows_are_close
 
 

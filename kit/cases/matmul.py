@@ -2,10 +2,10 @@
 
 from dataclasses import replace
 
-from . import case_programs, programs
+from .. import ROOT, programs
+from ..device import FP8_CHIPS
+from . import small_programs
 from .case import Case
-from .device import FP8_CHIPS
-from .session import ROOT
 
 RAGGED = (264, 392, 200)
 BF16 = ("bf16", "bf16")
@@ -80,23 +80,23 @@ def format_cases() -> list[Case]:
 
 
 def layout_cases(tiny: bool) -> list[Case]:
-    product = case_programs.product
+    product = small_programs.product
     batch = 300 if tiny else 65537
 
     def dynamic(name: str, a: str, b: str, c: str, beta: int) -> Case:
         inputs = (f"{a}xf16", f"{b}xf16", f"{c}", "f32=0.5", f"f32={beta}")
         return Case(
-            f"dynamic, {name}", case_programs.DYNAMIC, tuple(f"--input={x}" for x in inputs)
+            f"dynamic, {name}", small_programs.DYNAMIC, tuple(f"--input={x}" for x in inputs)
         )
 
     return [
         matmul("odd pitches", (67, 131, 511), BF16, sanitize=True),
         matmul("vocabulary as N", (1024, 50257, 256), BF16, tiny=tiny),
         matmul("vocabulary as K", (1024, 256, 50257), BF16, tiny=tiny),
-        Case("views, aligned", case_programs.views(8, 1)),
-        Case("views, misaligned", case_programs.views(1, 1), sanitize=True),
-        Case("views, strided", case_programs.views(0, 2)),
-        Case("offsets past 32 bits", case_programs.far_batches(), ("--slices-only",)),
+        Case("views, aligned", small_programs.views(8, 1)),
+        Case("views, misaligned", small_programs.views(1, 1), sanitize=True),
+        Case("views, strided", small_programs.views(0, 2)),
+        Case("offsets past 32 bits", small_programs.far_batches(), ("--slices-only",)),
         Case(
             "broadcast batches",
             product([(2, 1, 72, 40), (3, 40, 88), (88,)], (2, 3, 72, 88), "beta = 2.0 : f32"),
@@ -114,14 +114,14 @@ def program_cases() -> list[Case]:
         Case("bias and GELU", programs.bias_gelu(*RAGGED), whole=False),
         Case("SwiGLU", programs.swiglu(*RAGGED), whole=False, sanitize=True),
         Case("residual", programs.residual(*RAGGED)),
-        Case("fp8 with scales", case_programs.scaled_fp8(), chips=FP8_CHIPS),
-        Case("requantised i8", case_programs.requantise()),
-        Case("two layers", case_programs.two_layers(136, 200, 203, 72)),
-        Case("linalg from a front end", case_programs.front_end(), results=2),
+        Case("fp8 with scales", small_programs.scaled_fp8(), chips=FP8_CHIPS),
+        Case("requantised i8", small_programs.requantise()),
+        Case("two layers", small_programs.two_layers(136, 200, 203, 72)),
+        Case("linalg from a front end", small_programs.front_end(), results=2),
         Case(
             "chained GEMMs in tile IR",
             (ROOT / "examples/chained_gemms.mlir").read_text(),
-            equivalent=case_programs.two_layers(328, 264, 200, 64),
+            equivalent=small_programs.two_layers(328, 264, 200, 64),
         ),
     ]
 

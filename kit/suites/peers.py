@@ -9,10 +9,10 @@ from torch.nn import functional
 
 from examples import decoder_torch
 
-from .conv_suites import Convolution
-from .fft_suites import Transform
-from .layer_suites import DecoderLayer
-from .matmul_suites import Product
+from .conv import Convolution
+from .fft import Transform
+from .layer import DecoderLayer
+from .matmul import Product
 
 Contender = Callable[[Sequence[torch.Tensor], torch.Tensor], torch.Tensor]
 """Enqueues one call on the arguments, and gives the result, in the given memory if it can."""

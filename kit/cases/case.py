@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from .device import CAPABILITIES
+from ..device import CAPABILITIES
 
 
 @dataclass(frozen=True)

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 import tc_mlir as tc
 
-from .device import L2_BYTES, Driver
-from .problem import Operand, Problem
-from .suites import find_problem
+from ..device import L2_BYTES, Driver
+from ..suites import find_problem
+from ..suites.problem import Operand, Problem
 
 
 def rehearse(problem: Problem, function: tc.Compiled) -> bool:

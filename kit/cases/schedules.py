@@ -2,9 +2,10 @@
 
 from dataclasses import replace
 
-from . import case_programs, programs
+from .. import programs
+from ..conv_programs import square
+from . import small_programs
 from .case import Case
-from .conv_programs import square
 
 RAGGED = (392, 520, 456)
 PINGPONG = "warps = [4, 1], pingpong = true"
@@ -43,6 +44,6 @@ def schedule_cases(tiny: bool) -> list[Case]:
         replace(product("tile = [128, 128, 32], split = 2, tail = 1"), sanitize=True),
         on_hopper(product(f"tile = [64, 128, 64], {PINGPONG}, split = 4, tail = 2")),
         on_hopper(product("evict = [-1, 1, -1]")),
-        on_hopper(Case("dependent launches", case_programs.chain(8, True)), sanitize=True),
-        on_hopper(Case("dependent launches, off", case_programs.chain(8, False))),
+        on_hopper(Case("dependent launches", small_programs.chain(8, True)), sanitize=True),
+        on_hopper(Case("dependent launches, off", small_programs.chain(8, False))),
     ]

@@ -5,7 +5,7 @@ import tempfile
 import zipfile
 from pathlib import Path
 
-from .session import ROOT
+from .. import ROOT
 
 
 def find_package(build: Path | None) -> Path:

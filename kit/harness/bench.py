@@ -11,9 +11,10 @@ from collections.abc import Mapping
 from contextlib import ExitStack, suppress
 from typing import Any
 
-from .device import FP8_CHIPS
-from .problem import Problem
-from .session import ROOT, FailedError, Session, SkippedError
+from .. import ROOT
+from ..device import FP8_CHIPS
+from ..suites.problem import Problem
+from .session import FailedError, Session, SkippedError
 
 
 class Worker:
@@ -65,7 +66,7 @@ class Bench:
         if problem.ceiling == "fp8" and chip not in FP8_CHIPS:
             raise SkippedError(f"{chip} has no fp8")
         session.limit()
-        command = [sys.executable, "-m", "kit.worker", session.device_flag]
+        command = [sys.executable, "-m", "kit.harness.worker", session.device_flag]
         self.worker = self.worker or Worker(command, session.python_environment)
         question = [problem.suite, problem.name, session.tiny, session.records if tune else ""]
         try:

@@ -6,8 +6,8 @@ import sys
 import tempfile
 from pathlib import Path
 
-from .case import Case
-from .device import CAPABILITIES
+from ..cases.case import Case
+from ..device import CAPABILITIES
 from .session import FailedError, Session, SkippedError
 
 NO_TOLERANCE = ["--rtol=0", "--atol=0"]
@@ -99,5 +99,5 @@ def with_cuda_tensors(session: Session) -> str:
         raise SkippedError("CUDA tensors need a GPU")
     if not importlib.util.find_spec("torch"):
         raise SkippedError("PyTorch is not installed")
-    command = [sys.executable, "-m", "kit.cuda_tensors", session.device_flag]
+    command = [sys.executable, "-m", "kit.harness.cuda_tensors", session.device_flag]
     return "; ".join(session.run(command, "", session.python_environment).splitlines())

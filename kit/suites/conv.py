@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from types import ModuleType
 from typing import Any
 
-from .conv_programs import Layer, square
+from ..conv_programs import Layer, square
+from ..programs import with_schedule
 from .problem import Operand, Problem
-from .programs import with_schedule
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,1 @@
+"""Runs the cases and the suites on a device, and keeps and reports their outcomes."""
