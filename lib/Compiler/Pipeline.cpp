@@ -26,6 +26,7 @@ static void addCleanup(OpPassManager &pm) {
 /// From a program on tensors to one `tc.fused` on memory for each kernel.
 static void addFusionPasses(OpPassManager &pm) {
   pm.addPass(createTCInline());
+  pm.addPass(createTCNormalize());
 
   OpPassManager &function = pm.nest<func::FuncOp>();
   function.addPass(createTCCheckShapes());

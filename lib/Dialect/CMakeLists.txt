@@ -3,6 +3,7 @@ tc_add_library(TCDialect
   TC/IR/ConvOp.cpp
   TC/IR/FusedOp.cpp
   TC/IR/PositionOps.cpp
+  TC/IR/Refusal.cpp
   TC/IR/Segments.cpp
   TC/IR/TCDialect.cpp
   TC/IR/TCOps.cpp
@@ -82,6 +83,7 @@ tc_add_library(TCTransforms
   TC/Transforms/Inline.cpp
   TC/Transforms/OrientProducts.cpp
   TC/Transforms/Matmul.cpp
+  TC/Transforms/Normalize.cpp
   TC/Transforms/PackNibbles.cpp
   TC/Transforms/PackWindows.cpp
   TC/Transforms/Pad.cpp

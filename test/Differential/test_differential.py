@@ -8,6 +8,7 @@ import random
 
 import convolutions
 import graphs
+import movement
 import problems
 import pytest
 from Support.programs import Program
@@ -24,6 +25,7 @@ CHIPS = ["sm_90a", "sm_80", "sm_90a", "sm_86", "sm_90a", "sm_80", "sm_90a", "sm_
         problems.draw_matmul,
         problems.draw_linalg,
         graphs.draw_graph,
+        movement.draw_movement,
         convolutions.draw_conv,
     ],
 )

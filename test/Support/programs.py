@@ -111,6 +111,7 @@ class Program:
         self.arguments: list[Value] = []
         self.results: list[Value] = []
         self.lines: list[str] = []
+        self.callees: list[str] = []
 
     def argument(
         self,
@@ -310,6 +311,14 @@ class Program:
         ranges = [range(size)[cut] for size, cut in zip(x.array.shape, cuts, strict=True)]
         return f"{[r.start for r in ranges]} {[len(r) for r in ranges]} {[r.step for r in ranges]}"
 
+    def call(self, callee: "Program", *operands: Value) -> Value:
+        """Calls a program of one result, whose arguments have the values of `operands`."""
+        name, (result,) = f"@callee{len(self.callees)}", callee.results
+        text = str(callee).replace("@callee", f"{name}_").replace("@main", f"private {name}")
+        self.callees.append(text)
+        text = f"func.call {name}({names(operands)}) : ({types(operands)}) -> {result.type}"
+        return self.op(text, result.type, result.array)
+
     def output(self, *values: Value) -> None:
         self.results += values
 
@@ -317,6 +326,7 @@ class Program:
         arguments = ", ".join(f"{value.name}: {value.type}" for value in self.arguments)
         return "\n".join(
             [
+                *self.callees,
                 f"func.func @main({arguments}) -> ({types(self.results)}) {{",
                 *self.lines,
                 f"  return {names(self.results)} : {types(self.results)}",

@@ -13,6 +13,10 @@ def ConvertLinalgToTC : Pass<"convert-linalg-to-tc", "::mlir::func::FuncOp"> {
     contraction or a convolution. Zeros around the pixels of a convolution become
     its padding. Other pads, and concatenations, become fills and inserted
     slices. Any other `linalg` op is an error.
+
+    A rank-reducing slice becomes a slice that keeps its rank and a reshape,
+    because upstream canonicalization may drop the wrong size of 1.
+    `tensor.reshape` becomes a collapse and an expansion.
   }];
   let dependentDialects = ["affine::AffineDialect", "complex::ComplexDialect",
                            "linalg::LinalgDialect", "tc::TCDialect",

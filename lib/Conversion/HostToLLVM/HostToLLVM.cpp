@@ -2,6 +2,7 @@
 
 #include "RuntimeCalls.h"
 #include "tc/Conversion/Passes.h"
+#include "tc/Dialect/TC/IR/Refusal.h"
 #include "tc/Dialect/TC/IR/TCOps.h"
 #include "tc/Dialect/Tile/Utils/Arithmetic.h"
 #include "tc/Dialect/Tile/Utils/Windows.h"
@@ -47,7 +48,7 @@ static FailureOr<FunctionType> getSignature(func::FuncOp function) {
       return function.emitOpError("takes dense tensors of rank ")
              << int{TC_MAX_RANK}
              << " or less, and scalars of f32, f64, i32, i64 or index, not "
-             << argument;
+             << argument << "; pass another scalar as a tensor of rank 0";
     if (!isResult && !results.empty())
       return function.emitOpError("must take its results after its inputs");
     (isResult ? results : inputs)
@@ -96,8 +97,12 @@ static LogicalResult checkHostOp(Operation *op) {
       (isa_and_present<arith::ArithDialect>(op->getDialect()) &&
        llvm::all_of(op->getResultTypes(), isHostType)))
     return success();
-  return op->emitOpError("cannot be compiled: a host function only computes "
-                         "with scalars and launches kernels");
+  if (!isScalarComputation(op))
+    return refuseUnknown(op);
+  return refuse(op,
+                "a size or a check depends on it, and the host function has "
+                "only arith ops on integers, f32 and f64",
+                "compute it in the caller, and pass it as a scalar argument");
 }
 
 /// Checks what the kernel's views assume of their tensors.
@@ -222,7 +227,9 @@ static LogicalResult lowerFunction(func::FuncOp function,
                                    SymbolTable &symbols) {
   FailureOr<FunctionType> signature = getSignature(function);
   if (failed(signature) ||
-      function.walk([](Operation *op) -> WalkResult { return checkHostOp(op); })
+      function
+          .walk<WalkOrder::PreOrder>(
+              [](Operation *op) -> WalkResult { return checkHostOp(op); })
           .wasInterrupted())
     return failure();
 
@@ -284,8 +291,11 @@ struct ConvertHostToLLVM : tc::impl::ConvertHostToLLVMBase<ConvertHostToLLVM> {
     for (Operation &op : *module.getBody()) {
       auto kernel = dyn_cast<tile::KernelOp>(op);
       if (!kernel && !isa<func::FuncOp>(op) && !isConstantTable(op))
-        return op.emitOpError("cannot be compiled: a program holds only "
-                              "functions, tile kernels and constant tables");
+        return refuse(&op,
+                      "a program holds only functions, tile kernels and "
+                      "constant tables",
+                      "put each func.func directly in the module, and pass "
+                      "any state as an argument");
       if (kernel && !kernel.getSharedBytes())
         return op.emitOpError(
             "cannot be launched yet; run tile-allocate-shared first");

@@ -1,6 +1,7 @@
 //===- Body.cpp - The body of a linalg op, as a region --------------------===//
 
 #include "Body.h"
+#include "tc/Dialect/TC/IR/Refusal.h"
 #include "tc/Dialect/TC/Utils/Reshape.h"
 
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
@@ -37,8 +38,10 @@ LogicalResult tc::prepareBody(linalg::LinalgOp op) {
         llvm::all_of(nested.getOperands(), isOutside))
       nested.moveBefore(op);
     else if (!givesIndex || !nested.hasTrait<OpTrait::Elementwise>())
-      return nested.emitOpError(
-          "cannot be compiled: it is not elementwise arithmetic");
+      return refuse(&nested, "it is not elementwise arithmetic",
+                    "write the body with arith, math and complex ops on "
+                    "scalars, with arith.select for a branch and a reduction "
+                    "for a loop");
   }
   return success();
 }

@@ -2,6 +2,7 @@
 
 #include "Contractions.h"
 #include "Reductions.h"
+#include "tc/Dialect/TC/IR/Refusal.h"
 #include "tc/Dialect/TC/Transforms/Formats.h"
 #include "tc/Dialect/TC/Utils/Fused.h"
 #include "tc/Dialect/Tile/Utils/TensorCores.h"
@@ -76,11 +77,20 @@ FailureOr<SmallVector<Value>> tc::importContraction(ImplicitLocOpBuilder &b,
     return maps[0].getResultPosition(dim) && maps[1].getResultPosition(dim) &&
            !maps[2].getResultPosition(dim);
   };
-  if (!isSumOfProducts(op) || !maps[2].isProjectedPermutation() ||
+  if (!isSumOfProducts(op))
+    return refuse(op,
+                  "it has the maps of a matrix product, but its body is not a "
+                  "sum of products of two signed operands",
+                  "convert, scale or shift each operand in an elementwise op "
+                  "of its own, and multiply those as floats or as i8");
+  if (!maps[2].isProjectedPermutation() ||
       !llvm::all_of(summed, isContracted) ||
       maps[2].getNumResults() + summed.size() != op.getNumLoops())
-    return op->emitOpError("cannot be compiled: it reduces, but is not a sum "
-                           "of products of two signed operands");
+    return refuse(op,
+                  "the result of a product must have all parallel dimensions, "
+                  "and no others",
+                  "mark the loops that it lacks as reductions, and reshape it "
+                  "afterwards");
 
   // Number the loops as the result's dimensions, and then K.
   Value init = op.getDpsInits()[0];

@@ -7,6 +7,7 @@
 
 #include "Convolutions.h"
 #include "Contractions.h"
+#include "tc/Dialect/TC/IR/Refusal.h"
 #include "tc/Dialect/TC/Transforms/Formats.h"
 #include "tc/Dialect/TC/Utils/Reshape.h"
 
@@ -176,8 +177,10 @@ static FailureOr<Value> emitSums(ImplicitLocOpBuilder &b, linalg::LinalgOp op,
   for (AffineExpr loop : join(loops.groups, loops.taps)) {
     int64_t size = ranges[cast<AffineDimExpr>(loop).getPosition()];
     if (size < 1)
-      return op->emitOpError("cannot be compiled: its groups and its filter's "
-                             "spatial sizes must be static, and not 0");
+      return refuse(op,
+                    "its groups and its filter's spatial sizes must be static, "
+                    "and not 0",
+                    "give the filter those sizes with tensor.cast");
     groups *= llvm::is_contained(loops.groups, loop) ? size : 1;
   }
 

@@ -7,6 +7,7 @@
 #include "Reductions.h"
 #include "Slices.h"
 #include "tc/Conversion/Passes.h"
+#include "tc/Dialect/TC/IR/Refusal.h"
 #include "tc/Dialect/TC/Utils/Fused.h"
 #include "tc/Dialect/TC/Utils/Reshape.h"
 
@@ -14,6 +15,7 @@
 #include "mlir/Dialect/Complex/IR/Complex.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/IR/TypeUtilities.h"
+#include "llvm/Support/FormatVariadic.h"
 
 namespace mlir::tc {
 #define GEN_PASS_DEF_CONVERTLINALGTOTC
@@ -54,8 +56,9 @@ static FailureOr<SmallVector<Value>> importParallel(ImplicitLocOpBuilder &b,
        llvm::zip(op.getDpsInitsMutable(),
                  op.getBlock()->getTerminator()->getOperands())) {
     if (!op.getMatchingIndexingMap(&init).isPermutation())
-      return op->emitOpError(
-          "cannot be compiled: a result's map is not a permutation");
+      return refuse(op, "a result's map is not a permutation of its loops",
+                    "give the result one dimension for each loop, and slice or "
+                    "reshape it afterwards");
     AffineMap map = op.getMatchingIndexingMap(&init);
     ScalarBody body(op, yielded,
                     op.getNumLoops() ? inversePermutation(map) : map);
@@ -66,18 +69,42 @@ static FailureOr<SmallVector<Value>> importParallel(ImplicitLocOpBuilder &b,
   return results;
 }
 
+/// Fails unless `op` is on tensors, which its maps only permute and broadcast.
+static LogicalResult checkOperands(linalg::LinalgOp op) {
+  if (!op.hasPureTensorSemantics())
+    return refuse(op, "it works on memrefs",
+                  "write the function on tensors, and return the op's result");
+  SmallVector<AffineMap> maps = op.getIndexingMapsArray();
+  const AffineMap *map = llvm::find_if_not(maps, isProjection);
+  if (map == maps.end())
+    return success();
+  if (op->getName().getStringRef().starts_with("linalg.pooling"))
+    return refuse(op, "TC has no pooling",
+                  "take a strided tensor.extract_slice for each position of "
+                  "the window, and combine those elementwise");
+  std::string why =
+      llvm::formatv("the map {0} does more than permute and broadcast", *map);
+  if (op.getNumReductionLoops() == 0)
+    return refuse(op, why,
+                  "slice the operand first, or read it in the body with "
+                  "tensor.extract");
+  return refuse(op, why + ", and the op is no plain convolution",
+                "subtract zero points and convert operands in ops of their "
+                "own, or combine a strided tensor.extract_slice for each "
+                "position of the window");
+}
+
 /// The values that replace the results of `op`; none if it is to stay.
 static FailureOr<SmallVector<Value>> import(Operation *op) {
   ImplicitLocOpBuilder b(op->getLoc(), op);
+  auto structured = dyn_cast<linalg::LinalgOp>(op);
+  if (structured && failed(checkOperands(structured)))
+    return failure();
   if (op->getNumResults() == 0 ||
       !isa<RankedTensorType>(op->getResult(0).getType()))
     return SmallVector<Value>();
   auto type = cast<RankedTensorType>(op->getResult(0).getType());
-  if (auto structured = dyn_cast<linalg::LinalgOp>(op)) {
-    if (!structured.hasPureTensorSemantics() ||
-        !llvm::all_of(structured.getIndexingMapsArray(), isProjection))
-      return op->emitOpError("cannot be compiled: its maps must only permute "
-                             "and broadcast tensors");
+  if (structured) {
     if (structured.getNumReductionLoops() == 0)
       return importParallel(b, structured);
     return isProduct(structured) ? importContraction(b, structured)

@@ -3,6 +3,7 @@
 #include "Reductions.h"
 #include "Body.h"
 #include "Contractions.h"
+#include "tc/Dialect/TC/IR/Refusal.h"
 #include "tc/Dialect/TC/Utils/Reshape.h"
 #include "tc/Dialect/Tile/IR/Combiner.h"
 #include "tc/Dialect/Tile/Utils/Arithmetic.h"
@@ -103,11 +104,17 @@ static FailureOr<Reduction> matchReduction(linalg::LinalgOp op,
   std::optional<Combiner> combiner =
       step ? tile::getCombiner(step) : std::nullopt;
   if (!combiner || !step->hasOneUse() || !total.hasOneUse() ||
-      *total.user_begin() != step)
-    return op->emitOpError("cannot be compiled: each result must be used once "
-                           "in the body, by an arith "
-                           "op that adds, multiplies, takes a maximum or a "
-                           "minimum, or combines bits");
+      *total.user_begin() != step) {
+    StringRef rule = "each result must be used once in the body, by an arith "
+                     "op that adds, multiplies, takes a maximum or a minimum, "
+                     "or combines bits";
+    if (op.getNumDpsInits() == 1)
+      return refuse(op, rule,
+                    "use such an op, and do the rest before or after it");
+    return refuse(op, rule,
+                  "reduce once for each result: an argmax is a maximum, and "
+                  "then the least linalg.index of the elements that equal it");
+  }
   return Reduction{&init, *combiner,
                    step->getOperand(step->getOperand(0) == total)};
 }
@@ -146,8 +153,10 @@ static FailureOr<Positions> getPositions(ImplicitLocOpBuilder &b,
     }
   }
   if (!fits)
-    return op->emitOpError("cannot be compiled: a result must have all "
-                           "parallel dimensions, and no others");
+    return refuse(op,
+                  "a result must have all parallel dimensions, and no others",
+                  "mark the loops that it lacks as reductions, and broadcast "
+                  "it afterwards");
   if (positions.reduced.empty())
     addReduced(arith::ConstantIndexOp::create(b, 1));
   positions.toLoops =
@@ -260,7 +269,8 @@ FailureOr<SmallVector<Value>> tc::importSoftmax(ImplicitLocOpBuilder &b,
   Type given = getElementTypeOrSelf(op.getInput());
   if (!isa<FloatType>(given) || !isa<FloatType>(type.getElementType()) ||
       !isa<TensorType>(op.getInput().getType()))
-    return op.emitOpError("cannot be compiled: it needs tensors of floats");
+    return refuse(op, "it needs tensors of floats",
+                  "convert its input with arith.sitofp");
   Type wide =
       widen(type.getElementType().isF64() ? type.getElementType() : given);
   SmallVector<Value> sizes = getSizes(b, op.getInput());

@@ -28,7 +28,7 @@ func.func @host(%a: memref<64x64xf16>, %n: index, %out: memref<?xf32> {tc.result
 // -----
 
 func.func @touches_data(%a: memref<f32>) {
-  // expected-error @+1 {{a host function only computes with scalars and launches kernels}}
+  // expected-error @+1 {{the host function cannot touch device memory}}
   %x = memref.load %a[] : memref<f32>
   return
 }

@@ -1,5 +1,6 @@
 //===- Bufferize.cpp - Tensors to places in memory ------------------------===//
 
+#include "tc/Dialect/TC/IR/Refusal.h"
 #include "tc/Dialect/TC/Transforms/Passes.h"
 #include "tc/Dialect/TC/Utils/Fused.h"
 #include "tc/Dialect/TC/Utils/Strided.h"
@@ -27,19 +28,51 @@ static MemRefType getMemRefType(Type type) {
                          getStorageType(tensor.getElementType()));
 }
 
+/// Whether `op` is a cast, or a reshape that only adds sizes of 1.
+static bool keepsSizes(Operation *op) {
+  auto expand = dyn_cast<tensor::ExpandShapeOp>(op);
+  if (!expand)
+    return isa<tensor::CastOp>(op);
+  return llvm::all_of(expand.getReassociationIndices(), [&](auto &group) {
+    return llvm::count_if(group, [&](int64_t dim) {
+             return expand.getType().getDimSize(dim) != 1;
+           }) <= 1;
+  });
+}
+
 /// The op that computes the source of `insert` straight into its slice, if any.
 static FusedOp getInPlaceProducer(tensor::InsertSliceOp insert) {
-  auto producer = insert.getSource().getDefiningOp<FusedOp>();
-  return producer && producer->hasOneUse() ? producer : nullptr;
+  Operation *op = insert.getSource().getDefiningOp();
+  while (op && op->hasOneUse() && keepsSizes(op))
+    op = op->getOperand(0).getDefiningOp();
+  return op && op->hasOneUse() ? dyn_cast<FusedOp>(op) : nullptr;
+}
+
+/// Whether `op` is such a producer, or lies between one and its slice.
+static bool goesToSlice(Operation *op) {
+  Operation *user = op;
+  do
+    user = user->hasOneUse() ? *user->user_begin() : nullptr;
+  while (user && keepsSizes(user));
+  auto insert = dyn_cast_if_present<tensor::InsertSliceOp>(user);
+  if (!insert || !getInPlaceProducer(insert))
+    return false;
+  Operation *source = insert.getSource().getDefiningOp();
+  while (source != op && keepsSizes(source))
+    source = source->getOperand(0).getDefiningOp();
+  return source == op;
 }
 
 /// Whether `use` reads just the element that `insert` then overwrites with it.
 static bool readsWhatItWrites(OpOperand &use, tensor::InsertSliceOp insert) {
-  auto slice = use.get().getDefiningOp<tensor::ExtractSliceOp>();
+  // Reshapes keep the order of the elements.
+  Operation *view = use.get().getDefiningOp();
+  while (view && isReshape(view))
+    view = view->getOperand(0).getDefiningOp();
+  auto slice = dyn_cast_if_present<tensor::ExtractSliceOp>(view);
   auto producer = cast<FusedOp>(use.getOwner());
   return slice && slice.getSource() == insert.getDest() &&
          slice.isSameAs(insert, isEqualConstantIntOrValue) &&
-         slice.getType() == insert.getSourceType() &&
          use.getOperandNumber() >= producer.getFactors().size() &&
          producer.getIndexingMaps()[use.getOperandNumber()].isIdentity();
 }
@@ -51,11 +84,12 @@ static bool isDeadAt(Value value, tensor::InsertSliceOp insert) {
     Operation *user = use.getOwner();
     if (isReshape(user) || isa<tensor::ExtractSliceOp>(user))
       return isDeadAt(user->getResult(0), insert);
-    if (user == getInPlaceProducer(insert))
-      return readsWhatItWrites(use, insert);
+    // A look-up reads when the op around it runs.
+    Operation *reader = insert->getBlock()->findAncestorOpInBlock(*user);
+    if (reader == getInPlaceProducer(insert))
+      return user == reader && readsWhatItWrites(use, insert);
     return &use == &insert.getDestMutable() || isa<tensor::DimOp>(user) ||
-           (user->getBlock() == insert->getBlock() &&
-            user->isBeforeInBlock(insert));
+           reader->isBeforeInBlock(insert);
   });
 }
 
@@ -74,11 +108,7 @@ static FusedOp getOverwriter(Value value) {
       !op.getIndexingMaps()[use.getOperandNumber()].isIdentity())
     return nullptr;
   // One that is computed into a slice has no memory of its own.
-  bool goesToSlice = llvm::any_of(op->getUsers(), [&](Operation *user) {
-    auto insert = dyn_cast<tensor::InsertSliceOp>(user);
-    return insert && getInPlaceProducer(insert) == op;
-  });
-  return goesToSlice ? nullptr : op;
+  return goesToSlice(op) ? nullptr : op;
 }
 
 namespace {
@@ -94,11 +124,12 @@ public:
     Block &body = function.front();
     if (!llvm::all_of(function.getResultTypes(),
                       llvm::IsaPred<RankedTensorType>))
-      return function.emitOpError(
-          "cannot be compiled: its results must all be tensors");
-    for (auto insert : llvm::to_vector(body.getOps<tensor::InsertSliceOp>()))
-      if (FusedOp producer = getInPlaceProducer(insert))
-        producer->moveBefore(insert);
+      return refuse(function, "its results must all be tensors",
+                    "return a scalar as a tensor.splat of rank 0");
+    for (Operation *op :
+         llvm::to_vector(llvm::make_pointer_range(llvm::reverse(body))))
+      if (goesToSlice(op))
+        op->moveBefore(*op->user_begin());
     auto ops = llvm::to_vector(llvm::make_pointer_range(body));
 
     // The new arguments stand beside the old ones until those are unused.
@@ -124,6 +155,8 @@ public:
       if (failed(convert(op)))
         return failure();
     }
+    for (auto [lookup, table] : tables)
+      lookup.getTableMutable().set(table);
     for (Operation *op : llvm::reverse(converted))
       op->erase();
     body.eraseArguments(0, inputs);
@@ -150,7 +183,9 @@ private:
   }
 
   LogicalResult convert(Operation *op) {
-    bool isKnown = llvm::TypeSwitch<Operation *, bool>(op)
+    // Its tensor.insert_slice computes such an op.
+    bool isKnown = goesToSlice(op) ||
+                   llvm::TypeSwitch<Operation *, bool>(op)
                        .Case<FusedOp, TableOp, func::ReturnOp, tensor::CastOp,
                              tensor::CollapseShapeOp, tensor::EmptyOp,
                              tensor::ExpandShapeOp, tensor::ExtractSliceOp,
@@ -164,27 +199,18 @@ private:
       converted.push_back(op);
       return success();
     }
-    return failure(
-        op->walk([](Operation *nested) -> WalkResult {
-            if (llvm::none_of(nested->getOperandTypes(),
-                              llvm::IsaPred<TensorType>) &&
-                llvm::none_of(nested->getResultTypes(),
-                              llvm::IsaPred<TensorType>))
-              return success();
-            if (nested->hasOneUse() &&
-                isa<tensor::ReshapeOp>(*nested->user_begin()))
-              return nested->user_begin()->emitOpError(
-                  "cannot be compiled: use tensor.expand_shape and "
-                  "tensor.collapse_shape");
-            if (nested->hasTrait<OpTrait::ConstantLike>())
-              return nested->emitOpError("cannot be compiled: pass a tensor of "
-                                         "several values as an argument");
-            Operation *blamed = isa<func::FuncOp>(nested->getParentOp())
-                                    ? nested
-                                    : nested->getParentOp();
-            return blamed->emitOpError(
-                "cannot be compiled: TC has no kernel for it");
-          }).wasInterrupted());
+    return failure(op->walk([&](Operation *nested) -> WalkResult {
+                       if (llvm::none_of(nested->getOperandTypes(),
+                                         llvm::IsaPred<TensorType>) &&
+                           llvm::none_of(nested->getResultTypes(),
+                                         llvm::IsaPred<TensorType>))
+                         return success();
+                       if (nested->hasTrait<OpTrait::ConstantLike>())
+                         return nested->emitOpError(
+                             "cannot be compiled: pass a tensor of "
+                             "several values as an argument");
+                       return refuseUnknown(op);
+                     }).wasInterrupted());
   }
 
   //===--------------------------------------------------------------------===//
@@ -254,7 +280,7 @@ private:
         llvm::map_to_vector(op.getMappedOperands(),
                             [&](Value tensor) { return getMemRef(tensor); });
     for (LookupOp lookup : op.getOps<LookupOp>())
-      lookup.getTableMutable().set(getMemRef(lookup.getTable()));
+      tables.push_back({lookup, getMemRef(lookup.getTable())});
     auto onMemory = FusedOp::create(
         b, op.getLoc(), Type(),
         ValueRange(operands).take_front(op.getFactors().size()),
@@ -265,10 +291,6 @@ private:
   }
 
   void rewrite(FusedOp op) {
-    // The next op computes this one into its slice.
-    auto insert = dyn_cast<tensor::InsertSliceOp>(op->getNextNode());
-    if (insert && getInPlaceProducer(insert) == op)
-      return;
     getDestination(op.getResult(),
                    getValues(getMixedValues(op.getOutputType().getShape(),
                                             op.getSizes(), b)));
@@ -307,7 +329,7 @@ private:
       copyUnlessInPlace(op, old, whole);
     Strided slice = getSlice(whole, op);
     if (FusedOp producer = getInPlaceProducer(op))
-      compute(producer, slice.build(b));
+      compute(producer, undoReshapes(slice, op.getSource()).build(b));
     else
       copy(views[op.getSource()], slice);
   }
@@ -343,6 +365,26 @@ private:
   // Views
   //===--------------------------------------------------------------------===//
 
+  /// The place of the op that makes `value`, if `value` lies at `view`.
+  Strided undoReshapes(Strided view, Value value) {
+    for (Operation *op = value.getDefiningOp(); keepsSizes(op);
+         op = op->getOperand(0).getDefiningOp()) {
+      view = withStaticSizes(view, op->getResult(0).getType());
+      if (auto expand = dyn_cast<tensor::ExpandShapeOp>(op))
+        view = *view.collapse(b, expand.getReassociationIndices());
+      view = withStaticSizes(view, op->getOperand(0).getType());
+    }
+    return view;
+  }
+
+  Strided withStaticSizes(Strided view, Type type) {
+    for (auto [size, known] :
+         llvm::zip(view.sizes, cast<ShapedType>(type).getShape()))
+      if (ShapedType::isStatic(known))
+        size = arith::ConstantIndexOp::create(b, known);
+    return view;
+  }
+
   template <typename SliceOpT>
   Strided getSlice(const Strided &whole, SliceOpT op) {
     Strided slice{whole.base, whole.offset};
@@ -366,10 +408,7 @@ private:
   }
 
   void rewrite(tensor::CastOp op) {
-    Strided view = views[op.getSource()];
-    for (auto [size, known] : llvm::zip(view.sizes, op.getType().getShape()))
-      if (ShapedType::isStatic(known))
-        size = arith::ConstantIndexOp::create(b, known);
+    Strided view = withStaticSizes(views[op.getSource()], op.getType());
     views[op] = view;
   }
 
@@ -424,6 +463,9 @@ private:
   /// The transforms that have an input where their result will be.
   DenseSet<Operation *> overwriting;
   SmallVector<Operation *> converted;
+  /// The memref that each look-up will read. They change last, because the uses
+  /// of a tensor decide where it is computed.
+  SmallVector<std::pair<LookupOp, Value>> tables;
 };
 
 struct Bufferize : tc::impl::TCBufferizeBase<Bufferize> {

@@ -1,6 +1,7 @@
 //===- CheckShapes.cpp - Run-time checks of sizes -------------------------===//
 
 #include "mlir/Dialect/Utils/IndexingUtils.h"
+#include "tc/Dialect/TC/IR/Refusal.h"
 #include "tc/Dialect/TC/Transforms/Passes.h"
 #include "tc/Dialect/TC/Utils/Fused.h"
 #include "tc/Dialect/Tile/Utils/Arithmetic.h"
@@ -22,14 +23,34 @@ using tile::Int;
 /// Far more than any device holds, and few enough that no offset overflows.
 static constexpr int64_t kMaxElements = int64_t{1} << 48;
 
+/// Whether `value` only lists the sizes of reshapes, and so needs no memory.
+static bool isShape(Value value) {
+  return value.getDefiningOp<tensor::FromElementsOp>() &&
+         llvm::all_of(value.getUses(), [](OpOperand &use) {
+           auto reshape = dyn_cast<tensor::ReshapeOp>(use.getOwner());
+           return reshape && &use == &reshape.getShapeMutable();
+         });
+}
+
+static StringRef suggestElement(Type element) {
+  if (element.isIndex())
+    return "i32 or i64";
+  if (isa<ComplexType>(element))
+    return "complex<f16>, complex<bf16> or complex<f32>";
+  return element.isInteger() ? "the signless i1, i4, i8, i16, i32 or i64"
+                             : "f8E4M3FN, f8E5M2, f16, bf16, f32 or f64";
+}
+
 static LogicalResult checkType(Value value) {
-  if (!isa<TensorType>(value.getType()))
+  if (!isa<TensorType>(value.getType()) || isShape(value))
     return success();
   auto type = dyn_cast<RankedTensorType>(value.getType());
   if (!type || type.getRank() > TC_MAX_RANK || type.getEncoding())
     return emitError(value.getLoc(), "a tensor needs a rank of at most ")
-           << int{TC_MAX_RANK} << " and no encoding, unlike "
-           << value.getType();
+           << int{TC_MAX_RANK} << " and no encoding, unlike " << value.getType()
+           << (!type                ? "; write a ? for each unknown size"
+               : type.getEncoding() ? "; use a dense tensor"
+                                    : "; merge neighbouring dimensions");
   Type element = type.getElementType();
   auto complex = dyn_cast<ComplexType>(element);
   if (!(complex && isa<Float16Type, BFloat16Type, Float32Type>(
@@ -40,8 +61,7 @@ static LogicalResult checkType(Value value) {
         llvm::is_contained({1u, 4u, 8u, 16u, 32u, 64u},
                            element.getIntOrFloatBitWidth())))
     return emitError(value.getLoc(), "tensors of ")
-           << element << " are not supported"
-           << (element.isIndex() ? "; use i32 or i64" : "");
+           << element << " are not supported; use " << suggestElement(element);
   uint64_t elements = 1;
   for (int64_t size : type.getShape())
     elements = llvm::SaturatingMultiply<uint64_t>(elements,
@@ -62,7 +82,7 @@ public:
     llvm::TypeSwitch<Operation *>(op)
         .Case<MatmulOp, ConvOp, FftOp, linalg::LinalgOp, tensor::ExtractSliceOp,
               tensor::InsertSliceOp, tensor::ExpandShapeOp, tensor::CastOp,
-              tensor::ConcatOp, tensor::PadOp>(
+              tensor::ConcatOp, tensor::PadOp, tensor::ReshapeOp>(
             [&](auto known) { check(known); })
         .Case<tensor::EmptyOp, tensor::SplatOp>([&](auto made) {
           requireCount(getMixedValues(made.getType().getShape(),
@@ -127,10 +147,8 @@ private:
   void refuseNestedTensors() {
     op->walk([&](Operation *nested) {
       if (ok && nested != op &&
-          llvm::any_of(nested->getResultTypes(), llvm::IsaPred<TensorType>)) {
-        op->emitOpError("cannot be compiled: its region computes tensors");
-        ok = false;
-      }
+          llvm::any_of(nested->getResultTypes(), llvm::IsaPred<TensorType>))
+        ok = succeeded(refuseUnknown(op));
     });
   }
 
@@ -314,6 +332,25 @@ private:
     }
   }
 
+  void check(tensor::ReshapeOp reshape) {
+    // tc-normalize has listed the sizes.
+    auto shape = reshape.getShape().getDefiningOp<tensor::FromElementsOp>();
+    if (!shape || !shape.getType().getElementType().isIndex())
+      return;
+    auto count = [&](ArrayRef<OpFoldResult> sizes) {
+      Int product = getInt(b.getIndexAttr(1));
+      for (OpFoldResult size : sizes)
+        product = product * getInt(size);
+      return product;
+    };
+    SmallVector<OpFoldResult> sizes = getAsOpFoldResult(shape.getElements());
+    requireCount(sizes);
+    requireShape(sizes, reshape.getType().getShape());
+    require(count(sizes).equals(count(
+                tensor::getMixedSizes(b, b.getLoc(), reshape.getSource()))),
+            "the new shape has another number of elements than the old one");
+  }
+
   void check(tensor::CastOp cast) {
     requireShape(tensor::getMixedSizes(b, b.getLoc(), cast.getSource()),
                  cast.getType().getShape());
@@ -338,8 +375,10 @@ private:
     SmallVector<OpFoldResult> sizes;
     for (auto [dim, low, high] :
          llvm::enumerate(pad.getMixedLowPad(), pad.getMixedHighPad())) {
-      require((getInt(low) | getInt(high)) < kMaxElements,
-              "the padding is negative or too large");
+      // A negative amount crops.
+      for (OpFoldResult amount : {low, high})
+        require(getInt(amount) + kMaxElements < 2 * kMaxElements,
+                "the padding is too large");
       sizes.push_back(
           Value(getInt(low) + getSize(pad.getSource(), dim) + getInt(high)));
     }
@@ -362,7 +401,8 @@ struct CheckShapes : tc::impl::TCCheckShapesBase<CheckShapes> {
           values, [](Value value) { return succeeded(checkType(value)); });
     };
     if (!function.getBody().hasOneBlock()) {
-      function.emitOpError("cannot be compiled: it has more than one block");
+      (void)refuse(function, "it has more than one block",
+                   "compute every branch, and pick one with arith.select");
       return signalPassFailure();
     }
     if (!areSupported(function.getArguments()))

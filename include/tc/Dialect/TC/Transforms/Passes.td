@@ -24,6 +24,17 @@ def TCInline : Pass<"tc-inline", "::mlir::ModuleOp"> {
   }];
 }
 
+def TCNormalize : Pass<"tc-normalize", "::mlir::ModuleOp"> {
+  let summary = "Take shape tensors apart, and drop unused globals";
+  let description = [{
+    Front ends keep sizes in small tensors, but the host function needs them as
+    scalars. The shape of each `tensor.reshape` becomes a `tensor.from_elements`
+    of `index` values, and a `tensor.extract` from such a tensor becomes the
+    scalar. An op with no location gets that of its parent.
+  }];
+  let dependentDialects = ["arith::ArithDialect", "tensor::TensorDialect"];
+}
+
 class FunctionPass<string flag> : Pass<flag, "::mlir::func::FuncOp"> {
   let dependentDialects = ["TCDialect", "arith::ArithDialect", "cf::ControlFlowDialect", "complex::ComplexDialect",
                            "math::MathDialect",

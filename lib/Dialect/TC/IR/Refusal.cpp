@@ -1,0 +1,61 @@
+//===- Refusal.cpp - Errors for what TC does not compile ------------------===//
+
+#include "tc/Dialect/TC/IR/Refusal.h"
+
+#include "llvm/ADT/StringSwitch.h"
+
+using namespace mlir;
+
+LogicalResult tc::refuse(Operation *op, const Twine &why,
+                         const Twine &wayRound) {
+  return op->emitOpError("cannot be compiled: ") << why << "; " << wayRound;
+}
+
+LogicalResult tc::refuseUnknown(Operation *op) {
+  using Advice = std::pair<StringRef, StringRef>;
+  constexpr StringRef kNoKernel = "TC has no kernel for it";
+  // Names, so that this library need not link the dialects that it refuses.
+  auto [why, wayRound] =
+      llvm::StringSwitch<Advice>(op->getName().getStringRef())
+          .Cases({"scf.for", "scf.forall", "scf.parallel", "scf.while",
+                  "affine.for", "affine.parallel"},
+                 {"TC has no loops over tensors or their elements",
+                  "unroll the loop, write it as a linalg op, or compile its "
+                  "body as a function that the caller runs in a loop"})
+          .Cases({"scf.if", "scf.index_switch", "affine.if"},
+                 {"TC has no branches over tensors or their elements",
+                  "compute every branch, and pick one with arith.select"})
+          .Case("func.call", {"the function that it calls has no body",
+                              "define that function in this module"})
+          .Cases({"func.call_indirect", "func.constant"},
+                 {"a function is no value in TC", "use func.call"})
+          .Cases({"linalg.pack", "linalg.unpack"},
+                 {kNoKernel, "write it as a pad or a slice, a reshape and a "
+                             "linalg.transpose"})
+          .Case("tensor.bitcast", {kNoKernel, "use arith.bitcast"})
+          .Case("tensor.dim",
+                {"its dimension is not a constant below the tensor's rank",
+                 "ask for each size with a constant, and pick one with "
+                 "arith.select"})
+          .Case("tensor.from_elements",
+                {"it may only make the shape of a tensor.reshape",
+                 "use tensor.splat, and tensor.concat for several values"})
+          .Case("tensor.generate",
+                {kNoKernel, "use a linalg.generic with linalg.index"})
+          .Case("tensor.insert",
+                {kNoKernel, "use tensor.insert_slice of a tensor.splat"})
+          .Case("tensor.scatter",
+                {"TC has no stores at indices that a tensor holds",
+                 "compare the indices with linalg.index in a linalg.generic, "
+                 "and pick each element with arith.select"})
+          .StartsWith("ml_program.",
+                      {"a program keeps no state between calls",
+                       "pass the value as an argument, and return its update"})
+          .StartsWith("memref.",
+                      {"the host function cannot touch device memory",
+                       "write the function on tensors"})
+          .Default({kNoKernel,
+                    "write it with linalg, arith and math ops on tensors, or "
+                    "compute it in the caller and pass it as an argument"});
+  return refuse(op, why, wayRound);
+}

@@ -1,0 +1,133 @@
+// RUN: tc-opt %s --lower-to-tensorcore="explain=false" -split-input-file -verify-diagnostics
+
+// Each refusal names the user's op, at its location, and says what to write instead.
+
+func.func @memrefs(%a: memref<8x8xf32>, %d: memref<8x8xf32>) {
+  // expected-error @+1 {{'linalg.matmul' op cannot be compiled: it works on memrefs; write the function on tensors}}
+  linalg.matmul ins(%a, %a : memref<8x8xf32>, memref<8x8xf32>) outs(%d : memref<8x8xf32>)
+  return
+}
+
+// -----
+
+func.func @pooling(%x: tensor<1x4x1xf32>, %window: tensor<2xf32>, %init: tensor<1x3x1xf32>) -> tensor<1x3x1xf32> {
+  // expected-error @+1 {{TC has no pooling; take a strided tensor.extract_slice}}
+  %y = linalg.pooling_nwc_sum ins(%x, %window : tensor<1x4x1xf32>, tensor<2xf32>)
+      outs(%init : tensor<1x3x1xf32>) -> tensor<1x3x1xf32>
+  return %y : tensor<1x3x1xf32>
+}
+
+// -----
+
+!image = tensor<1x1x1x1xi8>
+!sums = tensor<1x1x1x1xi32>
+func.func @zero_points(%x: !image, %zero: i32, %init: !sums) -> !sums {
+  // expected-error @+1 {{the op is no plain convolution; subtract zero points}}
+  %y = linalg.conv_2d_nhwc_fhwc_q ins(%x, %x, %zero, %zero : !image, !image, i32, i32) outs(%init : !sums) -> !sums
+  return %y : !sums
+}
+
+// -----
+
+func.func @strided_map(%x: tensor<8xf32>, %init: tensor<4xf32>) -> tensor<4xf32> {
+  // expected-error @+1 {{the map (d0) -> (d0 * 2) does more than permute and broadcast; slice the operand first}}
+  %y = linalg.generic {indexing_maps = [affine_map<(i) -> (2 * i)>, affine_map<(i) -> (i)>], iterator_types = ["parallel"]}
+      ins(%x : tensor<8xf32>) outs(%init : tensor<4xf32>) {
+  ^bb0(%v: f32, %unused: f32):
+    linalg.yield %v : f32
+  } -> tensor<4xf32>
+  return %y : tensor<4xf32>
+}
+
+// -----
+
+func.func @mixed(%a: tensor<8x8xbf16>, %b: tensor<8x8xi8>, %c: tensor<8x8xf32>) -> tensor<8x8xf32> {
+  // expected-error @+1 {{two signed operands; convert, scale or shift each operand in an elementwise op}}
+  %d = linalg.matmul ins(%a, %b : tensor<8x8xbf16>, tensor<8x8xi8>) outs(%c : tensor<8x8xf32>) -> tensor<8x8xf32>
+  return %d : tensor<8x8xf32>
+}
+
+// -----
+
+func.func @loop(%x: tensor<4xf32>, %from: index, %to: index, %step: index) -> tensor<4xf32> {
+  // expected-error @+1 {{'scf.for' op cannot be compiled: TC has no loops over tensors or their elements; unroll}}
+  %y = scf.for %i = %from to %to step %step iter_args(%h = %x) -> tensor<4xf32> {
+    %next = arith.mulf %h, %x : tensor<4xf32>
+    scf.yield %next : tensor<4xf32>
+  }
+  return %y : tensor<4xf32>
+}
+
+// -----
+
+// expected-error @+1 {{it has more than one block; compute every branch}}
+func.func @blocks(%x: tensor<4xf32>) -> tensor<4xf32> {
+  cf.br ^next
+^next:
+  return %x : tensor<4xf32>
+}
+
+// -----
+
+func.func @branch_in_body(%x: tensor<4xi1>) -> tensor<4xi1> {
+  %y = linalg.map ins(%x : tensor<4xi1>) outs(%x : tensor<4xi1>) (%v: i1, %unused: i1) {
+    // expected-error @+1 {{'scf.if' op cannot be compiled: it is not elementwise arithmetic; write the body with}}
+    %picked = scf.if %v -> i1 {
+      scf.yield %v : i1
+    } else {
+      scf.yield %unused : i1
+    }
+    linalg.yield %picked : i1
+  }
+  return %y : tensor<4xi1>
+}
+
+// -----
+
+func.func @unpack(%x: tensor<2x4xf32>, %init: tensor<7xf32>) -> tensor<7xf32> {
+  // expected-error @+1 {{'linalg.unpack' op cannot be compiled: TC has no kernel for it; write it as a pad or a slice}}
+  %y = linalg.unpack %x inner_dims_pos = [0] inner_tiles = [4] into %init : tensor<2x4xf32> -> tensor<7xf32>
+  return %y : tensor<7xf32>
+}
+
+// -----
+
+func.func @shape_on_device(%x: tensor<8xf32>, %shape: tensor<2xi64>) -> tensor<2x?xf32> {
+  // expected-error @+1 {{size 1 of its result lies in device memory, and the host needs it before any launch; make the shape with}}
+  %y = tensor.reshape %x(%shape) : (tensor<8xf32>, tensor<2xi64>) -> tensor<2x?xf32>
+  return %y : tensor<2x?xf32>
+}
+
+// -----
+
+ml_program.global private mutable @state(dense<0.0> : tensor<4xf32>) : tensor<4xf32>
+func.func @used_global() -> tensor<4xf32> {
+  // expected-error @+1 {{a program keeps no state between calls; pass the value as an argument}}
+  %x = ml_program.global_load @state : tensor<4xf32>
+  return %x : tensor<4xf32>
+}
+
+// -----
+
+// expected-error @+1 {{its results must all be tensors; return a scalar as a tensor.splat}}
+func.func @scalar_result(%x: f32) -> f32 {
+  return %x : f32
+}
+
+// -----
+
+func.func @size_from_math(%x: f32) -> tensor<?xf32> {
+  // expected-error @+1 {{'math.sqrt' op cannot be compiled: a size or a check depends on it}}
+  %root = math.sqrt %x : f32
+  %whole = arith.fptosi %root : f32 to i64
+  %size = arith.index_cast %whole : i64 to index
+  %y = tensor.splat %x[%size] : tensor<?xf32>
+  return %y : tensor<?xf32>
+}
+
+// -----
+
+// expected-error @+1 {{tensors of 'ui8' are not supported; use the signless i1, i4, i8}}
+func.func @unsigned(%x: tensor<4xui8>) -> tensor<4xui8> {
+  return %x : tensor<4xui8>
+}
