@@ -41,7 +41,9 @@ TcStatus tcDeviceUpload(const TcDevice *device, void *address, const void *host,
 TcStatus tcDeviceDownload(const TcDevice *device, void *host,
                           const void *address, size_t bytes);
 
-/// Waits for all the device's work. A kernel's fault is reported here.
+/// Waits for all the device's work. A kernel's fault is reported here. A
+/// `cf.assert` that failed in a kernel is a TC_ERROR_ARGUMENT from the calling
+/// thread's next synchronisation, download or call on the device.
 TcStatus tcDeviceSynchronize(const TcDevice *device);
 
 /// Makes later work on `stream` wait for the work now on `other`. The host does

@@ -25,6 +25,11 @@ TcStatus tcFunctionCompile(const TcDevice *device, const char *source,
                            const char *name, const char *chip,
                            TcFunction **function);
 
+/// The same for a source of `bytes` bytes, which may also be MLIR bytecode.
+TcStatus tcFunctionCompileBytes(const TcDevice *device, const void *source,
+                                size_t bytes, const char *name,
+                                const char *chip, TcFunction **function);
+
 /// The same for the only public function, on a device that is named as for
 /// tcDeviceOpen. It prints the compiler's notes, and returns null on failure.
 TcFunction *tcFunctionCreate(const char *source, const char *device,
@@ -40,6 +45,12 @@ TcStatus tcFunctionTune(const TcDevice *device, const char *source,
                         const char *name, const char *chip,
                         const TcTensor *arguments, int count, void *stream,
                         int candidates, const char **report);
+
+/// The same for a source as tcFunctionCompileBytes takes it.
+TcStatus tcFunctionTuneBytes(const TcDevice *device, const void *source,
+                             size_t bytes, const char *name, const char *chip,
+                             const TcTensor *arguments, int count, void *stream,
+                             int candidates, const char **report);
 
 /// Loads a program that `tc-compile --emit=object` wrote.
 TcStatus tcFunctionLoad(const TcDevice *device, const TcProgram *program,

@@ -48,9 +48,17 @@ static TcStatus compileFor(const TcDevice &device, const Request &request,
 TcStatus tcFunctionCompile(const TcDevice *device, const char *source,
                            const char *name, const char *chip,
                            TcFunction **function) {
+  return tcFunctionCompileBytes(device, source, StringRef(source).size(), name,
+                                chip, function);
+}
+
+TcStatus tcFunctionCompileBytes(const TcDevice *device, const void *source,
+                                size_t bytes, const char *name,
+                                const char *chip, TcFunction **function) {
   *function = nullptr;
   Request request;
-  if (TcStatus status = parse(source, name, chip, request))
+  if (TcStatus status = parse({static_cast<const char *>(source), bytes}, name,
+                              chip, request))
     return status;
   return compileFor(*device, request, function);
 }

@@ -87,11 +87,21 @@ TcStatus tcFunctionTune(const TcDevice *handle, const char *source,
                         const char *name, const char *chip,
                         const TcTensor *arguments, int count, void *stream,
                         int candidates, const char **report) {
+  return tcFunctionTuneBytes(handle, source, StringRef(source).size(), name,
+                             chip, arguments, count, stream, candidates,
+                             report);
+}
+
+TcStatus tcFunctionTuneBytes(const TcDevice *handle, const void *source,
+                             size_t bytes, const char *name, const char *chip,
+                             const TcTensor *arguments, int count, void *stream,
+                             int candidates, const char **report) {
   if (candidates < 1)
     return refuse(TC_ERROR_ARGUMENT,
                   makeError("the candidates must be 1 or more"));
   Request request;
-  if (TcStatus status = parse(source, name, chip, request))
+  if (TcStatus status = parse({static_cast<const char *>(source), bytes}, name,
+                              chip, request))
     return status;
   const tcrt::Device &device = *handle->device;
   if (Error error =

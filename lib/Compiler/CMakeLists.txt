@@ -21,4 +21,5 @@ tc_add_library(TCCompiler
   Source.cpp
   TuningRecords.cpp
   UserFiles.cpp
+  Weights.cpp
   LINK TCPipeline TCTarget)

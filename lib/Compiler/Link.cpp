@@ -19,35 +19,56 @@ using namespace mlir;
 using namespace mlir::tc;
 namespace orc = llvm::orc;
 
-static llvm::Error defineRuntime(orc::LLJIT &jit) {
+namespace {
+/// The memory of a linked program.
+struct Image {
+  std::unique_ptr<llvm::WritableMemoryBuffer> weights;
+  std::unique_ptr<orc::LLJIT> jit;
+};
+} // namespace
+
+static llvm::Error defineSymbols(Image &image) {
   orc::SymbolMap symbols;
+  auto define = [&](StringRef name, void *address) {
+    symbols[image.jit->mangleAndIntern(name)] = {
+        orc::ExecutorAddr::fromPtr(address), llvm::JITSymbolFlags::Exported};
+  };
   for (const RuntimeFunction &function : getRuntimeFunctions())
-    symbols[jit.mangleAndIntern(function.name)] = {
-        orc::ExecutorAddr::fromPtr(function.address),
-        llvm::JITSymbolFlags::Exported};
-  return jit.getMainJITDylib().define(orc::absoluteSymbols(std::move(symbols)));
+    define(function.name, function.address);
+  define(Weights::kSymbol, image.weights->getBufferStart());
+  return image.jit->getMainJITDylib().define(
+      orc::absoluteSymbols(std::move(symbols)));
 }
 
-llvm::Expected<LinkedProgram> tc::linkObject(StringRef object,
-                                             StringRef symbol) {
+llvm::Expected<LinkedProgram> tc::linkObject(StringRef object, StringRef symbol,
+                                             const Weights &weights) {
   if (llvm::Error error = initializeHostTarget())
     return error;
+  auto image = std::make_shared<Image>();
+  image->weights =
+      llvm::WritableMemoryBuffer::getNewUninitMemBuffer(weights.getBytes());
+  if (!image->weights)
+    return makeError("there is no memory for {0} bytes of weights",
+                     weights.getBytes());
+  char *next = image->weights->getBufferStart();
+  for (StringRef part : weights.getParts())
+    next = llvm::copy(part, next);
+
   // Host code has no constructors, and no thread-local data.
-  std::shared_ptr<orc::LLJIT> jit;
   if (llvm::Error error = orc::LLJITBuilder()
                               .setPlatformSetUp(orc::setUpInactivePlatform)
                               .create()
-                              .moveInto(jit))
+                              .moveInto(image->jit))
     return error;
-  if (llvm::Error error = defineRuntime(*jit))
+  if (llvm::Error error = defineSymbols(*image))
     return error;
-  if (llvm::Error error =
-          jit->addObjectFile(llvm::MemoryBuffer::getMemBufferCopy(object)))
+  if (llvm::Error error = image->jit->addObjectFile(
+          llvm::MemoryBuffer::getMemBufferCopy(object)))
     return error;
-  llvm::Expected<orc::ExecutorAddr> address = jit->lookup(symbol);
+  llvm::Expected<orc::ExecutorAddr> address = image->jit->lookup(symbol);
   if (!address)
     return address.takeError();
-  return LinkedProgram(jit, address->toPtr<const TcProgram *>());
+  return LinkedProgram(image, address->toPtr<const TcProgram *>());
 }
 
 void tc::describeCard(Source &source, const Chip &chip,
@@ -179,5 +200,5 @@ tc::getProgram(Source &source, func::FuncOp function, const Chip &chip,
   if (!object)
     return object.takeError();
   return withContext("cannot link the host code",
-                     linkObject(*object, options.symbol));
+                     linkObject(*object, options.symbol, Weights(function)));
 }

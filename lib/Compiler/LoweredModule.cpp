@@ -42,6 +42,7 @@ ArrayRef<RuntimeFunction> tc::getRuntimeFunctions() {
       FUNCTION(tcrtWorkspace, "!llvm.func<ptr (ptr, i64)>"),
       FUNCTION(tcrtConstant, "!llvm.func<ptr (ptr, ptr, i64)>"),
       FUNCTION(tcrtChirpSpectrum, "!llvm.func<ptr (ptr, i64, i32, ptr)>"),
+      FUNCTION(tcrtAssertionFlag, "!llvm.func<ptr (ptr, ptr)>"),
       FUNCTION(tcrtEncodeTiledMap,
                "!llvm.func<i32 (ptr, ptr, ptr, i32, ptr, ptr, ptr, i32)>"),
       FUNCTION(tcrtEncodeTf32Map,

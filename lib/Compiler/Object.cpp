@@ -4,6 +4,7 @@
 #include "tc-c/Program.h"
 #include "tc/Compiler/Compile.h"
 #include "tc/Compiler/LoweredModule.h"
+#include "tc/Compiler/Weights.h"
 #include "tc/Support/Error.h"
 #include "tc/Target/Host.h"
 #include "tc/Target/Ptxas.h"
@@ -145,6 +146,7 @@ llvm::Expected<std::string> tc::compileToObject(Source &source,
                                 .moveInto(contents.cubin))
       return error;
 
+  Weights::Offsets weights = Weights(function).takeFrom(*compiled->host);
   llvm::LLVMContext context;
   std::unique_ptr<llvm::Module> module;
   if (llvm::Error error = source.diagnose([&] {
@@ -152,6 +154,7 @@ llvm::Expected<std::string> tc::compileToObject(Source &source,
         return success(module != nullptr);
       }))
     return error;
+  Weights::bind(*module, weights, options.definesWeights);
   Constant *program = ProgramBuilder(*module).getProgram(
       contents, chip, module->getFunction(function.getName()));
   if (llvm::Error error = exportOnly(*module, program, options.symbol))

@@ -39,6 +39,7 @@ static void addFusionPasses(OpPassManager &pm) {
   // left say what may be fused.
   function.addPass(memref::createResolveRankedShapeTypeResultDimsPass());
   function.addPass(createLowerAffinePass());
+  function.addPass(createTCSinkScalars());
   addCleanup(function);
   function.addPass(createTCSinkTransposes());
   addCleanup(function);

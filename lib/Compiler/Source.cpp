@@ -41,16 +41,33 @@ Source::Source() : context(MLIRContext::Threading::DISABLED) {
   context.printOpOnDiagnostic(false);
 }
 
+/// Resources stay in the buffer of their bytecode, and may ask for this much.
+static constexpr llvm::Align kBufferAlignment = llvm::Align::Constant<64>();
+
 llvm::Expected<std::unique_ptr<Source>> Source::load(StringRef path) {
-  auto file = llvm::MemoryBuffer::getFileOrSTDIN(path);
+  auto file = llvm::MemoryBuffer::getFileOrSTDIN(
+      path, /*IsText=*/false, /*RequiresNullTerminator=*/true,
+      kBufferAlignment);
   if (!file)
     return makeError("cannot read '{0}': {1}", path, file.getError().message());
-  return parse((*file)->getBuffer(), (*file)->getBufferIdentifier());
+  return parse(std::move(*file));
 }
 
 llvm::Expected<std::unique_ptr<Source>> Source::parse(StringRef text,
                                                       StringRef name) {
+  auto copy = llvm::WritableMemoryBuffer::getNewUninitMemBuffer(
+      text.size(), name, kBufferAlignment);
+  if (!copy)
+    return makeError("there is no memory for the {0} bytes of '{1}'",
+                     text.size(), name);
+  llvm::copy(text, copy->getBufferStart());
+  return parse(std::move(copy));
+}
+
+llvm::Expected<std::unique_ptr<Source>>
+Source::parse(std::unique_ptr<llvm::MemoryBuffer> buffer) {
   // Editors on Windows add a byte-order mark, and PowerShell writes UTF-16.
+  StringRef text = buffer->getBuffer(), name = buffer->getBufferIdentifier();
   std::string converted;
   ArrayRef<char> bytes(text.data(), text.size());
   if (llvm::hasUTF16ByteOrderMark(bytes)) {
@@ -60,10 +77,11 @@ llvm::Expected<std::unique_ptr<Source>> Source::parse(StringRef text,
     text = converted;
   }
   text.consume_front("\xEF\xBB\xBF");
+  if (text.data() != bytes.data())
+    buffer = llvm::MemoryBuffer::getMemBufferCopy(text, name);
 
   std::unique_ptr<Source> source(new Source);
-  source->sourceManager.AddNewSourceBuffer(
-      llvm::MemoryBuffer::getMemBufferCopy(text, name), SMLoc());
+  source->sourceManager->AddNewSourceBuffer(std::move(buffer), SMLoc());
   if (llvm::Error error = source->diagnose([&] {
         source->module =
             parseSourceFile<ModuleOp>(source->sourceManager, &source->context);
@@ -76,7 +94,7 @@ llvm::Expected<std::unique_ptr<Source>> Source::parse(StringRef text,
 llvm::Error Source::diagnose(function_ref<LogicalResult()> action) {
   std::string text;
   llvm::raw_string_ostream stream(text);
-  SourceMgrDiagnosticHandler printer(sourceManager, &context, stream);
+  SourceMgrDiagnosticHandler printer(*sourceManager, &context, stream);
   bool sawError = false;
   ScopedDiagnosticHandler watcher(&context, [&](Diagnostic &diagnostic) {
     sawError |= diagnostic.getSeverity() == DiagnosticSeverity::Error;

@@ -4,6 +4,7 @@ tc_add_library(TCLinalgToTC
   LinalgToTC/Convolutions.cpp
   LinalgToTC/Gather.cpp
   LinalgToTC/LinalgToTC.cpp
+  LinalgToTC/Narrow.cpp
   LinalgToTC/Reductions.cpp
   LinalgToTC/Slices.cpp
   LINK TCTransforms)

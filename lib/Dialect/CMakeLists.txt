@@ -97,8 +97,10 @@ tc_add_library(TCTransforms
   TC/Transforms/ScheduleProblem.cpp
   TC/Transforms/SelectSchedule.cpp
   TC/Transforms/SetChip.cpp
+  TC/Transforms/SinkScalars.cpp
   TC/Transforms/SinkTransposes.cpp
   TC/Transforms/Strassen.cpp
+  TC/Utils/Constants.cpp
   TC/Utils/Fused.cpp
   TC/Utils/Halo.cpp
   TC/Utils/LoopNest.cpp

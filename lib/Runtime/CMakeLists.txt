@@ -1,5 +1,6 @@
 # Links neither LLVM nor libcuda.
 add_library(TCRuntime STATIC
+  Assertions.cpp
   Chirp.cpp
   Device.cpp
   Driver.cpp

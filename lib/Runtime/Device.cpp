@@ -1,6 +1,7 @@
 //===- Device.cpp - A device, its memory and its streams ------------------===//
 
 #include "tc/Runtime/Device.h"
+#include "tc/Runtime/Assertions.h"
 
 #include <charconv>
 #include <cstdio>
@@ -72,7 +73,11 @@ Result<std::unique_ptr<Device>> Device::open(std::string_view name,
   return open(DriverKind::Emulator, 0);
 }
 
+Device::Device(const Driver &driver)
+    : driver(driver), assertions(std::make_unique<Assertions>(*this)) {}
+
 Device::~Device() {
+  assertions.reset();
   if (context)
     (void)driver.contextRelease(handle);
 }
@@ -150,5 +155,6 @@ Result<Stream> Stream::create(const Device &device) {
 }
 
 Status Stream::synchronize() const {
-  return device().call(&Driver::streamSynchronize, handle());
+  TCRT_TRY(device().call(&Driver::streamSynchronize, handle()));
+  return device().assertions->takeFailure();
 }

@@ -1,6 +1,7 @@
 //===- Handles.cpp - The C interface, but for compiling -------------------===//
 
 #include "tc/Runtime/Handles.h"
+#include "tc/Runtime/Assertions.h"
 
 #include "OutsideCapture.h"
 
@@ -74,16 +75,23 @@ TcStatus tcDeviceUpload(const TcDevice *device, void *address, const void *host,
                                      toDevicePointer(address), host, bytes));
 }
 
+/// Reports a wait for `device`, or else an assertion that failed before it.
+static TcStatus reportWait(const Device &device, const Status &status) {
+  return report(status.failed() ? status : device.assertions->takeFailure());
+}
+
 TcStatus tcDeviceDownload(const TcDevice *device, void *host,
                           const void *address, size_t bytes) {
-  if (bytes == 0)
-    return TC_SUCCESS;
-  return report(device->device->call(&Driver::memcpyDtoH, host,
-                                     toDevicePointer(address), bytes));
+  const Device &own = *device->device;
+  return reportWait(own, bytes == 0
+                             ? own.call(&Driver::streamSynchronize, nullptr)
+                             : own.call(&Driver::memcpyDtoH, host,
+                                        toDevicePointer(address), bytes));
 }
 
 TcStatus tcDeviceSynchronize(const TcDevice *device) {
-  return report(device->device->call(&Driver::contextSynchronize));
+  const Device &own = *device->device;
+  return reportWait(own, own.call(&Driver::contextSynchronize));
 }
 
 TcStatus tcStreamWait(const TcDevice *device, void *stream, void *other) {

@@ -5,6 +5,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "tc/Runtime/HostAbi.h"
+#include "tc/Runtime/Assertions.h"
 
 #include "Call.h"
 
@@ -139,27 +140,34 @@ void *tcrtWorkspace(TcCall *call, int64_t bytes) {
 
 /// The address that `find` gives, which a query skips.
 template <typename Find>
-static void *getTable(TcCall *call, const Find &find) {
+static void *getAddress(TcCall *call, const Find &find) {
   void *address = nullptr;
   if (!call->isQuery)
     advance(call, [&] {
-      Result<void *> table = find(call->module.tables);
-      address = table.failed() ? nullptr : *table;
-      return table.status();
+      Result<void *> found = find(call->module);
+      address = found.failed() ? nullptr : *found;
+      return found.status();
     });
   return address;
 }
 
 void *tcrtConstant(TcCall *call, const void *data, int64_t bytes) {
-  return getTable(
-      call, [&](Tables &tables) { return tables.getConstant(data, bytes); });
+  return getAddress(call, [&](Module &module) {
+    return module.tables.getConstant(data, bytes);
+  });
 }
 
 void *tcrtChirpSpectrum(TcCall *call, int64_t length, int32_t rank,
                         const int64_t *factors) {
-  return getTable(call, [&](Tables &tables) {
-    return tables.getChirpSpectrum(length,
-                                   {factors, factors + std::max(rank, 0)});
+  return getAddress(call, [&](Module &module) {
+    return module.tables.getChirpSpectrum(
+        length, {factors, factors + std::max(rank, 0)});
+  });
+}
+
+void *tcrtAssertionFlag(TcCall *call, const char *message) {
+  return getAddress(call, [&](Module &module) {
+    return module.device().assertions->getFlag(message);
   });
 }
 

@@ -1,6 +1,7 @@
 //===- Module.cpp - Loaded kernels, and calls of host functions -----------===//
 
 #include "tc/Runtime/Module.h"
+#include "tc/Runtime/Assertions.h"
 
 #include "Call.h"
 
@@ -100,6 +101,7 @@ static Status invoke(TcHostFunction function, TcCall &call, TcTensor *tensors) {
 
 Status Module::call(TcHostFunction function, TcTensor *tensors,
                     Workspace workspace, cu::Stream stream) {
+  TCRT_TRY(device().assertions->takeFailure());
   TcCall call{*this, stream, workspace};
   return device().withContext([&] { return invoke(function, call, tensors); });
 }

@@ -17,6 +17,9 @@ from ._errors import CompileError, DeviceError, EmulatorWarning
 
 MAX_RANK = 8
 
+Source = str | bytes
+"""A program as text, or the contents of a file of text or bytecode."""
+
 
 class Tensor(ctypes.Structure):
     _fields_ = (("data", c_void_p), ("sizes", c_int64 * MAX_RANK))
@@ -151,19 +154,20 @@ def destroy_dead_functions() -> None:
     with suppress(IndexError):
         while True:
             device, function = _dead.popleft()
-            _library.tcDeviceSynchronize(device.handle)
+            status = _library.tcDeviceSynchronize(device.handle)
             _library.tcFunctionDestroy(function)
+            _check(status)
 
 
 class Function:
     """A function of `source`, compiled or taken from the cache on disk, and loaded."""
 
-    def __init__(self, device: Device, source: str, name: str) -> None:
-        if "\0" in source:
+    def __init__(self, device: Device, source: Source, name: str) -> None:
+        if isinstance(source, str) and "\0" in source:
             raise ValueError("the program's text has a null character")
         self.handle = c_void_p()
         self.origin = device, source, name
-        _check(_library.tcFunctionCompile(*self._request(), byref(self.handle)))
+        _check(_library.tcFunctionCompileBytes(*self._request(), byref(self.handle)))
         finalize(self, _dead.append, (device, self.handle))
 
         program = _library.tcFunctionProgram(self.handle).contents
@@ -174,15 +178,17 @@ class Function:
         if program.notes:
             logging.getLogger("tc_mlir").info("%s", program.notes.decode(errors="replace"))
 
-    def _request(self) -> tuple[c_void_p, bytes, bytes, bytes]:
+    def _request(self) -> tuple[c_void_p, bytes, c_size_t, bytes, bytes]:
         device, source, name = self.origin
-        return device.handle, source.encode(), name.encode(), os.environ.get("TC_CHIP", "").encode()
+        data = source.encode() if isinstance(source, str) else source
+        chip = os.environ.get("TC_CHIP", "")
+        return device.handle, data, c_size_t(len(data)), name.encode(), chip.encode()
 
     def tune(self, tensors: "ctypes.Array[Tensor]", stream: int, candidates: int) -> Any:
         """Records the fastest schedules for later compilations, and gives the trials."""
         report = c_char_p()
         options = len(self.arguments), c_void_p(stream), min(candidates, 2**31 - 1)
-        _check(_library.tcFunctionTune(*self._request(), tensors, *options, byref(report)))
+        _check(_library.tcFunctionTuneBytes(*self._request(), tensors, *options, byref(report)))
         return json.loads(report.value or b"")
 
     def query(self, tensors: "ctypes.Array[Tensor]") -> int:

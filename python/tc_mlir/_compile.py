@@ -1,10 +1,12 @@
 """tc.compile."""
 
 import operator
+from os import PathLike
+from pathlib import Path
 from typing import Any
 
 from . import _dtypes as dtypes
-from ._capi import Function, Parameter, get_device
+from ._capi import Function, Parameter, Source, get_device
 from ._dispatch import call
 from ._kernels import get_function
 from ._memory import Memory
@@ -15,7 +17,7 @@ from ._program import Binding, Factor
 class Compiled:
     """A function of an MLIR program. `tc.compile` makes it."""
 
-    def __init__(self, source: str, name: str) -> None:
+    def __init__(self, source: Source, name: str) -> None:
         function = get_function(get_device(), source, name)
         self.signature = function.signature
         """The function's type, as MLIR spells it."""
@@ -57,15 +59,16 @@ class Compiled:
         return call(_plan, options, tuple(arrays), outputs, tuple(factors))
 
 
-def compile(source: str, *, function: str = "") -> Compiled:
+def compile(source: Source | PathLike[str], *, function: str = "") -> Compiled:
     """Compiles a program in MLIR: source, or the output of `tc-opt --lower-to-tensorcore`.
 
+    `source` is the text itself, or the path or the contents of a file of text or bytecode.
     `function` chooses among several public functions.
 
     Raises:
         CompileError: With the compiler's diagnostic.
     """
-    return Compiled(source, function)
+    return Compiled(Path(source).read_bytes() if isinstance(source, PathLike) else source, function)
 
 
 def _get_dtype(parameter: Parameter) -> dtypes.DType:
@@ -99,7 +102,7 @@ def _bind(plan: Plan, function: Function, scalars: tuple[Any, ...]) -> list[Bind
     return bindings
 
 
-def _plan(plan: Plan, source: str, name: str, *scalars: float) -> None:
+def _plan(plan: Plan, source: Source, name: str, *scalars: float) -> None:
     function = get_function(plan.device, source, name)
     given = _bind(plan, function, scalars)
     tensors, _ = plan.query(function, given)

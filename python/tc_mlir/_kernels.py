@@ -5,7 +5,7 @@ from collections import OrderedDict
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from ._capi import Device, Function, destroy_dead_functions
+from ._capi import Device, Function, Source, destroy_dead_functions
 from ._program import Generality, Program
 
 MAX_FUNCTIONS = 512
@@ -18,7 +18,7 @@ QUOTAS = {Generality.BATCH: 64, Generality.NONE: 2}
 plans: dict[Any, object] = {}
 """The table in which the native module looks calls up."""
 
-_functions: OrderedDict[tuple[Device, str, str], Function] = OrderedDict()
+_functions: OrderedDict[tuple[Device, Source, str], Function] = OrderedDict()
 _families: dict[tuple[Generality, str], set[str]] = {}
 _loads = 0
 _is_batch_invariant = False
@@ -51,7 +51,7 @@ def specialize(build: Callable[[Program], None]) -> Program:
     return chosen
 
 
-def get_function(device: Device, source: str, name: str = "") -> Function:
+def get_function(device: Device, source: Source, name: str = "") -> Function:
     global _loads
     key = (device, source, name)
     with _lock:

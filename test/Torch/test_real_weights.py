@@ -1,11 +1,14 @@
 """The examples that run models from Hugging Face, on the emulator."""
 
+import re
+
 import pytest
 import torch
 from Support.cuda_arrays import launches
+from Support.tools import call
 from torch.testing import assert_close
 
-from examples import distilgpt2, resnet18
+from examples import distilgpt2, distilgpt2_export, resnet18
 
 
 def load(example, monkeypatch):
@@ -34,6 +37,24 @@ def test_distilgpt2(monkeypatch):
     assert report.count("tanh") == (6, 0)
     assert sum(launch["mma_flops"] > 0 for launch in launches()[before:]) == 25
     assert len(launches()) - before == 25
+
+
+def test_a_layer_that_torch_mlir_exports(monkeypatch, tmp_path):
+    layer, hidden = load(distilgpt2_export, monkeypatch)
+    path = tmp_path / "layer.mlir"
+    distilgpt2_export.export(layer, hidden, path)
+    before = len(launches())
+    ours, theirs = distilgpt2_export.compare(layer, hidden, path)
+    assert ours <= 2 * theirs < 2**-9
+
+    # The weights of the four linear layers are read once, in f16 and where they were uploaded.
+    text = call("tc-compile", path.read_text(), "--chip=sm_90a")
+    kernels = {each.partition("(")[0].strip(): each for each in text.split(".entry")[1:]}
+    heavy = [each for each in launches()[before:] if each["global_bytes_read"] >= 2 * 768 * 768]
+    assert len(heavy) == 4
+    for launch in heavy:
+        assert re.search(r"wgmma\.mma_async\S+f32\.f16\.f16", kernels[launch["kernel"]])
+        assert "cp.async.bulk.tensor" in kernels[launch["kernel"]]
 
 
 def test_resnet18(monkeypatch):

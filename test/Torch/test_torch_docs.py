@@ -5,3 +5,8 @@ from Support.docs import run_examples
 
 def test_examples():
     run_examples("docs/pytorch.md")
+
+
+def test_exporting(monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
+    run_examples("docs/exporting.md")

@@ -99,8 +99,9 @@ static llvm::Error emitObject(Source &source, const Chip &chip,
     return makeError("--symbol must be a C identifier, not '{0}'", symbol);
 
   std::optional<std::string> ptxas = findPtxas(chip);
-  llvm::Expected<std::string> object =
-      compileToObject(source, *function, chip, {symbol, ptxas});
+  llvm::Expected<std::string> object = compileToObject(
+      source, *function, chip,
+      {.symbol = symbol, .ptxas = ptxas, .definesWeights = true});
   if (!object)
     return object.takeError();
   llvm::Expected<LinkedProgram> program = linkObject(*object, symbol);
@@ -110,7 +111,10 @@ static llvm::Error emitObject(Source &source, const Chip &chip,
   if (!ptxas)
     llvm::errs() << "note: there is no ptxas, so the driver will compile the "
                     "kernels when they are loaded\n";
-  if (llvm::Error error = writeFile(options.output, {*object}))
+  SmallVector<StringRef> pieces;
+  if (llvm::Error error = Weights(*function).appendTo(*object).moveInto(pieces))
+    return error;
+  if (llvm::Error error = writeFile(options.output, pieces))
     return error;
   return writeFile(header, {getHeader(symbol, name, **program)});
 }

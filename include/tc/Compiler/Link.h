@@ -5,6 +5,7 @@
 
 #include "tc-c/Program.h"
 #include "tc/Compiler/Compile.h"
+#include "tc/Compiler/Weights.h"
 #include "tc/Runtime/Device.h"
 
 namespace mlir::tc {
@@ -12,8 +13,10 @@ namespace mlir::tc {
 /// Keeps the program's host code in memory.
 using LinkedProgram = std::shared_ptr<const TcProgram>;
 
-/// Links an object from `compileToObject` into this process.
-llvm::Expected<LinkedProgram> linkObject(StringRef object, StringRef symbol);
+/// Links an object from `compileToObject` into this process, with a copy of
+/// `weights` unless it defines them itself.
+llvm::Expected<LinkedProgram> linkObject(StringRef object, StringRef symbol,
+                                         const Weights &weights = {});
 
 /// Tells the cost model how many multiprocessors `device` has, if `chip` is its
 /// own and the source does not say.

@@ -19,6 +19,9 @@ struct ObjectOptions {
   /// Makes the cubin. Without one, the object has only PTX.
   std::optional<std::string> ptxas;
   Schedules schedules = {};
+  /// Whether the object is a file, to which `Weights::appendTo` adds the
+  /// weights. Otherwise whoever links it supplies them.
+  bool definesWeights = false;
 };
 
 /// Compiles `function` to an object for any processor of the host's family.

@@ -11,8 +11,8 @@
 
 namespace mlir::tc {
 
-/// A program's text, its module and the context that they live in. The module
-/// is source, or the output of `--lower-to-tensorcore`.
+/// A program's text or bytecode, its module and the context that they live in.
+/// The module is source, or the output of `--lower-to-tensorcore`.
 class Source {
 public:
   /// Reads the file at `path`, or stdin for "-".
@@ -41,12 +41,16 @@ public:
 
 private:
   Source();
+  static llvm::Expected<std::unique_ptr<Source>>
+  parse(std::unique_ptr<llvm::MemoryBuffer> buffer);
   const llvm::MemoryBuffer &getBuffer() const {
-    return *sourceManager.getMemoryBuffer(sourceManager.getMainFileID());
+    return *sourceManager->getMemoryBuffer(sourceManager->getMainFileID());
   }
 
   MLIRContext context;
-  llvm::SourceMgr sourceManager;
+  /// The resources of bytecode share it, which spares them a copy.
+  std::shared_ptr<llvm::SourceMgr> sourceManager =
+      std::make_shared<llvm::SourceMgr>();
   OwningOpRef<ModuleOp> module;
 };
 

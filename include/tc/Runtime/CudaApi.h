@@ -94,6 +94,10 @@ struct LaunchConfig {
   X(contextSynchronize, cuCtxSynchronize, void)                                \
   X(memAlloc, cuMemAlloc_v2, DevicePointer *, size_t)                          \
   X(memFree, cuMemFree_v2, DevicePointer)                                      \
+  X(memHostAlloc, cuMemHostAlloc, void **, size_t, unsigned)                   \
+  X(memHostGetDevicePointer, cuMemHostGetDevicePointer_v2, DevicePointer *,    \
+    void *, unsigned)                                                          \
+  X(memFreeHost, cuMemFreeHost, void *)                                        \
   X(memcpyHtoD, cuMemcpyHtoD_v2, DevicePointer, const void *, size_t)          \
   X(memcpyHtoDAsync, cuMemcpyHtoDAsync_v2, DevicePointer, const void *,        \
     size_t, Stream)                                                            \

@@ -15,6 +15,8 @@
 
 namespace tcrt {
 
+class Assertions;
+
 class Device {
 public:
   static Result<std::unique_ptr<Device>> open(DriverKind kind, int ordinal);
@@ -31,6 +33,7 @@ public:
   int computeCapability = 0;
   int multiprocessors = 0;
   int l2Bytes = 0;
+  std::unique_ptr<Assertions> assertions;
 
   bool isEmulator() const { return driver.kind == DriverKind::Emulator; }
 
@@ -66,7 +69,7 @@ public:
   }
 
 private:
-  explicit Device(const Driver &driver) : driver(driver) {}
+  explicit Device(const Driver &driver);
 
   cu::Device handle = 0;
   cu::Context context = nullptr;
@@ -120,7 +123,8 @@ public:
   const Device &device() const { return stream.device; }
   cu::Stream handle() const { return stream.handle; }
 
-  /// Waits for the stream's work. A kernel's fault is reported here.
+  /// Waits for the stream's work. A kernel's fault, or an assertion that
+  /// failed, is reported here.
   Status synchronize() const;
 
 private:

@@ -147,19 +147,27 @@ private:
 };
 } // namespace
 
+/// Counts the marked arguments, and each constant of several values once.
 static void countParameters(func::FuncOp function, FunctionCost &cost) {
-  for (BlockArgument argument : function.getArguments()) {
-    if (!function.getArgAttr(argument.getArgNumber(), kParameterAttrName))
-      continue;
-    auto type = dyn_cast<ShapedType>(argument.getType());
-    if (!type && argument.getType().isIntOrFloat())
-      type = RankedTensorType::get({}, argument.getType());
+  auto count = [&](Type given) {
+    auto type = dyn_cast<ShapedType>(given);
+    if (!type && given.isIntOrFloat())
+      type = RankedTensorType::get({}, given);
     if (!type || !type.hasRank() || type.getElementType().isIndex())
-      continue;
+      return;
     cost.parameters += countElements(type);
     cost.matrixParameters += type.getRank() >= 2 ? countElements(type) : 0;
     cost.parameterBytes += countBytes(type);
-  }
+  };
+  for (BlockArgument argument : function.getArguments())
+    if (function.getArgAttr(argument.getArgNumber(), kParameterAttrName))
+      count(argument.getType());
+  DenseSet<Attribute> seen;
+  for (auto constant : function.getOps<arith::ConstantOp>())
+    if (auto value = dyn_cast<ElementsAttr>(constant.getValue());
+        value && !isa<SplatElementsAttr>(value) && !constant->use_empty() &&
+        seen.insert(value).second)
+      count(value.getType());
 }
 
 static std::string describe(Location loc) {

@@ -89,9 +89,9 @@ static LogicalResult checkHostOp(Operation *op) {
       return op->emitOpError(
           "needs an argument of the function, and all its sizes");
   if (isa<tile::LaunchOp, tile::TensorMapOp, DeclareResultOp, ChirpSpectrumOp,
-          memref::GetGlobalOp, cf::AssertOp, func::FuncOp, func::ReturnOp,
-          scf::ForOp, scf::IfOp, scf::YieldOp, memref::DimOp, memref::CastOp,
-          memref::ReinterpretCastOp, memref::ViewOp,
+          AssertionFlagOp, memref::GetGlobalOp, cf::AssertOp, func::FuncOp,
+          func::ReturnOp, scf::ForOp, scf::IfOp, scf::YieldOp, memref::DimOp,
+          memref::CastOp, memref::ReinterpretCastOp, memref::ViewOp,
           memref::ExtractStridedMetadataOp,
           memref::ExtractAlignedPointerAsIndexOp>(op) ||
       (isa_and_present<arith::ArithDialect>(op->getDialect()) &&
@@ -165,6 +165,9 @@ static void lowerOp(ImplicitLocOpBuilder &b, RuntimeCalls &runtime,
       })
       .Case([&](ChirpSpectrumOp table) {
         replace(runtime.getChirpSpectrum(table));
+      })
+      .Case([&](AssertionFlagOp flag) {
+        replace(runtime.getAssertionFlag(flag));
       })
       .Case([&](cf::AssertOp check) {
         runtime.require(check.getArg(), check.getMsg());
@@ -263,10 +266,10 @@ static LogicalResult lowerFunction(func::FuncOp function,
 static bool isConstantTable(Operation &op) {
   auto global = dyn_cast<memref::GlobalOp>(op);
   return global &&
-         isa_and_present<DenseElementsAttr>(global.getConstantInitValue()) &&
+         isa_and_present<DenseElementsAttr, DenseResourceElementsAttr>(
+             global.getConstantInitValue()) &&
          global.getType().getLayout().isIdentity() &&
          !global.getType().getMemorySpace() &&
-         isHostType(global.getType().getElementType()) &&
          global.getType().getElementType().isIntOrFloat();
 }
 

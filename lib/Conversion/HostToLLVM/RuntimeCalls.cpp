@@ -177,6 +177,12 @@ Value RuntimeCalls::getChirpSpectrum(ChirpSpectrumOp op) {
   return makeMemRef(op.getType(), data, factors);
 }
 
+Value RuntimeCalls::getAssertionFlag(AssertionFlagOp op) {
+  return makeMemRef(
+      op.getType(),
+      call("tcrtAssertionFlag", pointer, makeString(op.getMessage())), {});
+}
+
 Value RuntimeCalls::getAddress(Value memref) {
   auto metadata = memref::ExtractStridedMetadataOp::create(b, memref);
   Int base(b, memref::ExtractAlignedPointerAsIndexOp::create(b, memref));

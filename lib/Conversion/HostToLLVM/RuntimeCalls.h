@@ -30,6 +30,7 @@ public:
   /// A `memref` on the device with the contents of a constant of the host.
   Value getConstant(TypedValue<MemRefType> onHost);
   Value getChirpSpectrum(ChirpSpectrumOp op);
+  Value getAssertionFlag(AssertionFlagOp op);
 
   /// The LLVM form of a `memref`, and back.
   Value toDescriptor(Value memref);

@@ -3,6 +3,7 @@
 #include "Body.h"
 #include "tc/Dialect/TC/IR/Refusal.h"
 #include "tc/Dialect/TC/Utils/Reshape.h"
+#include "tc/Dialect/Tile/Utils/Arithmetic.h"
 
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/Affine/Utils.h"
@@ -22,13 +23,42 @@ static void expandApply(affine::AffineApplyOp op) {
   op.erase();
 }
 
+bool tc::hasAssertions(linalg::LinalgOp op) {
+  return !op.getBlock()->getOps<cf::AssertOp>().empty();
+}
+
+/// A kernel computes whole tiles, so each assertion of `op` is made to hold
+/// past the ends of its loops.
+static void confineAssertions(linalg::LinalgOp op) {
+  if (!hasAssertions(op))
+    return;
+  ImplicitLocOpBuilder b(op.getLoc(), op);
+  SmallVector<Value> sizes;
+  for (Range range : op.createLoopRanges(b, op.getLoc()))
+    sizes.push_back(
+        getValueOrCreateConstantIndexOp(b, op.getLoc(), range.size));
+  Value holds = arith::ConstantIntOp::create(b, 1, 1);
+
+  b.setInsertionPointToStart(op.getBlock());
+  tile::Int isInside(b, holds);
+  for (auto [loop, size] : llvm::enumerate(sizes))
+    isInside =
+        isInside & (tile::Int(b, linalg::IndexOp::create(b, loop)) < size);
+  for (auto check : op.getBlock()->getOps<cf::AssertOp>()) {
+    b.setInsertionPoint(check);
+    check.getArgMutable().set(
+        isInside.select(tile::Int(b, check.getArg()), holds));
+  }
+}
+
 LogicalResult tc::prepareBody(linalg::LinalgOp op) {
   op.walk(expandApply);
+  confineAssertions(op);
   Block *body = op.getBlock();
   auto isOutside = [&](Value value) { return value.getParentBlock() != body; };
   for (Operation &nested :
        llvm::make_early_inc_range(body->without_terminator())) {
-    if (isa<linalg::IndexOp, tensor::ExtractOp>(nested) ||
+    if (isa<cf::AssertOp, linalg::IndexOp, tensor::ExtractOp>(nested) ||
         isScalarComputation(&nested))
       continue;
     bool givesIndex =
@@ -50,7 +80,8 @@ ScalarBody::ScalarBody(linalg::LinalgOp op, Value wanted, AffineMap toLoops)
     : wanted(wanted), toLoops(toLoops) {
   DenseSet<Value> used{wanted};
   for (Operation &nested : llvm::reverse(*op.getBlock())) {
-    if (llvm::none_of(nested.getResults(),
+    if (!isa<cf::AssertOp>(nested) &&
+        llvm::none_of(nested.getResults(),
                       [&](Value result) { return used.contains(result); }))
       continue;
     needed.push_back(&nested);
@@ -73,44 +104,37 @@ ScalarBody::ScalarBody(linalg::LinalgOp op, Value wanted, AffineMap toLoops)
 Value ScalarBody::emit(ImplicitLocOpBuilder &b, ValueRange elements) {
   mapping.map(arguments, elements);
   Location whole = b.getLoc();
+  SmallVector<cf::AssertOp> checks;
   for (Operation *op : llvm::reverse(needed)) {
     b.setLoc(op->getLoc());
-    emit(b, op);
+    if (auto check = dyn_cast<cf::AssertOp>(op))
+      checks.push_back(check);
+    else
+      emit(b, op);
   }
   b.setLoc(whole);
-  return get(b, wanted);
+  Value value = get(b, wanted);
+  for (cf::AssertOp check : checks)
+    value = createAssert(b, check, get(b, check.getArg()), value);
+  return value;
 }
 
 Value ScalarBody::get(ImplicitLocOpBuilder &b, Value scalar) {
-  Value own = mapping.lookupOrDefault(scalar);
-  if (!own.getType().isIndex())
-    return own;
-  return b.createOrFold<arith::IndexCastOp>(b.getI64Type(), own);
+  return lookupWithoutIndex(b, scalar, mapping);
 }
 
 void ScalarBody::emit(ImplicitLocOpBuilder &b, Operation *op) {
-  auto operands = llvm::map_to_vector(
-      op->getOperands(), [&](Value operand) { return get(b, operand); });
-  auto withoutIndex = [&](Type type) {
-    return type.isIndex() ? b.getI64Type() : type;
-  };
   Value result = op->getResult(0);
   if (auto index = dyn_cast<linalg::IndexOp>(op)) {
     auto dim = dyn_cast<AffineDimExpr>(toLoops.getResult(index.getDim()));
     mapping.map(result, dim ? createIndex(b, dim.getPosition())
                             : Value(arith::ConstantIntOp::create(b, 0, 64)));
-  } else if (isa<tensor::ExtractOp>(op)) {
-    mapping.map(result, createLookup(b, operands.front(),
-                                     ValueRange(operands).drop_front()));
-  } else if (isa<arith::IndexCastOp, arith::IndexCastUIOp>(op)) {
-    mapping.map(result, convertScalarToDtype(b, b.getLoc(), operands.front(),
-                                             withoutIndex(result.getType()),
-                                             isa<arith::IndexCastUIOp>(op)));
+  } else if (auto extract = dyn_cast<tensor::ExtractOp>(op)) {
+    auto indices = llvm::map_to_vector(
+        extract.getIndices(), [&](Value index) { return get(b, index); });
+    mapping.map(result, createLookup(b, extract.getTensor(), indices));
   } else {
-    Operation *copy = b.clone(*op, mapping);
-    copy->setOperands(operands);
-    for (Value made : copy->getResults())
-      made.setType(withoutIndex(made.getType()));
+    cloneWithoutIndex(b, op, mapping);
   }
 }
 

@@ -13,6 +13,9 @@ namespace mlir::tc {
 /// error at what cannot go.
 LogicalResult prepareBody(linalg::LinalgOp op);
 
+/// Whether the body of `op` has a `cf.assert`.
+bool hasAssertions(linalg::LinalgOp op);
+
 /// One value of a prepared body, as the inputs and the region of a `tc.fused`.
 class ScalarBody {
 public:
@@ -21,8 +24,8 @@ public:
 
   ArrayRef<Mapped> getInputs() const { return inputs; }
 
-  /// Computes the value from the inputs' `elements`. An `index` becomes an
-  /// `i64`.
+  /// Computes the value from the inputs' `elements`, and makes the body's
+  /// assertions. An `index` becomes an `i64`.
   Value emit(ImplicitLocOpBuilder &b, ValueRange elements);
 
 private:

@@ -1,6 +1,8 @@
 //===- Contractions.cpp - Sums of products in linalg ----------------------===//
 
 #include "Contractions.h"
+#include "Body.h"
+#include "Narrow.h"
 #include "Reductions.h"
 #include "tc/Dialect/TC/IR/Refusal.h"
 #include "tc/Dialect/TC/Transforms/Formats.h"
@@ -17,7 +19,7 @@ bool tc::isSumOfProducts(linalg::LinalgOp op) {
   Operation *sum = body->getNumArguments() == 3
                        ? body->getTerminator()->getOperand(0).getDefiningOp()
                        : nullptr;
-  if (op.getNumDpsInputs() != 2 ||
+  if (op.getNumDpsInputs() != 2 || hasAssertions(op) ||
       !isa_and_present<arith::AddFOp, arith::AddIOp>(sum) ||
       !llvm::is_contained(sum->getOperands(), body->getArgument(2)))
     return false;
@@ -45,9 +47,23 @@ bool tc::isZeroOrUndefined(Value init) {
          matchPattern(init, m_AnyZeroFloat()) || matchPattern(init, m_Zero());
 }
 
+/// Whether both operands were extended from a format whose products the chip
+/// adds in the result's. It adds those of fp8 with fewer bits.
+static bool canNarrow(linalg::LinalgOp op) {
+  Type type = getNarrowType(op->getOperand(0));
+  return type && type == getNarrowType(op->getOperand(1)) &&
+         (type.isF16() || type.isBF16() || type.isInteger(8)) &&
+         getAccumulatorType(type) ==
+             getElementTypeOrSelf(op.getDpsInits()[0]) &&
+         !llvm::errorToBool(tile::checkOperands(getChip(op), type, type));
+}
+
 FailureOr<SmallVector<Value>> tc::getFactorsOf(ImplicitLocOpBuilder &b,
                                                linalg::LinalgOp op) {
   SmallVector<Value> factors = op.getDpsInputs();
+  if (canNarrow(op))
+    for (Value &factor : factors)
+      factor = narrow(b, factor);
   Type result = getElementTypeOrSelf(op.getDpsInits()[0]);
   Type lhs = getElementTypeOrSelf(factors[0]),
        rhs = getElementTypeOrSelf(factors[1]);

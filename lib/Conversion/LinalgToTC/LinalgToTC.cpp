@@ -8,6 +8,7 @@
 #include "Slices.h"
 #include "tc/Conversion/Passes.h"
 #include "tc/Dialect/TC/IR/Refusal.h"
+#include "tc/Dialect/TC/Utils/Constants.h"
 #include "tc/Dialect/TC/Utils/Fused.h"
 #include "tc/Dialect/TC/Utils/Reshape.h"
 
@@ -125,14 +126,24 @@ static FailureOr<SmallVector<Value>> import(Operation *op) {
   };
   if (auto dynamic = dyn_cast<tensor::SplatOp>(op))
     return splat(dynamic.getDynamicSizes(), dynamic.getInput());
-  if (SplatElementsAttr value; matchPattern(op, m_Constant(&value))) {
-    if (auto parts = dyn_cast<ArrayAttr>(value.getSplatValue<Attribute>()))
-      return splat(
-          {}, complex::ConstantOp::create(b, type.getElementType(), parts));
-    return splat(
-        {}, arith::ConstantOp::create(b, value.getSplatValue<TypedAttr>()));
-  }
-  return SmallVector<Value>();
+  if (isa<tensor::FromElementsOp>(op) && op->getNumOperands() == 1)
+    return splat({}, op->getOperand(0));
+
+  ElementsAttr value;
+  if (!matchPattern(op, m_Constant(&value)))
+    return SmallVector<Value>();
+  if (failed(checkConstant(op->getLoc(), value)))
+    return failure();
+  if (value.empty())
+    return SmallVector<Value>{tensor::EmptyOp::create(b, type, ValueRange())};
+  SplatElementsAttr same = getSplat(value);
+  if (!same)
+    return SmallVector<Value>{createConstantTensor(b, value)};
+  if (auto parts = dyn_cast<ArrayAttr>(same.getSplatValue<Attribute>()))
+    return splat({},
+                 complex::ConstantOp::create(b, type.getElementType(), parts));
+  return splat({},
+               arith::ConstantOp::create(b, same.getSplatValue<TypedAttr>()));
 }
 
 namespace {

@@ -88,6 +88,9 @@ struct Positions {
 /// Makes each result that nothing uses keep its initial value. Front ends write
 /// a maximum together with its index, whether or not that is wanted.
 static void dropUnusedResults(linalg::LinalgOp op) {
+  // An assertion is made on the way to a result.
+  if (op->use_empty() && hasAssertions(op))
+    return;
   for (OpOperand &init : op.getDpsInitsMutable())
     if (op.getTiedOpResult(&init).use_empty())
       op.getMatchingYieldValue(&init)->set(op.getMatchingBlockArgument(&init));

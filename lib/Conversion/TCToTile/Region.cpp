@@ -101,6 +101,10 @@ Numbers RegionTiles::build(Value scalar) {
 
   auto operands = llvm::map_to_vector(
       op->getOperands(), [&](Value operand) { return get(operand); });
+  if (isa<AssertOp>(op)) {
+    tile::AssertOp::create(b, op->getLoc(), operands[0].re, operands[1].re);
+    return operands[2];
+  }
   if (isa<complex::CreateOp>(op))
     return {operands[0].re, operands[1].re};
   if (isa<complex::ReOp, complex::ImOp>(op))

@@ -13,6 +13,8 @@ using tile::Int;
 static Value getUseCondition(Value element) {
   for (; element.hasOneUse() && element.user_begin()->getNumResults() == 1;
        element = element.user_begin()->getResult(0)) {
+    if (isa<AssertOp>(*element.user_begin()))
+      return {};
     auto select = dyn_cast<arith::SelectOp>(*element.user_begin());
     if (select && select.getTrueValue() == element &&
         select.getCondition().getParentBlock() != select->getBlock())

@@ -6,6 +6,8 @@
 #include "SharedAccess.h"
 
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/Dialect/LLVMIR/NVVMDialect.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 
 using namespace mlir;
@@ -69,6 +71,29 @@ struct LowerLookup : TilePattern<LookupOp> {
   using TilePattern::TilePattern;
   Results lower(Emitter &b, LookupOp op, Adaptor adaptor) const override {
     return {lookUp(b, op, adaptor.getIndices())};
+  }
+};
+
+struct LowerAssert : TilePattern<AssertOp> {
+  using TilePattern::TilePattern;
+  Results lower(Emitter &b, AssertOp op, Adaptor adaptor) const override {
+    Int holds(b, arith::ConstantIntOp::create(b, 1, 1));
+    for (Value element : adaptor.getCondition())
+      holds = holds & element;
+    // Many threads may store at once, and the host reads the word meanwhile.
+    emitIf(b, holds.equals(0), [&] {
+      Int address(
+          b, memref::ExtractAlignedPointerAsIndexOp::create(b, op.getFlag()));
+      Value pointer = LLVM::IntToPtrOp::create(
+          b,
+          LLVM::LLVMPointerType::get(
+              b.getContext(),
+              static_cast<unsigned>(NVVM::NVVMMemorySpace::Global)),
+          Value(address.toI64()));
+      LLVM::StoreOp::create(b, Int::i32(b, 1), pointer, sizeof(int32_t))
+          .setOrdering(LLVM::AtomicOrdering::monotonic);
+    });
+    return {};
   }
 };
 
@@ -170,5 +195,6 @@ void tile::populateIndexedPatterns(const TypeConverter &converter,
                                    const KernelContext &context,
                                    RewritePatternSet &patterns) {
   patterns.add<LowerIota, LowerConcat, LowerSwapDims, LowerReadPeer,
-               LowerLookup, LowerGather, LowerScatter>(converter, context);
+               LowerLookup, LowerAssert, LowerGather, LowerScatter>(converter,
+                                                                    context);
 }

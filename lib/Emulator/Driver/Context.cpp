@@ -55,6 +55,7 @@ Status call(const char *name, Needs needs,
 void Driver::resetContext() {
   stickyStatus = Status::Success;
   memory.freeAll();
+  pinned.clear();
   functions.clear();
   modules.clear();
   streams.clear();

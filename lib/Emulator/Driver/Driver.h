@@ -87,6 +87,8 @@ struct Driver {
   Status stickyStatus = Status::Success;
 
   GlobalMemory memory;
+  /// The device's address of each pinned allocation of the host.
+  std::map<void *, uint64_t> pinned;
   HandleTable<LoadedModule> modules{"module", uintptr_t(1) << 40};
   HandleTable<Function> functions{"function", uintptr_t(2) << 40};
   HandleTable<unsigned> streams{"stream", uintptr_t(3) << 40};

@@ -41,6 +41,44 @@ TC_EXPORT Status cuMemFree_v2(uint64_t address) {
   });
 }
 
+/// The host's writes cannot be seen, so all the bytes count as defined.
+TC_EXPORT Status cuMemHostAlloc(void **host, size_t size, unsigned flags) {
+  return call(__func__, Needs::Context, [&](Driver &driver) {
+    void *&result = deref(host);
+    if (!size || flags > 7)
+      fail(Status::InvalidValue, "cannot pin ", size, " bytes with the flags ",
+           flags);
+    uint64_t address = driver.memory.allocate(size);
+    Bytes bytes = deviceBytes(driver, address, size);
+    bytes.fill(poisonByte, size);
+    driver.pinned[result = bytes.data] = address;
+  });
+}
+
+static uint64_t findPinned(const Driver &driver, void *host) {
+  auto found = driver.pinned.find(host);
+  if (found == driver.pinned.end())
+    fail(Status::InvalidValue, hex(reinterpret_cast<uintptr_t>(host)),
+         " is not the start of a pinned allocation");
+  return found->second;
+}
+
+TC_EXPORT Status cuMemHostGetDevicePointer_v2(uint64_t *address, void *host,
+                                              unsigned flags) {
+  return call(__func__, Needs::Context, [&](Driver &driver) {
+    if (flags)
+      fail(Status::InvalidValue, "the flags must be 0");
+    deref(address) = findPinned(driver, host);
+  });
+}
+
+TC_EXPORT Status cuMemFreeHost(void *host) {
+  return call(__func__, Needs::Context, [&](Driver &driver) {
+    driver.memory.free(findPinned(driver, host));
+    driver.pinned.erase(host);
+  });
+}
+
 TC_EXPORT Status cuMemGetInfo_v2(size_t *free, size_t *total) {
   return call(__func__, Needs::Context, [&](Driver &driver) {
     deref(free) = driver.memory.freeBytes();

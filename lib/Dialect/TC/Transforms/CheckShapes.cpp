@@ -84,6 +84,7 @@ public:
               tensor::InsertSliceOp, tensor::ExpandShapeOp, tensor::CastOp,
               tensor::ConcatOp, tensor::PadOp, tensor::ReshapeOp>(
             [&](auto known) { check(known); })
+        .Case([&](tensor::ExtractOp extract) { check(extract); })
         .Case<tensor::EmptyOp, tensor::SplatOp>([&](auto made) {
           requireCount(getMixedValues(made.getType().getShape(),
                                       made.getDynamicSizes(), b));
@@ -116,13 +117,7 @@ private:
       ok = false;
       return;
     }
-    std::string where;
-    if (auto file = op->getLoc()->findInstanceOf<FileLineColLoc>())
-      where = llvm::formatv(" at {0}:{1}:{2}", file.getFilename().getValue(),
-                            file.getLine(), file.getColumn());
-    cf::AssertOp::create(
-        b, condition,
-        (op->getName().getStringRef() + where + ": " + problem).str());
+    cf::AssertOp::create(b, condition, describeFailure(op, problem));
   }
 
   void requireShape(ArrayRef<OpFoldResult> sizes, ArrayRef<int64_t> shape) {
@@ -349,6 +344,12 @@ private:
     require(count(sizes).equals(count(
                 tensor::getMixedSizes(b, b.getLoc(), reshape.getSource()))),
             "the new shape has another number of elements than the old one");
+  }
+
+  void check(tensor::ExtractOp extract) {
+    for (auto [dim, index] : llvm::enumerate(extract.getIndices()))
+      require(Int(b, index) < getSize(extract.getTensor(), dim),
+              "the index is out of bounds in dimension " + Twine(dim));
   }
 
   void check(tensor::CastOp cast) {

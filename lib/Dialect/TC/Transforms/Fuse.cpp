@@ -139,6 +139,11 @@ static void fuseInput(FusedOp consumer, unsigned index) {
       transform.setDim(fused.map.getDimPosition(transform.getDim()));
   }
   replaced.replaceAllUsesWith(mapping.lookupOrDefault(producer.getYielded()));
+  // The consumer makes the assertions now, so they do not keep the producer.
+  for (auto check : llvm::make_early_inc_range(producer.getOps<AssertOp>())) {
+    check.replaceAllUsesWith(check.getValue());
+    check.erase();
+  }
   body->eraseArgument(replaced.getArgNumber());
   inputs.erase(inputs.begin() + index);
   setOperands(consumer, factors, inputs);

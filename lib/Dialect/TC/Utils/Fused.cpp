@@ -7,6 +7,7 @@
 #include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/TypeUtilities.h"
+#include "llvm/Support/FormatVariadic.h"
 
 using namespace mlir;
 using namespace mlir::tc;
@@ -160,4 +161,49 @@ Value tc::convertScalar(ImplicitLocOpBuilder &b, Value value, Type type) {
     value = convertScalar(b, value, b.getF32Type());
   return convertScalarToDtype(b, b.getLoc(), value, type,
                               /*isUnsignedCast=*/false);
+}
+
+Value tc::lookupWithoutIndex(ImplicitLocOpBuilder &b, Value scalar,
+                             const IRMapping &mapping) {
+  Value own = mapping.lookupOrDefault(scalar);
+  if (!own.getType().isIndex())
+    return own;
+  return b.createOrFold<arith::IndexCastOp>(b.getI64Type(), own);
+}
+
+void tc::cloneWithoutIndex(ImplicitLocOpBuilder &b, Operation *op,
+                           IRMapping &mapping) {
+  auto operands = llvm::map_to_vector(op->getOperands(), [&](Value operand) {
+    return lookupWithoutIndex(b, operand, mapping);
+  });
+  auto withoutIndex = [&](Type type) {
+    return type.isIndex() ? b.getI64Type() : type;
+  };
+  if (isa<arith::IndexCastOp, arith::IndexCastUIOp>(op)) {
+    Value result = op->getResult(0);
+    mapping.map(result, convertScalarToDtype(b, op->getLoc(), operands.front(),
+                                             withoutIndex(result.getType()),
+                                             isa<arith::IndexCastUIOp>(op)));
+    return;
+  }
+  Operation *copy = b.clone(*op, mapping);
+  copy->setOperands(operands);
+  for (Value made : copy->getResults())
+    made.setType(withoutIndex(made.getType()));
+}
+
+std::string tc::describeFailure(Operation *op, const Twine &problem) {
+  std::string where;
+  if (auto file = op->getLoc()->findInstanceOf<FileLineColLoc>())
+    where = llvm::formatv(" at {0}:{1}:{2}", file.getFilename().getValue(),
+                          file.getLine(), file.getColumn());
+  return (op->getName().getStringRef() + where + ": " + problem).str();
+}
+
+Value tc::createAssert(ImplicitLocOpBuilder &b, cf::AssertOp source,
+                       Value condition, Value value) {
+  OpBuilder outside(b.getInsertionBlock()->getParentOp());
+  Value flag = AssertionFlagOp::create(
+      outside, source.getLoc(), describeFailure(source, source.getMsg()));
+  return AssertOp::create(b, source.getLoc(), condition, flag, value);
 }

@@ -85,6 +85,15 @@ def TCDecomposeFft : FunctionPass<"tc-decompose-fft"> {
   }];
 }
 
+def TCSinkScalars : FunctionPass<"tc-sink-scalars"> {
+  let summary = "Let kernels read the scalars that come from tensors";
+  let description = [{
+    A `tensor.extract` outside a kernel becomes a broadcast input of each
+    `tc.fused` that uses it, and a `cf.assert` on one becomes a kernel. It is an
+    error if the host needs such a value, as a size or an offset.
+  }];
+}
+
 def TCSinkTransposes : FunctionPass<"tc-sink-transposes"> {
   let summary = "Keep a chain of convolutions channels last";
   let description = [{

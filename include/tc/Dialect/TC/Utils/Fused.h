@@ -5,6 +5,7 @@
 
 #include "tc/Dialect/TC/IR/TCOps.h"
 
+#include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/IR/Builders.h"
 
 namespace mlir::tc {
@@ -59,6 +60,22 @@ Value finishSum(ImplicitLocOpBuilder &b, Value sum, Value addend, Type type);
 
 /// Converts a float to a float, or a signed integer to an integer.
 Value convertScalar(ImplicitLocOpBuilder &b, Value value, Type type);
+
+/// Copies the scalar `op` into a region, where an `index` is an `i64`.
+void cloneWithoutIndex(ImplicitLocOpBuilder &b, Operation *op,
+                       IRMapping &mapping);
+
+/// What `mapping` has for `scalar`, as an `i64` if that is an `index`.
+Value lookupWithoutIndex(ImplicitLocOpBuilder &b, Value scalar,
+                         const IRMapping &mapping);
+
+/// `problem`, after the name and the place of `op`: a message for run time.
+std::string describeFailure(Operation *op, const Twine &problem);
+
+/// Gives `value` in the region that `b` is in, and fails as `source` would
+/// wherever `condition` is false.
+Value createAssert(ImplicitLocOpBuilder &b, cf::AssertOp source,
+                   Value condition, Value value);
 
 } // namespace mlir::tc
 

@@ -1,0 +1,48 @@
+"""What it costs to compile a model with its weights in it to an object.
+
+python3 -m bench.weights [BUILD_DIR]
+"""
+
+import subprocess
+import sys
+import tempfile
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+
+import numpy as np
+from Support.weights import linear_layers
+
+from bench.compile_scaling import measure
+
+SIDE = 3584
+LAYERS = (2, 8)
+
+
+def write(path: Path, layers: int, form: str) -> None:
+    random = np.random.default_rng(0)
+    matrices = [random.integers(0, 2**14, (SIDE, SIDE), "u2").view("f2") for _ in range(layers)]
+    path.write_text(linear_layers(16, matrices, form))
+
+
+def main() -> None:
+    tools = Path(sys.argv[1] if len(sys.argv) > 1 else "build", "bin")
+    print("| Constants | File | Weights | Size | Processor time | Peak memory |")
+    print("|---|---|---|---|---|---|")
+    # A child starts with its parent's peak, so another process holds the weights.
+    with tempfile.TemporaryDirectory() as folder, ProcessPoolExecutor(1) as writer:
+        text, bytecode = Path(folder, "text.mlir"), Path(folder, "bytecode.mlirbc")
+        for form in ("dense", "resource"):
+            for layers in LAYERS:
+                writer.submit(write, text, layers, form).result()
+                convert = [f"{tools}/tc-opt", str(text), "--emit-bytecode", "-o", str(bytecode)]
+                subprocess.run(convert, check=True)
+                for path in (text, bytecode):
+                    command = [f"{tools}/tc-compile", str(path), "--emit=object"]
+                    _, seconds, memory = measure([*command, "-o", f"{folder}/model.o"])
+                    sizes = 2 * layers * SIDE**2, path.stat().st_size
+                    cells = [form, path.stem, *(f"{size / 2**20:.0f} MiB" for size in sizes)]
+                    print(f"| {' | '.join(cells)} | {seconds:.1f} s | {memory:.0f} MiB |")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,50 @@
+//===- Assertions.h - Failures that kernels report --------------*- C++ -*-===//
+//
+// A kernel raises a flag in pinned host memory and goes on, so the host learns
+// of a failure without waiting for the device, and the context stays usable.
+// Each thread has flags of its own, so no thread takes another's error.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef TC_RUNTIME_ASSERTIONS_H
+#define TC_RUNTIME_ASSERTIONS_H
+
+#include "tc/Runtime/Device.h"
+
+#include <atomic>
+#include <list>
+#include <map>
+#include <mutex>
+#include <thread>
+
+namespace tcrt {
+
+/// The flags of one device. They outlast the programs that raise them.
+class Assertions {
+public:
+  explicit Assertions(const Device &device) : device(device) {}
+
+  /// The device's address of this thread's flag for `message`.
+  Result<void *> getFlag(const char *message);
+
+  /// Lowers this thread's flags, and fails with the message of the first that
+  /// was raised. Flags are in the order in which they were first asked for.
+  Status takeFailure();
+
+private:
+  struct Flag {
+    std::string message;
+    Owned<void *, &Driver::memFreeHost> host;
+    cu::DevicePointer address = 0;
+  };
+
+  const Device &device;
+  /// Spares the lock to programs without assertions.
+  std::atomic<bool> isUsed = false;
+  std::mutex mutex;
+  std::map<std::thread::id, std::list<Flag>> flags;
+};
+
+} // namespace tcrt
+
+#endif // TC_RUNTIME_ASSERTIONS_H

@@ -1,0 +1,69 @@
+//===- Narrow.cpp - Operands from before they were widened ----------------===//
+
+#include "Narrow.h"
+#include "tc/Dialect/TC/Utils/Fused.h"
+
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+
+using namespace mlir;
+using namespace mlir::tc;
+
+/// The operand whose elements `op` only moves or extends, or null.
+static Value getSource(Operation *op) {
+  if (isa_and_present<tensor::CastOp, tensor::CollapseShapeOp,
+                      tensor::ExpandShapeOp, tensor::ExtractSliceOp>(op))
+    return op->getOperand(0);
+  auto fused = dyn_cast_if_present<FusedOp>(op);
+  if (!fused || fused.getNumOperands() != 1 + fused.getSizes().size() ||
+      fused.getWindow())
+    return {};
+  Value element = fused.getYielded();
+  if (isa_and_present<arith::ExtFOp, arith::ExtSIOp>(element.getDefiningOp()))
+    element = element.getDefiningOp()->getOperand(0);
+  return element == fused.getBody()->getArgument(0) ? fused.getIns().front()
+                                                    : Value();
+}
+
+/// The ops that lead to `tensor` from the input of an extension, the last
+/// first; or none.
+static SmallVector<Operation *> getPath(Value tensor) {
+  SmallVector<Operation *> path;
+  while (Value source = getSource(tensor.getDefiningOp())) {
+    path.push_back(tensor.getDefiningOp());
+    if (getElementTypeOrSelf(source) != getElementTypeOrSelf(tensor))
+      return path;
+    tensor = source;
+  }
+  return {};
+}
+
+Type tc::getNarrowType(Value tensor) {
+  SmallVector<Operation *> path = getPath(tensor);
+  return path.empty() ? Type() : getElementTypeOrSelf(getSource(path.back()));
+}
+
+Value tc::narrow(ImplicitLocOpBuilder &b, Value tensor) {
+  SmallVector<Operation *> path = getPath(tensor);
+  Value value = getSource(path.back());
+  Type element = getElementTypeOrSelf(value);
+  for (Operation *op : llvm::reverse(path)) {
+    auto type =
+        cast<RankedTensorType>(op->getResult(0).getType()).clone(element);
+    if (auto fused = dyn_cast<FusedOp>(op)) {
+      Mapped input{value, getInputs(fused).front().map};
+      if (input.map.isIdentity() && type == value.getType() &&
+          type.hasStaticShape())
+        continue;
+      value = createFused(
+                  b, type, getMixedValues(type.getShape(), fused.getSizes(), b),
+                  {}, input, [](ValueRange elements) { return elements[0]; })
+                  .getResult();
+    } else {
+      Operation *copy = b.clone(*op);
+      copy->setOperand(0, value);
+      value = copy->getResult(0);
+      value.setType(type);
+    }
+  }
+  return value;
+}

@@ -1,0 +1,157 @@
+//===- SinkScalars.cpp - Scalars that only kernels can read ---------------===//
+//
+// The host never reads device memory. So a `tensor.extract` outside a kernel
+// becomes a broadcast input of each kernel that uses it, and the arithmetic in
+// between is repeated there.
+//
+//===----------------------------------------------------------------------===//
+
+#include "tc/Dialect/TC/Transforms/Passes.h"
+#include "tc/Dialect/TC/Utils/Fused.h"
+
+#include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
+#include "mlir/Transforms/RegionUtils.h"
+
+namespace mlir::tc {
+#define GEN_PASS_DEF_TCSINKSCALARS
+#include "tc/Dialect/TC/Transforms/Passes.h.inc"
+} // namespace mlir::tc
+
+using namespace mlir;
+using namespace mlir::tc;
+
+static bool isScalarArithmetic(Operation *op) {
+  return isScalarComputation(op) || (op->hasTrait<OpTrait::Elementwise>() &&
+                                     op->getResult(0).getType().isIndex());
+}
+
+/// Makes the element that `extract` reads a new input of `op`.
+static Value addInput(FusedOp op, tensor::ExtractOp extract) {
+  ImplicitLocOpBuilder b(extract.getLoc(), op);
+  Value element = extract.getTensor();
+  size_t rank = extract.getIndices().size();
+  if (rank > 0) {
+    SmallVector<OpFoldResult> ones(rank, b.getIndexAttr(1));
+    element = b.createOrFold<tensor::ExtractSliceOp>(
+        element, getAsOpFoldResult(extract.getIndices()), ones, ones);
+  }
+  SmallVector<AffineExpr> zeros(rank, b.getAffineConstantExpr(0));
+  SmallVector<Mapped> inputs = getInputs(op);
+  inputs.push_back(
+      {element, AffineMap::get(op.getOutputType().getRank() + op.dropsRow(), 0,
+                               zeros, b.getContext())});
+  setOperands(op, getFactors(op), inputs);
+  return op.getBody()->addArgument(extract.getType(), extract.getLoc());
+}
+
+namespace {
+class Sinker {
+public:
+  LogicalResult run(Block &body) {
+    for (Operation &op : llvm::make_early_inc_range(body.without_terminator()))
+      if (failed(visit(&op)))
+        return failure();
+    for (Operation &op : llvm::make_early_inc_range(llvm::reverse(body)))
+      if (origins.erase(&op) && op.use_empty())
+        op.erase();
+    return success();
+  }
+
+private:
+  /// A `tensor.extract` that `value` depends on, or null.
+  Operation *getOrigin(Value value) const {
+    return origins.lookup(value.getDefiningOp());
+  }
+
+  LogicalResult visit(Operation *op) {
+    Operation *origin = nullptr;
+    for (Value operand : op->getOperands())
+      origin = origin ? origin : getOrigin(operand);
+    if (!origin) {
+      if (isa<tensor::ExtractOp>(op))
+        origins[op] = op;
+      else if (auto fused = dyn_cast<FusedOp>(op); fused && fused.getResult())
+        sinkInto(fused);
+    } else if (isScalarArithmetic(op)) {
+      origins[op] = origin;
+    } else if (auto check = dyn_cast<cf::AssertOp>(op)) {
+      checkInKernel(check);
+    } else {
+      InFlightDiagnostic error = emitError(
+          op->getLoc(),
+          "this op cannot be compiled: one of its sizes, offsets or conditions "
+          "is held in a tensor, which only kernels can read; pass that as a "
+          "scalar argument, or index with tensor.extract in a linalg.generic");
+      error.attachNote(origin->getLoc()) << "the value is read here";
+      return error;
+    }
+    return success();
+  }
+
+  void checkInKernel(cf::AssertOp check) {
+    ImplicitLocOpBuilder b(check.getLoc(), check);
+    sinkInto(createFused(b, RankedTensorType::get({}, b.getI1Type()), {}, {},
+                         {}, [&](ValueRange) {
+                           return createAssert(b, check, check.getArg(),
+                                               check.getArg());
+                         }));
+    check.erase();
+  }
+
+  /// The ops of `origins` that the region of `op` needs, in order.
+  SmallVector<Operation *> getNeeded(FusedOp op) const {
+    SetVector<Value> values;
+    getUsedValuesDefinedAbove(op.getRegion(), values);
+    SetVector<Operation *> found;
+    for (size_t next = 0; next < values.size(); ++next) {
+      Operation *definition = values[next].getDefiningOp();
+      if (origins.contains(definition) && found.insert(definition))
+        values.insert_range(definition->getOperands());
+    }
+    SmallVector<Operation *> needed = found.takeVector();
+    llvm::sort(needed, [](Operation *a, Operation *b) {
+      return a->isBeforeInBlock(b);
+    });
+    return needed;
+  }
+
+  void sinkInto(FusedOp op) {
+    SmallVector<Operation *> needed = getNeeded(op);
+    if (needed.empty())
+      return;
+    auto users = llvm::to_vector(llvm::make_pointer_range(*op.getBody()));
+    auto b = ImplicitLocOpBuilder::atBlockBegin(op.getLoc(), op.getBody());
+    IRMapping mapping;
+    for (Operation *scalar : needed) {
+      if (auto extract = dyn_cast<tensor::ExtractOp>(scalar))
+        mapping.map(extract.getResult(), addInput(op, extract));
+      else
+        cloneWithoutIndex(b, scalar, mapping);
+    }
+    for (Operation *user : users) {
+      // A region only casts an index, and its own copy of one is an i64.
+      if (isa<arith::IndexCastOp, arith::IndexCastUIOp>(user) &&
+          mapping.contains(user->getOperand(0))) {
+        cloneWithoutIndex(b, user, mapping);
+        user->getResult(0).replaceAllUsesWith(
+            mapping.lookup(user->getResult(0)));
+        user->erase();
+        continue;
+      }
+      for (OpOperand &operand : user->getOpOperands())
+        operand.set(mapping.lookupOrDefault(operand.get()));
+    }
+  }
+
+  /// The scalar ops that depend on device memory, each with its extract.
+  DenseMap<Operation *, Operation *> origins;
+};
+
+struct SinkScalars : tc::impl::TCSinkScalarsBase<SinkScalars> {
+  void runOnOperation() override {
+    if (getOperation().getBody().hasOneBlock() &&
+        failed(Sinker().run(getOperation().front())))
+      signalPassFailure();
+  }
+};
+} // namespace
