@@ -6,11 +6,9 @@
 #include "tc/Dialect/Tile/Transforms/Passes.h"
 #include "tc/Target/Chip.h"
 
-#include "mlir/Conversion/AffineToStandard/AffineToStandard.h"
 #include "mlir/Conversion/MemRefToLLVM/MemRefToLLVM.h"
 #include "mlir/Conversion/ReconcileUnrealizedCasts/ReconcileUnrealizedCasts.h"
 #include "mlir/Dialect/Arith/Transforms/Passes.h"
-#include "mlir/Dialect/MemRef/Transforms/Passes.h"
 #include "mlir/Pass/PassManager.h"
 #include "mlir/Transforms/Passes.h"
 
@@ -19,7 +17,7 @@ using namespace mlir::tc;
 using namespace mlir::tile;
 
 static void addCleanup(OpPassManager &pm) {
-  pm.addPass(createCanonicalizerPass());
+  pm.addPass(createTCCanonicalize());
   pm.addPass(createCSEPass());
 }
 
@@ -37,8 +35,7 @@ static void addFusionPasses(OpPassManager &pm) {
   function.addPass(createTCDecomposeFft());
   // Afterwards only arguments are asked for their sizes, so the uses that are
   // left say what may be fused.
-  function.addPass(memref::createResolveRankedShapeTypeResultDimsPass());
-  function.addPass(createLowerAffinePass());
+  function.addPass(createTCResolveSizes());
   function.addPass(createTCSinkScalars());
   addCleanup(function);
   function.addPass(createTCSinkTransposes());

@@ -21,7 +21,6 @@
 #include "mlir/Dialect/MLProgram/IR/MLProgram.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
-#include "mlir/Dialect/MemRef/Transforms/Passes.h"
 #include "mlir/Dialect/NVGPU/IR/NVGPUDialect.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
@@ -48,8 +47,6 @@ void tc::registerDialects(DialectRegistry &registry) {
 void tc::registerPasses() {
   registerTransformsPasses();
   arith::registerArithExpandOpsPass();
-  memref::registerResolveRankedShapeTypeResultDimsPass();
-  registerLowerAffinePass();
   registerFinalizeMemRefToLLVMConversionPass();
   registerReconcileUnrealizedCastsPass();
   registerTCPasses();

@@ -11,6 +11,7 @@ tc_add_library(TCLinalgToTC
 
 tc_add_library(TCToTile
   TCToTile/Arguments.cpp
+  TCToTile/Complex.cpp
   TCToTile/Convolution.cpp
   TCToTile/Fft/Butterflies.cpp
   TCToTile/Fft/FftToTile.cpp

@@ -72,12 +72,14 @@ tc_add_library(TCTransforms
   TC/Rows/Fusion.cpp
   TC/Transforms/AllocateParts.cpp
   TC/Transforms/Bufferize.cpp
+  TC/Transforms/Canonicalize.cpp
   TC/Transforms/CheckShapes.cpp
   TC/Transforms/Collapse.cpp
   TC/Transforms/Decompose.cpp
   TC/Transforms/DecomposeConv.cpp
   TC/Transforms/DecomposeFft.cpp
   TC/Transforms/DepthwiseSchedule.cpp
+  TC/Transforms/Folding.cpp
   TC/Transforms/Formats.cpp
   TC/Transforms/Fuse.cpp
   TC/Transforms/Inline.cpp
@@ -91,6 +93,7 @@ tc_add_library(TCTransforms
   TC/Transforms/PlanFft.cpp
   TC/Transforms/PlanWorkspace.cpp
   TC/Transforms/Problem.cpp
+  TC/Transforms/ResolveSizes.cpp
   TC/Transforms/Schedule.cpp
   TC/Transforms/ScheduleCost.cpp
   TC/Transforms/ScheduleFit.cpp

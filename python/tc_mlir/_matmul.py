@@ -160,7 +160,7 @@ def _build(
 
     def epilogue(x: Scalar, addend: Scalar) -> Scalar:
         scaled = alpha * x
-        return activate(uses_c.select(scaled + beta * addend, scaled))
+        return activate(uses_c.select(beta.fma(addend, scaled), scaled))
 
     addends = program.load(c.without_repeats(), (*batch, m, n))
     program.store(program.map(epilogue, [sums, addends], out.dtype), out)

@@ -80,6 +80,12 @@ class Scalar:
     def __truediv__(self, other: Operand) -> Scalar:
         return self._arithmetic("div", other)
 
+    def fma(self, factor: Operand, term: Operand) -> Scalar:
+        """`self * factor + term`. Floats are rounded once; a product and a sum never are."""
+        if self.dtype.is_float:
+            return self.apply("math.fma", factor, term)
+        return self * factor + term
+
     def __neg__(self) -> Scalar:
         return self.apply("complex.neg" if self.dtype.is_complex else "arith.negf")
 
@@ -133,7 +139,7 @@ def sigmoid(x: Scalar) -> Scalar:
 
 
 def _gelu_tanh(x: Scalar) -> Scalar:
-    inner = (x + x * x * x * 0.044715) * math.sqrt(2 / math.pi)
+    inner = (x * x * x).fma(0.044715, x) * math.sqrt(2 / math.pi)
     return x * 0.5 * (inner.apply("math.tanh") + 1)
 
 

@@ -126,6 +126,26 @@ def test_infinities_and_nans(name, chip):
         product(name, a, b).check(chip)
 
 
+@pytest.mark.parametrize(
+    ("name", "chip", "schedule"),
+    [
+        *((name, chip, "") for name in ("f32", "tf32") for chip in ("sm_80", "sm_90a")),
+        ("f32", "sm_90a", "swap = true"),
+    ],
+)
+def test_every_product_of_special_values(name, chip, schedule):
+    # The first three are NaNs whose set bits are all among those that Tensor Cores ignore.
+    bits = [0x7F800001, 0xFF801000, 0x7F801FFF, 0x7FC00000, 0x7F800000, 0xFF800000]
+    values = np.append(np.uint32(bits).view(np.float32), np.float32([0, 1, -3, 1.001, -1e-30, 3e38]))
+    a = np.stack([values, np.ones_like(values)], axis=1)
+    with np.errstate(invalid="ignore", over="ignore"):
+        program = product(name, a, a.T, schedule=schedule)
+        expected = values[:, None] * values + 1
+    # Any conversion on the way would make the NaNs quiet.
+    actual = tools.run(str(program), chip, [a, a], "--exact").results[0]
+    np.testing.assert_allclose(actual, expected, rtol=2**-18 if name == "f32" else 2**-9)
+
+
 @pytest.mark.parametrize("chip", ["sm_80", "sm_90a"])
 def test_integer_sums_wrap(chip):
     k = 2**17 + 128

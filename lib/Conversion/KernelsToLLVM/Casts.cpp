@@ -104,6 +104,9 @@ Values formula::roundPair(ImplicitLocOpBuilder &b, Value first, Value second,
 
 Value formula::toInteger(Real x, Type type, Sign sign) {
   ImplicitLocOpBuilder &b = x.getBuilder();
+  // NVPTX compiles a conversion to i1 as a test for zero, and inverts it too.
+  if (type.isInteger(1))
+    return sign == Sign::Signed ? x <= -1.0 : x.like(1.0) <= x;
   StringAttr name = b.getStringAttr(sign == Sign::Signed ? "llvm.fptosi.sat"
                                                          : "llvm.fptoui.sat");
   return LLVM::CallIntrinsicOp::create(b, type, name, Value(x)).getResult(0);

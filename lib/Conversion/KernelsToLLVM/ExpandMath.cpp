@@ -6,11 +6,10 @@
 
 #include "mlir/Dialect/Arith/Transforms/Passes.h"
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
-#include "mlir/Dialect/Math/Transforms/Passes.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/IR/Matchers.h"
 #include "mlir/IR/TypeUtilities.h"
-#include "mlir/Transforms/GreedyPatternRewriteDriver.h"
+#include "mlir/Transforms/WalkPatternRewriteDriver.h"
 #include "llvm/ADT/StringMap.h"
 
 namespace mlir::tc {
@@ -62,22 +61,11 @@ static LogicalResult checkSupported(Operation *op) {
   return success();
 }
 
-/// Turns small constant powers into products, and rounding divisions into
-/// plain ones.
-static void applyUpstreamPatterns(MLIRContext *context,
-                                  ArrayRef<Operation *> ops) {
-  RewritePatternSet patterns(context);
-  populateMathAlgebraicSimplificationPatterns(patterns);
+/// Turns the divisions that round up or down into plain ones.
+static void expandRoundingDivisions(Operation *root) {
+  RewritePatternSet patterns(root->getContext());
   arith::populateCeilFloorDivExpandOpsPatterns(patterns);
-  auto roots = llvm::filter_to_vector(
-      ops, llvm::IsaPred<math::PowFOp, math::FPowIOp, math::IPowIOp,
-                         arith::CeilDivSIOp, arith::CeilDivUIOp,
-                         arith::FloorDivSIOp>);
-  // What is left at the driver's limit is still expanded, or refused, later.
-  (void)applyOpPatternsGreedily(
-      roots, std::move(patterns),
-      GreedyRewriteConfig().setStrictness(
-          GreedyRewriteStrictness::ExistingAndNewOps));
+  walkAndApplyPatterns(root, std::move(patterns));
 }
 
 /// Builds an op's results from its operands, whose floats are all f32 or f64.
@@ -147,6 +135,20 @@ static Formula getDivision(Operation *op) {
   };
 }
 
+/// A short formula for a `powf` or `fpowi` with a constant exponent, or null.
+static Formula getConstantPower(Operation *op) {
+  double exponent = kNaN;
+  if (FloatAttr real; matchPattern(op->getOperand(1), m_Constant(&real)))
+    exponent = real.getValueAsDouble();
+  else if (APInt whole; matchPattern(op->getOperand(1), m_ConstantInt(&whole)))
+    exponent = whole.signedRoundToDouble();
+  if (!formula::isShortPower(exponent))
+    return nullptr;
+  return [=](ImplicitLocOpBuilder &b, ValueRange in) {
+    return Values{formula::powConstant({b, in[0]}, exponent)};
+  };
+}
+
 /// Repeats an op on 8-bit floats in f32.
 static Values repeatInF32(ImplicitLocOpBuilder &b, Operation *op,
                           ValueRange in) {
@@ -192,9 +194,18 @@ static Formula getFormula(Operation *op) {
     return [](Builder &b, ValueRange in) {
       return Values{formula::powIntegers(b, in[0], in[1])};
     };
+  if (isa<math::PowFOp, math::FPowIOp>(op))
+    if (Formula power = getConstantPower(op))
+      return power;
   if (isa<math::FPowIOp>(op))
     return [](Builder &b, ValueRange in) {
       return Values{formula::powInteger({b, in[0]}, in[1])};
+    };
+  // In f32 this sum may be inexact, and would then be rounded twice.
+  if (isa<math::FmaOp>(op) && isa<Float8E5M2Type>(op->getResult(0).getType()))
+    return [](Builder &b, ValueRange in) {
+      auto widen = [&](Value x) { return Real(b, x).to(b.getF64Type()); };
+      return Values{widen(in[0]).fma(widen(in[1]), widen(in[2]))};
     };
   if (isa<math::ClampFOp>(op))
     return [](Builder &b, ValueRange in) {
@@ -260,11 +271,10 @@ static void pairRoundings(Operation *root, bool hasFp8) {
 namespace {
 struct ExpandKernelMath : tc::impl::ExpandKernelMathBase<ExpandKernelMath> {
   void runOnOperation() override {
-    SmallVector<Operation *> ops = getArithmeticOps(getOperation());
-    for (Operation *op : ops)
+    for (Operation *op : getArithmeticOps(getOperation()))
       if (failed(checkSupported(op)))
         return signalPassFailure();
-    applyUpstreamPatterns(&getContext(), ops);
+    expandRoundingDivisions(getOperation());
     bool hasFp8 = getChip(getOperation()).hasFp8;
     if (getChip(getOperation()).hasPairedCvt)
       pairRoundings(getOperation(), hasFp8);

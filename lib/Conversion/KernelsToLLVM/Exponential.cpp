@@ -213,6 +213,46 @@ Real formula::powInteger(Real x, Value n) {
   return result.unless((Int(b, n) & 1).equals(1), result.withSignOf(x));
 }
 
+bool formula::isShortPower(double exponent) {
+  constexpr double kLongest = 8;
+  return std::abs(exponent) == 0.5 ||
+         (std::abs(exponent) <= kLongest && exponent == std::trunc(exponent));
+}
+
+/// x^n for a positive n, by squaring.
+static Pair raisePair(Pair x, int n) {
+  if (n == 1)
+    return x;
+  Pair left = raisePair(x, n % 2 ? n - 1 : n / 2), right = n % 2 ? x : left;
+  Pair product = exactProduct(left.high, right.high);
+  return {product.high,
+          left.high.fma(right.low, left.low.fma(right.high, product.low))};
+}
+
+Real formula::powConstant(Real x, double exponent) {
+  if (exponent == 0)
+    return x.like(1.0);
+  // Unlike a root, a power ignores the sign of -0 and of -inf.
+  if (std::abs(exponent) == 0.5) {
+    Real base = (x + 0.0).unless(x.equals(-kInfinity), kInfinity);
+    return exponent > 0 ? sqrt(base) : rsqrt(base);
+  }
+
+  // Inverting first keeps each step between the base and the result, so that
+  // none overflows or vanishes early.
+  Pair base{x, x.like(0.0)};
+  if (exponent < 0) {
+    base.high = divide(x.like(1.0), x);
+    base.low = (-x).fma(base.high, 1.0) * base.high;
+  }
+  Pair power = raisePair(base, static_cast<int>(std::abs(exponent)));
+  // Up to three roundings stay within the bound. The low parts are then dead.
+  if (exponent >= -2 && exponent <= 4)
+    return power.high;
+  Real sum = power.high + power.low;
+  return power.high.unless(sum.abs() > 0.0, sum);
+}
+
 //===----------------------------------------------------------------------===//
 // Hyperbolic and error functions
 //===----------------------------------------------------------------------===//

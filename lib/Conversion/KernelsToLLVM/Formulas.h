@@ -35,6 +35,10 @@ Real log10(Real x);
 Real log1p(Real x);
 Real pow(Real x, Real y);
 Real powInteger(Real x, Value n);
+/// Whether `powConstant` takes this exponent: ±0.5, or a small integer.
+bool isShortPower(double exponent);
+/// Has the error bound and the special values of `pow`, without its logarithm.
+Real powConstant(Real x, double exponent);
 Real sinh(Real x);
 Real cosh(Real x);
 Real tanh(Real x);

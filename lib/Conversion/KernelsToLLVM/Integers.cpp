@@ -4,6 +4,7 @@
 #include "tc/Conversion/InlinePtx.h"
 
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/IR/Matchers.h"
 
 using namespace mlir;
 using namespace mlir::tc;
@@ -55,19 +56,35 @@ Value formula::divideIntegers(ImplicitLocOpBuilder &b, Value x, Value y,
   return negateIf(part == Part::Quotient ? lhs ^ rhs : lhs, size).to(type);
 }
 
-Value formula::powIntegers(ImplicitLocOpBuilder &b, Value x, Value n) {
-  Value zero = arith::ConstantOp::create(b, b.getZeroAttr(x.getType()));
-  Int one = Int(b, zero) + 1;
+/// x^n, wrapping, for an unsigned n. A constant n unrolls the loop.
+static Int powUnsigned(ImplicitLocOpBuilder &b, Int one, Int x, Int n) {
+  if (APInt bits; matchPattern(n, m_ConstantInt(&bits))) {
+    Int product = one;
+    for (unsigned bit : llvm::reverse(llvm::seq(bits.getActiveBits())))
+      product = product * product * (bits[bit] ? x : one);
+    return product;
+  }
   Values state = emitWhile(
       b, Values{one, x, n},
-      [&](ValueRange now) { return Int(b, zero) < now[2]; },
+      [&](ValueRange now) { return Int(b, now[2]).equals(0).equals(0); },
       [&](ValueRange now) {
         Int product(b, now[0]), square(b, now[1]), rest(b, now[2]);
-        Int factor = (rest & 1).equals(1).select(square, one);
-        return Values{product * factor, square * square, rest >> 1};
+        Int factor = (rest & one).equals(one).select(square, one);
+        return Values{product * factor, square * square, rest >> one};
       });
-  // A negative power is a fraction, and so 0, unless the base is 1 or -1.
-  Int isUnit = Int(b, math::AbsIOp::create(b, x)).equals(1);
-  Int isWhole = Int(b, n).lessSigned(0).equals(0) | isUnit;
-  return isWhole.select(Int(b, state[0]), zero);
+  return {b, state[0]};
+}
+
+Value formula::powIntegers(ImplicitLocOpBuilder &b, Value x, Value n) {
+  // The loop's shift by 1 would be too long for this type.
+  if (x.getType().isInteger(1))
+    return Int(b, x) | Int(b, n).equals(0);
+  Int one(b, arith::ConstantIntOp::create(b, x.getType(), 1));
+  // A negative power is a fraction, and so 0, unless the base is 1 or -1. Then
+  // only its parity matters.
+  Int isNegative = Int(b, n).lessSigned(0);
+  Int power =
+      powUnsigned(b, one, {b, x}, isNegative.select(Int(b, n) & one, n));
+  Int isUnit = Int(b, math::AbsIOp::create(b, x)).equals(one);
+  return (isNegative.equals(0) | isUnit).select(power, 0);
 }

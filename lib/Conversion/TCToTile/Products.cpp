@@ -4,6 +4,7 @@
 #include "tc/Dialect/TC/Transforms/Formats.h"
 #include "tc/Dialect/Tile/Utils/Arithmetic.h"
 #include "tc/Dialect/Tile/Utils/Buffers.h"
+#include "tc/Dialect/Tile/Utils/Real.h"
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
 
@@ -57,18 +58,22 @@ static SmallVector<Value> clampBatches(ImplicitLocOpBuilder &b, ViewOp view,
   return indices;
 }
 
-/// What Tensor Cores ignore of the f32 elements in `operand`.
+static constexpr double kLargestF32 = std::numeric_limits<float>::max();
+
+/// The f32 elements of `operand`, with the largest number for an infinity. A
+/// NaN becomes quiet, which sets one of the bits that Tensor Cores read.
+static Real clampToFinite(ImplicitLocOpBuilder &b, Value operand) {
+  Real whole(b, isa<BufferType>(operand.getType()) ? readWhole(b, operand)
+                                                   : operand);
+  return whole.atMost(kLargestF32).atLeast(-kLargestF32);
+}
+
+/// What Tensor Cores ignore of the elements of `operand`. It is a NaN only for
+/// a NaN.
 static Value getLowPart(ImplicitLocOpBuilder &b, Value operand) {
   constexpr int32_t tf32Bits = -(1 << 13);
-  Value whole =
-      isa<BufferType>(operand.getType()) ? readWhole(b, operand) : operand;
-  auto type = cast<RankedTensorType>(whole.getType());
-  Value bits = arith::BitcastOp::create(b, type.clone(b.getI32Type()), whole);
-  bits = arith::AndIOp::create(
-      b, bits,
-      createConstant(b, bits.getType(), b.getI32IntegerAttr(tf32Bits)));
-  return arith::SubFOp::create(b, whole,
-                               arith::BitcastOp::create(b, type, bits));
+  Real whole = clampToFinite(b, operand);
+  return whole - whole.withBits(whole.getBits() & tf32Bits);
 }
 
 SmallVector<Value> tc::accumulate(ImplicitLocOpBuilder &b, Value count,
@@ -134,16 +139,16 @@ SmallVector<Value> Summation::emitStep(ImplicitLocOpBuilder &b, Value lhs,
   // would cut them off.
   llvm::fill(sums, getZeroSum(b, getTileShape(type), element));
   multiply(getLowPart(b, left), rights);
-  multiply(left, llvm::map_to_vector(rights, [&](Value right) {
-             return getLowPart(b, right);
-           }));
-  // An infinite operand makes a NaN here. Any finite number will do in its
-  // place, because the large product is then infinite or NaN, as it should be.
+  // An infinity on the right makes a NaN with a low part of zero. Any finite
+  // number will do in its place, because the large product is then infinite or
+  // NaN, as it should be.
   for (Value &sum : sums)
-    sum = arith::MaxNumFOp::create(
-        b, sum,
-        createConstant(
-            b, type, b.getF32FloatAttr(std::numeric_limits<float>::lowest())));
+    sum = arith::MaxNumFOp::create(b, sum, Real(b, sum).like(-kLargestF32));
+  // This product has no infinite operand, and carries the NaNs of both sides.
+  // The large one cannot: it reads a NaN with only low bits as an infinity.
+  multiply(clampToFinite(b, left),
+           llvm::map_to_vector(
+               rights, [&](Value right) { return getLowPart(b, right); }));
   multiply(left, rights);
   for (auto [sum, total] : llvm::zip(sums, totals))
     sum = arith::AddFOp::create(b, total, sum);

@@ -1,62 +1,17 @@
 //===- Region.cpp - The region of tc.fused, on whole tiles ----------------===//
 
 #include "Region.h"
+#include "Complex.h"
 #include "Positions.h"
 #include "tc/Dialect/Tile/Utils/Arithmetic.h"
 
-#include "mlir/Conversion/ComplexToStandard/ComplexToStandard.h"
 #include "mlir/Dialect/Complex/IR/Complex.h"
-#include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/IRMapping.h"
 #include "mlir/IR/TypeUtilities.h"
-#include "mlir/Transforms/DialectConversion.h"
-#include "mlir/Transforms/RegionUtils.h"
 
 using namespace mlir;
 using namespace mlir::tc;
-
-/// Upstream takes sinh as a difference of exponentials, which loses a small
-/// imaginary part.
-static void expandSine(complex::SinOp op) {
-  ImplicitLocOpBuilder b(op.getLoc(), op);
-  Value x = complex::ReOp::create(b, op.getComplex()),
-        y = complex::ImOp::create(b, op.getComplex());
-  Value sin = math::SinOp::create(b, x), cosh = math::CoshOp::create(b, y);
-  Value cos = math::CosOp::create(b, x), sinh = math::SinhOp::create(b, y);
-  Value re = arith::MulFOp::create(b, sin, cosh),
-        im = arith::MulFOp::create(b, cos, sinh);
-  op.replaceAllUsesWith(
-      complex::CreateOp::create(b, op.getType(), re, im).getResult());
-  op.erase();
-}
-
-LogicalResult tc::expandComplexOps(FusedOp op) {
-  SetVector<Value> scalars;
-  getUsedValuesDefinedAbove(op.getRegion(), scalars);
-  for (Value scalar : scalars)
-    if (isa<ComplexType>(scalar.getType()))
-      return emitError(
-          scalar.getLoc(),
-          "a scalar argument cannot be complex; pass its parts as two of f32");
-
-  op.walk(expandSine);
-  SmallVector<Operation *> ops;
-  for (Operation &nested : *op.getBody())
-    if (isa_and_present<complex::ComplexDialect>(nested.getDialect()))
-      ops.push_back(&nested);
-  if (ops.empty())
-    return success();
-
-  ConversionTarget target(*op.getContext());
-  target.markUnknownOpDynamicallyLegal([](Operation *) { return true; });
-  target.addIllegalDialect<complex::ComplexDialect>();
-  target.addLegalOp<complex::BitcastOp, complex::ConstantOp, complex::CreateOp,
-                    complex::ReOp, complex::ImOp>();
-  RewritePatternSet patterns(op.getContext());
-  populateComplexToStandardConversionPatterns(patterns);
-  return applyPartialConversion(ops, target, std::move(patterns));
-}
 
 void RegionTiles::bindScalar(Value scalar, Value argument) {
   if (isa<MemRefType>(scalar.getType()))
@@ -105,15 +60,13 @@ Numbers RegionTiles::build(Value scalar) {
     tile::AssertOp::create(b, op->getLoc(), operands[0].re, operands[1].re);
     return operands[2];
   }
-  if (isa<complex::CreateOp>(op))
-    return {operands[0].re, operands[1].re};
-  if (isa<complex::ReOp, complex::ImOp>(op))
-    return {isa<complex::ReOp>(op) ? operands[0].re : operands[0].im};
   if (isa<complex::BitcastOp>(op))
     return fromStorage(b.createOrFold<arith::BitcastOp>(
                            getTileType(getStorageType(scalar.getType())),
                            toStorage(operands[0])),
                        scalar.getType());
+  if (isa<complex::ComplexDialect>(op->getDialect()))
+    return buildComplexOp(b, op, operands);
   if (isa<arith::SelectOp>(op) && operands[1].im)
     return {arith::SelectOp::create(b, operands[0].re, operands[1].re,
                                     operands[2].re),

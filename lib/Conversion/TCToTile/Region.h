@@ -17,9 +17,6 @@ struct Numbers {
   Value im;
 };
 
-/// Rewrites the `complex` ops in the region of `op` as arithmetic on parts.
-LogicalResult expandComplexOps(FusedOp op);
-
 /// Computes, for one tile, the values that a region gives for one element.
 class RegionTiles {
 public:

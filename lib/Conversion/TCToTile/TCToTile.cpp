@@ -129,8 +129,11 @@ static LogicalResult convertFused(FusedOp op, SymbolTable &symbols) {
   if (failed(prepareTables(op)))
     return failure();
   SmallVector<Value> scalars = getScalars(op);
-  if (failed(expandComplexOps(op)))
-    return failure();
+  for (Value scalar : scalars)
+    if (isa<ComplexType>(scalar.getType()))
+      return emitError(
+          scalar.getLoc(),
+          "a scalar argument cannot be complex; pass its parts as two of f32");
   if (!op.getTransforms().empty())
     return convertTransforms(op, scalars, symbols);
   ImplicitLocOpBuilder b(op.getLoc(), op);

@@ -179,14 +179,6 @@ struct LowerElementwise : OpTraitConversionPattern<OpTrait::Elementwise> {
         words, [&](ValueRange range) { return unpack(b, range); });
     auto types = llvm::map_to_vector(op->getResultTypes(), getTileElementType);
     NamedAttrList attributes(op->getAttrDictionary());
-    // Without this flag ptxas never fuses a product with a sum.
-    if (auto fast = dyn_cast<arith::ArithFastMathInterface>(op);
-        fast && isa<arith::AddFOp, arith::SubFOp, arith::MulFOp>(op))
-      attributes.set(
-          fast.getFastMathAttrName(),
-          arith::FastMathFlagsAttr::get(b.getContext(),
-                                        fast.getFastMathFlagsAttr().getValue() |
-                                            arith::FastMathFlags::contract));
 
     SmallVector<SmallVector<Value>> results(op->getNumResults());
     for (int64_t reg : llvm::seq(getNumElements(op->getResult(0).getType()))) {

@@ -51,7 +51,10 @@ static LogicalResult convertTiles(KernelOp kernel,
         populateSyncPatterns, populateRingPatterns, populateMmaSyncPatterns,
         populateWgmmaPatterns})
     populate(converter, context, patterns);
-  return applyPartialConversion(kernel, target, std::move(patterns));
+  // Upstream's folders would not saturate a user's ops on 8-bit floats.
+  ConversionConfig config;
+  config.foldingMode = DialectConversionFoldingMode::Never;
+  return applyPartialConversion(kernel, target, std::move(patterns), config);
 }
 
 /// Moves the ops of `region` to where `b` stands.

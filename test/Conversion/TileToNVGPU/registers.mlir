@@ -11,7 +11,7 @@
 // CHECK-SAME: nvvm.maxntid = array<i32: 32>
 // CHECK: vector.load {{.+}} {alignment = 8 : i64} {{.+}} vector<4xf16>
 // CHECK: scf.for {{.+}} -> (vector<2xf16>, vector<2xf16>)
-// CHECK-COUNT-4: arith.mulf {{.+}} fastmath<contract> : f16
+// CHECK-COUNT-4: arith.mulf %{{[^ ]+}}, %{{[^ ]+}} : f16
 // CHECK-NOT: arith.mulf
 // CHECK: vector.store {{.+}} vector<2xf16>
 // CHECK-NOT: vector.store

@@ -4,9 +4,8 @@
 // CHECK: tc.fused factors(%arg0, %arg1 : {{.*}}) ins(%arg2 : tensor<8xf16>)
 // CHECK-SAME: (d0, d1, d2, d3) -> (d0, d1, d3)>, affine_map<(d0, d1, d2, d3) -> (d2, d3)>, affine_map<(d0, d1, d2) -> (d2)>
 // CHECK: ^bb0(%[[SUM:.*]]: f32, %[[C:.*]]: f16):
-// CHECK: arith.mulf %[[SUM]]
-// CHECK: arith.extf %[[C]]
-// CHECK: arith.addf
+// CHECK: %[[WIDE:.*]] = arith.extf %[[C]]
+// CHECK: math.fma %[[SUM]], %{{.+}}, %[[WIDE]]
 // CHECK-NEXT: arith.truncf
 func.func @full(%a: tensor<2x4x16xf16>, %b: tensor<8x16xf16>, %c: tensor<8xf16>) -> tensor<2x4x8xf16> {
   %0 = tc.matmul %a, %b, %c {alpha = 0.5 : f32, transpose_b}

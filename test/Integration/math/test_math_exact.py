@@ -3,6 +3,7 @@
 import ml_dtypes
 import numpy as np
 import pytest
+from definitions import FLOAT_OPS, integer_ops, rounded, toward_zero
 from scalar_ops import (
     TYPES,
     Result,
@@ -21,51 +22,6 @@ FLOATS = [name for name in TYPES if not name.startswith("i")]
 INTEGERS = [name for name in TYPES if name.startswith("i")]
 # The two differ in their instructions for bf16 and fp8.
 on_both_chips = pytest.mark.parametrize("chip", ["sm_80", "sm_90a"])
-
-
-def rounded(exact, element):
-    """Rounded once to nearest even. Only the 8-bit formats saturate."""
-    info = ml_dtypes.finfo(TYPES[element])
-    exact = exact.astype(np.longdouble)
-    if info.bits == 8:
-        exact = np.clip(exact, -float(info.max), float(info.max))
-    _, exponent = np.frexp(np.maximum(np.abs(exact), float(info.tiny)))
-    step = np.ldexp(np.longdouble(1), exponent - 1 - info.nmant)
-    return (np.rint(exact / step) * step).astype(np.float64).astype(TYPES[element])
-
-
-def by_order(choose_first, keeps_nan):
-    """A minimum or a maximum, for which -0 is below +0."""
-
-    def reference(x, y):
-        below = (x < y) | ((x == y) & np.signbit(x))
-        chosen = np.where(below == choose_first, x, y)
-        if keeps_nan:
-            return np.where(np.isnan(x) | np.isnan(y), np.nan, chosen)
-        return np.where(np.isnan(x), y, np.where(np.isnan(y), x, chosen))
-
-    return reference
-
-
-minimum, maximum = by_order(True, True), by_order(False, True)
-FLOAT_OPS = {
-    "arith.negf": (1, np.negative),
-    "math.absf": (1, np.abs),
-    "math.floor": (1, np.floor),
-    "math.ceil": (1, np.ceil),
-    "math.trunc": (1, np.trunc),
-    "math.roundeven": (1, np.rint),
-    "math.round": (1, lambda x: np.trunc(x.astype(np.longdouble) + np.copysign(0.5, x))),
-    "arith.addf": (2, np.add),
-    "arith.subf": (2, np.subtract),
-    "arith.remf": (2, np.fmod),
-    "math.copysign": (2, np.copysign),
-    "arith.minimumf": (2, minimum),
-    "arith.maximumf": (2, maximum),
-    "arith.minnumf": (2, by_order(True, False)),
-    "arith.maxnumf": (2, by_order(False, False)),
-    "math.clampf": (3, lambda x, low, high: maximum(minimum(x, high), low)),
-}
 
 
 @on_both_chips
@@ -190,36 +146,12 @@ def test_booleans_become_floats(tmp_path, element):
     assert_same(actual["sitofp"], -(x % 2))
 
 
-def toward_zero(x, y):
-    return abs(x) // abs(y) * (1 if (x < 0) == (y < 0) else -1)
-
-
 @pytest.mark.parametrize("element", INTEGERS)
 def test_integers(tmp_path, element):
     x, y = integer_inputs(element, 8), integer_inputs(element, 9)
     bits = 8 * x.itemsize
     wrap = 2**bits
-    divisions = {
-        "arith.divsi": toward_zero,
-        "arith.remsi": lambda a, b: a - b * toward_zero(a, b),
-        "arith.floordivsi": lambda a, b: a // b,
-        "arith.ceildivsi": lambda a, b: -(-a // b),
-        "arith.divui": lambda a, b: (a % wrap) // (b % wrap),
-        "arith.remui": lambda a, b: (a % wrap) % (b % wrap),
-        "arith.ceildivui": lambda a, b: -(-(a % wrap) // (b % wrap)),
-    }
-    binary = divisions | {
-        "math.ipowi": lambda a, b: pow(a, abs(b), wrap) if b >= 0 or abs(a) == 1 else 0,
-        "arith.muli": lambda a, b: a * b,
-        "arith.maxsi": max,
-        "arith.minui": lambda a, b: min(a % wrap, b % wrap),
-    }
-    unary = {
-        "math.absi": lambda a, _: abs(a),
-        "math.ctpop": lambda a, _: (a % wrap).bit_count(),
-        "math.ctlz": lambda a, _: bits - (a % wrap).bit_length(),
-        "math.cttz": lambda a, _: (a & -a or wrap).bit_length() - 1,
-    }
+    unary, binary = integer_ops(bits)
     t = tile(element)
     others = {
         f"%r0, %r = arith.mulsi_extended %x, %y : {t}": lambda a, b: a * b >> bits,
@@ -232,11 +164,10 @@ def test_integers(tmp_path, element):
     actual = evaluate(tmp_path, "sm_80", [x, y], results)
 
     # The kernel also meets the quotients that are not defined, and must survive them.
-    defined = (y != 0) & ((x != -wrap // 2) | (y != -1))
     for op, reference in (unary | binary | others).items():
-        known = defined | (op not in divisions)
-        pairs = zip(x[known].tolist(), y[known].tolist(), strict=True)
-        expected = np.array([reference(a, b) % wrap for a, b in pairs], f"u{x.itemsize}")
+        exact = [reference(a, b) for a, b in zip(x.tolist(), y.tolist(), strict=True)]
+        known = np.array([value is not None for value in exact])
+        expected = np.array([n % wrap for n in exact if n is not None], f"u{x.itemsize}")
         assert_same(
             actual[op][known], expected.view(x.dtype), x[known], y[known], np.full(known.sum(), op)
         )

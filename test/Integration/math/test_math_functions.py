@@ -1,12 +1,11 @@
 """The errors of functions in kernels, in ulps. With -s this prints the table of docs/math.md."""
 
 import functools
-import math
 
 import ml_dtypes
-import mpmath
 import numpy as np
 import pytest
+from definitions import BINARY, EXACT, UNARY, erf, ulps
 from scalar_ops import (
     TYPES,
     Result,
@@ -19,56 +18,7 @@ from scalar_ops import (
 )
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
-EXACT = np.longdouble
 ELEMENTS = ["f16", "bf16", "f32", "f64"]
-
-
-@functools.partial(np.vectorize, otypes=[EXACT])
-def erf(x):
-    return np.copysign(beyond_double(math.erf, mpmath.erf, x), x)
-
-
-@functools.partial(np.vectorize, otypes=[EXACT])
-def erfc(x):
-    return beyond_double(math.erfc, mpmath.erfc, x)
-
-
-def beyond_double(quick, precise, x):
-    """NumPy has no error functions. Double will do for an f32, or where they are constant."""
-    if x == np.float32(x) or not abs(x) < 30:
-        return EXACT(quick(x))
-    with mpmath.workprec(80):
-        return EXACT(mpmath.nstr(precise(float(x)), 24))
-
-
-# The reference, and the most ulps that f32 and f64 may be off.
-UNARY = {
-    "math.sqrt": (np.sqrt, 1),
-    "math.rsqrt": (lambda x: 1 / np.sqrt(x), 1),
-    "math.cbrt": (np.cbrt, 2),
-    "math.exp": (np.exp, 2),
-    "math.exp2": (np.exp2, 2),
-    "math.expm1": (np.expm1, 3),
-    "math.log": (np.log, 2),
-    "math.log2": (np.log2, 2),
-    "math.log10": (np.log10, 3),
-    "math.log1p": (np.log1p, 2),
-    "math.sinh": (np.sinh, 4),
-    "math.cosh": (np.cosh, 4),
-    "math.tanh": (np.tanh, 2),
-    "math.asinh": (np.arcsinh, 3),
-    "math.acosh": (np.arccosh, 3),
-    "math.atanh": (np.arctanh, 3),
-    "math.erf": (erf, 2),
-    "math.erfc": (erfc, 5),
-    "math.sin": (np.sin, 3),
-    "math.cos": (np.cos, 3),
-    "math.tan": (np.tan, 5),
-    "math.asin": (np.arcsin, 3),
-    "math.acos": (np.arccos, 3),
-    "math.atan": (np.arctan, 3),
-}
-BINARY = {"arith.divf": (np.divide, 1), "math.powf": (np.power, 3), "math.atan2": (np.arctan2, 3)}
 
 
 def unary_inputs(element):
@@ -99,20 +49,6 @@ def binary_inputs(element):
         np.concatenate([edge, values.astype(TYPES[element]), random_bits(rng, element, 4096)])
         for edge, values in zip(edges, drawn, strict=True)
     ]
-
-
-def ulps(actual, exact):
-    """An infinity counts as the next number after the largest. NaNs and signs must agree."""
-    info = ml_dtypes.finfo(actual.dtype)
-    top = np.ldexp(EXACT(1), info.maxexp)
-    actual = actual.astype(np.float64).astype(EXACT)
-    wrong = np.isnan(actual) != np.isnan(exact)
-    wrong |= ~np.isnan(exact) & (np.signbit(actual) != np.signbit(exact))
-    wrong |= ((exact == 0) | np.isinf(exact)) & (actual != exact) & ~np.isnan(exact)
-    actual, exact = np.clip(actual, -top, top), np.clip(exact, -top, top)
-    _, exponent = np.frexp(np.clip(np.abs(exact), float(info.tiny), float(info.max)))
-    error = np.abs(actual - exact) / np.ldexp(EXACT(1), exponent - 1 - info.nmant)
-    return np.where(wrong, np.inf, np.nan_to_num(error))
 
 
 def check(name, actual, exact, bound, *inputs):
@@ -196,11 +132,9 @@ def test_activations_agree_with_their_definitions_to_round_off(tmp_path):
             *(constant(2**0.5), "arith.divf %x, %r0", "math.erf %r1", constant(0.5)),
             *("math.fma %r2, %r3, %r3", "arith.mulf %x, %r4"),
         ),
-        "cube": chain(constant(3), "math.powf %x, %r0"),
     }
     x = np.linspace(-12, 12, 4096, dtype=np.float32)
     actual, exact = evaluate(tmp_path, "sm_90a", [x], results), widen(x)
     check("silu", actual["silu"], exact / (1 + np.exp(-exact)), 4, x)
     gelu = exact * (1 + erf(exact / np.sqrt(EXACT(2)))) / 2
     assert (np.abs(actual["gelu"] - gelu) <= np.abs(exact) * 2.0**-23).all()
-    assert_same(actual["cube"], x * x * x, x)

@@ -10,11 +10,6 @@ using namespace mlir;
 using namespace mlir::tc;
 using namespace mlir::tc::fft;
 
-Complex Complex::of(ImplicitLocOpBuilder &b, Numbers numbers) {
-  Real re(b, numbers.re);
-  return {re, numbers.im ? Real(b, numbers.im) : re.like(0)};
-}
-
 Int fft::iota(ImplicitLocOpBuilder &b, Coord shape, int dim) {
   return {b, tile::IotaOp::create(
                  b, RankedTensorType::get(shape, b.getI32Type()), dim)};
@@ -31,7 +26,8 @@ Value fft::combineMasks(ImplicitLocOpBuilder &b, Value first, Value second) {
 }
 
 /// The Taylor series of sin(x) / x from the power 1, or of cos(x) from the
-/// power 0, without its leading 1. Up to π/4, five terms leave less than 1e-9.
+/// power 0, without its leading 1 and divided by x². Up to π/4, five terms
+/// leave less than 1e-9.
 static Real sumSeries(Real square, int power) {
   constexpr int kTerms = 5;
   std::array<double, kTerms> coefficients{};
@@ -40,9 +36,9 @@ static Real sumSeries(Real square, int power) {
     power += 2;
     next = coefficient /= -power * (power - 1);
   }
-  Real sum = square * coefficients.back();
+  Real sum = square.like(coefficients.back());
   for (double next : llvm::drop_begin(llvm::reverse(coefficients)))
-    sum = (sum + next) * square;
+    sum = sum.fma(square, next);
   return sum;
 }
 
@@ -54,8 +50,8 @@ Complex fft::getRoot(ImplicitLocOpBuilder &b, Int power, int64_t order) {
                            b, tile::withElements(rest, b.getF32Type()), rest)) *
                (-std::numbers::pi / 2 / static_cast<double>(order));
   Real square = angle * angle;
-  Complex root{sumSeries(square, 0) + 1.0,
-               sumSeries(square, 1) * angle + angle};
+  Complex root{sumSeries(square, 0).fma(square, 1.0),
+               (sumSeries(square, 1) * square).fma(angle, angle)};
   root = root.where((quarters & 1).equals(0), {root.im, -root.re});
   return root.where((quarters & 2).equals(0), {-root.re, -root.im});
 }

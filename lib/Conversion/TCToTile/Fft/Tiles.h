@@ -1,10 +1,9 @@
-//===- Tiles.h - Arithmetic on complex tiles --------------------*- C++ -*-===//
+//===- Tiles.h - Tiles of points and of indices -----------------*- C++ -*-===//
 
 #ifndef TC_LIB_CONVERSION_TCTOTILE_FFT_TILES_H
 #define TC_LIB_CONVERSION_TCTOTILE_FFT_TILES_H
 
-#include "../Region.h"
-#include "tc/Dialect/Tile/Utils/Real.h"
+#include "../Complex.h"
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
 
@@ -13,31 +12,6 @@ namespace mlir::tc::fft {
 using tile::Coord;
 using tile::Int;
 using tile::Real;
-
-struct Complex {
-  Real re, im;
-
-  /// Real numbers get an imaginary part of zero.
-  static Complex of(ImplicitLocOpBuilder &b, Numbers numbers);
-  operator Numbers() const { return {re, im}; }
-
-  Complex operator+(Complex rhs) const { return {re + rhs.re, im + rhs.im}; }
-  Complex operator-(Complex rhs) const { return {re - rhs.re, im - rhs.im}; }
-  Complex operator*(Complex rhs) const {
-    return {re * rhs.re - im * rhs.im, re * rhs.im + im * rhs.re};
-  }
-  Complex operator*(double rhs) const { return {re * rhs, im * rhs}; }
-  Complex conjugate(bool really = true) const {
-    return really ? Complex{re, -im} : *this;
-  }
-  Complex timesI() const { return {-im, re}; }
-  Complex where(Value mask, Complex other) const {
-    return {re.where(mask, other.re), im.where(mask, other.im)};
-  }
-  Complex where(Value mask) const {
-    return {re.where(mask, 0.0), im.where(mask, 0.0)};
-  }
-};
 
 /// The row or the column of each element of a tile.
 Int iota(ImplicitLocOpBuilder &b, Coord shape, int dim);

@@ -114,7 +114,8 @@ static Value multiplyEach(ImplicitLocOpBuilder &b, const Convolution &conv,
                  {{pixels, pick({0, 1, 2})}, {weights, pick({2, 3, 1})}},
                  [&](ValueRange elements) -> Value {
                    return complex::MulOp::create(
-                       b, elements[0], complex::ConjOp::create(b, elements[1]));
+                       b, elements[0], complex::ConjOp::create(b, elements[1]),
+                       arith::FastMathFlags::contract);
                  });
   return collapse(b, products, {1, 1, 2});
 }

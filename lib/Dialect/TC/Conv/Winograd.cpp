@@ -12,6 +12,8 @@
 
 #include "tc/Dialect/TC/Conv/Rewrites.h"
 
+#include "mlir/Dialect/Math/IR/Math.h"
+
 using namespace mlir;
 using namespace mlir::tc;
 
@@ -68,19 +70,19 @@ static Value apply(ImplicitLocOpBuilder &b, const Transform &transform,
     inputs.push_back(
         {slice(b, tensor, {{dim, column, runs, transform.step}}), toData});
   }
-  return createFused(b, getTensorType(sizes, element), getAsOpFoldResult(sizes),
-                     {}, inputs,
-                     [&](ValueRange elements) {
-                       Value sum;
-                       for (; !elements.empty();
-                            elements = elements.drop_front(2)) {
-                         Value term = arith::MulFOp::create(
-                             b, elements[0],
-                             convertScalar(b, elements[1], b.getF32Type()));
-                         sum = sum ? arith::AddFOp::create(b, sum, term) : term;
-                       }
-                       return convertScalar(b, sum, element);
-                     })
+  return createFused(
+             b, getTensorType(sizes, element), getAsOpFoldResult(sizes), {},
+             inputs,
+             [&](ValueRange elements) {
+               Value sum;
+               for (; !elements.empty(); elements = elements.drop_front(2)) {
+                 Value term = convertScalar(b, elements[1], b.getF32Type());
+                 sum =
+                     sum ? Value(math::FmaOp::create(b, elements[0], term, sum))
+                         : arith::MulFOp::create(b, elements[0], term);
+               }
+               return convertScalar(b, sum, element);
+             })
       .getResult();
 }
 

@@ -3,8 +3,10 @@
 #include "Matmul.h"
 #include "tc/Dialect/TC/Transforms/Formats.h"
 #include "tc/Dialect/TC/Utils/Fused.h"
+#include "tc/Dialect/Tile/Utils/Arithmetic.h"
 #include "tc/Dialect/Tile/Utils/TensorCores.h"
 
+#include "mlir/Dialect/Math/IR/Math.h"
 #include "llvm/ADT/APSInt.h"
 
 using namespace mlir;
@@ -34,19 +36,33 @@ LogicalResult tc::checkSupported(MatmulOp op) {
 
 bool tc::readsC(MatmulOp op) { return op.getC() && !op.getBeta().isZero(); }
 
-static Value scale(ImplicitLocOpBuilder &b, Value value, Value dynamic,
-                   const APFloat &constant) {
-  Type type = value.getType();
-  if (!dynamic && constant.isExactlyValue(1))
-    return value;
+/// Alpha or beta as a value of `type`, or null if it is 1.
+static Value getFactor(ImplicitLocOpBuilder &b, Type type, Value dynamic,
+                       const APFloat &constant) {
+  if (dynamic)
+    return convertScalar(b, dynamic, type);
+  if (constant.isExactlyValue(1))
+    return nullptr;
   if (type.isInteger())
-    return arith::MulIOp::create(
-        b, value,
-        arith::ConstantIntOp::create(b, type, *getWholeNumber(constant)));
-  Value factor =
-      dynamic ? dynamic
-              : arith::ConstantFloatOp::create(b, b.getF32Type(), constant);
-  return arith::MulFOp::create(b, value, convertScalar(b, factor, type));
+    return arith::ConstantIntOp::create(b, type, *getWholeNumber(constant));
+  return convertScalar(
+      b, arith::ConstantFloatOp::create(b, b.getF32Type(), constant), type);
+}
+
+static Value scale(ImplicitLocOpBuilder &b, Value value, Value factor) {
+  if (!factor)
+    return value;
+  if (value.getType().isInteger())
+    return arith::MulIOp::create(b, value, factor);
+  return arith::MulFOp::create(b, value, factor);
+}
+
+/// value * factor + term, which for floats is one FMA.
+static Value scaleAndAdd(ImplicitLocOpBuilder &b, Value value, Value factor,
+                         Value term) {
+  if (factor && !value.getType().isInteger())
+    return math::FmaOp::create(b, value, factor, term);
+  return tile::createSum(b, scale(b, value, factor), term);
 }
 
 Value tc::buildEpilogue(ImplicitLocOpBuilder &b, MatmulOp op,
@@ -54,23 +70,24 @@ Value tc::buildEpilogue(ImplicitLocOpBuilder &b, MatmulOp op,
   Type result = op.getType().getElementType(), type = elements[0].getType();
   if (result.isF64())
     type = result;
-  Value sum = scale(b, convertScalar(b, elements[0], type),
-                    op.getDynamicAlpha(), op.getAlpha());
+  Value sum = convertScalar(b, elements[0], type);
+  Value alpha = getFactor(b, type, op.getDynamicAlpha(), op.getAlpha());
   if (elements.size() == 1)
-    return convertScalar(b, sum, result);
+    return convertScalar(b, scale(b, sum, alpha), result);
 
-  Value addend = scale(b, convertScalar(b, elements[1], type),
-                       op.getDynamicBeta(), op.getBeta());
-  if (type.isInteger())
-    return convertScalar(b, arith::AddIOp::create(b, sum, addend), result);
-  Value total = arith::AddFOp::create(b, sum, addend);
+  Value addend = convertScalar(b, elements[1], type);
+  Value beta = getFactor(b, type, op.getDynamicBeta(), op.getBeta());
+  if (!beta)
+    return convertScalar(b, scaleAndAdd(b, sum, alpha, addend), result);
+  sum = scale(b, sum, alpha);
+  Value total = scaleAndAdd(b, addend, beta, sum);
   // Under a condition that the host knows, C is not even read.
-  if (Value beta = op.getDynamicBeta()) {
+  if (Value given = op.getDynamicBeta()) {
     ImplicitLocOpBuilder host(op.getLoc(),
                               b.getInsertionBlock()->getParentOp());
     Value zero = arith::ConstantOp::create(host, host.getF32FloatAttr(0));
     Value usesC =
-        arith::CmpFOp::create(host, arith::CmpFPredicate::UNE, beta, zero);
+        arith::CmpFOp::create(host, arith::CmpFPredicate::UNE, given, zero);
     total = arith::SelectOp::create(b, usesC, total, sum);
   }
   return convertScalar(b, total, result);

@@ -50,6 +50,25 @@ def TCCheckShapes : FunctionPass<"tc-check-shapes"> {
   }];
 }
 
+def TCCanonicalize : Pass<"tc-canonicalize"> {
+  let summary = "Canonicalize without changing the value of any op";
+  let description = [{
+    The pipeline runs this in place of upstream's `canonicalize`, some of whose
+    folds round differently, or drop the phase of a complex logarithm. It also
+    drops the `overflow` and `exact` flags, so that integer ops always wrap.
+  }];
+}
+
+def TCResolveSizes : FunctionPass<"tc-resolve-sizes"> {
+  let summary = "Compute every size from those of the arguments, with arith ops";
+  let description = [{
+    These are upstream's patterns for `tensor.dim` and for `affine` ops, with
+    only the folds of `tc-canonicalize`.
+  }];
+  let dependentDialects = ["affine::AffineDialect", "arith::ArithDialect", "memref::MemRefDialect",
+                           "scf::SCFDialect", "tensor::TensorDialect"];
+}
+
 def TCStrassen : FunctionPass<"tc-strassen"> {
   let summary = "Write a tc.matmul that asks for it as seven smaller ones";
   let description = [{

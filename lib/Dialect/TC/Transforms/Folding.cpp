@@ -1,0 +1,110 @@
+//===- Folding.cpp - Simplifying without changing a value -----------------===//
+
+#include "tc/Dialect/TC/Transforms/Folding.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Complex/IR/Complex.h"
+#include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/IR/TypeUtilities.h"
+#include "mlir/Transforms/GreedyPatternRewriteDriver.h"
+
+using namespace mlir;
+
+static bool isArithmetic(Dialect *dialect) {
+  return isa_and_present<arith::ArithDialect, math::MathDialect,
+                         complex::ComplexDialect>(dialect);
+}
+
+static bool hasExactFolder(Operation *op) {
+  if (!isArithmetic(op->getDialect()))
+    return true;
+  if (isa<complex::ComplexDialect>(op->getDialect()))
+    return isa<complex::CreateOp, complex::ReOp, complex::ImOp>(op);
+  // The other folders follow IEEE 754, as kernels do from 16 bits up.
+  auto saturates = [](Type type) {
+    auto real = dyn_cast<FloatType>(getElementTypeOrSelf(type));
+    return real && real.getWidth() <= 8;
+  };
+  return llvm::none_of(op->getOperandTypes(), saturates) &&
+         llvm::none_of(op->getResultTypes(), saturates);
+}
+
+namespace {
+struct FoldExactly : RewritePattern {
+  /// As in the drivers, a fold comes before any other pattern.
+  static constexpr unsigned kBenefit = 1000;
+
+  explicit FoldExactly(MLIRContext *context)
+      : RewritePattern(MatchAnyOpTypeTag(), kBenefit, context) {}
+
+  LogicalResult matchAndRewrite(Operation *op,
+                                PatternRewriter &rewriter) const override {
+    SmallVector<Value> results;
+    if (!hasExactFolder(op) || failed(rewriter.tryFold(op, results)))
+      return failure();
+    if (results.empty())
+      rewriter.modifyOpInPlace(op, [] {});
+    else
+      rewriter.replaceOp(op, results);
+    return success();
+  }
+};
+
+/// Drops a cast to `index` or from it, and back, if the type between them is
+/// wide enough.
+template <typename CastOp>
+struct DropRoundTrip : OpRewritePattern<CastOp> {
+  using OpRewritePattern<CastOp>::OpRewritePattern;
+
+  LogicalResult matchAndRewrite(CastOp back,
+                                PatternRewriter &rewriter) const override {
+    auto getBits = [](Value value) {
+      Type type = getElementTypeOrSelf(value);
+      return type.isIndex() ? IndexType::kInternalStorageBitWidth
+                            : type.getIntOrFloatBitWidth();
+    };
+    auto there = back.getIn().template getDefiningOp<CastOp>();
+    if (!there || there.getIn().getType() != back.getType() ||
+        getBits(there) < getBits(back))
+      return failure();
+    rewriter.replaceOp(back, there.getIn());
+    return success();
+  }
+};
+} // namespace
+
+template <typename... Ops>
+static void addPatternsOf(RewritePatternSet &patterns) {
+  (Ops::getCanonicalizationPatterns(patterns, patterns.getContext()), ...);
+}
+
+void tc::populateExactCanonicalizations(RewritePatternSet &patterns) {
+  MLIRContext *context = patterns.getContext();
+  for (Dialect *dialect : context->getLoadedDialects())
+    if (!isArithmetic(dialect))
+      dialect->getCanonicalizationPatterns(patterns);
+  for (RegisteredOperationName name : context->getRegisteredOperations())
+    if (!isArithmetic(&name.getDialect()))
+      name.getCanonicalizationPatterns(patterns, context);
+
+  // These only regroup wrapping integer arithmetic, and move bits.
+  addPatternsOf<arith::AddIOp, arith::SubIOp, arith::MulIOp, arith::AndIOp,
+                arith::OrIOp, arith::XOrIOp, arith::CmpIOp, arith::SelectOp,
+                arith::ExtSIOp, arith::TruncIOp, arith::BitcastOp>(patterns);
+  patterns.add<DropRoundTrip<arith::IndexCastOp>,
+               DropRoundTrip<arith::IndexCastUIOp>>(context);
+}
+
+void tc::populateExactFolds(RewritePatternSet &patterns) {
+  patterns.add<FoldExactly>(patterns.getContext());
+}
+
+void tc::applyPatternsExactly(Operation *root,
+                              const FrozenRewritePatternSet &patterns) {
+  (void)applyPatternsGreedily(
+      root, patterns,
+      GreedyRewriteConfig()
+          .enableFolding(false)
+          .setUseTopDownTraversal()
+          .setRegionSimplificationLevel(GreedySimplifyRegionLevel::Normal));
+}
