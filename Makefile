@@ -14,6 +14,9 @@ DEVICE ?= emulator
 
 export TC_BUILD_DIR := $(abspath $(BUILD))
 export PATH := $(CURDIR)/.venv/cuda/bin:$(PATH)
+# The packages are installed without bytecode. With this set, every Python
+# process of the tests would compile NumPy or PyTorch again.
+unexport PYTHONDONTWRITEBYTECODE
 
 # CC and CXX from the environment win over Clang 22.
 ifeq ($(origin CXX),default)
@@ -22,6 +25,8 @@ endif
 CMAKE_OPTIONS := $(COMPILERS) $(if $(MLIR_DIR),-DMLIR_DIR=$(MLIR_DIR)) $(CMAKE_FLAGS)
 PYTEST := .venv/bin/pytest -n auto
 HEAVY_TESTS := test/Witness test/Kit test/Wheel
+# Each test runner leaves a JUnit file here.
+REPORTS := $(BUILD)/reports
 
 .PHONY: build setup configure demo test-programs test test-full lint docs wheel bundle \
   bench-python clean
@@ -34,7 +39,7 @@ setup:
 	@scripts/setup.sh
 
 configure: setup
-	@cmake -S . -B $(BUILD) -G Ninja --log-level=WARNING $(CMAKE_OPTIONS)
+	@cmake -S . -B $(BUILD) -G Ninja --log-level=WARNING -DTC_STATIC=OFF $(CMAKE_OPTIONS)
 
 demo: build
 	$(BUILD)/bin/tc-run examples/matmul.mlir --check
@@ -43,14 +48,15 @@ test-programs: build
 	cmake --build $(BUILD) --target TCTestPrograms
 
 test: test-programs
-	.venv/bin/lit -sv --param device=$(DEVICE) $(BUILD)/test
-	$(BUILD)/bin/tc-unit-tests --gtest_brief=1
-	$(PYTEST) test $(addprefix --ignore=,$(HEAVY_TESTS) test/Torch)
+	@mkdir -p $(REPORTS)
+	.venv/bin/lit -sv --param device=$(DEVICE) --xunit-xml-output=$(REPORTS)/lit.xml $(BUILD)/test
+	$(BUILD)/bin/tc-unit-tests --gtest_brief=1 --gtest_output=xml:$(REPORTS)/unit.xml
+	$(PYTEST) --junitxml=$(REPORTS)/python.xml test $(addprefix --ignore=,$(HEAVY_TESTS) test/Torch)
 
 test-full: test bundle
 	@scripts/setup.sh full torch
-	$(PYTEST) $(HEAVY_TESTS)
-	.venv-torch/bin/pytest -n auto test/Torch
+	$(PYTEST) --junitxml=$(REPORTS)/heavy.xml $(HEAVY_TESTS)
+	.venv-torch/bin/pytest -n auto --junitxml=$(REPORTS)/torch.xml test/Torch
 
 lint: build
 	@scripts/setup.sh lint
@@ -61,10 +67,14 @@ docs: configure
 	rm -rf docs/reference
 	cp -r $(BUILD)/reference docs/reference
 
-wheel: setup
+# The wheel has the objects that the tests ran: in the same build tree and with
+# no build type of its own, it only links libtc.so again, with LLVM inside.
+# What pip then leaves in CMake's cache points into a temporary folder.
+wheel: configure
 	rm -f dist/tc_mlir-*.whl
-	CMAKE_ARGS="$(if $(COMPILERS),,-DCMAKE_CXX_COMPILER=$(CXX)) $(CMAKE_OPTIONS)" \
-	  .venv/bin/pip wheel . -v --no-deps --no-build-isolation -w dist -Cbuild-dir=$(BUILD)-release
+	.venv/bin/pip wheel . -v --no-deps --no-build-isolation -w dist \
+	  -Cbuild-dir=$(BUILD) -Ccmake.build-type= -Cinstall.strip=true
+	@cmake $(BUILD) --log-level=WARNING -U 'SKBUILD*' -U CMAKE_INSTALL_PREFIX $(CMAKE_OPTIONS)
 
 bundle: wheel
 	scripts/bundle.sh dist/tc_mlir-*.whl
@@ -74,4 +84,4 @@ bench-python: test-programs
 	PYTHONPATH=$(TC_BUILD_DIR)/python .venv-torch/bin/python -m bench.python_calls
 
 clean:
-	rm -rf $(BUILD) $(BUILD)-release dist
+	rm -rf $(BUILD) dist

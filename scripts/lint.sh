@@ -22,8 +22,9 @@ check() {
 }
 
 tidy() {
-  printf '%s\n' "${sources[@]}" | grep '\.cpp$' |
-    xargs -r -n1 -P"$(nproc)" clang-tidy-22 -p "$build" --quiet
+  local files
+  mapfile -t files < <(printf '%s\n' "${sources[@]}" | grep '\.cpp$')
+  .venv/bin/python scripts/tidy.py "$build" "${files[@]}"
 }
 
 check clang-format clang-format-22 --dry-run -Werror "${sources[@]}"

@@ -43,6 +43,7 @@ tc_add_library(TileToNVGPU
   TileToNVGPU/Preconditions.cpp
   TileToNVGPU/ReductionOps.cpp
   TileToNVGPU/Registers.cpp
+  TileToNVGPU/ReplaceNans.cpp
   TileToNVGPU/RingOps.cpp
   TileToNVGPU/SharedAccess.cpp
   TileToNVGPU/StagedSlot.cpp

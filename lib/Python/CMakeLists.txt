@@ -20,7 +20,6 @@ target_link_libraries(TCPython PRIVATE tc Python::Module)
 
 if(SKBUILD)
   install(TARGETS TCPython DESTINATION .)
-  return()
 endif()
 
 # Links to the sources and the tools give the build tree the wheel's layout.

@@ -3,7 +3,7 @@
 import operator
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 from . import _dtypes as dtypes
 from ._dispatch import call
@@ -21,6 +21,7 @@ from ._program import Dim, Generality, Program, Value, array_attribute
 from ._scalar import get_activation
 
 Sizes = int | Sequence[int]
+Algorithm = Literal["auto", "implicit_gemm", "winograd", "fft"]
 
 
 def conv(
@@ -35,6 +36,7 @@ def conv(
     activation: Activation | None = None,
     out: Any = None,
     precision: Precision = "f32",
+    algorithm: Algorithm = "auto",
 ) -> Any:
     """Cross-correlates in 1 to 3 dimensions, as `torch.nn.functional.conv2d` and its kin do.
 
@@ -46,10 +48,14 @@ def conv(
         activation: Applied after the bias, in the same kernel.
         out: Takes the result, sets its dtype and is returned.
         precision: "tf32" rounds float32 operands to 11 bits, for a third of the work.
+        algorithm: "auto" and "implicit_gemm" sum the products themselves, and "auto" logs when
+            another would be much faster. "fft" suits long filters, and "winograd" 3x3 ones. In
+            those two a NaN, an infinity or a large value also spoils outputs that it is no part of.
     """
+    geometry = (_freeze(stride), _freeze(padding), _freeze(dilation), groups)
     return call(
         _plan,
-        (_freeze(stride), _freeze(padding), _freeze(dilation), groups, activation, precision),
+        (*geometry, activation, precision, algorithm),
         (x, w) if bias is None else (x, w, bias),
         () if out is None else (out,),
         (),
@@ -122,6 +128,7 @@ def convolution(
     geometry: Geometry,
     precision: str,
     layout: str,
+    algorithm: str = "auto",
 ) -> Value:
     """The sums, in their accumulator's type. All shapes are in the order of `layout`."""
     attributes = [
@@ -133,6 +140,8 @@ def convolution(
     ]
     if (precision, x.dtype) == ("tf32", dtypes.FLOAT32):
         attributes.append('precision = "tf32"')
+    if algorithm != "auto":
+        attributes.append(f'algorithm = "{algorithm}"')
     head = f"tc.conv {x.name}, {w.name} {{{', '.join(attributes)}}}"
     return program.op(head, [x.type, w.type], dtypes.accumulator(x.dtype), shape)
 
@@ -145,9 +154,12 @@ def _plan(
     groups: int,
     activation: str | None,
     precision: str,
+    algorithm: str,
 ) -> None:
     x, w, *biases = plan.inputs
     check_precision(precision)
+    if algorithm not in get_args(Algorithm):
+        raise ValueError(f"algorithm is {algorithm!r}, but must be one of {get_args(Algorithm)}")
     check_operand("x", x.dtype)
     dtypes.require("w", w.dtype, (x.dtype,), x.dtype)
     dtype = choose_dtype(plan, x.dtype)
@@ -170,14 +182,20 @@ def _plan(
     def build(program: Program) -> None:
         batch = program.rows(shape[0])
 
+        def get_side(size: int) -> Dim:
+            # The transforms are planned for an image of one size.
+            return size if algorithm in ("fft", "winograd") else program.size(size, Generality.ALL)
+
         def get_dims(sizes: Shape) -> list[Dim]:
-            dims = (batch, sizes[1], *(program.size(n, Generality.ALL) for n in sizes[2:]))
+            dims = (batch, sizes[1], *map(get_side, sizes[2:]))
             return [dims[dim] for dim in order]
 
         images = program.load(x.permute(order), get_dims(x.shape))
         filters = program.load(w.permute(order), w.permute(order).shape)
         layout = "channels_last" if is_last else "channels_first"
-        sums = convolution(program, images, filters, get_dims(shape), geometry, precision, layout)
+        sums = convolution(
+            program, images, filters, get_dims(shape), geometry, precision, layout, algorithm
+        )
         inputs = [(sums, tuple(range(x.rank)))]
         inputs += [(program.load(bias, bias.shape), (order.index(1),)) for bias in biases]
         wide = dtypes.FLOAT64 if x.dtype == dtypes.FLOAT64 else dtypes.accumulator(dtype)

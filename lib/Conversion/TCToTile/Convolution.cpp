@@ -13,6 +13,7 @@
 #include "tc/Dialect/Tile/Utils/Arithmetic.h"
 
 #include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
 
 using namespace mlir;
 using namespace mlir::tc;
@@ -132,6 +133,74 @@ static Value multiplyAdd(ImplicitLocOpBuilder &b, Value pixels, Value weights,
     return arith::AddIOp::create(b, sum,
                                  arith::MulIOp::create(b, pixels, weights));
   return math::FmaOp::create(b, pixels, weights, sum);
+}
+
+/// One element of `operand`. `indices` end with its row and column in the
+/// product.
+static Value loadElement(ImplicitLocOpBuilder &b, ProductOperand operand,
+                         SmallVector<Value> indices) {
+  if (operand.transposed)
+    std::swap(indices.end()[-2], indices.end()[-1]);
+  return LoadElementOp::create(b, operand.view(b, {1, 1}), indices);
+}
+
+/// Emits `sum = addTerm(index, sum)` for `count` indices from 0, on a scalar
+/// that starts as zero. It stops at a NaN, which no later term would change.
+static Value sumUntilNan(ImplicitLocOpBuilder &b, Type type, Int count,
+                         function_ref<Value(Int index, Value sum)> addTerm) {
+  SmallVector<Value> start{Int::i64(b, 0),
+                           arith::ConstantOp::create(b, b.getZeroAttr(type))};
+  auto loop = scf::WhileOp::create(b, ValueRange(start).getTypes(), start,
+                                   /*beforeBuilder=*/nullptr,
+                                   /*afterBuilder=*/nullptr);
+  OpBuilder::InsertionGuard guard(b);
+  b.setInsertionPointToStart(loop.getBeforeBody());
+  ValueRange state = loop.getBeforeArguments();
+  Value isNumber =
+      arith::CmpFOp::create(b, arith::CmpFPredicate::ORD, state[1], state[1]);
+  scf::ConditionOp::create(b, (Int(b, state[0]) < count) & isNumber, state);
+
+  b.setInsertionPointToStart(loop.getAfterBody());
+  Int index(b, loop.getAfterArguments()[0]);
+  Value sum = addTerm(index, loop.getAfterArguments()[1]);
+  scf::YieldOp::create(b, ValueRange{index + 1, sum});
+  return loop.getResult(1);
+}
+
+Value tc::isolateDiagonalBlocks(ImplicitLocOpBuilder &b,
+                                const Summation &summation,
+                                ProductOperand image, ProductOperand filter,
+                                ValueRange work, ArrayRef<int64_t> block,
+                                Value sums) {
+  // Zero times an infinity or a NaN is a NaN, and zero times anything else does
+  // no harm. So only the sums that are NaN can be wrong.
+  Type element = getTileElementType(sums.getType());
+  if (element.isInteger())
+    return sums;
+  auto op = ReplaceNansOp::create(b, sums);
+  OpBuilder::InsertionGuard guard(b);
+  Block *body =
+      b.createBlock(&op.getRegion(), {}, {b.getI32Type(), b.getI32Type()},
+                    {b.getLoc(), b.getLoc()});
+
+  Coord shape = getTileShape(sums.getType());
+  ValueRange groups = work.drop_back(2), tile = work.take_back(2);
+  Int row = Int(b, tile[0]) * shape[0] + body->getArgument(0),
+      column = Int(b, tile[1]) * shape[1] + body->getArgument(1);
+  int64_t filters = block[0], channels = block[1];
+  Int firstChannel = column / filters * channels;
+  auto addProduct = [&](Int index, Value sum) {
+    SmallVector<Value> parts =
+        splitStep(b, image.window, (index / channels).toI32());
+    ValueRange tap = ValueRange(parts).drop_front();
+    Value channel = firstChannel + (index % channels).toI32();
+    Value pixel = loadElement(b, image, join(groups, tap, {row, channel}));
+    Value weight = loadElement(b, filter, join(groups, tap, {channel, column}));
+    return multiplyAdd(b, pixel, weight, sum, summation.splitF32);
+  };
+  Int terms = Int::i64(b, image.window.getNumTaps() * channels);
+  YieldElementOp::create(b, sumUntilNan(b, element, terms, addProduct));
+  return op;
 }
 
 Value tc::emitDepthwise(ImplicitLocOpBuilder &b, const Summation &summation,

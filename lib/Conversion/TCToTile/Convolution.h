@@ -14,8 +14,16 @@ Value emitConvolution(ImplicitLocOpBuilder &b, const Summation &summation,
                       ProductOperand image, ProductOperand filter,
                       ValueRange work);
 
-/// The same where each column has one input channel of its own, on ordinary
-/// cores. `filter` is one image, whose pixels are the taps.
+/// `sums` are a tile of such a GEMM, whose filter is block diagonal with blocks
+/// of so many filters and channels. Returns them without the NaNs that the
+/// zeros outside the blocks made of another block's infinities and NaNs.
+Value isolateDiagonalBlocks(ImplicitLocOpBuilder &b, const Summation &summation,
+                            ProductOperand image, ProductOperand filter,
+                            ValueRange work, ArrayRef<int64_t> block,
+                            Value sums);
+
+/// `emitConvolution` where each column has one input channel of its own, on
+/// ordinary cores. `filter` is one image, whose pixels are the taps.
 Value emitDepthwise(ImplicitLocOpBuilder &b, const Summation &summation,
                     ProductOperand image, ProductOperand filter,
                     ValueRange work);

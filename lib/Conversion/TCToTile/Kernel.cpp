@@ -154,6 +154,10 @@ private:
   /// Computes the op's region from the sums of a tile, and stores the result.
   void finish(ValueRange sums, ValueRange indices) {
     SmallVector<Value> tiles(sums);
+    if (!op.getDiagonalBlocks().empty())
+      tiles[0] = isolateDiagonalBlocks(b, {schedule, op.splitsF32()},
+                                       getFactor(0), getFactor(1), indices,
+                                       op.getDiagonalBlocks(), tiles[0]);
     for (size_t index : llvm::seq(op.getFactors().size(), operands.size() - 1))
       tiles.push_back(load(index, indices));
     RegionTiles region(b, shape, indices);
@@ -170,19 +174,22 @@ private:
 
   ViewOp view(size_t index) { return arguments.view(b, kernel, index, shape); }
 
+  ProductOperand getFactor(size_t index) {
+    return {kernel.getBody()->getArgument(index), operands[index].transposed,
+            operands[index].alignment,
+            index == 0 ? op.getWindowAttr() : WindowAttr()};
+  }
+
   SmallVector<Value> multiply(const Work &work) {
-    SmallVector<ProductOperand> factors;
-    for (auto [operand, argument] :
-         llvm::zip(operands.take_front(op.getFactors().size()),
-                   kernel.getBody()->getArguments()))
-      factors.push_back({argument, operand.transposed, operand.alignment});
+    auto factors =
+        llvm::map_to_vector(llvm::seq(op.getFactors().size()),
+                            [&](size_t index) { return getFactor(index); });
     if (factors.empty())
       return {};
     Summation summation{schedule, op.splitsF32(), work.part};
     if (!op.getWindow())
       return emitProducts(b, summation, factors[0],
                           ArrayRef(factors).drop_front(), work.indices);
-    factors[0].window = op.getWindowAttr();
     return {(op.isDepthwise() ? emitDepthwise : emitConvolution)(
         b, summation, factors[0], factors[1], work.indices)};
   }

@@ -122,8 +122,9 @@ void emitRingSetup(Emitter &b, const KernelContext &context, RingOp ring);
 using PopulatePatterns = void(const TypeConverter &, const KernelContext &,
                               RewritePatternSet &);
 PopulatePatterns populateRegisterPatterns, populateMemoryPatterns,
-    populateIndexedPatterns, populateReductionPatterns, populateSyncPatterns,
-    populateRingPatterns, populateMmaSyncPatterns, populateWgmmaPatterns;
+    populateIndexedPatterns, populateReductionPatterns,
+    populateReplaceNansPatterns, populateSyncPatterns, populateRingPatterns,
+    populateMmaSyncPatterns, populateWgmmaPatterns;
 
 } // namespace mlir::tile
 

@@ -65,6 +65,16 @@ struct LowerLoad : TilePattern<LoadOp> {
   }
 };
 
+struct LowerLoadElement : TilePattern<LoadElementOp> {
+  using TilePattern::TilePattern;
+  Results lower(Emitter &b, LoadElementOp op, Adaptor) const override {
+    // In a layout without digits, every thread holds the one element.
+    return {GlobalAccess(b, context, op.getViewOp(), op.getIndices(),
+                         LayoutAttr::getNormalized(b.getContext(), {}, {}))
+                .load()};
+  }
+};
+
 struct LowerStore : TilePattern<StoreOp> {
   using TilePattern::TilePattern;
   Results lower(Emitter &b, StoreOp op, Adaptor adaptor) const override {
@@ -116,7 +126,8 @@ struct LowerCopyOut : TilePattern<CopyOutOp> {
 void tile::populateMemoryPatterns(const TypeConverter &converter,
                                   const KernelContext &context,
                                   RewritePatternSet &patterns) {
-  patterns.add<LowerAlloc, LowerTranspose, LowerNumTiles, LowerRead, LowerWrite,
-               LowerLoad, LowerStore, LowerCopyIn, LowerCopyOut>(converter,
-                                                                 context);
+  patterns
+      .add<LowerAlloc, LowerTranspose, LowerNumTiles, LowerRead, LowerWrite,
+           LowerLoad, LowerLoadElement, LowerStore, LowerCopyIn, LowerCopyOut>(
+          converter, context);
 }

@@ -48,8 +48,8 @@ static LogicalResult convertTiles(KernelOp kernel,
   for (PopulatePatterns *populate :
        {populateRegisterPatterns, populateMemoryPatterns,
         populateIndexedPatterns, populateReductionPatterns,
-        populateSyncPatterns, populateRingPatterns, populateMmaSyncPatterns,
-        populateWgmmaPatterns})
+        populateReplaceNansPatterns, populateSyncPatterns, populateRingPatterns,
+        populateMmaSyncPatterns, populateWgmmaPatterns})
     populate(converter, context, patterns);
   // Upstream's folders would not saturate a user's ops on 8-bit floats.
   ConversionConfig config;

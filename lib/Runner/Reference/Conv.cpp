@@ -28,15 +28,13 @@ static std::vector<double> getTransformErrors(ConvOp op,
                                               const ReferenceTensor &image,
                                               const ReferenceTensor &filter) {
   std::vector<double> errors(filter.getShape().front());
-  bool mayTransform = false, mayRoundAgain = op.getPrecision() == "tf32" &&
-                                             image.getFormat().getBytes() == 4;
-  for (const Chip &chip : getChips()) {
-    mayTransform |= getAlgorithm(op, chip) != ConvAlgorithm::ImplicitGemm;
-    mayRoundAgain |= getAlgorithm(op, chip) == ConvAlgorithm::Winograd &&
-                     image.getFormat().getBytes() == 2;
-  }
-  if (!mayTransform || image.getFormat().isInteger() || errors.empty())
+  ConvAlgorithm algorithm = getAlgorithm(op);
+  if (algorithm == ConvAlgorithm::ImplicitGemm ||
+      image.getFormat().isInteger() || errors.empty())
     return errors;
+  bool mayRoundAgain = image.getFormat().getBytes() == 4
+                           ? op.getPrecision() == "tf32"
+                           : algorithm == ConvAlgorithm::Winograd;
 
   double largest = 0;
   for (int64_t index : llvm::seq(image.size()))

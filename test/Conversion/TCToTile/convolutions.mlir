@@ -39,3 +39,21 @@ func.func @each(%x: tensor<2x18x18x64xf16>, %w: tensor<64x3x3x1xf16>) -> tensor<
   %y = tc.conv %x, %w {groups = 64} : (tensor<2x18x18x64xf16>, tensor<64x3x3x1xf16>) -> tensor<2x16x16x64xf16>
   return %y : tensor<2x16x16x64xf16>
 }
+
+// -----
+
+// Four groups share a tile. A sum that is NaN is computed again from its own group's 9 x 4 products.
+// CHECK-LABEL: tile.kernel @packed_conv
+// CHECK-DAG: %[[TERMS:.*]] = arith.constant 36 : i64
+// CHECK: tile.mma
+// CHECK: %[[SUMS:.*]] = tile.replace_nans
+// CHECK: scf.while
+// CHECK: arith.cmpi ult, %{{.*}}, %[[TERMS]]
+// CHECK-COUNT-2: tile.load_element
+// CHECK: math.fma
+// CHECK: tile.yield_element
+// CHECK: arith.truncf %[[SUMS]]
+func.func @packed(%x: tensor<2x18x18x32xf16>, %w: tensor<32x3x3x4xf16>) -> tensor<2x16x16x32xf16> {
+  %y = tc.conv %x, %w {groups = 8} : (tensor<2x18x18x32xf16>, tensor<32x3x3x4xf16>) -> tensor<2x16x16x32xf16>
+  return %y : tensor<2x16x16x32xf16>
+}

@@ -27,15 +27,27 @@ func.func @winograd(%x: tensor<1x8x7x8xf16>, %w: tensor<4x3x3x8xf16>) -> tensor<
 // CHECK: tc.matmul
 // CHECK: tc.fft {{.*}} inverse
 func.func @long_filter(%x: tensor<1x100000x8xf16>, %w: tensor<8x1001x8xf16>) -> tensor<1x99000x8xf16> {
-  // expected-remark @+1 {{this convolution uses the algorithm "fft"}}
-  %y = tc.conv %x, %w : (tensor<1x100000x8xf16>, tensor<8x1001x8xf16>) -> tensor<1x99000x8xf16>
+  %y = tc.conv %x, %w {algorithm = "fft"} : (tensor<1x100000x8xf16>, tensor<8x1001x8xf16>) -> tensor<1x99000x8xf16>
   return %y : tensor<1x99000x8xf16>
 }
 
+// "auto" stays an implicit GEMM. Naming that algorithm silences the remark.
+// CHECK-LABEL: @long_filter_by_default
+// CHECK-NOT: tc.fft
+// CHECK-COUNT-2: #tile.window<filter = [1001]>
+// CHECK-NOT: tc.fft
+func.func @long_filter_by_default(%x: tensor<1x100000x8xf16>, %w: tensor<8x1001x8xf16>) -> (tensor<1x99000x8xf16>, tensor<1x99000x8xf16>) {
+  // expected-remark-re @+1 {{algorithm = "fft" is estimated to make this convolution {{[0-9.]+}} times as fast}}
+  %y = tc.conv %x, %w : (tensor<1x100000x8xf16>, tensor<8x1001x8xf16>) -> tensor<1x99000x8xf16>
+  %z = tc.conv %x, %w {algorithm = "implicit_gemm"} : (tensor<1x100000x8xf16>, tensor<8x1001x8xf16>) -> tensor<1x99000x8xf16>
+  return %y, %z : tensor<1x99000x8xf16>, tensor<1x99000x8xf16>
+}
+
 // CHECK-LABEL: @many_f32_channels
-// CHECK: tc.matmul
+// CHECK-NOT: tc.matmul
+// CHECK: #tile.window<filter = [3, 3]>
 func.func @many_f32_channels(%x: tensor<64x16x16x1024xf32>, %w: tensor<1024x3x3x1024xf32>) -> tensor<64x14x14x1024xf32> {
-  // expected-remark @+1 {{this convolution uses the algorithm "winograd"}}
+  // expected-remark @+1 {{algorithm = "winograd" is estimated}}
   %y = tc.conv %x, %w : (tensor<64x16x16x1024xf32>, tensor<1024x3x3x1024xf32>) -> tensor<64x14x14x1024xf32>
   return %y : tensor<64x14x14x1024xf32>
 }

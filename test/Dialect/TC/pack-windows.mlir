@@ -24,7 +24,7 @@ func.func @first_layer(%x: tensor<1x224x224x3xf16>, %w: tensor<64x7x7x3xf16>) ->
 // CHECK-LABEL: @small_groups
 // CHECK: tc.table
 // CHECK: arith.select
-// CHECK: tc.fused factors({{.*}} memref<128x3x16xf16>) {{.*}}groups = 8
+// CHECK: tc.fused factors({{.*}} memref<128x3x16xf16>) {{.*}}diagonal_blocks = array<i64: 4, 4>, groups = 8
 func.func @small_groups(%x: tensor<1x9x128xf16>, %w: tensor<128x3x4xf16>) -> tensor<1x7x128xf16> {
   // expected-remark @+1 {{each 4 groups are packed into one of 16 channels}}
   %y = tc.conv %x, %w {groups = 32} : (tensor<1x9x128xf16>, tensor<128x3x4xf16>) -> tensor<1x7x128xf16>

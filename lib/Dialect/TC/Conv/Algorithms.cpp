@@ -19,6 +19,8 @@ using namespace mlir::tc;
 /// With fewer taps, an FFT saves too little to repay its launches and its
 /// larger error.
 static constexpr int64_t kFewestFftTaps = 128;
+/// The estimates are too rough to promise a smaller gain.
+static constexpr double kLeastSpeedup = 1.5;
 
 ConvProblem ConvProblem::of(ConvOp op) {
   Type operand = op.getInput().getType().getElementType();
@@ -200,32 +202,27 @@ FftConvPlan tc::planFftConv(const ConvProblem &problem, const Chip &chip) {
   return *best;
 }
 
-ConvAlgorithm tc::chooseAlgorithm(const ConvProblem &problem,
-                                  const Chip &chip) {
+std::optional<ConvSpeedup> tc::findFasterAlgorithm(const ConvProblem &problem,
+                                                   const Chip &chip) {
   auto applies = [&](ConvAlgorithm algorithm) {
     return !llvm::errorToBool(checkApplies(algorithm, problem, chip));
   };
-  if (problem.window.getNumTaps() >= kFewestFftTaps &&
-      applies(ConvAlgorithm::Fft)) {
-    AlgorithmCosts model(problem, chip);
-    if (model.getFft(planFftConv(problem, chip)) < model.getImplicitGemm())
-      return ConvAlgorithm::Fft;
-  }
-  // Narrower operands would be rounded again after their transforms, and could
-  // overflow.
-  if (problem.operand.isF32() && applies(ConvAlgorithm::Winograd) &&
-      problem.filter.back() > 1) {
-    AlgorithmCosts model(problem, chip);
-    if (model.getWinograd() < model.getImplicitGemm())
-      return ConvAlgorithm::Winograd;
-  }
-  return ConvAlgorithm::ImplicitGemm;
+  // Winograd would round narrower operands again, and they could overflow.
+  bool isLong = problem.window.getNumTaps() >= kFewestFftTaps,
+       isWide = problem.operand.isF32() && problem.filter.back() > 1;
+  ConvAlgorithm other = isLong ? ConvAlgorithm::Fft : ConvAlgorithm::Winograd;
+  if (!(isLong || isWide) || !applies(other))
+    return std::nullopt;
+  AlgorithmCosts model(problem, chip);
+  double factor =
+      model.getImplicitGemm() /
+      (isLong ? model.getFft(planFftConv(problem, chip)) : model.getWinograd());
+  if (factor >= kLeastSpeedup)
+    return ConvSpeedup{other, factor};
+  return std::nullopt;
 }
 
-ConvAlgorithm tc::getAlgorithm(ConvOp op, const Chip &chip) {
-  // A schedule is written for one kernel, and the choice depends on the batch.
-  if (op.getAlgorithm() == "auto" && !op.getSchedule() && !isBatchInvariant(op))
-    return chooseAlgorithm(ConvProblem::of(op), chip);
+ConvAlgorithm tc::getAlgorithm(ConvOp op) {
   return llvm::StringSwitch<ConvAlgorithm>(op.getAlgorithm())
       .Case("winograd", ConvAlgorithm::Winograd)
       .Case("fft", ConvAlgorithm::Fft)

@@ -139,6 +139,11 @@ LogicalResult FusedOp::verifyWindow() {
   tile::WindowAttr window = getWindowAttr();
   if (getGroups() != 1 && (!window || getFactors().empty()))
     return emitOpError("needs a window and factors for its groups");
+  if (ArrayRef<int64_t> block = getDiagonalBlocks();
+      !block.empty() && (!window || getFactors().empty() || block.size() != 2 ||
+                         *llvm::min_element(block) < 1))
+    return emitOpError("needs a window and factors for its diagonal blocks, "
+                       "and their two sizes of at least 1");
   if (!window)
     return success();
   bool pads = getFactors().empty() && getIns().size() == 1 &&

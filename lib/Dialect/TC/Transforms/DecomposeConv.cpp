@@ -6,6 +6,7 @@
 #include "tc/Dialect/Tile/Utils/TensorCores.h"
 
 #include "mlir/Dialect/Utils/IndexingUtils.h"
+#include "llvm/Support/FormatVariadic.h"
 
 namespace mlir::tc {
 #define GEN_PASS_DEF_TCDECOMPOSECONV
@@ -55,7 +56,7 @@ static Value emitImplicitGemm(ImplicitLocOpBuilder &b, ConvOp op,
 static bool multipliesEachImage(ConvOp op) {
   return op.getLayout() == "channels_first" && op.getWindow().isPointwise() &&
          op.getGroups() == 1 && !op.getSchedule() &&
-         getAlgorithm(op, getChip(op)) == ConvAlgorithm::ImplicitGemm;
+         getAlgorithm(op) == ConvAlgorithm::ImplicitGemm;
 }
 
 static Value emitProductPerImage(ImplicitLocOpBuilder &b, ConvOp op,
@@ -76,6 +77,25 @@ static Value emitProductPerImage(ImplicitLocOpBuilder &b, ConvOp op,
   return expand(b, product.getResult(), {1, 1, rank}, sizes);
 }
 
+/// Says what an `"auto"` convolution could gain by naming another algorithm.
+static void suggestAlgorithm(ConvOp op, const ConvProblem &problem) {
+  // A schedule is written for the implicit GEMM's kernel.
+  if (op.getAlgorithm() != "auto" || op.getSchedule())
+    return;
+  if (std::optional<ConvSpeedup> faster =
+          findFasterAlgorithm(problem, getChip(op)))
+    emitRemark(op.getLoc())
+        << llvm::formatv(
+               "algorithm = \"{0}\" is estimated to make this convolution "
+               "{1:F1} times "
+               "as fast, but lets a NaN, an infinity or a large value spoil "
+               "outputs "
+               "that do not depend on it; \"implicit_gemm\" keeps it as it is",
+               faster->algorithm == ConvAlgorithm::Fft ? "fft" : "winograd",
+               faster->factor)
+               .str();
+}
+
 static Value emitChannelsLast(ImplicitLocOpBuilder &b, ConvOp op,
                               const ConvProblem &problem,
                               ConvAlgorithm algorithm) {
@@ -84,18 +104,16 @@ static Value emitChannelsLast(ImplicitLocOpBuilder &b, ConvOp op,
                    permute(b, op.getFilter(), order), getConvSizes(b, op),
                    op.getScheduleAttr()};
   // Without products, every algorithm gives the bias.
-  if (algorithm == ConvAlgorithm::ImplicitGemm || problem.image.front() == 0 ||
-      llvm::is_contained(problem.filter, 0))
+  if (problem.image.front() == 0 || llvm::is_contained(problem.filter, 0))
     return emitImplicitGemm(b, op, conv);
+  if (algorithm == ConvAlgorithm::ImplicitGemm) {
+    suggestAlgorithm(op, problem);
+    return emitImplicitGemm(b, op, conv);
+  }
 
-  bool isFft = algorithm == ConvAlgorithm::Fft;
-  if (op.getAlgorithm() == "auto")
-    emitRemark(op.getLoc(), "this convolution uses the algorithm \"")
-        << (isFft ? "fft" : "winograd")
-        << "\", which is estimated to be faster, but rounds differently from "
-           "\"implicit_gemm\"";
-  Value sums = isFft ? emitFftConv(b, conv, planFftConv(problem, getChip(op)))
-                     : emitWinograd(b, conv);
+  Value sums = algorithm == ConvAlgorithm::Fft
+                   ? emitFftConv(b, conv, planFftConv(problem, getChip(op)))
+                   : emitWinograd(b, conv);
   return createEpilogue(b, op, conv.sizes, {},
                         {{sums, b.getMultiDimIdentityMap(order.size())}},
                         order.size() - 1)
@@ -105,7 +123,7 @@ static Value emitChannelsLast(ImplicitLocOpBuilder &b, ConvOp op,
 static LogicalResult decompose(ConvOp op, bool keepsLayout) {
   const Chip &chip = getChip(op);
   ConvProblem problem = ConvProblem::of(op);
-  ConvAlgorithm algorithm = getAlgorithm(op, chip);
+  ConvAlgorithm algorithm = getAlgorithm(op);
   if (llvm::Error error = tile::checkOperands(
           chip, problem.operand, op.getFilter().getType().getElementType()))
     return emitError(op.getLoc(), llvm::toString(std::move(error)));

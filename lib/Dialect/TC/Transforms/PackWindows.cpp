@@ -216,6 +216,8 @@ private:
     filter.sizes.back() = constant(count * channels);
     filter = Strided::dense(b, blocks.base, filter.sizes);
     op.setGroups(groups);
+    op.setDiagonalBlocksAttr(
+        b.getDenseI64ArrayAttr({getStaticValue(source.sizes[2]), channels}));
     setFactors();
     emitRemark(op.getLoc(), "each ")
         << count << " groups are packed into one of " << count * channels

@@ -121,6 +121,17 @@ static LogicalResult verifyViewAccess(OpT op) {
 LogicalResult LoadOp::verify() { return verifyViewAccess(*this); }
 LogicalResult StoreOp::verify() { return verifyViewAccess(*this); }
 
+ViewOp LoadElementOp::getViewOp() { return getView().getDefiningOp<ViewOp>(); }
+
+LogicalResult LoadElementOp::verify() {
+  if (!(*this)->getParentOfType<ReplaceNansOp>())
+    return emitOpError("must be inside tile.replace_nans");
+  if (getView().getType().getShape() != Coord{1, 1})
+    return emitOpError("needs a view with tiles of 1x1, not ")
+           << getView().getType();
+  return verifyViewAccess(*this);
+}
+
 LogicalResult CopyInOp::verify() {
   if (getTf32() && (getEngine() == Engine::Async ||
                     !getBuffer().getType().getElementType().isF32()))

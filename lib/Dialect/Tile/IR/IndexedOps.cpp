@@ -81,6 +81,36 @@ LogicalResult SwapDimsOp::verify() {
   return success();
 }
 
+/// Whether one thread can run `op` alone, on scalars.
+static bool isScalarCode(Operation *op) {
+  if (isa<ViewOp, NumTilesOp, LoadElementOp>(op))
+    return true;
+  auto isScalar = [](Type type) { return type.isSignlessIntOrIndexOrFloat(); };
+  return (isa<YieldElementOp, RoundTf32Op>(op) ||
+          llvm::is_contained<StringRef>({"arith", "math", "scf"},
+                                        op->getName().getDialectNamespace())) &&
+         llvm::all_of(op->getOperandTypes(), isScalar) &&
+         llvm::all_of(op->getResultTypes(), isScalar);
+}
+
+LogicalResult ReplaceNansOp::verifyRegions() {
+  Type element = getType().getElementType(),
+       i32 = IntegerType::get(getContext(), 32);
+  if (!llvm::equal(getBody()->getArgumentTypes(), std::array{i32, i32}))
+    return emitOpError("needs a region that takes a row and a column, as i32");
+  if (!isa<YieldElementOp>(getBody()->back()) ||
+      getYielded().getType() != element)
+    return emitOpError("needs a region that ends with a tile.yield_element of ")
+           << element;
+  auto check = [](Operation *op) -> WalkResult {
+    if (isScalarCode(op))
+      return success();
+    return op->emitOpError(
+        "cannot be inside tile.replace_nans, which holds only scalar code");
+  };
+  return failure(getBody()->walk(check).wasInterrupted());
+}
+
 LogicalResult ReadPeerOp::verify() {
   auto kernel = (*this)->getParentOfType<KernelOp>();
   if (!kernel || kernel.getClusterSize() == 1 ||

@@ -55,7 +55,7 @@ static LogicalResult verifyArgument(KernelOp kernel, BlockArgument argument) {
   bool read = false, written = false;
   for (Operation *view : argument.getUsers()) {
     for (Operation *user : view->getUsers()) {
-      read |= isa<LoadOp, LookupOp, CopyInOp>(user);
+      read |= isa<LoadOp, LoadElementOp, LookupOp, CopyInOp>(user);
       written |= isa<StoreOp, CopyOutOp>(user);
     }
   }

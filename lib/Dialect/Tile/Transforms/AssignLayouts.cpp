@@ -132,8 +132,8 @@ private:
     } else if (isa<ConcatOp>(op)) {
       join(op->getOperands());
     } else if (op->hasTrait<OpTrait::Elementwise>() ||
-               isa<LoadOp, StoreOp, LookupOp, GatherOp, ScatterOp, ReduceOp>(
-                   op)) {
+               isa<LoadOp, StoreOp, LookupOp, GatherOp, ScatterOp, ReduceOp,
+                   ReplaceNansOp>(op)) {
       join(llvm::to_vector(
           llvm::concat<Value>(op->getOperands(), op->getResults())));
     }

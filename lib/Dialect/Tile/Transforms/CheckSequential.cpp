@@ -45,11 +45,14 @@ static LogicalResult checkSequential(Operation *op) {
   if (isScheduled(op))
     return op->emitOpError("is already scheduled, but the pipeline starts from "
                            "sequential tile IR");
-  if (isa<KernelOp, ViewOp, AllocOp, TransposeOp>(op))
+  // The verifier of `tile.replace_nans` holds its region to scalar code.
+  if (isa<KernelOp, ViewOp, AllocOp, TransposeOp>(op) ||
+      op->getParentOfType<ReplaceNansOp>())
     return success();
   if (!isa<ForWorkOp, NumTilesOp, CopyInOp, CopyOutOp, LoadOp, StoreOp, ReadOp,
            WriteOp, RoundTf32Op, MmaOp, IotaOp, ConcatOp, SwapDimsOp,
            ReadPeerOp, LookupOp, AssertOp, GatherOp, ScatterOp, ReduceOp,
+           ReplaceNansOp,
            scf::ForOp, scf::IfOp, scf::YieldOp, tensor::SplatOp>(op) &&
       !isa_and_present<arith::ArithDialect, math::MathDialect>(
           op->getDialect()))

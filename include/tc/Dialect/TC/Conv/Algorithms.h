@@ -46,11 +46,21 @@ llvm::Error checkApplies(ConvAlgorithm algorithm, const ConvProblem &problem,
 /// The cheapest plan, for a problem that the algorithm applies to.
 FftConvPlan planFftConv(const ConvProblem &problem, const Chip &chip);
 
-/// What `"auto"` stands for.
-ConvAlgorithm chooseAlgorithm(const ConvProblem &problem, const Chip &chip);
+/// An algorithm, and how many times as fast as an implicit GEMM it is estimated
+/// to be.
+struct ConvSpeedup {
+  ConvAlgorithm algorithm;
+  double factor;
+};
 
-/// The algorithm that `op` names, or that `"auto"` stands for.
-ConvAlgorithm getAlgorithm(ConvOp op, const Chip &chip);
+/// The algorithm to suggest in place of an implicit GEMM, if one is much
+/// faster.
+std::optional<ConvSpeedup> findFasterAlgorithm(const ConvProblem &problem,
+                                               const Chip &chip);
+
+/// The algorithm of `op`. `"auto"` is an implicit GEMM, the only one in which a
+/// pixel reaches no output but those whose window holds it.
+ConvAlgorithm getAlgorithm(ConvOp op);
 
 } // namespace mlir::tc
 

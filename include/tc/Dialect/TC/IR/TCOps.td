@@ -93,6 +93,10 @@ def TC_FusedOp : Op<TC_Dialect, "fused", [AttrSizedOperandSegments, SingleBlock,
     the spatial dimensions and the channel. Without factors, the one input is such
     an image, which a window of one tap pads with zeros.
 
+    With `diagonal_blocks = [f, c]`, each group's filter is block diagonal: every f
+    filters have c channels of their own. The weights outside those blocks are
+    zero, and are no part of the sums, even where a pixel is infinite or NaN.
+
     In place of factors, the region may hold a chain of `tc.dft`s. One that is
     too long for a kernel takes several, which pass their data through
     `scratch`. So do the parts of a split K where no cluster can add them.
@@ -123,7 +127,8 @@ def TC_FusedOp : Op<TC_Dialect, "fused", [AttrSizedOperandSegments, SingleBlock,
     OptionalAttr<TC_ScheduleAttr>:$schedule,
     OptionalAttr<Tile_WindowAttr>:$window,
     DefaultValuedAttr<ConfinedAttr<I64Attr, [IntPositive]>, "1">:$groups,
-    UnitAttr:$nibbles
+    UnitAttr:$nibbles,
+    DefaultValuedOptionalAttr<DenseI64ArrayAttr, "{}">:$diagonal_blocks
   );
   let results = (outs Optional<AnyRankedTensor>:$result);
   let regions = (region SizedRegion<1>:$region);

@@ -90,8 +90,8 @@ def TCDecomposeConv : FunctionPass<"tc-decompose-conv"> {
   let description = [{
     An implicit GEMM is one `tc.fused` with a window, channels last, between the
     transposes that its layout needs. Winograd's and the FFT form are elementwise
-    ops and `tc.fft`s around a batched `tc.matmul`. A remark says when `"auto"`
-    takes one of those.
+    ops and `tc.fft`s around a batched `tc.matmul`. `"auto"` never takes those,
+    but a remark says when one would be much faster.
   }];
 }
 

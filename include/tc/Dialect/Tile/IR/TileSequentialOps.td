@@ -413,8 +413,8 @@ def Tile_RoundTf32Op : Tile_Op<"round_tf32", [Pure, Elementwise,
     %rounded = tile.round_tf32 %tile : tensor<128x32xf32>
     ```
   }];
-  let arguments = (ins StaticShapeTensorOf<[F32]>:$source);
-  let results = (outs Tile_Registers:$result);
+  let arguments = (ins AnyTypeOf<[StaticShapeTensorOf<[F32]>, F32]>:$source);
+  let results = (outs AnyTypeOf<[Tile_Registers, F32]>:$result);
   let assemblyFormat = "$source attr-dict `:` type($source)";
 }
 
