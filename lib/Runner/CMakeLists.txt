@@ -1,7 +1,9 @@
 # What tc-run and tc-compile are made of.
 tc_add_library(TCRunner
+  Check.cpp
   Compare.cpp
   Execution.cpp
+  LookUps.cpp
   Npy.cpp
   NumberFormat.cpp
   Reference/ComplexOps.cpp
@@ -17,8 +19,10 @@ tc_add_library(TCRunner
   Reference/Reductions.cpp
   Reference/Strassen.cpp
   Reference/Structured.cpp
+  Reference/Sums.cpp
   Reference/TensorOps.cpp
   Reference/Tensors.cpp
+  Reference/Trials.cpp
   Slices.cpp
   Tensor.cpp
   TensorIO.cpp

@@ -165,14 +165,17 @@ Comparison tc::compare(const Tensor &actual, const ReferenceTensor &expected,
        }))
     found.add(run);
 
-  Comparison result{found.mismatches, found.worst, found.unbounded};
+  Comparison result{found.mismatches, found.worst,
+                    tolerance ? found.unbounded
+                              : expected.countLoose(kUselessShare)};
   llvm::raw_string_ostream stream(result.summary);
   if (result.mismatches > 0)
     stream << result.mismatches << " of " << actual.size()
            << " elements are out of bounds";
-  else if (found.unbounded > 0)
-    stream << found.unbounded << " elements may have any value, and the other "
-           << actual.size() - found.unbounded << " are within bounds";
+  else if (result.unjudged > 0)
+    stream << result.unjudged
+           << " elements have no useful bound, and the other "
+           << actual.size() - result.unjudged << " are within bounds";
   else
     stream << "all " << actual.size() << " elements are "
            << (result.worst < 0 ? "equal" : "within bounds");

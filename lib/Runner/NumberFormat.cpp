@@ -8,6 +8,8 @@
 
 #include "tc/Runner/NumberFormat.h"
 
+#include "llvm/Support/Endian.h"
+
 #include <bit>
 #include <cmath>
 
@@ -53,6 +55,20 @@ double NumberFormat::getLargest() const {
 
 bool NumberFormat::fits(Number value) const {
   return value == std::trunc(value) && value >= getMin() && value <= getMax();
+}
+
+uint64_t NumberFormat::readPart(const char *address) const {
+  namespace endian = llvm::support::endian;
+  switch (getPartBytes()) {
+  case 1:
+    return static_cast<uint8_t>(*address);
+  case 2:
+    return endian::read16le(address);
+  case 4:
+    return endian::read32le(address);
+  default:
+    return endian::read64le(address);
+  }
 }
 
 double NumberFormat::decode(uint64_t bits) const {

@@ -4,7 +4,6 @@
 #include "tc/Support/Error.h"
 
 #include "mlir/Dialect/Utils/IndexingUtils.h"
-#include "llvm/Support/Endian.h"
 #include "llvm/Support/Format.h"
 
 #include <sys/mman.h>
@@ -12,7 +11,6 @@
 
 using namespace mlir;
 using namespace mlir::tc;
-namespace endian = llvm::support::endian;
 
 std::optional<NumberFormat> tc::getNumberFormat(Type type) {
   if (isa<Float8E4M3FNType, Float8E5M2Type, Float16Type, BFloat16Type,
@@ -88,19 +86,6 @@ llvm::Expected<Tensor> Tensor::create(RankedTensorType type,
 
 void Tensor::Unmap::operator()(char *pages) const { munmap(pages, bytes); }
 
-static uint64_t readBits(const char *element, unsigned bytes) {
-  switch (bytes) {
-  case 1:
-    return static_cast<uint8_t>(*element);
-  case 2:
-    return endian::read16le(element);
-  case 4:
-    return endian::read32le(element);
-  default:
-    return endian::read64le(element);
-  }
-}
-
 static void writeBits(char *element, unsigned bytes, uint64_t bits) {
   for (unsigned i = 0; i < bytes; ++i, bits >>= 8)
     element[i] = static_cast<char>(bits);
@@ -109,11 +94,11 @@ static void writeBits(char *element, unsigned bytes, uint64_t bits) {
 std::complex<Number> Tensor::get(int64_t index) const {
   const char *element = storage.get() + index * format.getBytes();
   unsigned bytes = format.getPartBytes();
-  uint64_t bits = readBits(element, bytes);
+  uint64_t bits = format.readPart(element);
   if (format.isInteger())
     return Number(llvm::SignExtend64(bits, 8 * bytes));
   return {format.decode(bits),
-          format.isComplex() ? format.decode(readBits(element + bytes, bytes))
+          format.isComplex() ? format.decode(format.readPart(element + bytes))
                              : 0};
 }
 

@@ -6,6 +6,7 @@ endif()
 
 tc_add_executable(tc-unit-tests
   CacheTest.cpp
+  CheckTest.cpp
   CompareTest.cpp
   FftPlanTest.cpp
   LayoutTest.cpp
@@ -17,5 +18,7 @@ tc_add_executable(tc-unit-tests
   RuntimeTest.cpp
   ScheduleTest.cpp
   LINK TCRunner TileUtils GTest::gtest_main)
+set_source_files_properties(CheckTest.cpp PROPERTIES
+  COMPILE_DEFINITIONS TC_EXAMPLES="${PROJECT_SOURCE_DIR}/examples")
 set_target_properties(tc-unit-tests PROPERTIES EXCLUDE_FROM_ALL ON)
 add_dependencies(TCTestPrograms tc-unit-tests)

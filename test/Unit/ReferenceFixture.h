@@ -35,7 +35,7 @@ protected:
   }
 
   ReferenceTensor evaluate(size_t result = 0) {
-    return computeReference(function, arguments).value()[result];
+    return computeReference(function, arguments).value().results[result];
   }
 
   Values values(size_t result = 0) {

@@ -127,8 +127,9 @@ TEST_F(Ops, SaysWhatItCannotBound) {
        {"2xf32=1,2"});
   Tensor result =
       cantFail(readTensor("3xf32=1,nan,2", function.getResultTypes()[0]));
-  EXPECT_EQ(compare(result, evaluate()).summary,
-            "1 elements may have any value, and the other 2 are within bounds");
+  EXPECT_EQ(
+      compare(result, evaluate()).summary,
+      "1 elements have no useful bound, and the other 2 are within bounds");
 }
 
 TEST_F(Ops, MovesElements) {
@@ -158,6 +159,100 @@ TEST_F(Ops, MovesElements) {
   load(text, {"2x3xi8=1", "index=2"});
   EXPECT_EQ(refusal(),
             "reaches outside dimension 0 of a tensor of the sizes (2, 3)");
+}
+
+TEST_F(Ops, ANegativePadCrops) {
+  auto pad = [&](StringRef source, StringRef low, StringRef high) {
+    load(R"(
+      func.func @f(%a: tensor<?xi8>, %low: index, %high: index) -> tensor<?xi8> {
+        %nine = arith.constant 9 : i8
+        %p = tensor.pad %a low[%low] high[%high] {
+        ^bb0(%i: index):
+          tensor.yield %nine : i8
+        } : tensor<?xi8> to tensor<?xi8>
+        %none = tensor.empty() : tensor<0xi8>
+        %all = tensor.concat dim(0) %none, %p, %none
+            : (tensor<0xi8>, tensor<?xi8>, tensor<0xi8>) -> tensor<?xi8>
+        return %all : tensor<?xi8>
+      })",
+         {source, low, high});
+  };
+  pad("3xi8=1,2,3", "index=-1", "index=1");
+  EXPECT_EQ(values(), (Values{2, 3, 9}));
+  pad("3xi8=1,2,3", "index=2", "index=-2");
+  EXPECT_EQ(values(), (Values{9, 9, 1}));
+  pad("3xi8=1,2,3", "index=-5", "index=4");
+  EXPECT_EQ(values(), (Values{9, 9}));
+  pad("3xi8=1,2,3", "index=3", "index=-4");
+  EXPECT_EQ(values(), (Values{9, 9}));
+  pad("0xi8=", "index=1", "index=0");
+  EXPECT_EQ(values(), Values{9});
+  pad("3xi8=1,2,3", "index=-2", "index=-2");
+  EXPECT_EQ(refusal(), "has a size of -1");
+}
+
+TEST_F(Ops, ASliceKeepsItsDynamicSizes) {
+  load(R"(
+    !a = tensor<2x2x3xi8>
+    func.func @f(%a: !a, %n: index) -> (tensor<?x1xi8>, tensor<1x?xi8>, !a) {
+      %0 = tensor.extract_slice %a[1, 0, 2] [1, %n, 1] [1, 1, 1] : !a to tensor<?x1xi8>
+      %1 = tensor.extract_slice %a[1, 0, 2] [1, %n, 1] [1, 1, 1] : !a to tensor<1x?xi8>
+      %2 = tensor.insert_slice %1 into %a[0, 1, 0] [1, 1, %n] [1, 1, 2] : tensor<1x?xi8> into !a
+      return %0, %1, %2 : tensor<?x1xi8>, tensor<1x?xi8>, !a
+    })",
+       {"2x2x3xi8=0,1,2,3,4,5,6,7,8,9,10,11", "index=2"});
+  EXPECT_EQ(evaluate(0).getShape().vec(), (std::vector<int64_t>{2, 1}));
+  EXPECT_EQ(evaluate(1).getShape().vec(), (std::vector<int64_t>{1, 2}));
+  EXPECT_EQ(values(2), (Values{0, 1, 2, 8, 4, 11, 6, 7, 8, 9, 10, 11}));
+}
+
+TEST_F(Ops, ReadsWhatFrontEndsEmbed) {
+  load(R"(
+    !h = tensor<2xf16> !b = tensor<3xi1> !n = tensor<2xi4> !i = tensor<2xindex>
+    memref.global "private" @unused : memref<i64> = dense<0>
+    func.func @f() -> (!h, !b, !b, !n, tensor<2x1xf16>, tensor<f16>) {
+      %0 = arith.constant dense_resource<halves> : !h
+      %1 = arith.constant dense_resource<flags> : !b
+      %2 = arith.constant dense<[true, true, false]> : !b
+      %3 = arith.constant dense<[-8, 7]> : !n
+      %shape = arith.constant dense<[2, 1]> : !i
+      %4 = tensor.reshape %0(%shape) : (!h, !i) -> tensor<2x1xf16>
+      %one = arith.constant 1 : index
+      %last = tensor.extract %0[%one] : !h
+      %5 = tensor.from_elements %last : tensor<f16>
+      return %0, %1, %2, %3, %4, %5 : !h, !b, !b, !n, tensor<2x1xf16>, tensor<f16>
+    }
+    {-# dialect_resources: { builtin: {
+      halves: "0x02000000003C00C0", flags: "0x01000000000101" } } #-})");
+  EXPECT_EQ(values(0), (Values{1, -2}));
+  EXPECT_EQ(values(1), (Values{0, 1, 1}));
+  EXPECT_EQ(values(2), (Values{1, 1, 0}));
+  EXPECT_EQ(values(3), (Values{-8, 7}));
+  EXPECT_EQ(values(4), (Values{1, -2}));
+  EXPECT_EQ(values(5), Values{-2});
+}
+
+TEST_F(Ops, AssertsAtEveryPoint) {
+  const char *text = R"(
+    func.func @f(%a: tensor<?xi32>, %limit: i32) -> tensor<?xi32> {
+      %0 = linalg.generic {indexing_maps = [affine_map<(i) -> (i)>], iterator_types = ["parallel"]}
+          outs(%a : tensor<?xi32>) {
+      ^bb0(%x: i32):
+        %zero = arith.constant 0 : i32
+        %some = arith.cmpi ne, %limit, %zero : i32
+        cf.assert %some, "no rows"
+        %ok = arith.cmpi ult, %x, %limit : i32
+        cf.assert %ok, "no such row"
+        linalg.yield %x : i32
+      } -> tensor<?xi32>
+      return %0 : tensor<?xi32>
+    })";
+  load(text, {"3xi32=0,1,2", "i32=3"});
+  EXPECT_EQ(values(), (Values{0, 1, 2}));
+  load(text, {"3xi32=0,1,3", "i32=3"});
+  EXPECT_EQ(refusal(), "no such row");
+  load(text, {"0xi32=", "i32=0"});
+  EXPECT_EQ(values(), Values{});
 }
 
 TEST_F(Ops, FollowsIndexingMaps) {

@@ -5,14 +5,14 @@
 #include "tc-c/Tools.h"
 #include "tc/Compiler/LoweredModule.h"
 #include "tc/Compiler/Placement.h"
-#include "tc/Runner/Compare.h"
+#include "tc/Runner/Check.h"
 #include "tc/Runner/Execution.h"
+#include "tc/Runner/LookUps.h"
 #include "tc/Runner/Slices.h"
 #include "tc/Support/Error.h"
 #include "tc/Support/RuntimeError.h"
 
 #include "llvm/Support/Format.h"
-#include "llvm/Support/WithColor.h"
 
 using namespace mlir;
 using namespace mlir::tc;
@@ -52,18 +52,15 @@ private:
 
   llvm::Expected<Tensor> makeArgument(unsigned index,
                                       std::mt19937_64 &generator);
+  bool isRandom(unsigned argument) const {
+    return options.inputs.empty() ||
+           !(StringRef(options.inputs[argument]).starts_with("@") ||
+             StringRef(options.inputs[argument]).contains('='));
+  }
   bool hasTolerance() const {
     return options.rtol.getNumOccurrences() || options.atol.getNumOccurrences();
   }
   Tolerance getTolerance() const;
-
-  /// What one result is compared with.
-  struct Expectation {
-    size_t result;
-    StringRef origin;
-    ReferenceTensor tensor;
-    std::optional<Tolerance> tolerance;
-  };
 
   const RunOptions &options;
   std::unique_ptr<Source> source;
@@ -72,7 +69,7 @@ private:
   std::unique_ptr<Executable> executable;
   Invocation invocation{};
   std::vector<Tensor> expectedOutputs;
-  std::vector<Expectation> expectations;
+  std::optional<Check> check;
 };
 } // namespace
 
@@ -133,7 +130,7 @@ llvm::Expected<Tensor> Run::makeArgument(unsigned index,
   RankedTensorType type = getTensorType(declared);
   if (!options.inputs.empty()) {
     StringRef text = options.inputs[index];
-    if (text.starts_with("@") || text.contains('='))
+    if (!isRandom(index))
       return readTensor(text, declared);
     if (Error error = readType(text, declared).moveInto(type))
       return error;
@@ -175,6 +172,10 @@ Error Run::prepareTensors() {
       return withContext("argument " + Twine(index), tensor.takeError());
     arguments.push_back(std::move(*tensor));
   }
+  for (unsigned index : llvm::seq(signature.getNumInputs()))
+    if (isRandom(index) && options.random == Distribution::Normal &&
+        !isLowered(source->getModule()))
+      keepInsideTables(function, index, arguments);
   if (Error error = Invocation::create(*executable, std::move(arguments))
                         .moveInto(invocation))
     return error;
@@ -198,32 +199,16 @@ Error Run::readExpectedOutputs() {
       return withContext("expected output " + Twine(index), tensor.takeError());
     expectedOutputs.push_back(std::move(*tensor));
   }
-  for (auto [index, tensor] : llvm::enumerate(expectedOutputs))
-    expectations.push_back({index, "the expected output",
-                            ReferenceTensor(tensor), getTolerance()});
   return Error::success();
 }
 
 Error Run::runReference() {
   if (!options.check)
     return Error::success();
-  return source->diagnose([&]() -> LogicalResult {
-    auto references = computeReference(function, invocation.arguments);
-    if (failed(references))
-      return failure();
-    for (auto [index, tensor, result] :
-         llvm::enumerate(*references, invocation.results)) {
-      if (tensor.getShape() != result.getType().getShape())
-        return function.emitError("result ")
-               << index << " is a " << result.getType()
-               << ", but the reference has the sizes (" << tensor.getShape()
-               << ")";
-      expectations.push_back(
-          {index, "the reference", std::move(tensor),
-           hasTolerance() ? std::optional(getTolerance()) : std::nullopt});
-    }
-    return success();
-  });
+  return Check::create(*source, function, invocation.arguments,
+                       hasTolerance() ? std::optional(getTolerance())
+                                      : std::nullopt)
+      .moveInto(check);
 }
 
 static void print(const TunedProblem &tuned) {
@@ -289,24 +274,30 @@ Error Run::writeResults() {
 
 Error Run::compareResults() {
   Error errors = Error::success();
-  for (const auto &[index, origin, expected, tolerance] : expectations) {
-    Comparison comparison =
-        compare(invocation.results[index], expected, tolerance);
-    if (comparison.mismatches == 0 &&
-        2 * comparison.unbounded > invocation.results[index].size())
-      llvm::WithColor::warning()
-          << "most of result " << index
-          << " is not checked: " << comparison.summary
-          << "; give --rtol and --atol to hold it to the reference's values\n";
-    else if (comparison.mismatches == 0)
-      llvm::outs() << "result " << index << " matches " << origin << ": "
-                   << comparison.summary << "\n";
-    else
-      errors = llvm::joinErrors(std::move(errors),
-                                makeError("result {0} differs from {1}: {2}",
-                                          index, origin, comparison.summary));
-  }
-  return errors;
+  for (auto [index, expected] : llvm::enumerate(expectedOutputs))
+    errors = llvm::joinErrors(
+        std::move(errors),
+        report(index, "the expected output",
+               compare(invocation.results[index], ReferenceTensor(expected),
+                       getTolerance()),
+               llvm::outs()));
+  if (!check)
+    return errors;
+
+  auto callAgain = [&](std::vector<Tensor> arguments)
+      -> llvm::Expected<std::vector<Tensor>> {
+    llvm::Expected<Invocation> again =
+        Invocation::create(*executable, std::move(arguments));
+    if (!again)
+      return again.takeError();
+    again->inPlace = options.inPlace;
+    if (Error error = toError(execute(*again, *placement.device)))
+      return error;
+    return std::move(again->results);
+  };
+  return llvm::joinErrors(
+      std::move(errors),
+      check->judge(invocation.results, callAgain, llvm::outs()));
 }
 
 Error Run::runBenchmark() {

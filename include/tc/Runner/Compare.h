@@ -20,8 +20,8 @@ struct Comparison {
   /// The element whose error is largest beside its bound, or -1 if all are
   /// equal to the expected ones.
   int64_t worst = -1;
-  /// How many passed because any value would.
-  int64_t unbounded = 0;
+  /// How many have bounds so wide that passing says nothing.
+  int64_t unjudged = 0;
   /// One line that gives these, with the worst element's values.
   std::string summary;
 };

@@ -35,6 +35,9 @@ public:
   double getSmallestNormal() const;
   double getLargest() const;
 
+  /// The bits of the part that is stored at `address`.
+  uint64_t readPart(const char *address) const;
+
   /// These three are for floats, and round to nearest, ties to even.
   double decode(uint64_t bits) const;
   uint64_t encode(double value) const;

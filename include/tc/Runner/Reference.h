@@ -5,7 +5,8 @@
 //
 // Each op's exact result is rounded to its type, as the op defines. Around that
 // value goes the interval in which a correct kernel's value must lie, given the
-// intervals of the operands. docs/checking.md derives them.
+// intervals of the operands. Where those grow too wide, as in a whole model,
+// runs with perturbed roundings narrow them. docs/checking.md derives both.
 //
 //===----------------------------------------------------------------------===//
 
@@ -40,6 +41,9 @@ struct Disc {
     return {value.real(), value.imag(), radius};
   }
   std::complex<double> getValue() const { return {real, imaginary}; }
+  double getModulus() const {
+    return imaginary == 0 ? std::abs(real) : std::abs(getValue());
+  }
   bool isFinite() const {
     return std::isfinite(real) && std::isfinite(imaginary) &&
            std::isfinite(radius);
@@ -59,11 +63,19 @@ union Element {
   static Element unknown(const NumberFormat &format);
 };
 
+/// A bound says nothing of an element if it is above this share of its size,
+/// and of a typical element's.
+constexpr double kUselessShare = 0.5;
+
 /// A tensor or a scalar. It never changes, and copies share their elements.
 class ReferenceTensor {
 public:
   /// Refers to `tensor`, and reads it only where it is asked to.
   explicit ReferenceTensor(const Tensor &tensor);
+  /// Likewise for `bytes`, which are laid out as a Tensor's, or are one element
+  /// that stands for all.
+  ReferenceTensor(NumberFormat format, ArrayRef<int64_t> shape,
+                  ArrayRef<char> bytes);
   /// `elements` is in row-major order, or is one element that stands for all.
   ReferenceTensor(NumberFormat format, ArrayRef<int64_t> shape,
                   std::vector<Element> elements);
@@ -71,7 +83,14 @@ public:
   const NumberFormat &getFormat() const { return format; }
   ArrayRef<int64_t> getShape() const { return shape; }
   int64_t size() const { return ShapedType::getNumElements(shape); }
-  bool isSplat() const { return elements && elements->size() == 1; }
+  bool isSplat() const {
+    return elements ? elements->size() == 1 : bytes.size() == format.getBytes();
+  }
+  /// Whether every element has only one right value.
+  bool isExact() const;
+  /// How many elements are too uncertain to be judged: they may be off by more
+  /// than `share` of their own size, and of a typical element's.
+  int64_t countLoose(double share) const;
 
   /// A splat takes any index.
   Element operator[](int64_t index) const;
@@ -85,16 +104,33 @@ public:
 private:
   NumberFormat format;
   SmallVector<int64_t> shape;
-  const Tensor *given = nullptr;
+  ArrayRef<char> bytes;
   std::shared_ptr<const std::vector<Element>> elements;
 };
 
 using ReferenceTensors = SmallVector<ReferenceTensor, 1>;
 
-/// The results of `function`, which may refer to `arguments`. An op without a
-/// reference gets a diagnostic.
-FailureOr<ReferenceTensors> computeReference(func::FuncOp function,
-                                             ArrayRef<Tensor> arguments);
+struct Reference {
+  ReferenceTensors results;
+  /// Whether perturbed runs have narrowed the bounds.
+  bool isEstimated = false;
+  /// The largest allowance for the rounding of a sum, as a share of what
+  /// `kStepTerms` of its terms add to it.
+  double blur = 0;
+  /// A product for which that is above 1, so that it could lose a step unseen.
+  Operation *blurredProduct = nullptr;
+};
+
+/// The terms in one step along K of a 16-bit MMA instruction.
+constexpr int kStepTerms = 16;
+/// How many perturbed runs an estimate takes.
+constexpr int kTrials = 16;
+
+/// The results of `function`, which may refer to `arguments` and to the
+/// function's constants. An op without a reference gets a diagnostic.
+FailureOr<Reference> computeReference(func::FuncOp function,
+                                      ArrayRef<Tensor> arguments,
+                                      bool mayEstimate = true);
 
 /// The useful operations in the products and transforms of one call of
 /// `function`, or 0 if some have dynamic sizes.

@@ -119,9 +119,11 @@ static ReferenceTensor getPatches(const ReferenceTensor &image,
 
 FailureOr<ReferenceTensor> reference::evaluateConv(ConvOp op, Frame &frame) {
   SmallVector<int64_t> order = op.getChannelsLastOrder();
-  ReferenceTensor image = permute(frame[op.getInput()], order),
-                  filter = permute(frame[op.getFilter()], order);
   ConvProblem problem = ConvProblem::of(op);
+  ReferenceTensor image = permute(frame.getOperand(op.getInput(), problem.tf32),
+                                  order),
+                  filter = permute(
+                      frame.getOperand(op.getFilter(), problem.tf32), order);
   problem.image.assign(image.getShape());
   problem.filter.assign(filter.getShape());
   int64_t outputs = problem.filter.front(), groups = problem.groups;
@@ -153,12 +155,15 @@ FailureOr<ReferenceTensor> reference::evaluateConv(ConvOp op, Frame &frame) {
   for (int64_t first = 0; first < rows; first += chunk) {
     int64_t count = std::min(chunk, rows - first);
     FailureOr<ReferenceTensor> sums = evaluateProduct(
-        op, {.a = getPatches(image, problem, ArrayRef(shape).drop_back(), first,
-                             count),
-             .b = filter.reshape({groups, outputs / groups, depth}),
-             .c = addend,
-             .transposeB = true,
-             .tf32 = problem.tf32});
+        op,
+        {.a = getPatches(image, problem, ArrayRef(shape).drop_back(), first,
+                         count),
+         .b = filter.reshape({groups, outputs / groups, depth}),
+         .c = addend,
+         .transposeB = true,
+         .tf32 = problem.tf32,
+         .isReordered = problem.window.getNumTaps() > 1},
+        frame);
     if (failed(sums))
       return failure();
     int64_t next = 0;

@@ -2,6 +2,7 @@
 
 #include "Interpreter.h"
 #include "Reductions.h"
+#include "Trials.h"
 
 #include "tc/Compiler/Report.h"
 #include "tc/Dialect/TC/IR/TCOps.h"
@@ -25,6 +26,19 @@ LogicalResult reference::refuse(Operation *op) {
          << op->getName() << "' in this form; use --expected-output";
 }
 
+void Survey::noteSum(Operation *op, bool isProduct, double error, double step) {
+  if (step == 0)
+    return;
+  blur = std::max(blur, error / step);
+  if (isProduct && error > step)
+    blurredProduct = op;
+}
+
+ReferenceTensor Frame::getOperand(Value value, bool tf32) const {
+  return trial && tf32 ? trial->perturbTf32(value, (*this)[value])
+                       : (*this)[value];
+}
+
 int64_t Frame::getIndex(OpFoldResult index) const {
   if (auto value = dyn_cast<Value>(index))
     return (*this)[value][0].integer.value;
@@ -36,52 +50,49 @@ SmallVector<int64_t> Frame::getIndices(ArrayRef<OpFoldResult> indices) const {
       indices, [&](OpFoldResult index) { return getIndex(index); });
 }
 
+/// Weights are read where the module holds them, and are never copied.
 static FailureOr<ReferenceTensor> evaluateConstant(arith::ConstantOp op) {
   NumberFormat format = getFormat(op);
-  std::vector<Element> elements;
-  std::optional<double> realPart;
-  // A complex element takes two calls.
-  auto append = [&](const APInt &bits) {
-    uint64_t word = bits.getZExtValue();
-    if (format.isInteger())
-      elements.push_back({.integer = Integer::exactly(wrapTo(format, word))});
-    else if (!format.isComplex())
-      elements.push_back({.real = Real::exactly(format.decode(word))});
-    else if (std::optional<double> real = std::exchange(realPart, std::nullopt))
-      elements.push_back({.complex = {*real, format.decode(word), 0}});
-    else
-      realPart = format.decode(word);
-  };
-  auto appendBytes = [&](ArrayRef<char> bytes) {
-    for (; !bytes.empty(); bytes = bytes.drop_front(format.getPartBytes())) {
-      uint64_t word = 0;
-      std::memcpy(&word, bytes.data(), format.getPartBytes());
-      append(APInt(64, word));
-    }
-  };
+  auto type = dyn_cast<ShapedType>(op.getType());
+  ArrayRef<int64_t> shape = type ? type.getShape() : ArrayRef<int64_t>();
   Attribute value = op.getValue();
   if (auto resource = dyn_cast<DenseResourceElementsAttr>(value)) {
-    if (resource.getData().size() !=
-        size_t(resource.size()) * format.getBytes())
-      return refuse(op);
-    appendBytes(resource.getData());
-  } else if (auto dense = dyn_cast<DenseElementsAttr>(value)) {
-    // Only integers can be packed more tightly than they are on the device.
-    if (format.isInteger())
-      for (int64_t i : llvm::seq<int64_t>(dense.isSplat() ? 1 : dense.size()))
-        append(dense.value_begin<APInt>()[i]);
-    else
-      appendBytes(dense.getRawData());
+    size_t needed = resource.size() * format.getBytes();
+    if (resource.getData().size() != needed)
+      return op.emitError("has a resource of ")
+             << resource.getData().size() << " bytes, but " << type << " needs "
+             << needed;
+    return ReferenceTensor(format, shape, resource.getData());
+  }
+  auto dense = dyn_cast<DenseElementsAttr>(value);
+  if (dense && format.getWidth() > 1)
+    return ReferenceTensor(format, shape, dense.getRawData());
+
+  std::vector<Element> elements;
+  if (dense) {
+    // MLIR packs these eight to a byte.
+    for (int64_t i : llvm::seq<int64_t>(dense.isSplat() ? 1 : dense.size()))
+      elements.push_back(
+          {.integer = Integer::exactly(dense.value_begin<bool>()[i])});
   } else if (auto real = dyn_cast<FloatAttr>(value)) {
-    append(real.getValue().bitcastToAPInt());
+    elements.push_back({.real = Real::exactly(real.getValueAsDouble())});
   } else if (auto integer = dyn_cast<IntegerAttr>(value)) {
-    append(integer.getValue());
+    elements.push_back({.integer = Integer::exactly(wrapTo(
+                            format, integer.getValue().getZExtValue()))});
   } else {
     return refuse(op);
   }
-  auto type = dyn_cast<ShapedType>(op.getType());
-  return ReferenceTensor(format, type ? type.getShape() : ArrayRef<int64_t>(),
-                         std::move(elements));
+  return ReferenceTensor(format, shape, std::move(elements));
+}
+
+/// In a body, the condition has an element for each point. One that is in doubt
+/// is left to the kernel, and so is one that a trial has perturbed.
+static LogicalResult evaluateAssert(cf::AssertOp op, const Frame &frame) {
+  const ReferenceTensor &condition = frame[op.getArg()];
+  for (int64_t point : llvm::seq(frame.trial ? 0 : condition.size()))
+    if (condition[point].integer.high == 0)
+      return op.emitError(op.getMsg());
+  return success();
 }
 
 /// affine.apply, min and max: the least or the greatest of the map's results.
@@ -149,12 +160,12 @@ static FailureOr<ReferenceTensor> evaluateElementwise(Operation *op,
 }
 
 static FailureOr<ReferenceTensors>
-call(func::FuncOp function, ReferenceTensors arguments, unsigned depth) {
-  if (function.isExternal() || depth > 64)
+call(func::FuncOp function, ReferenceTensors arguments, const Frame &caller) {
+  if (function.isExternal() || caller.depth > 64)
     return function.emitError("--check has no reference for a function that is "
                               "recursive or has no body");
-  Frame frame;
-  frame.depth = depth;
+  Frame frame(caller.survey, caller.trial);
+  frame.depth = caller.depth + 1;
   return frame.run(function.front(), std::move(arguments));
 }
 
@@ -180,8 +191,8 @@ static FailureOr<ReferenceTensors> evaluate(Operation *op, Frame &frame) {
       })
       .Case([&](arith::ConstantOp op) { return list(evaluateConstant(op)); })
       .Case([&](cf::AssertOp op) -> FailureOr<ReferenceTensors> {
-        if (frame.getIndex(op.getArg()) == 0)
-          return op.emitError(op.getMsg());
+        if (failed(evaluateAssert(op, frame)))
+          return failure();
         return ReferenceTensors();
       })
       .Case([&](func::CallOp op) {
@@ -190,7 +201,7 @@ static FailureOr<ReferenceTensors> evaluate(Operation *op, Frame &frame) {
                 op, op.getCalleeAttr()),
             llvm::map_to_vector<1>(op.getOperands(),
                                    [&](Value value) { return frame[value]; }),
-            frame.depth + 1);
+            frame);
       })
       .Default(
           [&](Operation *op) { return list(evaluateElementwise(op, frame)); });
@@ -203,8 +214,13 @@ static bool isKnownType(Type type) {
 
 FailureOr<ReferenceTensors> Frame::run(Block &block,
                                        ReferenceTensors arguments) {
-  for (auto [value, tensor] : llvm::zip(block.getArguments(), arguments))
+  auto define = [&](Value value, ReferenceTensor tensor) {
+    if (survey && !survey->inDoubt.contains(value) && !tensor.isExact())
+      survey->inDoubt.insert(value);
     known.insert_or_assign(value, std::move(tensor));
+  };
+  for (auto [value, tensor] : llvm::zip(block.getArguments(), arguments))
+    define(value, std::move(tensor));
 
   // A value is dropped after its last use, since each may take gigabytes.
   DenseMap<Operation *, SmallVector<Value>> endsAt;
@@ -228,7 +244,7 @@ FailureOr<ReferenceTensors> Frame::run(Block &block,
           failed(verifyCompatibleShape(type.getShape(), tensor.getShape())))
         return op.emitError("has a result of the sizes (")
                << tensor.getShape() << ") for " << type;
-      known.insert_or_assign(value, std::move(tensor));
+      define(value, trial ? trial->perturb(value, tensor) : std::move(tensor));
     }
     for (Value value : endsAt.lookup(&op))
       known.erase(value);
@@ -240,13 +256,39 @@ FailureOr<ReferenceTensors> Frame::run(Block &block,
                                 [&](Value value) { return known.at(value); });
 }
 
-FailureOr<ReferenceTensors> tc::computeReference(func::FuncOp function,
-                                                 ArrayRef<Tensor> arguments) {
+FailureOr<Reference> tc::computeReference(func::FuncOp function,
+                                          ArrayRef<Tensor> arguments,
+                                          bool mayEstimate) {
   if (function.getNumArguments() != arguments.size() ||
       !llvm::all_of(function.getArgumentTypes(), isKnownType))
     return function.emitError("--check has no reference for a function that "
                               "is not written on tensors");
-  return call(function, llvm::to_vector_of<ReferenceTensor, 1>(arguments), 0);
+  auto run = [&](Survey *survey, Trial *trial) {
+    return call(function, llvm::to_vector_of<ReferenceTensor, 1>(arguments),
+                Frame(survey, trial));
+  };
+  Survey survey;
+  FailureOr<ReferenceTensors> results = run(&survey, nullptr);
+  if (failed(results))
+    return failure();
+  Reference reference{std::move(*results), false, survey.blur,
+                      survey.blurredProduct};
+  if (!mayEstimate || !needsTrials(reference.results, survey))
+    return reference;
+
+  auto spreads = llvm::to_vector_of<Spread, 1>(reference.results);
+  for (int seed : llvm::seq(kTrials)) {
+    Trial trial(survey, seed);
+    FailureOr<ReferenceTensors> perturbed = run(nullptr, &trial);
+    if (failed(perturbed))
+      return failure();
+    for (auto [spread, tensor] : llvm::zip_equal(spreads, *perturbed))
+      spread.include(tensor);
+  }
+  reference.results =
+      llvm::map_to_vector<1>(spreads, std::mem_fn(&Spread::narrow));
+  reference.isEstimated = true;
+  return reference;
 }
 
 double tc::countFlops(func::FuncOp function) {

@@ -23,12 +23,31 @@ namespace mlir::tc::reference {
 using Real = Interval<double>;
 using Integer = Interval<int64_t>;
 
+class Trial;
+
+/// What a run on intervals learns beside its results.
+struct Survey {
+  /// Notes that a sum of `op` may be off by `error`, where one step of it adds
+  /// `step`.
+  void noteSum(Operation *op, bool isProduct, double error, double step);
+
+  /// The values of which some element is not exact.
+  DenseSet<Value> inDoubt;
+  double blur = 0;
+  Operation *blurredProduct = nullptr;
+};
+
 /// The values of one call of a function.
 class Frame {
 public:
+  /// A run is either on intervals, and fills in `survey`, or is a `trial`.
+  Frame(Survey *survey, Trial *trial) : survey(survey), trial(trial) {}
+
   const ReferenceTensor &operator[](Value value) const {
     return known.at(value);
   }
+  /// `value` as an operand of a product, which may round it to tf32.
+  ReferenceTensor getOperand(Value value, bool tf32) const;
   int64_t getIndex(OpFoldResult index) const;
   SmallVector<int64_t> getIndices(ArrayRef<OpFoldResult> indices) const;
 
@@ -36,6 +55,8 @@ public:
   /// structured op, each scalar is a tensor of its values at many points.
   FailureOr<ReferenceTensors> run(Block &block, ReferenceTensors arguments);
 
+  Survey *survey;
+  Trial *trial;
   /// What linalg.index gives for each loop of the body being run.
   SmallVector<ReferenceTensor> loopIndices;
   /// How many calls are under way.
@@ -79,6 +100,9 @@ Disc roundDisc(const NumberFormat &format, Disc exact);
 double getRadius(Real x);
 Real getInterval(double value, double radius);
 
+/// An element of any format, as a value and a radius.
+Disc asDisc(const NumberFormat &format, Element x);
+
 /// The integer of `format` that has the low bits of `bits`.
 int64_t wrapTo(const NumberFormat &format, uint64_t bits);
 
@@ -96,11 +120,13 @@ struct Product {
   std::optional<ReferenceTensor> c = std::nullopt;
   Real alpha = Real::exactly(1), beta = Real::exactly(1);
   bool transposeA = false, transposeB = false, tf32 = false, strassen = false;
+  /// Whether K stands for several loops, which a kernel may nest in any order.
+  bool isReordered = false;
   /// Where a sum of integers wraps.
   unsigned accumulatorWidth = 32;
 };
-FailureOr<ReferenceTensor> evaluateProduct(Operation *op,
-                                           const Product &product);
+FailureOr<ReferenceTensor>
+evaluateProduct(Operation *op, const Product &product, Frame &frame);
 
 FailureOr<ReferenceTensor> evaluateMatmul(MatmulOp op, Frame &frame);
 FailureOr<ReferenceTensor> evaluateFft(FftOp op, Frame &frame);

@@ -1,110 +1,14 @@
-//===- Matmul.cpp - Sums of products, and their error bounds --------------===//
+//===- Matmul.cpp - Stacks of products, with alpha, beta and C ------------===//
 
 #include "Interpreter.h"
-#include "Multiply.h"
 #include "Strassen.h"
+#include "Sums.h"
 
 #include "tc/Dialect/TC/IR/TCOps.h"
-
-#include <bit>
 
 using namespace mlir;
 using namespace mlir::tc;
 using namespace mlir::tc::reference;
-
-/// Tensor cores take the ten leading bits of the fraction. A tie may go either
-/// way, so `bias` says what is added before the rest is cut off.
-static double roundToTf32(double value, uint32_t bias) {
-  if (!std::isfinite(value))
-    return value;
-  auto bits = std::bit_cast<uint32_t>(static_cast<float>(value));
-  return std::bit_cast<float>((bits + bias) & ~0x1fffu);
-}
-
-static Real roundToTf32(Real x) {
-  constexpr uint32_t away = 0x1000, inward = 0xfff;
-  return {roundToTf32(x.value, away),
-          roundToTf32(x.low, x.low < 0 ? away : inward),
-          roundToTf32(x.high, x.high > 0 ? away : inward)};
-}
-
-/// An element as a factor. A product in it has been rounded by then.
-static Real getFactor(const ReferenceTensor &tensor, int64_t index) {
-  Element x = tensor[index];
-  if (tensor.getFormat().isInteger())
-    return {double(x.integer.value), double(x.integer.low),
-            double(x.integer.high)};
-  return x.real.isExact() ? x.real : roundTo(tensor.getFormat(), x.real);
-}
-
-namespace {
-/// A or B, as a stack of matrices.
-struct Operand {
-  Operand(const ReferenceTensor &tensor, bool transposed, bool tf32)
-      : shape(tensor.getShape()), transposed(transposed), values(tensor.size()),
-        magnitudes(values.size()) {
-    // Tensor cores align a subnormal as if it were the smallest normal number.
-    const NumberFormat &format = tensor.getFormat();
-    double floor = format.isInteger() ? 0 : format.getSmallestNormal();
-    for (size_t i = 0; i < values.size(); ++i) {
-      Real x = tf32 ? roundToTf32(getFactor(tensor, i)) : getFactor(tensor, i);
-      double radius = getRadius(x), magnitude = std::abs(x.value) + radius;
-      values[i] = x.value;
-      magnitudes[i] = magnitude == 0 ? 0 : std::max(magnitude, floor);
-      if (radius != 0) {
-        radii.resize(values.size());
-        radii[i] = radius;
-      }
-    }
-  }
-
-  MatrixView select(const std::vector<double> &elements, int64_t matrix) const {
-    int64_t rows = shape.end()[-2], columns = shape.back();
-    MatrixView view{elements.data() + matrix * rows * columns, rows, columns,
-                    columns, 1};
-    return transposed ? view.transposed() : view;
-  }
-  int64_t getRows() const { return shape.take_back(2)[transposed]; }
-  int64_t getColumns() const { return shape.take_back(2)[!transposed]; }
-
-  ArrayRef<int64_t> shape;
-  bool transposed;
-  std::vector<double> values;
-  /// At least the absolute value of each element that the kernel sees.
-  std::vector<double> magnitudes;
-  /// Empty if all are exact.
-  std::vector<double> radii;
-};
-
-/// One element of A·B.
-struct Sum {
-  double value;
-  /// The sum of its terms' magnitudes.
-  double magnitude;
-  /// What the operands' own errors can add: Ea·|B| + |A|·Eb.
-  double inherited;
-};
-} // namespace
-
-static std::vector<Sum> multiply(const Operand &a, int64_t left,
-                                 const Operand &b, int64_t right,
-                                 bool needsMagnitudes) {
-  std::vector<Sum> sums(a.getRows() * b.getColumns());
-  auto add = [&](double Sum::*part, const std::vector<double> &x,
-                 const std::vector<double> &y) {
-    if (x.empty() || y.empty())
-      return;
-    std::vector<double> terms = multiply(a.select(x, left), b.select(y, right));
-    for (size_t i = 0; i < sums.size(); ++i)
-      sums[i].*part += terms[i];
-  };
-  add(&Sum::value, a.values, b.values);
-  if (needsMagnitudes)
-    add(&Sum::magnitude, a.magnitudes, b.magnitudes);
-  add(&Sum::inherited, a.radii, b.magnitudes);
-  add(&Sum::inherited, a.magnitudes, b.radii);
-  return sums;
-}
 
 /// Widens the bounds of `sums`, the product of matrix `left` of A and matrix
 /// `right` of B, to those of Strassen's algorithm. The rounding of its operands
@@ -116,7 +20,7 @@ static void allowForStrassen(const Product &product, int64_t left,
   forEachStrassenTerm(product, left, right, [&](const StrassenTerm &term) {
     Operand a(term.a, /*transposed=*/false, product.tf32);
     Operand b(term.b, /*transposed=*/false, product.tf32);
-    std::vector<Sum> parts = multiply(a, 0, b, 0, /*needsMagnitudes=*/true);
+    std::vector<Sum> parts = computeSums(product, a, 0, b, 0);
     int64_t height = a.getRows(), width = b.getColumns();
     for (auto [index, sum] : llvm::enumerate(own)) {
       int64_t row = static_cast<int64_t>(index) / columns,
@@ -125,40 +29,23 @@ static void allowForStrassen(const Product &product, int64_t left,
       if (sign == 0)
         continue;
       const Sum &part = parts[row % height * width + column % width];
-      sum = {sum.value + sign * part.value, sum.magnitude + part.magnitude,
-             sum.inherited + part.inherited};
+      sum = {sum.value + sign * part.value, sum.peak + part.peak,
+             sum.error + part.error, sum.inherited + part.inherited};
     }
   });
   // Where a sum of operands overflows, the result is simply wrong.
   for (auto [sum, other] : llvm::zip_equal(sums, own))
     if (std::isfinite(other.value))
-      sum = {sum.value, other.magnitude,
-             other.inherited + std::abs(other.value - sum.value)};
-}
-
-/// A kernel's error in a sum of `depth` products and its epilogue, as a share
-/// of the sum of their magnitudes. Each addition may lose a unit in the last
-/// place.
-static double getRelativeError(const Product &product, double depth) {
-  switch (std::max(product.a.getFormat().getBytes(),
-                   product.b.getFormat().getBytes())) {
-  case 1:
-    // Runs of 128 terms are summed with 13 bits of fraction, and then in f32.
-    return (std::min(depth, 128.0) + 8) * 0x1p-13 + depth * 0x1p-23;
-  case 8:
-    return (depth + 8) * 0x1p-52;
-  case 4:
-    // Three products stand for each, and leave out less than 2^-18 of it.
-    if (!product.tf32)
-      return (3 * depth + 8) * 0x1p-23 + 0x1p-18;
-    [[fallthrough]];
-  default:
-    return (depth + 8) * 0x1p-23;
-  }
+      sum = {sum.value, other.peak, other.error,
+             other.inherited + std::abs(other.value - sum.value), sum.step};
 }
 
 static Real finishFloat(const Product &product, Sum sum, Real c,
-                        double relative, double flushed) {
+                        int64_t depth) {
+  // The epilogue gets eight units, and each step may flush a tiny sum to zero.
+  bool isDouble = product.a.getFormat().getBytes() == 8;
+  double relative = 8 * (isDouble ? 0x1p-52 : 0x1p-23);
+  double flushed = (depth + 8) * (isDouble ? 0x1p-1022 : 0x1p-126);
   Real alpha = product.alpha, beta = product.beta;
   double value = alpha.value * sum.value + beta.value * c.value;
   double mostAlpha = std::abs(alpha.value) + getRadius(alpha);
@@ -167,7 +54,8 @@ static Real finishFloat(const Product &product, Sum sum, Real c,
   if (!std::isfinite(value) && std::isfinite(sum.inherited + getRadius(c)))
     return Real::exactly(value);
   double bound = inherited * (1 + relative) + flushed * (1 + mostAlpha) +
-                 (mostAlpha * relative + getRadius(alpha)) * sum.magnitude +
+                 mostAlpha * sum.error +
+                 (mostAlpha * relative + getRadius(alpha)) * sum.peak +
                  (mostBeta * relative + getRadius(beta)) * std::abs(c.value);
   if (!std::isfinite(bound))
     return {value, -HUGE_VAL, HUGE_VAL};
@@ -190,7 +78,8 @@ static Integer finishInteger(const Product &product, const NumberFormat &format,
 }
 
 FailureOr<ReferenceTensor> reference::evaluateProduct(Operation *op,
-                                                      const Product &product) {
+                                                      const Product &product,
+                                                      Frame &frame) {
   if (failed(checkSize(op, product.a.getShape())) ||
       failed(checkSize(op, product.b.getShape())))
     return failure();
@@ -232,28 +121,29 @@ FailureOr<ReferenceTensor> reference::evaluateProduct(Operation *op,
         [&](int64_t matrix) { matrices.push_back(matrix); });
     return matrices;
   };
-  double relative = getRelativeError(product, depth);
-  // Each step may also flush a tiny result to zero.
-  double flushed =
-      (depth + 8) *
-      (product.a.getFormat().getBytes() == 8 ? 0x1p-1022 : 0x1p-126);
+  double errors = 0, steps = 0;
   std::vector<Element> elements;
   elements.reserve(ShapedType::getNumElements(shape));
   for (auto [left, right] : llvm::zip_equal(listMatrices(a), listMatrices(b))) {
-    std::vector<Sum> sums = ::multiply(a, left, b, right, !format.isInteger());
+    std::vector<Sum> sums = computeSums(product, a, left, b, right);
     if (product.strassen && !format.isInteger())
       allowForStrassen(product, left, right, b.getColumns(), sums);
     for (Sum sum : sums) {
       int64_t index = elements.size();
+      if (std::isfinite(sum.error + sum.step)) {
+        errors += sum.error;
+        steps += sum.step;
+      }
       if (format.isInteger())
         elements.push_back(
             {.integer = finishInteger(product, format, sum, c[index].integer)});
       else
-        elements.push_back(
-            {roundTo(format, finishFloat(product, sum, getFactor(c, index),
-                                         relative, flushed))});
+        elements.push_back({roundTo(
+            format, finishFloat(product, sum, getFactor(c, index), depth))});
     }
   }
+  if (frame.survey)
+    frame.survey->noteSum(op, /*isProduct=*/true, errors, steps);
   return ReferenceTensor(format, shape, std::move(elements));
 }
 
@@ -263,8 +153,10 @@ FailureOr<ReferenceTensor> reference::evaluateMatmul(MatmulOp op,
     return operand ? getFactor(frame[operand], 0)
                    : Real::exactly(attribute.convertToDouble());
   };
-  Product product{.a = frame[op.getA()],
-                  .b = frame[op.getB()],
+  bool tf32 = op.getPrecision() == "tf32" &&
+              op.getA().getType().getElementType().isF32();
+  Product product{.a = frame.getOperand(op.getA(), tf32),
+                  .b = frame.getOperand(op.getB(), tf32),
                   .c = op.getC() ? std::optional(frame[op.getC()])
                                  : std::nullopt,
                   .alpha = factor(op.getDynamicAlpha(), op.getAlpha()),
@@ -272,8 +164,7 @@ FailureOr<ReferenceTensor> reference::evaluateMatmul(MatmulOp op,
                                     : Real::exactly(0),
                   .transposeA = op.getTransposeA(),
                   .transposeB = op.getTransposeB(),
-                  .tf32 = op.getPrecision() == "tf32" &&
-                          op.getA().getType().getElementType().isF32(),
+                  .tf32 = tf32,
                   .strassen = op.getAlgorithm() == "strassen"};
   const NumberFormat &format = product.a.getFormat();
   NumberFormat i32 = NumberFormat::integer(32);
@@ -281,5 +172,5 @@ FailureOr<ReferenceTensor> reference::evaluateMatmul(MatmulOp op,
       (format.getWidth() > 16 || !i32.fits(product.alpha.value) ||
        !i32.fits(product.beta.value)))
     return refuse(op);
-  return evaluateProduct(op, product);
+  return evaluateProduct(op, product, frame);
 }

@@ -7,8 +7,11 @@
 
 #include "Multiply.h"
 
+#include "llvm/ADT/STLExtras.h"
 #include "llvm/Support/MathExtras.h"
 #include "llvm/Support/Parallel.h"
+
+#include <cmath>
 
 using namespace mlir::tc;
 
@@ -16,6 +19,7 @@ static constexpr int64_t kTileRows = 4, kTileColumns = 8;
 /// The panels of A that one task takes through all of B, and the part of K that
 /// keeps them in the L2 cache meanwhile.
 static constexpr int64_t kPanelsPerTask = 16, kDepth = 256;
+static constexpr int64_t kPeakEvery = 16;
 
 /// Groups of `width` rows, each stored column by column and padded with zeros.
 static std::vector<double> pack(MatrixView matrix, int64_t width) {
@@ -27,38 +31,59 @@ static std::vector<double> pack(MatrixView matrix, int64_t width) {
         panels[first * matrix.columns + k * width + i] =
             matrix
                 .data[(first + i) * matrix.rowStride + k * matrix.columnStride];
+  if (matrix.map)
+    llvm::transform(panels, panels.begin(), matrix.map);
   return panels;
 }
 
-using Tile = double[kTileRows][kTileColumns];
+namespace {
+struct Tile {
+  double totals[kTileRows * kTileColumns], peaks[kTileRows * kTileColumns];
+};
+} // namespace
 
 #ifdef __x86_64__
 __attribute__((target_clones("arch=x86-64-v3", "default")))
 #endif
 static void multiplyPanels(const double *a, const double *b, int64_t depth,
-                           Tile &result) {
-  Tile sums = {};
-  for (int64_t k = 0; k < depth; ++k, a += kTileRows, b += kTileColumns)
-    for (int64_t i = 0; i < kTileRows; ++i)
-      for (int64_t j = 0; j < kTileColumns; ++j)
-        sums[i][j] += a[i] * b[j];
-  std::memcpy(result, sums, sizeof(Tile));
+                           Tile &tile) {
+  for (; depth > 0; depth -= kPeakEvery) {
+    double sums[kTileRows * kTileColumns] = {};
+    for (int64_t k = std::min(depth, kPeakEvery); k > 0;
+         --k, a += kTileRows, b += kTileColumns)
+      for (int64_t i = 0; i < kTileRows; ++i)
+        for (int64_t j = 0; j < kTileColumns; ++j)
+          sums[i * kTileColumns + j] += a[i] * b[j];
+    for (int64_t i = 0; i < kTileRows * kTileColumns; ++i) {
+      tile.totals[i] += sums[i];
+      tile.peaks[i] = std::max(tile.peaks[i], std::abs(tile.totals[i]));
+    }
+  }
 }
 
-std::vector<double> mlir::tc::multiply(MatrixView a, MatrixView b) {
+std::vector<RunningSum> mlir::tc::multiply(MatrixView a, MatrixView b) {
   int64_t m = a.rows, n = b.columns, depth = a.columns;
   std::vector<double> left = pack(a, kTileRows);
   std::vector<double> right = pack(b.transposed(), kTileColumns);
-  std::vector<double> result(m * n);
+  std::vector<RunningSum> result(m * n);
 
   auto addTile = [&](int64_t row, int64_t column, int64_t k) {
-    Tile tile;
+    auto forEachElement = [&](auto visit) {
+      for (int64_t i = 0; i < std::min(kTileRows, m - row); ++i)
+        for (int64_t j = 0; j < std::min(kTileColumns, n - column); ++j)
+          visit(result[(row + i) * n + column + j], i * kTileColumns + j);
+    };
+    Tile tile = {};
+    forEachElement([&](RunningSum sum, int64_t place) {
+      tile.totals[place] = sum.total;
+      tile.peaks[place] = sum.peak;
+    });
     multiplyPanels(&left[row * depth + k * kTileRows],
                    &right[column * depth + k * kTileColumns],
                    std::min(kDepth, depth - k), tile);
-    for (int64_t i = 0; i < std::min(kTileRows, m - row); ++i)
-      for (int64_t j = 0; j < std::min(kTileColumns, n - column); ++j)
-        result[(row + i) * n + column + j] += tile[i][j];
+    forEachElement([&](RunningSum &sum, int64_t place) {
+      sum = {tile.totals[place], tile.peaks[place]};
+    });
   };
 
   constexpr int64_t taskRows = kPanelsPerTask * kTileRows;

@@ -12,14 +12,22 @@ namespace mlir::tc {
 struct MatrixView {
   const double *data;
   int64_t rows, columns, rowStride, columnStride;
+  /// If there is one, it is applied to each element that is read.
+  double (*map)(double) = nullptr;
 
   MatrixView transposed() const {
-    return {data, columns, rows, columnStride, rowStride};
+    return {data, columns, rows, columnStride, rowStride, map};
   }
 };
 
+/// An element of a product, and the largest size that it had on the way, seen
+/// after every 16 terms.
+struct RunningSum {
+  double total, peak;
+};
+
 /// A·B in row-major order, computed on all cores.
-std::vector<double> multiply(MatrixView a, MatrixView b);
+std::vector<RunningSum> multiply(MatrixView a, MatrixView b);
 
 } // namespace mlir::tc
 

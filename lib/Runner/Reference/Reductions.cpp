@@ -1,6 +1,7 @@
 //===- Reductions.cpp - Sums in any order, and softmax --------------------===//
 
 #include "Reductions.h"
+#include "Sums.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 
@@ -17,6 +18,13 @@ static NumberFormat widen(const NumberFormat &format) {
 /// The relative error of `steps` roundings. In f64, ours count as well.
 static double compound(const NumberFormat &wide, double steps) {
   return std::expm1(steps * wide.getEpsilon() / (wide.getBytes() == 8 ? 1 : 2));
+}
+
+/// How many roundings of the largest partial result a sum of `count` terms may
+/// be off by. Kernels round to nearest, so errors add up only where terms
+/// repeat, and then in at least eight separate partial sums.
+static double countRoundings(double count) {
+  return std::min(count, count / 8 + 4 * std::sqrt(count));
 }
 
 std::optional<Totals> Totals::match(linalg::LinalgOp op, OpOperand &init,
@@ -45,7 +53,7 @@ static Real add(Real x, Real y) {
   return {x.value + y.value, x.low + y.low, x.high + y.high};
 }
 
-static Real multiply(Real x, Real y) {
+static Real times(Real x, Real y) {
   auto [low, high] = std::minmax(
       {x.low * y.low, x.low * y.high, x.high * y.low, x.high * y.high});
   return {x.value * y.value, low, high};
@@ -55,7 +63,8 @@ void Totals::include(const ReferenceTensor &terms) {
   ++count;
   for (auto [index, total] : llvm::enumerate(totals)) {
     Real term = terms[static_cast<int64_t>(index)].real;
-    total.range = (multiplies ? multiply : add)(total.range, term);
+    total.range =
+        multiplies ? times(total.range, term) : add(total.range, term);
     if (term.isExact() && !std::isfinite(term.value))
       continue;
     double size = std::abs(term.value) + getRadius(term);
@@ -63,30 +72,53 @@ void Totals::include(const ReferenceTensor &terms) {
         multiplies ? total.most * std::max(size, 1.0) : total.most + size;
     if (multiplies && term.value != 0)
       total.least *= std::min(std::abs(term.value), 1.0);
+    total.peak = std::max({total.peak, -total.range.low, total.range.high});
+    total.squares += size * size;
+    isWhole &= term.isExact() && term.value == std::trunc(term.value);
   }
 }
 
-ReferenceTensor Totals::finish() const {
+double Totals::getSumError(const Total &total, const NumberFormat &wide) const {
+  auto terms = static_cast<double>(count);
+  double peak = std::max(total.peak, std::sqrt(total.squares));
+  if (isWhole &&
+      std::min(total.most, kOrderMargin * peak) * wide.getEpsilon() <= 1)
+    return 0;
+  // The second part is for a tree whose branches are far larger than its root.
+  // In the worst case, one rounding more is for a product fused with its sum.
+  return std::min(compound(wide, countRoundings(terms)) * peak +
+                      compound(wide, 32) * total.most,
+                  compound(wide, terms + 1) * total.most);
+}
+
+ReferenceTensor Totals::finish(Operation *op, Frame &frame) const {
   NumberFormat wide = widen(format);
-  // One more is for a product that was fused with its sum.
-  double error = compound(wide, static_cast<double>(count) + 1);
+  auto terms = static_cast<double>(count);
+  double errors = 0, steps = 0;
   std::vector<Element> elements;
   elements.reserve(totals.size());
-  for (auto [range, most, least] : totals) {
+  for (const Total &total : totals) {
+    Real range = total.range;
     // In some order, a partial result would overflow or underflow.
-    if (!(most <= wide.getLargest()) || least < wide.getSmallestNormal()) {
+    if (!(total.most <= wide.getLargest()) ||
+        total.least < wide.getSmallestNormal()) {
       range = getInterval(range.value, HUGE_VAL);
     } else if (!std::isfinite(range.value)) {
       range = multiplies && !range.isExact()
                   ? getInterval(range.value, HUGE_VAL)
                   : Real::exactly(range.value);
     } else {
-      double slack =
-          error * (multiplies ? std::max(-range.low, range.high) : most);
+      double slack = multiplies ? compound(wide, terms + 1) *
+                                      std::max(-range.low, range.high)
+                                : getSumError(total, wide);
+      errors += slack;
+      steps += getStep(range.value, std::sqrt(total.squares), terms);
       range = {range.value, range.low - slack, range.high + slack};
     }
     elements.push_back({.real = roundTo(format, range)});
   }
+  if (frame.survey && !multiplies)
+    frame.survey->noteSum(op, /*isProduct=*/false, errors, steps);
   return {format, shape, std::move(elements)};
 }
 
@@ -108,7 +140,7 @@ static void takeSoftmax(MutableArrayRef<Real> row, const NumberFormat &wide) {
 
   // The steps of the sum, and the errors of two exponentials, of their mean
   // argument, of a quotient and of a product.
-  double steps = static_cast<double>(row.size()) + 64;
+  double steps = countRoundings(static_cast<double>(row.size())) + 64;
   for (Real &x : row) {
     Real own = getPower(x);
     double value = own.value / sum.value;

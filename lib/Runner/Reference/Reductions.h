@@ -21,16 +21,21 @@ public:
   /// With this as the result so far, the body gives just its term.
   ReferenceTensor getIdentity() const;
   void include(const ReferenceTensor &terms);
-  ReferenceTensor finish() const;
+  ReferenceTensor finish(Operation *op, Frame &frame) const;
 
 private:
   struct Total {
     Real range;
     /// Bounds on the size of any partial result that is finite and not zero.
     double most, least;
+    /// Of a sum: the largest size that it had on the way, and the sum of its
+    /// terms' squares.
+    double peak = 0, squares = 0;
   };
 
   Totals(bool multiplies, const ReferenceTensor &start);
+  /// How far the rounding of its partial results may move a sum.
+  double getSumError(const Total &total, const NumberFormat &wide) const;
   double getNeutral() const { return multiplies ? 1 : -0.0; }
 
   bool multiplies;
@@ -38,6 +43,8 @@ private:
   SmallVector<int64_t> shape;
   std::vector<Total> totals;
   int64_t count = 0;
+  /// Whether every term so far is exactly a whole number.
+  bool isWhole = true;
 };
 
 FailureOr<ReferenceTensor> evaluateSoftmax(linalg::SoftmaxOp op, Frame &frame);

@@ -199,10 +199,15 @@ FailureOr<ReferenceTensors> Evaluator::multiply() {
       return failure();
 
   FailureOr<ReferenceTensor> result = evaluateProduct(
-      op, {.a = stack(views[0], rows, reductions),
-           .b = stack(views[1], reductions, columns),
-           .c = stack(views[2], rows, columns),
-           .accumulatorWidth = views[2].tensor.getFormat().getWidth()});
+      op,
+      {.a = stack(views[0], rows, reductions),
+       .b = stack(views[1], reductions, columns),
+       .c = stack(views[2], rows, columns),
+       .isReordered =
+           llvm::count_if(reductions,
+                          [&](unsigned loop) { return sizes[loop] > 1; }) > 1,
+       .accumulatorWidth = views[2].tensor.getFormat().getWidth()},
+      frame);
   if (failed(result))
     return failure();
   return ReferenceTensors{write(views[2], join(rows, columns), *result)};
@@ -257,7 +262,7 @@ FailureOr<ReferenceTensors> Evaluator::runBody() {
   }
   for (auto [view, total, output] :
        llvm::zip_equal(ArrayRef(views).drop_front(inputs), totals, outputs))
-    output = write(view, parallel, total ? total->finish() : output);
+    output = write(view, parallel, total ? total->finish(op, frame) : output);
   return outputs;
 }
 
@@ -280,6 +285,10 @@ FailureOr<ReferenceTensors> Evaluator::evaluate() {
   }
   if (failed(checkSize(op, pick(sizes, parallel))))
     return failure();
+  // Without a point, the body never runs.
+  if (llvm::is_contained(sizes, 0))
+    return llvm::map_to_vector<1>(op.getDpsInits(),
+                                  [&](Value init) { return frame[init]; });
   return isSumOfProducts() ? multiply() : runBody();
 }
 

@@ -66,11 +66,9 @@ static FailureOr<ReferenceTensor> evaluate(tensor::ExtractSliceOp op,
   FailureOr<Window> window = locate(op, source.getShape(), frame);
   if (failed(window) || failed(checkSize(op, window->sizes)))
     return failure();
-  SmallVector<int64_t> shape;
-  llvm::SmallBitVector dropped = op.getDroppedDims();
-  for (auto [i, size] : llvm::enumerate(window->sizes))
-    if (!dropped[i])
-      shape.push_back(size);
+  // Only static sizes of 1 are dropped, so the result has all dynamic ones.
+  SmallVector<int64_t> shape = frame.getIndices(
+      getMixedValues(op.getType().getShape(), op.getSizes(), op.getContext()));
   return gather(source, window->sizes, window->strides, window->offset)
       .reshape(shape);
 }
@@ -105,8 +103,20 @@ static FailureOr<ReferenceTensor> evaluate(tensor::PadOp op, Frame &frame) {
     return failure();
   std::vector<Element> elements(ShapedType::getNumElements(shape),
                                 padding->front()[0]);
-  if (failed(scatter(op, source, locate(op, shape, before, source.getShape()),
-                     elements)))
+
+  // A negative pad crops, so only the part of the source that lands is copied.
+  SmallVector<int64_t> from, to, kept;
+  for (auto [size, low, own] :
+       llvm::zip_equal(shape, before, source.getShape())) {
+    from.push_back(std::max<int64_t>(-low, 0));
+    to.push_back(std::max<int64_t>(low, 0));
+    kept.push_back(
+        std::max<int64_t>(std::min(own - from.back(), size - to.back()), 0));
+  }
+  FailureOr<Window> part = locate(op, source.getShape(), from, kept);
+  if (failed(part) ||
+      failed(scatter(op, gather(source, kept, part->strides, part->offset),
+                     locate(op, shape, to, kept), elements)))
     return failure();
   return ReferenceTensor(source.getFormat(), shape, std::move(elements));
 }

@@ -19,8 +19,12 @@ Element Element::unknown(const NumberFormat &format) {
 }
 
 ReferenceTensor::ReferenceTensor(const Tensor &tensor)
-    : format(tensor.getFormat()), shape(tensor.getType().getShape()),
-      given(&tensor) {}
+    : ReferenceTensor(tensor.getFormat(), tensor.getType().getShape(),
+                      tensor.getBytes()) {}
+
+ReferenceTensor::ReferenceTensor(NumberFormat format, ArrayRef<int64_t> shape,
+                                 ArrayRef<char> bytes)
+    : format(format), shape(shape), bytes(bytes) {}
 
 ReferenceTensor::ReferenceTensor(NumberFormat format, ArrayRef<int64_t> shape,
                                  std::vector<Element> elements)
@@ -28,14 +32,55 @@ ReferenceTensor::ReferenceTensor(NumberFormat format, ArrayRef<int64_t> shape,
       elements(std::make_shared<std::vector<Element>>(std::move(elements))) {}
 
 Element ReferenceTensor::operator[](int64_t index) const {
-  if (!given)
-    return (*elements)[elements->size() == 1 ? 0 : index];
-  std::complex<Number> value = given->get(given->size() == 1 ? 0 : index);
+  if (isSplat())
+    index = 0;
+  if (elements)
+    return (*elements)[index];
+  const char *element = bytes.data() + index * format.getBytes();
+  uint64_t bits = format.readPart(element);
   if (format.isInteger())
-    return {.integer = Integer::exactly(static_cast<int64_t>(value.real()))};
+    return {.integer = Integer::exactly(wrapTo(format, bits))};
+  if (!format.isComplex())
+    return {.real = Real::exactly(format.decode(bits))};
+  uint64_t imaginary = format.readPart(element + format.getPartBytes());
+  return {.complex = {format.decode(bits), format.decode(imaginary), 0}};
+}
+
+Disc reference::asDisc(const NumberFormat &format, Element x) {
   if (format.isComplex())
-    return {.complex = Disc::around(std::complex<double>(value))};
-  return {.real = Real::exactly(static_cast<double>(value.real()))};
+    return x.complex;
+  if (!format.isInteger())
+    return {x.real.value, 0, getRadius(x.real)};
+  Number value = x.integer.value;
+  return {double(value), 0,
+          double(std::max(value - x.integer.low, x.integer.high - value))};
+}
+
+bool ReferenceTensor::isExact() const {
+  return !elements || llvm::all_of(*elements, [&](Element x) {
+    return asDisc(format, x).radius == 0;
+  });
+}
+
+int64_t ReferenceTensor::countLoose(double share) const {
+  if (!elements || size() == 0)
+    return 0;
+  // Only the elements that cannot be zero say what is typical, so a tensor of
+  // which zeros are within bounds has no size to hide behind.
+  Number squares = 0;
+  for (Element element : *elements)
+    if (Disc x = asDisc(format, element);
+        x.isFinite() && 2 * x.radius < x.getModulus())
+      squares += Number(x.getModulus()) * x.getModulus();
+  double typical = std::sqrt(squares / elements->size());
+  // A zero that may be a flushed subnormal is as sharp as it can be.
+  constexpr double kFlushed = 0x1p-100;
+  int64_t count = llvm::count_if(*elements, [&](Element element) {
+    Disc x = asDisc(format, element);
+    return x.isUnbounded() ||
+           x.radius > share * std::max({typical, x.getModulus(), kFlushed});
+  });
+  return isSplat() ? count * size() : count;
 }
 
 NumberFormat reference::getFormat(Value value) {

@@ -1,0 +1,54 @@
+//===- Check.h - The verdict of --check -------------------------*- C++ -*-===//
+
+#ifndef TC_RUNNER_CHECK_H
+#define TC_RUNNER_CHECK_H
+
+#include "tc/Compiler/Source.h"
+#include "tc/Runner/Compare.h"
+
+namespace mlir::tc {
+
+/// Prints that result `index` matches `origin`. Fails if it does not.
+llvm::Error report(size_t index, const Twine &origin,
+                   const Comparison &comparison, raw_ostream &out);
+
+/// Judges one call of a function by its reference. Passing means that a result
+/// of zeros would have failed, and so would a product that lost a step along K.
+class Check {
+public:
+  /// Calls the function under test.
+  using Call =
+      function_ref<llvm::Expected<std::vector<Tensor>>(std::vector<Tensor>)>;
+
+  /// Computes the reference. A tolerance replaces its bounds.
+  static llvm::Expected<Check> create(Source &source, func::FuncOp function,
+                                      ArrayRef<Tensor> arguments,
+                                      std::optional<Tolerance> tolerance);
+
+  /// Prints a line for each of `results`. Fails if one is wrong, or cannot be
+  /// judged. Where a sum is so long that its rounding could hide a lost step,
+  /// this uses `call` to check the function on small integers as well.
+  llvm::Error judge(ArrayRef<Tensor> results, Call call,
+                    raw_ostream &out) const;
+
+private:
+  Check(Source &source, func::FuncOp function, ArrayRef<Tensor> arguments,
+        std::optional<Tolerance> tolerance)
+      : source(&source), function(function), arguments(arguments),
+        tolerance(tolerance) {}
+
+  llvm::Error judgeBounds(ArrayRef<Tensor> results, raw_ostream &out) const;
+  /// Returns a product that could still have lost a step, or null.
+  llvm::Expected<Operation *> judgeOnIntegers(Call call,
+                                              raw_ostream &out) const;
+
+  Source *source;
+  func::FuncOp function;
+  ArrayRef<Tensor> arguments;
+  std::optional<Tolerance> tolerance;
+  Reference reference;
+};
+
+} // namespace mlir::tc
+
+#endif // TC_RUNNER_CHECK_H

@@ -1,0 +1,87 @@
+//===- LookUps.cpp - Random arguments that are indices --------------------===//
+
+#include "tc/Runner/LookUps.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "llvm/ADT/SetVector.h"
+
+using namespace mlir;
+using namespace mlir::tc;
+
+/// The values that hold the indices of `use`, perhaps cast, offset or clamped.
+static SmallVector<Value> follow(OpOperand &use, func::FuncOp entry) {
+  Operation *user = use.getOwner();
+  unsigned position = use.getOperandNumber();
+  if (auto structured = dyn_cast<linalg::LinalgOp>(user)) {
+    // The body of a map has no argument for its output.
+    if (position >= structured.getBlock()->getNumArguments())
+      return {};
+    return {structured.getBlock()->getArgument(position)};
+  }
+  if (isa<linalg::YieldOp>(user) && user->getParentOp()->getNumResults() > 0)
+    return {user->getParentOp()->getResult(position)};
+  if (auto call = dyn_cast<func::CallOp>(user)) {
+    auto callee = SymbolTable::lookupNearestSymbolFrom<func::FuncOp>(
+        call, call.getCalleeAttr());
+    if (callee.isExternal())
+      return {};
+    return {callee.getArgument(position)};
+  }
+  if (auto exit = dyn_cast<func::ReturnOp>(user)) {
+    SmallVector<Value> results;
+    entry->getParentOp()->walk([&](func::CallOp call) {
+      if (call.getCallee() == exit.getParentOp().getName())
+        results.push_back(call.getResult(position));
+    });
+    return results;
+  }
+  using namespace arith;
+  if (isa<IndexCastOp, IndexCastUIOp, ExtSIOp, ExtUIOp, TruncIOp, AddIOp,
+          SubIOp, SelectOp, MinSIOp, MaxSIOp, MinUIOp, MaxUIOp>(user) ||
+      (isa_and_nonnull<tensor::TensorDialect>(user->getDialect()) &&
+       !isa<tensor::DimOp>(user)))
+    return user->getResults();
+  return {};
+}
+
+void tc::keepInsideTables(func::FuncOp function, unsigned index,
+                          MutableArrayRef<Tensor> arguments) {
+  // Narrower integers are data, even where a table decodes them.
+  Tensor &tensor = arguments[index];
+  if (!tensor.getFormat().isInteger() || tensor.getFormat().getWidth() < 16)
+    return;
+
+  std::optional<int64_t> rows;
+  auto noteTable = [&](Value table, int64_t dimension) {
+    auto type = cast<RankedTensorType>(table.getType());
+    if (auto given = dyn_cast<BlockArgument>(table);
+        given && given.getOwner() == &function.front())
+      type = arguments[given.getArgNumber()].getType();
+    if (int64_t size = type.getDimSize(dimension); size > 0)
+      rows = std::min(rows.value_or(size), size);
+  };
+  SetVector<Value> carriers;
+  carriers.insert(function.getArgument(index));
+  for (size_t next = 0; next < carriers.size(); ++next) {
+    for (OpOperand &use : Value(carriers[next]).getUses()) {
+      unsigned position = use.getOperandNumber();
+      auto extract = dyn_cast<tensor::ExtractOp>(use.getOwner());
+      auto gather = dyn_cast<tensor::GatherOp>(use.getOwner());
+      if (extract && position > 0)
+        noteTable(extract.getTensor(), position - 1);
+      else if (gather && position > 0)
+        for (int64_t dimension : gather.getGatherDims())
+          noteTable(gather.getSource(), dimension);
+      else
+        carriers.insert_range(follow(use, function));
+    }
+  }
+  if (!rows)
+    return;
+  for (auto [first, count] : tensor.getSpans())
+    for (int64_t i : llvm::seq(first, first + count))
+      tensor.set(i, Number(std::abs(static_cast<int64_t>(tensor.get(i).real()) %
+                                    *rows)));
+}

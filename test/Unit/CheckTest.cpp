@@ -1,0 +1,325 @@
+//===- CheckTest.cpp - What --check passes, and what it fails -------------===//
+//
+// Each test gives the check the results of a correct kernel, and then those of
+// kernels with the faults that it is there to find.
+//
+//===----------------------------------------------------------------------===//
+
+#include "ReferenceFixture.h"
+
+#include "tc/Runner/Check.h"
+#include "tc/Runner/LookUps.h"
+
+using namespace mlir;
+using namespace mlir::tc;
+
+static testing::AssertionResult says(StringRef verdict, StringRef part) {
+  return testing::AssertionResult(verdict.contains(part)) << verdict.str();
+}
+
+namespace {
+using Kernel = std::function<Tensor(ArrayRef<Tensor>)>;
+
+class Checks : public ReferenceFixture {
+protected:
+  void prepare() {
+    check = cantFail(Check::create(*source, function, arguments, std::nullopt));
+  }
+
+  /// What the check prints for `kernel`, or its error.
+  std::string judge(const Kernel &kernel) {
+    auto call = [&](ArrayRef<Tensor> given) {
+      std::vector<Tensor> results;
+      results.push_back(kernel(given));
+      return results;
+    };
+    std::string lines;
+    llvm::raw_string_ostream stream(lines);
+    llvm::Error error = check->judge(
+        call(arguments),
+        [&](const std::vector<Tensor> &given) { return call(given); }, stream);
+    return error ? describeError(std::move(error)) : lines;
+  }
+
+  Tensor makeZeros() {
+    return cantFail(
+        Tensor::create(getTensorType(function.getResultTypes()[0])));
+  }
+
+  /// The reference's own values.
+  Tensor interpret(ArrayRef<Tensor> given) {
+    ReferenceTensor values =
+        computeReference(function, given, /*mayEstimate=*/false)->results[0];
+    Tensor result = makeZeros();
+    for (int64_t i : llvm::seq(result.size()))
+      result.set(i, values[i].real.value);
+    return result;
+  }
+
+  /// A kernel that skips `kStepTerms` columns of the matrix that is argument
+  /// `index`.
+  Kernel loseStep(size_t index) {
+    return [=, this](ArrayRef<Tensor> given) {
+      std::vector<Tensor> copies;
+      for (const Tensor &tensor : given) {
+        copies.push_back(cantFail(Tensor::create(tensor.getType())));
+        llvm::copy(tensor.getBytes(), copies.back().data());
+      }
+      Tensor &matrix = copies[index];
+      for (int64_t i : llvm::seq(matrix.size()))
+        if (i % matrix.getType().getShape().back() < kStepTerms)
+          matrix.set(i, 0);
+      return interpret(copies);
+    };
+  }
+
+  /// Expects `right` to pass, and to fail once its result is damaged.
+  void expectSharp(const Kernel &right) {
+    EXPECT_TRUE(says(judge(right), "result 0 matches"));
+    Tensor correct = right(arguments);
+    Number typical = rootMeanSquare(ReferenceTensor(correct));
+    int64_t width = correct.getType().getShape().back();
+    auto expectFailure = [&](const char *fault, auto damage) {
+      std::string verdict = judge([&](ArrayRef<Tensor>) {
+        Tensor result = makeZeros();
+        for (int64_t i : llvm::seq(result.size()))
+          result.set(i, damage(i));
+        return result;
+      });
+      EXPECT_TRUE(says(verdict, "result 0 differs")) << fault;
+    };
+    expectFailure("zeros", [](int64_t) { return Number(0); });
+    expectFailure("an edge that repeats the column before it", [&](int64_t i) {
+      return correct.get(i % width == width - 1 ? i - 1 : i);
+    });
+    expectFailure("one element", [&](int64_t i) {
+      return correct.get(i) + (i == 1 ? std::ceil(typical / 2) : 0);
+    });
+  }
+
+  std::optional<Check> check;
+};
+
+/// The element types of a product, and how its Tensor Cores add.
+struct Format {
+  const char *operands, *result, *attributes;
+  /// Terms are added `block` at a time, and cut `bits` below the largest. After
+  /// each `run`, the sum goes into one in true f32.
+  int block, bits;
+  int64_t run;
+};
+
+constexpr int64_t kNever = INT64_MAX;
+const Format kFormats[] = {
+    {"f16", "f32", "", 8, 24, kNever},
+    {"f16", "f16", "", 4, 23, kNever},
+    {"bf16", "bf16", "", 16, 25, kNever},
+    {"f32", "f32", R"(precision = "tf32")", 4, 24, kNever},
+    {"f32", "f32", "", 4, 24, 32},
+    {"f8E4M3FN", "f32", "", 32, 13, 128},
+    {"f8E5M2", "f16", "", 16, 13, 128},
+    {"f64", "f64", "", 1, 52, kNever},
+    {"i8", "i32", "", 1, 52, kNever},
+};
+
+class Products : public Checks, public testing::WithParamInterface<Format> {
+protected:
+  void loadProduct(int64_t side, int64_t depth) {
+    load(llvm::formatv(R"(
+      !a = tensor<{0}x{1}x{2}> !d = tensor<{0}x{0}x{3}>
+      func.func @f(%a: !a, %b: !a) -> !d {{
+        %d = tc.matmul %a, %b {{transpose_b {4} {5}} : (!a, !a) -> !d
+        return %d : !d
+      })",
+                       side, depth, GetParam().operands, GetParam().result,
+                       *GetParam().attributes ? "," : "",
+                       GetParam().attributes));
+  }
+
+  /// The product as Tensor Cores form it, from term `first` on.
+  Tensor multiply(ArrayRef<Tensor> given, int64_t first) {
+    const Format &format = GetParam();
+    auto cut = [](double x, double largest, int bits) {
+      double unit = std::ldexp(1, std::ilogb(largest) - bits);
+      return largest == 0 ? 0 : std::trunc(x / unit) * unit;
+    };
+    NumberFormat tf32 = NumberFormat::floating(APFloat::FloatTF32());
+    auto read = [&](const Tensor &tensor, int64_t index) {
+      auto x = static_cast<double>(tensor.get(index).real());
+      return *format.attributes ? tf32.round(x) : x;
+    };
+    Tensor result = makeZeros();
+    int64_t side = given[0].getType().getDimSize(0),
+            depth = given[0].size() / side;
+    for (int64_t i : llvm::seq(result.size())) {
+      double sum = 0, total = 0, terms[32];
+      for (int64_t k = first; k < depth; k += format.block) {
+        int64_t count = std::min<int64_t>(format.block, depth - k);
+        double largest = std::abs(sum);
+        for (int64_t j = 0; j < count; ++j) {
+          terms[j] = read(given[0], i / side * depth + k + j) *
+                     read(given[1], i % side * depth + k + j);
+          largest = std::max(largest, std::abs(terms[j]));
+        }
+        if (format.bits == 52) {
+          sum += terms[0];
+          continue;
+        }
+        sum = cut(sum, largest, format.bits);
+        for (int64_t j = 0; j < count; ++j)
+          sum += cut(terms[j], largest, format.bits);
+        sum = cut(sum, sum, std::min(format.bits, 23));
+        if ((k - first + count) % format.run == 0)
+          total = static_cast<float>(total + std::exchange(sum, 0));
+      }
+      result.set(i, total + sum);
+    }
+    return result;
+  }
+
+  Kernel from(int64_t first) {
+    return [=, this](ArrayRef<Tensor> given) { return multiply(given, first); };
+  }
+};
+} // namespace
+
+TEST_P(Products, FailsEachFault) {
+  for (int64_t depth : {16, 300, 4096, 40000}) {
+    SCOPED_TRACE(depth);
+    loadProduct(depth < 1000 ? 19 : 4, depth);
+    prepare();
+    expectSharp(from(0));
+    EXPECT_TRUE(says(judge(from(kStepTerms)), "result 0 differs"));
+  }
+}
+
+/// All cuts then go the same way.
+TEST_P(Products, PassesTermsOfOneSign) {
+  loadProduct(3, 20000);
+  for (Tensor &tensor : arguments)
+    for (int64_t i : llvm::seq(tensor.size()))
+      tensor.set(i, std::min<Number>(std::abs(tensor.get(i).real()), 100));
+  prepare();
+  expectSharp(from(0));
+  EXPECT_TRUE(says(judge(from(kStepTerms)), "result 0 differs"));
+}
+
+/// The result is then tiny beside the partial sums.
+TEST_P(Products, PassesHalvesThatCancel) {
+  loadProduct(3, 2048);
+  for (int64_t i : llvm::seq(arguments[0].size())) {
+    auto size = [&](const Tensor &x) {
+      return std::min<Number>(std::abs(x.get(i).real()), 100);
+    };
+    arguments[0].set(i, size(arguments[0]) * (i % 2048 < 1024 ? 1 : -1));
+    arguments[1].set(i, size(arguments[1]));
+  }
+  EXPECT_EQ(compare(multiply(arguments, 0), evaluate()).mismatches, 0);
+}
+
+INSTANTIATE_TEST_SUITE_P(Formats, Products, testing::ValuesIn(kFormats),
+                         [](const auto &info) {
+                           return std::string(info.param.operands) + "_" +
+                                  std::to_string(info.index);
+                         });
+
+using LongProducts = Products;
+
+TEST_P(LongProducts, FailsALostStepOfAMillion) {
+  loadProduct(2, 1 << 20);
+  prepare();
+  EXPECT_TRUE(says(judge(from(0)), "a second call is right"));
+  EXPECT_TRUE(says(judge(from(kStepTerms)), "result 0 differs"));
+  EXPECT_TRUE(says(judge([&](ArrayRef<Tensor>) { return makeZeros(); }),
+                   "4 of 4 elements are out of bounds"));
+}
+
+INSTANTIATE_TEST_SUITE_P(Formats, LongProducts, testing::Values(kFormats[0]));
+
+TEST_F(Checks, ThePrintedBoundDecides) {
+  load(R"(
+    func.func @f(%a: tensor<1x9000xf16>, %b: tensor<9000x1xf16>) -> tensor<1x1xf32> {
+      %d = tc.matmul %a, %b : (tensor<1x9000xf16>, tensor<9000x1xf16>) -> tensor<1x1xf32>
+      return %d : tensor<1x1xf32>
+    })");
+  prepare();
+  auto judgeError = [&](double error) {
+    return judge([&](ArrayRef<Tensor> given) {
+      Tensor result = interpret(given);
+      result.set(0, result.get(0) + Number(error));
+      return result;
+    });
+  };
+  std::string line = judgeError(1e-4);
+  double bound = std::stod(StringRef(line).split(", bound ").second.str());
+  EXPECT_TRUE(says(judgeError(0.99 * bound), "matches"));
+  EXPECT_TRUE(says(judgeError(1.01 * bound), "differs"));
+}
+
+TEST_F(Checks, FailsALostStepOfARowSum) {
+  load(R"(
+    !a = tensor<2x100000xf32> !s = tensor<2xf32>
+    func.func @f(%a: !a) -> !s {
+      %zeros = arith.constant dense<0.0> : !s
+      %squares = arith.mulf %a, %a : !a
+      %s = linalg.reduce { arith.addf } ins(%squares : !a) outs(%zeros : !s) dimensions = [1]
+      return %s : !s
+    })");
+  prepare();
+  EXPECT_TRUE(says(judge(loseStep(0)), "result 0 differs"));
+}
+
+TEST_F(Checks, JudgesADecoder) {
+  source = cantFail(Source::load(TC_EXAMPLES "/decoder.mlir"));
+  load(source->getText().str());
+  keepInsideTables(function, 0, arguments);
+  prepare();
+  expectSharp([&](ArrayRef<Tensor> given) { return interpret(given); });
+  // Its matrices: the table, and the weights of the four linear layers.
+  for (size_t index : {1, 4, 6, 10, 12})
+    EXPECT_TRUE(says(judge(loseStep(index)), "result 0 differs")) << index;
+}
+
+TEST_F(Checks, FindsTheTableOfAnIndex) {
+  load(R"(
+    !ids = tensor<40x1xi64> !rows = tensor<40x3xf32>
+    func.func private @same(%ids: !ids) -> !ids { return %ids : !ids }
+    func.func @f(%ids: !ids, %other: !ids, %table: tensor<?x3xf32>) -> !rows {
+      %same = call @same(%ids) : (!ids) -> !ids
+      %rows = tensor.gather %table[%same] gather_dims([0]) : (tensor<?x3xf32>, !ids) -> !rows
+      return %rows : !rows
+    })",
+       {"40x1xi64=-1003", "40x1xi64=-1003", "5x3xf32=1"});
+  keepInsideTables(function, 0, arguments);
+  keepInsideTables(function, 1, arguments);
+  EXPECT_EQ(arguments[0].get(39).real(), 3);
+  EXPECT_EQ(arguments[1].get(39).real(), -1003);
+}
+
+TEST_F(Checks, RefusesToJudgeNoise) {
+  load(R"(
+    !a = tensor<8x64xf32> !d = tensor<8x8xf32>
+    func.func @f(%a: !a) -> !d {
+      %x = tc.matmul %a, %a {transpose_b} : (!a, !a) -> !d
+      %y = tc.matmul %a, %a {transpose_b} : (!a, !a) -> !d
+      %d = arith.subf %x, %y : !d
+      return %d : !d
+    })");
+  prepare();
+  EXPECT_TRUE(says(judge([&](ArrayRef<Tensor>) { return makeZeros(); }),
+                   "error: --check cannot judge result 0: 64 of its 64"));
+}
+
+TEST_F(Checks, RefusesToJudgeAProductThatCouldLoseAStep) {
+  // The terms have one sign, and integer arguments do not make them whole.
+  load(R"(
+    !a = tensor<1x40000xf16> !d = tensor<1x1xf32>
+    func.func @f(%a: !a) -> !d {
+      %x = math.tanh %a : !a
+      %d = tc.matmul %x, %x {transpose_b} : (!a, !a) -> !d
+      return %d : !d
+    })");
+  prepare();
+  EXPECT_TRUE(says(judge(loseStep(0)),
+                   "test:5:12: error: --check cannot judge this product"));
+}
