@@ -71,7 +71,7 @@ def suite_tables(figures: Figures) -> Iterator[str]:
 
 def plot(figures: Figures, caption: str, path: Path) -> None:
     """For each suite, our speed beside its first peer's, against the size of the problem."""
-    suites = by_suite(figures)
+    suites = {name: each for name, each in by_suite(figures).items() if SUITES[name].peers}
     columns = min(3, len(suites))
     rows = -(-len(suites) // columns)
     figure = Figure(figsize=(4 * columns, 3 * rows + 0.5), layout="constrained")
@@ -93,7 +93,7 @@ def plot(figures: Figures, caption: str, path: Path) -> None:
 def write(page: Path, record: Path | None) -> None:
     caption, figures = read(record) if record else ("Nothing has been timed on a GPU.", {})
     blocks = [caption, target_table(figures)]
-    if figures:
+    if any(SUITES[suite].peers for suite, _ in figures):
         blocks += [f"![Speed beside each suite's first peer]({PLOT})", *suite_tables(figures)]
         plot(figures, caption, page.with_name(PLOT))
     else:

@@ -25,7 +25,6 @@ FLOPS_PER_SECOND = {"bf16": 798e12, "fp8": 1596e12, "int8": 1596e12, "tf32": 399
 ENOUGH_SECONDS = 2e-6
 """Less work than this is over in about the time that a launch takes to fill the card."""
 
-ELEMENT_BYTES = {"f8E4M3FN": 1, "i8": 1, "f16": 2, "bf16": 2, "f32": 4, "i32": 4}
 SMALL_DEVICE = 8
 """The multiprocessors for a shrunken problem, so that its blocks still take several tiles."""
 
@@ -50,10 +49,8 @@ class Shape:
     def has_enough_work(self) -> bool:
         """By the roofline, so whatever the schedule."""
         problem = self.problem
-        operands = (*problem.arguments, problem.result)
-        size = sum(prod(x.shape) * ELEMENT_BYTES[x.element] for x in operands)
         rate = FLOPS_PER_SECOND[problem.ceiling]
-        return max(problem.flops / rate, size / BYTES_PER_SECOND) >= ENOUGH_SECONDS
+        return max(problem.flops / rate, problem.bytes / BYTES_PER_SECOND) >= ENOUGH_SECONDS
 
     @property
     def path(self) -> str:

@@ -47,6 +47,15 @@ class Program:
     def fft(self, x: Value, shape: Shape, element: str, attributes: str = "") -> Value:
         return self.add(f"tc.fft {x.name} {{{attributes}}} : ({x.type}) ->", shape, element)
 
+    def reduce(self, op: str, x: Value, start: Value) -> Value:
+        """Combines each row of a matrix with its element of `start`, by an op of arith."""
+        value = Value(f"%{len(self.lines)}", start.shape, start.element)
+        self.lines.append(
+            f"{value.name} = linalg.reduce {{ arith.{op} }} ins({x.name} : {x.type})"
+            f" outs({start.name} : {start.type}) dimensions = [1]"
+        )
+        return value
+
     def extract(self, source: Value, offsets: Shape, sizes: Shape, steps: Shape = ()) -> Value:
         text = f"tensor.extract_slice {source.name}{window(offsets, sizes, steps)}"
         return self.add(f"{text} : {source.type} to", sizes, source.element)

@@ -16,6 +16,10 @@ int tcCompileMain(int argc, char **argv);
 int tcOptMain(int argc, char **argv);
 int tcRunMain(int argc, char **argv);
 
+/// Runs one command line of tc-run in the caller's process, so that many can
+/// share a CUDA context. Only one thread at a time may call it.
+int tcRunCommand(int argc, char **argv);
+
 #ifdef __cplusplus
 } // extern "C"
 #endif

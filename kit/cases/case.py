@@ -1,6 +1,6 @@
 """A program whose results the kit checks."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ..device import CAPABILITIES
 
@@ -24,3 +24,10 @@ class Case:
     equivalent: str = ""
     """For tile IR, which `tc-run --check` cannot interpret: the same function on tensors."""
     chips: tuple[str, ...] = tuple(CAPABILITIES)
+    family: str = ""
+    """The cases of a family have one kind of kernel, so a fault of one may be in all."""
+
+
+def family(name: str, *cases: Case) -> list[Case]:
+    """The first case leads: it is checked at the start of a run."""
+    return [replace(case, family=name) for case in cases]

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from ..conv_programs import Layer, square
-from .case import Case
+from .case import Case, family
 
 
 def conv_cases(tiny: bool) -> list[Case]:
@@ -13,28 +13,31 @@ def conv_cases(tiny: bool) -> list[Case]:
     signal = Layer(2, (1000,), 16, 16, (129,), padding=(64, 64))
     first = replace(square(2, 12, 32, 48, 3), layout="channels_first")
     winograd = square(2, 14, 64, 64, 3).source(more='algorithm = "winograd"')
+    halo = square(2, 28, 64, 64, 3).source(epilogue=True)
     large = {
         "3x3 at batch 32": square(32, 28, 128, 128, 3),
         "7x7 on 224": square(8, 224, 3, 64, 7, 2),
     }
     return [
-        Case("conv uneven", uneven.source(result="f32"), sanitize=True),
-        Case("conv 3D in bf16", volume.source("bf16", "bf16")),
-        Case(
-            "conv 3x3 with an epilogue",
-            square(2, 28, 64, 64, 3).source(epilogue=True),
-            sanitize=True,
+        *family(
+            "implicit GEMM",
+            Case("conv uneven", uneven.source(result="f32"), sanitize=True),
+            Case("conv 3D in bf16", volume.source("bf16", "bf16")),
+            Case("conv of 3 channels", square(2, 38, 3, 64, 7, 2).source()),
+            Case("conv in groups", square(2, 14, 128, 128, 3, groups=32).source()),
+            Case("conv in i8", square(2, 9, 64, 48, 3, 2).source("i8", "i32")),
+            Case("conv channels first in f32", first.source("f32", "f32")),
+            *(
+                Case(f"conv {name}", large[name].source(), small=False)
+                for name in large
+                if not tiny
+            ),
         ),
-        Case("conv of 3 channels", square(2, 38, 3, 64, 7, 2).source()),
-        Case("conv in groups", square(2, 14, 128, 128, 3, groups=32).source()),
-        Case("conv depthwise", square(2, 19, 96, 96, 3, groups=96).source()),
-        Case("conv in i8", square(2, 9, 64, 48, 3, 2).source("i8", "i32")),
-        Case("conv channels first in f32", first.source("f32", "f32")),
-        Case("conv by Winograd", winograd, whole=False),
-        Case("conv by FFT", signal.source("f32", "f32", 'algorithm = "fft"'), whole=False),
-        *(
-            Case(f"conv {name}", layer.source(), small=False)
-            for name, layer in large.items()
-            if not tiny
+        *family("halo", Case("conv 3x3 with an epilogue", halo, sanitize=True)),
+        *family("depthwise", Case("conv depthwise", square(2, 19, 96, 96, 3, groups=96).source())),
+        *family(
+            "conv algorithms",
+            Case("conv by Winograd", winograd, whole=False),
+            Case("conv by FFT", signal.source("f32", "f32", 'algorithm = "fft"'), whole=False),
         ),
     ]

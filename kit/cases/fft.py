@@ -1,7 +1,7 @@
 """Fourier transforms, at least one for each kind of kernel."""
 
 from ..programs import Program, fft
-from .case import Case
+from .case import Case, family
 
 C32 = "complex<f32>"
 
@@ -40,7 +40,7 @@ def fft_cases(tiny: bool) -> list[Case]:
         "2048 x 6000": fft((1, 2048, 6000), "f32", (1, 2)),
         "a million points": fft((2, 2**20), "f32"),
     }
-    return [
+    in_one_block = [
         case("rows of 6000", fft((5, 6000), "f32"), sanitize=True),
         case("rows of 1001", fft(("?", 1001), "f32", (1,), "inverse"), f"--input=37x1001x{C32}"),
         case("columns of 2048", fft((2048, 22), "f32", (0,)), sanitize=True),
@@ -48,14 +48,17 @@ def fft_cases(tiny: bool) -> list[Case]:
         case("real", real_round_trip(7, 1000), results=2),
         case("f16 in 2D", fft((2, 96, 250), "f16", (1, 2), 'norm = "ortho"')),
         case("bf16", fft((19, 4096), "bf16")),
+        case("fused with a product", circular_convolution(11, 2048)),
+        case("of a view, in place", view_in_place()),
+    ]
+    across_blocks = [
         case("65536 points, in a cluster if any", fft((2, 65536), "f32"), sanitize=True),
         case("several passes", fft((1, 270000), "f16", (1,), 'norm = "ortho"')),
         case("Bluestein in several passes", fft((1, 40009), "f32")),
-        case("fused with a product", circular_convolution(11, 2048)),
-        case("of a view, in place", view_in_place()),
         *(
             Case(f"fft {name}", source, small=False, whole=False)
             for name, source in large.items()
             if not tiny
         ),
     ]
+    return [*family("FFT", *in_one_block), *family("long FFT", *across_blocks)]

@@ -5,7 +5,7 @@ from dataclasses import replace
 from .. import ROOT, programs
 from ..device import FP8_CHIPS
 from . import small_programs
-from .case import Case
+from .case import Case, family
 
 RAGGED = (264, 392, 200)
 BF16 = ("bf16", "bf16")
@@ -55,6 +55,7 @@ def shape_cases(tiny: bool) -> list[Case]:
         scheduled("tile = [128, 256, 64], cluster = [2, 1]", hopper=True, sanitize=True),
         scheduled("tile = [128, 256, 64], cluster = [1, 1]", hopper=True),
         scheduled("tile = [128, 128, 64], cluster = [1, 2]", hopper=True),
+        scheduled("evict = [-1, 1, -1]", hopper=True),
         matmul("long K", (128, 128, 14336), BF16, tiny=tiny),
         matmul("many tiles a block", (4104, 4104, 264), tiny=tiny),
         matmul("4096 cubed", (4096, 4096, 4096), BF16, tiny=tiny),
@@ -64,11 +65,11 @@ def shape_cases(tiny: bool) -> list[Case]:
 
 def format_cases() -> list[Case]:
     formats = {
+        "e4m3": (("f8E4M3FN", "f32"), ""),
         "tf32": (("f32", "f32"), ', precision = "tf32"'),
         "split f32": (("f32", "f32"), ""),
         "f64": (("f64", "f64"), ""),
         "i8": (("i8", "i32"), ""),
-        "e4m3": (("f8E4M3FN", "f32"), ""),
         "e5m2": (("f8E5M2", "bf16"), ""),
     }
     # One layout has K contiguous in both operands, and the other in neither.
@@ -127,4 +128,9 @@ def program_cases() -> list[Case]:
 
 
 def matmul_cases(tiny: bool) -> list[Case]:
-    return [*shape_cases(tiny), *format_cases(), *layout_cases(tiny), *program_cases()]
+    return [
+        *family("matmul", *shape_cases(tiny)),
+        *family("formats", *format_cases()),
+        *family("layouts", *layout_cases(tiny)),
+        *family("epilogues", *program_cases()),
+    ]

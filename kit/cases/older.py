@@ -2,7 +2,7 @@
 
 from .. import programs
 from ..conv_programs import square
-from .case import Case
+from .case import Case, family
 from .matmul import RAGGED
 
 
@@ -14,7 +14,8 @@ def older_cases() -> list[Case]:
         "conv": square(2, 14, 64, 72, 3).source(epilogue=True),
     }
     i8, i4 = (programs.matmul(144, 208, 320, x, "i32", "transpose_b") for x in ("i8", "i4"))
-    return [
+    return family(
+        "older chips",
         # A later card may widen these instructions, and round in a way that nobody has recorded.
         *(Case(f"older {x}", both[x], chips=("sm_70", "sm_75"), exact=False) for x in both),
         Case("older i8", i8, chips=("sm_75",)),
@@ -22,4 +23,4 @@ def older_cases() -> list[Case]:
             "older FFT", programs.fft((5, 600), "f32"), chips=("sm_75",), whole=False, exact=False
         ),
         Case("matmul i4", i4, chips=("sm_75", "sm_80", "sm_86", "sm_89")),
-    ]
+    )

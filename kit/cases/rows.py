@@ -2,8 +2,8 @@
 
 from examples.decoder import Decoder
 
-from ..programs import Program, Value
-from .case import Case
+from ..programs import Program
+from .case import Case, family
 
 
 def softmax(rows: int, length: int, element: str) -> str:
@@ -17,11 +17,7 @@ def reduce(op: str, rows: int, length: int) -> str:
     """Each row, starting from an argument."""
     p = Program("reduce")
     x, start = p.argument((rows, length), "f32"), p.argument((rows,), "f32")
-    p.lines.append(
-        f"%y = linalg.reduce {{ arith.{op} }} ins({x.name} : {x.type})"
-        f" outs({start.name} : {start.type}) dimensions = [1]"
-    )
-    return p.text(Value("%y", start.shape, "f32"))
+    return p.text(p.reduce(op, x, start))
 
 
 GATHER = """\
@@ -46,13 +42,12 @@ func.func @gather(%ids: tensor<77xi32>, %table: tensor<50x200xf16>) -> tensor<77
 
 def row_cases() -> list[Case]:
     # Many rows in a warp, a row across warps, and one too long for the registers.
-    return [
+    reductions = [
         Case("softmax of short rows", softmax(131, 24, "f16"), whole=False),
         Case("softmax of ragged rows", softmax(37, 2051, "f32"), whole=False, sanitize=True),
         Case("softmax of a vocabulary", softmax(3, 50257, "f32"), whole=False),
         Case("sums of rows", reduce("addf", 67, 1000)),
         Case("maxima of rows", reduce("maximumf", 5, 70001)),
-        Case("gather", GATHER, sanitize=True),
         # A tenth of the results' deviation. Normal weights make the softmax nearly an argmax,
         # so where two scores are close, one rounding can move a row by several percent.
         Case(
@@ -62,3 +57,5 @@ def row_cases() -> list[Case]:
             tolerance=("--rtol=0", "--atol=32"),
         ),
     ]
+    gather = Case("gather", GATHER, sanitize=True)
+    return [*family("reductions", *reductions), *family("gather", gather)]

@@ -4,8 +4,9 @@ from dataclasses import replace
 
 from .. import programs
 from ..conv_programs import square
+from ..suites import overlap
 from . import small_programs
-from .case import Case
+from .case import Case, family
 
 RAGGED = (392, 520, 456)
 PINGPONG = "warps = [4, 1], pingpong = true"
@@ -30,20 +31,35 @@ def schedule_cases(tiny: bool) -> list[Case]:
     # Each team takes several tiles, and some blocks an odd number.
     many = product(f"tile = [64, 32, 64], {PINGPONG}", (328 if tiny else 2056, 808, 136))
     gated = programs.swiglu(13, 520, 456, f"tile = [16, 64, 64], {SWAP}, split = 2")
+    mixed = overlap.different_kernels(128, 512 if tiny else 8192)
     return [
-        on_hopper(product(f"tile = [64, 256, 64], {PINGPONG}, cluster = [2, 1]"), sanitize=True),
-        on_hopper(many),
-        on_hopper(convolution(f"tile = [64, 144, 64], {PINGPONG}")),
-        on_hopper(product(f"tile = [8, 64, 64], {SWAP}", (1, 520, 456))),
-        on_hopper(product(f"tile = [32, 128, 64], {SWAP}", (29, 520, 456)), sanitize=True),
-        on_hopper(Case("SwiGLU, swapped and split", gated, whole=False)),
-        # On sm_90a a cluster adds up to 8 parts. Otherwise a second launch does.
-        replace(product("tile = [64, 64, 64], split = 3", (136, 200, 456)), sanitize=True),
-        product("tile = [64, 64, 32], split = 12", (72, 136, 1000)),
-        convolution("tile = [128, 64, 32], split = 4"),
-        replace(product("tile = [128, 128, 32], split = 2, tail = 1"), sanitize=True),
-        on_hopper(product(f"tile = [64, 128, 64], {PINGPONG}, split = 4, tail = 2")),
-        on_hopper(product("evict = [-1, 1, -1]")),
-        on_hopper(Case("dependent launches", small_programs.chain(8, True)), sanitize=True),
-        on_hopper(Case("dependent launches, off", small_programs.chain(8, False))),
+        *family(
+            "ping-pong",
+            on_hopper(
+                product(f"tile = [64, 256, 64], {PINGPONG}, cluster = [2, 1]"), sanitize=True
+            ),
+            on_hopper(many),
+            on_hopper(convolution(f"tile = [64, 144, 64], {PINGPONG}")),
+        ),
+        *family(
+            "swapped operands",
+            on_hopper(product(f"tile = [8, 64, 64], {SWAP}", (1, 520, 456))),
+            on_hopper(product(f"tile = [32, 128, 64], {SWAP}", (29, 520, 456)), sanitize=True),
+            on_hopper(Case("SwiGLU, swapped and split", gated, whole=False)),
+        ),
+        *family(
+            "split-K",
+            # On sm_90a a cluster adds up to 8 parts. Otherwise a second launch does.
+            replace(product("tile = [64, 64, 64], split = 3", (136, 200, 456)), sanitize=True),
+            product("tile = [64, 64, 32], split = 12", (72, 136, 1000)),
+            convolution("tile = [128, 64, 32], split = 4"),
+            replace(product("tile = [128, 128, 32], split = 2, tail = 1"), sanitize=True),
+            on_hopper(product(f"tile = [64, 128, 64], {PINGPONG}, split = 4, tail = 2")),
+        ),
+        *family(
+            "dependent launches",
+            on_hopper(Case("dependent launches of different kernels", mixed), sanitize=True),
+            on_hopper(Case("dependent launches", small_programs.chain(8, True)), sanitize=True),
+            on_hopper(Case("dependent launches, off", small_programs.chain(8, False))),
+        ),
     ]

@@ -1,7 +1,6 @@
 """One problem of a suite on a GPU. PyTorch holds the memory."""
 
-import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict
 from functools import cache
 from statistics import median
@@ -11,11 +10,16 @@ import tc_mlir as tc
 import torch
 
 from ..suites import SUITES, peers
-from ..suites.matmul import Product, is_headline
+from ..suites.matmul import Product
 from ..suites.problem import Operand, Problem
-from .timing import BRIEF, THOROUGH, Call, Sampler, alternate, count_copies
+from .session import FailedError, Pace
+from .timing import BRIEF, THOROUGH, Call, Clock, Sampler, alternate, count_copies
 from .torch_clock import TorchClock
 from .tuning import tune
+from .worker import Step
+
+CEILINGS = "the roofline"
+"""It is measured with others' code, so it may fail and be left out as a peer is."""
 
 DTYPES = {
     "bf16": torch.bfloat16,
@@ -68,53 +72,124 @@ def measure_ceilings(problem: Problem) -> dict[str, float]:
     return rates | {"flops_per_second": product_rate(problem.ceiling)} if problem.ceiling else rates
 
 
-def compete(
-    problem: Problem, functions: Mapping[str, tc.Compiled], device: str, l2_bytes: int, records: str
-) -> dict[str, Any]:
-    """With a folder for `records`, a tuned contender joins in."""
-    torch.cuda.set_device(torch.device(device).index or 0)
-    torch.manual_seed(0)
-    torch.backends.cuda.matmul.allow_tf32 = True
-    torch.backends.cuda.matmul.allow_bf16_reduced_precision_reduction = False
-    copies = [make_operands(problem, "cuda")]
-    size = sum(tensor.nbytes for tensor in (*copies[0][0], copies[0][1]))
-    count = count_copies(size, l2_bytes)
-    copies += [make_operands(problem, "cuda") for _ in range(count - 1)]
+class Contest:
+    """The contenders for one problem, on the same copies of its operands.
 
+    Each step that runs a contender's code bears its name and waits for the device, so that a
+    fault or a hang is laid at the right door.
+    """
+
+    def __init__(
+        self, problem: Problem, copies: list[Operands], clock: Clock, begin: Callable[[Step], None]
+    ) -> None:
+        self.problem, self.copies, self.clock, self.begin = problem, copies, clock, begin
+        self.peers = SUITES[problem.suite].peers
+        self.samplers: dict[str, Sampler] = {}
+        self.absent: dict[str, str] = {}
+
+    def begin_turn(self, name: str, pace: Pace = Pace.NORMAL) -> None:
+        self.begin(Step(name, pace, is_peer=name in self.peers))
+
+    def judge(self, name: str, results: Mapping[int, torch.Tensor], when: str) -> bool:
+        """Whether the result for each of these copies is right. Ours must be."""
+        self.clock.rest(0)
+        self.begin(Step("the reference in f64", Pace.SLOW))
+        if all(is_right(self.problem, x, self.copies[i][0]) for i, x in results.items()):
+            return True
+        if name not in self.peers:
+            raise FailedError(f"the result of {name} is wrong {when}")
+        self.absent[name] = f"its result is wrong {when}"
+        return False
+
+    def enter(self, name: str, call: Call) -> None:
+        self.begin_turn(name)
+        poison(self.copies[0][1])
+        if self.judge(name, {0: call(0)}, "in a plain call"):
+            self.begin_turn(name)
+            self.samplers[name] = Sampler(self.clock, call, len(self.copies))
+
+    def enter_peer(self, name: str) -> None:
+        self.begin_turn(name, Pace.SLOW)
+        try:
+            call = on_copies(peers.MAKERS[name](self.problem), self.copies)
+        except Exception as error:
+            self.absent[name] = f"{type(error).__name__}: {error}"
+            # If the peer has spoilt the context, this fails within its step.
+            self.clock.rest(0)
+        else:
+            self.enter(name, call)
+
+    def holds_in_replay(self, name: str) -> bool:
+        """Whether the very graph that was timed writes every result, and rightly."""
+        self.begin_turn(name)
+        sampler = self.samplers[name]
+        for result in sampler.results.values():
+            poison(result)
+        sampler.replay(0)
+        return self.judge(name, sampler.results, "in the replay of its graph")
+
+    def run(self) -> dict[str, Any]:
+        """The times of each contender whose results are right."""
+        is_headline = self.problem.name in SUITES[self.problem.suite].headlines
+        effort = THOROUGH if is_headline and self.problem.suite == "square" else BRIEF
+        times = alternate(self.clock, self.samplers, effort, self.begin_turn)
+        return {name: asdict(each) for name, each in times.items() if self.holds_in_replay(name)}
+
+
+def compete(
+    contest: Contest, functions: Mapping[str, tc.Compiled], absent: Mapping[str, str], records: str
+) -> dict[str, Any]:
+    """With a folder for `records`, a tuned contender joins in. The `absent` peers stay out."""
+    problem, copies = contest.problem, contest.copies
     candidates: list[Any] = []
     if records:
+        contest.begin_turn("tuned", Pace.SLOW)
         arguments = [*map(join_parts, copies[0][0], problem.arguments)]
         tuned, candidates = tune(problem.source, arguments, records)
         functions = {**functions, "tuned": tuned}
-    calls = {name: enter_ours(problem, function, copies) for name, function in functions.items()}
-    for name, call in calls.items():
-        if not is_right(problem, call, copies[0]):
-            sys.exit(f"error: the result of {name} is wrong")
-    absent = {}
-    for name in filter(problem.needs_peer, SUITES[problem.suite].peers):
-        try:
-            call = on_copies(peers.MAKERS[name](problem), copies)
-            if is_right(problem, call, copies[0]):
-                calls[name] = call
-            else:
-                absent[name] = "its result is wrong"
-        except Exception as error:
-            absent[name] = f"{type(error).__name__}: {error}"
-
-    effort = THOROUGH if is_headline(problem) else BRIEF
-    times = alternate(TorchClock(), calls, count, effort)
+    for name, function in functions.items():
+        contest.enter(name, enter_ours(problem, function, copies))
+    for name in contest.peers:
+        if problem.needs_peer(name) and name not in absent:
+            contest.enter_peer(name)
+    times = contest.run()
     return {
         "flops": problem.flops,
-        "bytes": size,
+        "bytes": problem.bytes,
         "passes": problem.passes,
         "group": problem.group,
-        "copies": count,
-        "times": {name: asdict(each) for name, each in times.items()},
+        "copies": len(copies),
+        "times": times,
         "candidates": candidates,
-        "absent": absent,
-        "ceilings": {} if "cuBLAS" in absent else measure_ceilings(problem),
-        "torch": torch.__version__,
+        "absent": {**absent, **contest.absent},
+        "ceilings": {},
+        "torch": str(torch.__version__),
     }
+
+
+def compete_on_gpu(
+    problem: Problem,
+    functions: Mapping[str, tc.Compiled],
+    absent: Mapping[str, str],
+    records: str,
+    ordinal: int,
+    l2_bytes: int,
+    begin: Callable[[Step], None],
+) -> dict[str, Any]:
+    begin(Step("making the operands", Pace.SLOW))
+    torch.cuda.set_device(ordinal)
+    torch.manual_seed(0)
+    torch.backends.cuda.matmul.allow_tf32 = True
+    torch.backends.cuda.matmul.allow_bf16_reduced_precision_reduction = False
+    copies = [make_operands(problem, "cuda") for _ in range(count_copies(problem.bytes, l2_bytes))]
+    figures = compete(Contest(problem, copies, TorchClock(), begin), functions, absent, records)
+    if not {CEILINGS, "cuBLAS"} & set(figures["absent"]):
+        begin(Step(CEILINGS, Pace.SLOW, is_peer=True))
+        figures["ceilings"] = measure_ceilings(problem)
+    # The checks that follow take their memory from the driver.
+    del copies
+    torch.cuda.empty_cache()
+    return figures
 
 
 def join_parts(tensor: torch.Tensor, operand: Operand) -> torch.Tensor:
@@ -141,9 +216,10 @@ def on_copies(contender: peers.Contender, copies: Sequence[Operands]) -> Call:
     return lambda index: contender(*copies[index])
 
 
-def is_right(problem: Problem, call: Call, first: Operands) -> bool:
-    arguments, memory = first
-    memory.view(torch.uint8).fill_(0xFF)
-    result: Any = call(0)
-    with torch.device(memory.device):
+def poison(result: torch.Tensor) -> None:
+    result.fill_(torch.nan if result.is_floating_point() else torch.iinfo(result.dtype).min)
+
+
+def is_right(problem: Problem, result: torch.Tensor, arguments: Sequence[torch.Tensor]) -> bool:
+    with torch.device(result.device):
         return problem.is_close(result.double(), [x.double() for x in arguments], torch)

@@ -1,19 +1,20 @@
-"""The table that ends a run."""
+"""What ends a run's output: the table of all times, and then the verdict."""
 
-from collections import Counter
+import re
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from statistics import geometric_mean
-from typing import Any
+from typing import Any, get_args
 
 from ..suites import SUITES
-from .session import Outcome
+from .record import Outcome, Status
 
-STATUSES = ("passed", "failed", "skipped")
-SHOWN_FAILURES = 12
+VERDICT_CHARACTERS = 10_000
+"""So much of the output is sure to be kept by whatever runs the kit."""
 
 
 def row(first: str, cells: Sequence[object]) -> str:
-    return f"{first:<40}" + "".join(f"{cell!s:>10}" for cell in cells)
+    return (f"{first:<36}" + "".join(f" {cell!s:>9}" for cell in cells)).rstrip()
 
 
 def ratios(
@@ -51,40 +52,83 @@ def speed_rows(name: str, figures: dict[str, Any], peers: Sequence[str]) -> Iter
             cells += ratio_cells(ratios(figures, ours, kind, peers))
             cells += [f"{times['host'] * 1e6:.1f}"] if kind == "burst" else []
             yield row(f"{name} {kind}" if ours == "tc" else f"  {ours} {kind}", cells)
-    for peer, reason in figures["absent"].items():
-        yield f"  without {peer}: {headline(reason)}"
 
 
-def headline(detail: str) -> str:
+def gist(detail: str) -> str:
     lines = detail.splitlines() or [""]
-    # A traceback ends in its message.
-    line = lines[-1] if "Traceback" in detail else next((x for x in lines if "rror" in x), lines[0])
-    return line[:200]
+    if "Traceback" in detail:
+        # It ends in its message, after which PyTorch may give advice.
+        errors = [line for line in lines if re.match(r"[\w.]*(Error|Exception)\b", line)]
+        return (errors or lines)[-1][:200]
+    if "no answer within" in lines[0]:
+        return lines[0][:200]
+    return next((line for line in lines if "rror" in line), lines[0])[:200]
 
 
-def table(outcomes: Sequence[Outcome]) -> Iterator[str]:
-    yield row("part", STATUSES)
-    counts = Counter[tuple[str, str]]((outcome.part, outcome.status) for outcome in outcomes)
-    for part in dict.fromkeys(outcome.part for outcome in outcomes):
-        yield row(part, [counts[part, status] for status in STATUSES])
-
+def speed_table(outcomes: Sequence[Outcome], in_full: bool) -> Iterator[str]:
+    """Every contender on every problem, or else only "tc" on the headlines. Both have means."""
     if any(outcome.figures for outcome in outcomes):
-        yield ""
         yield "Our speed as a multiple of each peer's and of the floor; above 1 is faster."
     for name, suite in SUITES.items():
         if timed := [o for o in outcomes if o.figures and o.part == name]:
-            yield ""
             yield row(name, ["us", "TFLOP/s", *suite.peers, suite.floor, "host us"])
-            for outcome in timed:
-                yield from speed_rows(outcome.name, outcome.figures, suite.peers)
+            shown = [o for o in timed if in_full or o.name in suite.headlines] or timed[:1]
+            for outcome in shown:
+                rows = list(speed_rows(outcome.name, outcome.figures, suite.peers))
+                yield from rows if in_full else rows[:2]
+                for peer, reason in outcome.figures["absent"].items() if in_full else ():
+                    yield f"  without {peer}: {gist(reason)}"
             yield from mean_rows([outcome.figures for outcome in timed], suite.peers)
 
-    yield ""
-    skipped = Counter((o.part, o.detail) for o in outcomes if o.status == "skipped")
-    for (part, reason), count in skipped.items():
-        yield f"skipped {count} of {part}: {reason}"
-    failed = [outcome for outcome in outcomes if outcome.status == "failed"]
-    for outcome in failed[:SHOWN_FAILURES]:
-        yield f"FAILED {outcome.part}, {outcome.name}: {headline(outcome.detail)}"
-    if len(failed) > SHOWN_FAILURES:
-        yield f"and {len(failed) - SHOWN_FAILURES} more failures"
+
+def counts(outcomes: Sequence[Outcome]) -> Iterator[str]:
+    statuses = get_args(Status)
+    yield row("part", statuses)
+    found = Counter[tuple[str, str]]((outcome.part, outcome.status) for outcome in outcomes)
+    for part in dict.fromkeys(outcome.part for outcome in outcomes):
+        yield row(part, [found[part, status] for status in statuses])
+
+
+def omissions(outcomes: Sequence[Outcome]) -> list[str]:
+    """The reason for each case that was skipped or held back, and for each absent peer."""
+    reasons = defaultdict[tuple[str, str], list[str]](list)
+    for outcome in outcomes:
+        if outcome.status in ("skipped", "waiting") and outcome.detail:
+            reasons[outcome.status, outcome.detail].append(outcome.detail)
+        for peer, reason in outcome.figures.get("absent", {}).items():
+            reasons[f"without {peer}", ""].append(gist(reason))
+    return [f"{len(whys)} {what}: {whys[0]}" for (what, _), whys in reasons.items()]
+
+
+def failures(outcomes: Sequence[Outcome], room: int) -> list[str]:
+    """A line for each case if there is room, and otherwise one for each family."""
+    bad = [outcome for outcome in outcomes if outcome.status in ("failed", "unfinished")]
+    lines = [f"{o.status.upper()} {o.part}, {o.name}: {gist(o.detail)}" for o in bad]
+    if size(lines) <= room:
+        return lines
+    families = defaultdict(list)
+    for outcome in bad:
+        families[outcome.family].append(outcome)
+    lines = [f"FAILED {len(x)} of {name}: {gist(x[0].detail)}" for name, x in families.items()]
+    return shorten(lines, room)
+
+
+def size(lines: Sequence[str]) -> int:
+    return sum(len(line) + 1 for line in lines)
+
+
+def shorten(lines: Sequence[str], room: int) -> list[str]:
+    """Cuts the ends of the longest lines, until all fit."""
+    width = max(map(len, lines), default=0)
+    while width and size([line[:width] for line in lines]) > room:
+        width -= 1
+    return [line[:width] for line in lines if width]
+
+
+def verdict(outcomes: Sequence[Outcome], opening: Sequence[str], closing: Sequence[str]) -> str:
+    """Stands alone, in at most VERDICT_CHARACTERS. What failed has the first claim on them."""
+    fixed = [*opening, *counts(outcomes), *speed_table(outcomes, in_full=False)]
+    room = VERDICT_CHARACTERS - size([*fixed, *closing])
+    omitted = omissions(outcomes)
+    failed = failures(outcomes, room - min(size(omitted), room // 4))
+    return "\n".join([*fixed, *shorten(omitted, room - size(failed)), *failed, *closing])

@@ -2,13 +2,13 @@
 
 import math
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from statistics import median
-from typing import Protocol
+from typing import Any, Protocol
 
-Call = Callable[[int], object]
-"""Enqueues one call, on the given copy of the operands."""
+Call = Callable[[int], Any]
+"""Enqueues one call on the given copy of the operands, and gives its result."""
 
 Replay = Callable[[int], list[float]]
 """Replays recorded calls this many times, and gives each replay's seconds on the device."""
@@ -34,11 +34,12 @@ class Times:
 class Effort:
     burst_turns: int
     sustained_turns: int
+    """An even number, so that each contender is as often early as late."""
     sustained_seconds: float
 
 
-THOROUGH = Effort(7, 3, 0.6)
-BRIEF = Effort(3, 1, 0.3)
+THOROUGH = Effort(7, 4, 0.45)
+BRIEF = Effort(3, 2, 0.2)
 
 
 def count_copies(operand_bytes: int, l2_bytes: int) -> int:
@@ -50,10 +51,14 @@ class Sampler:
     """Times one contender, in samples of whole rounds over the copies that last about 1 ms."""
 
     def __init__(self, clock: Clock, call: Call, copies: int) -> None:
+        self.results: dict[int, Any] = {}
+        """By copy, where a replay leaves its results. While one is held, a contender that
+        allocates its results cannot reuse that memory, so they rotate as its arguments do."""
+
         def record(calls: int) -> Replay:
             def work() -> None:
                 for index in range(calls):
-                    call(index % copies)
+                    self.results[index % copies] = call(index % copies)
 
             return clock.record(work)
 
@@ -77,20 +82,32 @@ class Sampler:
 
 
 def alternate(
-    clock: Clock, calls: Mapping[str, Call], copies: int, effort: Effort = THOROUGH
+    clock: Clock, samplers: Mapping[str, Sampler], effort: Effort, begin: Callable[[str], None]
 ) -> dict[str, Times]:
-    """Times the contenders in turns, so that drift in heat and clocks meets all alike."""
-    samplers = {name: Sampler(clock, call, copies) for name, call in calls.items()}
-    burst: dict[str, list[float]] = {name: [] for name in calls}
-    sustained: dict[str, list[float]] = {name: [] for name in calls}
-    for _ in range(effort.burst_turns):
-        for name, sampler in samplers.items():
-            clock.rest(0.1)
-            burst[name] += sampler.run(0.005)
-    for _ in range(effort.sustained_turns):
-        for name, sampler in samplers.items():
-            samples = sampler.run(effort.sustained_seconds)
-            sustained[name] += samples[len(samples) // 2 :]
+    """Times the contenders in turns, and tells `begin` whose turn it is.
+
+    The order is reversed after each round, so that drift in heat and clocks meets all alike.
+    """
+
+    def turns(rounds: int) -> Iterator[str]:
+        names = list(samplers)
+        for _ in range(rounds):
+            names.reverse()
+            for name in names:
+                begin(name)
+                yield name
+
+    burst: dict[str, list[float]] = {name: [] for name in samplers}
+    sustained: dict[str, list[float]] = {name: [] for name in samplers}
+    for name in turns(effort.burst_turns):
+        clock.rest(0.1)
+        burst[name] += samplers[name].run(0.005)
+    # This round is not timed. Without it, whoever came first would have a rested device.
+    for name in turns(1):
+        samplers[name].run(effort.sustained_seconds / len(samplers))
+    for name in turns(effort.sustained_turns):
+        samples = samplers[name].run(effort.sustained_seconds)
+        sustained[name].append(median(samples[len(samples) // 2 :]))
     return {
         name: Times(median(burst[name]), median(sustained[name]), sampler.host)
         for name, sampler in samplers.items()

@@ -1,11 +1,12 @@
 """The tuned contender of a problem, and the times to which the cost model can be fitted."""
 
 import os
-import sys
 from collections.abc import Sequence
 from typing import Any
 
 import tc_mlir as tc
+
+from .session import FailedError
 
 
 def tune(source: str, arguments: Sequence[Any], records: str) -> tuple[tc.Compiled, list[Any]]:
@@ -23,7 +24,7 @@ def tune(source: str, arguments: Sequence[Any], records: str) -> tuple[tc.Compil
     # The tuner only leaves such a candidate out, but it is a fault of the compiler.
     for trial in (trial for each in results for trial in each.trials):
         if "differs from the untuned" in trial.failure:
-            sys.exit(f"error: with {trial.schedule}, {trial.failure}")
+            raise FailedError(f"with {trial.schedule}, {trial.failure}")
     return function, [
         {"problem": each.problem, "trials": [trial._asdict() for trial in each.trials]}
         for each in results

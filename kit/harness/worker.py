@@ -1,79 +1,118 @@
-"""The process that times problems. It answers each line of JSON with one of figures."""
+"""The one process that holds a CUDA context. It compiles, checks and times what it is sent."""
 
-import json
+import ctypes
 import os
-import sys
+import signal
+import traceback
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from ctypes import byref, c_char_p, c_void_p
+from multiprocessing.connection import Connection
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
-import numpy as np
-import tc_mlir as tc
+from .. import ROOT
+from .session import CORES, FailedError, Pace, Session
 
-from ..device import L2_BYTES, Driver
-from ..suites import find_problem
-from ..suites.problem import Operand, Problem
+SOURCE = "<source>"
+"""What the C interface calls a program. A file of this name shares its entry in the cache."""
 
-
-def rehearse(problem: Problem, function: tc.Compiled) -> bool:
-    """Checks a call that a GPU would time. The emulator has no clock and no peers."""
-    import ml_dtypes  # Only the rehearsal needs it.
-
-    dtypes = {
-        "bf16": ml_dtypes.bfloat16,
-        "f8E4M3FN": ml_dtypes.float8_e4m3fn,
-        "f16": np.float16,
-        "f32": np.float32,
-        "i8": np.int8,
-        "i32": np.int32,
-    }
-    random = np.random.default_rng(0)
-    arguments = [
-        random.normal(0, x.deviation, x.stored_shape).clip(-127, 127).astype(dtypes[x.element])
-        for x in problem.arguments
-    ]
-    result = np.zeros(problem.result.stored_shape, dtypes[problem.result.element])
-
-    def join_parts(array: Any, operand: Operand) -> Any:
-        whole = {"f16": ml_dtypes.complex32, "f32": np.complex64}
-        return array.view(whole[operand.element])[..., 0] if operand.is_complex else array
-
-    function(*map(join_parts, arguments, problem.arguments), out=join_parts(result, problem.result))
-    return problem.is_close(result.astype("f8"), [x.astype("f8") for x in arguments], np)
+PR_SET_PDEATHSIG = 1
+STDOUT = 1
 
 
-def compile_all(problem: Problem) -> tuple[dict[str, tc.Compiled], dict[str, str]]:
-    """Our contenders, and the reason for each variant that the chip cannot have."""
-    functions, refused = {"tc": tc.compile(problem.source)}, {}
-    for name, source in problem.variants.items():
-        try:
-            functions[name] = tc.compile(source)
-        except tc.CompileError as error:
-            refused[name] = str(error)
-    return functions, refused
+class Step(NamedTuple):
+    """What the worker is about to do. Each step has a time limit of its own."""
+
+    name: str
+    pace: Pace = Pace.NORMAL
+    is_peer: bool = False
 
 
-def main() -> None:
-    device = sys.argv[1]
-    # Libraries print too, so the answers get stdout to themselves.
-    answers = os.fdopen(os.dup(1), "w")
-    os.dup2(2, 1)
-    driver = Driver(device, Path(tc.__file__).parent)
-    for line in sys.stdin:
-        suite, name, tiny, records = json.loads(line)
-        problem = find_problem(suite, name, tiny)
-        functions, refused = compile_all(problem)
-        figures: dict[str, Any] = {}
-        if device == "emulator":
-            for name, function in functions.items():
-                if not rehearse(problem, function):
-                    sys.exit(f"error: the result of {name} is wrong")
-        else:
-            from .contest import compete  # Only a GPU needs PyTorch and Triton.
-
-            figures = compete(problem, functions, device, driver.attribute(L2_BYTES), records)
-            figures["absent"] |= refused
-        print(json.dumps(figures), file=answers, flush=True)
+def log_size(descriptor: int) -> int:
+    return os.fstat(descriptor).st_size
 
 
-if __name__ == "__main__":
-    main()
+def read_log(descriptor: int, start: int) -> str:
+    text = os.pread(descriptor, log_size(descriptor) - start, start)
+    return text.decode(errors="replace").strip()
+
+
+class Worker:
+    """Its stdout and stderr are one file, the log."""
+
+    def __init__(self, connection: Connection, session: Session) -> None:
+        self.connection, self.session = connection, session
+        self.library = ctypes.CDLL(str(session.package / "lib/libtc.so"))
+        self.library.tcLastError.restype = c_char_p
+        # This reference keeps the context alive from one command of tc-run to the next.
+        self.device = c_void_p()
+        if self.library.tcDeviceOpen(session.device_flag.encode(), byref(self.device)):
+            raise FailedError(self.library.tcLastError().decode(errors="replace"))
+        self.compiled: set[tuple[str, str]] = set()
+
+    def begin(self, step: Step) -> None:
+        self.connection.send(step)
+
+    def is_sound(self) -> bool:
+        """After a kernel's fault, every call in the context fails."""
+        return not self.library.tcDeviceSynchronize(self.device)
+
+    def compile(self, programs: Sequence[tuple[str, str]]) -> None:
+        """Fills the cache with each source for its chip, on all cores.
+
+        A program that does not compile is left for its own case to report.
+        """
+
+        def compile_one(source: str, chip: str) -> None:
+            function = c_void_p()
+            request = (self.device, source.encode(), b"", chip.encode(), byref(function))
+            if not self.library.tcFunctionCompile(*request):
+                self.library.tcFunctionDestroy(function)
+
+        if missing := [each for each in dict.fromkeys(programs) if each not in self.compiled]:
+            self.begin(Step("compiling", Pace.SLOW))
+            with ThreadPoolExecutor(CORES) as pool:
+                for _ in as_completed([pool.submit(compile_one, *each) for each in missing]):
+                    self.begin(Step("compiling", Pace.SLOW))
+            self.compiled.update(missing)
+
+    def tc_run(self, folder: Path, chip: str, flags: Sequence[str], pace: Pace) -> str:
+        """Runs tc-run on the program in `folder`, and gives what it says of the results."""
+        self.compile([((folder / SOURCE).read_text(), chip)])
+        self.begin(Step("tc-run", pace))
+        words = ["tc-run", SOURCE, f"--device={self.session.device_flag}", f"--chip={chip}", *flags]
+        start = log_size(STDOUT)
+        os.chdir(folder)
+        status = self.library.tcRunCommand(
+            len(words), (c_char_p * len(words))(*map(os.fsencode, words))
+        )
+        os.chdir(ROOT)
+        output = read_log(STDOUT, start)
+        if status:
+            raise FailedError(output)
+        return "\n".join(line for line in output.splitlines() if line.startswith("result "))
+
+
+def serve(descriptor: int) -> None:
+    """Receives the session, and then answers tasks until one leaves the process in doubt."""
+    # A worker that hangs must not outlive the kit and keep the GPU.
+    ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
+    connection = Connection(descriptor)
+    try:
+        worker = Worker(connection, connection.recv())
+        connection.send(None)
+        while True:
+            task, arguments, keywords = connection.recv()
+            try:
+                connection.send(task(worker, *arguments, **keywords))
+            except FailedError as error:
+                if not worker.is_sound():
+                    raise
+                connection.send(error)
+    except FailedError as error:
+        print(error)
+    except BaseException:
+        traceback.print_exc()
+    # Without any clean-up, which might wait for the device.
+    os._exit(1)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from . import conv, fft, layer, matmul
+from . import conv, fft, layer, matmul, overlap
 from .problem import Problem
 
 
@@ -27,21 +27,35 @@ class Suite:
     """What the table calls the least time that the device could take."""
     order: Callable[[Sequence[Any]], Sequence[Problem]] = list
     """In which they are timed, since a run may reach only the first."""
+    headlines: tuple[str, ...] = ()
+    """The names of the problems that are timed at the start of a run."""
+    sample: int = 1
+    """How many of the others are worth more than the long tail of checks."""
 
 
 SUITES = {
-    "square": Suite(matmul.square, ("cuBLAS", "Triton"), order=matmul.headlines_first),
-    "vocabulary": Suite(matmul.vocabulary, ("cuBLAS",)),
-    "decoder": Suite(partial(matmul.decoder, "decoder"), ("eager",), order=spread),
-    "autotuned": Suite(partial(matmul.decoder, "autotuned"), ("eager", "compiled")),
+    "square": Suite(
+        matmul.square,
+        ("cuBLAS", "Triton", "_int_mm"),
+        order=matmul.largest_first,
+        headlines=("bf16 4096", "bf16 8192"),
+        sample=10,
+    ),
+    "fft2d": Suite(fft.fft2d, ("cuFFT",), "2 passes", headlines=("complex64 14000",), sample=3),
+    "conv": Suite(
+        conv.conv, ("cuDNN", "unfused"), order=spread, headlines=("256x28 128>128 3x3",), sample=6
+    ),
+    "decoder": Suite(
+        partial(matmul.decoder, "decoder"),
+        ("eager",),
+        order=spread,
+        headlines=("2048 x 4096 GELU", "16 x 4096 to h"),
+        sample=6,
+    ),
+    "overlap": Suite(overlap.overlap, (), "1 pass", headlines=("128 x 16384",)),
+    "vocabulary": Suite(matmul.vocabulary, ("cuBLAS",), sample=4),
+    "fft1d": Suite(fft.fft1d, ("cuFFT",), "1 pass", order=spread, sample=3),
     "layer": Suite(layer.layer, ("eager", "compiled")),
-    "strassen": Suite(matmul.strassen, ("cuBLAS",)),
-    "fft2d": Suite(fft.fft2d, ("cuFFT",), "2 passes"),
-    "fft1d": Suite(fft.fft1d, ("cuFFT",), "1 pass"),
-    "conv": Suite(conv.conv, ("cuDNN", "unfused"), order=spread),
+    "strassen": Suite(matmul.strassen, ("cuBLAS",), sample=0),
+    "autotuned": Suite(partial(matmul.decoder, "autotuned"), ("eager", "compiled"), sample=0),
 }
-
-
-def find_problem(suite: str, name: str, tiny: bool) -> Problem:
-    [problem] = [each for each in SUITES[suite].problems(tiny) if each.name == name]
-    return problem

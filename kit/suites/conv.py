@@ -46,6 +46,15 @@ class Convolution(Problem):
         return 2 * math.prod(self.result.shape) * self.depth
 
     @property
+    def bytes(self) -> int:
+        """A stride that is longer than the filter leaves pixels unread."""
+        layer = self.layer
+        side, pad, stride = layer.image[0], layer.padding[0], layer.strides[0]
+        starts = range(-pad, stride * self.result.shape[1] - pad, stride)
+        read = {start + tap for start in starts for tap in range(layer.taps[0])} & {*range(side)}
+        return super().bytes - self.arguments[0].bytes // side**2 * (side**2 - len(read) ** 2)
+
+    @property
     def group(self) -> str:
         return "with the epilogue" if self.epilogue else "bare"
 

@@ -89,6 +89,9 @@ class Product(Problem):
     def result(self) -> Operand:
         return Operand((self.m, self.n), self.format.result)
 
+    def needs_peer(self, name: str) -> bool:
+        return name != "_int_mm" or self.format_name == "int8"
+
     @property
     def ceiling(self) -> str:
         return self.format_name
@@ -158,13 +161,8 @@ def square(tiny: bool) -> list[Product]:
     ]
 
 
-def is_headline(problem: Problem) -> bool:
-    return problem.suite == "square" and problem.name in ("bf16 4096", "bf16 8192")
-
-
-def headlines_first(squares: Sequence[Product]) -> list[Product]:
-    """And then the largest of each other format."""
-    return sorted(squares, key=lambda each: not (is_headline(each) or each.m == 8192))
+def largest_first(squares: Sequence[Product]) -> list[Product]:
+    return sorted(squares, key=lambda each: -each.m)
 
 
 def vocabulary(tiny: bool) -> list[Product]:

@@ -10,6 +10,7 @@ from torch.nn import functional
 from examples import decoder_torch
 
 from .conv import Convolution
+from .cublas_lt import Int8Product
 from .fft import Transform
 from .layer import DecoderLayer
 from .matmul import Product
@@ -23,8 +24,12 @@ def cublas(problem: Product) -> Contender:
         one = torch.ones((), device="cuda")
         return lambda x, d: torch._scaled_mm(x[0], x[1].T, one, one, out_dtype=d.dtype, out=d)
     if problem.format_name == "int8":
-        return lambda x, d: torch._int_mm(x[0], x[1].T, out=d)
+        return Int8Product(problem.m, problem.n, problem.k)
     return lambda x, d: torch.mm(x[0], x[1] if problem.kind == "plain" else x[1].T, out=d)
+
+
+def int_mm(problem: Product) -> Contender:
+    return lambda x, d: torch._int_mm(x[0], x[1].T, out=d)
 
 
 def triton(problem: Product) -> Contender:
@@ -101,6 +106,7 @@ def cudnn(problem: Convolution, fuse: bool = True) -> Contender:
 MAKERS: dict[str, Callable[[Any], Contender]] = {
     "cuBLAS": cublas,
     "Triton": triton,
+    "_int_mm": int_mm,
     "eager": eager,
     "compiled": compiled,
     "cuFFT": cufft,

@@ -1,9 +1,12 @@
 """What the kit needs to know of a problem in order to check it and time it."""
 
+import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from types import ModuleType
 from typing import Any
+
+ELEMENT_BYTES = {"f8E4M3FN": 1, "i8": 1, "f16": 2, "bf16": 2, "f32": 4, "i32": 4}
 
 
 @dataclass(frozen=True)
@@ -19,6 +22,10 @@ class Operand:
     def stored_shape(self) -> tuple[int, ...]:
         """Neither NumPy nor PyTorch has every complex type, so the parts are a dimension."""
         return (*self.shape, 2) if self.is_complex else self.shape
+
+    @property
+    def bytes(self) -> int:
+        return math.prod(self.stored_shape) * ELEMENT_BYTES[self.element]
 
 
 def rows_are_close(result: Any, exact: Any, bound: float) -> bool:
@@ -64,6 +71,11 @@ class Problem(ABC):
     def group(self) -> str:
         """The problems of one group share a geometric mean."""
         return "all"
+
+    @property
+    def bytes(self) -> int:
+        """What a call must read and write, each once."""
+        return sum(operand.bytes for operand in (*self.arguments, self.result))
 
     @property
     def passes(self) -> int:

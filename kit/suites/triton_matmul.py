@@ -1,5 +1,6 @@
 """The Triton peer: a tiled product with pointer loads, tuned over a few tile shapes."""
 
+from functools import cache
 from typing import Any
 
 import triton
@@ -50,14 +51,25 @@ SHAPES = [
     (128, 128, 64, 4, 4),
     (64, 128, 128, 4, 4),
 ]
-CONFIGS = [
-    triton.Config({"tile_m": m, "tile_n": n, "step_bytes": k}, num_warps=warps, num_stages=stages)
-    for m, n, k, warps, stages in SHAPES
+# A product of fp8 holds two accumulators, which in the larger tiles above would spill.
+FP8_SHAPES = [
+    (128, 128, 128, 8, 4),
+    (128, 128, 128, 8, 6),
+    (64, 128, 128, 4, 4),
+    (128, 64, 128, 4, 4),
 ]
 compiled = triton.jit(kernel)
-tuned = triton.autotune(CONFIGS, key=["size"])(compiled)
+
+
+@cache
+def tuned(is_fp8: bool) -> Any:
+    configs = [
+        triton.Config({"tile_m": m, "tile_n": n, "step_bytes": k}, num_warps=w, num_stages=stages)
+        for m, n, k, w, stages in (FP8_SHAPES if is_fp8 else SHAPES)
+    ]
+    return triton.autotune(configs, key=["size"])(compiled)
 
 
 def product(a: Any, b: Any, d: Any) -> None:
-    size = len(a)
-    tuned[lambda shape: (size // shape["tile_m"] * (size // shape["tile_n"]),)](a, b, d, size)
+    size, function = len(a), tuned(a.is_floating_point() and a.element_size() == 1)
+    function[lambda shape: (size // shape["tile_m"] * (size // shape["tile_n"]),)](a, b, d, size)

@@ -4,6 +4,7 @@
 #include "tc/Compiler/Source.h"
 #include "tc/Support/Error.h"
 
+#include "llvm/ADT/ScopeExit.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/InitLLVM.h"
 #include "llvm/Support/PrettyStackTrace.h"
@@ -63,7 +64,22 @@ int tc::runTool(int argc, char **argv, StringRef overview,
       },
       nullptr);
   installHandlers();
+  return runCommand(argc, argv, overview, body);
+}
 
+/// Takes the tool's flags out of LLVM's table, which outlives them.
+static void forgetFlags() {
+  cl::SubCommand &table = cl::SubCommand::getTopLevel();
+  auto flags = llvm::to_vector(llvm::make_second_range(table.OptionsMap));
+  llvm::append_range(flags, table.PositionalOpts);
+  for (cl::Option *flag : flags)
+    if (llvm::is_contained(flag->Categories, &tc::getToolCategory()))
+      flag->removeArgument();
+}
+
+int tc::runCommand(int argc, char **argv, StringRef overview,
+                   function_ref<llvm::Error()> body) {
+  llvm::scope_exit forget(forgetFlags);
   cl::HideUnrelatedOptions(getToolCategory());
   cl::SetVersionPrinter(
       [](raw_ostream &stream) { stream << "TC " TC_VERSION "\n"; });

@@ -1,20 +1,22 @@
 """The parts of the kit's benchmark that the rehearsal cannot reach."""
 
+import weakref
 from dataclasses import asdict
 
 import pytest
 
 from kit.harness import report
-from kit.harness.session import Outcome
-from kit.harness.timing import alternate, count_copies
+from kit.harness.record import Outcome
+from kit.harness.timing import BRIEF, THOROUGH, Sampler, alternate, count_copies
 from kit.suites import SUITES
-from kit.suites.conv import resnet50
+from kit.suites.conv import conv, resnet50
 
 
 class SlowingDevice:
-    """Its calls take twice as long after a fifth of a second without a rest."""
+    """By default its calls take twice as long after a fifth of a second without a rest."""
 
-    def __init__(self):
+    def __init__(self, slowness=lambda busy: 2 if busy > 0.2 else 1):
+        self.slowness = slowness
         self.recording, self.busy, self.turns = [], 0.0, []
 
     def contender(self, name, seconds):
@@ -29,7 +31,7 @@ class SlowingDevice:
             self.turns.append(calls)
             samples = []
             for _ in range(count):
-                samples.append(sum(call[2] for call in calls) * (2 if self.busy > 0.2 else 1))
+                samples.append(sum(call[2] for call in calls) * self.slowness(self.busy))
                 self.busy += samples[-1]
             return samples
 
@@ -39,11 +41,53 @@ class SlowingDevice:
         self.busy = 0.0
 
 
+def race(device, effort, **seconds):
+    samplers = {x: Sampler(device, device.contender(x, seconds[x]), copies=3) for x in seconds}
+    return alternate(device, samplers, effort, lambda name: None)
+
+
 @pytest.fixture
 def contest():
     device = SlowingDevice()
-    calls = {name: device.contender(name, s) for name, s in [("tc", 1e-4), ("cuBLAS", 1.5e-4)]}
-    return device, alternate(device, calls, copies=3)
+    return device, race(device, THOROUGH, tc=1e-4, cuBLAS=1.5e-4)
+
+
+@pytest.mark.parametrize("effort", [BRIEF, THOROUGH])
+@pytest.mark.parametrize("slowness", [lambda busy: 1 + busy / 30, lambda busy: 1 + (busy > 0.18)])
+def test_no_place_in_the_order_is_an_advantage(effort, slowness):
+    times = race(SlowingDevice(slowness), effort, tc=1e-4, cuBLAS=1e-4, Triton=1e-4)
+    first, *others = (each.sustained for each in times.values())
+    assert others == pytest.approx([first, first], rel=0.002)
+
+
+def test_results_that_a_peer_allocates_rotate():
+    class Result:
+        pass
+
+    alive, reused = weakref.WeakSet(), []
+
+    def call(copy):
+        reused.append(len(alive) < 5)
+        alive.add(result := Result())
+        return result
+
+    device = SlowingDevice()
+    sampler = Sampler(device, lambda copy: device.contender("", 1e-4)(copy) or call(copy), 5)
+    assert not any(reused[-sampler.calls :])
+    assert sorted(sampler.results) == [0, 1, 2, 3, 4]
+
+
+@pytest.mark.parametrize(
+    ("name", "elements"),
+    [
+        ("32x56 256>512 1x1/2", 32 * 28 * 28 * (256 + 512) + 256 * 512),
+        ("32x56 128>128 3x3/2", 32 * (56 * 56 + 28 * 28) * 128 + 9 * 128 * 128),
+        ("32x56 64>256 1x1 fused", 32 * 56 * 56 * (64 + 2 * 256) + 65 * 256),
+    ],
+)
+def test_a_roofline_counts_only_the_pixels_that_are_read(name, elements):
+    [problem] = [each for each in conv(False) if each.name == name]
+    assert problem.bytes == 2 * elements
 
 
 def test_burst_and_sustained_are_told_apart(contest):
@@ -54,7 +98,10 @@ def test_burst_and_sustained_are_told_apart(contest):
 
 def test_contenders_take_turns_and_rotate_their_operands(contest):
     device, _ = contest
-    assert [calls[0][0] for calls in device.turns] == ["tc", "cuBLAS"] * 11
+    assert [calls[0][0] for calls in device.turns][2:] == ["cuBLAS", "tc", "tc", "cuBLAS"] * 3 + [
+        *("cuBLAS", "tc") * 2,
+        *("cuBLAS", "tc", "tc", "cuBLAS") * 2,
+    ]
     for calls in device.turns:
         assert [copy for _, copy, _ in calls] == [0, 1, 2] * (len(calls) // 3)
 
@@ -74,11 +121,11 @@ def test_table_gives_ratios(contest):
         "absent": {"Triton": "its result is wrong"},
         "ceilings": {"flops_per_second": 8e14, "bytes_per_second": 3e12},
     }
-    lines = report.table([Outcome("square", "bf16 64", "passed", figures=figures)])
-    assert [" ".join(line.split()) for line in lines][-5:-1] == [
-        "square us TFLOP/s cuBLAS Triton roofline host us",
-        "bf16 64 burst 100.0 400.0 1.50 - 0.50 5.0",
-        "bf16 64 sustained 200.0 200.0 1.50 - 0.25",
+    lines = report.speed_table([Outcome("square", "bf16 64", "passed", figures=figures)], True)
+    assert [" ".join(line.split()) for line in lines][1:] == [
+        "square us TFLOP/s cuBLAS Triton _int_mm roofline host us",
+        "bf16 64 burst 100.0 400.0 1.50 - - 0.50 5.0",
+        "bf16 64 sustained 200.0 200.0 1.50 - - 0.25",
         "without Triton: its result is wrong",
     ]
 
@@ -94,7 +141,7 @@ def test_table_gives_variants_the_two_pass_floor_and_means():
         return Outcome("fft2d", name, "passed", figures=figures)
 
     outcomes = [outcome("a", tc=200, strip_4=125, cuFFT=200), outcome("b", tc=200, cuFFT=800)]
-    lines = [" ".join(line.split()) for line in report.table(outcomes)]
+    lines = [" ".join(line.split()) for line in report.speed_table(outcomes, True)]
     assert "fft2d us TFLOP/s cuFFT 2 passes host us" in lines
     assert "strip 4 sustained 125.0 8.0 1.60 0.80" in lines
     assert "mean of 2, half 2.00 0.50" in lines

@@ -39,7 +39,7 @@ def contest(tmp_path, times):
 def test_a_wrong_candidate_fails_the_problem(tmp_path):
     done = contest(tmp_path, "30 0 20 40 50 60 70 80")
     assert done.returncode == 1
-    assert re.search(r"error: with #tc.schedule<.*>, result 0 differs", done.stderr)
+    assert re.search(r"FailedError: with #tc.schedule<.*>, result 0 differs", done.stderr)
 
 
 def test_only_the_tuned_contender_takes_the_winner(tmp_path):

@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import subprocess
 import sys
 from collections import Counter
@@ -12,7 +13,7 @@ from Support.paths import BUILD, ROOT
 ARCHIVE = ROOT / "dist/tc-kit.tar.xz"
 # A stand-in for a GPU that takes PTX: test/Tools/MockDriver.cpp.
 MOCK_GPU = {"LD_LIBRARY_PATH": str(BUILD / "test/mock"), "TC_PTXAS": ""}
-ONE_CASE = ("--tiny", "--match=f16 to f32 on sm_90a")
+ONE_CASE = ("--tiny", "--match=matmul f16 to f32 on sm_90a", "--case-seconds=300")
 
 
 @pytest.fixture(scope="session")
@@ -65,19 +66,41 @@ def test_whole_rehearsal(kit):
     assert "TFLOP/s" not in result.stdout
     passed = Counter(o["part"] for o in outcomes if o["status"] == "passed")
     assert passed["reference"] >= 100 and passed["exact"] >= 100
+    assert result.stdout.splitlines()[-1].startswith("Passed")
     assert [passed[suite] for suite in ("square", "vocabulary", "decoder")] == [4, 4, 10]
     assert [passed[suite] for suite in ("fft2d", "fft1d", "conv")] == [2, 1, 2]
-    assert [passed[suite] for suite in ("layer", "strassen")] == [1, 1]
+    assert [passed[suite] for suite in ("layer", "strassen", "overlap")] == [1, 1, 1]
     skipped = {o["detail"] for o in outcomes if o["status"] == "skipped"}
     assert skipped == {"compute-sanitizer needs a GPU", "CUDA tensors need a GPU"}
 
 
-@pytest.mark.parametrize(("part", "status"), [("reference", "failed"), ("decoder", "skipped")])
+@pytest.mark.parametrize(("part", "status"), [("reference", 1), ("decoder", 0)])
 def test_only_the_checks_must_finish_in_time(kit, part, status):
     result, outcomes = kit("--device=emulator", "--tiny", f"--part={part}", "--seconds=0")
-    assert {outcome["status"] for outcome in outcomes} == {status}
-    assert "the time was up" in result.stdout
-    assert result.returncode == (status == "failed")
+    assert {outcome["status"] for outcome in outcomes} == {"waiting"}
+    assert result.stdout.splitlines()[-1].startswith("INCOMPLETE")
+    assert result.returncode == status
+
+
+def test_a_second_command_resumes(kit, tmp_path):
+    flags = ("--device=emulator", "--tiny", "--match=one row on sm_90a")
+    _, first = kit(*flags, "--part=reference")
+    (tmp_path / "tc-kit.json").rename(tmp_path / "first.json")
+    result, both = kit(*flags, "--resume=first.json")
+    assert (result.returncode, both[:1], both[1]["status"]) == (0, first, "passed")
+    assert "reference" not in result.stderr
+
+    result, kept = kit(*flags, "--resume", TC_EMULATOR_SMS="7")
+    assert (result.returncode, kept) == (1, both)
+    assert "error: cannot resume 'tc-kit.json': its device is" in result.stderr
+
+
+def test_checks_share_one_context_and_what_was_compiled_ahead(kit, tmp_path):
+    flags = ("--tiny", "--part=reference", "--match=matmul K of 1", "--case-seconds=300")
+    result, outcomes = kit(*flags, **MOCK_GPU, MOCK_CONTEXTS=str(tmp_path / "contexts"))
+    assert (result.returncode, len(outcomes)) == (0, 4)
+    assert (tmp_path / "contexts").read_text() == "created\n"
+    assert len(list(tmp_path.glob("cache/llvmcache-*"))) == 4
 
 
 def test_an_older_card_skips_the_formats_that_it_lacks(kit):
@@ -120,8 +143,22 @@ def test_sanitizer_verdicts(kit, fake_sanitizer, script, status, detail):
 
 
 def test_a_hang_costs_one_case(kit, fake_sanitizer):
-    fake_sanitizer('case "$*" in *sm_80*) sleep 1000; esac')
-    result, outcomes = kit("--part=sanitizer", "--match=f16 to f32", "--case-seconds=1", **MOCK_GPU)
-    assert [outcome["status"] for outcome in outcomes] == ["passed", "failed"]
-    assert "on sm_80: memcheck: no answer within 3 s" in result.stdout
+    fake_sanitizer('case "$*" in *sm_90a*) sleep 1000; esac')
+    flags = ("--part=sanitizer", "--match=f16 to f32", "--case-seconds=2")
+    result, outcomes = kit(*flags, **MOCK_GPU)
+    assert [outcome["status"] for outcome in outcomes] == ["failed", "passed"]
+    assert "on sm_90a: memcheck: no answer within 6 s" in result.stdout
     assert result.returncode == 1
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])
+def test_a_kit_that_is_ended_from_outside_keeps_what_it_has(kit, fake_sanitizer, number):
+    # Its parent is `timeout`, whose parent is the kit.
+    kit_id = "$(cut -d ' ' -f 4 /proc/$PPID/stat)"
+    fake_sanitizer(f'case "$*" in *memcheck*) kill -{int(number)} {kit_id}; sleep 1; esac')
+    result, outcomes = kit("--part=reference", "--part=sanitizer", *ONE_CASE, **MOCK_GPU)
+    assert [outcome["status"] for outcome in outcomes] == ["passed", "unfinished"]
+    if number == signal.SIGTERM:
+        assert result.returncode == 1
+        assert "UNFINISHED sanitizer, matmul f16 to f32 on sm_90a" in result.stdout
+        assert result.stdout.splitlines()[-1].startswith("INCOMPLETE")

@@ -64,7 +64,7 @@ def test_targets_and_plot(page, tmp_path):
         ["at most 1.15", "**1.20, missed**", "not measured"],
         ["at most 1.10", "1.05, met", "not measured"],  # The repack takes 230.1 µs.
     ]
-    assert ["bf16 1024, tuned", "50.0", "62.5", "800.0", "4.00", "-", "1.00"] in rows_of(page)
+    assert ["bf16 1024, tuned", "50.0", "62.5", "800.0", "4.00", "-", "-", "1.00"] in rows_of(page)
     assert "Imaginary card with 7 SMs" in page.read_text()
     drawing = tmp_path / "performance.svg"
     assert ElementTree.parse(drawing).getroot().tag.endswith("svg")

@@ -12,6 +12,7 @@
 //   if it is of the first, second, ... PTX that the process has loaded. One of
 //   0 does nothing. Launches then log a hash of their PTX.
 // - With $MOCK_IDLE, launches that do nothing, to time the host's side alone.
+// - With $MOCK_CONTEXTS, a line in that file for each context that is created.
 //
 //===----------------------------------------------------------------------===//
 
@@ -54,6 +55,7 @@ static Stream capturedStream = nullptr;
 static Graph capture = nullptr;
 static thread_local CaptureMode captureMode = CaptureMode::ThreadLocal;
 static double now = 0;
+static int contextReferences = 0;
 static const bool hasTwoDevices = std::getenv("MOCK_TWO_DEVICES");
 static const char *const times = std::getenv("MOCK_TIMES");
 static const bool isIdle = std::getenv("MOCK_IDLE");
@@ -100,11 +102,16 @@ Result cuDeviceGet(Device *device, int ordinal) {
 Result cuDevicePrimaryCtxRetain(Context *context, Device device) {
   if (hasTwoDevices)
     std::fprintf(stderr, "mock: opening device %d\n", device);
+  const char *log = std::getenv("MOCK_CONTEXTS");
+  if (log && contextReferences++ == 0)
+    std::ofstream(log, std::ios::app) << "created\n";
   return emulated<signature::contextRetain>("cuDevicePrimaryCtxRetain")(context,
                                                                         0);
 }
 
 Result cuDevicePrimaryCtxRelease_v2(Device) {
+  if (std::getenv("MOCK_CONTEXTS"))
+    --contextReferences;
   return emulated<signature::contextRelease>("cuDevicePrimaryCtxRelease_v2")(0);
 }
 

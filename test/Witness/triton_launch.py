@@ -47,7 +47,7 @@ class Kernel:
     Pointers are multiples of 16, and so are integers unless `ragged` names them.
     """
 
-    def __init__(self, function, chip, types, *, ragged=(), warps=4, **constants):
+    def __init__(self, function, chip, types, *, ragged=(), warps=4, stages=3, **constants):
         names = [name for name in function.arg_names if name not in constants]
         signature = dict(zip(names, types, strict=True))
         hints = {
@@ -64,7 +64,7 @@ class Kernel:
             compiled = triton.compile(
                 source(function, signature, constants, hints),
                 target=GPUTarget("cuda", capability, 32),
-                options={"num_warps": warps, "num_stages": 3, "enable_fp_fusion": True},
+                options={"num_warps": warps, "num_stages": stages, "enable_fp_fusion": True},
             )
         self.ptx = compiled.asm["ptx"]
         self.metadata = compiled.metadata

@@ -334,3 +334,8 @@ int tcRunMain(int argc, char **argv) {
   return runTool(argc, argv, "Compiles a TC program and runs it\n",
                  [&] { return Run(options).run(); });
 }
+
+int tcRunCommand(int argc, char **argv) {
+  RunOptions options;
+  return runCommand(argc, argv, "", [&] { return Run(options).run(); });
+}

@@ -19,6 +19,11 @@ llvm::cl::OptionCategory &getToolCategory();
 int runTool(int argc, char **argv, StringRef overview,
             function_ref<llvm::Error()> body);
 
+/// The same in a process that goes on afterwards, and keeps its own handling of
+/// signals. Commands may follow one another, each with new flags.
+int runCommand(int argc, char **argv, StringRef overview,
+               function_ref<llvm::Error()> body);
+
 /// Writes `parts` to `path`, or to stdout for "-". A regular file appears whole
 /// or not at all.
 llvm::Error writeFile(StringRef path, ArrayRef<StringRef> parts);

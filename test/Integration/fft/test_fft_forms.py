@@ -5,7 +5,7 @@ import pytest
 import tc_mlir as tc
 from Support.fft import C16, C32, CB16, FftProgram, accuracy
 
-from kit.harness.worker import rehearse
+from kit.harness.rehearsal import rehearse
 from kit.suites.fft import Transform
 
 each_chip = pytest.mark.parametrize("chip", ["sm_80", "sm_90a"])
