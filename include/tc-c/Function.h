@@ -35,6 +35,12 @@ TcStatus tcFunctionCompileBytes(const TcDevice *device, const void *source,
 TcFunction *tcFunctionCreate(const char *source, const char *device,
                              const char *chip);
 
+/// Sets `answer` to whether the chip that tcFunctionCompile would compile for
+/// has Tensor Cores for `work`. That is "fft", or the operand type of a matmul
+/// or a convolution as MLIR spells it, such as "bf16".
+TcStatus tcDeviceHasTensorCores(const TcDevice *device, const char *chip,
+                                const char *work, int *answer);
+
 /// Checks and times up to `candidates` schedules for each problem of a function
 /// that is named as for tcFunctionCompile, and records the fastest for later
 /// compilations. It waits for `stream`, and fails if that is being captured.

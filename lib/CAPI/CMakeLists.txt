@@ -1,5 +1,5 @@
 # libtc.so: the C interface, and the tools that tc_add_tool puts beside it.
-add_library(tc SHARED Function.cpp Tuning.cpp)
+add_library(tc SHARED Chip.cpp Function.cpp Tuning.cpp)
 tc_use_mlir(tc PRIVATE)
 # CMake's definition of tc_EXPORTS would not match the precompiled header.
 set_target_properties(tc PROPERTIES DEFINE_SYMBOL "")

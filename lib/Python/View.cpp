@@ -15,6 +15,14 @@ static std::optional<View> read(Ref owner, const dlpack::Tensor &tensor,
                  TC_MAX_RANK, tensor.rank);
     return std::nullopt;
   }
+  // An offset would hide the null from every later check.
+  if (!tensor.data &&
+      std::count(tensor.shape, tensor.shape + tensor.rank, 0) == 0) {
+    PyErr_SetString(PyExc_TypeError,
+                    "an array has elements but no memory: its DLPack data "
+                    "pointer is null; pass one that holds its values");
+    return std::nullopt;
+  }
   View view{std::move(owner),
             static_cast<intptr_t>(reinterpret_cast<uintptr_t>(tensor.data) +
                                   tensor.byteOffset),

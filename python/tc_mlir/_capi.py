@@ -77,6 +77,11 @@ def finalize(owner: object, function: Any, *arguments: Any) -> None:
     weakref.finalize(owner, function, *arguments).atexit = False
 
 
+def _chip() -> bytes:
+    """The chip to compile for, or nothing for the device's own."""
+    return os.environ.get("TC_CHIP", "").encode()
+
+
 class Device:
     """A GPU or the emulator. It stays open until the process ends."""
 
@@ -84,6 +89,12 @@ class Device:
         self.handle = c_void_p()
         _check(_library.tcDeviceOpen(name.encode(), byref(self.handle)))
         self.ordinal = int(name.partition(":")[2] or 0)
+
+    def has_tensor_cores(self, work: str) -> bool:
+        """For "fft", or for products of the type that MLIR spells `work`."""
+        answer = c_int()
+        _check(_library.tcDeviceHasTensorCores(self.handle, _chip(), work.encode(), byref(answer)))
+        return bool(answer.value)
 
     def allocate(self, size: int) -> int:
         address = c_void_p()
@@ -181,8 +192,7 @@ class Function:
     def _request(self) -> tuple[c_void_p, bytes, c_size_t, bytes, bytes]:
         device, source, name = self.origin
         data = source.encode() if isinstance(source, str) else source
-        chip = os.environ.get("TC_CHIP", "")
-        return device.handle, data, c_size_t(len(data)), name.encode(), chip.encode()
+        return device.handle, data, c_size_t(len(data)), name.encode(), _chip()
 
     def tune(self, tensors: "ctypes.Array[Tensor]", stream: int, candidates: int) -> Any:
         """Records the fastest schedules for later compilations, and gives the trials."""

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from . import _native
+from . import _native, _tensors
 from ._array import LEGACY_STREAM, Array
 from ._dtypes import to_dtype
 from ._memory import CPU, CUDA, MANAGED, Memory
@@ -45,32 +45,9 @@ def find_door(kind: type) -> Door | None:
 
 
 @cache
-def _torch_hooks() -> tuple[Callable[[Any], Any], Callable[[Any], Any]]:
-    """They see to what DLPack would silently drop: gradients and lazy conjugates."""
-    torch = sys.modules["torch"]
-
-    def read(tensor: Any) -> Any:
-        if tensor.requires_grad and torch.is_grad_enabled():
-            raise ValueError(
-                "a tensor requires a gradient; use torch.ops.tc, torch.no_grad() or detach()"
-            )
-        if tensor.is_conj() or tensor.is_neg():
-            return tensor.resolve_conj().resolve_neg()
-        return tensor
-
-    def write(tensor: Any) -> Any:
-        if read(tensor) is not tensor:
-            raise ValueError("out is a lazily conjugated or negated view")
-        torch.autograd.graph.increment_version(tensor)
-        return tensor
-
-    return read, write
-
-
-@cache
 def _torch_door() -> Door:
     torch = sys.modules["torch"]
-    read, write = _torch_hooks()
+    read, write = _tensors.get_hooks()
 
     def allocator(like: Memory) -> Callable[[], Any]:
         dtype, device = getattr(torch, like.dtype.name), torch.device("cuda", like.device[1])
@@ -117,9 +94,10 @@ def borrow(array: Any, is_output: bool) -> Array:
     if is_output and (framework == "jax" or not hasattr(array, "__dlpack__")):
         raise TypeError(f"out must be a mutable array, not a {type(array).__name__}")
     if framework == "numpy" or not hasattr(array, "__dlpack__"):
+        _refuse_richer_subclass(type(array))
         return _borrow_numpy(np.asarray(array), is_output)
     if framework == "torch":
-        array = _torch_hooks()[is_output](array).detach()
+        array = _tensors.get_hooks()[is_output](array).detach()
 
     is_on_gpu = array.__dlpack_device__()[0] in (CUDA, MANAGED)
     stream = {"stream": LEGACY_STREAM} if is_on_gpu else {}
@@ -128,6 +106,20 @@ def borrow(array: Any, is_output: bool) -> Array:
     except TypeError:
         capsule = array.__dlpack__(**stream)
     return Array(Memory.from_dlpack(_native.describe(capsule)), capsule)
+
+
+def _refuse_richer_subclass(kind: type) -> None:
+    """`np.asarray` keeps only the elements of a subclass, whatever else they came with."""
+    if kind is np.ndarray or not issubclass(kind, np.ndarray):
+        return
+    if issubclass(kind, np.ma.MaskedArray):
+        raise TypeError("a masked array would lose its mask; pass x.filled(value), or x.data")
+    for protocol in ("__array_ufunc__", "__array_function__"):
+        if getattr(kind, protocol) is not getattr(np.ndarray, protocol):
+            raise TypeError(
+                f"a {kind.__name__} has its own {protocol}, which TC would bypass; "
+                "pass np.asarray(x) to compute on its bare elements"
+            )
 
 
 def _borrow_numpy(array: Any, is_output: bool) -> Array:
@@ -148,7 +140,8 @@ def give(result: Array, like: Any) -> Any:
         memory = result.memory
         strides = tuple(stride * memory.dtype.itemsize for stride in memory.strides)
         buffer: Any = result.owner
-        return np.ndarray(memory.shape, memory.dtype.to_numpy(), buffer, strides=strides)
+        array = np.ndarray(memory.shape, memory.dtype.to_numpy(), buffer, strides=strides)
+        return like.__array_wrap__(array) if isinstance(like, np.ndarray) else array
     if hasattr(like, "__array_namespace__"):
         return like.__array_namespace__().from_dlpack(result)
     root = _framework_of(type(like)) or type(like).__module__.partition(".")[0]

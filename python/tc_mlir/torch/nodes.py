@@ -1,21 +1,22 @@
 """The ATen nodes that TC takes, and the ops of a program that each becomes."""
 
 import operator
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from math import prod
 from typing import Any
 
 import torch
 
 from .. import _dtypes as dtypes
-from .._capi import MAX_RANK
+from .._capi import MAX_RANK, get_device
 from .._conv import Geometry, channels_last, convolution, has_channels_last
 from .._dtypes import DType
 from .._fft import Transform
 from .._matmul import product
-from .._memory import CPU, Memory, Shape
+from .._memory import Shape
 from .._program import Dim, Program, Value, broadcast_shapes, extent
 from .._scalar import ACTIVATIONS, Scalar
+from .traced import DTYPES, example, layout_of
 
 aten = torch.ops.aten
 
@@ -79,34 +80,21 @@ FORMULAS: dict[Any, Callable[..., Scalar]] = {
     **{getattr(aten, x).default: _math(x) for x in ("exp", "log", "sqrt", "rsqrt", "erf")},
 }
 
-_DTYPES = {getattr(torch, dtype.name): dtype for dtype in (*dtypes.FLOATS, *dtypes.PARTS)}
-
-
-def example(node: Any) -> Any:
-    """The fake tensor, or the symbolic number, that tracing gave for `node`."""
-    return node.meta.get("val") if isinstance(node, torch.fx.Node) else node
-
-
-def _hints(sizes: Sequence[Any]) -> Shape:
-    return tuple(size if isinstance(size, int) else size.node.hint or 2 for size in sizes)
-
-
-def layout_of(node: Any) -> Memory:
-    """The shape and the strides that `node` had when it was traced."""
-    tensor = example(node)
-    return Memory(0, (CPU, 0), _DTYPES[tensor.dtype], _hints(tensor.shape), _hints(tensor.stride()))
-
 
 def _has_usable_tensors(node: Any, takes_numbers: bool) -> bool:
-    """Whether all are dense floats on one device, and all other arguments constants."""
+    """Whether all are dense floats on one device, and all other arguments constants.
+
+    A tensor that is known to be empty leaves no work, only PyTorch's rules for the result.
+    """
     result = example(node)
     values = [result, *map(example, node.all_input_nodes)]
     return all(
-        value.dtype in _DTYPES
+        value.dtype in DTYPES
         and value.layout == torch.strided
         and value.device == result.device
         and value.device.type in ("cpu", "cuda")
         and value.dim() <= MAX_RANK
+        and all(size > 0 for size in value.shape if isinstance(size, int))
         if isinstance(value, torch.Tensor)
         else takes_numbers and isinstance(value, torch.SymInt)
         for value in values
@@ -115,11 +103,28 @@ def _has_usable_tensors(node: Any, takes_numbers: bool) -> bool:
 
 def _tensor_dtypes(node: Any) -> set[DType]:
     values = map(example, (node, *node.all_input_nodes))
-    return {_DTYPES[value.dtype] for value in values if isinstance(value, torch.Tensor)}
+    return {DTYPES[value.dtype] for value in values if isinstance(value, torch.Tensor)}
 
 
 def is_anchor(node: Any) -> bool:
-    """Whether `node` is work for Tensor Cores."""
+    """Whether `node` is work for Tensor Cores, and its device's chip has those."""
+    if not _suits_tensor_cores(node):
+        return False
+    result = example(node)
+    device = get_device(result.device.index if result.device.type == "cuda" else None)
+    return device.has_tensor_cores(
+        "fft" if node.target in TRANSFORMS else DTYPES[result.dtype].mlir
+    )
+
+
+def get_tf32_op(node: Any) -> str | None:
+    """PyTorch's name for the tf32 switch that `node` obeys, if it obeys one."""
+    if example(node).dtype != torch.float32:
+        return None
+    return "matmul" if node.target in PRODUCTS else "conv" if node.target == CONVOLUTION else None
+
+
+def _suits_tensor_cores(node: Any) -> bool:
     if node.target in TRANSFORMS:
         if not _has_usable_tensors(node, takes_numbers=True):
             return False
@@ -181,13 +186,18 @@ def is_reshape(node: Any) -> bool:
     return kept >= 0 and [*map(str, fewer[1:])] == [*map(str, more[len(more) - kept :])]
 
 
+def _is_static(shape: Sequence[Dim]) -> bool:
+    return all(isinstance(dim, int) for dim in shape)
+
+
 class Lowering:
     """Adds nodes to a program. Arguments come with a Value for each tensor."""
 
     def __init__(
-        self, program: Program, get_dim: Callable[[Any, int], Dim], precision: str
+        self, program: Program, get_dim: Callable[[Any, int], Dim], rounded: Collection[str]
     ) -> None:
-        self.program, self.get_dim, self.precision = program, get_dim, precision
+        """`rounded` names the tf32 switches that are on."""
+        self.program, self.get_dim, self.rounded = program, get_dim, rounded
 
     def lower(self, node: Any, arguments: Sequence[Any], keywords: dict[str, Any]) -> Value:
         if node.target in PRODUCTS:
@@ -205,13 +215,16 @@ class Lowering:
     def _shape(self, node: Any, sizes: Sequence[int]) -> list[Dim]:
         return list(map(self.get_dim, example(node).shape, sizes))
 
+    def _precision(self, node: Any) -> str:
+        return "tf32" if get_tf32_op(node) in self.rounded else "f32"
+
     def _product(self, node: Any, *operands: Value, alpha: float = 1, beta: float = 1) -> Value:
         *addends, a, b = operands
 
         def epilogue(total: Scalar, *addend: Scalar) -> Scalar:
             return sum((_scaled(total, x, beta) for x in addend), _scaled(total, total, alpha))
 
-        sums = product(self.program, a, b, self.precision)
+        sums = product(self.program, a, b, self._precision(node))
         return self.program.map(epilogue, [sums, *(addends if beta else [])], a.dtype)
 
     def _convolution(self, node: Any, x: Value, w: Value, bias: Value | None, *rest: Any) -> Value:
@@ -225,7 +238,7 @@ class Lowering:
 
         program, ordered = self.program, [shape[dim] for dim in order]
         x, w = program.transpose(x, order), program.transpose(w, order)
-        sums = convolution(program, x, w, ordered, geometry, self.precision, layout)
+        sums = convolution(program, x, w, ordered, geometry, self._precision(node), layout)
         inputs = [(sums, tuple(range(x.rank))), *([(bias, (order.index(1),))] if bias else [])]
         result = program.generic(lambda total, *bias: sum(bias, total), inputs, x.dtype, ordered)
         return program.transpose(result, tuple(map(order.index, range(x.rank))))
@@ -261,7 +274,14 @@ class Lowering:
     def _reshape(self, node: Any, x: Value, sizes: Sequence[int]) -> Value:
         missing = prod(map(extent, x.shape)) // max(prod(n for n in sizes if n != -1), 1)
         shape = self._shape(node, [missing if size == -1 else size for size in sizes])
-        return self.program.reshape(x, shape)
+        # A size of 0 or 1 is static though its factors or its product may not be. In MLIR's
+        # reshapes a product is dynamic exactly if one of its factors is.
+        kept = min(x.rank, len(shape)) - 1
+        old, new = (list(dims[: len(dims) - kept]) for dims in (x.shape, shape))
+        if _is_static(old) != _is_static(new):
+            old, new = ([*map(extent, dims)] for dims in (old, new))
+            x = self.program.slice(x, (0,) * x.rank, [*old, *x.shape[len(old) :]])
+        return self.program.reshape(x, [*new, *x.shape[len(old) :]])
 
     def _elementwise(self, node: Any, arguments: Sequence[Any], keywords: dict[str, Any]) -> Value:
         inputs = [argument for argument in arguments if isinstance(argument, Value)]

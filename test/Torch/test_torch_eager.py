@@ -1,0 +1,238 @@
+"""What a program can observe besides values is the same under torch.compile as in eager mode."""
+
+import pytest
+import torch
+from tc_mlir.torch import Report, backend
+from torch._subclasses.fake_tensor import FakeTensorMode
+from torch.fx.experimental.proxy_tensor import make_fx
+from torch.nn import functional
+from torch.testing import assert_close
+
+
+@pytest.fixture(autouse=True)
+def forget_compilations():
+    torch.compiler.reset()
+
+
+def integers(*shape, dtype=torch.float16):
+    return torch.randint(-2, 3, shape).to(dtype)
+
+
+def channels_last(*shape):
+    return integers(*shape).to(memory_format=torch.channels_last)
+
+
+def build(model, **options):
+    report = Report()
+    options |= {"fullgraph": True, "options": {"report": report}}
+    return torch.compile(model, backend="tc", **options), report
+
+
+def sharing(tensors):
+    """For each tensor, the first one that has the same memory."""
+    addresses = [tensor.untyped_storage().data_ptr() for tensor in tensors]
+    return [addresses.index(address) for address in addresses]
+
+
+def assert_as_eager(compiled, model, *inputs):
+    """Compares results, strides, shared memory, changes to the inputs and the generator's state."""
+
+    def observe(function):
+        copies = [x.detach().clone().requires_grad_(x.requires_grad) for x in inputs]
+        torch.manual_seed(1)
+        tensors = [*function(*copies), *copies]
+        return tensors, torch.tensor(sharing([x for x in tensors if x.numel()])), torch.rand(4)
+
+    assert_close(observe(compiled), observe(model), check_stride=True)
+
+
+def test_dimensions_of_size_one_keep_their_strides():
+    def model(narrow, flat, w, single):
+        pooled = functional.max_pool2d(functional.conv2d(narrow, w), (2, 1))
+        convolved = (functional.conv2d(flat, each) for each in (w, single))
+        return pooled.permute(0, 2, 3, 1).reshape(-1, 8), *convolved
+
+    inputs = [channels_last(*s) for s in [(2, 8, 6, 3), (2, 8, 3, 5), (8, 8, 3, 3), (1, 8, 1, 1)]]
+    for dynamic in (False, True):
+        compiled, report = build(model, dynamic=dynamic)
+        assert_as_eager(compiled, model, *inputs)
+        assert report.count("convolution") == (3, 0)
+        torch.compiler.reset()
+
+
+@pytest.mark.parametrize("requires_grad", [False, True])
+def test_results_share_memory_as_in_eager_mode(requires_grad):
+    def model(x, w, total):
+        y = x @ w
+        split = y.view(2, 8, 16)
+        again = split.view(2, 2, 4, 16)
+        activated, rows = again.relu(), total.view(2, 8, 16)
+        total.add_(y.detach())
+        return y, split, again, again[1], activated, activated.view(16, 16), rows, x @ w, x.T
+
+    compiled, report = build(model)
+    inputs = integers(16, 16).requires_grad_(requires_grad), integers(16, 16), integers(16, 16)
+    assert_as_eager(compiled, model, *inputs)
+    assert report.count("mm", "relu") == (3, 0)
+
+
+@torch.library.custom_op("tests::add_noise", mutates_args=())
+def add_noise(x: torch.Tensor) -> torch.Tensor:
+    """No tag says that it draws random numbers."""
+    return x + torch.randint_like(x, 8)
+
+
+add_noise.register_fake(torch.empty_like)
+
+
+def test_random_numbers_are_drawn_in_order():
+    def model(x, w):
+        first = functional.dropout(x @ w, 0.5)
+        second = add_noise(x) @ w
+        third = torch.rand_like(second.T + 1)
+        return first, second, third, functional.dropout(w, 0.5) @ x
+
+    compiled, report = build(model)
+    assert_as_eager(compiled, model, integers(16, 16), integers(16, 16))
+    assert report.count("mm") == (3, 0)
+
+
+def test_empty_tensors():
+    def model(x, w, bias, image, filters):
+        convolved = functional.conv2d(image, filters, bias)
+        return torch.addmm(bias, x, w).relu(), (w @ w.T).exp(), convolved, convolved + 1
+
+    inputs = [integers(*s) for s in [(4, 0), (0, 8), (8,), (1, 0, 2, 2), (8, 0, 1, 1)]]
+    assert_as_eager(build(model)[0], model, *inputs)
+
+
+def test_sizes_that_depend_on_data():
+    def model(x, keep, w):
+        rows = x[:, keep]
+        hidden = functional.linear(rows, w).relu()
+        return hidden.flatten(), (hidden @ w).permute(2, 0, 1) + 1, rows[0].T @ rows[1] + w
+
+    compiled, report = build(model)
+    for count in (3, 0, 1, 2, 4, 5):
+        inputs = integers(2, 6, 8), torch.arange(6) < count, integers(8, 8)
+        assert_close(compiled(*inputs), model(*inputs), check_stride=count > 1)
+    assert report.count("mm", "bmm") == (3, 0)
+
+
+def test_a_convolution_of_a_batch_that_depends_on_data():
+    """Tracing takes its result to be contiguous, and so turns `flatten` into a view."""
+
+    def model(x, w):
+        return functional.conv2d(x, w).relu(), functional.conv2d(x, w, stride=2).flatten(1)
+
+    compiled, report = build(model)
+    for batch in (3, 0):
+        x, w = channels_last(batch, 8, 5, 5), channels_last(8, 8, 3, 3)
+        torch._dynamo.decorators.mark_unbacked(x, 0)
+        assert_close(compiled(x, w), model(x, w), check_stride=batch > 0)
+    assert report.count("convolution") == (2, 0)
+
+
+def test_a_gradient_that_has_no_memory():
+    x, w = integers(16, 16).requires_grad_(), integers(16, 16)
+    build(torch.mm)[0](x, w).sgn().sum().backward()
+    assert_close(x.grad, torch.zeros_like(x))
+
+
+@pytest.mark.parametrize(
+    ("chip", "products", "transforms"), [("sm_70", 1, 0), ("sm_75", 1, 1), ("sm_80", 4, 1)]
+)
+def test_what_the_chip_lacks_is_left(monkeypatch, chip, products, transforms):
+    def model(x):
+        kinds = (x, x.bfloat16(), x.float(), x.double())
+        return *(y @ y for y in kinds), torch.fft.rfft(x.float())
+
+    monkeypatch.setenv("TC_CHIP", chip)
+    compiled, report = build(model)
+    assert_as_eager(compiled, model, integers(8, 8))
+    assert (report.count("mm")[0], report.count("_fft_r2c")[0]) == (products, transforms)
+
+
+def trace_for(devices, model, *inputs):
+    """Compiles `model` for tensors on `devices`. What it gives also runs on host tensors."""
+    with FakeTensorMode():
+        fakes = [torch.empty(x.shape, device=to) for x, to in zip(inputs, devices, strict=True)]
+        module = make_fx(model)(*fakes)
+    report = Report()
+    compiled = backend._compile_graph(module, fakes, report)
+    return lambda: compiled(list(inputs)), report
+
+
+def test_each_device_has_its_own_programs():
+    x = torch.ones(8, 8)
+    _, report = trace_for(["cpu", "cuda"], lambda x, y: (x @ x, y @ y), x, x)
+    assert report.taken == [["aten.mm.default"]] * 2
+
+
+@pytest.fixture
+def switches():
+    yield torch.backends
+    torch.set_float32_matmul_precision("highest")
+    torch.backends.cudnn.enabled = torch.backends.cudnn.allow_tf32 = True
+    for each in (torch.backends, torch.backends.cuda.matmul, torch.backends.mkldnn.matmul):
+        each.fp32_precision = "none"
+    torch.backends.mkldnn.conv.fp32_precision = "none"
+
+
+def find_rounded(device):
+    """Gives a function that tells which ops now round to tf32, in which 2049 is 2048."""
+
+    def model(a, b, x, w):
+        return a @ b, torch.convolution(x, w, None, [1], [0], [1], False, [0], 1)
+
+    a, b = torch.full((8, 16), 2049.0), torch.ones(16, 8)
+    run, _ = trace_for([device] * 4, model, a, b, a.T[None].contiguous(), torch.ones(8, 16, 1))
+
+    def get():
+        sums = [result.unique().item() for result in run()]
+        assert set(sums) <= {16 * 2048, 16 * 2049}
+        return {op for op, total in zip(("matmul", "conv"), sums, strict=True) if total % 2049}
+
+    return get
+
+
+def test_the_tf32_switches_of_a_gpu(switches, monkeypatch):
+    rounded = find_rounded("cuda")
+    assert rounded() == {"conv"}
+    switches.cuda.matmul.allow_tf32 = True
+    assert rounded() == {"matmul", "conv"}
+    switches.cudnn.allow_tf32 = False
+    assert rounded() == {"matmul"}
+    switches.cuda.matmul.fp32_precision = "ieee"
+    assert rounded() == set()
+    switches.cudnn.conv.fp32_precision = "tf32"
+    assert rounded() == {"conv"}
+    switches.cudnn.enabled = False
+    assert rounded() == set()
+    switches.cuda.matmul.fp32_precision = "tf32"
+    assert rounded() == {"matmul", "conv"}
+    monkeypatch.setenv("NVIDIA_TF32_OVERRIDE", "0")
+    assert find_rounded("cuda")() == set()
+
+
+def test_the_tf32_switches_of_the_host(switches):
+    rounded = find_rounded("cpu")
+    assert rounded() == set()
+    switches.cuda.matmul.fp32_precision = "tf32"
+    assert rounded() == set()
+    for precision in ("high", "medium"):
+        torch.set_float32_matmul_precision(precision)
+        assert rounded() == {"matmul"}
+    torch.set_float32_matmul_precision("highest")
+    switches.fp32_precision = "tf32"
+    assert rounded() == {"conv"}
+
+
+def test_a_pytorch_with_only_the_old_switches(switches, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.delattr(torch._C, "_get_fp32_precision_getter")
+        on_gpu, on_host = find_rounded("cuda"), find_rounded("cpu")
+    assert (on_gpu(), on_host()) == ({"conv"}, set())
+    torch.set_float32_matmul_precision("high")
+    switches.cudnn.allow_tf32 = False
+    assert on_gpu() == on_host() == {"matmul"}
