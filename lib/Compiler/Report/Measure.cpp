@@ -242,7 +242,10 @@ FailureOr<std::vector<FunctionCost>> tc::measure(ModuleOp module,
     return pm.run(module);
   };
   // Each call of a function has costs of its own.
-  if (failed(run([](PassManager &pm) { pm.addPass(createTCInline()); })))
+  if (failed(run([&](PassManager &pm) {
+        pm.addPass(createTCSetChip({chip.name.str()}));
+        pm.addPass(createTCInline());
+      })))
     return failure();
 
   SmallVector<func::FuncOp> functions;
