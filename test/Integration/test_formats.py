@@ -136,7 +136,9 @@ def test_infinities_and_nans(name, chip):
 def test_every_product_of_special_values(name, chip, schedule):
     # The first three are NaNs whose set bits are all among those that Tensor Cores ignore.
     bits = [0x7F800001, 0xFF801000, 0x7F801FFF, 0x7FC00000, 0x7F800000, 0xFF800000]
-    values = np.append(np.uint32(bits).view(np.float32), np.float32([0, 1, -3, 1.001, -1e-30, 3e38]))
+    values = np.append(
+        np.uint32(bits).view(np.float32), np.float32([0, 1, -3, 1.001, -1e-30, 3e38])
+    )
     a = np.stack([values, np.ones_like(values)], axis=1)
     with np.errstate(invalid="ignore", over="ignore"):
         program = product(name, a, a.T, schedule=schedule)

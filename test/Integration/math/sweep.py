@@ -94,7 +94,9 @@ def observe(cases, element, values, chip):
     """What each case gives where x is `values[i]` and y is `values[j]`, at [i, j]."""
     groups = len(values) // SIDE
     given = f"tensor<{groups}x{SIDE}x{element}>"
-    maps = [f"affine_map<(r, a, b, i, j) -> ({dims})>" for dims in ("a, i", "b, j", "r, a, b, i, j")]
+    maps = [
+        f"affine_map<(r, a, b, i, j) -> ({dims})>" for dims in ("a, i", "b, j", "r, a, b, i, j")
+    ]
     batches = [cases[i : i + CASES_PER_KERNEL] for i in range(0, len(cases), CASES_PER_KERNEL)]
     types = [f"tensor<{len(batch)}x{groups}x{groups}x{SIDE}x{SIDE}xi64>" for batch in batches]
     ops = [

@@ -97,7 +97,9 @@ def test_errors(element):
     values, info = finite_values(element)
     x, y = arguments(element)
     z, w = number(x, y), number(y, constant(0.75, element))
-    power = Node(z.element, f"complex.powi {{0}}, {{1}} : {z.element}, i32", (z, constant(-3, "i32")))
+    power = Node(
+        z.element, f"complex.powi {{0}}, {{1}} : {z.element}, i32", (z, constant(-3, "i32"))
+    )
     expressions = {name: apply(name, z) for name in UNARY} | {
         "div": apply("div", z, w),
         "div by z": apply("div", w, z),
@@ -132,7 +134,9 @@ def assert_same_kind(name, actual, expected, z):
     """Next to a NaN or an infinite operand, C leaves the signs of some results open."""
     for got, right in ((actual.real, expected.real), (actual.imag, expected.imag)):
         is_open = np.isnan(z) | (np.isinf(z) & (np.isnan(expected) | (right == 0)))
-        got, right = (np.where(is_open, abs(part), part).astype(np.float32) for part in (got, right))
+        got, right = (
+            np.where(is_open, abs(part), part).astype(np.float32) for part in (got, right)
+        )
         wrong = ~np.isclose(got, right, rtol=1e-5, atol=1e-44, equal_nan=True)
         wrong |= (right == 0) & (np.signbit(got) != np.signbit(right))
         assert not wrong.any(), (name, z[wrong], actual[wrong], expected[wrong])
@@ -141,7 +145,9 @@ def assert_same_kind(name, actual, expected, z):
 def test_zeros_infinities_and_nans():
     values = np.float32(SPECIALS).astype(float)
     z = number(*arguments("f32"))
-    zero, one, other = (number(constant(a, "f32"), constant(b, "f32")) for a, b in ((0, 0), (1, 0), (3, 4)))
+    zero, one, other = (
+        number(constant(a, "f32"), constant(b, "f32")) for a, b in ((0, 0), (1, 0), (3, 4))
+    )
     names = ["abs", "angle", "sqrt", "log", "exp", "sin", "cos", "tan", "tanh"]
     expressions = {name: apply(name, z) for name in names} | {
         "z / w": apply("div", z, other),

@@ -57,9 +57,7 @@ def real(op, *operands):
 def function(op, *operands):
     define, bound = (UNARY | BINARY)[op]
     text = spell(op, operands)
-    return Node(
-        operands[0].element, text, operands, lambda *x: define(*map(EXACT, x)), ulps=bound
-    )
+    return Node(operands[0].element, text, operands, lambda *x: define(*map(EXACT, x)), ulps=bound)
 
 
 def compare(predicate, a, b):
@@ -246,7 +244,9 @@ def test_integer_flags_change_nothing(element):
     bits = width(element)
     top, most, two = (constant(n, element) for n in (bits - 1, 2 ** (bits - 1) - 1, 2))
     # Here LLVM finds for itself that no shift overflows.
-    sign = whole("arith.maxsi", whole("arith.minsi", x, constant(0, element)), constant(-1, element))
+    sign = whole(
+        "arith.maxsi", whole("arith.minsi", x, constant(0, element)), constant(-1, element)
+    )
     narrow = [whole("arith.shli", sign, top)]
     for flags in ("overflow<nsw>", "overflow<nuw>"):
         for op in ("arith.addi", "arith.subi", "arith.muli"):
@@ -304,14 +304,18 @@ def test_casts_of_constants_and_of_casts(element):
     if element in FLOATS:
         # Just above a tie of f16 and one of bf16, which two roundings lose.
         more = [1 + 2**-11 + 2**-40, 1 + 2**-8 + 2**-20, -0.5, 200, 500, 7e4, 2**31, -1e19]
-        values = special_floats(element) + np.array(more).astype(TYPES[element]).astype(float).tolist()
+        values = (
+            special_floats(element) + np.array(more).astype(TYPES[element]).astype(float).tolist()
+        )
     else:
         more = [2049, 65520, 2**24 + 1, 257 * 2**22 + 1, 2**60 + 2**36 + 1, 465, 17, -19]
         values = special_integers(element) + [wrapped(n, element) for n in more]
     x, _ = arguments(element)
     once = list(dict.fromkeys(casts_of(x)))
     cases = once + [second for first in once for second in casts_of(first)]
-    cases += [case for value in values[2:8] + values[-3:-2] for case in casts_of(constant(value, element))]
+    cases += [
+        case for value in values[2:8] + values[-3:-2] for case in casts_of(constant(value, element))
+    ]
     # Upstream turns these into comparisons of the integers.
     for converted in (each for each in once if element in INTEGERS and each.element in FLOATS):
         limits = [constant(n, converted.element) for n in (16, 448, np.inf)]
