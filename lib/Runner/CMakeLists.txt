@@ -6,6 +6,7 @@ tc_add_library(TCRunner
   LookUps.cpp
   Npy.cpp
   NumberFormat.cpp
+  Reference/AffineOps.cpp
   Reference/ComplexOps.cpp
   Reference/Conv.cpp
   Reference/Conversions.cpp

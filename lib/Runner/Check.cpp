@@ -62,6 +62,16 @@ Error Check::judgeBounds(ArrayRef<Tensor> results, raw_ostream &out) const {
           index, comparison.unjudged, result.size(),
           tolerance ? "the program leaves their values undefined"
                     : kWayOut.str());
+    // The elements that have bounds may all be zeros, as under a mask.
+    if (comparison.mismatches == 0 && comparison.unjudged > 0 && !tolerance) {
+      llvm::Expected<Tensor> zeros = Tensor::create(result.getType());
+      if (!zeros)
+        return zeros.takeError();
+      if (compare(*zeros, expected).mismatches == 0)
+        return makeError(
+            "--check cannot judge result {0}: all zeros would pass; {1}", index,
+            kWayOut);
+    }
     if (reference.isEstimated)
       comparison.summary += llvm::formatv(
           "; bounds are estimated from {0} perturbed runs", kTrials);
@@ -141,9 +151,9 @@ Error Check::judge(ArrayRef<Tensor> results, Call call,
       return blurred.takeError();
     if (*blurred)
       return source->diagnose([&] {
-        return (*blurred)->emitError("--check cannot judge this product: its "
-                                     "sums may round away more than ")
-               << kStepTerms << " terms; " << kWayOut;
+        return (*blurred)->emitError("--check cannot judge this product: "
+                                     "rounding errors could hide the loss of ")
+               << kStepTerms << " terms of its sums; " << kWayOut;
       });
   }
   out << lines;

@@ -323,3 +323,42 @@ TEST_F(Checks, RefusesToJudgeAProductThatCouldLoseAStep) {
   EXPECT_TRUE(says(judge(loseStep(0)),
                    "test:5:12: error: --check cannot judge this product"));
 }
+
+TEST_F(Checks, NeverPassesALostStepAfterRoundedOperands) {
+  auto loadLayers = [&](int depth) {
+    load(llvm::formatv(R"(
+      !x = tensor<4x8xbf16> !h = tensor<4x{0}xbf16> !w = tensor<8x{0}xbf16>
+      func.func @f(%x: !x, %up: !w, %down: !w) -> !x {{
+        %h = tc.matmul %x, %up : (!x, !w) -> !h
+        %s = math.sin %h : !h
+        %y = tc.matmul %s, %down {{transpose_b} : (!h, !w) -> !x
+        return %y : !x
+      })",
+                       depth));
+    prepare();
+  };
+  loadLayers(1040);
+  EXPECT_TRUE(
+      says(judge([&](ArrayRef<Tensor> given) { return interpret(given); }),
+           "result 0 matches"));
+  EXPECT_TRUE(says(judge(loseStep(2)), "result 0 differs"));
+  loadLayers(16384);
+  EXPECT_TRUE(says(judge(loseStep(2)),
+                   "test:6:14: error: --check cannot judge this product"));
+}
+
+TEST_F(Checks, RefusesToJudgeNoiseAmongZeros) {
+  load(R"(
+    !a = tensor<2x64xf32> !d = tensor<2x2xf32>
+    func.func @f(%a: !a) -> tensor<2x20xf32> {
+      %x = tc.matmul %a, %a {transpose_b} : (!a, !a) -> !d
+      %y = tc.matmul %a, %a {transpose_b} : (!a, !a) -> !d
+      %d = arith.subf %x, %y : !d
+      %zeros = arith.constant dense<0.0> : tensor<2x18xf32>
+      %all = tensor.concat dim(1) %d, %zeros : (!d, tensor<2x18xf32>) -> tensor<2x20xf32>
+      return %all : tensor<2x20xf32>
+    })");
+  prepare();
+  EXPECT_TRUE(says(judge([&](ArrayRef<Tensor>) { return makeZeros(); }),
+                   "cannot judge result 0: all zeros would pass"));
+}

@@ -142,9 +142,10 @@ TEST_F(ComplexOps, BoundsAdmitF32AndNoWorse) {
   }
 }
 
-TEST_F(ComplexOps, NothingIsKnownAcrossACut) {
+TEST_F(ComplexOps, AdmitsBothSidesOfACut) {
   loadMap("%p = complex.mul %a, %b : !c\n%y = complex.log %p : !c",
           {"2xcomplex<f32>=-2,2", "2xcomplex<f32>=1"});
-  EXPECT_TRUE(evaluate()[0].complex.isUnbounded());
+  EXPECT_GT(evaluate()[0].complex.radius, 2 * M_PI);
+  EXPECT_EQ(evaluate().countLoose(kUselessShare), 1);
   EXPECT_LT(evaluate()[1].complex.radius, 1e-5);
 }

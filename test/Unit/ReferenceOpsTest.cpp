@@ -65,16 +65,19 @@ TEST_F(Ops, OnlyValuesAtABoundaryAreInDoubt) {
   EXPECT_EQ(widths(1), (Values{0, 8, 0}));
 }
 
-TEST_F(Ops, AdmitsAFusedMultiplyAdd) {
+TEST_F(Ops, AdmitsAFusedMultiplyAddOnlyWithContract) {
   load(R"(
     !f = tensor<1xf16>
-    func.func @f(%a: !f, %c: !f) -> (!f, tensor<1xf32>) {
-      %square = arith.mulf %a, %a : !f
-      %0 = arith.subf %square, %c : !f
+    func.func @f(%a: !f, %c: !f) -> (!f, tensor<1xf32>, !f) {
+      %square = arith.mulf %a, %a fastmath<contract> : !f
+      %0 = arith.subf %square, %c fastmath<contract> : !f
       %1 = arith.extf %square : !f to tensor<1xf32>
-      return %0, %1 : !f, tensor<1xf32>
+      %rounded = arith.mulf %a, %a : !f
+      %2 = arith.subf %rounded, %c : !f
+      return %0, %1, %2 : !f, tensor<1xf32>, !f
     })",
        {"1xf16=1.0009765625", "1xf16=1.001953125"});
+  EXPECT_EQ(widths(2), Values{0});
   auto [value, low, high] = evaluate()[0].real;
   EXPECT_EQ((Values{value, low, high}), (Values{0, 0, 0x1p-20}));
   EXPECT_EQ(widths(1), Values{0});
@@ -189,6 +192,64 @@ TEST_F(Ops, ANegativePadCrops) {
   EXPECT_EQ(values(), Values{9});
   pad("3xi8=1,2,3", "index=-2", "index=-2");
   EXPECT_EQ(refusal(), "has a size of -1");
+}
+
+TEST_F(Ops, PadsByPosition) {
+  load(R"(
+    func.func @f(%a: tensor<1x2xi8>) -> tensor<2x3xi8> {
+      %p = tensor.pad %a low[1, -1] high[0, 2] {
+      ^bb0(%i: index, %j: index):
+        %k = affine.apply affine_map<(i, j) -> (10 * i + j)>(%i, %j)
+        %x = arith.index_cast %k : index to i8
+        tensor.yield %x : i8
+      } : tensor<1x2xi8> to tensor<2x3xi8>
+      return %p : tensor<2x3xi8>
+    })",
+       {"1x2xi8=-1,-2"});
+  EXPECT_EQ(values(), (Values{0, 1, 2, -2, 11, 12}));
+}
+
+TEST_F(Ops, DividesAffineIndices) {
+  const char *text = R"(
+    func.func @f(%a: index, %b: index) -> tensor<4xindex> {
+      %0 = affine.apply affine_map<(a)[b] -> (a floordiv b)>(%a)[%b]
+      %1 = affine.apply affine_map<(a)[b] -> (a ceildiv b)>(%a)[%b]
+      %2 = affine.apply affine_map<(a)[b] -> (a mod b)>(%a)[%b]
+      %3 = affine.max affine_map<(a)[b] -> (a, 2 * b)>(%a)[%b]
+      %all = tensor.from_elements %0, %1, %2, %3 : tensor<4xindex>
+      return %all : tensor<4xindex>
+    })";
+  load(text, {"index=-7", "index=3"});
+  EXPECT_EQ(values(), (Values{-3, -2, 2, 6}));
+  load(text, {"index=7", "index=3"});
+  EXPECT_EQ(values(), (Values{2, 3, 1, 7}));
+}
+
+TEST_F(Ops, HasEveryPredicate) {
+  auto expectTruths = [&](StringRef op, StringRef type, StringRef a,
+                          StringRef b, StringRef table) {
+    for (StringRef entry : llvm::split(table, ' ')) {
+      auto [predicate, truths] = entry.split('=');
+      load(llvm::formatv(R"(
+        func.func @f(%a: tensor<4x{2}>, %b: tensor<4x{2}>) -> tensor<4xi1> {{
+          %c = arith.{0} {1}, %a, %b : tensor<4x{2}>
+          return %c : tensor<4xi1>
+        })",
+                         op, predicate, type),
+           {a, b});
+      std::string found;
+      for (Number value : values())
+        found += value == 1 ? '1' : '0';
+      EXPECT_EQ(found, truths) << predicate.str();
+    }
+  };
+  expectTruths("cmpf", "f32", "4xf32=1,2,3,nan", "4xf32=2",
+               "false=0000 oeq=0100 ogt=0010 oge=0110 olt=1000 ole=1100 "
+               "one=1010 ord=1110 ueq=0101 ugt=0011 uge=0111 ult=1001 "
+               "ule=1101 une=1011 uno=0001 true=1111");
+  expectTruths("cmpi", "i8", "4xi8=1,2,3,-1", "4xi8=2",
+               "eq=0100 ne=1011 slt=1001 sle=1101 sgt=0010 sge=0110 "
+               "ult=1000 ule=1100 ugt=0011 uge=0111");
 }
 
 TEST_F(Ops, ASliceKeepsItsDynamicSizes) {

@@ -20,10 +20,20 @@ static Element truth(bool value, bool isCertain) {
               isCertain ? Integer::exactly(value) : Integer{value, 0, 1}};
 }
 
+static bool satisfies(arith::CmpFPredicate predicate, double x, double y) {
+  using enum arith::CmpFPredicate;
+  auto isAmong = [&](auto... all) { return ((predicate == all) || ...); };
+  if (x < y)
+    return isAmong(OLT, OLE, ONE, ORD, ULT, ULE, UNE, AlwaysTrue);
+  if (x > y)
+    return isAmong(OGT, OGE, ONE, ORD, UGT, UGE, UNE, AlwaysTrue);
+  if (x == y)
+    return isAmong(OEQ, OLE, OGE, ORD, UEQ, ULE, UGE, AlwaysTrue);
+  return isAmong(UEQ, UNE, ULT, ULE, UGT, UGE, UNO, AlwaysTrue);
+}
+
 static Element compareFloats(arith::CmpFPredicate predicate, Real a, Real b) {
-  auto holds = [&](double x, double y) {
-    return arith::applyCmpPredicate(predicate, APFloat(x), APFloat(y));
-  };
+  auto holds = [&](double x, double y) { return satisfies(predicate, x, y); };
   bool value = holds(a.value, b.value);
   if (a.isExact() && b.isExact())
     return truth(value, true);

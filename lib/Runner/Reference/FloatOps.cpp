@@ -163,7 +163,17 @@ static Real roundApproximation(const NumberFormat &format, Real range,
   return roundTo(format, widen(range, relative, absolute));
 }
 
-/// A product that feeds a sum may stay unrounded, in a fused multiply-add.
+/// Whether `op` is a product that a sum may take unrounded: it allows that, or
+/// is part of a reduction.
+static bool mayFuse(Operation *op) {
+  auto product = dyn_cast<arith::MulFOp>(op);
+  auto parent = op->getParentOfType<linalg::LinalgOp>();
+  return product && (bitEnumContainsAll(product.getFastmath(),
+                                        arith::FastMathFlags::contract) ||
+                     (parent && parent.getNumReductionLoops() > 0));
+}
+
+/// The interval of a product that may stay unrounded.
 static Real roundProduct(const NumberFormat &format, Real range) {
   if (format.getBytes() == 8)
     return widen(range, format.getEpsilon(), 0);
@@ -177,6 +187,7 @@ ElementRule reference::getFloatRule(Operation *op) {
   if (!definition.function)
     return nullptr;
   NumberFormat format = getFormat(op->getResult(0));
+  bool fuses = mayFuse(op);
   return [=](ArrayRef<Element> elements) -> Element {
     Real operands[3] = {};
     for (size_t i = 0; i < elements.size(); ++i)
@@ -191,7 +202,7 @@ ElementRule reference::getFloatRule(Operation *op) {
         getRange(op, definition.function, ArrayRef(operands, elements.size()));
     if (definition.ulps > 0)
       return {roundApproximation(format, range, definition.ulps)};
-    if (isa<arith::MulFOp>(op))
+    if (fuses)
       return {roundProduct(format, range)};
     // A negation can be part of a fused multiply-add.
     if (isa<arith::NegFOp>(op))

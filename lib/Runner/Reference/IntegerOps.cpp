@@ -81,6 +81,17 @@ static Definition getDefinition(StringRef name) {
 #undef OP_IF
 }
 
+static bool satisfies(arith::CmpIPredicate predicate, const APInt &a,
+                      const APInt &b) {
+  using enum arith::CmpIPredicate;
+  auto isAmong = [&](auto... all) { return ((predicate == all) || ...); };
+  if (a == b)
+    return isAmong(eq, sle, sge, ule, uge);
+  return predicate == ne ||
+         (a.slt(b) ? isAmong(slt, sle) : isAmong(sgt, sge)) ||
+         (a.ult(b) ? isAmong(ult, ule) : isAmong(ugt, uge));
+}
+
 /// The op's result in unlimited integers, if that is monotonic in each operand
 /// over these intervals.
 static std::optional<Number> getUnwrapped(Operation *op, Number a, Number b,
@@ -118,7 +129,7 @@ ElementRule reference::getIntegerRule(Operation *op) {
     APInt left(from.getWidth(), a, isSigned),
         right(from.getWidth(), b, isSigned);
     if (!definition)
-      return arith::applyCmpPredicate(predicate, left, right);
+      return satisfies(predicate, left, right);
     Outcome result = definition(left, right, to.getWidth());
     return result ? std::optional(wrapTo(to, result->getZExtValue()))
                   : std::nullopt;

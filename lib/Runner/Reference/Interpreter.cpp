@@ -7,7 +7,6 @@
 #include "tc/Compiler/Report.h"
 #include "tc/Dialect/TC/IR/TCOps.h"
 
-#include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
@@ -86,41 +85,20 @@ static FailureOr<ReferenceTensor> evaluateConstant(arith::ConstantOp op) {
 }
 
 /// In a body, the condition has an element for each point. One that is in doubt
-/// is left to the kernel, and so is one that a trial has perturbed.
+/// is left to the kernel, and only the true run has to meet it.
 static LogicalResult evaluateAssert(cf::AssertOp op, const Frame &frame) {
   const ReferenceTensor &condition = frame[op.getArg()];
-  for (int64_t point : llvm::seq(frame.trial ? 0 : condition.size()))
+  for (int64_t point : llvm::seq(frame.survey ? condition.size() : 0))
     if (condition[point].integer.high == 0)
       return op.emitError(op.getMsg());
   return success();
 }
 
-/// affine.apply, min and max: the least or the greatest of the map's results.
-static ElementRule getAffineRule(AffineMap map, bool greatest) {
-  return [=](ArrayRef<Element> operands) -> Element {
-    Builder builder(map.getContext());
-    SmallVector<Attribute> indices, results;
-    for (const Element &operand : operands)
-      indices.push_back(builder.getIndexAttr(operand.integer.value));
-    if (failed(map.constantFold(indices, results)))
-      return Element::unknown(NumberFormat::integer(64));
-    SmallVector<int64_t> values =
-        llvm::map_to_vector(results, [](Attribute result) {
-          return cast<IntegerAttr>(result).getInt();
-        });
-    return {.integer = Integer::exactly(greatest ? *llvm::max_element(values)
-                                                 : *llvm::min_element(values))};
-  };
-}
-
 static ElementRule getRule(Operation *op) {
-  if (isa<affine::AffineApplyOp, affine::AffineMinOp, affine::AffineMaxOp>(op))
-    return getAffineRule(op->getAttrOfType<AffineMapAttr>("map").getValue(),
-                         isa<affine::AffineMaxOp>(op));
   if (op->getNumResults() != 1)
     return nullptr;
-  for (auto get :
-       {getComplexRule, getConversionRule, getFloatRule, getIntegerRule})
+  for (auto get : {getComplexRule, getConversionRule, getFloatRule,
+                   getIntegerRule, getAffineRule})
     if (ElementRule rule = get(op))
       return rule;
   return nullptr;
@@ -164,7 +142,7 @@ call(func::FuncOp function, ReferenceTensors arguments, const Frame &caller) {
   if (function.isExternal() || caller.depth > 64)
     return function.emitError("--check has no reference for a function that is "
                               "recursive or has no body");
-  Frame frame(caller.survey, caller.trial);
+  Frame frame(caller.survey, caller.trial, caller.faulty);
   frame.depth = caller.depth + 1;
   return frame.run(function.front(), std::move(arguments));
 }
@@ -256,6 +234,27 @@ FailureOr<ReferenceTensors> Frame::run(Block &block,
                                 [&](Value value) { return known.at(value); });
 }
 
+/// Whether the values of `faulty` are other than those of `right`, and yet all
+/// within its bounds.
+static bool goesUnseen(ArrayRef<ReferenceTensor> faulty,
+                       ArrayRef<ReferenceTensor> right) {
+  bool differs = false;
+  for (auto [given, expected] : llvm::zip_equal(faulty, right)) {
+    if (given.getShape() != expected.getShape())
+      return false;
+    const NumberFormat &format = expected.getFormat();
+    for (int64_t index : llvm::seq(expected.size())) {
+      Disc x = asDisc(format, given[index]),
+           y = asDisc(format, expected[index]);
+      double error = std::abs(x.getValue() - y.getValue());
+      if (error > y.radius)
+        return false;
+      differs |= error > 0;
+    }
+  }
+  return differs;
+}
+
 FailureOr<Reference> tc::computeReference(func::FuncOp function,
                                           ArrayRef<Tensor> arguments,
                                           bool mayEstimate) {
@@ -263,31 +262,43 @@ FailureOr<Reference> tc::computeReference(func::FuncOp function,
       !llvm::all_of(function.getArgumentTypes(), isKnownType))
     return function.emitError("--check has no reference for a function that "
                               "is not written on tensors");
-  auto run = [&](Survey *survey, Trial *trial) {
+  auto run = [&](Survey *survey, Trial *trial, Operation *faulty) {
     return call(function, llvm::to_vector_of<ReferenceTensor, 1>(arguments),
-                Frame(survey, trial));
+                Frame(survey, trial, faulty));
   };
   Survey survey;
-  FailureOr<ReferenceTensors> results = run(&survey, nullptr);
+  FailureOr<ReferenceTensors> results = run(&survey, nullptr, nullptr);
   if (failed(results))
     return failure();
   Reference reference{std::move(*results), false, survey.blur,
                       survey.blurredProduct};
-  if (!mayEstimate || !needsTrials(reference.results, survey))
+  if (!mayEstimate)
     return reference;
 
-  auto spreads = llvm::to_vector_of<Spread, 1>(reference.results);
-  for (int seed : llvm::seq(kTrials)) {
-    Trial trial(survey, seed);
-    FailureOr<ReferenceTensors> perturbed = run(nullptr, &trial);
-    if (failed(perturbed))
-      return failure();
-    for (auto [spread, tensor] : llvm::zip_equal(spreads, *perturbed))
-      spread.include(tensor);
+  if (needsTrials(reference.results, survey)) {
+    auto spreads = llvm::to_vector_of<Spread, 1>(reference.results);
+    for (int seed : llvm::seq(kTrials)) {
+      Trial trial(survey, seed);
+      FailureOr<ReferenceTensors> perturbed = run(nullptr, &trial, nullptr);
+      if (failed(perturbed))
+        return failure();
+      for (auto [spread, tensor] : llvm::zip_equal(spreads, *perturbed))
+        spread.include(tensor);
+    }
+    reference.results =
+        llvm::map_to_vector<1>(spreads, std::mem_fn(&Spread::narrow));
+    reference.isEstimated = true;
   }
-  reference.results =
-      llvm::map_to_vector<1>(spreads, std::mem_fn(&Spread::narrow));
-  reference.isEstimated = true;
+
+  for (Operation *product : llvm::make_second_range(survey.longProducts)) {
+    FailureOr<ReferenceTensors> faulty = run(nullptr, nullptr, product);
+    if (failed(faulty))
+      return failure();
+    if (goesUnseen(*faulty, reference.results)) {
+      reference.blur = std::max(reference.blur, 1.0);
+      reference.blurredProduct = product;
+    }
+  }
   return reference;
 }
 

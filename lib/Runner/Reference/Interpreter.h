@@ -12,6 +12,8 @@
 
 #include "mlir/Dialect/Linalg/IR/LinalgInterfaces.h"
 
+#include <map>
+
 namespace mlir::tc {
 class FftOp;
 class ConvOp;
@@ -35,13 +37,18 @@ struct Survey {
   DenseSet<Value> inDoubt;
   double blur = 0;
   Operation *blurredProduct = nullptr;
+  /// For each long K, the first product in which the errors of the operands may
+  /// add up to as much as a step.
+  std::map<int64_t, Operation *> longProducts;
 };
 
 /// The values of one call of a function.
 class Frame {
 public:
-  /// A run is either on intervals, and fills in `survey`, or is a `trial`.
-  Frame(Survey *survey, Trial *trial) : survey(survey), trial(trial) {}
+  /// A run is on intervals, and fills in `survey`; or it is a `trial`; or it
+  /// shows what becomes of the results if the product `faulty` loses a step.
+  Frame(Survey *survey, Trial *trial, Operation *faulty)
+      : survey(survey), trial(trial), faulty(faulty) {}
 
   const ReferenceTensor &operator[](Value value) const {
     return known.at(value);
@@ -57,6 +64,7 @@ public:
 
   Survey *survey;
   Trial *trial;
+  Operation *faulty;
   /// What linalg.index gives for each loop of the body being run.
   SmallVector<ReferenceTensor> loopIndices;
   /// How many calls are under way.
@@ -91,6 +99,9 @@ void forEachOffset(ArrayRef<int64_t> shape, ArrayRef<int64_t> strides,
 ReferenceTensor gather(const ReferenceTensor &source, ArrayRef<int64_t> shape,
                        ArrayRef<int64_t> strides, int64_t offset = 0);
 
+/// A tensor of `shape` in which each element is its own index along `axis`.
+ReferenceTensor getPositions(ArrayRef<int64_t> shape, size_t axis);
+
 /// Rounds as an op does. Rounding is monotonic, so the ends can be rounded
 /// alone. An fp8 format saturates.
 Real roundTo(const NumberFormat &format, Real exact);
@@ -106,6 +117,11 @@ Disc asDisc(const NumberFormat &format, Element x);
 /// The integer of `format` that has the low bits of `bits`.
 int64_t wrapTo(const NumberFormat &format, uint64_t bits);
 
+/// The results of `map` for its dimensions and then its symbols. Null if it
+/// divides by a number that is not positive.
+std::optional<SmallVector<int64_t>> applyMap(AffineMap map,
+                                             ArrayRef<int64_t> operands);
+
 /// What an elementwise op makes of one element of each operand.
 using ElementRule = std::function<Element(ArrayRef<Element>)>;
 /// Each gives null for an op that is not its own.
@@ -113,6 +129,7 @@ ElementRule getFloatRule(Operation *op);
 ElementRule getComplexRule(Operation *op);
 ElementRule getIntegerRule(Operation *op);
 ElementRule getConversionRule(Operation *op);
+ElementRule getAffineRule(Operation *op);
 
 /// `alpha * a·b + beta * c` for stacks of matrices, with broadcasting.
 struct Product {

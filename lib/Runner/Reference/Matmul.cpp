@@ -89,6 +89,8 @@ FailureOr<ReferenceTensor> reference::evaluateProduct(Operation *op,
   if (depth != b.getRows())
     return op->emitError("has K = ")
            << depth << " in A, but K = " << b.getRows() << " in B";
+  if (op == frame.faulty)
+    a.loseStep();
   FailureOr<SmallVector<int64_t>> batches =
       broadcastShapes(op, a.shape.drop_back(2), b.shape.drop_back(2));
   if (failed(batches))
@@ -121,7 +123,7 @@ FailureOr<ReferenceTensor> reference::evaluateProduct(Operation *op,
         [&](int64_t matrix) { matrices.push_back(matrix); });
     return matrices;
   };
-  double errors = 0, steps = 0;
+  double errors = 0, steps = 0, inherited = 0;
   std::vector<Element> elements;
   elements.reserve(ShapedType::getNumElements(shape));
   for (auto [left, right] : llvm::zip_equal(listMatrices(a), listMatrices(b))) {
@@ -130,6 +132,7 @@ FailureOr<ReferenceTensor> reference::evaluateProduct(Operation *op,
       allowForStrassen(product, left, right, b.getColumns(), sums);
     for (Sum sum : sums) {
       int64_t index = elements.size();
+      inherited += sum.inherited;
       if (std::isfinite(sum.error + sum.step)) {
         errors += sum.error;
         steps += sum.step;
@@ -142,8 +145,14 @@ FailureOr<ReferenceTensor> reference::evaluateProduct(Operation *op,
             format, finishFloat(product, sum, getFactor(c, index), depth))});
     }
   }
-  if (frame.survey)
+  if (frame.survey) {
     frame.survey->noteSum(op, /*isProduct=*/true, errors, steps);
+    // Up to here a step is an eighth of a sum of random terms, or more.
+    constexpr int64_t kShortDepth = 1024;
+    if (depth > kShortDepth && !(8 * inherited <= steps) &&
+        (!a.radii.empty() || !b.radii.empty()))
+      frame.survey->longProducts.try_emplace(depth, op);
+  }
   return ReferenceTensor(format, shape, std::move(elements));
 }
 

@@ -102,11 +102,12 @@ LogicalResult Evaluator::addView(OpOperand &operand) {
        llvm::enumerate(getBroadcastStrides(shape, shape.size()))) {
     AffineMap index = map.getSubMap(axis);
     SmallVector<int64_t> point(sizes.size());
-    int64_t start = index.compose(point)[0], least = start, most = start;
+    int64_t start = applyMap(index, point)->front(), least = start,
+            most = start;
     view.offset += start * pitch;
     for (size_t loop = 0; loop < sizes.size(); ++loop) {
       point[loop] = 1;
-      int64_t step = index.compose(point)[0] - start;
+      int64_t step = applyMap(index, point)->front() - start;
       point[loop] = 0;
       view.strides[loop] += step * pitch;
       (step < 0 ? least : most) += step * (sizes[loop] - 1);
@@ -222,14 +223,8 @@ FailureOr<ReferenceTensors> Evaluator::runBody() {
   SmallVector<ReferenceTensor> indices(
       sizes.size(), ReferenceTensor(indexFormat, {}, {constant(0)}));
   if (op.hasIndexSemantics())
-    for (auto [position, loop] : llvm::enumerate(parallel)) {
-      SmallVector<int64_t> strides(extent.size());
-      strides[position] = 1;
-      std::vector<Element> elements;
-      forEachOffset(extent, strides, 0,
-                    [&](int64_t i) { elements.push_back(constant(i)); });
-      indices[loop] = ReferenceTensor(indexFormat, extent, std::move(elements));
-    }
+    for (auto [position, loop] : llvm::enumerate(parallel))
+      indices[loop] = getPositions(extent, position);
 
   size_t inputs = op.getNumDpsInputs();
   ReferenceTensors outputs;

@@ -78,6 +78,14 @@ MatrixView Operand::select(const std::vector<double> &elements, int64_t matrix,
   return transposed ? view.transposed() : view;
 }
 
+void Operand::loseStep() {
+  int64_t depth = getColumns(), pitch = transposed ? getRows() : 1;
+  for (auto [index, value] : llvm::enumerate(values))
+    if (int64_t k = static_cast<int64_t>(index) / pitch % depth;
+        k / kStepTerms == depth / 2 / kStepTerms)
+      value = 0;
+}
+
 namespace {
 /// How a kernel adds the products of two operands.
 enum class Accumulation { Integer, Fp8, Half, Tf32, SplitF32, Double };

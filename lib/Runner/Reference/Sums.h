@@ -32,6 +32,8 @@ struct Operand {
 
   MatrixView select(const std::vector<double> &elements, int64_t matrix,
                     double (*map)(double) = nullptr) const;
+  /// Zeroes the values of `kStepTerms` columns in the middle of each matrix.
+  void loseStep();
   int64_t getRows() const { return shape.take_back(2)[transposed]; }
   int64_t getColumns() const { return shape.take_back(2)[!transposed]; }
 

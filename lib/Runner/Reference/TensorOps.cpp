@@ -89,20 +89,29 @@ static FailureOr<ReferenceTensor> evaluate(tensor::InsertSliceOp op,
 }
 
 static FailureOr<ReferenceTensor> evaluate(tensor::PadOp op, Frame &frame) {
-  Block &body = op.getRegion().front();
-  if (!llvm::all_of(body.getArguments(), std::mem_fn(&Value::use_empty)))
-    return refuse(op);
-  FailureOr<ReferenceTensors> padding = frame.run(body, {});
-  const ReferenceTensor &source = frame[op.getSource()];
+  // A copy, since running the body moves the frame's values.
+  ReferenceTensor source = frame[op.getSource()];
   SmallVector<int64_t> before = frame.getIndices(op.getMixedLowPad());
   SmallVector<int64_t> shape = frame.getIndices(op.getMixedHighPad());
   for (auto [size, low, own] :
        llvm::zip_equal(shape, before, source.getShape()))
     size += low + own;
-  if (failed(padding) || failed(checkSize(op, shape)))
+  if (failed(checkSize(op, shape)))
     return failure();
-  std::vector<Element> elements(ShapedType::getNumElements(shape),
-                                padding->front()[0]);
+
+  // The body runs on all positions at once, like that of a structured op.
+  Block &body = op.getRegion().front();
+  ReferenceTensors positions;
+  for (BlockArgument index : body.getArguments())
+    positions.push_back(index.use_empty()
+                            ? getPositions({1}, 0)
+                            : getPositions(shape, index.getArgNumber()));
+  FailureOr<ReferenceTensors> padding = frame.run(body, std::move(positions));
+  if (failed(padding))
+    return failure();
+  std::vector<Element> elements(ShapedType::getNumElements(shape));
+  for (int64_t index : llvm::seq(std::ssize(elements)))
+    elements[index] = padding->front()[index];
 
   // A negative pad crops, so only the part of the source that lands is copied.
   SmallVector<int64_t> from, to, kept;

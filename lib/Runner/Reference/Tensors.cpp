@@ -156,6 +156,16 @@ ReferenceTensor reference::gather(const ReferenceTensor &source,
   return {source.getFormat(), shape, std::move(elements)};
 }
 
+ReferenceTensor reference::getPositions(ArrayRef<int64_t> shape, size_t axis) {
+  SmallVector<int64_t> strides(shape.size());
+  strides[axis] = 1;
+  std::vector<Element> elements;
+  forEachOffset(shape, strides, 0, [&](int64_t index) {
+    elements.push_back({.integer = Integer::exactly(index)});
+  });
+  return {NumberFormat::integer(64), shape, std::move(elements)};
+}
+
 Real reference::roundTo(const NumberFormat &format, Real exact) {
   double limit = format.getBytes() == 1 ? format.getLargest() : HUGE_VAL;
   auto round = [&](double x) {
