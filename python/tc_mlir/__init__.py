@@ -4,6 +4,7 @@ The ops take NumPy arrays, or anything with DLPack, and return arrays of the sam
 """
 
 from . import fft
+from ._capi import synchronize
 from ._compile import Compiled, compile
 from ._conv import conv
 from ._errors import CompileError, DeviceError, EmulatorWarning, Error
@@ -28,6 +29,7 @@ __all__ = [
     "fft",
     "matmul",
     "set_batch_invariant",
+    "synchronize",
     "tune",
 ]
 

@@ -139,6 +139,18 @@ def get_device(ordinal: int | None = None) -> Device:
         return _devices[ordinal]
 
 
+def synchronize() -> None:
+    """Waits for every GPU that TC has used.
+
+    Raises:
+        ValueError: If a `cf.assert` has failed in a kernel that this thread launched.
+    """
+    with _opening:
+        devices = set(_devices.values())
+    for device in devices:
+        device.synchronize()
+
+
 def _open(ordinal: int | None) -> Device:
     name = os.environ.get("TC_DEVICE") or "auto"
     is_emulated = name == "emulator" or (name == "auto" and not _library.tcHasGpu())

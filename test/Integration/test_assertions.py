@@ -1,12 +1,9 @@
 """`cf.assert` in a kernel, and the scalars that only kernels can read."""
 
-import threading
-
 import numpy as np
 import pytest
 import tc_mlir as tc
 from Support import tools
-from Support.cuda_arrays import CudaArray
 
 IDENTITY = "affine_map<(i, j) -> (i, j)>"
 
@@ -51,26 +48,6 @@ def test_host_arrays_fail_at_once_and_the_function_goes_on():
         with pytest.raises(ValueError, match=message):
             look_up(TABLE, np.array(ids))
         np.testing.assert_array_equal(look_up(TABLE, np.array([3])), 2 * TABLE[[3]])
-
-
-def test_gpu_arrays_fail_at_the_same_thread_s_next_call():
-    look_up, table = tc.compile(EMBEDDING), CudaArray(TABLE)
-    from tc_mlir._array import Array
-    from tc_mlir._frameworks import borrow
-
-    good, bad = (borrow(CudaArray(np.array(ids)), is_output=False) for ids in ([1], [7]))
-    table = borrow(table, is_output=False)
-    assert isinstance(look_up(table, bad), Array)
-
-    others = []
-    thread = threading.Thread(target=lambda: others.append(look_up(TABLE, np.array([2]))))
-    thread.start()
-    thread.join()
-    np.testing.assert_array_equal(others[0], 2 * TABLE[[2]])
-
-    with pytest.raises(ValueError, match="too large"):
-        look_up(table, good)
-    look_up(table, good)
 
 
 def positive(result, iterators, out_map, step):
@@ -129,7 +106,8 @@ func.func @f(%a: tensor<16x16xf16>, %s: tensor<f32>, %v: tensor<?xi32>, %at: ind
   %root = math.sqrt %k : f32
   %ok = arith.cmpf oge, %k, %zero : f32
   cf.assert %ok, "a negative scale"
-  %d = tc.matmul %a, %a alpha(%root) : (tensor<16x16xf16>, tensor<16x16xf16>) -> tensor<16x16xf32>
+  %d = tc.matmul %a, %a alpha(%root)
+      : (tensor<16x16xf16>, tensor<16x16xf16>, f32) -> tensor<16x16xf32>
   %e = tensor.empty() : tensor<4xf32>
   %filled = linalg.fill ins(%k : f32) outs(%e : tensor<4xf32>) -> tensor<4xf32>
 

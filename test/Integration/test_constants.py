@@ -5,7 +5,9 @@ import subprocess
 
 import numpy as np
 import pytest
+import tc_mlir as tc
 from Support import tools
+from Support.cuda_arrays import free_bytes
 from Support.paths import BUILD, ROOT
 from Support.programs import ELEMENTS, tensor_type
 from Support.weights import Weights, linear_layers
@@ -24,9 +26,7 @@ def draw(shape, element):
 @pytest.mark.parametrize("form", ["dense", "resource"])
 @pytest.mark.parametrize("shape", [(), (1,), (3, 5), (3, 1500)])
 def test_every_format_comes_back(form, shape):
-    wide = {"i4": ("extsi", "i8")} | {
-        each: ("extf", "f32") for each in ("f8E4M3FN", "f8E5M2", "bf16")
-    }
+    wide = {"i4": ("extsi", "i8")} | dict.fromkeys(("f8E4M3FN", "f8E5M2", "bf16"), ("extf", "f32"))
     weights, lines, types, expected = Weights(form), [], [], []
     for index, element in enumerate([*ELEMENTS, "complex<f32>"]):
         values = np.asarray(draw(shape, element))
@@ -76,8 +76,6 @@ def test_weights_as_text_bytecode_and_a_lowered_module(form, chip, tmp_path):
 
 
 def test_an_update_leaves_the_constant_as_it_was():
-    import tc_mlir as tc
-
     update = tc.compile("""
 func.func @f(%x: tensor<1xf32>, %at: index) -> tensor<3xf32> {
   %c = arith.constant dense<[1.0, 2.0, 3.0]> : tensor<3xf32>
@@ -89,13 +87,22 @@ func.func @f(%x: tensor<1xf32>, %at: index) -> tensor<3xf32> {
 
 
 def test_python_takes_a_path_or_bytes(tmp_path):
-    import tc_mlir as tc
-
     source, x, y = model("resource")
     path = tmp_path / "model.mlirbc"
     tools.call("tc-opt", source, "--emit-bytecode", "-o", str(path))
     for given in (path, path.read_bytes(), source.encode()):
         np.testing.assert_allclose(tc.compile(given)(x), y, rtol=2**-9, atol=2**-3)
+
+
+def test_weights_are_uploaded_in_the_first_call_alone():
+    source, x, _ = model("dense")
+    function = tc.compile(source)
+    free = [free_bytes()]
+    for _ in range(3):
+        function(x)
+        free.append(free_bytes())
+    assert free[0] - free[1] >= 3 * 64 * 64 * 2
+    assert free[1] == free[2] == free[3]
 
 
 MAIN = """

@@ -4,7 +4,6 @@ import logging
 
 import numpy as np
 import pytest
-
 import tc_mlir as tc
 
 

@@ -4,14 +4,22 @@ import gc
 import sys
 import weakref
 from concurrent.futures import ThreadPoolExecutor
-from ctypes import byref, c_size_t, c_void_p
+from ctypes import c_void_p
 
 import numpy as np
 import pytest
 import tc_mlir as tc
 from numpy.testing import assert_array_equal
 from Support.arrays import product, small_integers
-from Support.cuda_arrays import CudaArray, CupyArray, download, driver, new_stream, tensor_in
+from Support.cuda_arrays import (
+    CudaArray,
+    CupyArray,
+    download,
+    driver,
+    free_bytes,
+    new_stream,
+    tensor_in,
+)
 from Support.paths import BUILD
 from tc_mlir import _kernels
 
@@ -125,17 +133,33 @@ def test_results_come_from_the_array_namespace():
 
 
 def test_nothing_leaks():
-    def free_bytes():
-        free, total = c_size_t(), c_size_t()
-        driver("cuMemGetInfo_v2", byref(free), byref(total))
-        return free.value
-
     a = A.copy()
     tc.matmul(a, B)
     before = free_bytes(), sys.getrefcount(a)
     for _ in range(5):
         tc.matmul(a, B)
     assert (free_bytes(), sys.getrefcount(a)) == before
+
+
+def test_an_assertion_on_gpu_arrays_fails_the_same_thread_s_next_call_or_wait():
+    root = tc.compile("""
+func.func @root(%x: tensor<f32>) -> tensor<2xf32> {
+  %zero = arith.constant 0.0 : f32
+  %v = tensor.extract %x[] : tensor<f32>
+  %ok = arith.cmpf oge, %v, %zero : f32
+  cf.assert %ok, "it is negative"
+  %r = math.sqrt %v : f32
+  %y = tensor.splat %r : tensor<2xf32>
+  return %y : tensor<2xf32>
+}""")
+    good, bad = (CupyArray(np.array(x, "f4")) for x in (4, -4))
+    for later in (lambda: root(good), tc.synchronize):
+        assert np.isnan(root(bad).get()).all()
+        with ThreadPoolExecutor(1) as other:
+            assert other.submit(root, np.array(9, "f4")).result().tolist() == [3, 3]
+        with pytest.raises(ValueError, match="it is negative"):
+            later()
+        assert root(good).get().tolist() == [2, 2]
 
 
 def test_many_new_threads(compilations):

@@ -57,6 +57,12 @@ def new_stream() -> int:
     return stream.value or 0
 
 
+def free_bytes() -> int:
+    free, total = c_size_t(), c_size_t()
+    driver("cuMemGetInfo_v2", byref(free), byref(total))
+    return free.value
+
+
 def download(address: int, shape: tuple[int, ...], dtype: Any) -> NDArray[Any]:
     host = np.empty(shape, dtype)
     driver("cuMemcpyDtoH_v2", c_void_p(host.ctypes.data), c_uint64(address), c_size_t(host.nbytes))

@@ -37,3 +37,15 @@ func.func @fused(%x: tensor<?x64xf16>, %w: tensor<64x32xf16>, %m: index, %in: me
   tc.declare_result %out[%m] : memref<?xf32>
   return
 }
+
+// CHECK-LABEL: @assertion
+func.func @assertion(%ok: i1, %x: f16) {
+  // CHECK: %[[FLAG:.*]] = tc.assertion_flag "no such row"
+  %flag = tc.assertion_flag "no such row"
+  %y = tc.fused maps [] -> tensor<8xf16> {
+    // CHECK: tc.assert %arg0 else %[[FLAG]] for %arg1 : f16
+    %checked = tc.assert %ok else %flag for %x : f16
+    tc.yield %checked : f16
+  }
+  return
+}

@@ -65,3 +65,11 @@ func.func @no_row_in_map(%x: tensor<8xf32>, %n: index) {
   }
   return
 }
+
+// -----
+
+func.func @assertion_on_the_host(%ok: i1, %flag: memref<i32>) {
+  // expected-error @+1 {{expects parent op 'tc.fused'}}
+  %checked = tc.assert %ok else %flag for %ok : i1
+  return
+}

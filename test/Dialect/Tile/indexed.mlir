@@ -81,3 +81,12 @@ tile.kernel @across_the_cluster(%out: memref<64x4xf32>)
   %x = tile.gather %buffer[%rows : !i] block %peers : !buffer -> !f
   tile.store %x to %view[%c0, %c0] : !f
 }
+
+// LAYOUT-LABEL: @assertion
+// LAYOUT: tile.assert %{{.*}} else %arg0 : tensor<8x8xi1, #tile.layout<
+tile.kernel @assertion(%flag: memref<i32>) attributes {warps = array<i64: 1, 1>} {
+  %i = tile.iota 0 : tensor<8x8xi32>
+  %j = tile.iota 1 : tensor<8x8xi32>
+  %ok = arith.cmpi ne, %i, %j : tensor<8x8xi32>
+  tile.assert %ok else %flag : tensor<8x8xi1>
+}

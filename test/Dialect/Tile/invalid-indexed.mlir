@@ -57,3 +57,11 @@ tile.kernel @no_cluster() attributes {warps = array<i64: 1, 1>} {
   // expected-error @+1 {{can only name a block in a kernel with a cluster}}
   %x = tile.gather %buffer[%at : tensor<8x8xi32>] block %at : !tile.buffer<1x64xf32> -> tensor<8x8xf32>
 }
+
+// -----
+
+tile.kernel @no_condition(%flag: memref<i32>) attributes {warps = array<i64: 1, 1>} {
+  %x = tile.iota 0 : tensor<8x8xi32>
+  // expected-error @+1 {{tests a tile of i1, not of 'i32'}}
+  tile.assert %x else %flag : tensor<8x8xi32>
+}
