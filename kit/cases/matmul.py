@@ -133,4 +133,5 @@ def matmul_cases(tiny: bool) -> list[Case]:
         *family("formats", *format_cases()),
         *family("layouts", *layout_cases(tiny)),
         *family("epilogues", *program_cases()),
+        *family("Strassen", matmul("by Strassen", (144, 208, 304), BF16, 'algorithm = "strassen"')),
     ]

@@ -39,6 +39,24 @@ func.func @gather(%ids: tensor<77xi32>, %table: tensor<50x200xf16>) -> tensor<77
 }
 """
 
+FORBIDDEN = 123456789
+
+
+def embedded_weights() -> str:
+    """A look-up in a constant table of the numbers below 256, with an assertion on the indices."""
+    p = Program("embedded_weights")
+    ids = p.argument((77,), "i32")
+    table = p.add(f"arith.constant dense<{[*map(float, range(256))]}> :", (256,), "f32")
+    body = f"""
+    %forbidden = arith.constant {FORBIDDEN} : i32
+    %is_allowed = arith.cmpi ne, %x0, %forbidden : i32
+    cf.assert %is_allowed, "a forbidden index"
+    %last = arith.constant 255 : i32
+    %valid = arith.andi %x0, %last : i32
+    %index = arith.index_cast %valid : i32 to index
+    %y = tensor.extract {table.name}[%index] : {table.type}"""
+    return p.text(p.map([ids], "f32", body))
+
 
 def row_cases() -> list[Case]:
     # Many rows in a warp, a row across warps, and one too long for the registers.
@@ -57,5 +75,8 @@ def row_cases() -> list[Case]:
             tolerance=("--rtol=0", "--atol=32"),
         ),
     ]
-    gather = Case("gather", GATHER, sanitize=True)
-    return [*family("reductions", *reductions), *family("gather", gather)]
+    gathers = [
+        Case("gather", GATHER, sanitize=True),
+        Case("embedded weights and an assertion", embedded_weights(), sanitize=True),
+    ]
+    return [*family("reductions", *reductions), *family("gather", *gathers)]

@@ -16,6 +16,7 @@ import torch
 from torch.nn import functional
 from torch.testing import assert_close
 
+from ..cases.rows import FORBIDDEN, embedded_weights
 from .session import SkippedError
 
 SIZE = 64
@@ -78,6 +79,30 @@ def training(device: str) -> None:
     ours, theirs = torch.compile(layer, backend="tc")(x), layer(x)
     assert_close(ours, theirs)
     assert_close(*(torch.autograd.grad(y.sum(), x) for y in (ours, theirs)))
+
+
+def tf32_convolution(device: str) -> None:
+    """By default PyTorch allows tf32 in a convolution on a GPU, and not on the host."""
+    x, w = torch.randn(1, 16, 8, 8), torch.randn(16, 16, 3, 3)
+    exact = functional.conv2d(x.double(), w.double())
+    convolve = torch.compile(lambda x, w: functional.conv2d(x, w), backend="tc")
+    error = float((convolve(x.to(device), w.to(device)).cpu() - exact).norm() / exact.norm())
+    is_tf32 = device != "cpu" and torch.cuda.get_device_capability() >= (8, 0)
+    assert 5e-5 < error < 1e-3 if is_tf32 else error < 1e-5, f"the relative error is {error}"
+
+
+def failed_assertion(device: str) -> None:
+    """On a GPU it is a later call that reports it. The one after that is right again."""
+    look_up = tc.compile(embedded_weights())
+    ids = torch.arange(77, dtype=torch.int32, device=device)
+    try:
+        look_up(torch.full_like(ids, FORBIDDEN)).cpu()
+        look_up(ids)
+    except ValueError as error:
+        assert "a forbidden index" in str(error)
+    else:
+        raise AssertionError("the failed assertion was not reported")
+    assert torch.equal(look_up(ids), ids.float())
 
 
 def current_stream(device: str) -> None:
@@ -149,11 +174,13 @@ CHECKS: list[Callable[[str], None]] = [
     convolution,
     transform_in_place,
     threads,
+    failed_assertion,
     current_stream,
     another_device,
     cupy_arrays,
     jax_arrays,
     training,
+    tf32_convolution,
     # Last, since a capture that fails may spoil the context.
     graph_capture,
 ]

@@ -4,7 +4,6 @@ Nothing is compiled while a job runs, so a timing has the device and the host to
 """
 
 import re
-import sys
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
@@ -17,7 +16,15 @@ from . import processes
 from .client import Client
 from .plan import Job
 from .record import Outcome, Record, Status
-from .session import CORES, CrashError, FailedError, HangError, OutOfTimeError, SkippedError
+from .session import (
+    CORES,
+    CrashError,
+    FailedError,
+    HangError,
+    OutOfTimeError,
+    SkippedError,
+    StoppedError,
+)
 from .worker import Worker
 
 MOST_HANGS = 3
@@ -77,13 +84,14 @@ class Runner:
         self.record.save()
         try:
             outcome.status, outcome.detail = self.judge(job, outcome)
-        except OutOfTimeError:
+        except (OutOfTimeError, StoppedError):
             outcome.status, outcome.detail = "waiting", ""
             raise
         finally:
             outcome.seconds = round(time.monotonic() - start, 2)
             self.record.save()
-        sys.stderr.write(f"{outcome.status:<8}{outcome.seconds:6.1f} s  {job.part}, {job.name}\n")
+        # Not on stderr, which may be appended to stdout and then push the verdict out of the tail.
+        print(f"{outcome.status:<8}{outcome.seconds:6.1f} s  {job.part}, {job.name}", flush=True)
 
     def judge(self, job: Job, outcome: Outcome) -> tuple[Status, str]:
         try:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from enum import Enum
 from pathlib import Path
 
+from .. import ROOT
 from ..device import Device
 
 CORES = len(os.sched_getaffinity(0))
@@ -68,8 +69,8 @@ class Session:
 
     @property
     def environment(self) -> dict[str, str]:
-        """Has a process import our package, use this device, and print at once."""
-        path = filter(None, [str(self.package.parent), os.environ.get("PYTHONPATH")])
+        """Has a process import our packages, use this device, and print at once."""
+        path = filter(None, [str(self.package.parent), str(ROOT), os.environ.get("PYTHONPATH")])
         return {
             **os.environ,
             "PYTHONPATH": os.pathsep.join(path),

@@ -51,6 +51,8 @@ class Sampler:
     """Times one contender, in samples of whole rounds over the copies that last about 1 ms."""
 
     def __init__(self, clock: Clock, call: Call, copies: int) -> None:
+        self.call = call
+        """It owns what the graph uses besides the operands, such as a workspace or a scale."""
         self.results: dict[int, Any] = {}
         """By copy, where a replay leaves its results. While one is held, a contender that
         allocates its results cannot reuse that memory, so they rotate as its arguments do."""

@@ -1,5 +1,6 @@
 """Device time through PyTorch's CUDA graphs and events."""
 
+import gc
 import time
 from collections.abc import Callable
 from itertools import pairwise
@@ -12,8 +13,13 @@ from .timing import Replay
 class TorchClock:
     def record(self, work: Callable[[], None]) -> Replay:
         graph = torch.cuda.CUDAGraph()
-        with torch.cuda.graph(graph):
-            work()
+        # To destroy an earlier graph, which garbage may hold, would spoil the capture.
+        gc.disable()
+        try:
+            with torch.cuda.graph(graph):
+                work()
+        finally:
+            gc.enable()
 
         def replay(count: int) -> list[float]:
             # The first replay is not timed: it keeps the device busy while the host

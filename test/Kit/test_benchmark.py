@@ -60,6 +60,16 @@ def test_no_place_in_the_order_is_an_advantage(effort, slowness):
     assert others == pytest.approx([first, first], rel=0.002)
 
 
+def test_a_contender_lives_as_long_as_its_graph():
+    device = SlowingDevice()
+    call = device.contender("cuBLAS", 1e-4)
+    owner_of_a_workspace, sampler = weakref.ref(call), Sampler(device, call, 3)
+    del call
+    assert owner_of_a_workspace()
+    del sampler
+    assert not owner_of_a_workspace()
+
+
 def test_results_that_a_peer_allocates_rotate():
     class Result:
         pass

@@ -62,7 +62,7 @@ def test_it_carries_the_wheel_and_no_other_binary(bundle):
 def test_whole_rehearsal(kit):
     result, outcomes = kit("--device=emulator", "--tiny", "--case-seconds=300", "--seconds=1800")
     assert result.returncode == 0, result.stdout + result.stderr
-    assert "nothing ran on a GPU" in result.stdout
+    assert "nothing ran on a GPU" in result.stdout[-10_000:] and not result.stderr
     assert "TFLOP/s" not in result.stdout
     passed = Counter(o["part"] for o in outcomes if o["status"] == "passed")
     assert passed["reference"] >= 100 and passed["exact"] >= 100
@@ -88,7 +88,7 @@ def test_a_second_command_resumes(kit, tmp_path):
     (tmp_path / "tc-kit.json").rename(tmp_path / "first.json")
     result, both = kit(*flags, "--resume=first.json")
     assert (result.returncode, both[:1], both[1]["status"]) == (0, first, "passed")
-    assert "reference" not in result.stderr
+    assert "s  exact, " in result.stdout and "s  reference, " not in result.stdout
 
     result, kept = kit(*flags, "--resume", TC_EMULATOR_SMS="7")
     assert (result.returncode, kept) == (1, both)

@@ -56,6 +56,12 @@ def test_each_case_is_saved_as_it_begins_and_ends(session, record):
     assert saved(record) == ["passed"] * 3
 
 
+def test_a_device_that_is_lost_is_not_blamed_on_the_next_case(session, record):
+    with pytest.raises(StoppedError):
+        Runner(Client(session), record).run([job("next", raising(StoppedError()))])
+    assert saved(record) == ["waiting"]
+
+
 def test_a_family_stops_after_three_hangs_until_it_is_resumed(session, record):
     plan = [job(f"hang {index}", raising(HangError()), "halo") for index in range(5)]
     plan += [job(f"wrong {index}", raising(FailedError()), "FFT") for index in range(5)]

@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
+import triton
 from Support.arrays import DTYPES, product, small_integers
-from Support.machine_code import MachineCode, output_of
-from Support.paths import cuda_tool
+from Support.machine_code import output_of
 from Witness.triton_launch import Kernel, pointer
 
 from kit.suites.triton_matmul import FP8_SHAPES, SHAPES, compiled
@@ -17,11 +17,9 @@ FORMS = [
 ]
 
 
-@pytest.mark.parametrize(("shape", "element", "result"), FORMS)
-def test_product(device, tmp_path, shape, element, result):
+def compile_form(shape, element, result):
     tile_m, tile_n, step_bytes, warps, stages = shape
-    size = 768 if shape == SHAPES[-1] and element == "bf16" else 256  # 12 tile rows: a short band.
-    kernel = Kernel(
+    return Kernel(
         compiled,
         "sm_90a",
         [pointer(element), pointer(element), pointer(result), "i32"],
@@ -31,12 +29,25 @@ def test_product(device, tmp_path, shape, element, result):
         tile_n=tile_n,
         step_bytes=step_bytes,
     )
+
+
+def spills(kernel, folder):
+    """In the machine code that Triton's own ptxas has made."""
+    (folder / "k.cubin").write_bytes(kernel.cubin)
+    usage = output_of(triton.knobs.nvidia.cuobjdump.path, "-res-usage", folder / "k.cubin")
+    return " STACK:0 " not in usage
+
+
+def test_fp8_needs_tiles_of_its_own(tmp_path):
+    assert spills(compile_form(SHAPES[0], "e4m3", "bf16"), tmp_path)
+
+
+@pytest.mark.parametrize(("shape", "element", "result"), FORMS)
+def test_product(device, tmp_path, shape, element, result):
+    kernel, (tile_m, tile_n, *_) = compile_form(shape, element, result), shape
     assert ("add.f32" in kernel.ptx) == (element == "e4m3")
-    (tmp_path / "k.ptx").write_text(kernel.ptx)
-    log = output_of(
-        cuda_tool("ptxas"), "-v", "-arch=sm_90a", tmp_path / "k.ptx", "-o", tmp_path / "k"
-    )
-    assert "spill stores" in log and MachineCode(log, []).spilled_bytes == 0
+    assert not spills(kernel, tmp_path)
+    size = 768 if shape == SHAPES[-1] and element == "bf16" else 256  # 12 tile rows: a short band.
     a, b = (small_integers(seed, (size, size), element) for seed in (0, 1))
     d = device.empty((size, size), DTYPES[result])
     kernel.run(

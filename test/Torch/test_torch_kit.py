@@ -9,7 +9,7 @@ import torch
 
 from kit.harness import contest, cuda_tensors
 from kit.harness.session import FailedError
-from kit.suites import cublas_lt, peers
+from kit.suites import SUITES, cublas_lt, peers
 from kit.suites.layer import layer
 from kit.suites.matmul import Product
 from kit.suites.overlap import overlap
@@ -18,7 +18,7 @@ from kit.suites.overlap import overlap
 def test_the_checks_that_need_no_gpu(capsys):
     status, output = cuda_tensors.main("cpu"), capsys.readouterr().out
     assert status == 0, output
-    assert output.count(": passed") >= 5
+    assert output.count(": passed") >= 7
 
 
 def test_a_layer_in_pytorch_passes_the_check_that_a_wrong_one_fails():
@@ -37,6 +37,30 @@ def test_the_overlapping_kernels_are_held_to_every_element():
     contest.tc.compile(problem.source)(*arguments, out=result)
     assert contest.is_right(problem, result, arguments) and len(result.unique()) == 256
     result[5, 7] += 1
+    assert not contest.is_right(problem, result, arguments)
+
+
+@pytest.mark.parametrize(
+    ("suite", "name", "peer"),
+    [
+        ("square", "int8 256", "_int_mm"),
+        ("vocabulary", "331 as K", "cuBLAS"),
+        ("decoder", "16 x 64 GELU", "eager"),
+        ("decoder", "16 x 64 SwiGLU", "eager"),
+        ("decoder", "1 x 64 residual", "eager"),
+        ("fft2d", "half 120", "cuFFT"),
+        ("fft1d", "3 x 6000", "cuFFT"),
+        ("conv", "2x10 32>64 3x3/2 g2", "cuDNN"),
+        ("conv", "2x10 32>64 3x3/2 g2 fused", "unfused"),
+    ],
+)
+def test_a_peer_is_right_and_one_unwritten_element_is_not(monkeypatch, suite, name, peer):
+    monkeypatch.setattr(torch.backends.cudnn, "benchmark", False)  # A peer sets it.
+    [problem] = [each for each in SUITES[suite].problems(True) if each.name == name]
+    arguments, memory = contest.make_operands(problem, "cpu")
+    result = peers.MAKERS[peer](problem)(arguments, memory)
+    assert result.shape == memory.shape and contest.is_right(problem, result, arguments)
+    contest.poison(result[(-1,) * result.ndim])
     assert not contest.is_right(problem, result, arguments)
 
 

@@ -66,7 +66,7 @@ class Kernel:
                 target=GPUTarget("cuda", capability, 32),
                 options={"num_warps": warps, "num_stages": stages, "enable_fp_fusion": True},
             )
-        self.ptx = compiled.asm["ptx"]
+        self.ptx, self.cubin = compiled.asm["ptx"], compiled.asm["cubin"]
         self.metadata = compiled.metadata
 
     def run(self, device, grid, *arguments):
