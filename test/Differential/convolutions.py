@@ -1,10 +1,12 @@
 """Random convolutions. Each attribute is drawn apart from the others."""
 
+import numpy as np
 from problems import pick_form
-from Support.convolutions import conv, draw_channels, draw_window, relu
+from Support.convolutions import conv, draw_channels, draw_window, relu, spoilt
 from Support.programs import FORMATS, Program
 
 
+@np.errstate(invalid="ignore")
 def draw_conv(p, r, chip):
     format_ = r.choice([f for f in FORMATS.values() if chip in f.chips] + [FORMATS["f16"]] * 3)
     pixels, taps, window = draw_window(r, r.choice([1, 2, 2, 3]))
@@ -16,6 +18,8 @@ def draw_conv(p, r, chip):
         dims = [(outer, dynamic[0]), *((size, dynamic[1]) for size in spatial)]
         dims.insert(1 if first else len(dims), (channels, dynamic[2]))
         shape, unknown = zip(*dims, strict=True)
+        if format_.sum != "i32" and p.random.random() < 0.3:
+            return spoilt(p, shape, format_.element, unknown)
         return p.argument(shape, format_.element, dynamic=unknown)
 
     x = argument(r.choice([1, 2, 3]), pixels, groups * inputs, [d in hidden for d in "nsc"])
@@ -29,7 +33,7 @@ def draw_conv(p, r, chip):
         fields = ["tile = [64, 32, 32]", "stages = 2", "halo = true"]
         if format_.element in ("f32", "f64") or max(window["strides"]) > 2:
             fields = fields[:2]
-    attributes = [*format_.attributes, 'algorithm = "implicit_gemm"']
+    attributes = list(format_.attributes)
     if fields:
         attributes.append(f"schedule = #tc.schedule<{', '.join(fields)}>")
     y = conv(

@@ -5,18 +5,11 @@ All other numbers are small integers, so each output must equal NumPy's.
 
 import numpy as np
 import pytest
-from Support.convolutions import conv, relu
+from Support.convolutions import conv, relu, spoilt
 from Support.machine_code import assemble_cleanly, count
 from Support.programs import FORMATS, Program
 
 pytestmark = pytest.mark.filterwarnings("ignore:invalid value:RuntimeWarning")
-
-
-def spoilt(p, shape, element, dynamic=False):
-    """A NaN and both infinities among small integers. f8E4M3FN turns all three into NaNs."""
-    values = p.random.integers(-3, 4, shape).astype(float)
-    values.flat[p.random.choice(values.size, 3, replace=False)] = [np.nan, np.inf, -np.inf]
-    return p.argument(shape, element, values, dynamic)
 
 
 def layer(p, image, filters, name="f16", fields="", dynamic=False, **options):
@@ -60,18 +53,22 @@ def test_packed_groups_of_fp8(name):
 
 
 @pytest.mark.parametrize(
-    ("chip", "fields"),
+    ("chip", "groups", "fields"),
     [
-        ("sm_90a", "tile = [64, 16, 16], halo = true"),
-        ("sm_90a", "tile = [64, 16, 16], halo = false, pingpong = true"),
-        ("sm_90a", "tile = [64, 16, 16], halo = false, split = 3"),
-        ("sm_80", "tile = [64, 16, 16], halo = false, split = 2"),
+        ("sm_70", 8, ""),
+        ("sm_90a", 8, "tile = [64, 16, 16], halo = true"),
+        ("sm_90a", 8, "tile = [64, 16, 16], halo = false, pingpong = true"),
+        ("sm_80", 8, "tile = [32, 16, 16], warps = [2, 1], swap = true"),
+        # Only groups that all fit one pack can have a split.
+        ("sm_90a", 4, "tile = [64, 16, 16], halo = false, split = 3"),
+        ("sm_80", 4, "tile = [64, 16, 16], halo = false, split = 2, tail = 1"),
     ],
 )
-def test_schedules_of_packed_groups(chip, fields):
-    p = Program()
-    p.output(layer(p, (2, 9, 8, 32), (32, 3, 3, 4), fields=fields, padding=1, groups=8))
-    p.check(chip, sms=2)
+def test_schedules_of_packed_groups(chip, groups, fields):
+    p, channels = Program(), 4 * groups
+    image, filters = (2, 9, 8, channels), (channels, 3, 3, 4)
+    p.output(layer(p, image, filters, fields=fields, padding=1, groups=groups))
+    p.check(chip, sms=4)
 
 
 def test_tf32_rounds_a_recomputed_sum_as_it_rounds_the_others():
@@ -83,16 +80,17 @@ def test_tf32_rounds_a_recomputed_sum_as_it_rounds_the_others():
     np.testing.assert_array_equal(result[0], [[np.nan, np.nan, 2, 2], [2, 2, 2, 2]])
 
 
-def test_finite_pixels_pay_one_comparison_for_two_sums():
-    p = Program()
-    x, w = p.argument((2, 16, 16, 32), "f16"), p.argument((32, 3, 3, 4), "f16")
-    schedule = "schedule = #tc.schedule<tile = [256, 16, 16], warps = [4, 1], split = 1>"
-    p.output(conv(p, x, w, "f16", padding=1, groups=8, attributes=[schedule]))
-    # A thread has 32 sums. The slow path's loops have a few comparisons of their own.
-    assert 16 <= count(assemble_cleanly(str(p), "sm_90a").opcodes, "FSETP") <= 24
-
-
 @pytest.mark.parametrize("chip", ["sm_80", "sm_90a"])
+def test_the_slow_path_does_not_spill_the_largest_tile(chip):
+    p = Program()
+    x, w = p.argument((2, 16, 16, 16), "f16"), p.argument((128, 3, 3, 4), "f16")
+    schedule = "schedule = #tc.schedule<tile = [256, 128, 16], warps = [8, 1], split = 1>"
+    p.output(conv(p, x, w, "f16", padding=1, groups=4, attributes=[schedule]))
+    # A thread tests its 128 sums in pairs. The slow path's loops have a few comparisons too.
+    assert 64 <= count(assemble_cleanly(str(p), chip).opcodes, "FSETP") <= 72
+
+
+@pytest.mark.parametrize("chip", ["sm_70", "sm_80", "sm_90a"])
 def test_the_paths_that_pad(chip):
     """Folded taps, channels that end inside a step, a depthwise halo, and a long filter."""
     p = Program()
@@ -100,14 +98,27 @@ def test_the_paths_that_pad(chip):
         layer(p, (1, 12, 13, 3), (5, 3, 3, 3), strides=2, padding=1),
         layer(p, (1, 7, 6, 60), (9, 3, 2, 20), groups=3, padding=1),
         layer(p, (1, 9, 9, 12), (12, 3, 3, 1), groups=12, padding=1),
-        layer(p, (1, 1500, 1), (1, 130, 1), "f32"),
+        layer(p, (1, 1500, 1), (1, 130, 1)),
     )
     p.check(chip)
 
 
-def test_a_weight_reaches_only_its_own_filter():
+@pytest.mark.parametrize("chip", ["sm_70", "sm_80", "sm_90a"])
+def test_a_weight_reaches_only_its_own_filter(chip):
     p = Program()
-    for image, filters, groups in [((1, 9, 16), (16, 3, 4), 4), ((1, 9, 3), (8, 3, 3), 1)]:
-        x, w = p.argument(image, "f16"), spoilt(p, filters, "f16")
-        p.output(conv(p, x, w, "f32", groups=groups, padding=1))
-    p.check("sm_90a")
+    for channels, filters in [(16, (16, 3, 4)), (3, (8, 3, 3)), (8, (8, 3, 1))]:
+        x, w = p.argument((1, 9, channels), "f16"), spoilt(p, filters, "f16")
+        p.output(conv(p, x, w, "f32", groups=channels // filters[-1], padding=1))
+    p.check(chip)
+
+
+@pytest.mark.parametrize("chip", ["sm_70", "sm_80", "sm_90a"])
+def test_a_product_does_not_read_past_its_k(chip):
+    """K ends inside a step, and inside a vector. What follows each row is not finite."""
+    p = Program()
+    for k, pitch in [(21, 24), (21, 23), (40, 64)]:
+        a, b = (p.random.integers(-3, 4, (rows, pitch)).astype(float) for rows in (10, 12))
+        a[:, k:], b[:, k:], a[3, 0], b[5, k - 1] = np.nan, np.inf, np.nan, -np.inf
+        views = [p.extract(p.argument(x.shape, "f16", x), slice(None), slice(k)) for x in (a, b)]
+        p.output(p.matmul(*views, "f32", transposes=[False, True]))
+    p.check(chip)

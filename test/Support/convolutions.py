@@ -9,6 +9,15 @@ from Support.arrays import correlate
 from Support.programs import Program, Value, names, tensor_type, types
 
 
+def spoilt(
+    p: Program, shape: Sequence[int], element: str, dynamic: Sequence[bool] | bool = False
+) -> Value:
+    """A NaN and both infinities among small integers. f8E4M3FN turns all three into NaNs."""
+    values = p.random.integers(-3, 4, shape).astype(float)
+    values.flat[p.random.permutation(values.size)[:3]] = [np.nan, np.inf, -np.inf]
+    return p.argument(shape, element, values, dynamic)
+
+
 def conv(
     p: Program,
     x: Value,

@@ -46,8 +46,17 @@ func.func @long_filter_by_default(%x: tensor<1x100000x8xf16>, %w: tensor<8x1001x
 // CHECK-LABEL: @many_f32_channels
 // CHECK-NOT: tc.matmul
 // CHECK: #tile.window<filter = [3, 3]>
-func.func @many_f32_channels(%x: tensor<64x16x16x1024xf32>, %w: tensor<1024x3x3x1024xf32>) -> tensor<64x14x14x1024xf32> {
+func.func @many_f32_channels(%x: tensor<64x16x16x4096xf32>, %w: tensor<4096x3x3x4096xf32>) -> tensor<64x14x14x4096xf32> {
   // expected-remark @+1 {{algorithm = "winograd" is estimated}}
+  %y = tc.conv %x, %w : (tensor<64x16x16x4096xf32>, tensor<4096x3x3x4096xf32>) -> tensor<64x14x14x4096xf32>
+  return %y : tensor<64x14x14x4096xf32>
+}
+
+// A small gain is not worth a remark.
+// CHECK-LABEL: @fewer_f32_channels
+// CHECK-NOT: tc.matmul
+// CHECK: #tile.window<filter = [3, 3]>
+func.func @fewer_f32_channels(%x: tensor<64x16x16x1024xf32>, %w: tensor<1024x3x3x1024xf32>) -> tensor<64x14x14x1024xf32> {
   %y = tc.conv %x, %w : (tensor<64x16x16x1024xf32>, tensor<1024x3x3x1024xf32>) -> tensor<64x14x14x1024xf32>
   return %y : tensor<64x14x14x1024xf32>
 }

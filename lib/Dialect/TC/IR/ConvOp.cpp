@@ -135,15 +135,24 @@ bool FusedOp::isDepthwise() {
          filter.back() == 1;
 }
 
+/// Whether several blocks of so many filters and channels run from corner to
+/// corner of each group's part of `filter`.
+static bool fillsDiagonal(ArrayRef<int64_t> block, ArrayRef<int64_t> filter,
+                          int64_t groups) {
+  int64_t filters = filter.front() / groups, channels = filter.back();
+  return block.size() == 2 && block[0] > 0 && block[1] > 0 &&
+         block[1] < channels && channels % block[1] == 0 &&
+         filters % block[0] == 0 && filters / block[0] == channels / block[1];
+}
+
 LogicalResult FusedOp::verifyWindow() {
   tile::WindowAttr window = getWindowAttr();
   if (getGroups() != 1 && (!window || getFactors().empty()))
     return emitOpError("needs a window and factors for its groups");
-  if (ArrayRef<int64_t> block = getDiagonalBlocks();
-      !block.empty() && (!window || getFactors().empty() || block.size() != 2 ||
-                         *llvm::min_element(block) < 1))
-    return emitOpError("needs a window and factors for its diagonal blocks, "
-                       "and their two sizes of at least 1");
+  ArrayRef<int64_t> block = getDiagonalBlocks();
+  if (!block.empty() && (!window || getFactors().empty() || !getInto()))
+    return emitOpError(
+        "needs a window, factors and memrefs for its diagonal blocks");
   if (!window)
     return success();
   bool pads = getFactors().empty() && getIns().size() == 1 &&
@@ -179,6 +188,10 @@ LogicalResult FusedOp::verifyWindow() {
     if (failed(verifyChannels(*this, image, filter,
                               static_cast<int64_t>(getGroups()))))
       return failure();
+    if (!block.empty() &&
+        !fillsDiagonal(block, filter, static_cast<int64_t>(getGroups())))
+      return emitOpError("needs diagonal blocks that divide a group's filters "
+                         "and channels into as many parts, at least 2");
     shape.back() = filter.front();
   }
   if (failed(verifyCompatibleShape(shape, getOutputType().getShape())))

@@ -82,18 +82,16 @@ static void suggestAlgorithm(ConvOp op, const ConvProblem &problem) {
   // A schedule is written for the implicit GEMM's kernel.
   if (op.getAlgorithm() != "auto" || op.getSchedule())
     return;
-  if (std::optional<ConvSpeedup> faster =
-          findFasterAlgorithm(problem, getChip(op)))
-    emitRemark(op.getLoc())
-        << llvm::formatv(
-               "algorithm = \"{0}\" is estimated to make this convolution "
-               "{1:F1} times "
-               "as fast, but lets a NaN, an infinity or a large value spoil "
-               "outputs "
-               "that do not depend on it; \"implicit_gemm\" keeps it as it is",
-               faster->algorithm == ConvAlgorithm::Fft ? "fft" : "winograd",
-               faster->factor)
-               .str();
+  std::optional<ConvSpeedup> faster = findFasterAlgorithm(problem, getChip(op));
+  if (!faster)
+    return;
+  emitRemark(op.getLoc(), "algorithm = \"")
+      << (faster->algorithm == ConvAlgorithm::Fft ? "fft" : "winograd")
+      << "\" is estimated to make this convolution "
+      << llvm::formatv("{0:F1}", faster->factor).str()
+      << " times as fast, but lets a NaN, an infinity or a large value spoil "
+         "outputs that do not depend on it; \"implicit_gemm\" silences this "
+         "remark";
 }
 
 static Value emitChannelsLast(ImplicitLocOpBuilder &b, ConvOp op,

@@ -237,6 +237,7 @@ struct PackWindows : tc::impl::TCPackWindowsBase<PackWindows> {
   void runOnOperation() override {
     for (FusedOp op : llvm::to_vector(getOperation().getOps<FusedOp>()))
       if (op.getInto() && op.getWindowAttr() && op.getNumProducts() &&
+          op.getDiagonalBlocks().empty() &&
           !llvm::is_contained(op.getOutputType().getShape(), 0))
         Packer(op).run();
   }
