@@ -31,7 +31,7 @@ static llvm::Expected<bool> hasTensorCores(const Chip &chip, StringRef work) {
   return !llvm::errorToBool(tile::checkOperands(chip, operand, operand));
 }
 
-TcStatus tcDeviceHasTensorCores(const TcDevice *device, const char *chip,
+static TcStatus findTensorCores(const TcDevice *device, const char *chip,
                                 const char *work, int *answer) {
   const Chip *chosen = nullptr;
   if (StringRef name = chip; !name.empty())
@@ -42,4 +42,10 @@ TcStatus tcDeviceHasTensorCores(const TcDevice *device, const char *chip,
   if (llvm::Error error = hasTensorCores(*chosen, work).moveInto(*answer))
     return refuse(TC_ERROR_ARGUMENT, std::move(error));
   return TC_SUCCESS;
+}
+
+TcStatus tcDeviceHasTensorCores(const TcDevice *device, const char *chip,
+                                const char *work, int *answer) {
+  return isolate([&] { return findTensorCores(device, chip, work, answer); },
+                 OnInterrupt::Wait);
 }

@@ -8,6 +8,7 @@
 #include "tc/Compiler/Link.h"
 #include "tc/Compiler/Placement.h"
 #include "tc/Runtime/Handles.h"
+#include "tc/Runtime/Process.h"
 
 using namespace mlir;
 using namespace mlir::tc;
@@ -16,10 +17,33 @@ TcStatus tc::refuse(TcStatus status, llvm::Error error) {
   return tcrt::report(status, describeError(std::move(error)));
 }
 
-TcStatus tc::parse(StringRef text, StringRef name, StringRef chip,
-                   Request &request) {
+TcStatus tc::isolate(std::function<TcStatus()> work, OnInterrupt policy) {
+  tcrt::ForkGuard guard;
+  if (TcStatus status = tcrt::report(guard.check(), TC_ERROR_DEVICE))
+    return status;
+  auto failure = std::make_shared<std::pair<TcStatus, std::string>>();
+  auto run = [failure, work = std::move(work)]() -> llvm::Error {
+    if (TcStatus status = work())
+      *failure = {status, tcLastError()};
+    return llvm::Error::success();
+  };
+  if (llvm::Error error = runIsolated(std::move(run), policy))
+    return refuse(TC_ERROR_COMPILE, std::move(error));
+  auto [status, message] = *failure;
+  return status == TC_SUCCESS ? status : tcrt::report(status, message);
+}
+
+TcStatus tc::copy(const void *source, size_t bytes, Request &request) {
   if (llvm::Error error =
-          Source::parse(text, "<source>").moveInto(request.source))
+          Source::copy({static_cast<const char *>(source), bytes}, "<source>")
+              .moveInto(request.text))
+    return refuse(TC_ERROR_COMPILE, std::move(error));
+  return TC_SUCCESS;
+}
+
+TcStatus tc::parse(StringRef name, StringRef chip, Request &request) {
+  if (llvm::Error error =
+          Source::parse(std::move(request.text)).moveInto(request.source))
     return refuse(TC_ERROR_COMPILE, std::move(error));
   if (llvm::Error error =
           request.source->selectFunction(name).moveInto(request.function))
@@ -30,20 +54,59 @@ TcStatus tc::parse(StringRef text, StringRef name, StringRef chip,
   return TC_SUCCESS;
 }
 
-static TcStatus compileFor(const TcDevice &device, const Request &request,
-                           TcFunction **function) {
-  llvm::Expected<const Chip *> chip = chooseChip(*device.device, request.chip);
-  if (!chip)
-    return refuse(TC_ERROR_DEVICE, chip.takeError());
-  llvm::Expected<LinkedProgram> program =
-      getProgram(*request.source, request.function, **chip, *device.device);
-  if (!program)
-    return refuse(TC_ERROR_COMPILE, program.takeError());
-  if (TcStatus status = tcFunctionLoad(&device, program->get(), function))
+namespace {
+/// A compilation. It owns all that it uses, since an interrupted caller leaves.
+struct Job {
+  TcStatus run();
+
+  Request given;
+  std::string name, chip;
+  /// If this holds none, the job opens the one called `deviceName`.
+  TcDevice device;
+  std::string deviceName;
+  LinkedProgram program;
+};
+} // namespace
+
+TcStatus Job::run() {
+  // This thread's stack is the one that is deep enough to destroy the module.
+  Request request = std::move(given);
+  if (TcStatus status = parse(name, chip, request))
     return status;
-  (*function)->program = std::move(*program);
+  if (!device.device) {
+    llvm::Expected<Placement> placement = place(deviceName, request.chip);
+    if (!placement)
+      return refuse(TC_ERROR_DEVICE, placement.takeError());
+    device.device = std::move(placement->device);
+  }
+  llvm::Expected<const Chip *> chosen =
+      chooseChip(*device.device, request.chip);
+  if (!chosen)
+    return refuse(TC_ERROR_DEVICE, chosen.takeError());
+  if (llvm::Error error = getProgram(*request.source, request.function,
+                                     **chosen, *device.device)
+                              .moveInto(program))
+    return refuse(TC_ERROR_COMPILE, std::move(error));
   return TC_SUCCESS;
 }
+
+static TcStatus compileAndLoad(const void *source, size_t bytes, Job settings,
+                               TcFunction **function) {
+  *function = nullptr;
+  auto job = std::make_shared<Job>(std::move(settings));
+  if (TcStatus status = copy(source, bytes, job->given))
+    return status;
+  if (TcStatus status =
+          isolate([job] { return job->run(); }, OnInterrupt::Leave))
+    return status;
+  if (TcStatus status =
+          tcFunctionLoad(&job->device, job->program.get(), function))
+    return status;
+  (*function)->program = std::move(job->program);
+  return TC_SUCCESS;
+}
+
+static std::string orEmpty(const char *text) { return text ? text : ""; }
 
 TcStatus tcFunctionCompile(const TcDevice *device, const char *source,
                            const char *name, const char *chip,
@@ -55,27 +118,18 @@ TcStatus tcFunctionCompile(const TcDevice *device, const char *source,
 TcStatus tcFunctionCompileBytes(const TcDevice *device, const void *source,
                                 size_t bytes, const char *name,
                                 const char *chip, TcFunction **function) {
-  *function = nullptr;
-  Request request;
-  if (TcStatus status = parse({static_cast<const char *>(source), bytes}, name,
-                              chip, request))
-    return status;
-  return compileFor(*device, request, function);
+  return compileAndLoad(
+      source, bytes,
+      {.name = orEmpty(name), .chip = orEmpty(chip), .device = *device},
+      function);
 }
 
 TcFunction *tcFunctionCreate(const char *source, const char *device,
                              const char *chip) {
-  Request request;
-  if (parse(source, "", chip, request) != TC_SUCCESS)
-    return nullptr;
-  llvm::Expected<Placement> placement = place(device, request.chip);
-  if (!placement) {
-    refuse(TC_ERROR_DEVICE, placement.takeError());
-    return nullptr;
-  }
   TcFunction *function = nullptr;
-  if (compileFor({std::move(placement->device)}, request, &function) ==
-      TC_SUCCESS)
-    llvm::errs() << function->program->notes;
+  if (compileAndLoad(source, StringRef(source).size(),
+                     {.chip = orEmpty(chip), .deviceName = orEmpty(device)},
+                     &function) == TC_SUCCESS)
+    std::fputs(function->program->notes, stderr);
   return function;
 }

@@ -5,6 +5,7 @@
 #include "tc/Runner/TensorIO.h"
 #include "tc/Runner/Tuner.h"
 #include "tc/Runtime/Handles.h"
+#include "tc/Runtime/Process.h"
 #include "tc/Support/Error.h"
 #include "tc/Support/RuntimeError.h"
 
@@ -71,16 +72,42 @@ static std::string describe(ArrayRef<TunedProblem> problems) {
   return llvm::formatv("{0}", json::Value(std::move(entries)));
 }
 
-/// Waits for what writes the arguments, if the device can be tuned on now.
-static Error prepareDevice(Request &request, const tcrt::Device &device,
-                           tcrt::cu::Stream stream) {
+/// Waits for what writes the arguments. A stream may be this thread's own.
+static Error awaitArguments(const tcrt::Device &device,
+                            tcrt::cu::Stream stream) {
+  tcrt::ForkGuard guard;
+  if (Error error = toError(guard.check()))
+    return error;
   if (device.isCapturing(stream))
     return makeError("cannot tune while a CUDA graph is being captured");
-  if (Error error = checkTunable(*request.source, device))
-    return error;
-  if (Error error = chooseChip(device, request.chip).moveInto(request.chip))
-    return error;
   return toError(device.call(&tcrt::Driver::streamSynchronize, stream));
+}
+
+static TcStatus tuneRequest(Request &request, const tcrt::Device &device,
+                            ArrayRef<TcTensor> arguments, int candidates,
+                            std::string &report) {
+  if (Error error = checkTunable(*request.source, device))
+    return refuse(TC_ERROR_DEVICE, std::move(error));
+  if (Error error = chooseChip(device, request.chip).moveInto(request.chip))
+    return refuse(TC_ERROR_DEVICE, std::move(error));
+
+  llvm::raw_null_ostream nowhere;
+  request.source->notes = &nowhere;
+  llvm::Expected<std::unique_ptr<Executable>> executable = Executable::create(
+      *request.source, request.function, *request.chip, device);
+  if (!executable)
+    return refuse(TC_ERROR_COMPILE, executable.takeError());
+  llvm::Expected<Invocation> invocation =
+      copyCall(**executable, device, arguments);
+  if (!invocation)
+    return refuse(TC_ERROR_ARGUMENT, invocation.takeError());
+  llvm::Expected<std::vector<TunedProblem>> problems =
+      tune(*request.source, request.function, *request.chip, device,
+           *invocation, candidates);
+  if (!problems)
+    return refuse(TC_ERROR_DEVICE, problems.takeError());
+  report = describe(*problems);
+  return TC_SUCCESS;
 }
 
 TcStatus tcFunctionTune(const TcDevice *handle, const char *source,
@@ -99,33 +126,27 @@ TcStatus tcFunctionTuneBytes(const TcDevice *handle, const void *source,
   if (candidates < 1)
     return refuse(TC_ERROR_ARGUMENT,
                   makeError("the candidates must be 1 or more"));
-  Request request;
-  if (TcStatus status = parse({static_cast<const char *>(source), bytes}, name,
-                              chip, request))
-    return status;
   const tcrt::Device &device = *handle->device;
   if (Error error =
-          prepareDevice(request, device, static_cast<tcrt::cu::Stream>(stream)))
+          awaitArguments(device, static_cast<tcrt::cu::Stream>(stream)))
     return refuse(TC_ERROR_DEVICE, std::move(error));
 
-  llvm::raw_null_ostream nowhere;
-  request.source->notes = &nowhere;
-  llvm::Expected<std::unique_ptr<Executable>> executable = Executable::create(
-      *request.source, request.function, *request.chip, device);
-  if (!executable)
-    return refuse(TC_ERROR_COMPILE, executable.takeError());
-  llvm::Expected<Invocation> invocation =
-      copyCall(**executable, device, ArrayRef(arguments, std::max(count, 0)));
-  if (!invocation)
-    return refuse(TC_ERROR_ARGUMENT, invocation.takeError());
-  llvm::Expected<std::vector<TunedProblem>> problems =
-      tune(*request.source, request.function, *request.chip, device,
-           *invocation, candidates);
-  if (!problems)
-    return refuse(TC_ERROR_DEVICE, problems.takeError());
+  std::string trials;
+  auto work = [&] {
+    Request request;
+    if (TcStatus status = copy(source, bytes, request))
+      return status;
+    if (TcStatus status = parse(name, chip, request))
+      return status;
+    return tuneRequest(request, device, ArrayRef(arguments, std::max(count, 0)),
+                       candidates, trials);
+  };
+  // It reads the caller's arguments, so it cannot be left behind.
+  if (TcStatus status = isolate(work, OnInterrupt::Wait))
+    return status;
 
   static thread_local std::string latest;
-  latest = describe(*problems);
+  latest = std::move(trials);
   if (report)
     *report = latest.c_str();
   return TC_SUCCESS;

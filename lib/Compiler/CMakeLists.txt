@@ -15,6 +15,7 @@ tc_add_library(TCCompiler
   Executable.cpp
   Link.cpp
   LoweredModule.cpp
+  Nesting.cpp
   Object.cpp
   Placement.cpp
   Progress.cpp

@@ -7,6 +7,8 @@
 #include "tc/Compiler/Progress.h"
 #include "tc/Dialect/TC/Transforms/Problem.h"
 #include "tc/Dialect/Tile/IR/TileOps.h"
+#include "tc/Runtime/Process.h"
+#include "tc/Support/Isolation.h"
 #include "tc/Target/Ptx.h"
 
 #include "mlir/AsmParser/AsmParser.h"
@@ -16,6 +18,7 @@
 #include "mlir/Pass/PassManager.h"
 #include "mlir/Transforms/Passes.h"
 #include "llvm/ADT/ScopeExit.h"
+#include "llvm/Support/SaveAndRestore.h"
 
 using namespace mlir;
 using namespace mlir::tc;
@@ -25,6 +28,7 @@ static constexpr size_t kKernelsForProgress = 3;
 
 static LogicalResult lower(ModuleOp module, Level from, Level to) {
   PassManager passes(module.getContext());
+  stopOnInterrupt(passes);
   addPassesBetween(passes, from, to);
   return passes.run(module);
 }
@@ -54,7 +58,11 @@ static LogicalResult extractPtx(ModuleOp module, std::string &ptx) {
   if (modules.empty())
     return success();
   gpu::GPUModuleOp kernels = *modules.begin();
-  FailureOr<std::string> translated = translateToPtx(kernels);
+  FailureOr<std::string> translated;
+  if (llvm::Error error =
+          catchFatalError([&] { translated = translateToPtx(kernels); }))
+    return emitError(module.getLoc(), "LLVM cannot compile these kernels: ")
+           << toString(std::move(error));
   if (failed(translated))
     return failure();
   ptx = std::move(*translated);
@@ -95,7 +103,9 @@ static LogicalResult compileKernels(ModuleOp module, std::string &ptx) {
   }
   loadBackEndDialects(context);
   SmallVector<std::string> texts(parts.size());
+  tcrt::InterruptFlag flag = tcrt::InterruptFlag::ofThisThread();
   auto finish = [&](size_t index) {
+    llvm::SaveAndRestore watch(tcrt::InterruptFlag::ofThisThread(), flag);
     OwningOpRef<ModuleOp> part = std::move(parts[index]);
     llvm::scope_exit count([&] { progress.advance(); });
     return success(succeeded(lower(*part, Level::Host, Level::NVVM)) &&
@@ -111,6 +121,7 @@ static LogicalResult finishHostCode(ModuleOp module) {
   // For a large model, verifying after each pass takes longer than the passes.
   PassManager passes(module.getContext());
   passes.enableVerifier(false);
+  stopOnInterrupt(passes);
   addPassesBetween(passes, Level::Host, Level::NVVM);
   return success(succeeded(passes.run(module)) && succeeded(verify(module)));
 }
@@ -119,6 +130,7 @@ llvm::Expected<OwningOpRef<ModuleOp>> tc::fuse(Source &source, const Chip &chip,
                                                func::FuncOp function) {
   OwningOpRef<ModuleOp> module = source.getModule().clone();
   PassManager passes(module->getContext());
+  stopOnInterrupt(passes);
   if (function) {
     for (auto other : module->getOps<func::FuncOp>())
       if (other.getName() != function.getName())

@@ -8,6 +8,7 @@
 #include "tc/Dialect/TC/Transforms/Problem.h"
 #include "tc/Dialect/TC/Transforms/Schedule.h"
 #include "tc/Support/Error.h"
+#include "tc/Support/Isolation.h"
 #include "tc/Target/Host.h"
 #include "tc/Target/Ptxas.h"
 
@@ -87,6 +88,8 @@ struct CachedFunction {
   llvm::Expected<std::string>
   get(SmallVector<StringRef> parts,
       function_ref<llvm::Expected<std::string>()> make) {
+    if (llvm::Error error = checkInterrupt())
+      return error;
     auto multiprocessors = source.getModule()->getAttrOfType<IntegerAttr>(
         kMultiprocessorsAttrName);
     std::string card =

@@ -6,6 +6,7 @@
 #include "tc/Compiler/LoweredModule.h"
 #include "tc/Compiler/Weights.h"
 #include "tc/Support/Error.h"
+#include "tc/Support/Isolation.h"
 #include "tc/Target/Host.h"
 #include "tc/Target/Ptxas.h"
 
@@ -95,6 +96,7 @@ private:
 static std::unique_ptr<llvm::Module>
 translateHostCode(ModuleOp host, llvm::LLVMContext &context) {
   PassManager passes(host.getContext());
+  stopOnInterrupt(passes);
   passes.addPass(createSCFToControlFlowPass());
   passes.addPass(createArithToLLVMConversionPass());
   passes.addPass(createConvertFuncToLLVMPass());
@@ -104,25 +106,15 @@ translateHostCode(ModuleOp host, llvm::LLVMContext &context) {
                                   : translateModuleToLLVMIR(host, context);
 }
 
-/// Makes `program` the only symbol, so that any objects can be linked together.
-static llvm::Error exportOnly(llvm::Module &module, Constant *program,
-                              StringRef symbol) {
+/// Lets any objects be linked together, whatever their functions are called.
+static void hideDefinitions(llvm::Module &module) {
   for (llvm::GlobalValue &value : module.global_values()) {
     if (value.isDeclaration())
       continue;
     value.setLinkage(llvm::GlobalValue::InternalLinkage);
     // A function named like one of the C library would take its calls.
-    value.setName("tc." + value.getName().str());
+    value.setName("tc.host." + value.getName().str());
   }
-  if (module.getNamedValue(symbol) ||
-      llvm::any_of(getRuntimeFunctions(), [&](const RuntimeFunction &function) {
-        return function.name == symbol;
-      }))
-    return makeError("'{0}' is a function of the runtime", symbol);
-  module.insertGlobalVariable(new llvm::GlobalVariable(
-      program->getType(), /*isConstant=*/true,
-      llvm::GlobalValue::ExternalLinkage, program, symbol));
-  return llvm::Error::success();
 }
 
 llvm::Expected<std::string> tc::compileToObject(Source &source,
@@ -154,10 +146,12 @@ llvm::Expected<std::string> tc::compileToObject(Source &source,
         return success(module != nullptr);
       }))
     return error;
+  llvm::Function *entry = module->getFunction(function.getName());
+  hideDefinitions(*module);
   Weights::bind(*module, weights, options.definesWeights);
-  Constant *program = ProgramBuilder(*module).getProgram(
-      contents, chip, module->getFunction(function.getName()));
-  if (llvm::Error error = exportOnly(*module, program, options.symbol))
-    return error;
+  Constant *program = ProgramBuilder(*module).getProgram(contents, chip, entry);
+  module->insertGlobalVariable(new llvm::GlobalVariable(
+      program->getType(), /*isConstant=*/true,
+      llvm::GlobalValue::ExternalLinkage, program, options.symbol));
   return withContext("cannot compile the host code", emitHostObject(*module));
 }

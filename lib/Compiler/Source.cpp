@@ -1,10 +1,12 @@
 //===- Source.cpp - A parsed program --------------------------------------===//
 
 #include "tc/Compiler/Source.h"
+#include "tc/Compiler/Nesting.h"
 #include "tc/Compiler/Registration.h"
 #include "tc/Support/Error.h"
 #include "tc/Target/Ptx.h"
 
+#include "mlir/IR/Verifier.h"
 #include "mlir/Parser/Parser.h"
 #include "mlir/Target/LLVMIR/Dialect/Builtin/BuiltinToLLVMIRTranslation.h"
 #include "llvm/ADT/StringExtras.h"
@@ -55,13 +57,21 @@ llvm::Expected<std::unique_ptr<Source>> Source::load(StringRef path) {
 
 llvm::Expected<std::unique_ptr<Source>> Source::parse(StringRef text,
                                                       StringRef name) {
-  auto copy = llvm::WritableMemoryBuffer::getNewUninitMemBuffer(
+  auto buffer = copy(text, name);
+  if (!buffer)
+    return buffer.takeError();
+  return parse(std::move(*buffer));
+}
+
+llvm::Expected<std::unique_ptr<llvm::MemoryBuffer>>
+Source::copy(StringRef text, StringRef name) {
+  auto buffer = llvm::WritableMemoryBuffer::getNewUninitMemBuffer(
       text.size(), name, kBufferAlignment);
-  if (!copy)
+  if (!buffer)
     return makeError("there is no memory for the {0} bytes of '{1}'",
                      text.size(), name);
-  llvm::copy(text, copy->getBufferStart());
-  return parse(std::move(copy));
+  llvm::copy(text, buffer->getBufferStart());
+  return buffer;
 }
 
 llvm::Expected<std::unique_ptr<Source>>
@@ -80,15 +90,30 @@ Source::parse(std::unique_ptr<llvm::MemoryBuffer> buffer) {
   if (text.data() != bytes.data())
     buffer = llvm::MemoryBuffer::getMemBufferCopy(text, name);
 
+  std::string refusal;
+  if (llvm::raw_string_ostream stream(refusal);
+      failed(checkNesting(*buffer, stream)))
+    return llvm::make_error<Diagnostics>(refusal);
+
   std::unique_ptr<Source> source(new Source);
   source->sourceManager->AddNewSourceBuffer(std::move(buffer), SMLoc());
-  if (llvm::Error error = source->diagnose([&] {
-        source->module =
-            parseSourceFile<ModuleOp>(source->sourceManager, &source->context);
-        return success(bool(source->module));
-      }))
+  if (llvm::Error error =
+          source->diagnose([&] { return source->parseModule(); }))
     return error;
   return source;
+}
+
+LogicalResult Source::parseModule() {
+  module = parseSourceFile<ModuleOp>(
+      sourceManager, ParserConfig(&context, /*verifyAfterParse=*/false));
+  if (!module)
+    return failure();
+  if (failed(checkNesting(*module))) {
+    // Even to destroy it would recurse that deeply.
+    module.release();
+    return failure();
+  }
+  return verify(*module);
 }
 
 llvm::Error Source::diagnose(function_ref<LogicalResult()> action) {

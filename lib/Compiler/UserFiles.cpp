@@ -1,6 +1,7 @@
 //===- UserFiles.cpp - Files that outlast a process -----------------------===//
 
 #include "UserFiles.h"
+#include "tc/Support/DraftFile.h"
 
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/MemoryBuffer.h"
@@ -42,22 +43,10 @@ std::error_code tc::writeUserFile(StringRef path, ArrayRef<StringRef> parts) {
                                  /*IgnoreExisting=*/true, fs::owner_all))
     return error;
 
-  // Not fs::TempFile, which would install signal handlers in the host process.
-  int descriptor = -1;
-  SmallString<128> suffix;
-  fs::createUniquePath("%%%%%%%%%%%%", suffix, /*MakeAbsolute=*/false);
-  std::string draft = (path + "." + suffix).str();
-  if (std::error_code error =
-          fs::openFileForWrite(draft, descriptor, fs::CD_CreateNew))
-    return error;
-  llvm::raw_fd_ostream stream(descriptor, /*shouldClose=*/true);
+  llvm::ErrorOr<std::unique_ptr<DraftFile>> draft = DraftFile::create(path);
+  if (!draft)
+    return draft.getError();
   for (StringRef part : parts)
-    stream << part;
-  stream.close();
-  std::error_code error =
-      stream.has_error() ? stream.error() : fs::rename(draft, path);
-  stream.clear_error();
-  if (error)
-    std::ignore = fs::remove(draft);
-  return error;
+    (*draft)->getStream() << part;
+  return (*draft)->commit();
 }

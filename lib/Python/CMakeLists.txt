@@ -9,7 +9,7 @@ if(NOT Python_FOUND)
 endif()
 
 set(package ${PROJECT_BINARY_DIR}/python/tc_mlir)
-add_library(TCPython MODULE Module.cpp Plan.cpp View.cpp)
+add_library(TCPython MODULE CtrlC.cpp Module.cpp Plan.cpp View.cpp)
 set_target_properties(TCPython PROPERTIES
   PREFIX "" OUTPUT_NAME _native SUFFIX .abi3.so LIBRARY_OUTPUT_DIRECTORY ${package}
   CXX_VISIBILITY_PRESET hidden INSTALL_RPATH $ORIGIN/lib)

@@ -8,6 +8,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "CtrlC.h"
 #include "Plan.h"
 #include "View.h"
 
@@ -195,6 +196,11 @@ static PyObject *call(PyObject *, PyObject *arguments) {
               : nullptr;
 }
 
+static PyObject *callInterruptibly(PyObject *, PyObject *function) {
+  CtrlCScope scope;
+  return PyObject_CallNoArgs(function);
+}
+
 static PyObject *configure(PyObject *, PyObject *arguments) {
   if (!PyArg_ParseTuple(arguments, "O!OO!OOO", &PyDict_Type, &hooks.doors,
                         &hooks.findDoor, &PyDict_Type, &hooks.plans,
@@ -251,13 +257,15 @@ static PyObject *toCapsule(PyObject *, PyObject *arguments) {
 
 // NOLINTNEXTLINE(readability-identifier-naming, bugprone-reserved-identifier)
 PyMODINIT_FUNC PyInit__native() {
-  static PyMethodDef methods[] = {{"call", call, METH_VARARGS},
-                                  {"configure", configure, METH_VARARGS},
-                                  {"decode_plan", decodePlan, METH_O},
-                                  {"describe", describe, METH_O},
-                                  {"is_usable_table", isUsableTable, METH_O},
-                                  {"to_capsule", toCapsule, METH_VARARGS},
-                                  {}};
+  static PyMethodDef methods[] = {
+      {"call", call, METH_VARARGS},
+      {"call_interruptibly", callInterruptibly, METH_O},
+      {"configure", configure, METH_VARARGS},
+      {"decode_plan", decodePlan, METH_O},
+      {"describe", describe, METH_O},
+      {"is_usable_table", isUsableTable, METH_O},
+      {"to_capsule", toCapsule, METH_VARARGS},
+      {}};
   static PyModuleDef definition = {PyModuleDef_HEAD_INIT, "_native", nullptr,
                                    -1, methods};
   return PyModule_Create(&definition);

@@ -1,10 +1,12 @@
 //===- Plan.cpp - What a warm call does -----------------------------------===//
 
 #include "Plan.h"
+#include "CtrlC.h"
 
 #include <cmath>
 #include <cstring>
 #include <limits>
+#include <optional>
 #include <string_view>
 
 using namespace tc::python;
@@ -39,8 +41,9 @@ std::unique_ptr<Plan> Plan::decode(PyObject *encoded) {
   plan->owner = Ref::borrow(encoded);
   PyObject *steps = nullptr, *results = nullptr, *functions = nullptr;
   bool decoded =
-      PyArg_ParseTuple(encoded, "O&OOOO", toPointer, &plan->device,
-                       &plan->allocators, &steps, &results, &functions) &&
+      PyArg_ParseTuple(encoded, "O&pOOOO", toPointer, &plan->device,
+                       &plan->isEmulated, &plan->allocators, &steps, &results,
+                       &functions) &&
       forEach(steps, [&](PyObject *step) { return plan->decodeStep(step); }) &&
       forEach(results, [&](PyObject *slot) {
         plan->results.push_back(PyLong_AsSize_t(slot));
@@ -120,6 +123,13 @@ bool Plan::enqueue(std::span<const intptr_t> addresses, PyObject *scalars,
   if (stream && !isInGraph && tcStreamIsCapturing(device, stream)) {
     isInGraph = true;
     Py_INCREF(owner.get());
+  }
+  // A launch on a GPU does not wait, and could not be stopped.
+  std::optional<CtrlCScope> scope;
+  if (isEmulated) {
+    scope.emplace();
+    if (PyErr_CheckSignals() != 0)
+      return false;
   }
   for (const Step &step : steps)
     if (!enqueue(step, addresses, scalars, stream))

@@ -64,6 +64,7 @@ private:
   /// The encoded tuple, which keeps the functions loaded.
   Ref owner;
   const TcDevice *device = nullptr;
+  int isEmulated = 0;
   std::vector<Step> steps;
   bool isInGraph = false;
 };

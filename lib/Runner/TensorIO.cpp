@@ -2,8 +2,8 @@
 
 #include "tc/Runner/TensorIO.h"
 #include "tc/Runner/Npy.h"
-#include "tc/Runner/Tool.h"
 #include "tc/Support/Error.h"
+#include "tc/Support/OutputFiles.h"
 
 #include "mlir/IR/TypeUtilities.h"
 #include "llvm/ADT/StringExtras.h"
@@ -190,7 +190,8 @@ llvm::Expected<Tensor> tc::readTensor(StringRef specification, Type type) {
   return tensor;
 }
 
-llvm::Error tc::writeTensor(StringRef path, const Tensor &tensor) {
+llvm::Error tc::writeTensor(OutputFiles &files, StringRef path,
+                            const Tensor &tensor) {
   RankedTensorType type = tensor.getType();
   const NumberFormat &format = tensor.getFormat();
   Type element = type.getElementType();
@@ -206,7 +207,7 @@ llvm::Error tc::writeTensor(StringRef path, const Tensor &tensor) {
       return wide.takeError();
     for (int64_t i = 0; i < tensor.size(); ++i)
       wide->set(i, tensor.get(i));
-    return writeTensor(path, *wide);
+    return writeTensor(files, path, *wide);
   }
   std::string dtype = (format.isInteger()   ? "<i"
                        : format.isComplex() ? "<c"
@@ -215,8 +216,8 @@ llvm::Error tc::writeTensor(StringRef path, const Tensor &tensor) {
   if (format.getWidth() == 1)
     dtype = "|b1";
   ArrayRef<char> bytes = tensor.getBytes();
-  return writeFile(path, {makeNpyHeader(dtype, type.getShape()),
-                          StringRef(bytes.data(), bytes.size())});
+  return files.write(path, {makeNpyHeader(dtype, type.getShape()),
+                            StringRef(bytes.data(), bytes.size())});
 }
 
 void tc::fillRandomly(Tensor &tensor, Distribution distribution,

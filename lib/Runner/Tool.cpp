@@ -3,9 +3,9 @@
 #include "tc/Runner/Tool.h"
 #include "tc/Compiler/Source.h"
 #include "tc/Support/Error.h"
+#include "tc/Support/Isolation.h"
 
 #include "llvm/ADT/ScopeExit.h"
-#include "llvm/Support/FileSystem.h"
 #include "llvm/Support/InitLLVM.h"
 #include "llvm/Support/PrettyStackTrace.h"
 #include "llvm/Support/Signals.h"
@@ -15,7 +15,6 @@
 
 using namespace mlir;
 namespace cl = llvm::cl;
-namespace fs = llvm::sys::fs;
 
 cl::OptionCategory &tc::getToolCategory() {
   // LLVM has a --stats of its own.
@@ -39,8 +38,6 @@ static void installHandlers() {
   // Both become errors of the write that caused them.
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
-  llvm::install_fatal_error_handler(
-      [](void *, const char *reason, bool) { exitWithError(reason); });
   llvm::install_bad_alloc_error_handler(
       [](void *, const char *, bool) { exitWithError("out of memory"); });
   llvm::setBugReportMsg("");
@@ -59,8 +56,8 @@ int tc::runTool(int argc, char **argv, StringRef overview,
   // This runs after LLVM's handler has printed the stack.
   llvm::sys::AddSignalHandler(
       [](void *) {
-        exitWithError("crashed: this is a bug in TC, a program nested too "
-                      "deeply, or a fault in edited host code");
+        exitWithError(
+            "crashed: this is a bug in TC, or a fault in edited host code");
       },
       nullptr);
   installHandlers();
@@ -85,7 +82,7 @@ int tc::runCommand(int argc, char **argv, StringRef overview,
       [](raw_ostream &stream) { stream << "TC " TC_VERSION "\n"; });
   llvm::Error error =
       cl::ParseCommandLineOptions(argc, argv, overview, &llvm::errs())
-          ? body()
+          ? runIsolated(body)
           : makeError("invalid command line; --help lists the flags");
   error = llvm::joinErrors(
       std::move(error),
@@ -94,41 +91,4 @@ int tc::runCommand(int argc, char **argv, StringRef overview,
     return 0;
   llvm::errs() << describeError(std::move(error)) << "\n";
   return 1;
-}
-
-static llvm::Error writeParts(llvm::raw_fd_ostream &stream,
-                              ArrayRef<StringRef> parts) {
-  for (StringRef part : parts)
-    stream << part;
-  return finishStream(stream);
-}
-
-static llvm::Error replaceFile(StringRef path, ArrayRef<StringRef> parts) {
-  // Replace what a link points to, and not the link.
-  SmallString<128> target;
-  if (fs::real_path(path, target))
-    target = path;
-  llvm::Expected<fs::TempFile> temporary =
-      fs::TempFile::create(target + ".%%%%%%.tmp");
-  if (!temporary)
-    return temporary.takeError();
-  llvm::raw_fd_ostream stream(temporary->FD, /*shouldClose=*/false);
-  if (llvm::Error error = writeParts(stream, parts))
-    return llvm::joinErrors(std::move(error), temporary->discard());
-  return temporary->keep(target);
-}
-
-static llvm::Error writeAnywhere(StringRef path, ArrayRef<StringRef> parts) {
-  if (path == "-")
-    return writeParts(llvm::outs(), parts);
-  if (!fs::exists(path) || fs::is_regular_file(path))
-    return replaceFile(path, parts);
-  // A device or a pipe.
-  std::error_code error;
-  llvm::raw_fd_ostream stream(path, error);
-  return error ? llvm::errorCodeToError(error) : writeParts(stream, parts);
-}
-
-llvm::Error tc::writeFile(StringRef path, ArrayRef<StringRef> parts) {
-  return withContext("cannot write '" + path + "'", writeAnywhere(path, parts));
 }

@@ -11,6 +11,7 @@
 #include "tc/Dialect/TC/Transforms/Schedule.h"
 #include "tc/Runner/Compare.h"
 #include "tc/Support/Error.h"
+#include "tc/Support/Isolation.h"
 #include "tc/Support/RuntimeError.h"
 
 #include "llvm/ADT/ScopeExit.h"
@@ -173,6 +174,9 @@ Error Tuner::tuneProblem(TunedProblem &tuned, Progress &progress) {
       return withContext("while running " + trial.schedule, std::move(fault));
     else
       trial.failure = findMismatch();
+    // An interrupted compilation says nothing about its candidate.
+    if (Error error = checkInterrupt())
+      return error;
     if (trial.failure.empty())
       contenders.push_back({&trial, std::move(executable)});
     progress.advance();
@@ -183,6 +187,8 @@ Error Tuner::tuneProblem(TunedProblem &tuned, Progress &progress) {
 
   for (int round = 0; round < kRounds; ++round) {
     for (Contender &contender : contenders) {
+      if (Error error = checkInterrupt())
+        return error;
       if (Error error = invocation.retarget(*contender.executable))
         return error;
       if (Error error = toExpected(timeBurst(invocation, device))

@@ -9,6 +9,7 @@ add_library(TCRuntime STATIC
   Handles.cpp
   HostAbi.cpp
   Module.cpp
+  Process.cpp
   Tables.cpp)
 target_include_directories(TCRuntime PUBLIC ${PROJECT_SOURCE_DIR}/include)
 target_compile_options(TCRuntime PRIVATE -fno-exceptions)

@@ -1,6 +1,7 @@
 //===- Driver.cpp - The table of driver functions -------------------------===//
 
 #include "tc/Runtime/Driver.h"
+#include "tc/Runtime/Process.h"
 
 #include <dlfcn.h>
 #include <filesystem>
@@ -39,9 +40,17 @@ Result<const Driver *> Driver::load(DriverKind kind) {
     return Status::error(std::string("cannot load the ") +
                          (isCuda ? "CUDA driver: " : "emulator: ") + dlerror());
 
+  using GetFlag = const volatile int *();
+  if (auto *watch = reinterpret_cast<void (*)(GetFlag *)>(
+          dlsym(library, "tcEmulatorWatchInterrupts")))
+    watch([] { return InterruptFlag::ofThisThread().address; });
+
   std::unique_ptr<Driver> driver(new Driver(kind, library));
   TCRT_TRY(driver->init(0));
   TCRT_TRY(driver->driverGetVersion(&driver->version));
+  // NVIDIA's driver serves no child that is forked from here on.
+  if (isCuda)
+    new ForkGuard;
   // Never unloaded: the driver's threads outlive every handle that we hold.
   return driver.release();
 }

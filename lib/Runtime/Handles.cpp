@@ -2,6 +2,7 @@
 
 #include "tc/Runtime/Handles.h"
 #include "tc/Runtime/Assertions.h"
+#include "tc/Runtime/Process.h"
 
 #include "OutsideCapture.h"
 
@@ -13,8 +14,10 @@ static thread_local TcStatus lastStatus = TC_SUCCESS;
 static thread_local std::string lastError;
 
 TcStatus tcrt::report(TcStatus status, std::string message) {
-  lastError = std::move(message);
-  return lastStatus = status;
+  // An interrupt reaches this as the failure of whatever it cut short.
+  bool isInterrupted = InterruptFlag::ofThisThread().isSet();
+  lastError = isInterrupted ? "error: interrupted" : std::move(message);
+  return lastStatus = isInterrupted ? TC_ERROR_INTERRUPTED : status;
 }
 
 TcStatus tcrt::report(const Status &status, TcStatus kind) {
@@ -30,6 +33,26 @@ TcStatus tcrt::report(const Status &status, TcStatus kind) {
 TcStatus tcLastStatus() { return lastStatus; }
 const char *tcLastError() { return lastError.c_str(); }
 
+void tcSetInterruptFlag(const volatile int *flag) {
+  InterruptFlag::ofThisThread() = {flag};
+}
+
+/// Reports what `body` gives, unless a fork has made TC unusable here.
+template <typename Body>
+static TcStatus attempt(const Body &body, TcStatus kind = TC_ERROR_ARGUMENT) {
+  ForkGuard guard;
+  Status usable = guard.check();
+  return usable.failed() ? report(usable, TC_ERROR_DEVICE)
+                         : report(body(), kind);
+}
+
+/// After such a fork, nothing is released.
+template <typename Handle>
+static void destroy(Handle *handle) {
+  if (ForkGuard guard; !guard.check().failed())
+    delete handle;
+}
+
 //===----------------------------------------------------------------------===//
 // Devices
 //===----------------------------------------------------------------------===//
@@ -39,72 +62,92 @@ static cu::DevicePointer toDevicePointer(const void *address) {
 }
 
 TcStatus tcDeviceOpen(const char *name, TcDevice **device) {
-  Result<std::unique_ptr<Device>> opened = Device::open(name ? name : "auto");
-  *device = opened.failed() ? nullptr : new TcDevice{std::move(*opened)};
-  return report(opened.status(), TC_ERROR_DEVICE);
+  *device = nullptr;
+  return attempt(
+      [&] {
+        Result<std::unique_ptr<Device>> opened =
+            Device::open(name ? name : "auto");
+        if (!opened.failed())
+          *device = new TcDevice{std::move(*opened)};
+        return opened.status();
+      },
+      TC_ERROR_DEVICE);
 }
 
-void tcDeviceClose(TcDevice *device) { delete device; }
+void tcDeviceClose(TcDevice *device) { destroy(device); }
 
 int tcHasGpu() {
-  return report(Driver::get(DriverKind::Cuda).status(), TC_ERROR_DEVICE) ==
-         TC_SUCCESS;
+  return attempt([] { return Driver::get(DriverKind::Cuda).status(); },
+                 TC_ERROR_DEVICE) == TC_SUCCESS;
 }
 
 TcStatus tcDeviceAllocate(const TcDevice *device, size_t bytes,
                           void **address) {
-  Result<Buffer> buffer = Buffer::allocate(*device->device, bytes);
-  *address = buffer.failed() ? nullptr : buffer->release();
-  return report(buffer.status());
+  *address = nullptr;
+  return attempt([&] {
+    Result<Buffer> buffer = Buffer::allocate(*device->device, bytes);
+    if (!buffer.failed())
+      *address = buffer->release();
+    return buffer.status();
+  });
 }
 
 TcStatus tcDeviceFree(const TcDevice *device, void *address) {
   if (!address)
     return TC_SUCCESS;
-  // A garbage collector may call this at any time.
-  OutsideCapture outside(device->device->driver);
-  return report(
-      device->device->call(&Driver::memFree, toDevicePointer(address)));
+  return attempt([&] {
+    // A garbage collector may call this at any time.
+    OutsideCapture outside(device->device->driver);
+    return device->device->call(&Driver::memFree, toDevicePointer(address));
+  });
 }
 
 TcStatus tcDeviceUpload(const TcDevice *device, void *address, const void *host,
                         size_t bytes) {
   if (bytes == 0)
     return TC_SUCCESS;
-  return report(device->device->call(&Driver::memcpyHtoD,
-                                     toDevicePointer(address), host, bytes));
-}
-
-/// Reports a wait for `device`, or else an assertion that failed before it.
-static TcStatus reportWait(const Device &device, const Status &status) {
-  return report(status.failed() ? status : device.assertions->takeFailure());
+  return attempt([&] {
+    return device->device->call(&Driver::memcpyHtoD, toDevicePointer(address),
+                                host, bytes);
+  });
 }
 
 TcStatus tcDeviceDownload(const TcDevice *device, void *host,
                           const void *address, size_t bytes) {
   const Device &own = *device->device;
-  return reportWait(own, bytes == 0
-                             ? own.call(&Driver::streamSynchronize, nullptr)
-                             : own.call(&Driver::memcpyDtoH, host,
-                                        toDevicePointer(address), bytes));
+  return attempt([&] {
+    TCRT_TRY(bytes == 0 ? own.call(&Driver::streamSynchronize, nullptr)
+                        : own.call(&Driver::memcpyDtoH, host,
+                                   toDevicePointer(address), bytes));
+    return own.assertions->takeFailure();
+  });
 }
 
 TcStatus tcDeviceSynchronize(const TcDevice *device) {
   const Device &own = *device->device;
-  return reportWait(own, own.call(&Driver::contextSynchronize));
+  return attempt([&] {
+    TCRT_TRY(own.call(&Driver::contextSynchronize));
+    return own.assertions->takeFailure();
+  });
 }
 
 TcStatus tcStreamWait(const TcDevice *device, void *stream, void *other) {
-  return report(device->device->order(static_cast<cu::Stream>(other),
-                                      static_cast<cu::Stream>(stream)));
+  return attempt([&] {
+    return device->device->order(static_cast<cu::Stream>(other),
+                                 static_cast<cu::Stream>(stream));
+  });
 }
 
 int tcStreamIsIdle(const TcDevice *device, void *stream) {
-  return device->device->isIdle(static_cast<cu::Stream>(stream));
+  ForkGuard guard;
+  return guard.check().failed() ||
+         device->device->isIdle(static_cast<cu::Stream>(stream));
 }
 
 int tcStreamIsCapturing(const TcDevice *device, void *stream) {
-  return device->device->isCapturing(static_cast<cu::Stream>(stream));
+  ForkGuard guard;
+  return !guard.check().failed() &&
+         device->device->isCapturing(static_cast<cu::Stream>(stream));
 }
 
 //===----------------------------------------------------------------------===//
@@ -113,11 +156,16 @@ int tcStreamIsCapturing(const TcDevice *device, void *stream) {
 
 TcStatus tcFunctionLoad(const TcDevice *device, const TcProgram *program,
                         TcFunction **function) {
-  Result<Function> loaded = Function::load(*device->device, *program);
-  *function = loaded.failed()
-                  ? nullptr
-                  : new TcFunction{device->device, nullptr, std::move(*loaded)};
-  return report(loaded.status(), TC_ERROR_DEVICE);
+  *function = nullptr;
+  return attempt(
+      [&] {
+        Result<Function> loaded = Function::load(*device->device, *program);
+        if (!loaded.failed())
+          *function =
+              new TcFunction{device->device, nullptr, std::move(*loaded)};
+        return loaded.status();
+      },
+      TC_ERROR_DEVICE);
 }
 
 const TcProgram *tcFunctionProgram(const TcFunction *function) {
@@ -126,9 +174,15 @@ const TcProgram *tcFunctionProgram(const TcFunction *function) {
 
 int64_t tcFunctionQuery(const TcFunction *function, TcTensor *tensors,
                         int count) {
-  Result<int64_t> bytes =
-      function->function.query(std::span(tensors, std::max(count, 0)));
-  return report(bytes.status()) == TC_SUCCESS ? *bytes : -1;
+  int64_t answer = -1;
+  attempt([&] {
+    Result<int64_t> bytes =
+        function->function.query(std::span(tensors, std::max(count, 0)));
+    if (!bytes.failed())
+      answer = *bytes;
+    return bytes.status();
+  });
+  return answer;
 }
 
 int tcFunctionInPlaceArgument(const TcFunction *function, int result) {
@@ -140,9 +194,11 @@ int tcFunctionInPlaceArgument(const TcFunction *function, int result) {
 TcStatus tcFunctionEnqueue(const TcFunction *function, const TcTensor *tensors,
                            int count, void *workspace, int64_t workspaceBytes,
                            void *stream) {
-  return report(function->function.enqueue(
-      std::span(tensors, std::max(count, 0)), {workspace, workspaceBytes},
-      static_cast<cu::Stream>(stream)));
+  return attempt([&] {
+    return function->function.enqueue(std::span(tensors, std::max(count, 0)),
+                                      {workspace, workspaceBytes},
+                                      static_cast<cu::Stream>(stream));
+  });
 }
 
-void tcFunctionDestroy(TcFunction *function) { delete function; }
+void tcFunctionDestroy(TcFunction *function) { destroy(function); }

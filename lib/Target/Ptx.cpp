@@ -1,6 +1,7 @@
 //===- Ptx.cpp - From a gpu.module to PTX ---------------------------------===//
 
 #include "tc/Target/Ptx.h"
+#include "tc/Support/Isolation.h"
 #include "tc/Target/Host.h"
 
 #include "mlir/Conversion/NVVMToLLVM/NVVMToLLVM.h"
@@ -55,6 +56,8 @@ createTargetMachine(NVVM::NVVMTargetAttr target) {
       std::nullopt, llvm::CodeGenOptLevel::Aggressive));
 }
 
+static bool isInterrupted() { return llvm::errorToBool(tc::checkInterrupt()); }
+
 static void optimize(llvm::Module &module, llvm::TargetMachine &machine) {
   // The compiler has chosen the vector widths and the shape of each loop.
   llvm::PipelineTuningOptions tuning;
@@ -63,11 +66,15 @@ static void optimize(llvm::Module &module, llvm::TargetMachine &machine) {
   tuning.LoopVectorization = false;
   tuning.SLPVectorization = false;
 
+  llvm::PassInstrumentationCallbacks callbacks;
+  callbacks.registerShouldRunOptionalPassCallback(
+      [](StringRef, const llvm::Any &) { return !isInterrupted(); });
+
   llvm::LoopAnalysisManager loops;
   llvm::FunctionAnalysisManager functions;
   llvm::CGSCCAnalysisManager callGraph;
   llvm::ModuleAnalysisManager modules;
-  llvm::PassBuilder builder(&machine, tuning);
+  llvm::PassBuilder builder(&machine, tuning, std::nullopt, &callbacks);
   builder.registerModuleAnalyses(modules);
   builder.registerCGSCCAnalyses(callGraph);
   builder.registerFunctionAnalyses(functions);
@@ -116,6 +123,8 @@ FailureOr<std::string> tc::translateToPtx(gpu::GPUModuleOp module) {
     return failure();
   llvmModule->setTargetTriple(machine->getTargetTriple());
   optimize(*llvmModule, *machine);
+  if (isInterrupted())
+    return failure();
 
   for (const llvm::Function &function : *llvmModule)
     if (function.isDeclaration() && !function.isIntrinsic() &&

@@ -3,54 +3,95 @@
 #include "tc/Target/Ptxas.h"
 #include "tc/Runtime/Driver.h"
 #include "tc/Support/Error.h"
+#include "tc/Support/Subprocess.h"
 
-#include "llvm/ADT/ScopeExit.h"
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Object/ELF.h"
 #include "llvm/Support/FileSystem.h"
-#include "llvm/Support/FileUtilities.h"
-#include "llvm/Support/MemoryBuffer.h"
 #include "llvm/Support/Process.h"
 #include "llvm/Support/Program.h"
 
 #include <mutex>
 
 using namespace mlir;
+using namespace mlir::tc;
 namespace sys = llvm::sys;
 
 /// The chips that every ptxas of CUDA 12 and 13 knows.
 static constexpr int kOldestCommonChip = 75, kNewestCommonChip = 90;
 
-static std::string runWith(StringRef ptxas, StringRef flag) {
-  SmallString<128> log;
-  if (sys::fs::createTemporaryFile("tc", "log", log))
-    return ptxas.str();
-  llvm::FileRemover remover(log);
-  std::string reason;
-  sys::ExecuteAndWait(ptxas, {ptxas, flag}, std::nullopt,
-                      {StringRef(), log.str(), log.str()}, 0, 0, &reason);
-  auto logged = llvm::MemoryBuffer::getFile(log);
-  return logged ? reason + (*logged)->getBuffer().str() : ptxas.str();
-}
-
-/// What `ptxas` prints for `flag`, or why it does not. It is asked only once.
-static std::string ask(StringRef ptxas, StringRef flag) {
+/// Keeps the answer to `question`, unless ptxas could not run to its end.
+static llvm::Expected<SubprocessResult>
+askOnce(const Twine &question,
+        function_ref<llvm::Expected<SubprocessResult>()> ask) {
   static std::mutex mutex;
-  static llvm::StringMap<std::string> answers;
+  static llvm::StringMap<SubprocessResult> answers;
   std::lock_guard lock(mutex);
-  auto [entry, isNew] = answers.try_emplace((ptxas + " " + flag).str());
-  if (isNew)
-    entry->second = runWith(ptxas, flag);
-  return entry->second;
+  if (auto known = answers.find(question.str()); known != answers.end())
+    return known->second;
+  llvm::Expected<SubprocessResult> answer = ask();
+  if (answer)
+    answers[question.str()] = *answer;
+  return answer;
 }
 
 std::string tc::getPtxasVersion(StringRef ptxas) {
-  return ask(ptxas, "--version");
+  llvm::Expected<SubprocessResult> answer = askOnce(ptxas + " --version", [&] {
+    return runSubprocess({ptxas.str(), "--version"});
+  });
+  return answer ? answer->output : toString(answer.takeError());
 }
 
-static bool knowsChip(StringRef ptxas, const tc::Chip &chip) {
-  return (chip.computeCapability >= kOldestCommonChip &&
-          chip.computeCapability <= kNewestCommonChip) ||
-         StringRef(ask(ptxas, "--help"))
-             .contains(("'" + chip.name + "'").str());
+/// Whether `ptxas` can assemble kernels in parallel. Some releases of CUDA 12
+/// can too, but have not been checked to make the same code that way.
+static bool hasThreads(StringRef ptxas) {
+  std::string version = getPtxasVersion(ptxas);
+  StringRef release = StringRef(version).split("release ").second;
+  unsigned major = 0;
+  return !release.consumeInteger(10, major) && major >= 13;
+}
+
+static llvm::Expected<SubprocessResult>
+runPtxas(StringRef ptxas, StringRef ptx, const Chip &chip, std::string &cubin) {
+  llvm::Expected<MemoryFile> input = MemoryFile::create(ptx);
+  if (!input)
+    return input.takeError();
+  llvm::Expected<MemoryFile> output = MemoryFile::create();
+  if (!output)
+    return output.takeError();
+  SmallVector<std::string> command{
+      ptxas.str(),      "--gpu-name", chip.name.str(),
+      input->getPath(), "-o",         output->getPath()};
+  if (ptx.count(".entry ") > 1 && hasThreads(ptxas))
+    command.push_back("--split-compile=0");
+  llvm::Expected<SubprocessResult> result =
+      runSubprocess(command, {&*input, &*output});
+  if (result)
+    if (llvm::Error error = output->read().moveInto(cubin))
+      return error;
+  return result;
+}
+
+/// 84 for PTX 8.4.
+static int getPtxVersion(const Chip &chip) {
+  int version = 0;
+  chip.ptxFeature.drop_until(llvm::isDigit).getAsInteger(10, version);
+  return version;
+}
+
+/// An empty kernel shows whether `ptxas` knows both the chip and its PTX.
+static bool takesPtx(StringRef ptxas, const Chip &chip) {
+  int version = getPtxVersion(chip);
+  // For a module with no kernel at all, ptxas would need a temporary folder.
+  std::string ptx = llvm::formatv(
+      ".version {0}.{1}\n.target {2}\n.address_size 64\n.entry k() {{ ret; }\n",
+      version / 10, version % 10, chip.ptxTarget);
+  std::string cubin;
+  std::optional<SubprocessResult> answer =
+      llvm::expectedToOptional(askOnce(ptxas + " " + chip.name, [&] {
+        return runPtxas(ptxas, ptx, chip, cubin);
+      }));
+  return answer && answer->status == 0;
 }
 
 std::optional<std::string> tc::findPtxas(const Chip &chip) {
@@ -67,63 +108,46 @@ std::optional<std::string> tc::findPtxas(const Chip &chip) {
     paths.push_back(tcrt::installationRoot() + "/../" + toolkit + "/bin/ptxas");
   paths.push_back("/usr/local/cuda/bin/ptxas");
   for (const std::string &path : paths)
-    if (sys::fs::can_execute(path) && knowsChip(path, chip))
+    if (sys::fs::can_execute(path) && takesPtx(path, chip))
       return path;
   return std::nullopt;
 }
 
 std::string tc::describePtxas(const Chip &chip) {
   bool isOld = chip.computeCapability < kOldestCommonChip;
+  // PTX 8.N came with CUDA 12.N.
+  int minor = std::max(getPtxVersion(chip) - 80, 0);
   return llvm::formatv("{0} needs a ptxas from {1}; put one on PATH, set "
                        "TC_PTXAS, or run `pip install nvidia-cuda-nvcc{2}`",
                        chip.name,
                        isOld ? "CUDA 12, since CUDA 13 has dropped it"
                        : chip.computeCapability > kNewestCommonChip
                            ? "a CUDA release that knows it"
-                           : "CUDA 12 or later",
+                           : "CUDA 12." + std::to_string(minor) + " or later",
                        isOld ? "-cu12" : "");
 }
 
-/// Whether `ptxas` can assemble kernels in parallel. Some releases of CUDA 12
-/// can too, but have not been checked to make the same code that way.
-static bool hasThreads(StringRef ptxas) {
-  std::string version = tc::getPtxasVersion(ptxas);
-  StringRef release = StringRef(version).split("release ").second;
-  unsigned major = 0;
-  return !release.consumeInteger(10, major) && major >= 13;
+/// A cubin ends in its tables, so one that is cut off lacks them.
+static llvm::Error checkCubin(StringRef cubin) {
+  auto file = llvm::object::ELF64LEFile::create(cubin);
+  if (!file)
+    return file.takeError();
+  return llvm::joinErrors(file->sections().takeError(),
+                          file->program_headers().takeError());
 }
 
 llvm::Expected<std::string> tc::assemblePtx(StringRef ptxas, StringRef ptx,
                                             const Chip &chip) {
-  SmallString<128> folder;
-  if (std::error_code error = sys::fs::createUniqueDirectory("tc", folder))
-    return makeError("cannot make a temporary folder for ptxas: {0}",
-                     error.message());
-  llvm::scope_exit cleanUp(
-      [&] { std::ignore = sys::fs::remove_directories(folder); });
-  std::string input = (folder + "/kernels.ptx").str();
-  std::string output = (folder + "/kernels.cubin").str();
-  std::string log = (folder + "/log").str();
-  if (std::error_code error = sys::writeFileWithEncoding(input, ptx))
-    return makeError("cannot write '{0}': {1}", input, error.message());
-
-  SmallVector<StringRef> arguments{ptxas, "--gpu-name", chip.name,
-                                   input, "-o",         output};
-  if (ptx.count(".entry ") > 1 && hasThreads(ptxas))
-    arguments.push_back("--split-compile=0");
-  std::string reason;
-  int status = sys::ExecuteAndWait(
-      ptxas, arguments, std::nullopt,
-      {StringRef(), StringRef(log), StringRef(log)}, 0, 0, &reason);
-  if (status < 0)
-    return makeError("cannot run '{0}': {1}", ptxas, reason);
-
-  auto logged = llvm::MemoryBuffer::getFile(log);
-  StringRef messages = logged ? (*logged)->getBuffer() : "";
-  auto cubin = llvm::MemoryBuffer::getFile(output);
-  if (status != 0 || !cubin)
+  std::string cubin;
+  llvm::Expected<SubprocessResult> result = runPtxas(ptxas, ptx, chip, cubin);
+  if (!result)
+    return withContext("cannot run '" + ptxas + "'", result.takeError());
+  if (result->status != 0)
     return makeError("'{0}' failed. {1}:\n{2}", ptxas, describePtxas(chip),
-                     messages.rtrim());
-  llvm::errs() << messages;
-  return (*cubin)->getBuffer().str();
+                     StringRef(result->output).rtrim());
+  if (llvm::Error error = checkCubin(cubin))
+    return withContext("'" + ptxas + "' wrote no whole cubin",
+                       std::move(error));
+  llvm::errs() << result->output;
+  return cubin;
 }

@@ -13,6 +13,7 @@ from ctypes import POINTER, byref, c_char_p, c_int, c_int32, c_int64, c_size_t, 
 from pathlib import Path
 from typing import Any, NoReturn
 
+from . import _native
 from ._errors import CompileError, DeviceError, EmulatorWarning
 
 MAX_RANK = 8
@@ -56,7 +57,7 @@ _library.tcLastError.restype = c_char_p
 _library.tcFunctionQuery.restype = c_int64
 _library.tcFunctionProgram.restype = POINTER(_Program)
 
-_EXCEPTIONS = {1: ValueError, 2: CompileError, 3: DeviceError, 4: MemoryError}
+_EXCEPTIONS = {1: ValueError, 2: CompileError, 3: DeviceError, 4: MemoryError, 5: KeyboardInterrupt}
 
 
 def _last_message() -> str:
@@ -70,6 +71,10 @@ def raise_last_error() -> NoReturn:
 def _check(status: int) -> None:
     if status:
         raise_last_error()
+
+
+def _check_long_call(function: Any, *arguments: Any) -> None:
+    _check(_native.call_interruptibly(lambda: function(*arguments)))
 
 
 def finalize(owner: object, function: Any, *arguments: Any) -> None:
@@ -89,6 +94,7 @@ class Device:
         self.handle = c_void_p()
         _check(_library.tcDeviceOpen(name.encode(), byref(self.handle)))
         self.ordinal = int(name.partition(":")[2] or 0)
+        self.is_emulator = name == "emulator"
 
     def has_tensor_cores(self, work: str) -> bool:
         """For "fft", or for products of the type that MLIR spells `work`."""
@@ -129,6 +135,15 @@ class Device:
 
 _devices: dict[int | None, Device] = {}
 _opening = threading.RLock()
+
+
+def _renew_lock() -> None:
+    """A forked child lacks the thread that may hold it."""
+    global _opening
+    _opening = threading.RLock()
+
+
+os.register_at_fork(after_in_child=_renew_lock)
 
 
 def get_device(ordinal: int | None = None) -> Device:
@@ -190,7 +205,7 @@ class Function:
             raise ValueError("the program's text has a null character")
         self.handle = c_void_p()
         self.origin = device, source, name
-        _check(_library.tcFunctionCompileBytes(*self._request(), byref(self.handle)))
+        _check_long_call(_library.tcFunctionCompileBytes, *self._request(), byref(self.handle))
         finalize(self, _dead.append, (device, self.handle))
 
         program = _library.tcFunctionProgram(self.handle).contents
@@ -210,7 +225,9 @@ class Function:
         """Records the fastest schedules for later compilations, and gives the trials."""
         report = c_char_p()
         options = len(self.arguments), c_void_p(stream), min(candidates, 2**31 - 1)
-        _check(_library.tcFunctionTuneBytes(*self._request(), tensors, *options, byref(report)))
+        _check_long_call(
+            _library.tcFunctionTuneBytes, *self._request(), tensors, *options, byref(report)
+        )
         return json.loads(report.value or b"")
 
     def query(self, tensors: "ctypes.Array[Tensor]") -> int:

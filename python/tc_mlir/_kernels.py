@@ -1,5 +1,6 @@
 """The code that this process holds: how much of it is made, and when it is dropped."""
 
+import os
 import threading
 from collections import OrderedDict
 from collections.abc import Callable
@@ -23,6 +24,15 @@ _families: dict[tuple[Generality, str], set[str]] = {}
 _loads = 0
 _is_batch_invariant = False
 _lock = threading.RLock()
+
+
+def _renew_lock() -> None:
+    """A forked child lacks the thread that may hold it."""
+    global _lock
+    _lock = threading.RLock()
+
+
+os.register_at_fork(after_in_child=_renew_lock)
 
 
 def specialize(build: Callable[[Program], None]) -> Program:

@@ -28,6 +28,9 @@ def call(
 ) -> Any:
     """Runs the plan that `recipe(call, *options)` makes for arrays like these."""
 
+def call_interruptibly(function: Callable[[], int], /) -> int:
+    """Calls `function`, and lets Ctrl-C stop its calls of the C interface."""
+
 def decode_plan(encoded: tuple[Any, ...], /) -> object: ...
 def describe(capsule: object, /) -> Description: ...
 def is_usable_table(capsule: object, /) -> bool: ...

@@ -177,7 +177,8 @@ class Plan:
         allocators = tuple(map(allocator, self._slots[len(self.inputs) + len(self.outputs) :]))
         steps, results = tuple(self._steps), tuple(result.slot for result in self.results)
         functions = [function for function, _ in self.calls]
-        return self.device.handle.value, allocators, steps, results, functions
+        device = self.device.handle.value, self.device.is_emulator
+        return *device, allocators, steps, results, functions
 
 
 def refuse_overlap(out: Memory, **inputs: Memory | None) -> None:

@@ -1,1 +1,1 @@
-tc_add_tool(tc-compile tcCompileMain tc-compile.cpp LINK TCRunner)
+tc_add_tool(tc-compile tcCompileMain Header.cpp tc-compile.cpp LINK TCRunner)

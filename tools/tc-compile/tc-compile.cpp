@@ -1,11 +1,14 @@
 //===- tc-compile.cpp - Compiles a program to a file ----------------------===//
 
+#include "Header.h"
+
 #include "tc-c/Tools.h"
 #include "tc/Compiler/Compile.h"
 #include "tc/Compiler/Link.h"
 #include "tc/Compiler/Object.h"
 #include "tc/Runner/Tool.h"
 #include "tc/Support/Error.h"
+#include "tc/Support/OutputFiles.h"
 #include "tc/Target/Ptxas.h"
 
 #include "llvm/Support/Path.h"
@@ -43,47 +46,19 @@ struct Options {
 };
 } // namespace
 
-static llvm::Error emitCubin(StringRef ptx, const Chip &chip, StringRef path) {
+static llvm::Error emitCubin(StringRef ptx, const Chip &chip, StringRef path,
+                             OutputFiles &files) {
   if (path == "-" && llvm::outs().is_displayed())
     return makeError("a cubin is not for a terminal; name a file with -o");
   std::optional<std::string> ptxas = findPtxas(chip);
   if (!ptxas)
     return makeError("--emit=cubin needs ptxas. {0}", describePtxas(chip));
   llvm::Expected<std::string> cubin = assemblePtx(*ptxas, ptx, chip);
-  return cubin ? writeFile(path, {*cubin}) : cubin.takeError();
-}
-
-static std::string getHeader(StringRef symbol, StringRef function,
-                             const TcProgram &program) {
-  return llvm::formatv(
-      R"(// Written by tc-compile. Link the object beside it, and libtc_runtime.so.
-#pragma once
-
-#include "tc-c/Function.h"
-
-#ifdef __cplusplus
-extern "C" {{
-#endif
-
-/// @{1} for {2}: {3}
-extern const TcProgram {0};
-
-#ifdef __cplusplus
-}
-#endif
-)",
-      symbol, function, program.chip, program.signature);
-}
-
-static std::string toIdentifier(StringRef name) {
-  std::string identifier = name.str();
-  std::ranges::replace_if(
-      identifier, [](char c) { return !llvm::isAlnum(c); }, '_');
-  return identifier;
+  return cubin ? files.write(path, {*cubin}) : cubin.takeError();
 }
 
 static llvm::Error emitObject(Source &source, const Chip &chip,
-                              const Options &options) {
+                              const Options &options, OutputFiles &files) {
   SmallString<128> header(options.output);
   llvm::sys::path::replace_extension(header, "h");
   if (options.output == "-" || header == options.output)
@@ -92,11 +67,11 @@ static llvm::Error emitObject(Source &source, const Chip &chip,
       source.selectFunction(options.function);
   if (!function)
     return function.takeError();
-  std::string name = toIdentifier(function->getName());
-  std::string symbol =
-      options.symbol.empty() ? "tc_" + name : options.symbol.getValue();
-  if (symbol != toIdentifier(symbol) || llvm::isDigit(symbol.front()))
-    return makeError("--symbol must be a C identifier, not '{0}'", symbol);
+  StringRef name = function->getName();
+  std::string symbol = options.symbol.empty() ? "tc_" + toIdentifier(name)
+                                              : options.symbol.getValue();
+  if (llvm::Error error = checkSymbol(symbol))
+    return error;
 
   std::optional<std::string> ptxas = findPtxas(chip);
   llvm::Expected<std::string> object = compileToObject(
@@ -114,12 +89,12 @@ static llvm::Error emitObject(Source &source, const Chip &chip,
   SmallVector<StringRef> pieces;
   if (llvm::Error error = Weights(*function).appendTo(*object).moveInto(pieces))
     return error;
-  if (llvm::Error error = writeFile(options.output, pieces))
+  if (llvm::Error error = files.write(options.output, pieces))
     return error;
-  return writeFile(header, {getHeader(symbol, name, **program)});
+  return files.write(header, {getHeader(symbol, name, **program)});
 }
 
-static llvm::Error run(const Options &options) {
+static llvm::Error run(const Options &options, OutputFiles &files) {
   std::unique_ptr<Source> source;
   if (llvm::Error error = Source::load(options.program).moveInto(source))
     return error;
@@ -129,7 +104,7 @@ static llvm::Error run(const Options &options) {
   if (!chip)
     chip = cantFail(lookupChip(kDefaultChip));
   if (options.emit == Emit::Object)
-    return emitObject(*source, *chip, options);
+    return emitObject(*source, *chip, options, files);
   if (!options.symbol.empty())
     return makeError("--symbol needs --emit=object");
 
@@ -145,12 +120,16 @@ static llvm::Error run(const Options &options) {
   if (program->ptx.empty())
     return makeError("the program has no kernels");
   if (options.emit == Emit::Cubin)
-    return emitCubin(program->ptx, *chip, options.output);
-  return writeFile(options.output, {program->ptx});
+    return emitCubin(program->ptx, *chip, options.output, files);
+  return files.write(options.output, {program->ptx});
 }
 
 int tcCompileMain(int argc, char **argv) {
   Options options;
-  return runTool(argc, argv, "Compiles a TC program's kernels\n",
-                 [&] { return run(options); });
+  return runTool(argc, argv, "Compiles a TC program's kernels\n", [&] {
+    OutputFiles files(options.program);
+    if (llvm::Error error = run(options, files))
+      return error;
+    return files.commit();
+  });
 }

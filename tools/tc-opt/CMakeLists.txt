@@ -1,1 +1,1 @@
-tc_add_tool(tc-opt tcOptMain tc-opt.cpp LINK TCPipeline)
+tc_add_tool(tc-opt tcOptMain tc-opt.cpp LINK TCCompiler)

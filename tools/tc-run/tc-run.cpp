@@ -10,6 +10,7 @@
 #include "tc/Runner/LookUps.h"
 #include "tc/Runner/Slices.h"
 #include "tc/Support/Error.h"
+#include "tc/Support/OutputFiles.h"
 #include "tc/Support/RuntimeError.h"
 
 #include "llvm/Support/Format.h"
@@ -22,7 +23,8 @@ namespace {
 /// One run of the tool. Each step fills in the members that the later ones use.
 class Run {
 public:
-  explicit Run(const RunOptions &options) : options(options) {}
+  explicit Run(const RunOptions &options)
+      : options(options), files(options.program) {}
 
   Error run() {
     // Whatever can be refused is refused before the kernels run.
@@ -63,6 +65,7 @@ private:
   Tolerance getTolerance() const;
 
   const RunOptions &options;
+  OutputFiles files;
   std::unique_ptr<Source> source;
   func::FuncOp function;
   Placement placement{};
@@ -255,7 +258,7 @@ Error Run::runFunction() {
   llvm::Expected<std::string> stats = toExpected(device.driver.emulatorStats());
   if (!stats)
     return stats.takeError();
-  return writeFile(options.stats, {StringRef(*stats).rtrim(), "\n"});
+  return files.write(options.stats, {StringRef(*stats).rtrim(), "\n"});
 }
 
 Error Run::writeResults() {
@@ -265,11 +268,12 @@ Error Run::writeResults() {
       result.print(llvm::outs());
       llvm::outs() << "\n";
     } else if (Error error = writeTensor(
-                   StringRef(options.outputs[index]).drop_front(), result)) {
+                   files, StringRef(options.outputs[index]).drop_front(),
+                   result)) {
       return error;
     }
   }
-  return Error::success();
+  return files.commit();
 }
 
 Error Run::compareResults() {

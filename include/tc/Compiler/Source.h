@@ -21,6 +21,12 @@ public:
   static llvm::Expected<std::unique_ptr<Source>> parse(StringRef text,
                                                        StringRef name);
 
+  /// The two halves of that. Only the first reads the caller's memory.
+  static llvm::Expected<std::unique_ptr<llvm::MemoryBuffer>>
+  copy(StringRef text, StringRef name);
+  static llvm::Expected<std::unique_ptr<Source>>
+  parse(std::unique_ptr<llvm::MemoryBuffer> buffer);
+
   ModuleOp getModule() { return *module; }
   StringRef getText() const { return getBuffer().getBuffer(); }
   StringRef getName() const { return getBuffer().getBufferIdentifier(); }
@@ -41,8 +47,7 @@ public:
 
 private:
   Source();
-  static llvm::Expected<std::unique_ptr<Source>>
-  parse(std::unique_ptr<llvm::MemoryBuffer> buffer);
+  LogicalResult parseModule();
   const llvm::MemoryBuffer &getBuffer() const {
     return *sourceManager->getMemoryBuffer(sourceManager->getMainFileID());
   }

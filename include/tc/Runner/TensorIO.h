@@ -9,6 +9,8 @@
 
 namespace mlir::tc {
 
+class OutputFiles;
+
 /// Reads a value of `type` from "@file.npy", or from text such as
 /// "2x2xf16=1,2,3,4" or "2xcomplex<f32>=1+2j,-3j", in which a single value
 /// fills the tensor. Dynamic sizes become those that are given.
@@ -22,7 +24,8 @@ RankedTensorType getTensorType(Type type);
 
 /// Writes a .npy file. Elements that NumPy has no type for become float32 or
 /// complex64.
-llvm::Error writeTensor(StringRef path, const Tensor &tensor);
+llvm::Error writeTensor(OutputFiles &files, StringRef path,
+                        const Tensor &tensor);
 
 enum class Distribution {
   /// The standard normal one, for each part. Integer elements take their whole

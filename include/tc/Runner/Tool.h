@@ -24,10 +24,6 @@ int runTool(int argc, char **argv, StringRef overview,
 int runCommand(int argc, char **argv, StringRef overview,
                function_ref<llvm::Error()> body);
 
-/// Writes `parts` to `path`, or to stdout for "-". A regular file appears whole
-/// or not at all.
-llvm::Error writeFile(StringRef path, ArrayRef<StringRef> parts);
-
 } // namespace mlir::tc
 
 #endif // TC_RUNNER_TOOL_H

@@ -11,9 +11,9 @@
 namespace mlir::tc {
 
 /// The path in TC_PTXAS if that is set, where an empty value means no ptxas.
-/// Otherwise the first ptxas that knows `chip`: on PATH, in CUDA_HOME, in
-/// NVIDIA's Python packages beside our own, in the project's .venv or in
-/// /usr/local/cuda.
+/// Otherwise the first ptxas that takes the PTX for `chip`: on PATH, in
+/// CUDA_HOME, in NVIDIA's Python packages beside our own, in the project's
+/// .venv or in /usr/local/cuda.
 std::optional<std::string> findPtxas(const Chip &chip);
 
 /// How to get a ptxas for `chip`.

@@ -25,15 +25,30 @@ using tile::Int;
 /// The call and the tensors.
 static constexpr unsigned kAbiArguments = 2;
 
+/// The name goes on to LLVM's symbols, and to the strings of the C interface.
+static LogicalResult checkName(func::FuncOp function) {
+  StringRef name = function.getName();
+  StringRef problem = name.empty()          ? "is empty"
+                      : name.contains('\0') ? "holds a null character"
+                      : name.starts_with("tcrt")
+                          ? "starts with 'tcrt', like those of the runtime"
+                      : name == "llvm" || name.starts_with("llvm.")
+                          ? "is reserved for LLVM's intrinsics"
+                          : "";
+  if (problem.empty())
+    return success();
+  return function.emitOpError("has a name that ")
+         << problem << "; rename the function";
+}
+
 /// The function's type on tensors.
 static FailureOr<FunctionType> getSignature(func::FuncOp function) {
   if (function.getNumResults() != 0 || !function.getBody().hasOneBlock())
     return function.emitOpError("needs a body of one block, and results that "
                                 "are memref arguments marked '")
            << kResultAttrName << "'";
-  if (function.getName().starts_with("tcrt"))
-    return function.emitOpError(
-        "has a name that starts with 'tcrt', like those of the runtime");
+  if (failed(checkName(function)))
+    return failure();
   SmallVector<Type> inputs, results;
   for (auto [index, argument] : llvm::enumerate(function.getArgumentTypes())) {
     auto type = dyn_cast<MemRefType>(argument);

@@ -1,6 +1,7 @@
 //===- Context.cpp - Initialisation, errors, contexts, streams and events -===//
 
 #include "Driver/Driver.h"
+#include "Machine/Interrupt.h"
 
 #include <algorithm>
 #include <cstdio>
@@ -13,9 +14,11 @@ static std::mutex driverMutex;
 static Driver *theDriver = nullptr;
 /// The calling thread's stack of contexts can hold only the one context.
 static thread_local unsigned contextDepth = 0;
+static const volatile int *(*getInterruptFlag)() = nullptr;
 
 static Status guard(const char *name, const std::function<Status()> &body) {
   std::lock_guard lock(driverMutex);
+  interruptFlag = getInterruptFlag ? getInterruptFlag() : nullptr;
   Status status = Status::Unknown;
   auto print = [&](const char *message) {
     std::fprintf(stderr, "tc-emulator: error: %s: %s\n", name, message);
@@ -25,6 +28,8 @@ static Status guard(const char *name, const std::function<Status()> &body) {
   } catch (const Error &error) {
     print(error.what());
     status = error.status;
+  } catch (const Interrupted &) {
+    status = Status::LaunchFailed;
   } catch (const std::bad_alloc &) {
     print("the host is out of memory");
     status = Status::OutOfMemory;
@@ -89,6 +94,12 @@ TC_EXPORT Status cuDriverGetVersion(int *version) {
     deref(version) = 13000;
     return Status::Success;
   });
+}
+
+/// `getFlag` gives the `interruptFlag` of the thread that calls it.
+TC_EXPORT void tcEmulatorWatchInterrupts(const volatile int *(*getFlag)()) {
+  std::lock_guard lock(driverMutex);
+  getInterruptFlag = getFlag;
 }
 
 TC_EXPORT const char *tcEmulatorStats() {

@@ -2,6 +2,8 @@
 
 #include "Machine/Cluster.h"
 
+#include "Machine/Interrupt.h"
+
 namespace tc::emulator {
 
 /// How often warps that poll an mbarrier may try again, with nothing else
@@ -45,7 +47,10 @@ void Cluster::run(uint64_t newNumber) {
   number = newNumber;
   start();
   std::vector<Warp *> ready;
+  const volatile int *interrupt = interruptFlag;
   while (liveWarps) {
+    if (interrupt && *interrupt)
+      throw Interrupted();
     ready.clear();
     for (Warp *warp : warps)
       if (warp->isReady())

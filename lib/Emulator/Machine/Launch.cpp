@@ -3,6 +3,7 @@
 #include "Machine/Launch.h"
 
 #include "Machine/Cluster.h"
+#include "Machine/Interrupt.h"
 
 #include <atomic>
 #include <cfenv>
@@ -34,7 +35,8 @@ Counters Launch::run() const {
   std::exception_ptr failure;
   Counters total;
 
-  auto work = [&] {
+  auto work = [&, flag = interruptFlag] {
+    interruptFlag = flag;
     DefaultFloatEnvironment environment;
     uint64_t number = 0;
     try {
