@@ -146,7 +146,10 @@ def give(result: Array, like: Any) -> Any:
         return like.__array_namespace__().from_dlpack(result)
     root = _framework_of(type(like)) or type(like).__module__.partition(".")[0]
     take = getattr(sys.modules.get(root), "from_dlpack", None)
-    return take(result) if take else result
+    if not take:
+        return result
+    # PyTorch cannot resize a storage that it has borrowed, as `resize_` and `out=` may ask.
+    return take(result).clone() if root == "torch" and not result.memory.is_on_gpu else take(result)
 
 
 class _AfterTorch(importlib.abc.MetaPathFinder):

@@ -64,7 +64,7 @@ def test_dimensions_of_size_one_keep_their_strides():
 def test_results_share_memory_as_in_eager_mode(requires_grad):
     def model(x, w, total):
         y = x @ w
-        split = y.view(2, 8, 16)
+        split = y.view(4, 4, 16)
         again = split.view(2, 2, 4, 16)
         activated, rows = again.relu(), total.view(2, 8, 16)
         total.add_(y.detach())
@@ -95,6 +95,16 @@ def test_random_numbers_are_drawn_in_order():
     compiled, report = build(model)
     assert_as_eager(compiled, model, integers(16, 16), integers(16, 16))
     assert report.count("mm") == (3, 0)
+
+
+def test_powers_at_special_values():
+    def model(one, x):
+        return [(x * (one @ one)) ** exponent for exponent in (0.5, -0.5, 0, 2, 3, -1, -2, 1.5)]
+
+    x = torch.tensor([[-torch.inf, -1, -0.0, 0, 4, 1e30, torch.inf, torch.nan]])
+    compiled, report = build(model)
+    assert_close(compiled(torch.ones(1, 1), x), model(torch.ones(1, 1), x), equal_nan=True)
+    assert report.count("pow") == (8, 0)
 
 
 def test_empty_tensors():

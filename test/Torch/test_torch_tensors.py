@@ -72,7 +72,7 @@ def test_refused(kind):
     ids=["vmap", "functionalize", "jvp"],
 )
 def test_transforms_are_refused(transform):
-    with pytest.raises(TypeError, match="no memory|lose its tangent"):
+    with pytest.raises(TypeError, match=r"no memory|lose its tangent"):
         transform(lambda x: tc.matmul(x, X))
 
 
@@ -98,3 +98,8 @@ def test_tensors_that_are_only_their_memory_pass():
             assert_close(tc.matmul(tensor, X), X @ X)
     empty = torch.empty(0, 8)
     assert tc.matmul(empty, X, out=empty) is empty
+
+
+def test_a_result_owns_its_memory():
+    result = tc.matmul(X, X)
+    assert_close(result.resize_(2, 8, 8)[0], X @ X)

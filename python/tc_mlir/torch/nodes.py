@@ -44,6 +44,12 @@ def _clamp(x: Scalar, low: Any = None, high: Any = None) -> Scalar:
     return x if high is None else x.apply("arith.minimumf", high)
 
 
+def _pow(x: Scalar, exponent: float) -> Scalar:
+    # PyTorch takes roots for these, which differ from C's pow at -0 and -inf.
+    root = {0.5: "math.sqrt", -0.5: "math.rsqrt"}.get(exponent)
+    return x.apply(root) if root else x.apply("math.powf", exponent)
+
+
 def _leaky_relu(x: Scalar, slope: float = 0.01) -> Scalar:
     return x.apply("arith.cmpf ogt,", 0, dtype=dtypes.BOOL).select(x, x * slope)
 
@@ -68,7 +74,7 @@ FORMULAS: dict[Any, Callable[..., Scalar]] = {
     aten.div.Tensor: lambda x, y: x / y,
     aten.div.Scalar: lambda x, y: x / y,
     aten.reciprocal.default: lambda x: x.like(1) / x,
-    aten.pow.Tensor_Scalar: lambda x, y: x.apply("math.powf", y),
+    aten.pow.Tensor_Scalar: _pow,
     aten.maximum.default: lambda x, y: x.apply("arith.maximumf", y),
     aten.minimum.default: lambda x, y: x.apply("arith.minimumf", y),
     aten.clamp.default: _clamp,
@@ -279,7 +285,7 @@ class Lowering:
         kept = min(x.rank, len(shape)) - 1
         old, new = (list(dims[: len(dims) - kept]) for dims in (x.shape, shape))
         if _is_static(old) != _is_static(new):
-            old, new = ([*map(extent, dims)] for dims in (old, new))
+            old, new = [*map(extent, old)], [*map(extent, new)]
             x = self.program.slice(x, (0,) * x.rank, [*old, *x.shape[len(old) :]])
         return self.program.reshape(x, [*new, *x.shape[len(old) :]])
 
