@@ -225,6 +225,23 @@ TEST_F(Ops, DividesAffineIndices) {
   EXPECT_EQ(values(), (Values{2, 3, 1, 7}));
 }
 
+TEST_F(Ops, GivesBothResultsOfAnOp) {
+  load(R"(
+    !i = tensor<2xi8> !b = tensor<2xi1> !f = tensor<1xf32>
+    func.func @f(%a: !i, %x: !f) -> (!i, !b, !i, !i, !i, !f, !f) {
+      %sum, %carry = arith.addui_extended %a, %a : !i, !b
+      %low, %unsigned = arith.mului_extended %a, %a : !i
+      %same, %signed = arith.mulsi_extended %a, %a : !i
+      %sin, %cos = math.sincos %x : !f
+      return %sum, %carry, %low, %unsigned, %signed, %sin, %cos : !i, !b, !i, !i, !i, !f, !f
+    })",
+       {"2xi8=17,-2", "1xf32=0"});
+  std::vector<Values> expected = {{34, -4}, {0, 1}, {33, 4}, {1, -4},
+                                  {1, 0},   {0},    {1}};
+  for (auto [index, wanted] : llvm::enumerate(expected))
+    EXPECT_EQ(values(index), wanted) << index;
+}
+
 TEST_F(Ops, HasEveryPredicate) {
   auto expectTruths = [&](StringRef op, StringRef type, StringRef a,
                           StringRef b, StringRef table) {

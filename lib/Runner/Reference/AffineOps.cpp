@@ -50,7 +50,8 @@ reference::applyMap(AffineMap map, ArrayRef<int64_t> operands) {
   return results;
 }
 
-ElementRule reference::getAffineRule(Operation *op) {
+ElementRule reference::getAffineRule(OpResult result) {
+  Operation *op = result.getOwner();
   using namespace affine;
   if (!isa<AffineApplyOp, AffineMinOp, AffineMaxOp>(op))
     return nullptr;

@@ -124,6 +124,23 @@ static Disc raise(const NumberFormat &format, Disc base, Disc power) {
       multiply(format, power, apply(format, getFunction("log"), base)));
 }
 
+/// -i·log((x + iy) / √(x² + y²)), which kernels compute in f32.
+static Disc arcTangent(Disc y, Disc x) {
+  NumberFormat format = NumberFormat::floating(APFloat::IEEEsingle());
+  // A common factor changes nothing, and keeps the product in range.
+  double size = std::max(x.getModulus(), y.getModulus());
+  auto combine = [&](double sign) {
+    return approximately(
+        format, (x.getValue() + Complex(0, sign) * y.getValue()) / size,
+        (x.radius + y.radius) / size, 1);
+  };
+  Disc root = apply(format, getFunction("sqrt"),
+                    multiply(format, combine(1), combine(-1)));
+  Disc angle =
+      apply(format, getFunction("log"), divide(format, combine(1), root));
+  return {angle.imaginary, -angle.real, angle.radius};
+}
+
 static Real getModulus(const NumberFormat &format, Disc x) {
   Disc modulus = approximately(format, std::abs(x.getValue()), x.radius, 4);
   Real range = getInterval(modulus.real, modulus.radius);
@@ -183,6 +200,8 @@ static std::function<Disc(Operands)> getDiscRule(StringRef name,
   if (name == "pow")
     return
         [=](Operands x) { return raise(format, x[0].complex, x[1].complex); };
+  if (name == "atan2")
+    return [](Operands x) { return arcTangent(x[0].complex, x[1].complex); };
   if (name == "powi")
     return [=](Operands x) {
       Integer power = x[1].integer;
@@ -238,11 +257,12 @@ static Element bitcast(const NumberFormat &from, const NumberFormat &to,
                       to.decode(bits >> to.getWidth() & mask), 0}};
 }
 
-ElementRule reference::getComplexRule(Operation *op) {
+ElementRule reference::getComplexRule(OpResult result) {
+  Operation *op = result.getOwner();
   StringRef name = op->getName().getStringRef();
   if (!name.consume_front("complex."))
     return nullptr;
-  NumberFormat format = getFormat(op->getResult(0));
+  NumberFormat format = getFormat(result);
   if (name == "bitcast") {
     NumberFormat from = getFormat(op->getOperand(0));
     if (!from.isInteger() && !format.isInteger())

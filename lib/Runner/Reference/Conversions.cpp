@@ -137,11 +137,11 @@ static Element bitcast(const NumberFormat &from, const NumberFormat &to,
   return {.real = Real::exactly(to.decode(bits))};
 }
 
-ElementRule reference::getConversionRule(Operation *op) {
+ElementRule reference::getConversionRule(OpResult result) {
+  Operation *op = result.getOwner();
   if (op->getNumOperands() == 0)
     return nullptr;
-  NumberFormat from = getFormat(op->getOperand(0)),
-               to = getFormat(op->getResult(0));
+  NumberFormat from = getFormat(op->getOperand(0)), to = getFormat(result);
   // A product is rounded before anything but a sum uses it.
   auto settle = [=](Element x) {
     return x.real.isExact() ? x.real : roundTo(from, x.real);

@@ -125,7 +125,7 @@ static Real getRange(Operation *op, double (*function)(Operands),
   // These turn or jump at other places than zero.
   const Real &x = operands[0];
   double width = x.high - x.low;
-  if (isa<math::SinOp, math::CosOp>(op)) {
+  if (isa<math::SinOp, math::CosOp, math::SincosOp>(op)) {
     range.low = std::max(range.low - width * width / 8, -1.0);
     range.high = std::min(range.high + width * width / 8, 1.0);
   } else if (isa<math::TanOp>(op)) {
@@ -182,11 +182,15 @@ static Real roundProduct(const NumberFormat &format, Real range) {
           std::max(rounded.high, range.high)};
 }
 
-ElementRule reference::getFloatRule(Operation *op) {
-  Definition definition = getDefinition(op->getName().getStringRef());
+ElementRule reference::getFloatRule(OpResult result) {
+  Operation *op = result.getOwner();
+  StringRef name = op->getName().getStringRef();
+  if (isa<math::SincosOp>(op))
+    name = result.getResultNumber() == 0 ? "math.sin" : "math.cos";
+  Definition definition = getDefinition(name);
   if (!definition.function)
     return nullptr;
-  NumberFormat format = getFormat(op->getResult(0));
+  NumberFormat format = getFormat(result);
   bool fuses = mayFuse(op);
   return [=](ArrayRef<Element> elements) -> Element {
     Real operands[3] = {};

@@ -35,7 +35,7 @@ static Outcome power(APInt base, APInt exponent) {
   return result;
 }
 
-static Definition getDefinition(StringRef name) {
+static Definition getDefinition(StringRef name, bool isSecondResult) {
 #define OP_IF(name, defined, result)                                           \
   .Case(name,                                                                  \
         []([[maybe_unused]] const APInt &a, [[maybe_unused]] const APInt &b,   \
@@ -44,10 +44,19 @@ static Definition getDefinition(StringRef name) {
         })
 #define OP(name, result) OP_IF(name, true, result)
   // clang-format off
+  if (isSecondResult)
+    return llvm::StringSwitch<Definition>(name)
+        OP("arith.addui_extended", APInt(1, (a + b).ult(a)))
+        OP("arith.mulsi_extended", llvm::APIntOps::mulhs(a, b))
+        OP("arith.mului_extended", llvm::APIntOps::mulhu(a, b))
+        .Default(nullptr);
   return llvm::StringSwitch<Definition>(name)
       OP("arith.addi", a + b)
       OP("arith.subi", a - b)
       OP("arith.muli", a * b)
+      OP("arith.addui_extended", a + b)
+      OP("arith.mulsi_extended", a * b)
+      OP("arith.mului_extended", a * b)
       OP("arith.andi", a & b)
       OP("arith.ori", a | b)
       OP("arith.xori", a ^ b)
@@ -115,13 +124,14 @@ static std::optional<Number> getUnwrapped(Operation *op, Number a, Number b,
   return std::nullopt;
 }
 
-ElementRule reference::getIntegerRule(Operation *op) {
+ElementRule reference::getIntegerRule(OpResult result) {
+  Operation *op = result.getOwner();
   auto comparison = dyn_cast<arith::CmpIOp>(op);
-  Definition definition = getDefinition(op->getName().getStringRef());
+  Definition definition = getDefinition(op->getName().getStringRef(),
+                                        result.getResultNumber() == 1);
   if (!definition && !comparison)
     return nullptr;
-  NumberFormat from = getFormat(op->getOperand(0)),
-               to = getFormat(op->getResult(0));
+  NumberFormat from = getFormat(op->getOperand(0)), to = getFormat(result);
   arith::CmpIPredicate predicate =
       comparison ? comparison.getPredicate() : arith::CmpIPredicate::eq;
   auto apply = [=](int64_t a, int64_t b) -> std::optional<int64_t> {
@@ -130,9 +140,9 @@ ElementRule reference::getIntegerRule(Operation *op) {
         right(from.getWidth(), b, isSigned);
     if (!definition)
       return satisfies(predicate, left, right);
-    Outcome result = definition(left, right, to.getWidth());
-    return result ? std::optional(wrapTo(to, result->getZExtValue()))
-                  : std::nullopt;
+    Outcome outcome = definition(left, right, to.getWidth());
+    return outcome ? std::optional(wrapTo(to, outcome->getZExtValue()))
+                   : std::nullopt;
   };
 
   return [=](ArrayRef<Element> operands) -> Element {

@@ -94,20 +94,18 @@ static LogicalResult evaluateAssert(cf::AssertOp op, const Frame &frame) {
   return success();
 }
 
-static ElementRule getRule(Operation *op) {
-  if (op->getNumResults() != 1)
-    return nullptr;
+static ElementRule getRule(OpResult result) {
   for (auto get : {getComplexRule, getConversionRule, getFloatRule,
                    getIntegerRule, getAffineRule})
-    if (ElementRule rule = get(op))
+    if (ElementRule rule = get(result))
       return rule;
   return nullptr;
 }
 
-static FailureOr<ReferenceTensor> evaluateElementwise(Operation *op,
-                                                      Frame &frame) {
-  ElementRule rule = getRule(op);
-  if (!rule)
+static FailureOr<ReferenceTensors> evaluateElementwise(Operation *op,
+                                                       Frame &frame) {
+  auto rules = llvm::map_to_vector<1>(op->getOpResults(), getRule);
+  if (rules.empty() || llvm::is_contained(rules, nullptr))
     return refuse(op);
   // Scalars go with every element.
   ArrayRef<int64_t> shape;
@@ -125,16 +123,19 @@ static FailureOr<ReferenceTensor> evaluateElementwise(Operation *op,
   if (!isSplat && failed(checkSize(op, shape)))
     return failure();
 
-  std::vector<Element> elements(isSplat ? 1
-                                        : ShapedType::getNumElements(shape));
+  ReferenceTensors results;
   SmallVector<Element, 3> inputs(operands.size());
-  for (size_t i = 0; i < elements.size(); ++i) {
-    for (size_t j = 0; j < inputs.size(); ++j)
-      inputs[j] = (*operands[j])[i];
-    elements[i] = rule(inputs);
+  for (auto [result, rule] : llvm::zip_equal(op->getResults(), rules)) {
+    std::vector<Element> elements(isSplat ? 1
+                                          : ShapedType::getNumElements(shape));
+    for (size_t i = 0; i < elements.size(); ++i) {
+      for (size_t j = 0; j < inputs.size(); ++j)
+        inputs[j] = (*operands[j])[i];
+      elements[i] = rule(inputs);
+    }
+    results.emplace_back(getFormat(result), shape, std::move(elements));
   }
-  return ReferenceTensor(getFormat(op->getResult(0)), shape,
-                         std::move(elements));
+  return results;
 }
 
 static FailureOr<ReferenceTensors>
@@ -181,8 +182,7 @@ static FailureOr<ReferenceTensors> evaluate(Operation *op, Frame &frame) {
                                    [&](Value value) { return frame[value]; }),
             frame);
       })
-      .Default(
-          [&](Operation *op) { return list(evaluateElementwise(op, frame)); });
+      .Default([&](Operation *op) { return evaluateElementwise(op, frame); });
 }
 
 static bool isKnownType(Type type) {

@@ -124,12 +124,12 @@ std::optional<SmallVector<int64_t>> applyMap(AffineMap map,
 
 /// What an elementwise op makes of one element of each operand.
 using ElementRule = std::function<Element(ArrayRef<Element>)>;
-/// Each gives null for an op that is not its own.
-ElementRule getFloatRule(Operation *op);
-ElementRule getComplexRule(Operation *op);
-ElementRule getIntegerRule(Operation *op);
-ElementRule getConversionRule(Operation *op);
-ElementRule getAffineRule(Operation *op);
+/// Each gives null for the result of an op that is not its own.
+ElementRule getFloatRule(OpResult result);
+ElementRule getComplexRule(OpResult result);
+ElementRule getIntegerRule(OpResult result);
+ElementRule getConversionRule(OpResult result);
+ElementRule getAffineRule(OpResult result);
 
 /// `alpha * a·b + beta * c` for stacks of matrices, with broadcasting.
 struct Product {

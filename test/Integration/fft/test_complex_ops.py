@@ -21,7 +21,7 @@ UNARY = (
     "tan",
     "tanh",
 )
-BINARY = ("add", "sub", "mul", "div", "pow")
+BINARY = ("add", "sub", "mul", "div", "pow", "atan2")
 
 
 def apply(p, name, result, *operands):
