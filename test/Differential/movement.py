@@ -91,11 +91,16 @@ class Graph:
         return self.values[-1]
 
     def find(self, sizes: Sequence[int]) -> Value:
-        """An earlier value of these sizes, a new argument, or something computed from one."""
+        """An earlier value of these sizes, a constant, a new argument, or a function of one."""
         fitting = [x for x in self.values if list(x.array.shape) == list(sizes)]
         if fitting and self.r.random() < 0.6:
             return self.r.choice(fitting)
-        x = self.argument(self.p.random.integers(-99, 100, sizes))
+        array = self.p.random.integers(-99, 100, sizes)
+        if self.r.random() < 0.1:
+            return self.p.fill(sizes, 5, ELEMENT, [self.number(size) for size in sizes])
+        if self.r.random() < 0.1 and array.size:
+            return self.op(f"arith.constant dense<{(array * 1.0).tolist()}> :", sizes, array)
+        x = self.argument(array)
         return self.negate(x) if self.r.random() < 0.3 else x
 
     def negate(self, x: Value) -> Value:
@@ -202,7 +207,7 @@ class Graph:
             for at, part in enumerate(parts):
                 spell = self.index if at == hidden else self.number
                 spelt.append(spell(part) if known is None else str(part))
-        if len(sizes) == len(x.shape):
+        if not len(x.shape) < len(sizes) <= MAX_RANK:
             return None
         text = f"tensor.expand_shape {x.name} {groups} output_shape {listed(spelt)} : {x.type} into"
         return self.op(text, [static(size) for size in spelt], x.array.reshape(sizes))
@@ -210,6 +215,26 @@ class Graph:
     def transpose(self, x: Value) -> Value | None:
         rank = len(x.shape)
         return self.p.transpose(x, *self.r.sample(range(rank), rank)) if rank > 1 else None
+
+    def broadcast(self, x: Value) -> Value:
+        dim, size = self.r.randint(0, len(x.shape)), self.r.choice(SIZES)
+        sizes = [self.p.size(x, own) for own in range(len(x.shape))]
+        init = self.p.empty([*sizes[:dim], self.number(size), *sizes[dim:]], ELEMENT)
+        text = f"linalg.broadcast ins({x.name} : {x.type}) outs({init.name} : {init.type})"
+        array = np.expand_dims(x.array, dim).repeat(size, dim)
+        return self.p.op(f"{text} dimensions = [{dim}]", init.type, array)
+
+    def splat(self, x: Value) -> Value | None:
+        """One element of `x`, in the shape of an earlier value."""
+        if not x.array.size:
+            return None
+        at = tuple(map(self.r.randrange, x.array.shape))
+        text = f"tensor.extract {x.name}{listed([self.index(i) for i in at])} : {x.type}"
+        element, sizes = self.p.op(text, ELEMENT), self.r.choice(self.values).array.shape
+        shape = self.hide(sizes)
+        dynamic = [self.index(n) for n, known in zip(sizes, shape, strict=True) if known is None]
+        text = f"tensor.splat {element.name}{listed(dynamic) if dynamic else ''} :"
+        return self.op(text, shape, np.full(sizes, x.array[at]))
 
     def reverse(self, x: Value) -> Value:
         """A look-up, which reverses the first dimension."""
@@ -258,7 +283,7 @@ class Graph:
     def grow(self, count: int) -> Value:
         ops = [self.extract, self.insert] * 3 + [self.update, self.pad, self.concat, self.call] * 2
         ops += [self.reshape, self.collapse, self.expand, self.cast, self.transpose]
-        ops += [self.subtract, self.reverse, self.sum, self.matmul]
+        ops += [self.broadcast, self.splat, self.subtract, self.reverse, self.sum, self.matmul]
         y = self.values[-1]
         while count:
             made = self.r.choice(ops)(self.r.choice([y, y, self.r.choice(self.values)]))
@@ -270,7 +295,7 @@ class Graph:
 
 def draw_movement(p: Program, r: random.Random, chip: str) -> None:
     graph = Graph(p, r)
-    graph.find(r.choices(SIZES, k=r.randint(1, 4)))
+    graph.argument(p.random.integers(-99, 100, r.choices(SIZES, k=r.randint(1, MAX_RANK))))
     graph.grow(r.randint(3, 8))
     # Every value that nothing uses is a result, and so is one more.
     mentions = Counter(re.findall(r"%v\d+", "\n".join(p.lines)))

@@ -26,7 +26,9 @@ static SmallVector<ReassociationIndices>
 groupWithKept(const llvm::SmallBitVector &dropped) {
   SmallVector<ReassociationIndices> groups;
   int64_t next = 0;
-  for (int64_t kept : (~dropped).set_bits()) {
+  for (int64_t kept : llvm::seq<int64_t>(dropped.size())) {
+    if (dropped[kept])
+      continue;
     groups.push_back(llvm::to_vector<2>(llvm::seq(next, kept + 1)));
     next = kept + 1;
   }

@@ -3,8 +3,10 @@
 #include "tc/Dialect/TC/Transforms/Folding.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/Complex/IR/Complex.h"
 #include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/TypeUtilities.h"
 #include "mlir/Transforms/GreedyPatternRewriteDriver.h"
 
@@ -71,6 +73,51 @@ struct DropRoundTrip : OpRewritePattern<CastOp> {
     return success();
   }
 };
+
+/// Drops an empty insertion. One whose constants put it out of bounds is empty,
+/// or else its check has failed the call. Upstream would give its source the
+/// constant sizes, refuse to do the same for the op, and leave the two in
+/// conflict.
+struct DropEmptyInsert : OpRewritePattern<tensor::InsertSliceOp> {
+  explicit DropEmptyInsert(MLIRContext *context)
+      : OpRewritePattern(context, /*benefit=*/2) {}
+
+  LogicalResult matchAndRewrite(tensor::InsertSliceOp op,
+                                PatternRewriter &rewriter) const override {
+    auto fold = [](SmallVector<OpFoldResult> mixed) {
+      (void)foldDynamicIndexList(mixed);
+      return mixed;
+    };
+    if (llvm::none_of(op.getMixedSizes(), isZeroInteger) &&
+        verifyInBoundsSlice(op.getType().getShape(), fold(op.getMixedOffsets()),
+                            fold(op.getMixedSizes()),
+                            fold(op.getMixedStrides()))
+            .isValid)
+      return failure();
+    rewriter.replaceOp(op, op.getDest());
+    return success();
+  }
+};
+
+/// Upstream takes a reshape's one dynamic size to follow from the number of
+/// elements, which it does not beside a size of 0.
+struct DropEmptyExpand : OpRewritePattern<tensor::ExpandShapeOp> {
+  explicit DropEmptyExpand(MLIRContext *context)
+      : OpRewritePattern(context, FoldExactly::kBenefit + 1) {}
+
+  LogicalResult matchAndRewrite(tensor::ExpandShapeOp op,
+                                PatternRewriter &rewriter) const override {
+    if (!llvm::is_contained(op.getType().getShape(), 0))
+      return failure();
+    SmallVector<Value> dynamic;
+    for (auto [dim, size] : llvm::enumerate(op.getMixedOutputShape()))
+      if (op.getType().isDynamicDim(dim))
+        dynamic.push_back(
+            getValueOrCreateConstantIndexOp(rewriter, op.getLoc(), size));
+    rewriter.replaceOpWithNewOp<tensor::EmptyOp>(op, op.getType(), dynamic);
+    return success();
+  }
+};
 } // namespace
 
 template <typename... Ops>
@@ -92,11 +139,11 @@ void tc::populateExactCanonicalizations(RewritePatternSet &patterns) {
                 arith::OrIOp, arith::XOrIOp, arith::CmpIOp, arith::SelectOp,
                 arith::ExtSIOp, arith::TruncIOp, arith::BitcastOp>(patterns);
   patterns.add<DropRoundTrip<arith::IndexCastOp>,
-               DropRoundTrip<arith::IndexCastUIOp>>(context);
+               DropRoundTrip<arith::IndexCastUIOp>, DropEmptyInsert>(context);
 }
 
 void tc::populateExactFolds(RewritePatternSet &patterns) {
-  patterns.add<FoldExactly>(patterns.getContext());
+  patterns.add<DropEmptyExpand, FoldExactly>(patterns.getContext());
 }
 
 void tc::applyPatternsExactly(Operation *root,
