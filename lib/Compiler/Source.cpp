@@ -116,6 +116,15 @@ LogicalResult Source::parseModule() {
   return verify(*module);
 }
 
+/// The parser only advises a flag of mlir-opt for another dialect's ops.
+static void explainUnknownDialect(Diagnostic &diagnostic) {
+  std::string message = diagnostic.str();
+  if (StringRef(message).contains("' not found for custom op") ||
+      StringRef(message).contains("unregistered dialect"))
+    diagnostic.attachNote() << "TC reads linalg on tensors; have the front end "
+                               "lower the program to that";
+}
+
 llvm::Error Source::diagnose(function_ref<LogicalResult()> action) {
   std::string text;
   llvm::raw_string_ostream stream(text);
@@ -123,6 +132,7 @@ llvm::Error Source::diagnose(function_ref<LogicalResult()> action) {
   bool sawError = false;
   ScopedDiagnosticHandler watcher(&context, [&](Diagnostic &diagnostic) {
     sawError |= diagnostic.getSeverity() == DiagnosticSeverity::Error;
+    explainUnknownDialect(diagnostic);
     return failure(); // Passes it on to the printer.
   });
 

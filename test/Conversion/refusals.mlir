@@ -131,3 +131,27 @@ func.func @size_from_math(%x: f32) -> tensor<?xf32> {
 func.func @unsigned(%x: tensor<4xui8>) -> tensor<4xui8> {
   return %x : tensor<4xui8>
 }
+
+// -----
+
+func.func @softmax_on_memrefs(%x: memref<4xf32>) {
+  // expected-error @+1 {{'linalg.softmax' op cannot be compiled: it works on memrefs}}
+  linalg.softmax dimension(0) ins(%x : memref<4xf32>) outs(%x : memref<4xf32>)
+  return
+}
+
+// -----
+
+// expected-error @+1 {{it has both memrefs and tensors; write the function on tensors}}
+func.func @memref_beside_tensors(%unused: memref<4xf32>, %x: tensor<4xf32>) -> tensor<4xf32> {
+  %y = arith.negf %x : tensor<4xf32>
+  return %y : tensor<4xf32>
+}
+
+// -----
+
+func.func @reverse(%x: tensor<4xf32>) -> tensor<4xf32> {
+  // expected-error @+1 {{a step is less than 1; to reverse a tensor, index it with tensor.extract}}
+  %y = tensor.extract_slice %x[3] [4] [-1] : tensor<4xf32> to tensor<4xf32>
+  return %y : tensor<4xf32>
+}

@@ -1,4 +1,4 @@
-"""Slices, pads, concatenations and reshapes at their corners. Differential/movement.py mixes them."""
+"""Slices, pads, concats and reshapes at their corners. Differential/movement.py mixes them."""
 
 import numpy as np
 import pytest
@@ -74,6 +74,41 @@ def test_empty_operands():
     p.check(CHIP)
 
 
+def test_an_empty_slice_may_start_at_the_end():
+    p = Program()
+    x, none = p.argument((2, 5), "f32"), p.argument((2, 0), "f32", dynamic=True)
+    two, end = (p.op(f"arith.constant {n} : index", "index").name for n in (2, 5))
+    place = f"[0, {end}] [{two}, {p.scalar(0, 'index').name}] [1, 1]"
+    text = f"tensor.insert_slice {none.name} into {x.name}{place} : {none.type} into {x.type}"
+    p.output(p.op(text, x.type, x.array))
+    p.check(CHIP)
+
+
+def test_an_empty_tensor_takes_the_size_that_it_is_given():
+    p = Program()
+    x = p.argument((0, 3), "f32", dynamic=(False, True))
+    flat = p.op(
+        f"tensor.collapse_shape {x.name} [[0, 1]] : {x.type} into tensor<?xf32>", "tensor<?xf32>"
+    )
+    shape = f"output_shape [0, {p.scalar(5, 'index').name}]"
+    text = f"tensor.expand_shape {flat.name} [[0, 1]] {shape} : tensor<?xf32> into {x.type}"
+    p.output(p.op(text, x.type, np.zeros((0, 5))))
+    p.check(CHIP)
+
+
+def test_a_tensor_from_scalars():
+    p = Program()
+    a, b = p.scalar(3).name, p.scalar(-5).name
+    c, d = (p.op(f"arith.constant {n} : f32", "f32").name for n in (7.0, 9.0))
+    for scalars, type_, array in [
+        ([a, c, b, d, b, a], "tensor<2x3xf32>", [[3, 7, -5], [9, -5, 3]]),
+        ([c, d], "tensor<2xf32>", [7, 9]),
+        ([], "tensor<0xf32>", []),
+    ]:
+        p.output(p.op(f"tensor.from_elements {', '.join(scalars)} : {type_}", type_, array))
+    p.check(CHIP)
+
+
 def reshaped(rows):
     p = Program()
     x = p.argument((3, 2, 4), "f32", dynamic=(True, False, False))
@@ -100,3 +135,10 @@ def test_cropping_more_than_there_is_fails_the_call():
     p.output(pad(p, p.argument((4,), "f32"), p.scalar(-6, "index").name, 1, "tensor<?xf32>", []))
     with pytest.raises(tools.ToolError, match=r"tensor.pad at <stdin>:2:\d+: a size is negative"):
         p.run(CHIP)
+
+
+@pytest.mark.parametrize("op", ["tosa.abs %x", '"stablehlo.abs"(%x)'])
+def test_another_dialect_is_refused_with_the_way_round(op):
+    source = f"func.func @f(%x: f32) {{\n  %y = {op} : (f32) -> f32\n  return\n}}"
+    with pytest.raises(tools.ToolError, match=r"(?s)<stdin>:2:\d+: error: .*TC reads linalg on"):
+        tools.compile_ptx(source, CHIP)

@@ -46,7 +46,8 @@ static FailureOr<FunctionType> getSignature(func::FuncOp function) {
   if (function.getNumResults() != 0 || !function.getBody().hasOneBlock())
     return function.emitOpError("needs a body of one block, and results that "
                                 "are memref arguments marked '")
-           << kResultAttrName << "'";
+           << kResultAttrName
+           << "'; to return a value, write the function on tensors";
   if (failed(checkName(function)))
     return failure();
   SmallVector<Type> inputs, results;

@@ -56,7 +56,8 @@ static LogicalResult checkSupported(Operation *op) {
   if (auto narrow = dyn_cast<arith::TruncFOp>(op)) {
     constexpr auto nearest = arith::RoundingMode::to_nearest_even;
     if (narrow.getRoundingmode().value_or(nearest) != nearest)
-      return op->emitOpError("can only round to_nearest_even in a kernel");
+      return op->emitOpError("can only round to_nearest_even in a kernel; "
+                             "leave out the rounding mode");
   }
   return success();
 }

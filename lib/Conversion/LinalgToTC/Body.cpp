@@ -58,6 +58,8 @@ LogicalResult tc::prepareBody(linalg::LinalgOp op) {
   auto isOutside = [&](Value value) { return value.getParentBlock() != body; };
   for (Operation &nested :
        llvm::make_early_inc_range(body->without_terminator())) {
+    if (nested.getName().getStringRef() == "ub.poison")
+      return refuse(&nested, "it has no value", "use an arith.constant");
     if (isa<cf::AssertOp, linalg::IndexOp, tensor::ExtractOp>(nested) ||
         isScalarComputation(&nested))
       continue;
@@ -70,8 +72,8 @@ LogicalResult tc::prepareBody(linalg::LinalgOp op) {
     else if (!givesIndex || !nested.hasTrait<OpTrait::Elementwise>())
       return refuse(&nested, "it is not elementwise arithmetic",
                     "write the body with arith, math and complex ops on "
-                    "scalars, with arith.select for a branch and a reduction "
-                    "for a loop");
+                    "scalars, with tensor.extract for a load, arith.select for "
+                    "a branch and a reduction for a loop");
   }
   return success();
 }

@@ -11,6 +11,7 @@
 #include "tc/Dialect/TC/Utils/Constants.h"
 #include "tc/Dialect/TC/Utils/Fused.h"
 #include "tc/Dialect/TC/Utils/Reshape.h"
+#include "tc/Dialect/Tile/Utils/Arithmetic.h"
 
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/Complex/IR/Complex.h"
@@ -70,11 +71,29 @@ static FailureOr<SmallVector<Value>> importParallel(ImplicitLocOpBuilder &b,
   return results;
 }
 
-/// Fails unless `op` is on tensors, which its maps only permute and broadcast.
-static LogicalResult checkOperands(linalg::LinalgOp op) {
-  if (!op.hasPureTensorSemantics())
-    return refuse(op, "it works on memrefs",
-                  "write the function on tensors, and return the op's result");
+/// Each position picks its own scalar.
+static Value importList(ImplicitLocOpBuilder &b, tensor::FromElementsOp op) {
+  ArrayRef<int64_t> shape = op.getType().getShape();
+  auto pick = [&](ValueRange) {
+    Value element = op.getElements().front();
+    if (op.getElements().size() == 1)
+      return element;
+    tile::Int position = tile::Int::i64(b, 0);
+    for (auto [dim, size] : llvm::enumerate(shape))
+      position = position * size + createIndex(b, dim);
+    for (int64_t at : llvm::seq<int64_t>(1, op.getType().getNumElements()))
+      element = arith::SelectOp::create(b, position.equals(at),
+                                        op.getElements()[at], element);
+    return element;
+  };
+  return createFused(b, op.getType(),
+                     getAsIndexOpFoldResult(b.getContext(), shape), {}, {},
+                     pick)
+      .getResult();
+}
+
+/// Fails unless the maps of `op` only permute and broadcast.
+static LogicalResult checkMaps(linalg::LinalgOp op) {
   SmallVector<AffineMap> maps = op.getIndexingMapsArray();
   const AffineMap *map = llvm::find_if_not(maps, isProjection);
   if (map == maps.end())
@@ -98,8 +117,12 @@ static LogicalResult checkOperands(linalg::LinalgOp op) {
 /// The values that replace the results of `op`; none if it is to stay.
 static FailureOr<SmallVector<Value>> import(Operation *op) {
   ImplicitLocOpBuilder b(op->getLoc(), op);
+  if (isa_and_present<linalg::LinalgDialect>(op->getDialect()) &&
+      llvm::any_of(op->getOperandTypes(), llvm::IsaPred<BaseMemRefType>))
+    return refuse(op, "it works on memrefs",
+                  "write the function on tensors, and return the op's result");
   auto structured = dyn_cast<linalg::LinalgOp>(op);
-  if (structured && failed(checkOperands(structured)))
+  if (structured && failed(checkMaps(structured)))
     return failure();
   if (op->getNumResults() == 0 ||
       !isa<RankedTensorType>(op->getResult(0).getType()))
@@ -126,8 +149,13 @@ static FailureOr<SmallVector<Value>> import(Operation *op) {
   };
   if (auto dynamic = dyn_cast<tensor::SplatOp>(op))
     return splat(dynamic.getDynamicSizes(), dynamic.getInput());
-  if (isa<tensor::FromElementsOp>(op) && op->getNumOperands() == 1)
-    return splat({}, op->getOperand(0));
+  // One of `index` values was only the shape of a reshape.
+  if (auto list = dyn_cast<tensor::FromElementsOp>(op);
+      list && !type.getElementType().isIndex())
+    return SmallVector<Value>{
+        list.getElements().empty()
+            ? tensor::EmptyOp::create(b, type, ValueRange()).getResult()
+            : importList(b, list)};
 
   ElementsAttr value;
   if (!matchPattern(op, m_Constant(&value)))

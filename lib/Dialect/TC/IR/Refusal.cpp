@@ -37,9 +37,6 @@ LogicalResult tc::refuseUnknown(Operation *op) {
                 {"its dimension is not a constant below the tensor's rank",
                  "ask for each size with a constant, and pick one with "
                  "arith.select"})
-          .Case("tensor.from_elements",
-                {"it may only make the shape of a tensor.reshape",
-                 "use tensor.splat, and tensor.concat for several values"})
           .Case("tensor.generate",
                 {kNoKernel, "use a linalg.generic with linalg.index"})
           .Case("tensor.insert",

@@ -28,6 +28,18 @@ static MemRefType getMemRefType(Type type) {
                          getStorageType(tensor.getElementType()));
 }
 
+/// Whether `op`, or an op in it, takes or makes a tensor.
+static bool touchesTensors(Operation *op) {
+  auto visit = [](Operation *nested) {
+    return llvm::any_of(nested->getOperandTypes(), llvm::IsaPred<TensorType>) ||
+                   llvm::any_of(nested->getResultTypes(),
+                                llvm::IsaPred<TensorType>)
+               ? WalkResult::interrupt()
+               : WalkResult::advance();
+  };
+  return op->walk(visit).wasInterrupted();
+}
+
 /// Whether `op` is a cast, or a reshape that only adds sizes of 1.
 static bool keepsSizes(Operation *op) {
   auto expand = dyn_cast<tensor::ExpandShapeOp>(op);
@@ -199,18 +211,7 @@ private:
       converted.push_back(op);
       return success();
     }
-    return failure(op->walk([&](Operation *nested) -> WalkResult {
-                       if (llvm::none_of(nested->getOperandTypes(),
-                                         llvm::IsaPred<TensorType>) &&
-                           llvm::none_of(nested->getResultTypes(),
-                                         llvm::IsaPred<TensorType>))
-                         return success();
-                       if (nested->hasTrait<OpTrait::ConstantLike>())
-                         return nested->emitOpError(
-                             "cannot be compiled: pass a tensor of "
-                             "several values as an argument");
-                       return refuseUnknown(op);
-                     }).wasInterrupted());
+    return touchesTensors(op) ? refuseUnknown(op) : success();
   }
 
   //===--------------------------------------------------------------------===//
@@ -470,12 +471,18 @@ private:
 
 struct Bufferize : tc::impl::TCBufferizeBase<Bufferize> {
   void runOnOperation() override {
-    // A function on memrefs is written for the tile level already.
     func::FuncOp function = getOperation();
-    if (!function.isExternal() && function.getBody().hasOneBlock() &&
-        llvm::none_of(function.getArgumentTypes(),
-                      llvm::IsaPred<BaseMemRefType>) &&
-        failed(Bufferizer(function).run()))
+    if (function.isExternal() || !function.getBody().hasOneBlock())
+      return;
+    bool takesMemRefs = llvm::any_of(function.getArgumentTypes(),
+                                     llvm::IsaPred<BaseMemRefType>);
+    // A function on memrefs alone is written for the tile level already.
+    if (takesMemRefs && !touchesTensors(function))
+      return;
+    if (failed(takesMemRefs
+                   ? refuse(function, "it has both memrefs and tensors",
+                            "write the function on tensors")
+                   : Bufferizer(function).run()))
       signalPassFailure();
   }
 };

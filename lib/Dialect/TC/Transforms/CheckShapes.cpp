@@ -110,7 +110,7 @@ private:
   }
 
   void require(Value condition, const Twine &problem) {
-    if (matchPattern(condition, m_One()))
+    if (!ok || matchPattern(condition, m_One()))
       return;
     if (matchPattern(condition, m_Zero())) {
       op->emitOpError("cannot run: ") << problem;
@@ -292,7 +292,9 @@ private:
                          slice.getMixedStrides())) {
       Int offset = getInt(mixedOffset), size = getInt(mixedSize),
           step = getInt(mixedStep), extent = getSize(whole, dim);
-      require(step.lessSigned(1).equals(0), "a step is less than 1");
+      require(step.lessSigned(1).equals(0),
+              "a step is less than 1; to reverse a tensor, index it with "
+              "tensor.extract in a linalg.generic");
       Int fits = (offset < extent) &
                  (size - 1 < (extent - offset - 1) / step.maxSigned(1) + 1);
       require(size.equals(0) | fits,
