@@ -1,8 +1,9 @@
-"""What it costs to compile a model with its weights in it to an object.
+"""What it costs to compile a model with its weights in it, to an object and in Python.
 
-python3 -m bench.weights [BUILD_DIR]
+PYTHONPATH=test:build/python .venv/bin/python -m bench.weights [BUILD_DIR]
 """
 
+import os
 import subprocess
 import sys
 import tempfile
@@ -16,6 +17,7 @@ from bench.compile_scaling import measure
 
 SIDE = 3584
 LAYERS = (2, 8)
+JIT = "import pathlib, sys, tc_mlir; tc_mlir.compile(pathlib.Path(sys.argv[1]))"
 
 
 def write(path: Path, layers: int, form: str) -> None:
@@ -26,7 +28,8 @@ def write(path: Path, layers: int, form: str) -> None:
 
 def main() -> None:
     tools = Path(sys.argv[1] if len(sys.argv) > 1 else "build", "bin")
-    print("| Constants | File | Weights | Size | Processor time | Peak memory |")
+    os.environ["TC_CACHE_DIR"] = ""
+    print("| Constants | Form | Weights | File | `tc-compile --emit=object` | `tc.compile` |")
     print("|---|---|---|---|---|---|")
     # A child starts with its parent's peak, so another process holds the weights.
     with tempfile.TemporaryDirectory() as folder, ProcessPoolExecutor(1) as writer:
@@ -37,11 +40,15 @@ def main() -> None:
                 convert = [f"{tools}/tc-opt", str(text), "--emit-bytecode", "-o", str(bytecode)]
                 subprocess.run(convert, check=True)
                 for path in (text, bytecode):
-                    command = [f"{tools}/tc-compile", str(path), "--emit=object"]
-                    _, seconds, memory = measure([*command, "-o", f"{folder}/model.o"])
                     sizes = 2 * layers * SIDE**2, path.stat().st_size
                     cells = [form, path.stem, *(f"{size / 2**20:.0f} MiB" for size in sizes)]
-                    print(f"| {' | '.join(cells)} | {seconds:.1f} s | {memory:.0f} MiB |")
+                    for command in (
+                        [f"{tools}/tc-compile", str(path), "--emit=object", "-o", f"{path}.o"],
+                        [sys.executable, "-c", JIT, str(path)],
+                    ):
+                        _, seconds, memory = measure(command)
+                        cells.append(f"{seconds:.1f} s, {memory:.0f} MiB")
+                    print(f"| {' | '.join(cells)} |")
 
 
 if __name__ == "__main__":

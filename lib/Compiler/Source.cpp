@@ -6,10 +6,12 @@
 #include "tc/Support/Error.h"
 #include "tc/Target/Ptx.h"
 
+#include "mlir/Bytecode/BytecodeReader.h"
 #include "mlir/IR/Verifier.h"
 #include "mlir/Parser/Parser.h"
 #include "mlir/Target/LLVMIR/Dialect/Builtin/BuiltinToLLVMIRTranslation.h"
 #include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/BLAKE3.h"
 #include "llvm/Support/ConvertUTF.h"
 
 using namespace mlir;
@@ -43,7 +45,7 @@ Source::Source() : context(MLIRContext::Threading::DISABLED) {
   context.printOpOnDiagnostic(false);
 }
 
-/// Resources stay in the buffer of their bytecode, and may ask for this much.
+/// The bytecode reader wants its buffer as aligned as any resource in it.
 static constexpr llvm::Align kBufferAlignment = llvm::Align::Constant<64>();
 
 llvm::Expected<std::unique_ptr<Source>> Source::load(StringRef path) {
@@ -96,11 +98,22 @@ Source::parse(std::unique_ptr<llvm::MemoryBuffer> buffer) {
     return llvm::make_error<Diagnostics>(refusal);
 
   std::unique_ptr<Source> source(new Source);
-  source->sourceManager->AddNewSourceBuffer(std::move(buffer), SMLoc());
+  source->sourceManager.AddNewSourceBuffer(std::move(buffer), SMLoc());
   if (llvm::Error error =
           source->diagnose([&] { return source->parseModule(); }))
     return error;
+  if (isBytecode(source->getBuffer()))
+    source->dropBytecode();
   return source;
+}
+
+/// The module has its own copy of the weights, and no error quotes bytecode.
+void Source::dropBytecode() {
+  auto digest = llvm::MemoryBuffer::getMemBufferCopy(
+      llvm::toHex(llvm::BLAKE3::hash(arrayRefFromStringRef(getText()))),
+      getName());
+  sourceManager = llvm::SourceMgr();
+  sourceManager.AddNewSourceBuffer(std::move(digest), SMLoc());
 }
 
 LogicalResult Source::parseModule() {
@@ -128,7 +141,7 @@ static void explainUnknownDialect(Diagnostic &diagnostic) {
 llvm::Error Source::diagnose(function_ref<LogicalResult()> action) {
   std::string text;
   llvm::raw_string_ostream stream(text);
-  SourceMgrDiagnosticHandler printer(*sourceManager, &context, stream);
+  SourceMgrDiagnosticHandler printer(sourceManager, &context, stream);
   bool sawError = false;
   ScopedDiagnosticHandler watcher(&context, [&](Diagnostic &diagnostic) {
     sawError |= diagnostic.getSeverity() == DiagnosticSeverity::Error;

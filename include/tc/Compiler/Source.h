@@ -28,6 +28,7 @@ public:
   parse(std::unique_ptr<llvm::MemoryBuffer> buffer);
 
   ModuleOp getModule() { return *module; }
+  /// The text, or a digest of the bytecode.
   StringRef getText() const { return getBuffer().getBuffer(); }
   StringRef getName() const { return getBuffer().getBufferIdentifier(); }
 
@@ -48,14 +49,13 @@ public:
 private:
   Source();
   LogicalResult parseModule();
+  void dropBytecode();
   const llvm::MemoryBuffer &getBuffer() const {
-    return *sourceManager->getMemoryBuffer(sourceManager->getMainFileID());
+    return *sourceManager.getMemoryBuffer(sourceManager.getMainFileID());
   }
 
   MLIRContext context;
-  /// The resources of bytecode share it, which spares them a copy.
-  std::shared_ptr<llvm::SourceMgr> sourceManager =
-      std::make_shared<llvm::SourceMgr>();
+  llvm::SourceMgr sourceManager;
   OwningOpRef<ModuleOp> module;
 };
 
