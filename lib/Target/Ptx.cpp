@@ -13,9 +13,13 @@
 #include "mlir/Target/LLVMIR/Dialect/NVVM/NVVMToLLVMIRTranslation.h"
 #include "mlir/Target/LLVMIR/Export.h"
 #include "llvm/ADT/StringSet.h"
+#include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/DiagnosticInfo.h"
 #include "llvm/IR/DiagnosticPrinter.h"
+#include "llvm/IR/IRBuilder.h"
+#include "llvm/IR/InstIterator.h"
 #include "llvm/IR/LegacyPassManager.h"
+#include "llvm/IR/PatternMatch.h"
 #include "llvm/MC/TargetRegistry.h"
 #include "llvm/Passes/PassBuilder.h"
 #include "llvm/Support/CommandLine.h"
@@ -84,6 +88,47 @@ static void optimize(llvm::Module &module, llvm::TargetMachine &machine) {
       .run(module, modules);
 }
 
+/// Whether the back end would take `op` for a `min` or a `max` with zero. Those
+/// order -0 and +0, which a comparison does not. Only a ReLU comes out the
+/// same.
+static bool losesSignOfZero(llvm::SelectInst &op) {
+  using namespace llvm::PatternMatch;
+  llvm::Value *lhs = nullptr, *rhs = nullptr;
+  auto flavor = llvm::matchSelectPattern(&op, lhs, rhs).Flavor;
+  if (flavor != llvm::SPF_FMINNUM && flavor != llvm::SPF_FMAXNUM)
+    return false;
+  auto isPositive =
+      m_SpecificFCmp(llvm::CmpInst::FCMP_OGT, m_Specific(lhs), m_AnyZeroFP());
+  return (match(lhs, m_AnyZeroFP()) || match(rhs, m_AnyZeroFP())) &&
+         !match(&op, m_Select(isPositive, m_Specific(lhs), m_PosZeroFP()));
+}
+
+/// Rewrites what the NVPTX back end of LLVM 22 compiles wrongly. The optimiser
+/// makes these forms from others, so they cannot be avoided before it.
+static void avoidMiscompilations(llvm::Function &function) {
+  using namespace llvm::PatternMatch;
+  for (llvm::Instruction &op :
+       llvm::make_early_inc_range(llvm::instructions(function))) {
+    llvm::Type *type = op.getType();
+    // With an extension this becomes a `mul.wide.s` by a negative number.
+    if (match(&op, m_NSWShl(m_Value(),
+                            m_SpecificInt(type->getScalarSizeInBits() - 1))))
+      op.setHasNoSignedWrap(false);
+    if (auto *select = dyn_cast<llvm::SelectInst>(&op);
+        select && losesSignOfZero(*select))
+      select->setCondition(
+          llvm::IRBuilder<>(&op).CreateFreeze(select->getCondition()));
+    // From sm_90 on, this gives 1 for a set bit, and not -1.
+    if (isa<llvm::SIToFPInst>(op) && type->isBFloatTy() &&
+        op.getOperand(0)->getType()->isIntegerTy(1)) {
+      op.replaceAllUsesWith(llvm::IRBuilder<>(&op).CreateSelect(
+          op.getOperand(0), llvm::ConstantFP::get(type, -1.0),
+          llvm::ConstantFP::get(type, 0.0)));
+      op.eraseFromParent();
+    }
+  }
+}
+
 /// Appends LLVM's errors to the string `errors`. By default they end the
 /// process.
 static void collectErrors(const llvm::DiagnosticInfo *info, void *errors) {
@@ -125,6 +170,8 @@ FailureOr<std::string> tc::translateToPtx(gpu::GPUModuleOp module) {
   optimize(*llvmModule, *machine);
   if (isInterrupted())
     return failure();
+  for (llvm::Function &function : *llvmModule)
+    avoidMiscompilations(function);
 
   for (const llvm::Function &function : *llvmModule)
     if (function.isDeclaration() && !function.isIntrinsic() &&

@@ -219,14 +219,20 @@ bool formula::isShortPower(double exponent) {
          (std::abs(exponent) <= kLongest && exponent == std::trunc(exponent));
 }
 
+static Real times(Real x, Real y) { return x * y; }
+
+static Pair times(Pair x, Pair y) {
+  Pair product = exactProduct(x.high, y.high);
+  return {product.high, x.high.fma(y.low, x.low.fma(y.high, product.low))};
+}
+
 /// x^n for a positive n, by squaring.
-static Pair raisePair(Pair x, int n) {
+template <typename Number>
+static Number raiseTo(Number x, int n) {
   if (n == 1)
     return x;
-  Pair left = raisePair(x, n % 2 ? n - 1 : n / 2), right = n % 2 ? x : left;
-  Pair product = exactProduct(left.high, right.high);
-  return {product.high,
-          left.high.fma(right.low, left.low.fma(right.high, product.low))};
+  Number left = raiseTo(x, n % 2 ? n - 1 : n / 2);
+  return times(left, n % 2 ? x : left);
 }
 
 Real formula::powConstant(Real x, double exponent) {
@@ -240,15 +246,13 @@ Real formula::powConstant(Real x, double exponent) {
 
   // Inverting first keeps each step between the base and the result, so that
   // none overflows or vanishes early.
-  Pair base{x, x.like(0.0)};
-  if (exponent < 0) {
-    base.high = divide(x.like(1.0), x);
-    base.low = (-x).fma(base.high, 1.0) * base.high;
-  }
-  Pair power = raisePair(base, static_cast<int>(std::abs(exponent)));
-  // Up to three roundings stay within the bound. The low parts are then dead.
+  Real base = exponent < 0 ? divide(x.like(1.0), x) : x;
+  int count = static_cast<int>(std::abs(exponent));
+  // Up to three roundings stay within the bound.
   if (exponent >= -2 && exponent <= 4)
-    return power.high;
+    return raiseTo(base, count);
+  Real low = exponent < 0 ? (-x).fma(base, 1.0) * base : x.like(0.0);
+  Pair power = raiseTo(Pair{base, low}, count);
   Real sum = power.high + power.low;
   return power.high.unless(sum.abs() > 0.0, sum);
 }

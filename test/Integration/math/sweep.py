@@ -70,7 +70,7 @@ def write_body(cases):
             return node.text
         if node not in names:
             text = node.text.format(*map(name_of, node.operands))
-            # "#1 op" stands for the second of the op's two results.
+            # "#0 op" and "#1 op" stand for the first and the second of the op's two results.
             if text.startswith("#"):
                 lines.append(f"%v{len(lines)}:2 = {text[3:]}")
                 names[node] = f"%v{len(lines) - 1}{text[:2]}"

@@ -120,10 +120,19 @@ def test_errors(element):
         "powi": (z**-3, 6 + 6 * abs(np.log(z))),
     }
     for name, (exact, bound) in expected.items():
-        check_error(name, actual[name], exact, info, bound if info.bits > 16 else 0.51)
-    # Its error is absolute, and on the cut at ±π either sign is right.
-    exact = atan2(z, join(2, 0.75))
-    error = abs(np.exp(1j * (actual["atan2"] - exact)) - 1)
+        got = actual[name]
+        if name == "powi":
+            # Beside a modulus that overflows, the error can exceed the smaller part.
+            overflows = abs(exact) / 2 > info.max
+            assert np.isinf(got[overflows]).all()
+            got, exact = (np.where(overflows, 0, each) for each in (got, exact))
+        check_error(name, got, exact, info, bound if info.bits > 16 else 0.51)
+    # Its error is absolute, and on the cut at ±π either sign is right. So is either root,
+    # where x² + y² is too close to the negative axis for the format to tell the sides apart.
+    exact, square = atan2(z, join(2, 0.75)), z**2 + join(2, 0.75) ** 2
+    turn = np.exp(1j * (actual["atan2"] - exact))
+    on_cut = abs(square.imag) < -square.real * float(info.tiny)
+    error = np.where(on_cut, np.minimum(abs(turn - 1), abs(turn + 1)), abs(turn - 1))
     assert (error <= 4 * float(info.eps) * np.maximum(abs(exact), 1)).all()
 
 

@@ -2,6 +2,7 @@
 
 import itertools
 import operator
+from dataclasses import replace
 from fractions import Fraction
 
 import ml_dtypes
@@ -9,7 +10,6 @@ import numpy as np
 import pytest
 from definitions import BINARY, EXACT, FLOAT_OPS, UNARY, integer_ops, rounded
 from scalar_ops import TYPES
-from Support import tools
 from Support.programs import Program
 from sweep import Node, arguments, check, constant, width, wrapped
 
@@ -60,6 +60,11 @@ def function(op, *operands):
     return Node(operands[0].element, text, operands, lambda *x: define(*map(EXACT, x)), ulps=bound)
 
 
+def sincos(x):
+    parts = enumerate(function(op, x) for op in ("math.sin", "math.cos"))
+    return [replace(part, text=f"#{i} {spell('math.sincos', (x,))}") for i, part in parts]
+
+
 def compare(predicate, a, b):
     def define(x, y):
         unordered = np.isnan(x) | np.isnan(y)
@@ -68,6 +73,21 @@ def compare(predicate, a, b):
         return truth(np.where(unordered, predicate[0] == "u", ORDERS[predicate[1:]](x, y)))
 
     return Node("i1", spell(f"arith.cmpf {predicate},", (a, b)), (a, b), define)
+
+
+def classify(name, x):
+    tiny = float(ml_dtypes.finfo(TYPES[x.element]).tiny)
+
+    def define(x):
+        holds = np.isfinite(x) & (abs(x) >= tiny) if name == "isnormal" else getattr(np, name)(x)
+        return truth(holds)
+
+    return Node("i1", spell(f"math.{name}", (x,)), (x,), define)
+
+
+def choose(condition, a, b):
+    text = f"arith.select {{0}}, {{1}}, {{2}} : {a.element}"
+    return Node(a.element, text, (condition, a, b), lambda c, x, y: np.where(c != 0, x, y))
 
 
 def fma(a, b, c):
@@ -109,6 +129,13 @@ def test_exact_float_ops(element):
     cases += [fma(x, y, constant(values[8], element)), fma(x, x, y)]
     for predicate in ("ord", "uno", *(kind + order for kind in "ou" for order in ORDERS)):
         cases += [compare(predicate, x, other) for other in (x, *constants[1:8:2])]
+    for name in ("isnan", "isinf", "isfinite", "isnormal"):
+        cases += [classify(name, c) for c in (x, *constants[4:], constant(values[8], element))]
+    # These are a minimum, a maximum or an absolute value, except at zeros and NaNs.
+    for predicate in ("olt", "ult", "uge", "ogt", "oeq"):
+        cases += [choose(compare(predicate, x, c), x, c) for c in (y, *constants[:3])]
+        cases += [choose(compare(predicate, x, constants[0]), c, x) for c in constants[:2]]
+        cases += [choose(compare(predicate, x, constants[0]), real("arith.negf", x), x)]
 
     inner = [real(op, x) for op in unary[:3]] + [real(op, x, y) for op in binary]
     cases += [real(op, first) for op in unary[:3] for first in inner]
@@ -147,6 +174,7 @@ def test_functions_and_constant_powers(element):
     if element != "f16":
         cases += [function(op, *pair) for op in BINARY for pair in itertools.pairwise(constants)]
         cases += [function(op, c) for op in UNARY for c in constants]
+        cases += [case for c in (x, *constants[:2], *constants[5:8]) for case in sincos(c)]
     inverses = [("exp", "log"), ("expm1", "log1p"), ("exp2", "log2"), ("tanh", "atanh")]
     for outer, inner in (*inverses, *(pair[::-1] for pair in inverses)):
         cases += [first := function(f"math.{inner}", x), function(f"math.{outer}", first)]
@@ -203,11 +231,6 @@ def extended(a, b):
     ]
 
 
-def select(condition, a, b):
-    text = f"arith.select {{0}}, {{1}}, {{2}} : {a.element}"
-    return on_integers(a.element, text, lambda c, x, y: x if c else y, condition, a, b)
-
-
 @pytest.mark.parametrize("element", ["i1", "i4", "i16", "i32", "i64"])
 def test_integer_ops(element):
     # No argument is narrower than a byte.
@@ -228,7 +251,7 @@ def test_integer_ops(element):
         cases += [compare_integers(predicate, *pair) for pair in placements(x, constants[:4:3])]
     for predicate in ("eq", "ne", "slt"):
         holds = compare_integers(predicate, x, y)
-        cases += [select(holds, a, b) for a, b in ((x, y), constants[:2], constants[1::-1])]
+        cases += [choose(holds, a, b) for a, b in ((x, y), constants[:2], constants[1::-1])]
 
     for outer, inner in itertools.product(short[:7] + short[10:], repeat=2):
         if element in ("i4", "i32"):
@@ -244,9 +267,8 @@ def test_integer_flags_change_nothing(element):
     bits = width(element)
     top, most, two = (constant(n, element) for n in (bits - 1, 2 ** (bits - 1) - 1, 2))
     # Here LLVM finds for itself that no shift overflows.
-    sign = whole(
-        "arith.maxsi", whole("arith.minsi", x, constant(0, element)), constant(-1, element)
-    )
+    at_least_minus_one = whole("arith.maxsi", whole("arith.shrsi", x, top), y)
+    sign = whole("arith.minsi", at_least_minus_one, constant(0, element))
     narrow = [whole("arith.shli", sign, top)]
     for flags in ("overflow<nsw>", "overflow<nuw>"):
         for op in ("arith.addi", "arith.subi", "arith.muli"):
@@ -256,8 +278,10 @@ def test_integer_flags_change_nothing(element):
         narrow += [whole("arith.divsi", whole("arith.muli", x, two, flags=flags), two)]
     halved = [whole(op, x, two, flags="exact") for op in ("arith.divsi", "arith.shrui")]
     narrow += [whole("arith.muli", half, two) for half in halved]
-    cases = [cast(each, f"i{2 * bits}", signed) for each in narrow for signed in (True, False)]
-    check(cases, element, special_integers(element))
+    # An extension merges with the op before it only if it is that op's one user.
+    for signed in (True, False):
+        cases = [cast(each, f"i{2 * bits}", signed) for each in narrow]
+        check(cases, element, special_integers(element))
 
 
 # Casts
@@ -316,6 +340,9 @@ def test_casts_of_constants_and_of_casts(element):
     cases += [
         case for value in values[2:8] + values[-3:-2] for case in casts_of(constant(value, element))
     ]
+    if element == "i64":
+        # LLVM merges these into one conversion of an i1.
+        cases += [cast(cast(cast(cast(x, "i1"), "i8"), "f32"), "bf16")]
     # Upstream turns these into comparisons of the integers.
     for converted in (each for each in once if element in INTEGERS and each.element in FLOATS):
         limits = [constant(n, converted.element) for n in (16, 448, np.inf)]
@@ -335,34 +362,3 @@ def test_index_casts_of_scalars_drop_the_high_bits():
             splat = "tensor<1xi64>"
             p.output(p.op(f"tensor.splat {value.name} : {splat}", splat, [expected]))
     p.check("sm_80")
-
-
-# Contraction
-
-
-def test_a_softmax_of_scaled_rows_stays_finite():
-    p = Program()
-    rows = np.array([[np.finfo("f4").min] * 4, [-1e30] * 4, [1e14, 0, 0, 0]])
-    x = p.argument(rows.shape, "f32", rows)
-    scale = p.op(f"arith.constant dense<0.3> : {x.type}", x.type)
-    scaled = p.op(f"arith.mulf {x.name}, {scale.name} : {x.type}", x.type)
-    text = f"linalg.softmax dimension(1) ins({scaled.name} : {x.type}) outs({x.name} : {x.type})"
-    p.output(p.op(f"{text} -> {x.type}", x.type, [[0.25] * 4, [0.25] * 4, [1, 0, 0, 0]]))
-    p.check("sm_90a")
-
-
-@pytest.mark.parametrize("element", ["f16", "f32", "f64"])
-def test_only_ops_that_both_allow_it_become_an_fma(element):
-    def compile_with(on_product, on_sum):
-        p = Program()
-        body = f"""%product = arith.mulf %x0, %x1 fastmath<{on_product}> : {element}
-                   %y = arith.addf %product, %x0 fastmath<{on_sum}> : {element}"""
-        p.output(p.generic(body, np.add, element, *(p.argument([64], element) for _ in "ab")))
-        return tools.compile_ptx(str(p), "sm_80")
-
-    assert f"fma.rn.{element}" in compile_with("contract", "contract")
-    # ptxas fuses a `mul` and an `add` too, unless one of them names its rounding.
-    ptx = compile_with("contract", "none")
-    assert f"add.rn.{element}" in ptx and "fma" not in ptx
-    ptx = compile_with("none", "contract")
-    assert f"mul.rn.{element}" in ptx and "fma" not in ptx

@@ -114,10 +114,14 @@ static void untangle(Points &held, unsigned dim, int64_t half, bool inverse) {
                   for (Complex *point : {&near, &far})
                     point->im = point->im.where(isInner, 0.0);
                 else
-                  std::tie(near, far) = std::pair(near * 0.5, far * 0.5);
+                  far = far * 0.5;
+                auto addNear = [&](double factor) -> Complex {
+                  return {near.re.fma(factor, far.re),
+                          near.im.fma(factor, far.im)};
+                };
 
-                Complex even = near + far;
-                Complex odd = (inverse ? near - far : far - near).timesI() *
+                Complex even = inverse ? near + far : addNear(0.5);
+                Complex odd = (inverse ? near - far : addNear(-0.5)).timesI() *
                               getRoot(b, own[dim], 2 * half).conjugate(inverse);
                 held.write(even + odd, own, mask);
                 held.write((even - odd).conjugate(), mirrored, mask);

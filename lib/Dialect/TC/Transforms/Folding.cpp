@@ -9,6 +9,7 @@
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/TypeUtilities.h"
 #include "mlir/Transforms/GreedyPatternRewriteDriver.h"
+#include "llvm/ADT/TypeSwitch.h"
 
 using namespace mlir;
 
@@ -22,6 +23,8 @@ static bool hasExactFolder(Operation *op) {
     return true;
   if (isa<complex::ComplexDialect>(op->getDialect()))
     return isa<complex::CreateOp, complex::ReOp, complex::ImOp>(op);
+  if (isa<math::Atan2Op>(op))
+    return false;
   // The other folders follow IEEE 754, as kernels do from 16 bits up.
   auto saturates = [](Type type) {
     auto real = dyn_cast<FloatType>(getElementTypeOrSelf(type));
@@ -146,8 +149,21 @@ void tc::populateExactFolds(RewritePatternSet &patterns) {
   patterns.add<DropEmptyExpand, FoldExactly>(patterns.getContext());
 }
 
+/// Upstream keeps these flags on sums that it has regrouped and that may then
+/// overflow.
+static void dropIntegerFlags(Operation *op) {
+  if (auto flagged = dyn_cast<arith::ArithIntegerOverflowFlagsInterface>(op))
+    op->setAttr(flagged.getIntegerOverflowAttrName(),
+                arith::IntegerOverflowFlagsAttr::get(
+                    op->getContext(), arith::IntegerOverflowFlags::none));
+  llvm::TypeSwitch<Operation *>(op)
+      .Case<arith::DivSIOp, arith::DivUIOp, arith::ShRSIOp, arith::ShRUIOp>(
+          [](auto quotient) { quotient.setIsExact(false); });
+}
+
 void tc::applyPatternsExactly(Operation *root,
                               const FrozenRewritePatternSet &patterns) {
+  root->walk(dropIntegerFlags);
   (void)applyPatternsGreedily(
       root, patterns,
       GreedyRewriteConfig()

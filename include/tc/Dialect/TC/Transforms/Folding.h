@@ -7,6 +7,7 @@
 //   (a + b) - b -> a, z * 1 -> z          on complex numbers, which round
 //   index_cast(index_cast n) -> n         through a narrower integer
 //   truncf(sitofp n) -> sitofp n          rounds once instead of twice
+//   atan2(0, 0) -> NaN                    where C gives 0
 //   448 + 448 -> NaN                      in f8E4M3FN, where kernels saturate
 //
 // So a pass that may meet a user's ops never lets a driver fold. A greedy
@@ -29,8 +30,9 @@ void populateExactCanonicalizations(RewritePatternSet &patterns);
 /// Adds a pattern that folds the ops whose folders are known to keep values.
 void populateExactFolds(RewritePatternSet &patterns);
 
-/// Like `applyPatternsGreedily`, but the driver itself folds nothing. It stops
-/// quietly at its limit of iterations.
+/// Like `applyPatternsGreedily`, but the driver itself folds nothing, and
+/// integer ops first lose their `overflow` and `exact` flags. It stops quietly
+/// at its limit of iterations.
 void applyPatternsExactly(Operation *root,
                           const FrozenRewritePatternSet &patterns);
 
