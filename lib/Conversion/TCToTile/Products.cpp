@@ -60,20 +60,22 @@ static SmallVector<Value> clampBatches(ImplicitLocOpBuilder &b, ViewOp view,
 
 static constexpr double kLargestF32 = std::numeric_limits<float>::max();
 
-/// The f32 elements of `operand`, with the largest number for an infinity. A
-/// NaN becomes quiet, which sets one of the bits that Tensor Cores read.
-static Real clampToFinite(ImplicitLocOpBuilder &b, Value operand) {
+namespace {
+/// What Tensor Cores read of an f32, and what they ignore. An infinity is all
+/// in the low part. A NaN is in both, and quiet, so that Tensor Cores see it.
+struct Parts {
+  Value high, low;
+};
+} // namespace
+
+static Parts splitForTf32(ImplicitLocOpBuilder &b, Value operand) {
+  constexpr int32_t kSignAndLowBits = INT32_MIN | ((1 << 13) - 1);
   Real whole(b, isa<BufferType>(operand.getType()) ? readWhole(b, operand)
                                                    : operand);
-  return whole.atMost(kLargestF32).atLeast(-kLargestF32);
-}
-
-/// What Tensor Cores ignore of the elements of `operand`. It is a NaN only for
-/// a NaN.
-static Value getLowPart(ImplicitLocOpBuilder &b, Value operand) {
-  constexpr int32_t tf32Bits = -(1 << 13);
-  Real whole = clampToFinite(b, operand);
-  return whole - whole.withBits(whole.getBits() & tf32Bits);
+  // One LOP3 both restores the sign and clears the low bits.
+  Int size = whole.abs().atMost(kLargestF32).getBits();
+  Real high = whole.withBits(size ^ (whole.getBits() & kSignAndLowBits));
+  return {high, whole - high};
 }
 
 SmallVector<Value> tc::accumulate(ImplicitLocOpBuilder &b, Value count,
@@ -138,17 +140,18 @@ SmallVector<Value> Summation::emitStep(ImplicitLocOpBuilder &b, Value lhs,
   // true f32. The small ones come first: beside the large one, Tensor Cores
   // would cut them off.
   llvm::fill(sums, getZeroSum(b, getTileShape(type), element));
-  multiply(getLowPart(b, left), rights);
+  Parts parts = splitForTf32(b, left);
+  multiply(parts.low, rights);
   // An infinity on the right makes a NaN with a low part of zero. Any finite
   // number will do in its place, because the large product is then infinite or
   // NaN, as it should be.
   for (Value &sum : sums)
     sum = arith::MaxNumFOp::create(b, sum, Real(b, sum).like(-kLargestF32));
-  // This product has no infinite operand, and carries the NaNs of both sides.
+  // This product makes no such NaN, and carries the real ones of both sides.
   // The large one cannot: it reads a NaN with only low bits as an infinity.
-  multiply(clampToFinite(b, left),
-           llvm::map_to_vector(
-               rights, [&](Value right) { return getLowPart(b, right); }));
+  multiply(parts.high, llvm::map_to_vector(rights, [&](Value right) {
+             return splitForTf32(b, right).low;
+           }));
   multiply(left, rights);
   for (auto [sum, total] : llvm::zip(sums, totals))
     sum = arith::AddFOp::create(b, total, sum);

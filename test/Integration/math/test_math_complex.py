@@ -128,10 +128,10 @@ def test_errors(element):
             got, exact = (np.where(overflows, 0, each) for each in (got, exact))
         check_error(name, got, exact, info, bound if info.bits > 16 else 0.51)
     # Its error is absolute, and on the cut at ±π either sign is right. So is either root,
-    # where x² + y² is too close to the negative axis for the format to tell the sides apart.
+    # where x² + y² is within one rounding of the negative axis.
     exact, square = atan2(z, join(2, 0.75)), z**2 + join(2, 0.75) ** 2
     turn = np.exp(1j * (actual["atan2"] - exact))
-    on_cut = abs(square.imag) < -square.real * float(info.tiny)
+    on_cut = abs(square.imag) < -square.real * float(info.eps)
     error = np.where(on_cut, np.minimum(abs(turn - 1), abs(turn + 1)), abs(turn - 1))
     assert (error <= 4 * float(info.eps) * np.maximum(abs(exact), 1)).all()
 
