@@ -130,7 +130,7 @@ def test_other_forms_of_a_convolution(chip, attribute):
 
 
 @on_old_chips
-def test_a_long_filter_avoids_transforms_that_the_chip_lacks(chip):
+def test_a_filter_cannot_take_transforms_that_the_chip_lacks(chip):
     def program(*attributes):
         p = Program()
         x, w = p.argument((8, 8192, 32), "f16"), p.argument((32, 2048, 32), "f16")
@@ -139,7 +139,7 @@ def test_a_long_filter_avoids_transforms_that_the_chip_lacks(chip):
         p.output(p.op(f"{text} : ({x.type}, {w.type}) -> {y}", y))
         return str(p)
 
-    assert "tc.dft" in lower(program(), "sm_80", "tc")
+    assert "tc.dft" in lower(program('algorithm = "fft"'), "sm_80", "tc")
     assert "tc.dft" not in lower(program(), chip, "tc")
     with pytest.raises(tools.ToolError, match=f'"fft": {chip} has no Tensor Cores for'):
         lower(program('algorithm = "fft"'), chip, "tc")

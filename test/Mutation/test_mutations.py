@@ -20,7 +20,7 @@ MOCK_DRIVER = BUILD / "test/mock/libcuda.so.1"
 FAKE_PTXAS = r"""#!/bin/sh
 [ "$1" = --version ] && exec echo fake
 for last; do :; done
-printf '\177ELF' > "$last"
+{ printf '\177ELF'; head -c 60 /dev/zero; } > "$last"
 """
 
 SYNCHRONISATION = re.compile(
