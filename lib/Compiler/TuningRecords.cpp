@@ -88,13 +88,49 @@ static llvm::Expected<std::string> readSchedule(StringRef path,
   return schedule->str();
 }
 
+/// The operands of `problem`, and its epilogue's ops in a fixed order with each
+/// `fma` taken apart.
+static SmallVector<StringRef> withoutFma(StringRef problem) {
+  auto [operands, epilogue] = problem.rsplit("; ");
+  SmallVector<StringRef> words;
+  for (StringRef op : llvm::split(epilogue, ' '))
+    if (op == "fma")
+      words.append({"mulf", "addf"});
+    else
+      words.push_back(op);
+  llvm::sort(words);
+  words.push_back(operands);
+  return words;
+}
+
+/// The first release wrote an epilogue's FMA as `mulf` and `addf`. This gives a
+/// recorded problem that differs from `problem` only in that, or else the same.
+static std::string findSpelling(StringRef folder, StringRef problem) {
+  if (!problem.contains(" fma"))
+    return problem.str();
+  SmallVector<StringRef> wanted = withoutFma(problem);
+  std::error_code error;
+  for (fs::directory_iterator file(folder, error), end; !error && file != end;
+       file.increment(error))
+    if (auto fields = llvm::expectedToOptional(readFields(file->path())))
+      if (std::optional<StringRef> recorded = fields->getString("problem");
+          recorded && withoutFma(*recorded) == wanted)
+        return recorded->str();
+  return problem.str();
+}
+
 llvm::Expected<std::optional<std::string>>
 TuningRecords::find(StringRef problem) const {
-  std::string path = getPath(problem);
-  if (folder.empty() || !fs::exists(path))
+  if (folder.empty())
+    return std::nullopt;
+  std::string spelling = fs::exists(getPath(problem))
+                             ? problem.str()
+                             : findSpelling(folder, problem);
+  std::string path = getPath(spelling);
+  if (!fs::exists(path))
     return std::nullopt;
   return withContext("ignoring the tuning record '" + path + "'",
-                     readSchedule(path, problem));
+                     readSchedule(path, spelling));
 }
 
 llvm::Error TuningRecords::checkWritable(StringRef problem) const {

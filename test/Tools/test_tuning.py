@@ -181,6 +181,27 @@ def test_a_record_of_version_1(card, stored):
     assert "warning" not in done.stderr
 
 
+def test_a_record_of_version_1_whose_epilogue_is_now_an_fma(card, stored):
+    def source(attribute=""):
+        a, b, c = "tensor<256x64xf16>", "tensor<64x128xf16>", "tensor<256x128xf16>"
+        return f"""func.func @f(%a: {a}, %b: {b}, %c: {c}) -> {c} {{
+          %d = tc.matmul %a, %b, %c {{alpha = 2.0 : f32, beta = 3.0 : f32 {attribute}}}
+            : ({a}, {b}, {c}) -> {c}
+          return %d : {c}
+        }}"""
+
+    record = json.loads(stored.read_text())
+    record["problem"] = (
+        "factor f16[256:64, 64:1] (d0, d2); factor f16[64:128, 128:1] (d2, d1); "
+        "in f16[256:128, 128:1] (d0, d1); into f16[256:128, 128:1]; mulf extf mulf addf truncf"
+    )
+    untuned = last_launch(card.run(source=source()))
+    digest = hashlib.sha256(record["problem"].encode()).hexdigest()
+    stored.with_stem(digest[:16]).write_text(json.dumps(record))
+    asked = last_launch(card.run(source=source(f", schedule = {record['schedule']}")))
+    assert last_launch(card.run(source=source())) == asked != untuned
+
+
 @pytest.mark.parametrize(
     ("edit", "warning"),
     [
