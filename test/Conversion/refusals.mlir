@@ -155,3 +155,32 @@ func.func @reverse(%x: tensor<4xf32>) -> tensor<4xf32> {
   %y = tensor.extract_slice %x[3] [4] [-1] : tensor<4xf32> to tensor<4xf32>
   return %y : tensor<4xf32>
 }
+
+// -----
+
+func.func @assertion_in_a_product(%x: tensor<16x16xf32>) -> tensor<16x16xf32> {
+  %y = linalg.generic {
+      indexing_maps = [affine_map<(m, n, k) -> (m, k)>, affine_map<(m, n, k) -> (k, n)>, affine_map<(m, n, k) -> (m, n)>],
+      iterator_types = ["parallel", "parallel", "reduction"]}
+      ins(%x, %x : tensor<16x16xf32>, tensor<16x16xf32>) outs(%x : tensor<16x16xf32>) {
+  ^bb0(%a: f32, %b: f32, %sum: f32):
+    %ok = arith.cmpf ord, %a, %b : f32
+    // expected-error @+1 {{it is in the body of a product or a convolution; move it to an elementwise op}}
+    cf.assert %ok, "a NaN"
+    %product = arith.mulf %a, %b : f32
+    %next = arith.addf %product, %sum : f32
+    linalg.yield %next : f32
+  } -> tensor<16x16xf32>
+  return %y : tensor<16x16xf32>
+}
+
+// -----
+
+func.func @poison(%x: tensor<4xf32>) -> tensor<4xf32> {
+  %y = linalg.map outs(%x : tensor<4xf32>) (%old: f32) {
+    // expected-error @+1 {{it has no value; use an arith.constant}}
+    %p = ub.poison : f32
+    linalg.yield %p : f32
+  }
+  return %y : tensor<4xf32>
+}

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import tc_mlir as tc
 from Support import tools
+from Support.programs import tensor_type
 
 IDENTITY = "affine_map<(i, j) -> (i, j)>"
 
@@ -96,6 +97,72 @@ def test_an_assertion_covers_its_elements_and_no_padding(before, op, returned, e
     x[-1, -1] = -100
     with pytest.raises(ValueError, match="not positive"):
         function(x)
+
+
+def fails_only_on_a_negative(body, result, shape=(7, 13), *others):
+    x = np.full(shape, 2, "f4")
+    function = tc.compile(
+        f"func.func @f(%x: {tensor_type(shape, 'f32')}{', %n: index' * len(others)}) -> {result} {{"
+        f"{body}\nreturn %z : {result}\n}}"
+    )
+    function(x, *others)
+    x[-1, -1] = -100
+    with pytest.raises(ValueError, match="not positive"):
+        function(x, *others)
+
+
+@pytest.mark.parametrize("columns", [13, 40000])
+@pytest.mark.parametrize("is_summed", [False, True])
+def test_an_assertion_outlasts_the_use_of_its_value(columns, is_summed):
+    full = f"tensor<7x{columns}xf32>"
+    result = "tensor<7xf32>" if is_summed else full
+    body = f"""{MAP.replace("x13x", f"x{columns}x")}
+  %no = arith.constant dense<false> : tensor<7x{columns}xi1>
+  %{"s" if is_summed else "z"} = arith.select %no, %y, %x : tensor<7x{columns}xi1>, {full}"""
+    if is_summed:
+        body += f"""
+  %start = tensor.splat %zero : {result}
+  %z = linalg.reduce {{ arith.addf }} ins(%s : {full}) outs(%start : {result}) dimensions = [1]"""
+    fails_only_on_a_negative(body, result, (7, columns))
+
+
+def test_an_assertion_is_made_though_its_user_is_empty():
+    result = "tensor<?x7x13xf32>"
+    body = f"""{MAP}
+  %e = tensor.empty(%n) : {result}
+  %z = linalg.broadcast ins(%y : tensor<7x13xf32>) outs(%e : {result}) dimensions = [0]"""
+    fails_only_on_a_negative(body, result, (7, 13), 0)
+
+
+def test_an_op_may_have_nothing_but_an_assertion():
+    body = f"""
+  %zero = arith.constant 0.0 : f32
+  linalg.generic {{indexing_maps = [{IDENTITY}], iterator_types = ["parallel", "reduction"]}}
+      ins(%x : tensor<7x13xf32>) {{
+  ^bb0(%v: f32):
+    %ok = arith.cmpf ogt, %v, %zero : f32
+    cf.assert %ok, "not positive"
+    linalg.yield
+  }}
+  %z = tensor.splat %zero : tensor<f32>"""
+    fails_only_on_a_negative(body, "tensor<f32>")
+
+
+def test_the_assertion_of_a_pad_covers_the_padding_alone():
+    pad = tc.compile("""
+func.func @f(%x: tensor<3xf32>, %limit: index) -> tensor<6xf32> {
+  %zero = arith.constant 0.0 : f32
+  %y = tensor.pad %x low[3] high[0] {
+  ^bb0(%i: index):
+    %ok = arith.cmpi ult, %i, %limit : index
+    cf.assert %ok, "too far"
+    tensor.yield %zero : f32
+  } : tensor<3xf32> to tensor<6xf32>
+  return %y : tensor<6xf32>
+}""")
+    assert pad(np.float32([1, 2, 3]), 3).tolist() == [0, 0, 0, 1, 2, 3]
+    with pytest.raises(ValueError, match="too far"):
+        pad(np.float32([1, 2, 3]), 2)
 
 
 SCALARS = f"""

@@ -1,7 +1,10 @@
 """Streams, devices, threads, graphs and the bounds on compiled code."""
 
 import gc
+import os
 import sys
+import threading
+import time
 import weakref
 from concurrent.futures import ThreadPoolExecutor
 from ctypes import c_void_p
@@ -160,6 +163,15 @@ func.func @root(%x: tensor<f32>) -> tensor<2xf32> {
         with pytest.raises(ValueError, match="it is negative"):
             later()
         assert root(good).get().tolist() == [2, 2]
+
+    # The error of a thread that has ended is not lost. Python's join comes before that end.
+    with ThreadPoolExecutor(1) as other:
+        thread = other.submit(threading.get_native_id).result()
+        other.submit(root, bad).result()
+    while os.path.exists(f"/proc/self/task/{thread}"):
+        time.sleep(0.001)
+    with pytest.raises(ValueError, match="it is negative"):
+        tc.synchronize()
 
 
 def test_many_new_threads(compilations):

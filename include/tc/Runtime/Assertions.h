@@ -2,7 +2,8 @@
 //
 // A kernel raises a flag in pinned host memory and goes on, so the host learns
 // of a failure without waiting for the device, and the context stays usable.
-// Each thread has flags of its own, so no thread takes another's error.
+// Each thread has flags of its own, so no thread takes the error that another
+// is about to wait for. The flags of a thread that has ended are anyone's.
 //
 //===----------------------------------------------------------------------===//
 
@@ -13,9 +14,7 @@
 
 #include <atomic>
 #include <list>
-#include <map>
 #include <mutex>
-#include <thread>
 
 namespace tcrt {
 
@@ -27,8 +26,8 @@ public:
   /// The device's address of this thread's flag for `message`.
   Result<void *> getFlag(const char *message);
 
-  /// Lowers this thread's flags, and fails with the message of the first that
-  /// was raised. Flags are in the order in which they were first asked for.
+  /// Lowers the flags that are this thread's or anyone's, and fails with the
+  /// message of the oldest that was raised.
   Status takeFailure();
 
 private:
@@ -36,13 +35,15 @@ private:
     std::string message;
     Owned<void *, &Driver::memFreeHost> host;
     cu::DevicePointer address = 0;
+    /// It expires with its thread.
+    std::weak_ptr<void> owner;
   };
 
   const Device &device;
   /// Spares the lock to programs without assertions.
   std::atomic<bool> isUsed = false;
   std::mutex mutex;
-  std::map<std::thread::id, std::list<Flag>> flags;
+  std::list<Flag> flags;
 };
 
 } // namespace tcrt

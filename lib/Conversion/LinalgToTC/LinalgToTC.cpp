@@ -71,6 +71,22 @@ static FailureOr<SmallVector<Value>> importParallel(ImplicitLocOpBuilder &b,
   return results;
 }
 
+/// An op without results has only its assertions to make. Its kernel gets a
+/// result that nothing uses.
+static LogicalResult importAssertions(ImplicitLocOpBuilder &b,
+                                      linalg::LinalgOp op) {
+  if (failed(prepareBody(op)))
+    return failure();
+  auto sizes = llvm::map_to_vector(op.createLoopRanges(b, op.getLoc()),
+                                   [](Range loop) { return loop.size; });
+  ScalarBody body(op, arith::ConstantIntOp::create(b, 1, 1),
+                  b.getMultiDimIdentityMap(op.getNumLoops()));
+  createFused(b, RankedTensorType::get(op.getStaticLoopRanges(), b.getI1Type()),
+              sizes, {}, body.getInputs(),
+              [&](ValueRange elements) { return body.emit(b, elements); });
+  return success();
+}
+
 /// Each position picks its own scalar.
 static Value importList(ImplicitLocOpBuilder &b, tensor::FromElementsOp op) {
   ArrayRef<int64_t> shape = op.getType().getShape();
@@ -114,7 +130,8 @@ static LogicalResult checkMaps(linalg::LinalgOp op) {
                 "position of the window");
 }
 
-/// The values that replace the results of `op`; none if it is to stay.
+/// The values that replace the results of `op`; none if it is to stay, or if
+/// it had no results and is gone.
 static FailureOr<SmallVector<Value>> import(Operation *op) {
   ImplicitLocOpBuilder b(op->getLoc(), op);
   if (isa_and_present<linalg::LinalgDialect>(op->getDialect()) &&
@@ -122,8 +139,20 @@ static FailureOr<SmallVector<Value>> import(Operation *op) {
     return refuse(op, "it works on memrefs",
                   "write the function on tensors, and return the op's result");
   auto structured = dyn_cast<linalg::LinalgOp>(op);
+  if (structured && structured.getNumReductionLoops() > 0 &&
+      op->getNumResults() > 0 && hasAssertions(structured) &&
+      (isProduct(structured) || linalg::isaConvolutionOpInterface(structured)))
+    return refuse(*structured.getBlock()->getOps<cf::AssertOp>().begin(),
+                  "it is in the body of a product or a convolution",
+                  "move it to an elementwise op on the operand");
   if (structured && failed(checkMaps(structured)))
     return failure();
+  if (structured && op->getNumResults() == 0) {
+    if (failed(importAssertions(b, structured)))
+      return failure();
+    op->erase();
+    return SmallVector<Value>();
+  }
   if (op->getNumResults() == 0 ||
       !isa<RankedTensorType>(op->getResult(0).getType()))
     return SmallVector<Value>();

@@ -5,6 +5,7 @@
 #include "tc/Dialect/Tile/Utils/Arithmetic.h"
 
 #include "mlir/Dialect/Arith/Utils/Utils.h"
+#include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 
@@ -108,17 +109,40 @@ static Value decompose(ImplicitLocOpBuilder &b, tensor::ConcatOp op) {
   return whole;
 }
 
+/// In a `linalg` body over the result of `op`: whether the source lies here.
+static Int isInSource(ImplicitLocOpBuilder &b, tensor::PadOp op,
+                      ValueRange sourceSizes) {
+  Int isInside(b, arith::ConstantIntOp::create(b, 1, 1));
+  for (auto [dim, low] : llvm::enumerate(op.getMixedLowPad())) {
+    Int at = Int(b, linalg::IndexOp::create(b, dim)) - getInt(b, low);
+    isInside = isInside & (at < sourceSizes[dim]);
+  }
+  return isInside;
+}
+
 /// A tensor like the result of `op`, with the padding value everywhere.
 static Value fill(ImplicitLocOpBuilder &b, tensor::PadOp op, ValueRange sizes) {
   RankedTensorType type = op.getType();
   Value empty = tensor::EmptyOp::create(b, type, getDynamicSizes(type, sizes));
-  auto copyRegion = [&](OpBuilder &nested, Location loc, ValueRange) {
+  SmallVector<Value> own = getSizes(b, op.getSource());
+  auto copyRegion = [&](OpBuilder &builder, Location loc, ValueRange) {
+    ImplicitLocOpBuilder nested(loc, builder);
     IRMapping mapping;
     for (auto [dim, index] : llvm::enumerate(op.getBody()->getArguments()))
       if (!index.use_empty())
         mapping.map(index, linalg::IndexOp::create(nested, loc, dim));
-    for (Operation &scalar : op.getBody()->without_terminator())
-      nested.clone(scalar, mapping);
+    for (Operation &scalar : op.getBody()->without_terminator()) {
+      auto check = dyn_cast<cf::AssertOp>(scalar);
+      if (!check) {
+        nested.clone(scalar, mapping);
+        continue;
+      }
+      // Only the padding has to meet it.
+      Value holds =
+          arith::OrIOp::create(nested, isInSource(nested, op, own),
+                               mapping.lookupOrDefault(check.getArg()));
+      cf::AssertOp::create(nested, check.getLoc(), holds, check.getMsg());
+    }
     linalg::YieldOp::create(
         nested, loc,
         mapping.lookupOrDefault(op.getBody()->back().getOperand(0)));

@@ -164,6 +164,7 @@ private:
     for (auto [element, tile] : llvm::zip(op.getBody()->getArguments(), tiles))
       region.bind(element, region.fromStorage(tile, element.getType()));
     arguments.bindScalars(region, kernel);
+    region.makeUnusedAssertions(op);
     Value result = region.toStorage(region.get(op.getYielded()));
     StoreOp::create(b, result, view(operands.size() - 1), indices);
   }

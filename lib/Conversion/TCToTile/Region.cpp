@@ -20,6 +20,12 @@ void RegionTiles::bindScalar(Value scalar, Value argument) {
        {tensor::SplatOp::create(b, argument, getTileType(scalar.getType()))});
 }
 
+void RegionTiles::makeUnusedAssertions(FusedOp op) {
+  for (AssertOp check : op.getOps<AssertOp>())
+    if (check.use_empty())
+      get(check);
+}
+
 Value RegionTiles::splat(Attribute value) {
   auto number = cast<TypedAttr>(value);
   return tile::createConstant(b, getTileType(number.getType()), number);

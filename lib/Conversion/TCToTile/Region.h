@@ -32,6 +32,9 @@ public:
   /// The tile for `scalar`. Only the ops that it needs are built.
   Numbers get(Value scalar);
 
+  /// Makes assertions whose values a fold has left without a use.
+  void makeUnusedAssertions(FusedOp op);
+
   /// From the form in memory to a tile of `element`, and back.
   Numbers fromStorage(Value stored, Type element);
   Value toStorage(Numbers tile);

@@ -131,6 +131,7 @@ private:
     withTile(Int::i32(b, 0), [&](RegionTiles &region) {
       for (ReduceOp reduce : op.getOps<ReduceOp>())
         region.bind(reduce, {finish(reduce, getTerms(region, reduce))});
+      region.makeUnusedAssertions(op);
       store(region);
     });
   }
@@ -169,6 +170,11 @@ private:
       for (auto [reduce, partial] : llvm::zip(round, partials))
         finish(reduce, partial);
     }
+    if (llvm::any_of(op.getOps<AssertOp>(),
+                     [](AssertOp check) { return check.use_empty(); }))
+      emitSteps({}, [&](RegionTiles &region, auto) {
+        region.makeUnusedAssertions(op);
+      });
     if (views.back().getSourceType().getDimSize(dim) == 1)
       withTile(Int::i32(b, 0), [&](RegionTiles &region) { store(region); });
     else

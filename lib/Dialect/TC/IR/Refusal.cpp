@@ -25,8 +25,6 @@ LogicalResult tc::refuseUnknown(Operation *op) {
           .Cases({"scf.if", "scf.index_switch", "affine.if"},
                  {"TC has no branches over tensors or their elements",
                   "compute every branch, and pick one with arith.select"})
-          .Case("func.call", {"the function that it calls has no body",
-                              "define that function in this module"})
           .Cases({"func.call_indirect", "func.constant"},
                  {"a function is no value in TC", "use func.call"})
           .Cases({"linalg.pack", "linalg.unpack"},

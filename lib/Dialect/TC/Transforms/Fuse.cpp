@@ -74,9 +74,20 @@ static bool canShareKernel(FusedOp consumer, FusedOp producer, AffineMap map) {
          hasRoomForTwoProducts(consumer);
 }
 
+/// Whether `consumer` may be empty while what it reads through `map` is not.
+static bool maySkip(FusedOp consumer, AffineMap map) {
+  return llvm::any_of(llvm::seq(map.getNumDims()), [&](unsigned dim) {
+    return !map.isFunctionOfDim(dim) &&
+           (consumer.dropsRow() ||
+            consumer.getOutputType().getDimSize(dim) < 1);
+  });
+}
+
 static bool canFuse(FusedOp consumer, Mapped input) {
   auto producer = input.value.getDefiningOp<FusedOp>();
   if (!producer || !canSharePositions(consumer, input))
+    return false;
+  if (!producer.getOps<AssertOp>().empty() && maySkip(consumer, input.map))
     return false;
   // A convolution cannot transpose its result, but should still round it first.
   if (isFree(consumer) && !input.map.isIdentity() &&
