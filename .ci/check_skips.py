@@ -17,6 +17,9 @@ EXPECTED = {
     r"test\.Emulator\.test_exact\.\S+: TC_MMA_VECTORS does not name": (
         "the recorded dot products are not ours to redistribute, so a checkout may lack them"
     ),
+    r"test\.Integration\.test_front_ends\.\S+: TC_FRONT_ENDS does not name": (
+        "the exports are outside test data, so a checkout may lack them"
+    ),
 }
 
 
