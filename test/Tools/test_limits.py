@@ -52,6 +52,21 @@ def test_nesting(kind):
         assert str(refusal.value).startswith("<stdin>:")
 
 
+def sines(count, returned=()):
+    tensor = "tensor<64x64xf32>"
+    body = "".join(f"%x{i + 1} = math.sin %x{i} : {tensor}\n" for i in range(count))
+    names = ", ".join(f"%x{i}" for i in (*returned, count))
+    types = ", ".join([tensor] * (len(returned) + 1))
+    return f"func.func @f(%x0: {tensor}) -> ({types}) {{ {body} return {names} : {types} }}"
+
+
+def test_the_length_of_a_kernel():
+    with pytest.raises(tools.ToolError, match=r"<stdin>:\d+:\d+: error: .*the limit is 500000"):
+        tools.compile_ptx(sines(250), "sm_80")
+    # The way out that the error names.
+    assert tools.compile_ptx(sines(3, returned=[1]), "sm_80").count(".entry") == 2
+
+
 def test_nesting_in_tc_opt():
     with pytest.raises(tools.ToolError, match=f"<stdin>:2:1001: {DEEP}"):
         tools.call("tc-opt", "\n" + "[" * 1_000_000)

@@ -22,6 +22,22 @@ using namespace mlir::tc;
 using formula::Part;
 using formula::Sign;
 
+/// Some of LLVM's passes take more than linear time in a kernel's length.
+static constexpr int64_t kMaxKernelOps = 500'000;
+
+static LogicalResult checkLength(Operation &kernel) {
+  int64_t count = 0;
+  kernel.walk([&](Operation *) { ++count; });
+  if (count <= kMaxKernelOps)
+    return success();
+  return emitError(kernel.getLoc(), "this kernel has ")
+         << count
+         << " ops for each thread once its math is expanded, and the limit is "
+         << kMaxKernelOps
+         << "; split it by returning an intermediate tensor from the function "
+            "too";
+}
+
 static SmallVector<Operation *> getArithmeticOps(Operation *root) {
   SmallVector<Operation *> ops;
   root->walk([&](Operation *op) {
@@ -281,6 +297,9 @@ struct ExpandKernelMath : tc::impl::ExpandKernelMathBase<ExpandKernelMath> {
       pairRoundings(getOperation(), hasFp8);
     for (Operation *op : getArithmeticOps(getOperation()))
       expand(op, hasFp8);
+    for (Operation &kernel : *getOperation().getBody())
+      if (failed(checkLength(kernel)))
+        return signalPassFailure();
   }
 };
 } // namespace

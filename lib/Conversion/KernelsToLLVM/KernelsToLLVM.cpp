@@ -17,7 +17,9 @@
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/NVGPU/IR/NVGPUDialect.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/UB/IR/UBOps.h"
+#include "mlir/Rewrite/PatternApplicator.h"
 #include "mlir/Transforms/DialectConversion.h"
 
 namespace mlir::tc {
@@ -38,10 +40,32 @@ static void markAsKernel(LLVM::LLVMFuncOp function) {
                           unit);
 }
 
+/// Lowers `scf` ops to branches, the last op first. Each splits its block and
+/// moves what follows it, so the usual order takes quadratic time and memory.
+static void lowerControlFlow(Operation *root) {
+  RewritePatternSet patterns(root->getContext());
+  populateSCFToControlFlowConversionPatterns(patterns);
+  FrozenRewritePatternSet frozen(std::move(patterns));
+  PatternApplicator applicator(frozen);
+  applicator.applyDefaultCostModel();
+
+  SmallVector<Operation *> ops;
+  root->walk([&](Operation *op) {
+    if (op->getNumRegions() > 0 &&
+        isa_and_present<scf::SCFDialect>(op->getDialect()))
+      ops.push_back(op);
+  });
+  PatternRewriter rewriter(root->getContext());
+  // The conversion takes over any op that is left.
+  for (Operation *op : llvm::reverse(ops))
+    (void)applicator.matchAndRewrite(op, rewriter);
+}
+
 namespace {
 struct ConvertKernelsToLLVM
     : tc::impl::ConvertKernelsToLLVMBase<ConvertKernelsToLLVM> {
   void runOnOperation() override {
+    lowerControlFlow(getOperation());
     MLIRContext *context = &getContext();
     LLVMTypeConverter converter(context);
     converter.addConversion([](nvgpu::DeviceAsyncTokenType type) {

@@ -47,9 +47,11 @@ static Values reduceLargeAngle(Real angle) {
 
   // The top 128 bits of the product have 2 before the point.
   auto middle = arith::MulUIExtendedOp::create(b, m, words[1]);
-  Int low = Int(b, arith::MulUIExtendedOp::create(b, m, words[2]).getHigh()) +
-            middle.getLow();
-  Int carry = (low < middle.getLow()).toI64();
+  // LLVM would find a carry in a comparison, but rescans the kernel for each.
+  auto sum = arith::AddUIExtendedOp::create(
+      b, arith::MulUIExtendedOp::create(b, m, words[2]).getHigh(),
+      middle.getLow());
+  Int low(b, sum.getSum()), carry = Int(b, sum.getOverflow()).toI64();
   Int high = m * words[0] + middle.getHigh() + carry;
 
   // Read as signed, the fraction counts from the nearest quadrant.
