@@ -11,6 +11,8 @@
 
 #include "llvm/Support/JSON.h"
 
+#include <mutex>
+
 using namespace mlir;
 using namespace mlir::tc;
 using llvm::Error;
@@ -83,9 +85,37 @@ static Error awaitArguments(const tcrt::Device &device,
   return toError(device.call(&tcrt::Driver::streamSynchronize, stream));
 }
 
-static TcStatus tuneRequest(Request &request, const tcrt::Device &device,
-                            ArrayRef<TcTensor> arguments, int candidates,
-                            std::string &report) {
+namespace {
+/// A tuning run. It owns all that it uses but for `arguments`, since an
+/// interrupted caller leaves.
+struct Tuning {
+  TcStatus run();
+  llvm::Expected<Invocation> copyArguments(const Executable &executable);
+
+  Request given;
+  std::string name, chip;
+  TcDevice handle;
+  ArrayRef<TcTensor> arguments;
+  int candidates = 0;
+  /// The caller may not leave while this is held.
+  std::mutex readingArguments;
+  std::string report;
+};
+} // namespace
+
+llvm::Expected<Invocation> Tuning::copyArguments(const Executable &executable) {
+  std::lock_guard lock(readingArguments);
+  if (Error error = checkInterrupt())
+    return error;
+  return copyCall(executable, *handle.device, arguments);
+}
+
+TcStatus Tuning::run() {
+  // This thread's stack is the one that is deep enough to destroy the module.
+  Request request = std::move(given);
+  if (TcStatus status = parse(name, chip, request))
+    return status;
+  const tcrt::Device &device = *handle.device;
   if (Error error = checkTunable(*request.source, device))
     return refuse(TC_ERROR_DEVICE, std::move(error));
   if (Error error = chooseChip(device, request.chip).moveInto(request.chip))
@@ -97,8 +127,7 @@ static TcStatus tuneRequest(Request &request, const tcrt::Device &device,
       *request.source, request.function, *request.chip, device);
   if (!executable)
     return refuse(TC_ERROR_COMPILE, executable.takeError());
-  llvm::Expected<Invocation> invocation =
-      copyCall(**executable, device, arguments);
+  llvm::Expected<Invocation> invocation = copyArguments(**executable);
   if (!invocation)
     return refuse(TC_ERROR_ARGUMENT, invocation.takeError());
   llvm::Expected<std::vector<TunedProblem>> problems =
@@ -131,22 +160,22 @@ TcStatus tcFunctionTuneBytes(const TcDevice *handle, const void *source,
           awaitArguments(device, static_cast<tcrt::cu::Stream>(stream)))
     return refuse(TC_ERROR_DEVICE, std::move(error));
 
-  std::string trials;
-  auto work = [&] {
-    Request request;
-    if (TcStatus status = copy(source, bytes, request))
-      return status;
-    if (TcStatus status = parse(name, chip, request))
-      return status;
-    return tuneRequest(request, device, ArrayRef(arguments, std::max(count, 0)),
-                       candidates, trials);
-  };
-  // It reads the caller's arguments, so it cannot be left behind.
-  if (TcStatus status = isolate(work, OnInterrupt::Wait))
+  auto job = std::make_shared<Tuning>();
+  job->name = StringRef(name);
+  job->chip = StringRef(chip);
+  job->handle = *handle;
+  job->arguments = ArrayRef(arguments, std::max(count, 0));
+  job->candidates = candidates;
+  if (TcStatus status = copy(source, bytes, job->given))
     return status;
+  if (TcStatus status =
+          isolate([job] { return job->run(); }, OnInterrupt::Leave)) {
+    std::lock_guard lock(job->readingArguments);
+    return status;
+  }
 
   static thread_local std::string latest;
-  latest = std::move(trials);
+  latest = std::move(job->report);
   if (report)
     *report = latest.c_str();
   return TC_SUCCESS;

@@ -38,6 +38,7 @@ static void installHandlers() {
   // Both become errors of the write that caused them.
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
+  llvm::remove_bad_alloc_error_handler();
   llvm::install_bad_alloc_error_handler(
       [](void *, const char *, bool) { exitWithError("out of memory"); });
   llvm::setBugReportMsg("");

@@ -7,6 +7,7 @@
 #include "mlir/Pass/PassInstrumentation.h"
 #include "mlir/Pass/PassManager.h"
 #include "llvm/Support/SaveAndRestore.h"
+#include "llvm/Support/Signals.h"
 
 #include <csetjmp>
 #include <csignal>
@@ -21,6 +22,7 @@ using tcrt::InterruptFlag;
 static constexpr size_t kStackBytes = size_t{256} << 20;
 static constexpr size_t kSignalStackBytes = size_t{256} << 10;
 static constexpr std::chrono::milliseconds kPollInterval{20};
+static constexpr std::chrono::milliseconds kLongestWaitAtExit{500};
 
 static llvm::Error makeInterruptError() { return tc::makeError("interrupted"); }
 
@@ -72,6 +74,8 @@ static void *runTask(void *argument) {
 }
 
 /// Lets `thread` end by itself, but before `exit` destroys LLVM's globals.
+/// If it is still in a long pass then, the process ends without destroying
+/// them.
 static void leave(pthread_t thread, std::future<void> done) {
   struct Straggler {
     std::future<void> done;
@@ -79,11 +83,15 @@ static void leave(pthread_t thread, std::future<void> done) {
   };
   pthread_detach(thread);
   on_exit(
-      [](int, void *argument) {
+      [](int status, void *argument) {
         auto *straggler = static_cast<Straggler *>(argument);
         // A forked child does not have the thread.
-        if (straggler->process == getpid())
-          straggler->done.wait();
+        if (straggler->process != getpid() ||
+            straggler->done.wait_for(kLongestWaitAtExit) ==
+                std::future_status::ready)
+          return;
+        std::fflush(nullptr);
+        _exit(status);
       },
       new Straggler{std::move(done)});
 }
@@ -131,8 +139,19 @@ static void handleFatalError(void *, const char *reason, bool) {
     std::fprintf(stderr, "error: %s\n", reason);
     return;
   }
+  // To report this error may fail too, and must not come back here.
+  std::jmp_buf *target = std::exchange(fatalErrorTarget, nullptr);
   fatalErrorReason = reason;
-  std::longjmp(*fatalErrorTarget, 1);
+  std::longjmp(*target, 1);
+}
+
+/// This comes before `main`, so that a tool can put its own in its place.
+[[gnu::constructor]] static void handleFailedAllocations() {
+  llvm::install_bad_alloc_error_handler([](void *, const char *, bool) {
+    handleFatalError(nullptr, "out of memory", false);
+    llvm::sys::RunInterruptHandlers(); // Removes half-written files.
+    _exit(1);
+  });
 }
 
 llvm::Error tc::catchFatalError(function_ref<void()> work) {

@@ -19,6 +19,7 @@
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/LegacyPassManager.h"
+#include "llvm/IR/OptBisect.h"
 #include "llvm/IR/PatternMatch.h"
 #include "llvm/MC/TargetRegistry.h"
 #include "llvm/Passes/PassBuilder.h"
@@ -61,6 +62,31 @@ createTargetMachine(NVVM::NVVMTargetAttr target) {
 }
 
 static bool isInterrupted() { return llvm::errorToBool(tc::checkInterrupt()); }
+
+namespace {
+/// Most passes of the code generator ask this before they start. The others
+/// cannot be skipped, so the only way to stop is by a fatal error.
+struct InterruptGate : llvm::OptPassGate {
+  bool isEnabled() const override { return true; }
+  bool shouldRunPass(StringRef, StringRef) const override {
+    if (isInterrupted())
+      llvm::report_fatal_error("interrupted");
+    return true;
+  }
+};
+} // namespace
+
+/// Runs `passes` until they end or this thread's interrupt flag is set.
+static void generateCode(llvm::legacy::PassManager &passes,
+                         llvm::Module &module) {
+  static InterruptGate gate;
+  module.getContext().setOptPassGate(gate);
+  // Between two passes, the caller can still free the module.
+  llvm::Error error = tc::catchFatalError([&] { passes.run(module); });
+  if (error && !isInterrupted())
+    llvm::report_fatal_error(std::move(error));
+  llvm::consumeError(std::move(error));
+}
 
 static void optimize(llvm::Module &module, llvm::TargetMachine &machine) {
   // The compiler has chosen the vector widths and the shape of each loop.
@@ -186,8 +212,10 @@ FailureOr<std::string> tc::translateToPtx(gpu::GPUModuleOp module) {
     if (machine->addPassesToEmitFile(codegen, stream, nullptr,
                                      llvm::CodeGenFileType::AssemblyFile))
       return module.emitError("this LLVM cannot print PTX");
-    codegen.run(*llvmModule);
+    generateCode(codegen, *llvmModule);
   }
+  if (isInterrupted())
+    return failure();
   if (!errors.empty())
     return module.emitError("LLVM cannot compile these kernels:") << errors;
   return std::string(ptx);

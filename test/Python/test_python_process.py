@@ -1,5 +1,7 @@
 """The process outlives whatever happens in a call: Ctrl-C, forks, deep programs and full disks."""
 
+import subprocess
+
 import pytest
 from Support.paths import BUILD, cuda_tool
 
@@ -27,8 +29,8 @@ def prepare_launch():
 
 def prepare_compilation():
     T = "tensor<64x64xf32>"
-    body = "".join(f"%x{i + 1} = math.sin %x{i} : {T}\\n" for i in range(1000))
-    return lambda: tc.compile(f"func.func @f(%x0: {T}) -> {T} {{ {body} return %x1000 : {T} }}")
+    body = "".join(f"%x{i + 1} = math.sin %x{i} : {T}\\n" for i in range(150))
+    return lambda: tc.compile(f"func.func @f(%x0: {T}) -> {T} {{ {body} return %x150 : {T} }}")
 '''
 
 
@@ -140,6 +142,26 @@ for depth in (990, 100_000):
     compiled, refused = python(code, **EMULATOR).stdout.splitlines()
     assert compiled == "(tensor<4xf32>) -> tensor<4xf32>"
     assert "nested more than 1000 levels" in refused
+
+
+def test_an_allocation_that_fails_in_mlir(python):
+    text = b"""func.func private @f() attributes {a.b = dense_resource<w> : tensor<2xf32>}
+    {-# dialect_resources: { builtin: { w: "0x400000000000803F00000040" } } #-}"""
+    command = [BUILD / "bin/tc-opt", "--emit-bytecode"]
+    good = subprocess.run(command, input=text, capture_output=True, check=True).stdout
+    # As varints, the alignment of 64 and the size of 8, and then padding. The reader checks only
+    # the low 32 bits of the alignment.
+    huge = ((2**32 + 64) << 5 | 16).to_bytes(5, "little")
+    bad = good.replace(b"\x81\x11" + b"\xcb" * 4, huge + b"\x11")
+    assert bad != good
+    code = f"""
+try:
+    tc.compile({bad!r})
+except tc.CompileError as error:
+    print(error)
+check()
+"""
+    assert python(PRELUDE + code, **EMULATOR).stdout == "out of memory\n"
 
 
 def test_no_room_for_files(python, tmp_path):

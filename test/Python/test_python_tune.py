@@ -58,6 +58,19 @@ assert np.allclose(signal.get(), np.fft.fft(a[:4].astype("c8")), atol=1e-3)
 """)
 
 
+def test_ctrl_c_stops_tuning(on_gpu, tmp_path):
+    on_gpu("""
+import os, signal, threading
+signal.signal(signal.SIGINT, signal.default_int_handler)
+tc.matmul(a, b)
+threading.Timer(0.2, os.kill, (os.getpid(), signal.SIGINT)).start()
+with pytest.raises(KeyboardInterrupt):
+    tc.tune(tc.matmul, a, b, candidates=1000)
+assert (tc.matmul(a, b) == a @ b).all()
+""")
+    assert not [path for path in tmp_path.rglob("*") if path.is_file()]
+
+
 def test_never_during_capture(on_gpu, tmp_path):
     done = on_gpu("""
 cuda, x = ctypes.CDLL("libcuda.so.1"), CupyArray(a)
