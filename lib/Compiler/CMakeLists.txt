@@ -12,6 +12,7 @@ tc_add_library(TCPipeline
 tc_add_library(TCCompiler
   Cache.cpp
   Compile.cpp
+  Diagnostics.cpp
   Executable.cpp
   Link.cpp
   LoweredModule.cpp

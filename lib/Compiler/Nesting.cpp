@@ -10,6 +10,7 @@ using namespace mlir;
 using namespace mlir::tc;
 
 static constexpr unsigned kMaxNesting = 1000;
+static constexpr uint32_t kMaxAlignment = 65536;
 
 static std::string getRefusal() {
   return llvm::formatv(
@@ -29,14 +30,46 @@ static size_t skipString(StringRef text, size_t quote) {
   return text.size();
 }
 
-/// The offset at which `text` passes the limit.
-static std::optional<size_t> findDeepNesting(StringRef text) {
+/// The parser allocates a resource's bytes with the alignment that its string
+/// starts with, and checks only that it has at most one bit set.
+static std::optional<uint32_t> findBadAlignment(StringRef resource) {
+  uint32_t alignment = 0;
+  if (!resource.consume_front("0x") || resource.size() <= 8 ||
+      resource.take_front(8).getAsInteger(16, alignment))
+    return std::nullopt;
+  alignment = llvm::byteswap(alignment);
+  if (llvm::isPowerOf2_32(alignment) && alignment <= kMaxAlignment)
+    return std::nullopt;
+  return alignment;
+}
+
+namespace {
+struct Fault {
+  size_t offset;
+  std::string message;
+};
+} // namespace
+
+static std::optional<Fault> findFault(StringRef text) {
   std::string open;
   unsigned operators = 0;
+  bool inResources = false;
   for (size_t at = 0, end = text.size(); at < end; ++at) {
     switch (char c = text.data()[at]) {
-    case '"':
-      at = skipString(text, at);
+    case '"': {
+      size_t quote = std::exchange(at, skipString(text, at));
+      if (auto alignment = findBadAlignment(text.slice(quote + 1, at));
+          alignment && inResources)
+        return Fault{
+            quote, llvm::formatv("the first 4 bytes of this resource give its "
+                                 "alignment as {0}, but it must be a power of "
+                                 "two up to {1}; export the model again",
+                                 *alignment, kMaxAlignment)};
+      continue;
+    }
+    case '#':
+      // They lie between "{-#" and "#-}".
+      inResources = text.take_front(at).ends_with("{-");
       continue;
     case '/':
       if (text.substr(at).starts_with("//"))
@@ -82,22 +115,21 @@ static std::optional<size_t> findDeepNesting(StringRef text) {
       continue;
     }
     if (open.size() > kMaxNesting || operators > kMaxNesting)
-      return at;
+      return Fault{at, getRefusal()};
   }
   return std::nullopt;
 }
 
-LogicalResult tc::checkNesting(llvm::MemoryBufferRef program,
-                               raw_ostream &errors) {
-  std::optional<size_t> offset =
-      isBytecode(program) ? std::nullopt : findDeepNesting(program.getBuffer());
-  if (!offset)
+LogicalResult tc::checkText(llvm::MemoryBufferRef program,
+                            raw_ostream &errors) {
+  std::optional<Fault> fault =
+      isBytecode(program) ? std::nullopt : findFault(program.getBuffer());
+  if (!fault)
     return success();
-  // Not as a diagnostic, which would quote a line of any length.
-  StringRef before = program.getBuffer().take_front(*offset);
+  StringRef before = program.getBuffer().take_front(fault->offset);
   errors << program.getBufferIdentifier() << ":" << before.count('\n') + 1
-         << ":" << *offset - before.rfind('\n') << ": error: " << getRefusal()
-         << "\n";
+         << ":" << fault->offset - before.rfind('\n')
+         << ": error: " << fault->message << "\n";
   return failure();
 }
 

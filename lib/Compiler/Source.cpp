@@ -1,6 +1,7 @@
 //===- Source.cpp - A parsed program --------------------------------------===//
 
 #include "tc/Compiler/Source.h"
+#include "tc/Compiler/Diagnostics.h"
 #include "tc/Compiler/Nesting.h"
 #include "tc/Compiler/Registration.h"
 #include "tc/Support/Error.h"
@@ -76,8 +77,7 @@ Source::copy(StringRef text, StringRef name) {
   return buffer;
 }
 
-llvm::Expected<std::unique_ptr<Source>>
-Source::parse(std::unique_ptr<llvm::MemoryBuffer> buffer) {
+llvm::Error Source::prepare(std::unique_ptr<llvm::MemoryBuffer> &buffer) {
   // Editors on Windows add a byte-order mark, and PowerShell writes UTF-16.
   StringRef text = buffer->getBuffer(), name = buffer->getBufferIdentifier();
   std::string converted;
@@ -94,9 +94,15 @@ Source::parse(std::unique_ptr<llvm::MemoryBuffer> buffer) {
 
   std::string refusal;
   if (llvm::raw_string_ostream stream(refusal);
-      failed(checkNesting(*buffer, stream)))
+      failed(checkText(*buffer, stream)))
     return llvm::make_error<Diagnostics>(refusal);
+  return llvm::Error::success();
+}
 
+llvm::Expected<std::unique_ptr<Source>>
+Source::parse(std::unique_ptr<llvm::MemoryBuffer> buffer) {
+  if (llvm::Error error = prepare(buffer))
+    return error;
   std::unique_ptr<Source> source(new Source);
   source->sourceManager.AddNewSourceBuffer(std::move(buffer), SMLoc());
   if (llvm::Error error =
@@ -129,29 +135,21 @@ LogicalResult Source::parseModule() {
   return verify(*module);
 }
 
-/// The parser only advises a flag of mlir-opt for another dialect's ops.
-static void explainUnknownDialect(Diagnostic &diagnostic) {
-  std::string message = diagnostic.str();
-  if (StringRef(message).contains("' not found for custom op") ||
-      StringRef(message).contains("unregistered dialect"))
-    diagnostic.attachNote() << "TC reads linalg on tensors; have the front end "
-                               "lower the program to that";
-}
-
 llvm::Error Source::diagnose(function_ref<LogicalResult()> action) {
   std::string text;
   llvm::raw_string_ostream stream(text);
-  SourceMgrDiagnosticHandler printer(sourceManager, &context, stream);
+  DiagnosticPrinter printer(sourceManager, &context, stream);
   bool sawError = false;
   ScopedDiagnosticHandler watcher(&context, [&](Diagnostic &diagnostic) {
     sawError |= diagnostic.getSeverity() == DiagnosticSeverity::Error;
-    explainUnknownDialect(diagnostic);
     return failure(); // Passes it on to the printer.
   });
 
   LogicalResult result = action();
-  if (sawError)
+  if (sawError) {
+    printer.noteOtherBytecode();
     return llvm::make_error<Diagnostics>(text);
+  }
   *notes << text;
   if (failed(result))
     return makeError("the compiler failed and gave no reason");

@@ -1,17 +1,20 @@
 //===- tc-opt.cpp - The optimiser driver ----------------------------------===//
 
 #include "tc-c/Tools.h"
-#include "tc/Compiler/Nesting.h"
+#include "tc/Compiler/Diagnostics.h"
 #include "tc/Compiler/Registration.h"
 #include "tc/Compiler/Report.h"
+#include "tc/Compiler/Source.h"
 #include "tc/Support/Isolation.h"
 #include "tc/Support/OutputFiles.h"
 
+#include "mlir/IR/BuiltinDialect.h"
 #include "mlir/IR/DialectRegistry.h"
 #include "mlir/Support/FileUtilities.h"
 #include "mlir/Tools/mlir-opt/MlirOptMain.h"
 #include "llvm/Support/InitLLVM.h"
 #include "llvm/Support/MemoryBuffer.h"
+#include "llvm/Support/Signals.h"
 
 using namespace mlir;
 using namespace mlir::tc;
@@ -22,23 +25,71 @@ static bool printsReport(StringRef argument) {
          argument.contains(kReportPassName);
 }
 
-/// Upstream's driver, but with a limit on nesting, and an output that appears
-/// whole or not at all. A failure that has been printed gives no error.
+namespace {
+/// Upstream's driver makes its own contexts and printers, and the latest
+/// handler wins. So this adds ours when the parser first loads a dialect.
+struct UsePrinter : DialectExtensionBase {
+  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(UsePrinter)
+
+  explicit UsePrinter(DiagnosticPrinter *printer)
+      : DialectExtensionBase({}), printer(printer) {}
+
+  void apply(MLIRContext *context,
+             MutableArrayRef<Dialect *> loaded) const override {
+    // The builtin dialect comes with the context, before upstream's printer.
+    if (!llvm::all_of(loaded, llvm::IsaPred<BuiltinDialect>) &&
+        !std::exchange(isAdded, true))
+      context->getDiagEngine().registerHandler(
+          [to = printer](Diagnostic &diagnostic) { to->print(diagnostic); });
+  }
+
+  std::unique_ptr<DialectExtensionBase> clone() const override {
+    return std::make_unique<UsePrinter>(printer);
+  }
+
+  DiagnosticPrinter *printer;
+  mutable bool isAdded = false;
+};
+} // namespace
+
+/// Whether no flag asks upstream's own handlers to check or drop diagnostics.
+static bool printsAllDiagnostics(const MlirOptMainConfig &config) {
+  return !config.shouldVerifyDiagnostics() && config.shouldShowNotes() &&
+         config.getDiagnosticVerbosityLevel() ==
+             VerbosityLevel::ErrorsWarningsAndRemarks;
+}
+
+/// Upstream's driver, but with the other tools' checks of the text and their
+/// diagnostics, and an output that appears whole or not at all. A failure that
+/// has been printed gives no error.
 static llvm::Expected<LogicalResult> optimize(StringRef input, StringRef output,
                                               DialectRegistry &registry) {
   std::string reason;
   std::unique_ptr<llvm::MemoryBuffer> program = openInputFile(input, &reason);
   if (!program)
     return llvm::createStringError(reason);
-  if (failed(checkNesting(*program, llvm::errs())))
-    return failure();
+  if (llvm::Error error = Source::prepare(program))
+    return error;
+
+  // The driver gets a view of the program, which the printer keeps.
+  auto view = llvm::MemoryBuffer::getMemBuffer(*program);
+  llvm::SourceMgr sources;
+  sources.AddNewSourceBuffer(std::move(program), SMLoc());
+  MLIRContext unused(MLIRContext::Threading::DISABLED);
+  DiagnosticPrinter printer(sources, &unused, llvm::errs());
+  auto config = MlirOptMainConfig::createFromCLOptions();
+  if (printsAllDiagnostics(config))
+    registry.addExtension(TypeID::get<UsePrinter>(),
+                          std::make_unique<UsePrinter>(&printer));
+
   OutputFiles files;
   llvm::Expected<raw_ostream &> stream = files.open(output);
   if (!stream)
     return stream.takeError();
-  if (failed(MlirOptMain(*stream, std::move(program), registry,
-                         MlirOptMainConfig::createFromCLOptions())))
+  if (failed(MlirOptMain(*stream, std::move(view), registry, config))) {
+    printer.noteOtherBytecode();
     return failure();
+  }
   if (llvm::Error error = files.commit())
     return error;
   return success();
@@ -61,7 +112,9 @@ int tcOptMain(int argc, char **argv) {
   llvm::InitLLVM init(argc, argv);
   LogicalResult result = failure();
   if (llvm::Error error = runIsolated(
-          [&] { return optimize(input, output, registry).moveInto(result); }))
-    llvm::errs() << "error: " << toString(std::move(error)) << "\n";
+          [&] { return optimize(input, output, registry).moveInto(result); })) {
+    llvm::errs() << describeError(std::move(error)) << "\n";
+    llvm::sys::RunInterruptHandlers(); // Removes the draft after a fatal error.
+  }
   return asMainReturnCode(result);
 }

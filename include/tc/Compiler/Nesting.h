@@ -13,9 +13,10 @@
 
 namespace mlir::tc {
 
-/// Refuses text with too many open brackets, or too many operators in one
-/// affine expression, which keeps the parser safe. Bytecode always passes.
-LogicalResult checkNesting(llvm::MemoryBufferRef program, raw_ostream &errors);
+/// Refuses text that would crash the parser: too many open brackets, too many
+/// operators in one affine expression, or a resource with an impossible
+/// alignment. Bytecode always passes.
+LogicalResult checkText(llvm::MemoryBufferRef program, raw_ostream &errors);
 
 /// Refuses an op that lies in too many regions, or that has an attribute, a
 /// type or a location of too many levels. Bytecode and chains of aliases nest

@@ -27,6 +27,10 @@ public:
   static llvm::Expected<std::unique_ptr<Source>>
   parse(std::unique_ptr<llvm::MemoryBuffer> buffer);
 
+  /// Makes `buffer` safe for MLIR's parser: it converts text to plain UTF-8,
+  /// and refuses what `checkText` does. `parse` starts with this.
+  static llvm::Error prepare(std::unique_ptr<llvm::MemoryBuffer> &buffer);
+
   ModuleOp getModule() { return *module; }
   /// The text, or a digest of the bytecode.
   StringRef getText() const { return getBuffer().getBuffer(); }
