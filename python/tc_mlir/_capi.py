@@ -95,12 +95,17 @@ class Device:
         _check(_library.tcDeviceOpen(name.encode(), byref(self.handle)))
         self.ordinal = int(name.partition(":")[2] or 0)
         self.is_emulator = name == "emulator"
+        self._has_tensor_cores: dict[tuple[bytes, bytes], bool] = {}
 
     def has_tensor_cores(self, work: str) -> bool:
         """For "fft", or for products of the type that MLIR spells `work`."""
-        answer = c_int()
-        _check(_library.tcDeviceHasTensorCores(self.handle, _chip(), work.encode(), byref(answer)))
-        return bool(answer.value)
+        # Each new question starts a thread and an MLIRContext.
+        question = _chip(), work.encode()
+        if question not in self._has_tensor_cores:
+            answer = c_int()
+            _check(_library.tcDeviceHasTensorCores(self.handle, *question, byref(answer)))
+            self._has_tensor_cores[question] = bool(answer.value)
+        return self._has_tensor_cores[question]
 
     def allocate(self, size: int) -> int:
         address = c_void_p()
