@@ -109,8 +109,14 @@ static llvm::Expected<Tensor> readNpy(StringRef path, Type type) {
   if (!tensor)
     return tensor;
   Filler filler(*tensor);
-  array->forEach(
-      [&](std::complex<Number> value) { return filler.append(value); });
+  // MLIR's integers have no sign, and front ends export uint8 as i8.
+  const NumberFormat &format = tensor->getFormat();
+  bool keepsBits = format.isInteger() && array->isUnsigned(format.getWidth());
+  array->forEach([&](std::complex<Number> value) {
+    if (keepsBits && value.real() > format.getMax())
+      value += 2 * Number(format.getMin());
+    return filler.append(value);
+  });
   if (llvm::Error error = filler.finish(path))
     return error;
   return tensor;

@@ -1,6 +1,8 @@
 """tc.compile."""
 
 import operator
+import os
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -8,6 +10,7 @@ from typing import Any
 from . import _dtypes as dtypes
 from ._capi import Function, Parameter, Source, get_device
 from ._dispatch import call
+from ._errors import CompileError
 from ._kernels import get_function
 from ._memory import Memory
 from ._plan import Plan, refuse_overlap
@@ -68,6 +71,10 @@ def compile(source: Source | PathLike[str], *, function: str = "") -> Compiled:
     Raises:
         CompileError: With the compiler's diagnostic.
     """
+    # Every program has a brace.
+    is_name = isinstance(source, str) and "{" not in source
+    if is_name and (str(source).endswith((".mlir", ".mlirbc")) or os.path.isfile(source)):
+        raise CompileError(f"a str is a program's text; to compile a file, pass Path({source!r})")
     return Compiled(Path(source).read_bytes() if isinstance(source, PathLike) else source, function)
 
 
@@ -84,6 +91,9 @@ def _bind(plan: Plan, function: Function, scalars: tuple[Any, ...]) -> list[Bind
     for index, parameter in enumerate(function.arguments):
         if parameter.rank >= 0:
             memory, dtype = next(arrays), _get_dtype(parameter)
+            # MLIR's integers have no sign, and front ends export uint8 as i8.
+            if memory.dtype.name == f"u{dtype.name}":
+                memory = replace(memory, dtype=dtype)
             dtypes.require(f"argument {index}", memory.dtype, (dtype,), dtype)
             if memory.rank != parameter.rank:
                 spelling = parameter.type.decode()

@@ -73,6 +73,23 @@ def test_an_update_in_place_is_one_launch(cupy, launched):
     assert len(launched()) == 1 and not cupy.allocations
 
 
+@pytest.mark.parametrize("bits", [8, 32])
+def test_unsigned_arrays_pass_by_their_bits(bits):
+    widen = tc.compile(f"""func.func @f(%x: tensor<2xi{bits}>) -> tensor<2xi64> {{
+      %y = arith.extui %x : tensor<2xi{bits}> to tensor<2xi64>
+      return %y : tensor<2xi64> }}""")
+    x = np.array([1, 0, 2**bits - 1, 0], f"uint{bits}")
+    assert widen(x[::2].copy()).tolist() == [1, 2**bits - 1]
+    assert widen(x[::2]).tolist() == [1, 2**bits - 1]
+    with pytest.raises(TypeError, match="argument 0 is uint16"):
+        widen(np.ones(2, "uint16"))
+
+
+def test_a_file_name_needs_a_path():
+    with pytest.raises(tc.CompileError, match=r"pass Path\('model.mlir'\)"):
+        tc.compile("model.mlir")
+
+
 def test_errors_carry_the_diagnostic():
     with pytest.raises(tc.CompileError, match=r"<source>:3:8: error: .*K = 16 in A, but K = 15"):
         tc.compile(PROGRAM.replace("tensor<16x16", "tensor<15x16"), function="scaled")

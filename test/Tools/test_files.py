@@ -131,6 +131,14 @@ def test_complex_elements_are_printed_and_compared(copier):
     assert result.returncode == 1
 
 
+@pytest.mark.parametrize("bits", [8, 16, 32])
+def test_unsigned_values_keep_their_bits(copier, bits):
+    array = np.array([1, 2 ** (bits - 1) - 1, 2 ** (bits - 1), 2**bits - 1], f"uint{bits}")
+    assert copier.copy(saved(array), (4,), f"i{bits}").tobytes() == array.tobytes()
+    copier.output.unlink()
+    assert "does not fit" in copier.refusal(saved(array.astype("uint64")), (4,), f"i{bits}")
+
+
 def test_overflow_gets_a_warning(copier):
     result = copier.run(saved(np.array([1, 1e5, np.inf])), (3,), "f16")
     assert result.returncode == 0

@@ -18,6 +18,9 @@ public:
   static llvm::Expected<NpyArray> parse(llvm::StringRef file);
 
   llvm::ArrayRef<int64_t> getShape() const { return shape; }
+  bool isUnsigned(unsigned width) const {
+    return kind == 'u' && itemBytes * 8 == width;
+  }
 
   /// Visits the elements in row-major order, whatever order the file has, until
   /// `visit` returns false.
