@@ -12,6 +12,18 @@ EPILOGUE = """
     %y = arith.truncf %relu : f32 to f16"""
 
 
+POISON = """
+    %channel = linalg.index {axis} : index
+    %first = arith.constant 0 : index
+    %is_first = arith.cmpi eq, %channel, %first : index
+    %limit = arith.constant 2.0 : {element}
+    %is_large = arith.cmpf ogt, %x0, %limit : {element}
+    %is_hit = arith.andi %is_first, %is_large : i1
+    %zero = arith.constant 0.0 : {element}
+    %nan = arith.divf %zero, %zero : {element}
+    %y = arith.select %is_hit, %nan, %x0 : {element}"""
+
+
 @dataclass(frozen=True)
 class Layer:
     """Sizes, with one entry for each spatial dimension. Empty tuples stand for the defaults."""
@@ -54,12 +66,23 @@ class Layer:
         return self.arrange(self.batch, sizes, self.filters)
 
     def source(
-        self, element: str = "f16", result: str = "f16", more: str = "", epilogue: bool = False
+        self,
+        element: str = "f16",
+        result: str = "f16",
+        more: str = "",
+        epilogue: bool = False,
+        nans: bool = False,
     ) -> str:
-        """The epilogue, which is in f16, adds a bias and a residual and applies ReLU."""
+        """The epilogue, which is in f16, adds a bias and a residual and applies ReLU.
+
+        With `nans`, each element above 2 in the image's first channel becomes a NaN.
+        """
         p = Program("conv")
         operands = [p.argument(self.input_shape, element), p.argument(self.filter_shape, element)]
         operands += [p.argument((self.filters,), element)] if epilogue else []
+        if nans:
+            axis = len(self.image) + 1 if self.layout == "channels_last" else 1
+            operands[0] = p.map(operands[:1], element, POISON.format(axis=axis, element=element))
         lists = {"strides": self.strides, "padding": self.padding, "dilations": self.dilations}
         attributes = [
             f"{name} = array<i64: {', '.join(map(str, values))}>"

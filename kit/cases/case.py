@@ -20,7 +20,7 @@ class Case:
     whole: bool = True
     """Whether small integers give exact results."""
     tolerance: tuple[str, ...] = ()
-    """For a program too deep for the bounds of `tc-run --check`."""
+    """How far a device may be from the emulator, in a deep program with `.approx` instructions."""
     equivalent: str = ""
     """For tile IR, which `tc-run --check` cannot interpret: the same function on tensors."""
     chips: tuple[str, ...] = tuple(CAPABILITIES)

@@ -25,6 +25,8 @@ def conv_cases(tiny: bool) -> list[Case]:
             Case("conv 3D in bf16", volume.source("bf16", "bf16")),
             Case("conv of 3 channels", square(2, 38, 3, 64, 7, 2).source()),
             Case("conv in groups", square(2, 14, 128, 128, 3, groups=32).source()),
+            # Groups that share a tile must not share a NaN.
+            Case("conv in groups with NaNs", square(1, 9, 32, 32, 3, groups=8).source(nans=True)),
             Case("conv in i8", square(2, 9, 64, 48, 3, 2).source("i8", "i32")),
             Case("conv channels first in f32", first.source("f32", "f32")),
             *(

@@ -69,7 +69,7 @@ def against_reference(subject: Subject, client: Client) -> str:
         return subject.run(client, *exactly, *subject.no_output, *expected)
     if case.whole:
         subject.run(client, "--check", *exactly, *subject.no_output)
-    return subject.run(client, "--check", *case.tolerance, *subject.no_output)
+    return subject.run(client, "--check", *subject.no_output)
 
 
 def emulate(subject: Subject) -> None:

@@ -8,9 +8,6 @@ using namespace mlir;
 using namespace mlir::tc;
 using llvm::Error;
 
-/// Above this blur, a lost step may move too few elements out of their bounds.
-static constexpr double kSharpBlur = 1.0 / 8;
-
 static constexpr StringLiteral kWayOut =
     "give other inputs, or hold the result to the reference's values with "
     "--rtol and --atol";
@@ -85,6 +82,23 @@ Error Check::judgeBounds(ArrayRef<Tensor> results, raw_ostream &out) const {
   return errors;
 }
 
+Operation *Check::findSuspect(ArrayRef<Tensor> results) const {
+  if (reference.blurredProduct || reference.faintSteps.empty())
+    return reference.blurredProduct;
+  // The bounds allow for any correct kernel, and most do far better. One that
+  // had lost a step could not be this much closer than the run that lost one.
+  constexpr double kCloser = 4;
+  SmallVector<double, 1> errors;
+  for (auto [result, expected] : llvm::zip_equal(results, reference.results))
+    errors.push_back(getDistance(ReferenceTensor(result), expected).total);
+  const FaintStep &worst = *llvm::max_element(
+      reference.faintSteps, [&](const FaintStep &x, const FaintStep &y) {
+        return errors[x.result] / x.distance < errors[y.result] / y.distance;
+      });
+  return kCloser * errors[worst.result] < worst.distance ? nullptr
+                                                         : worst.product;
+}
+
 /// `arguments`, with small integers in each tensor of floats. The others may be
 /// sizes, indices or factors, and stay.
 static llvm::Expected<std::vector<Tensor>>
@@ -107,8 +121,8 @@ makeIntegerArguments(ArrayRef<Tensor> arguments) {
   return copies;
 }
 
-llvm::Expected<Operation *> Check::judgeOnIntegers(Call call,
-                                                   raw_ostream &out) const {
+llvm::Expected<Operation *>
+Check::judgeOnIntegers(Call call, Operation *suspect, raw_ostream &out) const {
   // The reference refers to one set of arguments, and the call takes the other.
   std::vector<Tensor> integers, passed;
   for (std::vector<Tensor> *set : {&integers, &passed})
@@ -118,14 +132,15 @@ llvm::Expected<Operation *> Check::judgeOnIntegers(Call call,
   // The program may assert something of its arguments that these do not meet.
   if (!exact) {
     llvm::consumeError(exact.takeError());
-    return reference.blurredProduct;
+    return suspect;
   }
   // The ops before a long sum may make fractions of the integers.
-  if (2 * exact->reference.blur > reference.blur ||
+  if (2 * exact->reference.blur >
+          std::max(reference.blur, suspect ? 1.0 : 0.0) ||
       !llvm::all_of(exact->reference.results, [](const ReferenceTensor &x) {
         return isJudged(x.countLoose(kUselessShare), x.size());
       }))
-    return reference.blurredProduct;
+    return suspect;
 
   llvm::Expected<std::vector<Tensor>> results = call(std::move(passed));
   constexpr StringLiteral context = "on small integers, whose sums are exact";
@@ -135,7 +150,10 @@ llvm::Expected<Operation *> Check::judgeOnIntegers(Call call,
   if (Error error = exact->judgeBounds(*results, nowhere))
     return withContext(context, std::move(error));
   out << "a second call is right " << context << "\n";
-  return exact->reference.blurredProduct;
+  // Integers say nothing of a product if they saturate the ops after it.
+  if (suspect && exact->reference.hasIdleProduct)
+    return suspect;
+  return exact->findSuspect(*results);
 }
 
 Error Check::judge(ArrayRef<Tensor> results, Call call,
@@ -145,15 +163,20 @@ Error Check::judge(ArrayRef<Tensor> results, Call call,
   llvm::raw_string_ostream stream(lines);
   if (Error error = judgeBounds(results, stream))
     return error;
-  if (!tolerance && reference.blur > kSharpBlur) {
-    llvm::Expected<Operation *> blurred = judgeOnIntegers(call, stream);
+  Operation *suspect = findSuspect(results);
+  if (!tolerance && (suspect || reference.blur > kSharpBlur)) {
+    llvm::Expected<Operation *> blurred =
+        judgeOnIntegers(call, suspect, stream);
     if (!blurred)
       return blurred.takeError();
     if (*blurred)
       return source->diagnose([&] {
         return (*blurred)->emitError("--check cannot judge this product: "
                                      "rounding errors could hide the loss of ")
-               << kStepTerms << " terms of its sums; " << kWayOut;
+               << kStepTerms
+               << " terms of its sums, though the results are within their "
+                  "bounds; check a smaller part of the program, "
+               << kWayOut;
       });
   }
   out << lines;

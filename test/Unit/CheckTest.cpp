@@ -343,8 +343,80 @@ TEST_F(Checks, NeverPassesALostStepAfterRoundedOperands) {
            "result 0 matches"));
   EXPECT_TRUE(says(judge(loseStep(2)), "result 0 differs"));
   loadLayers(16384);
+  EXPECT_TRUE(
+      says(judge([&](ArrayRef<Tensor> given) { return interpret(given); }),
+           "result 0 matches"));
+  EXPECT_TRUE(says(judge(loseStep(2)), "error: "));
+}
+
+/// K is short, and both products are one op. Only the second is too faint, and
+/// the middle of its sums is zeros.
+TEST_F(Checks, TriesALostStepInEachCallOfAProduct) {
+  auto loadSum = [&](StringRef factor) {
+    load(llvm::formatv(R"(
+      !x = tensor<8x48xbf16> !d = tensor<8x8xbf16>
+      func.func private @product(%x: !x, %w: !x) -> !d {{
+        %s = math.sin %x : !x
+        %d = tc.matmul %s, %w {{transpose_b} : (!x, !x) -> !d
+        return %d : !d
+      }
+      func.func @f(%x: !x, %v: !x, %w: !x) -> !d {{
+        %zeros = arith.constant dense<0.0> : tensor<8x16xbf16>
+        %gapped = tensor.insert_slice %zeros into %w[0, 16] [8, 16] [1, 1] : tensor<8x16xbf16> into !x
+        %first = call @product(%x, %v) : (!x, !x) -> !d
+        %second = call @product(%x, %gapped) : (!x, !x) -> !d
+        %factor = arith.constant dense<{0}> : !d
+        %scaled = arith.mulf %second, %factor : !d
+        %sum = arith.addf %first, %scaled : !d
+        return %sum : !d
+      })",
+                       factor));
+    prepare();
+  };
+  loadSum("1.0");
+  expectSharp([&](ArrayRef<Tensor> given) { return interpret(given); });
+  EXPECT_TRUE(says(judge(loseStep(2)), "result 0 differs"));
+  // The bounds now admit a lost step, but a right result is much closer.
+  loadSum("0.005");
+  EXPECT_TRUE(
+      says(judge([&](ArrayRef<Tensor> given) { return interpret(given); }),
+           "result 0 matches"));
   EXPECT_TRUE(says(judge(loseStep(2)),
-                   "test:6:14: error: --check cannot judge this product"));
+                   "test:5:14: error: --check cannot judge this product"));
+}
+
+/// The perturbed runs must leave 3 / 3 alone, though 1 / 3 is in doubt.
+TEST_F(Checks, JudgesAModelAfterAFlooredQuotient) {
+  load(R"(
+    !x = tensor<4x64xf16> !w = tensor<64x64xf16>
+    func.func @f(%x: !x, %w: !w) -> !x {
+      %three = arith.constant 3.0 : f32
+      %wide = linalg.generic {indexing_maps = [affine_map<(i, j) -> (i, j)>],
+                              iterator_types = ["parallel", "parallel"]} outs(%x : !x) {
+      ^bb0(%unused: f16):
+        %i = linalg.index 0 : index
+        %j = linalg.index 1 : index
+        %whole = arith.index_cast %j : index to i32
+        %real = arith.sitofp %whole : i32 to f32
+        %third = arith.divf %real, %three : f32
+        %floor = math.floor %third : f32
+        %near = arith.fptosi %floor : f32 to i32
+        %column = arith.index_cast %near : i32 to index
+        %element = tensor.extract %x[%i, %column] : !x
+        linalg.yield %element : f16
+      } -> !x
+      %0 = tc.matmul %wide, %w {alpha = 0.125 : f32} : (!x, !w) -> !x
+      %1 = tc.matmul %0, %w : (!x, !w) -> !x
+      %2 = tc.matmul %1, %w : (!x, !w) -> !x
+      %3 = tc.matmul %2, %w : (!x, !w) -> !x
+      %4 = tc.matmul %3, %w {alpha = 0.125 : f32} : (!x, !w) -> !x
+      %5 = tc.matmul %4, %w {alpha = 0.125 : f32} : (!x, !w) -> !x
+      return %5 : !x
+    })");
+  prepare();
+  Kernel right = [&](ArrayRef<Tensor> given) { return interpret(given); };
+  EXPECT_TRUE(says(judge(right), "estimated"));
+  expectSharp(right);
 }
 
 TEST_F(Checks, RefusesToJudgeNoiseAmongZeros) {

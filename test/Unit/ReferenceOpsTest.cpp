@@ -209,6 +209,78 @@ TEST_F(Ops, PadsByPosition) {
   EXPECT_EQ(values(), (Values{0, 1, 2, -2, 11, 12}));
 }
 
+TEST_F(Ops, AssertsInThePaddingAlone) {
+  auto pad = [&](StringRef low, StringRef limit) {
+    load(R"(
+      func.func @f(%a: tensor<2xi8>, %low: index, %limit: index) -> tensor<?xi8> {
+        %nine = arith.constant 9 : i8
+        %p = tensor.pad %a low[%low] high[0] {
+        ^bb0(%i: index):
+          %ok = arith.cmpi ult, %i, %limit : index
+          cf.assert %ok, "too far"
+          tensor.yield %nine : i8
+        } : tensor<2xi8> to tensor<?xi8>
+        return %p : tensor<?xi8>
+      })",
+         {"2xi8=1,2", low, limit});
+  };
+  pad("index=2", "index=2");
+  EXPECT_EQ(values(), (Values{9, 9, 1, 2}));
+  pad("index=0", "index=0");
+  EXPECT_EQ(values(), (Values{1, 2}));
+  pad("index=2", "index=1");
+  EXPECT_EQ(refusal(), "too far");
+}
+
+TEST_F(Ops, RunsABodyThatOnlyAsserts) {
+  const char *text = R"(
+    func.func @f(%a: tensor<2xf32>) -> tensor<2xf32> {
+      linalg.generic {indexing_maps = [affine_map<(i) -> (i)>], iterator_types = ["parallel"]}
+          ins(%a : tensor<2xf32>) {
+      ^bb0(%x: f32):
+        %ok = arith.cmpf ord, %x, %x : f32
+        cf.assert %ok, "a NaN"
+        linalg.yield
+      }
+      return %a : tensor<2xf32>
+    })";
+  load(text, {"2xf32=1,2"});
+  EXPECT_EQ(values(), (Values{1, 2}));
+  load(text, {"2xf32=1,nan"});
+  EXPECT_EQ(refusal(), "a NaN");
+}
+
+TEST_F(Ops, ExactQuotientsAndRootsAreNotInDoubt) {
+  for (const char *type : {"bf16", "f32", "f64"}) {
+    std::string x = llvm::formatv("4x{0}=0,9,36,7", type),
+                y = llvm::formatv("4x{0}=3", type);
+    load(llvm::formatv(R"(
+      !t = tensor<4x{0}>
+      func.func @f(%x: !t, %y: !t) -> (!t, !t) {{
+        %quotient = arith.divf %x, %y : !t
+        %root = math.sqrt %x : !t
+        return %quotient, %root : !t, !t
+      })",
+                       type),
+         {x, y});
+    for (size_t result : {0, 1})
+      for (auto [index, width] : llvm::enumerate(widths(result)))
+        EXPECT_EQ(width > 0, index == 3) << type << result << index;
+  }
+}
+
+TEST_F(Ops, AProductOfZerosIsNotInDoubt) {
+  load(R"(
+    !t = tensor<2x2xf32>
+    func.func @f(%a: !t, %b: !t) -> !t {
+      %d = tc.matmul %a, %b : (!t, !t) -> !t
+      %root = math.sqrt %d : !t
+      return %root : !t
+    })",
+       {"2x2xf32=0", "2x2xf32=0.3"});
+  EXPECT_EQ(widths(), Values(4, 0));
+}
+
 TEST_F(Ops, DividesAffineIndices) {
   const char *text = R"(
     func.func @f(%a: index, %b: index) -> tensor<4xindex> {

@@ -176,8 +176,7 @@ Error Run::prepareTensors() {
     arguments.push_back(std::move(*tensor));
   }
   for (unsigned index : llvm::seq(signature.getNumInputs()))
-    if (isRandom(index) && options.random == Distribution::Normal &&
-        !isLowered(source->getModule()))
+    if (isRandom(index) && !isLowered(source->getModule()))
       keepInsideTables(function, index, arguments);
   if (Error error = Invocation::create(*executable, std::move(arguments))
                         .moveInto(invocation))

@@ -26,7 +26,7 @@ public:
                                       std::optional<Tolerance> tolerance);
 
   /// Prints a line for each of `results`. Fails if one is wrong, or cannot be
-  /// judged. Where a sum is so long that its rounding could hide a lost step,
+  /// judged. Where rounding errors could hide a lost step,
   /// this uses `call` to check the function on small integers as well.
   llvm::Error judge(ArrayRef<Tensor> results, Call call,
                     raw_ostream &out) const;
@@ -38,8 +38,10 @@ private:
         tolerance(tolerance) {}
 
   llvm::Error judgeBounds(ArrayRef<Tensor> results, raw_ostream &out) const;
+  /// A product that could have lost a step on the way to `results`, or null.
+  Operation *findSuspect(ArrayRef<Tensor> results) const;
   /// Returns a product that could still have lost a step, or null.
-  llvm::Expected<Operation *> judgeOnIntegers(Call call,
+  llvm::Expected<Operation *> judgeOnIntegers(Call call, Operation *suspect,
                                               raw_ostream &out) const;
 
   Source *source;

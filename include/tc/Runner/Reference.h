@@ -110,6 +110,22 @@ private:
 
 using ReferenceTensors = SmallVector<ReferenceTensor, 1>;
 
+/// How far a tensor is from a reference, over the elements that have bounds.
+struct Distance {
+  /// The sum of the errors, and the largest as a share of its bound.
+  double total = 0, share = 0;
+};
+Distance getDistance(const ReferenceTensor &given,
+                     const ReferenceTensor &expected);
+
+/// A step along K that `product` might lose within the bounds. That would move
+/// result number `result` by a total of `distance`.
+struct FaintStep {
+  Operation *product;
+  size_t result;
+  double distance;
+};
+
 struct Reference {
   ReferenceTensors results;
   /// Whether perturbed runs have narrowed the bounds.
@@ -119,10 +135,15 @@ struct Reference {
   double blur = 0;
   /// A product for which that is above 1, so that it could lose a step unseen.
   Operation *blurredProduct = nullptr;
+  SmallVector<FaintStep, 0> faintSteps = {};
+  /// Whether some product can lose a step and change no result at all.
+  bool hasIdleProduct = false;
 };
 
 /// The terms in one step along K of a 16-bit MMA instruction.
 constexpr int kStepTerms = 16;
+/// Above this blur, a lost step may move too few elements out of their bounds.
+constexpr double kSharpBlur = 1.0 / 8;
 /// How many perturbed runs an estimate takes.
 constexpr int kTrials = 16;
 

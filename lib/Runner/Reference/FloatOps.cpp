@@ -163,6 +163,22 @@ static Real roundApproximation(const NumberFormat &format, Real range,
   return roundTo(format, widen(range, relative, absolute));
 }
 
+/// Whether `range` is a quotient or a square root that `format` holds exactly.
+/// A kernel corrects its estimate by the residual, and so finds such a result,
+/// unless the residual underflows or the estimate overflows.
+static bool comesOutExact(Operation *op, const NumberFormat &format,
+                          const Real *operands, Real range) {
+  if (!isa<arith::DivFOp, math::SqrtOp>(op) || !range.isExact())
+    return false;
+  auto isModerate = [](double x) {
+    return x == 0 || (0x1p-64 <= std::abs(x) && std::abs(x) <= 0x1p64);
+  };
+  double x = operands[0].value, result = range.value;
+  double factor = isa<math::SqrtOp>(op) ? result : operands[1].value;
+  return isModerate(x) && isModerate(result) &&
+         format.round(result) == result && std::fma(result, factor, -x) == 0;
+}
+
 /// Whether `op` is a product that a sum may take unrounded: it allows that, or
 /// is part of a reduction.
 static bool mayFuse(Operation *op) {
@@ -204,7 +220,7 @@ ElementRule reference::getFloatRule(OpResult result) {
     }
     Real range =
         getRange(op, definition.function, ArrayRef(operands, elements.size()));
-    if (definition.ulps > 0)
+    if (definition.ulps > 0 && !comesOutExact(op, format, operands, range))
       return {roundApproximation(format, range, definition.ulps)};
     if (fuses)
       return {roundProduct(format, range)};

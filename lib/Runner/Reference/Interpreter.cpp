@@ -38,6 +38,12 @@ ReferenceTensor Frame::getOperand(Value value, bool tf32) const {
                        : (*this)[value];
 }
 
+Site Frame::getSite(Operation *op) const {
+  Site site = calls;
+  site.push_back(op);
+  return site;
+}
+
 int64_t Frame::getIndex(OpFoldResult index) const {
   if (auto value = dyn_cast<Value>(index))
     return (*this)[value][0].integer.value;
@@ -138,13 +144,14 @@ static FailureOr<ReferenceTensors> evaluateElementwise(Operation *op,
   return results;
 }
 
-static FailureOr<ReferenceTensors>
-call(func::FuncOp function, ReferenceTensors arguments, const Frame &caller) {
-  if (function.isExternal() || caller.depth > 64)
+static FailureOr<ReferenceTensors> call(Operation *op, func::FuncOp function,
+                                        ReferenceTensors arguments,
+                                        const Frame &caller) {
+  if (function.isExternal() || caller.calls.size() > 64)
     return function.emitError("--check has no reference for a function that is "
                               "recursive or has no body");
   Frame frame(caller.survey, caller.trial, caller.faulty);
-  frame.depth = caller.depth + 1;
+  frame.calls = caller.getSite(op);
   return frame.run(function.front(), std::move(arguments));
 }
 
@@ -176,6 +183,7 @@ static FailureOr<ReferenceTensors> evaluate(Operation *op, Frame &frame) {
       })
       .Case([&](func::CallOp op) {
         return call(
+            op,
             SymbolTable::lookupNearestSymbolFrom<func::FuncOp>(
                 op, op.getCalleeAttr()),
             llvm::map_to_vector<1>(op.getOperands(),
@@ -234,25 +242,38 @@ FailureOr<ReferenceTensors> Frame::run(Block &block,
                                 [&](Value value) { return known.at(value); });
 }
 
-/// Whether the values of `faulty` are other than those of `right`, and yet all
-/// within its bounds.
-static bool goesUnseen(ArrayRef<ReferenceTensor> faulty,
-                       ArrayRef<ReferenceTensor> right) {
-  bool differs = false;
-  for (auto [given, expected] : llvm::zip_equal(faulty, right)) {
-    if (given.getShape() != expected.getShape())
-      return false;
-    const NumberFormat &format = expected.getFormat();
-    for (int64_t index : llvm::seq(expected.size())) {
-      Disc x = asDisc(format, given[index]),
-           y = asDisc(format, expected[index]);
-      double error = std::abs(x.getValue() - y.getValue());
-      if (error > y.radius)
-        return false;
-      differs |= error > 0;
+Distance tc::getDistance(const ReferenceTensor &given,
+                         const ReferenceTensor &expected) {
+  if (given.getShape() != expected.getShape())
+    return {HUGE_VAL, HUGE_VAL};
+  Distance distance;
+  const NumberFormat &format = expected.getFormat();
+  for (int64_t index : llvm::seq(expected.size())) {
+    Disc x = asDisc(format, given[index]), y = asDisc(format, expected[index]);
+    double error = std::abs(x.getValue() - y.getValue());
+    if (y.isFinite() && error > 0) {
+      distance.total += error;
+      distance.share = std::max(distance.share, error / y.radius);
     }
   }
-  return differs;
+  return distance;
+}
+
+/// Notes that the results are `faulty` if `product` loses a step.
+static void noteLostStep(Reference &reference, Operation *product,
+                         ArrayRef<ReferenceTensor> faulty) {
+  // One step stands for all of its product, and another may have less effect.
+  constexpr double kShown = 4;
+  SmallVector<Distance, 1> distances;
+  for (auto [given, expected] : llvm::zip_equal(faulty, reference.results))
+    distances.push_back(getDistance(given, expected));
+  if (llvm::any_of(distances, [](Distance x) { return x.share > kShown; }))
+    return;
+  reference.hasIdleProduct |=
+      llvm::all_of(distances, [](Distance x) { return x.total == 0; });
+  for (auto [result, distance] : llvm::enumerate(distances))
+    if (distance.total > 0)
+      reference.faintSteps.push_back({product, result, distance.total});
 }
 
 FailureOr<Reference> tc::computeReference(func::FuncOp function,
@@ -262,8 +283,9 @@ FailureOr<Reference> tc::computeReference(func::FuncOp function,
       !llvm::all_of(function.getArgumentTypes(), isKnownType))
     return function.emitError("--check has no reference for a function that "
                               "is not written on tensors");
-  auto run = [&](Survey *survey, Trial *trial, Operation *faulty) {
-    return call(function, llvm::to_vector_of<ReferenceTensor, 1>(arguments),
+  auto run = [&](Survey *survey, Trial *trial, const Site *faulty) {
+    return call(nullptr, function,
+                llvm::to_vector_of<ReferenceTensor, 1>(arguments),
                 Frame(survey, trial, faulty));
   };
   Survey survey;
@@ -290,14 +312,11 @@ FailureOr<Reference> tc::computeReference(func::FuncOp function,
     reference.isEstimated = true;
   }
 
-  for (Operation *product : llvm::make_second_range(survey.longProducts)) {
-    FailureOr<ReferenceTensors> faulty = run(nullptr, nullptr, product);
+  for (const Site &product : survey.products) {
+    FailureOr<ReferenceTensors> faulty = run(nullptr, nullptr, &product);
     if (failed(faulty))
       return failure();
-    if (goesUnseen(*faulty, reference.results)) {
-      reference.blur = std::max(reference.blur, 1.0);
-      reference.blurredProduct = product;
-    }
+    noteLostStep(reference, product.back(), *faulty);
   }
   return reference;
 }

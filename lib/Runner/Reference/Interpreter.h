@@ -11,8 +11,9 @@
 #include "tc/Runner/Reference.h"
 
 #include "mlir/Dialect/Linalg/IR/LinalgInterfaces.h"
+#include "llvm/ADT/SetVector.h"
 
-#include <map>
+#include <set>
 
 namespace mlir::tc {
 class FftOp;
@@ -27,6 +28,9 @@ using Integer = Interval<int64_t>;
 
 class Trial;
 
+/// One execution of an op: the calls that lead to it, and then the op.
+using Site = std::vector<Operation *>;
+
 /// What a run on intervals learns beside its results.
 struct Survey {
   /// Notes that a sum of `op` may be off by `error`, where one step of it adds
@@ -37,9 +41,8 @@ struct Survey {
   DenseSet<Value> inDoubt;
   double blur = 0;
   Operation *blurredProduct = nullptr;
-  /// For each long K, the first product in which the errors of the operands may
-  /// add up to as much as a step.
-  std::map<int64_t, Operation *> longProducts;
+  /// The products of which only a run can tell whether a lost step would show.
+  SetVector<Site, std::vector<Site>, std::set<Site>> products;
 };
 
 /// The values of one call of a function.
@@ -47,7 +50,7 @@ class Frame {
 public:
   /// A run is on intervals, and fills in `survey`; or it is a `trial`; or it
   /// shows what becomes of the results if the product `faulty` loses a step.
-  Frame(Survey *survey, Trial *trial, Operation *faulty)
+  Frame(Survey *survey, Trial *trial, const Site *faulty)
       : survey(survey), trial(trial), faulty(faulty) {}
 
   const ReferenceTensor &operator[](Value value) const {
@@ -55,6 +58,7 @@ public:
   }
   /// `value` as an operand of a product, which may round it to tf32.
   ReferenceTensor getOperand(Value value, bool tf32) const;
+  Site getSite(Operation *op) const;
   int64_t getIndex(OpFoldResult index) const;
   SmallVector<int64_t> getIndices(ArrayRef<OpFoldResult> indices) const;
 
@@ -64,11 +68,11 @@ public:
 
   Survey *survey;
   Trial *trial;
-  Operation *faulty;
+  const Site *faulty;
   /// What linalg.index gives for each loop of the body being run.
   SmallVector<ReferenceTensor> loopIndices;
-  /// How many calls are under way.
-  unsigned depth = 0;
+  /// The calls that are under way. The first is null, for the entry function.
+  Site calls;
 
 private:
   DenseMap<Value, ReferenceTensor> known;

@@ -45,7 +45,9 @@ static Real finishFloat(const Product &product, Sum sum, Real c,
   // The epilogue gets eight units, and each step may flush a tiny sum to zero.
   bool isDouble = product.a.getFormat().getBytes() == 8;
   double relative = 8 * (isDouble ? 0x1p-52 : 0x1p-23);
-  double flushed = (depth + 8) * (isDouble ? 0x1p-1022 : 0x1p-126);
+  bool isZero =
+      sum.peak == 0 && sum.inherited == 0 && c.isExact() && c.value == 0;
+  double flushed = isZero ? 0 : (depth + 8) * (isDouble ? 0x1p-1022 : 0x1p-126);
   Real alpha = product.alpha, beta = product.beta;
   double value = alpha.value * sum.value + beta.value * c.value;
   double mostAlpha = std::abs(alpha.value) + getRadius(alpha);
@@ -89,8 +91,8 @@ FailureOr<ReferenceTensor> reference::evaluateProduct(Operation *op,
   if (depth != b.getRows())
     return op->emitError("has K = ")
            << depth << " in A, but K = " << b.getRows() << " in B";
-  if (op == frame.faulty)
-    a.loseStep();
+  if (frame.faulty && *frame.faulty == frame.getSite(op))
+    a.loseStep(b);
   FailureOr<SmallVector<int64_t>> batches =
       broadcastShapes(op, a.shape.drop_back(2), b.shape.drop_back(2));
   if (failed(batches))
@@ -123,16 +125,18 @@ FailureOr<ReferenceTensor> reference::evaluateProduct(Operation *op,
         [&](int64_t matrix) { matrices.push_back(matrix); });
     return matrices;
   };
-  double errors = 0, steps = 0, inherited = 0;
+  double errors = 0, steps = 0, radii = 0;
   std::vector<Element> elements;
   elements.reserve(ShapedType::getNumElements(shape));
   for (auto [left, right] : llvm::zip_equal(listMatrices(a), listMatrices(b))) {
-    std::vector<Sum> sums = computeSums(product, a, left, b, right);
-    if (product.strassen && !format.isInteger())
+    // Only the values of a faulty run are read.
+    std::vector<Sum> sums = frame.faulty
+                                ? computeValues(a, left, b, right)
+                                : computeSums(product, a, left, b, right);
+    if (product.strassen && !format.isInteger() && !frame.faulty)
       allowForStrassen(product, left, right, b.getColumns(), sums);
     for (Sum sum : sums) {
       int64_t index = elements.size();
-      inherited += sum.inherited;
       if (std::isfinite(sum.error + sum.step)) {
         errors += sum.error;
         steps += sum.step;
@@ -143,15 +147,16 @@ FailureOr<ReferenceTensor> reference::evaluateProduct(Operation *op,
       else
         elements.push_back({roundTo(
             format, finishFloat(product, sum, getFactor(c, index), depth))});
+      radii += asDisc(format, elements.back()).radius;
     }
   }
   if (frame.survey) {
     frame.survey->noteSum(op, /*isProduct=*/true, errors, steps);
-    // Up to here a step is an eighth of a sum of random terms, or more.
-    constexpr int64_t kShortDepth = 1024;
-    if (depth > kShortDepth && !(8 * inherited <= steps) &&
-        (!a.radii.empty() || !b.radii.empty()))
-      frame.survey->longProducts.try_emplace(depth, op);
+    bool isResult = frame.calls.size() == 1 &&
+                    llvm::any_of(op->getUsers(), llvm::IsaPred<func::ReturnOp>);
+    if (!isResult ||
+        !(radii <= kSharpBlur * std::abs(product.alpha.value) * steps))
+      frame.survey->products.insert(frame.getSite(op));
   }
   return ReferenceTensor(format, shape, std::move(elements));
 }

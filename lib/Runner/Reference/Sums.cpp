@@ -78,11 +78,38 @@ MatrixView Operand::select(const std::vector<double> &elements, int64_t matrix,
   return transposed ? view.transposed() : view;
 }
 
-void Operand::loseStep() {
+void Operand::loseStep(const Operand &right) {
   int64_t depth = getColumns(), pitch = transposed ? getRows() : 1;
+  auto sumSquares = [&](ArrayRef<double> elements, int64_t stride) {
+    std::vector<Number> squares(depth);
+    for (auto [index, x] : llvm::enumerate(elements))
+      if (std::isfinite(x))
+        squares[index / stride % depth] += Number(x) * x;
+    return squares;
+  };
+  std::vector<Number> own = sumSquares(values, pitch),
+                      other =
+                          sumSquares(right.values,
+                                     right.transposed ? 1 : right.getColumns());
+
+  // The size and the first term of each step. The last may overlap another.
+  std::vector<std::pair<Number, int64_t>> steps;
+  for (int64_t next = 0; next < depth; next += kStepTerms) {
+    int64_t end = std::min(next + kStepTerms, depth),
+            first = std::max<int64_t>(end - kStepTerms, 0);
+    Number size = 0;
+    for (int64_t k : llvm::seq(first, end))
+      size += own[k] * other[k];
+    if (size > 0)
+      steps.emplace_back(size, first);
+  }
+  if (steps.empty())
+    return;
+  llvm::sort(steps);
+  int64_t first = steps[(steps.size() - 1) / 2].second;
   for (auto [index, value] : llvm::enumerate(values))
     if (int64_t k = static_cast<int64_t>(index) / pitch % depth;
-        k / kStepTerms == depth / 2 / kStepTerms)
+        first <= k && k < first + kStepTerms)
       value = 0;
 }
 
@@ -148,6 +175,16 @@ static double getError(Accumulation kind, double depth, double peak,
          sumCuts * 0x1p-23 * peak;
 }
 
+std::vector<Sum> reference::computeValues(const Operand &a, int64_t left,
+                                          const Operand &b, int64_t right) {
+  std::vector<Sum> sums;
+  sums.reserve(a.getRows() * b.getColumns());
+  for (auto [total, peak] :
+       multiply(a.select(a.values, left), b.select(b.values, right)))
+    sums.push_back({total, peak});
+  return sums;
+}
+
 std::vector<Sum> reference::computeSums(const Product &product,
                                         const Operand &a, int64_t left,
                                         const Operand &b, int64_t right) {
@@ -156,10 +193,7 @@ std::vector<Sum> reference::computeSums(const Product &product,
                            double (*map)(double) = nullptr) {
     return multiply(a.select(x, left, map), b.select(y, right, map));
   };
-  std::vector<Sum> sums;
-  sums.reserve(a.getRows() * b.getColumns());
-  for (auto [total, peak] : multiplyParts(a.values, b.values))
-    sums.push_back({total, peak});
+  std::vector<Sum> sums = computeValues(a, left, b, right);
   auto inherit = [&](const Elements &x, const Elements &y) {
     if (!x.empty() && !y.empty())
       for (auto [sum, part] : llvm::zip_equal(sums, multiplyParts(x, y)))

@@ -32,8 +32,9 @@ struct Operand {
 
   MatrixView select(const std::vector<double> &elements, int64_t matrix,
                     double (*map)(double) = nullptr) const;
-  /// Zeroes the values of `kStepTerms` columns in the middle of each matrix.
-  void loseStep();
+  /// Zeroes the values of `kStepTerms` columns of each matrix: of the steps
+  /// that add anything to the product with `right`, the one of median size.
+  void loseStep(const Operand &right);
   int64_t getRows() const { return shape.take_back(2)[transposed]; }
   int64_t getColumns() const { return shape.take_back(2)[!transposed]; }
 
@@ -62,7 +63,11 @@ struct Sum {
   double step;
 };
 
-/// Matrix `left` of A times matrix `right` of B, in the format of `product`.
+/// Matrix `left` of A times matrix `right` of B, with no allowance for errors.
+std::vector<Sum> computeValues(const Operand &a, int64_t left, const Operand &b,
+                               int64_t right);
+
+/// Likewise with the allowances for the format of `product`.
 std::vector<Sum> computeSums(const Product &product, const Operand &a,
                              int64_t left, const Operand &b, int64_t right);
 

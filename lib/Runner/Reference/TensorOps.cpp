@@ -88,6 +88,47 @@ static FailureOr<ReferenceTensor> evaluate(tensor::InsertSliceOp op,
                          std::move(elements));
 }
 
+/// Sets those `elements` of a tensor of `shape` that lie outside the box at
+/// `offsets` of `sizes`. The body of `op` runs on all of them at once, like
+/// that of a structured op, and on no other, since it may assert.
+static LogicalResult fillPadding(tensor::PadOp op, Frame &frame,
+                                 ArrayRef<int64_t> shape,
+                                 ArrayRef<int64_t> offsets,
+                                 ArrayRef<int64_t> sizes,
+                                 std::vector<Element> &elements) {
+  SmallVector<int64_t> pitches = getBroadcastStrides(shape, shape.size());
+  auto getIndex = [&](int64_t position, size_t axis) {
+    return shape[axis] == 1 ? 0 : position / pitches[axis] % shape[axis];
+  };
+  std::vector<int64_t> positions;
+  for (int64_t position : llvm::seq(std::ssize(elements)))
+    if (llvm::any_of(llvm::seq(shape.size()), [&](size_t axis) {
+          int64_t index = getIndex(position, axis) - offsets[axis];
+          return index < 0 || index >= sizes[axis];
+        }))
+      positions.push_back(position);
+  if (positions.empty())
+    return success();
+
+  Block &body = op.getRegion().front();
+  ReferenceTensors arguments;
+  for (BlockArgument argument : body.getArguments()) {
+    std::vector<Element> indices(argument.use_empty() ? 1 : positions.size());
+    for (auto [index, position] : llvm::zip(indices, positions))
+      index.integer =
+          Integer::exactly(getIndex(position, argument.getArgNumber()));
+    arguments.emplace_back(getFormat(argument),
+                           ArrayRef<int64_t>{std::ssize(positions)},
+                           std::move(indices));
+  }
+  FailureOr<ReferenceTensors> padding = frame.run(body, std::move(arguments));
+  if (failed(padding))
+    return failure();
+  for (auto [index, position] : llvm::enumerate(positions))
+    elements[position] = padding->front()[static_cast<int64_t>(index)];
+  return success();
+}
+
 static FailureOr<ReferenceTensor> evaluate(tensor::PadOp op, Frame &frame) {
   // A copy, since running the body moves the frame's values.
   ReferenceTensor source = frame[op.getSource()];
@@ -99,19 +140,10 @@ static FailureOr<ReferenceTensor> evaluate(tensor::PadOp op, Frame &frame) {
   if (failed(checkSize(op, shape)))
     return failure();
 
-  // The body runs on all positions at once, like that of a structured op.
-  Block &body = op.getRegion().front();
-  ReferenceTensors positions;
-  for (BlockArgument index : body.getArguments())
-    positions.push_back(index.use_empty()
-                            ? getPositions({1}, 0)
-                            : getPositions(shape, index.getArgNumber()));
-  FailureOr<ReferenceTensors> padding = frame.run(body, std::move(positions));
-  if (failed(padding))
-    return failure();
   std::vector<Element> elements(ShapedType::getNumElements(shape));
-  for (int64_t index : llvm::seq(std::ssize(elements)))
-    elements[index] = padding->front()[index];
+  if (failed(
+          fillPadding(op, frame, shape, before, source.getShape(), elements)))
+    return failure();
 
   // A negative pad crops, so only the part of the source that lands is copied.
   SmallVector<int64_t> from, to, kept;

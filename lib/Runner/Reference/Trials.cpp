@@ -75,7 +75,7 @@ static double draw(uint64_t stream, uint64_t key) {
 }
 
 ReferenceTensor Trial::addNoise(Value value, const ReferenceTensor &tensor,
-                                double epsilon) {
+                                double epsilon, bool keepsExact) {
   const NumberFormat &format = tensor.getFormat();
   if (format.isInteger() || !survey.inDoubt.contains(value))
     return tensor;
@@ -99,7 +99,7 @@ ReferenceTensor Trial::addNoise(Value value, const ReferenceTensor &tensor,
   for (auto [index, element] : llvm::enumerate(elements)) {
     element = tensor[static_cast<int64_t>(index)];
     Disc x = asDisc(format, element);
-    if (!x.isFinite())
+    if (!x.isFinite() || (keepsExact && x.radius == 0))
       continue;
     if (format.isComplex())
       element.complex = {move(x.real, x.radius), move(x.imaginary, x.radius),
@@ -111,9 +111,17 @@ ReferenceTensor Trial::addNoise(Value value, const ReferenceTensor &tensor,
 }
 
 ReferenceTensor Trial::perturb(Value result, const ReferenceTensor &tensor) {
-  return rounds(result.getDefiningOp())
-             ? addNoise(result, tensor, tensor.getFormat().getEpsilon())
-             : tensor;
+  Operation *op = result.getDefiningOp();
+  if (!rounds(op))
+    return tensor;
+  // Where a kernel has the same operands, the op's own intervals hold.
+  bool hasExactOperands = true;
+  op->walk([&](Operation *user) {
+    for (Value operand : user->getOperands())
+      hasExactOperands &= !survey.inDoubt.contains(operand);
+  });
+  return addNoise(result, tensor, tensor.getFormat().getEpsilon(),
+                  hasExactOperands);
 }
 
 ReferenceTensor Trial::perturbTf32(Value operand,

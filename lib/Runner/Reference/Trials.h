@@ -30,8 +30,9 @@ public:
   ReferenceTensor perturbTf32(Value operand, const ReferenceTensor &tensor);
 
 private:
+  /// With `keepsExact`, an element that has only one right value gets none.
   ReferenceTensor addNoise(Value value, const ReferenceTensor &tensor,
-                           double epsilon);
+                           double epsilon, bool keepsExact = false);
 
   const Survey &survey;
   uint64_t seed, draws = 0;
