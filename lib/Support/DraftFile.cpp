@@ -45,7 +45,7 @@ llvm::ErrorOr<std::unique_ptr<DraftFile>> DraftFile::create(StringRef target) {
 }
 
 DraftFile::~DraftFile() {
-  close();
+  std::ignore = close();
   if (!isCommitted)
     std::ignore = fs::remove(path);
 }

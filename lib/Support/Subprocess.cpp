@@ -68,7 +68,7 @@ static llvm::Expected<pid_t> spawn(ArrayRef<std::string> command, int output,
 
   // The child runs in this memory until it executes the program, or exits.
   volatile int failure = 0;
-  pid_t child = vfork();
+  pid_t child = vfork(); // NOLINT(bugprone-unsafe-functions)
   if (child == 0) {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     // A program that outgrows the limit on files must not seem to succeed.
