@@ -18,6 +18,7 @@
 #include "llvm/IR/DiagnosticPrinter.h"
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/InstIterator.h"
+#include "llvm/IR/IntrinsicsNVPTX.h"
 #include "llvm/IR/LegacyPassManager.h"
 #include "llvm/IR/OptBisect.h"
 #include "llvm/IR/PatternMatch.h"
@@ -86,6 +87,15 @@ static void generateCode(llvm::legacy::PassManager &passes,
   if (error && !isInterrupted())
     llvm::report_fatal_error(std::move(error));
   llvm::consumeError(std::move(error));
+}
+
+/// Jump threading would copy a commit into both sides of a divergent branch.
+/// The warp would then count two groups where each of its threads counts one.
+static void keepCommitsConvergent(llvm::Module &module) {
+  if (llvm::Function *commit = llvm::Intrinsic::getDeclarationIfExists(
+          &module, llvm::Intrinsic::nvvm_cp_async_commit_group))
+    for (llvm::User *call : commit->users())
+      cast<llvm::CallBase>(call)->setConvergent();
 }
 
 static void optimize(llvm::Module &module, llvm::TargetMachine &machine) {
@@ -193,6 +203,7 @@ FailureOr<std::string> tc::translateToPtx(gpu::GPUModuleOp module) {
   if (!llvmModule)
     return failure();
   llvmModule->setTargetTriple(machine->getTargetTriple());
+  keepCommitsConvergent(*llvmModule);
   optimize(*llvmModule, *machine);
   if (isInterrupted())
     return failure();

@@ -103,6 +103,16 @@ def test_inner_loops_hold_no_division(chip):
     assert count(code.shortest_loop("UTMALDG" if chip == "sm_90a" else "HMMA"), "MUFU") == 0
 
 
+def test_a_warp_commits_its_copies_together():
+    """Half the lanes copy a tile this small, so the warp diverges before each commit."""
+    schedule = (
+        "schedule = #tc.schedule<tile = [8, 16, 16], stages = 4, warps = [1, 1], swap = true>"
+    )
+    p = layer((1, 9, 9, 32), (32, 3, 3, 4), padding=1, groups=8, attributes=[schedule])
+    p.check("sm_80")
+    assert tools.compile_ptx(str(p), "sm_80").count("cp.async.commit_group") == 4
+
+
 @pytest.mark.parametrize("dynamic", [False, (True, False, False, False)])
 def test_one_tap_is_a_plain_matmul(dynamic):
     p = layer((2, 9, 7, 64), (40, 1, 1, 64), dynamic=dynamic, attributes=[SMALL_TILE])
