@@ -91,7 +91,7 @@ RELEASE_FENCES = Survivor(
 TABLE_SLOT = Survivor("mbarrier", 2, "the tables are a ring like any other, but fill only once")
 TABLE_GROUPS = Survivor(
     "cp.async",
-    4,
+    3,
     "the waits of the input's ring cover the tables' copies too; and it drains only empty groups",
 )
 FIRST_CHUNK = Survivor(
