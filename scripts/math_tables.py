@@ -1,4 +1,4 @@
-"""Prints lib/Conversion/KernelsToLLVM/Tables.h: the constants of kernels' math functions.
+"""Prints lib/Conversion/ExpandMath/Tables.h: the constants of kernels' math functions.
 
 Each polynomial is a weighted least-squares fit at Chebyshev nodes, of the lowest degree that
 adds less than a quarter of a rounding error to the function that uses it.

@@ -7,7 +7,7 @@
 
 #include "Request.h"
 #include "tc/Compiler/Placement.h"
-#include "tc/Dialect/TC/Fft/BlockPlan.h"
+#include "tc/Dialect/TC/Algorithms/Fft/BlockPlan.h"
 #include "tc/Dialect/Tile/Utils/TensorCores.h"
 #include "tc/Runtime/Handles.h"
 #include "tc/Support/Error.h"

@@ -6,7 +6,7 @@ tc_add_library(TCPipeline
   Report/Measure.cpp
   Report/Print.cpp
   Report/Report.cpp
-  LINK TCHostToLLVM TCKernelsToLLVM TCLinalgToTC TCToTile
+  LINK TCExpandMath TCHostToLLVM TCKernelsToLLVM TCLinalgToTC TCToTile
        TCTransforms TileToNVGPU TileTransforms)
 
 tc_add_library(TCCompiler

@@ -5,7 +5,7 @@
 #include "tc/Compiler/LoweredModule.h"
 #include "tc/Compiler/Pipeline.h"
 #include "tc/Compiler/Progress.h"
-#include "tc/Dialect/TC/Transforms/Problem.h"
+#include "tc/Dialect/TC/Scheduling/Problem.h"
 #include "tc/Dialect/Tile/IR/TileOps.h"
 #include "tc/Runtime/Process.h"
 #include "tc/Support/Isolation.h"

@@ -54,13 +54,14 @@ tc_add_library(TileToNVGPU
   TileToNVGPU/WindowAccess.cpp
   LINK TileUtils)
 
-tc_add_library(TCKernelsToLLVM
-  KernelsToLLVM/Algebraic.cpp
-  KernelsToLLVM/Casts.cpp
-  KernelsToLLVM/ExpandMath.cpp
-  KernelsToLLVM/Exponential.cpp
-  KernelsToLLVM/Integers.cpp
-  KernelsToLLVM/KernelsToLLVM.cpp
-  KernelsToLLVM/Primitives.cpp
-  KernelsToLLVM/Trigonometric.cpp
+tc_add_library(TCExpandMath
+  ExpandMath/Algebraic.cpp
+  ExpandMath/Casts.cpp
+  ExpandMath/ExpandMath.cpp
+  ExpandMath/Exponential.cpp
+  ExpandMath/Integers.cpp
+  ExpandMath/Primitives.cpp
+  ExpandMath/Trigonometric.cpp
   LINK TileToNVGPU)
+
+tc_add_library(TCKernelsToLLVM KernelsToLLVM/KernelsToLLVM.cpp LINK TileToNVGPU)

@@ -56,57 +56,57 @@ tc_add_library(TileTransforms
   LINK TileUtils)
 
 tc_add_library(TCTransforms
-  TC/Conv/Algorithms.cpp
-  TC/Conv/Fourier.cpp
-  TC/Conv/Fusion.cpp
-  TC/Conv/Rewrites.cpp
-  TC/Conv/Winograd.cpp
-  TC/Fft/Banks.cpp
-  TC/Fft/BlockCost.cpp
-  TC/Fft/BlockPlan.cpp
-  TC/Fft/Candidates.cpp
-  TC/Fft/Fusion.cpp
-  TC/Fft/Nest.cpp
-  TC/Fft/Plan.cpp
-  TC/Fft/Radices.cpp
-  TC/Rows/Fusion.cpp
+  TC/Algorithms/Conv/Algorithms.cpp
+  TC/Algorithms/Conv/Fourier.cpp
+  TC/Algorithms/Conv/Rewrites.cpp
+  TC/Algorithms/Conv/Winograd.cpp
+  TC/Algorithms/Fft/Banks.cpp
+  TC/Algorithms/Fft/BlockCost.cpp
+  TC/Algorithms/Fft/BlockPlan.cpp
+  TC/Algorithms/Fft/Plan.cpp
+  TC/Algorithms/Fft/Radices.cpp
+  TC/Fusion/Collapse.cpp
+  TC/Fusion/Conv.cpp
+  TC/Fusion/Fft.cpp
+  TC/Fusion/Rows.cpp
+  TC/Scheduling/DepthwiseSchedule.cpp
+  TC/Scheduling/FftCandidates.cpp
+  TC/Scheduling/FftNest.cpp
+  TC/Scheduling/PlainSchedule.cpp
+  TC/Scheduling/Problem.cpp
+  TC/Scheduling/Schedule.cpp
+  TC/Scheduling/ScheduleCost.cpp
+  TC/Scheduling/ScheduleFit.cpp
+  TC/Scheduling/ScheduleProblem.cpp
   TC/Transforms/AllocateParts.cpp
   TC/Transforms/Bufferize.cpp
   TC/Transforms/Canonicalize.cpp
   TC/Transforms/CheckShapes.cpp
-  TC/Transforms/Collapse.cpp
   TC/Transforms/Decompose.cpp
   TC/Transforms/DecomposeConv.cpp
   TC/Transforms/DecomposeFft.cpp
-  TC/Transforms/DepthwiseSchedule.cpp
-  TC/Transforms/Folding.cpp
-  TC/Transforms/Formats.cpp
   TC/Transforms/Fuse.cpp
   TC/Transforms/Inline.cpp
-  TC/Transforms/OrientProducts.cpp
-  TC/Transforms/Matmul.cpp
   TC/Transforms/Normalize.cpp
+  TC/Transforms/OrientProducts.cpp
   TC/Transforms/PackNibbles.cpp
   TC/Transforms/PackWindows.cpp
   TC/Transforms/Pad.cpp
-  TC/Transforms/PlainSchedule.cpp
   TC/Transforms/PlanFft.cpp
   TC/Transforms/PlanWorkspace.cpp
-  TC/Transforms/Problem.cpp
   TC/Transforms/ResolveSizes.cpp
-  TC/Transforms/Schedule.cpp
-  TC/Transforms/ScheduleCost.cpp
-  TC/Transforms/ScheduleFit.cpp
-  TC/Transforms/ScheduleProblem.cpp
   TC/Transforms/SelectSchedule.cpp
   TC/Transforms/SetChip.cpp
   TC/Transforms/SinkScalars.cpp
   TC/Transforms/SinkTransposes.cpp
   TC/Transforms/Strassen.cpp
   TC/Utils/Constants.cpp
+  TC/Utils/Folding.cpp
+  TC/Utils/Formats.cpp
   TC/Utils/Fused.cpp
   TC/Utils/Halo.cpp
   TC/Utils/LoopNest.cpp
+  TC/Utils/Matmul.cpp
   TC/Utils/Reshape.cpp
   TC/Utils/Split.cpp
   TC/Utils/Strided.cpp

@@ -1,6 +1,6 @@
 //===- FftPlanTest.cpp - Planning Fourier transforms, without IR ----------===//
 
-#include "tc/Dialect/TC/Fft/Plan.h"
+#include "tc/Dialect/TC/Algorithms/Fft/Plan.h"
 
 #include <gtest/gtest.h>
 

@@ -1,6 +1,6 @@
 //===- ScheduleTest.cpp - Choosing schedules, without IR ------------------===//
 
-#include "tc/Dialect/TC/Transforms/ScheduleCost.h"
+#include "tc/Dialect/TC/Scheduling/ScheduleCost.h"
 
 #include "mlir/IR/BuiltinTypes.h"
 #include "mlir/IR/MLIRContext.h"

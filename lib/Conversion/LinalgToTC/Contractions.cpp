@@ -5,7 +5,7 @@
 #include "Narrow.h"
 #include "Reductions.h"
 #include "tc/Dialect/TC/IR/Refusal.h"
-#include "tc/Dialect/TC/Transforms/Formats.h"
+#include "tc/Dialect/TC/Utils/Formats.h"
 #include "tc/Dialect/TC/Utils/Fused.h"
 #include "tc/Dialect/Tile/Utils/TensorCores.h"
 

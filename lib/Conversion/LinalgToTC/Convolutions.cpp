@@ -8,7 +8,7 @@
 #include "Convolutions.h"
 #include "Contractions.h"
 #include "tc/Dialect/TC/IR/Refusal.h"
-#include "tc/Dialect/TC/Transforms/Formats.h"
+#include "tc/Dialect/TC/Utils/Formats.h"
 #include "tc/Dialect/TC/Utils/Reshape.h"
 
 #include "mlir/Dialect/Tensor/IR/Tensor.h"

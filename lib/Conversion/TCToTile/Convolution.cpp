@@ -8,7 +8,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Convolution.h"
-#include "tc/Dialect/TC/Transforms/Formats.h"
+#include "tc/Dialect/TC/Utils/Formats.h"
 #include "tc/Dialect/TC/Utils/Halo.h"
 #include "tc/Dialect/Tile/Utils/Arithmetic.h"
 

@@ -1,7 +1,7 @@
 //===- Products.cpp - The K loop of a matrix product ----------------------===//
 
 #include "Products.h"
-#include "tc/Dialect/TC/Transforms/Formats.h"
+#include "tc/Dialect/TC/Utils/Formats.h"
 #include "tc/Dialect/Tile/Utils/Arithmetic.h"
 #include "tc/Dialect/Tile/Utils/Buffers.h"
 #include "tc/Dialect/Tile/Utils/Real.h"

@@ -2,7 +2,7 @@
 
 #include "Interpreter.h"
 
-#include "tc/Dialect/TC/Conv/Algorithms.h"
+#include "tc/Dialect/TC/Algorithms/Conv/Algorithms.h"
 
 #include "mlir/Dialect/Utils/IndexingUtils.h"
 

@@ -10,7 +10,7 @@
 #include "FftToTile.h"
 #include "../Host.h"
 #include "Transforms.h"
-#include "tc/Dialect/TC/Fft/Nest.h"
+#include "tc/Dialect/TC/Scheduling/FftNest.h"
 
 using namespace mlir;
 using namespace mlir::tc;

@@ -4,7 +4,7 @@
 #define TC_LIB_CONVERSION_TCTOTILE_FFT_FRAME_H
 
 #include "Tiles.h"
-#include "tc/Dialect/TC/Fft/BlockPlan.h"
+#include "tc/Dialect/TC/Algorithms/Fft/BlockPlan.h"
 #include "tc/Dialect/TC/Utils/Strided.h"
 
 #include <complex>

@@ -1,7 +1,7 @@
 //===- Canonicalize.cpp - The canonicalizer, less what changes values -----===//
 
-#include "tc/Dialect/TC/Transforms/Folding.h"
 #include "tc/Dialect/TC/Transforms/Passes.h"
+#include "tc/Dialect/TC/Utils/Folding.h"
 
 namespace mlir::tc {
 #define GEN_PASS_DEF_TCCANONICALIZE

@@ -1,8 +1,8 @@
 //===- Decompose.cpp - tc.matmul as tc.fused ------------------------------===//
 
-#include "Matmul.h"
 #include "tc/Dialect/TC/Transforms/Passes.h"
 #include "tc/Dialect/TC/Utils/Fused.h"
+#include "tc/Dialect/TC/Utils/Matmul.h"
 
 namespace mlir::tc {
 #define GEN_PASS_DEF_TCDECOMPOSE

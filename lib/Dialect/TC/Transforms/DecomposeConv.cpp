@@ -1,8 +1,8 @@
 //===- DecomposeConv.cpp - tc.conv in terms of other ops ------------------===//
 
-#include "tc/Dialect/TC/Conv/Rewrites.h"
-#include "tc/Dialect/TC/Transforms/Formats.h"
+#include "tc/Dialect/TC/Algorithms/Conv/Rewrites.h"
 #include "tc/Dialect/TC/Transforms/Passes.h"
+#include "tc/Dialect/TC/Utils/Formats.h"
 #include "tc/Dialect/Tile/Utils/TensorCores.h"
 
 #include "mlir/Dialect/Utils/IndexingUtils.h"

@@ -1,6 +1,6 @@
 //===- DecomposeFft.cpp - One tc.fused for each axis ----------------------===//
 
-#include "tc/Dialect/TC/Fft/BlockPlan.h"
+#include "tc/Dialect/TC/Algorithms/Fft/BlockPlan.h"
 #include "tc/Dialect/TC/Transforms/Passes.h"
 #include "tc/Dialect/TC/Utils/Fused.h"
 

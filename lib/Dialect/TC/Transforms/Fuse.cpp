@@ -1,11 +1,11 @@
 //===- Fuse.cpp - Fewer, larger tc.fused ops ------------------------------===//
 
-#include "tc/Dialect/TC/Conv/Fusion.h"
-#include "tc/Dialect/TC/Fft/Fusion.h"
-#include "tc/Dialect/TC/Rows/Fusion.h"
-#include "tc/Dialect/TC/Transforms/Collapse.h"
+#include "tc/Dialect/TC/Fusion/Collapse.h"
+#include "tc/Dialect/TC/Fusion/Conv.h"
+#include "tc/Dialect/TC/Fusion/Fft.h"
+#include "tc/Dialect/TC/Fusion/Rows.h"
+#include "tc/Dialect/TC/Scheduling/Schedule.h"
 #include "tc/Dialect/TC/Transforms/Passes.h"
-#include "tc/Dialect/TC/Transforms/Schedule.h"
 #include "tc/Dialect/TC/Utils/Fused.h"
 #include "tc/Dialect/TC/Utils/Reshape.h"
 

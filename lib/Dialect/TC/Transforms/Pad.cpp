@@ -1,7 +1,7 @@
 //===- Pad.cpp - Pitches that the fast copies can use ---------------------===//
 
-#include "tc/Dialect/TC/Transforms/Formats.h"
 #include "tc/Dialect/TC/Transforms/Passes.h"
+#include "tc/Dialect/TC/Utils/Formats.h"
 #include "tc/Dialect/TC/Utils/Fused.h"
 #include "tc/Dialect/TC/Utils/LoopNest.h"
 #include "tc/Dialect/Tile/IR/TileOps.h"

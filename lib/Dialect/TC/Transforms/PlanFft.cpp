@@ -1,6 +1,6 @@
 //===- PlanFft.cpp - Complete an FFT's schedule ---------------------------===//
 
-#include "tc/Dialect/TC/Fft/Nest.h"
+#include "tc/Dialect/TC/Scheduling/FftNest.h"
 #include "tc/Dialect/TC/Transforms/Passes.h"
 
 #include "mlir/Dialect/MemRef/IR/MemRef.h"

@@ -1,7 +1,7 @@
 //===- ResolveSizes.cpp - Sizes as arithmetic on those of arguments -------===//
 
-#include "tc/Dialect/TC/Transforms/Folding.h"
 #include "tc/Dialect/TC/Transforms/Passes.h"
+#include "tc/Dialect/TC/Utils/Folding.h"
 
 #include "mlir/Conversion/AffineToStandard/AffineToStandard.h"
 #include "mlir/Dialect/Affine/IR/AffineOps.h"

@@ -1,9 +1,9 @@
 //===- SelectSchedule.cpp - A schedule for each op ------------------------===//
 
+#include "tc/Dialect/TC/Scheduling/PlainSchedule.h"
+#include "tc/Dialect/TC/Scheduling/Problem.h"
+#include "tc/Dialect/TC/Scheduling/ScheduleCost.h"
 #include "tc/Dialect/TC/Transforms/Passes.h"
-#include "tc/Dialect/TC/Transforms/PlainSchedule.h"
-#include "tc/Dialect/TC/Transforms/Problem.h"
-#include "tc/Dialect/TC/Transforms/ScheduleCost.h"
 #include "tc/Dialect/Tile/Utils/Arithmetic.h"
 
 #include "llvm/Support/FormatVariadic.h"

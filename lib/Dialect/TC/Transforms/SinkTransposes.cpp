@@ -6,7 +6,7 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "tc/Dialect/TC/Conv/Fusion.h"
+#include "tc/Dialect/TC/Fusion/Conv.h"
 #include "tc/Dialect/TC/Transforms/Passes.h"
 #include "tc/Dialect/TC/Utils/Reshape.h"
 

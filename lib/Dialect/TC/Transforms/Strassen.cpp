@@ -15,9 +15,9 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "Matmul.h"
-#include "tc/Dialect/TC/Transforms/Formats.h"
 #include "tc/Dialect/TC/Transforms/Passes.h"
+#include "tc/Dialect/TC/Utils/Formats.h"
+#include "tc/Dialect/TC/Utils/Matmul.h"
 #include "tc/Dialect/TC/Utils/Reshape.h"
 #include "tc/Dialect/TC/Utils/Strided.h"
 #include "tc/Dialect/Tile/Utils/Arithmetic.h"

@@ -1,7 +1,7 @@
 //===- Fused.cpp - Building tc.fused --------------------------------------===//
 
 #include "tc/Dialect/TC/Utils/Fused.h"
-#include "tc/Dialect/TC/Transforms/Formats.h"
+#include "tc/Dialect/TC/Utils/Formats.h"
 #include "tc/Dialect/Tile/Utils/Arithmetic.h"
 
 #include "mlir/Dialect/Arith/Utils/Utils.h"

@@ -1,7 +1,7 @@
 //===- Split.cpp - Which tiles have a split K -----------------------------===//
 
 #include "tc/Dialect/TC/Utils/Split.h"
-#include "tc/Dialect/TC/Transforms/Formats.h"
+#include "tc/Dialect/TC/Utils/Formats.h"
 #include "tc/Dialect/TC/Utils/LoopNest.h"
 #include "tc/Dialect/Tile/Utils/Arithmetic.h"
 

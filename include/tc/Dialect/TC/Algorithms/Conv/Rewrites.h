@@ -1,0 +1,37 @@
+//===- Rewrites.h - A convolution in terms of other ops ---------*- C++ -*-===//
+
+#ifndef TC_DIALECT_TC_ALGORITHMS_CONV_REWRITES_H
+#define TC_DIALECT_TC_ALGORITHMS_CONV_REWRITES_H
+
+#include "tc/Dialect/TC/Algorithms/Conv/Algorithms.h"
+#include "tc/Dialect/TC/Utils/Reshape.h"
+
+namespace mlir::tc {
+
+/// A convolution without its bias, channels last.
+struct Convolution {
+  ConvProblem problem;
+  Value image, filter;
+  /// Those of the result.
+  SmallVector<Value> sizes;
+  ScheduleAttr schedule;
+};
+
+/// Both give the sums in f32, and need a problem that they apply to.
+Value emitWinograd(ImplicitLocOpBuilder &b, const Convolution &conv);
+Value emitFftConv(ImplicitLocOpBuilder &b, const Convolution &conv,
+                  const FftConvPlan &plan);
+
+/// The image with its padding before, and zeros after up to the spatial sizes
+/// `sizes`, as `element`s.
+Value padImage(ImplicitLocOpBuilder &b, const Convolution &conv,
+               ArrayRef<int64_t> sizes, Type element);
+
+/// The batched product of `pixels`, [batch, rows, C], and `weights`, [batch, K,
+/// C / groups], within each group. It is [batch, rows, K] in f32.
+Value multiplyGroups(ImplicitLocOpBuilder &b, const Convolution &conv,
+                     Value pixels, Value weights, bool tf32);
+
+} // namespace mlir::tc
+
+#endif // TC_DIALECT_TC_ALGORITHMS_CONV_REWRITES_H

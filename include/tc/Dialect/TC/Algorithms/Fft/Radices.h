@@ -1,0 +1,37 @@
+//===- Radices.h - Cutting a length into factors ----------------*- C++ -*-===//
+
+#ifndef TC_DIALECT_TC_ALGORITHMS_FFT_RADICES_H
+#define TC_DIALECT_TC_ALGORITHMS_FFT_RADICES_H
+
+#include "mlir/Support/LLVM.h"
+#include "llvm/ADT/SmallVector.h"
+
+#include <cstdint>
+
+namespace mlir::tc::fft {
+
+using Factors = SmallVector<int64_t, 4>;
+
+/// Whether stages can transform `length` as it is: no prime factor exceeds the
+/// largest radix. Any other length needs Bluestein's algorithm.
+bool isSmooth(int64_t length);
+
+/// The side of a radix's matrix, which Tensor Cores take in steps of 8.
+int64_t getPaddedRadix(int64_t radix);
+
+/// The most promising sets of radices for a smooth length, each in ascending
+/// order. For every padded size of the largest radix there is one, if it can
+/// be.
+SmallVector<Factors> getRadixSets(int64_t length);
+
+/// The most promising smooth lengths to which Bluestein's algorithm can pad
+/// `length`. The shortest is among them.
+Factors getPaddedLengths(int64_t length);
+
+/// The most even ways to write `length` as `count` factors, each in every
+/// order.
+SmallVector<Factors> getEvenFactors(int64_t length, int count);
+
+} // namespace mlir::tc::fft
+
+#endif // TC_DIALECT_TC_ALGORITHMS_FFT_RADICES_H

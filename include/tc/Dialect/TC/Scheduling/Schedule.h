@@ -1,0 +1,125 @@
+//===- Schedule.h - Choosing a schedule -------------------------*- C++ -*-===//
+//
+// Selection has three steps, and needs neither IR nor a GPU. Schedule.cpp
+// enumerates candidates, ScheduleFit.cpp drops those that the chip cannot hold,
+// and ScheduleCost.cpp scores the rest.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef TC_DIALECT_TC_SCHEDULING_SCHEDULE_H
+#define TC_DIALECT_TC_SCHEDULING_SCHEDULE_H
+
+#include "tc/Dialect/TC/IR/TCOps.h"
+#include "tc/Dialect/TC/Utils/Halo.h"
+#include "tc/Target/Chip.h"
+
+#include <array>
+#include <optional>
+
+namespace mlir::tc {
+
+/// The chip of `op`, with the module's `tc.multiprocessors` on its card.
+Chip getDeviceChip(Operation *op);
+
+/// A size that is only known at run time is a guess here.
+struct MatmulProblem {
+  int64_t batch, m, n, k;
+  /// The element type of A.
+  Type operand;
+  /// Whether f32 operands keep their precision, or are rounded to tf32.
+  bool splitF32;
+  /// How many Bs share one A, each with an accumulator of the tile's shape.
+  int64_t products;
+  /// Whether the result's sizes are guesses. Its bounds and pitches then take
+  /// registers of their own.
+  bool isDynamic = false;
+
+  /// A convolution sums over `k` once for each tap. 0 for a plain product.
+  int64_t taps = 0;
+  /// Present if the convolution can copy its pixels once for all taps.
+  std::optional<Halo> halo = std::nullopt;
+
+  /// Whether the rows of A and of B run along K in memory.
+  std::array<bool, 2> isKMajor{true, true};
+  /// Whether TMA could fetch them, which teams and multicasts need.
+  bool suitsTma = true;
+  /// For each element of the result: its bytes, those of the inputs that are as
+  /// large as it, and roughly the instructions that compute it from its sums.
+  int64_t resultBytes = 4, inputBytes = 0, epilogueInstructions = 0;
+  /// The widest access that the result's rows allow. TMA stores only the widest
+  /// of all.
+  int64_t resultVectorBytes = kVectorBytes;
+  /// Whether the order of each sum must not depend on `batch` and `m`.
+  bool isBatchInvariant = false;
+  /// Whether a tail, or a sum through the workspace, may be chosen.
+  bool mayAddLaunches = true;
+
+  /// Of an op on memrefs that has factors.
+  static MatmulProblem of(FusedOp op);
+
+  bool isGrouped() const { return taps > 0 && batch > 1; }
+};
+
+/// A `#tc.schedule` without its attribute. Empty fields are still to be chosen.
+struct Schedule {
+  std::optional<std::array<int64_t, 3>> tile;
+  std::optional<int64_t> stages;
+  std::optional<std::array<int64_t, 2>> warps, cluster;
+  std::optional<int64_t> band;
+  /// Stays empty for a plain product.
+  std::optional<bool> halo = std::nullopt;
+  /// In a complete schedule, an empty one of these is off.
+  std::optional<bool> swap = std::nullopt, pingpong = std::nullopt;
+  std::optional<int64_t> split = std::nullopt, tail = std::nullopt;
+  std::optional<std::array<int64_t, 3>> evict = std::nullopt;
+  /// On wherever the chip has it, unless this says otherwise.
+  std::optional<bool> earlyLaunch = std::nullopt;
+
+  /// `attribute` may be null.
+  static Schedule of(ScheduleAttr attribute);
+  ScheduleAttr getAttr(MLIRContext *context) const;
+
+  bool isSwapped() const { return swap.value_or(false); }
+  int64_t getTeams() const { return pingpong.value_or(false) ? 2 : 1; }
+  int64_t getParts() const { return split.value_or(1); }
+  bool hasTail() const { return tail.value_or(0) > 0; }
+  /// The schedule of the launch that has the parts of K.
+  Schedule withoutHead() const {
+    Schedule parts = *this;
+    parts.tail.reset();
+    return parts;
+  }
+
+  /// A pair for M and N, in the order of the instructions' rows and columns.
+  /// The same turns it back.
+  std::array<int64_t, 2> orient(std::array<int64_t, 2> pair) const {
+    return {pair[isSwapped()], pair[!isSwapped()]};
+  }
+};
+
+/// Fails if the given fields contradict each other, the problem or the chip.
+llvm::Error checkSchedule(const MatmulProblem &problem, const Chip &chip,
+                          const Schedule &given);
+
+/// The best complete schedules that agree with `given`, cheapest first. If none
+/// fits the chip, the error names the limit that the likeliest one breaks.
+llvm::Expected<SmallVector<Schedule>>
+rankSchedules(const MatmulProblem &problem, const Chip &chip,
+              const Schedule &given);
+
+/// The same for an op on memrefs, with the error at the op.
+FailureOr<SmallVector<ScheduleAttr>> rankSchedules(FusedOp op);
+
+/// The first of those.
+llvm::Expected<Schedule> completeSchedule(const MatmulProblem &problem,
+                                          const Chip &chip,
+                                          const Schedule &given);
+
+/// The same for a depthwise convolution of `m` positions and `n` channels.
+llvm::Expected<Schedule> completeDepthwiseSchedule(const MatmulProblem &problem,
+                                                   const Chip &chip,
+                                                   const Schedule &given);
+
+} // namespace mlir::tc
+
+#endif // TC_DIALECT_TC_SCHEDULING_SCHEDULE_H

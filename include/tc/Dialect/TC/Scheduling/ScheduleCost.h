@@ -1,0 +1,84 @@
+//===- ScheduleCost.h - The cost model --------------------------*- C++ -*-===//
+//
+// A block's step along K takes as long as the busiest of three units needs: the
+// Tensor Cores, shared memory and the L2 cache. A tile is its steps and its
+// epilogue, and a launch is waves of tiles, or the traffic of device memory if
+// that takes longer. None of the constants has been fitted to a GPU.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef TC_DIALECT_TC_SCHEDULING_SCHEDULECOST_H
+#define TC_DIALECT_TC_SCHEDULING_SCHEDULECOST_H
+
+#include "tc/Dialect/TC/Scheduling/ScheduleFit.h"
+
+namespace mlir::tc {
+
+struct Estimate {
+  double clocks = 0;
+  /// Whether the card's peak rates would take longer than a launch's latency.
+  bool outlastsLaunch = false;
+  /// What limits it, as in "bound by the L2 cache".
+  StringRef limit;
+  /// The blocks of all launches, and the waves in which the card runs them.
+  int64_t blocks = 0, waves = 0;
+  /// The share of the multiprocessors' time in which they have a block.
+  double waveEfficiency = 1;
+  /// The multiply-adds that Tensor Cores make, padding included, and those that
+  /// the result needs. A split f32 product counts as one.
+  double paddedProducts = 0, usefulProducts = 0;
+};
+
+/// Scores the schedules that share a tile, its warps and its stages.
+class CostModel {
+public:
+  CostModel(const MatmulProblem &problem, const Chip &chip,
+            const Schedule &schedule);
+
+  /// `schedule` may differ from the first in its cluster, split and tail.
+  Estimate estimate(const Schedule &schedule) const;
+
+  /// The tiles along M and N.
+  tile::Coord getTiles() const { return tiles; }
+  /// The steps along K among which a split can cut.
+  int64_t getSteps() const { return steps; }
+  /// How many clusters of `size` blocks make a wave, in which each block has a
+  /// multiprocessor.
+  int64_t countClustersInWave(int64_t size) const;
+
+private:
+  struct Clocks {
+    double count;
+    StringRef limit;
+  };
+  Clocks getStep(tile::Coord cluster, double l2Rate) const;
+  double getEpilogue(double l2Rate) const;
+  double getSum(int64_t parts, int64_t blocks, double l2Rate) const;
+  Estimate getLaunch(tile::Coord counts, tile::Coord cluster,
+                     int64_t parts) const;
+
+  const MatmulProblem &problem;
+  const Card &card;
+  const Chip &chip;
+  Schedule schedule;
+  bool wgmma;
+  tile::Coord tiles;
+  /// With a halo, each of `steps` is a run of `stepsEach`.
+  int64_t steps, stepsEach;
+  int64_t chunks;
+  /// Whether a multiprocessor has room for two blocks.
+  bool fitsTwice;
+};
+
+/// For a complete schedule.
+inline Estimate estimate(const MatmulProblem &problem, const Chip &chip,
+                         const Schedule &schedule) {
+  return CostModel(problem, chip, schedule).estimate(schedule);
+}
+
+/// The bytes of A, of the Bs and of the result.
+std::array<double, 3> getOperandBytes(const MatmulProblem &problem);
+
+} // namespace mlir::tc
+
+#endif // TC_DIALECT_TC_SCHEDULING_SCHEDULECOST_H

@@ -1,0 +1,24 @@
+//===- Matmul.h - What all forms of tc.matmul share -------------*- C++ -*-===//
+
+#ifndef TC_DIALECT_TC_UTILS_MATMUL_H
+#define TC_DIALECT_TC_UTILS_MATMUL_H
+
+#include "tc/Dialect/TC/IR/TCOps.h"
+
+#include "mlir/IR/Builders.h"
+
+namespace mlir::tc {
+
+/// Fails, with an error, unless the chip has the types and factors of `op`.
+LogicalResult checkSupported(MatmulOp op);
+
+/// Whether the result may depend on C.
+bool readsC(MatmulOp op);
+
+/// An element of the result, inside a `tc.fused`. `elements` are the sum and,
+/// if it is read, C.
+Value buildEpilogue(ImplicitLocOpBuilder &b, MatmulOp op, ValueRange elements);
+
+} // namespace mlir::tc
+
+#endif // TC_DIALECT_TC_UTILS_MATMUL_H

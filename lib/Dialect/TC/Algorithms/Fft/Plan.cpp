@@ -1,0 +1,315 @@
+//===- Plan.cpp - The passes of a Fourier transform -----------------------===//
+
+#include "tc/Dialect/TC/Algorithms/Fft/Plan.h"
+#include "tc/Support/Error.h"
+
+#include <cmath>
+
+using namespace mlir;
+using namespace mlir::tc;
+using namespace mlir::tc::fft;
+
+/// Three passes of 1024 points reach the longest padded length on any chip.
+static constexpr int kMaxFactors = 3;
+/// A narrower strip of complex f32 would use only part of each sector.
+static constexpr int64_t kLeastStrip = kSectorBytes / kPointBytes;
+
+Choice Plan::getChoice() const {
+  const BlockPlan &first = passes.front().block;
+  Choice choice{{{}, first.strip, first.warps, 1}, factors, cluster};
+  if (factors.empty())
+    choice.passes = {first.problem.transforms.front().length};
+  // A cluster divides each pass evenly, so its strips are no choice.
+  if (cluster > 1)
+    choice.strip.reset();
+  for (unsigned factor : llvm::seq<unsigned>(choice.passes.size()))
+    choice.radices.append(llvm::find_if(passes, [&](const fft::Pass &pass) {
+                            return pass.factor == factor;
+                          })->block.getRadices());
+  for (const fft::Pass &pass : passes)
+    choice.stages = std::max(choice.stages.value_or(1), pass.block.stages);
+  return choice;
+}
+
+/// The passes for `factors`, each with only its problem.
+static Plan cutIntoPasses(const Problem &whole, const Factors &factors,
+                          int64_t cluster) {
+  Transform transform = whole.transforms.front();
+  Plan plan{factors, !isSmooth(transform.length), cluster};
+  unsigned first = transform.dim, count = factors.size();
+  bool isHalved = transform.isReal() && !plan.isPadded;
+
+  // The contiguous dimension, for data in the order of time or of frequency.
+  auto getMinor = [&](unsigned minor, bool ofFrequency) {
+    return minor < first || (minor == first && ofFrequency) ? minor
+                                                            : minor + count - 1;
+  };
+  Problem part{whole.sizes};
+  part.sizes.erase(part.sizes.begin() + first);
+  part.sizes.insert(part.sizes.begin() + first, factors.begin(), factors.end());
+  part.inputMinor = part.outputMinor =
+      getMinor(whole.outputMinor, /*ofFrequency=*/false);
+  part.split = whole.split;
+
+  auto add = [&](unsigned factor, bool isBackward) {
+    fft::Pass &pass =
+        plan.passes.emplace_back(fft::Pass{{part}, factor, isBackward});
+    // Real data needs only half of the first factor's frequencies.
+    bool isReal = isHalved && factor == 0;
+    if (isHalved && !isReal)
+      pass.block.problem.sizes[first] = factors[0] / 2 + 1;
+    pass.block.problem.transforms = {
+        {first + factor, factors[factor],
+         plan.isPadded ? isBackward : transform.inverse,
+         isReal && transform.realInput, isReal && transform.realOutput}};
+  };
+  bool goesForward = plan.isPadded || !transform.realOutput,
+       goesBack = plan.isPadded || transform.realOutput;
+  for (unsigned factor = 0; goesForward && factor < count; ++factor)
+    add(factor, /*isBackward=*/false);
+  if (plan.isPadded)
+    plan.passes.back().block.problem.transforms.push_back(
+        {first + count - 1, factors.back(), /*inverse=*/true});
+  for (unsigned factor = count - plan.isPadded; goesBack && factor-- > 0;)
+    add(factor, /*isBackward=*/true);
+
+  // An input that is no whole rectangle of the factors is loaded under a mask.
+  Problem &head = plan.passes.front().block.problem,
+          &tail = plan.passes.back().block.problem;
+  head.inputMinor = getMinor(whole.inputMinor, !goesForward);
+  head.inputBytes = whole.inputBytes;
+  head.canPrefetch = whole.canPrefetch && !goesBack;
+  tail.outputMinor = getMinor(whole.outputMinor, !goesBack);
+  tail.outputBytes = whole.outputBytes;
+  tail.canPrefetch = cluster == 1;
+  return plan;
+}
+
+/// The radices among `all` that belong to `pass`.
+static ArrayRef<int64_t> takeRadices(ArrayRef<int64_t> all, const Plan &plan,
+                                     const fft::Pass &pass) {
+  ArrayRef<int64_t> own;
+  for (auto [factor, length] :
+       llvm::enumerate(ArrayRef(plan.factors).take_front(pass.factor + 1))) {
+    bool isPacked =
+        llvm::any_of(plan.passes, [factor = factor](const fft::Pass &other) {
+          const Problem &problem = other.block.problem;
+          return other.factor == factor &&
+                 problem.isPacked(problem.transforms.front().dim);
+        });
+    size_t count = 0;
+    for (int64_t points = isPacked ? 2 : 1;
+         points < length && count < all.size(); ++count)
+      points *= all[count];
+    // Any that are left over are the last pass's to refuse.
+    own = factor + 1 == plan.factors.size() ? all : all.take_front(count);
+    all = all.drop_front(count);
+  }
+  return own;
+}
+
+/// Plans each block of `plan` as `choice` says, and returns the cost of all.
+static llvm::Expected<double> planBlocks(Plan &plan, BlockLimits limits,
+                                         const BlockChoice &choice) {
+  // A cluster's passes are in shared memory together, and each has half.
+  if (plan.cluster > 1)
+    limits.sharedBytes /= 2;
+  double cost = 0;
+  for (fft::Pass &pass : plan.passes) {
+    BlockChoice own = choice;
+    own.radices.assign(takeRadices(choice.radices, plan, pass));
+    if (own.radices.empty() && !choice.radices.empty())
+      return makeError("there are no radices left for the pass of {0} points",
+                       plan.factors[pass.factor]);
+    // A schedule has radices for each factor, so the way back repeats them.
+    if (plan.isPadded && pass.isBackward)
+      own.radices = plan.passes[pass.factor].block.getRadices();
+    const Problem problem = pass.block.problem;
+    if (plan.cluster > 1) {
+      unsigned other = problem.transforms.front().dim + 1 - 2 * pass.factor;
+      own.strip = llvm::alignTo(
+          llvm::divideCeil(problem.sizes[other], plan.cluster), kLeastStrip);
+    }
+    if (llvm::Error error =
+            planBlock(problem, limits, own).moveInto(pass.block))
+      return error;
+    cost += estimateClocks(pass.block, limits.chip);
+  }
+  return cost;
+}
+
+namespace {
+/// Keeps the cheapest of the plans with several passes that it is offered.
+class Search {
+public:
+  Search(const Problem &problem, const Chip &chip, const Choice &given)
+      : problem(problem), chip(chip), given(given) {}
+
+  /// Tries `count` factors, in clusters or not.
+  void tryFactors(int count, bool inClusters);
+  bool hasPlan() const { return cheapest < HUGE_VAL; }
+  llvm::Expected<Plan> finish();
+
+  std::string reason;
+
+private:
+  SmallVector<Factors> listFactors(int count) const;
+  void tryPlan(const Plan &outline, BlockChoice choice);
+
+  const Problem &problem;
+  const Chip &chip;
+  const Choice &given;
+  Plan best;
+  BlockChoice bestChoice;
+  double cheapest = HUGE_VAL;
+};
+} // namespace
+
+SmallVector<Factors> Search::listFactors(int count) const {
+  if (!given.passes.empty())
+    return std::ssize(given.passes) == count
+               ? SmallVector<Factors>{given.passes}
+               : SmallVector<Factors>();
+  int64_t length = problem.transforms.front().length;
+  if (isSmooth(length))
+    return getEvenFactors(length, count);
+  SmallVector<Factors> lists;
+  for (int64_t padded : getPaddedLengths(length))
+    llvm::append_range(
+        lists, ArrayRef<Factors>(getEvenFactors(padded, count)).take_front(2));
+  return lists;
+}
+
+void Search::tryPlan(const Plan &outline, BlockChoice choice) {
+  for (int64_t warps : {16, 8}) {
+    choice.warps = given.warps.value_or(warps);
+    Plan plan = outline;
+    llvm::Expected<double> cost =
+        planBlocks(plan, {.chip = chip, .avoidsConflicts = false}, choice);
+    if (!cost)
+      reason = llvm::toString(cost.takeError());
+    else if (*cost < cheapest)
+      std::tie(cheapest, best, bestChoice) = std::tuple(*cost, outline, choice);
+  }
+}
+
+void Search::tryFactors(int count, bool inClusters) {
+  for (const Factors &factors : listFactors(count)) {
+    BlockChoice choice = given;
+    for (int64_t cluster = 2; inClusters && cluster <= chip.maxClusterSize;
+         cluster *= 2)
+      if (given.cluster.value_or(cluster) == cluster)
+        tryPlan(cutIntoPasses(problem, factors, cluster), choice);
+    for (int64_t strip = kLeastStrip;
+         !inClusters && strip <= (given.strip ? 1 : 8) * kLeastStrip;
+         strip *= 2) {
+      choice.strip = given.strip.value_or(strip);
+      tryPlan(cutIntoPasses(problem, factors, 1), choice);
+    }
+  }
+}
+
+llvm::Expected<Plan> Search::finish() {
+  if (!hasPlan())
+    return llvm::createStringError(reason);
+  // A schedule has one number of stages, so all rings get the fewest.
+  Plan plan = best;
+  if (llvm::Error error = planBlocks(plan, {chip}, bestChoice).takeError())
+    return error;
+  int64_t stages = plan.getChoice().stages.value_or(1);
+  for (const fft::Pass &pass : plan.passes)
+    if (pass.block.problem.canPrefetch)
+      stages = std::min(stages, pass.block.stages);
+  for (fft::Pass &pass : plan.passes)
+    pass.block.stages = std::min(stages, pass.block.stages);
+  return plan;
+}
+
+/// Fails unless the passes and the cluster that were asked for suit `problem`.
+static llvm::Error checkGiven(const Problem &problem, const Chip &chip,
+                              const Choice &given, bool suitsClusters) {
+  int64_t length = problem.transforms.front().length,
+          cluster = given.cluster.value_or(1);
+  if (cluster > chip.maxClusterSize || !llvm::isPowerOf2_64(cluster))
+    return makeError("the cluster has {0} blocks, but takes a power of two up "
+                     "to the limit of {1} on {2}",
+                     cluster, chip.maxClusterSize, chip.name);
+  if (cluster > 1 && (!suitsClusters || given.strip ||
+                      !(given.passes.empty() || given.passes.size() == 2)))
+    return makeError("a cluster takes one contiguous transform of a smooth "
+                     "length, in two passes and with no strip");
+  if (llvm::is_contained(given.radices, 1))
+    return makeError("a radix is 2 or more, not 1");
+  if (given.passes.empty())
+    return llvm::Error::success();
+  if (std::ssize(given.passes) >
+      (problem.transforms.size() == 1 ? kMaxFactors : 1))
+    return makeError("there are {0} passes, but a transform takes at most {1}, "
+                     "and a chain of them one",
+                     given.passes.size(), kMaxFactors);
+
+  double product = 1;
+  for (int64_t factor : given.passes) {
+    if (given.passes.size() > 1 && (factor == 1 || !isSmooth(factor)))
+      return makeError("a pass cannot take {0} points; it needs 2 or more, "
+                       "with no large prime factor",
+                       factor);
+    product *= static_cast<double>(factor);
+  }
+  bool isPadded = given.passes.size() > 1 && !isSmooth(length);
+  int64_t least = isPadded ? 2 * length - 1 : length,
+          most = isPadded ? 4 * length : length;
+  if (product < static_cast<double>(least) ||
+      product > static_cast<double>(most))
+    return makeError("the passes multiply to {0:F0}, but need {1}", product,
+                     isPadded
+                         ? llvm::formatv("from {0} to {1}", least, most).str()
+                         : std::to_string(length));
+  return llvm::Error::success();
+}
+
+static bool allowsOneBlock(const Choice &given) {
+  return given.passes.size() <= 1 && given.cluster.value_or(1) == 1;
+}
+
+llvm::Expected<Plan> fft::makePlan(const Problem &problem, const Chip &chip,
+                                   const Choice &given) {
+  const Transform &first = problem.transforms.front();
+  bool suitsClusters =
+      problem.transforms.size() == 1 && isSmooth(first.length) &&
+      problem.inputMinor == first.dim && problem.outputMinor == first.dim;
+  if (llvm::Error error = checkGiven(problem, chip, given, suitsClusters))
+    return error;
+
+  Search search(problem, chip, given);
+  if (allowsOneBlock(given)) {
+    llvm::Expected<BlockPlan> block = planBlock(problem, {chip}, given);
+    if (block)
+      return Plan{.passes = {{*block}}};
+    // A schedule that does not fit is no reason for more passes.
+    if (problem.transforms.size() > 1 || !given.passes.empty() ||
+        fitsOneBlock(problem, chip, {}))
+      return block.takeError();
+    search.reason = llvm::toString(block.takeError());
+  } else {
+    search.reason = "the length has too few factors";
+  }
+
+  if (suitsClusters && !given.strip)
+    search.tryFactors(2, /*inClusters=*/true);
+  for (int count = 2; count <= kMaxFactors && !search.hasPlan() &&
+                      given.cluster.value_or(1) == 1;
+       ++count)
+    search.tryFactors(count, /*inClusters=*/false);
+  return search.finish();
+}
+
+bool fft::fitsOneBlock(const Problem &problem, const Chip &chip,
+                       const Choice &given) {
+  return allowsOneBlock(given) &&
+         !llvm::errorToBool(
+             checkGiven(problem, chip, given, /*suitsClusters=*/false)) &&
+         !llvm::errorToBool(
+             planBlock(problem, {.chip = chip, .avoidsConflicts = false}, given)
+                 .takeError());
+}

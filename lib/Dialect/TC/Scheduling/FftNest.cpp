@@ -1,0 +1,244 @@
+//===- FftNest.cpp - A tc.fused, as the planner sees it -------------------===//
+
+#include "tc/Dialect/TC/Scheduling/FftNest.h"
+#include "tc/Dialect/TC/IR/Segments.h"
+#include "tc/Dialect/TC/Scheduling/Schedule.h"
+#include "tc/Dialect/TC/Utils/Fused.h"
+#include "tc/Dialect/TC/Utils/LoopNest.h"
+#include "tc/Dialect/Tile/IR/TileOps.h"
+#include "tc/Dialect/Tile/Utils/Arithmetic.h"
+#include "tc/Support/Error.h"
+
+using namespace mlir;
+using namespace mlir::tc;
+using namespace mlir::tc::fft;
+using tile::Int;
+
+Transform fft::getTransform(DftOp op) {
+  return {static_cast<unsigned>(op.getDim()),
+          static_cast<int64_t>(op.getLength()), op.getInverse(),
+          op.hasRealInput(), op.hasRealResult()};
+}
+
+namespace {
+class NestBuilder {
+public:
+  NestBuilder(ImplicitLocOpBuilder &b, FusedOp op) : b(b) {
+    nest.output = Strided::of(b, op.getInto());
+    nest.problem.transforms =
+        llvm::map_to_vector(op.getTransforms(), getTransform);
+    nest.problem.split = !op.getTf32();
+    for (auto [input, element] :
+         llvm::zip(getInputs(op), op.getBody()->getArguments()))
+      addInput(input, llvm::is_contained(getSegmentEnds(element),
+                                         getFirstSegmentEnd(op)));
+  }
+
+  Nest run() {
+    for (unsigned dim = nest.output.getRank(); dim-- > 0;)
+      if (getStaticValue(nest.output.sizes[dim]) == 1 || mergeIntoNext(dim))
+        eraseDim(dim);
+    if (llvm::all_of(llvm::seq(nest.output.getRank()),
+                     [&](size_t dim) { return nest.problem.find(dim); }))
+      addBatch();
+
+    Problem &problem = nest.problem;
+    for (auto [dim, size] : llvm::enumerate(nest.output.sizes)) {
+      const Transform *transform = problem.find(dim);
+      problem.sizes.push_back(transform
+                                  ? transform->length
+                                  : std::max<int64_t>(guessSize(size), 1));
+    }
+    const Strided &input =
+        nest.prefetched ? nest.inputs[*nest.prefetched] : nest.output;
+    problem.inputMinor = findMinor(input);
+    problem.outputMinor = findMinor(nest.output);
+    problem.inputBytes = input.getElementBytes();
+    problem.outputBytes = nest.output.getElementBytes();
+    problem.canPrefetch = nest.prefetched.has_value();
+    return nest;
+  }
+
+private:
+  Value getIndex(int64_t value) {
+    return arith::ConstantIndexOp::create(b, value);
+  }
+
+  auto getOperands() {
+    return llvm::concat<Strided>(nest.inputs, MutableArrayRef(nest.output));
+  }
+
+  void addInput(Mapped input, bool isTransformed) {
+    Strided own = Strided::of(b, input.value);
+    Strided mapped{own.base, own.offset, nest.output.sizes,
+                   SmallVector<Value>(nest.output.getRank(), getIndex(0))};
+    int64_t whole = 0;
+    for (auto [expr, size, stride] :
+         llvm::zip(input.map.getResults(), own.sizes, own.strides)) {
+      auto dim = dyn_cast<AffineDimExpr>(expr);
+      if (!dim || getStaticValue(size) == 1)
+        continue;
+      bool mayBroadcast =
+          !getConstantIntValue(size) &&
+          !isSameSize(size, nest.output.sizes[dim.getPosition()]);
+      mapped.strides[dim.getPosition()] =
+          mayBroadcast
+              ? Int(b, size).equals(1).select(Int(b, getIndex(0)), stride)
+              : stride;
+      whole += !mayBroadcast;
+    }
+    if (isTransformed && !nest.prefetched &&
+        whole == llvm::count_if(nest.output.sizes, [](Value size) {
+          return getStaticValue(size) != 1;
+        }))
+      nest.prefetched = nest.inputs.size();
+    nest.inputs.push_back(mapped);
+  }
+
+  /// Makes the batch after `dim` take it in, if all operands allow that.
+  bool mergeIntoNext(unsigned dim) {
+    if (dim + 1 == nest.output.getRank() || nest.problem.find(dim) ||
+        nest.problem.find(dim + 1))
+      return false;
+    int64_t outer = getStaticValue(nest.output.sizes[dim]),
+            inner = getStaticValue(nest.output.sizes[dim + 1]);
+    if (outer < 0 || inner < 0 || outer * inner > tile::kMaxExtent ||
+        !llvm::all_of(
+            getOperands(),
+            [&](const Strided &operand) {
+              int64_t stride = getStaticValue(operand.strides[dim + 1]);
+              return stride >= 0 &&
+                     getStaticValue(operand.strides[dim]) == stride * inner;
+            }))
+      return false;
+    nest.output.sizes[dim + 1] = getIndex(outer * inner);
+    return true;
+  }
+
+  void eraseDim(unsigned dim) {
+    for (Strided &operand : getOperands())
+      operand.eraseDim(dim);
+    for (Transform &transform : nest.problem.transforms)
+      transform.dim -= transform.dim > dim;
+  }
+
+  /// Adds a first dimension of size 1, with a stride that looks aligned.
+  void addBatch() {
+    for (Strided &operand : getOperands())
+      operand.insertDim(0, getIndex(1), getIndex(kVectorBytes));
+    for (Transform &transform : nest.problem.transforms)
+      ++transform.dim;
+  }
+
+  /// The dimension with the smallest stride. A dynamic one is taken to be
+  /// large.
+  unsigned findMinor(const Strided &operand) {
+    auto rank = [&](size_t dim) {
+      int64_t stride = getStaticValue(operand.strides[dim]);
+      return std::tuple(nest.problem.sizes[dim] == 1, stride <= 0, stride,
+                        ~dim);
+    };
+    auto dims = llvm::to_vector(llvm::seq(operand.getRank()));
+    return *llvm::min_element(
+        dims, [&](size_t x, size_t y) { return rank(x) < rank(y); });
+  }
+
+  ImplicitLocOpBuilder &b;
+  Nest nest;
+};
+} // namespace
+
+Nest Nest::of(ImplicitLocOpBuilder &b, FusedOp op) {
+  return NestBuilder(b, op).run();
+}
+
+Strided Nest::cut(ImplicitLocOpBuilder &b, Strided operand,
+                  ArrayRef<int64_t> weights, int64_t start) const {
+  unsigned dim = problem.transforms.front().dim;
+  Int stride(b, operand.strides[dim]);
+  operand.offset = stride * start + operand.offset;
+  operand.sizes.insert(operand.sizes.begin() + dim, weights.size() - 1,
+                       Value(operand.sizes[dim]));
+  operand.strides.insert(operand.strides.begin() + dim, weights.size() - 1,
+                         Value());
+  for (auto [factor, weight] : llvm::enumerate(weights))
+    operand.strides[dim + factor] = stride * weight;
+  return operand;
+}
+
+std::pair<Strided, Value> Nest::getScratch(ImplicitLocOpBuilder &b,
+                                           const Plan &plan, Value base) const {
+  Strided scratch = cut(b, output, plan.factors);
+  scratch.base = base;
+  scratch.offset = arith::ConstantIndexOp::create(b, 0);
+  const BlockPlan &first = plan.passes.front().block;
+  for (unsigned factor : llvm::seq<unsigned>(plan.factors.size())) {
+    unsigned dim = problem.transforms.front().dim + factor;
+    const Transform *own = first.problem.find(dim);
+    scratch.sizes[dim] = arith::ConstantIndexOp::create(
+        b, own ? own->getOutputSize() : first.problem.sizes[dim]);
+  }
+
+  // Rows start on sectors.
+  constexpr int64_t kSectorPoints = kSectorBytes / kPointBytes;
+  unsigned minor = first.problem.outputMinor;
+  scratch.strides[minor] = arith::ConstantIndexOp::create(b, 1);
+  Int points =
+      Int(b, scratch.sizes[minor]).ceilDiv(kSectorPoints) * kSectorPoints;
+  for (unsigned dim = scratch.getRank(); dim-- > 0;)
+    if (dim != minor)
+      scratch.strides[dim] = std::exchange(points, points * scratch.sizes[dim]);
+  return {scratch, points};
+}
+
+llvm::Expected<Choice> fft::getChoice(ScheduleAttr schedule) {
+  Choice choice;
+  if (!schedule)
+    return choice;
+  choice.radices.assign(schedule.getRadices());
+  choice.passes.assign(schedule.getPasses());
+  choice.strip = schedule.getStrip();
+  choice.stages = schedule.getStages();
+  for (auto [name, grid, count] :
+       {std::tuple("warps", schedule.getWarps(), &choice.warps),
+        {"cluster", schedule.getCluster(), &choice.cluster}}) {
+    if (grid.empty())
+      continue;
+    if (grid[1] != 1)
+      return makeError("a transform takes '{0}' as [n, 1], not [{1}, {2}]",
+                       name, grid[0], grid[1]);
+    *count = grid[0];
+  }
+  return choice;
+}
+
+static BoolAttr getEarlyLaunch(FusedOp op) {
+  return op.getSchedule() ? op.getSchedule()->getEarlyLaunch() : nullptr;
+}
+
+ScheduleAttr fft::getSchedule(FusedOp op, const Choice &choice) {
+  return ScheduleAttr::get(
+      op.getContext(), {}, choice.stages, {choice.warps.value_or(1), 1},
+      {choice.cluster.value_or(1), 1}, std::nullopt, choice.passes,
+      choice.radices, choice.strip,
+      /*halo=*/{}, /*swap=*/{}, /*pingpong=*/{},
+      /*split=*/{}, /*tail=*/{}, getEarlyLaunch(op), /*evict=*/{});
+}
+
+FailureOr<Plan> fft::planOrDiagnose(FusedOp op, const Problem &problem) {
+  for (const Transform &transform : problem.transforms)
+    if (transform.length != problem.sizes[transform.dim])
+      return op.emitOpError(
+          "has transforms of two lengths along one dimension");
+  if (BoolAttr early = getEarlyLaunch(op);
+      early && early.getValue() && !getChip(op).hasEarlyLaunch)
+    return emitError(op.getLoc(), "impossible schedule: ")
+           << getChip(op).name << " cannot launch a kernel early";
+  llvm::Expected<Choice> given = getChoice(op.getScheduleAttr());
+  llvm::Expected<Plan> plan =
+      given ? makePlan(problem, getDeviceChip(op), *given) : given.takeError();
+  if (!plan)
+    return emitError(op.getLoc(), "impossible schedule: ")
+           << llvm::toString(plan.takeError());
+  return *plan;
+}

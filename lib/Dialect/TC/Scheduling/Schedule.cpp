@@ -1,0 +1,399 @@
+//===- Schedule.cpp - The candidates for a schedule -----------------------===//
+
+#include "tc/Dialect/TC/Scheduling/Schedule.h"
+#include "tc/Dialect/TC/Scheduling/ScheduleCost.h"
+#include "tc/Dialect/TC/Utils/Formats.h"
+#include "tc/Dialect/TC/Utils/Split.h"
+#include "tc/Dialect/Tile/Utils/TensorCores.h"
+#include "tc/Support/Error.h"
+
+using namespace mlir;
+using namespace mlir::tc;
+using llvm::divideCeilSigned;
+using tile::Coord;
+
+static constexpr int64_t kDefaultBand = 8;
+static constexpr size_t kMostRanked = 32;
+/// A tuner learns more from another tile than from a third variant of one.
+static constexpr int64_t kMostAlike = 2;
+/// A split is tried with every count up to this, each of at least so many
+/// steps.
+static constexpr int64_t kFewParts = 8, kLeastSteps = 2;
+
+llvm::Error tc::checkSchedule(const MatmulProblem &problem, const Chip &chip,
+                              const Schedule &given) {
+  int64_t cluster = llvm::product_of(given.cluster.value_or(Coord{1, 1}));
+  if (cluster > chip.maxClusterSize)
+    return makeError("the cluster has {0} blocks, but the limit on {1} is {2}",
+                     cluster, chip.name, chip.maxClusterSize);
+  if (given.halo.value_or(false) && !problem.halo)
+    return makeError("a halo needs an image of static spatial sizes, with at "
+                     "most {0} pixels",
+                     tile::kMaxWindowExtent);
+  if (given.halo.value_or(false) && given.isSwapped())
+    return makeError("a halo is read into registers, where only the first "
+                     "operand can be; drop swap");
+  if (given.getTeams() > 1 && !tile::usesWgmma(chip, problem.operand))
+    return makeError("pingpong needs wgmma, which {0} does not have for {1}",
+                     chip.name, problem.operand);
+
+  if (given.earlyLaunch.value_or(false) && !chip.hasEarlyLaunch)
+    return makeError("{0} cannot launch a kernel early", chip.name);
+  if (given.evict && *given.evict != std::array<int64_t, 3>{} && !chip.hasTma)
+    return makeError("only TMA takes hints for the L2 cache, and {0} has none",
+                     chip.name);
+
+  if (given.hasTail() &&
+      (given.getParts() == 1 || !given.tile || problem.isDynamic))
+    return makeError(
+        "a tail needs a tile, a split and a result of static sizes");
+  if (given.getParts() == 1)
+    return llvm::Error::success();
+  if (problem.isGrouped())
+    return makeError("a convolution in groups cannot have a split");
+  if (!given.hasTail() && (cluster > 1 || given.getTeams() > 1))
+    return makeError("a split can have a cluster or pingpong only with a tail, "
+                     "for the tiles before it");
+  if (given.hasTail() && problem.isBatchInvariant)
+    return makeError("a tail would make a row's result depend on the batch");
+  return llvm::Error::success();
+}
+
+/// The values of a flag to try.
+static SmallVector<bool, 2> getChoices(std::optional<bool> given, bool isOpen) {
+  if (given || !isOpen)
+    return {given.value_or(false)};
+  return {false, true};
+}
+
+namespace {
+struct Candidate {
+  Schedule schedule;
+  bool isTight;
+  double score;
+};
+
+/// Collects and scores all schedules that agree with the given fields.
+class Search {
+public:
+  Search(const MatmulProblem &problem, const Chip &chip, const Schedule &given)
+      : problem(problem), chip(chip), given(given), fit(problem, chip),
+        wgmma(tile::usesWgmma(chip, problem.operand)),
+        isOpen(!given.tile && !given.warps) {}
+
+  llvm::Expected<SmallVector<Schedule>> run();
+
+private:
+  SmallVector<Coord> getTiles(const Schedule &form) const;
+  SmallVector<Coord> getClusters(Coord tiles) const;
+  llvm::Error checkSplit(const Schedule &schedule,
+                         const CostModel &model) const;
+  void addTile(Coord tile, const Schedule &form);
+  void addSplits(Schedule schedule, const CostModel &model);
+  void addTail(Schedule schedule, const CostModel &model);
+  void add(const Schedule &schedule, const CostModel &model);
+  void chooseEvictions(Schedule &schedule) const;
+
+  bool maySplit() const {
+    return isOpen && !given.split && !problem.isGrouped() &&
+           !problem.isBatchInvariant;
+  }
+  /// Keeps the first reason why a candidate was dropped.
+  void drop(llvm::Error error) {
+    std::string message = llvm::toString(std::move(error));
+    if (reason.empty())
+      reason = message;
+  }
+
+  const MatmulProblem &problem;
+  const Chip &chip;
+  const Schedule &given;
+  ScheduleFit fit;
+  bool wgmma;
+  /// Whether the forms that change the meaning of a tile may be chosen.
+  bool isOpen;
+  std::vector<Candidate> candidates;
+  std::string reason;
+};
+} // namespace
+
+/// Likeliest first.
+SmallVector<Coord> Search::getTiles(const Schedule &form) const {
+  if (given.tile)
+    return {{(*given.tile)[0], (*given.tile)[1]}};
+
+  // The instructions' rows and columns. The threads that copy for `mma.sync`
+  // share out only the rounder widths evenly.
+  SmallVector<int64_t> rows{128, 256, 192, 64}, columns;
+  if (wgmma) {
+    for (int64_t width = tile::kMaxWgmmaColumns; width > 0; width -= 16)
+      columns.push_back(width);
+  } else {
+    rows.append({32, 16});
+    columns = {256, 192, 128, 96, 64, 32, 16};
+  }
+  if (form.isSwapped())
+    columns.push_back(8);
+
+  // Of the sides that cover a size, only the smallest two can be of use.
+  Coord sizes = form.orient({problem.m, problem.n});
+  auto isOfUse = [&](ArrayRef<int64_t> sides, int64_t side, int64_t size) {
+    return given.warps || llvm::count_if(sides, [&](int64_t other) {
+                            return size <= other && other < side;
+                          }) < 2;
+  };
+  SmallVector<Coord> tiles;
+  for (int64_t height : rows)
+    for (int64_t width : columns)
+      if (isOfUse(rows, height, sizes[0]) && isOfUse(columns, width, sizes[1]))
+        tiles.push_back(form.orient({height, width}));
+  return tiles;
+}
+
+SmallVector<Coord> Search::getClusters(Coord tiles) const {
+  SmallVector<Coord> clusters{given.cluster.value_or(Coord{1, 1})};
+  // A pair of blocks shares one operand. Larger clusters leave multiprocessors
+  // idle.
+  if (!given.cluster && wgmma && problem.suitsTma &&
+      chip.card.multiprocessors > 1 &&
+      (given.getParts() == 1 || given.hasTail())) {
+    if (tiles[0] > 1)
+      clusters.push_back({2, 1});
+    if (tiles[1] > 1)
+      clusters.push_back({1, 2});
+  }
+  return clusters;
+}
+
+void Search::add(const Schedule &schedule, const CostModel &model) {
+  Estimate estimate = model.estimate(schedule);
+  // Idle multiprocessors and padding are certain, and the rest is a guess. So a
+  // schedule that wastes over a tenth on either must promise a clear gain.
+  constexpr double kMostWaste = 0.1, kClearGain = 1.25;
+  constexpr int64_t kLeastRows = 8;
+  double needed = estimate.usefulProducts *
+                  static_cast<double>(std::max(problem.m, kLeastRows)) /
+                  static_cast<double>(std::max<int64_t>(problem.m, 1));
+  double score = estimate.clocks;
+  if (estimate.outlastsLaunch && estimate.waveEfficiency < 1 - kMostWaste)
+    score *= kClearGain;
+  if (needed < (1 - kMostWaste) * estimate.paddedProducts)
+    score *= kClearGain;
+  // Work that is over about as soon as it is launched need not take the whole
+  // card.
+  constexpr double kEachDoubling = 1.02;
+  if (!estimate.outlastsLaunch)
+    score *= std::pow(kEachDoubling,
+                      std::log2(std::max<int64_t>(estimate.blocks, 1)));
+  // A further launch for the sum costs the host's time too.
+  if (addsInScratch(chip, schedule.getParts()))
+    score *= kClearGain;
+  // Other things being equal, the plainer kernel and the smaller cluster win.
+  constexpr double kAnyGain = 1.01, kSplitGain = 1.03;
+  if (int64_t parts = schedule.getParts(); parts > 1)
+    score *= kSplitGain * std::pow(kAnyGain, std::log2(parts));
+  for (bool isFancy : {schedule.isSwapped(), schedule.getTeams() > 1,
+                       llvm::product_of(*schedule.cluster) > 1})
+    score *= isFancy ? kAnyGain : 1;
+  candidates.push_back({schedule, !fit.isRoomy(schedule), score});
+}
+
+llvm::Error Search::checkSplit(const Schedule &schedule,
+                               const CostModel &model) const {
+  if (schedule.hasTail() &&
+      Tail::of(model.getTiles(), *schedule.tail).first < 1)
+    return makeError("a tail of {0} leaves nothing before it, of {1}x{2} tiles",
+                     *schedule.tail, model.getTiles()[0], model.getTiles()[1]);
+  if (!addsInCluster(chip, schedule.getParts()))
+    return llvm::Error::success();
+  if (int64_t bytes = fit.getFootprint(schedule.withoutHead());
+      bytes > chip.sharedBytes)
+    return makeError(
+        "a block needs {0} bytes of shared memory to add its parts, but the "
+        "limit on {1} is {2}; use fewer stages or a smaller tile",
+        bytes, chip.name, chip.sharedBytes);
+  return llvm::Error::success();
+}
+
+/// Adds the splits of all tiles that could fill the card better.
+void Search::addSplits(Schedule schedule, const CostModel &model) {
+  constexpr int64_t kMostWaves = 4;
+  double tiles = static_cast<double>(llvm::product_of(model.getTiles())) *
+                 static_cast<double>(problem.batch);
+  if (tiles == 0 ||
+      tiles >= static_cast<double>(kMostWaves * chip.card.multiprocessors))
+    return;
+  // Beyond a few parts, only as many as make one full wave.
+  auto counts = llvm::to_vector(llvm::seq_inclusive<int64_t>(2, kFewParts));
+  if (int64_t full = chip.card.multiprocessors / static_cast<int64_t>(tiles);
+      full > counts.back())
+    counts.push_back(full);
+
+  schedule.cluster = {1, 1};
+  schedule.split = counts.front();
+  bool fitsCluster = !llvm::errorToBool(checkSplit(schedule, model));
+  int64_t previous = 1;
+  for (int64_t most : counts) {
+    // The parts are equal, so fewer may do as well.
+    int64_t length =
+        std::max(divideCeilSigned(model.getSteps(), most), kLeastSteps);
+    int64_t parts = divideCeilSigned(model.getSteps(), length);
+    schedule.split = parts;
+    if (parts > std::exchange(previous, parts) &&
+        (addsInCluster(chip, parts)
+             ? fitsCluster && model.countClustersInWave(parts) > 0
+             : problem.mayAddLaunches))
+      add(schedule, model);
+  }
+}
+
+/// Adds a split of the last wave, if that is less than half full.
+void Search::addTail(Schedule schedule, const CostModel &model) {
+  Coord tiles = model.getTiles();
+  int dim = Tail::of(tiles, 0).dim;
+  int64_t across = std::min(problem.batch * tiles[1 - dim], tile::kMaxExtent);
+  int64_t all = across * tiles[dim], wave = chip.card.multiprocessors;
+  if (problem.isDynamic || all < wave || all % wave == 0)
+    return;
+  int64_t unit = (*schedule.cluster)[dim];
+  int64_t head = all / wave * wave / across / unit * unit;
+  int64_t left = (tiles[dim] - head) * across;
+  int64_t parts =
+      std::min({wave / left, model.getSteps() / kLeastSteps, kFewParts});
+  while (addsInCluster(chip, parts) && model.countClustersInWave(parts) < left)
+    --parts;
+  schedule.tail = tiles[dim] - head;
+  schedule.split = parts;
+  if (parts > 1 && !llvm::errorToBool(checkSplit(schedule, model)))
+    add(schedule, model);
+}
+
+void Search::addTile(Coord tile, const Schedule &form) {
+  llvm::Expected<Schedule> schedule = fit.complete(tile, form);
+  if (!schedule)
+    return drop(schedule.takeError());
+  schedule->band = given.band.value_or(kDefaultBand);
+  CostModel model(problem, chip, *schedule);
+  if (llvm::Error error = checkSplit(*schedule, model))
+    return drop(std::move(error));
+
+  for (Coord cluster : getClusters(model.getTiles())) {
+    schedule->cluster = cluster;
+    add(*schedule, model);
+    if (maySplit() && !given.tail && problem.mayAddLaunches)
+      addTail(*schedule, model);
+  }
+  if (!maySplit() || schedule->getTeams() > 1 ||
+      llvm::product_of(given.cluster.value_or(Coord{1, 1})) > 1)
+    return;
+  addSplits(*schedule, model);
+
+  // A short K cuts more evenly in steps of half the depth.
+  constexpr int64_t kFewSteps = 32;
+  int64_t half = (*schedule->tile)[2] / 2;
+  if (model.getSteps() > kFewSteps ||
+      half * tile::getElementBytes(problem.operand) < 2 * tile::kMmaStepBytes)
+    return;
+  (*schedule->tile)[2] = half;
+  schedule->stages = given.stages;
+  if (llvm::Expected<Schedule> finer = fit.complete(tile, *schedule))
+    addSplits(*finer, CostModel(problem, chip, *finer));
+  else
+    drop(finer.takeError());
+}
+
+/// What is large and passes by only once should not push out what comes again.
+void Search::chooseEvictions(Schedule &schedule) const {
+  if (given.evict || !wgmma)
+    return;
+  std::array<double, 3> bytes = getOperandBytes(problem);
+  double large = static_cast<double>(chip.card.l2Bytes) / 2;
+  auto isReadOnce = [&](int operand) {
+    int other = 1 - operand;
+    return (operand == 1 || problem.taps <= 1) &&
+           (other ? problem.n : problem.m) <=
+               (*schedule.tile)[other] * (*schedule.cluster)[other];
+  };
+  std::array<int64_t, 3> evict{0, 0, bytes[2] > 2 * large ? -1 : 0};
+  for (int operand : {0, 1}) {
+    if (bytes[operand] <= large || !isReadOnce(operand))
+      continue;
+    evict[operand] = -1;
+    if (bytes[1 - operand] <= large && !isReadOnce(1 - operand))
+      evict[1 - operand] = 1;
+  }
+  if (evict != std::array<int64_t, 3>{})
+    schedule.evict = evict;
+}
+
+llvm::Expected<SmallVector<Schedule>> Search::run() {
+  // A halo is worth its products out of registers only where the L2 cache is
+  // the limit: for `wgmma`s with few columns.
+  constexpr int64_t kMostHaloColumns = 128;
+  bool mayHaveHalo = problem.halo && problem.halo->hasWholeRuns() &&
+                     problem.n <= kMostHaloColumns && wgmma &&
+                     !given.isSwapped() &&
+                     !needsPartialSums(problem.operand, problem.splitF32);
+  Schedule form = given;
+  auto set = [](std::optional<bool> &field, std::optional<bool> asked,
+                bool value) { field = value ? std::optional(true) : asked; };
+  for (bool halo : getChoices(given.halo, mayHaveHalo)) {
+    if (problem.taps > 0)
+      form.halo = halo;
+    for (bool swap : getChoices(given.swap, isOpen && !halo)) {
+      set(form.swap, given.swap, swap);
+      for (bool pingpong :
+           getChoices(given.pingpong, isOpen && wgmma && problem.suitsTma &&
+                                          given.getParts() == 1)) {
+        set(form.pingpong, given.pingpong, pingpong);
+        for (Coord tile : getTiles(form))
+          addTile(tile, form);
+      }
+    }
+  }
+  if (candidates.empty())
+    return makeError("{0}{1}",
+                     given.warps && !given.tile
+                         ? "no tile suits these warps; for the likeliest, "
+                         : "",
+                     reason);
+
+  // Ties go to the earlier one, so that the choice is the same everywhere.
+  auto order = llvm::to_vector(llvm::seq(candidates.size()));
+  auto getRank = [&](size_t index) {
+    return std::tuple(candidates[index].isTight, candidates[index].score,
+                      index);
+  };
+  llvm::sort(order,
+             [&](size_t a, size_t b) { return getRank(a) < getRank(b); });
+  SmallVector<Schedule> ranked;
+  for (size_t index : order) {
+    const Schedule &next = candidates[index].schedule;
+    auto isAlike = [&](const Schedule &other) {
+      return std::tie(other.tile, other.swap, other.pingpong, other.halo) ==
+             std::tie(next.tile, next.swap, next.pingpong, next.halo);
+    };
+    if (ranked.size() < kMostRanked &&
+        (given.tile || llvm::count_if(ranked, isAlike) < kMostAlike))
+      chooseEvictions(ranked.emplace_back(next));
+  }
+  return ranked;
+}
+
+llvm::Expected<SmallVector<Schedule>>
+tc::rankSchedules(const MatmulProblem &problem, const Chip &chip,
+                  const Schedule &given) {
+  if (llvm::Error error = checkSchedule(problem, chip, given))
+    return std::move(error);
+  return Search(problem, chip, given).run();
+}
+
+llvm::Expected<Schedule> tc::completeSchedule(const MatmulProblem &problem,
+                                              const Chip &chip,
+                                              const Schedule &given) {
+  llvm::Expected<SmallVector<Schedule>> ranked =
+      rankSchedules(problem, chip, given);
+  if (!ranked)
+    return ranked.takeError();
+  return ranked->front();
+}

@@ -1,0 +1,283 @@
+//===- ScheduleCost.cpp - The cost model ----------------------------------===//
+
+#include "tc/Dialect/TC/Scheduling/ScheduleCost.h"
+#include "tc/Dialect/TC/Utils/Formats.h"
+#include "tc/Dialect/TC/Utils/Split.h"
+#include "tc/Dialect/Tile/Utils/Roles.h"
+#include "tc/Dialect/Tile/Utils/TensorCores.h"
+
+#include <numeric>
+
+using namespace mlir;
+using namespace mlir::tc;
+using llvm::divideCeilSigned;
+using tile::Coord;
+
+// What one multiprocessor does in a clock.
+static constexpr double kSharedBytes = 128, kL2Bytes = 64, kPeerBytes = 32,
+                        kInstructions = 128;
+
+// Latencies, in clocks.
+static constexpr double kLoadLatency = 800, kLaunchLatency = 2900,
+                        kClusterBarrier = 400, kChunkBarriers = 80,
+                        kStepOverhead = 16, kDrain = 100;
+
+/// The share of the other units' time that the busiest one does not hide.
+static constexpr double kUnhidden = 0.05;
+/// What the L2 cache's time costs beyond that. With it, a multicast gains the
+/// 4% that has been published for a tile of 128x256.
+static constexpr double kL2Burden = 0.06;
+
+static double real(int64_t number) { return static_cast<double>(number); }
+
+std::array<double, 3> tc::getOperandBytes(const MatmulProblem &problem) {
+  double row = real(problem.batch) * real(problem.k) *
+               real(tile::getElementBytes(problem.operand));
+  return {row * real(problem.m),
+          row * real(problem.n * problem.products) *
+              real(std::max<int64_t>(problem.taps, 1)),
+          real(problem.batch) * real(problem.m) *
+              real(problem.n * problem.resultBytes)};
+}
+
+static double countPasses(const MatmulProblem &problem) {
+  return problem.operand.isF32() && problem.splitF32 ? 3 : 1;
+}
+
+/// Of one multiprocessor.
+static double getProductsPerClock(const MatmulProblem &problem,
+                                  const Card &card) {
+  if (problem.operand.isF64())
+    return real(card.f64ProductsPerClock);
+  return real(2 * card.productsPerClock) /
+         real(tile::getElementBytes(problem.operand)) / countPasses(problem);
+}
+
+CostModel::CostModel(const MatmulProblem &problem, const Chip &chip,
+                     const Schedule &schedule)
+    : problem(problem), card(chip.card), chip(chip), schedule(schedule),
+      wgmma(tile::usesWgmma(chip, problem.operand)) {
+  auto [m, n, k] = *schedule.tile;
+  tiles = {divideCeilSigned(problem.m, m), divideCeilSigned(problem.n, n)};
+  int64_t taps = std::max<int64_t>(problem.taps, 1);
+  stepsEach = schedule.halo.value_or(false) ? taps : 1;
+  steps = divideCeilSigned(problem.k, k) * (taps / stepsEach);
+
+  ScheduleFit fit(problem, chip);
+  chunks = m * n / llvm::product_of(fit.getChunk(schedule));
+  constexpr int64_t kOtherRegisters = 80;
+  int64_t warps = llvm::product_of(*schedule.warps) * schedule.getTeams();
+  fitsTwice =
+      fit.getFootprint(schedule) <= getHalfShared(chip) &&
+      fit.countSumRegisters(schedule) + kOtherRegisters <=
+          getLaunchRegisters(
+              2 * (wgmma ? tile::RolePlan::get(chip, warps).getBlockWarps()
+                         : warps));
+}
+
+int64_t CostModel::countClustersInWave(int64_t size) const {
+  // Multiprocessors come in pairs. A larger cluster stays among neighbours, of
+  // which some cards have a short group. Small blocks then double up, and large
+  // ones would wait for a further wave.
+  constexpr double kCertain = 0.91;
+  int64_t neighbours = std::min(card.neighbours, card.multiprocessors);
+  if (size <= 2)
+    return card.multiprocessors / size;
+  return std::min(card.multiprocessors / neighbours * (neighbours / size),
+                  static_cast<int64_t>(real(card.multiprocessors) *
+                                       (fitsTwice ? 1 : kCertain)) /
+                      size);
+}
+
+/// How much more than their size runs of `bytes` cost, if they are shorter than
+/// a cache line.
+static double getRunPenalty(int64_t bytes) {
+  constexpr int64_t kLine = 128, kOverhead = 32;
+  int64_t run = std::gcd(bytes, kLine);
+  return real((run + kOverhead) * kLine) / real(run * (kLine + kOverhead));
+}
+
+CostModel::Clocks CostModel::getStep(Coord cluster, double l2Rate) const {
+  auto [m, n, k] = *schedule.tile;
+  int64_t bytes = tile::getElementBytes(problem.operand);
+  bool halo = schedule.halo.value_or(false);
+  double passes = countPasses(problem);
+  double products =
+      real(m * n * problem.products * k) / getProductsPerClock(problem, card);
+
+  // Shared memory counts in rows of `k` elements. Each warpgroup's instruction
+  // reads all of the second operand, and each warp reads all of its own.
+  double written =
+      halo ? real(problem.halo->countRows(m)) / real(stepsEach) : real(m);
+  auto [rows, columns] = schedule.orient({m, n});
+  Coord warps = *schedule.warps;
+  double read =
+      wgmma ? real(rows + rows / 64 * columns) * real(problem.products) * passes
+            : real(m * warps[1] + n * problem.products * warps[0]);
+  double shared = (written + real(n * problem.products) + read) *
+                  real(k * bytes) / kSharedBytes;
+
+  // A multicast shares a fetch, and what lies outside a tensor is not fetched.
+  auto getFetched = [&](int dim, double count, int64_t size) {
+    return std::min(count, real(size)) / real(cluster[1 - dim]) *
+           getRunPenalty((problem.isKMajor[dim] ? k : (*schedule.tile)[dim]) *
+                         bytes);
+  };
+  double l2 = (getFetched(0, written, problem.m) +
+               getFetched(1, real(n), problem.n) * real(problem.products)) *
+              real(k * bytes) / l2Rate;
+
+  // A lone warpgroup that waits in each step leaves the Tensor Cores idle.
+  if (wgmma && llvm::product_of(warps) == kWarpsPerWarpgroup &&
+      (halo || needsPartialSums(problem.operand, problem.splitF32)))
+    products += kDrain + real(m * n * problem.products) / kInstructions;
+
+  double latency = kLoadLatency /
+                   real(std::max<int64_t>(*schedule.stages - 1, 1)) /
+                   (fitsTwice && !wgmma ? 2 : 1);
+  Clocks step = std::max(
+      {Clocks{products, "the Tensor Cores"}, Clocks{shared, "shared memory"},
+       Clocks{l2, "the L2 cache"}, Clocks{latency, "latency"}},
+      [](Clocks a, Clocks b) { return a.count < b.count; });
+  step.count += kUnhidden * (products + shared + l2 + latency - step.count) +
+                kL2Burden * l2 + kStepOverhead;
+  return step;
+}
+
+double CostModel::getEpilogue(double l2Rate) const {
+  auto [m, n, k] = *schedule.tile;
+  // One warp for each scheduler cannot hide its own latencies. The neighbours
+  // in a swapped tile's rows belong to different threads, which load them
+  // singly.
+  double busy =
+      llvm::product_of(*schedule.warps) > kWarpsPerWarpgroup ? 0.9 : 0.6;
+  double moves = schedule.isSwapped() &&
+                         (problem.inputBytes > 0 || problem.resultBytes != 2)
+                     ? 2
+                     : 1;
+  // Where TMA cannot store, the threads do. Shared memory and the L1 cache take
+  // a warp's narrow access only every few clocks.
+  constexpr double kThreadStore = 12;
+  if (!wgmma || problem.resultVectorBytes < kVectorBytes)
+    moves += kThreadStore * real(problem.resultBytes) /
+             real(problem.resultVectorBytes);
+  double computing = real(m * n) *
+                     (real(problem.epilogueInstructions) + moves) /
+                     (kInstructions * busy);
+  double moving = real(std::min(m, problem.m) * std::min(n, problem.n)) *
+                  real(problem.resultBytes + problem.inputBytes) *
+                  getRunPenalty(n * problem.resultBytes) / l2Rate;
+  return std::max(computing, moving) + kDrain +
+         real(chunks) *
+             (kChunkBarriers + (problem.inputBytes > 0 ? kLoadLatency / 2 : 0));
+}
+
+/// What follows a block's loop if it has one of several parts.
+double CostModel::getSum(int64_t parts, int64_t blocks, double l2Rate) const {
+  auto [m, n, k] = *schedule.tile;
+  double bytes =
+      real(std::min(m, problem.m) * n * problem.products *
+           tile::getElementBytes(getAccumulatorType(problem.operand)));
+  double finish = getEpilogue(l2Rate) / real(parts);
+  if (addsInCluster(chip, parts))
+    return bytes / kSharedBytes + 2 * kClusterBarrier + bytes / kPeerBytes +
+           finish;
+  double waves = std::ceil(real(blocks) / real(card.multiprocessors));
+  return 2 * bytes / l2Rate + finish +
+         (kLaunchLatency * (chip.hasEarlyLaunch ? 1 : 2) + kLoadLatency) /
+             waves;
+}
+
+/// A launch for `counts` tiles along M and N.
+Estimate CostModel::getLaunch(Coord counts, Coord cluster,
+                              int64_t parts) const {
+  bool sumsInCluster = addsInCluster(chip, parts);
+  int64_t size = sumsInCluster ? parts : llvm::product_of(cluster);
+  auto multiply = [](int64_t a, int64_t b) {
+    return std::min(a * b, tile::kMaxExtent);
+  };
+  int64_t tileCount = multiply(multiply(counts[0], counts[1]), problem.batch);
+  int64_t clusters = multiply(multiply(divideCeilSigned(counts[0], cluster[0]),
+                                       divideCeilSigned(counts[1], cluster[1])),
+                              problem.batch) *
+                     (sumsInCluster ? 1 : parts);
+
+  Estimate launch;
+  launch.blocks = tileCount * parts;
+  launch.waves = std::max<int64_t>(
+      divideCeilSigned(clusters,
+                       std::max<int64_t>(countClustersInWave(size), 1)),
+      1);
+
+  int64_t length = divideCeilSigned(steps, parts) * stepsEach;
+  launch.paddedProducts =
+      real(clusters * size) * real(length) *
+      real(llvm::product_of(*schedule.tile) * problem.products);
+
+  int64_t active =
+      std::clamp<int64_t>(clusters * size, 1, card.multiprocessors);
+  double l2Rate = std::min(kL2Bytes, real(card.l2BytesPerClock) / real(active));
+  Clocks step = getStep(cluster, l2Rate);
+  double loop = real(length) * step.count;
+  double rest =
+      parts > 1 ? getSum(parts, launch.blocks, l2Rate) : getEpilogue(l2Rate);
+  launch.limit = loop >= rest ? step.limit : "its epilogue";
+
+  // A persistent block fills its ring once, and any other for each tile. Two
+  // teams or two blocks hide all but their loops, and the very last epilogue.
+  bool isPersistent = wgmma && !sumsInCluster;
+  double whole = loop + rest + (isPersistent ? 0 : kLoadLatency);
+  bool overlaps =
+      isPersistent ? schedule.getTeams() > 1 && parts == 1 : fitsTwice;
+  double each = overlaps ? std::max(loop, whole / 2) : whole;
+  launch.clocks = kLaunchLatency + (isPersistent ? kLoadLatency : 0) +
+                  (llvm::product_of(cluster) > 1 ? kClusterBarrier : 0) +
+                  real(launch.waves - 1) * each + whole;
+  return launch;
+}
+
+Estimate CostModel::estimate(const Schedule &chosen) const {
+  // The steps of the multiprocessor that ends last.
+  auto countSteps = [&](const Estimate &launch, int64_t parts) {
+    return real(launch.waves) * real(divideCeilSigned(steps, parts));
+  };
+  double longest = 0;
+  Estimate total;
+  if (chosen.hasTail()) {
+    Tail tail = Tail::of(tiles, *chosen.tail);
+    Coord head = tiles, rest = tiles;
+    head[tail.dim] = tail.first;
+    rest[tail.dim] = *chosen.tail;
+    total = getLaunch(head, *chosen.cluster, 1);
+    Estimate last = getLaunch(rest, {1, 1}, chosen.getParts());
+    longest = countSteps(total, 1) + countSteps(last, chosen.getParts());
+    total.clocks += last.clocks;
+    total.blocks += last.blocks;
+    total.waves += last.waves;
+    total.paddedProducts += last.paddedProducts;
+  } else {
+    total = getLaunch(tiles, *chosen.cluster, chosen.getParts());
+    longest = countSteps(total, chosen.getParts());
+  }
+  if (longest > 0)
+    total.waveEfficiency = real(problem.batch) * real(tiles[0] * tiles[1]) *
+                           real(steps) / (longest * real(card.multiprocessors));
+
+  std::array<double, 3> bytes = getOperandBytes(problem);
+  total.usefulProducts =
+      bytes[1] / real(tile::getElementBytes(problem.operand)) * real(problem.m);
+  double memory =
+      (bytes[0] + bytes[1] +
+       bytes[2] * (1 + real(problem.inputBytes) / real(problem.resultBytes))) /
+      card.getMemoryBytesPerClock();
+  total.outlastsLaunch =
+      std::max(memory, total.usefulProducts /
+                           getProductsPerClock(problem, card) /
+                           real(card.multiprocessors)) >= kLaunchLatency;
+  if (memory > total.clocks)
+    total.limit = "device memory";
+  // The two overlap the better, the more one of them dominates.
+  total.clocks = std::cbrt(memory * memory * memory +
+                           total.clocks * total.clocks * total.clocks);
+  return total;
+}

@@ -1,0 +1,325 @@
+//===- ScheduleFit.cpp - What a chip can hold -----------------------------===//
+
+#include "tc/Dialect/TC/Scheduling/ScheduleFit.h"
+#include "tc/Dialect/TC/Utils/Formats.h"
+#include "tc/Dialect/TC/Utils/Split.h"
+#include "tc/Dialect/Tile/Utils/Buffers.h"
+#include "tc/Dialect/Tile/Utils/Roles.h"
+#include "tc/Dialect/Tile/Utils/TensorCores.h"
+#include "tc/Support/Error.h"
+
+#include <numeric>
+
+using namespace mlir;
+using namespace mlir::tc;
+using llvm::divideCeilSigned;
+using tile::Allocation;
+using tile::Coord;
+
+/// The registers that accumulators can have and leave enough for an epilogue,
+/// or for operands that pass through registers.
+static constexpr int64_t kRoomyRegisters = 128;
+/// One chunk of the result is written while the other leaves.
+static constexpr int64_t kChunks = 2;
+
+static Coord getShape(const Schedule &schedule) {
+  return {(*schedule.tile)[0], (*schedule.tile)[1]};
+}
+
+/// Whether a tile only streams B past a few rows of A. One warpgroup keeps up
+/// with that, and a small block lets the next kernel start beside it.
+static bool isThin(const Schedule &schedule) {
+  return schedule.isSwapped() && (*schedule.tile)[0] <= 32;
+}
+
+ScheduleFit::ScheduleFit(const MatmulProblem &problem, const Chip &chip)
+    : problem(problem), chip(chip),
+      bytes(tile::getElementBytes(problem.operand)),
+      wgmma(tile::usesWgmma(chip, problem.operand)),
+      splitF32(problem.operand.isF32() && problem.splitF32),
+      partialSums(needsPartialSums(problem.operand, problem.splitF32)) {}
+
+//===----------------------------------------------------------------------===//
+// Registers
+//===----------------------------------------------------------------------===//
+
+tile::WarpTiling ScheduleFit::getTiling(const Schedule &schedule) const {
+  return {chip, schedule.orient(*schedule.warps), problem.operand};
+}
+
+int64_t ScheduleFit::countSumRegisters(const Schedule &schedule) const {
+  return problem.products *
+         getTiling(schedule).countRegisters(getShape(schedule));
+}
+
+bool ScheduleFit::isRoomy(const Schedule &schedule) const {
+  auto [m, n, k] = *schedule.tile;
+  int64_t warps = llvm::product_of(*schedule.warps);
+  // Warpgroups side by side would store chunks too large to stage.
+  if (wgmma && schedule.orient(*schedule.warps)[1] > 1)
+    return false;
+  // Threads share out a row of a cluster's sum by powers of two, and hold the
+  // rest.
+  constexpr int64_t kRoomyVectors = 8;
+  if (addsInCluster(chip, schedule.getParts()) &&
+      problem.products * n / std::gcd<int64_t>(n, 128) > kRoomyVectors)
+    return false;
+  // A thread that gathers keeps the place of each of its rows.
+  constexpr int64_t kRoomyRowsPerWarp = 32;
+  if (!wgmma && problem.taps > 0 && m > kRoomyRowsPerWarp * warps)
+    return false;
+
+  // Partial sums compete with operands and with dynamic addresses, but are gone
+  // before the epilogue.
+  int64_t registers = countSumRegisters(schedule);
+  if (partialSums && (!wgmma || splitF32 || problem.isDynamic))
+    registers *= 2;
+  int64_t available =
+      tile::RolePlan::get(chip, schedule.getTeams() * warps).computeRegisters;
+  // Teams gain much from a larger tile, and a simple epilogue takes the sums
+  // one chunk at a time with few registers of its own.
+  constexpr int64_t kTeamRegisters = 192, kSimpleInstructions = 28;
+  if (schedule.getTeams() > 1 && warps == kWarpsPerWarpgroup && !partialSums &&
+      !problem.isDynamic && problem.taps == 0 && !schedule.isSwapped() &&
+      problem.inputBytes == 0 && problem.resultBytes == 2 &&
+      problem.epilogueInstructions <= kSimpleInstructions)
+    return registers <= kTeamRegisters;
+  // Without `cp.async` the next slot waits in registers too.
+  if (!chip.hasAsyncCopy)
+    registers +=
+        (m + problem.products * n) * k * bytes / (4 * warps * kLanesPerWarp);
+  // Beside the largest tiles, that leaves no room for bounds and addresses.
+  bool mayFill = !chip.hasAsyncCopy && !problem.isDynamic && problem.taps == 0;
+  return registers <=
+         std::min(mayFill ? available : kRoomyRegisters, available * 2 / 3);
+}
+
+/// The warp grids to try for a tile, best first.
+SmallVector<Coord> ScheduleFit::getWarpGrids(Schedule schedule) const {
+  SmallVector<Coord> grids;
+  if (wgmma) {
+    grids = {{8, 1}, {12, 1}, {4, 1}, {4, 2}, {8, 2}};
+    if (schedule.getTeams() > 1 || isThin(schedule))
+      grids = {{4, 1}, {8, 1}, {12, 1}};
+    return llvm::map_to_vector(
+        grids, [&](Coord grid) { return schedule.orient(grid); });
+  }
+
+  // A warp does best with as much as it can hold, and with a square.
+  for (int64_t rows : {1, 2, 4, 8})
+    for (int64_t columns : {1, 2, 4, 8})
+      if (rows * columns <= 16)
+        grids.push_back({rows, columns});
+  schedule.warps = {2, 2};
+  int64_t wanted = isRoomy(schedule) ? 4 : 8;
+  auto rank = [&, tile = getShape(schedule)](Coord grid) {
+    return std::tuple(std::abs(grid[0] * grid[1] - wanted),
+                      tile[0] / grid[0] + tile[1] * problem.products / grid[1],
+                      grid);
+  };
+  llvm::sort(grids, [&](Coord a, Coord b) { return rank(a) < rank(b); });
+  return grids;
+}
+
+llvm::Error ScheduleFit::checkWarps(const Schedule &schedule) const {
+  tile::WarpTiling tiling = getTiling(schedule);
+  Coord shape = schedule.orient(getShape(schedule));
+  // A promoted `wgmma` holds the partial sums of one instruction at a time.
+  int64_t copies = partialSums ? 2 : 1, extra = 0;
+  if (partialSums && wgmma && !splitF32) {
+    copies = 1;
+    extra = tiling.countRegisters(
+        {tile::kMmaAtom[0] * schedule.orient(*schedule.warps)[0], shape[1]});
+  }
+  llvm::Error error = tiling.check(shape, problem.products * copies, extra,
+                                   schedule.getTeams());
+  if (!error || !schedule.isSwapped())
+    return error;
+  return makeError("with M and N swapped, {0}",
+                   llvm::toString(std::move(error)));
+}
+
+llvm::Error ScheduleFit::chooseWarps(Schedule &schedule) const {
+  if (schedule.warps)
+    return checkWarps(schedule);
+  SmallVector<Coord> grids = getWarpGrids(schedule);
+  auto divides = [&](Coord grid) {
+    Coord atom = schedule.orient(tile::kMmaAtom), shape = getShape(schedule);
+    return shape[0] % (grid[0] * atom[0]) == 0 &&
+           shape[1] % (grid[1] * atom[1]) == 0;
+  };
+  for (Coord grid : llvm::make_filter_range(grids, divides)) {
+    schedule.warps = grid;
+    if (!llvm::errorToBool(checkWarps(schedule)))
+      return llvm::Error::success();
+  }
+  // Blame a grid that divides the tile, if one does.
+  const Coord *blamed = llvm::find_if(grids, divides);
+  schedule.warps = blamed == grids.end() ? *llvm::min_element(grids) : *blamed;
+  return checkWarps(schedule);
+}
+
+//===----------------------------------------------------------------------===//
+// Shared memory
+//===----------------------------------------------------------------------===//
+
+Coord ScheduleFit::getChunk(const Schedule &schedule) const {
+  tile::LayoutAttr layout = getTiling(schedule).getAccumulatorLayout(
+      problem.operand.getContext(), schedule.orient(getShape(schedule)));
+  return tile::chooseChunk(schedule.isSwapped() ? layout.transpose() : layout,
+                           problem.resultBytes, schedule.getTeams());
+}
+
+/// Whether the first launch adds parts of K in its clusters.
+bool ScheduleFit::startsWithClusterSum(const Schedule &schedule) const {
+  return !schedule.hasTail() && addsInCluster(chip, schedule.getParts());
+}
+
+/// Lists what the kernel will allocate, and lets the allocator place it. The
+/// loop along K is at time 1, and buffers of the sizes `afterLoop` at time 2.
+int64_t ScheduleFit::place(const Schedule &schedule,
+                           ArrayRef<int64_t> afterLoop) const {
+  auto [m, n, k] = *schedule.tile;
+  auto getBytes = [&](int64_t side) -> int64_t {
+    return llvm::alignTo(side * k * bytes, tile::kBufferAlignment);
+  };
+  // A persistent block's rings live on through its epilogues.
+  bool isPersistent = wgmma && !startsWithClusterSum(schedule);
+  SmallVector<Allocation> plan;
+  auto addRing = [&](int64_t depth, int64_t slotBytes) {
+    plan.push_back(
+        Allocation::ofRing(depth, slotBytes, wgmma, 0, isPersistent ? 2 : 1));
+  };
+
+  bool halo = schedule.halo.value_or(false);
+  addRing(*schedule.stages,
+          (halo ? 0 : getBytes(m)) + problem.products * getBytes(n));
+  if (halo)
+    addRing(std::min<int64_t>(*schedule.stages, 2),
+            getBytes(problem.halo->countRows(m)));
+  // `wgmma` takes the low parts of its second operand from a buffer.
+  if (wgmma && splitF32)
+    plan.append(problem.products,
+                {getBytes(schedule.isSwapped() ? m : n), 1, 1});
+  for (int64_t size : afterLoop)
+    plan.push_back({size, 2, 2});
+  tile::placeAllocations(
+      plan, startsWithClusterSum(schedule) ? 1 : schedule.getTeams());
+  return tile::getFootprint(plan);
+}
+
+/// The bytes of up to `chunks` buffers that stage the result.
+SmallVector<int64_t> ScheduleFit::getStaging(const Schedule &schedule,
+                                             int64_t chunks) const {
+  int64_t elements = llvm::product_of(getChunk(schedule));
+  return SmallVector<int64_t>(
+      std::min(chunks, llvm::product_of(getShape(schedule)) / elements),
+      elements * problem.resultBytes);
+}
+
+int64_t ScheduleFit::getFootprint(const Schedule &schedule) const {
+  if (startsWithClusterSum(schedule)) {
+    int64_t sumBytes =
+        llvm::product_of(getShape(schedule)) *
+        tile::getElementBytes(getAccumulatorType(problem.operand));
+    return place(schedule, SmallVector<int64_t>(problem.products, sumBytes));
+  }
+  SmallVector<int64_t> staging = getStaging(schedule, kChunks);
+  while (!staging.empty() && place(schedule, staging) > chip.sharedBytes)
+    staging.pop_back();
+  return place(schedule, staging);
+}
+
+/// How many stages fit in `room` beside `chunks` buffers for the result, up to
+/// `most`.
+int64_t ScheduleFit::countStages(Schedule schedule, int64_t most,
+                                 int64_t chunks, int64_t room) const {
+  SmallVector<int64_t> staging = getStaging(schedule, chunks);
+  for (schedule.stages = most; *schedule.stages > 0; --*schedule.stages)
+    if (place(schedule, staging) <= room)
+      break;
+  return *schedule.stages;
+}
+
+bool ScheduleFit::isTooDeep(int64_t depth) const {
+  // A convolution pads K once for each tap, and TMA cannot pad a group at all.
+  int64_t padding = divideCeilSigned(problem.k, depth) * depth - problem.k;
+  return depth / 2 >= problem.k ||
+         (problem.taps > 0 && padding > 0 &&
+          (problem.isGrouped() ||
+           (padding >= depth / 2 && 4 * padding > problem.k)));
+}
+
+int64_t ScheduleFit::chooseDepth(Schedule schedule) const {
+  // Rows of 128 bytes, unless they leave too few stages. `mma.sync` takes half
+  // with four warps, so that two blocks fit a multiprocessor, and where a whole
+  // step's operands are held in registers.
+  int64_t step = tile::kMmaStepBytes / bytes, depth = 4 * step;
+  (*schedule.tile)[2] = depth;
+  int64_t stages = schedule.stages.value_or(kEnoughStages);
+  // The order of these sums depends on the depth.
+  if (problem.isBatchInvariant &&
+      (partialSums || problem.taps > 1 || schedule.getParts() > 1))
+    depth /= wgmma ? 1 : 2;
+  else if ((!wgmma && (splitF32 || !chip.hasAsyncCopy ||
+                       llvm::product_of(*schedule.warps) <= 4)) ||
+           countStages(schedule, stages, kChunks, chip.sharedBytes) < stages)
+    depth /= 2;
+  // A buffer has at least eight rows.
+  while (depth > std::max(step, tile::kSwizzleRows) && isTooDeep(depth))
+    depth /= 2;
+  return depth;
+}
+
+int64_t ScheduleFit::chooseStages(const Schedule &schedule) const {
+  // Registers hold only one slot ahead, and `cp.async` gains little beyond
+  // three.
+  int64_t most = wgmma ? 8 : chip.hasAsyncCopy ? 4 : 2;
+  if (int64_t few = isThin(schedule) ? countStages(schedule, most, kChunks,
+                                                   getHalfShared(chip))
+                                     : 0;
+      few >= kEnoughStages)
+    return few;
+  return std::max<int64_t>(
+      countStages(schedule, most, kChunks, chip.sharedBytes), 1);
+}
+
+llvm::Expected<Schedule> ScheduleFit::complete(Coord tile,
+                                               Schedule schedule) const {
+  bool hasDepth = schedule.tile.has_value();
+  if (!hasDepth)
+    schedule.tile = {tile[0], tile[1], 2 * tile::kMmaStepBytes / bytes};
+  if (llvm::Error error = chooseWarps(schedule))
+    return std::move(error);
+
+  for (int dim : {0, 1})
+    if (!problem.isKMajor[dim] && tile[dim] * bytes % kVectorBytes != 0)
+      return makeError("the rows of {0} run along {1}, so the tile's {1} must "
+                       "be a multiple of {2}, not {3}",
+                       dim == 0 ? "A" : "B", dim == 0 ? "M" : "N",
+                       kVectorBytes / bytes, tile[dim]);
+
+  int64_t &depth = (*schedule.tile)[2];
+  if (!hasDepth)
+    depth = chooseDepth(schedule);
+  if (int64_t unit = std::max(tile::kMmaStepBytes / bytes, tile::kSwizzleRows);
+      depth % unit != 0)
+    return makeError("the tile's K is {0}, but must be a multiple of {1}",
+                     depth, unit);
+  if (partialSums && depth > kMaxPartialSumDepth)
+    return makeError(
+        "the tile's K is {0}, but sums of {1} stay accurate only up to {2}",
+        depth, problem.operand, kMaxPartialSumDepth);
+
+  if (!schedule.stages)
+    schedule.stages = chooseStages(schedule);
+  if (int64_t most =
+          countStages(schedule, *schedule.stages, 0, chip.sharedBytes);
+      most < *schedule.stages)
+    return makeError(
+        "the {0} bytes of shared memory on {1} hold {2} stages of a "
+        "{3}x{4}x{5} tile, not {6}; use fewer stages or a smaller tile",
+        chip.sharedBytes, chip.name, most, tile[0], tile[1], depth,
+        *schedule.stages);
+  return schedule;
+}
