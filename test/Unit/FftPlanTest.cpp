@@ -144,7 +144,7 @@ TEST(FftPlan, AnyLengthHasAPlanThatItsScheduleMakesAgain) {
          again = plan(problem, any.name, first.getChoice());
     EXPECT_EQ(again.getChoice().radices, first.getChoice().radices);
     EXPECT_EQ(again.cluster, first.cluster);
-    for (const fft::Pass &pass : again.passes) {
+    for (const MemoryPass &pass : again.passes) {
       EXPECT_LE(pass.block.getSharedBytes() * (again.cluster > 1 ? 2 : 1),
                 any.sharedBytes);
       expectDisjointButterflies(pass.block);

@@ -40,31 +40,31 @@ struct Window {
 };
 
 /// Builds the kernels of one op.
-class PassBuilder {
+class FftKernelBuilder {
 public:
-  PassBuilder(ImplicitLocOpBuilder &host, FusedOp op, ValueRange scalars,
-              const Nest &nest, const Plan &plan)
+  FftKernelBuilder(ImplicitLocOpBuilder &host, FusedOp op, ValueRange scalars,
+                   const Nest &nest, const Plan &plan)
       : host(host), op(op), transforms(op.getTransforms()), scalars(scalars),
         nest(nest), plan(plan), whole(nest.problem.transforms.front()) {}
 
   /// Builds and launches one kernel for `passes`.
-  void build(ArrayRef<fft::Pass> passes, SymbolTable &symbols);
+  void build(ArrayRef<MemoryPass> passes, SymbolTable &symbols);
 
 private:
-  SmallVector<Value> getSizes(const fft::Pass &pass, size_t segment) const;
+  SmallVector<Value> getSizes(const MemoryPass &pass, size_t segment) const;
   Strided place(Strided operand, const Window &window,
                 ArrayRef<Value> sizes) const;
   Int getIndex(const Chunk &chunk, const Window &window,
                unsigned firstFactor = 0) const;
-  Numbers computeSegment(const Chunk &chunk, const fft::Pass &pass,
+  Numbers computeSegment(const Chunk &chunk, const MemoryPass &pass,
                          size_t segment, Numbers points, const Window &window,
                          Value mask);
 
-  Numbers readInput(const Chunk &chunk, const fft::Pass &pass);
-  void writeOutput(const Chunk &chunk, const fft::Pass &pass, Numbers points);
-  Complex readPrevious(const Chunk &chunk, const fft::Pass &pass,
+  Numbers readInput(const Chunk &chunk, const MemoryPass &pass);
+  void writeOutput(const Chunk &chunk, const MemoryPass &pass, Numbers points);
+  Complex readPrevious(const Chunk &chunk, const MemoryPass &pass,
                        const Points *previous);
-  void transform(Points &block, const fft::Pass &pass);
+  void transform(Points &block, const MemoryPass &pass);
   SmallVector<Value> beginWork(const BlockPlan &block);
 
   ImplicitLocOpBuilder &host;
@@ -85,8 +85,8 @@ private:
 
 /// The sizes along the dimensions of `pass`, before the op's transform
 /// `segment`.
-SmallVector<Value> PassBuilder::getSizes(const fft::Pass &pass,
-                                         size_t segment) const {
+SmallVector<Value> FftKernelBuilder::getSizes(const MemoryPass &pass,
+                                              size_t segment) const {
   const Problem &problem = pass.block.problem;
   SmallVector<Value> sizes = nest.output.sizes;
   auto set = [&](unsigned dim, int64_t size) {
@@ -105,16 +105,16 @@ SmallVector<Value> PassBuilder::getSizes(const fft::Pass &pass,
   return sizes;
 }
 
-Strided PassBuilder::place(Strided operand, const Window &window,
-                           ArrayRef<Value> sizes) const {
+Strided FftKernelBuilder::place(Strided operand, const Window &window,
+                                ArrayRef<Value> sizes) const {
   if (!window.weights.empty())
     operand = nest.cut(host, operand, window.weights, window.start);
   operand.sizes.assign(sizes);
   return operand;
 }
 
-Int PassBuilder::getIndex(const Chunk &chunk, const Window &window,
-                          unsigned firstFactor) const {
+Int FftKernelBuilder::getIndex(const Chunk &chunk, const Window &window,
+                               unsigned firstFactor) const {
   Int index =
       splat(kernel->b, chunk.getShape(), Int::i32(kernel->b, window.start));
   for (unsigned factor :
@@ -125,9 +125,10 @@ Int PassBuilder::getIndex(const Chunk &chunk, const Window &window,
 
 /// What the region makes of `points`, the result of the transform before
 /// `segment`, and of the inputs where `mask` holds.
-Numbers PassBuilder::computeSegment(const Chunk &chunk, const fft::Pass &pass,
-                                    size_t segment, Numbers points,
-                                    const Window &window, Value mask) {
+Numbers FftKernelBuilder::computeSegment(const Chunk &chunk,
+                                         const MemoryPass &pass, size_t segment,
+                                         Numbers points, const Window &window,
+                                         Value mask) {
   RegionTiles region(kernel->b, chunk.getShape());
   for (Value scalar : scalars)
     region.bindScalar(scalar, kernel->getScalar(scalar));
@@ -146,7 +147,8 @@ Numbers PassBuilder::computeSegment(const Chunk &chunk, const fft::Pass &pass,
                                                 : op.getYielded());
 }
 
-Numbers PassBuilder::readInput(const Chunk &chunk, const fft::Pass &pass) {
+Numbers FftKernelBuilder::readInput(const Chunk &chunk,
+                                    const MemoryPass &pass) {
   Window window = Window::of(plan.factors, /*ofFrequency=*/pass.isBackward);
   auto read = [&](const Window &from, Value mask) {
     return computeSegment(chunk, pass, 0, {}, from, mask);
@@ -174,8 +176,8 @@ Numbers PassBuilder::readInput(const Chunk &chunk, const fft::Pass &pass) {
   return points;
 }
 
-void PassBuilder::writeOutput(const Chunk &chunk, const fft::Pass &pass,
-                              Numbers points) {
+void FftKernelBuilder::writeOutput(const Chunk &chunk, const MemoryPass &pass,
+                                   Numbers points) {
   ImplicitLocOpBuilder &b = kernel->b;
   Window window = Window::of(plan.factors, /*ofFrequency=*/!pass.isBackward);
   auto write = [&](Numbers values, const Window &to, Value mask) {
@@ -210,8 +212,9 @@ void PassBuilder::writeOutput(const Chunk &chunk, const fft::Pass &pass,
 
 /// The points that the pass before has left, in scratch memory or in the blocks
 /// of `previous`, times their twiddle factors.
-Complex PassBuilder::readPrevious(const Chunk &chunk, const fft::Pass &pass,
-                                  const Points *previous) {
+Complex FftKernelBuilder::readPrevious(const Chunk &chunk,
+                                       const MemoryPass &pass,
+                                       const Points *previous) {
   ImplicitLocOpBuilder &b = kernel->b;
   auto read = [&]() -> Numbers {
     if (!previous)
@@ -246,7 +249,7 @@ Complex PassBuilder::readPrevious(const Chunk &chunk, const fft::Pass &pass,
 // Kernels
 //===----------------------------------------------------------------------===//
 
-void PassBuilder::transform(Points &block, const fft::Pass &pass) {
+void FftKernelBuilder::transform(Points &block, const MemoryPass &pass) {
   for (auto [index, next] : llvm::enumerate(pass.block.problem.transforms)) {
     if (index > 0 && plan.isPadded)
       multiplyBySpectrum(block,
@@ -264,7 +267,7 @@ void PassBuilder::transform(Points &block, const fft::Pass &pass) {
 
 /// Opens the loop over all blocks' work, and gives its index along each
 /// dimension. The strips come last, so that neighbours run together.
-SmallVector<Value> PassBuilder::beginWork(const BlockPlan &block) {
+SmallVector<Value> FftKernelBuilder::beginWork(const BlockPlan &block) {
   SmallVector<unsigned> dims;
   for (unsigned dim : llvm::seq<unsigned>(block.axes.size()))
     if (dim != block.stripDim && !block.problem.find(dim))
@@ -284,8 +287,9 @@ SmallVector<Value> PassBuilder::beginWork(const BlockPlan &block) {
   return work;
 }
 
-void PassBuilder::build(ArrayRef<fft::Pass> passes, SymbolTable &symbols) {
-  const fft::Pass &first = passes.front(), &last = passes.back();
+void FftKernelBuilder::build(ArrayRef<MemoryPass> passes,
+                             SymbolTable &symbols) {
+  const MemoryPass &first = passes.front(), &last = passes.back();
   Frame built(host, symbols, first.block.warps, first.block.stages,
               plan.cluster);
   kernel = &built;
@@ -332,9 +336,9 @@ LogicalResult tc::convertTransforms(FusedOp op, ValueRange scalars,
   if (!op.getSchedule() || (plan->needsScratch() && !op.getScratch()))
     return op.emitOpError("cannot be lowered yet; run tc-plan-fft first");
 
-  PassBuilder builder(host, op, scalars, nest, *plan);
+  FftKernelBuilder builder(host, op, scalars, nest, *plan);
   size_t together = plan->cluster > 1 ? plan->passes.size() : 1;
-  for (ArrayRef<fft::Pass> rest = plan->passes; !rest.empty();
+  for (ArrayRef<MemoryPass> rest = plan->passes; !rest.empty();
        rest = rest.drop_front(together))
     builder.build(rest.take_front(together), symbols);
   return success();

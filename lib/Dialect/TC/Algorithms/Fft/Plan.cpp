@@ -23,10 +23,10 @@ Choice Plan::getChoice() const {
   if (cluster > 1)
     choice.strip.reset();
   for (unsigned factor : llvm::seq<unsigned>(choice.passes.size()))
-    choice.radices.append(llvm::find_if(passes, [&](const fft::Pass &pass) {
+    choice.radices.append(llvm::find_if(passes, [&](const MemoryPass &pass) {
                             return pass.factor == factor;
                           })->block.getRadices());
-  for (const fft::Pass &pass : passes)
+  for (const MemoryPass &pass : passes)
     choice.stages = std::max(choice.stages.value_or(1), pass.block.stages);
   return choice;
 }
@@ -52,8 +52,8 @@ static Plan cutIntoPasses(const Problem &whole, const Factors &factors,
   part.split = whole.split;
 
   auto add = [&](unsigned factor, bool isBackward) {
-    fft::Pass &pass =
-        plan.passes.emplace_back(fft::Pass{{part}, factor, isBackward});
+    MemoryPass &pass =
+        plan.passes.emplace_back(MemoryPass{{part}, factor, isBackward});
     // Real data needs only half of the first factor's frequencies.
     bool isReal = isHalved && factor == 0;
     if (isHalved && !isReal)
@@ -87,12 +87,12 @@ static Plan cutIntoPasses(const Problem &whole, const Factors &factors,
 
 /// The radices among `all` that belong to `pass`.
 static ArrayRef<int64_t> takeRadices(ArrayRef<int64_t> all, const Plan &plan,
-                                     const fft::Pass &pass) {
+                                     const MemoryPass &pass) {
   ArrayRef<int64_t> own;
   for (auto [factor, length] :
        llvm::enumerate(ArrayRef(plan.factors).take_front(pass.factor + 1))) {
     bool isPacked =
-        llvm::any_of(plan.passes, [factor = factor](const fft::Pass &other) {
+        llvm::any_of(plan.passes, [factor = factor](const MemoryPass &other) {
           const Problem &problem = other.block.problem;
           return other.factor == factor &&
                  problem.isPacked(problem.transforms.front().dim);
@@ -115,7 +115,7 @@ static llvm::Expected<double> planBlocks(Plan &plan, BlockLimits limits,
   if (plan.cluster > 1)
     limits.sharedBytes /= 2;
   double cost = 0;
-  for (fft::Pass &pass : plan.passes) {
+  for (MemoryPass &pass : plan.passes) {
     BlockChoice own = choice;
     own.radices.assign(takeRadices(choice.radices, plan, pass));
     if (own.radices.empty() && !choice.radices.empty())
@@ -217,10 +217,10 @@ llvm::Expected<Plan> Search::finish() {
   if (llvm::Error error = planBlocks(plan, {chip}, bestChoice).takeError())
     return error;
   int64_t stages = plan.getChoice().stages.value_or(1);
-  for (const fft::Pass &pass : plan.passes)
+  for (const MemoryPass &pass : plan.passes)
     if (pass.block.problem.canPrefetch)
       stages = std::min(stages, pass.block.stages);
-  for (fft::Pass &pass : plan.passes)
+  for (MemoryPass &pass : plan.passes)
     pass.block.stages = std::min(stages, pass.block.stages);
   return plan;
 }

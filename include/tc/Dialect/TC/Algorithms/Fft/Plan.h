@@ -25,7 +25,7 @@ struct Choice : BlockChoice {
   std::optional<int64_t> cluster;
 };
 
-struct Pass {
+struct MemoryPass {
   BlockPlan block;
   /// Which factor it transforms.
   unsigned factor = 0;
@@ -42,7 +42,7 @@ struct Plan {
   /// With more than one block, the two passes are one kernel, and the second
   /// gathers from the shared memory of the first.
   int64_t cluster = 1;
-  SmallVector<Pass, 0> passes;
+  SmallVector<MemoryPass, 0> passes;
 
   bool needsScratch() const { return passes.size() > 1 && cluster == 1; }
   /// The complete choice, from which `makePlan` makes this plan again.
