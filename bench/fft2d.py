@@ -1,16 +1,16 @@
 """Runs whole 2D transforms of 2048 x n on the emulator, and prints their errors and counters.
 
-PYTHONPATH=test python3 -m bench.fft2d [--part=f16] [--chip=sm_80] [--strip=8] [N...]
+python3 -m bench.fft2d [--part=f16] [--chip=sm_80] [--strip=8] [N...]
 """
 
 import argparse
 import sys
 
-from Support import tools
-from Support.fft import ACCURACY, FftProgram, relative_errors
-from Support.library import Function, describe
-from Support.machine_code import assemble
-from Support.paths import BUILD
+from support import tools
+from support.fft import ACCURACY, FftProgram, relative_errors
+from support.library import Function, describe
+from support.machine_code import assemble
+from support.paths import BUILD
 
 ROWS = 2048
 

@@ -1,13 +1,13 @@
 """Runs every length of a range on the emulator, and prints the worst errors against NumPy.
 
-PYTHONPATH=test python3 -m bench.fft_lengths [--part=f16] [--chip=sm_80] [--real] FIRST LAST
+python3 -m bench.fft_lengths [--part=f16] [--chip=sm_80] [--real] FIRST LAST
 """
 
 import argparse
 import sys
 
-from Support import tools
-from Support.fft import ACCURACY, FftProgram, accuracy, needs_bluestein, relative_errors
+from support import tools
+from support.fft import ACCURACY, FftProgram, accuracy, needs_bluestein, relative_errors
 
 
 def worst_error(length: int, element: str, chip: str) -> float:

@@ -1,6 +1,6 @@
 """Tabulates the kernel of every shape in the matmul and conv suites, and checks its limits.
 
-PYTHONPATH=test .venv/bin/python -m bench.kernel_table [--suite=NAME] [--match=TEXT] [--quick]
+.venv/bin/python -m bench.kernel_table [--suite=NAME] [--match=TEXT] [--quick]
 """
 
 import argparse
@@ -9,7 +9,7 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
-from Support.machine_code import count
+from support.machine_code import count
 
 from . import pages
 from .shapes import MMA, SUITES, Shape, shapes_of

@@ -19,7 +19,7 @@ import tc_mlir as tc
 import torch
 from tc_mlir import _dispatch
 
-from kit import programs
+from support import sources
 
 from .relabel import relabelled_door
 
@@ -48,7 +48,7 @@ def report_call(label: str, call: Callable[[], Any]) -> None:
 
 
 def report_hit() -> None:
-    source = programs.matmul(4096, 4096, 4096)
+    source = sources.matmul(4096, 4096, 4096)
     command = [sys.executable, "-c", HIT]
     _, *hits = (float(subprocess.check_output(command, input=source, text=True)) for _ in range(8))
     print(f"{'a hit on disk, in a new process':<34}{median(hits) * 1e3:6.1f} ms (target 50)")

@@ -1,6 +1,6 @@
 """Compares our machine code with CUTLASS's for the same schedule, part by part.
 
-PYTHONPATH=test .venv/bin/python -m bench.sass_comparison [cooperative] [pingpong] [--dump=DIR]
+.venv/bin/python -m bench.sass_comparison [cooperative] [pingpong] [--dump=DIR]
 
 Both compute A * B^T for 4096 cubed in bf16. bench/sass_parts.py defines the parts.
 """
@@ -9,10 +9,8 @@ import argparse
 from dataclasses import dataclass
 from pathlib import Path
 
-from Support import nvcc
-from Support.machine_code import Instruction, assemble_cleanly, disassemble
-
-from kit import programs
+from support import nvcc, sources
+from support.machine_code import Instruction, assemble_cleanly, disassemble
 
 from . import pages
 from .sass_parts import KINDS, counts, cut
@@ -60,7 +58,7 @@ def cutlass_code(schedule: Schedule) -> list[Instruction]:
 
 def compare(name: str) -> list[Part]:
     attributes = f"transpose_b, schedule = {Schedule(SCHEDULES[name])}"
-    source = programs.matmul(SIDE, SIDE, SIDE, attributes=attributes)
+    source = sources.matmul(SIDE, SIDE, SIDE, attributes=attributes)
     schedule = Kernel.of(source).schedule
     ours, theirs = cut(assemble_cleanly(source, CHIP).instructions), cut(cutlass_code(schedule))
     return [Part(part, ours[part], theirs[part]) for part in ours]

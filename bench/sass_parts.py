@@ -15,7 +15,7 @@ the last EXIT, where ptxas puts slow paths. Both sides of any other branch count
 import re
 from collections.abc import Iterable, Sequence
 
-from Support.machine_code import Instruction, backward_branches
+from support.machine_code import Instruction, backward_branches
 
 KINDS = {
     "instructions": r".",

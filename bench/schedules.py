@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
-from Support import tools
+from support import tools
 
 CHIP = "sm_90a"
 

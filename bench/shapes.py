@@ -5,12 +5,11 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from math import prod
 
-from Support import tools
-from Support.machine_code import MachineCode, assemble, count
-
 from kit import suites
 from kit.suites.conv import Convolution
 from kit.suites.matmul import Product
+from support import tools
+from support.machine_code import MachineCode, assemble, count
 
 from .schedules import CHIP, Kernel, Schedule
 from .tiling import FEWEST_ROWS, LARGEST_CLUSTER, Tiling, pieces

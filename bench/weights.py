@@ -1,6 +1,6 @@
 """What it costs to compile a model with its weights in it, to an object and in Python.
 
-PYTHONPATH=test:build/python .venv/bin/python -m bench.weights [BUILD_DIR]
+.venv/bin/python -m bench.weights [BUILD_DIR]
 """
 
 import os
@@ -11,9 +11,9 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import numpy as np
-from Support.weights import linear_layers
 
 from bench.compile_scaling import measure
+from support.weights import linear_layers
 
 SIDE = 3584
 LAYERS = (2, 8)
@@ -27,7 +27,9 @@ def write(path: Path, layers: int, form: str) -> None:
 
 
 def main() -> None:
-    tools = Path(sys.argv[1] if len(sys.argv) > 1 else "build", "bin")
+    build = Path(sys.argv[1] if len(sys.argv) > 1 else "build")
+    tools = build / "bin"
+    os.environ["PYTHONPATH"] = str(build / "python")
     os.environ["TC_CACHE_DIR"] = ""
     print("| Constants | Form | Weights | File | `tc-compile --emit=object` | `tc.compile` |")
     print("|---|---|---|---|---|---|")

@@ -9,7 +9,8 @@ import time
 from contextlib import closing
 from pathlib import Path
 
-from .device import Device, Driver, DriverError
+from support.device import Device, Driver, DriverError
+
 from .harness import report
 from .harness.client import Client
 from .harness.package import find_package

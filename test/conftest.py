@@ -5,8 +5,9 @@ import shutil
 import sys
 
 import pytest
-from Support.driver import Device
-from Support.paths import BUILD, EMULATOR
+
+from support.driver import Device
+from support.paths import BUILD, EMULATOR
 
 os.environ["TC_CACHE_DIR"] = str(BUILD / "test/cache")
 os.environ["TC_TUNING_DIR"] = ""

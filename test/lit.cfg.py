@@ -14,7 +14,7 @@ device = lit_config.params.get("device", "emulator")
 
 def device_features():
     sys.path.insert(0, str(source_dir))
-    from kit.device import CAPABILITIES, Device, Driver, DriverError
+    from support.device import CAPABILITIES, Device, Driver, DriverError
 
     if device == "emulator":
         return {"emulator", *CAPABILITIES}

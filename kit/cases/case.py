@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from ..device import CAPABILITIES
+from support.device import CAPABILITIES
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,8 @@
 
 from dataclasses import replace
 
-from ..conv_programs import Layer, square
+from support.conv_sources import Layer, square
+
 from .case import Case, family
 
 

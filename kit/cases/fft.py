@@ -1,6 +1,7 @@
 """Fourier transforms, at least one for each kind of kernel."""
 
-from ..programs import Program, fft
+from support.sources import Program, fft
+
 from .case import Case, family
 
 C32 = "complex<f32>"

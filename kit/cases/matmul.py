@@ -2,8 +2,10 @@
 
 from dataclasses import replace
 
-from .. import ROOT, programs
-from ..device import FP8_CHIPS
+from support import sources
+from support.device import FP8_CHIPS
+
+from .. import ROOT
 from . import small_programs
 from .case import Case, family
 
@@ -23,7 +25,7 @@ def matmul(
     m, n, k = (min(size, 256 + size % 64) if tiny else size for size in sizes)
     case = Case(
         f"matmul {name}",
-        programs.matmul(m, n, k, *types, attributes),
+        sources.matmul(m, n, k, *types, attributes),
         small=m * n * k <= 2**28,
         sanitize=sanitize,
     )
@@ -112,9 +114,9 @@ def layout_cases(tiny: bool) -> list[Case]:
 
 def program_cases() -> list[Case]:
     return [
-        Case("bias and GELU", programs.bias_gelu(*RAGGED), whole=False),
-        Case("SwiGLU", programs.swiglu(*RAGGED), whole=False, sanitize=True),
-        Case("residual", programs.residual(*RAGGED)),
+        Case("bias and GELU", sources.bias_gelu(*RAGGED), whole=False),
+        Case("SwiGLU", sources.swiglu(*RAGGED), whole=False, sanitize=True),
+        Case("residual", sources.residual(*RAGGED)),
         Case("fp8 with scales", small_programs.scaled_fp8(), chips=FP8_CHIPS),
         Case("requantised i8", small_programs.requantise()),
         Case("two layers", small_programs.two_layers(136, 200, 203, 72)),

@@ -1,8 +1,8 @@
 """Reductions along rows, gathers, and a decoder that has them all."""
 
 from examples.decoder import Decoder
+from support.sources import Program
 
-from ..programs import Program
 from .case import Case, family
 
 

@@ -2,8 +2,9 @@
 
 from dataclasses import replace
 
-from .. import programs
-from ..conv_programs import square
+from support import sources
+from support.conv_sources import square
+
 from ..suites import overlap
 from . import small_programs
 from .case import Case, family
@@ -19,18 +20,18 @@ def on_hopper(case: Case, sanitize: bool = False) -> Case:
 
 def product(fields: str, sizes: tuple[int, int, int] = RAGGED) -> Case:
     """With a residual, which the parts of a split must add only once."""
-    return Case(f"residual, {fields}", programs.residual(*sizes, fields))
+    return Case(f"residual, {fields}", sources.residual(*sizes, fields))
 
 
 def convolution(fields: str) -> Case:
-    source = square(3, 14, 128, 136, 3).source(more=programs.with_schedule("", fields))
+    source = square(3, 14, 128, 136, 3).source(more=sources.with_schedule("", fields))
     return Case(f"conv, {fields}", source)
 
 
 def schedule_cases(tiny: bool) -> list[Case]:
     # Each team takes several tiles, and some blocks an odd number.
     many = product(f"tile = [64, 32, 64], {PINGPONG}", (328 if tiny else 2056, 808, 136))
-    gated = programs.swiglu(13, 520, 456, f"tile = [16, 64, 64], {SWAP}, split = 2")
+    gated = sources.swiglu(13, 520, 456, f"tile = [16, 64, 64], {SWAP}, split = 2")
     mixed = overlap.different_kernels(128, 512 if tiny else 8192)
     return [
         *family(

@@ -1,6 +1,6 @@
 """Small programs that each take the compiler down a path of its own."""
 
-from ..programs import Program, Shape, with_schedule
+from support.sources import Program, Shape, with_schedule
 
 RELU = """
     %zero = arith.constant 0.0 : f32

@@ -4,7 +4,8 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping
 from typing import Any
 
-from ..device import FP8_CHIPS, ordinal_of
+from support.device import FP8_CHIPS, ordinal_of
+
 from ..suites.problem import Problem
 from .client import Client, PeerError
 from .session import FailedError, Pace, SkippedError

@@ -9,9 +9,10 @@ from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
 
+from support.device import CAPABILITIES
+
 from .. import ROOT
 from ..cases.case import Case
-from ..device import CAPABILITIES
 from . import processes
 from .client import Client
 from .session import FailedError, Pace, Session, SkippedError

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from enum import IntEnum, auto
 from functools import partial
 
+from support.device import Device
+
 from ..cases import all_cases
 from ..cases.case import Case
-from ..device import Device
 from ..suites import SUITES
 from . import checks
 from .benchmarks import Benchmarks, Figures, programs_of

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from enum import Enum
 from pathlib import Path
 
+from support.device import Device
+
 from .. import ROOT
-from ..device import Device
 
 CORES = len(os.sched_getaffinity(0))
 

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from types import ModuleType
 from typing import Any
 
-from ..conv_programs import Layer, square
-from ..programs import with_schedule
+from support.conv_sources import Layer, square
+from support.sources import with_schedule
+
 from .problem import Operand, Problem
 
 

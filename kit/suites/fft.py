@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from types import ModuleType
 from typing import Any
 
-from .. import programs
+from support import sources
+
 from .problem import Operand, Problem
 
 WIDTHS = range(6000, 14001, 1000)
@@ -28,12 +29,12 @@ class Transform(Problem):
 
     @property
     def source(self) -> str:
-        return programs.fft(self.shape, self.part, self.axes)
+        return sources.fft(self.shape, self.part, self.axes)
 
     @property
     def variants(self) -> dict[str, str]:
         return {
-            f"strip {strip}": programs.fft(
+            f"strip {strip}": sources.fft(
                 self.shape, self.part, self.axes, f"schedule = #tc.schedule<strip = {strip}>"
             )
             for strip in self.strips

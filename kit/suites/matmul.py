@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 from types import ModuleType
 from typing import Any
 
-from .. import programs
+from support import sources
+
 from .problem import Operand, Problem, rows_are_close
 
 
@@ -29,9 +30,9 @@ FORMATS = {
 }
 
 LAYERS = {
-    "bias_gelu": programs.bias_gelu,
-    "swiglu": programs.swiglu,
-    "residual": programs.residual,
+    "bias_gelu": sources.bias_gelu,
+    "swiglu": sources.swiglu,
+    "residual": sources.residual,
 }
 
 
@@ -61,8 +62,8 @@ class Product(Problem):
         if self.kind in LAYERS:
             return LAYERS[self.kind](*sizes, self.schedule)
         attributes = "transpose_b" + form.attributes if self.kind == "linear" else ""
-        attributes = programs.with_schedule(attributes, self.schedule)
-        return programs.matmul(*sizes, form.element, form.result, attributes)
+        attributes = sources.with_schedule(attributes, self.schedule)
+        return sources.matmul(*sizes, form.element, form.result, attributes)
 
     @property
     def variants(self) -> dict[str, str]:
@@ -135,7 +136,7 @@ class Strassen(Product):
     @property
     def source(self) -> str:
         attributes = 'transpose_b, algorithm = "strassen"'
-        return programs.matmul(self.m, self.n, self.k, attributes=attributes)
+        return sources.matmul(self.m, self.n, self.k, attributes=attributes)
 
     @property
     def variants(self) -> dict[str, str]:

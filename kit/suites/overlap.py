@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from types import ModuleType
 from typing import Any
 
-from ..programs import Program, Value, with_schedule
+from support.sources import Program, Value, with_schedule
+
 from .problem import Operand, Problem
 
 # The first has a long K and few blocks, which leaves most SMs free for the kernels after it.

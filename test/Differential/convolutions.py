@@ -2,8 +2,9 @@
 
 import numpy as np
 from problems import pick_form
-from Support.convolutions import conv, draw_channels, draw_window, relu, spoilt
-from Support.programs import FORMATS, Program
+
+from support.convolutions import conv, draw_channels, draw_window, relu, spoilt
+from support.programs import FORMATS, Program
 
 
 @np.errstate(invalid="ignore")

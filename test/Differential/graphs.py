@@ -6,7 +6,8 @@ These test what lies between the kernels: fusion, views, in-place updates and th
 import random
 
 import numpy as np
-from Support.programs import Program, Value
+
+from support.programs import Program, Value
 
 SIZES = [1, 7, 16, 24, 33, 40, 72]
 # Values up to this are exact in f16, and so are their products' sums in f32.

@@ -11,7 +11,8 @@ from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
-from Support.programs import SMALL_TILE, Program, Value, names, tensor_type, types
+
+from support.programs import SMALL_TILE, Program, Value, names, tensor_type, types
 
 SIZES = [0, 1, 1, 1, 1, 1, 2, 2, 2, 3, 3, 3, 4, 4, 5, 5, 8, 8]
 MAX_RANK = 5

@@ -4,7 +4,8 @@ import math
 import random
 
 import numpy as np
-from Support.programs import ELEMENTS, FORMATS, SMALL_TILE, Format, Program, Value
+
+from support.programs import ELEMENTS, FORMATS, SMALL_TILE, Format, Program, Value
 
 SHARED_BYTES = {"sm_80": 163 << 10, "sm_86": 99 << 10, "sm_89": 99 << 10, "sm_90a": 227 << 10}
 # Left for the epilogue's buffers, for mbarriers and for alignment.

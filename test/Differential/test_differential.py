@@ -11,7 +11,8 @@ import graphs
 import movement
 import problems
 import pytest
-from Support.programs import Program
+
+from support.programs import Program
 
 SEEDS = range(*map(int, os.environ.get("TC_TEST_SEEDS", "0:24").split(":")))
 # Hopper has the most ways to go wrong.

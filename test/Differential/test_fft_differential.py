@@ -8,8 +8,9 @@ import os
 import random
 
 import pytest
-from Support import tools
-from Support.fft import FftProgram
+
+from support import tools
+from support.fft import FftProgram
 
 SEEDS = range(*map(int, os.environ.get("TC_TEST_SEEDS", "0:12").split(":")))
 POINTS = 30000

@@ -7,8 +7,9 @@ import os
 
 import numpy as np
 import pytest
-from Support import rows
-from Support.programs import Program
+
+from support import rows
+from support.programs import Program
 
 SEEDS = range(*map(int, os.environ.get("TC_TEST_SEEDS", "0:12").split(":")))
 # Equal sizes tempt fusion to take one dimension for another.

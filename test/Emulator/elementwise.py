@@ -2,7 +2,8 @@
 
 import numpy as np
 from program import Program
-from Support.arrays import DTYPES
+
+from support.arrays import DTYPES
 
 COUNT = 256
 

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import pytest
 from numpy.testing import assert_array_equal
-from Support.driver import ERROR_PREFIX, DriverError
+
+from support.driver import ERROR_PREFIX, DriverError
 
 # Hazards are found by happens-before, so no seed may miss one or invent one.
 SEEDS = range(5)

@@ -20,8 +20,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
-from Support.driver import MapType
-from Support.paths import cuda_tool
+
+from support.driver import MapType
+from support.paths import cuda_tool
 
 STATIC_SHARED_BYTES = 16384 + 32
 

@@ -8,7 +8,8 @@ import pytest
 from hazards import lines_in
 from numpy.testing import assert_array_equal
 from program import STATIC_SHARED_BYTES, TMA_LOAD, WORDS, Program, expect, ptxas_errors, wait
-from Support.driver import (
+
+from support.driver import (
     ERROR_PREFIX,
     NON_PORTABLE_CLUSTER_SIZE_ALLOWED,
     DriverError,

@@ -12,7 +12,8 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 from program import Program
-from Support.arrays import DTYPES
+
+from support.arrays import DTYPES
 
 CHIPS = {"v100": "sm_70", "a100": "sm_80", "ada": "sm_89", "h100": "sm_90a"}
 RUNS = [

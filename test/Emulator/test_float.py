@@ -9,7 +9,8 @@ import numpy as np
 import pytest
 from elementwise import COUNT, evaluate, integers, with_edges
 from numpy.testing import assert_allclose, assert_array_equal
-from Support.arrays import DTYPES
+
+from support.arrays import DTYPES
 
 ROUNDINGS = {"rn": round, "rz": math.trunc, "rm": math.floor, "rp": math.ceil}
 

@@ -18,7 +18,8 @@ from hazards import (
     report_of,
 )
 from program import TMA_LOAD, TMA_STORE, WORDS, Program, expect, wait
-from Support.driver import DriverError, MapType
+
+from support.driver import DriverError, MapType
 
 PROXY = "proxy"
 COUNT = "transaction|bytes|" + DEADLOCK

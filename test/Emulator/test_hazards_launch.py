@@ -4,7 +4,8 @@ import pytest
 from hazards import SEEDS, check_fault, fault, faults, report_of
 from numpy.testing import assert_array_equal
 from program import TMA_LOAD, WORDS, Program, expect, wait
-from Support.driver import DriverError, Status
+
+from support.driver import DriverError, Status
 
 TOO_EARLY = "griddepcontrol.wait"
 

@@ -22,7 +22,8 @@ from hazards import (
 )
 from numpy.testing import assert_array_equal
 from program import WORDS, Program, wait
-from Support.driver import DriverError
+
+from support.driver import DriverError
 
 THREADS = np.arange(64)
 

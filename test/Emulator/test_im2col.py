@@ -5,7 +5,8 @@ import pytest
 from hazards import report_of
 from numpy.testing import assert_array_equal
 from program import WORDS, Program, expect, wait
-from Support.driver import DriverError, MapType, Status
+
+from support.driver import DriverError, MapType, Status
 
 LOAD = "cp.async.bulk.tensor.4d.shared::cluster.global.im2col.mbarrier::complete_tx::bytes"
 # Two images of 3 rows, 5 columns and 4 channels, padded by one column on the left.

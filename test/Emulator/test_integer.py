@@ -7,7 +7,8 @@ import pytest
 from elementwise import COUNT, evaluate, integers
 from numpy.testing import assert_array_equal
 from program import WORDS, Program
-from Support.arrays import DTYPES
+
+from support.arrays import DTYPES
 
 TYPES = ("s16", "u16", "s32", "u32", "s64", "u64")
 

@@ -3,8 +3,9 @@
 import numpy as np
 import pytest
 import tc_mlir as tc
-from Support import tools
-from Support.programs import tensor_type
+
+from support import tools
+from support.programs import tensor_type
 
 IDENTITY = "affine_map<(i, j) -> (i, j)>"
 

@@ -7,12 +7,13 @@ import subprocess
 
 import numpy as np
 import pytest
-from Support import tools
-from Support.convolutions import conv, draw_channels, draw_window
-from Support.fft import C16, C32, CB16, FftProgram
-from Support.machine_code import assemble, assemble_cleanly, count, has_disassembler
-from Support.paths import BUILD, ROOT, cuda_tool
-from Support.programs import FORMATS, Format, Program
+
+from support import tools
+from support.convolutions import conv, draw_channels, draw_window
+from support.fft import C16, C32, CB16, FftProgram
+from support.machine_code import assemble, assemble_cleanly, count, has_disassembler
+from support.paths import BUILD, ROOT, cuda_tool
+from support.programs import FORMATS, Format, Program
 
 TRANSPOSES = list(itertools.product((False, True), repeat=2))
 OLD_CHIPS = ["sm_70", "sm_75"]

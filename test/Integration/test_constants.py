@@ -6,11 +6,12 @@ import subprocess
 import numpy as np
 import pytest
 import tc_mlir as tc
-from Support import tools
-from Support.cuda_arrays import free_bytes
-from Support.paths import BUILD, ROOT
-from Support.programs import ELEMENTS, tensor_type
-from Support.weights import Weights, linear_layers
+
+from support import tools
+from support.cuda_arrays import free_bytes
+from support.paths import BUILD, ROOT
+from support.programs import ELEMENTS, tensor_type
+from support.weights import Weights, linear_layers
 
 RANDOM = np.random.default_rng(0)
 

@@ -2,8 +2,9 @@
 
 import numpy as np
 import pytest
-from Support.convolutions import conv
-from Support.programs import FORMATS, Program
+
+from support.convolutions import conv
+from support.programs import FORMATS, Program
 
 
 def layer(algorithm, name, image, filters, batch_is_dynamic=False, **options):

@@ -5,9 +5,10 @@ All other numbers are small integers, so each output must equal NumPy's.
 
 import numpy as np
 import pytest
-from Support.convolutions import conv, relu, spoilt
-from Support.machine_code import assemble_cleanly, count
-from Support.programs import FORMATS, Program
+
+from support.convolutions import conv, relu, spoilt
+from support.machine_code import assemble_cleanly, count
+from support.programs import FORMATS, Program
 
 pytestmark = pytest.mark.filterwarnings("ignore:invalid value:RuntimeWarning")
 

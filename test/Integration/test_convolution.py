@@ -4,10 +4,11 @@ import re
 
 import numpy as np
 import pytest
-from Support import tools
-from Support.convolutions import conv, relu
-from Support.machine_code import assemble_cleanly, count
-from Support.programs import FORMATS, SMALL_TILE, Program
+
+from support import tools
+from support.convolutions import conv, relu
+from support.machine_code import assemble_cleanly, count
+from support.programs import FORMATS, SMALL_TILE, Program
 
 both_chips = pytest.mark.parametrize("chip", ["sm_80", "sm_90a"])
 

@@ -3,9 +3,10 @@
 import re
 
 import pytest
-from Support import tools
-from Support.machine_code import assemble_cleanly
-from Support.programs import Program
+
+from support import tools
+from support.machine_code import assemble_cleanly
+from support.programs import Program
 
 
 def product(schedule):

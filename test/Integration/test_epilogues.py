@@ -4,8 +4,9 @@ import math
 
 import numpy as np
 import pytest
-from Support.machine_code import assemble_cleanly
-from Support.programs import ELEMENTS, Program
+
+from support.machine_code import assemble_cleanly
+from support.programs import ELEMENTS, Program
 
 each_chip = pytest.mark.parametrize("chip", ["sm_80", "sm_90a"])
 M, N, K = 136, 72, 96

@@ -8,8 +8,9 @@ import re
 
 import numpy as np
 import pytest
-from Support import tools
-from Support.programs import SMALL_TILE, Program
+
+from support import tools
+from support.programs import SMALL_TILE, Program
 
 each_chip = pytest.mark.parametrize("chip", ["sm_80", "sm_90a"])
 

@@ -5,9 +5,10 @@ import re
 
 import numpy as np
 import pytest
-from Support import tools
-from Support.machine_code import assemble_cleanly, count
-from Support.programs import Program, rounded
+
+from support import tools
+from support.machine_code import assemble_cleanly, count
+from support.programs import Program, rounded
 
 # The types of A, B and the result, and the op's attributes.
 FORMATS = {

@@ -9,7 +9,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from Support import tools
+
+from support import tools
 
 FOLDER = os.environ.get("TC_FRONT_ENDS")
 NAMES = sorted(path.stem for path in Path(FOLDER).glob("*.mlir")) if FOLDER else ["none"]

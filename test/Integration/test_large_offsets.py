@@ -7,10 +7,11 @@ from ctypes import byref, c_size_t, c_uint64
 
 import numpy as np
 import pytest
-from Support.arrays import product, small_integers
-from Support.driver import Buffer, Device
-from Support.library import Function, describe
-from Support.paths import BUILD, EMULATOR
+
+from support.arrays import product, small_integers
+from support.driver import Buffer, Device
+from support.library import Function, describe
+from support.paths import BUILD, EMULATOR
 
 BATCH, M, N, K = 3, 24, 16, 32
 

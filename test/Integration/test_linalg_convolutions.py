@@ -3,8 +3,9 @@
 import json
 
 import pytest
-from Support import tools
-from Support.programs import tensor_type
+
+from support import tools
+from support.programs import tensor_type
 
 # d, h and w are the spatial dimensions; in capitals they are the filter's.
 OPS = {

@@ -3,9 +3,10 @@
 import re
 
 import pytest
-from Support import tools
-from Support.machine_code import assemble_cleanly, count
-from Support.programs import FORMATS, Program
+
+from support import tools
+from support.machine_code import assemble_cleanly, count
+from support.programs import FORMATS, Program
 
 SIDE = 4096
 

@@ -1,7 +1,8 @@
 """Fusion stops before a kernel outgrows its parameters or its shared memory."""
 
 import pytest
-from Support.tools import call
+
+from support.tools import call
 
 TYPE = "tensor<8x8xf32>"
 

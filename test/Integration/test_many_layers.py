@@ -5,13 +5,13 @@ import re
 import subprocess
 
 import pytest
-from Support import tools
-from Support.machine_code import output_of
-from Support.paths import BUILD, cuda_tool
-from Support.programs import Program
-from Support.terminal import stderr_on_terminal
 
 from examples.decoder import Decoder
+from support import tools
+from support.machine_code import output_of
+from support.paths import BUILD, cuda_tool
+from support.programs import Program
+from support.terminal import stderr_on_terminal
 
 
 def decoder(layers):

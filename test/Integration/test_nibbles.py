@@ -4,10 +4,11 @@ import itertools
 
 import numpy as np
 import pytest
-from Support import tools
-from Support.convolutions import conv
-from Support.machine_code import assemble_cleanly, count
-from Support.programs import Program
+
+from support import tools
+from support.convolutions import conv
+from support.machine_code import assemble_cleanly, count
+from support.programs import Program
 
 K_MAJOR = (False, True)
 

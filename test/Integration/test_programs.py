@@ -2,8 +2,9 @@
 
 import numpy as np
 import pytest
-from Support import tools
-from Support.programs import Program, tensor_type
+
+from support import tools
+from support.programs import Program, tensor_type
 
 each_chip = pytest.mark.parametrize("chip", ["sm_80", "sm_90a"])
 M, N, K = 72, 40, 56

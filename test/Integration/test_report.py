@@ -7,10 +7,10 @@ import resource
 import subprocess
 
 import pytest
-from Support import tools
-from Support.paths import BUILD, ROOT
 
 from examples.decoder import Decoder
+from support import tools
+from support.paths import BUILD, ROOT
 
 
 def report(source, options=""):

@@ -3,8 +3,9 @@
 import json
 
 import pytest
-from Support import tools
-from Support.machine_code import assemble_cleanly, count
+
+from support import tools
+from support.machine_code import assemble_cleanly, count
 
 # The image's side, the input and output channels, the filter's side and the stride.
 STEM = (224, 3, 64, 7, 2)

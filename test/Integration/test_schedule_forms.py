@@ -5,12 +5,11 @@ import subprocess
 
 import numpy as np
 import pytest
-from Support import tools
-from Support.convolutions import conv
-from Support.paths import BUILD
-from Support.programs import FORMATS, Program
 
-from kit import programs
+from support import sources, tools
+from support.convolutions import conv
+from support.paths import BUILD
+from support.programs import FORMATS, Program
 
 CHIPS = ["sm_80", "sm_90a"]
 
@@ -71,7 +70,7 @@ def test_few_rows_are_padded_to_eight_at_most(chip, m):
     ("m", "n", "k"), [(1, 4096, 4096), (1000, 1000, 1000), (3072, 3072, 3072), (100352, 256, 64)]
 )
 def test_selection_knows_the_allocator_s_footprint(chip, m, n, k):
-    source = programs.matmul(m, n, k, attributes="transpose_b")
+    source = sources.matmul(m, n, k, attributes="transpose_b")
     flag = f"--lower-to-tensorcore=chip={chip} stop-after=pipeline"
     done = subprocess.run(
         [BUILD / "bin/tc-opt", flag], input=source, text=True, capture_output=True, check=True
@@ -87,7 +86,7 @@ def test_a_cluster_adds_without_bank_conflicts(fields):
 
 
 def test_teams_and_multicasts_are_left_to_operands_that_tma_can_fetch():
-    chosen = schedule_of(programs.matmul(65536, 250, 120), "sm_90a")
+    chosen = schedule_of(sources.matmul(65536, 250, 120), "sm_90a")
     assert "pingpong" not in chosen and "cluster = [1, 1]" in chosen
 
 

@@ -2,8 +2,9 @@
 
 import numpy as np
 import pytest
-from Support import tools
-from Support.programs import SMALL_TILE, Program
+
+from support import tools
+from support.programs import SMALL_TILE, Program
 
 each_chip = pytest.mark.parametrize("chip", ["sm_80", "sm_90a"])
 ALL = slice(None)

@@ -2,8 +2,9 @@
 
 import numpy as np
 import pytest
-from Support import tools
-from Support.programs import Program
+
+from support import tools
+from support.programs import Program
 
 CHIP = "sm_90a"
 

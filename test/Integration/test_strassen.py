@@ -4,8 +4,9 @@ import itertools
 
 import numpy as np
 import pytest
-from Support import tools
-from Support.programs import SMALL_TILE, Program, rounded
+
+from support import tools
+from support.programs import SMALL_TILE, Program, rounded
 
 STRASSEN = 'algorithm = "strassen"'
 

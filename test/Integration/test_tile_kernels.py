@@ -4,7 +4,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from Support import tools
+
+from support import tools
 
 SOURCE = (Path(__file__).parent / "Inputs/tile_kernels.mlir").read_text()
 A, B, S, H, C = (

@@ -3,10 +3,10 @@
 import math
 
 import pytest
-from Support.paths import BUILD, ROOT
 
-from kit.device import Device
 from kit.harness.session import Session
+from support.device import Device
+from support.paths import BUILD, ROOT
 
 H100 = Device("an emulated H100", "CUDA 13.0", 90, 132, 50 * 2**20)
 

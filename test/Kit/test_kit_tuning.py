@@ -6,14 +6,14 @@ import re
 import subprocess
 import sys
 
-from Support.paths import BUILD, ROOT
+from support.paths import BUILD, ROOT
 
 CONTEST = """
 import json, sys
 import numpy as np, tc_mlir as tc
-from kit import programs
+from support import sources
 from kit.harness import tuning
-source, x = programs.matmul(128, 128, 128, "f16", "f16"), np.eye(128, dtype="f2")
+source, x = sources.matmul(128, 128, 128, "f16", "f16"), np.eye(128, dtype="f2")
 untuned = tc.compile(source)
 untuned(x, x)
 tuned, candidates = tuning.tune(source, [x, x], sys.argv[1])

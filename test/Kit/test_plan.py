@@ -3,10 +3,10 @@
 from itertools import pairwise
 
 import pytest
-from Support import tools
 
 from kit.harness.plan import PARTS, Round, make_plan
 from kit.suites import SUITES, overlap
+from support import tools
 
 
 @pytest.fixture

@@ -8,7 +8,8 @@ import sys
 from collections import Counter
 
 import pytest
-from Support.paths import BUILD, ROOT
+
+from support.paths import BUILD, ROOT
 
 ARCHIVE = ROOT / "dist/tc-kit.tar.xz"
 # A stand-in for a GPU that takes PTX: test/Tools/MockDriver.cpp.

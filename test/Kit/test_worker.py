@@ -10,15 +10,15 @@ from pathlib import Path
 
 import pytest
 from Kit import tasks
-from Support.paths import ROOT
 
-from kit import programs
 from kit.cases.case import Case
 from kit.harness import benchmarks, checks
 from kit.harness.client import Client
 from kit.harness.session import CrashError, FailedError, HangError, Pace, Session, StoppedError
 from kit.harness.worker import Step
 from kit.suites.matmul import square
+from support import sources
+from support.paths import ROOT
 
 
 @pytest.fixture
@@ -63,7 +63,7 @@ def test_a_peer_that_fails_in_replay_costs_only_its_own_figures(client, monkeypa
 
 
 def test_commands_of_tc_run_leave_nothing_to_the_next(session):
-    subject = checks.Subject(session, Case("", programs.matmul(8, 8, 8)), "sm_90a")
+    subject = checks.Subject(session, Case("", sources.matmul(8, 8, 8)), "sm_90a")
     with closing(Client(session)) as client:
         first = client.ask(tasks.identify)
         with pytest.raises(FailedError, match="result 0 differs from the expected output"):

@@ -9,11 +9,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import pytest
-from Support import tools
-from Support.driver import ERROR_PREFIX
-from Support.machine_code import output_of
-from Support.paths import BUILD, ROOT, cuda_tool
-from Support.programs import Program
+
+from support import tools
+from support.driver import ERROR_PREFIX
+from support.machine_code import output_of
+from support.paths import BUILD, ROOT, cuda_tool
+from support.programs import Program
 
 MOCK_DRIVER = BUILD / "test/mock/libcuda.so.1"
 

@@ -7,10 +7,10 @@ import sys
 from xml.etree import ElementTree
 
 import pytest
-from Support.paths import ROOT
 
 from bench import performance
 from kit.suites import SUITES
+from support.paths import ROOT
 
 PAGE = ROOT / "docs/performance.md"
 

@@ -5,8 +5,9 @@ import subprocess
 import sys
 
 import pytest
-from Support.cuda_arrays import Cupy, launches
-from Support.paths import BUILD, ROOT
+
+from support.cuda_arrays import Cupy, launches
+from support.paths import BUILD, ROOT
 
 CUPY = sys.modules["cupy"] = Cupy()
 
@@ -38,7 +39,7 @@ def python():
 
     def run(code, **settings):
         environment = {k: v for k, v in os.environ.items() if k != "TC_DEVICE"}
-        environment["PYTHONPATH"] = f"{BUILD / 'python'}:{ROOT / 'test'}"
+        environment["PYTHONPATH"] = f"{BUILD / 'python'}:{ROOT}"
         environment["CUDA_VISIBLE_DEVICES"] = ""
         command = [sys.executable, "-c", f"import numpy as np, tc_mlir as tc\n{code}"]
         done = subprocess.run(command, env=environment | settings, capture_output=True, text=True)

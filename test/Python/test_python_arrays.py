@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 import tc_mlir as tc
 from numpy.testing import assert_array_equal
-from Support.cuda_arrays import CudaArray, CupyArray
+
+from support.cuda_arrays import CudaArray, CupyArray
 
 X = np.arange(64, dtype="f2").reshape(8, 8) % 3
 

@@ -4,9 +4,10 @@ import numpy as np
 import pytest
 import tc_mlir as tc
 from numpy.testing import assert_array_equal
-from Support.arrays import product, small_integers
-from Support.cuda_arrays import CupyArray
-from Support.tools import call
+
+from support.arrays import product, small_integers
+from support.cuda_arrays import CupyArray
+from support.tools import call
 
 PROGRAM = """
 func.func @scaled(%a: tensor<?x16xf16>, %alpha: f32, %b: tensor<16x16xf16>) -> tensor<?x16xf16> {

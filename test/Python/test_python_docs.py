@@ -1,7 +1,8 @@
 """The examples in the docs."""
 
 import pytest
-from Support.docs import run_examples
+
+from support.docs import run_examples
 
 
 @pytest.mark.parametrize("page", ["README.md", "docs/python.md"])

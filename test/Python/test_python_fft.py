@@ -5,7 +5,8 @@ import numpy as np
 import pytest
 import tc_mlir as tc
 from numpy.testing import assert_array_equal
-from Support.cuda_arrays import CupyArray
+
+from support.cuda_arrays import CupyArray
 
 
 def signal(shape, dtype="c8"):

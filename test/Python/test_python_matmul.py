@@ -7,8 +7,9 @@ import numpy as np
 import pytest
 import tc_mlir as tc
 from numpy.testing import assert_allclose, assert_array_equal
-from Support.arrays import DTYPES, product, small_integers
-from Support.cuda_arrays import CupyArray
+
+from support.arrays import DTYPES, product, small_integers
+from support.cuda_arrays import CupyArray
 
 
 def operands(*shapes, element="f16"):

@@ -3,7 +3,8 @@
 import subprocess
 
 import pytest
-from Support.paths import BUILD, cuda_tool
+
+from support.paths import BUILD, cuda_tool
 
 EMULATOR = {"TC_DEVICE": "emulator", "TC_CACHE_DIR": ""}
 MOCK_GPU = {"LD_LIBRARY_PATH": str(BUILD / "test/mock"), "TC_CACHE_DIR": ""}
@@ -36,7 +37,7 @@ def prepare_compilation():
 
 def test_ctrl_c_stops_a_launch(python):
     code = """
-from Support.cuda_arrays import launches
+from support.cuda_arrays import launches
 launch = prepare_launch()
 threading.Timer(0.5, os.kill, (os.getpid(), signal.SIGINT)).start()
 try:

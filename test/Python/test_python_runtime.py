@@ -13,8 +13,10 @@ import numpy as np
 import pytest
 import tc_mlir as tc
 from numpy.testing import assert_array_equal
-from Support.arrays import product, small_integers
-from Support.cuda_arrays import (
+from tc_mlir import _kernels
+
+from support.arrays import product, small_integers
+from support.cuda_arrays import (
     CudaArray,
     CupyArray,
     download,
@@ -23,8 +25,7 @@ from Support.cuda_arrays import (
     new_stream,
     tensor_in,
 )
-from Support.paths import BUILD
-from tc_mlir import _kernels
+from support.paths import BUILD
 
 A, B = small_integers(0, (32, 16), "f16"), small_integers(1, (16, 24), "f16")
 
@@ -32,7 +33,7 @@ A, B = small_integers(0, (32, 16), "f16"), small_integers(1, (16, 24), "f16")
 MOCK_GPU = {"LD_LIBRARY_PATH": str(BUILD / "test/mock"), "TC_PTXAS": ""}
 PRELUDE = """
 import ctypes, sys
-from Support.cuda_arrays import Cupy, CupyArray, new_stream
+from support.cuda_arrays import Cupy, CupyArray, new_stream
 cupy = sys.modules["cupy"] = Cupy()
 ones = np.ones((16, 16), "f2")
 """
@@ -237,7 +238,7 @@ assert all(function() for function in captured) and not outside()
 
 def test_what_dies_during_a_capture_does_not_spoil_it(python):
     code = """
-from Support.cuda_arrays import CudaArray
+from support.cuda_arrays import CudaArray
 from tc_mlir import _capi, _kernels
 cuda, a = ctypes.CDLL("libcuda.so.1"), CudaArray(ones)
 result = tc.matmul(a, a)

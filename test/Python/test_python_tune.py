@@ -5,11 +5,12 @@ import re
 import numpy as np
 import pytest
 import tc_mlir as tc
-from Support.paths import BUILD
+
+from support.paths import BUILD
 
 PRELUDE = """
 import ctypes, sys, pytest
-from Support.cuda_arrays import Cupy, CupyArray, new_stream
+from support.cuda_arrays import Cupy, CupyArray, new_stream
 cupy = sys.modules["cupy"] = Cupy()
 a, b, c = np.random.default_rng(0).integers(-3, 4, (3, 128, 128)).astype("f2")
 """

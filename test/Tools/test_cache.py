@@ -5,8 +5,9 @@ import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from Support.paths import BUILD, cuda_tool
-from Support.tools import call
+
+from support.paths import BUILD, cuda_tool
+from support.tools import call
 
 PROGRAM = """
 func.func @sum(%a: tensor<64xf32>) -> tensor<64xf32> {

@@ -3,7 +3,8 @@
 import subprocess
 
 import pytest
-from Support.paths import BUILD
+
+from support.paths import BUILD
 
 CONSTANT = """func.func @f() -> tensor<2xf32> {
   %w = arith.constant dense_resource<w> : tensor<2xf32>

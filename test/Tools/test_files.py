@@ -8,9 +8,10 @@ from pathlib import Path
 import ml_dtypes
 import numpy as np
 import pytest
-from Support import programs
-from Support.paths import BUILD
-from Support.programs import part_of, rounded
+
+from support import programs
+from support.paths import BUILD
+from support.programs import part_of, rounded
 
 COPY = (Path(__file__).parent / "Inputs/copy.mlir").read_text()
 ELEMENTS = {

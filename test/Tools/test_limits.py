@@ -5,8 +5,9 @@ import subprocess
 
 import numpy as np
 import pytest
-from Support import tools
-from Support.paths import BUILD, ROOT
+
+from support import tools
+from support.paths import BUILD, ROOT
 
 T = "tensor<4xf32>"
 DEEP = "error: this is nested more than 1000 levels deep"

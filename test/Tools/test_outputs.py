@@ -8,7 +8,8 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from Support.paths import BUILD, cuda_tool
+
+from support.paths import BUILD, cuda_tool
 
 T = "tensor<4096xf32>"
 SOURCE = f"""func.func @f(%x: {T}) -> ({T}, {T}) {{

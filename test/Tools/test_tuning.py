@@ -9,9 +9,10 @@ import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from Support import tools
-from Support.paths import BUILD, ROOT
-from Support.terminal import stderr_on_terminal
+
+from support import tools
+from support.paths import BUILD, ROOT
+from support.terminal import stderr_on_terminal
 
 STORED = ROOT / "test/Tools/Inputs/tuning"
 

@@ -2,10 +2,11 @@
 
 import pytest
 import torch
-from Support.cuda_arrays import launches
 from tc_mlir.torch import Report
 from torch import nn
 from torch.testing import assert_close
+
+from support.cuda_arrays import launches
 
 
 def norm(kind, channels, **options):

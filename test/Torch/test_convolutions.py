@@ -5,8 +5,9 @@ import random
 import pytest
 import torch
 from numpy.testing import assert_array_equal
-from Support.convolutions import conv, draw_channels, draw_window
-from Support.programs import Program
+
+from support.convolutions import conv, draw_channels, draw_window
+from support.programs import Program
 
 
 @pytest.mark.parametrize("seed", range(12))

@@ -2,11 +2,11 @@
 
 import pytest
 import torch
-from Support import tools
-from Support.docs import run_examples
 
 from examples.decoder import Decoder
 from examples.decoder_torch import forward, random_arguments
+from support import tools
+from support.docs import run_examples
 
 
 def widen(tensor):

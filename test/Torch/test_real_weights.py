@@ -4,11 +4,11 @@ import re
 
 import pytest
 import torch
-from Support.cuda_arrays import launches
-from Support.tools import call
 from torch.testing import assert_close
 
 from examples import distilgpt2, distilgpt2_export, resnet18
+from support.cuda_arrays import launches
+from support.tools import call
 
 
 def load(example, monkeypatch):

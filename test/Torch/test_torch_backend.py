@@ -3,11 +3,12 @@
 import pytest
 import tc_mlir as tc
 import torch
-from Support.cuda_arrays import launches
 from tc_mlir.torch import explain, nodes
 from torch import nn
 from torch.nn import functional
 from torch.testing import assert_close
+
+from support.cuda_arrays import launches
 
 
 @pytest.fixture(autouse=True)

@@ -3,9 +3,10 @@
 import pytest
 import tc_mlir as tc
 import torch
-from Support.cuda_arrays import CudaArray
 from torch.nn import functional
 from torch.testing import assert_close
+
+from support.cuda_arrays import CudaArray
 
 
 def integers(*shape, dtype=torch.float16):

@@ -1,6 +1,6 @@
 """The examples in the docs."""
 
-from Support.docs import run_examples
+from support.docs import run_examples
 
 
 def test_examples():

@@ -7,12 +7,12 @@ import pytest
 import tc_mlir as tc
 import torch
 from numpy.testing import assert_array_equal
-from Support.arrays import product, small_integers
-from Support.cuda_arrays import CudaArray, driver, launches, new_stream, tensor_in
-from Support.paths import BUILD
 from tc_mlir import _dispatch, _frameworks
 
 from bench import relabel
+from support.arrays import product, small_integers
+from support.cuda_arrays import CudaArray, driver, launches, new_stream, tensor_in
+from support.paths import BUILD
 
 A, W = small_integers(0, (40, 64), "f16"), small_integers(1, (24, 32), "f16")
 

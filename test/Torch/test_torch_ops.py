@@ -6,9 +6,10 @@ import sys
 import pytest
 import tc_mlir as tc
 import torch
-from Support.paths import BUILD
 from torch.nn import functional
 from torch.testing import assert_close
+
+from support.paths import BUILD
 
 
 def leaves(*shapes, dtype=torch.float32):

@@ -4,10 +4,11 @@ import numpy as np
 import pytest
 import tc_mlir as tc
 import torch
-from Support.cuda_arrays import launches
 from torch._subclasses.fake_tensor import FakeTensorMode
 from torch.autograd import forward_ad
 from torch.testing import assert_close
+
+from support.cuda_arrays import launches
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning", "ignore::FutureWarning")
 

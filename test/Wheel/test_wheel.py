@@ -6,7 +6,8 @@ import sys
 import zipfile
 
 import pytest
-from Support.paths import ROOT
+
+from support.paths import ROOT
 
 OPS = """
 import numpy as np, tc_mlir as tc

@@ -6,7 +6,7 @@ import re
 from ctypes import c_float, c_int, c_uint, c_uint64, c_void_p
 from pathlib import Path
 
-from Support import nvcc
+from support import nvcc
 
 MULTIPROCESSOR_COUNT = 16
 SOURCES = Path(__file__).parent / "cutlass"

@@ -2,7 +2,7 @@
 
 import re
 
-from Support.paths import ROOT, package_path
+from support.paths import ROOT, package_path
 
 
 def test_policies_are_cutlass_s():

@@ -5,7 +5,8 @@ import pytest
 from cutlass_kernels import Convolution, Gemm
 from features import case, witnesses
 from numpy.testing import assert_array_equal
-from Support.arrays import DTYPES, accumulator_of, correlate, product, small_integers
+
+from support.arrays import DTYPES, accumulator_of, correlate, product, small_integers
 
 
 def check_gemm(device, gemm, element, result, layouts, size, batch=1, beta=-1):

@@ -1,9 +1,9 @@
 """Our kernels do no more than CUTLASS's, to within 10%, in each of their parts."""
 
 import pytest
-from Support.machine_code import count
 
 from bench.sass_comparison import SCHEDULES, compare
+from support.machine_code import count
 
 
 @pytest.mark.parametrize("name", SCHEDULES)

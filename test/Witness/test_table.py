@@ -7,7 +7,8 @@ from collections import defaultdict
 import test_cutlass
 import test_triton
 from features import FEATURES
-from Support.paths import ROOT
+
+from support.paths import ROOT
 
 
 def marks_of(test):

@@ -5,10 +5,11 @@ import pytest
 import triton_kernels as kernels
 from features import case, swizzle_feature, witnesses
 from numpy.testing import assert_allclose, assert_array_equal
-from Support.arrays import DTYPES, accumulator_of, product, small_integers
 from triton.experimental.gluon.language import NVMMASharedLayout
 from triton.runtime.interpreter import _round_f32_to_tf32
 from triton_launch import Described, Kernel, descriptor, pointer
+
+from support.arrays import DTYPES, accumulator_of, product, small_integers
 
 SEEDS = (0, 1, 2)
 SWIZZLES = (0, 32, 64, 128)

@@ -4,12 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 import triton
-from Support.driver import Buffer
-from Support.paths import BUILD
 from triton.backends.compiler import GPUTarget
 from triton.backends.nvidia.driver import TMA_DTYPE_DEVICE_TO_HOST, TMA_TF32
 from triton.compiler import ASTSource
 from triton.experimental.gluon import GluonASTSource
+
+from support.driver import Buffer
+from support.paths import BUILD
 
 TYPES = {
     "f16": "fp16",

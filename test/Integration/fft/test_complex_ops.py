@@ -2,9 +2,10 @@
 
 import numpy as np
 import pytest
-from Support import tools
-from Support.fft import C16, C32, CB16, FftProgram
-from Support.programs import part_of
+
+from support import tools
+from support.fft import C16, C32, CB16, FftProgram
+from support.programs import part_of
 
 UNARY = (
     "neg",

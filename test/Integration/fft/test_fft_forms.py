@@ -3,10 +3,10 @@
 import numpy as np
 import pytest
 import tc_mlir as tc
-from Support.fft import C16, C32, CB16, FftProgram, accuracy
 
 from kit.harness.rehearsal import rehearse
 from kit.suites.fft import Transform
+from support.fft import C16, C32, CB16, FftProgram, accuracy
 
 each_chip = pytest.mark.parametrize("chip", ["sm_80", "sm_90a"])
 

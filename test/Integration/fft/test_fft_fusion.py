@@ -2,7 +2,8 @@
 
 import numpy as np
 import pytest
-from Support.fft import C16, C32, FftProgram, accuracy
+
+from support.fft import C16, C32, FftProgram, accuracy
 
 POWER = """
     %re = complex.re %x0 : complex<f32>

@@ -3,7 +3,8 @@
 import random
 
 import pytest
-from Support.fft import C16, C32, CB16, FftProgram
+
+from support.fft import C16, C32, CB16, FftProgram
 
 CHIPS = ("sm_90a", "sm_80", "sm_86")
 SHORT = sorted({1, 2, 3, 5, 7, 11, 13, *random.Random(0).sample(range(4, 513), 14)})

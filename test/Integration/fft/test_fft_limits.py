@@ -3,9 +3,9 @@
 import re
 
 import pytest
-from Support import tools
 
-from kit.programs import fft
+from support import tools
+from support.sources import fft
 
 
 @pytest.mark.parametrize(("chip", "length"), [("sm_86", 2**24), ("sm_90a", 2**24 - 3)])

@@ -1,11 +1,11 @@
 """What ptxas makes of the FFT's kernels, and what the emulator counts in them."""
 
 import pytest
-from Support.fft import FftProgram
-from Support.machine_code import assemble_cleanly, count
 
 from kit.cases.fft import circular_convolution, real_round_trip
-from kit.programs import fft
+from support.fft import FftProgram
+from support.machine_code import assemble_cleanly, count
+from support.sources import fft
 
 PROGRAMS = {
     "2048 x 6000": ("sm_90a", fft((1, 2048, 6000), "f32", (1, 2))),

@@ -2,7 +2,8 @@
 
 import numpy as np
 import pytest
-from Support.fft import C16, C32, CB16, FftProgram
+
+from support.fft import C16, C32, CB16, FftProgram
 
 # The chip, the shape of one transform's input, its element, and tc.fft's options.
 KERNELS = {

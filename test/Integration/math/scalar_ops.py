@@ -4,9 +4,10 @@ from dataclasses import dataclass
 
 import ml_dtypes
 import numpy as np
-from Support.machine_code import assemble, count, output_of
-from Support.paths import BUILD
-from Support.programs import ELEMENTS
+
+from support.machine_code import assemble, count, output_of
+from support.paths import BUILD
+from support.programs import ELEMENTS
 
 TYPES = {name: dtype.type for name, dtype in ELEMENTS.items() if name not in ("i1", "i4")}
 NAMES = {np.dtype(dtype): name for name, dtype in TYPES.items()}

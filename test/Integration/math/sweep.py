@@ -10,7 +10,8 @@ from dataclasses import dataclass, field
 import numpy as np
 from definitions import EXACT, ulps
 from scalar_ops import TYPES
-from Support import tools
+
+from support import tools
 
 SIDE = 8
 """A kernel's tile is SIDE x SIDE, so that each thread has one element and the code is short."""

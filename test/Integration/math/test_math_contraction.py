@@ -5,9 +5,10 @@ import re
 
 import numpy as np
 import pytest
-from Support import tools
-from Support.machine_code import assemble, count
-from Support.programs import Program
+
+from support import tools
+from support.machine_code import assemble, count
+from support.programs import Program
 
 
 def test_a_softmax_of_scaled_rows_stays_finite():

@@ -1,7 +1,8 @@
 """Scalar ops right after a wgmma must leave its pipeline alone."""
 
 import pytest
-from Support.machine_code import assemble, count
+
+from support.machine_code import assemble, count
 
 PROGRAM = """
 !operand = tensor<512x512xf16>

@@ -10,8 +10,9 @@ import numpy as np
 import pytest
 from definitions import BINARY, EXACT, FLOAT_OPS, UNARY, integer_ops, rounded
 from scalar_ops import TYPES
-from Support.programs import Program
 from sweep import Node, arguments, check, constant, width, wrapped
+
+from support.programs import Program
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 FLOATS = ["f8E4M3FN", "f8E5M2", "f16", "bf16", "f32", "f64"]

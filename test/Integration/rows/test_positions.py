@@ -2,8 +2,9 @@
 
 import numpy as np
 import pytest
-from Support import rows, tools
-from Support.programs import Program, tensor_type
+
+from support import rows, tools
+from support.programs import Program, tensor_type
 
 each_chip = pytest.mark.parametrize("chip", ["sm_80", "sm_90a"])
 

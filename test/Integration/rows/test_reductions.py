@@ -2,9 +2,10 @@
 
 import numpy as np
 import pytest
-from Support import rows, tools
-from Support.machine_code import assemble_cleanly, count
-from Support.programs import Program
+
+from support import rows, tools
+from support.machine_code import assemble_cleanly, count
+from support.programs import Program
 
 each_chip = pytest.mark.parametrize("chip", ["sm_80", "sm_90a"])
 # Several rows in a warp, one warp, several warps and a loop; whole tiles and ragged ones.

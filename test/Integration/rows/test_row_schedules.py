@@ -2,7 +2,8 @@
 
 import numpy as np
 import pytest
-from Support.programs import Program
+
+from support.programs import Program
 
 
 def fused(p, x, schedule, body, array, indices="m, n"):

@@ -1,10 +1,10 @@
-"""Where the tests find the build and NVIDIA's tools."""
+"""Where the tests and the benchmarks find the build and NVIDIA's tools."""
 
 import os
 from importlib import metadata
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parents[2]
+ROOT = Path(__file__).resolve().parents[1]
 BUILD = Path(os.environ.get("TC_BUILD_DIR", ROOT / "build")).resolve()
 EMULATOR = BUILD / "lib" / "libtc_emulator.so"
 

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from Support.paths import BUILD
+from .paths import BUILD
 
 CHIPS = ("sm_80", "sm_86", "sm_89", "sm_90a")
 TIME_LIMIT_SECONDS = 300

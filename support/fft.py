@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from Support import tools
-from Support.programs import Array, Program, Value, part_of, tensor_type, types
+from . import tools
+from .programs import Array, Program, Value, part_of, tensor_type, types
 
 C32, C16, CB16 = "complex<f32>", "complex<f16>", "complex<bf16>"
 ACCURACY = {"f32": 6e-7, "f16": 1e-3, "bf16": 1e-2}

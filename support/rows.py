@@ -4,8 +4,8 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from Support.programs import Array, Program, Value, affine_map, tensor_type
-from Support.tools import Run
+from .programs import Array, Program, Value, affine_map, tensor_type
+from .tools import Run
 
 
 def _unsigned(function: np.ufunc) -> Callable[[Array, int], Array]:

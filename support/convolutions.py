@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from Support.arrays import correlate
-from Support.programs import Program, Value, names, tensor_type, types
+from .arrays import correlate
+from .programs import Program, Value, names, tensor_type, types
 
 
 def spoilt(

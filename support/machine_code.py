@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from Support.paths import cuda_tool
-from Support.tools import compile_ptx
+from .paths import cuda_tool
+from .tools import compile_ptx
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 import re
 
-from Support.paths import ROOT
+from .paths import ROOT
 
 
 def run_examples(page: str) -> None:

@@ -1,8 +1,8 @@
-"""The text of the kit's convolutions."""
+"""The text of the convolutions that the kit and the benchmarks compile."""
 
 from dataclasses import dataclass
 
-from .programs import Program, names, types
+from .sources import Program, names, types
 
 EPILOGUE = """
     %zero = arith.constant 0.0 : f32

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from importlib import metadata
 from pathlib import Path
 
-from Support.paths import BUILD, cuda_tool, package_path
+from .paths import BUILD, cuda_tool, package_path
 
 PACKAGES = ("nvidia-cutlass", "nvidia-cuda-nvcc", "nvidia-nvvm", "nvidia-cuda-cccl")
 

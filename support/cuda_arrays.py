@@ -17,7 +17,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from Support.paths import EMULATOR
+from .paths import EMULATOR
 
 CODES = {"bfloat16": 4, "float8_e4m3fn": 10, "float8_e5m2": 12, "complex32": 5}
 

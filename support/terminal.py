@@ -6,7 +6,7 @@ import subprocess
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
-from Support.paths import BUILD
+from .paths import BUILD
 
 
 def stderr_on_terminal(command: Sequence[str], source: str, settings: Mapping[str, str]) -> str:

@@ -9,7 +9,7 @@ import ml_dtypes
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from Support import tools
+from . import tools
 
 Array = NDArray[Any]
 
