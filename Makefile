@@ -2,7 +2,7 @@
 #
 #   make demo        run examples/matmul.mlir and check the result
 #   make test        the lit, unit and Python tests; DEVICE=cuda uses a GPU
-#   make test-full   those, the witnesses, the wheel, PyTorch and the GPU kit
+#   make test-full   those, conformance kernels, the wheel, PyTorch, the GPU kit
 #   make lint        clang-format, clang-tidy, ruff and mypy
 #   make docs        regenerate docs/reference/
 #   make wheel       the Python package, in dist/
@@ -24,7 +24,7 @@ ifeq ($(origin CXX),default)
 endif
 CMAKE_OPTIONS := $(COMPILERS) $(if $(MLIR_DIR),-DMLIR_DIR=$(MLIR_DIR)) $(CMAKE_FLAGS)
 PYTEST := .venv/bin/pytest -n auto
-HEAVY_TESTS := test/Witness test/Kit test/Wheel
+HEAVY_TESTS := test/Conformance test/Kit test/Wheel
 # Each test runner leaves a JUnit file here.
 REPORTS := $(BUILD)/reports
 

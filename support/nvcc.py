@@ -33,7 +33,7 @@ def compile_once(source: Path, arch: str, flags: Sequence[str], output: str) -> 
     texts = [path.read_text() for path in (source, *sorted(source.parent.glob("*.h")))]
     key = repr([flags, texts, [metadata.version(name) for name in PACKAGES]])
     digest = hashlib.sha256(key.encode()).hexdigest()[:16]
-    folder = BUILD / "witness" / f"{source.stem}-{arch}-{digest}"
+    folder = BUILD / "conformance" / f"{source.stem}-{arch}-{digest}"
     folder.parent.mkdir(parents=True, exist_ok=True)
     # Parallel test workers wait for one compilation instead of repeating it.
     with folder.with_suffix(".lock").open("w") as lock:

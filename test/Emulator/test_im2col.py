@@ -1,4 +1,4 @@
-"""The limits of TMA's im2col mode. CUTLASS witnesses what it loads, in test/Witness."""
+"""The limits of TMA's im2col mode. CUTLASS's kernels check its loads, in test/Conformance."""
 
 import numpy as np
 import pytest

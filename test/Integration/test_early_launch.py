@@ -68,7 +68,7 @@ def test_no_load_is_marked_constant():
 
 @pytest.mark.parametrize("evict", [(0, 0, 0), (-1, 0, 0), (0, 1, 0), (1, -1, -1)])
 def test_cache_hints(evict):
-    """The words are CUTLASS's, which test/Witness checks."""
+    """The words are CUTLASS's, which test/Conformance checks."""
     p = product(f"tile = [128, 128, 32], cluster = [1, 1], evict = {list(evict)}")
     p.check("sm_90a")
     ptx = tools.compile_ptx(str(p), "sm_90a")

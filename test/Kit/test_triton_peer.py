@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 import triton
-from Witness.triton_launch import Kernel, pointer
+from Conformance.triton_launch import Kernel, pointer
 
 from kit.suites.triton_matmul import FP8_SHAPES, SHAPES, compiled
 from support.arrays import DTYPES, product, small_integers

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 import triton_kernels as kernels
-from features import case, swizzle_feature, witnesses
+from features import case, covers, swizzle_feature
 from numpy.testing import assert_allclose, assert_array_equal
 from triton.experimental.gluon.language import NVMMASharedLayout
 from triton.runtime.interpreter import _round_f32_to_tf32
@@ -15,7 +15,7 @@ SEEDS = (0, 1, 2)
 SWIZZLES = (0, 32, 64, 128)
 
 
-@witnesses("cp.async with zero fill")
+@covers("cp.async with zero fill")
 @pytest.mark.parametrize(
     ("chip", "element", "a_k_major", "b_k_major"),
     [
@@ -69,7 +69,7 @@ def test_odd_operands(emulator, check_claims, chip, left, right, ragged):
     assert_array_equal(device.download(d), product(a, b))
 
 
-@witnesses("cvt.rna to tf32")
+@covers("cvt.rna to tf32")
 def test_split_dot(emulator, check_claims):
     kernel = Kernel(kernels.split_dot, "sm_80", [pointer("f32")] * 3)
     check_claims(kernel.ptx)
@@ -82,8 +82,8 @@ def test_split_dot(emulator, check_claims):
     assert_array_equal(device.download(d), product(a, b))
 
 
-@witnesses("TMA load 2D", "TMA store 2D", "stmatrix", "proxy fence")
-@witnesses("mbarrier transaction count", "mbarrier parity wait")
+@covers("TMA load 2D", "TMA store 2D", "stmatrix", "proxy fence")
+@covers("mbarrier transaction count", "mbarrier parity wait")
 def test_persistent_matmul(emulator, check_claims):
     boxes = (128, 64), (64, 64), (128, 64)
     types = [*(descriptor("f16", box) for box in boxes), *["i32"] * 3]
@@ -98,7 +98,7 @@ def test_persistent_matmul(emulator, check_claims):
         assert_array_equal(device.download(buffers[2]), product(a, b))
 
 
-@witnesses("shfl.sync", "ex2.approx")
+@covers("shfl.sync", "ex2.approx")
 @pytest.mark.parametrize("chip", ["sm_80", case("sm_90a", claims=["wgmma A from registers"])])
 def test_attention(emulator, check_claims, chip):
     kernel = Kernel(kernels.attention, chip, [*[pointer("f16")] * 3, pointer("f32")])
@@ -251,7 +251,7 @@ def test_tma_load(device, check_claims, element, rank, swizzle):
         assert_array_equal(device.download(out), boxes.bordered(corner)[1])
 
 
-@witnesses("TMA load rounding to tf32")
+@covers("TMA load rounding to tf32")
 def test_tma_rounding(device, check_claims):
     """The reference is Triton's model of the rounding, which it tests against GPUs."""
     box = (16, 32)
@@ -280,7 +280,7 @@ def test_tma_store(device, check_claims, element, rank, swizzle):
         assert_array_equal(device.download(target), expected[boxes.inside])
 
 
-@witnesses("early launch")
+@covers("early launch")
 def test_dependent_copy(device, check_claims):
     kernel = Kernel(kernels.dependent_copy, "sm_90a", [pointer("f32")] * 2)
     check_claims(kernel.ptx)

@@ -51,7 +51,7 @@ bool describe(const Problem &p, Launch &launch) {
 }
 } // namespace
 
-#define WITNESS(name, ...)                                                     \
+#define DEFINE_KERNEL(name, ...)                                               \
   using name##Gemm = Gemm<__VA_ARGS__>;                                        \
   extern "C" __global__ void name(name##Gemm::GemmKernel::Params params) {     \
     using Kernel = name##Gemm::GemmKernel;                                     \
@@ -62,20 +62,23 @@ bool describe(const Problem &p, Launch &launch) {
     return describe<name##Gemm>(*problem, *launch);                            \
   }
 
-#if WITNESS_ARCH == 75
-WITNESS(voltaRowColumn, Sm70, cutlass::half_t, float, Row, Column, 32, 8, 8, 4)
-WITNESS(voltaColumnRow, Sm70, cutlass::half_t, float, Column, Row, 32, 8, 8, 4)
-WITNESS(voltaRowRow, Sm70, cutlass::half_t, float, Row, Row, 32, 8, 8, 4)
-WITNESS(voltaColumnColumn, Sm70, cutlass::half_t, float, Column, Column, 32, 8,
-        8, 4)
-WITNESS(turingS8, Sm75, int8_t, int, Row, Column, 64, 8, 8, 16)
-WITNESS(turingS4, Sm75, cutlass::int4b_t, int, Row, Column, 128, 8, 8, 32)
-WITNESS(turing, Sm75, cutlass::half_t, float, Row, Row, 32, 16, 8, 8)
-#elif WITNESS_ARCH == 90
-WITNESS(hopperF64, cutlass::arch::Sm90, double, double, Row, Column, 16, 16, 8,
-        4)
+#if KERNEL_ARCH == 75
+DEFINE_KERNEL(voltaRowColumn, Sm70, cutlass::half_t, float, Row, Column, 32, 8,
+              8, 4)
+DEFINE_KERNEL(voltaColumnRow, Sm70, cutlass::half_t, float, Column, Row, 32, 8,
+              8, 4)
+DEFINE_KERNEL(voltaRowRow, Sm70, cutlass::half_t, float, Row, Row, 32, 8, 8, 4)
+DEFINE_KERNEL(voltaColumnColumn, Sm70, cutlass::half_t, float, Column, Column,
+              32, 8, 8, 4)
+DEFINE_KERNEL(turingS8, Sm75, int8_t, int, Row, Column, 64, 8, 8, 16)
+DEFINE_KERNEL(turingS4, Sm75, cutlass::int4b_t, int, Row, Column, 128, 8, 8, 32)
+DEFINE_KERNEL(turing, Sm75, cutlass::half_t, float, Row, Row, 32, 16, 8, 8)
+#elif KERNEL_ARCH == 90
+DEFINE_KERNEL(hopperF64, cutlass::arch::Sm90, double, double, Row, Column, 16,
+              16, 8, 4)
 #else
-WITNESS(ampereF16, Sm80, cutlass::half_t, float, Row, Row, 32, 16, 8, 16)
-WITNESS(ampereS4, Sm80, cutlass::int4b_t, int, Row, Column, 128, 16, 8, 64)
-WITNESS(ampereF64, Sm80, double, double, Row, Column, 16, 8, 8, 4)
+DEFINE_KERNEL(ampereF16, Sm80, cutlass::half_t, float, Row, Row, 32, 16, 8, 16)
+DEFINE_KERNEL(ampereS4, Sm80, cutlass::int4b_t, int, Row, Column, 128, 16, 8,
+              64)
+DEFINE_KERNEL(ampereF64, Sm80, double, double, Row, Column, 16, 8, 8, 4)
 #endif

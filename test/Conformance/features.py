@@ -100,9 +100,9 @@ def holds(ptx, feature):
 FEATURES = {*PATTERNS, *map(swizzle_feature, SWIZZLE_CODES)}
 
 
-witnesses = pytest.mark.witnesses
+covers = pytest.mark.covers
 
 
 def case(*values, claims):
-    """A parameter set that witnesses further features."""
-    return pytest.param(*values, marks=witnesses(*claims))
+    """A parameter set that covers further features."""
+    return pytest.param(*values, marks=covers(*claims))

@@ -89,17 +89,18 @@ bool describe(const Problem &p, Launch &launch) {
 }
 } // namespace
 
-#define WITNESS(name, ...)                                                     \
+#define DEFINE_KERNEL(name, ...)                                               \
   using name##Kernel = Builder<__VA_ARGS__>::Kernel;                           \
   ENTRY_POINT(name)                                                            \
   extern "C" bool name##Launch(const Problem *problem, Launch *launch) {       \
     return describe<name##Kernel>(*problem, *launch);                          \
   }
 
-WITNESS(cooperative, cutlass::half_t, Row, Column, Row, Shape<_128, _128, _64>,
-        Shape<_2, _1, _1>, cutlass::gemm::KernelTmaWarpSpecializedCooperative,
-        cutlass::epilogue::TmaWarpSpecializedCooperative)
-WITNESS(pingpong, cutlass::bfloat16_t, Column, Row, Column,
-        Shape<_64, _128, _64>, Shape<_2, _2, _1>,
-        cutlass::gemm::KernelTmaWarpSpecializedPingpong,
-        cutlass::epilogue::TmaWarpSpecialized)
+DEFINE_KERNEL(cooperative, cutlass::half_t, Row, Column, Row,
+              Shape<_128, _128, _64>, Shape<_2, _1, _1>,
+              cutlass::gemm::KernelTmaWarpSpecializedCooperative,
+              cutlass::epilogue::TmaWarpSpecializedCooperative)
+DEFINE_KERNEL(pingpong, cutlass::bfloat16_t, Column, Row, Column,
+              Shape<_64, _128, _64>, Shape<_2, _2, _1>,
+              cutlass::gemm::KernelTmaWarpSpecializedPingpong,
+              cutlass::epilogue::TmaWarpSpecialized)

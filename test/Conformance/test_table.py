@@ -27,7 +27,7 @@ def claims():
             if name.startswith("test_"):
                 assert "check_claims(" in inspect.getsource(test), name
                 for mark in marks_of(test):
-                    for feature in mark.args if mark.name == "witnesses" else ():
+                    for feature in mark.args if mark.name == "covers" else ():
                         table[feature][column].add(name.removeprefix("test_"))
     return dict(table)
 

@@ -6,8 +6,8 @@
 //
 //===----------------------------------------------------------------------===//
 
-#ifndef TC_TEST_WITNESS_CUTLASS_LAUNCH_H
-#define TC_TEST_WITNESS_CUTLASS_LAUNCH_H
+#ifndef TC_TEST_CONFORMANCE_CUTLASS_LAUNCH_H
+#define TC_TEST_CONFORMANCE_CUTLASS_LAUNCH_H
 
 #include <cuda.h>
 #include <vector_types.h>
@@ -52,4 +52,4 @@ struct Launch {
     name##Kernel()(params, shared);                                            \
   }
 
-#endif // TC_TEST_WITNESS_CUTLASS_LAUNCH_H
+#endif // TC_TEST_CONFORMANCE_CUTLASS_LAUNCH_H

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from cutlass_kernels import Convolution, Gemm
-from features import case, witnesses
+from features import case, covers
 from numpy.testing import assert_array_equal
 
 from support.arrays import DTYPES, accumulator_of, correlate, product, small_integers
@@ -27,10 +27,10 @@ def check_gemm(device, gemm, element, result, layouts, size, batch=1, beta=-1):
     assert_array_equal(actual.astype(float), expected.astype(float))
 
 
-@witnesses("TMA load 3D", "TMA store 3D", "TMA multicast", "remote arrival")
-@witnesses("mbarrier transaction count", "mbarrier parity wait", "proxy fence")
-@witnesses("early launch", "TMA load with a cache hint")
-@witnesses("cluster barrier", "named barrier", "setmaxnreg", "wgmma group in flight")
+@covers("TMA load 3D", "TMA store 3D", "TMA multicast", "remote arrival")
+@covers("mbarrier transaction count", "mbarrier parity wait", "proxy fence")
+@covers("early launch", "TMA load with a cache hint")
+@covers("cluster barrier", "named barrier", "setmaxnreg", "wgmma group in flight")
 @pytest.mark.parametrize(
     ("name", "element", "layouts"),
     [
@@ -126,7 +126,7 @@ def test_integers(emulator, check_claims, name, arch, bits):
     assert_array_equal(device.download(d), 2 * product(a, b.T) - c)
 
 
-@witnesses("TMA im2col multicast")
+@covers("TMA im2col multicast")
 @pytest.mark.parametrize(
     ("image", "taps", "before", "after", "strides", "dilations"),
     [

@@ -1,4 +1,4 @@
-"""The `witnesses` mark, which says what a test's PTX must hold."""
+"""The `covers` mark, which says what a test's PTX must hold."""
 
 import pytest
 from features import holds
@@ -6,14 +6,14 @@ from features import holds
 
 def pytest_configure(config):
     config.addinivalue_line(
-        "markers", "witnesses(*features): rows of docs/witnesses.md that a test covers"
+        "markers", "covers(*features): rows of docs/witnesses.md that a test covers"
     )
 
 
 @pytest.fixture
 def check_claims(request):
     """check_claims(ptx) asserts that the PTX holds each feature the test claims."""
-    claims = [f for mark in request.node.iter_markers("witnesses") for f in mark.args]
+    claims = [f for mark in request.node.iter_markers("covers") for f in mark.args]
 
     def check(ptx):
         assert claims

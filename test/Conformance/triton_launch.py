@@ -61,7 +61,7 @@ class Kernel:
         capability = int(chip.removeprefix("sm_").rstrip("a"))
         # Triton keys its cache by the source, the options and its own version.
         with triton.knobs.cache.scope():
-            triton.knobs.cache.dir = str(BUILD / "witness" / "triton")
+            triton.knobs.cache.dir = str(BUILD / "conformance" / "triton")
             compiled = triton.compile(
                 source(function, signature, constants, hints),
                 target=GPUTarget("cuda", capability, 32),

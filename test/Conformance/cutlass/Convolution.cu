@@ -86,13 +86,13 @@ bool describe(const ConvProblem &p, Launch &launch) {
 }
 } // namespace
 
-#define WITNESS(name, rank, layout)                                            \
+#define DEFINE_KERNEL(name, rank, layout)                                      \
   using name##Kernel = Builder<rank, layout>::Kernel;                          \
   ENTRY_POINT(name)                                                            \
   extern "C" bool name##Launch(const ConvProblem *problem, Launch *launch) {   \
     return describe<rank, name##Kernel>(*problem, *launch);                    \
   }
 
-WITNESS(conv1d, 1, cutlass::layout::TensorNWC)
-WITNESS(conv2d, 2, cutlass::layout::TensorNHWC)
-WITNESS(conv3d, 3, cutlass::layout::TensorNDHWC)
+DEFINE_KERNEL(conv1d, 1, cutlass::layout::TensorNWC)
+DEFINE_KERNEL(conv2d, 2, cutlass::layout::TensorNHWC)
+DEFINE_KERNEL(conv3d, 3, cutlass::layout::TensorNDHWC)

@@ -46,7 +46,7 @@ def build(source, arch):
         "-shared",
         "-DNDEBUG",
         "-DCUTLASS_ENABLE_GDC_FOR_SM90",
-        f"-DWITNESS_ARCH={arch.rstrip('a')}",
+        f"-DKERNEL_ARCH={arch.rstrip('a')}",
         "--expt-relaxed-constexpr",
         "-Xcompiler=-fPIC",
         f"-gencode=arch=compute_{arch},code=compute_{arch}",
