@@ -21,6 +21,11 @@ tc_add_library(TileDialect
   Tile/IR/Window.cpp
   LINK TCChip)
 
+tc_add_library(TileAnalysis
+  Tile/Analysis/BufferUses.cpp
+  Tile/Analysis/SharedMemory.cpp
+  LINK TileDialect)
+
 tc_add_library(TileUtils
   Tile/Utils/Arithmetic.cpp
   Tile/Utils/Buffers.cpp
@@ -32,7 +37,7 @@ tc_add_library(TileUtils
   Tile/Utils/Roles.cpp
   Tile/Utils/TensorCores.cpp
   Tile/Utils/Windows.cpp
-  LINK TileDialect)
+  LINK TileAnalysis)
 
 tc_add_library(TileTransforms
   Tile/Transforms/AllocateShared.cpp

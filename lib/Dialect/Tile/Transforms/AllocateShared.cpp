@@ -1,7 +1,7 @@
 //===- AllocateShared.cpp - Places in shared memory -----------------------===//
 
+#include "tc/Dialect/Tile/Analysis/SharedMemory.h"
 #include "tc/Dialect/Tile/Transforms/Passes.h"
-#include "tc/Dialect/Tile/Utils/Buffers.h"
 #include "tc/Target/Chip.h"
 
 namespace mlir::tile {

@@ -1,8 +1,8 @@
 //===- OverlapMma.cpp - A wgmma group in flight ---------------------------===//
 
+#include "tc/Dialect/Tile/Analysis/BufferUses.h"
 #include "tc/Dialect/Tile/Transforms/Passes.h"
 #include "tc/Dialect/Tile/Utils/Arithmetic.h"
-#include "tc/Dialect/Tile/Utils/Buffers.h"
 #include "tc/Dialect/Tile/Utils/TensorCores.h"
 
 namespace mlir::tile {

@@ -1,7 +1,7 @@
 //===- Pipeline.cpp - Copies and buffers to rings -------------------------===//
 
+#include "tc/Dialect/Tile/Analysis/BufferUses.h"
 #include "tc/Dialect/Tile/Transforms/Passes.h"
-#include "tc/Dialect/Tile/Utils/Buffers.h"
 #include "tc/Dialect/Tile/Utils/Copies.h"
 
 namespace mlir::tile {

@@ -1,7 +1,7 @@
 //===- PrefetchReads.cpp - Operands one product early ---------------------===//
 
+#include "tc/Dialect/Tile/Analysis/BufferUses.h"
 #include "tc/Dialect/Tile/Transforms/Passes.h"
-#include "tc/Dialect/Tile/Utils/Buffers.h"
 
 namespace mlir::tile {
 #define GEN_PASS_DEF_TILEPREFETCHREADS

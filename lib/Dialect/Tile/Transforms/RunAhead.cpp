@@ -1,8 +1,8 @@
 //===- RunAhead.cpp - Skewing cp.async rings ------------------------------===//
 
+#include "tc/Dialect/Tile/Analysis/SharedMemory.h"
 #include "tc/Dialect/Tile/Transforms/Passes.h"
 #include "tc/Dialect/Tile/Utils/Arithmetic.h"
-#include "tc/Dialect/Tile/Utils/Buffers.h"
 #include "tc/Target/Chip.h"
 
 #include "mlir/Transforms/RegionUtils.h"

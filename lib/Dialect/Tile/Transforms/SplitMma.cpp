@@ -1,5 +1,6 @@
 //===- SplitMma.cpp - Products as steps along K ---------------------------===//
 
+#include "tc/Dialect/Tile/Analysis/BufferUses.h"
 #include "tc/Dialect/Tile/Transforms/Passes.h"
 #include "tc/Dialect/Tile/Utils/Buffers.h"
 #include "tc/Dialect/Tile/Utils/Layouts.h"

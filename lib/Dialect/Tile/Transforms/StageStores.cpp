@@ -1,5 +1,6 @@
 //===- StageStores.cpp - Stores through shared memory ---------------------===//
 
+#include "tc/Dialect/Tile/Analysis/SharedMemory.h"
 #include "tc/Dialect/Tile/Transforms/Passes.h"
 #include "tc/Dialect/Tile/Utils/Buffers.h"
 #include "tc/Dialect/Tile/Utils/Copies.h"

@@ -1,5 +1,6 @@
 //===- Synchronize.cpp - Barriers, fences and waits -----------------------===//
 
+#include "tc/Dialect/Tile/Analysis/BufferUses.h"
 #include "tc/Dialect/Tile/Transforms/Passes.h"
 #include "tc/Dialect/Tile/Utils/Buffers.h"
 #include "tc/Target/Chip.h"

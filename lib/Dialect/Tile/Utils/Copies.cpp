@@ -1,7 +1,7 @@
 //===- Copies.cpp - What the copy engines can do --------------------------===//
 
 #include "tc/Dialect/Tile/Utils/Copies.h"
-#include "tc/Dialect/Tile/Utils/Buffers.h"
+#include "tc/Dialect/Tile/Analysis/BufferUses.h"
 #include "tc/Dialect/Tile/Utils/Windows.h"
 #include "tc/Target/Chip.h"
 

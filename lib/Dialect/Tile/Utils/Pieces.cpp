@@ -1,8 +1,8 @@
 //===- Pieces.cpp - Computing a tile piece by piece -----------------------===//
 
 #include "tc/Dialect/Tile/Utils/Pieces.h"
+#include "tc/Dialect/Tile/Analysis/BufferUses.h"
 #include "tc/Dialect/Tile/Utils/Arithmetic.h"
-#include "tc/Dialect/Tile/Utils/Buffers.h"
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
