@@ -9,8 +9,8 @@ using namespace mlir;
 using namespace mlir::tile;
 
 KernelContext::KernelContext(Emitter &b, KernelOp kernel, Value sharedMemory)
-    : kernel(kernel), chip(tc::getChip(kernel)), teams(kernel.getTeams()),
-      sharedMemory(sharedMemory) {
+    : kernel(kernel), chip(tc::getChip(kernel)),
+      teams(kernel.getNumConsumers()), sharedMemory(sharedMemory) {
   Type i32 = b.getI32Type();
   sharedBase =
       Int(b, memref::ExtractAlignedPointerAsIndexOp::create(b, sharedMemory))
@@ -142,7 +142,7 @@ Role Role::of(Operation *op) {
     op = op->getParentOp();
   int64_t index = op->getParentRegion()->getRegionNumber();
   return {index, llvm::sum_of(roles.getWarps().take_front(index)),
-          roles.getWarps()[index], index == 0 ? kernel.getTeams() : 1};
+          roles.getWarps()[index], index == 0 ? kernel.getNumConsumers() : 1};
 }
 
 void tile::emitIf(Emitter &b, Value condition, function_ref<void()> body) {

@@ -112,7 +112,7 @@ struct LowerMmaSync : TilePattern<MmaOp> {
   Results lower(Emitter &b, MmaOp op, Adaptor adaptor) const override {
     using enum NVVM::MMALayout;
     const tc::MmaSync &instruction =
-        *context.getChip().findMmaSync(op.getFactorType(0));
+        *context.getChip().findMmaSync(op.getMmaOperandType(0));
     SmallVector<Coord> lhsOffsets = getWordOffsets(instruction, op, 0),
                        rhsOffsets = getWordOffsets(instruction, op, 1);
     Coord atom = instruction.hasQuadPairs

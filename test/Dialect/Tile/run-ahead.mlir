@@ -40,7 +40,7 @@ tile.kernel @carried_index(%m: memref<512x512xf16>, %i: i32, %n: i32) attributes
   %v = tile.view %m : memref<512x512xf16> -> !tile.view<64x64xf16>
   %ring = tile.ring by async : !ring
   %end = scf.for %k = %i to %n step %i iter_args(%column = %i) -> i32 : i32 {
-    // expected-remark @+1 {{this copy cannot start early: its indices depend on a value that the loop carries}}
+    // expected-remark @+1 {{this copy cannot be software-pipelined: its indices depend on a value that the loop carries}}
     tile.produce %ring : !ring {
     ^bb0(%slot: !a):
       tile.copy_in %v[%i, %column] to %slot by async : !a

@@ -45,7 +45,7 @@ tile.kernel @turns(%first: i32, %end: i32, %step: i32)
 
 // CHECK-LABEL: @uneven
 // CHECK: tile.roles warps [4, 1]
-// expected-remark @+1 {{one team does all the work, because the pieces of work may differ in length}}
+// expected-remark @+1 {{one consumer instead of a ping-pong pair, because the pieces of work may differ in length}}
 tile.kernel @uneven(%first: i32, %end: i32) attributes {warps = array<i64: 4, 1>, persistent, pingpong} {
   %ring = tile.ring by tma : !ring
   tile.roles warps [4, 1] {
@@ -63,7 +63,7 @@ tile.kernel @uneven(%first: i32, %end: i32) attributes {warps = array<i64: 4, 1>
 
 // -----
 
-// expected-remark @+1 {{one team does all the work, because TMA does not fetch all operands}}
+// expected-remark @+1 {{one consumer instead of a ping-pong pair, because TMA does not fetch all operands}}
 tile.kernel @no_producer() attributes {warps = array<i64: 4, 1>, pingpong} {
 }
 

@@ -43,12 +43,12 @@ static SmallVector<Allocation> findAllocations(KernelOp kernel) {
     if (auto alloc = dyn_cast<AllocOp>(op))
       allocations[op] = {alloc.getType().getBytes(), time, 0};
     // TMA may fill a ring from the start until its last slot is read. Another
-    // block's copies, or another team's reads, may come later still.
+    // block's copies, or another consumer's reads, may come later still.
     if (auto ring = dyn_cast<RingOp>(op))
       allocations[op] = Allocation::ofRing(
           ring.getType().getDepth(), ring.getType().getSlotBytes(),
           ring.hasMbarriers(), ring.hasMbarriers() ? 0 : time,
-          ring.getMulticast() || kernel.getTeams() > 1 ? time : 0);
+          ring.getMulticast() || kernel.getNumConsumers() > 1 ? time : 0);
 
     for (Value operand : op->getOperands()) {
       if (!isa<BufferType, RingType>(operand.getType()) || isa<TransposeOp>(op))
@@ -72,7 +72,8 @@ static SmallVector<Allocation> findAllocations(KernelOp kernel) {
   return llvm::to_vector(llvm::make_second_range(allocations));
 }
 
-void tile::placeAllocations(MutableArrayRef<Allocation> plan, int64_t teams) {
+void tile::placeAllocations(MutableArrayRef<Allocation> plan,
+                            int64_t consumers) {
   // TMA rings first and then the largest, each in the lowest gap between the
   // bytes that it cannot share.
   llvm::sort(plan, [](const Allocation &a, const Allocation &b) {
@@ -95,27 +96,27 @@ void tile::placeAllocations(MutableArrayRef<Allocation> plan, int64_t teams) {
                                         llvm::alignTo(end, kBufferAlignment));
   }
 
-  // Teams share their TMA rings, and all that follows those is repeated.
+  // Ping-pong consumers share the TMA rings. Each has its own copy of the rest.
   MutableArrayRef<Allocation> own = plan.drop_while(
       [](const Allocation &allocation) { return allocation.mbarrierBytes; });
-  if (teams == 1 || own.empty())
+  if (consumers == 1 || own.empty())
     return;
   auto stride = static_cast<int64_t>(
       llvm::alignTo(getFootprint(own) - own.front().offset, kBufferAlignment));
   for (Allocation &allocation : own)
-    allocation.teamStride = stride;
+    allocation.consumerStride = stride;
 }
 
 SmallVector<Allocation> tile::planSharedMemory(KernelOp kernel) {
   SmallVector<Allocation> plan = findAllocations(kernel);
-  placeAllocations(plan, kernel.getTeams());
+  placeAllocations(plan, kernel.getNumConsumers());
   return plan;
 }
 
 int64_t tile::getFootprint(ArrayRef<Allocation> plan) {
   int64_t bytes = 0;
   for (const Allocation &allocation : plan)
-    bytes = std::max(bytes, allocation.offset + allocation.teamStride +
+    bytes = std::max(bytes, allocation.offset + allocation.consumerStride +
                                 allocation.bytes);
   return bytes;
 }

@@ -249,14 +249,14 @@ OpFoldResult SliceOp::fold(FoldAdaptor adaptor) {
   return getSource().getType() == getType() ? getSource() : Value();
 }
 
-Type MmaOp::getFactorType(unsigned index) {
+Type MmaOp::getMmaOperandType(unsigned index) {
   return getNibbles() ? IntegerType::get(getContext(), 4)
                       : getOperandElementType(index);
 }
 
 int64_t MmaOp::getStepK() {
   int64_t bytes = kMmaStepBytes;
-  Type factor = getFactorType(0);
+  Type factor = getMmaOperandType(0);
   if (const tc::MmaSync *instruction = tc::getChip(*this).findMmaSync(factor))
     bytes = std::max(instruction->depth * factor.getIntOrFloatBitWidth() / 8,
                      tc::kVectorBytes);

@@ -131,7 +131,7 @@ static LogicalResult verifyIndexedAccess(OpT op) {
   BufferType buffer = op.getBuffer().getType();
   RankedTensorType offsets = op.getOffsets().getType();
   if (buffer.getRows() != 1 ||
-      (buffer.getLayout() && !buffer.getLayout().isPlain()))
+      (buffer.getLayout() && !buffer.getLayout().isUnswizzled()))
     return op.emitOpError("needs a plain buffer of one row, not ") << buffer;
   if (!offsets.getElementType().isSignlessInteger(32))
     return op.emitOpError("needs offsets of i32, not ") << offsets;

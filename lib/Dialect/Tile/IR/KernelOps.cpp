@@ -120,7 +120,7 @@ int64_t KernelOp::getBlockWarps() {
                        : llvm::sum_of((*roles.begin()).getWarps());
 }
 
-int64_t KernelOp::getTeams() {
+int64_t KernelOp::getNumConsumers() {
   auto roles = getOps<RolesOp>();
   return roles.empty() ? 1 : (*roles.begin()).getWarps()[0] / getComputeWarps();
 }
@@ -230,7 +230,7 @@ LogicalResult RolesOp::verify() {
 
 static LogicalResult verifyInTeam(Operation *op) {
   auto roles = op->getParentOfType<RolesOp>();
-  if (!roles || roles->getParentOfType<KernelOp>().getTeams() == 1 ||
+  if (!roles || roles->getParentOfType<KernelOp>().getNumConsumers() == 1 ||
       !roles.getRegion(0).isAncestor(op->getParentRegion()))
     return op->emitOpError("belongs in a first role with two teams");
   return success();

@@ -122,7 +122,7 @@ LogicalResult BufferType::verify(function_ref<InFlightDiagnostic()> emitError,
   Coord shape{rows, columns};
   int64_t minorBytes = shape[layout.getMinor()] * getElementBytes(elementType);
   if (minorBytes % layout.getSwizzle() != 0 ||
-      (!layout.isPlain() && shape[layout.getMajor()] % kSwizzleRows != 0))
+      (!layout.isUnswizzled() && shape[layout.getMajor()] % kSwizzleRows != 0))
     return emitError() << "a buffer needs a multiple of " << kSwizzleRows
                        << " rows, each a multiple of " << layout.getSwizzle()
                        << " bytes, but has " << shape[layout.getMajor()]

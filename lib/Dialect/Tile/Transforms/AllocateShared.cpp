@@ -32,8 +32,8 @@ struct AllocateShared : tile::impl::TileAllocateSharedBase<AllocateShared> {
           .Case<AllocOp, RingOp>(
               [&](auto op) { op.setOffset(allocation.offset); });
       if (auto alloc = dyn_cast<AllocOp>(allocation.op);
-          alloc && allocation.teamStride)
-        alloc.setTeamStride(allocation.teamStride);
+          alloc && allocation.consumerStride)
+        alloc.setTeamStride(allocation.consumerStride);
     }
   }
 };

@@ -361,7 +361,7 @@ static LogicalResult assignRegisterLayouts(KernelOp kernel) {
 
 /// Whether a swizzle would only be in the way: the buffer is addressed by
 /// offsets, or a warp reads neighbouring bytes of it anyway.
-static bool wantsPlainLayout(AllocOp alloc) {
+static bool wantsUnswizzledLayout(AllocOp alloc) {
   int64_t warps = alloc->getParentOfType<KernelOp>().getComputeWarps();
   if (llvm::any_of(getAccesses(alloc), llvm::IsaPred<GatherOp, ScatterOp>))
     return true;
@@ -381,9 +381,9 @@ static bool wantsPlainLayout(AllocOp alloc) {
 }
 
 static LogicalResult assignSharedLayout(AllocOp alloc) {
-  if (int64_t bytes = getPlainPanelWidth(alloc.getType()) *
+  if (int64_t bytes = getUnswizzledPanelWidth(alloc.getType()) *
                       getElementBytes(alloc.getType());
-      bytes % tc::kVectorBytes == 0 && wantsPlainLayout(alloc)) {
+      bytes % tc::kVectorBytes == 0 && wantsUnswizzledLayout(alloc)) {
     setBufferType(alloc, alloc.getType().withLayout(SharedAttr::get(
                              alloc.getContext(), 1, bytes, bytes)));
     return success();

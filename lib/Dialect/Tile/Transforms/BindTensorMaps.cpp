@@ -27,7 +27,8 @@ static void bindTensorMaps(KernelOp kernel, ArrayRef<LaunchOp> launches) {
     unsigned argument = cast<BlockArgument>(view.getSource()).getArgNumber();
     Coord box = TmaPlan::get(copy).box;
     SharedAttr layout = copy.getBuffer().getType().getLayout();
-    int64_t swizzle = layout.isPlain() ? tc::kVectorBytes : layout.getSwizzle();
+    int64_t swizzle =
+        layout.isUnswizzled() ? tc::kVectorBytes : layout.getSwizzle();
     auto copyIn = dyn_cast<CopyInOp>(*copy);
     bool tf32 = copyIn && copyIn.getTf32();
     Value &map = maps[{argument, box, swizzle, tf32,

@@ -70,9 +70,11 @@ static void markMulticasts(ForWorkOp nest) {
 // The kernel's side
 //===----------------------------------------------------------------------===//
 
-/// Turns a cluster's number into its position in a grid of `counts`.
-static SmallVector<Int> getSnakePosition(Int number, ArrayRef<Int> counts,
-                                         int64_t band) {
+/// Rasterizes: turns a cluster's number into its position in a grid of
+/// `counts`. A rasterization group has `groupRows` rows, and odd groups run
+/// backwards.
+static SmallVector<Int> rasterize(Int number, ArrayRef<Int> counts,
+                                  int64_t groupRows) {
   if (counts.size() == 1)
     return {number};
   if (counts.size() > 2) {
@@ -80,21 +82,20 @@ static SmallVector<Int> getSnakePosition(Int number, ArrayRef<Int> counts,
     for (Int count : counts.drop_front(2))
       inner = inner * count;
     SmallVector<Int> position{number / inner};
-    position.append(
-        getSnakePosition(number % inner, counts.drop_front(), band));
+    position.append(rasterize(number % inner, counts.drop_front(), groupRows));
     return position;
   }
   Int rows = counts[0], columns = counts[1];
-  // Dividing twice cannot overflow, as the size of a full band could.
-  Int bandNumber = number / columns / band;
-  Int firstRow = bandNumber * band;
-  Int inBand = number - firstRow * columns;
+  // Dividing twice cannot overflow, as the size of a full group could.
+  Int group = number / columns / groupRows;
+  Int firstRow = group * groupRows;
+  Int inGroup = number - firstRow * columns;
   std::optional<int64_t> knownRows = getConstantIntValue(Value(rows));
-  bool allBandsFull = knownRows && *knownRows % band == 0;
-  Int height = (allBandsFull ? rows : rows - firstRow).minSigned(band);
-  Int column = inBand / height;
-  return {firstRow + inBand % height,
-          (bandNumber & 1).equals(0).select(column, columns - 1 - column)};
+  bool allGroupsFull = knownRows && *knownRows % groupRows == 0;
+  Int height = (allGroupsFull ? rows : rows - firstRow).minSigned(groupRows);
+  Int column = inGroup / height;
+  return {firstRow + inGroup % height,
+          (group & 1).equals(0).select(column, columns - 1 - column)};
 }
 
 /// Makes the stores in `body` depend on `condition`.
@@ -133,12 +134,13 @@ static void replaceNest(ForWorkOp nest, bool persistent) {
     number = Int(b, loop.getInductionVar());
   }
 
-  int64_t band = llvm::divideCeilSigned<int64_t>(
-      nest.getBand(), shape.end()[shape.size() > 1 ? -2 : -1]);
+  size_t rowDim = shape.size() > 1 ? shape.size() - 2 : 0;
+  int64_t groupRows =
+      llvm::divideCeilSigned<int64_t>(nest.getBand(), shape[rowDim]);
   SmallVector<Value> indices;
   Int inside(b, arith::ConstantIntOp::create(b, 1, 1));
   for (auto [position, blocks, extent] : llvm::zip(
-           getSnakePosition(number, counts, band), shape, nest.getExtents())) {
+           rasterize(number, counts, groupRows), shape, nest.getExtents())) {
     Int index = position * blocks + rank % blocks;
     rank = rank / blocks;
     indices.push_back(index);

@@ -1,4 +1,4 @@
-//===- LaunchEarly.cpp - Overlap consecutive kernels ----------------------===//
+//===- LaunchEarly.cpp - Programmatic dependent launch (PDL) --------------===//
 //
 // Every thread waits once, before any of them can touch global memory, so the
 // kernel sees and overwrites memory exactly as if it had started late. It lets

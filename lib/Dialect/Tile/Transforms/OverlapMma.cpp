@@ -27,7 +27,7 @@ static bool onlyAccumulates(MmaOp mma, scf::ForOp loop) {
          mma->hasOneUse() && loop.getTiedLoopYieldedValue(acc)->get() == mma;
 }
 
-/// Whether the products of `loop` may outlast their iteration. Nothing in it
+/// Whether the MMAs of `loop` may outlast their iteration. Nothing in it
 /// may then write a buffer, and its rings need a slot to spare.
 static bool canOverlap(scf::ForOp loop) {
   if (loop.getOps<MmaOp>().empty())
@@ -43,10 +43,10 @@ static bool canOverlap(scf::ForOp loop) {
 }
 
 static void overlapMma(scf::ForOp loop) {
-  auto products = llvm::to_vector(loop.getOps<MmaOp>());
+  auto mmas = llvm::to_vector(loop.getOps<MmaOp>());
   auto releases = llvm::to_vector(loop.getOps<ReleaseOp>());
   Operation *yield = loop.getBody()->getTerminator();
-  for (MmaOp mma : products)
+  for (MmaOp mma : mmas)
     mma.setAsync(true);
 
   // Everything below assumes a first step. Mostly this condition folds away.
@@ -76,18 +76,19 @@ static void overlapMma(scf::ForOp loop) {
 
   // A ring releases its oldest slot, which is now that of the step before.
   b.setInsertionPoint(yield);
-  MmaWaitOp::create(b, TypeRange(), products.size(), ValueRange());
+  MmaWaitOp::create(b, TypeRange(), mmas.size(), ValueRange());
   for (ReleaseOp release : releases)
     release->moveBefore(yield);
 
   b.setInsertionPointAfter(loop);
-  // The other team can start as soon as the last products are under way.
+  // The other ping-pong consumer can start as soon as the last MMAs are under
+  // way.
   if (auto pass = dyn_cast_if_present<PassTurnOp>(guard->getNextNode())) {
     b.clone(*pass);
     pass->moveBefore(guard.elseYield());
   }
   SmallVector<Value> results(loop.getResults());
-  auto accs = llvm::map_to_vector(products, [&](MmaOp mma) -> Value {
+  auto accs = llvm::map_to_vector(mmas, [&](MmaOp mma) -> Value {
     return loop.getTiedLoopResult(cast<BlockArgument>(mma.getAcc()));
   });
   auto done = MmaWaitOp::create(b, ValueRange(accs).getTypes(), 0, accs);
@@ -98,11 +99,11 @@ static void overlapMma(scf::ForOp loop) {
   scf::YieldOp::create(b, results);
 }
 
-/// Whether `op` may run while the products of `pending` are in flight.
+/// Whether `op` may run while the MMAs of `pending` are in flight.
 static bool canPass(Operation *op, ArrayRef<MmaOp> pending) {
   auto mma = dyn_cast<MmaOp>(op);
   for (MmaOp other : pending) {
-    // Only a product may take a result, as its accumulator and as its one user.
+    // Only an MMA may take a result, as its accumulator and as its one user.
     if (llvm::is_contained(other->getUsers(), op) &&
         !(mma && mma.getAcc() == other && other->hasOneUse()))
       return false;
@@ -118,7 +119,7 @@ static bool canPass(Operation *op, ArrayRef<MmaOp> pending) {
          (isa<AllocOp, ReadOp, WriteOp>(op) || isMemoryEffectFree(op));
 }
 
-/// Gives `first` and the products that closely follow it one wait, at their
+/// Gives `first` and the MMAs that closely follow it one wait, at their
 /// end.
 static void shareWait(MmaOp first) {
   SmallVector<MmaOp> pending{first};

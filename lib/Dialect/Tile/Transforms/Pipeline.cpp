@@ -1,4 +1,4 @@
-//===- Pipeline.cpp - Copies and buffers to rings -------------------------===//
+//===- Pipeline.cpp - Circular buffers for asynchronous copies ------------===//
 
 #include "tc/Dialect/Tile/Analysis/BufferUses.h"
 #include "tc/Dialect/Tile/Transforms/Passes.h"
@@ -36,7 +36,7 @@ static bool canJoin(const CopyGroup &group, CopyInOp copy) {
 
 static int64_t getRingDepth(CopyInOp copy) {
   auto loop = copy->getParentOfType<scf::ForOp>();
-  // `tile-run-ahead` can only skew a copy that every iteration makes.
+  // `tile-run-ahead` can only pipeline a copy that every iteration makes.
   if (!loop ||
       (copy.getEngine() == Engine::Async && loop != copy->getParentOp()))
     return 1;

@@ -1,4 +1,4 @@
-//===- PrefetchReads.cpp - Operands one product early ---------------------===//
+//===- PrefetchReads.cpp - Double-buffer operand fragments in registers ---===//
 
 #include "tc/Dialect/Tile/Analysis/BufferUses.h"
 #include "tc/Dialect/Tile/Transforms/Passes.h"
@@ -12,7 +12,7 @@ using namespace mlir;
 using namespace mlir::tile;
 
 namespace {
-/// A product, and the reads of the ring's slot that it is the first to need.
+/// An MMA, and the reads of the ring's slot that it is the first to need.
 struct Step {
   MmaOp mma;
   SmallVector<ReadOp> reads;
@@ -63,7 +63,7 @@ static Value cloneFromWait(OpBuilder &b, Value value, IRMapping &mapping) {
 
 static void prefetchReads(scf::ForOp loop) {
   // The last iteration will wait for a slot beyond the end, which exists only
-  // if the ring runs ahead and is drained afterwards.
+  // if the loop is software-pipelined and the ring is drained afterwards.
   auto waits = loop.getOps<WaitOp>();
   auto releases = loop.getOps<ReleaseOp>();
   auto drain = dyn_cast_if_present<DrainOp>(loop->getNextNode());

@@ -1,4 +1,4 @@
-//===- RunAhead.cpp - Skewing cp.async rings ------------------------------===//
+//===- RunAhead.cpp - Multistage software pipelining of cp.async ----------===//
 
 #include "tc/Dialect/Tile/Analysis/SharedMemory.h"
 #include "tc/Dialect/Tile/Transforms/Passes.h"
@@ -55,13 +55,13 @@ static ProduceOp repeat(OpBuilder &b, ProduceOp produce,
   return cast<ProduceOp>(b.clone(*produce, mapping));
 }
 
-/// Replaces `produce` by the first steps before `loop`, and a later step after
-/// each wait. `emitStep` produces the one that is some steps on, from the first
-/// or from the current one.
-static void
-skew(ProduceOp produce, scf::ForOp loop,
-     function_ref<void(ImplicitLocOpBuilder &, bool fromFirst, int64_t steps)>
-         emitStep) {
+/// Replaces `produce` by a pipeline prologue before `loop`, and a later step
+/// after each wait. `emitStep` produces the one that is some steps on, from the
+/// first or from the current one.
+static void expandPipeline(
+    ProduceOp produce, scf::ForOp loop,
+    function_ref<void(ImplicitLocOpBuilder &, bool fromFirst, int64_t steps)>
+        emitStep) {
   auto wait = cast<WaitOp>(produce->getNextNode());
   int64_t distance = produce.getRing().getType().getDepth() - 1;
   ImplicitLocOpBuilder b(produce.getLoc(), loop);
@@ -78,9 +78,9 @@ skew(ProduceOp produce, scf::ForOp loop,
   DrainOp::create(b, wait.getRing());
 }
 
-/// Runs ahead into the block's next piece of work. `loop` is the kernel's
+/// Extends the pipeline into the block's next work tile. `loop` is the kernel's
 /// persistent loop, or one of constant length directly inside it.
-static LogicalResult runAheadAcrossWork(ProduceOp produce, scf::ForOp loop) {
+static LogicalResult pipelineAcrossWork(ProduceOp produce, scf::ForOp loop) {
   auto kernel = produce->getParentOfType<KernelOp>();
   auto isOutermost = [](Operation *op) {
     return isa<KernelOp, RolesOp>(op->getParentOp());
@@ -110,50 +110,53 @@ static LogicalResult runAheadAcrossWork(ProduceOp produce, scf::ForOp loop) {
     return failure();
   }
 
-  skew(produce, work,
-       [&](ImplicitLocOpBuilder &b, bool fromFirst, int64_t steps) {
-         Value from = fromFirst ? work.getLowerBound() : work.getInductionVar();
-         Int position = Int::i32(b, steps);
-         if (!fromFirst && loop != work)
-           position = position + Int(b, loop.getInductionVar()).toI32();
-         Int piece = position / length * work.getStep() + from;
-         Int exists = piece.lessSigned(work.getUpperBound());
-         IRMapping mapping;
-         mapping.map(loop.getInductionVar(),
-                     Value((position % length).to(loop.getStep().getType())));
-         mapping.map(work.getInductionVar(), Value(exists.select(piece, from)));
-         repeat(b, produce, slice->getArrayRef(), mapping)
-             .getConditionMutable()
-             .assign(exists);
-       });
+  expandPipeline(
+      produce, work,
+      [&](ImplicitLocOpBuilder &b, bool fromFirst, int64_t steps) {
+        Value from = fromFirst ? work.getLowerBound() : work.getInductionVar();
+        Int position = Int::i32(b, steps);
+        if (!fromFirst && loop != work)
+          position = position + Int(b, loop.getInductionVar()).toI32();
+        Int piece = position / length * work.getStep() + from;
+        Int exists = piece.lessSigned(work.getUpperBound());
+        IRMapping mapping;
+        mapping.map(loop.getInductionVar(),
+                    Value((position % length).to(loop.getStep().getType())));
+        mapping.map(work.getInductionVar(), Value(exists.select(piece, from)));
+        repeat(b, produce, slice->getArrayRef(), mapping)
+            .getConditionMutable()
+            .assign(exists);
+      });
   return success();
 }
 
-static void runAhead(ProduceOp produce) {
+static void pipelineLoop(ProduceOp produce) {
   auto loop = dyn_cast<scf::ForOp>(produce->getParentOp());
   auto wait = dyn_cast_if_present<WaitOp>(produce->getNextNode());
   Value ring = produce.getRing();
   if (!loop || !wait || wait.getRing() != ring || produce.getCondition() ||
       produce.getRing().getType().getDepth() == 1 ||
       !loop.isDefinedOutsideOfLoop(ring) ||
-      succeeded(runAheadAcrossWork(produce, loop)))
+      succeeded(pipelineAcrossWork(produce, loop)))
     return;
 
   auto slice = getSlice(produce, loop, loop.getInductionVar(), isPure);
   if (failed(slice)) {
-    emitRemark(produce.getLoc(),
-               "this copy cannot start early: its indices depend on a value "
-               "that the loop carries, or on an op that may be undefined");
+    emitRemark(
+        produce.getLoc(),
+        "this copy cannot be software-pipelined: its indices depend on a value "
+        "that the loop carries, or on an op that may be undefined");
     return;
   }
-  skew(produce, loop,
-       [&](ImplicitLocOpBuilder &b, bool fromFirst, int64_t steps) {
-         Value from = fromFirst ? loop.getLowerBound() : loop.getInductionVar();
-         IRMapping mapping;
-         mapping.map(loop.getInductionVar(),
-                     Value(Int(b, loop.getStep()) * steps + from));
-         repeat(b, produce, slice->getArrayRef(), mapping);
-       });
+  expandPipeline(produce, loop,
+                 [&](ImplicitLocOpBuilder &b, bool fromFirst, int64_t steps) {
+                   Value from = fromFirst ? loop.getLowerBound()
+                                          : loop.getInductionVar();
+                   IRMapping mapping;
+                   mapping.map(loop.getInductionVar(),
+                               Value(Int(b, loop.getStep()) * steps + from));
+                   repeat(b, produce, slice->getArrayRef(), mapping);
+                 });
 }
 
 namespace {
@@ -164,7 +167,7 @@ struct RunAhead : tile::impl::TileRunAheadBase<RunAhead> {
       if (!produce.getRingOp().hasMbarriers())
         producers.push_back(produce);
     });
-    llvm::for_each(producers, runAhead);
+    llvm::for_each(producers, pipelineLoop);
   }
 };
 } // namespace

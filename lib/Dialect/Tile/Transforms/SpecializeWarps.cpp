@@ -1,4 +1,4 @@
-//===- SpecializeWarps.cpp - A role for the producer ----------------------===//
+//===- SpecializeWarps.cpp - Warp-specialised producer and consumers ------===//
 
 #include "tc/Dialect/Tile/Transforms/Passes.h"
 #include "tc/Dialect/Tile/Utils/Roles.h"

@@ -38,13 +38,13 @@ static Value getOffsets(ImplicitLocOpBuilder &b, LayoutAttr layout,
          inner;
 }
 
-static Value allocatePlain(ImplicitLocOpBuilder &b, int64_t count,
-                           Type element) {
+static Value allocateUnswizzled(ImplicitLocOpBuilder &b, int64_t count,
+                                Type element) {
   int64_t unit = tc::kVectorBytes / getElementBytes(element);
   auto type =
       BufferType::get(b.getContext(), 1,
                       llvm::divideCeilSigned(count, unit) * unit, element, {});
-  int64_t bytes = getPlainPanelWidth(type) * getElementBytes(element);
+  int64_t bytes = getUnswizzledPanelWidth(type) * getElementBytes(element);
   return AllocOp::create(
       b, type.withLayout(SharedAttr::get(b.getContext(), 1, bytes, bytes)));
 }
@@ -63,7 +63,7 @@ static void split(ReduceOp op) {
   Value partial = ReduceOp::create(b, getRegisterType(spread, element),
                                    op.getCombiner(), op.getSource(), dim,
                                    /*per_warp=*/true);
-  Value buffer = allocatePlain(b, shape[0] * shape[1], element);
+  Value buffer = allocateUnswizzled(b, shape[0] * shape[1], element);
   ScatterOp::create(b, partial, buffer, getOffsets(b, spread, dim), Value());
   op.getSourceMutable().set(GatherOp::create(b, getRegisterType(whole, element),
                                              buffer, getOffsets(b, whole, dim),

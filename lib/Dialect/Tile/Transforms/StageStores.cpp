@@ -68,8 +68,8 @@ static void stageStore(StoreOp store) {
   if (getFootprint(planSharedMemory(kernel)) > limit)
     return;
   Type type = store.getValue().getType();
-  Coord chunk =
-      chooseChunk(getLayout(type), getElementBytes(type), kernel.getTeams());
+  Coord chunk = chooseChunk(getLayout(type), getElementBytes(type),
+                            kernel.getNumConsumers());
   for (int64_t slots : {2, 1}) {
     Operation *before = store->getPrevNode();
     emitChunks(store, chunk, slots);

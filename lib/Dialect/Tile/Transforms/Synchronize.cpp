@@ -105,7 +105,7 @@ struct Hazards {
   Ranges unfenced;
   /// Written, and read by other blocks, since the cluster last published.
   Ranges unpublished, remoteReads;
-  /// Still being read by asynchronous products.
+  /// Still being read by asynchronous MMAs.
   Ranges multiplying;
   /// Still being read by TMA, with the fewest copies that may have begun since.
   std::map<Range, int64_t> copying;
@@ -226,7 +226,7 @@ private:
     SmallVector<IndexedAccess> whole = getIndependentAccesses(loop);
     for (IndexedAccess access : whole)
       beforeIndexed(loop, access);
-    // Blocks may then differ in how often they go round.
+    // Hoist the cluster barrier, since trip counts may differ between blocks.
     loop.walk([&](ReadPeerOp read) {
       if (llvm::none_of(getAccesses(read.getBuffer()), [&](Operation *access) {
             return loop->isAncestor(access) &&
@@ -426,7 +426,7 @@ static void synchronizeTmaRings(KernelOp kernel) {
     last = ring;
     multicast |= ring.getMulticast();
 
-    // A warpgroup ends its products together, so one thread can speak for it.
+    // A warpgroup ends its MMAs together, so one thread can speak for it.
     bool onlyWgmma = true;
     ElectOp producer;
     for (Operation *user : ring->getUsers()) {

@@ -1,10 +1,10 @@
-//===- TakeTurns.cpp - Ping-pong between two teams ------------------------===//
+//===- TakeTurns.cpp - Ping-pong consumer warpgroups ----------------------===//
 //
-// The producer fills the rings for one piece of work after another, as before.
-// The teams read them in turn:
+// The producer fills the rings for one work tile after another. Two groups of
+// consumer warps, which the IR calls `tile.team` 0 and 1, take alternate tiles:
 //
-//   team 0   products 0 | epilogue 0       | products 2 | epilogue 2
-//   team 1              | products 1       | epilogue 1 | products 3
+//   consumer 0   main loop 0 | epilogue 0  | main loop 2 | epilogue 2
+//   consumer 1               | main loop 1 | epilogue 1  | main loop 3
 //
 //===----------------------------------------------------------------------===//
 
@@ -24,7 +24,7 @@ namespace mlir::tile {
 using namespace mlir;
 using namespace mlir::tile;
 
-static constexpr int64_t kTeams = 2;
+static constexpr int64_t kPingPongConsumers = 2;
 
 /// Whether `op` holds a wait for `ring`, or for any ring if that is null.
 static bool waitsFor(Operation &op, RingOp ring = {}) {
@@ -99,14 +99,14 @@ static scf::ForOp getWorkLoop(KernelOp kernel) {
 
 using SlotCounts = SmallVector<std::pair<RingOp, Int>>;
 
-static void takeTurns(ImplicitLocOpBuilder &b, scf::ForOp work,
-                      const SlotCounts &counts) {
+static void alternateWork(ImplicitLocOpBuilder &b, scf::ForOp work,
+                          const SlotCounts &counts) {
   Int first(b, work.getLowerBound()), step(b, work.getStep());
-  Int team(b, TeamOp::create(b));
-  work.setLowerBound(first + team * step);
-  work.setStep(step * kTeams);
+  Int consumer(b, TeamOp::create(b));
+  work.setLowerBound(first + consumer * step);
+  work.setStep(step * kPingPongConsumers);
   for (auto [ring, slots] : counts)
-    SkipOp::create(b, ring, team * slots);
+    SkipOp::create(b, ring, consumer * slots);
 
   auto readers =
       llvm::filter_to_vector(llvm::make_pointer_range(*work.getBody()),
@@ -123,30 +123,34 @@ static void takeTurns(ImplicitLocOpBuilder &b, scf::ForOp work,
     SkipOp::create(b, ring, slots);
 }
 
-/// Fails, with an error, if two teams would be short of warps or registers.
-static LogicalResult checkRoom(KernelOp kernel, const RolePlan &plan) {
+/// Fails, with an error, if two consumers would be short of warps or registers.
+static LogicalResult checkWarpsAndRegisters(KernelOp kernel,
+                                            const RolePlan &plan) {
   if (plan.getBlockWarps() > tc::kMaxWarpsPerBlock)
-    return kernel.emitOpError("has no warps left for a second team");
-  return failure(kernel
-                     .walk([](MmaOp mma) -> WalkResult {
-                       if (llvm::Error error = WarpTiling(mma).check(
-                               getTileShape(mma.getType()), 1, 0, kTeams))
-                         return emitError(mma.getLoc(),
-                                          llvm::toString(std::move(error)));
-                       return success();
-                     })
-                     .wasInterrupted());
+    return kernel.emitOpError(
+        "has no warps left for a second ping-pong consumer");
+  return failure(
+      kernel
+          .walk([](MmaOp mma) -> WalkResult {
+            if (llvm::Error error = WarpTiling(mma).check(
+                    getTileShape(mma.getType()), 1, 0, kPingPongConsumers))
+              return emitError(mma.getLoc(), llvm::toString(std::move(error)));
+            return success();
+          })
+          .wasInterrupted());
 }
 
-static LogicalResult takeTurns(KernelOp kernel) {
-  auto keepOneTeam = [&](StringRef reason) {
-    emitRemark(kernel.getLoc(), "one team does all the work, because ")
+static LogicalResult applyPingPong(KernelOp kernel) {
+  auto keepOneConsumer = [&](StringRef reason) {
+    emitRemark(
+        kernel.getLoc(),
+        "the kernel has one consumer instead of a ping-pong pair, because ")
         << reason;
     return success();
   };
   scf::ForOp work = getWorkLoop(kernel);
   if (!work)
-    return keepOneTeam(
+    return keepOneConsumer(
         "TMA does not fetch all operands, in one persistent loop");
 
   ImplicitLocOpBuilder b(work.getLoc(), work);
@@ -154,16 +158,16 @@ static LogicalResult takeTurns(KernelOp kernel) {
   for (RingOp ring : kernel.getOps<RingOp>()) {
     std::optional<Int> slots = countSlots(b, *work.getBody(), ring, work);
     if (!slots)
-      return keepOneTeam("the pieces of work may differ in length");
+      return keepOneConsumer("the pieces of work may differ in length");
     counts.emplace_back(ring, *slots);
   }
 
-  RolePlan plan =
-      RolePlan::get(tc::getChip(kernel), kTeams * kernel.getComputeWarps());
-  if (failed(checkRoom(kernel, plan)))
+  RolePlan plan = RolePlan::get(tc::getChip(kernel),
+                                kPingPongConsumers * kernel.getComputeWarps());
+  if (failed(checkWarpsAndRegisters(kernel, plan)))
     return failure();
   plan.applyTo(work->getParentOfType<RolesOp>());
-  takeTurns(b, work, counts);
+  alternateWork(b, work, counts);
   return success();
 }
 
@@ -171,8 +175,8 @@ namespace {
 struct TakeTurns : tile::impl::TileTakeTurnsBase<TakeTurns> {
   void runOnOperation() override {
     KernelOp kernel = getOperation();
-    if (kernel.getPingpong() && kernel.getTeams() == 1 &&
-        failed(takeTurns(kernel)))
+    if (kernel.getPingpong() && kernel.getNumConsumers() == 1 &&
+        failed(applyPingPong(kernel)))
       signalPassFailure();
   }
 };

@@ -6,9 +6,9 @@
 using namespace mlir;
 using namespace mlir::tile;
 
-Coord tile::chooseChunk(LayoutAttr layout, int64_t bytes, int64_t teams) {
+Coord tile::chooseChunk(LayoutAttr layout, int64_t bytes, int64_t consumers) {
   // A chunk's rows fill a cache line. It is large enough to repay its barriers,
-  // and small enough that two for each team fit beside a ring.
+  // and small enough that two for each consumer fit beside a ring.
   constexpr int64_t kRowBytes = 128, kChunkBytes = 16384;
 
   // The columns and then the rows are the most up to the target that the layout
@@ -21,7 +21,7 @@ Coord tile::chooseChunk(LayoutAttr layout, int64_t bytes, int64_t teams) {
         chunk = next;
   };
   shrink(1, tc::kVectorBytes / bytes, kRowBytes / bytes);
-  shrink(0, kSwizzleRows, kChunkBytes / teams / (chunk[1] * bytes));
+  shrink(0, kSwizzleRows, kChunkBytes / consumers / (chunk[1] * bytes));
   return chunk;
 }
 

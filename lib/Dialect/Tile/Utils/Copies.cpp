@@ -59,14 +59,14 @@ bool tile::isStreamable(CopyInOp copy) {
   });
 }
 
-int64_t tile::getPlainPanelWidth(BufferType buffer) {
+int64_t tile::getUnswizzledPanelWidth(BufferType buffer) {
   int64_t columns = buffer.getColumns();
   return columns <= kMaxBoxSide ? columns : std::gcd(columns, kMaxBoxSide);
 }
 
 bool tile::hasTmaShape(BufferType buffer) {
   // Each box must start at a multiple of 128 bytes.
-  int64_t rows = buffer.getRows(), width = getPlainPanelWidth(buffer);
+  int64_t rows = buffer.getRows(), width = getUnswizzledPanelWidth(buffer);
   return rows % kSwizzleRows == 0 ||
          (rows <= kMaxBoxSide &&
           (width == buffer.getColumns() ||

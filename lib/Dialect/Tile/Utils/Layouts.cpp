@@ -36,7 +36,7 @@ int64_t WarpTiling::countRegisters(Coord shape) const {
 }
 
 llvm::Error WarpTiling::check(Coord shape, int64_t count, int64_t extra,
-                              int64_t teams) const {
+                              int64_t consumers) const {
   if (wgmma && warps[0] % tc::kWarpsPerWarpgroup != 0)
     return makeError(
         "wgmma needs a multiple of {0} warps along M, but there are {1}",
@@ -59,7 +59,7 @@ llvm::Error WarpTiling::check(Coord shape, int64_t count, int64_t extra,
                      "integer wgmma needs a multiple of 16",
                      columns);
 
-  RolePlan roles = RolePlan::get(chip, teams * warps[0] * warps[1]);
+  RolePlan roles = RolePlan::get(chip, consumers * warps[0] * warps[1]);
   if (roles.getBlockWarps() > tc::kMaxWarpsPerBlock)
     return makeError("the block would have {0} warps, but the limit is {1}",
                      roles.getBlockWarps(), tc::kMaxWarpsPerBlock);

@@ -1,4 +1,4 @@
-//===- Roles.cpp - Warps and registers of roles ---------------------------===//
+//===- Roles.cpp - Warp-specialised partitions ----------------------------===//
 
 #include "tc/Dialect/Tile/Utils/Roles.h"
 

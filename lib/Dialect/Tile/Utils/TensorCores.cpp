@@ -26,8 +26,8 @@ llvm::Error tile::checkOperands(const tc::Chip &chip, Type a, Type b) {
 }
 
 llvm::Error tile::checkOperands(MmaOp mma) {
-  return checkOperands(tc::getChip(mma), mma.getFactorType(0),
-                       mma.getFactorType(1));
+  return checkOperands(tc::getChip(mma), mma.getMmaOperandType(0),
+                       mma.getMmaOperandType(1));
 }
 
 bool tile::usesWgmma(const tc::Chip &chip, Type operand) {

@@ -17,8 +17,8 @@ struct Allocation {
   Operation *op = nullptr;
 
   int64_t offset = 0;
-  /// How much further on the second team's buffer lies, or 0.
-  int64_t teamStride = 0;
+  /// The distance to the second ping-pong consumer's copy of the buffer, or 0.
+  int64_t consumerStride = 0;
 
   static Allocation ofRing(int64_t depth, int64_t slotBytes, bool hasMbarriers,
                            int64_t first, int64_t last);
@@ -26,7 +26,7 @@ struct Allocation {
 
 /// Places allocations so that those which are live together do not overlap.
 /// This is the one definition of a footprint, for the cost model too.
-void placeAllocations(MutableArrayRef<Allocation> plan, int64_t teams);
+void placeAllocations(MutableArrayRef<Allocation> plan, int64_t consumers);
 
 /// The allocations of `kernel`, placed.
 SmallVector<Allocation> planSharedMemory(KernelOp kernel);

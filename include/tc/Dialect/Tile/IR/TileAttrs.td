@@ -112,7 +112,7 @@ def Tile_SharedAttr : AttrDef<Tile_Dialect, "Shared"> {
     7 and up of an offset are XORed into its 16-byte chunk number, as TMA and
     `wgmma` do it, so that eight rows of one column fall in different banks.
     `swizzle` is 32, 64 or 128. A layout whose `chunk` is its whole panel
-    is plain: nothing is permuted, and the panel may have any width.
+    is unswizzled: nothing is permuted, and the panel may have any width.
 
     With `chunk = 32` the chunks are 32 bytes wide. That suits warps which read
     32 bytes from each of four rows, but TMA and `wgmma` do not know it.
@@ -127,12 +127,12 @@ def Tile_SharedAttr : AttrDef<Tile_Dialect, "Shared"> {
   let genVerifyDecl = 1;
   let extraClassDeclaration = [{
     int getMajor() const { return 1 - getMinor(); }
-    bool isPlain() const { return getChunk() == getSwizzle(); }
+    bool isUnswizzled() const { return getChunk() == getSwizzle(); }
     /// Whether TMA can read and write this layout.
-    bool suitsTma() const { return isPlain() || getChunk() == 16; }
+    bool suitsTma() const { return isUnswizzled() || getChunk() == 16; }
     /// An offset is XORed with `offset >> getShift() & getMask()`.
     int64_t getShift() const {
-      return isPlain() ? 0 : 7 - llvm::Log2_64(getChunk());
+      return isUnswizzled() ? 0 : 7 - llvm::Log2_64(getChunk());
     }
     int64_t getMask() const { return getSwizzle() - getChunk(); }
   }];

@@ -6,7 +6,7 @@
 include "tc/Dialect/Tile/IR/TileSequentialOps.td"
 
 def Tile_RingOp : Tile_Op<"ring"> {
-  let summary = "A queue that decouples copies from their readers";
+  let summary = "A circular buffer that decouples copies from their readers";
   let description = [{
     `tile.produce` fills the next slot. `tile.wait` takes the oldest filled slot,
     and `tile.release` gives back the oldest taken one. Each of the three keeps
@@ -114,7 +114,7 @@ def Tile_DrainOp : Tile_RingAccessOp<"drain"> {
 }
 
 def Tile_RolesOp : Tile_Op<"roles", [HasParent<"KernelOp">, SingleBlock, NoTerminator]> {
-  let summary = "Gives each group of warps its own program";
+  let summary = "Gives each role, a warp-specialised partition, its own program";
   let description = [{
     The regions run at the same time, on consecutive ranges of `warps`, and the
     first has the computing warps. `registers` redistributes the block's
@@ -149,9 +149,9 @@ def Tile_ElectOp : Tile_Op<"elect", [SingleBlock, NoTerminator]> {
 def Tile_MmaWaitOp : Tile_Op<"mma_wait", [
     RangedTypesMatchWith<"the results are the operands", "accs", "results",
                          "llvm::make_range($_self.begin(), $_self.end())">]> {
-  let summary = "Ends all asynchronous products but the latest few";
+  let summary = "Ends all asynchronous MMAs but the latest few";
   let description = [{
-    Accumulators whose products have ended pass through it to become usable.
+    Accumulators whose MMAs have ended pass through it to become usable.
 
     ```mlir
     tile.mma_wait pending 1
@@ -209,10 +209,11 @@ def Tile_BarrierOp : Tile_Op<"barrier"> {
 }
 
 def Tile_AwaitGridOp : Tile_Op<"await_grid", [HasParent<"KernelOp">]> {
-  let summary = "Waits for the stream's earlier kernels to end";
+  let summary = "Waits for the stream's earlier kernels: PDL's griddepcontrol.wait";
   let description = [{
-    A kernel with this op may be started while the one before it still runs.
-    Until here it must not touch global memory.
+    A kernel with this op may be started while the one before it still runs, by
+    programmatic dependent launch (PDL). Until this op it must not touch global
+    memory.
 
     ```mlir
     tile.await_grid
@@ -222,7 +223,7 @@ def Tile_AwaitGridOp : Tile_Op<"await_grid", [HasParent<"KernelOp">]> {
 }
 
 def Tile_AdmitGridOp : Tile_Op<"admit_grid"> {
-  let summary = "Lets the stream's next kernel start";
+  let summary = "Lets the stream's next kernel start: PDL's launch_dependents";
   let description = [{
     That kernel may start once a thread of each block has come here or ended,
     and only if it has a `tile.await_grid`. Nothing is published.

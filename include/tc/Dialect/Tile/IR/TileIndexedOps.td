@@ -105,6 +105,7 @@ def Tile_SwapDimsOp : Tile_Op<"swap_dims", [Pure]> {
 def Tile_ReadPeerOp : Tile_Op<"read_peer"> {
   let summary = "Reads rows of a buffer in some block of the cluster";
   let description = [{
+    This is distributed shared memory, through which split-K partials are added.
     The result is as wide as the buffer and starts at `row`. Its rows must
     exist, and so must the block whose rank is `block`.
 

@@ -26,8 +26,8 @@ def Tile_KernelOp : Tile_Op<"kernel", [HasParent<"::mlir::ModuleOp">, Symbol,
     | `warps` | The computing warps along the rows and the columns of a product |
     | `stages` | The slots of a ring in an innermost loop |
     | `cluster` | The blocks of a cluster along the last two loops of `tile.for_work` |
-    | `serial` | It never starts before the kernel before it has ended |
-    | `pingpong` | Two teams of `warps` should take the pieces of work in turn |
+    | `serial` | The kernel does not use programmatic dependent launch (PDL) |
+    | `pingpong` | Two ping-pong consumers, of `warps` each, should take alternate work tiles |
     | `persistent` | Set by `tile-distribute`: any number of clusters does all the work |
     | `shared_bytes` | Set by `tile-allocate-shared` |
 
@@ -58,8 +58,8 @@ def Tile_KernelOp : Tile_Op<"kernel", [HasParent<"::mlir::ModuleOp">, Symbol,
     int64_t getClusterSize() { return getCluster()[0] * getCluster()[1]; }
     /// The warps of a block: the computing ones and those of other roles.
     int64_t getBlockWarps();
-    /// How many teams of computing warps the block has.
-    int64_t getTeams();
+    /// The groups of computing warps in the block: 2 with ping-pong, else 1.
+    int64_t getNumConsumers();
   }];
 }
 
@@ -88,8 +88,10 @@ def Tile_ForWorkOp : Tile_Op<"for_work", [HasParent<"KernelOp">, SingleBlock,
   let summary = "A loop nest over independent pieces of work";
   let description = [{
     The iterations run in any order, on any blocks. `band` rows of the last two
-    loops are visited together, so that blocks which run at the same time read
-    the same tiles. A kernel has at most one such nest. Without one, a single block runs the
+    loops are a rasterization group: they are visited together, so that blocks
+    which run at the same time read the same tiles.
+
+    A kernel has at most one such nest. Without one, a single block runs the
     kernel. The only effects outside it are copies to buffers before it, which
     each block makes once.
 
@@ -195,7 +197,8 @@ def Tile_AllocOp : Tile_Op<"alloc"> {
   let summary = "A buffer in shared memory";
   let description = [{
     Its contents are undefined at first. `tile-allocate-shared` sets `offset`,
-    and `team_stride` if a second team has its own buffer that much further on.
+    and `team_stride` if a second ping-pong consumer has its own buffer that
+    much further on.
 
     ```mlir
     %buffer = tile.alloc : !tile.buffer<128x64xf16>
@@ -466,7 +469,7 @@ def Tile_MmaOp : Tile_Op<"mma", [AllTypesMatch<["acc", "result"]>,
     /// The K of one instruction on the op's chip, but at least 16 bytes.
     int64_t getStepK();
     /// What Tensor Cores take the elements of operand 0 or 1 for.
-    Type getFactorType(unsigned index);
+    Type getMmaOperandType(unsigned index);
     /// The element type of operand 0, A, or operand 1, B.
     Type getOperandElementType(unsigned index) {
       return getTileElementType(getOperand(index).getType());

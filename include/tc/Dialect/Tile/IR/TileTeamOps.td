@@ -1,4 +1,4 @@
-//===- TileTeamOps.td - Two teams that take turns ----------*- tablegen -*-===//
+//===- TileTeamOps.td - Ping-pong consumer warpgroups ------*- tablegen -*-===//
 
 #ifndef TC_DIALECT_TILE_IR_TILETEAMOPS_TD
 #define TC_DIALECT_TILE_IR_TILETEAMOPS_TD
@@ -6,11 +6,11 @@
 include "tc/Dialect/Tile/IR/TileConcurrentOps.td"
 
 def Tile_TeamOp : Tile_Op<"team", [Pure]> {
-  let summary = "Which of two teams runs the op: 0 or 1";
+  let summary = "Which ping-pong consumer runs the op: 0 or 1";
   let description = [{
-    A first role with twice the kernel's `warps` is two teams. Each runs the
-    region on its own, with its own buffers and barriers. They share only the
-    TMA rings.
+    A first role with twice the kernel's `warps` is two teams, which CUTLASS
+    calls ping-pong consumer warpgroups. Each runs the region on its own, with
+    its own buffers and barriers. They share only the TMA rings.
 
     ```mlir
     %team = tile.team
@@ -22,10 +22,10 @@ def Tile_TeamOp : Tile_Op<"team", [Pure]> {
 }
 
 def Tile_SkipOp : Tile_RingAccessOp<"skip"> {
-  let summary = "Steps over the slots of a ring that the other team reads";
+  let summary = "Steps over the slots of a ring that the other consumer reads";
   let description = [{
     It waits for nothing. An mbarrier tells only two neighbouring phases apart,
-    so the team must take its turn before it waits for the next slot.
+    so the consumer must take its turn before it waits for the next slot.
 
     ```mlir
     tile.skip %ring by %steps : !tile.ring<4, [!tile.buffer<128x64xf16>]>
@@ -42,7 +42,7 @@ class Tile_TurnOp<string mnemonic> : Tile_Op<mnemonic> {
 }
 
 def Tile_TakeTurnOp : Tile_TurnOp<"take_turn"> {
-  let summary = "Waits until the other team has passed the turn";
+  let summary = "Waits until the other ping-pong consumer has passed the turn";
   let description = [{
     ```mlir
     tile.take_turn if %isLater
@@ -51,7 +51,7 @@ def Tile_TakeTurnOp : Tile_TurnOp<"take_turn"> {
 }
 
 def Tile_PassTurnOp : Tile_TurnOp<"pass_turn"> {
-  let summary = "Lets the other team go on from its tile.take_turn";
+  let summary = "Lets the other ping-pong consumer go on from its tile.take_turn";
   let description = [{
     It does not wait. Each pass must be taken before the next.
 

@@ -29,8 +29,8 @@ def Tile_BufferType : Tile_Type<"Buffer", "buffer"> {
   let description = [{
     As in `!tile.buffer<128x64xf16>`, with a `#tile.shared` after the element
     type once layouts are assigned. A layout needs a multiple of 16 bytes along
-    its minor dimension, and unless it is plain a multiple of 8 elements along
-    the other.
+    its minor dimension, and unless it is unswizzled a multiple of 8 elements
+    along the other.
   }];
   let parameters = (ins "int64_t":$rows, "int64_t":$columns, "Type":$elementType,
                         OptionalParameter<"SharedAttr">:$layout);
@@ -53,7 +53,7 @@ def Tile_BufferType : Tile_Type<"Buffer", "buffer"> {
 }
 
 def Tile_RingType : Tile_Type<"Ring", "ring"> {
-  let summary = "a queue of slots in shared memory";
+  let summary = "a circular buffer of slots in shared memory";
   let description = [{
     `!tile.ring<4, [!tile.buffer<128x64xf16>, !tile.buffer<64x256xf16>]>` has
     four slots of two buffers each. Only `tile.ring` makes a value of this type.

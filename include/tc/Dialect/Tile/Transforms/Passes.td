@@ -11,7 +11,7 @@ def TileCheckSequential : KernelPass<"tile-check-sequential"> {
   let summary = "Refuse a kernel that is not in sequential tile IR";
   let description = [{
     The passes that follow assume a kernel as a front end writes it: views,
-    buffers, copies, loads, stores and products; elementwise ops and splats;
+    buffers, copies, loads, stores and MMAs; elementwise ops and splats;
     and `scf.for` and `scf.if` that carry only scalars and register tiles. It
     has no layouts, engines, addresses or concurrent ops yet.
   }];
@@ -46,8 +46,9 @@ def TileDistribute : Pass<"tile-distribute", "::mlir::ModuleOp"> {
   let summary = "Spread tile.for_work over clusters and blocks";
   let description = [{
     A cluster takes a rectangle of neighbouring iterations. Clusters visit the
-    last two loops in bands of rows, back and forth like a snake, so that those
-    which run together share operands in the L2 cache.
+    last two loops in rasterization groups of `band` rows, and reverse direction
+    in every other group. Clusters that run together then share operands in the
+    L2 cache.
 
     A kernel that loads by TMA, or that fills buffers before its work, becomes
     persistent: as many clusters as fit the device loop over all the work. Any
@@ -63,9 +64,9 @@ def TileDistribute : Pass<"tile-distribute", "::mlir::ModuleOp"> {
 def TileAssignLayouts : KernelPass<"tile-assign-layouts"> {
   let summary = "Give every register tile and buffer a layout";
   let description = [{
-    Tiles that meet in an elementwise op or a loop share a layout. Products
+    Tiles that meet in an elementwise op or a loop share a layout. MMAs
     anchor it: first their accumulators, then their operands. A tile that meets
-    no product gets the layout that coalesces global accesses. An operand in the
+    no MMA gets the layout that coalesces global accesses. An operand in the
     wrong layout goes through a buffer, and one that `wgmma` cannot transpose
     goes through registers.
 
@@ -85,19 +86,21 @@ def TileSplitReductions : KernelPass<"tile-split-reductions"> {
 }
 
 def TileSplitMma : KernelPass<"tile-split-mma"> {
-  let summary = "Cut products into steps of one instruction's K, on registers";
+  let summary = "Unroll MMAs along K, into steps of one instruction on registers";
   let description = [{
     `mma.sync` takes its operands from registers, so each step reads its pieces
     of the buffers first, and repeats any elementwise ops on just those pieces.
-    Neighbouring products take turns. `wgmma` needs none of this.
+    The steps of neighbouring MMAs are interleaved. `wgmma` needs none of this.
+    This is not split-K: all steps stay in one block and one accumulator.
   }];
 }
 
 def TilePipeline : KernelPass<"tile-pipeline"> {
-  let summary = "Turn asynchronous copies and their buffers into rings";
+  let summary = "Turn asynchronous copies and their buffers into circular buffers";
   let description = [{
-    Neighbouring copies share a ring. It has the kernel's `stages` in an
-    innermost loop, at most two slots in an outer one, and one outside loops.
+    Neighbouring copies share a circular buffer, a `tile.ring`. It has the
+    kernel's `stages` in an innermost loop, at most two slots in an outer one,
+    and one outside loops.
 
     The result is still in order: each step produces a slot, waits for it, uses
     it and releases it. `tile-specialize-warps` and `tile-run-ahead` then move
@@ -109,50 +112,50 @@ def TileStageStores : KernelPass<"tile-stage-stores"> {
   let summary = "Send stores through shared memory, in chunks";
   let description = [{
     An accumulator's layout gives each thread only a few neighbouring elements.
-    Such a store is cut into chunks, which take turns in two small buffers and
+    Such a store is cut into chunks, which alternate between two small buffers and
     leave them in whole rows. The elementwise ops and loads that feed the store
     are cut with it, so that only one chunk of them needs registers at a time.
   }];
 }
 
 def TileSpecializeWarps : KernelPass<"tile-specialize-warps"> {
-  let summary = "Move the producers of TMA rings to a role of their own";
+  let summary = "Move TMA producers to a warp-specialised partition of their own";
   let description = [{
-    The new role repeats the kernel's control flow on one thread, and keeps only
-    the `tile.produce` ops. Where registers are scarce it gives most of its own
-    to the computing warps.
+    The new partition, a region of `tile.roles`, repeats the kernel's control
+    flow on one thread, and keeps only the `tile.produce` ops. Where registers
+    are scarce it gives most of its own to the computing warps.
   }];
 }
 
 def TileTakeTurns : KernelPass<"tile-take-turns"> {
-  let summary = "Make two teams of warps take the pieces of work in turn";
+  let summary = "Make two ping-pong consumer warpgroups take alternate work tiles";
   let description = [{
-    In a `pingpong` kernel the computing warps are doubled. One team reads the
-    rings while the other finishes its piece of work, so an epilogue hides
-    behind the next main loop. Each team has its own buffers, and skips the
-    slots that the other one reads.
+    In a `pingpong` kernel the computing warps are doubled. One consumer reads
+    the rings while the other finishes its work tile, so an epilogue hides
+    behind the next main loop. Each consumer, which the IR calls a team, has its
+    own buffers, and skips the slots that the other one reads.
 
     That needs a persistent kernel whose rings are all filled by TMA, equally
-    often for each piece of work. Any other keeps one team, with a remark.
+    often for each work tile. Any other keeps one consumer, with a remark.
   }];
 }
 
 def TileRunAhead : KernelPass<"tile-run-ahead"> {
-  let summary = "Start a loop's cp.async copies several steps early";
+  let summary = "Multistage software pipelining of a loop's cp.async copies";
   let description = [{
     With a ring of n slots, the first n - 1 steps are produced before the loop,
     and step i produces step i + n - 1. The last steps copy past the loop's end,
     which a view makes harmless, so the loop needs no branch.
 
-    In a persistent kernel they copy for the next piece of work instead, if the
+    In a persistent kernel they copy for the next work tile instead, if the
     loop has a constant length and the ring can keep its memory meanwhile.
   }];
 }
 
 def TilePrefetchReads : KernelPass<"tile-prefetch-reads"> {
-  let summary = "Read each product's operands one product early";
+  let summary = "Double-buffer operand fragments: read each MMA's one MMA early";
   let description = [{
-    This hides the latency of shared memory behind the product before. The wait
+    This hides the latency of shared memory behind the previous MMA. The wait
     for the next slot, and the first reads of it, move into the previous
     iteration.
   }];
@@ -162,11 +165,11 @@ def TilePrefetchReads : KernelPass<"tile-prefetch-reads"> {
 def TileOverlapMma : KernelPass<"tile-overlap-mma"> {
   let summary = "Keep one step's wgmma in flight across a loop";
   let description = [{
-    A step starts its products, waits for those of the step before, and releases
+    A step starts its MMAs, waits for those of the step before, and releases
     that earlier step's slot. The first step is peeled. It has nothing to
     release, and it can overwrite a zero accumulator without clearing it.
 
-    Elsewhere, products that follow each other share one wait.
+    Elsewhere, MMAs that follow each other share one wait.
   }];
   let dependentDialects = ["scf::SCFDialect"];
 }
@@ -195,14 +198,14 @@ def TileSynchronize : KernelPass<"tile-synchronize"> {
 }
 
 def TileLaunchEarly : KernelPass<"tile-launch-early"> {
-  let summary = "Let a kernel's start overlap the end of the one before it";
+  let summary = "Overlap consecutive kernels by programmatic dependent launch (PDL)";
   let description = [{
-    Its launch, the set-up of its mbarriers and the prefetch of its tensor maps
-    need nothing from earlier kernels. A `tile.await_grid` goes after those, and
-    before the first access to global memory. A `tile.admit_grid` follows the
+    A kernel's launch, the set-up of its mbarriers and the prefetch of its tensor
+    maps need nothing from earlier kernels. A `tile.await_grid` goes after those,
+    and before the first access to global memory. A `tile.admit_grid` follows the
     producer's last copy or, without a producer, the wait.
 
-    It does nothing to a `serial` kernel, or on a chip without early launches.
+    It does nothing to a `serial` kernel, or on a chip without PDL.
   }];
 }
 

@@ -9,7 +9,7 @@ namespace mlir::tile {
 
 /// The piece of a tile that a staged store sends through one buffer. `bytes` is
 /// the size of an element.
-Coord chooseChunk(LayoutAttr layout, int64_t bytes, int64_t teams);
+Coord chooseChunk(LayoutAttr layout, int64_t bytes, int64_t consumers);
 
 /// Reads all of a buffer, into a register tile that has no layout yet.
 Value readWhole(ImplicitLocOpBuilder &b, Value buffer);

@@ -16,8 +16,8 @@ Engine getFastestWriter(ViewOp view);
 /// buffer, and its readers all come after it in its block.
 bool isStreamable(CopyInOp copy);
 
-/// The widest panel, in elements, that TMA can fill in a plain layout.
-int64_t getPlainPanelWidth(BufferType buffer);
+/// The widest panel, in elements, that TMA can fill in an unswizzled layout.
+int64_t getUnswizzledPanelWidth(BufferType buffer);
 /// Whether a buffer of this shape can be cut into TMA's boxes.
 bool hasTmaShape(BufferType buffer);
 

@@ -8,29 +8,29 @@
 
 namespace mlir::tile {
 
-/// The rows and columns of one warp's smallest product, but for quad pairs.
+/// The rows and columns of one warp's smallest MMA, but for quad pairs.
 inline constexpr Coord kMmaAtom{16, 8};
 /// The most columns of one `wgmma`.
 inline constexpr int64_t kMaxWgmmaColumns = 256;
 
-/// How a grid of warps shares out products on one chip.
+/// How a grid of warps shares out MMAs on one chip.
 ///
-/// Warps take turns along the rows, 16 at a time, which is what a warpgroup's
-/// `wgmma` needs. With `mma.sync` they take turns along the columns too, so any
-/// wide enough range of columns involves all warps and can be stored as one
-/// chunk. A `wgmma` needs its columns in one run.
+/// Warps are interleaved along the rows, 16 at a time, which is what a
+/// warpgroup's `wgmma` needs. With `mma.sync` they are interleaved along the
+/// columns too, so any wide enough range of columns involves all warps and can
+/// be stored as one chunk. A `wgmma` needs its columns in one run.
 class WarpTiling {
 public:
-  /// For products whose A has elements of type `operand`.
+  /// For MMAs whose A has elements of type `operand`.
   WarpTiling(const tc::Chip &chip, Coord warps, Type operand);
   explicit WarpTiling(MmaOp mma);
 
   /// The registers that each thread needs for an accumulator of `shape`.
   int64_t countRegisters(Coord shape) const;
   /// Fails, naming the limit, unless the warps can hold `count` of those, and
-  /// `extra` registers more, in a block of so many `teams`.
+  /// `extra` registers more, in a block of so many ping-pong `consumers`.
   llvm::Error check(Coord shape, int64_t count = 1, int64_t extra = 0,
-                    int64_t teams = 1) const;
+                    int64_t consumers = 1) const;
 
   LayoutAttr getAccumulatorLayout(MLIRContext *context, Coord shape) const;
   /// The layout in registers of operand 0, A, or operand 1, B.

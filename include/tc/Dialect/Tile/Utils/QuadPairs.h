@@ -3,7 +3,7 @@
 // Volta's `mma.sync` is four products of 8x8x4. Each takes a quad pair: lanes
 // 4q to 4q + 3, and the same 16 higher. The instruction fixes which lane holds
 // which of a product's eight rows and columns, but not where those lie in the
-// tile. Here the four make 16x16, and take turns four rows or columns at a
+// tile. Here the four make 16x16, and are interleaved four rows or columns at a
 // time:
 //
 //                   columns 0-3    4-7    8-11   12-15

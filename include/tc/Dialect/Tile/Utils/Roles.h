@@ -1,4 +1,4 @@
-//===- Roles.h - Warps and registers of roles -------------------*- C++ -*-===//
+//===- Roles.h - Warp-specialised partitions --------------------*- C++ -*-===//
 
 #ifndef TC_DIALECT_TILE_UTILS_ROLES_H
 #define TC_DIALECT_TILE_UTILS_ROLES_H
@@ -8,7 +8,8 @@
 
 namespace mlir::tile {
 
-/// How a block is divided between its computing warps and the TMA producer.
+/// How a block is divided between its warp-specialised partitions, the roles:
+/// the computing warps and the TMA producer.
 struct RolePlan {
   int64_t computeWarps;
   /// 0 on a chip without TMA.

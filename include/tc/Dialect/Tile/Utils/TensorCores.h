@@ -13,14 +13,14 @@ namespace mlir::tile {
 llvm::Error checkOperands(const tc::Chip &chip, Type a, Type b);
 llvm::Error checkOperands(MmaOp mma);
 
-/// Whether products of `operand` are `wgmma`s, and not `mma.sync`s.
+/// Whether MMAs on `operand` are `wgmma`s, and not `mma.sync`s.
 bool usesWgmma(const tc::Chip &chip, Type operand);
 bool usesWgmma(MmaOp mma);
 
 /// Whether `wgmma` and `ldmatrix` can transpose elements of `operand`.
 bool isTransposable(Type operand);
 
-/// A product that the contents of a buffer reach.
+/// An MMA that the contents of a buffer reach.
 struct OperandUse {
   MmaOp mma;
   /// 0 for A, and 1 for B.
@@ -29,7 +29,7 @@ struct OperandUse {
   bool isKMajor;
 };
 
-/// The products that take `buffer`, as it is or by way of registers.
+/// The MMAs that take `buffer`, as it is or by way of registers.
 SmallVector<OperandUse> getOperandUses(Value buffer);
 
 } // namespace mlir::tile
