@@ -3,11 +3,11 @@
 #include "Request.h"
 #include "tc/Compiler/Placement.h"
 #include "tc/Runner/TensorIO.h"
-#include "tc/Runner/Tuner.h"
 #include "tc/Runtime/Handles.h"
 #include "tc/Runtime/Process.h"
 #include "tc/Support/Error.h"
 #include "tc/Support/RuntimeError.h"
+#include "tc/Tuning/Tuner.h"
 
 #include "llvm/Support/JSON.h"
 

@@ -17,7 +17,7 @@ tc_add_executable(tc-unit-tests
   ReferenceOpsTest.cpp
   RuntimeTest.cpp
   ScheduleTest.cpp
-  LINK TCRunner TileUtils GTest::gtest_main)
+  LINK TCCpuReference TileUtils GTest::gtest_main)
 set_source_files_properties(CheckTest.cpp PROPERTIES
   COMPILE_DEFINITIONS TC_EXAMPLES="${PROJECT_SOURCE_DIR}/examples")
 set_target_properties(tc-unit-tests PROPERTIES EXCLUDE_FROM_ALL ON)

@@ -7,7 +7,7 @@
 
 #include "ReferenceFixture.h"
 
-#include "tc/Runner/Check.h"
+#include "tc/Reference/Check.h"
 #include "tc/Runner/LookUps.h"
 
 using namespace mlir;

@@ -4,6 +4,7 @@
 #define TEST_UNIT_REFERENCEFIXTURE_H
 
 #include "tc/Compiler/Source.h"
+#include "tc/Reference/Reference.h"
 #include "tc/Runner/Compare.h"
 #include "tc/Runner/TensorIO.h"
 

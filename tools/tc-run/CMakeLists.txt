@@ -1,1 +1,1 @@
-tc_add_tool(tc-run tcRunMain tc-run.cpp LINK TCRunner)
+tc_add_tool(tc-run tcRunMain tc-run.cpp LINK TCCpuReference TCTuning)

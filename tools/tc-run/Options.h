@@ -5,7 +5,7 @@
 
 #include "tc/Runner/TensorIO.h"
 #include "tc/Runner/Tool.h"
-#include "tc/Runner/Tuner.h"
+#include "tc/Tuning/Tuner.h"
 
 namespace mlir::tc {
 namespace cl = llvm::cl;

@@ -5,7 +5,7 @@
 #include "tc-c/Tools.h"
 #include "tc/Compiler/LoweredModule.h"
 #include "tc/Compiler/Placement.h"
-#include "tc/Runner/Check.h"
+#include "tc/Reference/Check.h"
 #include "tc/Runner/Execution.h"
 #include "tc/Runner/LookUps.h"
 #include "tc/Runner/Slices.h"

@@ -3,7 +3,7 @@
 #ifndef TC_RUNNER_COMPARE_H
 #define TC_RUNNER_COMPARE_H
 
-#include "tc/Runner/Reference.h"
+#include "tc/Runner/ReferenceTensor.h"
 
 namespace mlir::tc {
 

@@ -1,7 +1,7 @@
 //===- Multiply.h - A fast matrix product in f64 ----------------*- C++ -*-===//
 
-#ifndef TC_LIB_RUNNER_REFERENCE_MULTIPLY_H
-#define TC_LIB_RUNNER_REFERENCE_MULTIPLY_H
+#ifndef TC_LIB_REFERENCE_MULTIPLY_H
+#define TC_LIB_REFERENCE_MULTIPLY_H
 
 #include <cstdint>
 #include <vector>
@@ -31,4 +31,4 @@ std::vector<RunningSum> multiply(MatrixView a, MatrixView b);
 
 } // namespace mlir::tc
 
-#endif // TC_LIB_RUNNER_REFERENCE_MULTIPLY_H
+#endif // TC_LIB_REFERENCE_MULTIPLY_H

@@ -1,6 +1,6 @@
 //===- Check.cpp - The verdict of --check ---------------------------------===//
 
-#include "tc/Runner/Check.h"
+#include "tc/Reference/Check.h"
 #include "tc/Runner/TensorIO.h"
 #include "tc/Support/Error.h"
 

@@ -1,9 +1,10 @@
 //===- Check.h - The verdict of --check -------------------------*- C++ -*-===//
 
-#ifndef TC_RUNNER_CHECK_H
-#define TC_RUNNER_CHECK_H
+#ifndef TC_REFERENCE_CHECK_H
+#define TC_REFERENCE_CHECK_H
 
 #include "tc/Compiler/Source.h"
+#include "tc/Reference/Reference.h"
 #include "tc/Runner/Compare.h"
 
 namespace mlir::tc {
@@ -53,4 +54,4 @@ private:
 
 } // namespace mlir::tc
 
-#endif // TC_RUNNER_CHECK_H
+#endif // TC_REFERENCE_CHECK_H

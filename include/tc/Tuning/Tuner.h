@@ -6,8 +6,8 @@
 //
 //===----------------------------------------------------------------------===//
 
-#ifndef TC_RUNNER_TUNER_H
-#define TC_RUNNER_TUNER_H
+#ifndef TC_TUNING_TUNER_H
+#define TC_TUNING_TUNER_H
 
 #include "tc/Runner/Execution.h"
 
@@ -44,4 +44,4 @@ tune(Source &source, func::FuncOp function, const Chip &chip,
 
 } // namespace mlir::tc
 
-#endif // TC_RUNNER_TUNER_H
+#endif // TC_TUNING_TUNER_H

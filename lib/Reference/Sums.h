@@ -7,8 +7,8 @@
 //
 //===----------------------------------------------------------------------===//
 
-#ifndef TC_LIB_RUNNER_REFERENCE_SUMS_H
-#define TC_LIB_RUNNER_REFERENCE_SUMS_H
+#ifndef TC_LIB_REFERENCE_SUMS_H
+#define TC_LIB_REFERENCE_SUMS_H
 
 #include "Interpreter.h"
 #include "Multiply.h"
@@ -73,4 +73,4 @@ std::vector<Sum> computeSums(const Product &product, const Operand &a,
 
 } // namespace mlir::tc::reference
 
-#endif // TC_LIB_RUNNER_REFERENCE_SUMS_H
+#endif // TC_LIB_REFERENCE_SUMS_H

@@ -5,10 +5,10 @@
 //
 //===----------------------------------------------------------------------===//
 
-#ifndef TC_LIB_RUNNER_REFERENCE_INTERPRETER_H
-#define TC_LIB_RUNNER_REFERENCE_INTERPRETER_H
+#ifndef TC_LIB_REFERENCE_INTERPRETER_H
+#define TC_LIB_REFERENCE_INTERPRETER_H
 
-#include "tc/Runner/Reference.h"
+#include "tc/Reference/Reference.h"
 
 #include "mlir/Dialect/Linalg/IR/LinalgInterfaces.h"
 #include "llvm/ADT/SetVector.h"
@@ -111,15 +111,8 @@ ReferenceTensor getPositions(ArrayRef<int64_t> shape, size_t axis);
 Real roundTo(const NumberFormat &format, Real exact);
 Disc roundDisc(const NumberFormat &format, Disc exact);
 
-/// How far from its value an element may be, and the inverse.
-double getRadius(Real x);
+/// The inverse of getRadius.
 Real getInterval(double value, double radius);
-
-/// An element of any format, as a value and a radius.
-Disc asDisc(const NumberFormat &format, Element x);
-
-/// The integer of `format` that has the low bits of `bits`.
-int64_t wrapTo(const NumberFormat &format, uint64_t bits);
 
 /// The results of `map` for its dimensions and then its symbols. Null if it
 /// divides by a number that is not positive.
@@ -159,4 +152,4 @@ FailureOr<ReferenceTensor> evaluateTensorOp(Operation *op, Frame &frame);
 
 } // namespace mlir::tc::reference
 
-#endif // TC_LIB_RUNNER_REFERENCE_INTERPRETER_H
+#endif // TC_LIB_REFERENCE_INTERPRETER_H

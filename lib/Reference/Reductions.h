@@ -1,7 +1,7 @@
 //===- Reductions.h - Sums in any order, and softmax ------------*- C++ -*-===//
 
-#ifndef TC_LIB_RUNNER_REFERENCE_REDUCTIONS_H
-#define TC_LIB_RUNNER_REFERENCE_REDUCTIONS_H
+#ifndef TC_LIB_REFERENCE_REDUCTIONS_H
+#define TC_LIB_REFERENCE_REDUCTIONS_H
 
 #include "Interpreter.h"
 
@@ -51,4 +51,4 @@ FailureOr<ReferenceTensor> evaluateSoftmax(linalg::SoftmaxOp op, Frame &frame);
 
 } // namespace mlir::tc::reference
 
-#endif // TC_LIB_RUNNER_REFERENCE_REDUCTIONS_H
+#endif // TC_LIB_REFERENCE_REDUCTIONS_H

@@ -9,8 +9,8 @@
 //
 //===----------------------------------------------------------------------===//
 
-#ifndef TC_LIB_RUNNER_REFERENCE_TRIALS_H
-#define TC_LIB_RUNNER_REFERENCE_TRIALS_H
+#ifndef TC_LIB_REFERENCE_TRIALS_H
+#define TC_LIB_REFERENCE_TRIALS_H
 
 #include "Interpreter.h"
 
@@ -57,4 +57,4 @@ private:
 
 } // namespace mlir::tc::reference
 
-#endif // TC_LIB_RUNNER_REFERENCE_TRIALS_H
+#endif // TC_LIB_REFERENCE_TRIALS_H

@@ -1,7 +1,7 @@
 //===- Strassen.h - The operands of Strassen's products ---------*- C++ -*-===//
 
-#ifndef TC_LIB_RUNNER_REFERENCE_STRASSEN_H
-#define TC_LIB_RUNNER_REFERENCE_STRASSEN_H
+#ifndef TC_LIB_REFERENCE_STRASSEN_H
+#define TC_LIB_REFERENCE_STRASSEN_H
 
 #include "Interpreter.h"
 
@@ -21,4 +21,4 @@ void forEachStrassenTerm(const Product &product, int64_t left, int64_t right,
 
 } // namespace mlir::tc::reference
 
-#endif // TC_LIB_RUNNER_REFERENCE_STRASSEN_H
+#endif // TC_LIB_REFERENCE_STRASSEN_H

@@ -1,7 +1,7 @@
 //===- Dft.h - Fourier transforms in f64 ------------------------*- C++ -*-===//
 
-#ifndef TC_LIB_RUNNER_REFERENCE_DFT_H
-#define TC_LIB_RUNNER_REFERENCE_DFT_H
+#ifndef TC_LIB_REFERENCE_DFT_H
+#define TC_LIB_REFERENCE_DFT_H
 
 #include <complex>
 #include <cstdint>
@@ -37,4 +37,4 @@ private:
 
 } // namespace mlir::tc::reference
 
-#endif // TC_LIB_RUNNER_REFERENCE_DFT_H
+#endif // TC_LIB_REFERENCE_DFT_H

@@ -1,6 +1,6 @@
 //===- Tuner.cpp - Finding the fastest schedules --------------------------===//
 
-#include "tc/Runner/Tuner.h"
+#include "tc/Tuning/Tuner.h"
 
 #include "tc/Compiler/Compile.h"
 #include "tc/Compiler/LoweredModule.h"

@@ -1,0 +1,25 @@
+# The CPU reference behind tc-run --check.
+tc_add_library(TCCpuReference
+  AffineOps.cpp
+  Check.cpp
+  ComplexOps.cpp
+  Conv.cpp
+  Conversions.cpp
+  Dft.cpp
+  Fft.cpp
+  FloatOps.cpp
+  IntegerOps.cpp
+  Interpreter.cpp
+  Matmul.cpp
+  Multiply.cpp
+  Reductions.cpp
+  Strassen.cpp
+  Structured.cpp
+  Sums.cpp
+  TensorOps.cpp
+  Tensors.cpp
+  Trials.cpp
+  LINK TCRunner)
+# These touch every element, so they are optimised in any kind of build.
+set_source_files_properties(Dft.cpp Multiply.cpp PROPERTIES
+  COMPILE_OPTIONS -O3 SKIP_PRECOMPILE_HEADERS ON)

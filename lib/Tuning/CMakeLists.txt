@@ -1,0 +1,1 @@
+tc_add_library(TCTuning Tuner.cpp LINK TCRunner)
