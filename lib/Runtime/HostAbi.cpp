@@ -265,7 +265,7 @@ int64_t tcrtResidentClusters(TcCall *call, const TcKernel *kernel) {
 }
 
 static int32_t launchKernel(TcCall *call, const TcKernel *kernel,
-                            int64_t clusters, void **parameters, bool isEarly) {
+                            int64_t clusters, void **parameters, bool usesPdl) {
   if (clusters == 0)
     return tcrtStatus(call);
   return advance(call, *kernel, [&](const Module::Kernel &ready) {
@@ -275,7 +275,7 @@ static int32_t launchKernel(TcCall *call, const TcKernel *kernel,
                            " clusters; a grid holds at most " +
                            std::to_string(limit));
     Launch launch(*kernel, clusters, call->stream);
-    if (isEarly)
+    if (usesPdl)
       launch.add({cu::LaunchAttributeId::ProgrammaticStreamSerialization, {1}});
     return call->module.device().driver.launchKernel(
         &launch.config, ready.function, parameters, nullptr);
@@ -284,13 +284,13 @@ static int32_t launchKernel(TcCall *call, const TcKernel *kernel,
 
 int32_t tcrtLaunch(TcCall *call, const TcKernel *kernel, int64_t clusters,
                    void **parameters) {
-  return launchKernel(call, kernel, clusters, parameters, /*isEarly=*/false);
+  return launchKernel(call, kernel, clusters, parameters, /*usesPdl=*/false);
 }
 
 int32_t tcrtLaunchEarly(TcCall *call, const TcKernel *kernel, int64_t clusters,
                         void **parameters) {
   // Graphs have an edge for such a launch only since CUDA 12.3. After an
   // ordinary launch the kernel's wait passes at once.
-  bool isEarly = call->module.device().driver.version >= 12030;
-  return launchKernel(call, kernel, clusters, parameters, isEarly);
+  bool usesPdl = call->module.device().driver.version >= 12030;
+  return launchKernel(call, kernel, clusters, parameters, usesPdl);
 }

@@ -188,16 +188,16 @@ static std::optional<Dim3> clusterOf(const Driver &driver,
   return cluster;
 }
 
-static bool startsEarly(const Chip &chip, const LaunchConfig &config) {
-  bool isEarly = false;
+static bool requestsPdl(const Chip &chip, const LaunchConfig &config) {
+  bool usesPdl = false;
   for (const LaunchAttribute &attribute :
        std::span(config.attributes, config.attributeCount))
     if (attribute.id == LaunchAttribute::ProgrammaticStreamSerialization)
-      isEarly = attribute.value[0];
-  if (isEarly && chip.capability < 90)
+      usesPdl = attribute.value[0];
+  if (usesPdl && chip.capability < 90)
     fail(Status::NotSupported, chip.name,
          " has no programmatic dependent launch");
-  return isEarly;
+  return usesPdl;
 }
 
 static void checkBlock(const Function &function, const LaunchConfig &config) {
@@ -275,7 +275,7 @@ static void launch(Driver &driver, const LaunchConfig &config, void *handle,
                 config.sharedBytes,
                 registerLimit(kernel, config.block.volume()),
                 packParameters(kernel, arguments, extra),
-                startsEarly(driver.device.chip, config)};
+                requestsPdl(driver.device.chip, config)};
   try {
     std::string entry = launch.describe(launch.run());
     driver.launchStatistics +=

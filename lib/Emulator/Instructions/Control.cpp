@@ -63,13 +63,13 @@ static Action decodeNanosleep(Decoder &d) {
   return [](Warp &warp, Mask) { warp.yield(); };
 }
 
-/// An early launch is taken to start at the first moment that it could, so
-/// launch_dependents changes nothing.
+/// Under programmatic dependent launch (PDL), a kernel is taken to start at the
+/// first moment that it could, so launch_dependents changes nothing.
 static Action decodeGridDependency(Decoder &d) {
   d.require(90);
   if (!d.expectOneOf({"launch_dependents", "wait"}))
     return doNothing();
-  return [](Warp &warp, Mask lanes) { warp.awaitGrid(lanes); };
+  return [](Warp &warp, Mask lanes) { warp.waitForPreviousGrid(lanes); };
 }
 
 static Action decodeSetmaxnreg(Decoder &d) {

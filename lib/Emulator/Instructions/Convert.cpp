@@ -110,7 +110,7 @@ static Action floatToFloat(Decoder &d, Type to, Type from) {
     d.input(from);
 
   bool widens = to.is("f32") && from.count == 1;
-  if (!whole && mode.isPlain() && (widens || from.is("f32"))) {
+  if (!whole && mode.isDefault() && (widens || from.is("f32"))) {
     const FloatFormat *half = widens ? from.format : to.format;
     if (half == &f16Format)
       return convertHalves<f16ToFloat, floatToF16>(d.inst, widens);

@@ -94,7 +94,7 @@ static Action decodeFma(Decoder &d) {
     d.refuse("needs a rounding modifier");
   Type type = d.type(floatTypes);
   auto [to, a, b, c] = takeOperands(d, type, 3, flowOf(type));
-  if (type.is("f32") && mode.isPlain())
+  if (type.is("f32") && mode.isDefault())
     return [=](Warp &warp, Mask lanes) {
       Registers &regs = warp.regs;
       Lanes<float> result;
@@ -113,7 +113,7 @@ static Action decodeAddSubMul(Decoder &d) {
     d.require(90);
   std::array<Reg, 4> regs = takeOperands(d, type, 2, flowOf(type));
   bool multiplies = d.opcode() == "mul", subtracts = d.opcode() == "sub";
-  if (type.format && mode.isPlain())
+  if (type.format && mode.isDefault())
     return multiplies  ? throughF32(type, regs, std::multiplies())
            : subtracts ? throughF32(type, regs, std::minus())
                        : throughF32(type, regs, std::plus());
@@ -140,7 +140,7 @@ static Action decodeMinMax(Decoder &d) {
   if (keepsNan || type.format == &f16Format)
     d.require(80);
   std::array<Reg, 4> regs = takeOperands(d, type, 2, flowOf(type));
-  if (type.format && mode.isPlain())
+  if (type.format && mode.isDefault())
     return throughF32(type, regs, [=](float x, float y) {
       return minOrMax(x, y, isMin, keepsNan);
     });
@@ -154,7 +154,7 @@ static Action decodeNegAbs(Decoder &d) {
   FloatMode mode(d);
   Type type = d.type(floatTypes);
   auto [to, a, unused, unused2] = takeOperands(d, type, 1, flowOf(type));
-  if (!mode.isPlain())
+  if (!mode.isDefault())
     return elementwise(d, type, mode, [=](double x, double, double) {
       return isNeg ? -x : std::fabs(x);
     });

@@ -13,7 +13,7 @@ struct FloatMode {
   explicit FloatMode(Decoder &d);
 
   /// Whether it rounds to nearest and does nothing else.
-  bool isPlain() const {
+  bool isDefault() const {
     return rounding == Rounding::NearestEven && !flushes && !saturates &&
            !saturatesFinite && !relu;
   }

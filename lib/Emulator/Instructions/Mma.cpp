@@ -10,7 +10,7 @@ namespace tc::emulator {
 namespace {
 
 struct Fragments {
-  /// `copies` independent products share the warp.
+  /// `copies` independent MMAs share the warp.
   Fragments(Decoder &decoder, const TensorCore &core, Dim3 shape,
             unsigned copies)
       : flops(2 * shape.volume() * copies) {
@@ -92,7 +92,7 @@ static Action doubleMma(const Fragments &fragments, Dim3 shape) {
   };
 }
 
-/// Volta's m8n8k4. Lanes 4q to 4q+3 and the same 16 higher compute product q;
+/// Volta's m8n8k4. Lanes 4q to 4q+3 and the same 16 higher compute MMA q;
 /// the higher ones hold the last four rows of A and D and columns of B.
 static Action voltaMma(const TensorCore &core, const Fragments &fragments,
                        bool aByColumn, bool bByColumn) {
@@ -106,8 +106,8 @@ static Action voltaMma(const TensorCore &core, const Fragments &fragments,
   return [=](Warp &warp, Mask lanes) {
     fragments.begin(warp, lanes);
     Registers &regs = warp.regs;
-    for (unsigned product = 0; product < 4; ++product) {
-      Mask group = 0x000f000f << 4 * product;
+    for (unsigned mma = 0; mma < 4; ++mma) {
+      Mask group = 0x000f000f << 4 * mma;
       std::optional<uint32_t> origin;
       auto read = [&](const std::vector<Reg> &list, Type type, unsigned lane,
                       unsigned i) {
@@ -121,7 +121,7 @@ static Action voltaMma(const TensorCore &core, const Fragments &fragments,
 
       TileA left{};
       TileB right{};
-      float sums[tileRows * tileColumns] = {};
+      float accumulators[tileRows * tileColumns] = {};
       for (unsigned lane : LanesOf{group}) {
         unsigned own = lane % 4, top = lane / 16 * 4;
         for (unsigned i = 0; i < 4; ++i) {
@@ -131,14 +131,15 @@ static Action voltaMma(const TensorCore &core, const Fragments &fragments,
               read(fragments.b, core.b, lane, i);
         }
         for (unsigned i = 0; i < 8; ++i)
-          sums[placeOf(core.c, lane, i)] = read(fragments.c, core.c, lane, i);
+          accumulators[placeOf(core.c, lane, i)] =
+              read(fragments.c, core.c, lane, i);
       }
-      core.multiply(*warp.cluster.launch.device, left, right, sums);
+      core.multiply(*warp.cluster.launch.device, left, right, accumulators);
 
       for (unsigned i = 0; i < fragments.d.size(); ++i) {
         for (unsigned lane : LanesOf{group}) {
           auto sum = [&](unsigned at) {
-            return sums[placeOf(core.d, lane, at)];
+            return accumulators[placeOf(core.d, lane, at)];
           };
           regs.set(fragments.d[i], lane,
                    core.d.bytes == 4

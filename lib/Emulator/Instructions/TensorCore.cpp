@@ -67,7 +67,7 @@ void TensorCore::unpack(const RawOperand<tileColumns> &raw, TileB &tile) const {
 }
 
 //===----------------------------------------------------------------------===//
-// Sums
+// Accumulation
 //===----------------------------------------------------------------------===//
 
 using Row = float __attribute__((vector_size(4 * tileColumns)));
@@ -76,10 +76,10 @@ using Row = float __attribute__((vector_size(4 * tileColumns)));
 /// difference whether the host fuses them.
 TC_MULTIVERSION static void addProducts(const float *a, unsigned pitch,
                                         const float *b, unsigned depth,
-                                        float *sums) {
+                                        float *accumulators) {
   for (unsigned top = 0; top < tileRows; top += 8) {
     Row rows[8];
-    std::memcpy(rows, sums + top * tileColumns, sizeof(rows));
+    std::memcpy(rows, accumulators + top * tileColumns, sizeof(rows));
     for (size_t k = 0; k < depth; ++k) {
       Row right;
       std::memcpy(&right, b + k * tileColumns, sizeof(right));
@@ -87,7 +87,7 @@ TC_MULTIVERSION static void addProducts(const float *a, unsigned pitch,
       for (size_t row = 0; row < 8; ++row)
         rows[row] += a[(top + row) * pitch + k] * right;
     }
-    std::memcpy(sums + top * tileColumns, rows, sizeof(rows));
+    std::memcpy(accumulators + top * tileColumns, rows, sizeof(rows));
   }
 }
 
@@ -103,14 +103,16 @@ static inline double powerOfTwo(int exponent) {
   return std::bit_cast<double>(uint64_t(exponent + 1023) << 52);
 }
 
-/// Adds one block of products to a row of sums as the hardware does: aligns all
-/// terms to the largest exponent, cuts them, adds exactly and cuts the sum.
+/// Adds one block of products to a row of accumulators as the hardware does:
+/// aligns all terms to the largest exponent, cuts them, adds exactly and cuts
+/// the sum.
 TC_MULTIVERSION static void addBlock(const float *a, const int *aExponents,
                                      const float *b, const int *bExponents,
-                                     unsigned count, Adder adder, float *sums) {
+                                     unsigned count, Adder adder,
+                                     float *accumulators) {
   int largest[tileColumns];
   for (unsigned n = 0; n < tileColumns; ++n)
-    largest[n] = exponentOf(sums[n], -126);
+    largest[n] = exponentOf(accumulators[n], -126);
   for (size_t k = 0; k < count; ++k)
     for (unsigned n = 0; n < tileColumns; ++n)
       largest[n] =
@@ -120,7 +122,7 @@ TC_MULTIVERSION static void addBlock(const float *a, const int *aExponents,
   double scale[tileColumns], total[tileColumns];
   for (unsigned n = 0; n < tileColumns; ++n) {
     scale[n] = powerOfTwo(int(adder.fractionBits) - largest[n]);
-    total[n] = std::trunc(sums[n] * scale[n]) + 0.0;
+    total[n] = std::trunc(accumulators[n] * scale[n]) + 0.0;
   }
   for (size_t k = 0; k < count; ++k)
     for (unsigned n = 0; n < tileColumns; ++n)
@@ -129,16 +131,16 @@ TC_MULTIVERSION static void addBlock(const float *a, const int *aExponents,
   for (unsigned n = 0; n < tileColumns; ++n) {
     auto bits = std::bit_cast<uint64_t>(total[n] / scale[n]);
     auto sum = std::bit_cast<double>(bits & ~lowBits(52 - adder.resultBits));
-    sums[n] =
+    accumulators[n] =
         std::fabs(sum) < 0x1p-126 ? std::trunc(sum * 0x1p149) * 0x1p-149 : sum;
   }
 }
 
 void TensorCore::multiply(const Device &device, const TileA &left,
-                          const TileB &right, float *sums) const {
+                          const TileB &right, float *accumulators) const {
   unsigned pitch = maxDepthBytes / a.bytes * a.count;
   if (!device.exact || !a.isFloat())
-    return addProducts(left.values, pitch, right.values, depth, sums);
+    return addProducts(left.values, pitch, right.values, depth, accumulators);
 
   Adder adder = a.bytes == 1   ? device.chip.fp8Adder
                 : a.bytes == 2 ? device.chip.halfAdder
@@ -154,7 +156,7 @@ void TensorCore::multiply(const Device &device, const TileA &left,
       addBlock(values + k, aExponents + k, right.values + k * tileColumns,
                bExponents + k * tileColumns,
                std::min(adder.products, depth - k), adder,
-               sums + row * tileColumns);
+               accumulators + row * tileColumns);
   }
 }
 
@@ -219,18 +221,19 @@ void TensorCore::multiply(const Device &device, Registers &regs,
     }
   }
 
-  alignas(32) float sums[tileSize];
+  alignas(32) float accumulators[tileSize];
   if (from.empty() || !c.isFloat() || elements < 4)
-    std::ranges::fill(sums, 0);
+    std::ranges::fill(accumulators, 0);
   for (unsigned i = 0; i < elements && !from.empty() && c.isFloat(); i += 2)
     if (c.bytes == 4)
-      interleave(regs.data(from[i]), regs.data(from[i + 1]), sums + 32 * i);
+      interleave(regs.data(from[i]), regs.data(from[i + 1]),
+                 accumulators + 32 * i);
     else
       for (unsigned at = 0; at < 64; ++at)
-        sums[32 * i + at] =
+        accumulators[32 * i + at] =
             f16ToFloat(loadAs<uint16_t>(regs.data(from[i / 2]) + 2 * at));
 
-  multiply(device, left, right, sums);
+  multiply(device, left, right, accumulators);
 
   if (!d.isFloat()) {
     // The products add up exactly in f32, but the accumulator would not.
@@ -240,7 +243,7 @@ void TensorCore::multiply(const Device &device, Registers &regs,
     for (unsigned i = 0; i < elements; ++i) {
       for (unsigned lane = 0; lane < warpSize; ++lane) {
         int64_t sum = int64_t(int32_t(results[i][lane])) +
-                      int32_t(sums[placeOf(i, lane)]);
+                      int32_t(accumulators[placeOf(i, lane)]);
         results[i][lane] =
             saturates ? std::clamp<int64_t>(sum, INT32_MIN, INT32_MAX) : sum;
       }
@@ -249,12 +252,14 @@ void TensorCore::multiply(const Device &device, Registers &regs,
   }
   for (unsigned i = 0; i < elements && d.isFloat(); i += 2)
     if (d.bytes == 4)
-      deinterleave(sums + 32 * i, regs.data(to[i]), regs.data(to[i + 1]));
+      deinterleave(accumulators + 32 * i, regs.data(to[i]),
+                   regs.data(to[i + 1]));
     else
       for (unsigned lane = 0; lane < warpSize; ++lane)
         regs.set(to[i / 2], lane,
-                 floatToF16(sums[placeOf(i, lane)]) |
-                     uint32_t(floatToF16(sums[placeOf(i + 1, lane)])) << 16);
+                 floatToF16(accumulators[placeOf(i, lane)]) |
+                     uint32_t(floatToF16(accumulators[placeOf(i + 1, lane)]))
+                         << 16);
 
   for (Reg reg : to)
     regs.define(reg, allLanes);

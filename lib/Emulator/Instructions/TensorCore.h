@@ -72,7 +72,7 @@ public:
 
   /// The same on a row-major tile of floats.
   void multiply(const Device &device, const TileA &left, const TileB &right,
-                float *sums) const;
+                float *accumulators) const;
 
   Type d, a, b, c;
   /// K, in elements.

@@ -74,7 +74,7 @@ std::string Launch::describe(const Counters &counters) const {
       concat(R"({"kernel": ")", kernel->name, R"(", "grid": )", list(grid),
              R"(, "block": )", list(block), R"(, "cluster": )", list(cluster),
              R"(, "shared_bytes": )", sharedBytes(), R"(, "early": )",
-             isEarly ? "true" : "false");
+             usesPdl ? "true" : "false");
 #define TC_PRINT(member, name)                                                 \
   json += concat(", \"", name, "\": ", counters.member);
   TC_EMULATOR_COUNTERS(TC_PRINT)

@@ -41,8 +41,9 @@ struct Launch {
   unsigned registersPerThread = 0;
   /// The parameters, followed by as many flags that say they are defined.
   std::vector<uint8_t> parameters;
-  /// Whether the kernel before it counts as running until griddepcontrol.wait.
-  bool isEarly = false;
+  /// Programmatic dependent launch (PDL): the previous kernel counts as running
+  /// until griddepcontrol.wait.
+  bool usesPdl = false;
 
   Dim3 clusters() const {
     return {grid[0] / cluster[0], grid[1] / cluster[1], grid[2] / cluster[2]};

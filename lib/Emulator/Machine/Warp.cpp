@@ -48,7 +48,7 @@ void Warp::start() {
   clock.clear();
   fencedClock.clear();
   lanesSynced = {};
-  followsGrid = cluster.launch.isEarly ? 0 : allLanes;
+  followsGrid = cluster.launch.usesPdl ? 0 : allLanes;
   gridWaitTime = 0;
   advance(Track::Generic);
   advance(Track::Progress);
@@ -104,7 +104,7 @@ void Warp::releaseThroughMemory(bool releases, bool spansCluster) {
   release(cluster.atomicClock);
 }
 
-void Warp::awaitGrid(Mask lanes) {
+void Warp::waitForPreviousGrid(Mask lanes) {
   followsGrid |= lanes;
   if (!gridWaitTime)
     gridWaitTime = advance(Track::Generic);
@@ -117,8 +117,8 @@ void Warp::requireGrid(unsigned lane) {
     return other->gridWaitTime && seen >= other->gridWaitTime;
   };
   if (std::ranges::none_of(cluster.warps, isKnown))
-    hazard(lane, "race in global memory: the kernel was launched early, so the "
-                 "one before it may still use these bytes; a "
+    hazard(lane, "race in global memory: under programmatic dependent launch "
+                 "(PDL), the previous kernel may still use these bytes; a "
                  "griddepcontrol.wait must come first");
   followsGrid |= laneBit(lane);
 }

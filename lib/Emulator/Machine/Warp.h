@@ -84,7 +84,7 @@ public:
   /// Publishes, after a strong write, to whoever acquires through memory.
   void releaseThroughMemory(bool releases, bool spansCluster);
   /// Runs griddepcontrol.wait.
-  void awaitGrid(Mask lanes);
+  void waitForPreviousGrid(Mask lanes);
   /// Reports a global access of `lane` that no such wait is ordered before.
   void requireGrid(unsigned lane);
   /// An access by the current instruction that ends when it does.
