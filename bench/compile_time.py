@@ -1,4 +1,4 @@
-"""Times tc-compile from source to cubin for a bf16 product of 4096 cubed.
+"""Times tc-compile from source to cubin for a bf16 GEMM of 4096 cubed.
 
 python3 -m bench.compile_time [BUILD_DIR]
 """

@@ -1,4 +1,4 @@
-"""Times the whole of tc-run on the emulator for a bf16 product of 1024 cubed.
+"""Times the whole of tc-run on the emulator for a bf16 GEMM of 1024 cubed.
 
 python3 -m bench.emulator_speed [BUILD_DIR]
 """

@@ -21,7 +21,7 @@ from tc_mlir import _dispatch
 
 from support import sources
 
-from .relabel import relabelled_door
+from .relabel import relabelled_adapter
 
 # Too few to fill the driver's queue, so that none waits.
 CALLS = 100
@@ -62,7 +62,7 @@ def main() -> None:
     device = "cpu" if "MOCK_IDLE" in os.environ else "cuda"
     if device == "cpu":
         print("There is no GPU: these times leave out the driver.")
-        _dispatch._doors[torch.Tensor] = relabelled_door(build)
+        _dispatch._adapters[torch.Tensor] = relabelled_adapter(build)
     x, w, out = torch.zeros(3, 256, 256, dtype=torch.bfloat16, device=device)
     bias, weights = out[0].clone(), w.T
     signal, spectrum = torch.zeros(2, 32, 1024, dtype=torch.complex64, device=device)

@@ -6,7 +6,7 @@ prologue        Whatever leads to one of those two by forward edges: barriers, r
                 first tile's coordinates, and a first K step that is peeled off.
 epilogue        From the end of the consumer loop to the last store, wait or barrier in the loop
                 over tiles.
-rest            The next tile's coordinates, and draining the ring.
+rest            The next tile's coordinates, and draining the circular buffer.
 
 A wait is taken to succeed at once. So its retries are left out, and with them all that follows
 the last EXIT, where ptxas puts slow paths. Both sides of any other branch count.

@@ -7,7 +7,7 @@ from math import prod
 
 from kit import suites
 from kit.suites.conv import Convolution
-from kit.suites.matmul import Product
+from kit.suites.matmul import Gemm
 from support import tools
 from support.machine_code import MachineCode, assemble, count
 
@@ -32,7 +32,7 @@ MMA, STORE = "[HIQ]GMMA|[HIQD]MMA", "STG|STS|UTMASTG"
 
 @dataclass(frozen=True)
 class Shape:
-    problem: Product | Convolution
+    problem: Gemm | Convolution
 
     @cached_property
     def kernel(self) -> Kernel:
@@ -54,7 +54,7 @@ class Shape:
     @property
     def path(self) -> str:
         """The kind of layer, if it is one that no tile fits, and that may pad as it must."""
-        if isinstance(self.problem, Product):
+        if isinstance(self.problem, Gemm):
             return ""
         layer = self.problem.layer
         if layer.groups > 1:
@@ -64,7 +64,7 @@ class Shape:
     @property
     def tiling(self) -> Tiling:
         problem = self.problem
-        if isinstance(problem, Product):
+        if isinstance(problem, Gemm):
             return Tiling(self.schedule, problem.m, problem.n, problem.k)
         pixels, groups = prod(problem.result.shape[:-1]), self.kernel.groups
         filters, *taps, channels = self.kernel.weights
@@ -74,8 +74,8 @@ class Shape:
 
     @property
     def padded_flops(self) -> int:
-        products = self.problem.products if isinstance(self.problem, Product) else 1
-        return 2 * products * self.tiling.multiplications
+        gemms = self.problem.gemms if isinstance(self.problem, Gemm) else 1
+        return 2 * gemms * self.tiling.multiplications
 
     @property
     def padding(self) -> float:
@@ -98,7 +98,7 @@ class Shape:
         """Kernels of one form differ only in their sizes."""
         problem = self.problem
         switches = (*self.schedule.switches, self.schedule.get("split", 1) > LARGEST_CLUSTER)
-        if isinstance(problem, Product):
+        if isinstance(problem, Gemm):
             misaligned = (problem.n % 8 > 0, problem.k % 8 > 0)
             return (problem.kind, problem.format_name, *misaligned, *switches)
         # A halo's rows of pixels may or may not keep the swizzle's phase.
@@ -129,9 +129,9 @@ class Shape:
         def shrink(size: int, least: int) -> int:
             return min(size, least + size % 64)
 
-        parts = self.schedule.get("split", 1)
+        partials = self.schedule.get("split", 1)
         # A misaligned operand with a shorter K would not be repacked.
-        k = shrink(problem.k, max(2 * depth * parts, 1024 if problem.k % 8 else 256))
+        k = shrink(problem.k, max(2 * depth * partials, 1024 if problem.k % 8 else 256))
         m, n = shrink(problem.m, max(384, 2 * rows)), shrink(problem.n, max(512, 2 * columns))
         return Shape(replace(problem, m=m, n=n, k=k))
 
@@ -158,4 +158,4 @@ class Shape:
 
 def shapes_of(suite: str) -> list[Shape]:
     problems = suites.SUITES[suite].problems(False)
-    return [Shape(each) for each in problems if isinstance(each, Product | Convolution)]
+    return [Shape(each) for each in problems if isinstance(each, Gemm | Convolution)]

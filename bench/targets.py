@@ -6,7 +6,7 @@ from statistics import geometric_mean
 from typing import Any
 
 from kit.suites import SUITES
-from kit.suites.matmul import Product
+from kit.suites.matmul import Gemm
 
 REPACK_BYTES_PER_SECOND = 3e12
 LARGE_HIDDEN_SIZE = 4096
@@ -29,10 +29,10 @@ class Timings:
         size = self.figures[problem.suite, problem.name]["bytes"]
         return float(size / self.seconds(problem) / 1e12)
 
-    def padded_seconds(self, problem: Product) -> float:
-        """Of the same product with its vocabulary padded to a multiple of 8."""
+    def padded_seconds(self, problem: Gemm) -> float:
+        """Of the same GEMM with its vocabulary padded to a multiple of 8."""
         words, role = problem.name.split(" ", 1)
-        return self.seconds(Product(problem.suite, f"{-(-int(words) // 8) * 8} {role}", 0, 0, 0))
+        return self.seconds(Gemm(problem.suite, f"{-(-int(words) // 8) * 8} {role}", 0, 0, 0))
 
 
 Figure = Callable[[Timings, Any], float]
@@ -42,11 +42,11 @@ def speed_beside(peer: str) -> Figure:
     return lambda timings, problem: timings.seconds(problem, peer) / timings.seconds(problem)
 
 
-def over_padded(timings: Timings, problem: Product) -> float:
+def over_padded(timings: Timings, problem: Gemm) -> float:
     return timings.seconds(problem) / timings.padded_seconds(problem)
 
 
-def over_padded_without_repack(timings: Timings, problem: Product) -> float:
+def over_padded_without_repack(timings: Timings, problem: Gemm) -> float:
     # A is read and written once, with two bytes in each element.
     repack = 4 * problem.m * problem.k / REPACK_BYTES_PER_SECOND
     return (timings.seconds(problem) - repack) / timings.padded_seconds(problem)
@@ -88,11 +88,11 @@ class Target:
         return f"{value:.2f}, met" if is_met else f"**{value:.2f}, missed**"
 
 
-def is_16_bit(problem: Product) -> bool:
+def is_16_bit(problem: Gemm) -> bool:
     return problem.format_name == "bf16"
 
 
-def streams_large_weights(problem: Product) -> bool:
+def streams_large_weights(problem: Gemm) -> bool:
     return problem.m <= 16 and min(problem.n, problem.k) >= LARGE_HIDDEN_SIZE
 
 

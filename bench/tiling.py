@@ -50,20 +50,20 @@ class Tiling:
         """A cluster's block that lies past the edge multiplies zeros."""
         cluster = self.schedule.get("cluster")
         clusters = self.groups * prod(map(pieces, tiles, cluster))
-        return Launch(clusters, prod(cluster), self.steps(parts=1))
+        return Launch(clusters, prod(cluster), self.steps(partials=1))
 
     def split(self, tiles: list[int]) -> Launch:
-        """Too many parts for a cluster are added through the workspace."""
-        parts, count = self.schedule.get("split"), self.groups * prod(tiles)
-        size = parts if parts <= LARGEST_CLUSTER else 1
-        return Launch(count * parts // size, size, self.steps(parts))
+        """Split-K partials that are too many for a cluster are added through the workspace."""
+        partials, count = self.schedule.get("split"), self.groups * prod(tiles)
+        size = partials if partials <= LARGEST_CLUSTER else 1
+        return Launch(count * partials // size, size, self.steps(partials))
 
-    def steps(self, parts: int) -> int:
+    def steps(self, partials: int) -> int:
         blocks = pieces(self.k, self.schedule.get("tile")[2])
-        # A halo serves all taps of its channels, so they stay in one part.
+        # A halo serves all taps of its channels, so they stay in one partial.
         if self.schedule.get("halo"):
-            return self.taps * pieces(blocks, parts)
-        return pieces(self.taps * blocks, parts)
+            return self.taps * pieces(blocks, partials)
+        return pieces(self.taps * blocks, partials)
 
     @property
     def launches(self) -> list[Launch]:

@@ -26,7 +26,7 @@ def small_integers(seed: int, shape: tuple[int, ...], element: str) -> NDArray[A
     return np.random.default_rng(seed).integers(-3, 4, shape).astype(DTYPES[element])
 
 
-def product(a: NDArray[Any], b: NDArray[Any]) -> NDArray[np.float64]:
+def gemm_f64(a: NDArray[Any], b: NDArray[Any]) -> NDArray[np.float64]:
     return a.astype(np.float64) @ b.astype(np.float64)
 
 

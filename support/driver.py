@@ -259,9 +259,9 @@ class Device:
         cluster: Dims | None = None,
         shared_bytes: int = 0,
         opt_in: bool = True,
-        early: bool = False,
+        pdl: bool = False,
     ) -> None:
-        """Launches and synchronises. Only a cluster or an early launch takes cuLaunchKernelEx."""
+        """Launches and synchronises. Only a cluster or PDL takes cuLaunchKernelEx."""
         if opt_in and shared_bytes:
             self.call(
                 "cuFuncSetAttribute",
@@ -274,7 +274,7 @@ class Device:
         attributes = []
         if cluster is not None:
             attributes += [(LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION, 0, three(cluster))]
-        if early:
+        if pdl:
             attributes += [(LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION, 0, (1,))]
         if not attributes:
             shape = (*three(grid), *three(block), shared_bytes)

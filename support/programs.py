@@ -27,7 +27,7 @@ ELEMENTS: dict[str, np.dtype[Any]] = {
 @dataclass(frozen=True)
 class Format:
     element: str
-    sum: str
+    accumulator: str
     chips: tuple[str, ...] = tools.CHIPS
     attributes: tuple[str, ...] = ()
 
@@ -179,11 +179,11 @@ class Program:
             narrow, wide = a.element, init.element
             extend, kind = ("extsi", "i") if wide.startswith("i") else ("extf", "f")
             casts = [f"%wide_{x} = arith.{extend} %{x} : {narrow} to {wide}" for x in "ab"]
-            factors = "%a, %b" if narrow == wide else "%wide_a, %wide_b"
+            multiplied = "%a, %b" if narrow == wide else "%wide_a, %wide_b"
             text = f"""{op} {{indexing_maps = [{maps}], iterator_types = [{iterators}]}} {tail} {{
   ^bb0(%a: {narrow}, %b: {narrow}, %sum: {wide}):
     {"" if narrow == wide else " ".join(casts)}
-    %product = arith.mul{kind} {factors} : {wide}
+    %product = arith.mul{kind} {multiplied} : {wide}
     %next = arith.add{kind} %sum, %product : {wide}
     linalg.yield %next : {wide}
   }}"""
@@ -208,22 +208,22 @@ class Program:
     ) -> Value:
         operands, clauses, attributes = [a, b] + ([c] if c else []), "", list(attributes)
         head = names(operands)
-        factors = []
-        for name, factor in (("alpha", alpha), ("beta", beta)):
-            if isinstance(factor, Value):
-                operands.append(factor)
-                clauses += f" {name}({factor.name})"
-            elif factor != 1:
-                attributes.append(f"{name} = {factor:e} : f32")
-            factors.append(factor.array if isinstance(factor, Value) else np.array(factor))
+        scales = []
+        for name, scale in (("alpha", alpha), ("beta", beta)):
+            if isinstance(scale, Value):
+                operands.append(scale)
+                clauses += f" {name}({scale.name})"
+            elif scale != 1:
+                attributes.append(f"{name} = {scale:e} : f32")
+            scales.append(scale.array if isinstance(scale, Value) else np.array(scale))
         attributes += [f"transpose_{name}" for name, on in zip("ab", transposes, strict=True) if on]
 
         left, right = (
             x.array.mT if t else x.array for x, t in zip((a, b), transposes, strict=True)
         )
-        array = factors[0] * (left @ right)
-        if c and factors[1] != 0:
-            array = array + factors[1] * c.array
+        array = scales[0] * (left @ right)
+        if c and scales[1] != 0:
+            array = array + scales[1] * c.array
         m, n = a.shape[-1 if transposes[0] else -2], b.shape[-2 if transposes[1] else -1]
         type_ = tensor_type([*broadcast(a.shape[:-2], b.shape[:-2]), m, n], result)
         text = f"tc.matmul {head}{clauses} {{{', '.join(attributes)}}}"

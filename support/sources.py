@@ -158,8 +158,8 @@ def swiglu(m: int, n: int, k: int, schedule: str = "") -> str:
     %silu = arith.divf %x0, %divisor : f32
     %gated = arith.mulf %silu, %x1 : f32
     %y = arith.truncf %gated : f32 to bf16"""
-    products = [p.matmul([x, weight], (m, n), "f32", attributes) for weight in weights]
-    return p.text(p.map(products, "bf16", body))
+    gemms = [p.matmul([x, weight], (m, n), "f32", attributes) for weight in weights]
+    return p.text(p.map(gemms, "bf16", body))
 
 
 def residual(m: int, n: int, k: int, schedule: str = "") -> str:

@@ -1,8 +1,8 @@
 //===- Gemm.cu - CUTLASS's kernel for one of our schedules ----------------===//
 //
-// D = A * B^T in bf16 with f32 sums, a TMA store, and neither C nor alpha. The
-// macros in capitals give the schedule. Only the machine
-// code is used, by sass_comparison.py, so there is no host side.
+// D = A * B^T in bf16 with f32 accumulators, a TMA store, and neither C nor
+// alpha. The macros in capitals give the schedule. Only the machine code is
+// used, by sass_comparison.py, so there is no host side.
 //
 //===----------------------------------------------------------------------===//
 
@@ -30,7 +30,7 @@ using EpilogueSchedule =
     std::conditional_t<PINGPONG, epilogue::TmaWarpSpecialized,
                        epilogue::TmaWarpSpecializedCooperative>;
 
-// The default would multiply each sum by alpha, which ours does not.
+// The default would multiply each accumulator by alpha, which ours does not.
 using Round = fusion::Sm90EVT<
     fusion::Sm90Compute<epilogue::thread::Identity, Element, float,
                         cutlass::FloatRoundStyle::round_to_nearest>,
@@ -48,9 +48,9 @@ using Kernel =
     gemm::kernel::GemmUniversal<Shape<int, int, int>, Mainloop, Epilogue>;
 } // namespace
 
-extern "C" __global__ __launch_bounds__(
-    Kernel::MaxThreadsPerBlock,
-    1) void product(const __grid_constant__ Kernel::Params params) {
+extern "C" __global__
+__launch_bounds__(Kernel::MaxThreadsPerBlock,
+                  1) void gemm(const __grid_constant__ Kernel::Params params) {
   extern __shared__ char shared[];
   Kernel()(params, shared);
 }

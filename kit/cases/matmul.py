@@ -1,4 +1,4 @@
-"""Products in every shape, format and layout, and programs around them."""
+"""GEMMs in every shape, format and layout, and programs around them."""
 
 from dataclasses import replace
 
@@ -69,7 +69,7 @@ def format_cases() -> list[Case]:
     formats = {
         "e4m3": (("f8E4M3FN", "f32"), ""),
         "tf32": (("f32", "f32"), ', precision = "tf32"'),
-        "split f32": (("f32", "f32"), ""),
+        "f32 as 3xTF32": (("f32", "f32"), ""),
         "f64": (("f64", "f64"), ""),
         "i8": (("i8", "i32"), ""),
         "e5m2": (("f8E5M2", "bf16"), ""),
@@ -83,7 +83,7 @@ def format_cases() -> list[Case]:
 
 
 def layout_cases(tiny: bool) -> list[Case]:
-    product = small_programs.product
+    gemm = small_programs.gemm
     batch = 300 if tiny else 65537
 
     def dynamic(name: str, a: str, b: str, c: str, beta: int) -> Case:
@@ -102,9 +102,9 @@ def layout_cases(tiny: bool) -> list[Case]:
         Case("offsets past 32 bits", small_programs.far_batches(), ("--slices-only",)),
         Case(
             "broadcast batches",
-            product([(2, 1, 72, 40), (3, 40, 88), (88,)], (2, 3, 72, 88), "beta = 2.0 : f32"),
+            gemm([(2, 1, 72, 40), (3, 40, 88), (88,)], (2, 3, 72, 88), "beta = 2.0 : f32"),
         ),
-        Case("many batches", product([(batch, 4, 8), (batch, 8, 8)], (batch, 4, 8)), small=tiny),
+        Case("many batches", gemm([(batch, 4, 8), (batch, 8, 8)], (batch, 4, 8)), small=tiny),
         dynamic("aligned", "2x136x200", "1x200x264", "2x136x264xf32", 2),
         dynamic("misaligned", "2x67x101", "2x101x131", "1x1x131xf32", 2),
         dynamic("beta of 0", "1x64x64", "1x64x64", "1x64x64xf32=nan", 0),

@@ -1,4 +1,4 @@
-"""The kernels of Volta and Turing, which later cards run too, and products of i4."""
+"""The kernels of Volta and Turing, which later cards run too, and GEMMs of i4."""
 
 from support import sources
 from support.conv_sources import square

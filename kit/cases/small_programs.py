@@ -17,9 +17,9 @@ func.func @dynamic(%a: !h, %b: !h, %c: !f, %alpha: f32, %beta: f32) -> !f {
 """
 
 
-def product(shapes: list[Shape], result: Shape, attributes: str = "") -> str:
+def gemm(shapes: list[Shape], result: Shape, attributes: str = "") -> str:
     """A·B, plus C if there are three shapes."""
-    p = Program("product")
+    p = Program("gemm")
     return p.text(p.matmul([p.argument(s, "f16") for s in shapes], result, "f32", attributes))
 
 
@@ -74,14 +74,14 @@ def two_layers(m: int, k: int, hidden: int, n: int) -> str:
     return p.text(p.matmul([h, v], (m, n), "f32"))
 
 
-def chain(length: int, early: bool) -> str:
-    """Products that each read the one before, and write where the one before that did."""
+def chain(length: int, pdl: bool) -> str:
+    """GEMMs that each read the one before, and write where the one before that did."""
     p = Program("chain")
     x, w = p.argument((136, 128), "i8"), p.argument((128, 128), "i8")
-    attributes = with_schedule("transpose_b", f"early_launch = {str(early).lower()}")
+    attributes = with_schedule("transpose_b", f"early_launch = {str(pdl).lower()}")
     for _ in range(length):
-        sums = p.matmul([x, w], x.shape, "i32", attributes)
-        x = p.map([sums], "i8", "\n    %y = arith.trunci %x0 : i32 to i8")
+        accumulators = p.matmul([x, w], x.shape, "i32", attributes)
+        x = p.map([accumulators], "i8", "\n    %y = arith.trunci %x0 : i32 to i8")
     return p.text(x)
 
 

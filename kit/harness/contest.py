@@ -10,7 +10,7 @@ import tc_mlir as tc
 import torch
 
 from ..suites import SUITES, peers
-from ..suites.matmul import Product
+from ..suites.matmul import Gemm
 from ..suites.problem import Operand, Problem
 from .session import FailedError, Pace
 from .timing import BRIEF, THOROUGH, Call, Clock, Sampler, alternate, count_copies
@@ -60,23 +60,23 @@ def copy_rate() -> float:
 
 
 @cache
-def product_rate(format_name: str) -> float:
-    large = Product("square", "", 8192, 8192, 8192, format_name=format_name)
-    operands, product = make_operands(large, "cuda"), peers.cublas(large)
-    return large.flops / burst_seconds(lambda _: product(*operands))
+def gemm_rate(format_name: str) -> float:
+    large = Gemm("square", "", 8192, 8192, 8192, format_name=format_name)
+    operands, gemm = make_operands(large, "cuda"), peers.cublas(large)
+    return large.flops / burst_seconds(lambda _: gemm(*operands))
 
 
 def measure_ceilings(problem: Problem) -> dict[str, float]:
-    """The rates of a large copy, and of cuBLAS on a large product in the problem's format."""
+    """The rates of a large copy, and of cuBLAS on a large GEMM in the problem's format."""
     rates = {"bytes_per_second": copy_rate()}
-    return rates | {"flops_per_second": product_rate(problem.ceiling)} if problem.ceiling else rates
+    return rates | {"flops_per_second": gemm_rate(problem.ceiling)} if problem.ceiling else rates
 
 
 class Contest:
     """The contenders for one problem, on the same copies of its operands.
 
     Each step that runs a contender's code bears its name and waits for the device, so that a
-    fault or a hang is laid at the right door.
+    fault or a hang is blamed on the right contender.
     """
 
     def __init__(
@@ -104,7 +104,7 @@ class Contest:
     def enter(self, name: str, call: Call) -> None:
         self.begin_turn(name)
         poison(self.copies[0][1])
-        if self.judge(name, {0: call(0)}, "in a plain call"):
+        if self.judge(name, {0: call(0)}, "in a direct call"):
             self.begin_turn(name)
             self.samplers[name] = Sampler(self.clock, call, len(self.copies))
 

@@ -27,7 +27,7 @@ def integers(device: str, *shape: int) -> torch.Tensor:
     return torch.randint(-2, 3, shape or (SIZE, SIZE), device=device).half()
 
 
-def assert_product(actual: torch.Tensor, a: torch.Tensor, b: torch.Tensor) -> None:
+def assert_gemm(actual: torch.Tensor, a: torch.Tensor, b: torch.Tensor) -> None:
     assert_close(actual.double(), a.double() @ b.double(), rtol=0, atol=0)
 
 
@@ -70,7 +70,7 @@ def threads(device: str) -> None:
     a = integers(device)
     with ThreadPoolExecutor(8) as pool:
         for result in pool.map(lambda _: tc.matmul(a, a), range(32)):
-            assert_product(result, a, a)
+            assert_gemm(result, a, a)
 
 
 def training(device: str) -> None:
@@ -118,7 +118,7 @@ def current_stream(device: str) -> None:
         a.copy_(b)
         result = tc.matmul(a, a)
         assert not stream.query(), "the call synchronised"
-        assert_product(result, b, b)
+        assert_gemm(result, b, b)
 
 
 def graph_capture(device: str) -> None:
@@ -127,12 +127,12 @@ def graph_capture(device: str) -> None:
     a, x = integers(device, 48, 48), torch.zeros(4, 3000, dtype=torch.complex64, device=device)
     graph = torch.cuda.CUDAGraph()
     with torch.cuda.graph(graph):
-        product, spectrum = tc.matmul(a, a), tc.fft.fft(x, norm="ortho")
+        gemm, spectrum = tc.matmul(a, a), tc.fft.fft(x, norm="ortho")
     tc.cache_clear()
     a.copy_(integers(device, 48, 48))
     x.normal_()
     graph.replay()
-    assert_product(product, a, a)
+    assert_gemm(gemm, a, a)
     assert_close(spectrum, torch.fft.fft(x, norm="ortho"))
 
 
@@ -142,7 +142,7 @@ def another_device(device: str) -> None:
         raise SkippedError("there is only one GPU")
     current = torch.cuda.current_device()
     a = integers(f"cuda:{1 - min(current, 1)}")
-    assert_product(tc.matmul(a, a), a, a)
+    assert_gemm(tc.matmul(a, a), a, a)
     assert torch.cuda.current_device() == current
 
 
@@ -154,7 +154,7 @@ def cupy_arrays(device: str) -> None:
         x = cupy.from_dlpack(a)
         result = tc.matmul(x, x.T)
         assert isinstance(result, cupy.ndarray)
-        assert_product(torch.from_dlpack(result), a, a.T)
+        assert_gemm(torch.from_dlpack(result), a, a.T)
 
 
 def jax_arrays(device: str) -> None:
@@ -166,7 +166,7 @@ def jax_arrays(device: str) -> None:
     x = jax.numpy.from_dlpack(a)
     result = tc.matmul(x, x)
     assert isinstance(result, jax.Array)
-    assert_product(torch.from_dlpack(result), a, a)
+    assert_gemm(torch.from_dlpack(result), a, a)
 
 
 CHECKS: list[Callable[[str], None]] = [

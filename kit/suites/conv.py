@@ -33,7 +33,7 @@ class Convolution(Problem):
     @property
     def arguments(self) -> list[Operand]:
         layer = self.layer
-        # The weights keep the sums near 1.
+        # The weights keep the accumulators near 1.
         weights = Operand(layer.filter_shape, "f16", self.depth**-0.5)
         more = [Operand((layer.filters,), "f16"), self.result] if self.epilogue else []
         return [Operand(layer.input_shape, "f16"), weights, *more]

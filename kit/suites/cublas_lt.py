@@ -1,4 +1,4 @@
-"""cuBLASLt's product of int8, with the algorithm that its heuristic chooses for a workspace.
+"""cuBLASLt's GEMM of int8, with the algorithm that its heuristic chooses for a workspace.
 
 PyTorch's `_int_mm` gives cuBLASLt neither an algorithm nor a workspace, so it is a peer apart.
 """
@@ -41,7 +41,7 @@ def set_attribute(kind: str, handle: c_void_p, attribute: int, value: c_int | c_
     call(f"{kind}SetAttribute", handle, attribute, byref(value), c_size_t(ctypes.sizeof(value)))
 
 
-class Int8Product:
+class Int8Gemm:
     """D = A·Bᵀ in row-major order, which in cuBLAS's column-major order is Dᵀ = (Bᵀ)ᵀ·Aᵀ."""
 
     def __init__(self, m: int, n: int, k: int, device: str = "cuda") -> None:
@@ -58,12 +58,12 @@ class Int8Product:
         problem = (self.handle, self.operation, self.b, self.a, self.d, self.d)
         call("MatmulAlgoGetHeuristic", *problem, preference, 1, self.choice, byref(found))
         if not found.value:
-            raise RuntimeError("cuBLASLt has no algorithm for this product")
+            raise RuntimeError("cuBLASLt has no algorithm for this GEMM")
 
     def __call__(self, arguments: Sequence[torch.Tensor], result: torch.Tensor) -> torch.Tensor:
         a, b, d, workspace = (c_void_p(x.data_ptr()) for x in (*arguments, result, self.workspace))
-        product = (byref(c_int(1)), b, self.b, a, self.a, byref(c_int(0)), d, self.d, d, self.d)
+        gemm = (byref(c_int(1)), b, self.b, a, self.a, byref(c_int(0)), d, self.d, d, self.d)
         stream = c_void_p(torch.cuda.current_stream().cuda_stream)
         means = (self.choice, workspace, c_size_t(WORKSPACE_BYTES), stream)
-        call("Matmul", self.handle, self.operation, *product, *means)
+        call("Matmul", self.handle, self.operation, *gemm, *means)
         return result

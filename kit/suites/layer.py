@@ -20,7 +20,7 @@ class DecoderLayer(Problem):
 
     @property
     def arguments(self) -> list[Operand]:
-        # The matrices keep the sums near 1.
+        # The matrices keep the accumulators near 1.
         return [
             Operand(shape, self.model.dtype, shape[1] ** -0.5 if len(shape) == 2 else 1)
             for shape in self.model.shapes.values()

@@ -1,4 +1,4 @@
-"""The products that the kit times, and what their results must be."""
+"""The GEMMs that the kit times, and what their results must be."""
 
 import math
 from collections.abc import Sequence
@@ -42,12 +42,12 @@ def gelu(x: Any, library: ModuleType) -> Any:
 
 
 @dataclass(frozen=True)
-class Product(Problem):
+class Gemm(Problem):
     m: int
     n: int
     k: int
     kind: str = "linear"
-    """One of LAYERS, or "linear" for A·Bᵀ, or "plain" for A·B."""
+    """One of LAYERS, or "linear" for A·Bᵀ, or "nn" for A·B."""
     format_name: str = "bf16"
     schedule: str = ""
     """Any fields of #tc.schedule that are given."""
@@ -75,9 +75,9 @@ class Product(Problem):
     @property
     def arguments(self) -> list[Operand]:
         m, n, k, element = self.m, self.n, self.k, self.format.element
-        # Integers take most of their range. Weights keep a layer's sums near 1.
+        # Integers take most of their range. Weights keep a layer's accumulators near 1.
         scale = 32 if self.format_name == "int8" else 1
-        shape = (k, n) if self.kind == "plain" else (n, k)
+        shape = (k, n) if self.kind == "nn" else (n, k)
         weights = Operand(shape, element, scale * self.deviation / k**0.5)
         more = {
             "bias_gelu": [Operand((n,), element)],
@@ -107,16 +107,16 @@ class Product(Problem):
         return 1 if self.kind in LAYERS else math.sqrt(self.k)
 
     @property
-    def products(self) -> int:
+    def gemms(self) -> int:
         return 2 if self.kind == "swiglu" else 1
 
     @property
     def flops(self) -> int:
-        return 2 * self.products * self.m * self.n * self.k
+        return 2 * self.gemms * self.m * self.n * self.k
 
     def is_close(self, result: Any, arguments: list[Any], library: ModuleType) -> bool:
         a, b, third = arguments[0], arguments[1], arguments[-1]
-        exact = a @ (b if self.kind == "plain" else b.T)
+        exact = a @ (b if self.kind == "nn" else b.T)
         if self.kind == "bias_gelu":
             exact = gelu(exact + third, library)
         elif self.kind == "swiglu":
@@ -132,7 +132,7 @@ class Product(Problem):
 
 
 @dataclass(frozen=True)
-class Strassen(Product):
+class Strassen(Gemm):
     @property
     def source(self) -> str:
         attributes = 'transpose_b, algorithm = "strassen"'
@@ -140,7 +140,7 @@ class Strassen(Product):
 
     @property
     def variants(self) -> dict[str, str]:
-        return {"plain": super().source}
+        return {"no Strassen": super().source}
 
     def is_close(self, result: Any, arguments: list[Any], library: ModuleType) -> bool:
         # Its sums of operands are rounded to bf16, so no element has a bound of its own size.
@@ -152,35 +152,35 @@ def strassen(tiny: bool) -> list[Strassen]:
     return [Strassen("strassen", f"bf16 {n}", n, n, n)]
 
 
-def square(tiny: bool) -> list[Product]:
+def square(tiny: bool) -> list[Gemm]:
     # B is transposed, since that is the one layout that cuBLAS has in every format.
     sizes = {"bf16": (1024, 2048, 3072, 4096, 6144, 8192)}
     return [
-        Product("square", f"{name} {n}", n, n, n, format_name=name)
+        Gemm("square", f"{name} {n}", n, n, n, format_name=name)
         for name in FORMATS
         for n in ((256,) if tiny else sizes.get(name, (4096, 8192)))
     ]
 
 
-def largest_first(squares: Sequence[Product]) -> list[Product]:
+def largest_first(squares: Sequence[Gemm]) -> list[Gemm]:
     return sorted(squares, key=lambda each: -each.m)
 
 
-def vocabulary(tiny: bool) -> list[Product]:
+def vocabulary(tiny: bool) -> list[Gemm]:
     """The logits, and the gradient that comes back through them."""
     models = [(136, 331, 64)] if tiny else [(5120, 33708, 1024), (2048, 50257, 768)]
     problems = []
     for tokens, words, hidden in models:
         both = (words, -(-words // 8) * 8)
-        problems += [Product("vocabulary", f"{v} as N", tokens, v, hidden) for v in both]
-        problems += [Product("vocabulary", f"{v} as K", tokens, hidden, v, "plain") for v in both]
+        problems += [Gemm("vocabulary", f"{v} as N", tokens, v, hidden) for v in both]
+        problems += [Gemm("vocabulary", f"{v} as K", tokens, hidden, v, "nn") for v in both]
     return problems
 
 
-def decoder(suite: str, tiny: bool) -> list[Product]:
+def decoder(suite: str, tiny: bool) -> list[Gemm]:
     """The sizes that matter most come first."""
     return [
-        Product(suite, f"{tokens} x {h} {name}", tokens, wide * h, deep * h, kind)
+        Gemm(suite, f"{tokens} x {h} {name}", tokens, wide * h, deep * h, kind)
         for h in ((64,) if tiny else (4096, 768, 8192))
         for tokens in ((16, 1) if tiny else (2048, 16, 8192, 128, 1))
         for name, wide, deep, kind in [

@@ -26,22 +26,22 @@ ADD_AND_WRAP = """
 
 
 def different_kernels(side: int, depth: int) -> str:
-    """Products and sums of rows take turns, in integers, so that any stale element shows."""
+    """GEMMs and row sums alternate, in integers, so that any stale element shows."""
     p = Program("different_kernels")
     a, b = (p.argument((side, depth), "i8") for _ in range(2))
     w = p.argument((side, side), "i8")
 
     def step(x: Value, y: Value, schedule: str) -> Value:
-        sums = p.matmul([x, y], w.shape, "i32", with_schedule("transpose_b", schedule))
+        accumulators = p.matmul([x, y], w.shape, "i32", with_schedule("transpose_b", schedule))
         # Each column gets the total of the row of the same number.
-        totals = p.reduce("addi", sums, p.add("arith.constant dense<0> :", (side,), "i32"))
-        return p.map([sums, totals], "i8", ADD_AND_WRAP)
+        totals = p.reduce("addi", accumulators, p.add("arith.constant dense<0> :", (side,), "i32"))
+        return p.map([accumulators, totals], "i8", ADD_AND_WRAP)
 
     first, *middle, last = SCHEDULES
     x = step(a, b, first)
     for schedule in middle:
         x = step(x, w, schedule)
-    # This result is as wide as the arguments, which gives the last product its long K.
+    # This result is as wide as the arguments, which gives the last GEMM its long K.
     wide = p.matmul([x, a], a.shape, "i32")
     wide = p.map([wide], "i8", "\n    %y = arith.trunci %x0 : i32 to i8")
     return p.text(step(wide, b, last))
@@ -76,8 +76,8 @@ class Overlap(Problem):
             return (x + 128) % 256 - 128
 
         def step(x: Any, y: Any) -> Any:
-            sums = x @ y.T
-            return wrap(sums + sums.sum(-1))
+            accumulators = x @ y.T
+            return wrap(accumulators + accumulators.sum(-1))
 
         x = step(step(step(a, b), w), w)
         return bool((result == step(wrap(x @ a), b)).all())

@@ -10,33 +10,33 @@ from torch.nn import functional
 from examples import decoder_torch
 
 from .conv import Convolution
-from .cublas_lt import Int8Product
+from .cublas_lt import Int8Gemm
 from .fft import Transform
 from .layer import DecoderLayer
-from .matmul import Product
+from .matmul import Gemm
 
 Contender = Callable[[Sequence[torch.Tensor], torch.Tensor], torch.Tensor]
 """Enqueues one call on the arguments, and gives the result, in the given memory if it can."""
 
 
-def cublas(problem: Product) -> Contender:
+def cublas(problem: Gemm) -> Contender:
     if problem.format_name == "fp8":
         one = torch.ones((), device="cuda")
         return lambda x, d: torch._scaled_mm(x[0], x[1].T, one, one, out_dtype=d.dtype, out=d)
     if problem.format_name == "int8":
-        return Int8Product(problem.m, problem.n, problem.k)
-    return lambda x, d: torch.mm(x[0], x[1] if problem.kind == "plain" else x[1].T, out=d)
+        return Int8Gemm(problem.m, problem.n, problem.k)
+    return lambda x, d: torch.mm(x[0], x[1] if problem.kind == "nn" else x[1].T, out=d)
 
 
-def int_mm(problem: Product) -> Contender:
+def int_mm(problem: Gemm) -> Contender:
     return lambda x, d: torch._int_mm(x[0], x[1].T, out=d)
 
 
-def triton(problem: Product) -> Contender:
-    from .triton_matmul import product  # A failure costs this peer alone.
+def triton(problem: Gemm) -> Contender:
+    from .triton_matmul import gemm  # A failure costs this peer alone.
 
     def call(x: Sequence[torch.Tensor], d: torch.Tensor) -> torch.Tensor:
-        product(x[0], x[1], d)
+        gemm(x[0], x[1], d)
         return d
 
     return call
@@ -50,23 +50,23 @@ LAYERS: dict[str, Callable[..., torch.Tensor]] = {
 }
 
 
-def in_pytorch(problem: Product | DecoderLayer) -> Callable[..., torch.Tensor]:
-    if isinstance(problem, Product):
+def in_pytorch(problem: Gemm | DecoderLayer) -> Callable[..., torch.Tensor]:
+    if isinstance(problem, Gemm):
         return LAYERS[problem.kind]
     return lambda x, *weights: decoder_torch.layer(x, problem.model.heads, *weights)
 
 
-def eager(problem: Product | DecoderLayer) -> Contender:
+def eager(problem: Gemm | DecoderLayer) -> Contender:
     layer = in_pytorch(problem)
     return lambda x, d: layer(*x)
 
 
-def compiled(problem: Product | DecoderLayer) -> Contender:
+def compiled(problem: Gemm | DecoderLayer) -> Contender:
     # After a few shapes of one function, PyTorch would go back to eager mode unasked.
     torch.compiler.reset()
-    # The clock puts every contender in a CUDA graph of its own. To tune all products of a
+    # The clock puts every contender in a CUDA graph of its own. To tune all GEMMs of a
     # whole layer would take minutes.
-    mode = "max-autotune-no-cudagraphs" if isinstance(problem, Product) else "default"
+    mode = "max-autotune-no-cudagraphs" if isinstance(problem, Gemm) else "default"
     layer = torch.compile(in_pytorch(problem), mode=mode, dynamic=False, fullgraph=True)
     return lambda x, d: layer(*x)
 

@@ -84,5 +84,5 @@ class Problem(ABC):
 
     @property
     def ceiling(self) -> str | None:
-        """The format of the large product whose rate limits this problem, if any does."""
+        """The format of the large GEMM whose rate limits this problem, if any does."""
         return None

@@ -1,4 +1,4 @@
-"""The Triton peer: a tiled product with pointer loads, tuned over a few tile shapes."""
+"""The Triton peer: a tiled GEMM with pointer loads, tuned over a few tile shapes."""
 
 from functools import cache
 from typing import Any
@@ -18,13 +18,13 @@ def kernel(
 ) -> None:
     """d = a·bᵀ. The tiles divide `size`."""
     step: tl.constexpr = 8 * step_bytes // a.dtype.element_ty.primitive_bitwidth
-    # Blocks go through bands of eight tile rows, so that neighbours share the L2.
+    # A rasterization group has eight tile rows, so that neighbours share the L2.
     block = tl.program_id(0)
-    band = 8 * (size // tile_n)
-    top = block // band * 8
+    group = 8 * (size // tile_n)
+    top = block // group * 8
     height = tl.minimum(8, size // tile_m - top)
-    rows = (top + block % band % height) * tile_m + tl.arange(0, tile_m)
-    columns = block % band // height * tile_n + tl.arange(0, tile_n)
+    rows = (top + block % group % height) * tile_m + tl.arange(0, tile_m)
+    columns = block % group // height * tile_n + tl.arange(0, tile_n)
 
     depth = tl.arange(0, step)
     a_tile = a + rows[:, None] * size + depth[None, :]
@@ -33,7 +33,7 @@ def kernel(
     for _ in range(0, size, step):
         left, right = tl.load(a_tile), tl.load(b_tile)
         if a.dtype.element_ty.is_fp8():
-            # Like ours and cuBLAS's, these sums are added in true f32 as they go. The PTX that
+            # Like ours and cuBLAS's, the accumulators add in true f32 as they go. The PTX that
             # `max_num_imprecise_acc` makes would read each before its wait.
             total += tl.dot(left, right)
         else:
@@ -51,7 +51,7 @@ SHAPES = [
     (128, 128, 64, 4, 4),
     (64, 128, 128, 4, 4),
 ]
-# A product of fp8 holds two accumulators, which in the larger tiles above would spill.
+# A GEMM of fp8 holds two accumulators, which in the larger tiles above would spill.
 FP8_SHAPES = [
     (128, 128, 128, 8, 4),
     (128, 128, 128, 8, 6),
@@ -70,6 +70,6 @@ def tuned(is_fp8: bool) -> Any:
     return triton.autotune(configs, key=["size"])(compiled)
 
 
-def product(a: Any, b: Any, d: Any) -> None:
+def gemm(a: Any, b: Any, d: Any) -> None:
     size, function = len(a), tuned(a.is_floating_point() and a.element_size() == 1)
     function[lambda shape: (size // shape["tile_m"] * (size // shape["tile_n"]),)](a, b, d, size)

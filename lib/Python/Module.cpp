@@ -19,14 +19,15 @@ using namespace tc::python;
 namespace {
 /// The arguments of `configure`, which are kept for good.
 struct Hooks {
-  PyObject *doors, *findDoor, *plans, *makePlan, *callIndirectly,
+  PyObject *adapters, *findAdapter, *plans, *makePlan, *callIndirectly,
       *raiseLastError;
 } hooks;
 
-/// How to reach the arrays of one framework: a `Door` of _frameworks.py.
-class Door {
+/// How to reach the arrays of one framework: a `FrameworkAdapter` of
+/// _frameworks.py.
+class FrameworkAdapter {
 public:
-  explicit Door(PyObject *fields) : fields(fields) {
+  explicit FrameworkAdapter(PyObject *fields) : fields(fields) {
     PyObject *capsule = PyTuple_GetItem(fields, Table);
     if (capsule != Py_None)
       table = static_cast<dlpack::ExchangeTable *>(
@@ -58,24 +59,24 @@ private:
 };
 } // namespace
 
-/// The door of an array's type, or None if it has none.
-static Ref findDoor(PyObject *array) {
+/// The adapter of an array's type, or None if it has none.
+static Ref findAdapter(PyObject *array) {
   auto *type = reinterpret_cast<PyObject *>(Py_TYPE(array));
-  if (PyObject *known = PyDict_GetItem(hooks.doors, type))
+  if (PyObject *known = PyDict_GetItem(hooks.adapters, type))
     return Ref::borrow(known);
-  return invoke(hooks.findDoor, type);
+  return invoke(hooks.findAdapter, type);
 }
 
-/// The door that all `arrays` share, or None.
-static Ref findCommonDoor(std::span<const Ref> arrays) {
+/// The adapter that all `arrays` share, or None.
+static Ref findCommonAdapter(std::span<const Ref> arrays) {
   Ref common = Ref::borrow(Py_None);
   for (const Ref &array : arrays) {
-    Ref door = findDoor(array.get());
-    if (!door)
+    Ref adapter = findAdapter(array.get());
+    if (!adapter)
       return {};
-    if (&array != arrays.data() && door.get() != common.get())
+    if (&array != arrays.data() && adapter.get() != common.get())
       return Ref::borrow(Py_None);
-    common = std::move(door);
+    common = std::move(adapter);
   }
   return common;
 }
@@ -104,11 +105,11 @@ static Ref getFingerprint(std::span<const View> views, size_t inputs) {
 }
 
 /// A capsule with the plan for a call.
-static Ref findPlan(PyObject *door, PyObject *recipe, PyObject *options,
+static Ref findPlan(PyObject *adapter, PyObject *recipe, PyObject *options,
                     std::span<const View> views, size_t inputs, void *stream) {
   Ref fingerprint = getFingerprint(views, inputs);
   Ref key(fingerprint
-              ? PyTuple_Pack(4, door, recipe, options, fingerprint.get())
+              ? PyTuple_Pack(4, adapter, recipe, options, fingerprint.get())
               : nullptr);
   if (!key)
     return {};
@@ -123,12 +124,14 @@ static Ref findPlan(PyObject *door, PyObject *recipe, PyObject *options,
 }
 
 /// `arrays` and `views` grow by what the plan allocates.
-static Ref run(Plan &plan, const Door &door, std::vector<Ref> &arrays,
-               std::vector<View> &views, PyObject *scalars, void *stream) {
+static Ref run(Plan &plan, const FrameworkAdapter &adapter,
+               std::vector<Ref> &arrays, std::vector<View> &views,
+               PyObject *scalars, void *stream) {
   if (!forEach(plan.allocators, [&](PyObject *allocate) {
         Ref array(PyObject_CallNoArgs(allocate));
         std::optional<View> view =
-            array ? door.open(array.get(), Door::Read) : std::nullopt;
+            array ? adapter.open(array.get(), FrameworkAdapter::Read)
+                  : std::nullopt;
         if (view) {
           arrays.push_back(std::move(array));
           views.push_back(std::move(*view));
@@ -166,18 +169,19 @@ static PyObject *call(PyObject *, PyObject *arguments) {
     return nullptr;
   size_t numInputs = PyTuple_Size(inputs);
 
-  Ref fields = findCommonDoor(arrays);
+  Ref fields = findCommonAdapter(arrays);
   if (!fields)
     return nullptr;
   if (fields.get() == Py_None)
     return PyObject_CallObject(hooks.callIndirectly, arguments);
-  Door door(fields.get());
+  FrameworkAdapter adapter(fields.get());
 
   std::vector<View> views;
   views.reserve(usualSlots);
   for (const Ref &array : arrays) {
-    std::optional<View> view = door.open(
-        array.get(), views.size() < numInputs ? Door::Read : Door::Write);
+    std::optional<View> view = adapter.open(
+        array.get(), views.size() < numInputs ? FrameworkAdapter::Read
+                                              : FrameworkAdapter::Write);
     if (!view)
       return nullptr;
     if (!view->isOnGpu())
@@ -186,13 +190,13 @@ static PyObject *call(PyObject *, PyObject *arguments) {
   }
 
   void *stream = nullptr;
-  if (!door.getStream(views.front().device, stream))
+  if (!adapter.getStream(views.front().device, stream))
     return nullptr;
   Ref capsule =
       findPlan(fields.get(), recipe, options, views, numInputs, stream);
   auto *plan = static_cast<Plan *>(
       capsule ? PyCapsule_GetPointer(capsule.get(), "tc.plan") : nullptr);
-  return plan ? run(*plan, door, arrays, views, scalars, stream).release()
+  return plan ? run(*plan, adapter, arrays, views, scalars, stream).release()
               : nullptr;
 }
 
@@ -202,8 +206,8 @@ static PyObject *callInterruptibly(PyObject *, PyObject *function) {
 }
 
 static PyObject *configure(PyObject *, PyObject *arguments) {
-  if (!PyArg_ParseTuple(arguments, "O!OO!OOO", &PyDict_Type, &hooks.doors,
-                        &hooks.findDoor, &PyDict_Type, &hooks.plans,
+  if (!PyArg_ParseTuple(arguments, "O!OO!OOO", &PyDict_Type, &hooks.adapters,
+                        &hooks.findAdapter, &PyDict_Type, &hooks.plans,
                         &hooks.makePlan, &hooks.callIndirectly,
                         &hooks.raiseLastError))
     return nullptr;

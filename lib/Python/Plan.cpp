@@ -61,8 +61,8 @@ union Scalar {
 };
 } // namespace
 
-/// Integers that decide sizes are constants of a plan, so only factors get
-/// here.
+/// Integers that decide sizes are constants of a plan, so only scalars such
+/// as alpha and beta get here.
 static bool convert(PyObject *number, std::string_view type, Scalar &scalar) {
   double value = PyFloat_AsDouble(number);
   if (value == -1 && PyErr_Occurred())

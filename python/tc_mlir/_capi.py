@@ -98,7 +98,7 @@ class Device:
         self._has_tensor_cores: dict[tuple[bytes, bytes], bool] = {}
 
     def has_tensor_cores(self, work: str) -> bool:
-        """For "fft", or for products of the type that MLIR spells `work`."""
+        """For "fft", or for GEMMs of the type that MLIR spells `work`."""
         # Each new question starts a thread and an MLIRContext.
         question = _chip(), work.encode()
         if question not in self._has_tensor_cores:

@@ -14,7 +14,7 @@ from ._errors import CompileError
 from ._kernels import get_function
 from ._memory import Memory
 from ._plan import Plan, refuse_overlap
-from ._program import Binding, Factor
+from ._program import Binding, CallScalar
 
 
 class Compiled:
@@ -49,17 +49,17 @@ class Compiled:
             raise TypeError(f"out needs {self._results} arrays, not {len(outputs)}")
 
         # A scalar that may decide the size of a result is part of the plan.
-        arrays, factors, scalars = [], [], list[float]()
+        arrays, floats, scalars = [], [], list[float]()
         for kind, argument in zip(self._kinds, arguments, strict=True):
             if kind == "tensor":
                 arrays.append(argument)
             elif kind.startswith("f"):
-                factors.append(argument)
+                floats.append(argument)
                 scalars.append(float(argument) if self._has_dynamic_results else 0)
             else:
                 scalars.append(operator.index(argument))
         options = (self._source, self._name, *scalars)
-        return call(_plan, options, tuple(arrays), outputs, tuple(factors))
+        return call(_plan, options, tuple(arrays), outputs, tuple(floats))
 
 
 def compile(source: Source | PathLike[str], *, function: str = "") -> Compiled:
@@ -100,8 +100,8 @@ def _bind(plan: Plan, function: Function, scalars: tuple[Any, ...]) -> list[Bind
                 raise ValueError(f"argument {index} is a {spelling}, not of shape {memory.shape}")
             bindings.append(memory)
         elif parameter.type.startswith(b"f"):
-            position = sum(isinstance(each, Factor) for each in bindings)
-            bindings.append(Factor(position, next(constants)))
+            position = sum(isinstance(each, CallScalar) for each in bindings)
+            bindings.append(CallScalar(position, next(constants)))
         else:
             value, limit = next(constants), 2**31 if parameter.type == b"i32" else 2**63
             if not -limit <= value < limit:
@@ -124,7 +124,7 @@ def _plan(plan: Plan, source: Source, name: str, *scalars: float) -> None:
         refuse_overlap(result, **{f"out[{other}]": plan.outputs[other] for other in range(index)})
 
     def pack(binding: Binding) -> Binding:
-        if not isinstance(binding, Memory) or binding.is_plain:
+        if not isinstance(binding, Memory) or binding.is_dense_and_aligned:
             return binding
         packed = plan.scratch(binding.shape, binding.dtype)
         plan.copy(binding, packed)
@@ -139,7 +139,11 @@ def _plan(plan: Plan, source: Source, name: str, *scalars: float) -> None:
             for index, argument in enumerate(arguments)
             if isinstance(argument, Memory)
         )
-        return result if result.is_plain and is_safe else plan.scratch(result.shape, result.dtype)
+        return (
+            result
+            if result.is_dense_and_aligned and is_safe
+            else plan.scratch(result.shape, result.dtype)
+        )
 
     places = list(map(get_place, results, function.results))
     plan.call(function, arguments, places)

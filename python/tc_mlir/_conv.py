@@ -130,7 +130,7 @@ def convolution(
     layout: str,
     algorithm: str = "auto",
 ) -> Value:
-    """The sums, in their accumulator's type. All shapes are in the order of `layout`."""
+    """The accumulators, before any epilogue. All shapes are in the order of `layout`."""
     attributes = [
         f"strides = {array_attribute(geometry.strides)}",
         f"padding = {array_attribute(size for pair in geometry.padding for size in pair)}",
@@ -193,17 +193,17 @@ def _plan(
         images = program.load(x.permute(order), get_dims(x.shape))
         filters = program.load(w.permute(order), w.permute(order).shape)
         layout = "channels_last" if is_last else "channels_first"
-        sums = convolution(
+        accumulators = convolution(
             program, images, filters, get_dims(shape), geometry, precision, layout, algorithm
         )
-        inputs = [(sums, tuple(range(x.rank)))]
+        inputs = [(accumulators, tuple(range(x.rank)))]
         inputs += [(program.load(bias, bias.shape), (order.index(1),)) for bias in biases]
         wide = dtypes.FLOAT64 if x.dtype == dtypes.FLOAT64 else dtypes.accumulator(dtype)
         result = program.generic(
             lambda total, *bias: activate(sum(bias, start=total.to(wide))),
             inputs,
             dtype,
-            sums.shape,
+            accumulators.shape,
         )
         program.store(result, out.permute(order))
 

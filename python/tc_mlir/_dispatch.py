@@ -1,4 +1,4 @@
-"""What the native module falls back on: a new plan, or arrays that have no door."""
+"""What the native module falls back on: a new plan, or arrays that have no adapter."""
 
 import sys
 from collections.abc import Callable
@@ -9,7 +9,7 @@ from typing import Any
 from . import _frameworks, _kernels, _native
 from ._array import Array
 from ._capi import Device, destroy_dead_functions, get_device, raise_last_error
-from ._frameworks import Door
+from ._frameworks import FrameworkAdapter
 from ._memory import Description, Memory, dense_strides
 from ._plan import Plan, Recipe
 
@@ -71,11 +71,13 @@ def _export(array: Array) -> Any:
     return array.__dlpack__()
 
 
-_doors: dict[type, Door | None] = {Array: Door(None, _export, _export, lambda _: 0, _allocator)}
+_adapters: dict[type, FrameworkAdapter | None] = {
+    Array: FrameworkAdapter(None, _export, _export, lambda _: 0, _allocator)
+}
 
 
-def _find_door(kind: type) -> Door | None:
-    return _doors.setdefault(kind, _frameworks.find_door(kind))
+def _find_adapter(kind: type) -> FrameworkAdapter | None:
+    return _adapters.setdefault(kind, _frameworks.find_adapter(kind))
 
 
 def _get_common_device(arrays: list[Memory]) -> Device:
@@ -86,7 +88,7 @@ def _get_common_device(arrays: list[Memory]) -> Device:
 
 
 def _make_plan(key: Any, described: tuple[Description, ...], inputs: int, stream: int) -> object:
-    door, recipe, options, _ = key
+    adapter, recipe, options, _ = key
     arrays = [Memory.from_dlpack(each, slot) for slot, each in enumerate(described)]
     inspect = inspect_plan.get()
     while True:
@@ -94,7 +96,7 @@ def _make_plan(key: Any, described: tuple[Description, ...], inputs: int, stream
         recipe(plan, *options)
         if not (inspect and inspect(plan, stream)):
             break
-    decoded = _native.decode_plan(plan.finish(door.allocator))
+    decoded = _native.decode_plan(plan.finish(adapter.allocator))
     # Waiting for the device would spoil a capture.
     if not plan.device.is_capturing(stream):
         _kernels.trim()
@@ -149,5 +151,5 @@ def _call_indirectly(
 
 
 _native.configure(
-    _doors, _find_door, _kernels.plans, _make_plan, _call_indirectly, raise_last_error
+    _adapters, _find_adapter, _kernels.plans, _make_plan, _call_indirectly, raise_last_error
 )

@@ -93,7 +93,7 @@ def require(what: str, dtype: DType, allowed: tuple[DType, ...], cast: DType) ->
 
 
 def accumulator(dtype: DType) -> DType:
-    """The type in which sums and formulas of `dtype` are computed."""
+    """The type in which accumulators and formulas of `dtype` are computed."""
     if dtype.is_complex:
         return COMPLEX64
     if dtype.is_float:
@@ -102,5 +102,5 @@ def accumulator(dtype: DType) -> DType:
 
 
 def default_result(operand: DType) -> DType:
-    """Of a sum of products of `operand`."""
+    """The accumulator type of a GEMM of `operand`."""
     return operand if operand in FLOATS else accumulator(operand)

@@ -156,7 +156,7 @@ def plan_transform(
         elif x.dtype != source:
             value = program.map(lambda each: each, [value], source)
         value = program.pad(value, resized(taken))
-        value = own.build(program, value, dims, dtype, program.factor(0, dtypes.FLOAT32))
+        value = own.build(program, value, dims, dtype, program.call_scalar(0, dtypes.FLOAT32))
         if is_hermitian and not inverse:
             value = program.map(Scalar.conjugate, [value], dtype)
         program.store(value, out)

@@ -18,7 +18,7 @@ from ._memory import CPU, CUDA, MANAGED, Memory
 from ._plan import Allocator
 
 
-class Door(NamedTuple):
+class FrameworkAdapter(NamedTuple):
     """The direct way to a framework's CUDA arrays. lib/Python/Module.cpp reads the first four."""
 
     table: object
@@ -39,13 +39,13 @@ def _framework_of(kind: type) -> str:
     return min(roots & {"numpy", "torch", "cupy"}, default="")
 
 
-def find_door(kind: type) -> Door | None:
-    maker = {"torch": _torch_door, "cupy": _cupy_door}.get(_framework_of(kind))
+def find_adapter(kind: type) -> FrameworkAdapter | None:
+    maker = {"torch": _torch_adapter, "cupy": _cupy_adapter}.get(_framework_of(kind))
     return maker() if maker else None
 
 
 @cache
-def _torch_door() -> Door:
+def _torch_adapter() -> FrameworkAdapter:
     torch = sys.modules["torch"]
     read, write = _tensors.get_hooks()
 
@@ -58,13 +58,15 @@ def _torch_door() -> Door:
 
     table = getattr(torch.Tensor, "__dlpack_c_exchange_api__", None)
     if _native.is_usable_table(table):
-        return Door(table, read, write, stream, allocator)
+        return FrameworkAdapter(table, read, write, stream, allocator)
     export = torch.utils.dlpack.to_dlpack
-    return Door(None, lambda x: export(read(x)), lambda x: export(write(x)), stream, allocator)
+    return FrameworkAdapter(
+        None, lambda x: export(read(x)), lambda x: export(write(x)), stream, allocator
+    )
 
 
 @cache
-def _cupy_door() -> Door:
+def _cupy_adapter() -> FrameworkAdapter:
     cupy = sys.modules["cupy"]
 
     def export(array: Any) -> Any:
@@ -85,7 +87,7 @@ def _cupy_door() -> Door:
 
         return allocate
 
-    return Door(None, export, export, stream, allocator)
+    return FrameworkAdapter(None, export, export, stream, allocator)
 
 
 def borrow(array: Any, is_output: bool) -> Array:

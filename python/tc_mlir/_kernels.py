@@ -90,7 +90,7 @@ def unload() -> None:
 
 
 def set_batch_invariant(enabled: bool) -> None:
-    """Makes each row of a product or a convolution have the same bits at every batch size.
+    """Makes each row of a GEMM or a convolution have the same bits at every batch size.
 
     It holds for later calls in all threads, and forbids some of the fastest schedules.
     """

@@ -51,7 +51,7 @@ def matmul(
     )
 
 
-def product(program: Program, a: Value, b: Value, precision: str) -> Value:
+def gemm(program: Program, a: Value, b: Value, precision: str) -> Value:
     """a @ b in its accumulator's type."""
     shape = (*broadcast_shapes(a.shape[:-2], b.shape[:-2]), a.shape[-2], b.shape[-1])
     attribute = ' {precision = "tf32"}' if (precision, a.dtype) == ("tf32", dtypes.FLOAT32) else ""
@@ -65,7 +65,7 @@ def check_precision(precision: str) -> None:
 
 
 def choose_dtype(plan: Plan, operand: DType, out_dtype: Any = None) -> DType:
-    """The result's type for a sum of products of `operand`."""
+    """The result's type for a GEMM of `operand`."""
     dtype = dtypes.default_result(operand)
     if out_dtype is not None:
         dtype = dtypes.to_dtype(out_dtype)
@@ -144,18 +144,18 @@ def _build(
     batch = [program.size(size, Generality.BATCH) for size in out.shape[:-2]]
     m = program.rows(a.shape[-2])
     k, n = (program.size(size, Generality.ALL) for size in b.shape[-2:])
-    sums = product(
+    accumulators = gemm(
         program, program.load(a, (*batch, m, k)), program.load(b, (*batch, k, n)), precision
     )
 
-    # An integer sum is scaled as a float if the result is one.
-    wide = dtypes.FLOAT64 if sums.dtype == dtypes.FLOAT64 else dtypes.accumulator(out.dtype)
-    alpha = program.factor(0, wide)
+    # An integer accumulator is scaled as a float if the result is one.
+    wide = dtypes.FLOAT64 if accumulators.dtype == dtypes.FLOAT64 else dtypes.accumulator(out.dtype)
+    alpha = program.call_scalar(0, wide)
     if not c:
-        program.store(program.map(lambda x: activate(alpha * x), [sums], out.dtype), out)
+        program.store(program.map(lambda x: activate(alpha * x), [accumulators], out.dtype), out)
         return
 
-    beta = program.factor(1, wide)
+    beta = program.call_scalar(1, wide)
     uses_c = beta.is_nonzero()
 
     def epilogue(x: Scalar, addend: Scalar) -> Scalar:
@@ -163,4 +163,4 @@ def _build(
         return activate(uses_c.select(beta.fma(addend, scaled), scaled))
 
     addends = program.load(c.without_repeats(), (*batch, m, n))
-    program.store(program.map(epilogue, [sums, addends], out.dtype), out)
+    program.store(program.map(epilogue, [accumulators, addends], out.dtype), out)

@@ -75,7 +75,7 @@ class Memory:
         return tuple(next(by_stride) if dim in moving else dim for dim in range(self.rank))
 
     @property
-    def is_plain(self) -> bool:
+    def is_dense_and_aligned(self) -> bool:
         """Whether a compiled function takes it as it is: dense, row-major and aligned."""
         dense = replace(self, strides=dense_strides(self.shape))
         return self.size == 0 or (self.address % 16 == 0 and self.is_same_as(dense))

@@ -3,13 +3,13 @@
 from collections.abc import Callable
 from typing import Any, NoReturn
 
-from ._frameworks import Door
+from ._frameworks import FrameworkAdapter
 from ._memory import Description
 from ._plan import Recipe
 
 def configure(
-    doors: dict[type, Door | None],
-    find_door: Callable[[type], Door | None],
+    adapters: dict[type, FrameworkAdapter | None],
+    find_adapter: Callable[[type], FrameworkAdapter | None],
     plans: dict[Any, object],
     make_plan: Callable[[Any, tuple[Description, ...], int, int], object],
     call_indirectly: Callable[..., Any],

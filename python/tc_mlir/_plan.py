@@ -13,7 +13,7 @@ from ._capi import MAX_RANK, Device, Function, Tensor
 from ._dtypes import INT8, DType
 from ._embedding import can_load, can_store
 from ._memory import CUDA, Memory, Shape, dense_strides
-from ._program import Binding, Factor, Generality, Program
+from ._program import Binding, CallScalar, Generality, Program
 from ._strided_copy import write_copy
 
 Recipe = Callable[..., None]
@@ -134,7 +134,7 @@ class Plan:
             if isinstance(argument, Memory):
                 tensor.sizes[: argument.rank] = argument.shape
             else:
-                value = argument.value if isinstance(argument, Factor) else argument
+                value = argument.value if isinstance(argument, CallScalar) else argument
                 scalars.append(_SCALAR_TYPES[parameter.type](value))
                 tensor.data = ctypes.addressof(scalars[-1])
         return tensors, scalars
@@ -150,7 +150,8 @@ class Plan:
         """Whether `memory` is all of one of the caller's dense inputs."""
         given = self._slots[: len(self.inputs)]
         return memory.slot < len(given) and any(
-            each.is_plain and (each.address, each.nbytes) == (memory.address, memory.nbytes)
+            each.is_dense_and_aligned
+            and (each.address, each.nbytes) == (memory.address, memory.nbytes)
             for each in given
         )
 
@@ -166,7 +167,7 @@ class Plan:
     def _encode_binding(self, binding: Binding) -> tuple[int, int, int]:
         if isinstance(binding, Memory):
             return _SLOT, binding.slot, binding.address - self._slots[binding.slot].address
-        if isinstance(binding, Factor):
+        if isinstance(binding, CallScalar):
             return _SCALAR, binding.position, 0
         return _CONSTANT, 0, binding
 

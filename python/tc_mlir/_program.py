@@ -59,7 +59,7 @@ class Value:
 
 
 @dataclass(frozen=True)
-class Factor:
+class CallScalar:
     """The call's scalar at this position."""
 
     position: int
@@ -67,7 +67,7 @@ class Factor:
     """What a query sees, which matters only if sizes depend on it."""
 
 
-Binding = Memory | Factor | int
+Binding = Memory | CallScalar | int
 """An argument or a result: a dense tensor's memory, a scalar of the call, or a constant."""
 
 
@@ -138,8 +138,8 @@ class Program(Writer):
         limit = self.emit(f"arith.constant {bound} : index")
         return Symbol(self.emit(f"arith.minsi {dim.name}, {limit} : index"), value, is_bounded=True)
 
-    def factor(self, position: int, dtype: DType) -> Scalar:
-        return Scalar(self, self._parameter(Factor(position), dtype.mlir), dtype)
+    def call_scalar(self, position: int, dtype: DType) -> Scalar:
+        return Scalar(self, self._parameter(CallScalar(position), dtype.mlir), dtype)
 
     def _get_parent(self, embedding: Embedding, shape: Sequence[Dim]) -> tuple[Dim, ...]:
         def get(size: int, dim: Dim) -> Dim:

@@ -11,7 +11,7 @@ from ._dispatch import inspect_plan
 from ._errors import DeviceError
 from ._memory import Memory
 from ._plan import Plan
-from ._program import Binding, Factor
+from ._program import Binding, CallScalar
 
 
 class Trial(NamedTuple):
@@ -73,8 +73,10 @@ def tune(
 def _tune_call(
     plan: Plan, program: Function, bindings: Sequence[Binding], stream: int, candidates: int
 ) -> Iterator[Tuned]:
-    # A plan does not know its factors, and a zero would hide the product from the check.
-    bindings = [replace(x, value=x.value or 1) if isinstance(x, Factor) else x for x in bindings]
+    # A plan does not know its scalars, and a zero would hide the GEMM from the check.
+    bindings = [
+        replace(x, value=x.value or 1) if isinstance(x, CallScalar) else x for x in bindings
+    ]
     tensors, _scalars = plan.describe(program, bindings)
     for tensor, binding in zip(tensors, bindings, strict=False):
         if isinstance(binding, Memory) and plan.is_given(binding):

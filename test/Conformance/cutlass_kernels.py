@@ -77,7 +77,7 @@ class Kernel:
             block=tuple(launch.block),
             cluster=None if cluster == (1, 1, 1) else cluster,
             shared_bytes=launch.shared_bytes,
-            early="griddepcontrol.wait" in self.ptx,
+            pdl="griddepcontrol.wait" in self.ptx,
         )
 
 

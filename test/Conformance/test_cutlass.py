@@ -6,7 +6,7 @@ from cutlass_kernels import Convolution, Gemm
 from features import case, covers
 from numpy.testing import assert_array_equal
 
-from support.arrays import DTYPES, accumulator_of, correlate, product, small_integers
+from support.arrays import DTYPES, accumulator_of, correlate, gemm_f64, small_integers
 
 
 def check_gemm(device, gemm, element, result, layouts, size, batch=1, beta=-1):
@@ -22,14 +22,14 @@ def check_gemm(device, gemm, element, result, layouts, size, batch=1, beta=-1):
     buffers = [device.upload(x) for x in map(laid_out, (a, b, c), layouts)]
     d = device.empty(buffers[2].shape, c.dtype)
     gemm.run(device, size, [*buffers, d], alpha=2, beta=beta, batch=batch)
-    expected = (2 * product(a, b) + beta * c.astype(float)).astype(DTYPES[result])
+    expected = (2 * gemm_f64(a, b) + beta * c.astype(float)).astype(DTYPES[result])
     actual = laid_out(device.download(d), layouts[2])
     assert_array_equal(actual.astype(float), expected.astype(float))
 
 
 @covers("TMA load 3D", "TMA store 3D", "TMA multicast", "remote arrival")
 @covers("mbarrier transaction count", "mbarrier parity wait", "proxy fence")
-@covers("early launch", "TMA load with a cache hint")
+@covers("programmatic dependent launch", "TMA load with a cache hint")
 @covers("cluster barrier", "named barrier", "setmaxnreg", "wgmma group in flight")
 @pytest.mark.parametrize(
     ("name", "element", "layouts"),
@@ -123,7 +123,7 @@ def test_integers(emulator, check_claims, name, arch, bits):
     device = emulator(chip=f"sm_{arch}")
     d = device.empty(c.shape, c.dtype)
     gemm.run(device, (m, n, k), [*map(device.upload, (*stored, c)), d], alpha=2, beta=-1)
-    assert_array_equal(device.download(d), 2 * product(a, b.T) - c)
+    assert_array_equal(device.download(d), 2 * gemm_f64(a, b.T) - c)
 
 
 @covers("TMA im2col multicast")

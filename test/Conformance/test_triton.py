@@ -9,7 +9,7 @@ from triton.experimental.gluon.language import NVMMASharedLayout
 from triton.runtime.interpreter import _round_f32_to_tf32
 from triton_launch import Described, Kernel, descriptor, pointer
 
-from support.arrays import DTYPES, accumulator_of, product, small_integers
+from support.arrays import DTYPES, accumulator_of, gemm_f64, small_integers
 
 SEEDS = (0, 1, 2)
 SWIZZLES = (0, 32, 64, 128)
@@ -44,7 +44,7 @@ def test_matmul(emulator, check_claims, chip, element, a_k_major, b_k_major):
         y = device.upload(b.T if b_k_major else b)
         d = device.empty((m, n), DTYPES[result])
         kernel.run(device, (2, 2), x, y, d, m, n, k)
-        assert_array_equal(device.download(d), product(a, b))
+        assert_array_equal(device.download(d), gemm_f64(a, b))
 
 
 @pytest.mark.parametrize(
@@ -66,20 +66,20 @@ def test_odd_operands(emulator, check_claims, chip, left, right, ragged):
     device = emulator(chip=chip)
     d = device.empty((m, n), DTYPES[result])
     kernel.run(device, (2, 2), device.upload(a), device.upload(b.T), d, m, n, k)
-    assert_array_equal(device.download(d), product(a, b))
+    assert_array_equal(device.download(d), gemm_f64(a, b))
 
 
 @covers("cvt.rna to tf32")
-def test_split_dot(emulator, check_claims):
-    kernel = Kernel(kernels.split_dot, "sm_80", [pointer("f32")] * 3)
+def test_dot_3xtf32(emulator, check_claims):
+    kernel = Kernel(kernels.dot_3xtf32, "sm_80", [pointer("f32")] * 3)
     check_claims(kernel.ptx)
-    # Integers that tf32 cannot hold, with sums that f32 can.
+    # Integers that tf32 cannot hold, with dot products that f32 can.
     a = np.random.default_rng(1).integers(-(2**15), 2**15, (32, 32)).astype(np.float32)
     b = small_integers(2, (32, 32), "f32")
     device = emulator(chip="sm_80", exact=1)
     d = device.empty((32, 32), np.float32)
     kernel.run(device, 1, device.upload(a), device.upload(b), d)
-    assert_array_equal(device.download(d), product(a, b))
+    assert_array_equal(device.download(d), gemm_f64(a, b))
 
 
 @covers("TMA load 2D", "TMA store 2D", "stmatrix", "proxy fence")
@@ -95,7 +95,7 @@ def test_persistent_matmul(emulator, check_claims):
         device = emulator(seed=seed)
         buffers = device.upload(a), device.upload(b), device.empty((m, n), np.float16)
         kernel.run(device, 2, *map(Described, buffers), m, n, k)
-        assert_array_equal(device.download(buffers[2]), product(a, b))
+        assert_array_equal(device.download(buffers[2]), gemm_f64(a, b))
 
 
 @covers("shfl.sync", "ex2.approx")
@@ -107,8 +107,8 @@ def test_attention(emulator, check_claims, chip):
     device = emulator(chip=chip)
     out = device.empty((64, 64), np.float32)
     kernel.run(device, 1, *map(device.upload, (q, k, v)), out)
-    weights = np.exp2(product(q, k.T) / 32)
-    expected = product(weights, v) / weights.sum(1, keepdims=True)
+    weights = np.exp2(gemm_f64(q, k.T) / 32)
+    expected = gemm_f64(weights, v) / weights.sum(1, keepdims=True)
     # Each weight is rounded to f16, and no value exceeds 3.
     assert_allclose(device.download(out), expected, rtol=0, atol=3 * 2.0**-11)
 
@@ -163,7 +163,7 @@ def test_wgmma(device, check_claims, element, swizzle, a_source, b_source):
     a, b = small_integers(1, (64, k), element), small_integers(2, (k, 128), element)
     d = device.empty((64, 128), DTYPES[result])
     kernel.run(device, 1, device.upload(a), device.upload(b), d)
-    assert_array_equal(device.download(d), product(a, b))
+    assert_array_equal(device.download(d), gemm_f64(a, b))
 
 
 @pytest.mark.parametrize(
@@ -179,7 +179,7 @@ def test_wgmma_width(device, check_claims, n):
     a, b = small_integers(1, (64, 16), "f16"), small_integers(2, (16, n), "f16")
     d = device.empty((64, n), np.float16)
     kernel.run(device, 1, device.upload(a), device.upload(b), d)
-    assert_array_equal(device.download(d), product(a, b))
+    assert_array_equal(device.download(d), gemm_f64(a, b))
 
 
 @pytest.mark.parametrize(
@@ -280,7 +280,7 @@ def test_tma_store(device, check_claims, element, rank, swizzle):
         assert_array_equal(device.download(target), expected[boxes.inside])
 
 
-@covers("early launch")
+@covers("programmatic dependent launch")
 def test_dependent_copy(device, check_claims):
     kernel = Kernel(kernels.dependent_copy, "sm_90a", [pointer("f32")] * 2)
     check_claims(kernel.ptx)

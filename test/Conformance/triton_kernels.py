@@ -38,8 +38,8 @@ def persistent_matmul(a, b, d, m, n, k):
 
 
 @triton.jit
-def split_dot(a, b, d):
-    """Three tf32 products of operands that are rounded and split in registers."""
+def dot_3xtf32(a, b, d):
+    """3xTF32, on operands that are rounded and split in registers."""
     offsets = tl.arange(0, 32)[:, None] * 32 + tl.arange(0, 32)[None, :]
     x, y = tl.load(a + offsets), tl.load(b + offsets)
     tl.store(d + offsets, tl.dot(x, y, input_precision="tf32x3"))
@@ -47,7 +47,7 @@ def split_dot(a, b, d):
 
 @triton.jit
 def attention(q, k, v, out):
-    """Two chained products with row reductions between them."""
+    """Two chained GEMMs with row reductions between them."""
     offsets = tl.arange(0, 64)[:, None] * 64 + tl.arange(0, 64)[None, :]
     scores = tl.dot(tl.load(q + offsets), tl.load(k + offsets).T) / 32
     weights = tl.exp2(scores - tl.max(scores, 1)[:, None])
@@ -160,8 +160,8 @@ def wgmma_width(a, b, d, n: gl.constexpr):
     x, y = stage(a, 64, 16, 32, False), stage(b, 16, n, 32, True)
     hopper.fence_async_shared()
     acc = hopper.warpgroup_mma(x, y, gl.zeros([64, n], gl.float32, mma), use_acc=False)
-    plain: gl.constexpr = gl.SwizzledSharedLayout(1, 1, 1, [1, 0])
-    result = gl.allocate_shared_memory(gl.float16, [64, n], plain, acc.to(gl.float16))
+    unswizzled: gl.constexpr = gl.SwizzledSharedLayout(1, 1, 1, [1, 0])
+    result = gl.allocate_shared_memory(gl.float16, [64, n], unswizzled, acc.to(gl.float16))
     blocked: gl.constexpr = gl.BlockedLayout([1, 1], [4, 8], [4, 1], [1, 0])
     gl.store(d + offsets_of(64, n, blocked), result.load(blocked))
 
@@ -171,9 +171,9 @@ def load_fragments(source, out, rows: gl.constexpr, transposed: gl.constexpr):
     """A tile too small for four 8x8 matrices, from shared memory into mma's layout."""
     mma: gl.constexpr = gl.NVMMADistributedLayout([2, 0], [1, 1], [16, 8])
     blocked: gl.constexpr = gl.BlockedLayout([1, 1], [4, 8], [1, 1], [1, 0])
-    plain: gl.constexpr = gl.SwizzledSharedLayout(1, 1, 1, [0, 1] if transposed else [1, 0])
+    unswizzled: gl.constexpr = gl.SwizzledSharedLayout(1, 1, 1, [0, 1] if transposed else [1, 0])
     tile = gl.load(source + offsets_of(rows, 8, blocked))
-    staged = gl.allocate_shared_memory(gl.float16, [rows, 8], plain, tile)
+    staged = gl.allocate_shared_memory(gl.float16, [rows, 8], unswizzled, tile)
     gl.store(out + offsets_of(rows, 8, mma), staged.load(mma))
 
 

@@ -87,7 +87,7 @@ class Kernel:
             grid=grid,
             block=32 * self.metadata.num_warps,
             shared_bytes=self.metadata.shared,
-            early="griddepcontrol.wait" in self.ptx,
+            pdl="griddepcontrol.wait" in self.ptx,
         )
 
 

@@ -19,13 +19,13 @@ def draw_conv(p, r, chip):
         dims = [(outer, dynamic[0]), *((size, dynamic[1]) for size in spatial)]
         dims.insert(1 if first else len(dims), (channels, dynamic[2]))
         shape, unknown = zip(*dims, strict=True)
-        if format_.sum != "i32" and p.random.random() < 0.3:
+        if format_.accumulator != "i32" and p.random.random() < 0.3:
             return spoilt(p, shape, format_.element, unknown)
         return p.argument(shape, format_.element, dynamic=unknown)
 
     x = argument(r.choice([1, 2, 3]), pixels, groups * inputs, [d in hidden for d in "nsc"])
     w = argument(groups * outputs, taps, inputs, ["c" in hidden, False, "c" in hidden])
-    bias = r.choice([None, format_.element, format_.sum])
+    bias = r.choice([None, format_.element, format_.accumulator])
     bias = bias and p.argument([groups * outputs], bias, dynamic="c" in hidden)
 
     # Dynamic sizes would get the largest tile, which is slow to compile.
@@ -38,22 +38,26 @@ def draw_conv(p, r, chip):
     if fields:
         attributes.append(f"schedule = #tc.schedule<{', '.join(fields)}>")
     y = conv(
-        p, x, w, format_.sum, bias, **window, groups=groups, channels_first=first,
+        p, x, w, format_.accumulator, bias, **window, groups=groups, channels_first=first,
         attributes=attributes,
     )  # fmt: skip
-    if format_.sum != "i32" and r.random() < 0.5:
+    if format_.accumulator != "i32" and r.random() < 0.5:
         y = relu(p, y, p.argument(y.array.shape, y.element, dynamic=[s is None for s in y.shape]))
     p.output(y)
 
 
 def draw_conv_form(p, r, chip):
-    """The forms beyond the plain kernel serve convolutions too."""
+    """Swapped operands, ping-pong and split-K serve convolutions too."""
     format_ = r.choice([f for f in FORMATS.values() if chip in f.chips] + [FORMATS["f16"]] * 3)
     pixels, taps, window = draw_window(r, r.choice([1, 2, 2, 3]))
     inputs, outputs = r.choice([16, 32, 48, 80]), r.choice([16, 24, 64, 136])
     x = p.argument([r.randint(1, 3), *pixels, inputs], format_.element)
     w = p.argument([outputs, *taps, inputs], format_.element)
-    bias = r.choice([None, p.argument([outputs], format_.sum)])
-    rows = conv(Program(), x, w, format_.sum, **window).array.size // outputs
+    bias = r.choice([None, p.argument([outputs], format_.accumulator)])
+    rows = conv(Program(), x, w, format_.accumulator, **window).array.size // outputs
     schedule = pick_form(r, chip, format_.element, rows, outputs, is_static=True)
-    p.output(conv(p, x, w, format_.sum, bias, **window, attributes=[*format_.attributes, schedule]))
+    p.output(
+        conv(
+            p, x, w, format_.accumulator, bias, **window, attributes=[*format_.attributes, schedule]
+        )
+    )

@@ -25,7 +25,7 @@ def pick_schedule(r: random.Random, chip: str, element: str) -> str:
         rows, columns = 16 * r.randint(1, 2 if hopper else 4), 8 * r.randint(1, 16 if hopper else 8)
         m, n, k = rows * warps[0], columns * warps[1], r.choice([1, 2, 3, 4, 8]) * step
         stages = r.randint(1, 5)
-        # Other formats take two registers an element, or keep a second sum and their operands.
+        # Other formats take two registers an element, or keep a second accumulator and operands.
         accumulators = rows * columns // 32 * (1 if size == 2 else 3)
         if (
             stages * ((m + n) * k * size + 2048) + SPARE_BYTES <= SHARED_BYTES[chip]
@@ -136,7 +136,7 @@ def finish(p: Program, r: random.Random, x: Value, kind: str) -> None:
 
 
 def draw_scheduled(p: Program, r: random.Random, chip: str) -> None:
-    """A plain product under a random schedule. Rows of 16-bit elements are aligned."""
+    """One GEMM under a random schedule. Rows of 16-bit elements are aligned."""
     format_ = r.choice([FORMATS["f16"], FORMATS["bf16"], *(pick_format(r, chip) for _ in "ab")])
     element = format_.element
     transposes = [r.random() < 0.5 for _ in "ab"]
@@ -144,13 +144,15 @@ def draw_scheduled(p: Program, r: random.Random, chip: str) -> None:
     n, k = 8 * r.randint(1, 50), 8 * r.randint(1, 40)
     a = p.argument((k, m) if transposes[0] else (m, k), element)
     b = p.argument((n, k) if transposes[1] else (k, n), element)
-    result = r.choice(["f32", "f16", "bf16"]) if format_.sum == "f32" else format_.sum
+    result = (
+        r.choice(["f32", "f16", "bf16"]) if format_.accumulator == "f32" else format_.accumulator
+    )
     attributes = [*format_.attributes, pick_schedule(r, chip, element)]
     p.output(p.matmul(a, b, result, transposes=transposes, attributes=attributes))
 
 
 def draw_form(p: Program, r: random.Random, chip: str) -> None:
-    """One of the forms beyond the plain kernel, with batches, a gate or an epilogue."""
+    """Swapped operands, ping-pong or split-K, with batches, a gate or an epilogue."""
     format_ = r.choice([FORMATS["f16"], FORMATS["bf16"], *(pick_format(r, chip) for _ in "ab")])
     element, kind = format_.element, r.choice(["static", "static", "view", "dynamic"])
     transposes = [r.random() < 0.25, r.random() < 0.6]
@@ -161,13 +163,15 @@ def draw_form(p: Program, r: random.Random, chip: str) -> None:
     a = pick_tensor(p, r, batch + ([k, m] if transposes[0] else [m, k]), element, operands)
     attributes = [*format_.attributes, pick_form(r, chip, element, m, n, kind != "dynamic")]
 
-    def product(result: str) -> Value:
+    def gemm(result: str) -> Value:
         b = pick_tensor(p, r, batch + ([n, k] if transposes[1] else [k, n]), element, operands)
         return p.matmul(a, b, result, transposes=transposes, attributes=attributes)
 
-    d = product(r.choice(["f32", "f16", "bf16"]) if format_.sum == "f32" else format_.sum)
+    d = gemm(
+        r.choice(["f32", "f16", "bf16"]) if format_.accumulator == "f32" else format_.accumulator
+    )
     if d.element == "f32" and r.random() < 0.5:
-        gate = p.elementwise("math.absf", np.abs, product("f32"))
+        gate = p.elementwise("math.absf", np.abs, gemm("f32"))
         d = p.generic("%y = arith.mulf %x0, %x1 : f32", np.multiply, "f32", d, gate)
     finish(p, r, d, kind)
 
@@ -181,30 +185,34 @@ def draw_matmul(p: Program, r: random.Random, chip: str) -> None:
     left = pick_broadcast(r, batch) + ([k, m] if transposes[0] else [m, k])
     right = pick_broadcast(r, batch) + ([n, k] if transposes[1] else [k, n])
     shape = [*np.broadcast_shapes(left[:-2], right[:-2]), m, n]
-    result = r.choice(["f32", "f32", "f16", "bf16"]) if format_.sum == "f32" else format_.sum
+    result = (
+        r.choice(["f32", "f32", "f16", "bf16"])
+        if format_.accumulator == "f32"
+        else format_.accumulator
+    )
     a = pick_tensor(p, r, left, format_.element, kind)
 
     attributes = [*format_.attributes]
     if kind == "dynamic" and r.random() < 0.9:
         attributes.append(SMALL_TILE)
 
-    def factor() -> Value | float:
+    def scale() -> Value | float:
         if result == "i32" or r.random() < 0.5:
             return 1
         number = r.choice([0, 0.5, -1, 2])
         return p.scalar(number) if r.random() < 0.5 else number
 
-    def product() -> Value:
+    def gemm() -> Value:
         b, c = pick_tensor(p, r, right, format_.element, kind), None
         if r.random() < 0.5:
             element = r.choice([result, format_.element])
             c = pick_tensor(p, r, pick_broadcast(r, shape), element, kind)
         options = {"transposes": transposes, "attributes": attributes}
-        return p.matmul(a, b, result, c, alpha=factor(), beta=factor() if c else 1, **options)
+        return p.matmul(a, b, result, c, alpha=scale(), beta=scale() if c else 1, **options)
 
-    d = product()
+    d = gemm()
     if result == "f32" and r.random() < 0.3:
-        gate = p.elementwise("math.absf", np.abs, product())
+        gate = p.elementwise("math.absf", np.abs, gemm())
         d = p.generic("%y = arith.mulf %x0, %x1 : f32", np.multiply, "f32", d, gate)
     finish(p, r, d, kind)
 
@@ -222,7 +230,7 @@ def draw_linalg(p: Program, r: random.Random, chip: str) -> None:
     left, right, shape = ([sizes[dim] for dim in dims] for dims in operands)
     a, b = (pick_tensor(p, r, s, format_.element, kind) for s in (left, right))
     if r.random() < 0.5:
-        init = p.fill(shape, r.choice([0, 0, 3]), format_.sum)
+        init = p.fill(shape, r.choice([0, 0, 3]), format_.accumulator)
     else:
-        init = pick_tensor(p, r, shape, format_.sum, kind)
+        init = pick_tensor(p, r, shape, format_.accumulator, kind)
     finish(p, r, p.contract(op, "{},{}->{}".format(*operands), a, b, init), kind)

@@ -304,7 +304,7 @@ def test_faulty_multiply(emulator, fault):
 
 RELEASE = "@%p1 mbarrier.arrive.shared::cta.b64 _, [%r12];"
 
-# Six steps through a ring of two slots, with a producer thread and one wgmma in flight.
+# Six steps through a two-slot circular buffer, with a producer thread and one wgmma in flight.
 # %r8 is the step, %r9 its slot, %r10 its "full" barrier and %r11 that barrier's parity.
 # A slot's "empty" barrier is 16 bytes after its "full" one.
 POSITION = """

@@ -1,4 +1,4 @@
-"""A kernel that is launched early may run beside the one before it, until it waits."""
+"""Under programmatic dependent launch (PDL), a kernel overlaps the one before until it waits."""
 
 import pytest
 from hazards import SEEDS, check_fault, fault, faults, report_of
@@ -14,7 +14,7 @@ COPY = Program(
     block=64,
     body="""
     griddepcontrol.wait;                // #grid
-    griddepcontrol.launch_dependents;   // #admit
+    griddepcontrol.launch_dependents;   // #trigger
     ld.global.u32 %r0, [%inp];          // #load
     st.global.u32 [%outp], %r0;         // #store
     """,
@@ -41,7 +41,7 @@ RELAYED = Program(
 @pytest.mark.parametrize("program", [COPY, RELAYED], ids=lambda program: program.name)
 def test_correct(emulator, program):
     for seed in SEEDS:
-        assert_array_equal(program.run(emulator(seed=seed), early=True)[:64], WORDS[:64])
+        assert_array_equal(program.run(emulator(seed=seed), pdl=True)[:64], WORDS[:64])
 
 
 @faults(
@@ -52,7 +52,7 @@ def test_correct(emulator, program):
     fault("cp-async", "grid", TOO_EARLY, grid="cp.async.ca.shared.global [%sp], [%inp], 4;"),
 )
 def test_copy_faults(emulator, fault):
-    check_fault(emulator, COPY, fault, early=True)
+    check_fault(emulator, COPY, fault, pdl=True)
 
 
 @faults(
@@ -60,16 +60,16 @@ def test_copy_faults(emulator, fault):
     fault("before-the-relay", "between", TOO_EARLY, between="st.global.u32 [%outp], %t;"),
 )
 def test_relay_faults(emulator, fault):
-    check_fault(emulator, RELAYED, fault, early=True)
+    check_fault(emulator, RELAYED, fault, pdl=True)
 
 
 def test_an_ordinary_launch_needs_no_wait(device):
     program = COPY.edited(grid="")
     assert_array_equal(program.run(device)[:64], WORDS[:64])
-    assert TOO_EARLY in report_of(device, program, early=True)
+    assert TOO_EARLY in report_of(device, program, pdl=True)
 
 
-def test_ampere_cannot_launch_early(emulator):
+def test_ampere_has_no_pdl(emulator):
     with pytest.raises(DriverError) as failure:
-        Program("", target="sm_80").run(emulator(chip="sm_80"), early=True)
+        Program("", target="sm_80").run(emulator(chip="sm_80"), pdl=True)
     assert failure.value.status == Status.NOT_SUPPORTED

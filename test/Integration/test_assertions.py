@@ -71,7 +71,7 @@ def positive(result, iterators, out_map, step):
 
 MAP = positive("tensor<7x13xf32>", "parallel", IDENTITY, "arith.mulf")
 SUM = positive("tensor<7xf32>", "reduction", "affine_map<(i, j) -> (i)>", "arith.addf")
-PRODUCT = """%i = arith.constant dense<0.5> : tensor<13x13xf16>
+GEMM = """%i = arith.constant dense<0.5> : tensor<13x13xf16>
   %h = arith.truncf %a : tensor<7x13xf32> to tensor<7x13xf16>
   %x = tc.matmul %h, %i : (tensor<7x13xf16>, tensor<13x13xf16>) -> tensor<7x13xf32>"""
 SAME = "%x = tensor.cast %a : tensor<7x13xf32> to tensor<7x13xf32>"
@@ -82,7 +82,7 @@ SAME = "%x = tensor.cast %a : tensor<7x13xf32> to tensor<7x13xf32>"
     [
         (SAME, MAP, "%y : tensor<7x13xf32>", 2),
         (SAME, SUM, "%y : tensor<7xf32>", 27),
-        (PRODUCT, MAP, "%y : tensor<7x13xf32>", 13),
+        (GEMM, MAP, "%y : tensor<7x13xf32>", 13),
         (SAME, MAP, "%a : tensor<7x13xf32>", 2),
         (SAME, SUM, "%a : tensor<7x13xf32>", 2),
     ],
@@ -198,8 +198,8 @@ func.func @f(%a: tensor<16x16xf16>, %s: tensor<f32>, %v: tensor<?xi32>, %at: ind
 def test_scalars_from_tensors_feed_kernels():
     function = tc.compile(SCALARS)
     a, words = np.arange(256).reshape(16, 16).astype("f2") % 5, np.int32([0, 9])
-    product, filled, rows = function(a, np.array(4, "f4"), words, 1)
-    np.testing.assert_array_equal(product, 2 * (a.astype("f4") @ a.astype("f4")))
+    gemm, filled, rows = function(a, np.array(4, "f4"), words, 1)
+    np.testing.assert_array_equal(gemm, 2 * (a.astype("f4") @ a.astype("f4")))
     assert filled.tolist() == [4] * 4
     np.testing.assert_array_equal(rows, a[9:11])
     with pytest.raises(ValueError, match="a negative scale"):

@@ -24,7 +24,7 @@ in_old_formats = pytest.mark.parametrize(
 )
 
 
-def product(size, element, result, transposes=(False, True), schedule="", dynamic=False):
+def gemm(size, element, result, transposes=(False, True), schedule="", dynamic=False):
     m, n, k = size
     p = Program()
     a = p.argument((k, m) if transposes[0] else (m, k), element, dynamic=dynamic)
@@ -53,27 +53,27 @@ def lower(source, chip, level):
 def test_large_schedule(chip, transposes, result):
     """It is exact on ragged tiles, and has no bank conflicts."""
     schedule = re.search(r"#tc.schedule<(.*?), cluster", lower(cube("f16", result), chip, "tc"))[1]
-    run = product((136, 272, 168), "f16", result, transposes, schedule).check(chip)
+    run = gemm((136, 272, 168), "f16", result, transposes, schedule).check(chip)
     assert len(run.launches) == 1
     assert run.total("shared_conflict_wavefronts") == 0
 
 
 @pytest.mark.parametrize("transposes", TRANSPOSES)
 def test_turing_integers(transposes):
-    product((80, 112, 176), "i8", "i32", transposes).check("sm_75")
+    gemm((80, 112, 176), "i8", "i32", transposes).check("sm_75")
 
 
 @in_old_formats
 @pytest.mark.parametrize(("stages", "k"), [(1, 96), (2, 32), (3, 64), (4, 224)])
 def test_any_number_of_stages(chip, element, result, stages, k):
     schedule = f"tile = [32, 32, 32], stages = {stages}"
-    product((40, 48, k), element, result, schedule=schedule).check(chip, seed=stages)
+    gemm((40, 48, k), element, result, schedule=schedule).check(chip, seed=stages)
 
 
 @in_old_formats
 @pytest.mark.parametrize("k", [0, 80, 131])
 def test_dynamic_and_misaligned(chip, element, result, k):
-    product((33, 45, k), element, result, schedule="tile = [64, 32, 32]", dynamic=True).check(chip)
+    gemm((33, 45, k), element, result, schedule="tile = [64, 32, 32]", dynamic=True).check(chip)
 
 
 @on_old_chips
@@ -87,7 +87,7 @@ def test_a_row_that_ends_inside_a_vector(chip):
 
 
 @on_old_chips
-def test_two_products_and_a_bf16_result(chip):
+def test_two_gemms_and_a_bf16_result(chip):
     p = Program()
     x = p.argument((72, 96), "f16")
     gate, up = (p.matmul(x, p.argument((96, 48), "f16"), "f32") for _ in range(2))
@@ -181,7 +181,9 @@ def test_missing_formats(chip, name):
     format_ = FORMATS[name]
     refusal = f":2:.*{chip} has no Tensor Cores for {format_.element}.* {', '.join(format_.chips)}"
     with pytest.raises(tools.ToolError, match=refusal):
-        tools.compile_ptx(cube(format_.element, format_.sum, ", ".join(format_.attributes)), chip)
+        tools.compile_ptx(
+            cube(format_.element, format_.accumulator, ", ".join(format_.attributes)), chip
+        )
 
 
 def test_what_volta_lacks():
@@ -207,11 +209,11 @@ def test_what_volta_lacks():
     ],
 )
 def test_k_loop(chip, element, result, attributes, opcode, most):
-    """The loads of the next step are under way during at least half of the products."""
+    """The loads of the next step are under way during at least half of the MMAs."""
     if not has_disassembler(chip):
         pytest.skip("no nvdisasm reads sm_70; `scripts/setup.sh full` gets one with micromamba")
     loop = assemble_cleanly(cube(element, result, attributes), chip).shortest_loop(opcode)
-    print(f"{chip} {element}: {len(loop)} instructions, {count(loop, opcode)} products")
+    print(f"{chip} {element}: {len(loop)} instructions, {count(loop, opcode)} MMAs")
     assert len(loop) <= most * count(loop, opcode)
     assert count(loop, "LDG") == count(loop, r"LDG.*\.128") == count(loop, r"STS\.128") > 0
     assert count(loop, "BAR") == 1
@@ -262,7 +264,9 @@ def test_ptxas_takes_the_kernels_of_a_newer_chip(chip, tmp_path):
     p = FftProgram()
     for format_ in (*FORMATS.values(), Format("i4", "i32")):
         a = p.argument((64, 64), format_.element)
-        p.output(p.matmul(a, a, format_.sum, transposes=(0, 1), attributes=format_.attributes))
+        p.output(
+            p.matmul(a, a, format_.accumulator, transposes=(0, 1), attributes=format_.attributes)
+        )
     p.transform(p.normal((4, 256)))
     code = assemble(str(p), chip)
     assert f"for '{chip}'" in code.log

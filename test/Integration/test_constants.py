@@ -211,7 +211,7 @@ def test_a_constant_without_its_data_is_refused(value, trailer, message):
         ("i8", "i32", "extsi", "s32.s8.s8"),
     ],
 )
-def test_a_product_of_extended_operands_reads_them_narrow(narrow, wide, op, instruction):
+def test_a_gemm_of_extended_operands_reads_them_narrow(narrow, wide, op, instruction):
     x, w = draw((2, 8, 64), narrow), draw((32, 64), narrow)
     source = f"""
 func.func @f() -> tensor<16x32x{wide}> {{

@@ -11,9 +11,9 @@ def layer(algorithm, name, image, filters, batch_is_dynamic=False, **options):
     format_, p = FORMATS[name], Program()
     dynamic = [batch_is_dynamic] + [False] * (len(image) - 1)
     x = p.argument(image, format_.element, p.random.standard_normal(image), dynamic)
-    w, bias = p.normal(filters, format_.element), p.normal(filters[:1], format_.sum)
+    w, bias = p.normal(filters, format_.element), p.normal(filters[:1], format_.accumulator)
     attributes = [f'algorithm = "{algorithm}"', *format_.attributes]
-    p.output(conv(p, x, w, format_.sum, bias, **options, attributes=attributes))
+    p.output(conv(p, x, w, format_.accumulator, bias, **options, attributes=attributes))
     return p
 
 

@@ -17,7 +17,7 @@ def layer(p, image, filters, name="f16", fields="", dynamic=False, **options):
     format_ = FORMATS[name]
     attributes = [*format_.attributes, *([f"schedule = #tc.schedule<{fields}>"] if fields else [])]
     x, w = spoilt(p, image, format_.element, dynamic), p.argument(filters, format_.element)
-    y = conv(p, x, w, format_.sum, **options, attributes=attributes)
+    y = conv(p, x, w, format_.accumulator, **options, attributes=attributes)
     assert 0 < np.isfinite(y.array).mean() < 1
     return y
 
@@ -36,7 +36,7 @@ def test_packed_groups(chip):
     p = Program()
     y = layer(p, (2, 6, 8, 32), (32, 3, 3, 4), padding=1, groups=8)
     p.output(
-        # The epilogue gets the right sums: it makes 0 of a negative infinity.
+        # The epilogue gets the right accumulators: it makes 0 of a negative infinity.
         relu(p, y, p.argument(y.array.shape, "f32")),
         layer(p, (2, 30, 12), (20, 3, 3), "bf16", groups=4, strides=2, dilations=2, padding=(3, 1)),
         layer(p, (1, 3, 4, 5, 16), (32, 2, 2, 2, 1), "tf32", groups=16),
@@ -87,7 +87,7 @@ def test_the_slow_path_does_not_spill_the_largest_tile(chip):
     x, w = p.argument((2, 16, 16, 16), "f16"), p.argument((128, 3, 3, 4), "f16")
     schedule = "schedule = #tc.schedule<tile = [256, 128, 16], warps = [8, 1], split = 1>"
     p.output(conv(p, x, w, "f16", padding=1, groups=4, attributes=[schedule]))
-    # A thread tests its 128 sums in pairs. The slow path's loops have a few comparisons too.
+    # A thread tests its 128 accumulators in pairs. The slow path has a few comparisons too.
     assert 64 <= count(assemble_cleanly(str(p), chip).opcodes, "FSETP") <= 72
 
 
@@ -114,7 +114,7 @@ def test_a_weight_reaches_only_its_own_filter(chip):
 
 
 @pytest.mark.parametrize("chip", ["sm_70", "sm_80", "sm_90a"])
-def test_a_product_does_not_read_past_its_k(chip):
+def test_a_gemm_does_not_read_past_its_k(chip):
     """K ends inside a step, and inside a vector. What follows each row is not finite."""
     p = Program()
     for k, pitch in [(21, 24), (21, 23), (40, 64)]:

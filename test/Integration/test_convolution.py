@@ -88,7 +88,7 @@ def test_beyond_the_limits_of_tma_it_gathers(image, taps, options, fits):
 def test_formats_against_the_reference(chip, name, groups):
     format_ = FORMATS[name]
     p = layer(
-        (2, 9, 7, 32), (32, 3, 3, 32 // groups), format_.element, format_.sum, padding=1,
+        (2, 9, 7, 32), (32, 3, 3, 32 // groups), format_.element, format_.accumulator, padding=1,
         groups=groups, attributes=format_.attributes,
     )  # fmt: skip
     tools.call("tc-run", str(p), "--device=emulator", f"--chip={chip}", "--check")
@@ -115,7 +115,7 @@ def test_a_warp_commits_its_copies_together():
 
 
 @pytest.mark.parametrize("dynamic", [False, (True, False, False, False)])
-def test_one_tap_is_a_plain_matmul(dynamic):
+def test_one_tap_is_a_matmul(dynamic):
     p = layer((2, 9, 7, 64), (40, 1, 1, 64), dynamic=dynamic, attributes=[SMALL_TILE])
     assert kinds(p.check("sm_90a")) == ["matmul"]
 

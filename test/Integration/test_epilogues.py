@@ -1,4 +1,4 @@
-"""Elementwise ops on a product become part of its kernel."""
+"""Elementwise ops on a GEMM become part of its kernel."""
 
 import math
 
@@ -34,7 +34,7 @@ def silu(x):
     return x / (1 + np.exp(-x))
 
 
-def product(p, result="f32", element="f16", **options):
+def gemm(p, result="f32", element="f16", **options):
     return p.matmul(p.argument((M, K), element), p.argument((K, N), element), result, **options)
 
 
@@ -52,12 +52,12 @@ def test_bias_gelu_and_residual(chip):
         "%y = arith.addf %x0, %x1 : f32",
         np.add,
         "f32",
-        product(p, alpha=1 / 32),
+        gemm(p, alpha=1 / 32),
         p.normal((N,), "f32"),
     )
     activated = p.generic(GELU, gelu, "f32", biased)
     p.output(p.elementwise("arith.addf", np.add, activated, p.normal((M, N), "f32")))
-    # The sums are exact, and the rest is a few f32 roundings of values below 8.
+    # The accumulators are exact, and the rest is a few f32 roundings of values below 8.
     assert_fused(p, p.check(chip, atol=8 * 2.0**-21))
     assemble_cleanly(str(p), chip)
 
@@ -75,7 +75,7 @@ def test_swiglu(chip):
 @each_chip
 def test_relu_and_cast_on_tensors(chip):
     p = Program()
-    d = product(p)
+    d = gemm(p)
     zero = p.op(f"arith.constant dense<0.0> : {d.type}", d.type, np.zeros((M, N)))
     p.output(p.cast("arith.truncf", p.elementwise("arith.maximumf", np.maximum, d, zero), "bf16"))
     assert_fused(p, p.check(chip))
@@ -123,7 +123,7 @@ def test_mask(chip):
     p = Program()
     mask = p.argument((M, N), "i1", p.random.integers(0, 2, (M, N)))
     body = "%fill = arith.constant -9.0 : f32\n%y = arith.select %x1, %x0, %fill : f32"
-    p.output(p.generic(body, lambda x, keep: np.where(keep, x, -9), "f32", product(p), mask))
+    p.output(p.generic(body, lambda x, keep: np.where(keep, x, -9), "f32", gemm(p), mask))
     assert_fused(p, p.check(chip))
 
 
@@ -135,12 +135,12 @@ def test_mask(chip):
 def test_alpha_beta_and_c(chip, shape, element, at_run_time):
     p = Program()
     alpha, beta = (p.scalar(x) if at_run_time else x for x in (0.5, -2))
-    p.output(product(p, c=p.argument(shape, element), alpha=alpha, beta=beta))
+    p.output(gemm(p, c=p.argument(shape, element), alpha=alpha, beta=beta))
     assert_fused(p, p.check(chip))
 
 
 @each_chip
-def test_a_narrow_product_is_rounded_before_its_epilogue(chip):
+def test_a_narrow_gemm_is_rounded_before_its_epilogue(chip):
     """Fusion must not change the result."""
     p = Program()
     a, b = (p.argument(s, "bf16", p.random.integers(0, 9, s)) for s in [(M, K), (K, N)])
@@ -150,9 +150,9 @@ def test_a_narrow_product_is_rounded_before_its_epilogue(chip):
 
 
 @each_chip
-def test_a_product_with_two_uses_is_computed_once(chip):
+def test_a_gemm_with_two_uses_is_computed_once(chip):
     p, alone = Program(), Program()
-    d = product(p)
+    d = gemm(p)
     p.output(d, p.elementwise("math.absf", np.abs, d))
-    alone.output(product(alone))
+    alone.output(gemm(alone))
     assert p.check(chip).total("mma_flops") == alone.check(chip).total("mma_flops")

@@ -17,7 +17,7 @@ each_chip = pytest.mark.parametrize("chip", ["sm_80", "sm_90a"])
 
 @each_chip
 @pytest.mark.parametrize("dynamic", [False, True])
-def test_empty_sums(chip, dynamic):
+def test_an_empty_k(chip, dynamic):
     p = Program()
     a, b = (p.argument(shape, "f16", dynamic=dynamic) for shape in [(72, 0), (0, 40)])
     c = p.argument((72, 40), "f32", dynamic=dynamic)
@@ -90,7 +90,7 @@ def schedule_of(program, chip):
     return re.search(r"#tc.schedule<.*?>", tools.call("tc-opt", str(program), level))[0]
 
 
-def product(m, n, k, element, attributes=()):
+def gemm(m, n, k, element, attributes=()):
     p = Program()
     a, b = p.argument((m, k), element), p.argument((k, n), element)
     p.output(p.matmul(a, b, "f32", attributes=attributes))
@@ -104,11 +104,11 @@ def test_large_f32_tile_fits_a_small_chip():
       %d = tc.matmul %a, %b : ({square}, {square}) -> {square}
       return %d : {square}
     }}"""
-    product(136, 136, 136, "f32", [f"schedule = {schedule_of(large, 'sm_86')}"]).check("sm_86")
+    gemm(136, 136, 136, "f32", [f"schedule = {schedule_of(large, 'sm_86')}"]).check("sm_86")
 
 
 @each_chip
-def test_long_sums_stay_in_f32(chip):
+def test_a_long_k_accumulates_in_f32(chip):
     """Partial sums in the result's type would lose the low bits of these."""
     p = Program()
     a, b = (p.argument(s, "bf16", p.random.integers(0, 4, s)) for s in [(8, 14336), (14336, 16)])
@@ -142,4 +142,4 @@ def test_odd_m_is_no_cliff(chip):
 
     for m in range(3, 16, 2):
         assert kernel(m) == kernel(m + 1)
-    product(3, 8, 100000, "f16").check(chip)
+    gemm(3, 8, 100000, "f16").check(chip)

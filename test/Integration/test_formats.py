@@ -32,7 +32,7 @@ def on_chips(*names):
     return pytest.mark.parametrize(("name", "chip"), pairs)
 
 
-def product(name, a, b, transposes=K_MAJOR, schedule="", dynamic=False):
+def gemm(name, a, b, transposes=K_MAJOR, schedule="", dynamic=False):
     """A program for a @ b, with the operands stored as `transposes` says."""
     *elements, result, attributes = FORMATS[name]
     p = Program()
@@ -51,8 +51,8 @@ def integers(m, n, k):
     return (random.integers(-3, 4, shape) for shape in ((m, k), (k, n)))
 
 
-def large(name, *, products=1, transposes=K_MAJOR, dynamic=False):
-    """The text of a 4096-cube. Two products are multiplied, as under a gate."""
+def large(name, *, gemms=1, transposes=K_MAJOR, dynamic=False):
+    """The text of a 4096-cube. Two GEMMs are multiplied, as under a gate."""
     a, b, result, attributes = FORMATS[name]
     attributes = attributes + [f"transpose_{x}" for x, t in zip("ab", transposes, strict=True) if t]
     a, b, d = (f"tensor<{'?x?x?' if dynamic else '4096x4096'}x{e}>" for e in (a, b, result))
@@ -61,8 +61,8 @@ def large(name, *, products=1, transposes=K_MAJOR, dynamic=False):
       %z = arith.mul{result[0]} %x, %y : {d}"""
     return f"""func.func @large(%a: {a}, %b: {b}, %c: {b}) -> {d} {{
       %x = tc.matmul %a, %b {rest}
-      {gate if products == 2 else ""}
-      return {"%z" if products == 2 else "%x"} : {d}
+      {gate if gemms == 2 else ""}
+      return {"%z" if gemms == 2 else "%x"} : {d}
     }}"""
 
 
@@ -74,13 +74,13 @@ def schedule_of(source, chip):
 @on_chips("tf32", "f32", "f64", "i8", "mixed")
 @pytest.mark.parametrize("transposes", list(itertools.product((False, True), repeat=2)))
 def test_transposes(name, chip, transposes):
-    product(name, *integers(80, 112, 176), transposes).check(chip)
+    gemm(name, *integers(80, 112, 176), transposes).check(chip)
 
 
 @on_chips(*FORMATS)
 def test_large_schedule(name, chip):
-    """It is exact on ragged tiles and a ring that wraps, and has no bank conflicts."""
-    p = product(name, *integers(136, 272, 1168), schedule=schedule_of(large(name), chip))
+    """It is exact on ragged tiles and a wrapping circular buffer, with no bank conflicts."""
+    p = gemm(name, *integers(136, 272, 1168), schedule=schedule_of(large(name), chip))
     run = p.check(chip, sms=2)
     assert len(run.launches) == 1
     assert run.total("shared_conflict_wavefronts") == 0
@@ -89,11 +89,11 @@ def test_large_schedule(name, chip):
 @on_chips("f16", "tf32", "f32", "f64", "i8", "e4m3")
 @pytest.mark.parametrize("k", [0, 131])
 def test_dynamic_and_misaligned(name, chip, k):
-    product(name, *integers(33, 45, k), dynamic=True).check(chip)
+    gemm(name, *integers(33, 45, k), dynamic=True).check(chip)
 
 
 @on_chips("f16", "tf32", "f32", "f64", "i8", "e4m3")
-def test_two_products(name, chip):
+def test_two_gemms(name, chip):
     a, b, result, attributes = FORMATS[name]
     p = Program()
     x = p.argument((72, 288), a)
@@ -113,8 +113,8 @@ def test_tf32_rounds_to_nearest(chip, k):
     unit = np.where(values < 4096, 2, 4)
     nearest = unit * (np.round(values / unit) if chip == "sm_90a" else (values + unit // 2) // unit)
     ones = np.ones((k, 64))
-    left = product("tf32", values, ones).run(chip, "--exact").results[0]
-    right = product("tf32", ones.T, values.T).run(chip, "--exact").results[0]
+    left = gemm("tf32", values, ones).run(chip, "--exact").results[0]
+    right = gemm("tf32", ones.T, values.T).run(chip, "--exact").results[0]
     np.testing.assert_array_equal(left, nearest @ ones)
     np.testing.assert_array_equal(right, ones.T @ nearest.T)
 
@@ -124,7 +124,7 @@ def test_infinities_and_nans(name, chip):
     a, b = (x.astype(float) for x in integers(64, 64, 64))
     a[3, 5], a[7, 40], b[9, 2], b[50, 11] = np.inf, -np.inf, -np.inf, np.nan
     with np.errstate(invalid="ignore"):
-        product(name, a, b).check(chip)
+        gemm(name, a, b).check(chip)
 
 
 @pytest.mark.parametrize(
@@ -142,7 +142,7 @@ def test_every_product_of_special_values(name, chip, schedule):
     )
     a = np.stack([values, np.ones_like(values)], axis=1)
     with np.errstate(invalid="ignore", over="ignore"):
-        program = product(name, a, a.T, schedule=schedule)
+        program = gemm(name, a, a.T, schedule=schedule)
         expected = values[:, None] * values + 1
     # Any conversion on the way would make the NaNs quiet.
     actual = tools.run(str(program), chip, [a, a], "--exact").results[0]
@@ -150,9 +150,9 @@ def test_every_product_of_special_values(name, chip, schedule):
 
 
 @pytest.mark.parametrize("chip", ["sm_80", "sm_90a"])
-def test_integer_sums_wrap(chip):
+def test_integer_accumulators_wrap(chip):
     k = 2**17 + 128
-    run = product("i8", np.full((1, k), -128), np.full((k, 1), -128)).run(chip)
+    run = gemm("i8", np.full((1, k), -128), np.full((k, 1), -128)).run(chip)
     assert run.results[0] == 128 * 128 * k - 2**32
 
 
@@ -175,7 +175,7 @@ def test_error(name, chip, inputs):
     random = np.random.default_rng(0)
     draw = random.standard_normal if inputs == "normal" else random.random
     a, b = (rounded(draw(shape), FORMATS[name][0]) for shape in ((64, 4096), (4096, 64)))
-    p = product(name, a, b, schedule=schedule_of(large(name), chip))
+    p = gemm(name, a, b, schedule=schedule_of(large(name), chip))
     error = np.linalg.norm(p.run(chip, "--exact").results[0] - a @ b) / np.linalg.norm(a @ b)
     print(f"relative L2 error of {name} on {chip}, {inputs}: {error:.1e}")
     assert error < LIMITS[name]
@@ -247,10 +247,10 @@ def test_a_kernel_that_transposes_for_itself(name, chip):
 )
 def test_impossible_schedules(name, schedule, limit):
     with pytest.raises(tools.ToolError, match=limit):
-        tools.compile_ptx(str(product(name, *integers(64, 64, 64), schedule=schedule)), "sm_90a")
+        tools.compile_ptx(str(gemm(name, *integers(64, 64, 64), schedule=schedule)), "sm_90a")
 
 
-# The opcode of a format's products, without and with wgmma.
+# The opcode of a format's MMAs, without and with wgmma.
 OPCODES = {
     "bf16": (r"HMMA\.16816", "HGMMA"),
     "tf32": (r"HMMA\.1688.*TF32", "HGMMA.*TF32"),
@@ -271,10 +271,10 @@ INSTRUCTIONS = {
 
 
 @on_chips(*OPCODES)
-@pytest.mark.parametrize("products", [1, 2])
-def test_k_loop(name, chip, products):
+@pytest.mark.parametrize("gemms", [1, 2])
+def test_k_loop(name, chip, gemms):
     opcode, most = OPCODES[name][chip == "sm_90a"], INSTRUCTIONS[name][chip == "sm_90a"]
-    loop = assemble_cleanly(large(name, products=products), chip).shortest_loop(opcode)
+    loop = assemble_cleanly(large(name, gemms=gemms), chip).shortest_loop(opcode)
     assert len(loop) <= most * count(loop, opcode)
 
 

@@ -8,7 +8,7 @@ from ctypes import byref, c_size_t, c_uint64
 import numpy as np
 import pytest
 
-from support.arrays import product, small_integers
+from support.arrays import gemm_f64, small_integers
 from support.driver import Buffer, Device
 from support.library import Function, describe
 from support.paths import BUILD, EMULATOR
@@ -72,7 +72,7 @@ def test_views_of_huge_tensors(device, chip, shape, corner):
     with ThreadPoolExecutor() as pool:
         pool.submit(function.enqueue, tensors).result()
 
-    expected = product(left, right)
+    expected = gemm_f64(left, right)
     for index, offset in rows.items():
         actual = device.download(Buffer(result_address + offset, (N,), left.dtype))
         np.testing.assert_array_equal(actual, expected[index])

@@ -45,7 +45,7 @@ def test_ampere(result):
 def test_every_format(name, chip):
     format_ = FORMATS[name]
     attributes = ", ".join(["transpose_b", *format_.attributes])
-    code = assemble_cleanly(square(format_.element, format_.sum, attributes), chip)
+    code = assemble_cleanly(square(format_.element, format_.accumulator, attributes), chip)
     # Only f64 has no wgmma.
     assert code.shortest_loop("[HIQ]GMMA" if chip == "sm_90a" and name != "f64" else "[HIQD]MMA")
 

@@ -46,7 +46,7 @@ def test_slices_of_one_tensor_share_a_kernel(chip):
     assert len(launches) == 3 and len({launch["kernel"] for launch in launches}) == 1
 
 
-def different_products(count):
+def different_gemms(count):
     p = Program()
     for k in range(1, count + 1):
         p.output(p.matmul(p.argument((64, 64 * k), "f16"), p.argument((64 * k, 64), "f16"), "f32"))
@@ -60,7 +60,7 @@ def test_threads_change_nothing(tmp_path):
         command = [BUILD / "bin/tc-compile", "-", "--emit=cubin", "-o", tmp_path / name]
         subprocess.run(
             command,
-            input=different_products(3).encode(),
+            input=different_gemms(3).encode(),
             env={**os.environ, "TC_PTXAS": str(cuda_tool("ptxas"))},
             preexec_fn=lambda: os.sched_setaffinity(0, cores),
             check=True,
@@ -72,7 +72,7 @@ def test_threads_change_nothing(tmp_path):
 
 
 def test_progress_shows_on_a_terminal():
-    shown = stderr_on_terminal(["tc-compile", "-"], different_products(3), {})
+    shown = stderr_on_terminal(["tc-compile", "-"], different_gemms(3), {})
     assert re.findall(r"compiling kernels \[[# ]{30}\] (\d)/3", shown) == list("0123")
     assert shown.endswith("\r\033[K")
-    assert not stderr_on_terminal(["tc-compile", "-"], different_products(1), {})
+    assert not stderr_on_terminal(["tc-compile", "-"], different_gemms(1), {})

@@ -17,7 +17,7 @@ def nibbles(p, shape, dynamic=False):
     return p.argument(shape, "i4", p.random.integers(-8, 8, shape), dynamic)
 
 
-def product(m, n, k, transposes=K_MAJOR, dynamic=False):
+def gemm(m, n, k, transposes=K_MAJOR, dynamic=False):
     p = Program()
     a = nibbles(p, (k, m) if transposes[0] else (m, k), dynamic)
     b = nibbles(p, (n, k) if transposes[1] else (k, n), dynamic)
@@ -27,7 +27,7 @@ def product(m, n, k, transposes=K_MAJOR, dynamic=False):
 
 @pytest.mark.parametrize("chip", ["sm_75", "sm_80", "sm_86", "sm_89"])
 def test_packed_operands_are_read_as_they_are(chip):
-    p = product(64, 64, 1024)
+    p = gemm(64, 64, 1024)
     p.lines[0] = p.lines[0].replace("{", "{schedule = #tc.schedule<tile = [64, 64, 64]>, ", 1)
     (launch,) = p.check(chip).launches
     assert launch["global_bytes_read"] == 2 * 64 * 1024 // 2
@@ -37,12 +37,12 @@ def test_packed_operands_are_read_as_they_are(chip):
 @pytest.mark.parametrize("transposes", list(itertools.product((False, True), repeat=2)))
 @pytest.mark.parametrize(("chip", "size"), [("sm_75", (33, 45, 131)), ("sm_80", (72, 40, 130))])
 def test_transposes(chip, size, transposes):
-    product(*size, transposes).check(chip)
+    gemm(*size, transposes).check(chip)
 
 
 @pytest.mark.parametrize("k", [0, 1, 70])
 def test_dynamic_sizes(k):
-    product(5, 7, k, (False, False), dynamic=True).check("sm_80")
+    gemm(5, 7, k, (False, False), dynamic=True).check("sm_80")
 
 
 def test_batches_slices_and_c():
@@ -84,7 +84,7 @@ def test_chips_without_the_format(chip):
     """They still take i4 as storage."""
     refusal = f"2:.*{chip} has no Tensor Cores for i4.* sm_75, sm_80, sm_86, sm_89 and any from"
     with pytest.raises(tools.ToolError, match=refusal):
-        tools.compile_ptx(str(product(8, 8, 8)), chip)
+        tools.compile_ptx(str(gemm(8, 8, 8)), chip)
     p = Program()
     weights = p.cast("arith.sitofp", nibbles(p, (33, 17)), "f16")
     p.output(p.matmul(p.argument((9, 33), "f16"), weights, "f32"))
@@ -109,7 +109,7 @@ def test_a_gather():
 
 
 def test_int8_files_and_check():
-    source = str(product(8, 8, 64))
+    source = str(gemm(8, 8, 64))
     a = np.arange(512).reshape(8, 64).astype(np.int8) % 16 - 8
     run = tools.run(source, "sm_80", [a, a], "--check")
     np.testing.assert_array_equal(run.results[0], a.astype(int) @ a.T.astype(int))

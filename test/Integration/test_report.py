@@ -27,7 +27,7 @@ def hold_to_emulator(source, chip):
     return costs, launches
 
 
-def product(m, n, k, element="f16", attributes=""):
+def gemm(m, n, k, element="f16", attributes=""):
     a, b, d = f"tensor<{m}x{k}x{element}>", f"tensor<{k}x{n}x{element}>", f"tensor<{m}x{n}xf32>"
     return f"""func.func @f(%a: {a}, %b: {b} {{tc.parameter}}) -> {d} {{
       %d = tc.matmul %a, %b {{{attributes}}} : ({a}, {b}) -> {d}
@@ -103,7 +103,7 @@ def test_the_launches_of_a_layer(chip):
 )
 def test_padded_work_of_a_schedule(chip, element, schedule):
     costs, _ = hold_to_emulator(
-        product(130, 72, 200, element, f"schedule = #tc.schedule<{schedule}>"), chip
+        gemm(130, 72, 200, element, f"schedule = #tc.schedule<{schedule}>"), chip
     )
     assert costs["flops"] == 2 * 130 * 72 * 200
     assert all("tile = [64, 32, 32]" in kernel["schedule"] for kernel in costs["kernels"])
@@ -112,13 +112,13 @@ def test_padded_work_of_a_schedule(chip, element, schedule):
 @pytest.mark.parametrize("chip", ["sm_80", "sm_90a"])
 def test_a_head_and_a_tail_count_their_own_rows(chip):
     schedule = "schedule = #tc.schedule<tile = [64, 64, 32], cluster = [1, 1], split = 2, tail = 1>"
-    head, *tail = report(product(200, 64, 256, attributes=schedule), f"chip={chip}")["kernels"]
+    head, *tail = report(gemm(200, 64, 256, attributes=schedule), f"chip={chip}")["kernels"]
     assert (head["bytes_read"], head["bytes_written"]) == ((192 + 64) * 256 * 2, 192 * 64 * 4)
     assert (tail[0]["bytes_read"], tail[-1]["bytes_written"]) == ((8 + 64) * 256 * 2, 8 * 64 * 4)
 
 
 def test_a_function_is_reported_though_another_does_not_compile():
-    source = product(64, 64, 64) + product(64, 64, 64, "bf16").replace("@f", "@g")
+    source = gemm(64, 64, 64) + gemm(64, 64, 64, "bf16").replace("@f", "@g")
     assert report(source, "chip=sm_75 function=f")["flops"] == 2 * 64**3
 
 
@@ -148,15 +148,15 @@ def test_a_convolution_and_a_transform():
     assert costs["flops"] == 6 * 5 * 512 * 9
 
 
-def test_four_bit_products():
-    source = product(64, 64, 128, "i4").replace("xf32", "xi32")
+def test_four_bit_gemms():
+    source = gemm(64, 64, 128, "i4").replace("xf32", "xi32")
     costs, _ = hold_to_emulator(source, "sm_80")
     assert costs["parameter_bytes"] == 128 * 64 // 2
 
 
 def test_advice_on_padding():
     def advice(*sizes, element="f16"):
-        kernels = report(product(*sizes, element))["kernels"]
+        kernels = report(gemm(*sizes, element))["kernels"]
         return {(each["size"], each["padded"]) for kernel in kernels for each in kernel["padding"]}
 
     assert advice(100, 50257, 770) == {(50257, 50264), (770, 776)}
@@ -165,7 +165,7 @@ def test_advice_on_padding():
 
 
 def test_dynamic_sizes_are_unknown():
-    source = product("?", 64, 32)
+    source = gemm("?", 64, 32)
     costs = report(source)
     assert costs["flops"] is costs["kernels"][0]["padded_flops"] is None
     assert costs["parameters"] == 64 * 32
@@ -173,7 +173,7 @@ def test_dynamic_sizes_are_unknown():
 
 
 def test_choosing_a_function(tmp_path):
-    two = product(8, 8, 8) + product(16, 8, 8).replace("@f", "@g")
+    two = gemm(8, 8, 8) + gemm(16, 8, 8).replace("@f", "@g")
     assert report(two, "function=g")["flops"] == 2 * 16 * 8 * 8
     table = tools.call("tc-opt", two, "--tc-report", "-o", str(tmp_path / "same.mlir"))
     assert "@f on sm_90a" in table and "@g on sm_90a" in table and "an estimate" in table

@@ -1,4 +1,4 @@
-"""What ping-pong, the swap and a split K promise beyond right results."""
+"""What ping-pong, the swap and split-K promise beyond right results."""
 
 import re
 import subprocess
@@ -14,7 +14,7 @@ from support.programs import FORMATS, Program
 CHIPS = ["sm_80", "sm_90a"]
 
 
-def product(m, n, k, fields=None, result="f32", format_=FORMATS["bf16"]):
+def gemm(m, n, k, fields=None, result="f32", format_=FORMATS["bf16"]):
     p = Program()
     b, a = p.normal((n, k), format_.element), p.normal((m, k), format_.element)
     attributes = [*format_.attributes, *([f"schedule = #tc.schedule<{fields}>"] if fields else [])]
@@ -28,15 +28,15 @@ def schedule_of(source, chip):
 
 
 @pytest.mark.parametrize("chip", CHIPS)
-def test_parts_are_added_in_f32(chip):
-    """A part rounded to bf16 would be off by about 0.1."""
-    run = product(3, 128, 14336).check(chip, atol=2e-3)
-    assert "split" in schedule_of(str(product(3, 128, 14336)), chip)
+def test_split_k_partials_are_added_in_f32(chip):
+    """A partial rounded to bf16 would be off by about 0.1."""
+    run = gemm(3, 128, 14336).check(chip, atol=2e-3)
+    assert "split" in schedule_of(str(gemm(3, 128, 14336)), chip)
     assert run.launches[0]["grid"][0] > 2
 
 
 def test_a_split_gives_the_same_bits_in_any_order_of_blocks():
-    p = product(70, 72, 1000, "tile = [64, 64, 32], split = 5")
+    p = gemm(70, 72, 1000, "tile = [64, 64, 32], split = 5")
     runs = [p.run(chip, seed=seed) for chip in CHIPS for seed in range(3)]
     assert [len(run.launches) for run in runs] == [2, 2, 2, 1, 1, 1]
     assert runs[-1].launches[0]["cluster"] == [5, 1, 1]
@@ -46,13 +46,13 @@ def test_a_split_gives_the_same_bits_in_any_order_of_blocks():
     np.testing.assert_allclose(runs[0].results[0], runs[-1].results[0], atol=1e-4)
 
 
-def test_a_cluster_sends_no_part_through_global_memory():
-    run = product(64, 64, 4096, "tile = [64, 64, 64], split = 8", "bf16").run("sm_90a")
+def test_a_cluster_sends_no_partial_through_global_memory():
+    run = gemm(64, 64, 4096, "tile = [64, 64, 64], split = 8", "bf16").run("sm_90a")
     assert run.total("global_bytes_written") == 64 * 64 * 2
 
 
 def test_a_tail_is_a_second_launch_for_its_tiles_alone():
-    p = product(320, 128, 256, "tile = [64, 64, 64], cluster = [1, 1], split = 4, tail = 1")
+    p = gemm(320, 128, 256, "tile = [64, 64, 64], cluster = [1, 1], split = 4, tail = 1")
     head, tail = p.check("sm_90a", atol=1e-4).launches
     assert (head["grid"][0], tail["grid"][0]) == (8, 2 * 4)
     assert head["mma_flops"] + tail["mma_flops"] == 2 * 320 * 128 * 256
@@ -61,7 +61,7 @@ def test_a_tail_is_a_second_launch_for_its_tiles_alone():
 @pytest.mark.parametrize("chip", CHIPS)
 @pytest.mark.parametrize("m", [1, 8, 16, 32])
 def test_few_rows_are_padded_to_eight_at_most(chip, m):
-    run = product(m, 2048, 2048).check(chip, atol=1e-3)
+    run = gemm(m, 2048, 2048).check(chip, atol=1e-3)
     assert run.total("mma_flops") <= 1.1 * 2 * max(m, 8) * 2048 * 2048
 
 
@@ -81,11 +81,11 @@ def test_selection_knows_the_allocator_s_footprint(chip, m, n, k):
 
 @pytest.mark.parametrize("fields", ["tile = [128, 192, 64]", "tile = [16, 192, 64], swap = true"])
 def test_a_cluster_adds_without_bank_conflicts(fields):
-    run = product(128, 192, 256, f"{fields}, split = 2", "bf16").run("sm_90a")
+    run = gemm(128, 192, 256, f"{fields}, split = 2", "bf16").run("sm_90a")
     assert run.total("shared_conflict_wavefronts") == 0
 
 
-def test_teams_and_multicasts_are_left_to_operands_that_tma_can_fetch():
+def test_pingpong_and_multicasts_are_left_to_operands_that_tma_can_fetch():
     chosen = schedule_of(sources.matmul(65536, 250, 120), "sm_90a")
     assert "pingpong" not in chosen and "cluster = [1, 1]" in chosen
 
@@ -97,9 +97,9 @@ def test_a_swapped_tile_holds_whole_vectors_of_a_transposed_operand():
     p.check("sm_80")
 
 
-def test_two_teams_double_the_computing_warps():
+def test_pingpong_doubles_the_consumer_warps():
     fields = "tile = [64, 64, 64], warps = [4, 1], pingpong = {}"
-    one, two = (product(256, 256, 128, fields.format(x)).run("sm_90a") for x in ("false", "true"))
+    one, two = (gemm(256, 256, 128, fields.format(x)).run("sm_90a") for x in ("false", "true"))
     assert (one.launches[0]["block"][0], two.launches[0]["block"][0]) == (160, 384)
     np.testing.assert_array_equal(one.results[0], two.results[0])
 
@@ -132,7 +132,7 @@ def rows_alone_and_among(many, build, chip):
     ("chip", "name"), [("sm_80", "bf16"), ("sm_80", "f32"), ("sm_90a", "bf16"), ("sm_90a", "f32")]
 )
 def test_a_row_can_be_made_independent_of_the_batch(chip, name):
-    same = rows_alone_and_among(1024, lambda m: product(m, 16, 8192, format_=FORMATS[name]), chip)
+    same = rows_alone_and_among(1024, lambda m: gemm(m, 16, 8192, format_=FORMATS[name]), chip)
     assert same == {False: False, True: True}
 
 

@@ -129,20 +129,20 @@ def vocabulary(m, n, k):
 def test_vocabularies_run_on_tma_and_wgmma(sizes):
     level = "--lower-to-tensorcore=stop-after=pipeline"
     kernels = tools.call("tc-opt", vocabulary(*sizes), level).split("tile.kernel")[1:]
-    products = [kernel for kernel in kernels if "tile.mma" in kernel]
-    assert products
-    for kernel in products:
+    gemms = [kernel for kernel in kernels if "tile.mma" in kernel]
+    assert gemms
+    for kernel in gemms:
         copies = [line for line in kernel.splitlines() if "tile.copy_in" in line]
         assert len(copies) >= 2
         assert all("by tma" in line for line in copies)
         assert "tile.mma async" in kernel
     # The other kernels repack misaligned operands. None follows for the result.
-    assert len(kernels) - len(products) == (sizes[1] % 8 != 0) + (sizes[2] % 8 != 0)
+    assert len(kernels) - len(gemms) == (sizes[1] % 8 != 0) + (sizes[2] % 8 != 0)
 
 
 @each_chip
 def test_repacked_operands(chip):
-    """Large enough for repacking to pay. The padding must not reach the sums."""
+    """Large enough for repacking to pay. The padding must not reach the accumulators."""
     p = Program()
     p.output(p.matmul(p.argument((520, 257), "bf16"), p.argument((257, 523), "bf16"), "bf16"))
     p.check(chip)

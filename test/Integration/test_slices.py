@@ -36,7 +36,7 @@ def test_a_kept_size_that_folds_to_one_stays_in_its_place():
 
 
 def test_a_rank_reducing_update_is_one_launch():
-    """The product reads one head of the cache and is computed straight into it."""
+    """The GEMM reads one head of the cache and is computed straight into it."""
     p = Program()
     cache, head = p.argument((1, 24, 3, 16), "f32"), p.scalar(2, "index")
     place, rows = f"[0, 8, {head.name}, 0] [1, 8, 1, 16] [1, 1, 1, 1]", "tensor<1x8x16xf32>"

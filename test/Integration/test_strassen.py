@@ -11,7 +11,7 @@ from support.programs import SMALL_TILE, Program, rounded
 STRASSEN = 'algorithm = "strassen"'
 
 
-def product(m, n, k, element="f16", result="f32", transposes=(False, False), attributes=()):
+def gemm(m, n, k, element="f16", result="f32", transposes=(False, False), attributes=()):
     p = Program()
     a = p.argument((k, m) if transposes[0] else (m, k), element)
     b = p.argument((n, k) if transposes[1] else (k, n), element)
@@ -21,8 +21,8 @@ def product(m, n, k, element="f16", result="f32", transposes=(False, False), att
 
 @pytest.mark.parametrize("chip", ["sm_70", "sm_90a"])
 def test_seven_eighths_of_the_work(chip):
-    """Ten sums of operands, seven products, and the two quarters that are no product's epilogue."""
-    run = product(256, 256, 256, attributes=[SMALL_TILE]).check(chip)
+    """Ten sums of operands, seven GEMMs, and the two quarters that are no GEMM's epilogue."""
+    run = gemm(256, 256, 256, attributes=[SMALL_TILE]).check(chip)
     assert run.total("mma_flops") == 2 * 256**3 * 7 // 8
     assert sum(launch["mma_flops"] > 0 for launch in run.launches) == 7
     assert len(run.launches) == 19
@@ -38,7 +38,7 @@ def test_seven_eighths_of_the_work(chip):
     ),
 )
 def test_odd_sizes(size, transposes):
-    product(*size, transposes=transposes).check("sm_80")
+    gemm(*size, transposes=transposes).check("sm_80")
 
 
 @pytest.mark.parametrize(("c_shape", "element"), [((2, 3, 9, 11), "f64"), ((11,), "bf16")])
@@ -61,7 +61,7 @@ def test_dynamic_rows(m, c_rows):
 
 @pytest.mark.parametrize("element", ["i8", "f8E4M3FN"])
 def test_narrow_operands_are_refused(element):
-    p = product(8, 8, 8, element, "i32" if element == "i8" else "f32")
+    p = gemm(8, 8, 8, element, "i32" if element == "i8" else "f32")
     with pytest.raises(tools.ToolError, match=f"sums of '{element}' would not fit"):
         tools.compile_ptx(str(p), "sm_89")
 

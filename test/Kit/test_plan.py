@@ -46,7 +46,7 @@ def test_a_short_run_reaches_every_kind(plan):
     assert len(set(tail[:7])) == 7
 
 
-def test_the_overlapping_kernels_differ_and_all_start_early():
+def test_the_overlapping_kernels_differ_and_all_use_pdl():
     [problem] = overlap.overlap(tiny=True)
     launches = tools.run(problem.source, "sm_90a", []).launches
     assert all(launch["early"] for launch in launches)

@@ -1,4 +1,4 @@
-"""The kit's Triton kernel computes the product that it is timed for, and does not spill."""
+"""The kit's Triton kernel computes the GEMM that it is timed for, and does not spill."""
 
 import numpy as np
 import pytest
@@ -6,7 +6,7 @@ import triton
 from Conformance.triton_launch import Kernel, pointer
 
 from kit.suites.triton_matmul import FP8_SHAPES, SHAPES, compiled
-from support.arrays import DTYPES, product, small_integers
+from support.arrays import DTYPES, gemm_f64, small_integers
 from support.machine_code import output_of
 
 FORMS = [
@@ -43,14 +43,15 @@ def test_fp8_needs_tiles_of_its_own(tmp_path):
 
 
 @pytest.mark.parametrize(("shape", "element", "result"), FORMS)
-def test_product(device, tmp_path, shape, element, result):
+def test_gemm(device, tmp_path, shape, element, result):
     kernel, (tile_m, tile_n, *_) = compile_form(shape, element, result), shape
     assert ("add.f32" in kernel.ptx) == (element == "e4m3")
     assert not spills(kernel, tmp_path)
-    size = 768 if shape == SHAPES[-1] and element == "bf16" else 256  # 12 tile rows: a short band.
+    # With 12 tile rows, the last rasterization group is short.
+    size = 768 if shape == SHAPES[-1] and element == "bf16" else 256
     a, b = (small_integers(seed, (size, size), element) for seed in (0, 1))
     d = device.empty((size, size), DTYPES[result])
     kernel.run(
         device, size // tile_m * (size // tile_n), device.upload(a), device.upload(b), d, size
     )
-    np.testing.assert_array_equal(device.download(d), product(a, b.T).astype(DTYPES[result]))
+    np.testing.assert_array_equal(device.download(d), gemm_f64(a, b.T).astype(DTYPES[result]))

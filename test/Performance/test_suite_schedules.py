@@ -3,7 +3,7 @@
 import pytest
 
 from bench.shapes import SUITES, Shape, shapes_of
-from kit.suites.matmul import Product
+from kit.suites.matmul import Gemm
 
 
 @pytest.mark.parametrize(
@@ -26,5 +26,5 @@ def test_waves_and_padding(shape):
 )
 def test_the_limits_catch_a_poor_schedule(sizes, misses):
     fields = "tile = [128, 256, 64], cluster = [1, 1]"
-    shape = Shape(Product("", "", *sizes, schedule=fields))
+    shape = Shape(Gemm("", "", *sizes, schedule=fields))
     assert set(shape.tiling_misses()) == misses

@@ -19,7 +19,7 @@ LARGE = "tile = [128, 256, 64], cluster = [1, 1]"
         # Only 16 clusters of 8 fit, but blocks that add through the workspace need none.
         (f"{LARGE}, split = 8", (128 * 17, 256, 512), 17 * 8 / (132 * 2)),
         (f"{LARGE}, split = 11", (128 * 12, 256, 704), 1),
-        # Two waves of 48 steps, and two rows of 12 tiles in parts of 10.
+        # Two waves of 48 steps, and two rows of 12 tiles in split-K partials of 10.
         (f"{LARGE}, split = 5, tail = 2", (3072, 3072, 3072), (264 * 48 + 120 * 10) / (132 * 106)),
         ("tile = [16, 64, 64], cluster = [1, 1], swap = true", (16, 8192, 64), 128 / 132),
     ],

@@ -5,7 +5,7 @@ import pytest
 import tc_mlir as tc
 from numpy.testing import assert_array_equal
 
-from support.arrays import product, small_integers
+from support.arrays import gemm_f64, small_integers
 from support.cuda_arrays import CupyArray
 from support.tools import call
 
@@ -32,7 +32,7 @@ def test_dynamic_sizes_and_scalars():
     scaled = tc.compile(PROGRAM, function="scaled")
     assert scaled.signature == "(tensor<?x16xf16>, f32, tensor<16x16xf16>) -> tensor<?x16xf16>"
     for rows in (0, 1, 32):
-        assert_array_equal(scaled(A[:rows, :16], rows, B), rows * product(A[:rows, :16], B))
+        assert_array_equal(scaled(A[:rows, :16], rows, B), rows * gemm_f64(A[:rows, :16], B))
 
 
 def test_several_results():
@@ -62,9 +62,9 @@ def test_a_lowered_module():
 def test_strided_and_overlapping_device_arrays():
     scaled, a, b = tc.compile(PROGRAM, function="scaled"), CupyArray(A), CupyArray(B)
     scaled(a[:, 1:17], 1, b.transpose(), out=a[:, ::2])
-    assert_array_equal(a.get()[:, ::2], product(A[:, 1:17], B.T))
+    assert_array_equal(a.get()[:, ::2], gemm_f64(A[:, 1:17], B.T))
     assert_array_equal(a.get()[:, 1::2], A[:, 1::2])
-    assert_array_equal(scaled(b, 1, b, out=b).get(), product(B, B))
+    assert_array_equal(scaled(b, 1, b, out=b).get(), gemm_f64(B, B))
 
 
 def test_an_update_in_place_is_one_launch(cupy, launched):

@@ -8,7 +8,7 @@ import pytest
 import tc_mlir as tc
 from numpy.testing import assert_allclose, assert_array_equal
 
-from support.arrays import DTYPES, product, small_integers
+from support.arrays import DTYPES, gemm_f64, small_integers
 from support.cuda_arrays import CupyArray
 
 
@@ -24,17 +24,17 @@ def test_dtypes(element, result):
     a, b, c = operands((20, 32), (32, 24), (24,), element=element)
     d = tc.matmul(a, b, c, alpha=2, beta=-1)
     assert type(d) is np.ndarray and d.dtype == DTYPES[result] and d.flags.writeable
-    assert_array_equal(d, (2 * product(a, b) - c.astype("f8")).astype(d.dtype))
+    assert_array_equal(d, (2 * gemm_f64(a, b) - c.astype("f8")).astype(d.dtype))
 
 
-def test_float64_factors_keep_their_precision():
+def test_float64_alpha_and_beta_keep_their_precision():
     a, b, c = operands((20, 32), (32, 24), (24,), element="f64")
     assert_allclose(tc.matmul(a, b, c, alpha=0.1, beta=0), 0.1 * (a @ b), rtol=1e-15)
 
 
 def test_integers_are_scaled_to_floats():
     a, b = operands((20, 32), (32, 24), element="s8")
-    assert_array_equal(tc.matmul(a, b, alpha=0.25, out_dtype="float32"), product(a, b) / 4)
+    assert_array_equal(tc.matmul(a, b, alpha=0.25, out_dtype="float32"), gemm_f64(a, b) / 4)
     with pytest.raises(ValueError, match="whole factors"):
         tc.matmul(a, b, a[0, :24], alpha=0.25)
 
@@ -59,7 +59,7 @@ def test_precision():
 def test_activations_are_fused(activation, formula, launched):
     a, b = operands((16, 16), (16, 8))
     d = tc.matmul(a, b, alpha=0.125, activation=activation, out_dtype=np.float32)
-    assert_allclose(d, formula(product(a, b) / 8), rtol=1e-6, atol=1e-6)
+    assert_allclose(d, formula(gemm_f64(a, b) / 8), rtol=1e-6, atol=1e-6)
     assert len(launched()) == 1
 
 
@@ -81,12 +81,12 @@ def test_activations_are_fused(activation, formula, launched):
 )
 def test_shapes(shapes):
     a, b, *c = operands(*shapes)
-    assert_array_equal(tc.matmul(a, b, *c), (product(a, b) + sum(c)).astype("f2"), strict=True)
+    assert_array_equal(tc.matmul(a, b, *c), (gemm_f64(a, b) + sum(c)).astype("f2"), strict=True)
 
 
 def test_a_zero_beta_does_not_read_c():
     a, b = operands((20, 32), (32, 24))
-    assert_array_equal(tc.matmul(a, b, np.full(24, np.nan, "f2"), beta=0), product(a, b))
+    assert_array_equal(tc.matmul(a, b, np.full(24, np.nan, "f2"), beta=0), gemm_f64(a, b))
 
 
 # Each takes a 24 x 24 view of a 50 x 51 or 50 x 56 array.
@@ -110,7 +110,7 @@ def test_views_on_the_device(name, width, cupy):
     view = VIEWS[name]
     hosts = operands((50, width), (50, width), (50, width))
     a, b, c = (CupyArray(host).view(view) for host in hosts)
-    expected = product(view(hosts[0]), view(hosts[1])) + view(hosts[2])
+    expected = gemm_f64(view(hosts[0]), view(hosts[1])) + view(hosts[2])
     if name in ("windows", "broadcast"):
         assert_array_equal(tc.matmul(a, b, c).get(), expected)
         return
@@ -130,13 +130,13 @@ def test_views_on_the_device(name, width, cupy):
 )
 def test_views_on_the_host(view):
     [a] = operands((50, 51))
-    assert_array_equal(tc.matmul(view(a), view(a)), product(view(a), view(a)))
+    assert_array_equal(tc.matmul(view(a), view(a)), gemm_f64(view(a), view(a)))
 
 
 def test_out_on_the_host_may_overlap_anything():
     [x] = operands((24, 48))
     a, b, expected = x[:, :24], x[:, 24:], x.copy()
-    expected[:, ::-2] = product(a, b)
+    expected[:, ::-2] = gemm_f64(a, b)
     out = x[:, ::-2]
     assert tc.matmul(a, b, out=out) is out
     assert_array_equal(x, expected)
@@ -147,7 +147,7 @@ def test_nothing_is_copied(transposed, cupy, launched):
     a, w = operands((2, 40, 128), (72, 64), element="bf16")
     b = CupyArray(w).transpose() if transposed else CupyArray(w.T)
     d = tc.matmul(CupyArray(a)[:, :, 64:], b, out_dtype="float32")
-    assert_array_equal(d.get(), product(a[:, :, 64:], w.T))
+    assert_array_equal(d.get(), gemm_f64(a[:, :, 64:], w.T))
     assert len(launched()) == 1 and cupy.allocations == [80 * 72 * 4]
 
 
@@ -159,7 +159,7 @@ def test_overlaps_on_the_device():
             tc.matmul(x[:, :24], b, c, out=out)
     # Interleaved rows do not overlap.
     tc.matmul(x[:, :24], b, out=x[:, 24:])
-    assert_array_equal(x.get()[:, 24:], product(host[:, :24], host[:, :24]))
+    assert_array_equal(x.get()[:, 24:], gemm_f64(host[:, :24], host[:, :24]))
     # The plan for that is not reused where only the distance between the two differs.
     with pytest.raises(ValueError, match="out overlaps a"):
         tc.matmul(x[:, :24], b, out=x[:, 16:40])

@@ -20,13 +20,13 @@ def check():
     assert (tc.matmul(ones, ones) == 16).all()
 
 def prepare_launch():
-    product = tc.compile("""
+    gemm = tc.compile("""
     func.func @f(%a: tensor<?x1024xf16>, %b: tensor<1024x?xf16>) -> tensor<?x?xf16> {
       %y = tc.matmul %a, %b : (tensor<?x1024xf16>, tensor<1024x?xf16>) -> tensor<?x?xf16>
       return %y : tensor<?x?xf16>
     }""")
     a = np.ones((8192, 1024), "f2")
-    return lambda: product(a, a.reshape(1024, -1))
+    return lambda: gemm(a, a.reshape(1024, -1))
 
 def prepare_compilation():
     T = "tensor<64x64xf32>"

@@ -15,7 +15,7 @@ import tc_mlir as tc
 from numpy.testing import assert_array_equal
 from tc_mlir import _kernels
 
-from support.arrays import product, small_integers
+from support.arrays import gemm_f64, small_integers
 from support.cuda_arrays import (
     CudaArray,
     CupyArray,
@@ -46,18 +46,18 @@ def compilations():
     return lambda: tc.cache_info().compilations - before
 
 
-def test_a_hundred_factors_compile_once(compilations):
+def test_a_hundred_alphas_compile_once(compilations):
     a, b, c = CupyArray(A), CupyArray(B), CupyArray(B[0])
     for alpha in range(100):
         d = tc.matmul(a, b, c, alpha=alpha, beta=1 - alpha, out_dtype="float32")
-        assert_array_equal(d.get(), alpha * product(A, B) + (1 - alpha) * B[0])
+        assert_array_equal(d.get(), alpha * gemm_f64(A, B) + (1 - alpha) * B[0])
     assert compilations() == 1 and tc.cache_info().plans == 1
 
 
 def test_new_rows_stop_compiling(compilations, launched):
     a = small_integers(2, (128, 16), "f16")
     for m in (16, *range(2, 129)):
-        assert_array_equal(tc.matmul(a[:m], B, B[0]), product(a[:m], B) + B[0])
+        assert_array_equal(tc.matmul(a[:m], B, B[0]), gemm_f64(a[:m], B) + B[0])
     # Up to 16 rows and up to 128: two static programs each, and a dynamic one.
     assert compilations() == 6
     # The dynamic one for few rows has the tiles of a static one of 16, and not those for 4096.
@@ -68,7 +68,7 @@ def test_new_rows_stop_compiling(compilations, launched):
 def test_new_batch_sizes_stop_compiling(compilations):
     a, b = small_integers(2, (12, 8, 16), "f16"), small_integers(3, (12, 16, 8), "f16")
     for batch in range(2, 13):
-        assert_array_equal(tc.matmul(a[:batch], b[:batch]), product(a[:batch], b[:batch]))
+        assert_array_equal(tc.matmul(a[:batch], b[:batch]), gemm_f64(a[:batch], b[:batch]))
     assert compilations() == 3
 
 
@@ -78,7 +78,7 @@ def test_any_new_sizes_stop_compiling(compilations, monkeypatch):
     x = CupyArray(host)
     for n in range(2, 30):
         d = tc.matmul(x[:n, : n + 1], x[: n + 1, 8 : n + 10])
-        assert_array_equal(d.get(), product(host[:n, : n + 1], host[: n + 1, 8 : n + 10]))
+        assert_array_equal(d.get(), gemm_f64(host[:n, : n + 1], host[: n + 1, 8 : n + 10]))
     assert compilations() == 2
 
 
@@ -88,7 +88,7 @@ def test_memory_is_bounded(compilations, monkeypatch):
     tc.matmul(A, B)
     [first] = map(weakref.ref, _kernels._functions.values())
     for m in (2, 3, 4, 5, 6, 7, 8, 9, 32):
-        assert_array_equal(tc.matmul(A[:m], B), product(A[:m], B))
+        assert_array_equal(tc.matmul(A[:m], B), gemm_f64(A[:m], B))
         assert tc.cache_info().functions <= 2 and tc.cache_info().plans <= 3
     assert first() is None
 
@@ -98,7 +98,7 @@ def test_the_current_stream_is_used_without_synchronising(cupy):
     cupy.stream = new_stream()
     d = tc.matmul(a, b)
     assert type(d) is CupyArray and a.streams == b.streams == [-1]
-    assert_array_equal(d.get(), product(A, B))
+    assert_array_equal(d.get(), gemm_f64(A, B))
     # The emulator refuses a dead stream, which shows that a warm call asks again.
     cupy.stream = new_stream()
     driver("cuStreamDestroy_v2", c_void_p(cupy.stream))
@@ -113,11 +113,11 @@ def test_arrays_of_an_unknown_framework(launched):
     capsule = d.__dlpack__(stream=new_stream())
     del d
     gc.collect()
-    assert_array_equal(download(tensor_in(capsule).data, (32, 24), "f2"), product(A, B))
+    assert_array_equal(download(tensor_in(capsule).data, (32, 24), "f2"), gemm_f64(A, B))
 
     out = CudaArray(np.zeros((32, 24), "f4"))
     assert tc.matmul(a, B, out=out) is out
-    assert_array_equal(out.get(), product(A, B))
+    assert_array_equal(out.get(), gemm_f64(A, B))
 
 
 def test_results_come_from_the_array_namespace():
@@ -133,7 +133,7 @@ def test_results_come_from_the_array_namespace():
         def from_dlpack(other):
             return Wrapped(np.from_dlpack(other))
 
-    assert_array_equal(tc.matmul(Wrapped(A), Wrapped(B)).array, product(A, B))
+    assert_array_equal(tc.matmul(Wrapped(A), Wrapped(B)).array, gemm_f64(A, B))
 
 
 def test_nothing_leaks():
@@ -180,7 +180,7 @@ def test_many_new_threads(compilations):
         a, b = (CupyArray(A), CupyArray(B)) if alpha % 2 else (A, B)
         d = tc.matmul(a[: 31 + alpha % 4 // 2], b, alpha=alpha, out_dtype="float32")
         assert_array_equal(
-            d.get() if alpha % 2 else d, alpha * product(A[: 31 + alpha % 4 // 2], B)
+            d.get() if alpha % 2 else d, alpha * gemm_f64(A[: 31 + alpha % 4 // 2], B)
         )
 
     with ThreadPoolExecutor(8) as pool:

@@ -46,15 +46,15 @@ assert (tc.matmul(a, b) == a @ b).all()
 
 def test_the_call_happens_once(on_gpu):
     on_gpu("""
-x, w, sums = CupyArray(a), CupyArray(b), CupyArray(c)
+x, w, total = CupyArray(a), CupyArray(b), CupyArray(c)
 signal = CupyArray(a[:4].astype("c8"))
 def step():
     for _ in range(2):
-        tc.matmul(x, w, sums, out=sums)
+        tc.matmul(x, w, total, out=total)
     tc.matmul(x[:, :64], w[64:])
     tc.fft.fft(signal, out=signal)
 assert len(tc.tune(step, candidates=2)) == 3
-assert (sums.get() == 2 * (a @ b) + c).all() and (x.get() == a).all()
+assert (total.get() == 2 * (a @ b) + c).all() and (x.get() == a).all()
 assert np.allclose(signal.get(), np.fft.fft(a[:4].astype("c8")), atol=1e-3)
 """)
 

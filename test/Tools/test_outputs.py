@@ -118,7 +118,7 @@ def test_a_cubin_that_is_cut_off(size):
 
 
 def test_a_ptxas_that_is_too_old_is_passed_over():
-    # CUDA 12.0 knows sm_89, but not the PTX 8.4 that its fp8 products need.
+    # CUDA 12.0 knows sm_89, but not the PTX 8.4 that its fp8 GEMMs need.
     old = script(
         'if grep -qs "^.version 8.[1-9]" "$3"; then echo Unsupported .version; exit 255; fi\n'
         f'echo "old ptxas"; exec "{cuda_tool("ptxas")}" "$@"'

@@ -17,7 +17,7 @@ from support.terminal import stderr_on_terminal
 STORED = ROOT / "test/Tools/Inputs/tuning"
 
 
-def product(m=256, schedule=""):
+def gemm(m=256, schedule=""):
     a, b, d = f"tensor<{m}x64xf16>", "tensor<64x128xf16>", f"tensor<{m}x128xf32>"
     return f"""func.func @f(%a: {a}, %b: {b}) -> {d} {{
       %d = tc.matmul %a, %b {schedule} : ({a}, {b}) -> {d}
@@ -39,7 +39,7 @@ class Card:
     def run(self, *flags, source=None, status=0, **settings):
         done = subprocess.run(
             [BUILD / "bin/tc-run", "-", "--check", *flags],
-            input=source or product(),
+            input=source or gemm(),
             env=os.environ | self.environment | settings,
             capture_output=True,
             text=True,
@@ -71,7 +71,7 @@ def last_launch(done):
 
 
 def code_of(card, schedule):
-    return last_launch(card.run(source=product(schedule=f"{{schedule = {schedule}}}")))
+    return last_launch(card.run(source=gemm(schedule=f"{{schedule = {schedule}}}")))
 
 
 def test_the_fastest_is_recorded_and_used(card):
@@ -92,7 +92,7 @@ def test_the_fastest_is_recorded_and_used(card):
     fastest = code_of(card, third)
     assert last_launch(tuned) == last_launch(card.run()) == fastest
     assert fastest != untuned == code_of(card, first)
-    assert last_launch(card.run(source=product() + "// Another program.")) == fastest
+    assert last_launch(card.run(source=gemm() + "// Another program.")) == fastest
     assert last_launch(card.run(TC_TUNING_DIR="")) == untuned
     path.unlink()
     assert last_launch(card.run()) == untuned
@@ -116,7 +116,7 @@ def test_noise_does_not_beat_the_model(card):
 
 
 def test_a_record_serves_only_its_card_and_problem(card):
-    others = [{"source": product(m=192)}, {"TC_EMULATOR_SMS": "114"}]
+    others = [{"source": gemm(m=192)}, {"TC_EMULATOR_SMS": "114"}]
     before = [last_launch(card.run(**other)) for other in others]
     card.tune()
     objects = set(card.cache.iterdir())
@@ -132,7 +132,7 @@ def test_a_wrong_candidate_is_left_out(card):
 
 
 def test_given_fields_stay(card):
-    schedules = trials(card.tune(source=product(schedule="{schedule = #tc.schedule<stages = 3>}")))
+    schedules = trials(card.tune(source=gemm(schedule="{schedule = #tc.schedule<stages = 3>}")))
     assert len(schedules) > 1 and all("stages = 3" in schedule for schedule in schedules)
 
 
@@ -163,7 +163,7 @@ def test_equal_ops_are_tuned_together(card):
 
 def test_processes_tune_at_once(card):
     with ThreadPoolExecutor(3) as pool:
-        list(pool.map(lambda m: card.tune(source=product(m)), [256, 256, 128]))
+        list(pool.map(lambda m: card.tune(source=gemm(m)), [256, 256, 128]))
     assert [json.loads(path.read_text())["version"] for path in card.files()] == [1, 1]
 
 
@@ -248,13 +248,13 @@ def test_refusals(card, flags, settings, error):
 
 
 def test_a_lowered_module_is_refused(card):
-    lowered = tools.call("tc-opt", product(), "--lower-to-tensorcore")
+    lowered = tools.call("tc-opt", gemm(), "--lower-to-tensorcore")
     with pytest.raises(tools.ToolError, match="tuning needs the source"):
         tools.call("tc-run", lowered, "--tune", env=card.environment)
 
 
 def test_progress_shows_only_on_a_terminal(card):
     command = ["tc-run", "-", "--tune", "--candidates=2"]
-    shown = stderr_on_terminal(command, product(), card.environment)
+    shown = stderr_on_terminal(command, gemm(), card.environment)
     assert re.findall(r"tuning \[[# ]{30}\] (\d)/2", shown) == ["0", "1", "2"]
     assert "\033" not in card.tune("--candidates=2").stderr

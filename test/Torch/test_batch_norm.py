@@ -1,4 +1,4 @@
-"""Batch norms by running statistics join the convolution or the product before them."""
+"""Batch norms by running statistics join the convolution or the GEMM before them."""
 
 import pytest
 import torch

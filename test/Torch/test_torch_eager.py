@@ -150,9 +150,9 @@ def test_a_gradient_that_has_no_memory():
 
 
 @pytest.mark.parametrize(
-    ("chip", "products", "transforms"), [("sm_70", 1, 0), ("sm_75", 1, 1), ("sm_80", 4, 1)]
+    ("chip", "gemms", "transforms"), [("sm_70", 1, 0), ("sm_75", 1, 1), ("sm_80", 4, 1)]
 )
-def test_what_the_chip_lacks_is_left(monkeypatch, chip, products, transforms):
+def test_what_the_chip_lacks_is_left(monkeypatch, chip, gemms, transforms):
     def model(x):
         kinds = (x, x.bfloat16(), x.float(), x.double())
         return *(y @ y for y in kinds), torch.fft.rfft(x.float())
@@ -160,7 +160,7 @@ def test_what_the_chip_lacks_is_left(monkeypatch, chip, products, transforms):
     monkeypatch.setenv("TC_CHIP", chip)
     compiled, report = build(model)
     assert_as_eager(compiled, model, integers(8, 8))
-    assert (report.count("mm")[0], report.count("_fft_r2c")[0]) == (products, transforms)
+    assert (report.count("mm")[0], report.count("_fft_r2c")[0]) == (gemms, transforms)
 
 
 def trace_for(devices, model, *inputs):

@@ -11,7 +11,7 @@ from kit.harness import contest, cuda_tensors
 from kit.harness.session import FailedError
 from kit.suites import SUITES, cublas_lt, peers
 from kit.suites.layer import layer
-from kit.suites.matmul import Product
+from kit.suites.matmul import Gemm
 from kit.suites.overlap import overlap
 
 
@@ -87,7 +87,7 @@ class HostClock:
 @pytest.fixture
 def compete(monkeypatch):
     """compete(name) has that contender's graph leave the last copy's result unwritten."""
-    problem, clock = Product("square", "", 16, 16, 16), HostClock()
+    problem, clock = Gemm("square", "", 16, 16, 16), HostClock()
     copies = [contest.make_operands(problem, "cpu") for _ in range(3)]
 
     def run(lazy):
@@ -167,11 +167,11 @@ class HostCublasLt:
         return 0
 
 
-def test_the_int8_peer_describes_its_product_to_cublas_lt(monkeypatch):
+def test_the_int8_peer_describes_its_gemm_to_cublas_lt(monkeypatch):
     library = HostCublasLt()
     monkeypatch.setattr(cublas_lt, "library", lambda: library)
     monkeypatch.setattr(torch.cuda, "current_stream", lambda: SimpleNamespace(cuda_stream=0))
-    problem = Product("square", "", 16, 32, 48, format_name="int8")
+    problem = Gemm("square", "", 16, 32, 48, format_name="int8")
     arguments, memory = contest.make_operands(problem, "cpu")
-    result = cublas_lt.Int8Product(16, 32, 48, "cpu")(arguments, memory)
+    result = cublas_lt.Int8Gemm(16, 32, 48, "cpu")(arguments, memory)
     assert contest.is_right(problem, result, arguments)

@@ -1,6 +1,6 @@
 """The backend of `torch.compile(backend="tc")`.
 
-AOTAutograd gives graphs of ATen nodes, forward and backward. Each product, convolution and
+AOTAutograd gives graphs of ATen nodes, forward and backward. Each GEMM, convolution and
 transform, with the elementwise nodes that connect to it, becomes a *region*: one program, in
 which the compiler decides what to fuse. PyTorch runs all other nodes as they are.
 """

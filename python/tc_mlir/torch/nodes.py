@@ -12,7 +12,7 @@ from .._capi import MAX_RANK, get_device
 from .._conv import Geometry, channels_last, convolution, has_channels_last
 from .._dtypes import DType
 from .._fft import Transform
-from .._matmul import product
+from .._matmul import gemm
 from .._memory import Shape
 from .._program import Dim, Program, Value, broadcast_shapes, extent
 from .._scalar import ACTIVATIONS, Scalar
@@ -20,7 +20,7 @@ from .traced import DTYPES, example, layout_of
 
 aten = torch.ops.aten
 
-PRODUCTS = {aten.mm.default, aten.bmm.default, aten.addmm.default, aten.baddbmm.default}
+GEMMS = {aten.mm.default, aten.bmm.default, aten.addmm.default, aten.baddbmm.default}
 CONVOLUTION = aten.convolution.default
 TRANSFORMS = {aten._fft_c2c.default, aten._fft_r2c.default, aten._fft_c2r.default}
 RESHAPES = {aten.view.default, aten._unsafe_view.default}
@@ -127,7 +127,7 @@ def get_tf32_op(node: Any) -> str | None:
     """PyTorch's name for the tf32 switch that `node` obeys, if it obeys one."""
     if example(node).dtype != torch.float32:
         return None
-    return "matmul" if node.target in PRODUCTS else "conv" if node.target == CONVOLUTION else None
+    return "matmul" if node.target in GEMMS else "conv" if node.target == CONVOLUTION else None
 
 
 def _suits_tensor_cores(node: Any) -> bool:
@@ -140,7 +140,7 @@ def _suits_tensor_cores(node: Any) -> bool:
         else:
             fits = node.target == aten._fft_c2c.default or last
         return bool(fits and dim) and dtypes.FLOAT64 not in _tensor_dtypes(node)
-    if node.target not in PRODUCTS and node.target != CONVOLUTION:
+    if node.target not in GEMMS and node.target != CONVOLUTION:
         return False
     is_transposed = node.target == CONVOLUTION and node.args[6]
     return (
@@ -206,8 +206,8 @@ class Lowering:
         self.program, self.get_dim, self.rounded = program, get_dim, rounded
 
     def lower(self, node: Any, arguments: Sequence[Any], keywords: dict[str, Any]) -> Value:
-        if node.target in PRODUCTS:
-            return self._product(node, *arguments, **keywords)
+        if node.target in GEMMS:
+            return self._gemm(node, *arguments, **keywords)
         if node.target == CONVOLUTION:
             return self._convolution(node, *arguments)
         if node.target in TRANSFORMS:
@@ -224,14 +224,14 @@ class Lowering:
     def _precision(self, node: Any) -> str:
         return "tf32" if get_tf32_op(node) in self.rounded else "f32"
 
-    def _product(self, node: Any, *operands: Value, alpha: float = 1, beta: float = 1) -> Value:
+    def _gemm(self, node: Any, *operands: Value, alpha: float = 1, beta: float = 1) -> Value:
         *addends, a, b = operands
 
         def epilogue(total: Scalar, *addend: Scalar) -> Scalar:
             return sum((_scaled(total, x, beta) for x in addend), _scaled(total, total, alpha))
 
-        sums = product(self.program, a, b, self._precision(node))
-        return self.program.map(epilogue, [sums, *(addends if beta else [])], a.dtype)
+        accumulators = gemm(self.program, a, b, self._precision(node))
+        return self.program.map(epilogue, [accumulators, *(addends if beta else [])], a.dtype)
 
     def _convolution(self, node: Any, x: Value, w: Value, bias: Value | None, *rest: Any) -> Value:
         stride, padding, dilation, _, _, groups = rest
@@ -244,8 +244,11 @@ class Lowering:
 
         program, ordered = self.program, [shape[dim] for dim in order]
         x, w = program.transpose(x, order), program.transpose(w, order)
-        sums = convolution(program, x, w, ordered, geometry, self._precision(node), layout)
-        inputs = [(sums, tuple(range(x.rank))), *([(bias, (order.index(1),))] if bias else [])]
+        accumulators = convolution(program, x, w, ordered, geometry, self._precision(node), layout)
+        inputs = [
+            (accumulators, tuple(range(x.rank))),
+            *([(bias, (order.index(1),))] if bias else []),
+        ]
         result = program.generic(lambda total, *bias: sum(bias, total), inputs, x.dtype, ordered)
         return program.transpose(result, tuple(map(order.index, range(x.rank))))
 

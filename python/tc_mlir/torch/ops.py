@@ -20,11 +20,11 @@ from .._memory import dense_strides
 aten = torch.ops.aten
 
 
-def _sum_dtype(operand: torch.Tensor) -> torch.dtype:
+def _result_dtype(operand: torch.Tensor) -> torch.dtype:
     return getattr(torch, dtypes.default_result(dtypes.to_dtype(operand.dtype)).name)
 
 
-# Products
+# GEMMs
 
 
 def _new_matmul(
@@ -44,7 +44,7 @@ def _new_matmul(
     )
     batch = torch.broadcast_shapes(a.shape[:-2], b.shape[:-2])
     return a.new_empty(
-        (*batch, *a.shape[-2:-1], *b.shape[1:][-1:]), dtype=out_dtype or _sum_dtype(a)
+        (*batch, *a.shape[-2:-1], *b.shape[1:][-1:]), dtype=out_dtype or _result_dtype(a)
     )
 
 
@@ -84,14 +84,14 @@ def _matmul_backward(ctx: Any, grad: torch.Tensor) -> tuple[Any, ...]:
     if a.dim() == 1:
         left, grad = a.unsqueeze(-2), grad.unsqueeze(-2)
 
-    def product(x: torch.Tensor, y: torch.Tensor, like: torch.Tensor) -> torch.Tensor:
+    def gemm(x: torch.Tensor, y: torch.Tensor, like: torch.Tensor) -> torch.Tensor:
         return torch.ops.tc.matmul(x, y, None, alpha, precision=precision).sum_to_size(like.shape)
 
-    grad_a = product(grad, right.mT, left).reshape(a.shape) if needs[0] else None
+    grad_a = gemm(grad, right.mT, left).reshape(a.shape) if needs[0] else None
     if right.dim() == 2:
-        # One product sums over the batch too.
+        # One GEMM sums over the batch too.
         left, grad = left.flatten(0, -2), grad.flatten(0, -2)
-    grad_b = product(left.mT, grad, right).reshape(b.shape) if needs[1] else None
+    grad_b = gemm(left.mT, grad, right).reshape(b.shape) if needs[1] else None
     return grad_a, grad_b, grad_c, *[None] * len(ctx.options)
 
 
@@ -112,7 +112,7 @@ def _new_conv(
     shape = geometry.get_shape(tuple(batched.shape), tuple(w.shape))
     order = channels_last(w.dim()) if batched.stride(1) == 1 and shape[1] > 1 else None
     strides = dense_strides(shape, order)
-    return x.new_empty_strided(shape[added:], strides[added:], dtype=_sum_dtype(x))
+    return x.new_empty_strided(shape[added:], strides[added:], dtype=_result_dtype(x))
 
 
 def _run_conv(out: torch.Tensor, *arguments: Any) -> None:

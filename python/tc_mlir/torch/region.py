@@ -41,7 +41,7 @@ class Region:
                     self.fixed |= symbols([tensor.shape[axis] for axis in node.args[1]])
             elif node.target == nodes.CONVOLUTION:
                 self.fixed |= symbols(example(node.args[1]).shape)
-            elif node.target in nodes.PRODUCTS:
+            elif node.target in nodes.GEMMS:
                 self.weights |= symbols(example(node.args[-1]).shape[-2:])
 
     def run(self, tensors: tuple[Any, ...], numbers: tuple[int, ...]) -> Any:

@@ -89,6 +89,6 @@ def test_a_product_of_two_spectra():
 
 def test_a_padded_transform_of_a_matmul():
     p = FftProgram()
-    product = p.matmul(p.argument((24, 32), "f16"), p.argument((32, 40), "f16"), "f32")
-    p.transform(p.pad(product, [0, 0], [0, 24], 0))
+    gemm = p.matmul(p.argument((24, 32), "f16"), p.argument((32, 40), "f16"), "f32")
+    p.transform(p.pad(gemm, [0, 0], [0, 24], 0))
     p.verify("sm_80", "--check")

@@ -34,7 +34,7 @@ def embed(p, table, ids):
 
 
 @each_chip
-def test_positions_follow_transposes_and_join_products(chip):
+def test_positions_follow_transposes_and_join_gemms(chip):
     p = Program()
     p.output(rows.add_position(p, p.argument((3, 1, 70), "f32")))
     p.output(p.transpose(rows.add_position(p, p.argument((3, 70, 90), "f32")), 2, 0, 1))
@@ -99,8 +99,8 @@ def test_an_embedding_reads_only_its_rows_and_joins_a_norm():
 def test_tables_that_are_computed_or_views():
     p = Program()
     ids = p.argument((9,), "i32", range(-1, 8))
-    product = p.matmul(p.argument((7, 16), "f16"), p.argument((16, 20), "f16"), "f32")
-    p.output(embed(p, product, ids))
+    table = p.matmul(p.argument((7, 16), "f16"), p.argument((16, 20), "f16"), "f32")
+    p.output(embed(p, table, ids))
     p.output(embed(p, p.extract(p.argument((16, 30), "f16"), slice(1, 13, 2), slice(3, 27)), ids))
     vector, scalar = p.argument((6,), "f32"), p.argument((), "f32", 5)
     body = f"""%i = arith.index_cast %x0 : i32 to index

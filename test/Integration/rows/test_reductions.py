@@ -157,7 +157,7 @@ def test_statistics_along_two_dimensions_take_two_kernels():
     assert len(rows.check(p).launches) == 2
 
 
-def test_a_product_and_a_reduction_do_not_share_a_kernel():
+def test_a_gemm_and_a_reduction_do_not_share_a_kernel():
     p = Program()
     d = p.matmul(p.argument((24, 32), "f16"), p.argument((32, 40), "f16"), "f32")
     top = rows.reduce(p, "maximumf", d, p.fill((24,), -999, "f32"), [1])

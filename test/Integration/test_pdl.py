@@ -1,4 +1,7 @@
-"""Early launches and L2 hints. The emulator objects to any access before a kernel's wait."""
+"""Programmatic dependent launch (PDL) and L2 hints.
+
+The emulator objects to any access before a kernel's wait.
+"""
 
 import re
 
@@ -9,7 +12,7 @@ from support.machine_code import assemble_cleanly
 from support.programs import Program
 
 
-def product(schedule):
+def gemm(schedule):
     p = Program()
     a, b = p.argument((128, 96), "f16"), p.argument((96, 128), "f16")
     p.output(p.matmul(a, b, "f32", attributes=[f"schedule = #tc.schedule<{schedule}>"]))
@@ -29,18 +32,18 @@ def starts(run):
     return [launch["early"] for launch in run.launches]
 
 
-@pytest.mark.parametrize(("chip", "early"), [("sm_90a", True), ("sm_89", False)])
-def test_every_kind_of_kernel_starts_early(chip, early):
+@pytest.mark.parametrize(("chip", "pdl"), [("sm_90a", True), ("sm_89", False)])
+def test_every_kind_of_kernel_uses_pdl(chip, pdl):
     p = Program()
     a, b = p.argument((64, 64), "f16"), p.argument((64, 64), "f16")
     p.output(p.matmul(p.cast("arith.truncf", p.matmul(a, b, "f32"), "f16"), b, "f32"))
     p.output(p.transpose(a, 1, 0))
-    assert set(starts(p.check(chip))) == {early}
-    assert starts(tools.run(transforms(), chip, [], "--check")) == [early] * 2
+    assert set(starts(p.check(chip))) == {pdl}
+    assert starts(tools.run(transforms(), chip, [], "--check")) == [pdl] * 2
 
 
 def test_a_schedule_can_decline():
-    p, fft = product("early_launch = false"), transforms(", early_launch = false")
+    p, fft = gemm("early_launch = false"), transforms(", early_launch = false")
     assert not any(starts(p.check("sm_90a")) + starts(tools.run(fft, "sm_90a", [], "--check")))
     assert "griddepcontrol" not in tools.compile_ptx(str(p), "sm_90a")
 
@@ -51,7 +54,7 @@ def test_ampere_refuses_to_be_asked():
 
 
 def test_the_set_up_comes_before_the_wait():
-    ptx = tools.compile_ptx(str(product("tile = [128, 128, 32]")), "sm_90a")
+    ptx = tools.compile_ptx(str(gemm("tile = [128, 128, 32]")), "sm_90a")
     before, after = ptx.split("griddepcontrol.wait")
     for instruction in ("prefetch.tensormap", "mbarrier.init"):
         assert instruction in before and instruction not in after
@@ -69,7 +72,7 @@ def test_no_load_is_marked_constant():
 @pytest.mark.parametrize("evict", [(0, 0, 0), (-1, 0, 0), (0, 1, 0), (1, -1, -1)])
 def test_cache_hints(evict):
     """The words are CUTLASS's, which test/Conformance checks."""
-    p = product(f"tile = [128, 128, 32], cluster = [1, 1], evict = {list(evict)}")
+    p = gemm(f"tile = [128, 128, 32], cluster = [1, 1], evict = {list(evict)}")
     p.check("sm_90a")
     ptx = tools.compile_ptx(str(p), "sm_90a")
     words = {-1: 0x12F0 << 48, 1: 0x14F0 << 48}

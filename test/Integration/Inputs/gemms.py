@@ -1,6 +1,6 @@
 """Prints a function with one tc.matmul for each row of a table in a lit test.
 
-    products.py FILE PREFIX...
+    gemms.py FILE PREFIX...
 
 A row is `PREFIX: MxNxK OPERAND RESULT [+c] [attributes]`, where +c adds a C of the
 result's type. Braces expand as in a shell, so `64x64x{16,32}` is two rows. A comment
@@ -47,7 +47,7 @@ def function(rows: list[str]) -> str:
     values = ", ".join(f"%d{index}" for index in range(len(rows)))
     return "\n".join(
         [
-            f"func.func @products({', '.join(arguments)}) -> ({', '.join(results)}) {{",
+            f"func.func @gemms({', '.join(arguments)}) -> ({', '.join(results)}) {{",
             *body,
             f"  return {values} : {', '.join(results)}",
             "}",

@@ -10,7 +10,7 @@ from numpy.testing import assert_array_equal
 from tc_mlir import _dispatch, _frameworks
 
 from bench import relabel
-from support.arrays import product, small_integers
+from support.arrays import gemm_f64, small_integers
 from support.cuda_arrays import CudaArray, driver, launches, new_stream, tensor_in
 from support.paths import BUILD
 
@@ -26,7 +26,7 @@ def overlay(array):
 
 @pytest.fixture
 def stream(monkeypatch):
-    monkeypatch.setitem(_dispatch._doors, torch.Tensor, relabel.relabelled_door(BUILD))
+    monkeypatch.setitem(_dispatch._adapters, torch.Tensor, relabel.relabelled_adapter(BUILD))
     current = c_void_p.in_dll(relabel.load(BUILD), "currentStream")
     current.value = new_stream()
     return current
@@ -38,7 +38,7 @@ def test_views_pass_in_place_on_the_current_stream(stream):
     before = len(launches())
     assert tc.matmul(a, w.T, out=out) is out
     assert len(launches()) == before + 1
-    assert_array_equal(result.get(), np.pad(product(A[:, 32:], W.T), [(0, 0), (4, 4)]))
+    assert_array_equal(result.get(), np.pad(gemm_f64(A[:, 32:], W.T), [(0, 0), (4, 4)]))
 
     driver("cuStreamDestroy_v2", stream)
     with pytest.raises(tc.DeviceError, match="CUDA_ERROR_INVALID_HANDLE"):
@@ -54,10 +54,10 @@ def test_a_warm_call_still_notices_a_gradient(stream):
 
 def test_a_pytorch_without_the_table(monkeypatch):
     monkeypatch.setattr(torch.Tensor, "__dlpack_c_exchange_api__", None)
-    door = _frameworks._torch_door.__wrapped__()
+    adapter = _frameworks._torch_adapter.__wrapped__()
     x = torch.zeros(4, 6)[1:, ::2]
-    assert door.table is None
-    assert tc._native.describe(door.read(x)) == (
+    assert adapter.table is None
+    assert tc._native.describe(adapter.read(x)) == (
         x.data_ptr(),
         (1, 0),
         (2, 32, 1),
