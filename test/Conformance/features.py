@@ -69,7 +69,9 @@ PATTERNS = {
     "cluster barrier": r"barrier\.cluster\.wait",
     "named barrier": r"bar\.sync\s+%?\w+, *%?\w+;",
     "proxy fence": r"fence\.proxy\.async",
-    "programmatic dependent launch": r"(?s)\A(?=.*griddepcontrol\.wait).*griddepcontrol\.launch_dependents",
+    "programmatic dependent launch": (
+        r"(?s)\A(?=.*griddepcontrol\.wait).*griddepcontrol\.launch_dependents"
+    ),
     "TMA load with a cache hint": TMA + r"\dd\.shared::\S*\.L2::cache_hint",
     "setmaxnreg": r"setmaxnreg\.inc",
     "shfl.sync": r"shfl\.sync\.bfly",
