@@ -78,15 +78,15 @@ TEST_F(Choice, FewRowsAreSwappedAndFewTilesSplit) {
   Schedule schedule = choose(getProblem(1, 4096, 4096));
   EXPECT_TRUE(schedule.isSwapped());
   EXPECT_EQ((*schedule.tile)[0], 8);
-  EXPECT_GT(schedule.getParts(), 1);
+  EXPECT_GT(schedule.getNumPartials(), 1);
   EXPECT_EQ(schedule.evict, (std::array<int64_t, 3>{1, -1, 0}));
 }
 
-TEST_F(Choice, ALongEpilogueHidesBehindASecondTeam) {
+TEST_F(Choice, PingpongHidesALongEpilogue) {
   MatmulProblem problem = getProblem(8192, 4096, 1024);
-  EXPECT_EQ(choose(problem).getTeams(), 1);
+  EXPECT_EQ(choose(problem).getNumConsumers(), 1);
   problem.epilogueInstructions = 24;
-  EXPECT_EQ(choose(problem).getTeams(), 2);
+  EXPECT_EQ(choose(problem).getNumConsumers(), 2);
 }
 
 TEST_F(Choice, APoorLastWaveIsSplit) {
@@ -96,7 +96,7 @@ TEST_F(Choice, APoorLastWaveIsSplit) {
   EXPECT_GT(estimate(problem, chip, schedule).waveEfficiency, 0.9);
 }
 
-TEST_F(Choice, AGivenTileTurnsTheFormsOff) {
+TEST_F(Choice, AGivenTileTurnsOffSwapPingpongAndSplitK) {
   Schedule schedule =
       choose(getProblem(1, 4096, 4096), {.tile = {{64, 64, 64}}});
   EXPECT_FALSE(schedule.swap || schedule.pingpong || schedule.split ||
@@ -109,8 +109,8 @@ TEST_F(Choice, NoClusterOutgrowsASmallDevice) {
     for (const Schedule &schedule :
          llvm::cantFail(rankSchedules(getProblem(8, 64, 65536), chip, {}))) {
       EXPECT_LE(llvm::product_of(*schedule.cluster), count);
-      EXPECT_TRUE(schedule.getParts() <= count ||
-                  schedule.getParts() > chip.maxClusterSize);
+      EXPECT_TRUE(schedule.getNumPartials() <= count ||
+                  schedule.getNumPartials() > chip.maxClusterSize);
     }
   }
 }

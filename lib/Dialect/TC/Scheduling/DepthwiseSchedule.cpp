@@ -1,7 +1,7 @@
 //===- DepthwiseSchedule.cpp - Tiles for ordinary cores -------------------===//
 //
-// A depthwise convolution has too few products for Tensor Cores to matter. What
-// counts is how often it reads each pixel, and that two blocks share a
+// A depthwise convolution has too few multiply-adds for Tensor Cores to matter.
+// What counts is how often it reads each pixel, and that two blocks share a
 // multiprocessor, so that one loads while the other computes.
 //
 //===----------------------------------------------------------------------===//
@@ -14,11 +14,12 @@
 using namespace mlir;
 using namespace mlir::tc;
 
-static constexpr int64_t kWarps = 8, kSumRegisters = 64, kMostRows = 1024,
-                         kMostTapsAtOnce = 64;
+static constexpr int64_t kWarps = 8, kMaxAccumulatorRegisters = 64,
+                         kMostRows = 1024, kMostTapsAtOnce = 64;
 
-static int64_t getSumRegisters(const MatmulProblem &problem, int64_t rows,
-                               int64_t columns, int64_t warps) {
+static int64_t countAccumulatorRegisters(const MatmulProblem &problem,
+                                         int64_t rows, int64_t columns,
+                                         int64_t warps) {
   return rows * columns *
          tile::getElementBytes(getAccumulatorType(problem.operand)) /
          (4 * warps * kLanesPerWarp);
@@ -57,15 +58,16 @@ static Schedule chooseTile(const MatmulProblem &problem, const Chip &chip,
   for (int64_t rowBytes : {128, 64, 32}) {
     int64_t columns =
         std::min(rowBytes / bytes, cover(problem.n, kVectorBytes / bytes));
-    // Every thread gets whole vectors of sums. Some such tiles divide an image,
-    // and need the smallest halo.
+    // Every thread gets whole vectors of accumulators. Some such tiles divide
+    // an image, and need the smallest halo.
     int64_t unit =
         std::max(warps * kLanesPerWarp * 4 / columns, tile::kSwizzleRows);
     for (int64_t rows =
              std::min(kMostRows, cover(problem.m, tile::kSwizzleRows));
          rows >= tile::kSwizzleRows;
          rows = rows > unit ? (rows - 1) / unit * unit : rows / 2)
-      if (getSumRegisters(problem, rows, columns, warps) <= kSumRegisters)
+      if (countAccumulatorRegisters(problem, rows, columns, warps) <=
+          kMaxAccumulatorRegisters)
         tiles.push_back({rows, columns, taps});
   }
   if (given.tile)
@@ -82,11 +84,12 @@ static Schedule chooseTile(const MatmulProblem &problem, const Chip &chip,
       candidate.tile = tile;
       candidate.halo = halo;
       // Without a halo, each row's address takes registers too.
-      bool isRoomy = halo || given.tile ||
-                     getSumRegisters(problem, tile[0], tile[1], warps) <=
-                         kSumRegisters / 4;
+      bool hasHeadroom =
+          halo || given.tile ||
+          countAccumulatorRegisters(problem, tile[0], tile[1], warps) <=
+              kMaxAccumulatorRegisters / 4;
       if (std::optional<double> reads = estimateReads(problem, chip, candidate);
-          isRoomy && reads && *reads < fewest)
+          hasHeadroom && reads && *reads < fewest)
         std::tie(fewest, best) = std::pair(*reads, candidate);
     }
   }
@@ -96,7 +99,8 @@ static Schedule chooseTile(const MatmulProblem &problem, const Chip &chip,
 llvm::Expected<Schedule>
 tc::completeDepthwiseSchedule(const MatmulProblem &problem, const Chip &chip,
                               const Schedule &given) {
-  if (given.isSwapped() || given.getTeams() > 1 || given.getParts() > 1)
+  if (given.isSwapped() || given.getNumConsumers() > 1 ||
+      given.getNumPartials() > 1)
     return makeError("a depthwise convolution has no swap, pingpong or split");
   if (llvm::Error error = checkSchedule(problem, chip, given))
     return std::move(error);
@@ -104,9 +108,10 @@ tc::completeDepthwiseSchedule(const MatmulProblem &problem, const Chip &chip,
   auto [rows, columns, taps] = *schedule.tile;
   // A small tile has too few elements for all warps.
   schedule.warps = given.warps.value_or(tile::Coord{
-      std::clamp<int64_t>(llvm::bit_floor<uint64_t>(
-                              getSumRegisters(problem, rows, columns, 1) / 8),
-                          1, kWarps),
+      std::clamp<int64_t>(
+          llvm::bit_floor<uint64_t>(
+              countAccumulatorRegisters(problem, rows, columns, 1) / 8),
+          1, kWarps),
       1});
   schedule.stages = given.stages.value_or(1);
   schedule.cluster = given.cluster.value_or(tile::Coord{1, 1});
@@ -127,7 +132,7 @@ tc::completeDepthwiseSchedule(const MatmulProblem &problem, const Chip &chip,
                      "on {1} is {2}; drop halo",
                      bytes, chip.name, chip.sharedBytes);
   int64_t warps = llvm::product_of(*schedule.warps);
-  if (int64_t needed = getSumRegisters(problem, rows, columns, warps);
+  if (int64_t needed = countAccumulatorRegisters(problem, rows, columns, warps);
       needed > getLaunchRegisters(warps) / 2 + 1)
     return makeError(
         "the accumulator needs {0} registers in each thread, but the limit "

@@ -12,13 +12,13 @@ using namespace mlir::tc;
 using llvm::divideCeilSigned;
 using tile::Coord;
 
-static constexpr int64_t kDefaultBand = 8;
+static constexpr int64_t kDefaultRasterGroup = 8;
 static constexpr size_t kMostRanked = 32;
 /// A tuner learns more from another tile than from a third variant of one.
 static constexpr int64_t kMostAlike = 2;
-/// A split is tried with every count up to this, each of at least so many
-/// steps.
-static constexpr int64_t kFewParts = 8, kLeastSteps = 2;
+/// Split-K is tried with every number of partials up to the first of these. A
+/// partial has at least as many K steps as the second.
+static constexpr int64_t kFewPartials = 8, kLeastSteps = 2;
 
 llvm::Error tc::checkSchedule(const MatmulProblem &problem, const Chip &chip,
                               const Schedule &given) {
@@ -33,7 +33,7 @@ llvm::Error tc::checkSchedule(const MatmulProblem &problem, const Chip &chip,
   if (given.halo.value_or(false) && given.isSwapped())
     return makeError("a halo is read into registers, where only the first "
                      "operand can be; drop swap");
-  if (given.getTeams() > 1 && !tile::usesWgmma(chip, problem.operand))
+  if (given.getNumConsumers() > 1 && !tile::usesWgmma(chip, problem.operand))
     return makeError("pingpong needs wgmma, which {0} does not have for {1}",
                      chip.name, problem.operand);
 
@@ -44,14 +44,14 @@ llvm::Error tc::checkSchedule(const MatmulProblem &problem, const Chip &chip,
                      chip.name);
 
   if (given.hasTail() &&
-      (given.getParts() == 1 || !given.tile || problem.isDynamic))
+      (given.getNumPartials() == 1 || !given.tile || problem.isDynamic))
     return makeError(
         "a tail needs a tile, a split and a result of static sizes");
-  if (given.getParts() == 1)
+  if (given.getNumPartials() == 1)
     return llvm::Error::success();
   if (problem.isGrouped())
     return makeError("a convolution in groups cannot have a split");
-  if (!given.hasTail() && (cluster > 1 || given.getTeams() > 1))
+  if (!given.hasTail() && (cluster > 1 || given.getNumConsumers() > 1))
     return makeError("a split can have a cluster or pingpong only with a tail, "
                      "for the tiles before it");
   if (given.hasTail() && problem.isBatchInvariant)
@@ -69,7 +69,7 @@ static SmallVector<bool, 2> getChoices(std::optional<bool> given, bool isOpen) {
 namespace {
 struct Candidate {
   Schedule schedule;
-  bool isTight;
+  bool lacksHeadroom;
   double score;
 };
 
@@ -86,15 +86,15 @@ public:
 private:
   SmallVector<Coord> getTiles(const Schedule &form) const;
   SmallVector<Coord> getClusters(Coord tiles) const;
-  llvm::Error checkSplit(const Schedule &schedule,
-                         const CostModel &model) const;
+  llvm::Error checkSplitK(const Schedule &schedule,
+                          const CostModel &model) const;
   void addTile(Coord tile, const Schedule &form);
-  void addSplits(Schedule schedule, const CostModel &model);
+  void addSplitK(Schedule schedule, const CostModel &model);
   void addTail(Schedule schedule, const CostModel &model);
   void add(const Schedule &schedule, const CostModel &model);
   void chooseEvictions(Schedule &schedule) const;
 
-  bool maySplit() const {
+  bool maySplitK() const {
     return isOpen && !given.split && !problem.isGrouped() &&
            !problem.isBatchInvariant;
   }
@@ -110,7 +110,8 @@ private:
   const Schedule &given;
   ScheduleFit fit;
   bool wgmma;
-  /// Whether the forms that change the meaning of a tile may be chosen.
+  /// Whether swap, ping-pong and split-K may be chosen. They change the meaning
+  /// of a given tile or warp grid.
   bool isOpen;
   std::vector<Candidate> candidates;
   std::string reason;
@@ -156,7 +157,7 @@ SmallVector<Coord> Search::getClusters(Coord tiles) const {
   // idle.
   if (!given.cluster && wgmma && problem.suitsTma &&
       chip.card.multiprocessors > 1 &&
-      (given.getParts() == 1 || given.hasTail())) {
+      (given.getNumPartials() == 1 || given.hasTail())) {
     if (tiles[0] > 1)
       clusters.push_back({2, 1});
     if (tiles[1] > 1)
@@ -179,75 +180,76 @@ void Search::add(const Schedule &schedule, const CostModel &model) {
     score *= kClearGain;
   if (needed < (1 - kMostWaste) * estimate.paddedProducts)
     score *= kClearGain;
-  // Work that is over about as soon as it is launched need not take the whole
-  // card.
+  // Prefer fewer blocks for a kernel that is bound by its launch latency.
   constexpr double kEachDoubling = 1.02;
   if (!estimate.outlastsLaunch)
     score *= std::pow(kEachDoubling,
                       std::log2(std::max<int64_t>(estimate.blocks, 1)));
-  // A further launch for the sum costs the host's time too.
-  if (addsInScratch(chip, schedule.getParts()))
+  // A further launch to reduce the partials costs host time too.
+  if (addsInScratch(chip, schedule.getNumPartials()))
     score *= kClearGain;
-  // Other things being equal, the plainer kernel and the smaller cluster win.
+  // Break ties in favour of the simpler kernel and the smaller cluster.
   constexpr double kAnyGain = 1.01, kSplitGain = 1.03;
-  if (int64_t parts = schedule.getParts(); parts > 1)
-    score *= kSplitGain * std::pow(kAnyGain, std::log2(parts));
-  for (bool isFancy : {schedule.isSwapped(), schedule.getTeams() > 1,
-                       llvm::product_of(*schedule.cluster) > 1})
-    score *= isFancy ? kAnyGain : 1;
-  candidates.push_back({schedule, !fit.isRoomy(schedule), score});
+  if (int64_t partials = schedule.getNumPartials(); partials > 1)
+    score *= kSplitGain * std::pow(kAnyGain, std::log2(partials));
+  for (bool isUsed : {schedule.isSwapped(), schedule.getNumConsumers() > 1,
+                      llvm::product_of(*schedule.cluster) > 1})
+    score *= isUsed ? kAnyGain : 1;
+  candidates.push_back({schedule, !fit.hasHeadroom(schedule), score});
 }
 
-llvm::Error Search::checkSplit(const Schedule &schedule,
-                               const CostModel &model) const {
+llvm::Error Search::checkSplitK(const Schedule &schedule,
+                                const CostModel &model) const {
   if (schedule.hasTail() &&
       Tail::of(model.getTiles(), *schedule.tail).first < 1)
     return makeError("a tail of {0} leaves nothing before it, of {1}x{2} tiles",
                      *schedule.tail, model.getTiles()[0], model.getTiles()[1]);
-  if (!addsInCluster(chip, schedule.getParts()))
+  if (!addsInCluster(chip, schedule.getNumPartials()))
     return llvm::Error::success();
-  if (int64_t bytes = fit.getFootprint(schedule.withoutHead());
+  if (int64_t bytes = fit.getFootprint(schedule.getSplitKLaunch());
       bytes > chip.sharedBytes)
     return makeError(
-        "a block needs {0} bytes of shared memory to add its parts, but the "
-        "limit on {1} is {2}; use fewer stages or a smaller tile",
+        "a block needs {0} bytes of shared memory to add its split-K partials, "
+        "but the limit on {1} is {2}; use fewer stages or a smaller tile",
         bytes, chip.name, chip.sharedBytes);
   return llvm::Error::success();
 }
 
-/// Adds the splits of all tiles that could fill the card better.
-void Search::addSplits(Schedule schedule, const CostModel &model) {
+/// Adds the split-K variants of `schedule`, if it has too few tiles to fill the
+/// card well.
+void Search::addSplitK(Schedule schedule, const CostModel &model) {
   constexpr int64_t kMostWaves = 4;
   double tiles = static_cast<double>(llvm::product_of(model.getTiles())) *
                  static_cast<double>(problem.batch);
   if (tiles == 0 ||
       tiles >= static_cast<double>(kMostWaves * chip.card.multiprocessors))
     return;
-  // Beyond a few parts, only as many as make one full wave.
-  auto counts = llvm::to_vector(llvm::seq_inclusive<int64_t>(2, kFewParts));
+  // Beyond a few partials, try only the number that makes one full wave.
+  auto counts = llvm::to_vector(llvm::seq_inclusive<int64_t>(2, kFewPartials));
   if (int64_t full = chip.card.multiprocessors / static_cast<int64_t>(tiles);
       full > counts.back())
     counts.push_back(full);
 
   schedule.cluster = {1, 1};
   schedule.split = counts.front();
-  bool fitsCluster = !llvm::errorToBool(checkSplit(schedule, model));
+  bool fitsCluster = !llvm::errorToBool(checkSplitK(schedule, model));
   int64_t previous = 1;
   for (int64_t most : counts) {
-    // The parts are equal, so fewer may do as well.
+    // The partials have equal lengths, so fewer of them may cover K.
     int64_t length =
         std::max(divideCeilSigned(model.getSteps(), most), kLeastSteps);
-    int64_t parts = divideCeilSigned(model.getSteps(), length);
-    schedule.split = parts;
-    if (parts > std::exchange(previous, parts) &&
-        (addsInCluster(chip, parts)
-             ? fitsCluster && model.countClustersInWave(parts) > 0
+    int64_t partials = divideCeilSigned(model.getSteps(), length);
+    schedule.split = partials;
+    if (partials > std::exchange(previous, partials) &&
+        (addsInCluster(chip, partials)
+             ? fitsCluster && model.countClustersInWave(partials) > 0
              : problem.mayAddLaunches))
       add(schedule, model);
   }
 }
 
-/// Adds a split of the last wave, if that is less than half full.
+/// Adds a variant that uses split-K for the last wave only, if that is less
+/// than half full.
 void Search::addTail(Schedule schedule, const CostModel &model) {
   Coord tiles = model.getTiles();
   int dim = Tail::of(tiles, 0).dim;
@@ -258,13 +260,14 @@ void Search::addTail(Schedule schedule, const CostModel &model) {
   int64_t unit = (*schedule.cluster)[dim];
   int64_t head = all / wave * wave / across / unit * unit;
   int64_t left = (tiles[dim] - head) * across;
-  int64_t parts =
-      std::min({wave / left, model.getSteps() / kLeastSteps, kFewParts});
-  while (addsInCluster(chip, parts) && model.countClustersInWave(parts) < left)
-    --parts;
+  int64_t partials =
+      std::min({wave / left, model.getSteps() / kLeastSteps, kFewPartials});
+  while (addsInCluster(chip, partials) &&
+         model.countClustersInWave(partials) < left)
+    --partials;
   schedule.tail = tiles[dim] - head;
-  schedule.split = parts;
-  if (parts > 1 && !llvm::errorToBool(checkSplit(schedule, model)))
+  schedule.split = partials;
+  if (partials > 1 && !llvm::errorToBool(checkSplitK(schedule, model)))
     add(schedule, model);
 }
 
@@ -272,23 +275,23 @@ void Search::addTile(Coord tile, const Schedule &form) {
   llvm::Expected<Schedule> schedule = fit.complete(tile, form);
   if (!schedule)
     return drop(schedule.takeError());
-  schedule->band = given.band.value_or(kDefaultBand);
+  schedule->band = given.band.value_or(kDefaultRasterGroup);
   CostModel model(problem, chip, *schedule);
-  if (llvm::Error error = checkSplit(*schedule, model))
+  if (llvm::Error error = checkSplitK(*schedule, model))
     return drop(std::move(error));
 
   for (Coord cluster : getClusters(model.getTiles())) {
     schedule->cluster = cluster;
     add(*schedule, model);
-    if (maySplit() && !given.tail && problem.mayAddLaunches)
+    if (maySplitK() && !given.tail && problem.mayAddLaunches)
       addTail(*schedule, model);
   }
-  if (!maySplit() || schedule->getTeams() > 1 ||
+  if (!maySplitK() || schedule->getNumConsumers() > 1 ||
       llvm::product_of(given.cluster.value_or(Coord{1, 1})) > 1)
     return;
-  addSplits(*schedule, model);
+  addSplitK(*schedule, model);
 
-  // A short K cuts more evenly in steps of half the depth.
+  // A short K splits more evenly with a tile K of half the size.
   constexpr int64_t kFewSteps = 32;
   int64_t half = (*schedule->tile)[2] / 2;
   if (model.getSteps() > kFewSteps ||
@@ -297,12 +300,13 @@ void Search::addTile(Coord tile, const Schedule &form) {
   (*schedule->tile)[2] = half;
   schedule->stages = given.stages;
   if (llvm::Expected<Schedule> finer = fit.complete(tile, *schedule))
-    addSplits(*finer, CostModel(problem, chip, *finer));
+    addSplitK(*finer, CostModel(problem, chip, *finer));
   else
     drop(finer.takeError());
 }
 
-/// What is large and passes by only once should not push out what comes again.
+/// Chooses L2 eviction hints, so that a large tensor that is streamed once does
+/// not evict an operand that is reused.
 void Search::chooseEvictions(Schedule &schedule) const {
   if (given.evict || !wgmma)
     return;
@@ -327,8 +331,8 @@ void Search::chooseEvictions(Schedule &schedule) const {
 }
 
 llvm::Expected<SmallVector<Schedule>> Search::run() {
-  // A halo is worth its products out of registers only where the L2 cache is
-  // the limit: for `wgmma`s with few columns.
+  // A halo makes `wgmma` take A from registers. That pays only where the L2
+  // cache is the limit, which is for few columns.
   constexpr int64_t kMostHaloColumns = 128;
   bool mayHaveHalo = problem.halo && problem.halo->hasWholeRuns() &&
                      problem.n <= kMostHaloColumns && wgmma &&
@@ -344,7 +348,7 @@ llvm::Expected<SmallVector<Schedule>> Search::run() {
       set(form.swap, given.swap, swap);
       for (bool pingpong :
            getChoices(given.pingpong, isOpen && wgmma && problem.suitsTma &&
-                                          given.getParts() == 1)) {
+                                          given.getNumPartials() == 1)) {
         set(form.pingpong, given.pingpong, pingpong);
         for (Coord tile : getTiles(form))
           addTile(tile, form);
@@ -361,7 +365,7 @@ llvm::Expected<SmallVector<Schedule>> Search::run() {
   // Ties go to the earlier one, so that the choice is the same everywhere.
   auto order = llvm::to_vector(llvm::seq(candidates.size()));
   auto getRank = [&](size_t index) {
-    return std::tuple(candidates[index].isTight, candidates[index].score,
+    return std::tuple(candidates[index].lacksHeadroom, candidates[index].score,
                       index);
   };
   llvm::sort(order,

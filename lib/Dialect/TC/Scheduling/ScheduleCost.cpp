@@ -66,10 +66,11 @@ CostModel::CostModel(const MatmulProblem &problem, const Chip &chip,
   ScheduleFit fit(problem, chip);
   chunks = m * n / llvm::product_of(fit.getChunk(schedule));
   constexpr int64_t kOtherRegisters = 80;
-  int64_t warps = llvm::product_of(*schedule.warps) * schedule.getTeams();
+  int64_t warps =
+      llvm::product_of(*schedule.warps) * schedule.getNumConsumers();
   fitsTwice =
       fit.getFootprint(schedule) <= getHalfShared(chip) &&
-      fit.countSumRegisters(schedule) + kOtherRegisters <=
+      fit.countAccumulatorRegisters(schedule) + kOtherRegisters <=
           getLaunchRegisters(
               2 * (wgmma ? tile::RolePlan::get(chip, warps).getBlockWarps()
                          : warps));
@@ -172,14 +173,15 @@ double CostModel::getEpilogue(double l2Rate) const {
              (kChunkBarriers + (problem.inputBytes > 0 ? kLoadLatency / 2 : 0));
 }
 
-/// What follows a block's loop if it has one of several parts.
-double CostModel::getSum(int64_t parts, int64_t blocks, double l2Rate) const {
+/// The split-K reduction and the epilogue, which follow a block's K loop.
+double CostModel::getSplitKReduction(int64_t partials, int64_t blocks,
+                                     double l2Rate) const {
   auto [m, n, k] = *schedule.tile;
   double bytes =
       real(std::min(m, problem.m) * n * problem.products *
            tile::getElementBytes(getAccumulatorType(problem.operand)));
-  double finish = getEpilogue(l2Rate) / real(parts);
-  if (addsInCluster(chip, parts))
+  double finish = getEpilogue(l2Rate) / real(partials);
+  if (addsInCluster(chip, partials))
     return bytes / kSharedBytes + 2 * kClusterBarrier + bytes / kPeerBytes +
            finish;
   double waves = std::ceil(real(blocks) / real(card.multiprocessors));
@@ -190,9 +192,9 @@ double CostModel::getSum(int64_t parts, int64_t blocks, double l2Rate) const {
 
 /// A launch for `counts` tiles along M and N.
 Estimate CostModel::getLaunch(Coord counts, Coord cluster,
-                              int64_t parts) const {
-  bool sumsInCluster = addsInCluster(chip, parts);
-  int64_t size = sumsInCluster ? parts : llvm::product_of(cluster);
+                              int64_t partials) const {
+  bool reducesInCluster = addsInCluster(chip, partials);
+  int64_t size = reducesInCluster ? partials : llvm::product_of(cluster);
   auto multiply = [](int64_t a, int64_t b) {
     return std::min(a * b, tile::kMaxExtent);
   };
@@ -200,16 +202,16 @@ Estimate CostModel::getLaunch(Coord counts, Coord cluster,
   int64_t clusters = multiply(multiply(divideCeilSigned(counts[0], cluster[0]),
                                        divideCeilSigned(counts[1], cluster[1])),
                               problem.batch) *
-                     (sumsInCluster ? 1 : parts);
+                     (reducesInCluster ? 1 : partials);
 
   Estimate launch;
-  launch.blocks = tileCount * parts;
+  launch.blocks = tileCount * partials;
   launch.waves = std::max<int64_t>(
       divideCeilSigned(clusters,
                        std::max<int64_t>(countClustersInWave(size), 1)),
       1);
 
-  int64_t length = divideCeilSigned(steps, parts) * stepsEach;
+  int64_t length = divideCeilSigned(steps, partials) * stepsEach;
   launch.paddedProducts =
       real(clusters * size) * real(length) *
       real(llvm::product_of(*schedule.tile) * problem.products);
@@ -219,16 +221,18 @@ Estimate CostModel::getLaunch(Coord counts, Coord cluster,
   double l2Rate = std::min(kL2Bytes, real(card.l2BytesPerClock) / real(active));
   Clocks step = getStep(cluster, l2Rate);
   double loop = real(length) * step.count;
-  double rest =
-      parts > 1 ? getSum(parts, launch.blocks, l2Rate) : getEpilogue(l2Rate);
+  double rest = partials > 1
+                    ? getSplitKReduction(partials, launch.blocks, l2Rate)
+                    : getEpilogue(l2Rate);
   launch.limit = loop >= rest ? step.limit : "its epilogue";
 
-  // A persistent block fills its ring once, and any other for each tile. Two
-  // teams or two blocks hide all but their loops, and the very last epilogue.
-  bool isPersistent = wgmma && !sumsInCluster;
+  // A persistent block fills its pipeline once, and any other block for each
+  // tile. Ping-pong consumers, or two blocks on a multiprocessor, hide every
+  // epilogue but the last behind the other's K loop.
+  bool isPersistent = wgmma && !reducesInCluster;
   double whole = loop + rest + (isPersistent ? 0 : kLoadLatency);
-  bool overlaps =
-      isPersistent ? schedule.getTeams() > 1 && parts == 1 : fitsTwice;
+  bool overlaps = isPersistent ? schedule.getNumConsumers() > 1 && partials == 1
+                               : fitsTwice;
   double each = overlaps ? std::max(loop, whole / 2) : whole;
   launch.clocks = kLaunchLatency + (isPersistent ? kLoadLatency : 0) +
                   (llvm::product_of(cluster) > 1 ? kClusterBarrier : 0) +
@@ -238,8 +242,8 @@ Estimate CostModel::getLaunch(Coord counts, Coord cluster,
 
 Estimate CostModel::estimate(const Schedule &chosen) const {
   // The steps of the multiprocessor that ends last.
-  auto countSteps = [&](const Estimate &launch, int64_t parts) {
-    return real(launch.waves) * real(divideCeilSigned(steps, parts));
+  auto countSteps = [&](const Estimate &launch, int64_t partials) {
+    return real(launch.waves) * real(divideCeilSigned(steps, partials));
   };
   double longest = 0;
   Estimate total;
@@ -249,15 +253,15 @@ Estimate CostModel::estimate(const Schedule &chosen) const {
     head[tail.dim] = tail.first;
     rest[tail.dim] = *chosen.tail;
     total = getLaunch(head, *chosen.cluster, 1);
-    Estimate last = getLaunch(rest, {1, 1}, chosen.getParts());
-    longest = countSteps(total, 1) + countSteps(last, chosen.getParts());
+    Estimate last = getLaunch(rest, {1, 1}, chosen.getNumPartials());
+    longest = countSteps(total, 1) + countSteps(last, chosen.getNumPartials());
     total.clocks += last.clocks;
     total.blocks += last.blocks;
     total.waves += last.waves;
     total.paddedProducts += last.paddedProducts;
   } else {
-    total = getLaunch(tiles, *chosen.cluster, chosen.getParts());
-    longest = countSteps(total, chosen.getParts());
+    total = getLaunch(tiles, *chosen.cluster, chosen.getNumPartials());
+    longest = countSteps(total, chosen.getNumPartials());
   }
   if (longest > 0)
     total.waveEfficiency = real(problem.batch) * real(tiles[0] * tiles[1]) *

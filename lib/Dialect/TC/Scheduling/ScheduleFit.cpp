@@ -17,9 +17,9 @@ using llvm::divideCeilSigned;
 using tile::Allocation;
 using tile::Coord;
 
-/// The registers that accumulators can have and leave enough for an epilogue,
-/// or for operands that pass through registers.
-static constexpr int64_t kRoomyRegisters = 128;
+/// The most accumulator registers that leave headroom for an epilogue, or for
+/// operands that pass through registers.
+static constexpr int64_t kMaxAccumulatorRegisters = 128;
 /// One chunk of the result is written while the other leaves.
 static constexpr int64_t kChunks = 2;
 
@@ -38,7 +38,7 @@ ScheduleFit::ScheduleFit(const MatmulProblem &problem, const Chip &chip)
       bytes(tile::getElementBytes(problem.operand)),
       wgmma(tile::usesWgmma(chip, problem.operand)),
       splitF32(problem.operand.isF32() && problem.splitF32),
-      partialSums(needsPartialSums(problem.operand, problem.splitF32)) {}
+      promotes(needsPartialSums(problem.operand, problem.splitF32)) {}
 
 //===----------------------------------------------------------------------===//
 // Registers
@@ -48,51 +48,54 @@ tile::WarpTiling ScheduleFit::getTiling(const Schedule &schedule) const {
   return {chip, schedule.orient(*schedule.warps), problem.operand};
 }
 
-int64_t ScheduleFit::countSumRegisters(const Schedule &schedule) const {
+int64_t ScheduleFit::countAccumulatorRegisters(const Schedule &schedule) const {
   return problem.products *
          getTiling(schedule).countRegisters(getShape(schedule));
 }
 
-bool ScheduleFit::isRoomy(const Schedule &schedule) const {
+bool ScheduleFit::hasHeadroom(const Schedule &schedule) const {
   auto [m, n, k] = *schedule.tile;
   int64_t warps = llvm::product_of(*schedule.warps);
   // Warpgroups side by side would store chunks too large to stage.
   if (wgmma && schedule.orient(*schedule.warps)[1] > 1)
     return false;
-  // Threads share out a row of a cluster's sum by powers of two, and hold the
-  // rest.
-  constexpr int64_t kRoomyVectors = 8;
-  if (addsInCluster(chip, schedule.getParts()) &&
-      problem.products * n / std::gcd<int64_t>(n, 128) > kRoomyVectors)
+  // A cluster's split-K reduction spreads a row over a power of two of threads,
+  // and each holds the remaining factor in registers.
+  constexpr int64_t kMaxVectors = 8;
+  if (addsInCluster(chip, schedule.getNumPartials()) &&
+      problem.products * n / std::gcd<int64_t>(n, 128) > kMaxVectors)
     return false;
-  // A thread that gathers keeps the place of each of its rows.
-  constexpr int64_t kRoomyRowsPerWarp = 32;
-  if (!wgmma && problem.taps > 0 && m > kRoomyRowsPerWarp * warps)
+  // A thread that gathers im2col rows keeps each row's address in registers.
+  constexpr int64_t kMaxRowsPerWarp = 32;
+  if (!wgmma && problem.taps > 0 && m > kMaxRowsPerWarp * warps)
     return false;
 
-  // Partial sums compete with operands and with dynamic addresses, but are gone
-  // before the epilogue.
-  int64_t registers = countSumRegisters(schedule);
-  if (partialSums && (!wgmma || splitF32 || problem.isDynamic))
+  // With accumulator promotion, the second accumulator competes with operands
+  // and dynamic addresses, but is dead before the epilogue.
+  int64_t registers = countAccumulatorRegisters(schedule);
+  if (promotes && (!wgmma || splitF32 || problem.isDynamic))
     registers *= 2;
   int64_t available =
-      tile::RolePlan::get(chip, schedule.getTeams() * warps).computeRegisters;
-  // Teams gain much from a larger tile, and a simple epilogue takes the sums
-  // one chunk at a time with few registers of its own.
-  constexpr int64_t kTeamRegisters = 192, kSimpleInstructions = 28;
-  if (schedule.getTeams() > 1 && warps == kWarpsPerWarpgroup && !partialSums &&
-      !problem.isDynamic && problem.taps == 0 && !schedule.isSwapped() &&
-      problem.inputBytes == 0 && problem.resultBytes == 2 &&
+      tile::RolePlan::get(chip, schedule.getNumConsumers() * warps)
+          .computeRegisters;
+  // Ping-pong consumer warpgroups gain much from a larger tile, and a simple
+  // epilogue takes the accumulators one chunk at a time, with few registers of
+  // its own.
+  constexpr int64_t kMaxPingpongRegisters = 192, kSimpleInstructions = 28;
+  if (schedule.getNumConsumers() > 1 && warps == kWarpsPerWarpgroup &&
+      !promotes && !problem.isDynamic && problem.taps == 0 &&
+      !schedule.isSwapped() && problem.inputBytes == 0 &&
+      problem.resultBytes == 2 &&
       problem.epilogueInstructions <= kSimpleInstructions)
-    return registers <= kTeamRegisters;
-  // Without `cp.async` the next slot waits in registers too.
+    return registers <= kMaxPingpongRegisters;
+  // Without `cp.async`, the next stage waits in registers too.
   if (!chip.hasAsyncCopy)
     registers +=
         (m + problem.products * n) * k * bytes / (4 * warps * kLanesPerWarp);
   // Beside the largest tiles, that leaves no room for bounds and addresses.
   bool mayFill = !chip.hasAsyncCopy && !problem.isDynamic && problem.taps == 0;
-  return registers <=
-         std::min(mayFill ? available : kRoomyRegisters, available * 2 / 3);
+  return registers <= std::min(mayFill ? available : kMaxAccumulatorRegisters,
+                               available * 2 / 3);
 }
 
 /// The warp grids to try for a tile, best first.
@@ -100,19 +103,20 @@ SmallVector<Coord> ScheduleFit::getWarpGrids(Schedule schedule) const {
   SmallVector<Coord> grids;
   if (wgmma) {
     grids = {{8, 1}, {12, 1}, {4, 1}, {4, 2}, {8, 2}};
-    if (schedule.getTeams() > 1 || isThin(schedule))
+    if (schedule.getNumConsumers() > 1 || isThin(schedule))
       grids = {{4, 1}, {8, 1}, {12, 1}};
     return llvm::map_to_vector(
         grids, [&](Coord grid) { return schedule.orient(grid); });
   }
 
-  // A warp does best with as much as it can hold, and with a square.
+  // Prefer large, square warp tiles: they load the fewest fragments for each
+  // MMA.
   for (int64_t rows : {1, 2, 4, 8})
     for (int64_t columns : {1, 2, 4, 8})
       if (rows * columns <= 16)
         grids.push_back({rows, columns});
   schedule.warps = {2, 2};
-  int64_t wanted = isRoomy(schedule) ? 4 : 8;
+  int64_t wanted = hasHeadroom(schedule) ? 4 : 8;
   auto rank = [&, tile = getShape(schedule)](Coord grid) {
     return std::tuple(std::abs(grid[0] * grid[1] - wanted),
                       tile[0] / grid[0] + tile[1] * problem.products / grid[1],
@@ -125,15 +129,16 @@ SmallVector<Coord> ScheduleFit::getWarpGrids(Schedule schedule) const {
 llvm::Error ScheduleFit::checkWarps(const Schedule &schedule) const {
   tile::WarpTiling tiling = getTiling(schedule);
   Coord shape = schedule.orient(getShape(schedule));
-  // A promoted `wgmma` holds the partial sums of one instruction at a time.
-  int64_t copies = partialSums ? 2 : 1, extra = 0;
-  if (partialSums && wgmma && !splitF32) {
+  // A promoted `wgmma` holds a second accumulator for one instruction at a
+  // time.
+  int64_t copies = promotes ? 2 : 1, extra = 0;
+  if (promotes && wgmma && !splitF32) {
     copies = 1;
     extra = tiling.countRegisters(
         {tile::kMmaAtom[0] * schedule.orient(*schedule.warps)[0], shape[1]});
   }
   llvm::Error error = tiling.check(shape, problem.products * copies, extra,
-                                   schedule.getTeams());
+                                   schedule.getNumConsumers());
   if (!error || !schedule.isSwapped())
     return error;
   return makeError("with M and N swapped, {0}",
@@ -168,12 +173,12 @@ Coord ScheduleFit::getChunk(const Schedule &schedule) const {
   tile::LayoutAttr layout = getTiling(schedule).getAccumulatorLayout(
       problem.operand.getContext(), schedule.orient(getShape(schedule)));
   return tile::chooseChunk(schedule.isSwapped() ? layout.transpose() : layout,
-                           problem.resultBytes, schedule.getTeams());
+                           problem.resultBytes, schedule.getNumConsumers());
 }
 
-/// Whether the first launch adds parts of K in its clusters.
-bool ScheduleFit::startsWithClusterSum(const Schedule &schedule) const {
-  return !schedule.hasTail() && addsInCluster(chip, schedule.getParts());
+/// Whether the first launch reduces split-K partials within its clusters.
+bool ScheduleFit::reducesInCluster(const Schedule &schedule) const {
+  return !schedule.hasTail() && addsInCluster(chip, schedule.getNumPartials());
 }
 
 /// Lists what the kernel will allocate, and lets the allocator place it. The
@@ -185,7 +190,7 @@ int64_t ScheduleFit::place(const Schedule &schedule,
     return llvm::alignTo(side * k * bytes, tile::kBufferAlignment);
   };
   // A persistent block's rings live on through its epilogues.
-  bool isPersistent = wgmma && !startsWithClusterSum(schedule);
+  bool isPersistent = wgmma && !reducesInCluster(schedule);
   SmallVector<Allocation> plan;
   auto addRing = [&](int64_t depth, int64_t slotBytes) {
     plan.push_back(
@@ -205,7 +210,7 @@ int64_t ScheduleFit::place(const Schedule &schedule,
   for (int64_t size : afterLoop)
     plan.push_back({size, 2, 2});
   tile::placeAllocations(
-      plan, startsWithClusterSum(schedule) ? 1 : schedule.getTeams());
+      plan, reducesInCluster(schedule) ? 1 : schedule.getNumConsumers());
   return tile::getFootprint(plan);
 }
 
@@ -219,11 +224,12 @@ SmallVector<int64_t> ScheduleFit::getStaging(const Schedule &schedule,
 }
 
 int64_t ScheduleFit::getFootprint(const Schedule &schedule) const {
-  if (startsWithClusterSum(schedule)) {
-    int64_t sumBytes =
+  if (reducesInCluster(schedule)) {
+    int64_t partialBytes =
         llvm::product_of(getShape(schedule)) *
         tile::getElementBytes(getAccumulatorType(problem.operand));
-    return place(schedule, SmallVector<int64_t>(problem.products, sumBytes));
+    return place(schedule,
+                 SmallVector<int64_t>(problem.products, partialBytes));
   }
   SmallVector<int64_t> staging = getStaging(schedule, kChunks);
   while (!staging.empty() && place(schedule, staging) > chip.sharedBytes)
@@ -258,9 +264,9 @@ int64_t ScheduleFit::chooseDepth(Schedule schedule) const {
   int64_t step = tile::kMmaStepBytes / bytes, depth = 4 * step;
   (*schedule.tile)[2] = depth;
   int64_t stages = schedule.stages.value_or(kEnoughStages);
-  // The order of these sums depends on the depth.
+  // The order of accumulation depends on the tile's K in these cases.
   if (problem.isBatchInvariant &&
-      (partialSums || problem.taps > 1 || schedule.getParts() > 1))
+      (promotes || problem.taps > 1 || schedule.getNumPartials() > 1))
     depth /= wgmma ? 1 : 2;
   else if ((!wgmma && (splitF32 || !chip.hasAsyncCopy ||
                        llvm::product_of(*schedule.warps) <= 4)) ||
@@ -273,7 +279,7 @@ int64_t ScheduleFit::chooseDepth(Schedule schedule) const {
 }
 
 int64_t ScheduleFit::chooseStages(const Schedule &schedule) const {
-  // Registers hold only one slot ahead, and `cp.async` gains little beyond
+  // Registers can prefetch only one stage, and `cp.async` gains little beyond
   // three.
   int64_t most = wgmma ? 8 : chip.hasAsyncCopy ? 4 : 2;
   if (int64_t few = isThin(schedule) ? countStages(schedule, most, kChunks,
@@ -307,7 +313,7 @@ llvm::Expected<Schedule> ScheduleFit::complete(Coord tile,
       depth % unit != 0)
     return makeError("the tile's K is {0}, but must be a multiple of {1}",
                      depth, unit);
-  if (partialSums && depth > kMaxPartialSumDepth)
+  if (promotes && depth > kMaxPartialSumDepth)
     return makeError(
         "the tile's K is {0}, but sums of {1} stay accurate only up to {2}",
         depth, problem.operand, kMaxPartialSumDepth);

@@ -26,7 +26,8 @@ struct MatmulProblem {
   int64_t batch, m, n, k;
   /// The element type of A.
   Type operand;
-  /// Whether f32 operands keep their precision, or are rounded to tf32.
+  /// Whether f32 operands keep their precision by 3xTF32, or are rounded to
+  /// tf32.
   bool splitF32;
   /// How many Bs share one A, each with an accumulator of the tile's shape.
   int64_t products;
@@ -34,24 +35,27 @@ struct MatmulProblem {
   /// registers of their own.
   bool isDynamic = false;
 
-  /// A convolution sums over `k` once for each tap. 0 for a plain product.
+  /// A convolution accumulates over `k` once for each filter tap. A GEMM that
+  /// is no convolution has 0.
   int64_t taps = 0;
   /// Present if the convolution can copy its pixels once for all taps.
   std::optional<Halo> halo = std::nullopt;
 
   /// Whether the rows of A and of B run along K in memory.
   std::array<bool, 2> isKMajor{true, true};
-  /// Whether TMA could fetch them, which teams and multicasts need.
+  /// Whether TMA could fetch them, which ping-pong and multicast need.
   bool suitsTma = true;
   /// For each element of the result: its bytes, those of the inputs that are as
-  /// large as it, and roughly the instructions that compute it from its sums.
+  /// large as it, and roughly the instructions that compute it from its
+  /// accumulators.
   int64_t resultBytes = 4, inputBytes = 0, epilogueInstructions = 0;
   /// The widest access that the result's rows allow. TMA stores only the widest
   /// of all.
   int64_t resultVectorBytes = kVectorBytes;
-  /// Whether the order of each sum must not depend on `batch` and `m`.
+  /// Whether the order of accumulation must not depend on `batch` and `m`.
   bool isBatchInvariant = false;
-  /// Whether a tail, or a sum through the workspace, may be chosen.
+  /// Whether a tail, or a split-K reduction through the workspace, may be
+  /// chosen.
   bool mayAddLaunches = true;
 
   /// Of an op on memrefs that has factors.
@@ -65,14 +69,16 @@ struct Schedule {
   std::optional<std::array<int64_t, 3>> tile;
   std::optional<int64_t> stages;
   std::optional<std::array<int64_t, 2>> warps, cluster;
+  /// The rows of tiles in a rasterization group.
   std::optional<int64_t> band;
-  /// Stays empty for a plain product.
+  /// Stays empty for a GEMM that is no convolution.
   std::optional<bool> halo = std::nullopt;
   /// In a complete schedule, an empty one of these is off.
   std::optional<bool> swap = std::nullopt, pingpong = std::nullopt;
   std::optional<int64_t> split = std::nullopt, tail = std::nullopt;
   std::optional<std::array<int64_t, 3>> evict = std::nullopt;
-  /// On wherever the chip has it, unless this says otherwise.
+  /// Programmatic dependent launch (PDL). It is on wherever the chip has it,
+  /// unless this says otherwise.
   std::optional<bool> earlyLaunch = std::nullopt;
 
   /// `attribute` may be null.
@@ -80,14 +86,16 @@ struct Schedule {
   ScheduleAttr getAttr(MLIRContext *context) const;
 
   bool isSwapped() const { return swap.value_or(false); }
-  int64_t getTeams() const { return pingpong.value_or(false) ? 2 : 1; }
-  int64_t getParts() const { return split.value_or(1); }
+  /// The groups of consumer warps, which work on alternate tiles in ping-pong.
+  int64_t getNumConsumers() const { return pingpong.value_or(false) ? 2 : 1; }
+  /// The split-K partials of each tile.
+  int64_t getNumPartials() const { return split.value_or(1); }
   bool hasTail() const { return tail.value_or(0) > 0; }
-  /// The schedule of the launch that has the parts of K.
-  Schedule withoutHead() const {
-    Schedule parts = *this;
-    parts.tail.reset();
-    return parts;
+  /// The schedule of the launch that computes the split-K partials.
+  Schedule getSplitKLaunch() const {
+    Schedule partials = *this;
+    partials.tail.reset();
+    return partials;
   }
 
   /// A pair for M and N, in the order of the instructions' rows and columns.

@@ -25,7 +25,7 @@ struct Estimate {
   /// The share of the multiprocessors' time in which they have a block.
   double waveEfficiency = 1;
   /// The multiply-adds that Tensor Cores make, padding included, and those that
-  /// the result needs. A split f32 product counts as one.
+  /// the result needs. A 3xTF32 multiply-add counts as one.
   double paddedProducts = 0, usefulProducts = 0;
 };
 
@@ -40,7 +40,7 @@ public:
 
   /// The tiles along M and N.
   tile::Coord getTiles() const { return tiles; }
-  /// The steps along K among which a split can cut.
+  /// The K steps that split-K shares out.
   int64_t getSteps() const { return steps; }
   /// How many clusters of `size` blocks make a wave, in which each block has a
   /// multiprocessor.
@@ -53,9 +53,10 @@ private:
   };
   Clocks getStep(tile::Coord cluster, double l2Rate) const;
   double getEpilogue(double l2Rate) const;
-  double getSum(int64_t parts, int64_t blocks, double l2Rate) const;
+  double getSplitKReduction(int64_t partials, int64_t blocks,
+                            double l2Rate) const;
   Estimate getLaunch(tile::Coord counts, tile::Coord cluster,
-                     int64_t parts) const;
+                     int64_t partials) const;
 
   const MatmulProblem &problem;
   const Card &card;

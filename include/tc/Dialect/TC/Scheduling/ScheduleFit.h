@@ -26,13 +26,15 @@ public:
   /// or names the limit that is broken.
   llvm::Expected<Schedule> complete(tile::Coord tile, Schedule schedule) const;
 
-  /// Whether registers and buffers suffice with room to spare.
-  bool isRoomy(const Schedule &schedule) const;
+  /// Whether the accumulators leave enough registers for the rest of the
+  /// kernel, so that it should not spill.
+  bool hasHeadroom(const Schedule &schedule) const;
 
-  /// The registers of a thread's sums.
-  int64_t countSumRegisters(const Schedule &schedule) const;
+  /// The registers of one thread's accumulators.
+  int64_t countAccumulatorRegisters(const Schedule &schedule) const;
 
-  /// The piece of the result that passes through shared memory at a time.
+  /// The epilogue subtile: the piece of the result that is staged in shared
+  /// memory at a time.
   tile::Coord getChunk(const Schedule &schedule) const;
 
   /// The shared memory of a block of the first launch.
@@ -45,7 +47,7 @@ private:
   llvm::Error chooseWarps(Schedule &schedule) const;
   bool isTooDeep(int64_t depth) const;
   int64_t chooseDepth(Schedule schedule) const;
-  bool startsWithClusterSum(const Schedule &schedule) const;
+  bool reducesInCluster(const Schedule &schedule) const;
   SmallVector<int64_t> getStaging(const Schedule &schedule,
                                   int64_t chunks) const;
   int64_t place(const Schedule &schedule, ArrayRef<int64_t> afterLoop) const;
@@ -56,7 +58,9 @@ private:
   const MatmulProblem &problem;
   const Chip &chip;
   int64_t bytes;
-  bool wgmma, splitF32, partialSums;
+  bool wgmma, splitF32;
+  /// Whether each K step accumulates on its own, and is then added in f32.
+  bool promotes;
 };
 
 } // namespace mlir::tc
