@@ -21,6 +21,15 @@ namespace mlir::tc {
 /// The chip of `op`, with the module's `tc.multiprocessors` on its card.
 Chip getDeviceChip(Operation *op);
 
+/// A tensor that a prologue loads to compute an operand. Packed int4 weights
+/// are `{4}`, and a scale for each of their columns is `{16, true, false}`.
+struct PrologueInput {
+  /// For each element of the operand that it spans.
+  int64_t bits;
+  /// Whether it varies along the operand's M or N, and along K.
+  bool spansSide = true, spansK = true;
+};
+
 /// A size that is only known at run time is a guess here.
 struct MatmulProblem {
   int64_t batch, m, n, k;
@@ -57,6 +66,23 @@ struct MatmulProblem {
   /// Whether a tail, or a split-K reduction through the workspace, may be
   /// chosen.
   bool mayAddLaunches = true;
+
+  /// Whether elementwise ops compute A, and B, in registers. Each K step then
+  /// loads a tile of each of `prologueInputs`, in place of the operand's.
+  std::array<bool, 2> hasPrologue{};
+  /// The tensors that those ops load.
+  std::array<SmallVector<PrologueInput, 2>, 2> prologueInputs{};
+  /// Roughly the instructions that compute one element of the operand.
+  std::array<int64_t, 2> prologueInstructions{};
+
+  /// Whether the epilogue needs all of M, and of N, in one tile.
+  std::array<bool, 2> needsWhole{};
+  /// Whether the epilogue reduces along M, and along N. If a tile does not
+  /// cover that dimension, a further launch combines the tiles' partial
+  /// results.
+  std::array<bool, 2> reduces{};
+  /// The element bytes of further results that are as large as the first.
+  SmallVector<int64_t, 1> moreResultBytes{};
 
   /// Of an op on memrefs that has factors.
   static MatmulProblem of(FusedOp op);
