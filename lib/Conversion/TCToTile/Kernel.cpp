@@ -33,12 +33,12 @@ public:
         tileShape{schedule.getTile()[0], schedule.getTile()[1]} {}
 
   SmallVector<KernelOp> build() {
-    if (schedule.getParts() == 1 || schedule.hasTail())
+    if (schedule.getNumPartials() == 1 || schedule.hasTail())
       buildWhole();
-    if (schedule.getParts() > 1 && op.getScratch()) {
+    if (schedule.getNumPartials() > 1 && op.getScratch()) {
       buildParts();
       buildSum();
-    } else if (schedule.getParts() > 1) {
+    } else if (schedule.getNumPartials() > 1) {
       buildClusterSplit();
     }
     for (KernelOp each : kernels) {
@@ -62,7 +62,7 @@ private:
   /// The parts are the last loop, which the blocks of a cluster share out.
   void buildClusterSplit() {
     begin(schedule.hasTail() ? "_tail" : "", tileShape);
-    kernel.setCluster({1, schedule.getParts()});
+    kernel.setCluster({1, schedule.getNumPartials()});
     Work work = forEachTile(Span::Rest, /*band=*/1, PartLoop::Last);
     addInCluster(b, kernel, work.part, multiply(work),
                  [&](Value strip, int64_t strips, ValueRange totals) {
@@ -86,7 +86,7 @@ private:
     begin("_sum", {std::gcd(tileShape[0], kElements / columns), columns});
     kernel.setWarps({tc::kWarpsPerWarpgroup, 1});
     Work work = forEachTile(Span::Rest, /*band=*/1);
-    finish(addStoredParts(b, getScratch(), schedule.getParts(), shape,
+    finish(addStoredParts(b, getScratch(), schedule.getNumPartials(), shape,
                           work.inSpan),
            work.indices);
   }
@@ -135,7 +135,7 @@ private:
     if (partLoop != PartLoop::None)
       extents.insert(partLoop == PartLoop::First ? extents.begin()
                                                  : extents.end(),
-                     Int::i32(b, schedule.getParts()));
+                     Int::i32(b, schedule.getNumPartials()));
 
     Block *nest = ForWorkOp::create(b, extents, band).getBody();
     b.setInsertionPointToStart(nest);

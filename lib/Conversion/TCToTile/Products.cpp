@@ -98,7 +98,7 @@ SmallVector<Value> Summation::emitLoop(ImplicitLocOpBuilder &b, Value steps,
 
   // With a swap the sums are those of the transposed product, until the end.
   bool swap = schedule.isSwapped();
-  Int length = Int(b, steps).ceilDiv(part ? schedule.getParts() : 1);
+  Int length = Int(b, steps).ceilDiv(part ? schedule.getNumPartials() : 1);
   Int first = part ? length * part : Int::i32(b, 0);
   SmallVector<Value> sums = accumulate(
       b, length,

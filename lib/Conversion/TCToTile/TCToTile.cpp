@@ -92,7 +92,8 @@ static LogicalResult checkProduct(FusedOp op) {
         "cannot be lowered yet; run tc-select-schedule first");
   if (failed(rankSchedules(op)))
     return failure();
-  if (!op.getScratch() == addsInScratch(getChip(op), schedule.getParts()) ||
+  if (!op.getScratch() ==
+          addsInScratch(getChip(op), schedule.getNumPartials()) ||
       (op.getScratch() && op.getScratch().getType() != getPartsType(op)))
     return op.emitOpError(
         "needs the scratch memory that tc-allocate-parts gives it");

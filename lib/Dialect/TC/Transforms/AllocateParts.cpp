@@ -17,7 +17,7 @@ static void allocateParts(FusedOp op) {
   ScheduleAttr schedule = op.getScheduleAttr();
   if (!op.getInto() || op.getScratch() || !op.getNumProducts() || !schedule ||
       !schedule.isComplete() ||
-      !addsInScratch(getChip(op), schedule.getParts()))
+      !addsInScratch(getChip(op), schedule.getNumPartials()))
     return;
 
   ImplicitLocOpBuilder b(op.getLoc(), op);

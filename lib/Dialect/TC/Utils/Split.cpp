@@ -26,7 +26,7 @@ SmallVector<OpFoldResult> tc::getPartsSizes(ImplicitLocOpBuilder &b,
   int64_t unit = kVectorBytes * 8 / getSumType(op).getIntOrFloatBitWidth();
   sizes.back() = Int(b, sizes.back()).ceilDiv(unit) * unit;
   SmallVector<OpFoldResult> all{
-      b.getIndexAttr(op.getNumProducts() * schedule.getParts())};
+      b.getIndexAttr(op.getNumProducts() * schedule.getNumPartials())};
   all.append(getAsOpFoldResult(sizes));
   return all;
 }
