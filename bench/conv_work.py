@@ -1,4 +1,4 @@
-"""Prints the table of docs/convolution.md: the emulator's counts for the special paths.
+"""Prints the table of docs/performance.md: the emulator's counts for the special paths.
 
 python3 -m bench.conv_work [BUILD_DIR]
 """

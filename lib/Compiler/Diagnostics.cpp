@@ -98,7 +98,8 @@ void DiagnosticPrinter::print(Diagnostic &diagnostic) {
                           "'" + name +
                               "' is not supported: TC reads linalg on "
                               "tensors; " +
-                              getWayRound(name) + " (see docs/exporting.md)",
+                              getWayRound(name) +
+                              " (see docs/python.md#exporting-a-model)",
                           diagnostic.getSeverity());
   emitDiagnostic(diagnostic);
 }
@@ -111,5 +112,5 @@ void DiagnosticPrinter::noteOtherBytecode() {
     os << file.getBufferIdentifier() << ": note: TC is built on MLIR "
        << LLVM_VERSION_MAJOR
        << ", which may not read the bytecode of another version; save the "
-          "module as text (see docs/exporting.md)\n";
+          "module as text (see docs/python.md#exporting-a-model)\n";
 }

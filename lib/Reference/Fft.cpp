@@ -1,7 +1,7 @@
 //===- Fft.cpp - tc.fft, and its error bound ------------------------------===//
 //
 // Each transform of the batch is gathered, with the real axis last, and done as
-// a complex one. All its elements share one bound, which docs/checking.md
+// a complex one. All its elements share one bound, which docs/numerics.md
 // derives.
 //
 //===----------------------------------------------------------------------===//

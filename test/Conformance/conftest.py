@@ -6,7 +6,7 @@ from features import holds
 
 def pytest_configure(config):
     config.addinivalue_line(
-        "markers", "covers(*features): rows of docs/witnesses.md that a test covers"
+        "markers", "covers(*features): rows of docs/reference/conformance.md that a test covers"
     )
 
 

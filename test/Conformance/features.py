@@ -1,4 +1,4 @@
-"""What each feature in docs/witnesses.md looks like in PTX."""
+"""What each feature in docs/reference/conformance.md looks like in PTX."""
 
 import re
 

@@ -1,4 +1,4 @@
-"""docs/witnesses.md lists exactly what the tests claim."""
+"""docs/reference/conformance.md lists exactly what the tests claim."""
 
 import inspect
 import re

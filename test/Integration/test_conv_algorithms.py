@@ -1,4 +1,4 @@
-"""Winograd's and the FFT form, and the errors that docs/convolution.md gives for them."""
+"""Winograd's and the FFT form, and the errors that docs/numerics.md gives for them."""
 
 import numpy as np
 import pytest

@@ -156,7 +156,7 @@ def test_integer_accumulators_wrap(chip):
     assert run.results[0] == 128 * 128 * k - 2**32
 
 
-# The largest relative L2 error at K = 4096. docs/formats.md gives the errors that -s prints.
+# The largest relative L2 error at K = 4096. docs/numerics.md gives the errors that -s prints.
 LIMITS = {
     "f16": 1e-4,
     "bf16": 1e-4,

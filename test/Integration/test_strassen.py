@@ -70,7 +70,7 @@ def relative_error(actual, exact):
     return np.linalg.norm(actual - exact) / np.linalg.norm(exact)
 
 
-# Twice the unit roundoff for 16 bits. docs/formats.md gives the errors that -s prints.
+# Twice the unit roundoff for 16 bits. docs/numerics.md gives the errors that -s prints.
 LIMITS = {"f16": 2**-10, "bf16": 2**-7, "f32": 2e-6, "f64": 1e-14}
 
 

@@ -1,7 +1,7 @@
 """Cuts each wait, barrier and fence out of our kernels' PTX. The emulator must object.
 
 A mutant that survives shows a gap in the emulator or a needless instruction, unless it is
-listed here. docs/mutations.md explains the list.
+listed here. docs/testing.md explains the list.
 """
 
 import re

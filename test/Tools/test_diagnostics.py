@@ -77,7 +77,8 @@ def test_a_long_line_is_quoted_around_the_column(run):
 def test_an_unknown_dialect(run, op, name, advice):
     status, message = run(f"func.func @f() {{\n  {op}\n  return\n}}")
     assert status == 1 and f"error: '{name}' is not supported" in message
-    assert advice in message and "docs/exporting.md" in message and "egistered" not in message
+    assert advice in message and "egistered" not in message
+    assert "docs/python.md#exporting-a-model" in message
 
 
 def test_an_unknown_dialect_in_bytecode(run):

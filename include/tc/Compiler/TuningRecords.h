@@ -2,7 +2,7 @@
 //
 // Each record is a file of its own, which appears by an atomic rename. So
 // processes need no locks, and of two that tune one problem the later wins.
-// docs/tuning.md describes the format.
+// docs/performance.md describes the format.
 //
 //===----------------------------------------------------------------------===//
 

@@ -6,7 +6,7 @@
 // Each op's exact result is rounded to its type, as the op defines. Around that
 // value goes the interval in which a correct kernel's value must lie, given the
 // intervals of the operands. Where those grow too wide, as in a whole model,
-// runs with perturbed roundings narrow them. docs/checking.md derives both.
+// runs with perturbed roundings narrow them. docs/numerics.md derives both.
 //
 //===----------------------------------------------------------------------===//
 

@@ -2,8 +2,8 @@
 //
 // ptxas turns an IEEE division or square root, and some integer divisions, into
 // a call, and one call anywhere makes it serialise every `wgmma`. These
-// formulas use only instructions that stay inline. docs/math.md gives their
-// errors.
+// formulas use only instructions that stay inline. docs/numerics.md gives
+// their errors.
 //
 //===----------------------------------------------------------------------===//
 

@@ -1,4 +1,4 @@
-"""The errors of functions in kernels, in ulps. With -s this prints the table of docs/math.md."""
+"""The errors of functions in kernels, in ulps. With -s it prints the table of docs/numerics.md."""
 
 import functools
 

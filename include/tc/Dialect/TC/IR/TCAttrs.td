@@ -32,7 +32,7 @@ def TC_ScheduleAttr : AttrDef<TC_Dialect, "Schedule"> {
     ```
 
     If `tile` or `warps` is given, then `swap`, `pingpong`, `split` and `tail` are
-    off unless they are given too. `docs/schedules.md` explains them.
+    off unless they are given too. `docs/performance.md` explains them.
 
     ```mlir
     #tc.schedule<tile = [8, 64, 64], warps = [1, 4], swap = true, split = 2>

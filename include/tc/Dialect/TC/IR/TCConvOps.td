@@ -25,7 +25,7 @@ def TC_ConvOp : Op<TC_Dialect, "conv", [Pure]> {
     Element types, sums and `precision` are those of `tc.matmul`. The bias has the
     operands' element type or the result's. `algorithm` is `"auto"`,
     `"implicit_gemm"`, `"winograd"` or `"fft"`. `"auto"` is an implicit GEMM, with a
-    remark if another would be much faster; see `docs/convolution.md`.
+    remark if another would be much faster; see `docs/operations.md`.
 
     ```mlir
     func.func @layer(%x: tensor<?x56x56x64xf16>, %w: tensor<128x3x3x64xf16>) -> tensor<?x28x28x128xf16> {

@@ -25,7 +25,7 @@ def TC_Dialect : Dialect {
     |---|---|---|
     | `tc.batch_invariant` | a module or a function | The bits of a row's result must not depend on the batch size |
     | `tc.chip` | a module | The chip to compile for |
-    | `tc.fewest_launches` | a module or a function | Few launches matter more than their speed; `docs/schedules.md` says where |
+    | `tc.fewest_launches` | a module or a function | Few launches matter more than their speed; `docs/performance.md` says where |
     | `tc.multiprocessors` | a module | How many the device has, for choosing schedules |
     | `tc.parameter` | a tensor argument | It is a weight of a model, for `--tc-report` |
     | `tc.result` | a `memref` argument | The function writes a result here |

@@ -22,7 +22,7 @@ def TC_MatmulOp : Op<TC_Dialect, "matmul", [Pure, AttrSizedOperandSegments]> {
     result's, and a `beta` of 0 ignores it. `alpha` and `beta` are attributes,
     or `f32` operands written `alpha(%x)` and `beta(%y)`; for integers they are
     whole-number attributes. `precision` is `"f32"` or `"tf32"`, for f32
-    operands. `docs/formats.md` lists the element types of each chip.
+    operands. `docs/operations.md` lists the element types of each chip.
 
     `algorithm = "strassen"` makes seven products of half the size, and has a
     larger error. `"auto"` never does.
