@@ -19,6 +19,10 @@ tc_tablegen(${stem}Ops.td ${stem}Types.cpp.inc -gen-typedef-defs -typedefs-diale
 tc_tablegen(${stem}Attrs.td ${stem}Enums.h.inc -gen-enum-decls)
 tc_tablegen(${stem}Attrs.td ${stem}Enums.cpp.inc -gen-enum-defs)
 
+set(stem Dialect/Tile/IR/AccessInterface)
+tc_tablegen(${stem}.td ${stem}.h.inc -gen-op-interface-decls)
+tc_tablegen(${stem}.td ${stem}.cpp.inc -gen-op-interface-defs)
+
 tc_tablegen(Dialect/Tile/Transforms/Passes.td Dialect/Tile/Transforms/Passes.h.inc -gen-pass-decls -name=Tile)
 tc_tablegen(Dialect/TC/Transforms/Passes.td Dialect/TC/Transforms/Passes.h.inc -gen-pass-decls -name=TC)
 tc_tablegen(Conversion/Passes.td Conversion/Passes.h.inc -gen-pass-decls -name=TCConversion)

@@ -10,6 +10,7 @@ tc_add_library(TCDialect
   LINK TileDialect)
 
 tc_add_library(TileDialect
+  Tile/IR/Access.cpp
   Tile/IR/DataOps.cpp
   Tile/IR/IndexedOps.cpp
   Tile/IR/KernelOps.cpp
@@ -23,6 +24,7 @@ tc_add_library(TileDialect
 
 tc_add_library(TileAnalysis
   Tile/Analysis/BufferUses.cpp
+  Tile/Analysis/SharedAccesses.cpp
   Tile/Analysis/SharedMemory.cpp
   LINK TileDialect)
 
@@ -50,6 +52,7 @@ tc_add_library(TileTransforms
   Tile/Transforms/OverlapMma.cpp
   Tile/Transforms/Pipeline.cpp
   Tile/Transforms/PrefetchReads.cpp
+  Tile/Transforms/PrintAnalyses.cpp
   Tile/Transforms/RunAhead.cpp
   Tile/Transforms/SelectEngines.cpp
   Tile/Transforms/SpecializeWarps.cpp

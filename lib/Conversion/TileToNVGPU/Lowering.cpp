@@ -10,7 +10,7 @@ using namespace mlir::tile;
 
 KernelContext::KernelContext(Emitter &b, KernelOp kernel, Value sharedMemory)
     : kernel(kernel), chip(tc::getChip(kernel)),
-      teams(kernel.getNumConsumers()), sharedMemory(sharedMemory) {
+      consumers(kernel.getNumConsumers()), sharedMemory(sharedMemory) {
   Type i32 = b.getI32Type();
   sharedBase =
       Int(b, memref::ExtractAlignedPointerAsIndexOp::create(b, sharedMemory))
@@ -47,13 +47,13 @@ KernelContext::KernelContext(Emitter &b, KernelOp kernel, Value sharedMemory)
 }
 
 Int KernelContext::getWarp(Emitter &b) const {
-  return teams == 1 ? getBlockWarp(b)
-                    : getBlockWarp(b) % getKernel().getComputeWarps();
+  return consumers == 1 ? getBlockWarp(b)
+                        : getBlockWarp(b) % getKernel().getComputeWarps();
 }
 
-Int KernelContext::getTeam(Emitter &b) const {
-  return teams == 1 ? Int::i32(b, 0)
-                    : getBlockWarp(b) / getKernel().getComputeWarps();
+Int KernelContext::getConsumer(Emitter &b) const {
+  return consumers == 1 ? Int::i32(b, 0)
+                        : getBlockWarp(b) / getKernel().getComputeWarps();
 }
 
 static Int getDigitValue(const KernelContext &context, Emitter &b,
@@ -127,7 +127,7 @@ Value KernelContext::getSharedMemRef(Emitter &b, Value offset, int64_t size,
 void KernelContext::elect(Emitter &b, Operation *op,
                           function_ref<void()> body) const {
   Role role = Role::of(op);
-  Int index = role.teams > 1 ? getWarp(b) : getBlockWarp(b);
+  Int index = role.consumers > 1 ? getWarp(b) : getBlockWarp(b);
   emitIf(b, index.equals(role.firstWarp), [&] {
     emitIf(b, NVVM::ElectSyncOp::create(b, b.getI1Type(), Value()), body);
   });

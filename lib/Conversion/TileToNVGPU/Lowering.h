@@ -36,10 +36,11 @@ public:
   const tc::Chip &getChip() const { return chip; }
   KernelOp getKernel() const { return kernel; }
   Int getLane(Emitter &b) const { return {b, lane}; }
-  /// The index of a computing warp in its team, and of any warp in the block.
+  /// The index of a computing warp in its ping-pong consumer, and of any warp
+  /// in the block.
   Int getWarp(Emitter &b) const;
   Int getBlockWarp(Emitter &b) const { return {b, warp}; }
-  Int getTeam(Emitter &b) const;
+  Int getConsumer(Emitter &b) const;
   RingCursors getCursors(RingOp ring) const { return cursors.at(ring); }
 
   /// The row and column of the first register in `layout` of this thread, or of
@@ -60,14 +61,14 @@ public:
   /// That pointer as it is seen in the block of the cluster with rank `block`.
   Value getPeerPointer(Emitter &b, Value offset, Value block) const;
 
-  /// Emits `body` for one thread of the role or team that holds `op`, always
-  /// the same.
+  /// Emits `body` for one thread of the role or consumer that holds `op`,
+  /// always the same.
   void elect(Emitter &b, Operation *op, function_ref<void()> body) const;
 
 private:
   KernelOp kernel;
   const tc::Chip &chip;
-  int64_t teams;
+  int64_t consumers;
   Value sharedMemory, sharedBase, lane, warp;
   DenseMap<Operation *, RingCursors> cursors;
 };
@@ -77,8 +78,8 @@ struct Role {
   /// Empty outside `tile.roles`.
   std::optional<int64_t> index;
   int64_t firstWarp, warps;
-  /// How many teams the warps form.
-  int64_t teams = 1;
+  /// How many ping-pong consumers the warps form.
+  int64_t consumers = 1;
 
   static Role of(Operation *op);
 };

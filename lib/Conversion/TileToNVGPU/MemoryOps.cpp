@@ -12,7 +12,7 @@ namespace {
 struct LowerAlloc : TilePattern<AllocOp> {
   using TilePattern::TilePattern;
   Results lower(Emitter &b, AllocOp op, Adaptor) const override {
-    return {{context.getTeam(b) *
+    return {{context.getConsumer(b) *
                  static_cast<int64_t>(op.getTeamStride().value_or(0)) +
              static_cast<int64_t>(*op.getOffset())}};
   }

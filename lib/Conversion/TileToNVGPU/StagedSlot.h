@@ -2,7 +2,7 @@
 //
 // This is the `async` engine of a chip without `cp.async`. A `tile.produce`
 // only loads, and nothing depends on its loads until a later op stores them to
-// their slot. The products in between hide their latency.
+// their slot. The MMAs in between hide their latency.
 //
 //===----------------------------------------------------------------------===//
 

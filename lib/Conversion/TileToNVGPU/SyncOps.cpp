@@ -6,8 +6,8 @@ using namespace mlir;
 using namespace mlir::tile;
 
 /// Named barrier 0 is the block's, and role i has i + 1. From the top down,
-/// each team has one for its turn and one for its own warps.
-static constexpr int64_t kFirstTurnBarrier = 14, kFirstTeamBarrier = 12;
+/// each ping-pong consumer has one for its turn and one for its own warps.
+static constexpr int64_t kFirstTurnBarrier = 14, kFirstConsumerBarrier = 12;
 
 static Int countThreads(Emitter &b, int64_t warps) {
   return Int::i32(b, warps * tc::kLanesPerWarp);
@@ -29,10 +29,12 @@ struct LowerBarrier : TilePattern<BarrierOp> {
       NVVM::ClusterArriveRelaxedOp::create(b, b.getUnitAttr());
       NVVM::ClusterWaitOp::create(b, b.getUnitAttr());
     } else if (role.index) {
-      Int id = role.teams > 1 ? context.getTeam(b) + kFirstTeamBarrier
-                              : Int::i32(b, *role.index + 1);
-      NVVM::BarrierOp::create(
-          b, Type(), id, countThreads(b, role.warps / role.teams), {}, Value());
+      Int id = role.consumers > 1
+                   ? context.getConsumer(b) + kFirstConsumerBarrier
+                   : Int::i32(b, *role.index + 1);
+      NVVM::BarrierOp::create(b, Type(), id,
+                              countThreads(b, role.warps / role.consumers), {},
+                              Value());
     } else {
       NVVM::Barrier0Op::create(b);
     }
@@ -43,16 +45,17 @@ struct LowerBarrier : TilePattern<BarrierOp> {
 struct LowerTeam : TilePattern<TeamOp> {
   using TilePattern::TilePattern;
   Results lower(Emitter &b, TeamOp, Adaptor) const override {
-    return {{context.getTeam(b)}};
+    return {{context.getConsumer(b)}};
   }
 };
 
-/// A team waits at its own barrier, where the other one only arrives.
+/// A consumer waits at its own barrier, where the other one only arrives.
 struct LowerTakeTurn : TilePattern<TakeTurnOp> {
   using TilePattern::TilePattern;
   Results lower(Emitter &b, TakeTurnOp op, Adaptor) const override {
     emitIf(b, op.getCondition(), [&] {
-      NVVM::BarrierOp::create(b, Type(), context.getTeam(b) + kFirstTurnBarrier,
+      NVVM::BarrierOp::create(b, Type(),
+                              context.getConsumer(b) + kFirstTurnBarrier,
                               countThreads(b, Role::of(op).warps), {}, Value());
     });
     return {};
@@ -64,7 +67,7 @@ struct LowerPassTurn : TilePattern<PassTurnOp> {
   Results lower(Emitter &b, PassTurnOp op, Adaptor) const override {
     emitIf(b, op.getCondition(), [&] {
       NVVM::BarrierArriveOp::create(
-          b, (context.getTeam(b) ^ 1) + kFirstTurnBarrier,
+          b, (context.getConsumer(b) ^ 1) + kFirstTurnBarrier,
           countThreads(b, Role::of(op).warps));
     });
     return {};

@@ -65,7 +65,7 @@ static NVVM::WGMMATypes getWgmmaType(MmaOp op, unsigned operand) {
   return *NVVM::symbolizeWGMMATypes(getPtxType(op, operand));
 }
 
-/// Whether the accumulator may belong to a product that is still in flight.
+/// Whether the accumulator may belong to an MMA that is still in flight.
 static bool mayBePending(MmaOp op) {
   Operation *source = op.getAcc().getDefiningOp();
   auto previous = dyn_cast_if_present<MmaOp>(source);
@@ -78,8 +78,8 @@ static bool startsFromZero(MmaOp op) {
 }
 
 namespace {
-/// The instructions of one product. A slab is the part of the accumulator that
-/// one of them covers: 64 rows of the warpgroup's columns.
+/// The instructions of one `tile.mma`. A slab is the part of the accumulator
+/// that one of them covers: 64 rows of the warpgroup's columns.
 class Slabs {
 public:
   Slabs(Emitter &b, const KernelContext &context, MmaOp op,
@@ -99,7 +99,7 @@ public:
   /// The registers of one slab.
   int64_t getSize() const { return kMmaAtom[0] * columns / tc::kLanesPerWarp; }
 
-  /// Starts the products of the slab of `acc` that begins at register `first`.
+  /// Starts the MMAs of the slab of `acc` that begins at register `first`.
   SmallVector<Value> start(ValueRange acc, int64_t first) {
     auto shape = NVVM::MMAShapeAttr::get(b.getContext(), kWgmmaRows, columns,
                                          op.getStepK());

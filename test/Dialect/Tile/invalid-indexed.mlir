@@ -26,7 +26,7 @@ tile.kernel @between_lanes() attributes {warps = array<i64: 1, 1>} {
 tile.kernel @two_rows() attributes {warps = array<i64: 1, 1>} {
   %at = tile.iota 0 : tensor<8x8xi32>
   %buffer = tile.alloc : !tile.buffer<2x64xf32>
-  // expected-error @+1 {{needs a plain buffer of one row}}
+  // expected-error @+1 {{needs an unswizzled buffer of one row}}
   %x = tile.gather %buffer[%at : tensor<8x8xi32>] : !tile.buffer<2x64xf32> -> tensor<8x8xf32>
 }
 

@@ -168,7 +168,7 @@ tile.kernel @k() attributes {warps = array<i64: 4, 1>} {
 // -----
 
 tile.kernel @k() attributes {warps = array<i64: 4, 1>} {
-  // expected-error @+1 {{must give its first role the kernel's 4 warps, or two teams of them}}
+  // expected-error @+1 {{must give its first role the kernel's 4 warps, or twice as many for two ping-pong consumers}}
   tile.roles warps [12, 4] {
   ^bb0:
   }, {

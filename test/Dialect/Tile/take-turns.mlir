@@ -3,7 +3,7 @@
 !tile = !tile.buffer<64x64xf16>
 !ring = !tile.ring<3, [!tile]>
 
-// The second team starts one piece on, and each steps over the other's five slots.
+// The second consumer starts one work tile on, and each steps over the other's five slots.
 // CHECK-LABEL: @turns
 // CHECK-SAME: %[[FIRST:[^:]+]]: i32, %[[END:[^:]+]]: i32, %[[STEP:[^:]+]]: i32
 // CHECK: tile.roles warps [8, 4] registers [232, 40]
@@ -45,7 +45,7 @@ tile.kernel @turns(%first: i32, %end: i32, %step: i32)
 
 // CHECK-LABEL: @uneven
 // CHECK: tile.roles warps [4, 1]
-// expected-remark @+1 {{one consumer instead of a ping-pong pair, because the pieces of work may differ in length}}
+// expected-remark @+1 {{one consumer instead of a ping-pong pair, because the work tiles may differ in length}}
 tile.kernel @uneven(%first: i32, %end: i32) attributes {warps = array<i64: 4, 1>, persistent, pingpong} {
   %ring = tile.ring by tma : !ring
   tile.roles warps [4, 1] {
@@ -70,7 +70,7 @@ tile.kernel @no_producer() attributes {warps = array<i64: 4, 1>, pingpong} {
 // -----
 
 tile.kernel @k() attributes {warps = array<i64: 4, 1>} {
-  // expected-error @+1 {{belongs in a first role with two teams}}
+  // expected-error @+1 {{belongs in a first role with two ping-pong consumers}}
   %team = tile.team
 }
 
@@ -78,7 +78,7 @@ tile.kernel @k() attributes {warps = array<i64: 4, 1>} {
 
 tile.kernel @k(%go: i1) attributes {warps = array<i64: 4, 1>} {
   tile.roles warps [4, 1] {
-    // expected-error @+1 {{belongs in a first role with two teams}}
+    // expected-error @+1 {{belongs in a first role with two ping-pong consumers}}
     tile.take_turn if %go
   }, {
   ^bb0:
@@ -91,7 +91,7 @@ tile.kernel @k(%go: i1) attributes {warps = array<i64: 4, 1>} {
   tile.roles warps [8, 4] {
   ^bb0:
   }, {
-    // expected-error @+1 {{belongs in a first role with two teams}}
+    // expected-error @+1 {{belongs in a first role with two ping-pong consumers}}
     tile.pass_turn if %go
   }
 }

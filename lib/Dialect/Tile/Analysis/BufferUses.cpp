@@ -37,6 +37,13 @@ SmallVector<Operation *> tile::getAccesses(Value buffer) {
   return accesses;
 }
 
+Region *tile::getRole(Operation *op) {
+  Region *region = op->getParentRegion();
+  while (region && !isa_and_present<RolesOp>(region->getParentOp()))
+    region = region->getParentRegion();
+  return region;
+}
+
 Operation *tile::getOutermost(Operation *op) {
   while (!isa<KernelOp, RolesOp, ForWorkOp>(op->getParentOp()))
     op = op->getParentOp();

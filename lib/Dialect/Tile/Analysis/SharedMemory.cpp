@@ -57,10 +57,14 @@ static SmallVector<Allocation> findAllocations(KernelOp kernel) {
       Allocation &allocation = allocations[owner];
       if (allocation.mbarrierBytes && isa<ProduceOp, CopyInOp>(op))
         continue;
-      auto [first, last] =
-          spans[allocation.mbarrierBytes
-                    ? getOutermost(op)
-                    : owner->getBlock()->findAncestorOpInBlock(*op)];
+      Operation *holder = allocation.mbarrierBytes
+                              ? getOutermost(op)
+                              : owner->getBlock()->findAncestorOpInBlock(*op);
+      // Partitions run at the same time. The first keeps its own order, and an
+      // access in any other may come at any time.
+      if (Region *role = getRole(op); role && role->getRegionNumber() != 0)
+        holder = role->getParentOp();
+      auto [first, last] = spans[holder];
       allocation.first = std::min(allocation.first, first);
       allocation.last = std::max(allocation.last, last);
       if (Operation *next = getNextTmaStore(op))
@@ -84,7 +88,7 @@ void tile::placeAllocations(MutableArrayRef<Allocation> plan,
     SmallVector<std::pair<int64_t, int64_t>> taken;
     for (const Allocation &other : plan.take_front(index)) {
       int64_t end = other.offset + other.bytes;
-      if (other.first <= next.last && next.first <= other.last)
+      if (next.isLiveWith(other))
         taken.emplace_back(other.offset, end);
       else if (other.mbarrierBytes)
         taken.emplace_back(end - other.mbarrierBytes, end);

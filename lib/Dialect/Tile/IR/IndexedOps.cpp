@@ -132,7 +132,8 @@ static LogicalResult verifyIndexedAccess(OpT op) {
   RankedTensorType offsets = op.getOffsets().getType();
   if (buffer.getRows() != 1 ||
       (buffer.getLayout() && !buffer.getLayout().isUnswizzled()))
-    return op.emitOpError("needs a plain buffer of one row, not ") << buffer;
+    return op.emitOpError("needs an unswizzled buffer of one row, not ")
+           << buffer;
   if (!offsets.getElementType().isSignlessInteger(32))
     return op.emitOpError("needs offsets of i32, not ") << offsets;
   int64_t count = std::ssize(op.getValues());

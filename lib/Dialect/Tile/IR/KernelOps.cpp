@@ -55,8 +55,12 @@ static LogicalResult verifyArgument(KernelOp kernel, BlockArgument argument) {
   bool read = false, written = false;
   for (Operation *view : argument.getUsers()) {
     for (Operation *user : view->getUsers()) {
-      read |= isa<LoadOp, LoadElementOp, LookupOp, CopyInOp>(user);
-      written |= isa<StoreOp, CopyOutOp>(user);
+      for (const MemoryAccess &access : getDeclaredAccesses(user)) {
+        if (access.memory.getDefiningOp() != view)
+          continue;
+        read |= access.kind == MemoryAccess::Kind::Read;
+        written |= access.kind == MemoryAccess::Kind::Write;
+      }
     }
   }
   if (read && written)
@@ -204,7 +208,8 @@ LogicalResult RolesOp::verify() {
   if (getWarps().front() != computeWarps &&
       getWarps().front() != 2 * computeWarps)
     return emitOpError("must give its first role the kernel's ")
-           << computeWarps << " warps, or two teams of them";
+           << computeWarps
+           << " warps, or twice as many for two ping-pong consumers";
   if (!getRegisters())
     return success();
   if (getRegisters()->size() != getNumRegions())
@@ -228,20 +233,21 @@ LogicalResult RolesOp::verify() {
   return success();
 }
 
-static LogicalResult verifyInTeam(Operation *op) {
+static LogicalResult verifyInPingPong(Operation *op) {
   auto roles = op->getParentOfType<RolesOp>();
   if (!roles || roles->getParentOfType<KernelOp>().getNumConsumers() == 1 ||
       !roles.getRegion(0).isAncestor(op->getParentRegion()))
-    return op->emitOpError("belongs in a first role with two teams");
+    return op->emitOpError(
+        "belongs in a first role with two ping-pong consumers");
   return success();
 }
 
-LogicalResult TeamOp::verify() { return verifyInTeam(*this); }
-LogicalResult TakeTurnOp::verify() { return verifyInTeam(*this); }
-LogicalResult PassTurnOp::verify() { return verifyInTeam(*this); }
+LogicalResult TeamOp::verify() { return verifyInPingPong(*this); }
+LogicalResult TakeTurnOp::verify() { return verifyInPingPong(*this); }
+LogicalResult PassTurnOp::verify() { return verifyInPingPong(*this); }
 
 LogicalResult SkipOp::verify() {
   if (!getRingOp() || !getRingOp().hasMbarriers())
     return emitOpError("needs a tma ring that comes straight from tile.ring");
-  return verifyInTeam(*this);
+  return verifyInPingPong(*this);
 }

@@ -21,10 +21,10 @@ using namespace mlir::tile;
 static bool touchesGlobalMemory(Operation &root) {
   return root
       .walk([](Operation *op) {
-        bool touches = !isMemoryEffectFree(op) &&
-                       llvm::any_of(op->getOperandTypes(),
-                                    llvm::IsaPred<ViewType, MemRefType>);
-        return touches ? WalkResult::interrupt() : WalkResult::advance();
+        return llvm::all_of(getDeclaredAccesses(op),
+                            std::mem_fn(&MemoryAccess::isShared))
+                   ? WalkResult::advance()
+                   : WalkResult::interrupt();
       })
       .wasInterrupted();
 }

@@ -52,7 +52,7 @@ static Value getFragment(ImplicitLocOpBuilder &b, MmaOp mma, int index,
                         operand, offsets);
 }
 
-/// The products take turns, so that a piece which they share is soon dead.
+/// The MMAs are interleaved, so that a piece which they share is soon dead.
 static void split(ProductGroup &group) {
   MmaOp last = group.back();
   ImplicitLocOpBuilder b(last.getLoc(), last);

@@ -73,7 +73,7 @@ static std::optional<Int> countSlots(ImplicitLocOpBuilder &b, Block &block,
   return total;
 }
 
-/// The loop over the pieces of work, if the computing warps do nothing else and
+/// The loop over the work tiles, if the computing warps do nothing else and
 /// share only TMA rings with other warps or blocks.
 static scf::ForOp getWorkLoop(KernelOp kernel) {
   auto roles = kernel.getOps<RolesOp>();
@@ -158,7 +158,7 @@ static LogicalResult applyPingPong(KernelOp kernel) {
   for (RingOp ring : kernel.getOps<RingOp>()) {
     std::optional<Int> slots = countSlots(b, *work.getBody(), ring, work);
     if (!slots)
-      return keepOneConsumer("the pieces of work may differ in length");
+      return keepOneConsumer("the work tiles may differ in length");
     counts.emplace_back(ring, *slots);
   }
 

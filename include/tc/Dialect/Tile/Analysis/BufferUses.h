@@ -13,6 +13,9 @@ Operation *getAllocation(Value value);
 /// The ops that use a buffer, directly or through transposes and loops.
 SmallVector<Operation *> getAccesses(Value buffer);
 
+/// The region of `tile.roles` that holds `op`, or null.
+Region *getRole(Operation *op);
+
 /// The outermost op that holds `op` inside its role, its `tile.for_work` or its
 /// kernel. That may be `op` itself.
 Operation *getOutermost(Operation *op);

@@ -22,6 +22,10 @@ struct Allocation {
 
   static Allocation ofRing(int64_t depth, int64_t slotBytes, bool hasMbarriers,
                            int64_t first, int64_t last);
+
+  bool isLiveWith(const Allocation &other) const {
+    return first <= other.last && other.first <= last;
+  }
 };
 
 /// Places allocations so that those which are live together do not overlap.

@@ -13,7 +13,8 @@ def Tile_RingOp : Tile_Op<"ring"> {
     its own position, which runs on through all loops.
 
     A `tma` ring has two mbarriers for each slot, and its two ends may be in
-    different roles. Any other ring is filled by the threads that read it.
+    different warp-specialised partitions. Any other ring is filled by the
+    threads that read it.
     `tile-synchronize` sets `warps_per_arrival`, the number of warps for which
     one thread signals a release.
 
@@ -40,7 +41,7 @@ def Tile_RingOp : Tile_Op<"ring"> {
 }
 
 class Tile_RingAccessOp<string mnemonic, list<Trait> traits = []>
-    : Tile_Op<mnemonic, traits> {
+    : Tile_Op<mnemonic, traits # [Tile_DeclaresAccesses]> {
   let hasVerifier = 1;
   let extraClassDeclaration = "RingOp getRingOp();";
   let extraClassDefinition = [{
@@ -135,7 +136,7 @@ def Tile_RolesOp : Tile_Op<"roles", [HasParent<"KernelOp">, SingleBlock, NoTermi
 }
 
 def Tile_ElectOp : Tile_Op<"elect", [SingleBlock, NoTerminator]> {
-  let summary = "Runs its region on one thread of the role";
+  let summary = "Runs its region on one thread of its warp-specialised partition";
   let description = [{
     ```mlir
     tile.elect {
@@ -192,10 +193,10 @@ def Tile_FenceOp : Tile_Op<"fence"> {
 }
 
 def Tile_BarrierOp : Tile_Op<"barrier"> {
-  let summary = "Waits for all threads of the role";
+  let summary = "Waits for all threads of its warp-specialised partition";
   let description = [{
-    Outside a role it waits for the block. With `cluster` it waits for the whole
-    cluster, and publishes only the mbarriers of new rings, unless it has
+    Outside `tile.roles` it waits for the block. With `cluster` it waits for the
+    whole cluster, and publishes only the mbarriers of new rings, unless it has
     `publish`. With `warp` it waits only for the lanes of each warp.
 
     ```mlir

@@ -27,9 +27,11 @@ def Tile_Dialect : Dialect {
     of its tiles scatters is gathered or scattered by no other row, in any
     iteration. Its iterations then need no barriers between them.
 
-    Passes then add what the sequential form leaves out: layouts, rings of
-    buffers, warp roles, addresses and barriers. These have ops too, so that
-    every step can be printed and tested.
+    Passes then add what the sequential form leaves out: layouts, circular
+    buffers for software pipelining (rings), warp-specialised partitions (roles),
+    addresses and barriers. These have ops too, so that every step can be printed
+    and tested. Each op declares how it touches shared and global memory, and the
+    barriers follow from those declarations.
 
     The dialect has no threads and no pointers, and it does not know which `tc`
     op a kernel came from. It does not use `vector` for register tiles, because

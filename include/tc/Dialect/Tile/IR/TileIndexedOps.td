@@ -23,7 +23,7 @@ def Tile_ConcatOp : Tile_Op<"concat", [Pure, SameTypeOperands]> {
   let summary = "Two register tiles, one below or beside the other";
   let description = [{
     The inverse of `tile.slice`, and as free: every thread keeps its elements.
-    With `interleaved`, the rows or the columns of the two take turns.
+    With `interleaved`, the rows or the columns of the two alternate.
 
     ```mlir
     %both = tile.concat %left, %right : tensor<128x8xf32> -> tensor<128x16xf32>
@@ -102,7 +102,7 @@ def Tile_SwapDimsOp : Tile_Op<"swap_dims", [Pure]> {
   let hasVerifier = 1;
 }
 
-def Tile_ReadPeerOp : Tile_Op<"read_peer"> {
+def Tile_ReadPeerOp : Tile_Op<"read_peer", [Tile_DeclaresAccesses]> {
   let summary = "Reads rows of a buffer in some block of the cluster";
   let description = [{
     This is distributed shared memory, through which split-K partials are added.
@@ -127,7 +127,7 @@ def Tile_ReadPeerOp : Tile_Op<"read_peer"> {
   let hasVerifier = 1;
 }
 
-def Tile_GatherOp : Tile_Op<"gather", [AttrSizedOperandSegments,
+def Tile_GatherOp : Tile_Op<"gather", [AttrSizedOperandSegments, Tile_DeclaresAccesses,
     Tile_HasShapeOf<"offsets", "mask", 1>,
     Tile_HasShapeOf<"offsets", "block", 32>]> {
   let summary = "Reads the elements of a buffer that a tile of offsets names";
@@ -137,7 +137,7 @@ def Tile_GatherOp : Tile_Op<"gather", [AttrSizedOperandSegments,
     tile is gathered as two real ones. Where `mask` is false they are zero.
 
     With `block`, each element comes from the same buffer in that block of the
-    cluster. The blocks of a cluster then work in step, and all must get here.
+    cluster. The blocks of a cluster then run in lockstep, and all must get here.
 
     ```mlir
     %re, %im = tile.gather %buffer[%offsets : tensor<128x8xi32>]
@@ -156,7 +156,7 @@ def Tile_GatherOp : Tile_Op<"gather", [AttrSizedOperandSegments,
   let hasVerifier = 1;
 }
 
-def Tile_ScatterOp : Tile_Op<"scatter", [AttrSizedOperandSegments,
+def Tile_ScatterOp : Tile_Op<"scatter", [AttrSizedOperandSegments, Tile_DeclaresAccesses,
     Tile_HasShapeOf<"offsets", "mask", 1>]> {
   let summary = "Writes the elements of a buffer that a tile of offsets names";
   let description = [{

@@ -3,6 +3,7 @@
 #ifndef TC_DIALECT_TILE_IR_TILEOPS_H
 #define TC_DIALECT_TILE_IR_TILEOPS_H
 
+#include "tc/Dialect/Tile/IR/Access.h"
 #include "tc/Dialect/Tile/IR/Layout.h"
 
 #include "mlir/Bytecode/BytecodeOpInterface.h"
@@ -32,7 +33,7 @@ inline constexpr int64_t kTensorMapAlignment = 64;
 /// The longest K of one Tensor Core instruction, in bytes of an operand.
 inline constexpr int64_t kMmaStepBytes = 32;
 inline constexpr int64_t kMaxTileSide = 1 << 16;
-/// The largest size of a viewed tensor, and the most pieces of work of a
+/// The largest size of a viewed tensor, and the most work tiles of a
 /// kernel. It leaves room to count past the end in 32 bits.
 inline constexpr int64_t kMaxExtent = int64_t{1} << 30;
 

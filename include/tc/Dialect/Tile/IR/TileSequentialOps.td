@@ -8,6 +8,7 @@ include "mlir/IR/RegionKindInterface.td"
 include "mlir/IR/SymbolInterfaces.td"
 include "mlir/Interfaces/InferTypeOpInterface.td"
 include "mlir/Interfaces/SideEffectInterfaces.td"
+include "tc/Dialect/Tile/IR/AccessInterface.td"
 include "tc/Dialect/Tile/IR/TileTypes.td"
 
 class Tile_Op<string mnemonic, list<Trait> traits = []>
@@ -23,8 +24,8 @@ def Tile_KernelOp : Tile_Op<"kernel", [HasParent<"::mlir::ModuleOp">, Symbol,
 
     | Attribute | Meaning |
     |---|---|
-    | `warps` | The computing warps along the rows and the columns of a product |
-    | `stages` | The slots of a ring in an innermost loop |
+    | `warps` | The computing warps along the rows and the columns of an MMA |
+    | `stages` | The depth of software pipelining: the slots of a ring in an innermost loop |
     | `cluster` | The blocks of a cluster along the last two loops of `tile.for_work` |
     | `serial` | The kernel does not use programmatic dependent launch (PDL) |
     | `pingpong` | Two ping-pong consumers, of `warps` each, should take alternate work tiles |
@@ -67,8 +68,8 @@ def Tile_LaunchOp : Tile_Op<"launch", [AttrSizedOperandSegments,
     DeclareOpInterfaceMethods<SymbolUserOpInterface>]> {
   let summary = "Runs a kernel, from a host function";
   let description = [{
-    `tile-distribute` adds `clusters`, the number that would do one piece of
-    work each.
+    `tile-distribute` adds `clusters`, the number that would do one work
+    tile each.
 
     ```mlir
     tile.launch @matmul(%a, %b, %d)
@@ -85,7 +86,7 @@ def Tile_LaunchOp : Tile_Op<"launch", [AttrSizedOperandSegments,
 
 def Tile_ForWorkOp : Tile_Op<"for_work", [HasParent<"KernelOp">, SingleBlock,
     NoTerminator, RecursiveMemoryEffects]> {
-  let summary = "A loop nest over independent pieces of work";
+  let summary = "A loop nest over independent work tiles";
   let description = [{
     The iterations run in any order, on any blocks. `band` rows of the last two
     loops are a rasterization group: they are visited together, so that blocks
@@ -242,7 +243,7 @@ class Tile_ViewAccessOp<string mnemonic, string tile, list<Trait> traits = []>
   }];
 }
 
-def Tile_CopyInOp : Tile_ViewAccessOp<"copy_in", "buffer"> {
+def Tile_CopyInOp : Tile_ViewAccessOp<"copy_in", "buffer", [Tile_DeclaresAccesses]> {
   let summary = "Copies a tile from a view to a buffer";
   let description = [{
     `tile-select-engines` chooses the engine after `by`: `threads` for ordinary
@@ -269,7 +270,7 @@ def Tile_CopyInOp : Tile_ViewAccessOp<"copy_in", "buffer"> {
   }];
 }
 
-def Tile_CopyOutOp : Tile_ViewAccessOp<"copy_out", "buffer"> {
+def Tile_CopyOutOp : Tile_ViewAccessOp<"copy_out", "buffer", [Tile_DeclaresAccesses]> {
   let summary = "Copies a buffer to a tile of a view";
   let description = [{
     The engine is `threads` or `tma`. TMA goes on reading the buffer until a
@@ -424,8 +425,8 @@ def Tile_RoundTf32Op : Tile_Op<"round_tf32", [Pure, Elementwise,
 def Tile_MmaOperand : AnyTypeOf<[Tile_Registers, Tile_BufferType]>;
 
 def Tile_MmaOp : Tile_Op<"mma", [AllTypesMatch<["acc", "result"]>,
-                                 MemoryEffects<[MemRead]>]> {
-  let summary = "acc + A·B on Tensor Cores";
+                                 MemoryEffects<[MemRead]>, Tile_DeclaresAccesses]> {
+  let summary = "A matrix multiply-accumulate (MMA) on Tensor Cores: acc + A·B";
   let description = [{
     A is M x K and B is K x N, each in a buffer or in registers.
 
@@ -447,7 +448,7 @@ def Tile_MmaOp : Tile_Op<"mma", [AllTypesMatch<["acc", "result"]>,
     With `per_warp` each warp multiplies on its own, out of registers, even on a
     chip with `wgmma`. That suits small matrices which stay in registers.
 
-    With `async` the product is only started. Until a `tile.mma_wait` ends it,
+    With `async` the MMA is only started. Until a `tile.mma_wait` ends it,
     its buffers are in use, and its result may only feed another `async` one.
 
     ```mlir

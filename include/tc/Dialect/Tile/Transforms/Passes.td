@@ -36,14 +36,13 @@ def TileSelectEngines : KernelPass<"tile-select-engines"> {
 
     Operands of `mma.sync` never come by TMA, and nothing does in a kernel that
     gathers from other blocks, or after a `tile.read_peer`.
-    Nor does a window for ordinary cores, in a kernel
-    of one stage. `cp.async` cannot round to tf32, so the readers of its buffer
-    do that.
+    Nor does a window that feeds no MMA, in a kernel of one stage. `cp.async`
+    cannot round to tf32, so the readers of its buffer do that.
   }];
 }
 
 def TileDistribute : Pass<"tile-distribute", "::mlir::ModuleOp"> {
-  let summary = "Spread tile.for_work over clusters and blocks";
+  let summary = "Rasterize tile.for_work over clusters and blocks";
   let description = [{
     A cluster takes a rectangle of neighbouring iterations. Clusters visit the
     last two loops in rasterization groups of `band` rows, and reverse direction
@@ -153,11 +152,11 @@ def TileRunAhead : KernelPass<"tile-run-ahead"> {
 }
 
 def TilePrefetchReads : KernelPass<"tile-prefetch-reads"> {
-  let summary = "Double-buffer operand fragments: read each MMA's one MMA early";
+  let summary = "Double-buffer operand fragments in registers";
   let description = [{
-    This hides the latency of shared memory behind the previous MMA. The wait
-    for the next slot, and the first reads of it, move into the previous
-    iteration.
+    The operands of each MMA are read before the previous MMA, which hides the
+    latency of shared memory. The wait for the next slot, and the first reads of
+    it, move into the previous iteration.
   }];
   let dependentDialects = ["scf::SCFDialect"];
 }
@@ -177,23 +176,29 @@ def TileOverlapMma : KernelPass<"tile-overlap-mma"> {
 def TileAllocateShared : KernelPass<"tile-allocate-shared"> {
   let summary = "Give buffers and rings their places in shared memory";
   let description = [{
-    Those that are never live together may share bytes. It is an error if the
-    rest do not fit the chip.
+    Those that are never live together may share bytes. Warp-specialised
+    partitions run at the same time, so their buffers never do. It is an error if
+    the rest do not fit the chip.
   }];
 }
 
 def TileSynchronize : KernelPass<"tile-synchronize"> {
   let summary = "Insert the barriers, fences and waits that shared memory needs";
   let description = [{
-    A forward analysis tracks the bytes that may have been read or written since
-    the last barrier, and that TMA may still be reading. Before an access that
-    conflicts, it inserts the least that orders the two.
+    Each op declares its accesses. In each warp-specialised partition, a forward
+    analysis tracks the bytes that may have been read or written since the last
+    barrier, and that TMA may still be reading. Before an access that conflicts,
+    it inserts the least that orders the two.
 
     A `tile.independent` loop is ordered as a whole, before it starts. Reading
     another block's buffer needs barriers across the cluster.
 
     TMA rings order their own slots. They need only a barrier after their
     mbarriers are set up and, with multicast, a drain before the block exits.
+
+    What the pass cannot order is an error: an op that takes a buffer and declares
+    no access to it, an access under control flow other than `scf.for` and
+    `scf.if`, and bytes that two partitions share other than through a TMA ring.
   }];
 }
 
@@ -214,6 +219,31 @@ def TileBindTensorMaps : Pass<"tile-bind-tensor-maps", "::mlir::ModuleOp"> {
   let description = [{
     Each distinct tensor, box and swizzle becomes one more argument of the
     kernel, and a `tile.tensor_map` at each launch.
+  }];
+}
+
+def TilePrintAccesses : KernelPass<"tile-print-accesses"> {
+  let summary = "Print the accesses that tile-synchronize orders";
+  let description = [{
+    Each access to shared memory gets a remark with its kind, its bytes and who
+    makes it. The kernel needs the offsets of `tile-allocate-shared`.
+  }];
+}
+
+def TilePrintBufferUses : KernelPass<"tile-print-buffer-uses"> {
+  let summary = "Print which allocation each buffer aliases, and the ops that use it";
+  let description = [{
+    Each op that gives a buffer gets a remark. Allocations are numbered in the
+    order of their `tile.alloc` and `tile.ring` ops.
+  }];
+}
+
+def TilePrintSharedMemory : KernelPass<"tile-print-shared-memory"> {
+  let summary = "Print the liveness and the placement of buffers and rings";
+  let description = [{
+    Each allocation gets a remark with the bytes that `tile-allocate-shared` would
+    give it, and the allocations that are live at the same time. The kernel gets
+    one with its footprint, even if that does not fit the chip.
   }];
 }
 
