@@ -85,6 +85,7 @@ tc_add_library(TCTransforms
   TC/Scheduling/Schedule.cpp
   TC/Scheduling/ScheduleCost.cpp
   TC/Scheduling/ScheduleFit.cpp
+  TC/Scheduling/ScheduleMemory.cpp
   TC/Scheduling/ScheduleProblem.cpp
   TC/Transforms/AllocateParts.cpp
   TC/Transforms/Bufferize.cpp

@@ -5,7 +5,7 @@
 // CHECK-LABEL: @chosen
 // CHECK: #tc.schedule<tile = [128, 256, 64], stages = 4, warps = [8, 1], cluster = [2, 1], band = 8>
 func.func @chosen(%a: !t) -> !t {
-  // expected-remark @+1 {{512 blocks of 230400 shared bytes in 4 waves use 97% of 132 multiprocessors, 0% of the work is padding, and by an estimate it is bound by the Tensor Cores}}
+  // expected-remark @+1 {{512 blocks of 230400 shared bytes (persistent) in 4 waves use 97% of 132 multiprocessors, 0% of the work is padding, and by an estimate it is bound by the Tensor Cores}}
   %d = tc.matmul %a, %a : (!t, !t) -> !t
   return %d : !t
 }

@@ -19,6 +19,31 @@ static constexpr int64_t kMostAlike = 2;
 /// Split-K is tried with every number of partials up to the first of these. A
 /// partial has at least as many K steps as the second.
 static constexpr int64_t kFewPartials = 8, kLeastSteps = 2;
+/// Tile sides that are tried only where an epilogue needs a whole dimension.
+static constexpr std::array<int64_t, 5> kLongSides{320, 384, 512, 768, 1024};
+
+bool MatmulProblem::suitsTma() const {
+  return fitsIm2col &&
+         llvm::all_of(getStepInputs(*this), [](const StepInput &input) {
+           return !input.isCopied() || input.reader == tile::Engine::Tma;
+         });
+}
+
+SmallVector<int64_t, 2> MatmulProblem::getAllResultBytes() const {
+  SmallVector<int64_t, 2> all(resultBytes > 0 ? 1 : 0, resultBytes);
+  all.append(moreResultBytes);
+  return all;
+}
+
+/// Fails unless `tile` covers each dimension that the epilogue needs whole.
+static llvm::Error checkCoverage(const MatmulProblem &problem, Coord tile) {
+  for (auto [dim, size] : llvm::enumerate(Coord{problem.m, problem.n}))
+    if (problem.needsWhole[dim] && tile[dim] < size)
+      return makeError("the epilogue needs all {0} elements along {1} in one "
+                       "tile, but the tile's {1} is {2}",
+                       size, dim == 0 ? "M" : "N", tile[dim]);
+  return llvm::Error::success();
+}
 
 llvm::Error tc::checkSchedule(const MatmulProblem &problem, const Chip &chip,
                               const Schedule &given) {
@@ -49,6 +74,9 @@ llvm::Error tc::checkSchedule(const MatmulProblem &problem, const Chip &chip,
         "a tail needs a tile, a split and a result of static sizes");
   if (given.getNumPartials() == 1)
     return llvm::Error::success();
+  if (!problem.hasElementwiseEpilogue())
+    return makeError("an epilogue that reduces needs each tile's whole K in "
+                     "one block; drop split");
   if (problem.isGrouped())
     return makeError("a convolution in groups cannot have a split");
   if (!given.hasTail() && (cluster > 1 || given.getNumConsumers() > 1))
@@ -96,7 +124,7 @@ private:
 
   bool maySplitK() const {
     return isOpen && !given.split && !problem.isGrouped() &&
-           !problem.isBatchInvariant;
+           !problem.isBatchInvariant && problem.hasElementwiseEpilogue();
   }
   /// Keeps the first reason why a candidate was dropped.
   void drop(llvm::Error error) {
@@ -136,8 +164,18 @@ SmallVector<Coord> Search::getTiles(const Schedule &form) const {
   if (form.isSwapped())
     columns.push_back(8);
 
-  // Of the sides that cover a size, only the smallest two can be of use.
+  // A dimension that is needed whole takes only the sides that cover it. If
+  // none does, the largest stays, for the error.
   Coord sizes = form.orient({problem.m, problem.n});
+  for (auto [dim, sides] : llvm::enumerate(std::array{&rows, &columns})) {
+    if (!problem.needsWhole[dim ^ form.isSwapped()])
+      continue;
+    sides->append(kLongSides.begin(), kLongSides.end());
+    int64_t least = std::min(sizes[dim], kLongSides.back());
+    llvm::erase_if(*sides, [&](int64_t side) { return side < least; });
+  }
+
+  // Of the sides that cover a size, only the smallest two can be of use.
   auto isOfUse = [&](ArrayRef<int64_t> sides, int64_t side, int64_t size) {
     return given.warps || llvm::count_if(sides, [&](int64_t other) {
                             return size <= other && other < side;
@@ -155,7 +193,7 @@ SmallVector<Coord> Search::getClusters(Coord tiles) const {
   SmallVector<Coord> clusters{given.cluster.value_or(Coord{1, 1})};
   // A pair of blocks shares one operand. Larger clusters leave multiprocessors
   // idle.
-  if (!given.cluster && wgmma && problem.suitsTma &&
+  if (!given.cluster && wgmma && problem.suitsTma() &&
       chip.card.multiprocessors > 1 &&
       (given.getNumPartials() == 1 || given.hasTail())) {
     if (tiles[0] > 1)
@@ -186,7 +224,8 @@ void Search::add(const Schedule &schedule, const CostModel &model) {
     score *= std::pow(kEachDoubling,
                       std::log2(std::max<int64_t>(estimate.blocks, 1)));
   // A further launch to reduce the partials costs host time too.
-  if (addsInScratch(chip, schedule.getNumPartials()))
+  if (addsInScratch(chip, schedule.getNumPartials()) ||
+      model.hasPartialReductions())
     score *= kClearGain;
   // Break ties in favour of the simpler kernel and the smaller cluster.
   constexpr double kAnyGain = 1.01, kSplitGain = 1.03;
@@ -206,7 +245,8 @@ llvm::Error Search::checkSplitK(const Schedule &schedule,
                      *schedule.tail, model.getTiles()[0], model.getTiles()[1]);
   if (!addsInCluster(chip, schedule.getNumPartials()))
     return llvm::Error::success();
-  if (int64_t bytes = fit.getFootprint(schedule.getSplitKLaunch());
+  if (int64_t bytes =
+          KernelMemory(problem, chip, schedule.getSplitKLaunch()).getBytes();
       bytes > chip.sharedBytes)
     return makeError(
         "a block needs {0} bytes of shared memory to add its split-K partials, "
@@ -272,6 +312,8 @@ void Search::addTail(Schedule schedule, const CostModel &model) {
 }
 
 void Search::addTile(Coord tile, const Schedule &form) {
+  if (llvm::Error error = checkCoverage(problem, tile))
+    return drop(std::move(error));
   llvm::Expected<Schedule> schedule = fit.complete(tile, form);
   if (!schedule)
     return drop(schedule.takeError());
@@ -336,7 +378,7 @@ llvm::Expected<SmallVector<Schedule>> Search::run() {
   constexpr int64_t kMostHaloColumns = 128;
   bool mayHaveHalo = problem.halo && problem.halo->hasWholeRuns() &&
                      problem.n <= kMostHaloColumns && wgmma &&
-                     !given.isSwapped() &&
+                     !given.isSwapped() && !problem.hasPrologue[0] &&
                      !needsPartialSums(problem.operand, problem.splitF32);
   Schedule form = given;
   auto set = [](std::optional<bool> &field, std::optional<bool> asked,
@@ -347,7 +389,7 @@ llvm::Expected<SmallVector<Schedule>> Search::run() {
     for (bool swap : getChoices(given.swap, isOpen && !halo)) {
       set(form.swap, given.swap, swap);
       for (bool pingpong :
-           getChoices(given.pingpong, isOpen && wgmma && problem.suitsTma &&
+           getChoices(given.pingpong, isOpen && wgmma && problem.suitsTma() &&
                                           given.getNumPartials() == 1)) {
         set(form.pingpong, given.pingpong, pingpong);
         for (Coord tile : getTiles(form))

@@ -30,14 +30,30 @@ static constexpr double kL2Burden = 0.06;
 
 static double real(int64_t number) { return static_cast<double>(number); }
 
+/// The whole K, with a convolution's taps.
+static double getDepth(const MatmulProblem &problem) {
+  return real(problem.k) * real(std::max<int64_t>(problem.taps, 1));
+}
+
+static double countResults(const MatmulProblem &problem) {
+  return real(problem.batch) * real(problem.m) * real(problem.n);
+}
+
+/// Of one element of each result.
+static int64_t getResultBytes(const MatmulProblem &problem) {
+  return problem.resultBytes + llvm::sum_of(problem.moreResultBytes);
+}
+
 std::array<double, 3> tc::getOperandBytes(const MatmulProblem &problem) {
-  double row = real(problem.batch) * real(problem.k) *
-               real(tile::getElementBytes(problem.operand));
-  return {row * real(problem.m),
-          row * real(problem.n * problem.products) *
-              real(std::max<int64_t>(problem.taps, 1)),
-          real(problem.batch) * real(problem.m) *
-              real(problem.n * problem.resultBytes)};
+  std::array<double, 3> bytes{};
+  for (const StepInput &input : getStepInputs(problem))
+    bytes[input.operand] +=
+        real(problem.batch) *
+        (input.operand == 0
+             ? input.getBytes(real(problem.m), real(problem.k))
+             : input.getBytes(real(problem.n), getDepth(problem)));
+  bytes[2] = countResults(problem) * real(getResultBytes(problem));
+  return bytes;
 }
 
 static double countPasses(const MatmulProblem &problem) {
@@ -56,6 +72,7 @@ static double getProductsPerClock(const MatmulProblem &problem,
 CostModel::CostModel(const MatmulProblem &problem, const Chip &chip,
                      const Schedule &schedule)
     : problem(problem), card(chip.card), chip(chip), schedule(schedule),
+      inputs(getStepInputs(problem)),
       wgmma(tile::usesWgmma(chip, problem.operand)) {
   auto [m, n, k] = *schedule.tile;
   tiles = {divideCeilSigned(problem.m, m), divideCeilSigned(problem.n, n)};
@@ -64,16 +81,18 @@ CostModel::CostModel(const MatmulProblem &problem, const Chip &chip,
   steps = divideCeilSigned(problem.k, k) * (taps / stepsEach);
 
   ScheduleFit fit(problem, chip);
-  chunks = m * n / llvm::product_of(fit.getChunk(schedule));
+  KernelMemory memory(problem, chip, schedule);
+  chunks = memory.countChunks();
+  usesTma = memory.usesTma();
+  consumers = memory.getNumConsumers();
   constexpr int64_t kOtherRegisters = 80;
-  int64_t warps =
-      llvm::product_of(*schedule.warps) * schedule.getNumConsumers();
+  int64_t warps = llvm::product_of(*schedule.warps) * consumers;
   fitsTwice =
-      fit.getFootprint(schedule) <= getHalfShared(chip) &&
+      memory.getBytes() <= getHalfShared(chip) &&
       fit.countAccumulatorRegisters(schedule) + kOtherRegisters <=
           getLaunchRegisters(
-              2 * (wgmma ? tile::RolePlan::get(chip, warps).getBlockWarps()
-                         : warps));
+              2 * (usesTma ? tile::RolePlan::get(chip, warps).getBlockWarps()
+                           : warps));
 }
 
 int64_t CostModel::countClustersInWave(int64_t size) const {
@@ -98,6 +117,17 @@ static double getRunPenalty(int64_t bytes) {
   return real((run + kOverhead) * kLine) / real(run * (kLine + kOverhead));
 }
 
+/// For one K step. With `mma.sync`, each warp computes all that it multiplies.
+double CostModel::getPrologueClocks() const {
+  int64_t instructions = 0;
+  for (int dim : {0, 1})
+    if (problem.hasPrologue[dim])
+      instructions += problem.prologueInstructions[dim] *
+                      (*schedule.tile)[dim] * (*schedule.tile)[2] *
+                      (wgmma ? 1 : (*schedule.warps)[1 - dim]);
+  return real(instructions) / kInstructions;
+}
+
 CostModel::Clocks CostModel::getStep(Coord cluster, double l2Rate) const {
   auto [m, n, k] = *schedule.tile;
   int64_t bytes = tile::getElementBytes(problem.operand);
@@ -106,47 +136,83 @@ CostModel::Clocks CostModel::getStep(Coord cluster, double l2Rate) const {
   double products =
       real(m * n * problem.products * k) / getProductsPerClock(problem, card);
 
-  // Shared memory counts in rows of `k` elements. Each warpgroup's instruction
-  // reads all of the second operand, and each warp reads all of its own.
-  double written =
-      halo ? real(problem.halo->countRows(m)) / real(stepsEach) : real(m);
-  auto [rows, columns] = schedule.orient({m, n});
+  // Each warpgroup's instruction reads all of the second operand, and each
+  // warp of `mma.sync` reads all of its own.
   Coord warps = *schedule.warps;
-  double read =
-      wgmma ? real(rows + rows / 64 * columns) * real(problem.products) * passes
-            : real(m * warps[1] + n * problem.products * warps[0]);
-  double shared = (written + real(n * problem.products) + read) *
-                  real(k * bytes) / kSharedBytes;
-
-  // A multicast shares a fetch, and what lies outside a tensor is not fetched.
-  auto getFetched = [&](int dim, double count, int64_t size) {
-    return std::min(count, real(size)) / real(cluster[1 - dim]) *
-           getRunPenalty((problem.isKMajor[dim] ? k : (*schedule.tile)[dim]) *
-                         bytes);
-  };
-  double l2 = (getFetched(0, written, problem.m) +
-               getFetched(1, real(n), problem.n) * real(problem.products)) *
-              real(k * bytes) / l2Rate;
+  int second = !schedule.isSwapped();
+  int64_t rows = (*schedule.tile)[1 - second];
+  double shared = 0, l2 = 0;
+  for (const StepInput &input : inputs) {
+    int dim = input.operand;
+    int64_t side = (*schedule.tile)[dim];
+    double written = halo && dim == 0
+                         ? real(problem.halo->countRows(m)) / real(stepsEach)
+                         : real(side);
+    // A multicast shares a fetch, and what lies outside a tensor is not
+    // fetched.
+    double fetched = input.getBytes(
+        std::min(written, real(dim == 0 ? problem.m : problem.n)), real(k));
+    if (!input.isCopied()) {
+      l2 += fetched;
+      continue;
+    }
+    l2 += fetched / real(cluster[1 - dim]) *
+          getRunPenalty((problem.isKMajor[dim] ? k : side) * input.bits / 8);
+    double reads = real(warps[1 - dim]);
+    if (wgmma && problem.hasPrologue[dim])
+      reads = 1;
+    else if (wgmma)
+      reads = real((dim == second ? rows / 64 : 1) *
+                   (dim == 0 ? problem.products : 1)) *
+              passes;
+    shared += input.getBytes(written + real(side) * reads, real(k));
+  }
+  // A computed second operand is written back, and read from there.
+  if (wgmma && problem.hasPrologue[second])
+    shared += real((*schedule.tile)[second] * k * bytes * problem.products) *
+              (1 + real(rows / 64) * passes);
+  shared /= kSharedBytes;
+  l2 /= l2Rate;
 
   // A lone warpgroup that waits in each step leaves the Tensor Cores idle.
   if (wgmma && llvm::product_of(warps) == kWarpsPerWarpgroup &&
       (halo || needsPartialSums(problem.operand, problem.splitF32)))
     products += kDrain + real(m * n * problem.products) / kInstructions;
 
+  // Warps wait for each step's `wgmma`s before they compute the next operands,
+  // so only another warpgroup's MMAs can hide a prologue.
+  double prologue = getPrologueClocks();
+  if (wgmma && (problem.hasPrologue[second] ||
+                (problem.hasPrologue[1 - second] &&
+                 llvm::product_of(warps) == kWarpsPerWarpgroup)))
+    products += kDrain + prologue;
+
   double latency = kLoadLatency /
                    real(std::max<int64_t>(*schedule.stages - 1, 1)) /
-                   (fitsTwice && !wgmma ? 2 : 1);
-  Clocks step = std::max(
-      {Clocks{products, "the Tensor Cores"}, Clocks{shared, "shared memory"},
-       Clocks{l2, "the L2 cache"}, Clocks{latency, "latency"}},
-      [](Clocks a, Clocks b) { return a.count < b.count; });
-  step.count += kUnhidden * (products + shared + l2 + latency - step.count) +
-                kL2Burden * l2 + kStepOverhead;
+                   (fitsTwice && !usesTma ? 2 : 1);
+  Clocks step =
+      std::max({Clocks{products, "the Tensor Cores"},
+                Clocks{shared, "shared memory"}, Clocks{l2, "the L2 cache"},
+                Clocks{latency, "latency"}, Clocks{prologue, "its prologue"}},
+               [](Clocks a, Clocks b) { return a.count < b.count; });
+  step.count +=
+      kUnhidden * (products + shared + l2 + latency + prologue - step.count) +
+      kL2Burden * l2 + kStepOverhead;
   return step;
+}
+
+/// What the tiles store for a further launch to combine.
+double CostModel::getPartialBytes() const {
+  double values = 0;
+  for (int dim : {0, 1})
+    if (problem.reduces[dim] && tiles[dim] > 1)
+      values += real(tiles[dim]) * real(dim == 0 ? problem.n : problem.m);
+  return real(problem.batch) * values * real(problem.reducedBytes);
 }
 
 double CostModel::getEpilogue(double l2Rate) const {
   auto [m, n, k] = *schedule.tile;
+  int64_t resultBytes = getResultBytes(problem);
   // One warp for each scheduler cannot hide its own latencies. The neighbours
   // in a swapped tile's rows belong to different threads, which load them
   // singly.
@@ -156,19 +222,24 @@ double CostModel::getEpilogue(double l2Rate) const {
                          (problem.inputBytes > 0 || problem.resultBytes != 2)
                      ? 2
                      : 1;
+  moves += real(std::ssize(problem.moreResultBytes));
   // Where TMA cannot store, the threads do. Shared memory and the L1 cache take
   // a warp's narrow access only every few clocks.
   constexpr double kThreadStore = 12;
   if (!wgmma || problem.resultVectorBytes < kVectorBytes)
-    moves += kThreadStore * real(problem.resultBytes) /
-             real(problem.resultVectorBytes);
+    moves += kThreadStore * real(resultBytes) / real(problem.resultVectorBytes);
   double computing = real(m * n) *
                      (real(problem.epilogueInstructions) + moves) /
                      (kInstructions * busy);
   double moving = real(std::min(m, problem.m) * std::min(n, problem.n)) *
-                  real(problem.resultBytes + problem.inputBytes) *
+                  real(resultBytes + problem.inputBytes) *
                   getRunPenalty(n * problem.resultBytes) / l2Rate;
-  return std::max(computing, moving) + kDrain +
+  // A reduction across warps exchanges their values through shared memory.
+  double exchanges = 0;
+  for (int dim : {0, 1})
+    if (problem.reduces[dim] && (*schedule.warps)[dim] > 1)
+      exchanges += kChunkBarriers;
+  return std::max(computing, moving) + kDrain + exchanges +
          real(chunks) *
              (kChunkBarriers + (problem.inputBytes > 0 ? kLoadLatency / 2 : 0));
 }
@@ -229,10 +300,9 @@ Estimate CostModel::getLaunch(Coord counts, Coord cluster,
   // A persistent block fills its pipeline once, and any other block for each
   // tile. Ping-pong consumers, or two blocks on a multiprocessor, hide every
   // epilogue but the last behind the other's K loop.
-  bool isPersistent = wgmma && !reducesInCluster;
+  bool isPersistent = usesTma && !reducesInCluster;
   double whole = loop + rest + (isPersistent ? 0 : kLoadLatency);
-  bool overlaps = isPersistent ? schedule.getNumConsumers() > 1 && partials == 1
-                               : fitsTwice;
+  bool overlaps = isPersistent ? consumers > 1 && partials == 1 : fitsTwice;
   double each = overlaps ? std::max(loop, whole / 2) : whole;
   launch.clocks = kLaunchLatency + (isPersistent ? kLoadLatency : 0) +
                   (llvm::product_of(cluster) > 1 ? kClusterBarrier : 0) +
@@ -269,11 +339,14 @@ Estimate CostModel::estimate(const Schedule &chosen) const {
 
   std::array<double, 3> bytes = getOperandBytes(problem);
   total.usefulProducts =
-      bytes[1] / real(tile::getElementBytes(problem.operand)) * real(problem.m);
+      countResults(problem) * real(problem.products) * getDepth(problem);
+  // Partial reductions are written, and read again by a further launch.
   double memory =
-      (bytes[0] + bytes[1] +
-       bytes[2] * (1 + real(problem.inputBytes) / real(problem.resultBytes))) /
+      (llvm::sum_of(bytes) + countResults(problem) * real(problem.inputBytes) +
+       2 * getPartialBytes()) /
       card.getMemoryBytesPerClock();
+  if (hasPartialReductions())
+    total.clocks += kLaunchLatency + kLoadLatency;
   total.outlastsLaunch =
       std::max(memory, total.usefulProducts /
                            getProductsPerClock(problem, card) /

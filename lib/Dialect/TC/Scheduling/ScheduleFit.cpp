@@ -4,7 +4,6 @@
 #include "tc/Dialect/TC/Utils/Formats.h"
 #include "tc/Dialect/TC/Utils/Split.h"
 #include "tc/Dialect/Tile/Analysis/SharedMemory.h"
-#include "tc/Dialect/Tile/Utils/Buffers.h"
 #include "tc/Dialect/Tile/Utils/Roles.h"
 #include "tc/Dialect/Tile/Utils/TensorCores.h"
 #include "tc/Support/Error.h"
@@ -14,14 +13,11 @@
 using namespace mlir;
 using namespace mlir::tc;
 using llvm::divideCeilSigned;
-using tile::Allocation;
 using tile::Coord;
 
 /// The most accumulator registers that leave headroom for an epilogue, or for
 /// operands that pass through registers.
 static constexpr int64_t kMaxAccumulatorRegisters = 128;
-/// One chunk of the result is written while the other leaves.
-static constexpr int64_t kChunks = 2;
 
 static Coord getShape(const Schedule &schedule) {
   return {(*schedule.tile)[0], (*schedule.tile)[1]};
@@ -85,9 +81,23 @@ bool ScheduleFit::hasHeadroom(const Schedule &schedule) const {
   if (schedule.getNumConsumers() > 1 && warps == kWarpsPerWarpgroup &&
       !promotes && !problem.isDynamic && problem.taps == 0 &&
       !schedule.isSwapped() && problem.inputBytes == 0 &&
-      problem.resultBytes == 2 &&
+      problem.resultBytes == 2 && problem.moreResultBytes.empty() &&
+      problem.hasElementwiseEpilogue() && !problem.hasPrologue[0] &&
+      !problem.hasPrologue[1] &&
       problem.epilogueInstructions <= kSimpleInstructions)
     return registers <= kMaxPingpongRegisters;
+  int64_t extra = 0;
+  // A reduction keeps a value for each of a thread's rows or columns. Down
+  // the instructions' rows, that is many.
+  if (int dim = schedule.isSwapped(); problem.reduces[dim])
+    extra += (*schedule.tile)[1 - dim] / (*schedule.warps)[1 - dim] / 4 *
+             problem.reducedBytes / 4;
+  // `wgmma` needs a whole K step of a computed operand at once.
+  for (int dim : {0, 1})
+    if (wgmma && problem.hasPrologue[dim])
+      extra += (*schedule.tile)[dim] * k * bytes / (4 * warps * kLanesPerWarp);
+  if (extra > 0 && registers + extra > available * 3 / 4)
+    return false;
   // Without `cp.async`, the next stage waits in registers too.
   if (!chip.hasAsyncCopy)
     registers +=
@@ -169,83 +179,35 @@ llvm::Error ScheduleFit::chooseWarps(Schedule &schedule) const {
 // Shared memory
 //===----------------------------------------------------------------------===//
 
-Coord ScheduleFit::getChunk(const Schedule &schedule) const {
-  tile::LayoutAttr layout = getTiling(schedule).getAccumulatorLayout(
-      problem.operand.getContext(), schedule.orient(getShape(schedule)));
-  return tile::chooseChunk(schedule.isSwapped() ? layout.transpose() : layout,
-                           problem.resultBytes, schedule.getNumConsumers());
+/// The narrowest elements of `operand` that are copied to shared memory.
+static int64_t getLeastBits(const MatmulProblem &problem, int operand) {
+  int64_t bits = 8 * tile::getElementBytes(problem.operand);
+  for (const StepInput &input : getStepInputs(problem))
+    if (input.operand == operand && input.isCopied())
+      bits = std::min(bits, input.bits);
+  return bits;
 }
 
-/// Whether the first launch reduces split-K partials within its clusters.
-bool ScheduleFit::reducesInCluster(const Schedule &schedule) const {
-  return !schedule.hasTail() && addsInCluster(chip, schedule.getNumPartials());
+/// The rows of a buffer are whole vectors.
+llvm::Error ScheduleFit::checkRows(Coord tile) const {
+  for (int dim : {0, 1})
+    if (int64_t unit = 8 * kVectorBytes / getLeastBits(problem, dim);
+        !problem.isKMajor[dim] && tile[dim] % unit != 0)
+      return makeError("the rows of {0} run along {1}, so the tile's {1} must "
+                       "be a multiple of {2}, not {3}",
+                       dim == 0 ? "A" : "B", dim == 0 ? "M" : "N", unit,
+                       tile[dim]);
+  return llvm::Error::success();
 }
 
-/// Lists what the kernel will allocate, and lets the allocator place it. The
-/// loop along K is at time 1, and buffers of the sizes `afterLoop` at time 2.
-int64_t ScheduleFit::place(const Schedule &schedule,
-                           ArrayRef<int64_t> afterLoop) const {
-  auto [m, n, k] = *schedule.tile;
-  auto getBytes = [&](int64_t side) -> int64_t {
-    return llvm::alignTo(side * k * bytes, tile::kBufferAlignment);
-  };
-  // A persistent block's rings live on through its epilogues.
-  bool isPersistent = wgmma && !reducesInCluster(schedule);
-  SmallVector<Allocation> plan;
-  auto addRing = [&](int64_t depth, int64_t slotBytes) {
-    plan.push_back(
-        Allocation::ofRing(depth, slotBytes, wgmma, 0, isPersistent ? 2 : 1));
-  };
-
-  bool halo = schedule.halo.value_or(false);
-  addRing(*schedule.stages,
-          (halo ? 0 : getBytes(m)) + problem.products * getBytes(n));
-  if (halo)
-    addRing(std::min<int64_t>(*schedule.stages, 2),
-            getBytes(problem.halo->countRows(m)));
-  // `wgmma` takes the low parts of its second operand from a buffer.
-  if (wgmma && splitF32)
-    plan.append(problem.products,
-                {getBytes(schedule.isSwapped() ? m : n), 1, 1});
-  for (int64_t size : afterLoop)
-    plan.push_back({size, 2, 2});
-  tile::placeAllocations(
-      plan, reducesInCluster(schedule) ? 1 : schedule.getNumConsumers());
-  return tile::getFootprint(plan);
-}
-
-/// The bytes of up to `chunks` buffers that stage the result.
-SmallVector<int64_t> ScheduleFit::getStaging(const Schedule &schedule,
-                                             int64_t chunks) const {
-  int64_t elements = llvm::product_of(getChunk(schedule));
-  return SmallVector<int64_t>(
-      std::min(chunks, llvm::product_of(getShape(schedule)) / elements),
-      elements * problem.resultBytes);
-}
-
-int64_t ScheduleFit::getFootprint(const Schedule &schedule) const {
-  if (reducesInCluster(schedule)) {
-    int64_t partialBytes =
-        llvm::product_of(getShape(schedule)) *
-        tile::getElementBytes(getAccumulatorType(problem.operand));
-    return place(schedule,
-                 SmallVector<int64_t>(problem.products, partialBytes));
-  }
-  SmallVector<int64_t> staging = getStaging(schedule, kChunks);
-  while (!staging.empty() && place(schedule, staging) > chip.sharedBytes)
-    staging.pop_back();
-  return place(schedule, staging);
-}
-
-/// How many stages fit in `room` beside `chunks` buffers for the result, up to
-/// `most`.
-int64_t ScheduleFit::countStages(Schedule schedule, int64_t most,
-                                 int64_t chunks, int64_t room) const {
-  SmallVector<int64_t> staging = getStaging(schedule, chunks);
-  for (schedule.stages = most; *schedule.stages > 0; --*schedule.stages)
-    if (place(schedule, staging) <= room)
-      break;
-  return *schedule.stages;
+/// A tile's K is whole MMAs, and a buffer has at least eight rows, of whole
+/// vectors.
+int64_t ScheduleFit::getDepthUnit() const {
+  int64_t unit = std::max(tile::kMmaStepBytes / bytes, tile::kSwizzleRows);
+  for (int dim : {0, 1})
+    if (problem.isKMajor[dim])
+      unit = std::max(unit, 8 * kVectorBytes / getLeastBits(problem, dim));
+  return unit;
 }
 
 bool ScheduleFit::isTooDeep(int64_t depth) const {
@@ -270,25 +232,35 @@ int64_t ScheduleFit::chooseDepth(Schedule schedule) const {
     depth /= wgmma ? 1 : 2;
   else if ((!wgmma && (splitF32 || !chip.hasAsyncCopy ||
                        llvm::product_of(*schedule.warps) <= 4)) ||
-           countStages(schedule, stages, kChunks, chip.sharedBytes) < stages)
+           KernelMemory(problem, chip, schedule)
+                   .countStages(stages, kStagingBuffers, chip.sharedBytes) <
+               stages)
     depth /= 2;
-  // A buffer has at least eight rows.
-  while (depth > std::max(step, tile::kSwizzleRows) && isTooDeep(depth))
+  int64_t unit = getDepthUnit();
+  // A tile that covers a long row may have room for only a shallow K step.
+  auto isTooLarge = [&] {
+    (*schedule.tile)[2] = depth;
+    return (problem.needsWhole[0] || problem.needsWhole[1]) &&
+           KernelMemory(problem, chip, schedule)
+                   .countStages(stages, 0, chip.sharedBytes) < stages;
+  };
+  while (depth > unit && (isTooDeep(depth) || isTooLarge()))
     depth /= 2;
-  return depth;
+  return std::max(depth, unit);
 }
 
 int64_t ScheduleFit::chooseStages(const Schedule &schedule) const {
   // Registers can prefetch only one stage, and `cp.async` gains little beyond
   // three.
   int64_t most = wgmma ? 8 : chip.hasAsyncCopy ? 4 : 2;
-  if (int64_t few = isThin(schedule) ? countStages(schedule, most, kChunks,
-                                                   getHalfShared(chip))
+  KernelMemory memory(problem, chip, schedule);
+  if (int64_t few = isThin(schedule) ? memory.countStages(most, kStagingBuffers,
+                                                          getHalfShared(chip))
                                      : 0;
       few >= kEnoughStages)
     return few;
   return std::max<int64_t>(
-      countStages(schedule, most, kChunks, chip.sharedBytes), 1);
+      memory.countStages(most, kStagingBuffers, chip.sharedBytes), 1);
 }
 
 llvm::Expected<Schedule> ScheduleFit::complete(Coord tile,
@@ -299,18 +271,13 @@ llvm::Expected<Schedule> ScheduleFit::complete(Coord tile,
   if (llvm::Error error = chooseWarps(schedule))
     return std::move(error);
 
-  for (int dim : {0, 1})
-    if (!problem.isKMajor[dim] && tile[dim] * bytes % kVectorBytes != 0)
-      return makeError("the rows of {0} run along {1}, so the tile's {1} must "
-                       "be a multiple of {2}, not {3}",
-                       dim == 0 ? "A" : "B", dim == 0 ? "M" : "N",
-                       kVectorBytes / bytes, tile[dim]);
+  if (llvm::Error error = checkRows(tile))
+    return std::move(error);
 
   int64_t &depth = (*schedule.tile)[2];
   if (!hasDepth)
     depth = chooseDepth(schedule);
-  if (int64_t unit = std::max(tile::kMmaStepBytes / bytes, tile::kSwizzleRows);
-      depth % unit != 0)
+  if (int64_t unit = getDepthUnit(); depth % unit != 0)
     return makeError("the tile's K is {0}, but must be a multiple of {1}",
                      depth, unit);
   if (promotes && depth > kMaxPartialSumDepth)
@@ -320,8 +287,8 @@ llvm::Expected<Schedule> ScheduleFit::complete(Coord tile,
 
   if (!schedule.stages)
     schedule.stages = chooseStages(schedule);
-  if (int64_t most =
-          countStages(schedule, *schedule.stages, 0, chip.sharedBytes);
+  if (int64_t most = KernelMemory(problem, chip, schedule)
+                         .countStages(*schedule.stages, 0, chip.sharedBytes);
       most < *schedule.stages)
     return makeError(
         "the {0} bytes of shared memory on {1} hold {2} stages of a "

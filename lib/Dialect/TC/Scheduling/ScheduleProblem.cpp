@@ -81,6 +81,21 @@ static int64_t countInstructions(Operation &op) {
              : 1;
 }
 
+/// As `tile::getFastestReader` will find for a view of `operand`.
+static tile::Engine getFastestReader(const Strided &operand, bool isImage) {
+  constexpr size_t kMaxTmaRank = 5;
+  constexpr int64_t kMinAsyncBytes = 4;
+  size_t minor = operand.getRank() - 1;
+  if (!isImage && operand.getContiguousDim() == minor - 1)
+    --minor;
+  int64_t bytes = operand.getElementBytes();
+  if (getStaticValue(operand.strides[minor]) == 1)
+    bytes = Alignment::of(operand.getRowStarts(minor), bytes).possible;
+  if (bytes == kVectorBytes && (isImage || operand.getRank() <= kMaxTmaRank))
+    return tile::Engine::Tma;
+  return bytes >= kMinAsyncBytes ? tile::Engine::Async : tile::Engine::Threads;
+}
+
 MatmulProblem MatmulProblem::of(FusedOp op) {
   ScratchBuilder b(op);
   LoopNest nest = LoopNest::of(b, op);
@@ -101,7 +116,9 @@ MatmulProblem MatmulProblem::of(FusedOp op) {
                         op.splitsF32(),
                         op.getNumProducts(),
                         !op.getOutputType().hasStaticShape()};
+  problem.isKDynamic = !getConstantIntValue(lhs.sizes.back());
   if (tile::WindowAttr window = op.getWindowAttr()) {
+    problem.fitsIm2col = tile::fitsIm2col(window);
     problem.taps = window.getNumTaps();
     problem.halo = Halo::get(
         window,
@@ -111,19 +128,15 @@ MatmulProblem MatmulProblem::of(FusedOp op) {
   problem.isKMajor = {lhs.getContiguousDim() != lhs.getRank() - 2 ||
                           problem.taps > 0,
                       rhs.getContiguousDim() == rhs.getRank() - 2};
-  problem.suitsTma =
-      (!op.getWindow() || tile::fitsIm2col(op.getWindowAttr())) &&
-      llvm::all_of(nest.factors, [](const Strided &factor) {
-        std::optional<size_t> minor = factor.getContiguousDim();
-        return minor && Alignment::of(factor.getRowStarts(*minor),
-                                      factor.getElementBytes())
-                                .possible == kVectorBytes;
-      });
+  for (auto [index, factor] : llvm::enumerate(nest.factors))
+    problem.readers.push_back(
+        getFastestReader(factor, index == 0 && problem.taps > 0));
   problem.resultBytes = nest.output.getElementBytes();
   SmallVector<Value> counts = nest.output.getRowStarts(nest.getRank() - 1);
   counts.push_back(nest.output.sizes.back());
+  problem.isResultRowMajor = getStaticValue(nest.output.strides.back()) == 1;
   problem.resultVectorBytes =
-      getStaticValue(nest.output.strides.back()) == 1
+      problem.isResultRowMajor
           ? Alignment::of(counts, problem.resultBytes).possible
           : problem.resultBytes;
   for (const Strided &input : nest.inputs)

@@ -20,6 +20,7 @@ static void explainChoice(FusedOp op) {
   MatmulProblem problem = MatmulProblem::of(op);
   Chip chip = getDeviceChip(op);
   Schedule schedule = Schedule::of(op.getScheduleAttr());
+  KernelMemory memory(problem, chip, schedule);
   Estimate cost = estimate(problem, chip, schedule);
   if (cost.usefulProducts == 0)
     return;
@@ -29,10 +30,10 @@ static void explainChoice(FusedOp op) {
                        problem.n,
                        problem.k * std::max<int64_t>(problem.taps, 1),
                        problem.isDynamic ? " (guessed)" : "")
-      << llvm::formatv("{0} blocks of {1} shared bytes in {2} wave{3} use "
-                       "{4:P0} of {5} multiprocessors, ",
-                       cost.blocks,
-                       ScheduleFit(problem, chip).getFootprint(schedule),
+      << llvm::formatv("{0} blocks of {1} shared bytes{2} ", cost.blocks,
+                       memory.getBytes(),
+                       memory.isPersistent() ? " (persistent)" : "")
+      << llvm::formatv("in {0} wave{1} use {2:P0} of {3} multiprocessors, ",
                        cost.waves, cost.waves == 1 ? "" : "s",
                        cost.waveEfficiency, chip.card.multiprocessors)
       << llvm::formatv("{0:P0} of the work is padding, and by an estimate it "
@@ -98,7 +99,7 @@ struct SelectSchedule : tc::impl::TCSelectScheduleBase<SelectSchedule> {
     bool hadTile = op.getSchedule() && !op.getSchedule()->getTile().empty();
     known = ranked->front();
     op.setScheduleAttr(known);
-    if (explain && !hadTile && !op.isDepthwise())
+    if ((explainGiven || (explain && !hadTile)) && !op.isDepthwise())
       explainChoice(op);
     return success();
   }

@@ -2,7 +2,8 @@
 //
 // Selection has three steps, and needs neither IR nor a GPU. Schedule.cpp
 // enumerates candidates, ScheduleFit.cpp drops those that the chip cannot hold,
-// and ScheduleCost.cpp scores the rest.
+// and ScheduleCost.cpp scores the rest. Both ask ScheduleMemory.cpp what the
+// tile passes will allocate.
 //
 //===----------------------------------------------------------------------===//
 
@@ -26,8 +27,11 @@ Chip getDeviceChip(Operation *op);
 struct PrologueInput {
   /// For each element of the operand that it spans.
   int64_t bits;
-  /// Whether it varies along the operand's M or N, and along K.
+  /// Whether it varies along the operand's M or N, and along K. One that spans
+  /// both is copied to shared memory, and pipelined.
   bool spansSide = true, spansK = true;
+  /// The fastest engine that its strides and alignment allow.
+  tile::Engine reader = tile::Engine::Tma;
 };
 
 /// A size that is only known at run time is a guess here.
@@ -43,24 +47,32 @@ struct MatmulProblem {
   /// Whether the result's sizes are guesses. Its bounds and pitches then take
   /// registers of their own.
   bool isDynamic = false;
+  /// Whether `k` is a guess.
+  bool isKDynamic = false;
 
   /// A convolution accumulates over `k` once for each filter tap. A GEMM that
   /// is no convolution has 0.
   int64_t taps = 0;
   /// Present if the convolution can copy its pixels once for all taps.
   std::optional<Halo> halo = std::nullopt;
+  /// Whether TMA's im2col mode can express the convolution's window.
+  bool fitsIm2col = true;
 
   /// Whether the rows of A and of B run along K in memory.
   std::array<bool, 2> isKMajor{true, true};
-  /// Whether TMA could fetch them, which ping-pong and multicast need.
-  bool suitsTma = true;
+  /// For A and then each B, the fastest engine that its strides and alignment
+  /// allow, whatever the chip. One that is left out allows TMA.
+  SmallVector<tile::Engine, 3> readers{};
   /// For each element of the result: its bytes, those of the inputs that are as
   /// large as it, and roughly the instructions that compute it from its
-  /// accumulators.
+  /// accumulators. `resultBytes` is 0 if only reductions of it are stored.
   int64_t resultBytes = 4, inputBytes = 0, epilogueInstructions = 0;
   /// The widest access that the result's rows allow. TMA stores only the widest
   /// of all.
   int64_t resultVectorBytes = kVectorBytes;
+  /// Whether the result has a stride of 1 along N. No other is staged in shared
+  /// memory.
+  bool isResultRowMajor = true;
   /// Whether the order of accumulation must not depend on `batch` and `m`.
   bool isBatchInvariant = false;
   /// Whether a tail, or a split-K reduction through the workspace, may be
@@ -70,7 +82,7 @@ struct MatmulProblem {
   /// Whether elementwise ops compute A, and B, in registers. Each K step then
   /// loads a tile of each of `prologueInputs`, in place of the operand's.
   std::array<bool, 2> hasPrologue{};
-  /// The tensors that those ops load.
+  /// The tensors that those ops load, for A and for all Bs together.
   std::array<SmallVector<PrologueInput, 2>, 2> prologueInputs{};
   /// Roughly the instructions that compute one element of the operand.
   std::array<int64_t, 2> prologueInstructions{};
@@ -81,6 +93,8 @@ struct MatmulProblem {
   /// cover that dimension, a further launch combines the tiles' partial
   /// results.
   std::array<bool, 2> reduces{};
+  /// The element bytes of the widest of those reductions.
+  int64_t reducedBytes = 4;
   /// The element bytes of further results that are as large as the first.
   SmallVector<int64_t, 1> moreResultBytes{};
 
@@ -88,6 +102,18 @@ struct MatmulProblem {
   static MatmulProblem of(FusedOp op);
 
   bool isGrouped() const { return taps > 0 && batch > 1; }
+  tile::Engine getReader(size_t index) const {
+    return index < readers.size() ? readers[index] : tile::Engine::Tma;
+  }
+  /// Whether TMA could fetch all operands, which ping-pong and multicast need.
+  bool suitsTma() const;
+  /// Whether the epilogue is elementwise. Split-K finishes a tile in pieces,
+  /// which no other epilogue can take.
+  bool hasElementwiseEpilogue() const {
+    return !needsWhole[0] && !needsWhole[1] && !reduces[0] && !reduces[1];
+  }
+  /// The element bytes of each result that is as large as the GEMM's.
+  SmallVector<int64_t, 2> getAllResultBytes() const;
 };
 
 /// A `#tc.schedule` without its attribute. Empty fields are still to be chosen.

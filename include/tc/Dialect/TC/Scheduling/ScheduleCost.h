@@ -1,9 +1,10 @@
 //===- ScheduleCost.h - The cost model --------------------------*- C++ -*-===//
 //
-// A block's step along K takes as long as the busiest of three units needs: the
-// Tensor Cores, shared memory and the L2 cache. A tile is its steps and its
-// epilogue, and a launch is waves of tiles, or the traffic of device memory if
-// that takes longer. None of the constants has been fitted to a GPU.
+// A block's step along K takes as long as the busiest unit needs: the Tensor
+// Cores, shared memory, the L2 cache, or the ALUs for a prologue. A tile is its
+// steps and its epilogue, and a launch is waves of tiles, or the traffic of
+// device memory if that takes longer. None of the constants has been fitted to
+// a GPU.
 //
 //===----------------------------------------------------------------------===//
 
@@ -45,6 +46,8 @@ public:
   /// How many clusters of `size` blocks make a wave, in which each block has a
   /// multiprocessor.
   int64_t countClustersInWave(int64_t size) const;
+  /// Whether a further launch must combine the tiles' reductions.
+  bool hasPartialReductions() const { return getPartialBytes() > 0; }
 
 private:
   struct Clocks {
@@ -52,6 +55,8 @@ private:
     StringRef limit;
   };
   Clocks getStep(tile::Coord cluster, double l2Rate) const;
+  double getPrologueClocks() const;
+  double getPartialBytes() const;
   double getEpilogue(double l2Rate) const;
   double getSplitKReduction(int64_t partials, int64_t blocks,
                             double l2Rate) const;
@@ -62,11 +67,12 @@ private:
   const Card &card;
   const Chip &chip;
   Schedule schedule;
-  bool wgmma;
+  SmallVector<StepInput> inputs;
+  bool wgmma, usesTma;
   tile::Coord tiles;
   /// With a halo, each of `steps` is a run of `stepsEach`.
   int64_t steps, stepsEach;
-  int64_t chunks;
+  int64_t chunks, consumers;
   /// Whether a multiprocessor has room for two blocks.
   bool fitsTwice;
 };
@@ -77,7 +83,7 @@ inline Estimate estimate(const MatmulProblem &problem, const Chip &chip,
   return CostModel(problem, chip, schedule).estimate(schedule);
 }
 
-/// The bytes of A, of the Bs and of the result.
+/// The bytes that are loaded for A and for the Bs, and those of the results.
 std::array<double, 3> getOperandBytes(const MatmulProblem &problem);
 
 } // namespace mlir::tc

@@ -3,7 +3,7 @@
 #ifndef TC_DIALECT_TC_SCHEDULING_SCHEDULEFIT_H
 #define TC_DIALECT_TC_SCHEDULING_SCHEDULEFIT_H
 
-#include "tc/Dialect/TC/Scheduling/Schedule.h"
+#include "tc/Dialect/TC/Scheduling/ScheduleMemory.h"
 #include "tc/Dialect/Tile/Utils/Layouts.h"
 
 namespace mlir::tc {
@@ -17,7 +17,7 @@ inline int64_t getHalfShared(const Chip &chip) {
   return (chip.sharedBytes - 1024) / 2;
 }
 
-/// The registers and the shared memory that the schedules of one problem take.
+/// Fits the schedules of one problem to a chip's registers and shared memory.
 class ScheduleFit {
 public:
   ScheduleFit(const MatmulProblem &problem, const Chip &chip);
@@ -33,26 +33,15 @@ public:
   /// The registers of one thread's accumulators.
   int64_t countAccumulatorRegisters(const Schedule &schedule) const;
 
-  /// The epilogue subtile: the piece of the result that is staged in shared
-  /// memory at a time.
-  tile::Coord getChunk(const Schedule &schedule) const;
-
-  /// The shared memory of a block of the first launch.
-  int64_t getFootprint(const Schedule &schedule) const;
-
 private:
   tile::WarpTiling getTiling(const Schedule &schedule) const;
   SmallVector<tile::Coord> getWarpGrids(Schedule schedule) const;
   llvm::Error checkWarps(const Schedule &schedule) const;
   llvm::Error chooseWarps(Schedule &schedule) const;
+  llvm::Error checkRows(tile::Coord tile) const;
+  int64_t getDepthUnit() const;
   bool isTooDeep(int64_t depth) const;
   int64_t chooseDepth(Schedule schedule) const;
-  bool reducesInCluster(const Schedule &schedule) const;
-  SmallVector<int64_t> getStaging(const Schedule &schedule,
-                                  int64_t chunks) const;
-  int64_t place(const Schedule &schedule, ArrayRef<int64_t> afterLoop) const;
-  int64_t countStages(Schedule schedule, int64_t most, int64_t chunks,
-                      int64_t room) const;
   int64_t chooseStages(const Schedule &schedule) const;
 
   const MatmulProblem &problem;

@@ -195,7 +195,9 @@ def TCSelectSchedule : FunctionPass<"tc-select-schedule"> {
     with tiles of several widths.
   }];
   let options = [Option<"explain", "explain", "bool", "true",
-                        "Say in a remark what was chosen, and why">];
+                        "Say in a remark what was chosen, and why">,
+                 Option<"explainGiven", "explain-given", "bool", "false",
+                        "Give that remark for a tile that was set, too">];
 }
 
 def TCAllocateParts : FunctionPass<"tc-allocate-parts"> {

@@ -1,0 +1,99 @@
+//===- ScheduleMemory.h - A schedule's shared memory ------------*- C++ -*-===//
+//
+// The search scores hundreds of schedules, and cannot build a kernel for each.
+// So this lists the buffers that the tile passes would make, with their live
+// ranges, and gives them to the allocator that those passes use. The
+// differential test holds the result equal to that of the compiled kernel.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef TC_DIALECT_TC_SCHEDULING_SCHEDULEMEMORY_H
+#define TC_DIALECT_TC_SCHEDULING_SCHEDULEMEMORY_H
+
+#include "tc/Dialect/TC/Scheduling/Schedule.h"
+#include "tc/Dialect/Tile/Analysis/SharedMemory.h"
+
+namespace mlir::tc {
+
+/// One epilogue subtile is written while the other leaves.
+inline constexpr int64_t kStagingBuffers = 2;
+
+/// A tensor that each K step loads, as an operand or for its prologue.
+struct StepInput : PrologueInput {
+  /// 0 for A, and 1 for a B.
+  int operand;
+
+  /// Whether it is copied to shared memory. Others go straight to registers.
+  bool isCopied() const { return spansSide && spansK; }
+  /// Its bytes for `side` rows or columns of the operand, and `k` of K.
+  double getBytes(double side, double k) const {
+    return (spansSide ? side : 1) * (spansK ? k : 1) *
+           static_cast<double>(bits) / 8;
+  }
+};
+
+SmallVector<StepInput> getStepInputs(const MatmulProblem &problem);
+
+/// The first kernel that a schedule launches. The schedule needs a tile and
+/// warps.
+class KernelMemory {
+public:
+  KernelMemory(const MatmulProblem &problem, const Chip &chip,
+               const Schedule &schedule);
+
+  /// Whether TMA fetches any input. A producer warp then issues the copies.
+  bool usesTma() const;
+  /// Whether a block loops over work tiles, as `tile-distribute` decides.
+  bool isPersistent() const { return usesTma() && !reducesInCluster; }
+  /// The consumers that the kernel gets. Ping-pong needs a persistent kernel
+  /// without `cp.async`.
+  int64_t getNumConsumers() const;
+  /// The epilogue subtiles of all results.
+  int64_t countChunks() const;
+
+  /// The shared memory that a block allocates. The schedule needs stages.
+  int64_t getBytes() const;
+
+  /// How many stages, up to `most`, fit in `room` beside `staging` buffers for
+  /// a result. It counts for a long K and aligned operands, which need the
+  /// most, so that the schedule fits whatever a call turns out to have.
+  int64_t countStages(int64_t most, int64_t staging, int64_t room) const;
+
+private:
+  using Plan = SmallVector<tile::Allocation, 8>;
+
+  /// One K step's copy of an input to shared memory.
+  struct Copy {
+    int64_t bytes;
+    tile::Engine engine;
+    /// Whether it is made once for all taps.
+    bool isHalo;
+    /// Whether it is read into registers before the step's first MMA.
+    bool isReadEarly;
+  };
+  /// A tile of `bytes` an element, stored in `count` chunks of `chunkBytes`.
+  struct Store {
+    int64_t count, chunkBytes;
+    bool isStaged, usesTma;
+  };
+
+  tile::Engine getEngine(const StepInput &input, int64_t side) const;
+  Store getStore(int64_t bytes, int64_t vectorBytes, int64_t consumers) const;
+  SmallVector<Store> getStores() const;
+  int64_t getOperandBufferBytes() const;
+  int64_t getReductionBytes() const;
+  void addCopies(Plan &plan, SmallVectorImpl<size_t> &extensible) const;
+  void addStores(Plan &plan) const;
+
+  const MatmulProblem &problem;
+  const Chip &chip;
+  Schedule schedule;
+  bool wgmma, halo, reducesInCluster;
+  /// That of the accumulators, as the epilogue sees them.
+  tile::LayoutAttr layout;
+  SmallVector<Copy> copies;
+};
+
+} // namespace mlir::tc
+
+#endif // TC_DIALECT_TC_SCHEDULING_SCHEDULEMEMORY_H

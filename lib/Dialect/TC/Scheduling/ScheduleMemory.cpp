@@ -1,0 +1,315 @@
+//===- ScheduleMemory.cpp - A schedule's shared memory --------------------===//
+
+#include "tc/Dialect/TC/Scheduling/ScheduleMemory.h"
+#include "tc/Dialect/TC/Utils/Formats.h"
+#include "tc/Dialect/TC/Utils/Split.h"
+#include "tc/Dialect/Tile/Utils/Buffers.h"
+#include "tc/Dialect/Tile/Utils/Layouts.h"
+#include "tc/Dialect/Tile/Utils/TensorCores.h"
+#include "tc/Dialect/Tile/Utils/Windows.h"
+
+using namespace mlir;
+using namespace mlir::tc;
+using llvm::divideCeilSigned;
+using tile::Allocation;
+using tile::Coord;
+using tile::Engine;
+
+/// The times of live ranges. A K step loads and then multiplies, and each chunk
+/// of a result takes one time from `kStores` on.
+static constexpr int64_t kLoads = 0, kMmas = 1, kReductions = 2, kStores = 3,
+                         kEnd = INT64_MAX;
+/// The most stages of a copy in a loop that holds another loop.
+static constexpr int64_t kOuterStages = 2;
+
+static int64_t align(int64_t bytes) {
+  return divideCeilSigned(bytes, tile::kBufferAlignment) *
+         tile::kBufferAlignment;
+}
+
+static int64_t place(SmallVector<Allocation, 8> plan, int64_t consumers) {
+  tile::placeAllocations(plan, consumers);
+  return tile::getFootprint(plan);
+}
+
+SmallVector<StepInput> tc::getStepInputs(const MatmulProblem &problem) {
+  SmallVector<StepInput> inputs;
+  int64_t bits = 8 * tile::getElementBytes(problem.operand);
+  for (int operand : {0, 1}) {
+    if (problem.hasPrologue[operand]) {
+      for (const PrologueInput &input : problem.prologueInputs[operand])
+        inputs.push_back({input, operand});
+      continue;
+    }
+    for (int64_t index : llvm::seq<int64_t>(operand ? problem.products : 1))
+      inputs.push_back(
+          {{.bits = bits, .reader = problem.getReader(operand + index)},
+           operand});
+  }
+  return inputs;
+}
+
+KernelMemory::KernelMemory(const MatmulProblem &problem, const Chip &chip,
+                           const Schedule &schedule)
+    : problem(problem), chip(chip), schedule(schedule),
+      wgmma(tile::usesWgmma(chip, problem.operand)),
+      halo(schedule.halo.value_or(false)),
+      reducesInCluster(!schedule.hasTail() &&
+                       addsInCluster(chip, schedule.getNumPartials())) {
+  auto [m, n, k] = *schedule.tile;
+  layout =
+      tile::WarpTiling(chip, schedule.orient(*schedule.warps), problem.operand)
+          .getAccumulatorLayout(problem.operand.getContext(),
+                                schedule.orient({m, n}));
+  if (schedule.isSwapped())
+    layout = layout.transpose();
+
+  for (const StepInput &input : getStepInputs(problem)) {
+    if (!input.isCopied())
+      continue;
+    bool isHalo = halo && input.operand == 0;
+    int64_t side =
+        isHalo ? problem.halo->countRows(m) : (*schedule.tile)[input.operand];
+    Engine engine = getEngine(input, side);
+    // `cp.async` cannot round to tf32, so its readers do.
+    bool isRounded =
+        problem.operand.isF32() && !problem.splitF32 && engine == Engine::Async;
+    copies.push_back({side * k * input.bits / 8, engine, isHalo,
+                      isRounded || problem.hasPrologue[input.operand]});
+  }
+}
+
+//===----------------------------------------------------------------------===//
+// The K loop
+//===----------------------------------------------------------------------===//
+
+/// What `tile-select-engines` chooses for a tile of `side` rows or columns.
+Engine KernelMemory::getEngine(const StepInput &input, int64_t side) const {
+  int64_t k = (*schedule.tile)[2];
+  int64_t row = problem.isKMajor[input.operand] ? k : side;
+  bool suitsTma = wgmma && row * input.bits % (8 * kVectorBytes) == 0;
+  // An im2col map takes a convolution's groups as further channels.
+  if (input.operand == 0 && problem.taps > 0)
+    suitsTma &= (halo ? tile::fitsIm2col(problem.halo->getPaddingWindow())
+                      : problem.fitsIm2col) &&
+                (!problem.isGrouped() || problem.k % k == 0);
+  return std::min(input.reader, suitsTma ? Engine::Tma : Engine::Async);
+}
+
+bool KernelMemory::usesTma() const {
+  return problem.k > 0 && llvm::any_of(copies, [](const Copy &copy) {
+           return copy.engine == Engine::Tma;
+         });
+}
+
+int64_t KernelMemory::getNumConsumers() const {
+  auto isAsync = [](const Copy &copy) { return copy.engine == Engine::Async; };
+  return isPersistent() && llvm::none_of(copies, isAsync)
+             ? schedule.getNumConsumers()
+             : 1;
+}
+
+/// `wgmma` takes its second operand from shared memory only, so one that is in
+/// registers passes through a buffer.
+int64_t KernelMemory::getOperandBufferBytes() const {
+  return (*schedule.tile)[!schedule.isSwapped()] * (*schedule.tile)[2] *
+         tile::getElementBytes(problem.operand);
+}
+
+/// Adds what `tile-pipeline` makes of the copies. `extensible` gets the rings
+/// that `tile-run-ahead` would like to keep filling during the epilogue.
+void KernelMemory::addCopies(Plan &plan,
+                             SmallVectorImpl<size_t> &extensible) const {
+  // A loop of one iteration is folded away.
+  int64_t steps = divideCeilSigned(problem.k, (*schedule.tile)[2]) *
+                  (halo ? 1 : std::max<int64_t>(problem.taps, 1));
+  bool hasKLoop = problem.isKDynamic ||
+                  steps > (schedule.hasTail() ? 1 : schedule.getNumPartials());
+  bool hasTapLoop = halo && problem.taps > 1;
+
+  for (bool isHalo : {true, false}) {
+    int loops = hasKLoop + (hasTapLoop && !isHalo);
+    int64_t depth = loops > 0 || isPersistent() ? *schedule.stages : 1;
+    if (isHalo && hasTapLoop)
+      depth = std::min(depth, kOuterStages);
+
+    // The copies of one engine share a ring.
+    for (Engine engine : {Engine::Threads, Engine::Async, Engine::Tma}) {
+      int64_t slotBytes = 0, last = kLoads;
+      for (const Copy &copy : copies) {
+        if (copy.isHalo != isHalo || copy.engine != engine)
+          continue;
+        bool isReadEarly = isHalo ? !hasTapLoop : copy.isReadEarly;
+        if (engine == Engine::Threads) {
+          plan.push_back({copy.bytes, kLoads, isReadEarly ? kLoads : kMmas});
+          continue;
+        }
+        slotBytes += align(copy.bytes);
+        if (!isReadEarly || depth > 1 || (engine == Engine::Tma && loops > 0))
+          last = kMmas;
+      }
+      if (slotBytes == 0)
+        continue;
+      if (isPersistent() && (engine == Engine::Tma || (depth > 1 && !loops)))
+        last = kEnd;
+      else if (isPersistent() && depth > 1 && loops == 1 && !problem.isKDynamic)
+        extensible.push_back(plan.size());
+      plan.push_back(Allocation::ofRing(depth, slotBytes, engine == Engine::Tma,
+                                        kLoads, last));
+    }
+  }
+
+  // 3xTF32 computes its operands' low parts in registers.
+  int second = !schedule.isSwapped();
+  bool isComputed =
+      problem.hasPrologue[second] ||
+      (problem.operand.isF32() &&
+       (problem.splitF32 ||
+        llvm::any_of(second ? ArrayRef(copies).take_back(problem.products)
+                            : ArrayRef(copies).take_front(),
+                     [](const Copy &copy) { return copy.isReadEarly; })));
+  if (wgmma && isComputed)
+    plan.push_back({getOperandBufferBytes(), kMmas, kMmas});
+}
+
+//===----------------------------------------------------------------------===//
+// The epilogue
+//===----------------------------------------------------------------------===//
+
+/// The buffer in which `tile-split-reductions` combines the values of warps.
+int64_t KernelMemory::getReductionBytes() const {
+  int64_t values = 0;
+  for (int dim : {0, 1})
+    if (int64_t warps = (*schedule.warps)[dim];
+        problem.reduces[dim] && warps > 1)
+      values = std::max(values, warps * (*schedule.tile)[1 - dim]);
+  return values * problem.reducedBytes;
+}
+
+/// What `tile-stage-stores` makes of a result with elements of `bytes`.
+KernelMemory::Store KernelMemory::getStore(int64_t bytes, int64_t vectorBytes,
+                                           int64_t consumers) const {
+  auto [m, n] = layout.getShape();
+  int64_t elements =
+      llvm::product_of(tile::chooseChunk(layout, bytes, consumers));
+  bool isWide =
+      std::min(layout.getVectorWidth(1) * bytes, vectorBytes) == kVectorBytes;
+  return {m * n / elements, elements * bytes,
+          !isWide && n * bytes % kVectorBytes == 0 &&
+              layout !=
+                  tile::getCoalescedLayout(layout.getContext(), {m, n},
+                                           layout.getVectorWidth(1),
+                                           llvm::product_of(*schedule.warps)),
+          chip.hasTma && vectorBytes == kVectorBytes};
+}
+
+SmallVector<KernelMemory::Store> KernelMemory::getStores() const {
+  // Split-K partials go to the workspace, whose rows are padded.
+  if (!schedule.hasTail() && addsInScratch(chip, schedule.getNumPartials()))
+    return SmallVector<Store>(
+        problem.products,
+        getStore(tile::getElementBytes(getAccumulatorType(problem.operand)),
+                 kVectorBytes, 1));
+  return llvm::map_to_vector(problem.getAllResultBytes(), [&](int64_t bytes) {
+    Store store = getStore(bytes, problem.resultVectorBytes, getNumConsumers());
+    store.isStaged &= problem.isResultRowMajor;
+    return store;
+  });
+}
+
+int64_t KernelMemory::countChunks() const {
+  int64_t count = 0;
+  for (int64_t bytes : problem.getAllResultBytes())
+    count += llvm::product_of(layout.getShape()) /
+             llvm::product_of(
+                 tile::chooseChunk(layout, bytes, schedule.getNumConsumers()));
+  return count;
+}
+
+/// Gives each store as many staging buffers as fit.
+void KernelMemory::addStores(Plan &plan) const {
+  int64_t start = kStores;
+  for (const Store &store : getStores()) {
+    for (int64_t slots = store.isStaged ? kStagingBuffers : 0; slots > 0;
+         --slots) {
+      Plan staged = plan;
+      // A TMA store may read its buffer until the next one starts.
+      for (Allocation &earlier : staged)
+        if (store.usesTma && start > kStores && earlier.last == start - 1)
+          earlier.last = start;
+      for (int64_t slot : llvm::seq(std::min(slots, store.count))) {
+        int64_t last = slot + (store.count - 1 - slot) / slots * slots;
+        staged.push_back(
+            {store.chunkBytes, start + slot,
+             start + std::min(last + store.usesTma, store.count - 1)});
+      }
+      if (place(staged, getNumConsumers()) <= chip.sharedBytes) {
+        plan = staged;
+        start += store.count;
+        break;
+      }
+    }
+  }
+}
+
+//===----------------------------------------------------------------------===//
+// Totals
+//===----------------------------------------------------------------------===//
+
+int64_t KernelMemory::getBytes() const {
+  Plan plan;
+  SmallVector<size_t> extensible;
+  if (problem.k > 0)
+    addCopies(plan, extensible);
+  if (int64_t bytes = getReductionBytes())
+    plan.push_back({bytes, kReductions, kReductions});
+  if (reducesInCluster)
+    plan.append(problem.products,
+                {llvm::product_of(layout.getShape()) *
+                     tile::getElementBytes(getAccumulatorType(problem.operand)),
+                 kReductions, kReductions});
+  else
+    addStores(plan);
+
+  for (size_t ring : extensible) {
+    int64_t last = std::exchange(plan[ring].last, kEnd);
+    if (place(plan, getNumConsumers()) > chip.sharedBytes)
+      plan[ring].last = last;
+  }
+  return place(plan, getNumConsumers());
+}
+
+int64_t KernelMemory::countStages(int64_t most, int64_t staging,
+                                  int64_t room) const {
+  Plan rest;
+  if (wgmma && (problem.hasPrologue[!schedule.isSwapped()] ||
+                (problem.operand.isF32() && problem.splitF32)))
+    rest.append(problem.products,
+                {align(getOperandBufferBytes()), kMmas, kMmas});
+  if (int64_t bytes = getReductionBytes())
+    rest.push_back({bytes, kReductions, kReductions});
+  if (staging > 0) {
+    for (auto [index, bytes] : llvm::enumerate(problem.getAllResultBytes())) {
+      Store store = getStore(bytes, kVectorBytes, schedule.getNumConsumers());
+      int64_t time = kStores + static_cast<int64_t>(index);
+      rest.append(std::min(staging, store.count),
+                  {store.chunkBytes, time, time});
+    }
+  }
+
+  // Without a halo, and with one.
+  std::array<int64_t, 2> slotBytes{};
+  for (const Copy &copy : copies)
+    slotBytes[copy.isHalo] += align(copy.bytes);
+  int64_t last = wgmma && !reducesInCluster ? kEnd : kMmas, stages = most;
+  for (; stages > 0; --stages) {
+    Plan plan = rest;
+    for (auto [depth, bytes] : llvm::zip(
+             std::array{stages, std::min(stages, kOuterStages)}, slotBytes))
+      if (bytes > 0)
+        plan.push_back(Allocation::ofRing(depth, bytes, wgmma, kLoads, last));
+    if (place(plan, reducesInCluster ? 1 : schedule.getNumConsumers()) <= room)
+      break;
+  }
+  return stages;
+}
