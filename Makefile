@@ -4,7 +4,7 @@
 #   make test        the lit, unit and Python tests; DEVICE=cuda uses a GPU
 #   make test-full   those, conformance kernels, the wheel, PyTorch, the GPU kit
 #   make lint        clang-format, clang-tidy, ruff and mypy
-#   make docs        regenerate docs/reference/
+#   make docs        regenerate the op and pass pages in docs/reference/
 #   make wheel       the Python package, in dist/
 #   make bundle      that and the GPU kit, in dist/
 #   make bench-python  the host's time for a call from Python
@@ -64,8 +64,7 @@ lint: build
 
 docs: configure
 	cmake --build $(BUILD) --target TCReference
-	rm -rf docs/reference
-	cp -r $(BUILD)/reference docs/reference
+	cp $(BUILD)/reference/*.md docs/reference
 
 # The wheel has the objects that the tests ran: in the same build tree and with
 # no build type of its own, it only links libtc.so again, with LLVM inside.

@@ -14,7 +14,7 @@ from support.machine_code import count
 from . import pages
 from .shapes import MMA, SUITES, Shape, shapes_of
 
-PAGE = pages.DOCS / "kernels.md"
+PAGE = pages.REFERENCE / "kernels.md"
 TILING_COLUMNS = ("Shape", "Schedule", "SM time", "Padding")
 CODE_COLUMNS = ("Registers", "K step", "Conflicts", "Spills", "C75xx")
 
@@ -60,7 +60,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--suite", choices=SUITES, action="append", help="only this one; may be repeated")
     add("--match", default="", metavar="TEXT", help="only shapes with TEXT in their names")
     add("--quick", action="store_true", help="leave out ptxas and the emulator")
-    add("--write", action="store_true", help=f"put each suite's table in docs/{PAGE.name}")
+    add("--write", action="store_true", help=f"put the tables in docs/reference/{PAGE.name}")
     add("--jobs", type=int, default=os.cpu_count(), metavar="N", help="(%(default)s)")
     arguments = parser.parse_args()
     if arguments.write and (arguments.match or arguments.quick):

@@ -1,4 +1,4 @@
-"""Writes the timings of docs/performance.md, and their plot, from the GPU kit's JSON.
+"""Writes docs/reference/timings.md, and its plot, from the GPU kit's JSON.
 
 .venv/bin/python -m bench.performance [tc-kit.json]
 
@@ -102,9 +102,9 @@ def write(page: Path, record: Path | None) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description="Writes the timings of docs/performance.md.")
+    parser = argparse.ArgumentParser(description="Writes docs/reference/timings.md.")
     parser.add_argument("json", nargs="?", type=Path, help="what the GPU kit wrote")
-    parser.add_argument("--page", type=Path, default=pages.DOCS / "performance.md")
+    parser.add_argument("--page", type=Path, default=pages.REFERENCE / "timings.md")
     arguments = parser.parse_args()
     try:
         write(arguments.page, arguments.json)

@@ -90,14 +90,14 @@ def main() -> int:
     parser = argparse.ArgumentParser(description="Compares our machine code with CUTLASS's.")
     parser.add_argument("names", nargs="*", metavar="|".join(SCHEDULES), help="default: both")
     parser.add_argument("--dump", type=Path, metavar="DIR", help="write each part's listing here")
-    parser.add_argument("--write", action="store_true", help="put the table in docs/performance.md")
+    parser.add_argument("--write", action="store_true", help="update docs/reference/sass.md")
     options = parser.parse_args()
     if unknown := set(options.names) - set(SCHEDULES):
         parser.error(f"unknown schedule '{min(unknown)}'; expected {' or '.join(SCHEDULES)}")
     comparisons = {name: compare(name) for name in options.names or SCHEDULES}
     print(table(comparisons))
     if options.write:
-        pages.fill(pages.DOCS / "performance.md", "cutlass", table(comparisons))
+        pages.fill(pages.REFERENCE / "sass.md", "cutlass", table(comparisons))
     parts = [(name, part) for name, listed in comparisons.items() for part in listed]
     for name, part in parts if options.dump else ():
         dump(options.dump, name, part)

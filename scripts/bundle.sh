@@ -15,7 +15,7 @@ mkdir -p "$root/bin" dist
 cp --parents kit/*.py kit/*/*.py kit/tc-kit support/{__init__,conv_sources,device,sources}.py "$root"
 ln -s ../kit/tc-kit "$root/bin/tc-kit"
 cp -r "$wheel" examples LICENSE "$root"
-cp docs/{checking,gpu-kit,python,tools}.md "$root"
+cp docs/*.md "$root"
 
 # The wheel is compressed already.
 tar -C "$stage" --owner=0 --group=0 -c tc-kit | xz -T0 -0 >"$stage/archive"

@@ -33,7 +33,7 @@ def claims():
 
 
 def rows(heading):
-    page = (ROOT / "docs" / "witnesses.md").read_text()
+    page = (ROOT / "docs/reference/conformance.md").read_text()
     section = page.split(f"\n## {heading}\n")[1].split("\n## ")[0]
     lines = [line for line in section.splitlines() if line.startswith("|")][2:]
     return [[cell.strip() for cell in line.split("|")[1:-1]] for line in lines]
@@ -42,7 +42,7 @@ def rows(heading):
 def test_table_matches_the_claims():
     documented = {
         feature: tuple(set(re.findall(r"`(\w+)`", cell)) for cell in cells)
-        for feature, *cells in rows("Features and their witnesses")
+        for feature, *cells in rows("Features with a conformance kernel")
     }
     assert documented == claims()
 
@@ -52,4 +52,4 @@ def test_every_feature_with_a_pattern_is_claimed():
 
 
 def test_no_feature_is_in_both_tables():
-    assert not FEATURES & {row[0] for row in rows("Without a witness")}
+    assert not FEATURES & {row[0] for row in rows("Features without a conformance kernel")}

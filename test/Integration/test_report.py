@@ -1,8 +1,6 @@
 """tc-opt --tc-report, against formulas and against the emulator's counters."""
 
 import json
-import os
-import re
 import resource
 import subprocess
 
@@ -185,21 +183,6 @@ def test_choosing_a_function(tmp_path):
 
 def test_the_example_is_current():
     assert (ROOT / "examples/decoder.mlir").read_text() == str(Decoder())
-
-
-def test_the_commands_of_the_tutorial(tmp_path):
-    """They run, and print what it quotes."""
-    page = (ROOT / "docs/tutorial.md").read_text()
-    (tmp_path / "examples").symlink_to(ROOT / "examples")
-    env = {**os.environ, "PATH": f"{BUILD / 'bin'}{os.pathsep}{os.environ['PATH']}"}
-    output = ""
-    for kind, block in re.findall(r"^```(sh|text)\n(.*?)^```", page, re.MULTILINE | re.DOTALL):
-        if kind == "sh":
-            command = ["bash", "-eo", "pipefail", "-c", block]
-            output = subprocess.check_output(command, cwd=tmp_path, env=env, text=True)
-        else:
-            assert [line for line in block.splitlines() if line not in output] == []
-    assert ".entry" in (tmp_path / "small.ptx").read_text()
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-"""docs/performance.md's timings, written here from made-up JSON into a copy of the page."""
+"""docs/reference/timings.md, written here from made-up JSON into a copy of the page."""
 
 import json
 import shutil
@@ -12,7 +12,7 @@ from bench import performance
 from kit.suites import SUITES
 from support.paths import ROOT
 
-PAGE = ROOT / "docs/performance.md"
+PAGE = ROOT / "docs/reference/timings.md"
 
 
 def outcome(suite, name, **microseconds):

@@ -34,5 +34,5 @@ def test_matches_pytorch(model, chip):
     assert len(run.launches) <= 10 * model.layers + 3 * (model.vocabulary > 0)
 
 
-def test_the_tutorial():
-    run_examples("docs/tutorial.md")
+def test_getting_started():
+    run_examples("docs/getting-started.md", start="Compare it with PyTorch")
