@@ -4,12 +4,6 @@ import pytest
 from features import holds
 
 
-def pytest_configure(config):
-    config.addinivalue_line(
-        "markers", "covers(*features): rows of docs/reference/conformance.md that a test covers"
-    )
-
-
 @pytest.fixture
 def check_claims(request):
     """check_claims(ptx) asserts that the PTX holds each feature the test claims."""
