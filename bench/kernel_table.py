@@ -4,7 +4,6 @@
 """
 
 import argparse
-import os
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -12,7 +11,7 @@ from functools import partial
 from support.machine_code import count
 
 from . import pages
-from .shapes import MMA, SUITES, Shape, shapes_of
+from .shapes import MMA, SUITES, Shape, add_shape_options, shapes_of
 
 PAGE = pages.REFERENCE / "kernels.md"
 TILING_COLUMNS = ("Shape", "Schedule", "SM time", "Padding")
@@ -56,17 +55,13 @@ def inspect(shape: Shape, is_quick: bool) -> tuple[list[str], list[str]]:
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description="Checks the kernel of each shape in the suites.")
+    add_shape_options(parser)
     add = parser.add_argument
-    add("--suite", choices=SUITES, action="append", help="only this one; may be repeated")
-    add("--match", default="", metavar="TEXT", help="only shapes with TEXT in their names")
     add("--quick", action="store_true", help="leave out ptxas and the emulator")
     add("--write", action="store_true", help=f"put the tables in docs/reference/{PAGE.name}")
-    add("--jobs", type=int, default=os.cpu_count(), metavar="N", help="(%(default)s)")
     arguments = parser.parse_args()
     if arguments.write and (arguments.match or arguments.quick):
         parser.error("--write takes whole suites, so neither --match nor --quick")
-    if arguments.jobs < 1:
-        parser.error("--jobs must be at least 1")
     return arguments
 
 

@@ -1,5 +1,7 @@
 """The shapes of the matmul and conv suites, and the limits that their kernels must keep."""
 
+import argparse
+import os
 import re
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -28,6 +30,12 @@ SMALL_DEVICE = 8
 """The multiprocessors for a shrunken problem, so that its blocks still take several tiles."""
 
 MMA, STORE = "[HIQ]GMMA|[HIQD]MMA", "STG|STS|UTMASTG"
+
+
+def k_step_of(code: MachineCode) -> list[str]:
+    """The opcodes of the K loop, or none if K is too short for a loop."""
+    loops = [loop for loop in code.loops if count(loop, MMA) and not count(loop, STORE)]
+    return min(loops, key=len, default=[])
 
 
 @dataclass(frozen=True)
@@ -112,9 +120,7 @@ class Shape:
 
     @property
     def k_step(self) -> list[str]:
-        """Its opcodes, or none if K is too short for a loop."""
-        loops = [loop for loop in self.code.loops if count(loop, MMA) and not count(loop, STORE)]
-        return min(loops, key=len, default=[])
+        return k_step_of(self.code)
 
     @cached_property
     def shrunken(self) -> "Shape":
@@ -159,3 +165,17 @@ class Shape:
 def shapes_of(suite: str) -> list[Shape]:
     problems = suites.SUITES[suite].problems(False)
     return [Shape(each) for each in problems if isinstance(each, Gemm | Convolution)]
+
+
+def add_shape_options(parser: argparse.ArgumentParser) -> None:
+    """The options that choose shapes, and how many of them are compiled at once."""
+
+    def jobs(text: str) -> int:
+        if int(text) < 1:
+            raise argparse.ArgumentTypeError(f"must be at least 1, not {text}")
+        return int(text)
+
+    add = parser.add_argument
+    add("--suite", choices=SUITES, action="append", help="only this one; may be repeated")
+    add("--match", default="", metavar="TEXT", help="only shapes with TEXT in their names")
+    add("--jobs", type=jobs, default=os.cpu_count(), metavar="N", help="(%(default)s)")

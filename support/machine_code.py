@@ -99,10 +99,14 @@ def has_disassembler(chip: str) -> bool:
 
 
 def assemble(source: str, chip: str) -> MachineCode:
+    return assemble_ptx(compile_ptx(source, chip), chip)
+
+
+def assemble_ptx(text: str, chip: str) -> MachineCode:
     """Without a disassembler there is only the log."""
     with tempfile.TemporaryDirectory() as folder:
         ptx, cubin = Path(folder, "kernels.ptx"), Path(folder, "kernels.cubin")
-        ptx.write_text(compile_ptx(source, chip))
+        ptx.write_text(text)
         log = output_of(cuda_tool("ptxas", chip), "-v", f"-arch={chip}", ptx, "-o", cubin)
         return MachineCode(log, disassemble(cubin, chip) if has_disassembler(chip) else [])
 
