@@ -97,7 +97,7 @@ class AlteredBuild(Build):
 )
 def test_two_builds(changes, outcome, loss):
     schedule = sources.with_schedule("", "tile = [32, 32, 32], split = 1")
-    source = sources.matmul(32, 32, 1024, attributes=schedule)
+    source = sources.matmul(32, 32, 8192, attributes=schedule)
     result = compare(AlteredBuild(BUILD), AlteredBuild(BUILD, **changes), source, "sm_80")
     assert result.outcome == outcome
     assert result.losses[0].startswith(loss) if loss else not result.losses
