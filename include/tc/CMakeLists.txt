@@ -23,6 +23,10 @@ set(stem Dialect/Tile/IR/AccessInterface)
 tc_tablegen(${stem}.td ${stem}.h.inc -gen-op-interface-decls)
 tc_tablegen(${stem}.td ${stem}.cpp.inc -gen-op-interface-defs)
 
+set(stem Dialect/Tile/IR/LayoutInterface)
+tc_tablegen(${stem}.td ${stem}.h.inc -gen-op-interface-decls)
+tc_tablegen(${stem}.td ${stem}.cpp.inc -gen-op-interface-defs)
+
 tc_tablegen(Dialect/Tile/Transforms/Passes.td Dialect/Tile/Transforms/Passes.h.inc -gen-pass-decls -name=Tile)
 tc_tablegen(Dialect/TC/Transforms/Passes.td Dialect/TC/Transforms/Passes.h.inc -gen-pass-decls -name=TC)
 tc_tablegen(Conversion/Passes.td Conversion/Passes.h.inc -gen-pass-decls -name=TCConversion)

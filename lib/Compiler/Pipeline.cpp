@@ -68,6 +68,7 @@ static void addTilePasses(OpPassManager &pm) {
   OpPassManager &kernel = pm.nest<KernelOp>();
   kernel.addPass(createTileAssignLayouts());
   kernel.addPass(createTileSplitReductions());
+  kernel.addPass(createTileExpandRelayouts());
   kernel.addPass(createTileSplitMma());
   kernel.addPass(createTilePipeline());
   kernel.addPass(createTileSpecializeWarps());

@@ -15,6 +15,7 @@ tc_add_library(TileDialect
   Tile/IR/IndexedOps.cpp
   Tile/IR/KernelOps.cpp
   Tile/IR/Layout.cpp
+  Tile/IR/LayoutOps.cpp
   Tile/IR/ReductionOps.cpp
   Tile/IR/TileAttrs.cpp
   Tile/IR/TileDialect.cpp
@@ -32,6 +33,7 @@ tc_add_library(TileUtils
   Tile/Utils/Arithmetic.cpp
   Tile/Utils/Buffers.cpp
   Tile/Utils/Copies.cpp
+  Tile/Utils/LayoutClasses.cpp
   Tile/Utils/Layouts.cpp
   Tile/Utils/Pieces.cpp
   Tile/Utils/QuadPairs.cpp
@@ -47,6 +49,7 @@ tc_add_library(TileTransforms
   Tile/Transforms/BindTensorMaps.cpp
   Tile/Transforms/CheckSequential.cpp
   Tile/Transforms/Distribute.cpp
+  Tile/Transforms/ExpandRelayouts.cpp
   Tile/Transforms/LaunchEarly.cpp
   Tile/Transforms/MergeKernels.cpp
   Tile/Transforms/OverlapMma.cpp

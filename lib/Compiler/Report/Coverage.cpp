@@ -85,7 +85,7 @@ double tc::getCoverage(tile::ViewOp view, ValueRange indices) {
     double size = countSide(view, side),
            step = toCount(view.getType().getShape()[side]);
     if (!(size > 0) || view.getStrides().end()[side - 2] == 0 ||
-        view.getSliding())
+        view.getSliding() || !view.getOrigin().empty())
       continue;
     ConstantIntRanges range = ranges.get(indices.take_back(2)[side]);
     auto clip = [&](double tiles) {

@@ -30,15 +30,14 @@ static Value getElements(Emitter &b,
       metadata.getBaseBuffer(), zero, ArrayRef(unbounded), ArrayRef(one));
 }
 
-static Value loadOrZero(Emitter &b, VectorType type, Value isInside,
-                        Value elements, function_ref<Int()> getOffset) {
+static Value loadOrPad(Emitter &b, ViewOp view, VectorType type, Value isInside,
+                       Value elements, function_ref<Int()> getOffset) {
   auto guard = scf::IfOp::create(b, type, isInside, /*withElseRegion=*/true);
   OpBuilder::InsertionGuard restore(b);
   b.setInsertionPointToStart(guard.thenBlock());
   scf::YieldOp::create(b, loadVector(b, type, elements, getOffset()));
   b.setInsertionPointToStart(guard.elseBlock());
-  scf::YieldOp::create(
-      b, arith::ConstantOp::create(b, b.getZeroAttr(type)).getResult());
+  scf::YieldOp::create(b, createConstant(b, type, view.getPaddingValue()));
   return guard.getResult(0);
 }
 
@@ -63,14 +62,41 @@ SmallVector<Value> tile::lookUp(Emitter &b, LookupOp op,
       inside = inside & (index < Int::i64(b, size));
       offset = offset + index * Int::i64(b, stride);
     }
-    vectors.push_back(
-        loadOrZero(b, type, inside, elements, [&] { return offset; }));
+    vectors.push_back(loadOrPad(b, op.getViewOp(), type, inside, elements,
+                                [&] { return offset; }));
   }
   return pack(b, unpack(b, vectors), op.getType());
 }
 
 Int tile::getNumTiles(Emitter &b, ViewOp view, int64_t dim) {
   return getSize(b, view, dim).ceilDiv(view.getTileSize(dim));
+}
+
+static Int extendSigned(Emitter &b, Value value) {
+  return {b, b.createOrFold<arith::ExtSIOp>(b.getI64Type(), value)};
+}
+
+Int tile::getTileStart(Emitter &b, ViewOp view, Value index, size_t dim) {
+  Int start =
+      extendSigned(b, index) * view.getTileSize(static_cast<int64_t>(dim));
+  if (!view.getOrigin().empty())
+    start = start + extendSigned(b, view.getOrigin()[dim]);
+  return start.maxSigned(-kMaxTileSide).minSigned(kMaxExtent).toI32();
+}
+
+/// Whether `from` or `to` makes a difference along `dim`.
+static bool hasRangeAlong(ViewOp view, size_t dim) {
+  return (!view.getOrigin().empty() && !isZeroInteger(view.getOrigin()[dim])) ||
+         (!view.getEnd().empty() &&
+          getConstantIntValue(view.getEnd()[dim]).value_or(0) < kMaxExtent);
+}
+
+/// The size of the tensor along `dim`, or less if the view ends sooner.
+static Int getEnd(Emitter &b, ViewOp view, size_t dim) {
+  Int size = getSize(b, view, static_cast<int64_t>(dim));
+  return view.getEnd().empty()
+             ? size
+             : size.minSigned(view.getEnd()[dim]).maxSigned(0);
 }
 
 RankedTensorType tile::getCopyType(const KernelContext &context, ViewOp view,
@@ -102,16 +128,29 @@ GlobalAccess::GlobalAccess(Emitter &b, const KernelContext &context,
     int64_t side = view.getTileSize(dim),
             size = view.getSourceType().getDimSize(dim);
     bool isBounded = !isZeroInteger(mixed);
-    ofTile = ofTile + Int(b, index).toI64() * (stride * side);
-    if (isBounded)
-      inside = inside & (Int(b, index) < getNumTiles(b, view, dim));
-
     int64_t tileDim = static_cast<int64_t>(dim) - (view.getRank() - 2);
+    bool hasRange = isBounded && hasRangeAlong(view, dim);
+    if (hasRange) {
+      Int first = getTileStart(b, view, index, dim), end = getEnd(b, view, dim);
+      ofTile = ofTile + extendSigned(b, first) * stride;
+      if (tileDim < 0) {
+        inside = inside & (first < end);
+      } else {
+        position[tileDim] = first + thread[tileDim];
+        reach[tileDim] = end - position[tileDim];
+      }
+    } else {
+      ofTile = ofTile + Int(b, index).toI64() * (stride * side);
+      if (isBounded)
+        inside = inside & (Int(b, index) < getNumTiles(b, view, dim));
+    }
+
     if (tileDim < 0)
       continue;
     strides[tileDim] = stride;
     ofThread = ofThread + thread[tileDim].toI64() * stride;
-    if (isBounded && (ShapedType::isDynamic(size) || size % side != 0))
+    if (isBounded && !hasRange &&
+        (ShapedType::isDynamic(size) || size % side != 0))
       reach[tileDim] =
           getSize(b, view, dim) - thread[tileDim] - Int(b, index) * side;
   }
@@ -134,9 +173,13 @@ Int GlobalAccess::isInside(Coord constant) {
   Int inside(b, tileInside);
   if (window)
     inside = inside & window->getPixel(constant[0]).isInside;
-  for (int dim : {0, 1})
+  for (int dim : {0, 1}) {
     if (reach[dim])
       inside = inside & Int::i32(b, constant[dim]).lessSigned(reach[dim]);
+    if (position[dim])
+      inside =
+          inside & Int::i32(b, -1 - constant[dim]).lessSigned(position[dim]);
+  }
   return inside;
 }
 
@@ -165,9 +208,10 @@ SmallVector<Value> GlobalAccess::loadBy(int64_t bytes, ValueRange mask) {
         coord[dim] = 0;
     Value &vector = loaded[coord];
     if (!vector)
-      vector = loadOrZero(
-          b, type, mask.empty() ? isInside(coord) : isInside(coord) & mask[reg],
-          elements, [&] { return getOffset(coord); });
+      vector = loadOrPad(b, view, type,
+                         mask.empty() ? isInside(coord)
+                                      : isInside(coord) & mask[reg],
+                         elements, [&] { return getOffset(coord); });
     vectors.push_back(vector);
   }
   return pack(b, unpack(b, vectors), getRegisterType(layout, element));

@@ -11,6 +11,11 @@ namespace mlir::tile {
 /// The number of tiles along a dimension of `view`, as an `i32`.
 Int getNumTiles(Emitter &b, ViewOp view, int64_t dim);
 
+/// The element at which tile `index` of a view with `from` or `to` starts along
+/// `dim`, as a signed `i32`. A tile far outside the tensor is moved to just
+/// outside it, so that nothing can wrap around.
+Int getTileStart(Emitter &b, ViewOp view, Value index, size_t dim);
+
 /// The register tile through which the threads copy a tile of `view`, `bytes`
 /// at a time.
 RankedTensorType getCopyType(const KernelContext &context, ViewOp view,
@@ -58,6 +63,8 @@ private:
   /// How far the tensor reaches from the thread's coordinate. Null along a
   /// dimension where no tile is ragged.
   std::array<Value, 2> reach;
+  /// The thread's coordinate in the tensor, where that may be negative.
+  std::array<Value, 2> position;
   /// Gives the rows of a view with a window, in place of their stride and
   /// reach.
   std::optional<WindowAccess> window;

@@ -60,7 +60,11 @@ StringRef tile::getPtxType(MmaOp op, unsigned operand) {
       .Case([&](Float32Type) { return isAccumulator ? "f32" : "tf32"; })
       .Case([](Float64Type) { return "f64"; })
       .Case([&](IntegerType) {
-        return isAccumulator ? "s32" : op.getNibbles() ? "s4" : "s8";
+        if (isAccumulator)
+          return StringRef("s32");
+        if (operand == 0 ? op.getUnsignedA() : op.getUnsignedB())
+          return StringRef(op.getNibbles() ? "u4" : "u8");
+        return StringRef(op.getNibbles() ? "s4" : "s8");
       });
 }
 

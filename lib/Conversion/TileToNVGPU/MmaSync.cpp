@@ -32,7 +32,8 @@ emitNvvm(Emitter &b, const tc::MmaSync &instruction, MmaOp op, ValueRange lhs,
          ValueRange rhs, ValueRange acc,
          std::array<NVVM::MMALayout, 2> layouts = {NVVM::MMALayout::row,
                                                    NVVM::MMALayout::col}) {
-  NVVM::MMATypes element = *NVVM::symbolizeMMATypes(getPtxType(op, 0));
+  std::array elements{*NVVM::symbolizeMMATypes(getPtxType(op, 0)),
+                      *NVVM::symbolizeMMATypes(getPtxType(op, 1))};
   std::optional<NVVM::MMAIntOverflow> overflow;
   if (op.getType().getElementType().isInteger())
     overflow = NVVM::MMAIntOverflow::wrapped;
@@ -41,8 +42,7 @@ emitNvvm(Emitter &b, const tc::MmaSync &instruction, MmaOp op, ValueRange lhs,
                                                llvm::to_vector(acc.getTypes()));
   return unpackStruct(b, NVVM::MmaOp::create(b, type, lhs, rhs, acc, shape,
                                              /*b1Op=*/std::nullopt, overflow,
-                                             std::array{element, element},
-                                             layouts));
+                                             elements, layouts));
 }
 
 /// One instruction on the usual fragments. Returns the new accumulator.

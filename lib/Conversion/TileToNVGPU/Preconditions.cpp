@@ -82,6 +82,14 @@ static LogicalResult checkOp(Operation *op) {
                    ? success()
                    : runFirst(reduce, "tile-split-reductions");
       })
+      .Case([](ScanOp scan) {
+        return scan.crossesWarps() ? runFirst(scan, "tile-split-reductions")
+                                   : success();
+      })
+      .Case([](RelayoutOp relayout) {
+        return relayout.isLocal() ? success()
+                                  : runFirst(relayout, "tile-expand-relayouts");
+      })
       .Case([](RoundTf32Op round) { return requireTf32(round); })
       .Case([](ReadOp read) -> LogicalResult {
         if (read.getRows() &&

@@ -1,4 +1,4 @@
-//===- ReductionOps.cpp - Reductions inside a warp ------------------------===//
+//===- ReductionOps.cpp - Reductions and scans inside a warp --------------===//
 
 #include "Lowering.h"
 #include "tc/Dialect/Tile/IR/Combiner.h"
@@ -35,6 +35,90 @@ static Value combineAll(Emitter &b, Combiner combiner, ArrayRef<Value> values) {
 }
 
 namespace {
+/// A work-efficient scan of one row, digit by digit. On the way up each digit
+/// combines the values that it tells apart into one total. On the way down it
+/// turns what precedes that total into what precedes each of them.
+struct RowScan {
+  Emitter &b;
+  Combiner combiner;
+  Int lane;
+
+  /// The exclusive prefixes of a thread's `values`, which are in the row's
+  /// order, and which `digits` tell apart.
+  SmallVector<Value> getPrefixes(ArrayRef<Digit> digits,
+                                 ArrayRef<Value> values) {
+    if (digits.empty())
+      return {getIdentity(b, combiner, values.front().getType())};
+    return digits.back().owner == Owner::Lane ? acrossLanes(digits, values)
+                                              : acrossRegisters(digits, values);
+  }
+
+  SmallVector<Value> acrossRegisters(ArrayRef<Digit> digits,
+                                     ArrayRef<Value> values) {
+    size_t size = digits.back().size;
+    SmallVector<Value> totals, prefixes;
+    for (size_t first = 0; first < values.size(); first += size)
+      totals.push_back(combineAll(b, combiner, values.slice(first, size)));
+    SmallVector<Value> carries = getPrefixes(digits.drop_back(), totals);
+    for (size_t i : llvm::seq(values.size()))
+      prefixes.push_back(
+          i % size == 0 ? carries[i / size]
+                        : combine(b, combiner, prefixes.back(), values[i - 1]));
+    return prefixes;
+  }
+
+  SmallVector<Value> acrossLanes(ArrayRef<Digit> digits,
+                                 ArrayRef<Value> values) {
+    // Take the digit's lowest bit, and leave the others to the recursion.
+    SmallVector<Digit> rest(digits);
+    int64_t bit = rest.back().stride;
+    rest.back() = {rest.back().size / 2, Owner::Lane, 2 * bit};
+    if (rest.back().size == 1)
+      rest.pop_back();
+
+    SmallVector<Value> others, totals;
+    for (Value value : values) {
+      others.push_back(exchange(b, value, bit));
+      totals.push_back(combine(b, combiner, value, others.back()));
+    }
+    SmallVector<Value> prefixes = getPrefixes(rest, totals);
+    Value isFirst = (lane & bit).equals(0);
+    for (auto [prefix, other] : llvm::zip(prefixes, others))
+      prefix = arith::SelectOp::create(b, isFirst, prefix,
+                                       combine(b, combiner, prefix, other));
+    return prefixes;
+  }
+};
+
+struct LowerScan : TilePattern<ScanOp> {
+  using TilePattern::TilePattern;
+  Results lower(Emitter &b, ScanOp op, Adaptor adaptor) const override {
+    LayoutAttr layout = getLayout(op.getType());
+    if (op.getDim() == 0)
+      layout = layout.transpose();
+    // The registers of each row, by their column.
+    std::map<int64_t, std::map<int64_t, int64_t>> rows;
+    for (int64_t reg : llvm::seq(layout.getCount(Owner::Register))) {
+      auto [row, column] = layout.getCoord(reg);
+      rows[row][column] = reg;
+    }
+
+    RowScan scan{b, op.getCombiner(), context.getLane(b)};
+    SmallVector<Value> elements(adaptor.getSource());
+    for (const auto &row : llvm::make_second_range(rows)) {
+      auto registers = llvm::to_vector(llvm::make_second_range(row));
+      auto values = llvm::map_to_vector(
+          registers, [&](int64_t reg) { return elements[reg]; });
+      for (auto [reg, prefix] :
+           llvm::zip(registers, scan.getPrefixes(layout.getColumns(), values)))
+        elements[reg] = op.getExclusive() ? prefix
+                                          : combine(b, op.getCombiner(), prefix,
+                                                    elements[reg]);
+    }
+    return {elements};
+  }
+};
+
 struct LowerReduce : TilePattern<ReduceOp> {
   using TilePattern::TilePattern;
   Results lower(Emitter &b, ReduceOp op, Adaptor adaptor) const override {
@@ -67,5 +151,5 @@ struct LowerReduce : TilePattern<ReduceOp> {
 void tile::populateReductionPatterns(const TypeConverter &converter,
                                      const KernelContext &context,
                                      RewritePatternSet &patterns) {
-  patterns.add<LowerReduce>(converter, context);
+  patterns.add<LowerReduce, LowerScan>(converter, context);
 }

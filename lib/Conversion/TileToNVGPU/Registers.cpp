@@ -158,6 +158,33 @@ struct LowerSlice : TilePattern<SliceOp> {
   }
 };
 
+/// Each thread has all that it needs for a broadcast or a local relayout.
+template <typename OpT>
+struct LowerLocalMove : TilePattern<OpT> {
+  using TilePattern<OpT>::TilePattern;
+  typename TilePattern<OpT>::Results
+  lower(Emitter &b, OpT op,
+        typename TilePattern<OpT>::Adaptor adaptor) const override {
+    LayoutAttr from = getLayout(op.getSource().getType()),
+               to = getLayout(op.getType());
+    auto [rows, columns] = from.getShape();
+    SmallVector<Value> source = unpack(b, adaptor.getSource()), elements;
+    for (int64_t reg : llvm::seq(getNumElements(op.getType()))) {
+      auto [row, column] = to.getCoord(reg);
+      elements.push_back(
+          source[from.getRegister({row % rows, column % columns})]);
+    }
+    return {pack(b, elements, op.getType())};
+  }
+};
+
+struct LowerReshape : TilePattern<ReshapeOp> {
+  using TilePattern::TilePattern;
+  Results lower(Emitter &, ReshapeOp, Adaptor adaptor) const override {
+    return {adaptor.getSource()};
+  }
+};
+
 struct LowerRoundTf32 : TilePattern<RoundTf32Op> {
   using TilePattern::TilePattern;
   Results lower(Emitter &b, RoundTf32Op, Adaptor adaptor) const override {
@@ -202,7 +229,9 @@ struct LowerElementwise : OpTraitConversionPattern<OpTrait::Elementwise> {
 void tile::populateRegisterPatterns(const TypeConverter &converter,
                                     const KernelContext &context,
                                     RewritePatternSet &patterns) {
-  patterns.add<LowerConstant, LowerSplat, LowerSlice, LowerRoundTf32>(converter,
-                                                                      context);
+  patterns
+      .add<LowerConstant, LowerSplat, LowerSlice, LowerLocalMove<BroadcastOp>,
+           LowerLocalMove<RelayoutOp>, LowerReshape, LowerRoundTf32>(converter,
+                                                                     context);
   patterns.add<LowerElementwise>(converter, patterns.getContext());
 }

@@ -60,8 +60,8 @@ static SmallVector<Value> loadTile(Emitter &b, const KernelContext &context,
     return GlobalAccess(b, context, view, copy.getIndices(), getLayout(tile))
         .loadBy(bytes);
   };
-  if (view.getWholeVectorBytes() == view.getVectorBytes())
-    return load(view.getVectorBytes());
+  if (view.getWholeVectorBytes() == view.getVectorBytes() || view.hasRange())
+    return load(view.getWholeVectorBytes());
 
   // Only one tile of each row can be partly inside.
   Int size = Int(b, b.createOrFold<memref::DimOp>(view.getSource(),

@@ -1,6 +1,7 @@
 //===- Tma.cpp - Bulk tensor copies ---------------------------------------===//
 
 #include "Tma.h"
+#include "GlobalAccess.h"
 #include "WindowAccess.h"
 #include "tc/Dialect/Tile/Utils/Copies.h"
 
@@ -12,6 +13,15 @@ using namespace mlir::tile;
 static SmallVector<Value> getCoordinates(Emitter &b, ViewOp view,
                                          ValueRange indices,
                                          std::array<Int, 2> corner) {
+  if (view.hasRange()) {
+    SmallVector<Value> coordinates;
+    for (auto [dim, index] : llvm::enumerate(indices))
+      coordinates.insert(coordinates.begin(),
+                         getTileStart(b, view, index, dim));
+    coordinates[0] = corner[1] + coordinates[0];
+    coordinates[1] = corner[0] + coordinates[1];
+    return coordinates;
+  }
   Int column = Int(b, indices.back()) * view.getType().getColumns() + corner[1];
   Int row = getFirstRow(b, view, indices) + corner[0];
   SmallVector<Value> coordinates{column, row};

@@ -415,3 +415,11 @@ tile.kernel @k(%m: memref<64x64xf16>, %i: i32) attributes {warps = array<i64: 1,
 
 // expected-error @+1 {{'chunk' must be 16 or 32, and no more than 'swizzle', but is 32}}
 #shared = #tile.shared<minor = 1, swizzle = 16, chunk = 32>
+
+// -----
+
+func.func @unsigned_floats(%a: tensor<16x16xf16>, %acc: tensor<16x16xf32>) {
+  // expected-error @+1 {{can only take integers as unsigned, not 'f16'}}
+  %d = tile.mma %a, %a, %acc {unsigned_a} : tensor<16x16xf16>, tensor<16x16xf16>, tensor<16x16xf32>
+  return
+}

@@ -1,13 +1,5 @@
 // RUN: tc-opt %s --split-input-file --verify-diagnostics
 
-tile.kernel @outside(%a: memref<8x8xf32>, %i: i32) attributes {warps = array<i64: 1, 1>} {
-  %view = tile.view %a : memref<8x8xf32> -> !tile.view<1x1xf32>
-  // expected-error @+1 {{must be inside tile.replace_nans}}
-  %x = tile.load_element %view[%i, %i] : !tile.view<1x1xf32>
-}
-
-// -----
-
 tile.kernel @whole_tiles(%a: memref<8x8xf32>) attributes {warps = array<i64: 1, 1>} {
   %view = tile.view %a : memref<8x8xf32> -> !tile.view<8x8xf32>
   %zeros = arith.constant dense<0.0> : tensor<8x8xf32>

@@ -16,6 +16,31 @@ func.func @no_layout(%x: tensor<4x8xf32>) {
 
 // -----
 
+func.func @other_dimension(%x: tensor<4x8xf32>) {
+  // expected-error @+1 {{gives a 'tensor<4x1xf32>' or a 'tensor<4x8xf32>', not a 'tensor<1x8xf32>'}}
+  %y = tile.reduce addf %x along 1 : tensor<4x8xf32> -> tensor<1x8xf32>
+  return
+}
+
+// -----
+
+func.func @scan_of_floats(%x: tensor<4x8xf32>) {
+  // expected-error @+1 {{cannot combine 'f32' by addi}}
+  %y = tile.scan addi %x along 1 : tensor<4x8xf32>
+  return
+}
+
+// -----
+
+!wide = tensor<2x64xf32, #tile.layout<rows = (2, reg, 1), columns = (2, warp, 1)(32, lane, 1)>>
+tile.kernel @unsplit_scan() attributes {warps = array<i64: 2, 1>} {
+  %x = arith.constant dense<1.0> : !wide
+  // expected-error @+1 {{run tile-split-reductions first}}
+  %y = tile.scan addf %x along 1 : !wide
+}
+
+// -----
+
 !from = tensor<4x8xf32, #tile.layout<rows = (4, lane, 8), columns = (8, lane, 1)>>
 !to = tensor<4x8xf32, #tile.layout<rows = (4, lane, 1), columns = (8, lane, 4)>>
 func.func @other_threads(%x: !from) {

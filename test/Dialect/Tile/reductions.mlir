@@ -1,4 +1,4 @@
-// RUN: tc-opt %s | tc-opt --tile-check-sequential --tile-assign-layouts --tile-split-reductions \
+// RUN: tc-opt %s | tc-opt --tile-check-sequential --tile-assign-layouts --tile-split-reductions --tile-expand-relayouts \
 // RUN:   --tile-allocate-shared --tile-synchronize --mlir-print-local-scope > %t
 // RUN: FileCheck %s --implicit-check-not=tile.barrier < %t
 // RUN: tc-opt %t --convert-tile-to-nvgpu | FileCheck %s --check-prefix=THREAD

@@ -14,11 +14,15 @@ tile.kernel @accumulator() attributes {warps = array<i64: 4, 1>} {
 
 // -----
 
-tile.kernel @k() attributes {warps = array<i64: 4, 1>} {
+// A tile that meets its own transpose has to move.
+// CHECK-LABEL: @symmetric
+// CHECK: %[[SUM:.+]] = tile.mma
+// CHECK: %[[MOVED:.+]] = tile.relayout %[[SUM]]
+// CHECK: tile.swap_dims %[[MOVED]]
+tile.kernel @symmetric() attributes {warps = array<i64: 4, 1>} {
   %a = tile.alloc : !tile.buffer<64x64xf16>
   %zero = arith.constant dense<0.0> : tensor<64x64xf32>
   %sum = tile.mma %a, %a, %zero : !tile.buffer<64x64xf16>, !tile.buffer<64x64xf16>, tensor<64x64xf32>
-  // expected-error @+1 {{would move elements between threads; transpose a buffer instead}}
   %other = tile.swap_dims %sum : tensor<64x64xf32> -> tensor<64x64xf32>
   %both = arith.addf %sum, %other : tensor<64x64xf32>
 }

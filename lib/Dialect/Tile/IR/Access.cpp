@@ -57,6 +57,11 @@ SmallVector<MemoryAccess> MmaOp::declareAccesses() {
   return accesses;
 }
 
+SmallVector<MemoryAccess> LoadElementOp::declareAccesses() {
+  // The op is pure, but it must still wait for the earlier kernels.
+  return {{getView(), Kind::Read}};
+}
+
 SmallVector<MemoryAccess> ReadPeerOp::declareAccesses() {
   return {{.memory = getBuffer(), .kind = Kind::Read, .isRemote = true}};
 }

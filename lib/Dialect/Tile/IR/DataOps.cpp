@@ -44,7 +44,24 @@ LogicalResult ViewOp::verify() {
              << size << ", but the limit is " << kMaxExtent;
   if (getSliding() && !getWindow())
     return emitOpError("needs a window to slide");
+  for (ValueRange bounds : {ValueRange(getOrigin()), ValueRange(getEnd())})
+    if (!bounds.empty() && std::ssize(bounds) != source.getRank())
+      return emitOpError("needs ")
+             << source.getRank() << " values in 'from' and in 'to', but has "
+             << bounds.size();
+  if (hasRange() && getWindow())
+    return emitOpError("cannot have a window together with 'from' or 'to'");
+  if (TypedAttr padding = getPaddingAttr();
+      padding && (!isa<IntegerAttr, FloatAttr>(padding) ||
+                  padding.getType() != source.getElementType()))
+    return emitOpError("needs a number of type ")
+           << source.getElementType() << " as its padding, not " << padding;
   return verifyWindow(*this, getWindowAttr(), source.getShape());
+}
+
+TypedAttr ViewOp::getPaddingValue() {
+  return getPadding().value_or(
+      Builder(getContext()).getZeroAttr(getType().getElementType()));
 }
 
 int64_t ViewOp::getTileSize(int64_t dim) {
@@ -59,6 +76,8 @@ int64_t ViewOp::getVectorBytes() {
     return element;
   int64_t bytes = std::gcd<int64_t>(tc::kVectorBytes, getAlignment());
   strides.push_back(getType().getColumns());
+  if (hasRange())
+    strides.push_back(static_cast<int64_t>(getColumnMultiple()));
   for (int64_t stride : strides)
     if (ShapedType::isStatic(stride))
       bytes = std::gcd(bytes, stride % tc::kVectorBytes * element);
@@ -91,6 +110,8 @@ LogicalResult NumTilesOp::verify() {
                                                  dim + 1 < view->getRank())
     return emitOpError(
         "can only count the batches and the columns of a window");
+  if (view->hasRange())
+    return emitOpError("cannot count the tiles of a view with 'from' or 'to'");
   return success();
 }
 
@@ -124,8 +145,6 @@ LogicalResult StoreOp::verify() { return verifyViewAccess(*this); }
 ViewOp LoadElementOp::getViewOp() { return getView().getDefiningOp<ViewOp>(); }
 
 LogicalResult LoadElementOp::verify() {
-  if (!(*this)->getParentOfType<ReplaceNansOp>())
-    return emitOpError("must be inside tile.replace_nans");
   if (getView().getType().getShape() != Coord{1, 1})
     return emitOpError("needs a view with tiles of 1x1, not ")
            << getView().getType();
@@ -263,6 +282,8 @@ int64_t MmaOp::getStepK() {
   return bytes / getElementBytes(getA().getType());
 }
 
+MutableArrayRef<OpOperand> MmaOp::getTiedOperands() { return getAccMutable(); }
+
 LogicalResult MmaOp::verify() {
   Coord a = getTileShape(getA().getType()), b = getTileShape(getB().getType());
   if (a[1] != b[0] || getTileShape(getType()) != Coord{a[0], b[1]})
@@ -275,6 +296,8 @@ LogicalResult MmaOp::verify() {
            << lhs << " by " << rhs << " into " << getType().getElementType();
   if (lhs.isInteger(4) || (getNibbles() && !lhs.isInteger(8)))
     return emitOpError("takes i4 as i8 with 'nibbles'");
+  if ((getUnsignedA() || getUnsignedB()) && !lhs.isInteger())
+    return emitOpError("can only take integers as unsigned, not ") << lhs;
   if (getPromote() && (getAsync() || !getType().getElementType().isF32()))
     return emitOpError("can only promote into f32, and not with async");
   if (getK() % getStepK() != 0)

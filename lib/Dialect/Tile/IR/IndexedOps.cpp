@@ -12,7 +12,9 @@ LogicalResult IotaOp::verify() {
   return success();
 }
 
-LayoutAttr ConcatOp::getPartLayout(LayoutAttr whole) {
+bool ConcatOp::keepsLayout() { return false; }
+
+LayoutAttr ConcatOp::inferOperandLayout(LayoutAttr whole) {
   if (!getInterleaved())
     return whole.slice(getTileShape(getFirst().getType()));
   // Neighbouring registers take turns, so their numbers lose the lowest bit.
@@ -35,7 +37,7 @@ LogicalResult ConcatOp::verify() {
     return emitOpError("cannot make a ")
            << getType() << " from two of " << part;
   LayoutAttr whole = getLayout(getType());
-  if (whole ? !getLayout(part) || getPartLayout(whole) != getLayout(part)
+  if (whole ? !getLayout(part) || inferOperandLayout(whole) != getLayout(part)
             : getLayout(part) != nullptr)
     return emitOpError(
         "needs layouts in which every thread keeps its elements");
@@ -55,6 +57,9 @@ LogicalResult LookupOp::verify() {
   ViewOp view = getViewOp();
   if (!view || view.getWindow() || view.getSliding())
     return emitOpError("needs a plain view that comes straight from tile.view");
+  if (view.hasRange())
+    return emitOpError("cannot take a view with 'from' or 'to'; add the origin "
+                       "to the indices");
   Type expected = getIntegerTileType(getType(), 64);
   if (std::ssize(getIndices()) != view.getRank() ||
       llvm::count(getIndices().getTypes(), expected) != view.getRank())
@@ -79,6 +84,16 @@ LogicalResult SwapDimsOp::verify() {
     return emitOpError(
         "needs layouts in which every thread keeps its elements");
   return success();
+}
+
+bool SwapDimsOp::keepsLayout() { return false; }
+
+LayoutAttr SwapDimsOp::inferResultLayout(LayoutAttr operand) {
+  return operand.transpose();
+}
+
+LayoutAttr SwapDimsOp::inferOperandLayout(LayoutAttr result) {
+  return result.transpose();
 }
 
 /// Whether one thread can run `op` alone, on scalars.

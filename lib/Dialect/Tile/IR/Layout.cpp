@@ -1,6 +1,7 @@
 //===- Layout.cpp - The arithmetic of register layouts --------------------===//
 
 #include "tc/Dialect/Tile/IR/Layout.h"
+#include "tc/Target/Chip.h"
 
 using namespace mlir;
 using namespace mlir::tile;
@@ -69,6 +70,26 @@ int64_t LayoutAttr::getVectorWidth(int dim) const {
     return 1;
   Digit last = getDigits(dim).back();
   return last.owner == Owner::Register && last.stride == 1 ? last.size : 1;
+}
+
+LayoutAttr LayoutAttr::withDigits(int dim, ArrayRef<Digit> digits) const {
+  std::array all{llvm::to_vector(getRows()), llvm::to_vector(getColumns())};
+  all[dim].assign(digits);
+  int64_t stride = 1;
+  for (int next : {dim, 1 - dim})
+    for (Digit &digit : llvm::reverse(all[next]))
+      if (digit.owner == Owner::Register)
+        digit.stride = std::exchange(stride, stride * digit.size);
+  return getNormalized(getContext(), all[0], all[1]);
+}
+
+bool LayoutAttr::agreesAlong(LayoutAttr other, int dim) const {
+  static_assert(tc::kLanesPerWarp == tc::kMaxWarpsPerBlock);
+  return getShape()[dim] == other.getShape()[dim] &&
+         llvm::all_of(llvm::seq(tc::kLanesPerWarp), [&](int64_t i) {
+           return getCoord(0, i, 0)[dim] == other.getCoord(0, i, 0)[dim] &&
+                  getCoord(0, 0, i)[dim] == other.getCoord(0, 0, i)[dim];
+         });
 }
 
 LayoutAttr LayoutAttr::slice(Coord shape) const {

@@ -1,4 +1,4 @@
-//===- ReductionOps.cpp - tile.reduce and its combiners -------------------===//
+//===- ReductionOps.cpp - Reductions, scans and their combiners -----------===//
 
 #include "tc/Dialect/Tile/IR/Combiner.h"
 #include "tc/Target/Chip.h"
@@ -53,34 +53,70 @@ SmallVector<Digit> ReduceOp::getReducedDigits(Owner owner) {
       [&](Digit digit) { return digit.owner == owner; }));
 }
 
-/// Whether each thread has the same coordinates along `dim` in both layouts.
-static bool agreeAlong(LayoutAttr first, LayoutAttr second, size_t dim) {
-  static_assert(tc::kLanesPerWarp == tc::kMaxWarpsPerBlock);
-  return first.getShape()[dim] == second.getShape()[dim] &&
-         llvm::all_of(llvm::seq(tc::kLanesPerWarp), [&](int64_t i) {
-           return first.getCoord(0, i, 0)[dim] ==
-                      second.getCoord(0, i, 0)[dim] &&
-                  first.getCoord(0, 0, i)[dim] == second.getCoord(0, 0, i)[dim];
-         });
+/// A butterfly of shuffles pairs the lanes that differ in one bit.
+static LogicalResult verifyLanes(Operation *op, ArrayRef<Digit> digits) {
+  if (llvm::any_of(digits, [](Digit digit) {
+        return digit.owner == Owner::Lane &&
+               !llvm::isPowerOf2_64(digit.size * digit.stride);
+      }))
+    return op->emitOpError("can only combine lanes that differ in whole bits");
+  return success();
+}
+
+/// The type of `source` with size 1 along `dim`.
+static RankedTensorType getReducedType(Type source, int dim) {
+  Coord shape = getTileShape(source);
+  shape[dim] = 1;
+  LayoutAttr layout = getLayout(source);
+  return RankedTensorType::get(shape, getTileElementType(source),
+                               layout ? layout.withDigits(dim, {}) : layout);
+}
+
+void ReduceOp::build(OpBuilder &builder, OperationState &state,
+                     Combiner combiner, Value source, int dim) {
+  build(builder, state, getReducedType(source.getType(), dim), combiner, source,
+        dim);
 }
 
 LogicalResult ReduceOp::verify() {
   RankedTensorType source = getSource().getType();
   if (failed(verifyCombiner(*this, getCombiner(), source.getElementType())))
     return failure();
+  int dim = static_cast<int>(getDim());
   LayoutAttr from = getLayout(source), to = getLayout(getType());
   if (!from || !to) {
-    if (source != getType() || getPerWarp())
-      return emitOpError("needs layouts to change the type, or for per_warp");
+    if (from || to || getPerWarp())
+      return emitOpError("needs layouts on both types, with per_warp or with "
+                         "a layout on either");
+    if (getType() != source && getType() != getReducedType(source, dim))
+      return emitOpError("gives a ") << getReducedType(source, dim) << " or a "
+                                     << source << ", not a " << getType();
     return success();
   }
   if (source.getElementType() != getType().getElementType() ||
-      !agreeAlong(from, to, 1 - getDim()))
+      !from.agreesAlong(to, 1 - dim))
     return emitOpError("must leave each result with the threads that hold "
                        "its elements, in their type");
-  if (!llvm::all_of(getReducedDigits(Owner::Lane), [](Digit digit) {
-        return llvm::isPowerOf2_64(digit.size * digit.stride);
-      }))
-    return emitOpError("can only combine lanes that differ in whole bits");
-  return success();
+  return verifyLanes(*this, from.getDigits(dim));
+}
+
+bool ReduceOp::keepsLayout() { return getSource().getType() == getType(); }
+
+LayoutAttr ReduceOp::inferResultLayout(LayoutAttr operand) {
+  return operand.withDigits(static_cast<int>(getDim()), {});
+}
+
+LogicalResult ScanOp::verify() {
+  if (failed(verifyCombiner(*this, getCombiner(), getType().getElementType())))
+    return failure();
+  LayoutAttr layout = getLayout(getType());
+  return layout
+             ? verifyLanes(*this, layout.getDigits(static_cast<int>(getDim())))
+             : success();
+}
+
+bool ScanOp::crossesWarps() {
+  return llvm::any_of(
+      getLayout(getType()).getDigits(static_cast<int>(getDim())),
+      [](Digit digit) { return digit.owner == Owner::Warp; });
 }

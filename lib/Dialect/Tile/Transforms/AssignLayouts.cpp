@@ -4,12 +4,13 @@
 #include "tc/Dialect/Tile/Transforms/Passes.h"
 #include "tc/Dialect/Tile/Utils/Buffers.h"
 #include "tc/Dialect/Tile/Utils/Copies.h"
+#include "tc/Dialect/Tile/Utils/LayoutClasses.h"
 #include "tc/Dialect/Tile/Utils/Layouts.h"
 #include "tc/Dialect/Tile/Utils/TensorCores.h"
 
 #include "mlir/IR/Iterators.h"
-#include "llvm/ADT/EquivalenceClasses.h"
 
+#include <map>
 #include <numeric>
 
 namespace mlir::tile {
@@ -23,18 +24,16 @@ using namespace mlir::tile;
 /// No thread could hold more, and code size grows with it.
 static constexpr int64_t kMaxElementsPerThread = 1024;
 
-static bool isRegisterTile(Value value) {
-  return isa<RankedTensorType>(value.getType());
-}
-
-/// A constant can have any layout, so it should not tie its users together.
-static void unshareConstants(KernelOp kernel) {
-  kernel.walk([](arith::ConstantOp constant) {
-    if (!isRegisterTile(constant))
+/// A constant or a broadcast costs nothing in any layout, so it should not tie
+/// its users together.
+static void unshareFreeTiles(KernelOp kernel) {
+  kernel.walk<WalkOrder::PostOrder, ReverseIterator>([](Operation *op) {
+    if (!isa<arith::ConstantOp, BroadcastOp>(op) ||
+        !isRegisterTile(op->getResult(0)))
       return;
-    OpBuilder builder(constant);
-    while (constant.getResult().hasNUsesOrMore(2))
-      constant->use_begin()->set(builder.clone(*constant)->getResult(0));
+    OpBuilder builder(op);
+    while (op->getResult(0).hasNUsesOrMore(2))
+      op->use_begin()->set(builder.clone(*op)->getResult(0));
   });
 }
 
@@ -81,71 +80,6 @@ static void unsharePositions(KernelOp kernel) {
     op->erase();
 }
 
-namespace {
-/// The register tiles of a kernel, in classes that must share a layout.
-class LayoutClasses {
-public:
-  explicit LayoutClasses(KernelOp kernel) {
-    kernel.walk([&](Operation *op) { join(op); });
-  }
-
-  /// Gives the class of `tile` a layout unless it has one, and returns its own.
-  LayoutAttr propose(Value tile, LayoutAttr layout) {
-    return layouts.try_emplace(classes.getLeaderValue(tile.getImpl()), layout)
-        .first->second;
-  }
-
-  /// The layout of the class of `tile`, or null.
-  LayoutAttr find(Value tile) const {
-    return layouts.lookup(classes.getLeaderValue(tile.getImpl()));
-  }
-
-  SmallVector<Value> getClass(Value tile) const {
-    return llvm::to_vector_of<Value>(classes.members(tile.getImpl()));
-  }
-
-  /// All tiles, in program order.
-  ArrayRef<Value> getTiles() const { return tiles.getArrayRef(); }
-
-private:
-  void join(ValueRange values) {
-    Value first;
-    for (Value value : llvm::make_filter_range(values, isRegisterTile)) {
-      first = first ? first : value;
-      tiles.insert(value);
-      classes.unionSets(first.getImpl(), value.getImpl());
-    }
-  }
-
-  void join(Operation *op) {
-    for (Value result : op->getResults())
-      join(result);
-    if (auto mma = dyn_cast<MmaOp>(op)) {
-      join({mma.getAcc(), mma.getResult()});
-    } else if (auto loop = dyn_cast<scf::ForOp>(op)) {
-      for (auto [init, argument] :
-           llvm::zip(loop.getInits(), loop.getRegionIterArgs()))
-        join({init, argument, loop.getTiedLoopResult(argument)});
-    } else if (isa<scf::YieldOp>(op)) {
-      for (auto [value, result] :
-           llvm::zip(op->getOperands(), op->getParentOp()->getResults()))
-        join({value, result});
-    } else if (isa<ConcatOp>(op)) {
-      join(op->getOperands());
-    } else if (op->hasTrait<OpTrait::Elementwise>() ||
-               isa<LoadOp, StoreOp, LookupOp, GatherOp, ScatterOp, ReduceOp,
-                   ReplaceNansOp>(op)) {
-      join(llvm::to_vector(
-          llvm::concat<Value>(op->getOperands(), op->getResults())));
-    }
-  }
-
-  SetVector<Value> tiles;
-  llvm::EquivalenceClasses<mlir::detail::ValueImpl *> classes;
-  DenseMap<mlir::detail::ValueImpl *, LayoutAttr> layouts;
-};
-} // namespace
-
 static bool isTransposed(Value buffer) {
   auto transpose = buffer.getDefiningOp<TransposeOp>();
   return transpose && !isTransposed(transpose.getSource());
@@ -189,11 +123,8 @@ static LogicalResult anchorAccumulator(MmaOp mma, LayoutClasses &classes) {
     return emitError(mma.getLoc(), llvm::toString(std::move(error)));
   if (llvm::Error error = WarpTiling(mma).check(shape))
     return emitError(mma.getLoc(), llvm::toString(std::move(error)));
-  LayoutAttr wanted =
-      WarpTiling(mma).getAccumulatorLayout(mma.getContext(), shape);
-  if (classes.propose(mma, wanted) != wanted)
-    return mma.emitOpError("has an accumulator that meets one of another "
-                           "layout; pass one through a buffer");
+  classes.propose(
+      mma, WarpTiling(mma).getAccumulatorLayout(mma.getContext(), shape));
   return success();
 }
 
@@ -279,84 +210,49 @@ static LogicalResult checkTile(Value tile, KernelOp kernel) {
   return success();
 }
 
-/// The layout of the class of `tile`. One that has none yet gets that which
-/// coalesces global accesses.
-static LayoutAttr settle(Value tile, LayoutClasses &classes, KernelOp kernel) {
-  if (LayoutAttr layout = classes.find(tile))
-    return layout;
-  return classes.propose(
-      tile,
-      getCoalescedLayout(kernel.getContext(), getTileShape(tile.getType()),
-                         chooseVector(classes.getClass(tile)),
-                         kernel.getComputeWarps()));
-}
-
-/// Passes the layout of a concatenation up to its parts.
-static LogicalResult anchorParts(ConcatOp concat, LayoutClasses &classes) {
-  auto kernel = concat->getParentOfType<KernelOp>();
-  if (failed(checkTile(concat, kernel)))
-    return failure();
-  LayoutAttr part = concat.getPartLayout(settle(concat, classes, kernel));
-  if (!part || classes.propose(concat.getFirst(), part) != part)
-    return concat.emitOpError(
-        "would move elements between threads; pass its parts through a buffer");
-  return success();
-}
-
-/// Passes a layout on through a swap of dimensions.
-static LogicalResult anchorSwapped(SwapDimsOp swap, LayoutClasses &classes) {
-  auto kernel = swap->getParentOfType<KernelOp>();
-  if (failed(checkTile(swap, kernel)))
-    return failure();
-  if (LayoutAttr known = classes.find(swap))
-    classes.propose(swap.getSource(), known.transpose());
-  LayoutAttr wanted = settle(swap.getSource(), classes, kernel).transpose();
-  if (classes.propose(swap, wanted) != wanted)
-    return swap.emitOpError(
-        "would move elements between threads; transpose a buffer instead");
-  return success();
+/// Gives the classes that no anchor reaches the layout that coalesces global
+/// accesses. Large tiles go first, since the layouts of small ones follow from
+/// theirs.
+static void coalesceTheRest(KernelOp kernel, LayoutClasses &classes) {
+  std::multimap<int64_t, Value, std::greater<>> bySize;
+  for (Value tile : classes.getTiles())
+    bySize.emplace(cast<ShapedType>(tile.getType()).getNumElements(), tile);
+  for (Value tile : llvm::make_second_range(bySize)) {
+    if (classes.find(tile))
+      continue;
+    classes.propose(tile, getCoalescedLayout(
+                              kernel.getContext(), getTileShape(tile.getType()),
+                              chooseVector(classes.getClass(tile)),
+                              kernel.getComputeWarps()));
+    classes.propagate();
+  }
 }
 
 static LogicalResult assignRegisterLayouts(KernelOp kernel) {
   unsharePositions(kernel);
-  unshareConstants(kernel);
+  unshareFreeTiles(kernel);
   SmallVector<MmaOp> products;
   kernel.walk([&](MmaOp mma) { products.push_back(mma); });
   llvm::for_each(products, readTransposedOperands);
+
   LayoutClasses classes(kernel);
   for (MmaOp mma : products)
     if (failed(anchorAccumulator(mma, classes)))
       return failure();
-  if (kernel
-          .walk([&](SwapDimsOp swap) -> WalkResult {
-            return anchorSwapped(swap, classes);
-          })
-          .wasInterrupted())
-    return failure();
-  for (MmaOp mma : products)
-    anchorOperands(mma, classes);
-  if (kernel
-          .walk<WalkOrder::PostOrder, ReverseIterator>(
-              [&](ConcatOp concat) -> WalkResult {
-                return anchorParts(concat, classes);
-              })
-          .wasInterrupted())
-    return failure();
-
-  for (Value tile : classes.getTiles()) {
+  for (Value tile : classes.getTiles())
     if (failed(checkTile(tile, kernel)))
       return failure();
-    LayoutAttr layout = settle(tile, classes, kernel);
-    if (layout.getCount(Owner::Register) > kMaxElementsPerThread)
+  classes.joinUses();
+  classes.propagate();
+  for (MmaOp mma : products)
+    anchorOperands(mma, classes);
+  classes.propagate();
+  coalesceTheRest(kernel, classes);
+
+  for (Value tile : classes.getTiles())
+    if (classes.find(tile).getCount(Owner::Register) > kMaxElementsPerThread)
       return refuseLargeTile(tile);
-    RankedTensorType type =
-        getRegisterType(layout, getTileElementType(tile.getType()));
-    tile.setType(type);
-    if (auto constant = tile.getDefiningOp<arith::ConstantOp>())
-      constant.setValueAttr(
-          cast<SplatElementsAttr>(constant.getValue()).resizeSplat(type));
-  }
-  return success();
+  return classes.apply();
 }
 
 /// Whether a swizzle would only be in the way: the buffer is addressed by

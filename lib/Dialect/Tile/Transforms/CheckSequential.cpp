@@ -52,8 +52,8 @@ static LogicalResult checkSequential(Operation *op) {
   if (!isa<ForWorkOp, NumTilesOp, CopyInOp, CopyOutOp, LoadOp, StoreOp, ReadOp,
            WriteOp, RoundTf32Op, MmaOp, IotaOp, ConcatOp, SwapDimsOp,
            ReadPeerOp, LookupOp, AssertOp, GatherOp, ScatterOp, ReduceOp,
-           ReplaceNansOp, scf::ForOp, scf::IfOp, scf::YieldOp, tensor::SplatOp>(
-          op) &&
+           ScanOp, BroadcastOp, RelayoutOp, LoadElementOp, ReplaceNansOp,
+           scf::ForOp, scf::IfOp, scf::YieldOp, tensor::SplatOp>(op) &&
       !isa_and_present<arith::ArithDialect, math::MathDialect>(
           op->getDialect()))
     return op->emitOpError("is not part of sequential tile IR");

@@ -24,9 +24,10 @@ static SmallVector<int64_t> getClusterShape(ForWorkOp nest) {
 // Multicast
 //===----------------------------------------------------------------------===//
 
-/// Collects the ops whose scalar operands or control flow depend on `value`.
+/// Collects the ops whose scalar operands, views or control flow depend on
+/// `value`.
 static void collectDependents(Value value, DenseSet<Operation *> &dependents) {
-  if (!value.getType().isIntOrIndexOrFloat())
+  if (!value.getType().isIntOrIndexOrFloat() && !isa<ViewType>(value.getType()))
     return;
   for (Operation *user : value.getUsers()) {
     if (isa<scf::YieldOp>(user))
@@ -210,6 +211,12 @@ static LogicalResult distribute(KernelOp kernel, ArrayRef<LaunchOp> launches) {
       (nest ? llvm::product_of(getClusterShape(nest)) : 1))
     return kernel.emitOpError(
         "needs a loop of tile.for_work for each dimension of its cluster");
+  DenseSet<Operation *> loaded;
+  kernel.walk([&](LoadElementOp load) { collectDependents(load, loaded); });
+  if (loaded.contains(nest))
+    return nest.emitOpError(
+        "has an extent that depends on a tile.load_element, but the host "
+        "computes the extents; use an upper bound, and an scf.if inside");
   for (LaunchOp launch : launches)
     if ((nest || !launch.getClusters()) && failed(setClusters(launch, nest)))
       return failure();

@@ -29,7 +29,7 @@ static void claimReads(Value operand, DenseSet<Operation *> &unclaimed,
   if (auto read = dyn_cast<ReadOp>(op);
       read && !read.getRows() && unclaimed.erase(op))
     step.reads.push_back(read);
-  if (op->hasTrait<OpTrait::Elementwise>())
+  if (isa<BroadcastOp>(op) || op->hasTrait<OpTrait::Elementwise>())
     for (Value source : op->getOperands())
       claimReads(source, unclaimed, seen, step);
 }

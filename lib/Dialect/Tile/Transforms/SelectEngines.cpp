@@ -6,6 +6,11 @@
 #include "tc/Dialect/Tile/Utils/Copies.h"
 #include "tc/Dialect/Tile/Utils/TensorCores.h"
 
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Dialect/Utils/StaticValueUtils.h"
+
+#include <numeric>
+
 namespace mlir::tile {
 #define GEN_PASS_DEF_TILESELECTENGINES
 #include "tc/Dialect/Tile/Transforms/Passes.h.inc"
@@ -13,6 +18,52 @@ namespace mlir::tile {
 
 using namespace mlir;
 using namespace mlir::tile;
+
+/// The largest power of two, up to the elements of the widest access, that is
+/// known to divide the integer `value`.
+static int64_t getKnownMultiple(Value value, DenseMap<Value, int64_t> &known) {
+  if (int64_t multiple = known.lookup(value))
+    return multiple;
+  auto of = [&](Value other) { return getKnownMultiple(other, known); };
+  int64_t multiple = 1;
+  Operation *op = value.getDefiningOp();
+  if (std::optional<int64_t> constant = getConstantIntValue(value)) {
+    multiple = *constant % tc::kVectorBytes;
+  } else if (scf::ForOp loop = scf::getForInductionVarOwner(value)) {
+    multiple = std::min(of(loop.getLowerBound()), of(loop.getStep()));
+  } else if (isa_and_present<arith::MulIOp>(op)) {
+    multiple = of(op->getOperand(0)) * of(op->getOperand(1));
+  } else if (auto shift = dyn_cast_if_present<arith::ShLIOp>(op)) {
+    multiple = of(shift.getLhs()) << std::clamp<int64_t>(
+                   getConstantIntValue(shift.getRhs()).value_or(0), 0, 31);
+  } else if (isa_and_present<arith::AndIOp>(op)) {
+    multiple = std::max(of(op->getOperand(0)), of(op->getOperand(1)));
+  } else if (isa_and_present<arith::AddIOp, arith::SubIOp, arith::MinSIOp,
+                             arith::MaxSIOp, arith::MinUIOp, arith::MaxUIOp,
+                             arith::SelectOp>(op)) {
+    ValueRange terms = op->getOperands().take_back(2);
+    multiple = std::min(of(terms[0]), of(terms[1]));
+  } else if (isa_and_present<arith::ExtSIOp, arith::ExtUIOp, arith::TruncIOp,
+                             arith::IndexCastOp, arith::IndexCastUIOp>(op)) {
+    multiple = of(op->getOperand(0));
+  }
+  return known[value] = std::gcd(multiple, tc::kVectorBytes);
+}
+
+/// Records what divides the column at which `view` starts, and that at which it
+/// ends.
+static void proveColumnMultiple(ViewOp view) {
+  if (!view.hasRange())
+    return;
+  DenseMap<Value, int64_t> known;
+  int64_t multiple = tc::kVectorBytes;
+  for (ValueRange bounds :
+       {ValueRange(view.getOrigin()), ValueRange(view.getEnd())})
+    if (!bounds.empty())
+      multiple = std::min(multiple, getKnownMultiple(bounds.back(), known));
+  view.setColumnMultiple(
+      std::max<uint64_t>(view.getColumnMultiple(), multiple));
+}
 
 /// Makes the readers of a buffer round what they get from it.
 static void roundInReaders(Value buffer) {
@@ -70,6 +121,7 @@ static void selectReader(CopyInOp copy) {
 namespace {
 struct SelectEngines : tile::impl::TileSelectEnginesBase<SelectEngines> {
   void runOnOperation() override {
+    getOperation().walk(proveColumnMultiple);
     getOperation().walk([](CopyInOp copy) {
       if (isStreamable(copy))
         selectReader(copy);

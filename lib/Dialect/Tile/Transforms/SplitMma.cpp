@@ -66,7 +66,8 @@ static void split(ProductGroup &group) {
       Value lhs = getFragment(b, mma, 0, k);
       Value rhs = getFragment(b, mma, 1, k);
       sum = MmaOp::create(b, lhs, rhs, sum, /*async=*/false, /*promote=*/false,
-                          mma.getPerWarp(), mma.getNibbles());
+                          mma.getPerWarp(), mma.getNibbles(),
+                          mma.getUnsignedA(), mma.getUnsignedB());
     }
   }
   for (auto [mma, sum] : llvm::zip(group, sums)) {
@@ -98,7 +99,8 @@ struct SplitMma : tile::impl::TileSplitMmaBase<SplitMma> {
     // Drop the whole operands, and read each piece once.
     IRRewriter rewriter(&getContext());
     kernel.walk<WalkOrder::PostOrder, ReverseIterator>([](Operation *op) {
-      if ((isa<ReadOp, LoadOp>(op) || op->hasTrait<OpTrait::Elementwise>()) &&
+      if ((isa<ReadOp, LoadOp, BroadcastOp>(op) ||
+           op->hasTrait<OpTrait::Elementwise>()) &&
           op->use_empty())
         op->erase();
     });

@@ -1,10 +1,11 @@
-//===- SplitReductions.cpp - Reductions across warps ----------------------===//
+//===- SplitReductions.cpp - Reductions and scans across warps ------------===//
 
+#include "tc/Dialect/Tile/IR/Combiner.h"
 #include "tc/Dialect/Tile/Transforms/Passes.h"
-#include "tc/Dialect/Tile/Utils/Arithmetic.h"
 #include "tc/Dialect/Tile/Utils/Buffers.h"
-#include "tc/Dialect/Tile/Utils/Copies.h"
-#include "tc/Target/Chip.h"
+#include "tc/Dialect/Tile/Utils/Layouts.h"
+
+#include <numeric>
 
 namespace mlir::tile {
 #define GEN_PASS_DEF_TILESPLITREDUCTIONS
@@ -14,61 +15,103 @@ namespace mlir::tile {
 using namespace mlir;
 using namespace mlir::tile;
 
-/// The layout of the source of `op`, with `digits` along the reduced dimension.
-static LayoutAttr replaceDigits(ReduceOp op, ArrayRef<Digit> digits) {
-  std::array<SmallVector<Digit>, 2> all;
-  size_t dim = op.getDim();
-  all[dim].assign(digits);
-  all[1 - dim].assign(
-      getLayout(op.getSource().getType()).getDigits(dim == 0 ? 1 : 0));
-  int64_t stride = 1;
-  for (size_t next : {dim, 1 - dim})
-    for (Digit &digit : llvm::reverse(all[next]))
-      if (digit.owner == Owner::Register)
-        digit.stride = std::exchange(stride, stride * digit.size);
-  return LayoutAttr::getNormalized(op.getContext(), all[0], all[1]);
+/// Up to this many partial results, each thread reads all that it needs and
+/// reduces them itself, which saves a second pass through shared memory.
+static constexpr int64_t kMaxPartialsPerThread = 32;
+
+/// Moves a tile of partial results so that no two warps share a line along
+/// `dim`. The threads go to different lines first.
+static Value gatherIntoWarps(ImplicitLocOpBuilder &b, Value tile, int dim) {
+  Coord shape = getTileShape(tile.getType()), lines = shape;
+  lines[dim] = 1;
+  LayoutAttr layout = getCoalescedLayout(
+      b.getContext(), lines, /*vector=*/1,
+      tile.getDefiningOp()->getParentOfType<KernelOp>().getComputeWarps());
+  int64_t taken = layout.getCount(Owner::Lane);
+  int64_t lanes = std::gcd(shape[dim], tc::kLanesPerWarp / taken);
+  return RelayoutOp::create(
+      b,
+      layout.withDigits(dim, {{lanes, Owner::Lane, taken},
+                              {shape[dim] / lanes, Owner::Register, 1}}),
+      tile);
 }
 
-/// Numbers a tile's elements, with neighbours along `dim` next to each other.
-static Value getOffsets(ImplicitLocOpBuilder &b, LayoutAttr layout,
-                        size_t dim) {
-  Type type = getRegisterType(layout, b.getI32Type());
-  Int inner(b, IotaOp::create(b, type, dim));
-  return Int(b, IotaOp::create(b, type, 1 - dim)) * layout.getShape()[dim] +
-         inner;
-}
-
-static Value allocateUnswizzled(ImplicitLocOpBuilder &b, int64_t count,
-                                Type element) {
-  int64_t unit = tc::kVectorBytes / getElementBytes(element);
-  auto type =
-      BufferType::get(b.getContext(), 1,
-                      llvm::divideCeilSigned(count, unit) * unit, element, {});
-  int64_t bytes = getUnswizzledPanelWidth(type) * getElementBytes(element);
-  return AllocOp::create(
-      b, type.withLayout(SharedAttr::get(b.getContext(), 1, bytes, bytes)));
-}
-
-static void split(ReduceOp op) {
+static void splitReduction(ReduceOp op) {
   SmallVector<Digit> warps = op.getReducedDigits(Owner::Warp);
   if (warps.empty() || op.getPerWarp())
     return;
   ImplicitLocOpBuilder b(op.getLoc(), op);
-  Type element = op.getType().getElementType();
-  size_t dim = op.getDim();
-  LayoutAttr spread = replaceDigits(op, warps);
-  Coord shape = spread.getShape();
-  LayoutAttr whole = replaceDigits(op, Digit{shape[dim], Owner::Register, 1});
+  int dim = static_cast<int>(op.getDim());
+  LayoutAttr spread =
+      getLayout(op.getSource().getType()).withDigits(dim, warps);
+  Value partial = ReduceOp::create(
+      b, getRegisterType(spread, op.getType().getElementType()),
+      op.getCombiner(), op.getSource(), dim, /*per_warp=*/true);
 
-  Value partial = ReduceOp::create(b, getRegisterType(spread, element),
-                                   op.getCombiner(), op.getSource(), dim,
-                                   /*per_warp=*/true);
-  Value buffer = allocateUnswizzled(b, shape[0] * shape[1], element);
-  ScatterOp::create(b, partial, buffer, getOffsets(b, spread, dim), Value());
-  op.getSourceMutable().set(GatherOp::create(b, getRegisterType(whole, element),
-                                             buffer, getOffsets(b, whole, dim),
-                                             Value(), Value())
-                                .getResult(0));
+  LayoutAttr needed =
+      spread.withDigits(dim, Digit{spread.getShape()[dim], Owner::Register, 1});
+  if (needed.getCount(Owner::Register) > kMaxPartialsPerThread) {
+    partial = ReduceOp::create(b, op.getCombiner(),
+                               gatherIntoWarps(b, partial, dim), dim);
+    needed = spread.withDigits(dim, {});
+  }
+  op.getSourceMutable().set(RelayoutOp::create(b, needed, partial));
+}
+
+/// Reshapes `tile` to rows of `columns` elements, which its layout must allow.
+static Value reshape(ImplicitLocOpBuilder &b, Value tile, int64_t columns) {
+  LayoutAttr layout = getLayout(tile.getType());
+  auto rows = llvm::to_vector_of<Digit>(
+      llvm::concat<const Digit>(layout.getRows(), layout.getColumns()));
+  SmallVector<Digit> low;
+  while (columns > 1) {
+    // Normalization may have joined two digits across the new boundary.
+    Digit &last = rows.back();
+    int64_t size = std::min(last.size, columns);
+    low.insert(low.begin(), {size, last.owner, last.stride});
+    columns /= size;
+    last = {last.size / size, last.owner, last.stride * size};
+    if (last.size == 1)
+      rows.pop_back();
+  }
+  return ReshapeOp::create(
+      b,
+      getRegisterType(LayoutAttr::getNormalized(b.getContext(), rows, low),
+                      getTileElementType(tile.getType())),
+      tile);
+}
+
+/// Scans rows that cross warps. A segment is a run of a row that one warp
+/// holds. Each is scanned on its own, and then takes in the total of those
+/// before it.
+static Value scanRows(ImplicitLocOpBuilder &b, ScanOp op, Value tile) {
+  Combiner combiner = op.getCombiner();
+  LayoutAttr layout = getLayout(tile.getType());
+  int64_t columns = layout.getShape()[1], length = 1;
+  for (Digit digit : layout.getColumns())
+    length = digit.owner == Owner::Warp ? 1 : length * digit.size;
+
+  Value segments = reshape(b, tile, length);
+  Value totals =
+      reshape(b, ReduceOp::create(b, combiner, segments, 1), columns / length);
+  Value carries = ScanOp::create(b, combiner, gatherIntoWarps(b, totals, 1), 1,
+                                 /*exclusive=*/true);
+  carries = RelayoutOp::create(b, getLayout(totals.getType()), carries);
+  carries = BroadcastOp::create(b, segments.getType(), reshape(b, carries, 1));
+  Value local = ScanOp::create(b, combiner, segments, 1, op.getExclusive());
+  return ReshapeOp::create(b, tile.getType(),
+                           combine(b, combiner, carries, local));
+}
+
+static void splitScan(ScanOp op) {
+  if (!op.crossesWarps())
+    return;
+  ImplicitLocOpBuilder b(op.getLoc(), op);
+  auto orient = [&](Value tile) {
+    return op.getDim() == 1 ? tile : swapDims(b, tile);
+  };
+  op.replaceAllUsesWith(orient(scanRows(b, op, orient(op.getSource()))));
+  op.erase();
 }
 
 namespace {
@@ -76,7 +119,8 @@ struct SplitReductions : tile::impl::TileSplitReductionsBase<SplitReductions> {
   void runOnOperation() override {
     if (failed(requireLayouts(getOperation())))
       return signalPassFailure();
-    getOperation().walk(split);
+    getOperation().walk(splitReduction);
+    getOperation().walk(splitScan);
   }
 };
 } // namespace

@@ -36,7 +36,12 @@ static bool fitsTma(ViewOp view) {
 }
 
 Engine tile::getFastestReader(ViewOp view) {
-  if (fitsTma(view))
+  // Both asynchronous engines fill with zeros, and a tensor map has the sizes
+  // that the host knows.
+  if (view.getPaddingValue() !=
+      Builder(view.getContext()).getZeroAttr(view.getType().getElementType()))
+    return Engine::Threads;
+  if (fitsTma(view) && view.getEnd().empty())
     return Engine::Tma;
   return view.getVectorBytes() >= kMinAsyncBytes ? Engine::Async
                                                  : Engine::Threads;
@@ -44,7 +49,9 @@ Engine tile::getFastestReader(ViewOp view) {
 
 Engine tile::getFastestWriter(ViewOp view) {
   // A TMA store may overwrite up to the next 16 bytes after the end of a row.
-  return fitsTma(view) && view.getWholeVectorBytes() == tc::kVectorBytes
+  // It must not start at a negative coordinate.
+  return fitsTma(view) && !view.hasRange() &&
+                 view.getWholeVectorBytes() == tc::kVectorBytes
              ? Engine::Tma
              : Engine::Threads;
 }

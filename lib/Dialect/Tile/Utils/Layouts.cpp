@@ -155,6 +155,13 @@ LayoutAttr tile::getTransposedCoalescedLayout(MLIRContext *context, Coord shape,
       .transpose();
 }
 
+Value tile::swapDims(ImplicitLocOpBuilder &b, Value tile) {
+  Type type = tile.getType();
+  return SwapDimsOp::create(
+      b, getRegisterType(getLayout(type).transpose(), getTileElementType(type)),
+      tile);
+}
+
 BufferType tile::getSwizzledType(Operation *op, BufferType type,
                                  int64_t columns, int64_t chunk) {
   int64_t swizzle =

@@ -40,7 +40,7 @@ bool PieceBuilder::canRepeat(Operation *op) const {
   if (isa<ReadOp>(op))
     return keepsBuffers(op, here);
   // What was computed outside a loop stays there.
-  return isa<tensor::SplatOp>(op) ||
+  return isa<tensor::SplatOp, BroadcastOp>(op) ||
          ((isa<LoadOp>(op) || op->hasTrait<OpTrait::Elementwise>()) &&
           op->getParentOfType<scf::ForOp>() ==
               here->getParentOfType<scf::ForOp>());
@@ -60,6 +60,14 @@ Value PieceBuilder::build(Value tile) {
                           offsets +
                               Coord{read.getOffsets()[0], read.getOffsets()[1]},
                           read.getRowsAttr(), read.getSymbols());
+  if (auto broadcast = dyn_cast<BroadcastOp>(op)) {
+    PieceBuilder narrow(b, offsets, shape);
+    for (int dim : {0, 1})
+      if (broadcast.getSource().getType().getDimSize(dim) == 1)
+        std::tie(narrow.offsets[dim], narrow.shape[dim]) = std::pair(0, 1);
+    return BroadcastOp::create(b, getPieceType(tile),
+                               narrow.get(broadcast.getSource()));
+  }
   for (Value operand : op->getOperands())
     if (isa<TensorType>(operand.getType()))
       get(operand);

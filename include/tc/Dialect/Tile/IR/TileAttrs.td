@@ -96,6 +96,13 @@ def Tile_LayoutAttr : AttrDef<Tile_Dialect, "Layout",
     /// Null unless every thread keeps its own elements.
     LayoutAttr slice(Coord shape) const;
 
+    /// This layout with `digits` along `dim`. The registers are numbered anew,
+    /// along `dim` first.
+    LayoutAttr withDigits(int dim, ArrayRef<Digit> digits) const;
+
+    /// Whether each thread has the same coordinates along `dim` in both layouts.
+    bool agreesAlong(LayoutAttr other, int dim) const;
+
     /// The same registers, with rows and columns swapped.
     LayoutAttr transpose() const {
       return get(getContext(), getColumns(), getRows());

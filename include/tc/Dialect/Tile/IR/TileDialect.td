@@ -20,8 +20,9 @@ def Tile_Dialect : Dialect {
     | registers | `tensor<128x64xf16>` |
 
     Control flow is `scf.for` and `scf.if`, and arithmetic is `arith` and `math`,
-    on scalars or elementwise on register tiles. No op makes a scalar from a
-    tile, so all threads agree on every scalar and take the same branches.
+    on scalars or elementwise on register tiles. A scalar may be loaded from
+    global memory, but no op makes one from a tile. All threads therefore agree
+    on every scalar, and take the same branches.
 
     An `scf.for` with the attribute `tile.independent` promises that what one row
     of its tiles scatters is gathered or scattered by no other row, in any

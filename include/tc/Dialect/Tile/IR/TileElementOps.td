@@ -6,7 +6,7 @@
 include "tc/Dialect/Tile/IR/TileSequentialOps.td"
 
 def Tile_ReplaceNansOp : Tile_Op<"replace_nans", [RecursiveMemoryEffects,
-    SingleBlock, AllTypesMatch<["source", "result"]>]> {
+    SingleBlock, Tile_LayoutRule, AllTypesMatch<["source", "result"]>]> {
   let summary = "Computes the NaNs of a tile again, one at a time";
   let description = [{
     This is the slow path behind a fast one that may give a NaN where it should
@@ -41,21 +41,23 @@ def Tile_YieldElementOp : Tile_Op<"yield_element", [Pure, Terminator,
   let assemblyFormat = "$value attr-dict `:` type($value)";
 }
 
-def Tile_LoadElementOp : Tile_Op<"load_element", [
+def Tile_LoadElementOp : Tile_Op<"load_element", [Pure, Tile_DeclaresAccesses,
     TypesMatchWith<"the result is an element of the view", "view", "result",
                    "getTileElementType($_self)">]> {
   let summary = "Loads a scalar from a view whose tiles are single elements";
   let description = [{
     The indices are those of `tile.load`, and an element outside the tensor is
-    zero. The op stands only inside `tile.replace_nans`, since every other scalar
-    is the same in all threads of a block.
+    the view's padding. The result may be an index, a condition or the bound of
+    an `scf.for`, but not an extent of `tile.for_work`, which the host computes.
+
+    A kernel does not write what it reads, so the op is pure: a TMA producer can
+    repeat it, and software pipelining can move it ahead.
 
     ```mlir
     %x = tile.load_element %view[%row, %column] : !tile.view<1x1xf16>
     ```
   }];
-  let arguments = (ins Arg<Tile_ViewType, "", [MemRead]>:$view,
-                       Variadic<I32>:$indices);
+  let arguments = (ins Tile_ViewType:$view, Variadic<I32>:$indices);
   let results = (outs AnyType:$result);
   let assemblyFormat =
     "$view `[` $indices `]` attr-dict `:` qualified(type($view))";

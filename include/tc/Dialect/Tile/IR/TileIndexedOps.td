@@ -19,7 +19,8 @@ def Tile_IotaOp : Tile_Op<"iota", [Pure]> {
   let hasVerifier = 1;
 }
 
-def Tile_ConcatOp : Tile_Op<"concat", [Pure, SameTypeOperands]> {
+def Tile_ConcatOp : Tile_Op<"concat", [Pure, SameTypeOperands,
+    Tile_ChangesLayout<["inferOperandLayout"]>]> {
   let summary = "Two register tiles, one below or beside the other";
   let description = [{
     The inverse of `tile.slice`, and as free: every thread keeps its elements.
@@ -38,16 +39,14 @@ def Tile_ConcatOp : Tile_Op<"concat", [Pure, SameTypeOperands]> {
   let extraClassDeclaration = [{
     /// The dimension that is doubled.
     int getDim() { return getType().getDimSize(0) == getFirst().getType().getDimSize(0); }
-    /// The layout that the parts need if the result has `whole`, or null.
-    LayoutAttr getPartLayout(LayoutAttr whole);
   }];
 }
 
-def Tile_LookupOp : Tile_Op<"lookup", [Tile_MatchesView<"result">]> {
+def Tile_LookupOp : Tile_Op<"lookup", [Tile_LayoutRule, Tile_MatchesView<"result">]> {
   let summary = "Loads the elements of a view that tiles of indices name";
   let description = [{
     There is a tile of `i64` for each dimension, and they count elements. One
-    that is negative or too large gives zero, and reads nothing.
+    that is negative or too large gives the view's padding, and reads nothing.
 
     `contiguous` promises that along each row the last index counts up from a
     multiple of the row's length, and that the others do not change. The loads
@@ -87,7 +86,8 @@ def Tile_AssertOp : Tile_Op<"assert"> {
   let hasVerifier = 1;
 }
 
-def Tile_SwapDimsOp : Tile_Op<"swap_dims", [Pure]> {
+def Tile_SwapDimsOp : Tile_Op<"swap_dims", [Pure,
+    Tile_ChangesLayout<["inferResultLayout", "inferOperandLayout"]>]> {
   let summary = "A register tile with its dimensions swapped";
   let description = [{
     Nothing moves: every thread keeps its elements, and only the layout changes.
@@ -129,7 +129,7 @@ def Tile_ReadPeerOp : Tile_Op<"read_peer", [Tile_DeclaresAccesses]> {
 
 def Tile_GatherOp : Tile_Op<"gather", [AttrSizedOperandSegments, Tile_DeclaresAccesses,
     Tile_HasShapeOf<"offsets", "mask", 1>,
-    Tile_HasShapeOf<"offsets", "block", 32>]> {
+    Tile_HasShapeOf<"offsets", "block", 32>, Tile_LayoutRule]> {
   let summary = "Reads the elements of a buffer that a tile of offsets names";
   let description = [{
     The buffer has one row. With n results, it is taken as groups of n elements:
@@ -157,7 +157,7 @@ def Tile_GatherOp : Tile_Op<"gather", [AttrSizedOperandSegments, Tile_DeclaresAc
 }
 
 def Tile_ScatterOp : Tile_Op<"scatter", [AttrSizedOperandSegments, Tile_DeclaresAccesses,
-    Tile_HasShapeOf<"offsets", "mask", 1>]> {
+    Tile_HasShapeOf<"offsets", "mask", 1>, Tile_LayoutRule]> {
   let summary = "Writes the elements of a buffer that a tile of offsets names";
   let description = [{
     The inverse of `tile.gather`. Where `mask` is true, no two offsets may be

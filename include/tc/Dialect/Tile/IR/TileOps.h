@@ -15,6 +15,7 @@
 #include "mlir/Interfaces/InferTypeOpInterface.h"
 #include "mlir/Interfaces/SideEffectInterfaces.h"
 
+#include "tc/Dialect/Tile/IR/LayoutInterface.h.inc"
 #include "tc/Dialect/Tile/IR/TileDialect.h.inc"
 
 #define GET_TYPEDEF_CLASSES

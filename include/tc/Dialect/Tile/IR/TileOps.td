@@ -6,6 +6,7 @@
 include "tc/Dialect/Tile/IR/TileSequentialOps.td"
 include "tc/Dialect/Tile/IR/TileIndexedOps.td"
 include "tc/Dialect/Tile/IR/TileElementOps.td"
+include "tc/Dialect/Tile/IR/TileLayoutOps.td"
 include "tc/Dialect/Tile/IR/TileReductionOps.td"
 include "tc/Dialect/Tile/IR/TileConcurrentOps.td"
 include "tc/Dialect/Tile/IR/TileTeamOps.td"

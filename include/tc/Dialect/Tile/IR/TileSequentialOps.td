@@ -3,12 +3,14 @@
 #ifndef TC_DIALECT_TILE_IR_TILESEQUENTIALOPS_TD
 #define TC_DIALECT_TILE_IR_TILESEQUENTIALOPS_TD
 
+include "mlir/IR/BuiltinAttributeInterfaces.td"
 include "mlir/IR/OpBase.td"
 include "mlir/IR/RegionKindInterface.td"
 include "mlir/IR/SymbolInterfaces.td"
 include "mlir/Interfaces/InferTypeOpInterface.td"
 include "mlir/Interfaces/SideEffectInterfaces.td"
 include "tc/Dialect/Tile/IR/AccessInterface.td"
+include "tc/Dialect/Tile/IR/LayoutInterface.td"
 include "tc/Dialect/Tile/IR/TileTypes.td"
 
 class Tile_Op<string mnemonic, list<Trait> traits = []>
@@ -110,7 +112,7 @@ def Tile_ForWorkOp : Tile_Op<"for_work", [HasParent<"KernelOp">, SingleBlock,
   let hasVerifier = 1;
 }
 
-def Tile_ViewOp : Tile_Op<"view", [Pure]> {
+def Tile_ViewOp : Tile_Op<"view", [Pure, AttrSizedOperandSegments]> {
   let summary = "Cuts a tensor in global memory into tiles";
   let description = [{
     The last two dimensions are cut; any before them are batches. Ops address a
@@ -127,6 +129,17 @@ def Tile_ViewOp : Tile_Op<"view", [Pure]> {
 
     ```mlir
     %view = tile.view %a : memref<514x136xf16> -> !tile.view<128x64xf16>
+    ```
+
+    With `from`, tile 0 starts at that element, which may lie outside the tensor.
+    With `to`, the tensor ends there if it has not ended before. Both have a signed
+    `i32` for each dimension. `column_multiple` promises that it divides the last of
+    each, and so sets the width of accesses. `tile-select-engines` raises it to what
+    it can prove. Reads outside give `padding`, if there is one.
+
+    ```mlir
+    %group = tile.view %a from [%first, %c0] to [%last, %columns] {padding = 1.0 : f16}
+        : memref<514x136xf16> -> !tile.view<128x64xf16>
     ```
 
     With a `window`, the view is the im2col matrix of its source, and can only be
@@ -148,16 +161,22 @@ def Tile_ViewOp : Tile_Op<"view", [Pure]> {
     DefaultValuedAttr<ConfinedAttr<I64Attr, [IntPositivePowerOf2]>, "1">:$row_alignment,
     OptionalAttr<Tile_WindowAttr>:$window,
     UnitAttr:$sliding,
-    DefaultValuedAttr<Tile_Eviction, "Eviction::Normal">:$evict
+    DefaultValuedAttr<Tile_Eviction, "Eviction::Normal">:$evict,
+    Variadic<I32>:$origin,
+    Variadic<I32>:$end,
+    DefaultValuedAttr<ConfinedAttr<I64Attr, [IntPositivePowerOf2]>, "1">:$column_multiple,
+    OptionalAttr<TypedAttrInterface>:$padding
   );
   let results = (outs Tile_ViewType:$result);
   let builders = [OpBuilder<(ins "Type":$type, "Value":$source, "Value":$map,
       CArg<"uint64_t", "16">:$alignment, CArg<"uint64_t", "1">:$rowAlignment), [{
     build($_builder, $_state, type, source, map, alignment, rowAlignment,
-          WindowAttr());
+          WindowAttr(), /*sliding=*/false, Eviction::Normal, ValueRange(),
+          ValueRange(), /*column_multiple=*/1, TypedAttr());
   }]>];
   let assemblyFormat = [{
-    $source (`map` $map^)? (`evict` $evict^)? attr-dict
+    $source (`from` ` ` `[` $origin^ `]`)? (`to` ` ` `[` $end^ `]`)?
+    (`map` $map^)? (`evict` $evict^)? attr-dict
     `:` type($source) `->` qualified(type($result))
   }];
   let hasVerifier = 1;
@@ -170,6 +189,10 @@ def Tile_ViewOp : Tile_Op<"view", [Pure]> {
     int64_t getNumBatches() {
       return getRank() - 2 - (getWindow() ? getWindow()->getRank() : 0);
     }
+    /// Whether the view has a `from` or a `to`.
+    bool hasRange() { return !getOrigin().empty() || !getEnd().empty(); }
+    /// What an element outside the tensor reads as.
+    TypedAttr getPaddingValue();
     /// The extent of a tile along a dimension of the source.
     int64_t getTileSize(int64_t dim);
     /// The most bytes, up to 16, that can be accessed at once at the start of
@@ -293,7 +316,7 @@ class Tile_HasShapeOf<string tile, string name, int width>
     : OptionalTypesMatchWith<"the " # name # " has the tile's shape and layout",
         tile, name, "getIntegerTileType($_self, " # width # ")">;
 
-def Tile_LoadOp : Tile_ViewAccessOp<"load", "result", [
+def Tile_LoadOp : Tile_ViewAccessOp<"load", "result", [Tile_LayoutRule,
     AttrSizedOperandSegments, Tile_HasShapeOf<"result", "mask", 1>]> {
   let summary = "Loads a tile from a view into registers";
   let description = [{
@@ -316,7 +339,7 @@ def Tile_LoadOp : Tile_ViewAccessOp<"load", "result", [
   }];
 }
 
-def Tile_StoreOp : Tile_ViewAccessOp<"store", "value", [
+def Tile_StoreOp : Tile_ViewAccessOp<"store", "value", [Tile_LayoutRule,
     AttrSizedOperandSegments, Tile_HasShapeOf<"value", "mask", 1>]> {
   let summary = "Stores registers to a tile of a view";
   let description = [{
@@ -425,6 +448,7 @@ def Tile_RoundTf32Op : Tile_Op<"round_tf32", [Pure, Elementwise,
 def Tile_MmaOperand : AnyTypeOf<[Tile_Registers, Tile_BufferType]>;
 
 def Tile_MmaOp : Tile_Op<"mma", [AllTypesMatch<["acc", "result"]>,
+    DeclareOpInterfaceMethods<Tile_LayoutRule, ["getTiedOperands"]>,
                                  MemoryEffects<[MemRead]>, Tile_DeclaresAccesses]> {
   let summary = "A matrix multiply-accumulate (MMA) on Tensor Cores: acc + A·B";
   let description = [{
@@ -440,7 +464,8 @@ def Tile_MmaOp : Tile_Op<"mma", [AllTypesMatch<["acc", "result"]>,
 
     Where a chip's instruction takes 16 bytes of K or fewer, half of that K will do.
 
-    With `nibbles` each i8 is two i4, which are neighbours along K.
+    With `nibbles` each i8 is two i4, which are neighbours along K. Integers are
+    signed, but for an operand with `unsigned_a` or `unsigned_b`.
 
     With `promote` the Tensor Cores start from zero, and their sum is added to
     an f32 `acc` by an ordinary addition, which keeps all of its bits.
@@ -458,7 +483,7 @@ def Tile_MmaOp : Tile_Op<"mma", [AllTypesMatch<["acc", "result"]>,
   }];
   let arguments = (ins Tile_MmaOperand:$a, Tile_MmaOperand:$b, Tile_Registers:$acc,
                        UnitAttr:$async, UnitAttr:$promote, UnitAttr:$per_warp,
-                       UnitAttr:$nibbles);
+                       UnitAttr:$nibbles, UnitAttr:$unsigned_a, UnitAttr:$unsigned_b);
   let results = (outs Tile_Registers:$result);
   let assemblyFormat = [{
     (`async` $async^)? $a `,` $b `,` $acc attr-dict

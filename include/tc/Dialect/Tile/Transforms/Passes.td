@@ -34,6 +34,10 @@ def TileSelectEngines : KernelPass<"tile-select-engines"> {
     allows. A copy in is asynchronous only if it can become part of a ring: it
     is its buffer's one writer, and all readers follow it in its own block.
 
+    The alignment of a view with `from` or `to` is proved from the arithmetic that
+    computes them. TMA cannot stop at `to` or store from `from`, and only ordinary
+    accesses can pad with anything but zero.
+
     Operands of `mma.sync` never come by TMA, and nothing does in a kernel that
     gathers from other blocks, or after a `tile.read_peer`.
     Nor does a window that feeds no MMA, in a kernel of one stage. `cp.async`
@@ -63,24 +67,37 @@ def TileDistribute : Pass<"tile-distribute", "::mlir::ModuleOp"> {
 def TileAssignLayouts : KernelPass<"tile-assign-layouts"> {
   let summary = "Give every register tile and buffer a layout";
   let description = [{
-    Tiles that meet in an elementwise op or a loop share a layout. MMAs
-    anchor it: first their accumulators, then their operands. A tile that meets
-    no MMA gets the layout that coalesces global accesses. An operand in the
-    wrong layout goes through a buffer, and one that `wgmma` cannot transpose
+    Tiles that meet in an elementwise op or a loop share a layout, and every other
+    op gives its own rule through `LayoutRuleOpInterface`. MMAs anchor layouts:
+    first their accumulators, then their operands. The tiles that no anchor
+    reaches get the layout that coalesces global accesses, the largest first.
+
+    Where two layouts meet, the pass inserts a `tile.relayout`. An MMA operand in
+    the wrong layout goes through a buffer, and one that `wgmma` cannot transpose
     goes through registers.
 
-    A buffer gets the widest
-    swizzle that divides its rows, or none if it is only read in order or by
-    offsets.
+    A buffer gets the widest swizzle that divides its rows, or none if it is only
+    read in order or by offsets.
   }];
 }
 
 def TileSplitReductions : KernelPass<"tile-split-reductions"> {
-  let summary = "Pass reductions across warps through shared memory";
+  let summary = "Split reductions and scans that cross warps";
   let description = [{
-    Each warp reduces what it holds, and scatters the result to a buffer. Each
-    thread then gathers the results of all warps for its own rows, and reduces
-    those. What is left needs only shuffles.
+    Each warp reduces what it holds. A `tile.relayout` brings the partial results
+    of a row into one warp, which reduces them. For a scan that warp takes their
+    prefixes instead, and a second relayout returns those. What is left needs
+    only shuffles.
+  }];
+}
+
+def TileExpandRelayouts : KernelPass<"tile-expand-relayouts"> {
+  let summary = "Send the elements that change threads through shared memory";
+  let description = [{
+    A `tile.relayout` becomes a write to a swizzled buffer and a read of it, or a
+    scatter and a gather if no swizzle fits the shape. A large tile goes in
+    pieces, as far as both layouts can be cut. A relayout that only renumbers
+    registers stays.
   }];
 }
 

@@ -54,6 +54,9 @@ LayoutAttr getCoalescedLayout(MLIRContext *context, Coord shape, int64_t vector,
 LayoutAttr getTransposedCoalescedLayout(MLIRContext *context, Coord shape,
                                         int64_t vector, int64_t warps);
 
+/// A `tile.swap_dims` of a tile that has a layout.
+Value swapDims(ImplicitLocOpBuilder &b, Value tile);
+
 /// `type` with rows along its last dimension, in the widest panels that divide
 /// `columns`. Null, after an error at `op`, if no layout fits its shape.
 BufferType getSwizzledType(Operation *op, BufferType type, int64_t columns,
