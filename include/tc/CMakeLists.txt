@@ -13,6 +13,10 @@ endfunction()
 tc_dialect(TC tc)
 tc_dialect(Tile tile)
 
+set(stem Dialect/TC/IR/TC)
+tc_tablegen(${stem}Interfaces.td ${stem}Interfaces.h.inc -gen-op-interface-decls)
+tc_tablegen(${stem}Interfaces.td ${stem}Interfaces.cpp.inc -gen-op-interface-defs)
+
 set(stem Dialect/Tile/IR/Tile)
 tc_tablegen(${stem}Ops.td ${stem}Types.h.inc -gen-typedef-decls -typedefs-dialect=tile)
 tc_tablegen(${stem}Ops.td ${stem}Types.cpp.inc -gen-typedef-defs -typedefs-dialect=tile)

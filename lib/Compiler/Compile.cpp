@@ -5,7 +5,7 @@
 #include "tc/Compiler/LoweredModule.h"
 #include "tc/Compiler/Pipeline.h"
 #include "tc/Compiler/Progress.h"
-#include "tc/Dialect/TC/Scheduling/Problem.h"
+#include "tc/Dialect/TC/Strategies/Problem.h"
 #include "tc/Dialect/Tile/IR/TileOps.h"
 #include "tc/Runtime/Process.h"
 #include "tc/Support/Isolation.h"
@@ -46,7 +46,7 @@ static LogicalResult applySchedules(ModuleOp module,
     if (!schedule)
       return emitError(ops.front().getLoc(), "'")
              << found->second << "' is not a #tc.schedule";
-    for (FusedOp op : ops)
+    for (GroupOp op : ops)
       op.setScheduleAttr(schedule);
   }
   return success();

@@ -5,7 +5,7 @@
 #include "tc/Compiler/LoweredModule.h"
 #include "tc/Compiler/Object.h"
 #include "tc/Compiler/TuningRecords.h"
-#include "tc/Dialect/TC/Scheduling/Problem.h"
+#include "tc/Dialect/TC/Strategies/Problem.h"
 #include "tc/Dialect/TC/Scheduling/Schedule.h"
 #include "tc/Support/Error.h"
 #include "tc/Support/Isolation.h"

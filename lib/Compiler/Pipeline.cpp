@@ -21,8 +21,8 @@ static void addCleanup(OpPassManager &pm) {
   pm.addPass(createCSEPass());
 }
 
-/// From a program on tensors to one `tc.fused` on memory for each kernel.
-static void addFusionPasses(OpPassManager &pm) {
+/// From a program on tensors to one `tc.group` on memory for each kernel.
+static void addFusionPasses(OpPassManager &pm, bool explain) {
   pm.addPass(createTCInline());
   pm.addPass(createTCNormalize());
 
@@ -40,7 +40,7 @@ static void addFusionPasses(OpPassManager &pm) {
   addCleanup(function);
   function.addPass(createTCSinkTransposes());
   addCleanup(function);
-  function.addPass(createTCFuse());
+  function.addPass(createTCFuse({explain}));
   function.addPass(createTCBufferize());
   addCleanup(function);
   function.addPass(createTCPackNibbles());
@@ -53,8 +53,6 @@ static void addFusionPasses(OpPassManager &pm) {
 static void addSchedulePasses(OpPassManager &pm, bool explain) {
   OpPassManager &function = pm.nest<func::FuncOp>();
   function.addPass(createTCSelectSchedule({explain}));
-  function.addPass(createTCAllocateParts());
-  function.addPass(createTCPlanFft());
   addCleanup(function);
   function.addPass(createTCPlanWorkspace());
 }
@@ -114,10 +112,9 @@ static void addPasses(OpPassManager &pm, Level from, Level to, bool explain) {
   }
 }
 
-static void buildPipeline(OpPassManager &pm, StringRef chip, Level last,
-                          bool explain) {
+static void buildPipeline(OpPassManager &pm, StringRef chip, Level last, bool explain, bool explainFusion) {
   pm.addPass(createTCSetChip({chip.str()}));
-  addFusionPasses(pm);
+  addFusionPasses(pm, explainFusion);
   addPasses(pm, Level::Fused, last, explain);
 }
 
@@ -127,7 +124,7 @@ void tc::addPassesBetween(OpPassManager &pm, Level from, Level to) {
 
 void tc::buildLowerToTensorCorePipeline(OpPassManager &pm, const Chip &chip,
                                         Level last) {
-  buildPipeline(pm, chip.name, last, /*explain=*/false);
+  buildPipeline(pm, chip.name, last, /*explain=*/false, /*explainFusion=*/false);
 }
 
 namespace {
@@ -139,6 +136,7 @@ struct Options : PassPipelineOptions<Options> {
       *this, "explain",
       llvm::cl::desc("Say in a remark why each schedule was chosen"),
       llvm::cl::init(true)};
+  Option<bool> explainFusion{*this, "explain-fusion", llvm::cl::desc("Say in a remark why two ops do not share a kernel")};
   Option<Level> stopAfter{
       *this, "stop-after", llvm::cl::desc("The last level"),
       llvm::cl::init(Level::NVVM),
@@ -157,6 +155,6 @@ void tc::registerLowerToTensorCorePipeline() {
       "Compile tc ops and tile kernels to Tensor Core kernels and their host "
       "functions",
       [](OpPassManager &pm, const Options &options) {
-        buildPipeline(pm, options.chip, options.stopAfter, options.explain);
+        buildPipeline(pm, options.chip, options.stopAfter, options.explain, options.explainFusion);
       });
 }

@@ -6,6 +6,7 @@
 #include "tc/Conversion/Passes.h"
 #include "tc/Dialect/TC/Transforms/Passes.h"
 #include "tc/Dialect/Tile/Transforms/Passes.h"
+#include "tc/Dialect/TC/Primitives/Primitives.h"
 
 #include "mlir/Conversion/Passes.h"
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
@@ -39,6 +40,7 @@ void tc::registerDialects(DialectRegistry &registry) {
                   memref::MemRefDialect, ml_program::MLProgramDialect,
                   nvgpu::NVGPUDialect, NVVM::NVVMDialect, scf::SCFDialect,
                   tensor::TensorDialect, vector::VectorDialect>();
+  registerPrimitives(registry);
   func::registerInlinerExtension(registry);
   tensor::registerInferTypeOpInterfaceExternalModels(registry);
   NVVM::registerNVVMTargetInterfaceExternalModels(registry);

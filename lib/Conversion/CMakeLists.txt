@@ -9,26 +9,7 @@ tc_add_library(TCLinalgToTC
   LinalgToTC/Slices.cpp
   LINK TCTransforms)
 
-tc_add_library(TCToTile
-  TCToTile/Arguments.cpp
-  TCToTile/Complex.cpp
-  TCToTile/Convolution.cpp
-  TCToTile/Fft/Butterflies.cpp
-  TCToTile/Fft/FftToTile.cpp
-  TCToTile/Fft/Frame.cpp
-  TCToTile/Fft/Points.cpp
-  TCToTile/Fft/Tiles.cpp
-  TCToTile/Fft/Transforms.cpp
-  TCToTile/Host.cpp
-  TCToTile/Kernel.cpp
-  TCToTile/Parts.cpp
-  TCToTile/Positions.cpp
-  TCToTile/Products.cpp
-  TCToTile/Region.cpp
-  TCToTile/Rows.cpp
-  TCToTile/TCToTile.cpp
-  TCToTile/Variant.cpp
-  LINK TCTransforms)
+tc_add_library(TCToTile TCToTile/TCToTile.cpp LINK TCTransforms)
 
 tc_add_library(TCHostToLLVM HostToLLVM/HostToLLVM.cpp HostToLLVM/RuntimeCalls.cpp
   LINK TCDialect TileUtils)

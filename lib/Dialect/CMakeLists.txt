@@ -1,10 +1,10 @@
 tc_add_library(TCDialect
-  TC/IR/FftOps.cpp
   TC/IR/ConvOp.cpp
-  TC/IR/FusedOp.cpp
-  TC/IR/PositionOps.cpp
+  TC/IR/FftOps.cpp
+  TC/IR/GroupDims.cpp
+  TC/IR/GroupOp.cpp
+  TC/IR/PrimitiveOps.cpp
   TC/IR/Refusal.cpp
-  TC/IR/Segments.cpp
   TC/IR/TCDialect.cpp
   TC/IR/TCOps.cpp
   LINK TileDialect)
@@ -76,21 +76,48 @@ tc_add_library(TCTransforms
   TC/Algorithms/Fft/BlockPlan.cpp
   TC/Algorithms/Fft/Plan.cpp
   TC/Algorithms/Fft/Radices.cpp
+  TC/Emission/Complex.cpp
+  TC/Emission/Frame.cpp
+  TC/Emission/GroupKernel.cpp
+  TC/Emission/RegionTiles.cpp
+  TC/Emission/TileScope.cpp
   TC/Fusion/Collapse.cpp
-  TC/Fusion/Conv.cpp
-  TC/Fusion/Fft.cpp
-  TC/Fusion/Rows.cpp
+  TC/Fusion/Merge.cpp
+  TC/Fusion/Rule.cpp
+  TC/Primitives/Contraction.cpp
+  TC/Primitives/Fourier.cpp
+  TC/Primitives/Indexing.cpp
+  TC/Primitives/Primitives.cpp
+  TC/Primitives/Reduction.cpp
   TC/Scheduling/DepthwiseSchedule.cpp
   TC/Scheduling/FftCandidates.cpp
   TC/Scheduling/FftNest.cpp
-  TC/Scheduling/PlainSchedule.cpp
-  TC/Scheduling/Problem.cpp
+  TC/Scheduling/GemmProblem.cpp
+  TC/Scheduling/KernelSpace.cpp
+  TC/Scheduling/Partials.cpp
   TC/Scheduling/Schedule.cpp
+  TC/Scheduling/ScheduleAttr.cpp
   TC/Scheduling/ScheduleCost.cpp
   TC/Scheduling/ScheduleFit.cpp
   TC/Scheduling/ScheduleMemory.cpp
-  TC/Scheduling/ScheduleProblem.cpp
-  TC/Transforms/AllocateParts.cpp
+  TC/Scheduling/SplitK.cpp
+  TC/Scheduling/StreamingSchedule.cpp
+  TC/Scheduling/Traffic.cpp
+  TC/Strategies/Fft/Butterflies.cpp
+  TC/Strategies/Fft/Frame.cpp
+  TC/Strategies/Fft/Kernels.cpp
+  TC/Strategies/Fft/Points.cpp
+  TC/Strategies/Fft/Strategy.cpp
+  TC/Strategies/Fft/Tiles.cpp
+  TC/Strategies/Fft/Transforms.cpp
+  TC/Strategies/Gemm/Convolution.cpp
+  TC/Strategies/Gemm/Kernels.cpp
+  TC/Strategies/Gemm/Parts.cpp
+  TC/Strategies/Gemm/Products.cpp
+  TC/Strategies/Gemm/Strategy.cpp
+  TC/Strategies/Problem.cpp
+  TC/Strategies/Strategy.cpp
+  TC/Strategies/Streaming.cpp
   TC/Transforms/Bufferize.cpp
   TC/Transforms/Canonicalize.cpp
   TC/Transforms/CheckShapes.cpp
@@ -104,7 +131,6 @@ tc_add_library(TCTransforms
   TC/Transforms/PackNibbles.cpp
   TC/Transforms/PackWindows.cpp
   TC/Transforms/Pad.cpp
-  TC/Transforms/PlanFft.cpp
   TC/Transforms/PlanWorkspace.cpp
   TC/Transforms/ResolveSizes.cpp
   TC/Transforms/SelectSchedule.cpp
@@ -115,11 +141,12 @@ tc_add_library(TCTransforms
   TC/Utils/Constants.cpp
   TC/Utils/Folding.cpp
   TC/Utils/Formats.cpp
-  TC/Utils/Fused.cpp
+  TC/Utils/Gemm.cpp
+  TC/Utils/Groups.cpp
   TC/Utils/Halo.cpp
-  TC/Utils/LoopNest.cpp
   TC/Utils/Matmul.cpp
   TC/Utils/Reshape.cpp
-  TC/Utils/Split.cpp
+  TC/Utils/Scalars.cpp
+  TC/Utils/Sizes.cpp
   TC/Utils/Strided.cpp
   LINK TCDialect TileUtils)

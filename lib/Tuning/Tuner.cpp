@@ -6,8 +6,8 @@
 #include "tc/Compiler/LoweredModule.h"
 #include "tc/Compiler/Progress.h"
 #include "tc/Compiler/TuningRecords.h"
-#include "tc/Dialect/TC/Scheduling/FftCandidates.h"
-#include "tc/Dialect/TC/Scheduling/Problem.h"
+#include "tc/Dialect/TC/Strategies/Strategy.h"
+#include "tc/Dialect/TC/Strategies/Problem.h"
 #include "tc/Dialect/TC/Scheduling/Schedule.h"
 #include "tc/Runner/Compare.h"
 #include "tc/Support/Error.h"
@@ -26,16 +26,6 @@ static constexpr int kRounds = 3;
 /// A candidate must beat those that the model ranks higher by more than noise.
 static constexpr double kMargin = 0.005;
 
-static FailureOr<SmallVector<ScheduleAttr>> getCandidates(FusedOp op,
-                                                          unsigned count) {
-  if (!op.getTransforms().empty())
-    return fft::listSchedules(op, count);
-  FailureOr<SmallVector<ScheduleAttr>> ranked = rankSchedules(op);
-  if (succeeded(ranked))
-    ranked->truncate(std::min<size_t>(count, ranked->size()));
-  return ranked;
-}
-
 /// How far two correct schedules may differ, as a share of a result's root mean
 /// square. They sum in different orders, which flips roundings of the coarsest
 /// format in `module`. The cap keeps a lost step of a sum in sight.
@@ -46,13 +36,15 @@ static double getNoise(ModuleOp module) {
     if (std::optional<NumberFormat> format = getNumberFormat(type))
       epsilon = std::max(epsilon, format->getEpsilon());
   };
-  module.walk([&](FusedOp op) {
-    if (op.getTf32())
-      epsilon = std::max(epsilon, kTf32Epsilon);
-    for (Value factor : op.getFactors())
-      note(cast<ShapedType>(factor.getType()).getElementType());
+  module.walk([&](GroupOp op) {
+    for (PrimitiveOpInterface primitive : op.getPrimitives()) {
+      if (primitive->hasAttr("tf32"))
+        epsilon = std::max(epsilon, kTf32Epsilon);
+      llvm::for_each(primitive->getOperandTypes(), note);
+      llvm::for_each(primitive->getResultTypes(), note);
+    }
     llvm::for_each(op.getBody()->getArgumentTypes(), note);
-    note(op.getYielded().getType());
+    llvm::for_each(op.getYielded().getTypes(), note);
   });
   return std::clamp(4 * epsilon, kLeast, kMost);
 }
@@ -102,7 +94,7 @@ Error Tuner::listTrials(unsigned candidates) {
   return source.diagnose([&] {
     for (auto &[problem, ops] : getProblems(*module)) {
       FailureOr<SmallVector<ScheduleAttr>> schedules =
-          getCandidates(ops.front(), candidates);
+          getStrategy(ops.front()).rankSchedules(ops.front(), candidates);
       if (failed(schedules))
         return failure();
       problems.push_back(

@@ -1,7 +1,7 @@
 """A copy between arrays of any strides, for those that are no slice of a dense tensor.
 
 Tensors cannot express reversed or overlapping rows, so this program starts one level lower, with
-a `tc.fused` on memrefs.
+a `tc.group` on memrefs.
 """
 
 from dataclasses import replace
@@ -45,8 +45,8 @@ def write_copy(source: Memory, target: Memory) -> tuple[str, list[Binding]]:
     text = f"""func.func @copy({", ".join(parameters)}) {{
   %from = {read}
   %to = {write}
-  tc.fused ins(%from : {read_type}) into(%to : {write_type})
-      maps [affine_map<({dims}) -> ({dims})>] {{
+  tc.group [{sizes}] ins(%from : {read_type}) into(%to : {write_type})
+      maps [affine_map<({dims}) -> ({dims})>, affine_map<({dims}) -> ({dims})>] {{
   ^bb0(%element: {element}):
     tc.yield %element : {element}
   }}

@@ -24,7 +24,7 @@ def ConvertLinalgToTC : Pass<"convert-linalg-to-tc", "::mlir::func::FuncOp"> {
 }
 
 def ConvertTCToTile : Pass<"convert-tc-to-tile", "::mlir::ModuleOp"> {
-  let summary = "Write each tc.fused as a sequential tile kernel, and launch it";
+  let summary = "Write each tc.group as a sequential tile kernel, and launch it";
   let description = [{
     This is the only pass that knows an op's algorithm. It cuts the op into the
     tiles of its schedule, and says nothing of threads or of time.

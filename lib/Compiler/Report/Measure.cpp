@@ -10,6 +10,7 @@
 #include "tc/Compiler/Report.h"
 #include "tc/Dialect/TC/IR/TCOps.h"
 #include "tc/Dialect/TC/Transforms/Passes.h"
+#include "tc/Dialect/TC/Utils/Gemm.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
@@ -63,8 +64,8 @@ struct SourceOp {
   SmallVector<size_t> launches;
 };
 
-/// What a launch knows of the `tc.fused` that it came from.
-struct FusedRecord {
+/// What a launch knows of the `tc.group` that it came from.
+struct GroupRecord {
   SmallVector<SourceOp *> sources;
   ScheduleAttr schedule;
 };
@@ -79,10 +80,9 @@ static void collect(Location loc, SetVector<T *> &found) {
   });
 }
 
-static SmallVector<SourceOp *> findSources(FusedOp op) {
+static SmallVector<SourceOp *> findSources(GroupOp op) {
   SetVector<SourceOp *> found;
-  for (Value sum : op.getBody()->getArguments().take_front(op.getNumProducts()))
-    collect(sum.getLoc(), found);
+  
   op->walk([&](Operation *nested) { collect(nested->getLoc(), found); });
   SmallVector<SourceOp *> sources = found.takeVector();
   llvm::sort(sources,
@@ -91,7 +91,8 @@ static SmallVector<SourceOp *> findSources(FusedOp op) {
 }
 
 /// The operands of a product whose rows are no multiple of 16 bytes.
-static SmallVector<Padding, 0> findPaddings(FusedOp op) {
+static SmallVector<Padding, 0> findPaddings(const Gemm &gemm) {
+  GroupOp op = gemm.getGroup();
   SmallVector<Padding, 0> paddings;
   auto check = [&](StringRef name, Value operand,
                    std::optional<int64_t> channels) {
@@ -108,12 +109,14 @@ static SmallVector<Padding, 0> findPaddings(FusedOp op) {
                           llvm::divideCeilSigned(size, multiple) * multiple,
                           multiple});
   };
-  if (op.getWindow())
-    check("the image", op.getFactors()[0], op.getWindowedShape(0).back());
+  if (WindowOp window = gemm.getWindow())
+    check("the image", gemm.getInput(0).value, op.getStaticSizes()[window.getAlong().back()]);
   else
-    for (auto [index, factor] : llvm::enumerate(op.getFactors()))
-      check(index == 0 ? "A" : "B", factor, std::nullopt);
-  check("the result", op.getInto(), std::nullopt);
+    for (unsigned index : llvm::seq(gemm.getNumOperands()))
+      if (gemm.getElement(index))
+        check(index == 0 ? "A" : "B", gemm.getInput(index).value, std::nullopt);
+  for (Value result : op.getInto())
+    check("the result", result, std::nullopt);
   return paddings;
 }
 
@@ -133,12 +136,12 @@ public:
       if (!alloc->use_empty())
         cost->second.activationBytes += countBytes(alloc.getType());
     });
-    function->walk([&](FusedOp op) {
+    function->walk([&](GroupOp op) {
       SetVector<SourceOp *> product;
       collect(op.getLoc(), product);
-      if (op.getNumProducts() && op.getInto() && !product.empty() &&
+      if (Gemm gemm(op); gemm && op.isOnMemory() && !product.empty() &&
           !product.front()->isCut)
-        product.front()->paddings = findPaddings(op);
+        product.front()->paddings = findPaddings(gemm);
     });
   }
 
@@ -213,9 +216,9 @@ static void countLaunches(func::FuncOp function, SymbolTable &symbols,
   SetVector<SourceOp *> computed;
   function.walk([&](tile::LaunchOp launch) {
     auto kernel = symbols.lookup<tile::KernelOp>(launch.getKernel());
-    SetVector<FusedRecord *> found;
+    SetVector<GroupRecord *> found;
     collect(launch.getLoc(), found);
-    FusedRecord fused = found.empty() ? FusedRecord() : *found.front();
+    GroupRecord fused = found.empty() ? GroupRecord() : *found.front();
     KernelCost next{.name = launch.getKernel().str(),
                     .location = describe(launch.getLoc()),
                     .schedule = describeSchedule(fused.schedule, kernel),
@@ -275,8 +278,8 @@ FailureOr<std::vector<FunctionCost>> tc::measure(ModuleOp module,
       })))
     return failure();
 
-  std::deque<FusedRecord> records;
-  module.walk([&](FusedOp op) {
+  std::deque<GroupRecord> records;
+  module.walk([&](GroupOp op) {
     records.push_back({findSources(op), op.getScheduleAttr()});
     op->setLoc(OpaqueLoc::get(&records.back(), op.getLoc()));
   });

@@ -139,29 +139,3 @@ void ScalarBody::emit(ImplicitLocOpBuilder &b, Operation *op) {
     cloneWithoutIndex(b, op, mapping);
   }
 }
-
-Value tc::createIndex(ImplicitLocOpBuilder &b, unsigned dim) {
-  return arith::ExtUIOp::create(b, b.getI64Type(),
-                                IndexOp::create(b, b.getI32Type(), dim));
-}
-
-Value tc::createLookup(ImplicitLocOpBuilder &b, Value table,
-                       ValueRange indices) {
-  // A kernel's views have rows and columns, so a vector is one row.
-  SmallVector<Value> all(indices);
-  if (all.size() < 2) {
-    ImplicitLocOpBuilder outside(b.getLoc(),
-                                 b.getInsertionBlock()->getParentOp());
-    auto type = cast<RankedTensorType>(table.getType());
-    SmallVector<ReassociationIndices> groups(all.size(), {0, 1});
-    SmallVector<OpFoldResult> sizes =
-        tensor::getMixedSizes(outside, b.getLoc(), table);
-    sizes.insert(sizes.begin(), 2 - all.size(), b.getIndexAttr(1));
-    table = tensor::ExpandShapeOp::create(
-        outside, type.clone({1, all.empty() ? 1 : type.getDimSize(0)}), table,
-        groups, sizes);
-    all.insert(all.begin(), 2 - all.size(),
-               arith::ConstantIntOp::create(b, 0, 64));
-  }
-  return LookupOp::create(b, getElementTypeOrSelf(table), table, all);
-}

@@ -3,7 +3,7 @@
 #ifndef TC_LIB_CONVERSION_LINALGTOTC_BODY_H
 #define TC_LIB_CONVERSION_LINALGTOTC_BODY_H
 
-#include "tc/Dialect/TC/Utils/Fused.h"
+#include "tc/Dialect/TC/Utils/Groups.h"
 
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 
@@ -16,10 +16,10 @@ LogicalResult prepareBody(linalg::LinalgOp op);
 /// Whether the body of `op` has a `cf.assert`.
 bool hasAssertions(linalg::LinalgOp op);
 
-/// One value of a prepared body, as the inputs and the region of a `tc.fused`.
+/// One value of a prepared body, as the inputs and the region of a `tc.group`.
 class ScalarBody {
 public:
-  /// `toLoops` maps the positions of the `tc.fused` to the loops of `op`.
+  /// `toLoops` maps the positions of the `tc.group` to the loops of `op`.
   ScalarBody(linalg::LinalgOp op, Value wanted, AffineMap toLoops);
 
   ArrayRef<Mapped> getInputs() const { return inputs; }
@@ -41,12 +41,6 @@ private:
   SmallVector<Operation *> needed;
   IRMapping mapping;
 };
-
-/// Reads `table` at `indices`, which are `i64`, in the region that `b` is in.
-Value createLookup(ImplicitLocOpBuilder &b, Value table, ValueRange indices);
-
-/// The position along `dim`, as an `i64`.
-Value createIndex(ImplicitLocOpBuilder &b, unsigned dim);
 
 } // namespace mlir::tc
 

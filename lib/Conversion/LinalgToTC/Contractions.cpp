@@ -6,8 +6,9 @@
 #include "Reductions.h"
 #include "tc/Dialect/TC/IR/Refusal.h"
 #include "tc/Dialect/TC/Utils/Formats.h"
-#include "tc/Dialect/TC/Utils/Fused.h"
+#include "tc/Dialect/TC/Utils/Groups.h"
 #include "tc/Dialect/Tile/Utils/TensorCores.h"
+#include "tc/Dialect/TC/Utils/Gemm.h"
 
 #include "mlir/IR/TypeUtilities.h"
 
@@ -41,8 +42,8 @@ bool tc::isSumOfProducts(linalg::LinalgOp op) {
 bool tc::isZeroOrUndefined(Value init) {
   if (auto fill = init.getDefiningOp<linalg::FillOp>())
     init = fill.value();
-  else if (auto imported = init.getDefiningOp<FusedOp>())
-    init = imported.getYielded();
+  else if (auto imported = init.getDefiningOp<GroupOp>())
+    init = imported.getYielded()[cast<OpResult>(init).getResultNumber()];
   return init.getDefiningOp<tensor::EmptyOp>() ||
          matchPattern(init, m_AnyZeroFloat()) || matchPattern(init, m_Zero());
 }
@@ -75,7 +76,7 @@ FailureOr<SmallVector<Value>> tc::getFactorsOf(ImplicitLocOpBuilder &b,
     return emitError(op.getLoc(), llvm::toString(std::move(error)));
   for (Value &factor : factors)
     if (!keepsTypes && getElementTypeOrSelf(factor) != result)
-      factor = createLike(b, factor, result, {}, whole(factor),
+      factor = createLike(b, factor, result, whole(factor),
                           [&](ValueRange elements) {
                             return convertScalar(b, elements[0], result);
                           });
@@ -131,8 +132,6 @@ FailureOr<SmallVector<Value>> tc::importContraction(ImplicitLocOpBuilder &b,
     inputs.push_back(whole(init));
 
   return SmallVector<Value>{
-      createLike(b, init, result, factors, inputs, [&](ValueRange elements) {
-        return finishSum(b, elements[0], inputs.empty() ? Value() : elements[1],
-                         result);
+      createLike(b, init, result, inputs, [&](ValueRange addend) { return finishSum(b, createContraction(b, factors[0], factors[1]), addend.empty() ? Value() : addend[0], result);
       })};
 }

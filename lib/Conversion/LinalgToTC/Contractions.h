@@ -18,7 +18,7 @@ bool isZeroOrUndefined(Value init);
 FailureOr<SmallVector<Value>> getFactorsOf(ImplicitLocOpBuilder &b,
                                            linalg::LinalgOp op);
 
-/// The `tc.fused` with factors that replaces such an op.
+/// The `tc.group` with factors that replaces such an op.
 FailureOr<SmallVector<Value>> importContraction(ImplicitLocOpBuilder &b,
                                                 linalg::LinalgOp op);
 

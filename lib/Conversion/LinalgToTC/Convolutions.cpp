@@ -240,12 +240,10 @@ static LogicalResult import(linalg::LinalgOp op, const ConvLoops &loops) {
   if (addsInit) {
     AffineMap whole = b.getMultiDimIdentityMap(type.getRank());
     result =
-        createFused(b, type, tensor::getMixedSizes(b, b.getLoc(), init), {},
-                    {{result, whole}, {init, whole}},
+        createGroup(b, type, tensor::getMixedSizes(b, b.getLoc(), init), {{result, whole}, {init, whole}},
                     [&](ValueRange elements) {
                       return finishSum(b, elements[0], elements[1], element);
-                    })
-            .getResult();
+                    }).getResult(0);
   }
   op->getResult(0).replaceAllUsesWith(result);
   op.erase();

@@ -52,7 +52,5 @@ Value tc::importGather(ImplicitLocOpBuilder &b, tensor::GatherOp op) {
     }
     return createLookup(b, op.getSource(), indices);
   };
-  return createFused(b, op.getType(), getAsOpFoldResult(sizes), {}, coordinates,
-                     lookUp)
-      .getResult();
+  return createGroup(b, op.getType(), getAsOpFoldResult(sizes), coordinates, lookUp).getResult(0);
 }

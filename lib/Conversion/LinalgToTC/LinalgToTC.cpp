@@ -1,4 +1,4 @@
-//===- LinalgToTC.cpp - Upstream ops as tc.fused --------------------------===//
+//===- LinalgToTC.cpp - Upstream ops as tc.group --------------------------===//
 
 #include "Body.h"
 #include "Contractions.h"
@@ -9,7 +9,7 @@
 #include "tc/Conversion/Passes.h"
 #include "tc/Dialect/TC/IR/Refusal.h"
 #include "tc/Dialect/TC/Utils/Constants.h"
-#include "tc/Dialect/TC/Utils/Fused.h"
+#include "tc/Dialect/TC/Utils/Groups.h"
 #include "tc/Dialect/TC/Utils/Reshape.h"
 #include "tc/Dialect/Tile/Utils/Arithmetic.h"
 
@@ -34,13 +34,13 @@ static SmallVector<Value> importElementwise(ImplicitLocOpBuilder &b,
     if (isa<TensorType>(operand.getType()))
       inputs.push_back(whole(operand));
   return llvm::map_to_vector(op->getResults(), [&](OpResult result) {
-    return createLike(b, inputs[0].value, getElementTypeOrSelf(result), {},
-                      inputs, [&](ValueRange elements) {
+    return createLike(b, inputs[0].value, getElementTypeOrSelf(result), inputs, [&](ValueRange elements) {
                         IRMapping mapping;
                         for (auto [input, element] :
                              llvm::zip(inputs, elements))
                           mapping.map(input.value, element);
                         Operation *scalar = b.clone(*op, mapping);
+ scalar->removeAttr(kScheduleAttrName);
                         for (Value made : scalar->getResults())
                           made.setType(getElementTypeOrSelf(made));
                         return scalar->getResult(result.getResultNumber());
@@ -48,7 +48,7 @@ static SmallVector<Value> importElementwise(ImplicitLocOpBuilder &b,
   });
 }
 
-/// A parallel `linalg` op becomes one `tc.fused` for each of its results.
+/// A parallel `linalg` op becomes one `tc.group` for each of its results.
 static FailureOr<SmallVector<Value>> importParallel(ImplicitLocOpBuilder &b,
                                                     linalg::LinalgOp op) {
   if (failed(prepareBody(op)))
@@ -65,7 +65,7 @@ static FailureOr<SmallVector<Value>> importParallel(ImplicitLocOpBuilder &b,
     ScalarBody body(op, yielded,
                     op.getNumLoops() ? inversePermutation(map) : map);
     results.push_back(createLike(
-        b, init.get(), yielded.getType(), {}, body.getInputs(),
+        b, init.get(), yielded.getType(), body.getInputs(),
         [&](ValueRange elements) { return body.emit(b, elements); }));
   }
   return results;
@@ -81,8 +81,8 @@ static LogicalResult importAssertions(ImplicitLocOpBuilder &b,
                                    [](Range loop) { return loop.size; });
   ScalarBody body(op, arith::ConstantIntOp::create(b, 1, 1),
                   b.getMultiDimIdentityMap(op.getNumLoops()));
-  createFused(b, RankedTensorType::get(op.getStaticLoopRanges(), b.getI1Type()),
-              sizes, {}, body.getInputs(),
+  createGroup(b, RankedTensorType::get(op.getStaticLoopRanges(), b.getI1Type()),
+              sizes, body.getInputs(),
               [&](ValueRange elements) { return body.emit(b, elements); });
   return success();
 }
@@ -102,10 +102,8 @@ static Value importList(ImplicitLocOpBuilder &b, tensor::FromElementsOp op) {
                                         op.getElements()[at], element);
     return element;
   };
-  return createFused(b, op.getType(),
-                     getAsIndexOpFoldResult(b.getContext(), shape), {}, {},
-                     pick)
-      .getResult();
+  return createGroup(b, op.getType(),
+                     getAsIndexOpFoldResult(b.getContext(), shape), {}, pick).getResult(0);
 }
 
 /// Fails unless the maps of `op` only permute and broadcast.
@@ -172,9 +170,7 @@ static FailureOr<SmallVector<Value>> import(Operation *op) {
 
   auto splat = [&](ValueRange sizes, Value scalar) {
     return SmallVector<Value>{
-        createFused(b, type, getMixedValues(type.getShape(), sizes, b), {}, {},
-                    [&](ValueRange) { return scalar; })
-            .getResult()};
+        createGroup(b, type, getMixedValues(type.getShape(), sizes, b), {}, [&](ValueRange) { return scalar; }).getResult(0)};
   };
   if (auto dynamic = dyn_cast<tensor::SplatOp>(op))
     return splat(dynamic.getDynamicSizes(), dynamic.getInput());
@@ -216,6 +212,10 @@ struct ConvertLinalgToTC : tc::impl::ConvertLinalgToTCBase<ConvertLinalgToTC> {
         return signalPassFailure();
       if (results->empty())
         continue;
+      if (auto schedule = op.getAttrOfType<ScheduleAttr>(kScheduleAttrName))
+        for (Value result : *results)
+          if (auto group = result.getDefiningOp<GroupOp>())
+            group.setScheduleAttr(schedule);
       op.replaceAllUsesWith(*results);
       op.erase();
     }

@@ -1,7 +1,7 @@
 //===- Narrow.cpp - Operands from before they were widened ----------------===//
 
 #include "Narrow.h"
-#include "tc/Dialect/TC/Utils/Fused.h"
+#include "tc/Dialect/TC/Utils/Groups.h"
 
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 
@@ -13,14 +13,13 @@ static Value getSource(Operation *op) {
   if (isa_and_present<tensor::CastOp, tensor::CollapseShapeOp,
                       tensor::ExpandShapeOp, tensor::ExtractSliceOp>(op))
     return op->getOperand(0);
-  auto fused = dyn_cast_if_present<FusedOp>(op);
-  if (!fused || fused.getNumOperands() != 1 + fused.getSizes().size() ||
-      fused.getWindow())
+  auto group = dyn_cast_if_present<GroupOp>(op);
+  if (!group || !isElementwise(group) || group.getIns().size() != 1)
     return {};
-  Value element = fused.getYielded();
+  Value element = group.getYielded().front();
   if (isa_and_present<arith::ExtFOp, arith::ExtSIOp>(element.getDefiningOp()))
     element = element.getDefiningOp()->getOperand(0);
-  return element == fused.getBody()->getArgument(0) ? fused.getIns().front()
+  return element == group.getBody()->getArgument(0) ? group.getIns().front()
                                                     : Value();
 }
 
@@ -49,15 +48,15 @@ Value tc::narrow(ImplicitLocOpBuilder &b, Value tensor) {
   for (Operation *op : llvm::reverse(path)) {
     auto type =
         cast<RankedTensorType>(op->getResult(0).getType()).clone(element);
-    if (auto fused = dyn_cast<FusedOp>(op)) {
-      Mapped input{value, getInputs(fused).front().map};
+    if (auto group = dyn_cast<GroupOp>(op)) {
+      Mapped input = getInput(group, 0);
+      input.value = value;
       if (input.map.isIdentity() && type == value.getType() &&
           type.hasStaticShape())
         continue;
-      value = createFused(
-                  b, type, getMixedValues(type.getShape(), fused.getSizes(), b),
-                  {}, input, [](ValueRange elements) { return elements[0]; })
-                  .getResult();
+      value = createGroup(
+                  b, type, group.getMixedSizes(), input, [](ValueRange elements) { return elements[0]; })
+                  .getResult(0);
     } else {
       Operation *copy = b.clone(*op);
       copy->setOperand(0, value);

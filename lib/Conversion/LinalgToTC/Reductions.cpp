@@ -60,14 +60,6 @@ bool tc::isProduct(linalg::LinalgOp op) {
   return succeeded(dims) && !dims->m.empty() && !dims->n.empty();
 }
 
-/// The type in which elements of `type` are combined.
-static Type widen(Type type) {
-  if (type.getIntOrFloatBitWidth() >= 32)
-    return type;
-  Builder b(type.getContext());
-  return type.isInteger() ? Type(b.getI32Type()) : b.getF32Type();
-}
-
 namespace {
 /// One result of a `linalg` op: `init`, combined with `term` at each point.
 struct Reduction {
@@ -76,7 +68,7 @@ struct Reduction {
   Value term;
 };
 
-/// The loops of a reduction as the positions of a `tc.fused`: the dimensions of
+/// The loops of a reduction as the positions of a `tc.group`: the dimensions of
 /// the result, and then those that are reduced.
 struct Positions {
   AffineMap toLoops;
@@ -195,7 +187,7 @@ static Value importResult(ImplicitLocOpBuilder &b, linalg::LinalgOp op,
                           const Positions &positions) {
   Value init = reduction.init->get();
   auto type = cast<RankedTensorType>(init.getType());
-  Type wide = widen(type.getElementType());
+  Type wide = getCombiningType(type.getElementType());
   ScalarBody body(op, reduction.term, positions.toLoops);
   SmallVector<Mapped> inputs(body.getInputs());
   std::function<Value(ValueRange)> getTerm = [&](ValueRange elements) {
@@ -214,9 +206,9 @@ static Value importResult(ImplicitLocOpBuilder &b, linalg::LinalgOp op,
          return countReduced(input, positions) % positions.reduced.size() != 0;
        }))) {
     Value terms =
-        createFused(b, getTensorType(positions.sizes, type.getElementType()),
-                    getAsOpFoldResult(positions.sizes), {}, inputs, getTerm)
-            .getResult();
+        createGroup(b, getTensorType(positions.sizes, type.getElementType()),
+                    getAsOpFoldResult(positions.sizes), inputs, getTerm)
+            .getResult(0);
     inputs = {{terms, b.getMultiDimIdentityMap(positions.sizes.size())}};
     getTerm = [](ValueRange elements) { return elements[0]; };
   }
@@ -230,17 +222,16 @@ static Value importResult(ImplicitLocOpBuilder &b, linalg::LinalgOp op,
     // Extending the sign keeps the order of unsigned numbers too.
     Value term = convertScalar(b, getTerm(elements.take_front(count)), wide);
     Value total =
-        ReduceOp::create(b, wide, reduction.combiner, term, rank, length);
+        ReduceOp::create(b, reduction.combiner, term, static_cast<int64_t>(rank));
     if (elements.size() > count)
       total = tile::combine(b, reduction.combiner, total,
                             convertScalar(b, elements.back(), wide));
     return convertScalar(b, total, type.getElementType());
   };
-  return createFused(
-             b, type,
-             getAsOpFoldResult(ArrayRef(positions.sizes).take_front(rank)), {},
-             inputs, reduce)
-      .getResult();
+  SmallVector<OpFoldResult> sizes = getAsOpFoldResult(ArrayRef(positions.sizes).take_front(rank));
+  sizes.push_back(length);
+  return createGroup(b, type, sizes, inputs, reduce)
+      .getResult(0);
 }
 
 FailureOr<SmallVector<Value>> tc::importReduction(ImplicitLocOpBuilder &b,
@@ -275,18 +266,15 @@ FailureOr<SmallVector<Value>> tc::importSoftmax(ImplicitLocOpBuilder &b,
     return refuse(op, "it needs tensors of floats",
                   "convert its input with arith.sitofp");
   Type wide =
-      widen(type.getElementType().isF64() ? type.getElementType() : given);
+      getCombiningType(type.getElementType().isF64() ? type.getElementType() : given);
   SmallVector<Value> sizes = getSizes(b, op.getInput());
-  uint64_t dim = op.getDimension();
-  Value length = type.isDynamicDim(dim)
-                     ? sizes[dim]
-                     : arith::ConstantIndexOp::create(b, type.getDimSize(dim));
+  auto dim = static_cast<int64_t>(op.getDimension());
 
   auto softmax = [&](ValueRange elements) {
     Value x = convertScalar(b, elements[0], wide);
-    Value top = ReduceOp::create(b, wide, Combiner::MaxNumF, x, dim, length);
+    Value top = ReduceOp::create(b, Combiner::MaxNumF, x, dim);
     Value power = math::ExpOp::create(b, arith::SubFOp::create(b, x, top));
-    Value sum = ReduceOp::create(b, wide, Combiner::AddF, power, dim, length);
+    Value sum = ReduceOp::create(b, Combiner::AddF, power, dim);
     // One division serves the whole row.
     Value one = arith::ConstantOp::create(b, b.getFloatAttr(wide, 1));
     Value share =
@@ -295,6 +283,6 @@ FailureOr<SmallVector<Value>> tc::importSoftmax(ImplicitLocOpBuilder &b,
   };
   Mapped input{op.getInput(), b.getMultiDimIdentityMap(type.getRank())};
   return SmallVector<Value>{
-      createFused(b, type, getAsOpFoldResult(sizes), {}, input, softmax)
-          .getResult()};
+      createGroup(b, type, getAsOpFoldResult(sizes), input, softmax)
+          .getResult(0)};
 }

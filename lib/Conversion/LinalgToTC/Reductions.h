@@ -3,7 +3,7 @@
 #ifndef TC_LIB_CONVERSION_LINALGTOTC_REDUCTIONS_H
 #define TC_LIB_CONVERSION_LINALGTOTC_REDUCTIONS_H
 
-#include "tc/Dialect/TC/Utils/Fused.h"
+#include "tc/Dialect/TC/Utils/Groups.h"
 
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 
@@ -16,7 +16,7 @@ Mapped mergeSummedDims(ImplicitLocOpBuilder &b, Mapped operand,
 /// Whether `op`, which reduces, is meant for Tensor Cores.
 bool isProduct(linalg::LinalgOp op);
 
-/// Any other op that reduces becomes one `tc.fused` for each of its results.
+/// Any other op that reduces becomes one `tc.group` for each of its results.
 FailureOr<SmallVector<Value>> importReduction(ImplicitLocOpBuilder &b,
                                               linalg::LinalgOp op);
 

@@ -131,15 +131,6 @@ LogicalResult FftOp::verify() {
                  succeeded(verifyShapes(*this)));
 }
 
-LogicalResult DftOp::verify() {
-  if (getLength() > kMaxFftLength)
-    return emitOpError("is longer than the limit of ") << kMaxFftLength;
-  if (getInverse() ? hasRealInput() : hasRealResult())
-    return emitOpError("takes real input only forwards, and gives a real "
-                       "result only with 'inverse'");
-  return success();
-}
-
 LogicalResult ChirpSpectrumOp::verify() {
   if (getType().getShape() != getFactors() ||
       !getType().getLayout().isIdentity())

@@ -63,6 +63,11 @@ LogicalResult TCDialect::verifyOperationAttribute(Operation *op,
     return require(isa<UnitAttr>(attribute.getValue()) &&
                        isa<ModuleOp, FunctionOpInterface>(op),
                    "takes no value, and belongs on a module or a function");
+  if (name == kScheduleAttrName)
+    return require(isa<ScheduleAttr>(attribute.getValue()) &&
+                       op->getNumResults() > 0 &&
+                       isa<TensorType>(op->getResult(0).getType()),
+                   "must be a #tc.schedule, on an op that computes a tensor");
   if (name == kInPlaceAttrName)
     return require(op->hasAttr(kSignatureAttrName),
                    "belongs on a lowered function");

@@ -114,3 +114,29 @@ LogicalResult MatmulOp::verify() {
                  succeeded(verifyProductSchedule(*this, getScheduleAttr())) &&
                  succeeded(verifyProductTypes(*this, getC(), {"A", "B", "C"})));
 }
+
+int64_t CumsumOp::getDim() {
+  auto axis = static_cast<int64_t>(getAxis());
+  return axis < 0 ? axis + getType().getRank() : axis;
+}
+
+LogicalResult CumsumOp::verify() {
+  if (getDim() < 0 || getDim() >= getType().getRank())
+    return emitOpError("has axis ") << static_cast<int64_t>(getAxis())
+                                    << ", but the rank is " << getType().getRank();
+  return verifyNoUnknownAttributes(*this);
+}
+
+LogicalResult TableOp::verify() {
+  ShapedType stored = getValue().getShapedType();
+  auto type = cast<ShapedType>(getType());
+  auto memref = dyn_cast<MemRefType>(type);
+  if (!isa<DenseIntOrFPElementsAttr, DenseResourceElementsAttr>(getValue()) ||
+      stored != RankedTensorType::get(type.getShape(),
+                                      getStorageType(type.getElementType())) ||
+      (memref && !memref.getLayout().isIdentity()))
+    return emitOpError("needs dense values in the form that its result has in "
+                       "memory, but has ")
+           << stored << " for " << type;
+  return success();
+}

@@ -4,7 +4,7 @@
 
 #include "tc/Dialect/TC/Scheduling/FftNest.h"
 #include "tc/Dialect/TC/Scheduling/Schedule.h"
-#include "tc/Dialect/TC/Utils/LoopNest.h"
+#include "tc/Dialect/TC/Utils/Sizes.h"
 
 using namespace mlir;
 using namespace mlir::tc;
@@ -36,7 +36,7 @@ static SmallVector<Choice> getNeighbours(const Choice &best,
   return choices;
 }
 
-FailureOr<SmallVector<ScheduleAttr>> fft::listSchedules(FusedOp op,
+FailureOr<SmallVector<ScheduleAttr>> fft::listSchedules(GroupOp op,
                                                         size_t count) {
   ScratchBuilder b(op);
   Problem problem = Nest::of(b, op).problem;

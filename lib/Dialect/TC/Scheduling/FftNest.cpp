@@ -1,10 +1,9 @@
-//===- FftNest.cpp - A tc.fused, as the planner sees it -------------------===//
+//===- FftNest.cpp - A tc.group, as the planner sees it -------------------===//
 
 #include "tc/Dialect/TC/Scheduling/FftNest.h"
-#include "tc/Dialect/TC/IR/Segments.h"
 #include "tc/Dialect/TC/Scheduling/Schedule.h"
-#include "tc/Dialect/TC/Utils/Fused.h"
-#include "tc/Dialect/TC/Utils/LoopNest.h"
+#include "tc/Dialect/TC/Utils/Groups.h"
+#include "tc/Dialect/TC/Utils/Sizes.h"
 #include "tc/Dialect/Tile/IR/TileOps.h"
 #include "tc/Dialect/Tile/Utils/Arithmetic.h"
 #include "tc/Support/Error.h"
@@ -14,24 +13,46 @@ using namespace mlir::tc;
 using namespace mlir::tc::fft;
 using tile::Int;
 
-Transform fft::getTransform(DftOp op) {
-  return {static_cast<unsigned>(op.getDim()),
-          static_cast<int64_t>(op.getLength()), op.getInverse(),
-          op.hasRealInput(), op.hasRealResult()};
+SmallVector<unsigned> fft::getAxes(GroupOp group) {
+  auto axes = llvm::to_vector(llvm::seq(group.getNumDims()));
+  auto transforms = llvm::to_vector(group.getOps<DftOp>());
+  for (DftOp transform : llvm::reverse(transforms))
+    axes[transform.getAlong().front()] = axes[transform.getOnto().front()];
+  return axes;
+}
+
+SmallVector<Transform> fft::getTransforms(GroupOp group) {
+  SmallVector<unsigned> axes = getAxes(group);
+  return llvm::map_to_vector(group.getOps<DftOp>(), [&](DftOp op) {
+    return Transform{axes[op.getOnto().front()],
+                     static_cast<int64_t>(op.getLength()), op.getInverse(),
+                     op.hasRealInput(), op.hasRealResult()};
+  });
+}
+
+SmallVector<Operation *> fft::getSegmentEnds(Value value) {
+  SetVector<Operation *> reached(value.user_begin(), value.user_end());
+  SmallVector<Operation *> ends;
+  for (size_t next = 0; next < reached.size(); ++next) {
+    if (isa<DftOp, YieldOp>(reached[next]))
+      ends.push_back(reached[next]);
+    else
+      reached.insert_range(reached[next]->getUsers());
+  }
+  return ends;
 }
 
 namespace {
 class NestBuilder {
 public:
-  NestBuilder(ImplicitLocOpBuilder &b, FusedOp op) : b(b) {
-    nest.output = Strided::of(b, op.getInto());
-    nest.problem.transforms =
-        llvm::map_to_vector(op.getTransforms(), getTransform);
-    nest.problem.split = !op.getTf32();
+  NestBuilder(ImplicitLocOpBuilder &b, GroupOp op) : b(b), axes(getAxes(op)) {
+    DftOp first = *op.getOps<DftOp>().begin();
+    nest.output = Strided::of(b, op.getInto().front());
+    nest.problem.transforms = getTransforms(op);
+    nest.problem.split = !first.getTf32();
     for (auto [input, element] :
          llvm::zip(getInputs(op), op.getBody()->getArguments()))
-      addInput(input, llvm::is_contained(getSegmentEnds(element),
-                                         getFirstSegmentEnd(op)));
+      addInput(input, llvm::is_contained(getSegmentEnds(element), first));
   }
 
   Nest run() {
@@ -73,15 +94,16 @@ private:
     Strided mapped{own.base, own.offset, nest.output.sizes,
                    SmallVector<Value>(nest.output.getRank(), getIndex(0))};
     int64_t whole = 0;
-    for (auto [expr, size, stride] :
-         llvm::zip(input.map.getResults(), own.sizes, own.strides)) {
+    for (auto [place, expr, size, stride] :
+         llvm::enumerate(input.map.getResults(), own.sizes, own.strides)) {
       auto dim = dyn_cast<AffineDimExpr>(expr);
-      if (!dim || getStaticValue(size) == 1)
+      if (!dim || getStaticValue(size) == 1 ||
+          axes[dim.getPosition()] >= mapped.getRank())
         continue;
-      bool mayBroadcast =
-          !getConstantIntValue(size) &&
-          !isSameSize(size, nest.output.sizes[dim.getPosition()]);
-      mapped.strides[dim.getPosition()] =
+      unsigned axis = axes[dim.getPosition()];
+      bool mayBroadcast = input.mayBroadcast(place) && !getConstantIntValue(size) &&
+                          !isSameSize(size, nest.output.sizes[axis]);
+      mapped.strides[axis] =
           mayBroadcast
               ? Int(b, size).equals(1).select(Int(b, getIndex(0)), stride)
               : stride;
@@ -144,11 +166,12 @@ private:
   }
 
   ImplicitLocOpBuilder &b;
+  SmallVector<unsigned> axes;
   Nest nest;
 };
 } // namespace
 
-Nest Nest::of(ImplicitLocOpBuilder &b, FusedOp op) {
+Nest Nest::of(ImplicitLocOpBuilder &b, GroupOp op) {
   return NestBuilder(b, op).run();
 }
 
@@ -212,11 +235,11 @@ llvm::Expected<Choice> fft::getChoice(ScheduleAttr schedule) {
   return choice;
 }
 
-static BoolAttr getEarlyLaunch(FusedOp op) {
+static BoolAttr getEarlyLaunch(GroupOp op) {
   return op.getSchedule() ? op.getSchedule()->getEarlyLaunch() : nullptr;
 }
 
-ScheduleAttr fft::getSchedule(FusedOp op, const Choice &choice) {
+ScheduleAttr fft::getSchedule(GroupOp op, const Choice &choice) {
   return ScheduleAttr::get(
       op.getContext(), {}, choice.stages, {choice.warps.value_or(1), 1},
       {choice.cluster.value_or(1), 1}, std::nullopt, choice.passes,
@@ -225,7 +248,7 @@ ScheduleAttr fft::getSchedule(FusedOp op, const Choice &choice) {
       /*split=*/{}, /*tail=*/{}, getEarlyLaunch(op), /*evict=*/{});
 }
 
-FailureOr<Plan> fft::planOrDiagnose(FusedOp op, const Problem &problem) {
+FailureOr<Plan> fft::planOrDiagnose(GroupOp op, const Problem &problem) {
   for (const Transform &transform : problem.transforms)
     if (transform.length != problem.sizes[transform.dim])
       return op.emitOpError(

@@ -2,7 +2,7 @@
 
 #include "tc/Dialect/TC/IR/Refusal.h"
 #include "tc/Dialect/TC/Transforms/Passes.h"
-#include "tc/Dialect/TC/Utils/Fused.h"
+#include "tc/Dialect/TC/Utils/Groups.h"
 #include "tc/Dialect/TC/Utils/Strided.h"
 #include "tc/Dialect/Tile/Utils/Arithmetic.h"
 
@@ -53,11 +53,11 @@ static bool keepsSizes(Operation *op) {
 }
 
 /// The op that computes the source of `insert` straight into its slice, if any.
-static FusedOp getInPlaceProducer(tensor::InsertSliceOp insert) {
+static GroupOp getInPlaceProducer(tensor::InsertSliceOp insert) {
   Operation *op = insert.getSource().getDefiningOp();
   while (op && op->hasOneUse() && keepsSizes(op))
     op = op->getOperand(0).getDefiningOp();
-  return op && op->hasOneUse() ? dyn_cast<FusedOp>(op) : nullptr;
+  return op && op->hasOneUse() && op->getNumResults() == 1 ? dyn_cast<GroupOp>(op) : nullptr;
 }
 
 /// Whether `op` is such a producer, or lies between one and its slice.
@@ -75,6 +75,16 @@ static bool goesToSlice(Operation *op) {
   return source == op;
 }
 
+/// Whether each block of `op` reads just the part of an input that it writes of its
+/// result, and reads it first.
+static bool isReadInPlace(GroupOp op, unsigned input) {
+  return op.getNumResults() == 1 && op.getMap(input) == op.getResultMap() &&
+         llvm::none_of(op.getPrimitives(), [&](PrimitiveOpInterface primitive) {
+           return primitive.fetchesOperands() &&
+                  getBackwardSlice(primitive->getOperands()).contains(op.getBody()->getArgument(input));
+         });
+}
+
 /// Whether `use` reads just the element that `insert` then overwrites with it.
 static bool readsWhatItWrites(OpOperand &use, tensor::InsertSliceOp insert) {
   // Reshapes keep the order of the elements.
@@ -82,11 +92,10 @@ static bool readsWhatItWrites(OpOperand &use, tensor::InsertSliceOp insert) {
   while (view && isReshape(view))
     view = view->getOperand(0).getDefiningOp();
   auto slice = dyn_cast_if_present<tensor::ExtractSliceOp>(view);
-  auto producer = cast<FusedOp>(use.getOwner());
+  auto producer = cast<GroupOp>(use.getOwner());
   return slice && slice.getSource() == insert.getDest() &&
          slice.isSameAs(insert, isEqualConstantIntOrValue) &&
-         use.getOperandNumber() >= producer.getFactors().size() &&
-         producer.getIndexingMaps()[use.getOperandNumber()].isIdentity();
+         isReadInPlace(producer, use.getOperandNumber());
 }
 
 /// Whether nothing reads `value`, or a view of it, once `insert` starts
@@ -107,17 +116,15 @@ static bool isDeadAt(Value value, tensor::InsertSliceOp insert) {
 
 /// The Fourier transform that alone reads `value` and may overwrite it, or
 /// null. A block reads all of its transforms before it writes any.
-static FusedOp getOverwriter(Value value) {
+static GroupOp getOverwriter(Value value) {
   auto uses = llvm::make_filter_range(value.getUses(), [](OpOperand &use) {
     return !isa<tensor::DimOp>(use.getOwner());
   });
   if (!llvm::hasSingleElement(uses))
     return nullptr;
   OpOperand &use = *uses.begin();
-  auto op = dyn_cast<FusedOp>(use.getOwner());
-  if (!op || op.getTransforms().empty() ||
-      op.getOutputType() != value.getType() ||
-      !op.getIndexingMaps()[use.getOperandNumber()].isIdentity())
+  auto op = dyn_cast<GroupOp>(use.getOwner());
+  if (!op || op.getOps<DftOp>().empty() || op.getOutputType() != value.getType() || !isReadInPlace(op, use.getOperandNumber()))
     return nullptr;
   // One that is computed into a slice has no memory of its own.
   return goesToSlice(op) ? nullptr : op;
@@ -167,8 +174,8 @@ public:
       if (failed(convert(op)))
         return failure();
     }
-    for (auto [lookup, table] : tables)
-      lookup.getTableMutable().set(table);
+    for (auto [use, table] : tables)
+      use->set(table);
     for (Operation *op : llvm::reverse(converted))
       op->erase();
     body.eraseArguments(0, inputs);
@@ -198,7 +205,7 @@ private:
     // Its tensor.insert_slice computes such an op.
     bool isKnown = goesToSlice(op) ||
                    llvm::TypeSwitch<Operation *, bool>(op)
-                       .Case<FusedOp, TableOp, func::ReturnOp, tensor::CastOp,
+                       .Case<GroupOp, TableOp, func::ReturnOp, tensor::CastOp,
                              tensor::CollapseShapeOp, tensor::EmptyOp,
                              tensor::ExpandShapeOp, tensor::ExtractSliceOp,
                              tensor::InsertSliceOp>([&](auto known) {
@@ -247,9 +254,9 @@ private:
     if (std::optional<unsigned> index = findResult(value))
       return views[value] = Strided::dense(b, results[*index], sizes);
     // Only one of its inputs can lie where a transform's result will.
-    if (FusedOp op = getOverwriter(value);
+    if (GroupOp op = getOverwriter(value);
         op && overwriting.insert(op).second) {
-      Strided shared = getDestination(op.getResult(), sizes);
+      Strided shared = getDestination(op.getResult(0), sizes);
       return views[value] = shared;
     }
     for (Operation *user : value.getUsers()) {
@@ -276,33 +283,30 @@ private:
                                                             : view.base;
   }
 
-  void compute(FusedOp op, Value destination) {
-    auto operands =
-        llvm::map_to_vector(op.getMappedOperands(),
-                            [&](Value tensor) { return getMemRef(tensor); });
-    for (LookupOp lookup : op.getOps<LookupOp>())
-      tables.push_back({lookup, getMemRef(lookup.getTable())});
-    auto onMemory = FusedOp::create(
-        b, op.getLoc(), Type(),
-        ValueRange(operands).take_front(op.getFactors().size()),
-        ValueRange(operands).take_back(op.getIns().size()), ValueRange(),
-        /*scratch=*/Value(), destination, op.getMaps(), op.getTf32Attr(),
-        op.getScheduleAttr(), op.getWindowAttr(), op.getGroupsAttr());
+  void compute(GroupOp op, ValueRange destinations) {
+    auto operands = llvm::map_to_vector(
+        op.getIns(), [&](Value tensor) { return getMemRef(tensor); });
+    for (Operation &member : *op.getBody())
+      for (OpOperand &table : member.getOpOperands())
+        if (isa<TensorType>(table.get().getType()))
+          tables.push_back({&table, getMemRef(table.get())});
+    auto onMemory = GroupOp::create(
+        b, op.getLoc(), TypeRange(), operands, op.getSizes(), /*scratch=*/Value(),
+        destinations, op.getStaticSizesAttr(), op.getMaps(), op.getBroadcastsAttr(), op.getScheduleAttr());
     onMemory.getRegion().takeBody(op.getRegion());
   }
 
-  void rewrite(FusedOp op) {
-    getDestination(op.getResult(),
-                   getValues(getMixedValues(op.getOutputType().getShape(),
-                                            op.getSizes(), b)));
+  void rewrite(GroupOp op) {
+    for (OpResult result : op.getResults())
+      getDestination(result, getValues(op.getResultSizes(result.getResultNumber())));
     offerInPlace(op);
-    compute(op, getMemRef(op.getResult()));
+    compute(op, llvm::map_to_vector(op.getResults(), [&](Value result) { return getMemRef(result); }));
   }
 
   /// Lets the caller give a transform's input as the result that it is computed
   /// in, unless something is there already.
-  void offerInPlace(FusedOp op) {
-    const Value *result = llvm::find(results, views[op.getResult()].base);
+  void offerInPlace(GroupOp op) {
+    const Value *result = llvm::find(results, views[op.getResult(0)].base);
     if (result == results.end() || overwriting.contains(op))
       return;
     for (Value input : op.getIns())
@@ -329,7 +333,7 @@ private:
         !op.getDest().getDefiningOp<tensor::EmptyOp>())
       copyUnlessInPlace(op, old, whole);
     Strided slice = getSlice(whole, op);
-    if (FusedOp producer = getInPlaceProducer(op))
+    if (GroupOp producer = getInPlaceProducer(op))
       compute(producer, undoReshapes(slice, op.getSource()).build(b));
     else
       copy(views[op.getSource()], slice);
@@ -466,7 +470,7 @@ private:
   SmallVector<Operation *> converted;
   /// The memref that each look-up will read. They change last, because the uses
   /// of a tensor decide where it is computed.
-  SmallVector<std::pair<LookupOp, Value>> tables;
+  SmallVector<std::pair<OpOperand *, Value>> tables;
 };
 
 struct Bufferize : tc::impl::TCBufferizeBase<Bufferize> {

@@ -3,7 +3,7 @@
 #include "mlir/Dialect/Utils/IndexingUtils.h"
 #include "tc/Dialect/TC/IR/Refusal.h"
 #include "tc/Dialect/TC/Transforms/Passes.h"
-#include "tc/Dialect/TC/Utils/Fused.h"
+#include "tc/Dialect/TC/Utils/Groups.h"
 #include "tc/Dialect/Tile/Utils/Arithmetic.h"
 #include "tc/Runtime/HostAbi.h"
 
@@ -93,7 +93,7 @@ public:
           if (op->hasTrait<OpTrait::Elementwise>() ||
               isa<linalg::SoftmaxOp>(op))
             checkElementwise();
-          else if (!isa<FusedOp>(op))
+          else if (!isa<GroupOp>(op))
             refuseNestedTensors();
         });
     return success(ok);

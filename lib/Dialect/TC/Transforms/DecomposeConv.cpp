@@ -11,26 +11,27 @@
 namespace mlir::tc {
 #define GEN_PASS_DEF_TCDECOMPOSECONV
 #include "tc/Dialect/TC/Transforms/Passes.h.inc"
+#include "tc/Dialect/TC/Utils/Gemm.h"
+#include "tc/Dialect/TC/Utils/Matmul.h"
 } // namespace mlir::tc
 
 using namespace mlir;
 using namespace mlir::tc;
 
-/// A `tc.fused` that adds the bias of `op`, along `channels`, to its first
-/// element, and rounds.
-static FusedOp createEpilogue(ImplicitLocOpBuilder &b, ConvOp op,
-                              ValueRange sizes, ArrayRef<Mapped> factors,
-                              SmallVector<Mapped> inputs, unsigned channels) {
+/// A group that adds the bias of `op`, along `channels`, to what `sum` builds in
+/// it, and rounds.
+static GroupOp createEpilogue(ImplicitLocOpBuilder &b, ConvOp op,
+                              ValueRange sizes, unsigned channels,
+                              function_ref<Value()> sum) {
+  SmallVector<Mapped> inputs;
   if (op.getBias())
     inputs.push_back(
         {op.getBias(),
          AffineMap::get(sizes.size(), 0, b.getAffineDimExpr(channels))});
   Type element = op.getType().getElementType();
-  return createFused(b, getTensorType(sizes, element), getAsOpFoldResult(sizes),
-                     factors, inputs, [&](ValueRange elements) {
-                       return finishSum(b, elements[0],
-                                        op.getBias() ? elements[1] : Value(),
-                                        element);
+  return createGroup(b, getTensorType(sizes, element), getAsOpFoldResult(sizes),
+                     inputs, [&](ValueRange bias) {
+                       return finishSum(b, sum(), bias.empty() ? Value() : bias[0], element);
                      });
 }
 
@@ -38,17 +39,15 @@ static FusedOp createEpilogue(ImplicitLocOpBuilder &b, ConvOp op,
 static Value emitImplicitGemm(ImplicitLocOpBuilder &b, ConvOp op,
                               const Convolution &conv) {
   tile::WindowAttr window = conv.problem.window;
-  FusedOp product =
-      createEpilogue(b, op, flattenPixels(b, conv.sizes),
-                     {{conv.image, getWindowedMap(window, /*isFilter=*/false)},
-                      {conv.filter, getWindowedMap(window, /*isFilter=*/true)}},
-                     {}, /*channels=*/1);
-  product.setWindowAttr(window);
-  if (conv.problem.groups > 1)
-    product.setGroups(conv.problem.groups);
-  product.setTf32(conv.problem.tf32);
+  GroupOp product =
+      createEpilogue(b, op, flattenPixels(b, conv.sizes), /*channels=*/1, [&] {
+        ContractOp sum = createConvolution(b, conv.image, conv.filter, window,
+                                           conv.problem.groups);
+        sum.setTf32(conv.problem.tf32);
+        return sum;
+      });
   product.setScheduleAttr(conv.schedule);
-  return expand(b, product.getResult(), {window.getRank() + 1, 1}, conv.sizes);
+  return expand(b, product.getResult(0), {window.getRank() + 1, 1}, conv.sizes);
 }
 
 /// Whether `op` is the product of its filter with each image's channels-first
@@ -70,11 +69,12 @@ static Value emitProductPerImage(ImplicitLocOpBuilder &b, ConvOp op,
   auto pick = [&](ArrayRef<unsigned> dims) {
     return AffineMap::getMultiDimMapWithTargets(4, dims, b.getContext());
   };
-  FusedOp product = createEpilogue(
-      b, op, flat, {{filter, pick({1, 3})}, {image, pick({0, 3, 2})}}, {},
-      /*channels=*/1);
-  product.setTf32(tf32);
-  return expand(b, product.getResult(), {1, 1, rank}, sizes);
+  GroupOp product = createEpilogue(b, op, flat, /*channels=*/1, [&] {
+    ContractOp sum = createContraction(b, {filter, pick({1, 3})}, {image, pick({0, 3, 2})});
+    sum.setTf32(tf32);
+    return sum;
+  });
+  return expand(b, product.getResult(0), {1, 1, rank}, sizes);
 }
 
 /// Says what an `"auto"` convolution could gain by naming another algorithm.
@@ -112,10 +112,8 @@ static Value emitChannelsLast(ImplicitLocOpBuilder &b, ConvOp op,
   Value sums = algorithm == ConvAlgorithm::Fft
                    ? emitFftConv(b, conv, planFftConv(problem, getChip(op)))
                    : emitWinograd(b, conv);
-  return createEpilogue(b, op, conv.sizes, {},
-                        {{sums, b.getMultiDimIdentityMap(order.size())}},
-                        order.size() - 1)
-      .getResult();
+  return createEpilogue(b, op, conv.sizes, order.size() - 1, [&] { return addInput(getEnclosingGroup(b), whole(sums), 0); })
+      .getResult(0);
 }
 
 static LogicalResult decompose(ConvOp op, bool keepsLayout) {

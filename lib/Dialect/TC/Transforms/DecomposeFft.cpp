@@ -1,8 +1,8 @@
-//===- DecomposeFft.cpp - One tc.fused for each axis ----------------------===//
+//===- DecomposeFft.cpp - One tc.group for each axis ----------------------===//
 
 #include "tc/Dialect/TC/Algorithms/Fft/BlockPlan.h"
 #include "tc/Dialect/TC/Transforms/Passes.h"
-#include "tc/Dialect/TC/Utils/Fused.h"
+#include "tc/Dialect/TC/Utils/Groups.h"
 
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/TypeUtilities.h"
@@ -34,11 +34,22 @@ static Value getF32(ImplicitLocOpBuilder &b, double value) {
   return arith::ConstantOp::create(b, b.getFloatAttr(b.getF32Type(), value));
 }
 
+/// Whether one product in tf32 keeps the precision of a narrow result. With
+/// Bluestein's algorithm the stages are too many for f16.
+static bool canRoundToTf32(FftOp op) {
+  Type part = getPartType(op.getType().getElementType());
+  return part.isBF16() ||
+         (part.isF16() &&
+          llvm::all_of(op.getTransformAxes(), [&](int64_t axis) {
+            return fft::isSmooth(op.getLength(axis));
+          }));
+}
+
 /// The transform of one point is that point.
 static Value buildTransform(ImplicitLocOpBuilder &b, Value input, Type result,
-                            int64_t axis, int64_t length, bool inverse) {
-  if (length > 1)
-    return DftOp::create(b, result, input, axis, length, inverse);
+                            int64_t from, int64_t axis, FftOp op) {
+  if (int64_t length = op.getLength(axis); length > 1)
+    return DftOp::create(b, result, input, ArrayRef(from), ArrayRef(axis), length, op.getInverse(), canRoundToTf32(op));
   if (input.getType() == result)
     return input;
   if (isa<ComplexType>(result))
@@ -55,17 +66,6 @@ static SmallVector<int64_t> orderAxes(FftOp op) {
   if (!op.getInverse())
     std::reverse(axes.begin(), axes.end());
   return axes;
-}
-
-/// Whether one product in tf32 keeps the precision of a narrow result. With
-/// Bluestein's algorithm the stages are too many for f16.
-static bool canRoundToTf32(FftOp op) {
-  Type part = getPartType(op.getType().getElementType());
-  return part.isBF16() ||
-         (part.isF16() &&
-          llvm::all_of(op.getTransformAxes(), [&](int64_t axis) {
-            return fft::isSmooth(op.getLength(axis));
-          }));
 }
 
 /// Among several axes, the cluster is for the tensor's last dimension, and the
@@ -129,25 +129,30 @@ static LogicalResult decompose(FftOp op) {
         isReal ? Type(b.getF32Type()) : ComplexType::get(b.getF32Type());
     auto type =
         isLast ? result : RankedTensorType::get(shape, ComplexType::get(part));
-    FusedOp fused = createFused(
-        b, type, sizes, {},
-        Mapped{data, b.getMultiDimIdentityMap(type.getRank())},
+    // The input of a real transform has a dimension of its own.
+    Mapped input = whole(data);
+    SmallVector<OpFoldResult> all = sizes;
+    sizes[axis] = all[axis] = b.getIndexAttr(shape[axis]);
+    int64_t from = axis;
+    if (op.getLength(axis) > 1 && (isReal || !isa<ComplexType>(input.getType().getElementType()))) {
+      from = std::ssize(all);
+      all.push_back(b.getIndexAttr(input.getType().getDimSize(axis)));
+      input.map = input.map.replace(b.getAffineDimExpr(axis), b.getAffineDimExpr(from), all.size(), 0);
+    }
+    GroupOp group = createGroup(b, type, all, input,
         [&](ValueRange elements) {
           Value number = mapParts(b, elements[0], [&](Value x) {
             return convertScalar(b, x, b.getF32Type());
           });
-          number = buildTransform(b, number, wide, axis, op.getLength(axis),
-                                  op.getInverse());
+          number = buildTransform(b, number, wide, from, axis, op);
           return mapParts(b, number, [&](Value x) {
             return convertScalar(b, b.createOrFold<arith::MulFOp>(x, factor),
                                  part);
           });
         });
-    if (op.getLength(axis) > 1) {
-      fused.setTf32(canRoundToTf32(op));
-      fused.setScheduleAttr(getAxisSchedule(op, axis));
-    }
-    data = fused.getResult();
+    if (op.getLength(axis) > 1)
+      group.setScheduleAttr(getAxisSchedule(op, axis));
+    data = group.getResult(0);
   }
   op.replaceAllUsesWith(data);
   op.erase();

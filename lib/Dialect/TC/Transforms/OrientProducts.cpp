@@ -1,8 +1,8 @@
 //===- OrientProducts.cpp - Row-major results -----------------------------===//
 
 #include "tc/Dialect/TC/Transforms/Passes.h"
-#include "tc/Dialect/TC/Utils/Fused.h"
-#include "tc/Dialect/TC/Utils/LoopNest.h"
+#include "tc/Dialect/TC/Utils/Groups.h"
+#include "tc/Dialect/TC/Scheduling/GemmProblem.h"
 
 namespace mlir::tc {
 #define GEN_PASS_DEF_TCORIENTPRODUCTS
@@ -12,22 +12,27 @@ namespace mlir::tc {
 using namespace mlir;
 using namespace mlir::tc;
 
-static bool hasColumnMajorResult(FusedOp op) {
-  ScratchBuilder b(op);
-  Strided output = LoopNest::of(b, op).output;
-  return getStaticValue(output.strides.back()) != 1 &&
-         output.getContiguousDim() == output.getRank() - 2;
+static bool hasColumnMajorResult(const Gemm &gemm) {
+  ScratchBuilder b(gemm.getGroup());
+  GemmSpace space(b, gemm);
+  auto [m, n] = space.getAxes();
+  unsigned result = gemm.getGroup().getIns().size();
+  return space.has(result, n) && space.getContiguousDim(result) == m;
 }
 
 namespace {
 struct OrientProducts : tc::impl::TCOrientProductsBase<OrientProducts> {
   void runOnOperation() override {
-    getOperation().walk([](FusedOp op) {
-      if (!op.getInto() || op.getNumProducts() != 1 || op.getWindow() ||
-          op.getSchedule() || !hasColumnMajorResult(op))
+    getOperation().walk([](GroupOp op) {
+      Gemm gemm(op);
+      if (!op.isOnMemory() || gemm.getContractions().size() != 1 || gemm.getWindow() ||
+          op.getSchedule() || !hasColumnMajorResult(gemm))
         return;
-      SmallVector<Mapped> factors = getFactors(op);
-      setOperands(op, {factors[1], factors[0]}, getInputs(op));
+      ContractOp sum = gemm.front();
+      bool isLhsUnsigned = sum.getUnsignedLhs();
+      sum->setOperands({sum.getRhs(), sum.getLhs()});
+      sum.setUnsignedLhs(sum.getUnsignedRhs());
+      sum.setUnsignedRhs(isLhsUnsigned);
     });
   }
 };

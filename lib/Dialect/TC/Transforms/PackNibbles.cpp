@@ -13,7 +13,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "tc/Dialect/TC/Transforms/Passes.h"
-#include "tc/Dialect/TC/Utils/Fused.h"
+#include "tc/Dialect/TC/Utils/Gemm.h"
 #include "tc/Dialect/TC/Utils/Strided.h"
 #include "tc/Dialect/Tile/Utils/Arithmetic.h"
 
@@ -40,7 +40,7 @@ static void retypeAsBytes(Value memref) {
 }
 
 /// Makes the region of `op` take and give each i4 in a byte.
-static void widenRegion(FusedOp op) {
+static void widenRegion(GroupOp op) {
   auto b = ImplicitLocOpBuilder::atBlockBegin(op.getLoc(), op.getBody());
   auto elements = llvm::to_vector_of<Value>(op.getBody()->getArguments());
   op.walk([&](LookupOp lookup) { elements.push_back(lookup); });
@@ -49,6 +49,12 @@ static void widenRegion(FusedOp op) {
       continue;
     b.setInsertionPointAfterValue(element);
     element.setType(b.getI8Type());
+    if (auto argument = dyn_cast<BlockArgument>(element); argument && isFetched(argument)) {
+      for (Operation *user : element.getUsers())
+        if (isa<WindowOp>(user))
+          user->getResult(0).setType(b.getI8Type());
+      continue;
+    }
     auto narrow = arith::TruncIOp::create(b, b.getI4Type(), element);
     element.replaceAllUsesExcept(narrow, narrow);
   }
@@ -73,7 +79,7 @@ static Value widen(ImplicitLocOpBuilder &b, Value argument) {
   auto type = MemRefType::get(getStaticValue(pairs), b.getI16Type());
   Value into = memref::ViewOp::create(
       b, type, copy, zero, type.hasStaticShape() ? ValueRange() : pairs);
-  createFusedInto(b, into,
+  createGroupInto(b, into,
                   Mapped{Strided::dense(b, argument, pairs).build(b),
                          b.getDimIdentityMap()},
                   [&](ValueRange elements) -> Value {
@@ -115,14 +121,14 @@ static Strided pack(ImplicitLocOpBuilder &b, const Strided &wide, size_t k) {
     view.strides[k] = Int(b, view.strides[k]) * step;
     return Mapped{view.build(b), b.getMultiDimIdentityMap(view.getRank())};
   };
-  createFusedInto(b, cut(packed, zero, pairs, 1).value,
+  createGroupInto(b, cut(packed, zero, pairs, 1).value,
                   {cut(wide, zero, pairs, 2), cut(wide, zero + 1, pairs, 2)},
                   [&](ValueRange elements) -> Value {
                     return (Int(b, elements[0]) & 15) | Int(b, elements[1])
                                                             << 4;
                   });
   if (Int odd = size % 2; !isZeroInteger(Value(odd)))
-    createFusedInto(
+    createGroupInto(
         b, cut(packed, pairs, odd, 1).value, cut(wide, pairs * 2, odd, 1),
         [&](ValueRange elements) -> Value { return Int(b, elements[0]) & 15; });
   return packed;
@@ -131,34 +137,70 @@ static Strided pack(ImplicitLocOpBuilder &b, const Strided &wide, size_t k) {
 namespace {
 class Packer {
 public:
-  /// `operand` held i4, and holds i8 by now.
-  void rewrite(OpOperand &operand) {
-    Operation *user = operand.getOwner();
-    bool isTable = isa<LookupOp>(user);
-    auto op = cast<FusedOp>(isTable ? user->getParentOp() : user);
+  /// `operands` of `op`, or of its members, held i4 and hold i8 by now.
+  void rewrite(GroupOp op, ArrayRef<OpOperand *> operands) {
     ImplicitLocOpBuilder b(op.getLoc(), op);
-    Strided view = Strided::of(b, operand.get());
-    unsigned index = operand.getOperandNumber();
     // A byte must not straddle two groups, so those are multiplied as i8.
-    if (isTable || index >= op.getFactors().size() || op.getGroups() > 1)
-      return operand.set(getWide(b, view).build(b));
+    Gemm gemm(op);
+    SmallVector<OpOperand *> packed;
+    for (unsigned index : llvm::seq(gemm && gemm.getGroups() == 1 ? gemm.getNumOperands() : 0))
+      if (BlockArgument element = gemm.getElement(index))
+        packed.push_back(&op.getInsMutable()[element.getArgNumber()]);
+    bool hasNibbles = !packed.empty() && llvm::is_contained(operands, packed.front());
+    for (OpOperand *operand : operands)
+      if (!hasNibbles || !llvm::is_contained(packed, operand))
+        operand->set(getWide(b, Strided::of(b, operand->get())).build(b));
+    if (hasNibbles)
+      packOperands(b, gemm);
+  }
 
-    op.setNibbles(true);
-    AffineMap map = op.getIndexingMaps()[index];
-    size_t k = *map.getResultPosition(b.getAffineDimExpr(map.getNumDims() - 1));
+private:
+  /// Pairs of i4 run along a dimension of their own, of half the size.
+  void packOperands(ImplicitLocOpBuilder &b, const Gemm &gemm) {
+    GroupOp op = gemm.getGroup();
+    WindowOp window = gemm.getWindow();
+    auto halve = [&](unsigned dim) {
+      Value size = getValueOrCreateConstantIndexOp(b, b.getLoc(), op.getMixedSizes()[dim]);
+      return addDim(op, Value(Int(b, size).ceilDiv(2)));
+    };
+    auto withLast = [](ArrayRef<int64_t> dims, int64_t last) {
+      SmallVector<int64_t> all(dims);
+      all.back() = last;
+      return all;
+    };
+    unsigned depth = halve(gemm.getDepthDim()), channels = window ? halve(window.getAlong().back()) : depth;
+    for (unsigned index : llvm::seq(gemm.getNumOperands())) {
+      Mapped operand = gemm.getInput(index);
+      size_t k = gemm.getDepthPosition(index);
+      operand.value = getPacked(b, gemm, index, k).build(b);
+      operand.map = operand.map.replace(operand.map.getResult(k), b.getAffineDimExpr(index == 0 ? channels : depth), op.getNumDims(), 0);
+      gemm.setInput(index, operand);
+    }
+    if (window) {
+      window.setAlong(withLast(window.getAlong(), channels));
+      window.setOnto(withLast(window.getOnto(), depth));
+    }
+    for (ContractOp sum : gemm.getContractions()) {
+      sum.setAlong(withLast(sum.getAlong(), depth));
+      sum.setNibbles(true);
+    }
+    simplify(op);
+  }
+
+  Strided getPacked(ImplicitLocOpBuilder &b, const Gemm &gemm, unsigned index, size_t k) {
+    Strided view = Strided::of(b, gemm.getInput(index).value);
     if (isPacked(view)) {
       if (std::optional<Strided> pairs = getPairs(b, view, k))
-        return operand.set(pairs->build(b));
-      emitRemark(op.getLoc())
-          << (op.getWindow() ? std::array{"the image", "the filter"}
+        return *pairs;
+      emitRemark(b.getLoc())
+          << (gemm.getWindow() ? std::array{"the image", "the filter"}
                              : std::array{"A", "B"})[index != 0]
           << " is widened and packed again, because its bytes are not known to "
              "hold pairs along K; that costs up to three more launches";
     }
-    operand.set(pack(b, getWide(b, view), k).build(b));
+    return pack(b, getWide(b, view), k);
   }
 
-private:
   static bool isPacked(const Strided &view) {
     return isa<BlockArgument>(view.base);
   }
@@ -186,18 +228,18 @@ static LogicalResult packNibbles(func::FuncOp function) {
       return function.emitOpError(
           "cannot return a tensor of i4; extend it to i8");
 
-  SmallVector<OpOperand *> operands;
+  llvm::MapVector<GroupOp, SmallVector<OpOperand *>> operands;
   function.walk([&](Operation *op) {
     llvm::append_range(memrefs,
                        llvm::make_filter_range(op->getResults(), holdsNibbles));
-    auto fused = dyn_cast<FusedOp>(op);
-    if (!fused)
+    auto group = dyn_cast<GroupOp>(op);
+    if (!group)
       return;
-    widenRegion(fused);
-    fused->walk([&](Operation *user) {
+    widenRegion(group);
+    group->walk([&](Operation *user) {
       for (OpOperand &operand : user->getOpOperands())
         if (holdsNibbles(operand.get()))
-          operands.push_back(&operand);
+          operands[group].push_back(&operand);
     });
   });
   llvm::for_each(memrefs, retypeAsBytes);
@@ -206,8 +248,8 @@ static LogicalResult packNibbles(func::FuncOp function) {
                                      function.getResultTypes()));
 
   Packer packer;
-  for (OpOperand *operand : operands)
-    packer.rewrite(*operand);
+  for (auto &[group, own] : operands)
+    packer.rewrite(group, own);
   return success();
 }
 

@@ -6,8 +6,8 @@
 //===----------------------------------------------------------------------===//
 
 #include "tc/Dialect/TC/Transforms/Passes.h"
-#include "tc/Dialect/TC/Utils/Fused.h"
-#include "tc/Dialect/TC/Utils/LoopNest.h"
+#include "tc/Dialect/TC/Utils/Gemm.h"
+#include "tc/Dialect/TC/Utils/Strided.h"
 #include "tc/Dialect/TC/Utils/Reshape.h"
 #include "tc/Dialect/Tile/Utils/Arithmetic.h"
 #include "tc/Target/Chip.h"
@@ -15,6 +15,7 @@
 namespace mlir::tc {
 #define GEN_PASS_DEF_TCPACKWINDOWS
 #include "tc/Dialect/TC/Transforms/Passes.h.inc"
+#include "tc/Dialect/TC/Strategies/Strategy.h"
 } // namespace mlir::tc
 
 using namespace mlir;
@@ -33,21 +34,19 @@ static int64_t roundUp(int64_t value, int64_t unit) {
 namespace {
 class Packer {
 public:
-  explicit Packer(FusedOp op)
-      : op(op), b(op.getLoc(), op), window(op.getWindowAttr()),
-        image(getWindowed(b, op, 0)), filter(getWindowed(b, op, 1)),
+  explicit Packer(const Gemm &gemm) : gemm(gemm), op(gemm.getGroup()), b(op.getLoc(), op), window(gemm.getWindow().getWindow()), image(getChannelsLast(0)), filter(getChannelsLast(1)),
         bytes(image.getElementBytes()),
         channels(getStaticValue(filter.sizes.back())) {}
 
   void run() {
-    if (op.getGroups() == 1 && window.isPointwise())
+    if (gemm.getGroups() == 1 && window.isPointwise())
       return dropWindow();
     if (channels < 1 || channels >= std::max(kPackedChannels, getStepK()) ||
         getStaticValue(filter.sizes.front()) < 1)
       return;
-    if (op.getGroups() == 1)
+    if (gemm.getGroups() == 1)
       foldTaps();
-    else if (!op.isDepthwise())
+    else if (!gemm.isDepthwise())
       packGroups();
   }
 
@@ -68,12 +67,40 @@ private:
         sizes);
   }
 
-  void setFactors() {
-    op.setWindowAttr(window);
-    setOperands(op,
-                {{image.build(b), getWindowedMap(window, /*isFilter=*/false)},
-                 {filter.build(b), getWindowedMap(window, /*isFilter=*/true)}},
-                getInputs(op));
+  Strided getChannelsLast(unsigned index) {
+    Mapped operand = gemm.getInput(index);
+    auto order = llvm::map_to_vector(gemm.getWindowedDims(index), [&](unsigned dim) -> int64_t {
+      return *operand.map.getResultPosition(b.getAffineDimExpr(dim));
+    });
+    Strided view = Strided::of(b, operand.value);
+    applyPermutationToVector(view.sizes, order);
+    applyPermutationToVector(view.strides, order);
+    return view;
+  }
+
+  /// Replaces the contraction by what `build` makes, given the group's dimensions
+  /// along the positions and the output channels.
+  ContractOp replace(function_ref<ContractOp(unsigned rows, unsigned columns)> build) {
+    ContractOp old = gemm.front();
+    OpBuilder::InsertionGuard guard(b);
+    b.setInsertionPoint(old);
+    ContractOp sum = build(gemm.getWindow().getPositionDim(), gemm.getWindowedDims(1).front());
+    sum->setLoc(old.getLoc());
+    sum.setTf32(old.getTf32());
+    sum.setNibbles(old.getNibbles());
+    sum.setUnsignedLhs(old.getUnsignedLhs());
+    sum.setUnsignedRhs(old.getUnsignedRhs());
+    old.replaceAllUsesWith(sum.getResult());
+    old.erase();
+    simplify(op);
+    return sum;
+  }
+
+  ContractOp replaceOperands(int64_t groups) {
+    Value pixels = image.build(b), weights = filter.build(b);
+    return replace([&](unsigned rows, unsigned columns) {
+      return createConvolution(b, pixels, weights, window, groups, rows, columns);
+    });
   }
 
   /// With one tap at every pixel, evenly spaced pixels are a plain matrix.
@@ -84,12 +111,12 @@ private:
                            rhs = filter.collapse(b, groups);
     if (!lhs || !rhs || (op.getSchedule() && op.getSchedule()->hasHalo()))
       return;
-    auto withK = [&](unsigned dim) {
-      return AffineMap::getMultiDimMapWithTargets(3, {dim, 2}, b.getContext());
-    };
-    op.removeWindowAttr();
-    setOperands(op, {{lhs->build(b), withK(0)}, {rhs->build(b), withK(1)}},
-                getInputs(op));
+    Value left = lhs->build(b), right = rhs->build(b);
+    replace([&](unsigned rows, unsigned columns) {
+      unsigned k = op.getNumDims();
+      return createContraction(b, {left, pickDims(b.getContext(), k + 1, {rows, k})},
+                               {right, pickDims(b.getContext(), k + 1, {columns, k})});
+    });
   }
 
   /// A dense copy with `pitch` channels, and with zeros around each row of
@@ -110,11 +137,9 @@ private:
     SmallVector<WindowDim> dims(window.getRank());
     dims.back() = {.before = before, .after = after};
     auto padding = WindowAttr::get(b.getContext(), dims);
-    createFusedInto(
-        b, Strided::dense(b, padded.base, flattenPixels(b, sizes)).build(b),
-        Mapped{source.build(b), getWindowedMap(padding, /*isFilter=*/false)},
-        [](ValueRange elements) { return elements[0]; })
-        .setWindowAttr(padding);
+    Value pixels = source.build(b);
+    createGroupInto(b, Strided::dense(b, padded.base, flattenPixels(b, sizes)).build(b), {},
+                    [&](ValueRange) { return createWindow(b, pixels, padding, 0, 1); });
     return padded;
   }
 
@@ -155,7 +180,7 @@ private:
     filter.sizes[across] = constant(1);
     image.sizes.back() = filter.sizes.back() = constant(last.filter * pitch);
     window = WindowAttr::get(b.getContext(), dims);
-    setFactors();
+    replaceOperands(/*groups=*/1);
     emitRemark(op.getLoc(), "the image and the filter are repacked with ")
         << pitch << " channels in each pixel, and " << last.filter
         << " taps become one; that costs two more launches";
@@ -164,7 +189,7 @@ private:
   /// How many groups to make one: the fewest that fill a step with aligned
   /// channels, or else the most that fit it.
   int64_t choosePacking() {
-    auto groups = static_cast<int64_t>(op.getGroups());
+    int64_t groups = gemm.getGroups();
     int64_t wanted = std::max(kPackedChannels, getStepK()), best = 1;
     for (int64_t count = 1; count * channels <= 4 * wanted; ++count) {
       if (groups % count != 0)
@@ -183,7 +208,7 @@ private:
     int64_t count = choosePacking();
     if (count == 1)
       return;
-    int64_t groups = static_cast<int64_t>(op.getGroups()) / count;
+    int64_t groups = gemm.getGroups() / count;
     // [groups, count, filters, taps..., channels], and then with `count` again
     // before the channels.
     Strided source = filter.split(b, 0, groups).split(b, 1, count);
@@ -200,7 +225,7 @@ private:
             RankedTensorType::get({count, count}, b.getI8Type()),
             ArrayRef(identity)));
     unsigned rank = sizes.size();
-    createFusedInto(
+    createGroupInto(
         b, blocks.build(b),
         {{source.build(b), b.getMultiDimIdentityMap(rank).dropResult(rank - 2)},
          {table, AffineMap::getMultiDimMapWithTargets(rank, {1, rank - 2},
@@ -215,16 +240,14 @@ private:
 
     filter.sizes.back() = constant(count * channels);
     filter = Strided::dense(b, blocks.base, filter.sizes);
-    op.setGroups(groups);
-    op.setDiagonalBlocksAttr(
-        b.getDenseI64ArrayAttr({getStaticValue(source.sizes[2]), channels}));
-    setFactors();
+    replaceOperands(groups).setDiagonalBlocksAttr(b.getDenseI64ArrayAttr({getStaticValue(source.sizes[2]), channels}));
     emitRemark(op.getLoc(), "each ")
         << count << " groups are packed into one of " << count * channels
         << " channels; that costs one more launch, which repacks the filter";
   }
 
-  FusedOp op;
+  const Gemm &gemm;
+  GroupOp op;
   ImplicitLocOpBuilder b;
   WindowAttr window;
   /// Channels last.
@@ -235,11 +258,14 @@ private:
 
 struct PackWindows : tc::impl::TCPackWindowsBase<PackWindows> {
   void runOnOperation() override {
-    for (FusedOp op : llvm::to_vector(getOperation().getOps<FusedOp>()))
-      if (op.getInto() && op.getWindowAttr() && op.getNumProducts() &&
-          op.getDiagonalBlocks().empty() &&
-          !llvm::is_contained(op.getOutputType().getShape(), 0))
-        Packer(op).run();
+    SmallVector<GroupOp> groups;
+    getOperation().walk([&](GroupOp op) { groups.push_back(op); });
+    for (GroupOp op : groups)
+      if (Gemm gemm(op); op.isOnMemory() && gemm.getWindow() &&
+          gemm.front().getDiagonalBlocks().empty() &&
+          !llvm::is_contained(op.getOutputType().getShape(), 0) &&
+          !llvm::errorToBool(checkGroup(op)))
+        Packer(gemm).run();
   }
 };
 } // namespace

@@ -2,14 +2,15 @@
 
 #include "tc/Dialect/TC/Transforms/Passes.h"
 #include "tc/Dialect/TC/Utils/Formats.h"
-#include "tc/Dialect/TC/Utils/Fused.h"
-#include "tc/Dialect/TC/Utils/LoopNest.h"
+#include "tc/Dialect/TC/Utils/Groups.h"
+#include "tc/Dialect/TC/Scheduling/GemmProblem.h"
 #include "tc/Dialect/Tile/IR/TileOps.h"
 #include "tc/Dialect/Tile/Utils/Arithmetic.h"
 
 namespace mlir::tc {
 #define GEN_PASS_DEF_TCPAD
 #include "tc/Dialect/TC/Transforms/Passes.h.inc"
+#include "tc/Dialect/TC/Strategies/Strategy.h"
 } // namespace mlir::tc
 
 using namespace mlir;
@@ -37,12 +38,11 @@ static bool isEmpty(Value memref) {
 /// Rounds the pitch of an intermediate that Tensor Cores read or write whole.
 static void roundPitch(memref::AllocOp alloc) {
   auto multiplies = [](Operation *user) {
-    auto op = cast<FusedOp>(user);
-    return op.getNumProducts() > 0 || !op.getTransforms().empty();
+    return &getStrategy(cast<GroupOp>(user)) != &getStreamingStrategy();
   };
   if (alloc.getType().getRank() < 2 || alloc.getType().getShape().back() == 1 ||
       isEmpty(alloc) ||
-      !llvm::all_of(alloc->getUsers(), llvm::IsaPred<FusedOp>) ||
+      !llvm::all_of(alloc->getUsers(), llvm::IsaPred<GroupOp>) ||
       llvm::none_of(alloc->getUsers(), multiplies))
     return;
   ImplicitLocOpBuilder b(alloc.getLoc(), alloc);
@@ -96,34 +96,42 @@ static Strided choose(ImplicitLocOpBuilder &b, Int condition,
   return chosen;
 }
 
-static void repackFactor(FusedOp op, unsigned index) {
-  SmallVector<Mapped> factors = getFactors(op);
-  auto [memref, map] = factors[index];
-  AffineMap other = factors[index == 0].map;
+static void repackOperand(const Gemm &gemm, unsigned index) {
+  GroupOp op = gemm.getGroup();
+  Mapped operand = gemm.getInput(index);
+  Value memref = operand.value;
+  AffineMap map = operand.map;
+  size_t k = gemm.getDepthPosition(index);
   // Ordinary cores read each element about once, so no copy would repay.
-  if (isEmpty(memref) || isEmpty(op.getInto()) ||
-      (op.isDepthwise() && (index == 1 || op.getWindowedOrder(0).back() + 1 ==
-                                              map.getNumResults())))
+  if (isEmpty(memref) || llvm::all_of(op.getInto(), isEmpty) ||
+      (gemm.isDepthwise() && (index == 1 || k + 1 == map.getNumResults())))
     return;
   ImplicitLocOpBuilder b(op.getLoc(), op);
   const Chip &chip = getChip(op);
-  Strided source = Strided::of(b, memref),
-          output = Strided::of(b, op.getInto());
+  Strided source = Strided::of(b, memref);
+  GroupDims dims(op);
+  GemmDims roles(gemm, dims);
 
   // Rows may run along K or, for some formats, along a dimension of this side.
-  size_t k = *map.getResultPosition(b.getAffineDimExpr(map.getNumDims() - 1));
+  auto isOwn = [&](size_t place) {
+    auto dim = dyn_cast<AffineDimExpr>(map.getResult(place));
+    if (gemm.getWindow())
+      return dim.getPosition() == gemm.getWindowedDims(index).front();
+    return !dim || op.getStaticSizes()[dim.getPosition()] == 1 ||
+           roles.own[index > 0].contains(dim.getPosition());
+  };
   std::optional<size_t> contiguous = source.getContiguousDim();
   bool required = contiguous != k && needsKMajor(chip, source.getElementType());
   bool keepsOrder =
       contiguous == k ||
-      (contiguous && !other.getResultPosition(map.getResult(*contiguous)) &&
+      (contiguous && isOwn(*contiguous) &&
        !required && !prefersKMajor(chip, source.getElementType()));
   size_t minor = keepsOrder ? *contiguous : k;
   SmallVector<Value> starts = source.getRowStarts(minor);
   Alignment alignment = Alignment::of(starts, source.getElementBytes());
   // A copy would store rows that overlap many times.
   bool overlaps =
-      op.getWindow() &&
+      gemm.getWindow() &&
       llvm::any_of(llvm::drop_begin(starts), [&](Value stride) {
         return getStaticValue(stride) > 0 &&
                getStaticValue(stride) < getStaticValue(source.sizes[minor]);
@@ -131,17 +139,18 @@ static void repackFactor(FusedOp op, unsigned index) {
   if (keepsOrder && (alignment.proven == kVectorBytes || overlaps))
     return;
 
-  auto multiply = [](int64_t product, Value size) {
+  auto multiply = [](int64_t product, OpFoldResult size) {
     return std::min(product * std::min(guessSize(size), tile::kMaxExtent),
                     tile::kMaxExtent);
   };
   int64_t elements = 1, reuse = 1;
   for (Value size : source.sizes)
     elements = multiply(elements, size);
-  for (auto [dim, size] : llvm::enumerate(output.sizes))
-    reuse = map.isFunctionOfDim(dim) ? reuse : multiply(reuse, size);
+  for (unsigned dim : roles.work.list())
+    if (!map.isFunctionOfDim(dim))
+      reuse = multiply(reuse, op.getMixedSizes()[dim]);
   // A small filter may still be read for very many tiles.
-  if (op.getWindow())
+  if (gemm.getWindow())
     elements = std::max(elements, reuse);
   bool hasNarrowAsync = keepsOrder && alignment.proven >= 4;
   if (!required && ((hasNarrowAsync && wantsFewestLaunches(op)) ||
@@ -151,7 +160,7 @@ static void repackFactor(FusedOp op, unsigned index) {
 
   InFlightDiagnostic remark =
       emitRemark(op.getLoc())
-      << (op.getWindow() ? std::array{"the image", "the filter"}
+      << (gemm.getWindow() ? std::array{"the image", "the filter"}
                          : std::array{"A", "B"})[index != 0]
       << " is repacked";
   Strided packed;
@@ -173,18 +182,24 @@ static void repackFactor(FusedOp op, unsigned index) {
            << describePadding(packed, minor);
   }
   remark << "; that costs one more launch, which reads and writes it once";
-  op->setOperand(index, packed.build(b));
+  operand.value = packed.build(b);
+  gemm.setInput(index, operand);
 }
 
 namespace {
 struct Pad : tc::impl::TCPadBase<Pad> {
   void runOnOperation() override {
-    llvm::for_each(llvm::to_vector(getOperation().getOps<memref::AllocOp>()),
-                   roundPitch);
-    for (FusedOp op : llvm::to_vector(getOperation().getOps<FusedOp>()))
-      for (unsigned index :
-           llvm::seq<unsigned>(op.getInto() ? op.getFactors().size() : 0))
-        repackFactor(op, index);
+    getOperation().walk(roundPitch);
+    SmallVector<GroupOp> groups;
+    getOperation().walk([&](GroupOp op) { groups.push_back(op); });
+    for (GroupOp op : groups) {
+      Gemm gemm(op);
+      if (!gemm || !op.isOnMemory() || llvm::errorToBool(checkGroup(op)))
+        continue;
+      for (unsigned index : llvm::seq(gemm.getNumOperands()))
+        if (gemm.getElement(index))
+          repackOperand(gemm, index);
+    }
   }
 };
 } // namespace

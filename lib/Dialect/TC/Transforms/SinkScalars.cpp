@@ -7,7 +7,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "tc/Dialect/TC/Transforms/Passes.h"
-#include "tc/Dialect/TC/Utils/Fused.h"
+#include "tc/Dialect/TC/Utils/Groups.h"
 
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Transforms/RegionUtils.h"
@@ -26,7 +26,7 @@ static bool isScalarArithmetic(Operation *op) {
 }
 
 /// Makes the element that `extract` reads a new input of `op`.
-static Value addInput(FusedOp op, tensor::ExtractOp extract) {
+static Value addElement(GroupOp op, tensor::ExtractOp extract) {
   ImplicitLocOpBuilder b(extract.getLoc(), op);
   Value element = extract.getTensor();
   size_t rank = extract.getIndices().size();
@@ -36,12 +36,9 @@ static Value addInput(FusedOp op, tensor::ExtractOp extract) {
         element, getAsOpFoldResult(extract.getIndices()), ones, ones);
   }
   SmallVector<AffineExpr> zeros(rank, b.getAffineConstantExpr(0));
-  SmallVector<Mapped> inputs = getInputs(op);
-  inputs.push_back(
-      {element, AffineMap::get(op.getOutputType().getRank() + op.dropsRow(), 0,
-                               zeros, b.getContext())});
-  setOperands(op, getFactors(op), inputs);
-  return op.getBody()->addArgument(extract.getType(), extract.getLoc());
+  BlockArgument argument = addInput(op, {element, AffineMap::get(0, 0, zeros, b.getContext())});
+  argument.setLoc(extract.getLoc());
+  return argument;
 }
 
 namespace {
@@ -70,8 +67,8 @@ private:
     if (!origin) {
       if (isa<tensor::ExtractOp>(op))
         origins[op] = op;
-      else if (auto fused = dyn_cast<FusedOp>(op); fused && fused.getResult())
-        sinkInto(fused);
+      else if (auto group = dyn_cast<GroupOp>(op); group && !group.isOnMemory())
+        sinkInto(group);
     } else if (isScalarArithmetic(op)) {
       origins[op] = origin;
     } else if (auto check = dyn_cast<cf::AssertOp>(op)) {
@@ -90,8 +87,7 @@ private:
 
   void checkInKernel(cf::AssertOp check) {
     ImplicitLocOpBuilder b(check.getLoc(), check);
-    sinkInto(createFused(b, RankedTensorType::get({}, b.getI1Type()), {}, {},
-                         {}, [&](ValueRange) {
+    sinkInto(createGroup(b, RankedTensorType::get({}, b.getI1Type()), {}, {}, [&](ValueRange) {
                            return createAssert(b, check, check.getArg(),
                                                check.getArg());
                          }));
@@ -99,7 +95,7 @@ private:
   }
 
   /// The ops of `origins` that the region of `op` needs, in order.
-  SmallVector<Operation *> getNeeded(FusedOp op) const {
+  SmallVector<Operation *> getNeeded(GroupOp op) const {
     SetVector<Value> values;
     getUsedValuesDefinedAbove(op.getRegion(), values);
     SetVector<Operation *> found;
@@ -115,7 +111,7 @@ private:
     return needed;
   }
 
-  void sinkInto(FusedOp op) {
+  void sinkInto(GroupOp op) {
     SmallVector<Operation *> needed = getNeeded(op);
     if (needed.empty())
       return;
@@ -124,7 +120,7 @@ private:
     IRMapping mapping;
     for (Operation *scalar : needed) {
       if (auto extract = dyn_cast<tensor::ExtractOp>(scalar))
-        mapping.map(extract.getResult(), addInput(op, extract));
+        mapping.map(extract.getResult(), addElement(op, extract));
       else
         cloneWithoutIndex(b, scalar, mapping);
     }

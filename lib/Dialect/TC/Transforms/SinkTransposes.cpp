@@ -6,7 +6,7 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "tc/Dialect/TC/Fusion/Conv.h"
+#include "tc/Dialect/TC/Utils/Gemm.h"
 #include "tc/Dialect/TC/Transforms/Passes.h"
 #include "tc/Dialect/TC/Utils/Reshape.h"
 
@@ -20,14 +20,22 @@ namespace mlir::tc {
 using namespace mlir;
 using namespace mlir::tc;
 
+/// Whether `value` is the result of a convolution, perhaps reshaped.
+static bool isConvolution(Value value) {
+  while (isa_and_present<tensor::ExpandShapeOp, tensor::CollapseShapeOp>(
+      value.getDefiningOp()))
+    value = value.getDefiningOp()->getOperand(0);
+  auto op = value.getDefiningOp<GroupOp>();
+  return op && Gemm(op).getWindow();
+}
+
 namespace {
 class Sinker {
 public:
-  void visit(FusedOp op) {
-    if (!op.getResult() || !op.getFactors().empty() || op.getWindowAttr() ||
-        !op.getTransforms().empty() || op.usesPositions())
+  void visit(GroupOp op) {
+    if (op.isOnMemory() || !isElementwise(op) || op.getSchedule() || !op.getBroadcasts().empty())
       return;
-    for (auto [value, map] : getInputs(op)) {
+    for (auto [value, map, broadcasts] : getInputs(op)) {
       auto [source, order] = matchPermute(value);
       if (!source || !map.isPermutation() ||
           !(sunk.contains(source) || isConvolution(source)))
@@ -45,7 +53,7 @@ public:
 private:
   /// Makes dimension i of `op` what `dims[i]` was, and transposes its result
   /// back.
-  void reorder(FusedOp op, ArrayRef<int64_t> dims) {
+  void reorder(GroupOp op, ArrayRef<int64_t> dims) {
     ImplicitLocOpBuilder b(op.getLoc(), op);
     SmallVector<int64_t> back = invertPermutationVector(dims);
     AffineMap toOld = AffineMap::getPermutationMap(back, b.getContext());
@@ -54,31 +62,29 @@ private:
       input.map = input.map.compose(toOld);
       if (Value source = matchPermute(input.value).first)
         input = {source,
-                 getInputs(input.value.getDefiningOp<FusedOp>())[0].map.compose(
+                 getInputs(input.value.getDefiningOp<GroupOp>())[0].map.compose(
                      input.map)};
     }
 
     auto type = cast<RankedTensorType>(op.getOutputType());
     Value result =
-        createFused(
+        createGroup(
             b, type.clone(applyPermutation(type.getShape(), dims)),
-            applyPermutation(getMixedValues(type.getShape(), op.getSizes(), b),
-                             dims),
-            {}, inputs,
+            applyPermutation(op.getMixedSizes(), dims), inputs,
             [&](ValueRange elements) {
               IRMapping mapping;
               mapping.map(op.getBody()->getArguments(), elements);
               for (Operation &nested : op.getBody()->without_terminator())
                 b.clone(nested, mapping);
-              return mapping.lookupOrDefault(op.getYielded());
+              return mapping.lookupOrDefault(op.getYielded().front());
             })
-            .getResult();
+            .getResult(0);
     // If `op` was a transpose itself, it now only copies.
     if (auto [source, order] = matchPermute(result);
         source && isIdentityPermutation(order))
       result = source;
     sunk.insert(result);
-    op.getResult().replaceAllUsesWith(permute(b, result, back));
+    op.getResult(0).replaceAllUsesWith(permute(b, result, back));
     op.erase();
   }
 
@@ -89,7 +95,9 @@ private:
 struct SinkTransposes : tc::impl::TCSinkTransposesBase<SinkTransposes> {
   void runOnOperation() override {
     Sinker sinker;
-    for (FusedOp op : llvm::to_vector(getOperation().getOps<FusedOp>()))
+    SmallVector<GroupOp> groups;
+    getOperation().walk([&](GroupOp op) { groups.push_back(op); });
+    for (GroupOp op : groups)
       sinker.visit(op);
   }
 };

@@ -122,15 +122,14 @@ static Value padToEven(ImplicitLocOpBuilder &b, Value tensor) {
   if (isEven)
     return tensor;
   Type element = getElementTypeOrSelf(tensor);
-  FusedOp zeros =
-      createFused(b, getTensorType(sizes, element), getAsOpFoldResult(sizes),
-                  {}, {}, [&](ValueRange) -> Value {
+  GroupOp zeros =
+      createGroup(b, getTensorType(sizes, element), getAsOpFoldResult(sizes), {}, [&](ValueRange) -> Value {
                     return arith::ConstantOp::create(b, b.getZeroAttr(element));
                   });
-  return setBlock(b, tensor, zeros.getResult(), sizes, runs);
+  return setBlock(b, tensor, zeros.getResult(0), sizes, runs);
 }
 
-/// A `tc.fused` that adds `summands` in f32 or f64. `finish` gets their sum,
+/// A `tc.group` that adds `summands` in f32 or f64. `finish` gets their sum,
 /// and then the elements of `more`.
 static Value add(ImplicitLocOpBuilder &b, SmallVector<Summand> summands,
                  RankedTensorType type, ValueRange sizes, ArrayRef<Mapped> more,
@@ -157,8 +156,8 @@ static Value add(ImplicitLocOpBuilder &b, SmallVector<Summand> summands,
     llvm::append_range(rest, elements.take_back(more.size()));
     return finish(rest);
   };
-  return createFused(b, type, getAsOpFoldResult(sizes), {}, inputs, build)
-      .getResult();
+  return createGroup(b, type, getAsOpFoldResult(sizes), inputs, build)
+      .getResult(0);
 }
 
 namespace {
@@ -249,9 +248,7 @@ private:
       cut = {isWhole.select(Int(b, cut.offset), 0),
              isWhole.select(Int(b, cut.size), 1)};
     }
-    return {own.empty() ? Value(op.getC()) : getBlock(b, op.getC(), cuts),
-            AffineMap::getMinorIdentityMap(sizes.size(), own.size(),
-                                           b.getContext())};
+    return broadcasting({own.empty() ? Value(op.getC()) : getBlock(b, op.getC(), cuts), AffineMap::getMinorIdentityMap(sizes.size(), own.size(), b.getContext())});
   }
 
   /// One quarter of the result.

@@ -1,7 +1,7 @@
 //===- Constants.cpp - The data of constant tensors -----------------------===//
 
 #include "tc/Dialect/TC/Utils/Constants.h"
-#include "tc/Dialect/TC/Utils/Fused.h"
+#include "tc/Dialect/TC/Utils/Groups.h"
 
 #include "mlir/IR/AsmState.h"
 #include "mlir/IR/DialectResourceBlobManager.h"
@@ -80,7 +80,7 @@ Value tc::createConstantTensor(ImplicitLocOpBuilder &b, ElementsAttr value) {
   // An attribute gives each i4 a byte, and tc-pack-nibbles packs what needs it.
   ElementsAttr bytes = getStoredValue(value, b.getI8Type());
   Value table = TableOp::create(b, bytes.getType(), bytes);
-  return createLike(b, table, element, {}, whole(table),
+  return createLike(b, table, element, whole(table),
                     [&](ValueRange elements) {
                       return convertScalar(b, elements[0], element);
                     });

@@ -2,7 +2,7 @@
 
 #include "tc/Dialect/TC/Utils/Matmul.h"
 #include "tc/Dialect/TC/Utils/Formats.h"
-#include "tc/Dialect/TC/Utils/Fused.h"
+#include "tc/Dialect/TC/Utils/Groups.h"
 #include "tc/Dialect/Tile/Utils/Arithmetic.h"
 #include "tc/Dialect/Tile/Utils/TensorCores.h"
 
@@ -91,4 +91,37 @@ Value tc::buildEpilogue(ImplicitLocOpBuilder &b, MatmulOp op,
     total = arith::SelectOp::create(b, usesC, total, sum);
   }
   return convertScalar(b, total, result);
+}
+
+SmallVector<Value> tc::getMatmulSizes(ImplicitLocOpBuilder &b, MatmulOp op) {
+  auto getSize = [&](TypedValue<RankedTensorType> tensor,
+                     int64_t fromEnd) -> tile::Int {
+    int64_t dim = tensor.getType().getRank() - fromEnd;
+    return {b, dim < 0 ? arith::ConstantIndexOp::create(b, 1)
+                       : b.createOrFold<tensor::DimOp>(tensor, dim)};
+  };
+  SmallVector<Value> sizes;
+  for (int64_t fromEnd = op.getType().getRank(); fromEnd > 2; --fromEnd) {
+    tile::Int lhs = getSize(op.getA(), fromEnd),
+              rhs = getSize(op.getB(), fromEnd);
+    sizes.push_back(matchPattern(Value(rhs), m_One())
+                        ? lhs
+                        : lhs.equals(1).select(rhs, lhs));
+  }
+  sizes.append({getSize(op.getA(), op.getTransposeA() ? 1 : 2),
+                getSize(op.getB(), op.getTransposeB() ? 2 : 1)});
+  return sizes;
+}
+
+SmallVector<Value> tc::getConvSizes(ImplicitLocOpBuilder &b, ConvOp op) {
+  SmallVector<int64_t> order = op.getChannelsLastOrder();
+  auto getSize = [&](Value tensor, int64_t dim) {
+    return tile::Int(b, b.createOrFold<tensor::DimOp>(tensor, dim));
+  };
+  SmallVector<Value> sizes{getSize(op.getInput(), 0)};
+  for (auto [dim, own] :
+       llvm::zip(op.getWindow().getDims(), llvm::drop_begin(order)))
+    sizes.push_back(dim.countPositions(getSize(op.getInput(), own)));
+  sizes.push_back(getSize(op.getFilter(), 0));
+  return sizes;
 }

@@ -33,21 +33,19 @@ Value tc::permute(ImplicitLocOpBuilder &b, Value tensor,
   auto type = cast<RankedTensorType>(tensor.getType());
   Mapped input{tensor, AffineMap::getPermutationMap(
                            invertPermutationVector(order), b.getContext())};
-  return createFused(b, type.clone(applyPermutation(type.getShape(), order)),
+  return createGroup(b, type.clone(applyPermutation(type.getShape(), order)),
                      applyPermutation(
                          tensor::getMixedSizes(b, b.getLoc(), tensor), order),
-                     {}, input, [](ValueRange elements) { return elements[0]; })
-      .getResult();
+                     input, [](ValueRange elements) { return elements[0]; })
+      .getResult(0);
 }
 
 std::pair<Value, SmallVector<int64_t>> tc::matchPermute(Value tensor) {
-  auto op = tensor.getDefiningOp<FusedOp>();
-  if (!op || !op.getFactors().empty() || op.getWindowAttr() ||
-      op.getIns().size() != 1 ||
-      op.getYielded() != op.getBody()->getArgument(0))
+  auto op = tensor.getDefiningOp<GroupOp>();
+  if (!op || !isElementwise(op) || op.getIns().size() != 1 || op.getYielded().front() != op.getBody()->getArgument(0))
     return {};
-  auto [source, map] = getInputs(op).front();
-  if (!map.isPermutation())
+  auto [source, map, broadcasts] = getInput(op, 0);
+  if (!map.isPermutation() || broadcasts != 0)
     return {};
   SmallVector<int64_t> order(map.getNumDims());
   for (unsigned index : llvm::seq(map.getNumResults()))

@@ -1,8 +1,7 @@
 //===- Collapse.h - Fusing across reshapes ----------------------*- C++ -*-===//
 //
 // An elementwise op means the same with neighbouring dimensions merged. These
-// steps of `tc-fuse` use that to get a reshape out from between two ops. Each
-// says whether it changed anything.
+// steps of `tc-fuse` use that to get a reshape out from between two ops. 
 //
 //===----------------------------------------------------------------------===//
 
@@ -13,16 +12,8 @@
 
 namespace mlir::tc {
 
-/// Turns f(expand(product)) into expand(f(product)), as front ends emit the
-/// former for a linear layer on a batch of sequences.
-bool moveAboveExpand(FusedOp op);
-
-/// Merges the dimensions along which `op` repeats a reduction's result, so that
-/// they are one row, as they are for the reduction.
-bool collapseIntoRow(FusedOp op);
-
-/// Turns reduce(collapse(f(x))) into reduce(f(collapse(x))).
-bool moveAboveCollapse(FusedOp op);
+/// Takes one such step for `op`, and returns whether there was one.
+bool moveReshape(GroupOp op);
 
 } // namespace mlir::tc
 

@@ -49,8 +49,8 @@ def TC_ScheduleAttr : AttrDef<TC_Dialect, "Schedule"> {
                  passes = [2048], radices = [16, 16, 8], strip = 8>
     ```
 
-    An elementwise or reducing `tc.fused` has only `warps`, `early_launch` and a
-    `tile` of rows and columns.
+    An elementwise or reducing kernel has only `warps`, `early_launch`, a `tile`
+    of rows and columns, and a `split` of its reductions over blocks.
 
     ```mlir
     #tc.schedule<tile = [4, 768], warps = [4, 1]>

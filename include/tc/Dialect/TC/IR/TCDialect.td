@@ -27,6 +27,7 @@ def TC_Dialect : Dialect {
     | `tc.chip` | a module | The chip to compile for |
     | `tc.fewest_launches` | a module or a function | Few launches matter more than their speed; `docs/performance.md` says where |
     | `tc.multiprocessors` | a module | How many the device has, for choosing schedules |
+    | `tc.schedule` | an elementwise or reducing op, or a `linalg` contraction | The `#tc.schedule` of its kernel |
     | `tc.parameter` | a tensor argument | It is a weight of a model, for `--tc-report` |
     | `tc.result` | a `memref` argument | The function writes a result here |
     | `tc.signature` | a lowered function | Its type on tensors |

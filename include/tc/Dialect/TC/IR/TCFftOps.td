@@ -58,36 +58,6 @@ def TC_FftOp : Op<TC_Dialect, "fft", [Pure]> {
   }];
 }
 
-def TC_DftNumber : AnyTypeOf<[F32, Complex<F32>]>;
-
-def TC_DftOp : Op<TC_Dialect, "dft", [Pure, HasParent<"FusedOp">]> {
-  let summary = "One axis of a Fourier transform; made by the compiler";
-  let description = [{
-    In the region of a `tc.fused`, a scalar stands for one value at each
-    position. This op transforms those values along the dimension `dim`, with no
-    normalisation. If one side is real, the other has `length / 2 + 1` positions.
-
-    ```mlir
-    %y = tc.dft %x {dim = 1 : i64, length = 6000 : i64} : f32 -> complex<f32>
-    ```
-  }];
-  let arguments = (ins TC_DftNumber:$input,
-                       ConfinedAttr<I64Attr, [IntNonNegative]>:$dim,
-                       ConfinedAttr<I64Attr, [IntMinValue<2>]>:$length,
-                       UnitAttr:$inverse);
-  let results = (outs TC_DftNumber:$result);
-  let assemblyFormat = "$input attr-dict `:` type($input) `->` type($result)";
-  let hasVerifier = 1;
-  let extraClassDeclaration = [{
-    bool hasRealInput() { return getInput().getType().isF32(); }
-    bool hasRealResult() { return getType().isF32(); }
-    /// The positions of the input along `dim`.
-    int64_t getInputSize() {
-      return hasRealResult() ? getLength() / 2 + 1 : getLength();
-    }
-  }];
-}
-
 def TC_ChirpSpectrumOp : Op<TC_Dialect, "chirp_spectrum", [Pure]> {
   let summary = "The table of Bluestein's algorithm; made by the compiler";
   let description = [{

@@ -13,6 +13,7 @@
 #include "mlir/Interfaces/ControlFlowInterfaces.h"
 #include "mlir/Interfaces/InferTypeOpInterface.h"
 #include "mlir/Interfaces/SideEffectInterfaces.h"
+#include "mlir/Interfaces/ViewLikeInterface.h"
 
 #include "tc/Dialect/TC/IR/TCDialect.h.inc"
 
@@ -27,7 +28,19 @@ inline constexpr int64_t kMaxFftLength = int64_t{1} << 24;
 /// The most points of one butterfly. Its matrix then just fits the registers.
 inline constexpr int64_t kMaxRadix = 32;
 
+class KernelStrategy;
 class ScheduleAttr;
+class TileScope;
+
+/// A tile of numbers in a kernel. A complex tile is a pair of real ones.
+struct Numbers {
+  Value re;
+  /// Null if they are real.
+  Value im = {};
+};
+
+/// On a `linalg`, `arith` or `math` op: the schedule of its kernel.
+inline constexpr llvm::StringLiteral kScheduleAttrName = "tc.schedule";
 
 /// On a module: the multiprocessors of the device, if not those of the table.
 inline constexpr llvm::StringLiteral kMultiprocessorsAttrName =
@@ -55,11 +68,9 @@ LogicalResult verifyProductSchedule(Operation *op, ScheduleAttr schedule);
 LogicalResult verifyProductTypes(Operation *op, Value addend,
                                  std::array<StringRef, 3> names);
 
-/// The map of a channels-last image or filter, in a `tc.fused` with `window`.
-AffineMap getWindowedMap(tile::WindowAttr window, bool isFilter);
 /// Whether each result of `map` is a dimension of its own, or 0.
 bool isProjection(AffineMap map);
-/// Whether `op` may stand in the region of `tc.fused`.
+/// Whether `op` is elementwise arithmetic, which a `tc.group` may hold.
 bool isScalarComputation(Operation *op);
 /// The type that memory holds for an element: a byte for an `i1`, and an
 /// integer for a complex number, with the real part in its low half.
@@ -68,6 +79,8 @@ Type getStorageType(Type element);
 
 #define GET_ATTRDEF_CLASSES
 #include "tc/Dialect/TC/IR/TCAttrs.h.inc"
+
+#include "tc/Dialect/TC/IR/TCInterfaces.h.inc"
 
 #define GET_OP_CLASSES
 #include "tc/Dialect/TC/IR/TCOps.h.inc"

@@ -8,6 +8,7 @@ include "mlir/Interfaces/ControlFlowInterfaces.td"
 include "mlir/Interfaces/InferTypeOpInterface.td"
 include "mlir/Interfaces/SideEffectInterfaces.td"
 include "tc/Dialect/TC/IR/TCAttrs.td"
+include "tc/Dialect/TC/IR/TCInterfaces.td"
 include "tc/Dialect/Tile/IR/TileAttrs.td"
 
 def TC_MatmulOp : Op<TC_Dialect, "matmul", [Pure, AttrSizedOperandSegments]> {
@@ -65,119 +66,113 @@ def TC_MatmulOp : Op<TC_Dialect, "matmul", [Pure, AttrSizedOperandSegments]> {
   }];
 }
 
-def TC_Array : AnyTypeOf<[AnyRankedTensor, AnyStridedMemRef]>;
-
-def TC_FusedOp : Op<TC_Dialect, "fused", [AttrSizedOperandSegments, SingleBlock,
-    DeclareOpInterfaceMethods<MemoryEffectsOpInterface>,
-    DeclareOpInterfaceMethods<ReifyRankedShapedTypeOpInterface, ["reifyResultShapes"]>]> {
-  let summary = "What one kernel computes; made by the compiler";
+def TC_CumsumOp : Op<TC_Dialect, "cumsum", [Pure, SameOperandsAndResultType]> {
+  let summary = "Cumulative sum along one axis";
   let description = [{
-    Each element of the result is the region applied to the sums of products at
-    that position, and then to the elements of `ins`. The first of `factors` is
-    multiplied with each of the others. Without factors the op is elementwise.
-
-    `maps` has one map for each factor and then each input, from the result's
-    dimensions to the operand's. A factor's map has one more dimension, which is
-    summed over. A size of 1, static or dynamic, broadcasts. The region may use
-    scalars from outside.
-
-    On tensors, `sizes` gives the result's dynamic sizes. On memrefs, the result
-    goes `into` an operand. There an `i1` is an `i8`, and a complex number is an
-    integer of its size.
-
-    With `nibbles`, each i8 of a factor is two i4, which are neighbours in the sum.
-
-    With a `window` the op is a convolution in `groups`, with a row for each
-    position of the window and a column for each filter. The factors are the image
-    and the filter. Their maps start from the row, the column, the image's number,
-    the spatial dimensions and the channel. Without factors, the one input is such
-    an image, which a window of one tap pads with zeros.
-
-    With `diagonal_blocks = [f, c]`, each group's filter is block diagonal: every f
-    filters have c channels of their own. The weights outside those blocks are
-    zero, and are no part of the sums, even where a pixel is infinite or NaN.
-
-    In place of factors, the region may hold a chain of `tc.dft`s. One that is
-    too long for a kernel takes several, which pass their data through
-    `scratch`. So do the parts of a split K where no cluster can add them.
-
-    A region may also ask for its position with `tc.index`, read a table with
-    `tc.lookup`, test a condition with `tc.assert` and, without factors, combine
-    rows with `tc.reduce`.
+    Each element of the result is the sum of the input's elements up to and
+    including its own position along `axis`. A negative axis counts from the end.
+    Floats are summed in f32 (f64 in f64), and each sum is rounded once to the
+    result's type. Integers wrap.
 
     ```mlir
-    %y = tc.fused factors(%x, %w : tensor<8x64xf16>, tensor<64x32xf16>)
-        ins(%bias : tensor<32xf32>)
+    func.func @offsets(%lengths: tensor<4x100xi32>) -> tensor<4x100xi32> {
+      %ends = tc.cumsum %lengths {axis = 1} : tensor<4x100xi32>
+      return %ends : tensor<4x100xi32>
+    }
+    ```
+  }];
+  let arguments = (ins RankedTensorOf<[AnyFloat, AnySignlessInteger]>:$input,
+    DefaultValuedAttr<I64Attr, "-1">:$axis);
+  let results = (outs RankedTensorOf<[AnyFloat, AnySignlessInteger]>:$result);
+  let assemblyFormat = "$input attr-dict `:` type($input)";
+  let hasVerifier = 1;
+  let extraClassDeclaration = [{
+    /// `axis`, counted from the front.
+    int64_t getDim();
+  }];
+}
+
+def TC_Array : AnyTypeOf<[AnyRankedTensor, AnyStridedMemRef]>;
+
+def TC_GroupOp : Op<TC_Dialect, "group", [AttrSizedOperandSegments, SingleBlock,
+    DeclareOpInterfaceMethods<MemoryEffectsOpInterface>,
+    DeclareOpInterfaceMethods<ReifyRankedShapedTypeOpInterface, ["reifyResultShapes"]>]> {
+  let summary = "The tensor ops that share a kernel; made by the compiler";
+  let description = [{
+    A group has numbered dimensions, whose sizes come first. `maps` has a map
+    from those for each input, and then for each result. A value in the region
+    has a scalar type, but stands for a whole tensor over some of the dimensions.
+    Elementwise ops broadcast their operands against each other, and every other
+    op is a primitive, which names the dimensions that it consumes and produces.
+    The region may also use scalars from outside.
+
+    An input's static size of 1 broadcasts. A dynamic size equals the group's,
+    unless the input's entry in `broadcasts` has the bit of that dimension: it
+    may then be 1 too.
+
+    On memrefs, the results go `into` operands. There an `i1` is an `i8`, and a
+    complex number is an integer of its size. A group that takes several
+    launches, such as a split-K GEMM or a long FFT, passes data through `scratch`.
+
+    ```mlir
+    %y, %top = tc.group [8, 32, 64] ins(%x, %w : tensor<8x64xf16>, tensor<64x32xf16>)
         maps [affine_map<(m, n, k) -> (m, k)>, affine_map<(m, n, k) -> (k, n)>,
-              affine_map<(m, n) -> (n)>] -> tensor<8x32xf32> {
-    ^bb0(%sum: f32, %b: f32):
-      %biased = arith.addf %sum, %b : f32
-      tc.yield %biased : f32
+              affine_map<(m, n, k) -> (m, n)>, affine_map<(m, n, k) -> (m)>]
+        -> tensor<8x32xf32>, tensor<8xf32> {
+    ^bb0(%a: f16, %b: f16):
+      %sum = tc.contract %a, %b along [2] : f16, f16 -> f32
+      %most = tc.reduce maximumf %sum along [1] : f32
+      tc.yield %sum, %most : f32, f32
     }
     ```
   }];
   let arguments = (ins
-    Variadic<TC_Array>:$factors,
     Variadic<TC_Array>:$ins,
     Variadic<Index>:$sizes,
     Optional<AnyStridedMemRef>:$scratch,
-    Optional<AnyStridedMemRef>:$into,
+    Variadic<AnyStridedMemRef>:$into,
+    DenseI64ArrayAttr:$static_sizes,
     AffineMapArrayAttr:$maps,
-    UnitAttr:$tf32,
-    OptionalAttr<TC_ScheduleAttr>:$schedule,
-    OptionalAttr<Tile_WindowAttr>:$window,
-    DefaultValuedAttr<ConfinedAttr<I64Attr, [IntPositive]>, "1">:$groups,
-    UnitAttr:$nibbles,
-    DefaultValuedOptionalAttr<DenseI64ArrayAttr, "{}">:$diagonal_blocks
+    DefaultValuedOptionalAttr<DenseI64ArrayAttr, "{}">:$broadcasts,
+    OptionalAttr<TC_ScheduleAttr>:$schedule
   );
-  let results = (outs Optional<AnyRankedTensor>:$result);
+  let results = (outs Variadic<AnyRankedTensor>:$results);
   let regions = (region SizedRegion<1>:$region);
   let assemblyFormat = [{
-    (`factors` `(` $factors^ `:` type($factors) `)`)?
-    (`ins` `(` $ins^ `:` type($ins) `)`)? (`sizes` `(` $sizes^ `)`)?
+    custom<DynamicIndexList>($sizes, $static_sizes)
+    (`ins` `(` $ins^ `:` type($ins) `)`)?
     (`scratch` `(` $scratch^ `:` type($scratch) `)`)?
     (`into` `(` $into^ `:` type($into) `)`)? `maps` $maps
-    attr-dict-with-keyword (`->` type($result)^)? $region
+    attr-dict-with-keyword (`->` type($results)^)? $region
   }];
   let hasVerifier = 1;
+  let hasRegionVerifier = 1;
   let extraClassDeclaration = [{
-    ShapedType getOutputType();
-    unsigned getNumProducts() { return std::max<size_t>(getFactors().size(), 1) - 1; }
-    /// Whether its factors are f32, and keep their precision.
-    bool splitsF32() {
-      return getNumProducts() > 0 && !getTf32() &&
-             getElementTypeOrSelf(getFactors()[0]).isF32();
-    }
-    /// The factors and then the inputs, like `maps`.
-    OperandRange getMappedOperands() { return getOperands().take_front(getMaps().size()); }
-    SmallVector<AffineMap> getIndexingMaps() {
-      return llvm::to_vector(getMaps().getAsValueRange<AffineMapAttr>());
-    }
-    /// The `tc.dft`s of the region, in order.
-    SmallVector<DftOp> getTransforms();
-    /// The first `tc.reduce` of the region, or null.
-    ReduceOp getFirstReduction();
-    /// Whether it reduces along a dimension that the result lacks.
-    bool dropsRow();
-    /// Whether the region has a `tc.index`, `tc.lookup`, `tc.assert` or `tc.reduce`.
-    bool usesPositions();
-    Value getYielded() { return getBody()->getTerminator()->getOperand(0); }
+    unsigned getNumDims() { return getStaticSizes().size(); }
+    SmallVector<OpFoldResult> getMixedSizes();
+    bool isOnMemory() { return !getInto().empty(); }
 
-    /// How many of the first operands have a window's maps.
-    unsigned getNumWindowed() { return getWindow() ? 1 + getNumProducts() : 0; }
-    /// The dimensions of such an operand in channels-last order, and its shape.
-    SmallVector<int64_t> getWindowedOrder(unsigned index);
-    SmallVector<int64_t> getWindowedShape(unsigned index);
-    /// Whether each of several groups has one input and one output channel.
-    bool isDepthwise();
-    LogicalResult verifyWindow();
+    /// The inputs and then the results, numbered like `maps`.
+    Value getArray(unsigned index);
+    ShapedType getArrayType(unsigned index) { return cast<ShapedType>(getArray(index).getType()); }
+    AffineMap getMap(unsigned index) { return cast<AffineMapAttr>(getMaps()[index]).getValue(); }
+
+    /// The results, whether they are tensors or go into memrefs.
+    unsigned getNumOutputs() { return getInto().size() + getNumResults(); }
+    ShapedType getOutputType(unsigned index = 0) { return getArrayType(getIns().size() + index); }
+    AffineMap getResultMap(unsigned index = 0) { return getMap(getIns().size() + index); }
+    SmallVector<int64_t> getResultDims(unsigned index = 0);
+    SmallVector<OpFoldResult> getResultSizes(unsigned index = 0);
+    OperandRange getYielded() { return getBody()->back().getOperands(); }
+
+    SmallVector<PrimitiveOpInterface> getPrimitives();
   }];
 }
 
-def TC_YieldOp : Op<TC_Dialect, "yield", [Pure, ReturnLike, Terminator, HasParent<"FusedOp">]> {
-  let summary = "Gives an element of tc.fused";
-  let arguments = (ins AnyType:$value);
-  let assemblyFormat = "$value attr-dict `:` type($value)";
+def TC_YieldOp : Op<TC_Dialect, "yield", [Pure, ReturnLike, Terminator, HasParent<"GroupOp">]> {
+  let summary = "Gives the results of tc.group";
+  let arguments = (ins Variadic<AnyType>:$values);
+  let assemblyFormat = "$values attr-dict `:` type($values)";
 }
 
 def TC_TableOp : Op<TC_Dialect, "table", [Pure]> {
@@ -214,6 +209,6 @@ def TC_DeclareResultOp : Op<TC_Dialect, "declare_result"> {
 
 include "tc/Dialect/TC/IR/TCConvOps.td"
 include "tc/Dialect/TC/IR/TCFftOps.td"
-include "tc/Dialect/TC/IR/TCPositionOps.td"
+include "tc/Dialect/TC/IR/TCPrimitiveOps.td"
 
 #endif // TC_DIALECT_TC_IR_TCOPS_TD

@@ -1,4 +1,4 @@
-//===- FftNest.h - A tc.fused, as the planner sees it -----------*- C++ -*-===//
+//===- FftNest.h - A tc.group, as the planner sees it -----------*- C++ -*-===//
 
 #ifndef TC_DIALECT_TC_SCHEDULING_FFTNEST_H
 #define TC_DIALECT_TC_SCHEDULING_FFTNEST_H
@@ -9,7 +9,7 @@
 
 namespace mlir::tc::fft {
 
-/// The operands of a `tc.fused` with transforms, on memrefs, over the
+/// The operands of a `tc.group` with transforms, on memrefs, over the
 /// dimensions of its problem. Neighbouring batch dimensions are merged where
 /// they can be.
 struct Nest {
@@ -21,7 +21,7 @@ struct Nest {
   /// The input that a ring fetches.
   std::optional<size_t> prefetched;
 
-  static Nest of(ImplicitLocOpBuilder &b, FusedOp op);
+  static Nest of(ImplicitLocOpBuilder &b, GroupOp op);
 
   /// `operand` over the dimensions of a pass, where factor i steps by
   /// `weights[i]` along the transformed dimension, from `start`.
@@ -34,16 +34,23 @@ struct Nest {
                                        const Plan &plan, Value base) const;
 };
 
-Transform getTransform(DftOp op);
+/// For each dimension of `group`, that of its result which it is, or which its
+/// transforms turn it into.
+SmallVector<unsigned> getAxes(GroupOp group);
+/// The transforms of `group`, in order, along the dimensions of its result.
+SmallVector<Transform> getTransforms(GroupOp group);
+/// The transforms cut the region into segments, each of which ends in a transform
+/// or in the terminator. These are the ends of those that use `value`.
+SmallVector<Operation *> getSegmentEnds(Value value);
 
 /// From a schedule, which may be null, and back. It fails for a field that has
 /// a second dimension.
 llvm::Expected<Choice> getChoice(ScheduleAttr schedule);
 /// It keeps the `early_launch` of `op`, which is no part of a plan.
-ScheduleAttr getSchedule(FusedOp op, const Choice &choice);
+ScheduleAttr getSchedule(GroupOp op, const Choice &choice);
 
 /// The plan for the schedule of `op`, or an error at `op`.
-FailureOr<Plan> planOrDiagnose(FusedOp op, const Problem &problem);
+FailureOr<Plan> planOrDiagnose(GroupOp op, const Problem &problem);
 
 } // namespace mlir::tc::fft
 

@@ -98,8 +98,7 @@ struct MatmulProblem {
   /// The element bytes of further results that are as large as the first.
   SmallVector<int64_t, 1> moreResultBytes{};
 
-  /// Of an op on memrefs that has factors.
-  static MatmulProblem of(FusedOp op);
+  
 
   bool isGrouped() const { return taps > 0 && batch > 1; }
   tile::Engine getReader(size_t index) const {
@@ -167,8 +166,7 @@ llvm::Expected<SmallVector<Schedule>>
 rankSchedules(const MatmulProblem &problem, const Chip &chip,
               const Schedule &given);
 
-/// The same for an op on memrefs, with the error at the op.
-FailureOr<SmallVector<ScheduleAttr>> rankSchedules(FusedOp op);
+
 
 /// The first of those.
 llvm::Expected<Schedule> completeSchedule(const MatmulProblem &problem,

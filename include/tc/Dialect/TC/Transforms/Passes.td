@@ -78,9 +78,9 @@ def TCStrassen : FunctionPass<"tc-strassen"> {
 }
 
 def TCDecompose : FunctionPass<"tc-decompose"> {
-  let summary = "Write tc.matmul as a sum of products and an epilogue";
+  let summary = "Write tc.matmul and tc.cumsum as groups of primitives";
   let description = [{
-    Transposes and batches become the maps of a `tc.fused`. C, `alpha`, `beta`
+    Transposes and batches become the maps of a `tc.group`. C, `alpha`, `beta`
     and the rounding become its region, like any other epilogue.
   }];
 }
@@ -88,7 +88,7 @@ def TCDecompose : FunctionPass<"tc-decompose"> {
 def TCDecomposeConv : FunctionPass<"tc-decompose-conv"> {
   let summary = "Write tc.conv as a product through a window, or as transforms";
   let description = [{
-    An implicit GEMM is one `tc.fused` with a window, channels last, between the
+    An implicit GEMM is one `tc.group` with a window, channels last, between the
     transposes that its layout needs. Winograd's and the FFT form are elementwise
     ops and `tc.fft`s around a batched `tc.matmul`. `"auto"` never takes those,
     but a remark says when one would be much faster.
@@ -96,7 +96,7 @@ def TCDecomposeConv : FunctionPass<"tc-decompose-conv"> {
 }
 
 def TCDecomposeFft : FunctionPass<"tc-decompose-fft"> {
-  let summary = "Write tc.fft as one tc.fused for each axis";
+  let summary = "Write tc.fft as one tc.group for each axis";
   let description = [{
     Each holds a `tc.dft`, between the conversions to and from f32. An inverse
     takes the axes in the opposite order to a forward transform, so that the two
@@ -108,7 +108,7 @@ def TCSinkScalars : FunctionPass<"tc-sink-scalars"> {
   let summary = "Let kernels read the scalars that come from tensors";
   let description = [{
     A `tensor.extract` outside a kernel becomes a broadcast input of each
-    `tc.fused` that uses it, and a `cf.assert` on one becomes a kernel. It is an
+    `tc.group` that uses it, and a `cf.assert` on one becomes a kernel. It is an
     error if the host needs such a value, as a size or an offset.
   }];
 }
@@ -122,16 +122,20 @@ def TCSinkTransposes : FunctionPass<"tc-sink-transposes"> {
 }
 
 def TCFuse : FunctionPass<"tc-fuse"> {
-  let summary = "Merge each tc.fused into the one that uses it";
+  let summary = "Merge each tc.group into the groups that use it";
   let description = [{
-    A transpose, broadcast or splat merges into all its users. Anything else
-    merges when it has one user, so that nothing is computed twice. Two
-    products merge if they share their first factor, as under SwiGLU's gate. An
-    elementwise op moves up across a `tensor.expand_shape` to reach a
-    product. Fourier transforms merge as long as one block can hold their data.
-    Reductions merge if they run along the same rows, and never with a product.
-    Where a row has several dimensions, the ops around it take those as one.
+    A producer joins its consumer if their dimensions correspond, if one kernel
+    can hold both, and if that kernel costs less than the launch and the traffic
+    that it saves. A transpose, broadcast or splat merges into all its users.
+    Any other producer is computed once: if it has further users, its result
+    becomes one more result of the merged group.
+
+    The merges that cost nothing come first, so that an op between two GEMMs
+    becomes an epilogue and not a prologue. An elementwise op moves across a
+    reshape to reach a GEMM or a reduction.
   }];
+  let options = [Option<"explain", "explain", "bool", "false",
+                        "Say in a remark why a producer stays apart">];
 }
 
 def TCBufferize : FunctionPass<"tc-bufferize"> {
@@ -186,34 +190,24 @@ def TCOrientProducts : FunctionPass<"tc-orient-products"> {
 }
 
 def TCSelectSchedule : FunctionPass<"tc-select-schedule"> {
-  let summary = "Complete the #tc.schedule of each op but Fourier transforms";
+  let summary = "Complete the #tc.schedule of each tc.group";
   let description = [{
     For a product it enumerates the schedules that agree with the fields already
     set, drops those that do not fit the chip, and takes the one that its cost
     model expects to be fastest. Elementwise ops and reductions get a tile by
     rule. If rows have a dynamic length, the host picks among copies of their op
-    with tiles of several widths.
+    with tiles of several widths. A Fourier transform takes the fewest passes over
+    memory that fit the chip, and the radices, strip and warps that cost least.
+
+    A group then gets the memory that its schedule needs: `scratch` for split-K
+    partials that no cluster can add, or for the passes of an FFT. A reduction
+    that is spread over blocks becomes two groups, of which the second combines
+    the partial results of the first.
   }];
   let options = [Option<"explain", "explain", "bool", "true",
                         "Say in a remark what was chosen, and why">,
                  Option<"explainGiven", "explain-given", "bool", "false",
                         "Give that remark for a tile that was set, too">];
-}
-
-def TCAllocateParts : FunctionPass<"tc-allocate-parts"> {
-  let summary = "Give a split product memory for its partial sums";
-  let description = [{
-    Where no cluster is large enough to add the parts of K, they become the op's
-    `scratch`: the parts of each product, then the batches, rows and columns.
-  }];
-}
-
-def TCPlanFft : FunctionPass<"tc-plan-fft"> {
-  let summary = "Complete each Fourier transform's #tc.schedule";
-  let description = [{
-    It takes the fewest passes over memory that fit the chip, and for those the
-    radices, strip and warps that cost least. Several passes get scratch memory.
-  }];
 }
 
 def TCPlanWorkspace : FunctionPass<"tc-plan-workspace"> {

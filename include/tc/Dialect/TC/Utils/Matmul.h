@@ -12,10 +12,16 @@ namespace mlir::tc {
 /// Fails, with an error, unless the chip has the types and factors of `op`.
 LogicalResult checkSupported(MatmulOp op);
 
+/// The sizes of the result of `op`, as its operands give them.
+SmallVector<Value> getMatmulSizes(ImplicitLocOpBuilder &b, MatmulOp op);
+
+/// The same for a convolution, channels last.
+SmallVector<Value> getConvSizes(ImplicitLocOpBuilder &b, ConvOp op);
+
 /// Whether the result may depend on C.
 bool readsC(MatmulOp op);
 
-/// An element of the result, inside a `tc.fused`. `elements` are the sum and,
+/// An element of the result, inside a `tc.group`. `elements` are the sum and,
 /// if it is read, C.
 Value buildEpilogue(ImplicitLocOpBuilder &b, MatmulOp op, ValueRange elements);
 

@@ -3,7 +3,7 @@
 #ifndef TC_DIALECT_TC_UTILS_RESHAPE_H
 #define TC_DIALECT_TC_UTILS_RESHAPE_H
 
-#include "tc/Dialect/TC/Utils/Fused.h"
+#include "tc/Dialect/TC/Utils/Groups.h"
 
 namespace mlir::tc {
 
@@ -13,7 +13,7 @@ SmallVector<Value> getSizes(ImplicitLocOpBuilder &b, Value tensor);
 /// A tensor that has all of `sizes` that are constant in its type.
 RankedTensorType getTensorType(ValueRange sizes, Type element);
 
-/// A `tc.fused` whose dimension i is dimension `order[i]` of `tensor`.
+/// A `tc.group` whose dimension i is dimension `order[i]` of `tensor`.
 Value permute(ImplicitLocOpBuilder &b, Value tensor, ArrayRef<int64_t> order);
 
 /// The order with which `permute` made `tensor`, and from what; or null.

@@ -2,6 +2,7 @@
 
 #include "tc/Dialect/TC/Algorithms/Conv/Rewrites.h"
 #include "tc/Dialect/Tile/Utils/Arithmetic.h"
+#include "tc/Dialect/TC/Utils/Gemm.h"
 
 using namespace mlir;
 using namespace mlir::tc;
@@ -20,14 +21,12 @@ Value tc::padImage(ImplicitLocOpBuilder &b, const Convolution &conv,
   }
   auto window = tile::WindowAttr::get(b.getContext(), padding);
   SmallVector<Value> flat = flattenPixels(b, padded);
-  FusedOp copy = createFused(
+  GroupOp copy = createGroup(
       b, getTensorType(flat, element), getAsOpFoldResult(flat), {},
-      Mapped{conv.image, getWindowedMap(window, /*isFilter=*/false)},
-      [&](ValueRange elements) {
-        return convertScalar(b, elements[0], element);
+      [&](ValueRange) {
+        return convertScalar(b, createWindow(b, conv.image, window, 0, 1), element);
       });
-  copy.setWindowAttr(window);
-  return expand(b, copy.getResult(), {window.getRank() + 1, 1}, padded);
+  return expand(b, copy.getResult(0), {window.getRank() + 1, 1}, padded);
 }
 
 Value tc::multiplyGroups(ImplicitLocOpBuilder &b, const Convolution &conv,

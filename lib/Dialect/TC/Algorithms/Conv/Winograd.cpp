@@ -70,9 +70,8 @@ static Value apply(ImplicitLocOpBuilder &b, const Transform &transform,
     inputs.push_back(
         {slice(b, tensor, {{dim, column, runs, transform.step}}), toData});
   }
-  return createFused(
-             b, getTensorType(sizes, element), getAsOpFoldResult(sizes), {},
-             inputs,
+  return createGroup(
+             b, getTensorType(sizes, element), getAsOpFoldResult(sizes), inputs,
              [&](ValueRange elements) {
                Value sum;
                for (; !elements.empty(); elements = elements.drop_front(2)) {
@@ -83,7 +82,7 @@ static Value apply(ImplicitLocOpBuilder &b, const Transform &transform,
                }
                return convertScalar(b, sum, element);
              })
-      .getResult();
+      .getResult(0);
 }
 
 /// The same along `dim` and the next one. The new first dimensions are theirs,

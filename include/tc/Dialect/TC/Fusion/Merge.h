@@ -1,0 +1,39 @@
+//===- Merge.h - Two groups as one ------------------------------*- C++ -*-===//
+//
+// To merge a producer into its consumer is to say which of the consumer's
+// dimensions each of the producer's is. The map through which the consumer reads
+// a result settles the dimensions of that result. One that the producer reduces
+// away becomes one of the consumer's if both take the same tensor along it, or
+// if it is as long as one that is still free. Any other is new.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef TC_DIALECT_TC_FUSION_MERGE_H
+#define TC_DIALECT_TC_FUSION_MERGE_H
+
+#include "tc/Dialect/TC/IR/TCOps.h"
+
+#include "llvm/Support/Error.h"
+
+namespace mlir::tc {
+
+struct Merged {
+  /// A new op before the consumer, which nothing uses yet.
+  GroupOp group;
+  /// The result of the consumer or of the producer that each of its own is.
+  SmallVector<Value> replaces;
+  /// Whether it does the producer's work again along a dimension that the
+  /// producer lacks.
+  bool repeatsProducer = false;
+};
+
+/// Builds a group that computes the inputs `edges` of `consumer` itself, as
+/// `producer` does, and that also gives `kept`, which are results of `producer`.
+/// It fails, saying why, if their dimensions do not correspond.
+llvm::Expected<Merged> mergeGroups(GroupOp consumer, GroupOp producer,
+                                   ArrayRef<unsigned> edges,
+                                   ArrayRef<OpResult> kept);
+
+} // namespace mlir::tc
+
+#endif // TC_DIALECT_TC_FUSION_MERGE_H

@@ -1,0 +1,42 @@
+//===- Rule.h - When two groups share a kernel ------------------*- C++ -*-===//
+//
+// There is one rule. A producer joins its consumer if their dimensions
+// correspond, if the strategy of the merged group can hold it in one kernel,
+// and if what that kernel costs more is less than the launch and the traffic
+// that it saves.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef TC_DIALECT_TC_FUSION_RULE_H
+#define TC_DIALECT_TC_FUSION_RULE_H
+
+#include "tc/Dialect/TC/Fusion/Merge.h"
+
+namespace mlir::tc {
+
+/// How far the rule may go.
+enum class FusionPhase {
+  /// Only merges that cost nothing, and that leave no intermediate behind.
+  /// These come first, so that an op between two GEMMs becomes the epilogue of
+  /// the first, and not the prologue of the second.
+  Free,
+  /// Any merge that pays, also one with further results.
+  Paying
+};
+
+/// The merged group for input `edge` of `consumer`, which a group computes; or
+/// why there is none. The program is as it was until it is committed.
+llvm::Expected<Merged> tryFusion(GroupOp consumer, unsigned edge,
+                                 FusionPhase phase);
+
+/// Puts `merged` in the place of `consumer`, and erases what that leaves unused.
+/// Users of its further results move behind it. 
+void commitFusion(const Merged &merged, GroupOp consumer,
+                        GroupOp producer);
+
+/// Erases the ops that make `values` if nothing uses them, and so on upwards.
+void eraseUnused(ValueRange values);
+
+} // namespace mlir::tc
+
+#endif // TC_DIALECT_TC_FUSION_RULE_H

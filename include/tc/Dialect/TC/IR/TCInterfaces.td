@@ -1,0 +1,64 @@
+//===- TCInterfaces.td - What a primitive must say ---------*- tablegen -*-===//
+
+#ifndef TC_DIALECT_TC_IR_TCINTERFACES_TD
+#define TC_DIALECT_TC_IR_TCINTERFACES_TD
+
+include "mlir/IR/OpBase.td"
+
+def TC_PrimitiveOpInterface : OpInterface<"PrimitiveOpInterface"> {
+  let cppNamespace = "::mlir::tc";
+  let description = [{
+    An op in the region of a `tc.group` that is not elementwise arithmetic.
+    Fusion, scheduling and emission know a primitive only by this interface.
+
+    Two optional `array<i64>` attributes name its dimensions. The op consumes
+    those in `along`, and produces those in `onto`. Its result has the
+    dimensions of its operands, less `along`, plus `onto`:
+
+    | Primitive | `along` | `onto` |
+    |---|---|---|
+    | A reduction or a contraction | the reduced dimensions | none |
+    | A scan | its dimension | the same |
+    | An index | none | its dimension |
+  }];
+  let methods = [
+    InterfaceMethod<[{
+      Emits the tile of the op's result that `scope` stands for. `siblings`
+      holds the op, and all others of its kind and dimensions that could share
+      its loop. The method returns a tile for each of those, or for the op alone.
+    }], "::llvm::SmallVector<::mlir::tc::Numbers>", "emitTiles",
+      (ins "::mlir::tc::TileScope &":$scope,
+           "::llvm::ArrayRef<::mlir::Operation *>":$siblings)>,
+    InterfaceMethod<[{
+      The strategy that a kernel with this op must follow, or null if the op
+      joins the kernel of any other.
+    }], "const ::mlir::tc::KernelStrategy *", "getStrategy", (ins), "",
+      "return nullptr;">,
+    InterfaceMethod<[{
+      Whether the op, applied to its own results for the parts of `along`, gives
+      its result for the whole. Such an op can be spread over blocks.
+    }], "bool", "isDecomposable", (ins), "", "return false;">,
+    InterfaceMethod<[{
+      Whether the op reads an operand that is an input of the group from memory
+      itself, in tiles of its own, instead of asking the scope for it.
+    }], "bool", "fetchesOperands", (ins), "", "return false;">,
+    InterfaceMethod<[{
+      The dimensions that the rows and the columns of its tiles must be, if it
+      cannot make others.
+    }], "::std::optional<::std::array<unsigned, 2>>", "getRequiredAxes", (ins), "",
+      "return ::std::nullopt;">,
+    InterfaceMethod<[{
+      Why the op cannot be emitted from the operands that it has, or nothing.
+    }], "::llvm::StringRef", "checkOperands", (ins), "", "return {};">
+  ];
+  let extraClassDeclaration = [{
+    ::llvm::ArrayRef<int64_t> getAlong();
+    ::llvm::ArrayRef<int64_t> getOnto();
+    void setDims(::llvm::ArrayRef<int64_t> along, ::llvm::ArrayRef<int64_t> onto);
+    /// Whether its kernel must visit all of `along` for each result, in tiles
+    /// that it asks the scope for.
+    bool sweeps() { return !getAlong().empty() && !fetchesOperands(); }
+  }];
+}
+
+#endif // TC_DIALECT_TC_IR_TCINTERFACES_TD

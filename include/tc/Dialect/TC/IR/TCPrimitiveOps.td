@@ -1,0 +1,199 @@
+//===- TCPrimitiveOps.td - The members of a group ----------*- tablegen -*-===//
+
+#ifndef TC_DIALECT_TC_IR_TCPRIMITIVEOPS_TD
+#define TC_DIALECT_TC_IR_TCPRIMITIVEOPS_TD
+
+class TC_Primitive<string mnemonic, list<Trait> traits = []>
+    : Op<TC_Dialect, mnemonic, !listconcat(traits, [HasParent<"GroupOp">])>;
+
+def TC_Accumulable : AnyTypeOf<[F32, F64, I32, I64]>;
+
+// It is not pure, because the schedule of its group depends on its being there.
+def TC_ContractOp : TC_Primitive<"contract"> {
+  let summary = "A sum of products on Tensor Cores; made by the compiler";
+  let description = [{
+    The op sums `lhs * rhs` along the dimensions `along`, in f32, f64 or i32.
+    An operand is an input of the group, a `tc.window`, or a prologue that
+    computes it. With `tf32`, f32 operands are rounded instead of split for
+    3xTF32. Integers are signed unless a flag says otherwise. With `nibbles`,
+    each i8 of an operand is two i4, which are neighbours in the sum.
+
+    With `diagonal_blocks = [f, c]`, the filter of each convolution group is
+    block diagonal: every f filters have c channels of their own. The weights
+    outside those blocks are zero, and are no part of the sums, even where a
+    pixel is infinite or NaN.
+
+    ```mlir
+    %sum = tc.contract %a, %b along [2] : f16, f16 -> f32
+    ```
+  }];
+  let arguments = (ins AnyType:$lhs, AnyType:$rhs, DenseI64ArrayAttr:$along,
+    UnitAttr:$tf32, UnitAttr:$unsigned_lhs, UnitAttr:$unsigned_rhs, UnitAttr:$nibbles,
+    DefaultValuedOptionalAttr<DenseI64ArrayAttr, "{}">:$diagonal_blocks);
+  let results = (outs AnyTypeOf<[F32, F64, I32]>:$result);
+  let assemblyFormat = [{
+    $lhs `,` $rhs `along` $along attr-dict `:` type($lhs) `,` type($rhs) `->` type($result)
+  }];
+  let hasVerifier = 1;
+}
+
+def TC_WindowOp : TC_Primitive<"window", [Pure, AllTypesMatch<["image", "result"]>]> {
+  let summary = "The im2col view of an image; made by the compiler";
+  let description = [{
+    `along` names the image's number, its spatial dimensions and its channel.
+    `onto` names the position of the window, its tap along each spatial
+    dimension, and the channel. With several `groups`, `onto` ends with the
+    output channel, whose group the channel is counted in. A pixel or a channel
+    outside the image is zero. The image must be an input of the group.
+
+    ```mlir
+    %pixel = tc.window %x along [2, 3, 4] onto [0, 5, 6] {window = #tile.window<filter = [3]>} : f16
+    ```
+  }];
+  let arguments = (ins AnyType:$image, DenseI64ArrayAttr:$along, DenseI64ArrayAttr:$onto,
+    Tile_WindowAttr:$window,
+    DefaultValuedAttr<ConfinedAttr<I64Attr, [IntPositive]>, "1">:$groups);
+  let results = (outs AnyType:$result);
+  let assemblyFormat = "$image `along` $along `onto` $onto attr-dict `:` type($image)";
+  let hasVerifier = 1;
+  let extraClassDeclaration = [{
+    unsigned getPositionDim() { return getOnto().front(); }
+    ArrayRef<int64_t> getTapDims() { return getOnto().slice(1, getWindow().getRank()); }
+    unsigned getChannelDim() { return getOnto()[1 + getWindow().getRank()]; }
+  }];
+}
+
+def TC_ReduceOp : TC_Primitive<"reduce", [Pure, AllTypesMatch<["input", "result"]>]> {
+  let summary = "Combines values along some dimensions; made by the compiler";
+  let description = [{
+    The op combines the values that differ only along the dimensions `along`, in
+    an order that the schedule fixes. With a dimension in `onto` it gives partial
+    results: the kernel cuts `along` into as many parts as that dimension has
+    positions.
+
+    ```mlir
+    %sum = tc.reduce addf %x along [1] : f32
+    ```
+  }];
+  let arguments = (ins Tile_Combiner:$combiner, TC_Accumulable:$input,
+    DenseI64ArrayAttr:$along, OptionalAttr<DenseI64ArrayAttr>:$onto);
+  let results = (outs TC_Accumulable:$result);
+  let assemblyFormat =
+    "$combiner $input `along` $along (`onto` $onto^)? attr-dict `:` type($input)";
+  let builders = [OpBuilder<(ins "tile::Combiner":$combiner, "Value":$input,
+                                 "ArrayRef<int64_t>":$along), [{
+    build($_builder, $_state, input.getType(), combiner, input, along, DenseI64ArrayAttr());
+  }]>];
+  let hasVerifier = 1;
+}
+
+def TC_ScanOp : TC_Primitive<"scan", [Pure, AllTypesMatch<["input", "result"]>]> {
+  let summary = "An inclusive prefix sum; made by the compiler";
+  let description = [{
+    Each position gets the combination of its own value and all before it, along
+    one dimension.
+
+    ```mlir
+    %sums = tc.scan addf %x along [1] onto [1] : f32
+    ```
+  }];
+  let arguments = (ins Tile_Combiner:$combiner, TC_Accumulable:$input,
+    DenseI64ArrayAttr:$along, DenseI64ArrayAttr:$onto);
+  let results = (outs TC_Accumulable:$result);
+  let assemblyFormat =
+    "$combiner $input `along` $along `onto` $onto attr-dict `:` type($input)";
+  let hasVerifier = 1;
+}
+
+def TC_DftNumber : AnyTypeOf<[F32, Complex<F32>]>;
+
+def TC_DftOp : TC_Primitive<"dft", [Pure]> {
+  let summary = "One axis of a Fourier transform; made by the compiler";
+  let description = [{
+    The op transforms along one dimension, with no normalisation. `onto` is the
+    same dimension, unless one side is real: the other then has a dimension of
+    its own, with `length / 2 + 1` positions. With `tf32`, each butterfly is one
+    product in tf32 instead of three.
+
+    ```mlir
+    %y = tc.dft %x along [2] onto [1] {length = 6000 : i64} : f32 -> complex<f32>
+    ```
+  }];
+  let arguments = (ins TC_DftNumber:$input, DenseI64ArrayAttr:$along, DenseI64ArrayAttr:$onto,
+    ConfinedAttr<I64Attr, [IntMinValue<2>]>:$length, UnitAttr:$inverse, UnitAttr:$tf32);
+  let results = (outs TC_DftNumber:$result);
+  let assemblyFormat =
+    "$input `along` $along `onto` $onto attr-dict `:` type($input) `->` type($result)";
+  let hasVerifier = 1;
+  let extraClassDeclaration = [{
+    bool hasRealInput() { return getInput().getType().isF32(); }
+    bool hasRealResult() { return getType().isF32(); }
+  }];
+}
+
+def TC_IndexOp : TC_Primitive<"index", [Pure]> {
+  let summary = "The position along a dimension; made by the compiler";
+  let description = [{
+    ```mlir
+    %column = tc.index onto [1]
+    ```
+  }];
+  let arguments = (ins ConfinedAttr<DenseI64ArrayAttr, [DenseArrayCount<1>]>:$onto);
+  let results = (outs I32:$result);
+  let assemblyFormat = "`onto` $onto attr-dict";
+  let extraClassDeclaration = [{
+    unsigned getDim() { return getOnto().front(); }
+  }];
+}
+
+def TC_LookupOp : TC_Primitive<"lookup", [Pure]> {
+  let summary = "An element of a table; made by the compiler";
+  let description = [{
+    The table has two or more dimensions, and comes from outside the region.
+    Where an index is negative or too large the result is zero.
+
+    ```mlir
+    %x = tc.lookup %table[%token, %column] : tensor<32000x768xf16> -> f16
+    ```
+  }];
+  let arguments = (ins TC_Array:$table, Variadic<I64>:$indices);
+  let results = (outs AnyType:$result);
+  let assemblyFormat =
+    "$table `[` $indices `]` attr-dict `:` type($table) `->` type($result)";
+  let hasVerifier = 1;
+}
+
+def TC_AssertionFlagOp : Op<TC_Dialect, "assertion_flag", [Pure]> {
+  let summary = "The word in which kernels report a failure; made by the compiler";
+  let description = [{
+    The word is host memory that the device can write, so the runtime reads it
+    without waiting. When it is not zero, the runtime fails with `message`.
+
+    ```mlir
+    %flag = tc.assertion_flag "no such row"
+    ```
+  }];
+  let arguments = (ins StrAttr:$message);
+  let results = (outs Tile_Flag:$flag);
+  let assemblyFormat = "$message attr-dict";
+}
+
+def TC_AssertOp : TC_Primitive<"assert", [MemoryEffects<[MemWrite]>,
+    AllTypesMatch<["value", "result"]>]> {
+  let summary = "Gives a value, and tests a condition on the way; made by the compiler";
+  let description = [{
+    Where `condition` is false, the op raises `flag`, and the kernel goes on.
+    The test is made wherever the result is computed, which includes the padding
+    of a tile, so the condition must hold there.
+
+    ```mlir
+    %checked = tc.assert %ok else %flag for %x : f16
+    ```
+  }];
+  let arguments = (ins I1:$condition, Tile_Flag:$flag, AnyType:$value);
+  let results = (outs AnyType:$result);
+  let assemblyFormat =
+    "$condition `else` $flag `for` $value attr-dict `:` type($value)";
+}
+
+#endif // TC_DIALECT_TC_IR_TCPRIMITIVEOPS_TD

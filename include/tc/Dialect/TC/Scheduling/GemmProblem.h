@@ -1,0 +1,56 @@
+//===- GemmProblem.h - A GEMM for the scheduler -----------------*- C++ -*-===//
+
+#ifndef TC_DIALECT_TC_SCHEDULING_GEMMPROBLEM_H
+#define TC_DIALECT_TC_SCHEDULING_GEMMPROBLEM_H
+
+#include "tc/Dialect/TC/Scheduling/KernelSpace.h"
+#include "tc/Dialect/TC/Scheduling/Schedule.h"
+#include "tc/Dialect/TC/Utils/Gemm.h"
+
+namespace mlir::tc {
+
+/// The dimensions of a group by their part in its GEMM.
+struct GemmDims {
+  GemmDims(const Gemm &gemm, const GroupDims &dims);
+
+  /// Those that only A has, and those that only the Bs have.
+  std::array<DimSet, 2> own;
+  DimSet depth;
+  /// Those that the blocks share out: the batches, M and N.
+  DimSet work;
+  /// Those of them that the epilogue sweeps, as a reduction of rows does.
+  DimSet swept;
+};
+
+/// The space of a group with contractions: its rows are M and its columns N.
+/// The groups of a convolution are a batch, unless it is depthwise.
+struct GemmSpace : KernelSpace {
+  GemmSpace(ImplicitLocOpBuilder &b, const Gemm &gemm);
+};
+
+/// The dimensions of a fetched operand, as the kernel of `space` takes them:
+///
+///   A, or B    batches, M, K       batches, K, N
+///   an image   groups, images, spatial dimensions, channels
+///   a filter   groups, taps, channels, N
+///
+/// A depthwise filter is one image, whose channels are N.
+SmallVector<unsigned> getOperandDims(const Gemm &gemm, const KernelSpace &space,
+                                     unsigned index);
+
+/// For a group on memrefs.
+MatmulProblem getMatmulProblem(const Gemm &gemm);
+/// For one on tensors, which are taken to be dense and aligned.
+MatmulProblem guessMatmulProblem(const Gemm &gemm);
+
+/// The members that compute operand `index` and the values that they read.
+SetVector<Value> getPrologue(const Gemm &gemm, unsigned index);
+
+/// The best complete schedules for a GEMM of any kind that agree with the one
+/// that its group has.
+llvm::Expected<SmallVector<Schedule>>
+rankSchedules(const Gemm &gemm, const MatmulProblem &problem);
+
+} // namespace mlir::tc
+
+#endif // TC_DIALECT_TC_SCHEDULING_GEMMPROBLEM_H

@@ -1,0 +1,64 @@
+//===- SplitK.h - Which tiles have a split K --------------------*- C++ -*-===//
+//
+// With `split = 4` and `tail = 1`, a product of 3 x 2 tiles takes two launches:
+//
+//   [ whole ][ whole ]    the head: one block for each tile
+//   [ whole ][ whole ]
+//   [ ||||| ][ ||||| ]    the tail: four blocks for each, and a sum
+//
+// Without `tail`, all tiles are split. A cluster adds its parts through shared
+// memory. Where none is that large, a further launch adds them from `scratch`.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef TC_DIALECT_TC_SCHEDULING_SPLITK_H
+#define TC_DIALECT_TC_SCHEDULING_SPLITK_H
+
+#include "tc/Dialect/TC/IR/TCOps.h"
+#include "tc/Target/Chip.h"
+#include "tc/Dialect/TC/Utils/Gemm.h"
+
+#include <array>
+
+namespace mlir::tc {
+
+/// Where the parts of K are added. One part needs neither.
+inline bool addsInCluster(const Chip &chip, int64_t parts) {
+  return parts > 1 && parts <= chip.maxClusterSize;
+}
+inline bool addsInScratch(const Chip &chip, int64_t parts) {
+  return parts > chip.maxClusterSize;
+}
+
+/// The tiles from `first` on along dimension `dim`: 0 is M, and 1 is N.
+struct Tail {
+  int dim = 0;
+  int64_t first = 0;
+
+  /// The last `count` rows of `tiles`, or columns if there are more of those.
+  static Tail of(std::array<int64_t, 2> tiles, int64_t count) {
+    int dim = tiles[1] > tiles[0];
+    return {dim, tiles[dim] - count};
+  }
+
+  /// For a result whose last two `sizes` are M and N. Without a tail in
+  /// `schedule` it is all tiles, and the sizes may be dynamic.
+  static Tail of(ScheduleAttr schedule, ArrayRef<int64_t> sizes) {
+    if (!schedule.hasTail())
+      return {};
+    auto count = [&](int dim) {
+      return llvm::divideCeilSigned(sizes.take_back(2)[dim],
+                                    schedule.getTile()[dim]);
+    };
+    return of({count(0), count(1)}, *schedule.getTail());
+  }
+};
+
+/// The sizes of the scratch memory of an op with a complete schedule: the parts
+/// of each product, then the batches, rows and columns of the tail.
+SmallVector<OpFoldResult> getPartsSizes(ImplicitLocOpBuilder &b, const Gemm &gemm);
+MemRefType getPartsType(const Gemm &gemm);
+
+} // namespace mlir::tc
+
+#endif // TC_DIALECT_TC_SCHEDULING_SPLITK_H

@@ -1,0 +1,79 @@
+//===- Strategy.h - How a group becomes kernels -----------------*- C++ -*-===//
+//
+// A strategy owns a kernel's loop over its work: which dimensions its tiles lie
+// along, which schedules it has, and what they cost. A primitive that needs a
+// kernel built around it, such as a contraction, names its strategy. A group
+// without one streams through memory.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef TC_DIALECT_TC_STRATEGIES_STRATEGY_H
+#define TC_DIALECT_TC_STRATEGIES_STRATEGY_H
+
+#include "tc/Dialect/TC/IR/TCOps.h"
+
+#include "llvm/Support/Error.h"
+
+namespace mlir::tc {
+
+class DimSet;
+class LaunchSite;
+
+/// What a strategy adds to the text under which tuning records are stored.
+struct ProblemNames {
+  /// The number under which each dimension is printed.
+  SmallVector<unsigned> dims;
+  /// The inputs that come first.
+  SmallVector<unsigned> operands;
+  std::string attributes;
+  /// The text for a member, where it is not the op's name.
+  DenseMap<Operation *, std::string> members;
+};
+
+class KernelStrategy {
+public:
+  virtual ~KernelStrategy() = default;
+
+  // Fusion asks these of a group on tensors.
+
+  /// Fails, saying why, unless one kernel can hold all of `group`.
+  virtual llvm::Error check(GroupOp group) const = 0;
+  /// The clocks that its members cost by sharing a kernel, beyond what each
+  /// would cost in its own. It fails if the chip has no room for that kernel.
+  virtual llvm::Expected<double> estimateOverhead(GroupOp group) const = 0;
+
+  // Scheduling and emission ask these of a group on memrefs.
+
+  /// Replaces `group` by the copies that the host is to pick from at run time.
+  virtual SmallVector<GroupOp> specialize(GroupOp group) const {
+    return {group};
+  }
+  /// Up to `count` complete schedules that agree with the group's, the best
+  /// first; or an error at the group.
+  virtual FailureOr<SmallVector<ScheduleAttr>>
+  rankSchedules(GroupOp group, size_t count) const = 0;
+  /// For a strategy whose schedules repay tuning, and a search.
+  virtual std::optional<ProblemNames> nameProblem(GroupOp /*group*/) const {
+    return std::nullopt;
+  }
+  /// Says in a remark why `group` got its schedule.
+  virtual void explain(GroupOp /*group*/) const {}
+  /// Gives `group` the memory that its schedule needs. Returns a new group that
+  /// combines its partial results, or null.
+  virtual GroupOp prepare(GroupOp group) const = 0;
+  /// Builds the kernels of `group`, and launches them at `site`.
+  virtual LogicalResult emit(GroupOp group, LaunchSite &site) const = 0;
+};
+
+/// The strategy of the first primitive that names one, or else streaming.
+const KernelStrategy &getStrategy(GroupOp group);
+const KernelStrategy &getStreamingStrategy();
+
+/// Fails, saying why, unless the members of `group` can share a kernel.
+llvm::Error checkGroup(GroupOp group);
+/// The same for a group on memrefs, with an error at the group.
+LogicalResult verifyLowerable(GroupOp group);
+
+} // namespace mlir::tc
+
+#endif // TC_DIALECT_TC_STRATEGIES_STRATEGY_H

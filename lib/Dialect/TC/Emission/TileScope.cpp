@@ -1,0 +1,294 @@
+//===- TileScope.cpp - The walk that emits a group ------------------------===//
+
+#include "tc/Dialect/TC/Emission/TileScope.h"
+
+#include "tc/Dialect/TC/Scheduling/Partials.h"
+#include "tc/Dialect/TC/Utils/Groups.h"
+#include "tc/Dialect/Tile/Utils/Buffers.h"
+
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+
+using namespace mlir;
+using namespace mlir::tc;
+using tile::Coord;
+using tile::Int;
+using Access = GroupKernel::Access;
+
+TileScope::TileScope(GroupKernel &kernel, Coord shape, ValueRange place)
+    : kernel(kernel), b(kernel.b), axes(kernel.space.getAxes()), shape(shape),
+      region(kernel, b, shape), indices(kernel.space.sizes.size()) {
+  region.provide = [this](Value value) { return provide(value); };
+  for (auto [dim, index] : llvm::zip_equal(kernel.space.order, place))
+    indices[dim] = index;
+}
+
+TileScope::TileScope(TileScope &outer, const OpBuilder &at,
+                     std::array<unsigned, 2> axes, Coord shape)
+    : kernel(outer.kernel), b(outer.b.getLoc(), at), axes(axes), shape(shape),
+      region(kernel, b, shape), indices(outer.indices) {
+  region.provide = [this](Value value) { return provide(value); };
+}
+
+//===----------------------------------------------------------------------===//
+// Where the tile is
+//===----------------------------------------------------------------------===//
+
+std::optional<int> TileScope::getAxis(unsigned dim) const {
+  if (llvm::is_contained(axes, dim))
+    return dim == axes[1];
+  return std::nullopt;
+}
+
+Value TileScope::getIndex(unsigned dim) {
+  return indices[dim] ? indices[dim] : Int::i32(b, 0);
+}
+
+Value TileScope::getPositions(unsigned dim) {
+  RankedTensorType type = getTileType(b.getI32Type());
+  std::optional<int> axis = getAxis(dim);
+  if (!axis)
+    return tensor::SplatOp::create(b, getIndex(dim), type);
+  Int first(b, tensor::SplatOp::create(b, Int(b, getIndex(dim)) * shape[*axis],
+                                       type));
+  return first + tile::IotaOp::create(b, type, *axis).getResult();
+}
+
+Value TileScope::maskTail(Value tile, unsigned dim, function_ref<Value()> fill,
+                          int64_t tiles) {
+  std::optional<int> axis = getAxis(dim);
+  Value size = kernel.space.sizes[dim];
+  if (int64_t known = getStaticValue(size);
+      !axis || (known > 0 && known % (shape[*axis] * tiles) == 0))
+    return tile;
+  Int positions(b, getPositions(dim));
+  Value end = tensor::SplatOp::create(b, kernel.getSize(b, size),
+                                      getTileType(b.getI32Type()));
+  return arith::SelectOp::create(b, positions < end, tile, fill());
+}
+
+DimSet TileScope::getUncovered(DimSet dims) const {
+  DimSet uncovered;
+  for (unsigned dim : (dims - kernel.shared).list()) {
+    std::optional<int> axis = getAxis(dim);
+    int64_t most = getUpperBound(kernel.space.sizes[dim]);
+    if (axis ? most > shape[*axis] : !kernel.space.isUnit(dim))
+      uncovered.insert(dim);
+  }
+  return uncovered;
+}
+
+//===----------------------------------------------------------------------===//
+// Values
+//===----------------------------------------------------------------------===//
+
+bool TileScope::isKnownOutside(Value value) const {
+  return sweep && !kernel.dims.of(value).meets(sweep->dims) &&
+         (sweep->outer.region.isBound(value) ||
+          sweep->outer.isKnownOutside(value));
+}
+
+std::optional<Numbers> TileScope::provide(Value value) {
+  auto primitive = value.getDefiningOp<PrimitiveOpInterface>();
+  bool isHoisted = primitive && primitive.sweeps() && sweep &&
+                   !kernel.dims.of(value).meets(sweep->dims);
+  if (isHoisted || isKnownOutside(value))
+    return sweep->outer.get(value);
+  if (auto element = dyn_cast<BlockArgument>(value))
+    return fromStorage(load(element.getArgNumber()), element.getType());
+  if (primitive)
+    return emitPrimitive(primitive);
+  return std::nullopt;
+}
+
+Numbers TileScope::emitPrimitive(PrimitiveOpInterface primitive) {
+  Value result = primitive->getResult(0);
+  const GroupDims &dims = kernel.dims;
+  SmallVector<Operation *> siblings;
+  if (primitive.getAlong().empty())
+    siblings.push_back(primitive);
+  else
+    for (PrimitiveOpInterface other : kernel.group.getPrimitives())
+      if (Value own = other->getResult(0);
+          other->getName() == primitive->getName() &&
+          other.getAlong() == primitive.getAlong() &&
+          other.getOnto() == primitive.getOnto() &&
+          dims.getRound(own) == dims.getRound(result) &&
+          dims.of(own) == dims.of(result) && !region.isBound(own))
+        siblings.push_back(other);
+
+  SmallVector<Numbers> tiles = primitive.emitTiles(*this, siblings);
+  if (tiles.size() == 1)
+    return tiles.front();
+  for (auto [sibling, tile] : llvm::zip_equal(siblings, tiles))
+    bind(sibling->getResult(0), tile);
+  return get(result);
+}
+
+SmallVector<Value> TileScope::getBoundedIndices(unsigned array,
+                                                ArrayRef<unsigned> dims) {
+  return llvm::map_to_vector(dims, [&](unsigned dim) -> Value {
+    return kernel.space.has(array, dim) ? getIndex(dim) : Int::i32(b, 0);
+  });
+}
+
+Value TileScope::load(unsigned input) {
+  const KernelSpace &space = kernel.space;
+  SmallVector<unsigned> dims = kernel.getOperandDims(input, axes);
+  auto spans = [&](unsigned dim) {
+    return space.has(input, dim) || space.isUnit(dim);
+  };
+  std::optional<unsigned> contiguous = space.getContiguousDim(input);
+  if (stagesInputs && llvm::all_of(axes, spans) && contiguous &&
+      getAxis(*contiguous) && space.broadcasts[input].empty())
+    return tile::readWhole(
+        b, kernel.getOperand(input, dims, Access::Fetch)
+               .fetch(b, shape, getBoundedIndices(input, dims)));
+
+  auto place =
+      llvm::map_to_vector(dims, [&](unsigned dim) { return getIndex(dim); });
+  if (axes == space.getAxes() && llvm::is_contained(space.transposed, input))
+    return tile::readWhole(
+        b, kernel.getOperand(input, dims, Access::LoadTransposed)
+               .fetch(b, shape, place));
+  KernelOperand operand = kernel.getOperand(input, dims, Access::Load);
+  return tile::LoadOp::create(b, getTileType(operand.getElementType()),
+                              operand.view(b, shape), place);
+}
+
+/// Issues all the loads together, before any arithmetic waits for one.
+void TileScope::loadInputsOf(ValueRange values) {
+  SetVector<Value> needed = getBackwardSlice(values, [](Operation *member) {
+    auto primitive = dyn_cast<PrimitiveOpInterface>(member);
+    return primitive && !primitive.getAlong().empty();
+  });
+  SmallVector<std::pair<Value, Value>> loads;
+  for (BlockArgument element : kernel.group.getBody()->getArguments())
+    if (needed.contains(element))
+      loads.emplace_back(element, load(element.getArgNumber()));
+  for (auto [element, stored] : loads)
+    bind(element, fromStorage(stored, element.getType()));
+}
+
+void TileScope::store(unsigned result) {
+  GroupOp group = kernel.group;
+  Value tile = region.toStorage(get(group.getYielded()[result]));
+  unsigned array = group.getIns().size() + result;
+  SmallVector<unsigned> dims = kernel.getOperandDims(array, axes);
+  tile::StoreOp::create(
+      b, tile, kernel.getOperand(array, dims, Access::Store).view(b, shape),
+      getBoundedIndices(array, dims));
+}
+
+void TileScope::emitResults() {
+  GroupOp group = kernel.group;
+  const GroupDims &dims = kernel.dims;
+  if (dims.getSwept().empty())
+    loadInputsOf(group.getYielded());
+
+  // Each result is stored in a sweep over the swept dimensions that it has.
+  // Those that have the same ones share it.
+  struct Root {
+    DimSet swept;
+    Value effect;
+    unsigned result;
+  };
+  SmallVector<Root> roots;
+  for (Operation *member : getUnusedEffects(group))
+    roots.push_back({dims.of(member->getResult(0)) & dims.getSwept(),
+                     member->getResult(0), 0});
+  for (unsigned result : llvm::seq(group.getNumOutputs()))
+    roots.push_back({dims.ofResult(result) & dims.getSwept(), Value(), result});
+
+  while (!roots.empty()) {
+    DimSet swept = roots.front().swept;
+    Sweep steps(*this, swept);
+    llvm::erase_if(roots, [&](const Root &root) {
+      if (root.swept != swept)
+        return false;
+      if (root.effect)
+        steps.getStep().get(root.effect);
+      else
+        steps.getStep().store(root.result);
+      return true;
+    });
+    steps.close();
+  }
+}
+
+//===----------------------------------------------------------------------===//
+// Sweep
+//===----------------------------------------------------------------------===//
+
+Sweep::Sweep(TileScope &outer, DimSet along)
+    : outer(outer), dims(outer.getUncovered(along)) {
+  GroupKernel &kernel = outer.kernel;
+  auto partials = findPartials(kernel.group);
+  bool isPart = partials && kernel.shared.contains(partials->first) &&
+                along.meets(partials->second);
+  if (isPart)
+    dims = along;
+  if (dims.empty())
+    return;
+
+  // One counter runs over all the dimensions, the last fastest.
+  ImplicitLocOpBuilder &b = outer.b;
+  SmallVector<Int> radices;
+  Int first = Int::i32(b, 0), end = Int::i32(b, 1);
+  for (unsigned dim : dims.list()) {
+    Int count(b, kernel.getSize(b, kernel.space.sizes[dim]));
+    if (std::optional<int> axis = outer.getAxis(dim))
+      count = count.ceilDiv(outer.shape[*axis]);
+    end = end * count;
+    radices.push_back(count.maxSigned(1));
+  }
+  if (isPart) {
+    unsigned part = partials->first;
+    Int each = end.ceilDiv(getStaticValue(kernel.space.sizes[part]));
+    first = each * outer.getIndex(part);
+    end = end.minSigned(first + each);
+  }
+
+  loop = scf::ForOp::create(b, first, end, Int::i32(b, 1));
+  after = b.saveInsertionPoint();
+  b.setInsertionPoint(loop);
+  inner.emplace(outer, OpBuilder::atBlockTerminator(loop.getBody()), outer.axes,
+                outer.shape);
+  inner->sweep = this;
+  inner->stagesInputs = outer.stagesInputs;
+  for (Int &radix : radices)
+    radix = Int(inner->b, radix);
+  for (auto [dim, index] :
+       llvm::zip(dims.list(),
+                 tile::delinearize(Int(inner->b, loop.getInductionVar()),
+                                   ArrayRef(radices).drop_front())))
+    inner->setIndex(dim, index);
+}
+
+Value Sweep::carry(function_ref<Value(ImplicitLocOpBuilder &)> start) {
+  Value first = starts.emplace_back(start(outer.b));
+  return updates.emplace_back(
+      loop.getBody()->addArgument(first.getType(), first.getLoc()));
+}
+
+/// The number of `carried` among a loop's iteration arguments.
+static unsigned getSlot(Value carried) {
+  return cast<BlockArgument>(carried).getArgNumber() - 1;
+}
+
+void Sweep::update(Value carried, Value next) {
+  updates[getSlot(carried)] = next;
+}
+
+void Sweep::close() {
+  if (!loop)
+    return;
+  // Only now is it known what the loop carries.
+  auto whole = scf::ForOp::create(outer.b, loop.getLowerBound(),
+                                  loop.getUpperBound(), loop.getStep(), starts);
+  loop.getBody()->getTerminator()->setOperands(updates);
+  whole.getRegion().takeBody(loop.getRegion());
+  std::exchange(loop, whole).erase();
+  outer.b.restoreInsertionPoint(after);
+}
+
+Value Sweep::getFinal(Value carried) { return loop.getResult(getSlot(carried)); }

@@ -1,0 +1,257 @@
+//===- Rule.cpp - When two groups share a kernel --------------------------===//
+
+#include "tc/Dialect/TC/Fusion/Rule.h"
+
+#include "tc/Dialect/TC/Scheduling/Schedule.h"
+#include "tc/Dialect/TC/Scheduling/Traffic.h"
+#include "tc/Dialect/TC/Strategies/Strategy.h"
+#include "tc/Dialect/TC/Utils/Groups.h"
+#include "tc/Support/Error.h"
+
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+
+using namespace mlir;
+using namespace mlir::tc;
+
+/// With a GEMM's operands, these fit a kernel's 4 KiB of parameters.
+static constexpr size_t kMaxArrays = 16;
+/// Each merge copies the group, so this keeps the time linear in the program.
+static constexpr size_t kMaxMembers = 512;
+/// Likewise, for the ops between a producer with several users and a consumer.
+static constexpr size_t kMaxDistance = 1024;
+
+//===----------------------------------------------------------------------===//
+// Further results
+//===----------------------------------------------------------------------===//
+
+/// Whether `value` can be computed straight into a slice of another tensor.
+static bool goesIntoSlice(Value value) {
+  return llvm::any_of(value.getUsers(), [&](Operation *user) {
+    if (auto insert = dyn_cast<tensor::InsertSliceOp>(user))
+      return insert.getSource() == value && value.hasOneUse();
+    return isa<tensor::CastOp, tensor::ExpandShapeOp>(user) &&
+           goesIntoSlice(user->getResult(0));
+  });
+}
+
+/// The ops between `producer` and `consumer` that need the producer, in order.
+/// It fails if the consumer needs one of them.
+static llvm::Expected<SetVector<Operation *>> findDependents(GroupOp producer,
+                                                             GroupOp consumer) {
+  SetVector<Operation *> dependents;
+  auto needs = [&](Operation *op, Operation *also) {
+    return op
+        ->walk([&](Operation *nested) {
+          return llvm::any_of(nested->getOperands(),
+                              [&](Value operand) {
+                                Operation *maker = operand.getDefiningOp();
+                                return maker && (maker == also ||
+                                                 dependents.contains(maker));
+                              })
+                     ? WalkResult::interrupt()
+                     : WalkResult::advance();
+        })
+        .wasInterrupted();
+  };
+  size_t distance = 0;
+  for (Operation *op = producer->getNextNode(); op != consumer;
+       op = op->getNextNode()) {
+    if (++distance > kMaxDistance)
+      return makeError("the producer has other users, and is far away");
+    if (needs(op, producer))
+      dependents.insert(op);
+  }
+  if (needs(consumer, nullptr))
+    return makeError("the consumer also needs the producer through another op");
+  return dependents;
+}
+
+/// Stores are coalesced only if all results order their dimensions alike.
+static bool haveOneOrder(GroupOp group) {
+  GroupDims dims(group);
+  auto order = [&](unsigned result, DimSet shared) {
+    return llvm::filter_to_vector(
+        group.getResultDims(result),
+        [&](int64_t dim) { return shared.contains(dim); });
+  };
+  for (unsigned first : llvm::seq(group.getNumOutputs()))
+    for (unsigned second : llvm::seq(first))
+      if (DimSet shared = dims.ofResult(first) & dims.ofResult(second);
+          order(first, shared) != order(second, shared))
+        return false;
+  return true;
+}
+
+//===----------------------------------------------------------------------===//
+// Fitting and paying
+//===----------------------------------------------------------------------===//
+
+static size_t countArrays(GroupOp group) {
+  return group.getNumOutputs() +
+         llvm::count_if(group.getBody()->getArguments(),
+                        [](BlockArgument each) { return !isFetched(each); });
+}
+
+/// Gives the merged group the schedule and the location of the part that it is
+/// built around.
+static llvm::Error inherit(GroupOp merged, GroupOp consumer, GroupOp producer) {
+  const KernelStrategy *strategy = &getStrategy(merged);
+  bool isStreaming = strategy == &getStreamingStrategy();
+  std::optional<ScheduleAttr> schedule;
+  for (GroupOp part : {consumer, producer}) {
+    ScheduleAttr own = part.getScheduleAttr();
+    bool leads = &getStrategy(part) == strategy;
+    if (!own && (isStreaming || !leads))
+      continue;
+    if (!leads || schedule.value_or(own) != own)
+      return makeError("the two have different schedules");
+    schedule = own;
+    if (!isStreaming)
+      merged->setLoc(part.getLoc());
+  }
+  merged.setScheduleAttr(schedule.value_or(nullptr));
+  return llvm::Error::success();
+}
+
+static llvm::Error checkFits(const Merged &merged, GroupOp consumer,
+                             GroupOp producer) {
+  GroupOp group = merged.group;
+  if (llvm::Error error = inherit(group, consumer, producer))
+    return error;
+  if (countArrays(group) > kMaxArrays &&
+      group.getMaps().size() > consumer.getMaps().size())
+    return makeError("the kernel would take more than {0} tensors", kMaxArrays);
+  if (!haveOneOrder(group))
+    return makeError("the results would lie in different orders");
+  // A reduction beside another strategy's work has its repeats priced.
+  if (merged.repeatsProducer && &getStrategy(group) == &getStrategy(producer) &&
+      llvm::any_of(producer.getPrimitives(), [](PrimitiveOpInterface each) {
+        return !each.getAlong().empty();
+      }))
+    return makeError("the consumer broadcasts the result, which would repeat "
+                     "the producer's work");
+  return checkGroup(group);
+}
+
+static llvm::Error checkPays(GroupOp merged, GroupOp consumer, GroupOp producer,
+                             double saved) {
+  auto estimate = [](GroupOp group) {
+    return getStrategy(group).estimateOverhead(group);
+  };
+  llvm::Expected<double> added = estimate(merged);
+  if (!added)
+    return added.takeError();
+  for (GroupOp part : {consumer, producer})
+    if (*added > saved)
+      *added -= llvm::expectedToOptional(estimate(part)).value_or(0);
+  if (*added <= saved)
+    return llvm::Error::success();
+  double clocksPerMicrosecond = getChip(merged).card.gigahertz * 1000;
+  return makeError("by an estimate it would add {0:F1} us, and save {1:F1} us",
+                   *added / clocksPerMicrosecond, saved / clocksPerMicrosecond);
+}
+
+/// Whether a merge is sure to cost something, which spares its estimate.
+static bool addsWork(GroupOp consumer, GroupOp producer, unsigned edge) {
+  return (isFetched(consumer.getBody()->getArgument(edge)) &&
+          !isFree(producer)) ||
+         ((sweeps(consumer) || sweeps(producer)) &&
+          &getStrategy(consumer) != &getStrategy(producer) &&
+          !isElementwise(producer));
+}
+
+llvm::Expected<Merged> tc::tryFusion(GroupOp consumer, unsigned edge,
+                                     FusionPhase phase) {
+  auto producer = consumer.getIns()[edge].getDefiningOp<GroupOp>();
+  // A free producer is repeated for each of its uses.
+  bool isCopied = isFree(producer);
+  SmallVector<unsigned> edges;
+  for (auto [index, input] : llvm::enumerate(consumer.getIns()))
+    if (index == edge || (!isCopied && input.getDefiningOp() == producer))
+      edges.push_back(index);
+  auto kept = llvm::filter_to_vector(producer.getResults(), [&](Value result) {
+    return !isCopied && llvm::any_of(result.getUsers(), [&](Operation *user) {
+      return user != consumer;
+    });
+  });
+
+  // A copy waits too, since its producer may still join a kernel that cannot
+  // take the copy.
+  if (phase == FusionPhase::Free &&
+      (!kept.empty() || (isFree(consumer) && !isCopied) ||
+       addsWork(consumer, producer, edge)))
+    return makeError("it is not free");
+  if (!isCopied) {
+    if (producer->getBlock() != consumer->getBlock())
+      return makeError("a loop or a branch lies between the two");
+    if (consumer.getBody()->getOperations().size() +
+            producer.getBody()->getOperations().size() >
+        kMaxMembers)
+      return makeError("the kernel would have more than {0} ops", kMaxMembers);
+  }
+  if (!kept.empty()) {
+    if (llvm::any_of(consumer.getResults(), goesIntoSlice))
+      return makeError("a result that is computed into a slice must be its "
+                       "kernel's only one");
+    if (llvm::Error error = findDependents(producer, consumer).takeError())
+      return std::move(error);
+  }
+
+  llvm::Expected<Merged> merged = mergeGroups(consumer, producer, edges, kept);
+  if (!merged)
+    return merged;
+  double saved = 0;
+  if (phase == FusionPhase::Paying && (!isCopied || producer->hasOneUse()))
+    saved = kLaunchClocks +
+            getMemoryClocks(getDeviceChip(consumer),
+                            guessBytes(consumer, edge) * (kept.empty() ? 2 : 1));
+  llvm::Error error = checkFits(*merged, consumer, producer);
+  if (!error)
+    error = checkPays(merged->group, consumer, producer, saved);
+  if (!error)
+    return merged;
+  merged->group.erase();
+  return std::move(error);
+}
+
+void tc::commitFusion(const Merged &merged, GroupOp consumer,
+                            GroupOp producer) {
+  if (merged.replaces.back().getDefiningOp() == producer) {
+    SetVector<Operation *> users = llvm::cantFail(findDependents(producer, consumer));
+    for (Operation *op : llvm::reverse(users))
+      op->moveAfter(consumer);
+  }
+  for (auto [old, result] :
+       llvm::zip(merged.replaces, merged.group->getResults()))
+    Value(old).replaceAllUsesWith(result);
+
+  bool isCopied = isFree(producer);
+  SmallVector<Value> operands(consumer.getOperands());
+  consumer.erase();
+  // The merged group has the producer's side effects now.
+  if (!isCopied) {
+    llvm::erase_if(operands, [&](Value operand) {
+      return operand.getDefiningOp() == producer;
+    });
+    llvm::append_range(operands, producer.getOperands());
+    producer.erase();
+  }
+  eraseUnused(operands);
+}
+
+void tc::eraseUnused(ValueRange values) {
+  SetVector<Operation *> worklist;
+  auto push = [&](ValueRange operands) {
+    for (Value operand : operands)
+      if (Operation *producer = operand.getDefiningOp())
+        worklist.insert(producer);
+  };
+  push(values);
+  while (!worklist.empty()) {
+    Operation *next = worklist.pop_back_val();
+    if (!isOpTriviallyDead(next))
+      continue;
+    push(next->getOperands());
+    next->erase();
+  }
+}

@@ -1,0 +1,136 @@
+//===- Contraction.cpp - tc.contract and tc.window ------------------------===//
+
+#include "tc/Dialect/TC/Emission/TileScope.h"
+#include "tc/Dialect/TC/Primitives/Primitives.h"
+#include "tc/Dialect/TC/Strategies/Gemm/Convolution.h"
+#include "tc/Dialect/TC/Strategies/Gemm/Strategy.h"
+
+using namespace mlir;
+using namespace mlir::tc;
+
+/// The map of the input that `value` is, or null.
+static AffineMap getInputMap(Operation *user, Value value) {
+  auto element = dyn_cast<BlockArgument>(value);
+  return element && element.getOwner() == user->getBlock()
+             ? cast<GroupOp>(user->getParentOp()).getMap(element.getArgNumber())
+             : AffineMap();
+}
+
+/// Whether `map` has all of `dims`, `more` others, and no constant.
+static bool hasExactly(AffineMap map, ArrayRef<int64_t> dims, size_t more) {
+  return map && map.isProjectedPermutation() &&
+         map.getNumResults() == dims.size() + more &&
+         llvm::all_of(dims,
+                      [&](int64_t dim) { return map.isFunctionOfDim(dim); });
+}
+
+namespace {
+struct ContractModel
+    : PrimitiveOpInterface::ExternalModel<ContractModel, ContractOp> {
+  const KernelStrategy *getStrategy(Operation *) const {
+    return &getGemmStrategy();
+  }
+
+  bool fetchesOperands(Operation *) const { return true; }
+
+  StringRef checkOperands(Operation *op) const {
+    auto contraction = cast<ContractOp>(op);
+    auto group = cast<GroupOp>(op->getParentOp());
+    if (contraction.getLhs().getDefiningOp<WindowOp>())
+      return hasExactly(getInputMap(op, contraction.getRhs()),
+                        contraction.getAlong(), /*more=*/1)
+                 ? ""
+                 : "a convolution must read its whole filter from memory";
+    int64_t k = contraction.getAlong().front();
+    for (Value operand : op->getOperands()) {
+      AffineMap map = getInputMap(op, operand);
+      if (!map && (operand.getType().isInteger(4) || contraction.getNibbles()))
+        return "a GEMM of i4 must read its operands from memory";
+      if (!map)
+        continue;
+      // The operand's own size along K is what ends the sum.
+      std::optional<unsigned> place =
+          map.getResultPosition(getAffineDimExpr(k, op->getContext()));
+      ShapedType type =
+          group.getArrayType(cast<BlockArgument>(operand).getArgNumber());
+      if (!place ||
+          (type.getDimSize(*place) == 1 && group.getStaticSizes()[k] != 1))
+        return "an operand that a GEMM reads from memory must vary along K";
+    }
+    return {};
+  }
+
+  SmallVector<Numbers> emitTiles(Operation *, TileScope &scope,
+                                 ArrayRef<Operation *> siblings) const {
+    Gemm gemm(scope.kernel.group);
+    Summation summation{scope.kernel.schedule, gemm, scope.partial};
+    if (gemm.getWindow()) {
+      auto work =
+          llvm::map_to_vector(scope.kernel.space.order,
+                              [&](unsigned dim) { return scope.getIndex(dim); });
+      KernelOperand image = getFetched(scope.kernel, gemm, 0),
+                    filter = getFetched(scope.kernel, gemm, 1);
+      return {{(gemm.isDepthwise() ? emitDepthwise : emitConvolution)(
+          scope.b, summation, image, filter, work)}};
+    }
+    SmallVector<Value> sums = emitProducts(scope, summation);
+    ArrayRef<ContractOp> all = gemm.getContractions();
+    return llvm::map_to_vector(siblings, [&](Operation *sibling) {
+      return Numbers{
+          sums[llvm::find(all, cast<ContractOp>(sibling)) - all.begin()]};
+    });
+  }
+};
+
+/// A convolution fetches its window itself. These tiles are for any other user.
+struct WindowModel
+    : PrimitiveOpInterface::ExternalModel<WindowModel, WindowOp> {
+  bool fetchesOperands(Operation *) const { return true; }
+
+  std::optional<std::array<unsigned, 2>> getRequiredAxes(Operation *op) const {
+    auto window = cast<WindowOp>(op);
+    return std::array{window.getPositionDim(), window.getChannelDim()};
+  }
+
+  StringRef checkOperands(Operation *op) const {
+    auto window = cast<WindowOp>(op);
+    AffineMap map = getInputMap(op, window.getImage());
+    if (!hasExactly(map, window.getAlong(), /*more=*/0))
+      return "a window must read its whole image from memory";
+    auto group = cast<GroupOp>(op->getParentOp());
+    ShapedType type = group.getArrayType(
+        cast<BlockArgument>(window.getImage()).getArgNumber());
+    for (auto [place, size] : llvm::enumerate(type.getShape()))
+      if (size == 1 && group.getStaticSizes()[map.getDimPosition(place)] != 1)
+        return "a window must read its whole image from memory";
+    if (window.getGroups() > 1 &&
+        !llvm::all_of(op->getUsers(), llvm::IsaPred<ContractOp>))
+      return "only a convolution reads a window in groups";
+    return {};
+  }
+
+  SmallVector<Numbers> emitTiles(Operation *op, TileScope &scope,
+                                 ArrayRef<Operation *>) const {
+    auto window = cast<WindowOp>(op);
+    KernelOperand image = scope.kernel.getOperand(
+        cast<BlockArgument>(window.getImage()).getArgNumber(),
+        llvm::to_vector_of<unsigned>(window.getAlong()),
+        GroupKernel::Access::LoadImage);
+    image.window = window.getWindow();
+    SmallVector<Value> indices;
+    for (int64_t tap : window.getTapDims())
+      indices.push_back(scope.getIndex(tap));
+    indices.append({scope.getIndex(window.getPositionDim()),
+                    scope.getIndex(window.getChannelDim())});
+    Value pixels = tile::LoadOp::create(
+        scope.b, scope.getTileType(image.getElementType()),
+        image.view(scope.b, scope.shape), indices);
+    return {scope.fromStorage(pixels, window.getType())};
+  }
+};
+} // namespace
+
+void tc::attachContractionModels(MLIRContext &context) {
+  ContractOp::attachInterface<ContractModel>(context);
+  WindowOp::attachInterface<WindowModel>(context);
+}

@@ -1,0 +1,299 @@
+//===- GemmProblem.cpp - A GEMM for the scheduler -------------------------===//
+
+#include "tc/Dialect/TC/Scheduling/GemmProblem.h"
+
+#include "tc/Dialect/TC/Scheduling/Partials.h"
+#include "tc/Dialect/TC/Scheduling/Traffic.h"
+#include "tc/Dialect/Tile/Utils/Windows.h"
+#include "tc/Dialect/TC/Utils/Formats.h"
+
+using namespace mlir;
+using namespace mlir::tc;
+
+GemmDims::GemmDims(const Gemm &gemm, const GroupDims &dims)
+    : depth(dims.of(gemm.front().getAlong())) {
+  DimSet lhs = dims.of(gemm.front().getLhs()),
+         rhs = dims.of(gemm.front().getRhs());
+  own = {lhs - rhs - depth, rhs - lhs - depth};
+  if (WindowOp window = gemm.getWindow())
+    own = {dims.of(window.getPositionDim()), rhs - depth};
+  work = (dims.ofResults() | lhs | rhs) - depth;
+  if (auto partials = findPartials(gemm.getGroup()))
+    work = work - DimSet{partials->first};
+  swept = dims.getSwept() & work;
+}
+
+GemmSpace::GemmSpace(ImplicitLocOpBuilder &b, const Gemm &gemm)
+    : KernelSpace(b, gemm.getGroup()) {
+  GroupOp group = gemm.getGroup();
+  if (WindowOp window = gemm.getWindow()) {
+    unsigned columns = gemm.getWindowedDims(1).front();
+    if (gemm.getGroups() > 1 && !gemm.isDepthwise()) {
+      order.push_back(addDim(gemm.getGroups()));
+      split(columns, order.front());
+      split(window.getAlong().back(), order.front());
+    }
+    setAxes(window.getPositionDim(), columns);
+    return;
+  }
+
+  GroupDims dims(group);
+  GemmDims roles(gemm, dims);
+  take(roles.work, dims.getNamed());
+
+  // M belongs to A alone, and N to the Bs alone. Neither broadcasts.
+  auto pickSide = [&](unsigned side) {
+    std::optional<unsigned> preferred;
+    DimSet eligible = roles.own[side];
+    for (unsigned index : llvm::seq(gemm.getNumOperands())) {
+      BlockArgument element = gemm.getElement(index);
+      if (element)
+        eligible = eligible - broadcasts[element.getArgNumber()];
+      if (element && index == side)
+        preferred = getContiguousDim(element.getArgNumber());
+    }
+    if (!preferred || preferred == gemm.getDepthDim())
+      preferred = getContiguousDim(group.getIns().size());
+    if (roles.swept.meets(roles.own[side]))
+      eligible = roles.swept;
+    return pickDim(preferred,
+                   [&](unsigned dim) { return eligible.contains(dim); });
+  };
+  std::optional<unsigned> rows = pickSide(0), columns = pickSide(1);
+  setAxes(rows, columns);
+}
+
+SmallVector<unsigned> tc::getOperandDims(const Gemm &gemm, const KernelSpace &space, unsigned index) {
+  SmallVector<unsigned> dims(space.getBatches());
+  auto [m, n] = space.getAxes();
+  unsigned k = gemm.getDepthDim();
+  if (!gemm.getWindow()) {
+    dims.append({index == 0 ? m : k, index == 0 ? k : n});
+    return dims;
+  }
+  SmallVector<unsigned> own = gemm.getWindowedDims(index);
+  if (index > 0 && gemm.isDepthwise())
+    std::swap(own.front(), own.back());
+  else if (index > 0)
+    std::rotate(own.begin(), own.begin() + 1, own.end());
+  dims.append(own);
+  return dims;
+}
+
+SetVector<Value> tc::getPrologue(const Gemm &gemm, unsigned index) {
+  return gemm.getElement(index) ? SetVector<Value>()
+                                : getBackwardSlice(gemm.getUse(index).get());
+}
+
+static int64_t getStoredBits(Type element) {
+  return getStorageType(element).getIntOrFloatBitWidth();
+}
+
+/// The inputs that a prologue reads.
+static SmallVector<BlockArgument> getPrologueInputs(const Gemm &gemm, unsigned index) {
+  SmallVector<BlockArgument> inputs;
+  for (Value value : getPrologue(gemm, index))
+    if (auto element = dyn_cast<BlockArgument>(value);
+        element && element.getOwner() == gemm.getGroup().getBody())
+      inputs.push_back(element);
+  return inputs;
+}
+
+static void describePrologues(const Gemm &gemm, const GroupDims &dims,
+                              const GemmDims &roles, MatmulProblem &problem) {
+  for (unsigned index : llvm::seq(gemm.getNumOperands())) {
+    bool side = index > 0;
+    problem.hasPrologue[side] = !gemm.getElement(index);
+    int64_t instructions = 0;
+    for (Value value : getPrologue(gemm, index))
+      if (Operation *member = value.getDefiningOp();
+          member && member->getParentOp() == gemm.getGroup())
+        instructions += countInstructions(member);
+    problem.prologueInstructions[side] = std::max(problem.prologueInstructions[side], instructions);
+    for (BlockArgument element : getPrologueInputs(gemm, index))
+      problem.prologueInputs[side].push_back(
+          {getStoredBits(element.getType()),
+           dims.of(element).meets(roles.own[side]) || roles.own[side].empty(),
+           dims.of(element).contains(roles.depth)});
+  }
+}
+
+/// Fills in what does not depend on strides.
+static void describeMembers(const Gemm &gemm, MatmulProblem &problem) {
+  GroupOp group = gemm.getGroup();
+  GroupDims dims(group);
+  GemmDims roles(gemm, dims);
+  describePrologues(gemm, dims, roles, problem);
+
+  SetVector<Value> early;
+  for (unsigned index : llvm::seq(gemm.getNumOperands()))
+    early.set_union(getPrologue(gemm, index));
+  for (Operation &member : group.getBody()->without_terminator())
+    if (!isa<ContractOp, WindowOp>(member) &&
+        !early.contains(member.getResult(0)))
+      problem.epilogueInstructions += countInstructions(&member);
+
+  for (unsigned side : llvm::seq(2U)) {
+    problem.reduces[side] = roles.swept.meets(roles.own[side]);
+    problem.needsWhole[side] = problem.reduces[side] && !findPartials(group) &&
+                               !canSplitIntoPartials(group, roles.swept);
+  }
+  // A result that lacks M or N is too small to count.
+  SmallVector<int64_t> bytes;
+  for (unsigned result : llvm::seq(group.getNumOutputs()))
+    if (dims.ofResult(result).contains(roles.swept))
+      bytes.push_back(llvm::divideCeilSigned(
+          getStoredBits(group.getOutputType(result).getElementType()), 8));
+  problem.resultBytes = bytes.empty() ? 0 : bytes.front();
+  llvm::append_range(problem.moreResultBytes, llvm::drop_begin(bytes, !bytes.empty()));
+  for (PrimitiveOpInterface primitive : group.getPrimitives())
+    if (primitive.sweeps())
+      problem.reducedBytes = std::max(problem.reducedBytes, getStoredBits(primitive->getResult(0).getType()) / 8);
+  problem.isKDynamic = ShapedType::isDynamic(group.getStaticSizes()[gemm.getDepthDim()]);
+
+  if (WindowOp window = gemm.getWindow()) {
+    problem.taps = window.getWindow().getNumTaps();
+    problem.halo = Halo::get(
+        window.getWindow(),
+        llvm::map_to_vector(
+            window.getAlong().drop_front().drop_back(),
+            [&](int64_t dim) { return group.getStaticSizes()[dim]; }));
+    problem.fitsIm2col = tile::fitsIm2col(window.getWindow());
+  }
+  problem.isBatchInvariant = isBatchInvariant(group);
+  problem.mayAddLaunches = !wantsFewestLaunches(group);
+}
+
+static MatmulProblem startProblem(const Gemm &gemm, double batch, double m,
+                                  double n, double k) {
+  auto bound = [](double size) {
+    return static_cast<int64_t>(
+        std::min(size, static_cast<double>(tile::kMaxExtent)));
+  };
+  GroupOp group = gemm.getGroup();
+  MatmulProblem problem{bound(batch),
+                        bound(m),
+                        bound(n),
+                        bound(k),
+                        gemm.getOperandType(),
+                        gemm.splitsF32(),
+                        std::ssize(gemm.getContractions()),
+                        llvm::any_of(llvm::seq(group.getNumOutputs()),
+                                     [&](unsigned result) {
+                                       return !group.getOutputType(result)
+                                                   .hasStaticShape();
+                                     })};
+  describeMembers(gemm, problem);
+  return problem;
+}
+
+MatmulProblem tc::guessMatmulProblem(const Gemm &gemm) {
+  GroupOp group = gemm.getGroup();
+  GemmDims roles(gemm, GroupDims(group));
+  std::array<DimSet, 2> sides = roles.own;
+  for (DimSet &side : sides)
+    side = side.meets(roles.swept) ? roles.swept : side;
+  auto groups = static_cast<double>(gemm.isDepthwise() ? 1 : gemm.getGroups());
+  MatmulProblem problem = startProblem(
+      gemm, groups * guessElements(group, roles.work - sides[0] - sides[1]),
+      guessElements(group, sides[0]), guessElements(group, sides[1]) / groups,
+      guessElements(group, {gemm.getDepthDim()}));
+  // Two i4 are multiplied as one i8.
+  if (problem.operand.isInteger(4))
+    problem.operand = IntegerType::get(group.getContext(), 8);
+  for (unsigned side : llvm::seq(2U))
+    if (gemm.getElement(side) && !gemm.getWindow() &&
+        !needsKMajor(getChip(group), problem.operand))
+      problem.isKMajor[side] = gemm.getDepthPosition(side) + 1 ==
+                               gemm.getInput(side).map.getNumResults();
+  return problem;
+}
+
+/// As `tile::getFastestReader` will find for a view of an input along `dims`.
+static tile::Engine getFastestReader(const KernelSpace &space, unsigned input,
+                                     ArrayRef<unsigned> dims, bool isImage) {
+  constexpr size_t kMaxTmaRank = 5;
+  constexpr int64_t kMinAsyncBytes = 4;
+  size_t minor = dims.size() - 1;
+  std::optional<size_t> contiguous = isImage ? minor : space.select(input, dims).getContiguousDim();
+  Strided operand = space.selectBounded(input, dims, contiguous);
+  if (contiguous == minor - 1)
+    --minor;
+  int64_t bytes = operand.getElementBytes();
+  if (getStaticValue(operand.strides[minor]) == 1)
+    bytes = Alignment::of(operand.getRowStarts(minor), bytes).possible;
+  if (bytes == kVectorBytes && (isImage || operand.getRank() <= kMaxTmaRank))
+    return tile::Engine::Tma;
+  return bytes >= kMinAsyncBytes ? tile::Engine::Async : tile::Engine::Threads;
+}
+
+MatmulProblem tc::getMatmulProblem(const Gemm &gemm) {
+  GroupOp group = gemm.getGroup();
+  ScratchBuilder b(group);
+  GemmSpace space(b, gemm);
+  auto guess = [&](unsigned dim) {
+    return static_cast<double>(guessSize(space.sizes[dim]));
+  };
+  double batch = 1;
+  for (unsigned dim : space.getBatches())
+    batch *= guess(dim);
+  auto [m, n] = space.getAxes();
+  MatmulProblem problem =
+      startProblem(gemm, batch, guess(m), guess(n),
+                   guess(gemm.isDepthwise() ? n : gemm.getDepthDim()));
+
+  problem.isKDynamic = !getConstantIntValue(space.sizes[gemm.getDepthDim()]);
+  std::array<size_t, 2> next{};
+  for (unsigned index : llvm::seq(gemm.getNumOperands())) {
+    SmallVector<unsigned> dims = getOperandDims(gemm, space, index);
+    for (BlockArgument input : getPrologueInputs(gemm, index))
+      problem.prologueInputs[index > 0][next[index > 0]++].reader =
+          getFastestReader(space, input.getArgNumber(), dims, /*isImage=*/false);
+    BlockArgument element = gemm.getElement(index);
+    problem.readers.push_back(element ? getFastestReader(space, element.getArgNumber(), dims, index == 0 && problem.taps > 0) : tile::Engine::Tma);
+    if (!element)
+      continue;
+    bool isTransposed =
+        space.select(element.getArgNumber(), dims).getContiguousDim() ==
+        dims.size() - 2;
+    if (index < 2)
+      problem.isKMajor[index] =
+          index == 0 ? !isTransposed || problem.taps > 0 : isTransposed;
+  }
+
+  for (unsigned array : llvm::seq<unsigned>(space.arrays.size())) {
+    if (array < group.getIns().size()) {
+      if (!isFetched(group.getBody()->getArgument(array)) &&
+          space.has(array, m) && space.has(array, n))
+        problem.inputBytes += space.arrays[array].getElementBytes();
+      continue;
+    }
+    size_t last = space.order.size() - 1;
+    Strided result = space.selectBounded(array, space.order, last);
+    if (!space.has(array, n) && !space.isUnit(n))
+      continue;
+    SmallVector<Value> counts = result.getRowStarts(last);
+    counts.push_back(result.sizes.back());
+    int64_t bytes = result.getElementBytes();
+    bool isRowMajor = getStaticValue(result.strides.back()) == 1;
+    problem.isResultRowMajor &= isRowMajor;
+    problem.resultVectorBytes = std::min(problem.resultVectorBytes, isRowMajor
+                     ? Alignment::of(counts, bytes).possible
+                     : bytes);
+  }
+  return problem;
+}
+
+llvm::Expected<SmallVector<Schedule>>
+tc::rankSchedules(const Gemm &gemm, const MatmulProblem &problem) {
+  GroupOp group = gemm.getGroup();
+  Chip chip = getDeviceChip(group);
+  Schedule given = Schedule::of(group.getScheduleAttr());
+  if (!gemm.isDepthwise())
+    return rankSchedules(problem, chip, given);
+  llvm::Expected<Schedule> only =
+      completeDepthwiseSchedule(problem, chip, given);
+  if (!only)
+    return only.takeError();
+  return SmallVector<Schedule>{*only};
+}

@@ -1,0 +1,158 @@
+//===- Partials.cpp - Reductions over several blocks ----------------------===//
+
+#include "tc/Dialect/TC/Scheduling/Partials.h"
+
+#include "tc/Dialect/TC/Utils/Groups.h"
+
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+
+using namespace mlir;
+using namespace mlir::tc;
+
+std::optional<std::pair<unsigned, DimSet>> tc::findPartials(GroupOp group) {
+  for (PrimitiveOpInterface primitive : group.getPrimitives())
+    if (primitive.isDecomposable() && !primitive.getOnto().empty())
+      return std::pair(static_cast<unsigned>(primitive.getOnto().front()),
+                       GroupDims(group).of(primitive.getAlong()));
+  return std::nullopt;
+}
+
+namespace {
+/// The members of a group, before and after the reductions along `swept`.
+struct Halves {
+  Halves(GroupOp group, const GroupDims &dims, DimSet swept) {
+    for (Operation &member : group.getBody()->without_terminator()) {
+      auto primitive = dyn_cast<PrimitiveOpInterface>(member);
+      if (primitive && dims.of(primitive.getAlong()).meets(swept))
+        reductions.insert(&member);
+      if (reductions.contains(&member) ||
+          llvm::any_of(member.getOperands(),
+                       [&](Value operand) { return isLate(operand); }))
+        late.insert(&member);
+    }
+  }
+
+  bool isLate(Value value) const { return late.contains(value.getDefiningOp()); }
+
+  SetVector<Operation *> reductions;
+  /// The reductions, and all that depends on them.
+  SetVector<Operation *> late;
+};
+} // namespace
+
+bool tc::canSplitIntoPartials(GroupOp group, DimSet swept) {
+  if (isBatchInvariant(group) || wantsFewestLaunches(group))
+    return false;
+  GroupDims dims(group);
+  Halves halves(group, dims, swept);
+  SmallVector<Value> roots;
+  for (Operation *member : halves.late) {
+    llvm::append_range(roots, member->getResults());
+    if (!halves.reductions.contains(member))
+      continue;
+    auto reduction = cast<PrimitiveOpInterface>(member);
+    if (!reduction.isDecomposable() || !reduction.getOnto().empty() ||
+        dims.of(reduction.getAlong()) != swept ||
+        llvm::any_of(member->getOperands(),
+                     [&](Value operand) { return halves.isLate(operand); }))
+      return false;
+  }
+  for (auto [index, value] : llvm::enumerate(group.getYielded()))
+    if (halves.isLate(value) && dims.ofResult(index).meets(swept))
+      return false;
+
+  // The second group sees only the partial results, and is elementwise after
+  // it has combined them.
+  auto isReduction = [&](Operation *member) {
+    return halves.reductions.contains(member);
+  };
+  return !halves.reductions.empty() &&
+         llvm::none_of(getBackwardSlice(roots, isReduction), [&](Value value) {
+           auto primitive = value.getDefiningOp<PrimitiveOpInterface>();
+           return dims.of(value).meets(swept) ||
+                  (primitive && !primitive.getAlong().empty() &&
+                   !isReduction(primitive));
+         });
+}
+
+namespace {
+/// What a group writes.
+struct Outputs {
+  void add(Mapped array, Value value) {
+    into.push_back(array.value);
+    maps.push_back(array.map);
+    values.push_back(value);
+  }
+
+  SmallVector<Value> into, values;
+  SmallVector<AffineMap> maps;
+};
+} // namespace
+
+GroupOp tc::splitIntoPartials(GroupOp group, DimSet swept, OpFoldResult count) {
+  GroupDims dims(group);
+  Halves halves(group, dims, swept);
+  int64_t part = addDim(group, count);
+  ImplicitLocOpBuilder b(group.getLoc(), group);
+  SmallVector<OpFoldResult> sizes = group.getMixedSizes();
+
+  Outputs early, late;
+  for (auto [index, value] : llvm::enumerate(group.getYielded()))
+    (halves.isLate(value) ? late : early)
+        .add({group.getInto()[index], group.getResultMap(index)}, value);
+
+  // The parts lie in order of their numbers, each with all that is not swept.
+  SmallVector<int64_t> kept{part};
+  llvm::append_range(kept, (dims.ofResults() - swept).list());
+  SmallVector<Mapped> inputs = getInputs(group);
+  for (Operation *reduction : halves.reductions) {
+    Value total = reduction->getResult(0);
+    Value memory = memref::AllocOp::create(
+        b, llvm::map_to_vector(kept, [&](int64_t dim) { return sizes[dim]; }),
+        total.getType());
+    inputs.push_back({memory, pickDims(b.getContext(), sizes.size(), kept)});
+    early.add(inputs.back(), total);
+  }
+
+  b.setInsertionPointAfter(group);
+  GroupOp second = createGroup(
+      b, {}, late.into, late.maps, sizes, inputs, [&](ValueRange elements) {
+        IRMapping mapping;
+        mapping.map(group.getBody()->getArguments(), elements);
+        ValueRange partials = elements.drop_front(group.getIns().size());
+        SmallVector<Value> roots;
+        for (Operation *member : halves.late)
+          llvm::append_range(roots, member->getResults());
+        SetVector<Value> needed = getBackwardSlice(roots, [&](Operation *op) {
+          return halves.reductions.contains(op);
+        });
+        for (Operation &member : group.getBody()->without_terminator()) {
+          if (llvm::none_of(member.getResults(),
+                            [&](Value made) { return needed.contains(made); }))
+            continue;
+          Operation *copy = b.clone(member, mapping);
+          if (!halves.reductions.contains(&member))
+            continue;
+          copy->setOperands(partials.front());
+          partials = partials.drop_front();
+          cast<PrimitiveOpInterface>(copy).setDims(part, {});
+        }
+        return llvm::map_to_vector(
+            late.values, [&](Value value) { return mapping.lookup(value); });
+      });
+  simplify(second);
+
+  SmallVector<AffineMap> maps = llvm::map_to_vector(
+      getInputs(group), [](const Mapped &input) { return input.map; });
+  llvm::append_range(maps, early.maps);
+  group.setMapsAttr(b.getAffineMapArrayAttr(maps));
+  group.getIntoMutable().assign(early.into);
+  group.getBody()->getTerminator()->setOperands(early.values);
+  for (Operation *member : llvm::reverse(halves.late))
+    if (halves.reductions.contains(member))
+      cast<PrimitiveOpInterface>(member).setDims({}, part);
+    else
+      member->erase();
+  simplify(group);
+  return second;
+}

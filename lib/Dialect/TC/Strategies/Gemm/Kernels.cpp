@@ -1,0 +1,205 @@
+//===- Kernels.cpp - The kernels of a GEMM --------------------------------===//
+//
+// Each piece of work is one tile of the accumulator: the loop along K, then the
+// epilogue. With split-K it is one partial of a tile, and the epilogue follows
+// the sum of the partials.
+//
+//===----------------------------------------------------------------------===//
+
+#include "tc/Dialect/TC/Emission/TileScope.h"
+#include "tc/Dialect/TC/Scheduling/Partials.h"
+#include "tc/Dialect/TC/Strategies/Gemm/Convolution.h"
+#include "tc/Dialect/TC/Strategies/Gemm/Parts.h"
+#include "tc/Dialect/TC/Strategies/Gemm/Strategy.h"
+#include "tc/Dialect/TC/Scheduling/SplitK.h"
+
+#include <numeric>
+
+using namespace mlir;
+using namespace mlir::tc;
+using namespace mlir::tile;
+
+namespace {
+/// The tiles that a kernel covers: those before a tail, or all others.
+enum class Span { Head, Rest };
+/// Where the loop over the split-K partials stands among those of the work.
+enum class PartLoop { None, First, Last };
+
+struct Work {
+  /// The tile's batches, row and column in the results, and counted from the
+  /// start of the span.
+  SmallVector<Value> indices, inSpan;
+  Value part;
+};
+
+class GemmKernels {
+public:
+  GemmKernels(const Gemm &gemm, const GemmSpace &space, LaunchSite &site)
+      : gemm(gemm), group(gemm.getGroup()), space(space), site(site),
+        schedule(group.getScheduleAttr()),
+        tileShape{schedule.getTile()[0], schedule.getTile()[1]} {}
+
+  void build() {
+    if (schedule.getNumPartials() == 1 || schedule.hasTail())
+      buildWhole();
+    if (schedule.getNumPartials() > 1 && group.getScratch()) {
+      buildParts();
+      buildSum();
+    } else if (schedule.getNumPartials() > 1) {
+      buildClusterSplit();
+    }
+  }
+
+private:
+  void buildWhole() {
+    begin("", tileShape);
+    if (!schedule.getCluster().empty())
+      frame->kernel.setCluster(schedule.getCluster());
+    frame->kernel.setPingpong(schedule.isPingpong());
+    Work work = forEachTile(schedule.hasTail() ? Span::Head : Span::Rest,
+                            schedule.getBand().value_or(1));
+    finish(multiply(work), work.indices);
+    end();
+  }
+
+  /// The partials are the last loop, which the blocks of a cluster share out.
+  void buildClusterSplit() {
+    begin(schedule.hasTail() ? "_tail" : "", tileShape);
+    frame->kernel.setCluster({1, schedule.getNumPartials()});
+    Work work = forEachTile(Span::Rest, /*band=*/1, PartLoop::Last);
+    addInCluster(frame->b, frame->kernel, work.part, multiply(work),
+                 [&](Value strip, int64_t strips, ValueRange totals) {
+                   shape = getTileShape(totals.front().getType());
+                   Value &row = work.indices[space.getBatches().size()];
+                   row = Int(frame->b, row) * strips + strip;
+                   finish(totals, work.indices);
+                 });
+    end();
+  }
+
+  void buildParts() {
+    begin("_parts", tileShape);
+    Work work = forEachTile(Span::Rest, *schedule.getBand(), PartLoop::First);
+    SmallVector<Value> sums = multiply(work);
+    storePart(frame->b, getScratch(), work.part, work.inSpan, sums);
+    end();
+  }
+
+  /// Thin tiles spread the sums over the whole chip.
+  void buildSum() {
+    constexpr int64_t kWidest = 128, kElements = 1024;
+    int64_t columns = std::gcd(tileShape[1], kWidest);
+    begin("_sum", {std::gcd(tileShape[0], kElements / columns), columns});
+    frame->kernel.setWarps({tc::kWarpsPerWarpgroup, 1});
+    Work work = forEachTile(Span::Rest, /*band=*/1);
+    finish(addStoredParts(frame->b, getScratch(), schedule.getNumPartials(),
+                          shape, work.inSpan),
+           work.indices);
+    end();
+  }
+
+  void begin(StringRef stage, Coord tile) {
+    shape = tile;
+    frame.emplace(site, group, space,
+                  !gemm.getWindow()    ? "_matmul"
+                  : gemm.isDepthwise() ? "_depthwise"
+                                       : "_conv",
+                  stage);
+    for (unsigned dim : space.order)
+      frame->shared.insert(dim);
+  }
+
+  void end() {
+    if (!schedule.getEvict().empty())
+      frame->kernel.walk([&](ViewOp view) { setEviction(view); });
+    frame->launch();
+  }
+
+  Value getScratch() { return frame->getArgument(group.getScratch()); }
+
+  void setEviction(ViewOp view) {
+    std::optional<unsigned> array = frame->findArray(view.getSource());
+    if (!array)
+      return;
+    int64_t when = *array >= group.getIns().size() ? schedule.getEvict()[2] : 0;
+    for (unsigned index : llvm::seq(gemm.getNumOperands()))
+      if (BlockArgument element = gemm.getElement(index);
+          element && element.getArgNumber() == array)
+        when = schedule.getEvict()[index > 0];
+    if (when != 0)
+      view.setEvict(when < 0 ? Eviction::First : Eviction::Last);
+  }
+
+  /// Opens the nest over the tiles of `span`, and moves into it.
+  Work forEachTile(Span span, int64_t band,
+                   PartLoop partLoop = PartLoop::None) {
+    ImplicitLocOpBuilder &b = frame->b;
+    auto extents = llvm::map_to_vector(
+        space.order, [&](unsigned dim) { return frame->countTiles(dim, shape); });
+    auto [m, n] = space.getAxes();
+    Tail tail = Tail::of(schedule, {getStaticValue(space.sizes[m]),
+                                    getStaticValue(space.sizes[n])});
+    size_t rank = extents.size(), cut = rank - 2 + tail.dim;
+    int64_t first = tail.first * (tileShape[tail.dim] / shape[tail.dim]);
+    extents[cut] =
+        span == Span::Head ? Int::i32(b, first) : Int(b, extents[cut]) - first;
+    if (partLoop != PartLoop::None)
+      extents.insert(partLoop == PartLoop::First ? extents.begin()
+                                                 : extents.end(),
+                     Int::i32(b, schedule.getNumPartials()));
+
+    ValueRange nest = frame->beginWork(extents, band);
+    Work work;
+    work.inSpan = nest.slice(partLoop == PartLoop::First, rank);
+    if (partLoop != PartLoop::None)
+      work.part = nest[partLoop == PartLoop::First ? 0 : rank];
+    work.indices = work.inSpan;
+    work.indices[cut] =
+        Int(b, work.indices[cut]) + (span == Span::Rest ? first : 0);
+    return work;
+  }
+
+  /// The accumulator of each contraction.
+  SmallVector<Value> multiply(const Work &work) {
+    TileScope scope(*frame, shape, work.indices);
+    scope.partial = work.part;
+    return llvm::map_to_vector(gemm.getContractions(), [&](ContractOp each) {
+      return scope.get(each).re;
+    });
+  }
+
+  /// Computes the epilogue from the accumulators of a tile, and stores the
+  /// results.
+  void finish(ValueRange sums, ValueRange indices) {
+    TileScope scope(*frame, shape, indices);
+    for (auto [index, sum] : llvm::enumerate(sums))
+      scope.bind(gemm.getContractions()[index]->getResult(0), {sum});
+    if (ArrayRef<int64_t> block = gemm.front().getDiagonalBlocks();
+        !block.empty())
+      scope.bind(gemm.front(),
+                 {isolateDiagonalBlocks(scope.b, {schedule, gemm},
+                                        getFetched(*frame, gemm, 0),
+                                        getFetched(*frame, gemm, 1), indices,
+                                        block, sums.front())});
+    // Each tile along the swept dimension gives one partial result.
+    if (auto partials = findPartials(group))
+      scope.setIndex(partials->first,
+                     scope.getIndex(partials->second.list().front()));
+    scope.emitResults();
+  }
+
+  const Gemm &gemm;
+  GroupOp group;
+  const GemmSpace &space;
+  LaunchSite &site;
+  ScheduleAttr schedule;
+  /// That of the schedule, and that of the tiles being built.
+  Coord tileShape, shape{};
+  std::optional<GroupKernel> frame;
+};
+} // namespace
+
+void tc::emitGemmKernels(const Gemm &gemm, const GemmSpace &space,
+                         LaunchSite &site) {
+  GemmKernels(gemm, space, site).build();
+}

@@ -1,0 +1,115 @@
+//===- Parts.cpp - Adding the parts of a split K --------------------------===//
+
+#include "tc/Dialect/TC/Strategies/Gemm/Parts.h"
+
+#include "tc/Dialect/Tile/Utils/Arithmetic.h"
+#include "tc/Dialect/Tile/Utils/Layouts.h"
+
+#include "mlir/Dialect/SCF/IR/SCF.h"
+
+using namespace mlir;
+using namespace mlir::tile;
+
+/// The rows of a strip that let the busiest block finish first.
+static int64_t chooseStrip(KernelOp kernel, Type sum, int64_t products) {
+  // What a thread may hold of the totals, and what a round costs beside them.
+  constexpr int64_t kMostBytes = 128, kOverheadBytes = 32;
+  auto [rows, columns] = getTileShape(sum);
+  int64_t element = getElementBytes(sum), best = 1;
+  std::pair<int64_t, int64_t> least{INT64_MAX, 0};
+  for (int64_t height = 1; height <= rows; ++height) {
+    if (rows % height != 0)
+      continue;
+    int64_t bytes =
+        getCoalescedLayout(kernel.getContext(), {height, columns},
+                           tc::kVectorBytes / element, kernel.getComputeWarps())
+            .getCount(Owner::Register) *
+        element * products;
+    int64_t time =
+        llvm::divideCeilSigned(rows / height, kernel.getClusterSize()) *
+        (bytes + kOverheadBytes);
+    if (std::pair rank(std::max(bytes, kMostBytes), time); rank < least)
+      std::tie(least, best) = std::pair(rank, height);
+  }
+  return best;
+}
+
+void tc::addInCluster(ImplicitLocOpBuilder &b, KernelOp kernel, Value part,
+                      ValueRange sums, FinishStrip finish) {
+  Type type = sums.front().getType(), element = getTileElementType(type);
+  Coord shape = getTileShape(type);
+  auto buffers = llvm::map_to_vector(sums, [&](Value sum) -> Value {
+    Value buffer = AllocOp::create(
+        b, BufferType::get(b.getContext(), shape[0], shape[1], element, {}));
+    WriteOp::create(b, sum, buffer);
+    return buffer;
+  });
+
+  int64_t height = chooseStrip(kernel, type, std::ssize(sums));
+  int64_t strips = shape[0] / height, parts = kernel.getClusterSize();
+  auto loop =
+      scf::ForOp::create(b, part, Int::i32(b, strips), Int::i32(b, parts));
+  OpBuilder::InsertionGuard guard(b);
+  b.setInsertionPointToStart(loop.getBody());
+  Int row = Int(b, loop.getInductionVar()) * height;
+  auto totals = llvm::map_to_vector(buffers, [&](Value buffer) {
+    Value total;
+    for (int64_t block : llvm::seq(parts)) {
+      Value strip = ReadPeerOp::create(
+          b, RankedTensorType::get({height, shape[1]}, element), buffer, row,
+          Int::i32(b, block));
+      total = total ? createSum(b, total, strip) : strip;
+    }
+    return total;
+  });
+  finish(loop.getInductionVar(), strips, totals);
+}
+
+static SmallVector<Value> prepend(Value first, ValueRange rest) {
+  SmallVector<Value> all{first};
+  llvm::append_range(all, rest);
+  return all;
+}
+
+static int64_t countStored(Value scratch) {
+  return cast<MemRefType>(scratch.getType()).getDimSize(0);
+}
+
+static Value viewScratch(ImplicitLocOpBuilder &b, Value scratch, Type tile) {
+  return ViewOp::create(b, getViewType(tile), scratch, Value(),
+                        tc::kVectorBytes, tc::kVectorBytes);
+}
+
+void tc::storePart(ImplicitLocOpBuilder &b, Value scratch, Value part,
+                   ValueRange indices, ValueRange sums) {
+  int64_t parts = countStored(scratch) / std::ssize(sums);
+  for (auto [product, sum] : llvm::enumerate(sums))
+    StoreOp::create(
+        b, sum, viewScratch(b, scratch, sum.getType()),
+        prepend(Int(b, part) + static_cast<int64_t>(product) * parts, indices));
+}
+
+SmallVector<Value> tc::addStoredParts(ImplicitLocOpBuilder &b, Value scratch,
+                                      int64_t parts, Coord shape,
+                                      ValueRange indices) {
+  auto type =
+      RankedTensorType::get(shape, getTileElementType(scratch.getType()));
+  Value view = viewScratch(b, scratch, type);
+  auto load = [&](Value index) -> Value {
+    return LoadOp::create(b, type, view, prepend(index, indices));
+  };
+
+  SmallVector<Value> totals;
+  for (int64_t first = 0; first < countStored(scratch); first += parts) {
+    Value start = load(Int::i32(b, first));
+    auto loop =
+        scf::ForOp::create(b, Int::i32(b, first + 1),
+                           Int::i32(b, first + parts), Int::i32(b, 1), start);
+    OpBuilder::InsertionGuard guard(b);
+    b.setInsertionPointToStart(loop.getBody());
+    scf::YieldOp::create(b, createSum(b, loop.getRegionIterArg(0),
+                                      load(loop.getInductionVar())));
+    totals.push_back(loop.getResult(0));
+  }
+  return totals;
+}

@@ -1,0 +1,214 @@
+//===- Streaming.cpp - Kernels that memory bounds -------------------------===//
+//
+// Each piece of work is one tile of the results. If the group sweeps rows, it
+// is a few whole rows. Rows that fit the registers are read once. Along longer
+// ones the tile steps once for each reduction that needs the one before, and
+// once to store.
+//
+//===----------------------------------------------------------------------===//
+
+#include "tc/Dialect/TC/Emission/TileScope.h"
+#include "tc/Dialect/TC/Scheduling/Partials.h"
+#include "tc/Dialect/TC/Scheduling/Schedule.h"
+#include "tc/Dialect/TC/Scheduling/StreamingSchedule.h"
+#include "tc/Dialect/TC/Scheduling/Traffic.h"
+#include "tc/Dialect/TC/Strategies/Strategy.h"
+#include "tc/Dialect/TC/Utils/Groups.h"
+#include "tc/Support/Error.h"
+
+using namespace mlir;
+using namespace mlir::tc;
+
+/// Each round of sweeps computes again all that comes before it. With this
+/// limit, a chain of softmaxes has code in proportion to its length.
+static constexpr unsigned kMaxRounds = 4;
+/// What an access costs, in its bytes, where neighbouring threads are not
+/// neighbours in memory.
+static constexpr double kScatterPenalty = 4;
+
+/// The last dimension of an array that has more than one position.
+static std::optional<unsigned> getMinorDim(GroupOp group, unsigned array) {
+  std::optional<unsigned> minor;
+  for (auto [expr, size] : llvm::zip(group.getMap(array).getResults(),
+                                     group.getArrayType(array).getShape()))
+    if (auto dim = dyn_cast<AffineDimExpr>(expr); dim && size != 1)
+      minor = dim.getPosition();
+  return minor;
+}
+
+/// That of the swept input with the most dimensions, which the kernel's columns
+/// will follow.
+static std::optional<unsigned> guessColumns(GroupOp group,
+                                            const GroupDims &dims) {
+  std::optional<unsigned> columns;
+  size_t most = 0;
+  for (BlockArgument element : group.getBody()->getArguments()) {
+    DimSet own = dims.of(element);
+    if (own.meets(dims.getSwept()) && own.size() > most) {
+      most = own.size();
+      columns = getMinorDim(group, element.getArgNumber());
+    }
+  }
+  return columns;
+}
+
+namespace {
+class Streaming : public KernelStrategy {
+public:
+  llvm::Error check(GroupOp group) const override {
+    GroupDims dims(group);
+    DimSet swept = dims.getSwept();
+    std::optional<std::array<unsigned, 2>> axes;
+    for (PrimitiveOpInterface primitive : group.getPrimitives()) {
+      DimSet along = dims.of(primitive.getAlong());
+      if (primitive.sweeps() && !along.empty() &&
+          (along != swept || (swept.size() > 1 && !primitive.isDecomposable())))
+        return makeError("a kernel's reductions and scans must all run along "
+                         "the same dimensions");
+      if (auto own = primitive.getRequiredAxes();
+          own && std::exchange(axes, own).value_or(*own) != *own)
+        return makeError("two ops need their tiles along different dimensions");
+    }
+    if (axes && (swept.contains({(*axes)[0], (*axes)[1]}) ||
+        llvm::any_of(group.getPrimitives(), [](PrimitiveOpInterface each) {
+          return each.sweeps() && !each.isDecomposable();
+        })))
+      return makeError("two ops need their tiles along different dimensions");
+    DimSet work = dims.ofResults() - swept;
+    for (unsigned result : llvm::seq(group.getNumOutputs()))
+      if (!dims.ofResult(result).contains(work))
+        return makeError("many blocks would store the same part of a result");
+    for (Operation *member : getUnusedEffects(group))
+      if (!(work | swept).contains(dims.of(member->getResult(0))))
+        return makeError("an assertion is not on the way to a result");
+    return llvm::Error::success();
+  }
+
+  llvm::Expected<double> estimateOverhead(GroupOp group) const override {
+    GroupDims dims(group);
+    DimSet swept = dims.getSwept();
+    double scattered = 0;
+    for (PrimitiveOpInterface primitive : group.getPrimitives())
+      for (Value operand : primitive->getOperands())
+        if (auto element = dyn_cast<BlockArgument>(operand);
+            element && primitive.fetchesOperands() &&
+            group.getMap(element.getArgNumber()).getResults().back() !=
+                getAffineDimExpr(primitive.getAlong().back(),
+                                 group.getContext()))
+          scattered += guessBytes(group, element.getArgNumber());
+    Chip chip = getDeviceChip(group);
+    if (swept.empty())
+      return getMemoryClocks(chip, kScatterPenalty * scattered);
+
+    std::optional<unsigned> columns = guessColumns(group, dims);
+    bool isContiguous = !columns || swept.contains(*columns);
+    int64_t length = group.getStaticSizes()[swept.list().front()];
+    bool loops = swept.size() > 1 || ShapedType::isDynamic(length) ||
+                 length > getLongestHeldRow(isContiguous);
+    if (loops && llvm::any_of(group.getYielded(), [&](Value value) {
+          return dims.getRound(value) > kMaxRounds;
+        }))
+      return makeError("the rows do not fit the registers, and the kernel would "
+                       "compute them more than {0} times over",
+                       kMaxRounds + 1);
+    // What is fused must not depend on the size of the batch.
+    if (isBatchInvariant(group))
+      return 0;
+
+    // A kernel that sweeps does not transpose.
+    for (unsigned result : llvm::seq(group.getNumOutputs()))
+      if (unsigned array = group.getIns().size() + result;
+          columns && dims.ofResult(result).meets(swept) &&
+          dims.ofResult(result).contains(*columns) &&
+          getMinorDim(group, array) != columns)
+        scattered += guessBytes(group, array);
+
+    double blocks = guessElements(group, dims.ofResults() - swept) /
+                    (isContiguous ? 1 : kLanesPerWarp);
+    double idle = loops && !canSplitIntoPartials(group, swept)
+                      ? estimateIdleClocks(chip, guessBytes(group), blocks)
+                      : 0;
+    return getMemoryClocks(chip, kScatterPenalty * scattered) +
+           std::max(idle - kLaunchClocks, 0.0);
+  }
+
+  /// Rows of a dynamic length get a copy for each bound, and one for the rest.
+  SmallVector<GroupOp> specialize(GroupOp group) const override {
+    ScratchBuilder scratch(group);
+    StreamingSpace space(scratch, group);
+    SmallVector<GroupOp> copies;
+    ImplicitLocOpBuilder b(group.getLoc(), group);
+    for (int64_t bound : getShortRowBounds(group, space)) {
+      SmallVector<OpFoldResult> sizes = group.getMixedSizes();
+      tile::Int length(b, cast<Value>(sizes[*space.row]));
+      // The bound then shows in the definition of the length.
+      sizes[*space.row] = Value(length.minSigned(bound));
+      auto fits =
+          scf::IfOp::create(b, length < bound + 1, /*withElseRegion=*/true);
+      b.setInsertionPointToStart(fits.thenBlock());
+      setMixedSizes(copies.emplace_back(cast<GroupOp>(b.clone(*group))), sizes);
+      group->moveBefore(fits.elseYield());
+      b.setInsertionPoint(group);
+    }
+    copies.push_back(group);
+    return copies;
+  }
+
+  FailureOr<SmallVector<ScheduleAttr>>
+  rankSchedules(GroupOp group, size_t /*count*/) const override {
+    ScratchBuilder b(group);
+    FailureOr<ScheduleAttr> only =
+        completeStreamingSchedule(group, StreamingSpace(b, group));
+    if (failed(only))
+      return failure();
+    return SmallVector<ScheduleAttr>{*only};
+  }
+
+  GroupOp prepare(GroupOp group) const override {
+    int64_t count = group.getSchedule()->getNumPartials();
+    if (count == 1 || findPartials(group))
+      return nullptr;
+    return splitIntoPartials(group, GroupDims(group).getSwept(),
+                             Builder(group).getIndexAttr(count));
+  }
+
+  LogicalResult emit(GroupOp group, LaunchSite &site) const override {
+    StreamingSpace space(site.b, group);
+    FailureOr<ScheduleAttr> schedule = completeStreamingSchedule(group, space);
+    if (failed(checkSizes(group.getLoc(), space.sizes)) || failed(schedule))
+      return failure();
+    group.setScheduleAttr(*schedule);
+    auto partials = findPartials(group);
+    if (schedule->getNumPartials() !=
+        (partials ? group.getStaticSizes()[partials->first] : 1))
+      return group.emitOpError("needs the partial results that "
+                               "tc-select-schedule gives it for its 'split'");
+
+    GroupKernel kernel(site, group, space,
+                       !space.swept.empty() ? "_reduce"
+                       : fetches(group)     ? "_pad"
+                                            : "_elementwise");
+    kernel.isTiledForSweeps = true;
+    tile::Coord shape{schedule->getTile()[0], schedule->getTile()[1]};
+    SmallVector<Value> extents, place;
+    for (unsigned dim : space.order) {
+      if (dim == space.row)
+        continue;
+      kernel.shared.insert(dim);
+      extents.push_back(kernel.countTiles(dim, shape));
+    }
+    const ValueRange work = kernel.beginWork(extents);
+    auto next = work.begin();
+    for (unsigned dim : space.order)
+      place.push_back(dim == space.row ? Value() : *next++);
+    TileScope(kernel, shape, place).emitResults();
+    kernel.launch();
+    return success();
+  }
+};
+} // namespace
+
+const KernelStrategy &tc::getStreamingStrategy() {
+  static const Streaming strategy;
+  return strategy;
+}
