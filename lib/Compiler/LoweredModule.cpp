@@ -38,11 +38,13 @@ ArrayRef<RuntimeFunction> tc::getRuntimeFunctions() {
   }
   static const RuntimeFunction functions[] = {
       FUNCTION(tcrtStatus, "!llvm.func<i32 (ptr)>"),
+      FUNCTION(tcrtIsRunning, "!llvm.func<i32 (ptr)>"),
       FUNCTION(tcrtRequire, "!llvm.func<i32 (ptr, i32, ptr)>"),
       FUNCTION(tcrtWorkspace, "!llvm.func<ptr (ptr, i64)>"),
       FUNCTION(tcrtConstant, "!llvm.func<ptr (ptr, ptr, i64)>"),
       FUNCTION(tcrtChirpSpectrum, "!llvm.func<ptr (ptr, i64, i32, ptr)>"),
       FUNCTION(tcrtAssertionFlag, "!llvm.func<ptr (ptr, ptr)>"),
+      FUNCTION(tcrtRead, "!llvm.func<i64 (ptr, ptr, i32)>"),
       FUNCTION(tcrtEncodeTiledMap,
                "!llvm.func<i32 (ptr, ptr, ptr, i32, ptr, ptr, ptr, i32)>"),
       FUNCTION(tcrtEncodeTf32Map,

@@ -28,6 +28,7 @@ static void addFusionPasses(OpPassManager &pm, bool explain) {
 
   OpPassManager &function = pm.nest<func::FuncOp>();
   function.addPass(createTCCheckShapes());
+  function.addPass(createTCPlaceScalars());
   function.addPass(createConvertLinalgToTC());
   function.addPass(createTCDecomposeConv());
   function.addPass(createTCStrassen());

@@ -11,7 +11,8 @@ tc_add_library(TCLinalgToTC
 
 tc_add_library(TCToTile TCToTile/TCToTile.cpp LINK TCTransforms)
 
-tc_add_library(TCHostToLLVM HostToLLVM/HostToLLVM.cpp HostToLLVM/RuntimeCalls.cpp
+tc_add_library(TCHostToLLVM HostToLLVM/HostToLLVM.cpp HostToLLVM/Loops.cpp
+  HostToLLVM/RuntimeCalls.cpp
   LINK TCDialect TileUtils)
 
 tc_add_library(TileToNVGPU

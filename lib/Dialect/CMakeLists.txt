@@ -3,6 +3,7 @@ tc_add_library(TCDialect
   TC/IR/FftOps.cpp
   TC/IR/GroupDims.cpp
   TC/IR/GroupOp.cpp
+  TC/IR/HostFlow.cpp
   TC/IR/PrimitiveOps.cpp
   TC/IR/Refusal.cpp
   TC/IR/TCDialect.cpp
@@ -76,6 +77,8 @@ tc_add_library(TCTransforms
   TC/Algorithms/Fft/BlockPlan.cpp
   TC/Algorithms/Fft/Plan.cpp
   TC/Algorithms/Fft/Radices.cpp
+  TC/Bufferization/ControlFlow.cpp
+  TC/Bufferization/InPlace.cpp
   TC/Emission/Complex.cpp
   TC/Emission/Frame.cpp
   TC/Emission/GroupKernel.cpp
@@ -131,6 +134,7 @@ tc_add_library(TCTransforms
   TC/Transforms/PackNibbles.cpp
   TC/Transforms/PackWindows.cpp
   TC/Transforms/Pad.cpp
+  TC/Transforms/PlaceScalars.cpp
   TC/Transforms/PlanWorkspace.cpp
   TC/Transforms/ResolveSizes.cpp
   TC/Transforms/SelectSchedule.cpp
@@ -145,6 +149,7 @@ tc_add_library(TCTransforms
   TC/Utils/Groups.cpp
   TC/Utils/Halo.cpp
   TC/Utils/Matmul.cpp
+  TC/Utils/Rehearsal.cpp
   TC/Utils/Reshape.cpp
   TC/Utils/Scalars.cpp
   TC/Utils/Sizes.cpp

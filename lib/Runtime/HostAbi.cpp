@@ -8,6 +8,7 @@
 #include "tc/Runtime/Assertions.h"
 
 #include "Call.h"
+#include "OutsideCapture.h"
 
 #include <algorithm>
 #include <cstring>
@@ -108,8 +109,12 @@ static void repairSmallMap(const Driver &driver, void *map, int32_t rank,
 
 int32_t tcrtStatus(TcCall *call) { return call->status.code; }
 
+int32_t tcrtIsRunning(TcCall *call) {
+  return !call->status.failed() && !(call->isQuery && call->askedForWorkspace);
+}
+
 int32_t tcrtRequire(TcCall *call, int32_t condition, const char *message) {
-  if (call->isQuery && call->askedForWorkspace)
+  if (!tcrtIsRunning(call))
     return tcrtStatus(call);
   return advance(call,
                  [&] { return condition ? Status() : Status::error(message); });
@@ -169,6 +174,35 @@ void *tcrtAssertionFlag(TcCall *call, const char *message) {
   return getAddress(call, [&](Module &module) {
     return module.device().assertions->getFlag(message);
   });
+}
+
+int64_t tcrtRead(TcCall *call, const void *address, int32_t bytes) {
+  if (call->isQuery) {
+    call->askedForWorkspace = true;
+    return 0;
+  }
+  // Both sides are little-endian.
+  int64_t word = 0;
+  int32_t status = advance(call, [&]() -> Status {
+    const Device &device = call->module.device();
+    if (bytes < 1 || bytes > 8)
+      return Status::error("the host reads integers of 1 to 8 bytes, not " +
+                           std::to_string(bytes));
+    if (device.isCapturing(call->stream))
+      return Status::error(
+          "a CUDA graph cannot capture this call, because the host must wait "
+          "for a loop's bound or a branch's condition that lies in a tensor; "
+          "pass that as a scalar argument, or call the function outside the "
+          "capture");
+    // Another stream may be being captured.
+    OutsideCapture outside(device.driver);
+    TCRT_TRY(device.driver.memcpyDtoHAsync(
+        &word, reinterpret_cast<cu::DevicePointer>(address), bytes,
+        call->stream));
+    TCRT_TRY(device.driver.streamSynchronize(call->stream));
+    return device.assertions->takeFailure();
+  });
+  return status == 0 ? word : 0;
 }
 
 /// The map is tiled if `window` is null.

@@ -49,9 +49,12 @@ func.func @mixed(%a: tensor<8x8xbf16>, %b: tensor<8x8xi8>, %c: tensor<8x8xf32>) 
 
 // -----
 
-func.func @loop(%x: tensor<4xf32>, %from: index, %to: index, %step: index) -> tensor<4xf32> {
-  // expected-error @+1 {{'scf.for' op cannot be compiled: TC has no loops over tensors or their elements; unroll}}
-  %y = scf.for %i = %from to %to step %step iter_args(%h = %x) -> tensor<4xf32> {
+func.func @loop(%x: tensor<4xf32>, %more: i1) -> tensor<4xf32> {
+  // expected-error @+1 {{'scf.while' op cannot be compiled: TC's only loop is scf.for; give that the most trips}}
+  %y = scf.while (%h = %x) : (tensor<4xf32>) -> tensor<4xf32> {
+    scf.condition(%more) %h : tensor<4xf32>
+  } do {
+  ^bb0(%h: tensor<4xf32>):
     %next = arith.mulf %h, %x : tensor<4xf32>
     scf.yield %next : tensor<4xf32>
   }
@@ -60,7 +63,7 @@ func.func @loop(%x: tensor<4xf32>, %from: index, %to: index, %step: index) -> te
 
 // -----
 
-// expected-error @+1 {{it has more than one block; compute every branch}}
+// expected-error @+1 {{it has more than one block; write its branches as scf.if}}
 func.func @blocks(%x: tensor<4xf32>) -> tensor<4xf32> {
   cf.br ^next
 ^next:
@@ -183,4 +186,17 @@ func.func @poison(%x: tensor<4xf32>) -> tensor<4xf32> {
     linalg.yield %p : f32
   }
   return %y : tensor<4xf32>
+}
+
+// -----
+
+func.func @nibbles_from_branch(%a: tensor<8xi4>, %b: tensor<8xi4>, %c: i1) -> tensor<8xi8> {
+  // expected-error @+1 {{it gives a tensor of i4; extend that to i8}}
+  %picked = scf.if %c -> tensor<8xi4> {
+    scf.yield %a : tensor<8xi4>
+  } else {
+    scf.yield %b : tensor<8xi4>
+  }
+  %wide = arith.extsi %picked : tensor<8xi4> to tensor<8xi8>
+  return %wide : tensor<8xi8>
 }

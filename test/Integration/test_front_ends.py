@@ -19,7 +19,6 @@ pytestmark = pytest.mark.skipif(not FOLDER, reason="TC_FRONT_ENDS does not name 
 ERRORS = {
     "jax_cnn_args": "cannot be compiled",
     "jax_op_kvupdate": "held in a tensor",
-    "jax_rnn_args": "no loops",
     "onnx_cnn_maxpool": "no pooling",
     "onnx_lm_head": "cannot be compiled",
     "onnx_resblock": "no pooling",

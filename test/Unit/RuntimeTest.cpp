@@ -2,6 +2,9 @@
 
 #include "tc/Runtime/Module.h"
 
+#include "llvm/Support/SaveAndRestore.h"
+
+#include <bit>
 #include <gtest/gtest.h>
 #include <thread>
 
@@ -87,6 +90,38 @@ TEST_F(Runtime, TheFirstErrorSticks) {
             }),
             "first");
   EXPECT_EQ(bytes, Bytes{});
+}
+
+TEST_F(Runtime, ReadsWhatTheKernelsBeforeWrote) {
+  EXPECT_EQ(call([](TcCall *call, TcTensor *tensors) {
+              launchPairs(call, tensors);
+              EXPECT_EQ(tcrtRead(call, tensors->data, 1), 0x01);
+              EXPECT_EQ(tcrtRead(call, tensors->data, 4), 0x02010201);
+              EXPECT_EQ(tcrtIsRunning(call), 1);
+              EXPECT_EQ(tcrtRead(call, tensors->data, 16), 0);
+              EXPECT_EQ(tcrtIsRunning(call), 0);
+              return tcrtStatus(call);
+            }),
+            "the host reads integers of 1 to 8 bytes, not 16");
+}
+
+TEST_F(Runtime, RefusesToReadDuringACapture) {
+  // The emulator has no graphs, so the table is told that a capture is on.
+  llvm::SaveAndRestore capturing(
+      const_cast<Driver &>(device->driver).streamIsCapturing.function,
+      +[](cu::Stream, cu::CaptureStatus *status) {
+        *status = std::bit_cast<cu::CaptureStatus>(1u);
+        return cu::Result::Success;
+      });
+  Result<Stream> stream = Stream::create(*device);
+  Status status = module->call(
+      [](TcCall *call, TcTensor *tensors) {
+        tcrtRead(call, tensors->data, 1);
+        return tcrtStatus(call);
+      },
+      &tensor, {}, stream->handle());
+  EXPECT_TRUE(status.message.starts_with("a CUDA graph cannot capture"))
+      << status.message;
 }
 
 TEST_F(Runtime, CountsResidentClusters) {

@@ -102,6 +102,8 @@ struct LaunchConfig {
   X(memcpyHtoDAsync, cuMemcpyHtoDAsync_v2, DevicePointer, const void *,        \
     size_t, Stream)                                                            \
   X(memcpyDtoH, cuMemcpyDtoH_v2, void *, DevicePointer, size_t)                \
+  X(memcpyDtoHAsync, cuMemcpyDtoHAsync_v2, void *, DevicePointer, size_t,      \
+    Stream)                                                                    \
   X(memsetD8, cuMemsetD8_v2, DevicePointer, unsigned char, size_t)             \
   X(moduleLoad, cuModuleLoadDataEx, Module *, const void *, unsigned,          \
     JitOption *, void **)                                                      \

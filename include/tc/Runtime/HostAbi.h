@@ -6,6 +6,7 @@
 //
 // Errors are sticky. After one call fails, the later ones on the same TcCall do
 // nothing and return the same status, so host functions need no branches.
+// Only a loop asks whether to go on.
 //
 // A caller first runs the function as a query, to learn the sizes of its
 // results and of its workspace. A query does nothing on the device, and ends at
@@ -53,6 +54,9 @@ typedef struct TcKernel {
 /// The status of `call` so far.
 int32_t tcrtStatus(TcCall *call);
 
+/// 1 unless `call` has failed, or is a query that has ended. Otherwise 0.
+int32_t tcrtIsRunning(TcCall *call);
+
 /// Fails `call` with `message` unless `condition` is non-zero.
 int32_t tcrtRequire(TcCall *call, int32_t condition, const char *message);
 
@@ -76,6 +80,12 @@ void *tcrtChirpSpectrum(TcCall *call, int64_t length, int32_t rank,
 /// The calling thread's next call, download or synchronisation then fails with
 /// it. The address is null in a query, and after a failure.
 void *tcrtAssertionFlag(TcCall *call, const char *message);
+
+/// Waits for the work on the call's stream, and gives the integer of 1 to 8
+/// `bytes` at `address` in device memory, zero-extended. The call fails if its
+/// stream is being captured. A query ends here at the latest. The result is 0
+/// in a query, and after a failure.
+int64_t tcrtRead(TcCall *call, const void *address, int32_t bytes);
 
 /// Writes a tiled tensor map to `map`: 128 bytes, aligned to 64. The arrays
 /// have `rank` entries, innermost dimension first. Strides are in bytes, and

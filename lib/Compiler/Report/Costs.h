@@ -42,9 +42,17 @@ struct KernelCost {
   SmallVector<StringRef> ops;
   double usefulFlops = 0;
   KernelWork work;
+  /// How often the loops around it launch it. Its other counts are for once.
+  double launches = 1;
   /// Whether only some calls launch it.
   bool isConditional = false;
   SmallVector<Padding, 0> paddings;
+};
+
+/// A place where the host waits for the device, to read a bound or a condition.
+struct HostWait {
+  std::string location;
+  double count;
 };
 
 struct FunctionCost {
@@ -54,6 +62,7 @@ struct FunctionCost {
   double parameters = 0, matrixParameters = 0, parameterBytes = 0;
   double workspaceBytes = 0, activationBytes = 0;
   std::vector<KernelCost> kernels;
+  std::vector<HostWait> waits;
 
   /// 16-bit weights and gradients, f32 master weights and two Adam moments.
   double getTrainingStateBytes() const {

@@ -8,6 +8,7 @@
 #include "Costs.h"
 #include "tc/Compiler/Pipeline.h"
 #include "tc/Compiler/Report.h"
+#include "tc/Dialect/TC/IR/HostFlow.h"
 #include "tc/Dialect/TC/IR/TCOps.h"
 #include "tc/Dialect/TC/Transforms/Passes.h"
 #include "tc/Dialect/TC/Utils/Gemm.h"
@@ -166,7 +167,7 @@ static void countParameters(func::FuncOp function, FunctionCost &cost) {
     if (function.getArgAttr(argument.getArgNumber(), kParameterAttrName))
       count(argument.getType());
   DenseSet<Attribute> seen;
-  for (auto constant : function.getOps<arith::ConstantOp>())
+  for (auto constant : getHostOps<arith::ConstantOp>(function))
     if (auto value = dyn_cast<ElementsAttr>(constant.getValue());
         value && !isa<SplatElementsAttr>(value) && !constant->use_empty() &&
         seen.insert(value).second)
@@ -192,6 +193,15 @@ static std::string describeSchedule(ScheduleAttr schedule,
                        kernel.getWarps()[1]);
 }
 
+/// How often the loops around `op` run it, if all branches are taken.
+static double countRuns(Operation *op) {
+  auto loop = op->getParentOfType<scf::ForOp>();
+  if (!loop)
+    return 1;
+  std::optional<APInt> trips = loop.getStaticTripCount();
+  return (trips ? trips->roundToDouble() : NAN) * countRuns(loop);
+}
+
 /// Shares the useful work of `source` among its launches, as Tensor Cores do.
 static void attribute(const SourceOp &source, FunctionCost &cost) {
   double padded = 0;
@@ -208,7 +218,8 @@ static void attribute(const SourceOp &source, FunctionCost &cost) {
                             : 1 / static_cast<double>(source.launches.size()));
     kernel.paddings.append(source.paddings);
   }
-  cost.flops += source.flops;
+  if (source.flops != 0)
+    cost.flops += source.flops * cost.kernels[source.launches.front()].launches;
 }
 
 static void countLaunches(func::FuncOp function, SymbolTable &symbols,
@@ -223,7 +234,9 @@ static void countLaunches(func::FuncOp function, SymbolTable &symbols,
                     .location = describe(launch.getLoc()),
                     .schedule = describeSchedule(fused.schedule, kernel),
                     .work = KernelWork::of(launch, kernel),
-                    .isConditional = launch->getParentOp() != function};
+                    .launches = countRuns(launch),
+                    .isConditional =
+                        launch->getParentOfType<scf::IfOp>() != nullptr};
     for (SourceOp *source : fused.sources) {
       next.ops.push_back(source->name);
       source->launches.push_back(cost.kernels.size());
@@ -233,6 +246,8 @@ static void countLaunches(func::FuncOp function, SymbolTable &symbols,
   });
   for (SourceOp *source : computed)
     attribute(*source, cost);
+  for (auto read : getHostOps<memref::LoadOp>(function))
+    cost.waits.push_back({describe(read.getLoc()), countRuns(read)});
   for (memref::AllocOp workspace : function.getOps<memref::AllocOp>())
     cost.workspaceBytes += countBytes(workspace.getType());
 }
@@ -260,8 +275,9 @@ FailureOr<std::vector<FunctionCost>> tc::measure(ModuleOp module,
     functions.push_back(function);
     costs[function] = {function.getName().str(), &chip};
     countParameters(function, costs[function]);
-    for (Operation &op : function.getOps()) {
-      if (op.hasTrait<OpTrait::ConstantLike>())
+    SmallVector<Operation *> ops = getHostOps(function);
+    for (Operation &op : llvm::make_pointee_range(ops)) {
+      if (op.hasTrait<OpTrait::ConstantLike>() || isHostFlow(&op))
         continue;
       auto matmul = dyn_cast<MatmulOp>(op);
       sources.push_back({sources.size(), op.getName().getStringRef(),

@@ -29,7 +29,7 @@ static StringRef getBound(const KernelWork &work) {
 static double getTotalSeconds(const FunctionCost &cost) {
   double seconds = 0;
   for (const KernelCost &kernel : cost.kernels)
-    seconds += getSeconds(kernel.work);
+    seconds += kernel.launches * getSeconds(kernel.work);
   return seconds;
 }
 
@@ -77,6 +77,7 @@ static void printKernel(json::OStream &out, const KernelCost &kernel) {
   out.attribute("location", toText(kernel.location));
   out.attribute("ops", json::Array(kernel.ops));
   out.attribute("schedule", kernel.schedule);
+  out.attribute("launches", toInteger(kernel.launches));
   out.attribute("conditional", kernel.isConditional);
   out.attribute("useful_flops", toInteger(kernel.usefulFlops));
   out.attribute("padded_flops", toInteger(work.flops));
@@ -107,6 +108,11 @@ void tc::printJson(raw_ostream &stream, const FunctionCost &cost) {
                   toInteger(cost.getTrainingStateBytes()));
     out.attribute("estimated_seconds", toReal(getTotalSeconds(cost)));
     out.attribute("estimate", describeEstimate(*cost.chip));
+    out.attributeArray("host_waits", [&] {
+      for (const HostWait &wait : cost.waits)
+        out.value(json::Object{{"location", toText(wait.location)},
+                               {"count", toInteger(wait.count)}});
+    });
     out.attributeArray("kernels", [&] {
       for (const KernelCost &kernel : cost.kernels)
         out.object([&] { printKernel(out, kernel); });
@@ -136,6 +142,10 @@ static std::string abbreviate(double value, StringRef unit = "") {
   llvm::raw_string_ostream(text)
       << llvm::format("%.3g ", value) << kPrefixes[prefix] << unit;
   return StringRef(text).rtrim().str();
+}
+
+static std::string spell(double count) {
+  return std::isnan(count) ? "?" : llvm::formatv("{0:F0}", count).str();
 }
 
 /// "tc.matmul, 2 x arith.mulf".
@@ -178,13 +188,13 @@ void tc::printTable(raw_ostream &stream, const FunctionCost &cost) {
   // The layers of a model repeat their kernels, which then share a row.
   struct Row {
     StringRef name;
-    int launches = 0;
+    double launches = 0;
   };
   llvm::MapVector<std::string, Row, std::map<std::string, unsigned>> rows;
   size_t width = StringRef("kernel").size();
   for (const KernelCost &kernel : cost.kernels) {
     Row &row = rows.insert({describe(kernel), {kernel.name}}).first->second;
-    ++row.launches;
+    row.launches += kernel.launches;
     width = std::max(width, row.name.size());
   }
   auto printRow = [&](const auto &launches, StringRef name, StringRef rest) {
@@ -196,13 +206,11 @@ void tc::printTable(raw_ostream &stream, const FunctionCost &cost) {
       "launches", "kernel",
       " useful FLOPs  padded FLOPs  bytes moved  est. bound by   est. time\n");
   for (const auto &[text, row] : rows)
-    printRow(row.launches, row.name, text);
+    printRow(spell(row.launches), row.name, text);
 
   stream << '\n';
   auto printTotal = [&](StringRef key, double count, StringRef unit) {
-    stream << llvm::formatv(
-        "{0,-20} {1,22}", key,
-        std::isnan(count) ? "?" : llvm::formatv("{0:F0}", count).str());
+    stream << llvm::formatv("{0,-20} {1,22}", key, spell(count));
     stream << (count >= 1000 ? "  (" + abbreviate(count, unit) + ")\n" : "\n");
   };
   printTotal("kernels", static_cast<double>(cost.kernels.size()), "");
@@ -216,7 +224,17 @@ void tc::printTable(raw_ostream &stream, const FunctionCost &cost) {
   stream << llvm::formatv("{0,-20} {1,22}\n\n", "estimated time",
                           abbreviate(getTotalSeconds(cost), "s"))
          << describeEstimate(*cost.chip) << '\n';
-  if (std::isnan(getTotalSeconds(cost) + cost.flops + cost.parameters))
+  for (const HostWait &wait : cost.waits)
+    stream << wait.location << ": the host waits for the device "
+           << (wait.count == 1 ? "once" : spell(wait.count) + " times")
+           << ", to read a bound or a condition. The estimate leaves that out, "
+              "and no CUDA graph can capture the call.\n";
+  if (llvm::any_of(cost.kernels, [](const KernelCost &kernel) {
+        return std::isnan(kernel.launches);
+      }))
+    stream << "A ? among the launches depends on a loop's bounds, which are no "
+              "constants. The rest of a row is for one launch.\n";
+  else if (std::isnan(getTotalSeconds(cost) + cost.flops + cost.parameters))
     stream << "A ? depends on a dynamic size. Give the arguments static sizes "
               "to see it.\n";
 }

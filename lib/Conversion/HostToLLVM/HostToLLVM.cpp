@@ -1,7 +1,9 @@
 //===- HostToLLVM.cpp - Host functions on the runtime ---------------------===//
 
+#include "Loops.h"
 #include "RuntimeCalls.h"
 #include "tc/Conversion/Passes.h"
+#include "tc/Dialect/TC/IR/HostFlow.h"
 #include "tc/Dialect/TC/IR/Refusal.h"
 #include "tc/Dialect/TC/IR/TCOps.h"
 #include "tc/Dialect/Tile/Utils/Arithmetic.h"
@@ -79,12 +81,8 @@ static FailureOr<FunctionType> getSignature(func::FuncOp function) {
   return FunctionType::get(function.getContext(), inputs, results);
 }
 
-static bool isHostType(Type type) {
-  return type.isF32() || type.isF64() || isa<IndexType, MemRefType>(type) ||
-         (type.isInteger() && type.getIntOrFloatBitWidth() <= 64);
-}
-
-/// The host may compute with sizes and addresses, but cannot touch the data.
+/// The host may compute with sizes and addresses. Of the data it can only read
+/// single integers.
 static LogicalResult checkHostOp(Operation *op) {
   if (auto launch = dyn_cast<tile::LaunchOp>(op);
       launch && !launch.getClusters())
@@ -104,6 +102,11 @@ static LogicalResult checkHostOp(Operation *op) {
         std::ssize(result.getSizes()) != result.getBuffer().getType().getRank())
       return op->emitOpError(
           "needs an argument of the function, and all its sizes");
+  if (auto load = dyn_cast<memref::LoadOp>(op);
+      load && load.getIndices().empty() && load.getType().isInteger() &&
+      llvm::is_contained({8u, 16u, 32u, 64u},
+                         load.getType().getIntOrFloatBitWidth()))
+    return success();
   if (isa<tile::LaunchOp, tile::TensorMapOp, DeclareResultOp, ChirpSpectrumOp,
           AssertionFlagOp, memref::GetGlobalOp, cf::AssertOp, func::FuncOp,
           func::ReturnOp, scf::ForOp, scf::IfOp, scf::YieldOp, memref::DimOp,
@@ -185,6 +188,9 @@ static void lowerOp(ImplicitLocOpBuilder &b, RuntimeCalls &runtime,
       .Case([&](AssertionFlagOp flag) {
         replace(runtime.getAssertionFlag(flag));
       })
+      .Case(
+          [&](memref::LoadOp load) { replace(runtime.read(load.getMemRef())); })
+      .Case([&](scf::ForOp loop) { replace(lowerLoop(b, runtime, loop)); })
       .Case([&](cf::AssertOp check) {
         runtime.require(check.getArg(), check.getMsg());
         replace({});

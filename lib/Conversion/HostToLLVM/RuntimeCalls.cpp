@@ -190,6 +190,17 @@ Value RuntimeCalls::getAddress(Value memref) {
                             tile::getElementBytes(memref.getType());
 }
 
+Value RuntimeCalls::read(TypedValue<MemRefType> memref) {
+  Value word = call("tcrtRead", b.getI64Type(),
+                    {LLVM::IntToPtrOp::create(b, pointer, getAddress(memref)),
+                     Int::i32(b, tile::getElementBytes(memref.getType()))});
+  return Int(b, word).to(memref.getType().getElementType());
+}
+
+Value RuntimeCalls::isRunning() {
+  return Int(b, call("tcrtIsRunning", b.getI32Type(), {})).equals(1);
+}
+
 Value RuntimeCalls::status() { return call("tcrtStatus", b.getI32Type(), {}); }
 
 void RuntimeCalls::require(Value condition, const Twine &message) {

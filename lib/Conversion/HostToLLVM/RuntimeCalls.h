@@ -38,7 +38,12 @@ public:
   /// The address of a `memref`'s first element, as an `i64`.
   Value getAddress(Value memref);
 
+  /// Waits for the device, and gives the integer in a `memref` of rank 0.
+  Value read(TypedValue<MemRefType> memref);
+
   Value status();
+  /// An `i1`: whether later calls can still do anything.
+  Value isRunning();
   void require(Value condition, const Twine &message);
   /// Returns a pointer to the map, which is on the stack.
   Value encodeMap(tile::TensorMapOp op);

@@ -7,9 +7,11 @@
 
 #include "Convolutions.h"
 #include "Contractions.h"
+#include "tc/Dialect/TC/IR/HostFlow.h"
 #include "tc/Dialect/TC/IR/Refusal.h"
 #include "tc/Dialect/TC/Utils/Formats.h"
 #include "tc/Dialect/TC/Utils/Reshape.h"
+#include "tc/Dialect/TC/Utils/Matmul.h"
 
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/Dialect/Utils/IndexingUtils.h"
@@ -251,7 +253,8 @@ static LogicalResult import(linalg::LinalgOp op, const ConvLoops &loops) {
 }
 
 LogicalResult tc::importConvolutions(func::FuncOp function) {
-  for (Operation &op : llvm::make_early_inc_range(function.getOps())) {
+  SmallVector<Operation *> ops = getHostOps(function);
+  for (Operation &op : llvm::make_pointee_range(ops)) {
     if (auto conv = dyn_cast<ConvOp>(op))
       foldPads(conv);
     else if (auto structured = dyn_cast<linalg::LinalgOp>(op))

@@ -7,6 +7,7 @@
 #include "Reductions.h"
 #include "Slices.h"
 #include "tc/Conversion/Passes.h"
+#include "tc/Dialect/TC/IR/HostFlow.h"
 #include "tc/Dialect/TC/IR/Refusal.h"
 #include "tc/Dialect/TC/Utils/Constants.h"
 #include "tc/Dialect/TC/Utils/Groups.h"
@@ -206,7 +207,8 @@ struct ConvertLinalgToTC : tc::impl::ConvertLinalgToTCBase<ConvertLinalgToTC> {
       return signalPassFailure();
     decomposeIntoSlices(getOperation());
 
-    for (Operation &op : llvm::make_early_inc_range(getOperation().getOps())) {
+    SmallVector<Operation *> ops = getHostOps(getOperation());
+    for (Operation &op : llvm::make_pointee_range(ops)) {
       FailureOr<SmallVector<Value>> results = import(&op);
       if (failed(results))
         return signalPassFailure();

@@ -1,6 +1,7 @@
 //===- Slices.cpp - Data movement as slices and reshapes ------------------===//
 
 #include "Slices.h"
+#include "tc/Dialect/TC/IR/HostFlow.h"
 #include "tc/Dialect/TC/Utils/Reshape.h"
 #include "tc/Dialect/Tile/Utils/Arithmetic.h"
 
@@ -208,7 +209,8 @@ static Value decompose(ImplicitLocOpBuilder &b, tensor::ReshapeOp op) {
 }
 
 void tc::decomposeIntoSlices(func::FuncOp function) {
-  for (Operation &op : llvm::make_early_inc_range(function.getOps())) {
+  SmallVector<Operation *> ops = getHostOps(function);
+  for (Operation &op : llvm::make_pointee_range(ops)) {
     ImplicitLocOpBuilder b(op.getLoc(), &op);
     Value result =
         llvm::TypeSwitch<Operation *, Value>(&op)

@@ -39,3 +39,20 @@ func.func @touches_data(%a: memref<f32>) {
 func.func @order(%out: memref<f32> {tc.result}, %in: memref<f32>) {
   return
 }
+
+// -----
+
+// CHECK-LABEL: func.func @loop
+// CHECK: call @tcrtRead
+// CHECK: call @tcrtRequire
+// CHECK: scf.while {{.*}} : (i32, !llvm.struct
+// CHECK: arith.cmpi slt
+// CHECK: call @tcrtIsRunning
+// CHECK: scf.condition
+func.func @loop(%bound: memref<i32>, %step: i32) {
+  %n = memref.load %bound[] : memref<i32>
+  %last = scf.for %i = %step to %n step %step iter_args(%at = %bound) -> memref<i32> : i32 {
+    scf.yield %at : memref<i32>
+  }
+  return
+}

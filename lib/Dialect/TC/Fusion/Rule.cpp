@@ -7,8 +7,7 @@
 #include "tc/Dialect/TC/Strategies/Strategy.h"
 #include "tc/Dialect/TC/Utils/Groups.h"
 #include "tc/Support/Error.h"
-
-#include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "tc/Dialect/TC/Bufferization/InPlace.h"
 
 using namespace mlir;
 using namespace mlir::tc;
@@ -24,19 +23,9 @@ static constexpr size_t kMaxDistance = 1024;
 // Further results
 //===----------------------------------------------------------------------===//
 
-/// Whether `value` can be computed straight into a slice of another tensor.
-static bool goesIntoSlice(Value value) {
-  return llvm::any_of(value.getUsers(), [&](Operation *user) {
-    if (auto insert = dyn_cast<tensor::InsertSliceOp>(user))
-      return insert.getSource() == value && value.hasOneUse();
-    return isa<tensor::CastOp, tensor::ExpandShapeOp>(user) &&
-           goesIntoSlice(user->getResult(0));
-  });
-}
-
 /// The ops between `producer` and `consumer` that need the producer, in order.
 /// It fails if the consumer needs one of them.
-static llvm::Expected<SetVector<Operation *>> findDependents(GroupOp producer,
+static llvm::Expected<SetVector<Operation *>> findUsersBetween(GroupOp producer,
                                                              GroupOp consumer) {
   SetVector<Operation *> dependents;
   auto needs = [&](Operation *op, Operation *also) {
@@ -190,10 +179,10 @@ llvm::Expected<Merged> tc::tryFusion(GroupOp consumer, unsigned edge,
       return makeError("the kernel would have more than {0} ops", kMaxMembers);
   }
   if (!kept.empty()) {
-    if (llvm::any_of(consumer.getResults(), goesIntoSlice))
+    if (goesToSlice(consumer))
       return makeError("a result that is computed into a slice must be its "
                        "kernel's only one");
-    if (llvm::Error error = findDependents(producer, consumer).takeError())
+    if (llvm::Error error = findUsersBetween(producer, consumer).takeError())
       return std::move(error);
   }
 
@@ -217,7 +206,7 @@ llvm::Expected<Merged> tc::tryFusion(GroupOp consumer, unsigned edge,
 void tc::commitFusion(const Merged &merged, GroupOp consumer,
                             GroupOp producer) {
   if (merged.replaces.back().getDefiningOp() == producer) {
-    SetVector<Operation *> users = llvm::cantFail(findDependents(producer, consumer));
+    SetVector<Operation *> users = llvm::cantFail(findUsersBetween(producer, consumer));
     for (Operation *op : llvm::reverse(users))
       op->moveAfter(consumer);
   }

@@ -3,6 +3,7 @@
 #include "tc/Dialect/TC/IR/Refusal.h"
 
 #include "llvm/ADT/StringSwitch.h"
+#include "llvm/Support/FormatVariadic.h"
 
 using namespace mlir;
 
@@ -11,20 +12,30 @@ LogicalResult tc::refuse(Operation *op, const Twine &why,
   return op->emitOpError("cannot be compiled: ") << why << "; " << wayRound;
 }
 
+std::string tc::describeFailure(Operation *op, const Twine &problem) {
+  std::string where;
+  if (auto file = op->getLoc()->findInstanceOf<FileLineColLoc>())
+    where = llvm::formatv(" at {0}:{1}:{2}", file.getFilename().getValue(),
+                          file.getLine(), file.getColumn());
+  return (op->getName().getStringRef() + where + ": " + problem).str();
+}
+
 LogicalResult tc::refuseUnknown(Operation *op) {
   using Advice = std::pair<StringRef, StringRef>;
   constexpr StringRef kNoKernel = "TC has no kernel for it";
   // Names, so that this library need not link the dialects that it refuses.
   auto [why, wayRound] =
       llvm::StringSwitch<Advice>(op->getName().getStringRef())
-          .Cases({"scf.for", "scf.forall", "scf.parallel", "scf.while",
-                  "affine.for", "affine.parallel"},
-                 {"TC has no loops over tensors or their elements",
-                  "unroll the loop, write it as a linalg op, or compile its "
-                  "body as a function that the caller runs in a loop"})
-          .Cases({"scf.if", "scf.index_switch", "affine.if"},
-                 {"TC has no branches over tensors or their elements",
-                  "compute every branch, and pick one with arith.select"})
+          .Cases(
+              {"scf.forall", "scf.parallel", "affine.for", "affine.parallel"},
+              {"TC's only loop is scf.for",
+               "use that, or write the loop as a linalg op"})
+          .Case("scf.while",
+                {"TC's only loop is scf.for",
+                 "give that the most trips that may be needed, and put its "
+                 "body in an scf.if"})
+          .Cases({"scf.index_switch", "affine.if"},
+                 {"TC's only branch is scf.if", "nest one for each case"})
           .Cases({"func.call_indirect", "func.constant"},
                  {"a function is no value in TC", "use func.call"})
           .Cases({"linalg.pack", "linalg.unpack"},

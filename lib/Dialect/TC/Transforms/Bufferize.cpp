@@ -1,5 +1,6 @@
 //===- Bufferize.cpp - Tensors to places in memory ------------------------===//
 
+#include "tc/Dialect/TC/Bufferization/ControlFlow.h"
 #include "tc/Dialect/TC/IR/Refusal.h"
 #include "tc/Dialect/TC/Transforms/Passes.h"
 #include "tc/Dialect/TC/Utils/Groups.h"
@@ -16,11 +17,6 @@ namespace mlir::tc {
 using namespace mlir;
 using namespace mlir::tc;
 using tile::Int;
-
-static bool isReshape(Operation *op) {
-  return isa<tensor::ExpandShapeOp, tensor::CollapseShapeOp, tensor::CastOp>(
-      op);
-}
 
 static MemRefType getMemRefType(Type type) {
   auto tensor = cast<RankedTensorType>(type);
@@ -40,80 +36,6 @@ static bool touchesTensors(Operation *op) {
   return op->walk(visit).wasInterrupted();
 }
 
-/// Whether `op` is a cast, or a reshape that only adds sizes of 1.
-static bool keepsSizes(Operation *op) {
-  auto expand = dyn_cast<tensor::ExpandShapeOp>(op);
-  if (!expand)
-    return isa<tensor::CastOp>(op);
-  return llvm::all_of(expand.getReassociationIndices(), [&](auto &group) {
-    return llvm::count_if(group, [&](int64_t dim) {
-             return expand.getType().getDimSize(dim) != 1;
-           }) <= 1;
-  });
-}
-
-/// The op that computes the source of `insert` straight into its slice, if any.
-static GroupOp getInPlaceProducer(tensor::InsertSliceOp insert) {
-  Operation *op = insert.getSource().getDefiningOp();
-  while (op && op->hasOneUse() && keepsSizes(op))
-    op = op->getOperand(0).getDefiningOp();
-  return op && op->hasOneUse() && op->getNumResults() == 1 ? dyn_cast<GroupOp>(op) : nullptr;
-}
-
-/// Whether `op` is such a producer, or lies between one and its slice.
-static bool goesToSlice(Operation *op) {
-  Operation *user = op;
-  do
-    user = user->hasOneUse() ? *user->user_begin() : nullptr;
-  while (user && keepsSizes(user));
-  auto insert = dyn_cast_if_present<tensor::InsertSliceOp>(user);
-  if (!insert || !getInPlaceProducer(insert))
-    return false;
-  Operation *source = insert.getSource().getDefiningOp();
-  while (source != op && keepsSizes(source))
-    source = source->getOperand(0).getDefiningOp();
-  return source == op;
-}
-
-/// Whether each block of `op` reads just the part of an input that it writes of its
-/// result, and reads it first.
-static bool isReadInPlace(GroupOp op, unsigned input) {
-  return op.getNumResults() == 1 && op.getMap(input) == op.getResultMap() &&
-         llvm::none_of(op.getPrimitives(), [&](PrimitiveOpInterface primitive) {
-           return primitive.fetchesOperands() &&
-                  getBackwardSlice(primitive->getOperands()).contains(op.getBody()->getArgument(input));
-         });
-}
-
-/// Whether `use` reads just the element that `insert` then overwrites with it.
-static bool readsWhatItWrites(OpOperand &use, tensor::InsertSliceOp insert) {
-  // Reshapes keep the order of the elements.
-  Operation *view = use.get().getDefiningOp();
-  while (view && isReshape(view))
-    view = view->getOperand(0).getDefiningOp();
-  auto slice = dyn_cast_if_present<tensor::ExtractSliceOp>(view);
-  auto producer = cast<GroupOp>(use.getOwner());
-  return slice && slice.getSource() == insert.getDest() &&
-         slice.isSameAs(insert, isEqualConstantIntOrValue) &&
-         isReadInPlace(producer, use.getOperandNumber());
-}
-
-/// Whether nothing reads `value`, or a view of it, once `insert` starts
-/// writing.
-static bool isDeadAt(Value value, tensor::InsertSliceOp insert) {
-  return llvm::all_of(value.getUses(), [&](OpOperand &use) {
-    Operation *user = use.getOwner();
-    if (isReshape(user) || isa<tensor::ExtractSliceOp>(user))
-      return isDeadAt(user->getResult(0), insert);
-    // A look-up reads when the op around it runs.
-    Operation *reader = insert->getBlock()->findAncestorOpInBlock(*user);
-    if (reader == getInPlaceProducer(insert))
-      return user == reader && readsWhatItWrites(use, insert);
-    return &use == &insert.getDestMutable() || isa<tensor::DimOp>(user) ||
-           reader->isBeforeInBlock(insert);
-  });
-}
-
 /// The Fourier transform that alone reads `value` and may overwrite it, or
 /// null. A block reads all of its transforms before it writes any.
 static GroupOp getOverwriter(Value value) {
@@ -124,7 +46,10 @@ static GroupOp getOverwriter(Value value) {
     return nullptr;
   OpOperand &use = *uses.begin();
   auto op = dyn_cast<GroupOp>(use.getOwner());
-  if (!op || op.getOps<DftOp>().empty() || op.getOutputType() != value.getType() || !isReadInPlace(op, use.getOperandNumber()))
+  if (!op || op.getOps<DftOp>().empty() ||
+      op->getBlock() != value.getParentBlock() ||
+      op.getOutputType() != value.getType() ||
+      !isReadInPlace(op, use.getOperandNumber()))
     return nullptr;
   // One that is computed into a slice has no memory of its own.
   return goesToSlice(op) ? nullptr : op;
@@ -132,12 +57,12 @@ static GroupOp getOverwriter(Value value) {
 
 namespace {
 /// Rewrites a function in order, giving each tensor a view of memory.
-class Bufferizer {
+class Bufferizer : public FlowBufferizer {
 public:
   explicit Bufferizer(func::FuncOp function)
-      : function(function), b(ImplicitLocOpBuilder::atBlockBegin(
-                                function.getLoc(), &function.front())),
-        inPlace(function.getNumResults(), -1) {}
+      : FlowBufferizer(ImplicitLocOpBuilder::atBlockBegin(function.getLoc(),
+                                                          &function.front())),
+        function(function), inPlace(function.getNumResults(), -1) {}
 
   LogicalResult run() {
     Block &body = function.front();
@@ -145,11 +70,11 @@ public:
                       llvm::IsaPred<RankedTensorType>))
       return refuse(function, "its results must all be tensors",
                     "return a scalar as a tensor.splat of rank 0");
-    for (Operation *op :
-         llvm::to_vector(llvm::make_pointer_range(llvm::reverse(body))))
+    restoreBranches(function);
+    for (Operation *op : llvm::reverse(getHostOps(function)))
       if (goesToSlice(op))
         op->moveBefore(*op->user_begin());
-    auto ops = llvm::to_vector(llvm::make_pointer_range(body));
+    updates.emplace(function);
 
     // The new arguments stand beside the old ones until those are unused.
     unsigned inputs = body.getNumArguments();
@@ -164,23 +89,24 @@ public:
       else
         old.replaceAllUsesWith(argument);
     }
-    for (Type type : function.getResultTypes())
-      results.push_back(
-          body.addArgument(getMemRefType(type), function.getLoc()));
-
-    for (Operation *op : ops) {
-      b.setInsertionPoint(op);
-      b.setLoc(op->getLoc());
-      if (failed(convert(op)))
-        return failure();
+    for (OpOperand &returned : body.getTerminator()->getOpOperands()) {
+      results.push_back(body.addArgument(
+          getMemRefType(returned.get().getType()), function.getLoc()));
+      exits[&returned] = results.back();
     }
+
+    if (failed(convert(body)))
+      return failure();
     for (auto [use, table] : tables)
       use->set(table);
-    for (Operation *op : llvm::reverse(converted))
+    replaceFlow();
+    for (Operation *op : converted)
+      op->dropAllReferences();
+    for (Operation *op : converted)
       op->erase();
     body.eraseArguments(0, inputs);
     setSignature(inputs);
-    return success();
+    return predictSizes(function);
   }
 
 private:
@@ -201,7 +127,21 @@ private:
     return getValueOrCreateConstantIndexOp(b, b.getLoc(), mixed);
   }
 
+  LogicalResult convert(Block &block) override {
+    for (Operation *op : llvm::to_vector(llvm::make_pointer_range(block))) {
+      b.setInsertionPoint(op);
+      b.setLoc(op->getLoc());
+      if (!isa<scf::YieldOp>(op) && failed(convert(op)))
+        return failure();
+    }
+    return success();
+  }
+
   LogicalResult convert(Operation *op) {
+    if (isHostFlow(op) && touchesTensors(op)) {
+      converted.push_back(op);
+      return convertFlow(op);
+    }
     // Its tensor.insert_slice computes such an op.
     bool isKnown = goesToSlice(op) ||
                    llvm::TypeSwitch<Operation *, bool>(op)
@@ -212,7 +152,8 @@ private:
                          rewrite(known);
                          return true;
                        })
-                       .Case([&](tensor::DimOp dim) { return rewrite(dim); })
+                       .Case<tensor::DimOp, tensor::ExtractOp>(
+                           [&](auto scalar) { return rewrite(scalar); })
                        .Default(false);
     if (isKnown) {
       converted.push_back(op);
@@ -225,19 +166,16 @@ private:
   // Where values are computed
   //===--------------------------------------------------------------------===//
 
-  /// The result that `value` is, perhaps after reshapes.
-  static std::optional<unsigned> findResult(Value value) {
-    for (OpOperand &use : value.getUses())
-      if (isa<func::ReturnOp>(use.getOwner()))
-        return use.getOperandNumber();
-    for (Operation *user : value.getUsers())
-      if (std::optional<unsigned> index =
-              isReshape(user) ? findResult(user->getResult(0)) : std::nullopt)
-        return index;
-    return std::nullopt;
+  /// The memory in which `value` leaves its block, if it does.
+  std::optional<Strided> getExitPlace(Value value, ValueRange sizes) {
+    Value base = exits.lookup(findExit(value));
+    if (!base)
+      return std::nullopt;
+    reshaped.insert(base);
+    return Strided::dense(b, base, sizes);
   }
 
-  Strided allocate(Type type, ValueRange sizes) {
+  Strided allocate(Type type, ValueRange sizes) override {
     MemRefType memref = getMemRefType(type);
     SmallVector<Value> dynamic;
     for (auto [dim, size] : llvm::enumerate(sizes))
@@ -247,30 +185,22 @@ private:
                           sizes);
   }
 
-  /// Dense memory for `value`: where it will be needed, if that is known.
-  Strided getDestination(Value value, ValueRange sizes) {
+  Strided getDestination(Value value, ValueRange sizes) override {
     if (views.contains(value))
       return views[value];
-    if (std::optional<unsigned> index = findResult(value))
-      return views[value] = Strided::dense(b, results[*index], sizes);
+    if (std::optional<Strided> place = getExitPlace(value, sizes))
+      return views[value] = *place;
     // Only one of its inputs can lie where a transform's result will.
     if (GroupOp op = getOverwriter(value);
         op && overwriting.insert(op).second) {
       Strided shared = getDestination(op.getResult(0), sizes);
       return views[value] = shared;
     }
-    for (Operation *user : value.getUsers()) {
-      auto insert = dyn_cast<tensor::InsertSliceOp>(user);
-      if (insert && insert.getDest() == value && isDeadAt(value, insert)) {
-        Strided shared = getDestination(insert, sizes);
-        return views[value] = shared;
-      }
+    if (Value successor = updates->getSuccessor(value)) {
+      Strided shared = getDestination(successor, sizes);
+      return views[value] = shared;
     }
     return views[value] = allocate(value.getType(), sizes);
-  }
-
-  void copy(const Strided &from, const Strided &to) {
-    createCopy(b, from.build(b), to.build(b));
   }
 
   /// The memref of `tensor`: its whole buffer, where it is just that.
@@ -278,9 +208,9 @@ private:
     const Strided &view = views[tensor];
     Operation *op = tensor.getDefiningOp();
     bool isView = op && (isReshape(op) || isa<tensor::ExtractSliceOp>(op));
-    // The sizes of a result are not known from outside.
-    return isView || llvm::is_contained(results, view.base) ? view.build(b)
-                                                            : view.base;
+    bool isAddress = cast<MemRefType>(view.base.getType()).getRank() == 0;
+    return isView || isAddress || reshaped.contains(view.base) ? view.build(b)
+                                                               : view.base;
   }
 
   void compute(GroupOp op, ValueRange destinations) {
@@ -307,7 +237,8 @@ private:
   /// in, unless something is there already.
   void offerInPlace(GroupOp op) {
     const Value *result = llvm::find(results, views[op.getResult(0)].base);
-    if (result == results.end() || overwriting.contains(op))
+    if (result == results.end() || overwriting.contains(op) ||
+        op->getParentOp() != function)
       return;
     for (Value input : op.getIns())
       if (auto argument = dyn_cast<BlockArgument>(input);
@@ -328,23 +259,34 @@ private:
   }
 
   void rewrite(tensor::InsertSliceOp op) {
-    Strided old = views[op.getDest()], whole = getDestination(op, old.sizes);
-    if (old.base != whole.base &&
-        !op.getDest().getDefiningOp<tensor::EmptyOp>())
-      copyUnlessInPlace(op, old, whole);
-    Strided slice = getSlice(whole, op);
-    if (GroupOp producer = getInPlaceProducer(op))
-      compute(producer, undoReshapes(slice, op.getSource()).build(b));
-    else
-      copy(views[op.getSource()], slice);
+    Strided slice = getSlice(startUpdate(op), op);
+    if (Operation *producer = getInPlaceProducer(op))
+      return compute(cast<GroupOp>(producer),
+                     undoReshapes(slice, op.getSource()).build(b));
+    Strided source = views[op.getSource()];
+    // Two slices of one tensor may overlap.
+    if (source.base == slice.base) {
+      Strided staged = allocate(op.getSourceType(), source.sizes);
+      copy(std::exchange(source, staged), staged);
+    }
+    copy(source, slice);
   }
 
-  void copyUnlessInPlace(tensor::InsertSliceOp op, const Strided &old,
+  Strided startUpdate(Value result) override {
+    Value source = updates->getSource(result);
+    Strided old = views[source], whole = getDestination(result, old.sizes);
+    if (old.base != whole.base && !source.getDefiningOp<tensor::EmptyOp>())
+      copyUnlessInPlace(result, old, whole);
+    return whole;
+  }
+
+  void copyUnlessInPlace(Value update, const Strided &old,
                          const Strided &whole) {
-    auto input = dyn_cast<BlockArgument>(op.getDest());
+    auto input = dyn_cast<BlockArgument>(updates->getSource(update));
     const Value *result = llvm::find(results, whole.base);
-    if (!input || result == results.end() ||
-        result->getType() != old.base.getType() || !isDeadAt(input, op))
+    if (!input || update.getParentBlock() != &function.front() ||
+        result == results.end() || result->getType() != old.base.getType() ||
+        !updates->isInPlace(update))
       return copy(old, whole);
     inPlace[result - results.begin()] = input.getArgNumber();
     Int from(b, memref::ExtractAlignedPointerAsIndexOp::create(b, old.base));
@@ -431,20 +373,13 @@ private:
     views[op] = view;
   }
 
-  static bool isDense(Value value) {
-    Operation *op = value.getDefiningOp();
-    return op && isReshape(op) ? isDense(op->getOperand(0))
-                               : !isa_and_present<tensor::ExtractSliceOp>(op);
-  }
-
   void rewrite(tensor::CollapseShapeOp op) {
     Strided source = views[op.getSrc()];
     std::optional<Strided> view =
         source.collapse(b, op.getReassociationIndices(), isDense(op.getSrc()));
     if (!view) {
-      std::optional<unsigned> index = findResult(op);
-      Strided packed = index ? Strided::dense(b, results[*index], source.sizes)
-                             : allocate(op.getSrcType(), source.sizes);
+      std::optional<Strided> place = getExitPlace(op, source.sizes);
+      Strided packed = place ? *place : allocate(op.getSrcType(), source.sizes);
       copy(source, packed);
       view = packed.collapse(b, op.getReassociationIndices(), /*isDense=*/true);
     }
@@ -460,10 +395,23 @@ private:
     return true;
   }
 
+  /// The host reads an integer. Kernels have taken over all other extracts.
+  bool rewrite(tensor::ExtractOp op) {
+    if (!op.getType().isInteger() || op.getType().isInteger(4))
+      return false;
+    Strided whole = views[op.getTensor()], element{whole.base, whole.offset};
+    for (auto [index, stride] : llvm::zip(op.getIndices(), whole.strides))
+      element.offset = Int(b, index) * stride + element.offset;
+    Int word(b, memref::LoadOp::create(b, element.build(b), ValueRange()));
+    op.replaceAllUsesWith(
+        Value(op.getType().isInteger(1) ? word.equals(0).equals(0) : word));
+    return true;
+  }
+
   func::FuncOp function;
-  ImplicitLocOpBuilder b;
-  DenseMap<Value, Strided> views;
   SmallVector<Value> results;
+  /// The buffers whose own sizes may not be those of a tensor in them.
+  DenseSet<Value> reshaped;
   SmallVector<int64_t> inPlace;
   /// The transforms that have an input where their result will be.
   DenseSet<Operation *> overwriting;

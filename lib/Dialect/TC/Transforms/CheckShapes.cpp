@@ -1,11 +1,13 @@
 //===- CheckShapes.cpp - Run-time checks of sizes -------------------------===//
 
 #include "mlir/Dialect/Utils/IndexingUtils.h"
+#include "tc/Dialect/TC/IR/HostFlow.h"
 #include "tc/Dialect/TC/IR/Refusal.h"
 #include "tc/Dialect/TC/Transforms/Passes.h"
 #include "tc/Dialect/TC/Utils/Groups.h"
 #include "tc/Dialect/Tile/Utils/Arithmetic.h"
 #include "tc/Runtime/HostAbi.h"
+#include "tc/Dialect/TC/Utils/Matmul.h"
 
 #include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
@@ -84,7 +86,7 @@ public:
               tensor::InsertSliceOp, tensor::ExpandShapeOp, tensor::CastOp,
               tensor::ConcatOp, tensor::PadOp, tensor::ReshapeOp>(
             [&](auto known) { check(known); })
-        .Case([&](tensor::ExtractOp extract) { check(extract); })
+        .Case<tensor::ExtractOp, scf::ForOp>([&](auto known) { check(known); })
         .Case<tensor::EmptyOp, tensor::SplatOp>([&](auto made) {
           requireCount(getMixedValues(made.getType().getShape(),
                                       made.getDynamicSizes(), b));
@@ -93,7 +95,7 @@ public:
           if (op->hasTrait<OpTrait::Elementwise>() ||
               isa<linalg::SoftmaxOp>(op))
             checkElementwise();
-          else if (!isa<GroupOp>(op))
+          else if (!isa<GroupOp, scf::IfOp>(op))
             refuseNestedTensors();
         });
     return success(ok);
@@ -112,7 +114,8 @@ private:
   void require(Value condition, const Twine &problem) {
     if (!ok || matchPattern(condition, m_One()))
       return;
-    if (matchPattern(condition, m_Zero())) {
+    // An op in a loop or a branch may never run.
+    if (matchPattern(condition, m_Zero()) && !isHostFlow(op->getParentOp())) {
       op->emitOpError("cannot run: ") << problem;
       ok = false;
       return;
@@ -354,6 +357,24 @@ private:
               "the index is out of bounds in dimension " + Twine(dim));
   }
 
+  /// The host function tests any other step as it enters the loop.
+  void check(scf::ForOp loop) {
+    if (std::optional<int64_t> step = getConstantIntValue(loop.getStep()))
+      require(arith::ConstantIntOp::create(
+                  b, loop.getUnsignedCmp() ? *step != 0 : *step > 0, 1),
+              "the step is " + Twine(*step) + ", and must be positive");
+    b.setInsertionPoint(loop.getBody()->getTerminator());
+    for (auto [index, init, yielded] :
+         llvm::enumerate(loop.getInitArgs(), loop.getYieldedValues()))
+      if (auto type = dyn_cast<RankedTensorType>(init.getType()))
+        for (int64_t dim : llvm::seq(type.getRank()))
+          require(getSize(yielded, dim).equals(getSize(init, dim)),
+                  "a trip changes size " + Twine(dim) +
+                      " of iteration argument " + Twine(index) +
+                      "; carry a tensor of the largest size, and update its "
+                      "slices");
+  }
+
   void check(tensor::CastOp cast) {
     requireShape(tensor::getMixedSizes(b, b.getLoc(), cast.getSource()),
                  cast.getType().getShape());
@@ -405,13 +426,13 @@ struct CheckShapes : tc::impl::TCCheckShapesBase<CheckShapes> {
     };
     if (!function.getBody().hasOneBlock()) {
       (void)refuse(function, "it has more than one block",
-                   "compute every branch, and pick one with arith.select");
+                   "write its branches as scf.if, and its loops as scf.for");
       return signalPassFailure();
     }
     if (!areSupported(function.getArguments()))
       return signalPassFailure();
-    for (Operation &op : function.front())
-      if (!areSupported(op.getResults()) || failed(Checker(&op).run()))
+    for (Operation *op : getHostOps(function))
+      if (!areSupported(op->getResults()) || failed(Checker(op).run()))
         return signalPassFailure();
   }
 };

@@ -3,11 +3,11 @@
 #include "tc/Dialect/TC/Transforms/Passes.h"
 #include "tc/Dialect/TC/Utils/Groups.h"
 #include "tc/Dialect/TC/Utils/Matmul.h"
+#include "tc/Dialect/TC/Utils/Gemm.h"
 
 namespace mlir::tc {
 #define GEN_PASS_DEF_TCDECOMPOSE
 #include "tc/Dialect/TC/Transforms/Passes.h.inc"
-#include "tc/Dialect/TC/Utils/Gemm.h"
 } // namespace mlir::tc
 
 using namespace mlir;

@@ -1,9 +1,12 @@
 //===- DecomposeConv.cpp - tc.conv in terms of other ops ------------------===//
 
 #include "tc/Dialect/TC/Algorithms/Conv/Rewrites.h"
+#include "tc/Dialect/TC/IR/HostFlow.h"
 #include "tc/Dialect/TC/Transforms/Passes.h"
 #include "tc/Dialect/TC/Utils/Formats.h"
 #include "tc/Dialect/Tile/Utils/TensorCores.h"
+#include "tc/Dialect/TC/Utils/Gemm.h"
+#include "tc/Dialect/TC/Utils/Matmul.h"
 
 #include "mlir/Dialect/Utils/IndexingUtils.h"
 #include "llvm/Support/FormatVariadic.h"
@@ -11,8 +14,6 @@
 namespace mlir::tc {
 #define GEN_PASS_DEF_TCDECOMPOSECONV
 #include "tc/Dialect/TC/Transforms/Passes.h.inc"
-#include "tc/Dialect/TC/Utils/Gemm.h"
-#include "tc/Dialect/TC/Utils/Matmul.h"
 } // namespace mlir::tc
 
 using namespace mlir;
@@ -152,7 +153,7 @@ struct DecomposeConv : tc::impl::TCDecomposeConvBase<DecomposeConv> {
     // Beside other convolutions, those that could do without should be channels
     // last too.
     bool keepsLayout =
-        llvm::all_of(getOperation().getOps<ConvOp>(), multipliesEachImage);
+        llvm::all_of(getHostOps<ConvOp>(getOperation()), multipliesEachImage);
     getOperation().walk([&](ConvOp op) {
       if (failed(decompose(op, keepsLayout && multipliesEachImage(op))))
         signalPassFailure();

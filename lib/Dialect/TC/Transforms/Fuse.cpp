@@ -4,6 +4,7 @@
 #include "tc/Dialect/TC/Fusion/Rule.h"
 #include "tc/Dialect/TC/Transforms/Passes.h"
 #include "tc/Dialect/TC/Utils/Groups.h"
+#include "tc/Dialect/TC/IR/HostFlow.h"
 
 namespace mlir::tc {
 #define GEN_PASS_DEF_TCFUSE
@@ -79,14 +80,7 @@ struct Fuse : tc::impl::TCFuseBase<Fuse> {
   using Base::Base;
 
   void runOnOperation() override {
-    SmallVector<Block *> blocks;
-    getOperation().walk<WalkOrder::PreOrder>([&](Operation *op) {
-      if (isa<GroupOp>(op))
-        return WalkResult::skip();
-      for (Region &region : op->getRegions())
-        llvm::append_range(blocks, llvm::make_pointer_range(region));
-      return WalkResult::advance();
-    });
+    SmallVector<Block *> blocks = getHostBlocks(getOperation());
     for (FusionPhase phase : {FusionPhase::Free, FusionPhase::Paying})
       for (Block *block : llvm::reverse(blocks))
         fuse(*block, phase);

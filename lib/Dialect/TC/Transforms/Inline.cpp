@@ -77,7 +77,7 @@ static LogicalResult checkCallee(func::CallOp call, func::FuncOp callee) {
   if (!isa<func::ReturnOp>(terminator))
     return terminator->emitOpError(
         "is control flow, which cannot be compiled; make the function one "
-        "block, and choose between values with 'arith.select'");
+        "block, with 'scf.if' and 'scf.for' in it");
   return success();
 }
 

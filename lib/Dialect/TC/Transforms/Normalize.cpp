@@ -1,5 +1,6 @@
 //===- Normalize.cpp - Undo the habits of front ends ----------------------===//
 
+#include "tc/Dialect/TC/IR/HostFlow.h"
 #include "tc/Dialect/TC/IR/Refusal.h"
 #include "tc/Dialect/TC/Transforms/Passes.h"
 
@@ -144,8 +145,8 @@ struct Normalize : tc::impl::TCNormalizeBase<Normalize> {
   void runOnOperation() override {
     inheritLocations(getOperation());
     for (auto function : getOperation().getOps<func::FuncOp>())
-      for (Block &block : function.getBody())
-        if (failed(takeShapesApart(block)))
+      for (Block *block : llvm::reverse(getHostBlocks(function)))
+        if (failed(takeShapesApart(*block)))
           return signalPassFailure();
     eraseUnusedGlobals(getOperation());
   }

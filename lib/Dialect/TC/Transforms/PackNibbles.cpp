@@ -209,8 +209,13 @@ private:
     if (!isPacked(view))
       return view;
     Value &copy = copies[view.base];
-    if (!copy)
+    if (!copy) {
+      // Outside any loop or branch, so that all later ops can use it.
+      OpBuilder::InsertionGuard guard(b);
+      b.setInsertionPoint(view.base.getParentBlock()->findAncestorOpInBlock(
+          *b.getInsertionPoint()));
       copy = widen(b, view.base);
+    }
     view.base = copy;
     return view;
   }

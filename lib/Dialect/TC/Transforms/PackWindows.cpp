@@ -5,17 +5,18 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "tc/Dialect/TC/IR/HostFlow.h"
 #include "tc/Dialect/TC/Transforms/Passes.h"
 #include "tc/Dialect/TC/Utils/Gemm.h"
 #include "tc/Dialect/TC/Utils/Strided.h"
 #include "tc/Dialect/TC/Utils/Reshape.h"
 #include "tc/Dialect/Tile/Utils/Arithmetic.h"
 #include "tc/Target/Chip.h"
+#include "tc/Dialect/TC/Strategies/Strategy.h"
 
 namespace mlir::tc {
 #define GEN_PASS_DEF_TCPACKWINDOWS
 #include "tc/Dialect/TC/Transforms/Passes.h.inc"
-#include "tc/Dialect/TC/Strategies/Strategy.h"
 } // namespace mlir::tc
 
 using namespace mlir;
@@ -258,9 +259,7 @@ private:
 
 struct PackWindows : tc::impl::TCPackWindowsBase<PackWindows> {
   void runOnOperation() override {
-    SmallVector<GroupOp> groups;
-    getOperation().walk([&](GroupOp op) { groups.push_back(op); });
-    for (GroupOp op : groups)
+    for (GroupOp op : getHostOps<GroupOp>(getOperation()))
       if (Gemm gemm(op); op.isOnMemory() && gemm.getWindow() &&
           gemm.front().getDiagonalBlocks().empty() &&
           !llvm::is_contained(op.getOutputType().getShape(), 0) &&

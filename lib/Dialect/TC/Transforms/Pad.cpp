@@ -1,16 +1,17 @@
 //===- Pad.cpp - Pitches that the fast copies can use ---------------------===//
 
+#include "tc/Dialect/TC/IR/HostFlow.h"
 #include "tc/Dialect/TC/Transforms/Passes.h"
 #include "tc/Dialect/TC/Utils/Formats.h"
 #include "tc/Dialect/TC/Utils/Groups.h"
 #include "tc/Dialect/TC/Scheduling/GemmProblem.h"
 #include "tc/Dialect/Tile/IR/TileOps.h"
 #include "tc/Dialect/Tile/Utils/Arithmetic.h"
+#include "tc/Dialect/TC/Strategies/Strategy.h"
 
 namespace mlir::tc {
 #define GEN_PASS_DEF_TCPAD
 #include "tc/Dialect/TC/Transforms/Passes.h.inc"
-#include "tc/Dialect/TC/Strategies/Strategy.h"
 } // namespace mlir::tc
 
 using namespace mlir;
@@ -189,10 +190,8 @@ static void repackOperand(const Gemm &gemm, unsigned index) {
 namespace {
 struct Pad : tc::impl::TCPadBase<Pad> {
   void runOnOperation() override {
-    getOperation().walk(roundPitch);
-    SmallVector<GroupOp> groups;
-    getOperation().walk([&](GroupOp op) { groups.push_back(op); });
-    for (GroupOp op : groups) {
+    llvm::for_each(getHostOps<memref::AllocOp>(getOperation()), roundPitch);
+    for (GroupOp op : getHostOps<GroupOp>(getOperation())) {
       Gemm gemm(op);
       if (!gemm || !op.isOnMemory() || llvm::errorToBool(checkGroup(op)))
         continue;

@@ -3,6 +3,7 @@
 #include "tc/Dialect/TC/Strategies/Problem.h"
 #include "tc/Dialect/TC/Strategies/Strategy.h"
 #include "tc/Dialect/TC/Transforms/Passes.h"
+#include "tc/Dialect/TC/IR/HostFlow.h"
 
 namespace mlir::tc {
 #define GEN_PASS_DEF_TCSELECTSCHEDULE
@@ -54,9 +55,7 @@ struct SelectSchedule : tc::impl::TCSelectScheduleBase<SelectSchedule> {
 
   void runOnOperation() override {
     Chosen chosen;
-    SmallVector<GroupOp> groups;
-    getOperation().walk([&](GroupOp group) { groups.push_back(group); });
-    for (GroupOp group : groups)
+    for (GroupOp group : getHostOps<GroupOp>(getOperation()))
       if (failed(select(group, chosen)))
         signalPassFailure();
   }

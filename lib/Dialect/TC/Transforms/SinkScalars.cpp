@@ -1,11 +1,12 @@
 //===- SinkScalars.cpp - Scalars that only kernels can read ---------------===//
 //
-// The host never reads device memory. So a `tensor.extract` outside a kernel
-// becomes a broadcast input of each kernel that uses it, and the arithmetic in
-// between is repeated there.
+// The host reads device memory only for its control flow. Any other
+// `tensor.extract` outside a kernel becomes a broadcast input of each kernel
+// that uses it, and the arithmetic in between is repeated there.
 //
 //===----------------------------------------------------------------------===//
 
+#include "tc/Dialect/TC/IR/HostFlow.h"
 #include "tc/Dialect/TC/Transforms/Passes.h"
 #include "tc/Dialect/TC/Utils/Groups.h"
 
@@ -44,13 +45,15 @@ static Value addElement(GroupOp op, tensor::ExtractOp extract) {
 namespace {
 class Sinker {
 public:
-  LogicalResult run(Block &body) {
-    for (Operation &op : llvm::make_early_inc_range(body.without_terminator()))
-      if (failed(visit(&op)))
+  LogicalResult run(func::FuncOp function) {
+    for (Operation *op : getHostOps(function)) {
+      places.try_emplace(op, places.size());
+      if (!op->hasTrait<OpTrait::IsTerminator>() && failed(visit(op)))
         return failure();
-    for (Operation &op : llvm::make_early_inc_range(llvm::reverse(body)))
-      if (origins.erase(&op) && op.use_empty())
-        op.erase();
+    }
+    for (Operation *op : llvm::reverse(getHostOps(function)))
+      if (origins.erase(op) && op->use_empty())
+        op->erase();
     return success();
   }
 
@@ -65,7 +68,7 @@ private:
     for (Value operand : op->getOperands())
       origin = origin ? origin : getOrigin(operand);
     if (!origin) {
-      if (isa<tensor::ExtractOp>(op))
+      if (isa<tensor::ExtractOp>(op) && !op->hasAttr(kOnHostAttrName))
         origins[op] = op;
       else if (auto group = dyn_cast<GroupOp>(op); group && !group.isOnMemory())
         sinkInto(group);
@@ -76,7 +79,7 @@ private:
     } else {
       InFlightDiagnostic error = emitError(
           op->getLoc(),
-          "this op cannot be compiled: one of its sizes, offsets or conditions "
+          "this op cannot be compiled: one of its sizes or offsets "
           "is held in a tensor, which only kernels can read; pass that as a "
           "scalar argument, or index with tensor.extract in a linalg.generic");
       error.attachNote(origin->getLoc()) << "the value is read here";
@@ -105,8 +108,8 @@ private:
         values.insert_range(definition->getOperands());
     }
     SmallVector<Operation *> needed = found.takeVector();
-    llvm::sort(needed, [](Operation *a, Operation *b) {
-      return a->isBeforeInBlock(b);
+    llvm::sort(needed, [&](Operation *a, Operation *b) {
+      return places.at(a) < places.at(b);
     });
     return needed;
   }
@@ -141,12 +144,14 @@ private:
 
   /// The scalar ops that depend on device memory, each with its extract.
   DenseMap<Operation *, Operation *> origins;
+  /// The order of the ops in the text.
+  DenseMap<Operation *, size_t> places;
 };
 
 struct SinkScalars : tc::impl::TCSinkScalarsBase<SinkScalars> {
   void runOnOperation() override {
     if (getOperation().getBody().hasOneBlock() &&
-        failed(Sinker().run(getOperation().front())))
+        failed(Sinker().run(getOperation())))
       signalPassFailure();
   }
 };

@@ -9,6 +9,7 @@
 #include "tc/Dialect/TC/Utils/Gemm.h"
 #include "tc/Dialect/TC/Transforms/Passes.h"
 #include "tc/Dialect/TC/Utils/Reshape.h"
+#include "tc/Dialect/TC/IR/HostFlow.h"
 
 #include "mlir/Dialect/Utils/IndexingUtils.h"
 
@@ -95,9 +96,7 @@ private:
 struct SinkTransposes : tc::impl::TCSinkTransposesBase<SinkTransposes> {
   void runOnOperation() override {
     Sinker sinker;
-    SmallVector<GroupOp> groups;
-    getOperation().walk([&](GroupOp op) { groups.push_back(op); });
-    for (GroupOp op : groups)
+    for (GroupOp op : getHostOps<GroupOp>(getOperation()))
       sinker.visit(op);
   }
 };

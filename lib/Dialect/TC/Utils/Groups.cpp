@@ -333,3 +333,12 @@ SetVector<Value> tc::getBackwardSlice(ValueRange roots,
   }
   return slice;
 }
+
+bool tc::isReadInPlace(GroupOp op, unsigned input) {
+  Value element = op.getBody()->getArgument(input);
+  return op.getNumOutputs() == 1 && op.getMap(input) == op.getResultMap() &&
+         llvm::none_of(op.getPrimitives(), [&](PrimitiveOpInterface primitive) {
+           return primitive.fetchesOperands() &&
+                  getBackwardSlice(primitive->getOperands()).contains(element);
+         });
+}

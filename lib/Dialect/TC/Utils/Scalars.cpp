@@ -3,6 +3,7 @@
 #include "tc/Dialect/TC/Utils/Scalars.h"
 
 #include "tc/Dialect/Tile/Utils/Arithmetic.h"
+#include "tc/Dialect/TC/IR/Refusal.h"
 
 #include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
@@ -60,14 +61,6 @@ void tc::cloneWithoutIndex(ImplicitLocOpBuilder &b, Operation *op,
   copy->setOperands(operands);
   for (Value made : copy->getResults())
     made.setType(withoutIndex(made.getType()));
-}
-
-std::string tc::describeFailure(Operation *op, const Twine &problem) {
-  std::string where;
-  if (auto file = op->getLoc()->findInstanceOf<FileLineColLoc>())
-    where = llvm::formatv(" at {0}:{1}:{2}", file.getFilename().getValue(),
-                          file.getLine(), file.getColumn());
-  return (op->getName().getStringRef() + where + ": " + problem).str();
 }
 
 Value tc::createAssert(ImplicitLocOpBuilder &b, cf::AssertOp source,

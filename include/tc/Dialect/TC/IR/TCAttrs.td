@@ -82,7 +82,7 @@ def TC_ScheduleAttr : AttrDef<TC_Dialect, "Schedule"> {
     bool isSwapped() const { return getSwap() && getSwap().getValue(); }
     bool isPingpong() const { return getPingpong() && getPingpong().getValue(); }
     bool hasTail() const { return getTail().value_or(0) > 0; }
-    int64_t getParts() const { return getSplit().value_or(1); }
+    int64_t getNumPartials() const { return getSplit().value_or(1); }
   }];
 }
 

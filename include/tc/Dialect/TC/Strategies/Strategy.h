@@ -16,7 +16,7 @@
 
 namespace mlir::tc {
 
-class DimSet;
+
 class LaunchSite;
 
 /// What a strategy adds to the text under which tuning records are stored.

@@ -50,6 +50,16 @@ def TCCheckShapes : FunctionPass<"tc-check-shapes"> {
   }];
 }
 
+def TCPlaceScalars : FunctionPass<"tc-place-scalars"> {
+  let summary = "Decide which scalars of loops and branches the host reads";
+  let description = [{
+    A scalar that comes from a tensor, or from an op that the host lacks, crosses
+    an `scf.for` or `scf.if` as a tensor of rank 0. If a bound or a condition
+    depends on one, the host reads it with a `tensor.extract` that is marked
+    `on_host`. That waits for the device, and a remark says so.
+  }];
+}
+
 def TCCanonicalize : Pass<"tc-canonicalize"> {
   let summary = "Canonicalize without changing the value of any op";
   let description = [{
@@ -148,6 +158,9 @@ def TCBufferize : FunctionPass<"tc-bufferize"> {
     A result that updates a slice of an input may share that input's buffer,
     which `tc.in_place` tells the caller. The input is copied only if it does
     not.
+
+    A loop updates the slices of a tensor in place. A tensor that each trip
+    computes anew takes turns between buffers, and the loop carries its address.
   }];
 }
 
@@ -215,7 +228,8 @@ def TCPlanWorkspace : FunctionPass<"tc-plan-workspace"> {
   let description = [{
     Those that are never live together share a slot of it. Shape checks and
     sizes move to the front, so that a caller can ask for the sizes of the
-    results and the workspace without running anything.
+    results and the workspace without running anything. For those in a loop or
+    a branch, the front gets a copy of it that has only its scalar arithmetic.
   }];
 }
 

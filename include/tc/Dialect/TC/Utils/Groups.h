@@ -99,10 +99,13 @@ bool isFree(GroupOp op);
 bool sweeps(GroupOp op);
 /// Whether a primitive of `op` fetches its operands, as a contraction does.
 bool fetches(GroupOp op);
+/// Whether each block of `op` reads just the part of an input that it then writes
+/// of its only result.
+bool isReadInPlace(GroupOp op, unsigned input);
 /// The members with a side effect that nothing uses, which a kernel must still
 /// emit.
 SmallVector<Operation *> getUnusedEffects(GroupOp op);
-/// `roots` and what they are computed from, in the order of the region. The
+/// `roots` and what they are computed from. The
 /// search does not go behind a member for which `stop` holds.
 SetVector<Value> getBackwardSlice(ValueRange roots,
                                   function_ref<bool(Operation *)> stop = {});

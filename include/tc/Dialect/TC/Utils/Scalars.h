@@ -25,9 +25,6 @@ void cloneWithoutIndex(ImplicitLocOpBuilder &b, Operation *op,
 Value lookupWithoutIndex(ImplicitLocOpBuilder &b, Value scalar,
                          const IRMapping &mapping);
 
-/// `problem`, after the name and the place of `op`: a message for run time.
-std::string describeFailure(Operation *op, const Twine &problem);
-
 /// Gives `value` in the region that `b` is in, and fails as `source` would
 /// wherever `condition` is false.
 Value createAssert(ImplicitLocOpBuilder &b, cf::AssertOp source,

@@ -91,7 +91,8 @@ public:
   }
 
   std::optional<ProblemNames> nameProblem(GroupOp group) const override {
-    ProblemNames names{fft::getAxes(group)};
+    ProblemNames names;
+ names.dims = fft::getAxes(group);
     for (DftOp transform : group.getOps<DftOp>()) {
       names.attributes = transform.getTf32() ? "; tf32" : "";
       names.members[transform] = llvm::formatv(

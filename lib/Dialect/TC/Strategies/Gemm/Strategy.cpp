@@ -268,7 +268,8 @@ public:
 
   std::optional<ProblemNames> nameProblem(GroupOp group) const override {
     Gemm gemm(group);
-    ProblemNames names{llvm::to_vector(llvm::seq(group.getNumDims()))};
+    ProblemNames names;
+ names.dims = llvm::to_vector(llvm::seq(group.getNumDims()));
     for (unsigned index : llvm::seq(gemm.getNumOperands()))
       if (BlockArgument element = gemm.getElement(index))
         names.operands.push_back(element.getArgNumber());

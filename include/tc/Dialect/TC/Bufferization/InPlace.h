@@ -1,0 +1,62 @@
+//===- InPlace.h - Which tensors may share their memory ---------*- C++ -*-===//
+//
+// An update makes a tensor from another one, and could do so in that one's
+// memory. There are three kinds:
+//
+//     tensor.insert_slice   updates its destination
+//     scf.for               updates an initial value, if a chain of updates in
+//                           place leads from its iteration argument to the
+//                           yield
+//     scf.if                updates a tensor, if such a chain leads from it to
+//                           the yield of each branch
+//
+// An update is in place if nothing needs the old tensor afterwards.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef TC_DIALECT_TC_BUFFERIZATION_INPLACE_H
+#define TC_DIALECT_TC_BUFFERIZATION_INPLACE_H
+
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+
+namespace mlir::tc {
+
+bool isReshape(Operation *op);
+/// Whether `op` is a cast, or a reshape that only adds sizes of 1.
+bool keepsSizes(Operation *op);
+/// Whether `value` is all of some memory, in row-major order.
+bool isDense(Value value);
+
+/// The op that computes the source of `insert` straight into its slice, if any.
+Operation *getInPlaceProducer(tensor::InsertSliceOp insert);
+/// Whether `op` is such a producer, or lies between one and its slice.
+bool goesToSlice(Operation *op);
+
+/// The first operand of its block's terminator that `value` is, perhaps after
+/// reshapes, or null.
+OpOperand *findExit(Value value);
+
+class Updates {
+public:
+  /// Each producer must stand right before the slice that it goes to.
+  explicit Updates(Operation *function);
+
+  /// The tensor that `result` updates, or null.
+  Value getSource(Value result) const { return sources.lookup(result); }
+  /// Whether it is also the last use of that tensor in its own block.
+  bool isInPlace(Value result) const { return inPlace.contains(result); }
+  /// The update in place that takes over the memory of `value`, or null.
+  Value getSuccessor(Value value) const;
+
+private:
+  void analyze(Block &block);
+  Value findSource(OpResult result) const;
+  Value findChainStart(Block &block, unsigned index) const;
+
+  DenseMap<Value, Value> sources;
+  DenseSet<Value> inPlace;
+};
+
+} // namespace mlir::tc
+
+#endif // TC_DIALECT_TC_BUFFERIZATION_INPLACE_H
