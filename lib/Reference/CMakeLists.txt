@@ -3,6 +3,7 @@ tc_add_library(TCCpuReference
   AffineOps.cpp
   Check.cpp
   ComplexOps.cpp
+  ControlFlow.cpp
   Conv.cpp
   Conversions.cpp
   Dft.cpp
@@ -12,6 +13,7 @@ tc_add_library(TCCpuReference
   Interpreter.cpp
   Matmul.cpp
   Multiply.cpp
+  Pack.cpp
   Reductions.cpp
   Strassen.cpp
   Structured.cpp

@@ -46,6 +46,33 @@ static Element compareFloats(arith::CmpFPredicate predicate, Real a, Real b) {
           !((a.isUnbounded() || b.isUnbounded()) && holds(NAN, 0) != value));
 }
 
+/// torch-mlir writes an argmax as `best = maximumf(x, best)`, and takes the
+/// index where `x > best`. For a NaN, the result would depend on the order of
+/// the reduction, so the first NaN wins, as in PyTorch. If `op` is such a
+/// comparison, or that of an argmin, this says which operand is x.
+static std::optional<unsigned> findArgmaxCandidate(arith::CmpFOp op) {
+  auto reduction = dyn_cast<linalg::LinalgOp>(op->getParentOp());
+  bool isGreater = op.getPredicate() == arith::CmpFPredicate::OGT;
+  if (!reduction || reduction.getNumReductionLoops() == 0 ||
+      (!isGreater && op.getPredicate() != arith::CmpFPredicate::OLT))
+    return std::nullopt;
+  for (OpOperand &init : reduction.getDpsInitsMutable()) {
+    Value best = reduction.getMatchingBlockArgument(&init);
+    Operation *next =
+        reduction.getMatchingYieldValue(&init)->get().getDefiningOp();
+    unsigned candidate = op.getLhs() == best;
+    bool isMaximum = isGreater == (candidate == 0);
+    if (op->getOperand(1 - candidate) == best && next &&
+        (isMaximum ? isa<arith::MaximumFOp>(next)
+                   : isa<arith::MinimumFOp>(next)) &&
+        llvm::all_of(op->getOperands(), [&](Value operand) {
+          return llvm::is_contained(next->getOperands(), operand);
+        }))
+      return candidate;
+  }
+  return std::nullopt;
+}
+
 static Element classify(Operation *op, const NumberFormat &format, Real x) {
   auto holds = [&](double y) {
     if (isa<math::IsNaNOp>(op))
@@ -62,10 +89,10 @@ static Element classify(Operation *op, const NumberFormat &format, Real x) {
                    holds(x.low < 0 && x.high > 0 ? 0 : x.value) == value);
 }
 
-static Element select(const NumberFormat &format, Operands operands) {
-  Integer condition = operands[0].integer;
-  Element chosen = operands[condition.value ? 1 : 2];
-  Element other = operands[condition.value ? 2 : 1];
+Element reference::selectElement(const NumberFormat &format, Integer condition,
+                                 Element whenTrue, Element whenFalse) {
+  Element chosen = condition.value ? whenTrue : whenFalse;
+  Element other = condition.value ? whenFalse : whenTrue;
   if (condition.isExact())
     return chosen;
   auto join = [](auto a, auto b) -> decltype(a) {
@@ -170,8 +197,18 @@ ElementRule reference::getConversionRule(OpResult result) {
         return [=](Operands x) { return bitcast(from, to, x[0]); };
       })
       .Case([&](arith::CmpFOp op) {
-        return [=, predicate = op.getPredicate()](Operands x) {
-          return compareFloats(predicate, settle(x[0]), settle(x[1]));
+        return [=, predicate = op.getPredicate(),
+                isWithItself = op.getLhs() == op.getRhs(),
+                candidate = findArgmaxCandidate(op)](Operands x) {
+          Real a = settle(x[0]), b = settle(x[1]);
+          // This is a test for NaN, whatever else the value may be.
+          if (isWithItself)
+            return truth(satisfies(predicate, a.value, a.value),
+                         !a.isUnbounded());
+          if (candidate && std::isnan(x[*candidate].real.value) &&
+              !std::isnan(x[1 - *candidate].real.value))
+            return truth(true, !a.isUnbounded() && !b.isUnbounded());
+          return compareFloats(predicate, a, b);
         };
       })
       .Case<math::IsNaNOp, math::IsInfOp, math::IsFiniteOp, math::IsNormalOp>(
@@ -179,7 +216,9 @@ ElementRule reference::getConversionRule(OpResult result) {
             return [=](Operands x) { return classify(op, from, settle(x[0])); };
           })
       .Case([&](arith::SelectOp) {
-        return [=](Operands x) { return select(to, x); };
+        return [=](Operands x) {
+          return selectElement(to, x[0].integer, x[1], x[2]);
+        };
       })
       .Default([](Operation *) { return nullptr; });
 }

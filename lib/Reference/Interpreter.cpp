@@ -10,6 +10,7 @@
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
 #include "mlir/IR/DialectResourceBlobManager.h"
@@ -94,13 +95,14 @@ static FailureOr<ReferenceTensor> evaluateConstant(arith::ConstantOp op) {
 /// is left to the kernel, and only the true run has to meet it.
 static LogicalResult evaluateAssert(cf::AssertOp op, const Frame &frame) {
   const ReferenceTensor &condition = frame[op.getArg()];
-  for (int64_t point : llvm::seq(frame.survey ? condition.size() : 0))
+  bool mustHold = frame.survey && !frame.isSpeculative;
+  for (int64_t point : llvm::seq(mustHold ? condition.size() : 0))
     if (condition[point].integer.high == 0)
       return op.emitError(op.getMsg());
   return success();
 }
 
-static ElementRule getRule(OpResult result) {
+ElementRule reference::getRule(OpResult result) {
   for (auto get : {getComplexRule, getConversionRule, getFloatRule,
                    getIntegerRule, getAffineRule})
     if (ElementRule rule = get(result))
@@ -152,6 +154,7 @@ static FailureOr<ReferenceTensors> call(Operation *op, func::FuncOp function,
                               "recursive or has no body");
   Frame frame(caller.survey, caller.trial, caller.faulty);
   frame.calls = caller.getSite(op);
+  frame.isSpeculative = caller.isSpeculative;
   return frame.run(function.front(), std::move(arguments));
 }
 
@@ -172,6 +175,11 @@ static FailureOr<ReferenceTensors> evaluate(Operation *op, Frame &frame) {
       .Case([&](linalg::SoftmaxOp op) {
         return list(evaluateSoftmax(op, frame));
       })
+      .Case([&](linalg::PackOp op) { return list(evaluatePack(op, frame)); })
+      .Case(
+          [&](linalg::UnPackOp op) { return list(evaluateUnpack(op, frame)); })
+      .Case([&](scf::ForOp op) { return evaluateFor(op, frame); })
+      .Case([&](scf::IfOp op) { return evaluateIf(op, frame); })
       .Case([&](linalg::IndexOp op) {
         return list(frame.loopIndices[op.getDim()]);
       })
@@ -200,6 +208,16 @@ static bool isKnownType(Type type) {
 
 FailureOr<ReferenceTensors> Frame::run(Block &block,
                                        ReferenceTensors arguments) {
+  Operation *terminator = block.getTerminator();
+  if (terminator->getNumSuccessors() > 0)
+    return refuse(terminator);
+  return run(block, std::move(arguments), terminator->getOperands(),
+             [](Operation *) { return true; });
+}
+
+FailureOr<ReferenceTensors>
+Frame::run(Block &block, ReferenceTensors arguments, ValueRange wanted,
+           function_ref<bool(Operation *)> isNeeded) {
   auto define = [&](Value value, ReferenceTensor tensor) {
     if (survey && !survey->inDoubt.contains(value) && !tensor.isExact())
       survey->inDoubt.insert(value);
@@ -210,7 +228,7 @@ FailureOr<ReferenceTensors> Frame::run(Block &block,
 
   // A value is dropped after its last use, since each may take gigabytes.
   DenseMap<Operation *, SmallVector<Value>> endsAt;
-  DenseSet<Value> seen;
+  DenseSet<Value> seen(wanted.begin(), wanted.end());
   for (Operation &op : llvm::reverse(block))
     op.walk([&](Operation *user) {
       for (Value operand : user->getOperands())
@@ -219,6 +237,8 @@ FailureOr<ReferenceTensors> Frame::run(Block &block,
     });
 
   for (Operation &op : block.without_terminator()) {
+    if (!isNeeded(&op))
+      continue;
     if (!llvm::all_of(op.getResultTypes(), isKnownType))
       return refuse(&op);
     FailureOr<ReferenceTensors> results = evaluate(&op, *this);
@@ -235,10 +255,7 @@ FailureOr<ReferenceTensors> Frame::run(Block &block,
     for (Value value : endsAt.lookup(&op))
       known.erase(value);
   }
-  Operation *terminator = block.getTerminator();
-  if (terminator->getNumSuccessors() > 0)
-    return refuse(terminator);
-  return llvm::map_to_vector<1>(terminator->getOperands(),
+  return llvm::map_to_vector<1>(wanted,
                                 [&](Value value) { return known.at(value); });
 }
 
@@ -321,8 +338,25 @@ FailureOr<Reference> tc::computeReference(func::FuncOp function,
   return reference;
 }
 
+/// How often `op` runs in one call of its function, or NaN if that is not
+/// static.
+static double countRuns(Operation *op) {
+  double runs = 1;
+  for (Operation *parent = op->getParentOp(); !isa<func::FuncOp>(parent);
+       parent = parent->getParentOp()) {
+    auto loop = dyn_cast<scf::ForOp>(parent);
+    std::optional<APInt> trips =
+        loop ? loop.getStaticTripCount() : std::nullopt;
+    runs *= trips ? trips->roundToDouble() : NAN;
+  }
+  return runs;
+}
+
 double tc::countFlops(func::FuncOp function) {
   double flops = 0;
-  function.walk([&](Operation *op) { flops += countUsefulFlops(op); });
+  function.walk([&](Operation *op) {
+    if (double own = countUsefulFlops(op); own != 0)
+      flops += own * countRuns(op);
+  });
   return std::isnan(flops) ? 0 : flops;
 }

@@ -15,6 +15,16 @@
 
 #include <set>
 
+namespace mlir::scf {
+class ForOp;
+class IfOp;
+} // namespace mlir::scf
+
+namespace mlir::linalg {
+class PackOp;
+class UnPackOp;
+} // namespace mlir::linalg
+
 namespace mlir::tc {
 class FftOp;
 class ConvOp;
@@ -65,6 +75,10 @@ public:
   /// Runs `block`, and gives the operands of its terminator. In the body of a
   /// structured op, each scalar is a tensor of its values at many points.
   FailureOr<ReferenceTensors> run(Block &block, ReferenceTensors arguments);
+  /// Runs the ops of `block` that `isNeeded`, and gives the values `wanted`.
+  FailureOr<ReferenceTensors> run(Block &block, ReferenceTensors arguments,
+                                  ValueRange wanted,
+                                  function_ref<bool(Operation *)> isNeeded);
 
   Survey *survey;
   Trial *trial;
@@ -73,6 +87,8 @@ public:
   SmallVector<ReferenceTensor> loopIndices;
   /// The calls that are under way. The first is null, for the entry function.
   Site calls;
+  /// Whether this is a branch that a kernel may not take.
+  bool isSpeculative = false;
 
 private:
   DenseMap<Value, ReferenceTensor> known;
@@ -103,8 +119,19 @@ void forEachOffset(ArrayRef<int64_t> shape, ArrayRef<int64_t> strides,
 ReferenceTensor gather(const ReferenceTensor &source, ArrayRef<int64_t> shape,
                        ArrayRef<int64_t> strides, int64_t offset = 0);
 
-/// A tensor of `shape` in which each element is its own index along `axis`.
-ReferenceTensor getPositions(ArrayRef<int64_t> shape, size_t axis);
+/// A tensor of `shape` in which each element is its own index along `axis`,
+/// counted from `first`.
+ReferenceTensor getPositions(ArrayRef<int64_t> shape, size_t axis,
+                             int64_t first = 0);
+
+/// The same values with no bounds, for where a kernel may have taken others.
+Element loosen(const NumberFormat &format, Element element);
+ReferenceTensor loosen(const ReferenceTensor &tensor);
+
+/// `whenTrue` or `whenFalse`, with the bounds of both if `condition` is in
+/// doubt.
+Element selectElement(const NumberFormat &format, Integer condition,
+                      Element whenTrue, Element whenFalse);
 
 /// Rounds as an op does. Rounding is monotonic, so the ends can be rounded
 /// alone. An fp8 format saturates.
@@ -127,6 +154,8 @@ ElementRule getComplexRule(OpResult result);
 ElementRule getIntegerRule(OpResult result);
 ElementRule getConversionRule(OpResult result);
 ElementRule getAffineRule(OpResult result);
+/// Whichever of those knows the op.
+ElementRule getRule(OpResult result);
 
 /// `alpha * a·b + beta * c` for stacks of matrices, with broadcasting.
 struct Product {
@@ -147,6 +176,10 @@ FailureOr<ReferenceTensor> evaluateFft(FftOp op, Frame &frame);
 FailureOr<ReferenceTensor> evaluateConv(ConvOp op, Frame &frame);
 FailureOr<ReferenceTensors> evaluateStructured(linalg::LinalgOp op,
                                                Frame &frame);
+FailureOr<ReferenceTensor> evaluatePack(linalg::PackOp op, Frame &frame);
+FailureOr<ReferenceTensor> evaluateUnpack(linalg::UnPackOp op, Frame &frame);
+FailureOr<ReferenceTensors> evaluateFor(scf::ForOp op, Frame &frame);
+FailureOr<ReferenceTensors> evaluateIf(scf::IfOp op, Frame &frame);
 /// Any op of the tensor dialect.
 FailureOr<ReferenceTensor> evaluateTensorOp(Operation *op, Frame &frame);
 

@@ -27,17 +27,6 @@ static double countRoundings(double count) {
   return std::min(count, count / 8 + 4 * std::sqrt(count));
 }
 
-std::optional<Totals> Totals::match(linalg::LinalgOp op, OpOperand &init,
-                                    const ReferenceTensor &start) {
-  Value total = op.getMatchingBlockArgument(&init);
-  Operation *step = op.getMatchingYieldValue(&init)->get().getDefiningOp();
-  if (op.getNumReductionLoops() == 0 ||
-      !isa_and_nonnull<arith::AddFOp, arith::MulFOp>(step) ||
-      !step->hasOneUse() || !total.hasOneUse() || *total.user_begin() != step)
-    return std::nullopt;
-  return Totals(isa<arith::MulFOp>(step), start);
-}
-
 Totals::Totals(bool multiplies, const ReferenceTensor &start)
     : multiplies(multiplies), format(start.getFormat()),
       shape(start.getShape()),
@@ -46,7 +35,7 @@ Totals::Totals(bool multiplies, const ReferenceTensor &start)
 }
 
 ReferenceTensor Totals::getIdentity() const {
-  return {format, shape, {{.real = Real::exactly(getNeutral())}}};
+  return {format, {}, {{.real = Real::exactly(getNeutral())}}};
 }
 
 static Real add(Real x, Real y) {
@@ -59,10 +48,10 @@ static Real times(Real x, Real y) {
   return {x.value * y.value, low, high};
 }
 
-void Totals::include(const ReferenceTensor &terms) {
+void Totals::include(const ReferenceTensor &terms, int64_t first) {
   ++count;
   for (auto [index, total] : llvm::enumerate(totals)) {
-    Real term = terms[static_cast<int64_t>(index)].real;
+    Real term = terms[first + static_cast<int64_t>(index)].real;
     total.range =
         multiplies ? times(total.range, term) : add(total.range, term);
     if (term.isExact() && !std::isfinite(term.value))
@@ -120,6 +109,56 @@ ReferenceTensor Totals::finish(Operation *op, Frame &frame) const {
   if (frame.survey && !multiplies)
     frame.survey->noteSum(op, /*isProduct=*/false, errors, steps);
   return {format, shape, std::move(elements)};
+}
+
+std::optional<Fold> Fold::match(linalg::LinalgOp op, OpOperand &init,
+                                const ReferenceTensor &start) {
+  if (op.getNumReductionLoops() == 0)
+    return std::nullopt;
+  Value total = op.getMatchingBlockArgument(&init);
+  Operation *step = op.getMatchingYieldValue(&init)->get().getDefiningOp();
+  if (!isa_and_nonnull<arith::ArithDialect>(step ? step->getDialect()
+                                                 : nullptr) ||
+      !step->hasTrait<OpTrait::IsCommutative>() || step->getNumResults() != 1 ||
+      !step->hasOneUse() || !total.hasOneUse() || *total.user_begin() != step)
+    return std::nullopt;
+  return Fold(step, total, start);
+}
+
+Fold::Fold(Operation *combiner, Value total, const ReferenceTensor &start)
+    : combiner(combiner), start(start) {
+  if (isa<arith::AddFOp, arith::MulFOp>(combiner)) {
+    term = combiner->getResult(0);
+    totals.emplace(isa<arith::MulFOp>(combiner), start);
+    return;
+  }
+  term = combiner->getOperand(combiner->getOperand(0) == total);
+  rule = getRule(combiner->getResult(0));
+  for (int64_t index : llvm::seq(start.size()))
+    elements.push_back(start[index]);
+}
+
+ReferenceTensor Fold::getArgument() const {
+  const NumberFormat &format = start.getFormat();
+  return totals ? totals->getIdentity()
+                : ReferenceTensor(format, {}, {Element::unknown(format)});
+}
+
+void Fold::include(const ReferenceTensor &terms, int64_t steps) {
+  int64_t size = start.size();
+  for (int64_t step : llvm::seq(steps)) {
+    if (totals)
+      totals->include(terms, step * size);
+    else
+      for (int64_t index : llvm::seq(size))
+        elements[index] = rule({terms[step * size + index], elements[index]});
+  }
+}
+
+ReferenceTensor Fold::finish(Operation *op, Frame &frame) const {
+  return totals
+             ? totals->finish(op, frame)
+             : ReferenceTensor(start.getFormat(), start.getShape(), elements);
 }
 
 /// Replaces `row` by its softmax, before it is rounded to its type.

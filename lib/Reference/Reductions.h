@@ -13,14 +13,12 @@ namespace mlir::tc::reference {
 /// take their terms in any order, in f32 or f64, and rounds each result once.
 class Totals {
 public:
-  /// For the result of `op` that starts as `init`, if the body does nothing
-  /// with it but add or multiply.
-  static std::optional<Totals> match(linalg::LinalgOp op, OpOperand &init,
-                                     const ReferenceTensor &start);
+  Totals(bool multiplies, const ReferenceTensor &start);
 
-  /// With this as the result so far, the body gives just its term.
+  /// With this as the result so far, a combiner gives just its term.
   ReferenceTensor getIdentity() const;
-  void include(const ReferenceTensor &terms);
+  /// Takes one more term for each total, from element `first` of `terms` on.
+  void include(const ReferenceTensor &terms, int64_t first = 0);
   ReferenceTensor finish(Operation *op, Frame &frame) const;
 
 private:
@@ -33,7 +31,6 @@ private:
     double peak = 0, squares = 0;
   };
 
-  Totals(bool multiplies, const ReferenceTensor &start);
   /// How far the rounding of its partial results may move a sum.
   double getSumError(const Total &total, const NumberFormat &wide) const;
   double getNeutral() const { return multiplies ? 1 : -0.0; }
@@ -45,6 +42,36 @@ private:
   int64_t count = 0;
   /// Whether every term so far is exactly a whole number.
   bool isWhole = true;
+};
+
+/// A result of a reduction whose body does nothing with it but combine it with
+/// a term. The body can then compute the terms of many steps at once.
+class Fold {
+public:
+  /// For the result of `op` that starts as `init`, whose value is `start`.
+  static std::optional<Fold> match(linalg::LinalgOp op, OpOperand &init,
+                                   const ReferenceTensor &start);
+
+  /// The body's value that `include` takes.
+  Value getTerm() const { return term; }
+  /// Whether `op` is left out of the body, since `include` does its work.
+  bool replaces(Operation *op) const { return !totals && op == combiner; }
+  /// What the body gets as the result so far.
+  ReferenceTensor getArgument() const;
+  /// `terms` has those of `steps` steps, one step after the other.
+  void include(const ReferenceTensor &terms, int64_t steps);
+  ReferenceTensor finish(Operation *op, Frame &frame) const;
+
+private:
+  Fold(Operation *combiner, Value total, const ReferenceTensor &start);
+
+  Operation *combiner;
+  Value term;
+  ReferenceTensor start;
+  /// Either these, or a combiner whose order changes nothing and its results.
+  std::optional<Totals> totals;
+  ElementRule rule;
+  std::vector<Element> elements;
 };
 
 FailureOr<ReferenceTensor> evaluateSoftmax(linalg::SoftmaxOp op, Frame &frame);

@@ -123,14 +123,17 @@ enum class Accumulation { Integer, Fp8, Half, Tf32, SplitF32, Double };
 static constexpr double kFp8Run = 128;
 
 static Accumulation getAccumulation(const Product &product) {
-  if (product.a.getFormat().isInteger())
+  const NumberFormat &a = product.a.getFormat(), &b = product.b.getFormat();
+  if (a.isInteger())
     return Accumulation::Integer;
-  switch (std::max(product.a.getFormat().getBytes(),
-                   product.b.getFormat().getBytes())) {
+  switch (std::max(a.getBytes(), b.getBytes())) {
   case 1:
     return Accumulation::Fp8;
   case 2:
-    return Accumulation::Half;
+    // No instruction multiplies f16 by bf16, so a kernel widens both.
+    return a.getBytes() == b.getBytes() && a.getEpsilon() != b.getEpsilon()
+               ? Accumulation::SplitF32
+               : Accumulation::Half;
   case 4:
     return product.tf32 ? Accumulation::Tf32 : Accumulation::SplitF32;
   default:

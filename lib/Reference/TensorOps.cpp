@@ -275,14 +275,7 @@ static Element lookUp(const ReferenceTensor &table, ArrayRef<Integer> indices) {
   Element element = readAt(table, indices);
   if (llvm::all_of(indices, std::mem_fn(&Integer::isExact)))
     return element;
-  Element doubtful = Element::unknown(table.getFormat());
-  if (table.getFormat().isInteger())
-    doubtful.integer.value = element.integer.value;
-  else if (table.getFormat().isComplex())
-    doubtful.complex = Disc::around(element.complex.getValue(), HUGE_VAL);
-  else
-    doubtful.real.value = element.real.value;
-  return doubtful;
+  return loosen(table.getFormat(), element);
 }
 
 /// In the body of a structured op, the indices are those of many points.
@@ -335,10 +328,20 @@ static FailureOr<ReferenceTensor> evaluate(tensor::GatherOp op, Frame &frame) {
 FailureOr<ReferenceTensor> reference::evaluateTensorOp(Operation *op,
                                                        Frame &frame) {
   using namespace tensor;
-  return TypeSwitch<Operation *, FailureOr<ReferenceTensor>>(op)
-      .Case<ExtractSliceOp, InsertSliceOp, PadOp, ConcatOp, ExpandShapeOp,
-            CollapseShapeOp, ReshapeOp, tensor::CastOp, DimOp, EmptyOp, SplatOp,
-            FromElementsOp, ExtractOp, GatherOp>(
-          [&](auto op) { return evaluate(op, frame); })
-      .Default(refuse);
+  FailureOr<ReferenceTensor> result =
+      TypeSwitch<Operation *, FailureOr<ReferenceTensor>>(op)
+          .Case<ExtractSliceOp, InsertSliceOp, PadOp, ConcatOp, ExpandShapeOp,
+                CollapseShapeOp, ReshapeOp, tensor::CastOp, DimOp, EmptyOp,
+                SplatOp, FromElementsOp, ExtractOp, GatherOp>(
+              [&](auto op) { return evaluate(op, frame); })
+          .Default(refuse);
+  // An offset that is computed from floats, as an argmax is, may be another.
+  bool mayLieElsewhere =
+      isa<ExtractSliceOp, InsertSliceOp, PadOp>(op) &&
+      llvm::any_of(op->getOperands(), [&](Value operand) {
+        return operand.getType().isIndex() && !frame[operand].isExact();
+      });
+  if (succeeded(result) && mayLieElsewhere)
+    return loosen(*result);
+  return result;
 }

@@ -83,14 +83,33 @@ ReferenceTensor reference::gather(const ReferenceTensor &source,
   return {source.getFormat(), shape, std::move(elements)};
 }
 
-ReferenceTensor reference::getPositions(ArrayRef<int64_t> shape, size_t axis) {
+ReferenceTensor reference::getPositions(ArrayRef<int64_t> shape, size_t axis,
+                                        int64_t first) {
   SmallVector<int64_t> strides(shape.size());
   strides[axis] = 1;
   std::vector<Element> elements;
-  forEachOffset(shape, strides, 0, [&](int64_t index) {
+  forEachOffset(shape, strides, first, [&](int64_t index) {
     elements.push_back({.integer = Integer::exactly(index)});
   });
   return {NumberFormat::integer(64), shape, std::move(elements)};
+}
+
+Element reference::loosen(const NumberFormat &format, Element element) {
+  Element loose = Element::unknown(format);
+  if (format.isInteger())
+    loose.integer.value = element.integer.value;
+  else if (format.isComplex())
+    loose.complex = Disc::around(element.complex.getValue(), HUGE_VAL);
+  else
+    loose.real.value = element.real.value;
+  return loose;
+}
+
+ReferenceTensor reference::loosen(const ReferenceTensor &tensor) {
+  std::vector<Element> elements(tensor.size());
+  for (int64_t index : llvm::seq(tensor.size()))
+    elements[index] = loosen(tensor.getFormat(), tensor[index]);
+  return {tensor.getFormat(), tensor.getShape(), std::move(elements)};
 }
 
 Real reference::roundTo(const NumberFormat &format, Real exact) {

@@ -4,11 +4,15 @@
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "llvm/ADT/SetVector.h"
 
 using namespace mlir;
 using namespace mlir::tc;
+
+/// A random bound of a loop is below this, where it would be in the billions.
+static constexpr int64_t kMostTrips = 8;
 
 /// The values that hold the indices of `use`, perhaps cast, offset or clamped.
 static SmallVector<Value> follow(OpOperand &use, func::FuncOp entry) {
@@ -21,6 +25,14 @@ static SmallVector<Value> follow(OpOperand &use, func::FuncOp entry) {
     return {structured.getBlock()->getArgument(position)};
   }
   if (isa<linalg::YieldOp>(user) && user->getParentOp()->getNumResults() > 0)
+    return {user->getParentOp()->getResult(position)};
+  if (auto loop = dyn_cast<scf::ForOp>(user)) {
+    if (Value carried = loop.getTiedLoopRegionIterArg(&use))
+      return {carried, loop.getTiedLoopResult(&use)};
+    return {};
+  }
+  if (isa<scf::YieldOp>(user) &&
+      isa<scf::ForOp, scf::IfOp>(user->getParentOp()))
     return {user->getParentOp()->getResult(position)};
   if (auto call = dyn_cast<func::CallOp>(user)) {
     auto callee = SymbolTable::lookupNearestSymbolFrom<func::FuncOp>(
@@ -54,13 +66,26 @@ void tc::keepInsideTables(func::FuncOp function, unsigned index,
     return;
 
   std::optional<int64_t> rows;
-  auto noteTable = [&](Value table, int64_t dimension) {
+  auto noteTable = [&](Value table, int64_t dimension, int64_t reach = 0) {
     auto type = cast<RankedTensorType>(table.getType());
     if (auto given = dyn_cast<BlockArgument>(table);
         given && given.getOwner() == &function.front())
       type = arguments[given.getArgNumber()].getType();
-    if (int64_t size = type.getDimSize(dimension); size > 0)
-      rows = std::min(rows.value_or(size), size);
+    if (int64_t size = type.getDimSize(dimension); size > reach)
+      rows = std::min(rows.value_or(size), size - reach);
+  };
+  // The last element of a slice must lie inside as well.
+  auto noteSlice = [&](OffsetSizeAndStrideOpInterface slice, Value offset) {
+    Value table = slice->getOperand(isa<tensor::InsertSliceOp>(slice));
+    for (auto [dimension, own, size, step] :
+         llvm::enumerate(slice.getMixedOffsets(), slice.getMixedSizes(),
+                         slice.getMixedStrides()))
+      if (own == OpFoldResult(offset))
+        noteTable(
+            table, dimension,
+            std::max<int64_t>((getConstantIntValue(size).value_or(1) - 1) *
+                                  getConstantIntValue(step).value_or(1),
+                              0));
   };
   SetVector<Value> carriers;
   carriers.insert(function.getArgument(index));
@@ -74,6 +99,13 @@ void tc::keepInsideTables(func::FuncOp function, unsigned index,
       else if (gather && position > 0)
         for (int64_t dimension : gather.getGatherDims())
           noteTable(gather.getSource(), dimension);
+      else if (isa<tensor::ExtractSliceOp, tensor::InsertSliceOp>(
+                   use.getOwner()) &&
+               use.get().getType().isIndex())
+        noteSlice(cast<OffsetSizeAndStrideOpInterface>(use.getOwner()),
+                  use.get());
+      else if (isa<scf::ForOp>(use.getOwner()) && position < 2)
+        rows = std::min(rows.value_or(kMostTrips), kMostTrips);
       else
         carriers.insert_range(follow(use, function));
     }

@@ -12,9 +12,11 @@ tc_add_executable(tc-unit-tests
   LayoutTest.cpp
   NumberFormatTest.cpp
   ReferenceComplexTest.cpp
+  ReferenceControlFlowTest.cpp
   ReferenceFftTest.cpp
   ReferenceMatmulTest.cpp
   ReferenceOpsTest.cpp
+  ReferenceStructuredTest.cpp
   RuntimeTest.cpp
   ScheduleTest.cpp
   LINK TCCpuReference TileUtils GTest::gtest_main)

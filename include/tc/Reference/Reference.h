@@ -65,7 +65,8 @@ FailureOr<Reference> computeReference(func::FuncOp function,
                                       bool mayEstimate = true);
 
 /// The useful operations in the products and transforms of one call of
-/// `function`, or 0 if some have dynamic sizes.
+/// `function`, or 0 if some have dynamic sizes or run a dynamic number of
+/// times.
 double countFlops(func::FuncOp function);
 
 } // namespace mlir::tc
