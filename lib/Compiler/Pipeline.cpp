@@ -113,7 +113,8 @@ static void addPasses(OpPassManager &pm, Level from, Level to, bool explain) {
   }
 }
 
-static void buildPipeline(OpPassManager &pm, StringRef chip, Level last, bool explain, bool explainFusion) {
+static void buildPipeline(OpPassManager &pm, StringRef chip, Level last,
+                          bool explain, bool explainFusion) {
   pm.addPass(createTCSetChip({chip.str()}));
   addFusionPasses(pm, explainFusion);
   addPasses(pm, Level::Fused, last, explain);
@@ -125,7 +126,8 @@ void tc::addPassesBetween(OpPassManager &pm, Level from, Level to) {
 
 void tc::buildLowerToTensorCorePipeline(OpPassManager &pm, const Chip &chip,
                                         Level last) {
-  buildPipeline(pm, chip.name, last, /*explain=*/false, /*explainFusion=*/false);
+  buildPipeline(pm, chip.name, last, /*explain=*/false,
+                /*explainFusion=*/false);
 }
 
 namespace {
@@ -137,7 +139,9 @@ struct Options : PassPipelineOptions<Options> {
       *this, "explain",
       llvm::cl::desc("Say in a remark why each schedule was chosen"),
       llvm::cl::init(true)};
-  Option<bool> explainFusion{*this, "explain-fusion", llvm::cl::desc("Say in a remark why two ops do not share a kernel")};
+  Option<bool> explainFusion{
+      *this, "explain-fusion",
+      llvm::cl::desc("Say in a remark why two ops do not share a kernel")};
   Option<Level> stopAfter{
       *this, "stop-after", llvm::cl::desc("The last level"),
       llvm::cl::init(Level::NVVM),
@@ -156,6 +160,7 @@ void tc::registerLowerToTensorCorePipeline() {
       "Compile tc ops and tile kernels to Tensor Core kernels and their host "
       "functions",
       [](OpPassManager &pm, const Options &options) {
-        buildPipeline(pm, options.chip, options.stopAfter, options.explain, options.explainFusion);
+        buildPipeline(pm, options.chip, options.stopAfter, options.explain,
+                      options.explainFusion);
       });
 }

@@ -4,9 +4,9 @@
 #include "tc/Compiler/Pipeline.h"
 #include "tc/Compiler/Report.h"
 #include "tc/Conversion/Passes.h"
+#include "tc/Dialect/TC/Primitives/Primitives.h"
 #include "tc/Dialect/TC/Transforms/Passes.h"
 #include "tc/Dialect/Tile/Transforms/Passes.h"
-#include "tc/Dialect/TC/Primitives/Primitives.h"
 
 #include "mlir/Conversion/Passes.h"
 #include "mlir/Dialect/Affine/IR/AffineOps.h"

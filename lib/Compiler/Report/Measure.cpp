@@ -83,7 +83,7 @@ static void collect(Location loc, SetVector<T *> &found) {
 
 static SmallVector<SourceOp *> findSources(GroupOp op) {
   SetVector<SourceOp *> found;
-  
+
   op->walk([&](Operation *nested) { collect(nested->getLoc(), found); });
   SmallVector<SourceOp *> sources = found.takeVector();
   llvm::sort(sources,
@@ -111,7 +111,8 @@ static SmallVector<Padding, 0> findPaddings(const Gemm &gemm) {
                           multiple});
   };
   if (WindowOp window = gemm.getWindow())
-    check("the image", gemm.getInput(0).value, op.getStaticSizes()[window.getAlong().back()]);
+    check("the image", gemm.getInput(0).value,
+          op.getStaticSizes()[window.getAlong().back()]);
   else
     for (unsigned index : llvm::seq(gemm.getNumOperands()))
       if (gemm.getElement(index))
@@ -141,7 +142,7 @@ public:
       SetVector<SourceOp *> product;
       collect(op.getLoc(), product);
       if (Gemm gemm(op); gemm && op.isOnMemory() && !product.empty() &&
-          !product.front()->isCut)
+                         !product.front()->isCut)
         product.front()->paddings = findPaddings(gemm);
     });
   }

@@ -6,9 +6,9 @@
 #include "Reductions.h"
 #include "tc/Dialect/TC/IR/Refusal.h"
 #include "tc/Dialect/TC/Utils/Formats.h"
+#include "tc/Dialect/TC/Utils/Gemm.h"
 #include "tc/Dialect/TC/Utils/Groups.h"
 #include "tc/Dialect/Tile/Utils/TensorCores.h"
-#include "tc/Dialect/TC/Utils/Gemm.h"
 
 #include "mlir/IR/TypeUtilities.h"
 
@@ -132,6 +132,8 @@ FailureOr<SmallVector<Value>> tc::importContraction(ImplicitLocOpBuilder &b,
     inputs.push_back(whole(init));
 
   return SmallVector<Value>{
-      createLike(b, init, result, inputs, [&](ValueRange addend) { return finishSum(b, createContraction(b, factors[0], factors[1]), addend.empty() ? Value() : addend[0], result);
+      createLike(b, init, result, inputs, [&](ValueRange addend) {
+        return finishSum(b, createContraction(b, factors[0], factors[1]),
+                         addend.empty() ? Value() : addend[0], result);
       })};
 }

@@ -10,8 +10,8 @@
 #include "tc/Dialect/TC/IR/HostFlow.h"
 #include "tc/Dialect/TC/IR/Refusal.h"
 #include "tc/Dialect/TC/Utils/Formats.h"
-#include "tc/Dialect/TC/Utils/Reshape.h"
 #include "tc/Dialect/TC/Utils/Matmul.h"
+#include "tc/Dialect/TC/Utils/Reshape.h"
 
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/Dialect/Utils/IndexingUtils.h"
@@ -242,10 +242,12 @@ static LogicalResult import(linalg::LinalgOp op, const ConvLoops &loops) {
   if (addsInit) {
     AffineMap whole = b.getMultiDimIdentityMap(type.getRank());
     result =
-        createGroup(b, type, tensor::getMixedSizes(b, b.getLoc(), init), {{result, whole}, {init, whole}},
+        createGroup(b, type, tensor::getMixedSizes(b, b.getLoc(), init),
+                    {{result, whole}, {init, whole}},
                     [&](ValueRange elements) {
                       return finishSum(b, elements[0], elements[1], element);
-                    }).getResult(0);
+                    })
+            .getResult(0);
   }
   op->getResult(0).replaceAllUsesWith(result);
   op.erase();

@@ -52,5 +52,7 @@ Value tc::importGather(ImplicitLocOpBuilder &b, tensor::GatherOp op) {
     }
     return createLookup(b, op.getSource(), indices);
   };
-  return createGroup(b, op.getType(), getAsOpFoldResult(sizes), coordinates, lookUp).getResult(0);
+  return createGroup(b, op.getType(), getAsOpFoldResult(sizes), coordinates,
+                     lookUp)
+      .getResult(0);
 }

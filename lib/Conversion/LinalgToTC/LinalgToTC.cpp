@@ -35,13 +35,14 @@ static SmallVector<Value> importElementwise(ImplicitLocOpBuilder &b,
     if (isa<TensorType>(operand.getType()))
       inputs.push_back(whole(operand));
   return llvm::map_to_vector(op->getResults(), [&](OpResult result) {
-    return createLike(b, inputs[0].value, getElementTypeOrSelf(result), inputs, [&](ValueRange elements) {
+    return createLike(b, inputs[0].value, getElementTypeOrSelf(result), inputs,
+                      [&](ValueRange elements) {
                         IRMapping mapping;
                         for (auto [input, element] :
                              llvm::zip(inputs, elements))
                           mapping.map(input.value, element);
                         Operation *scalar = b.clone(*op, mapping);
- scalar->removeAttr(kScheduleAttrName);
+                        scalar->removeAttr(kScheduleAttrName);
                         for (Value made : scalar->getResults())
                           made.setType(getElementTypeOrSelf(made));
                         return scalar->getResult(result.getResultNumber());
@@ -104,7 +105,8 @@ static Value importList(ImplicitLocOpBuilder &b, tensor::FromElementsOp op) {
     return element;
   };
   return createGroup(b, op.getType(),
-                     getAsIndexOpFoldResult(b.getContext(), shape), {}, pick).getResult(0);
+                     getAsIndexOpFoldResult(b.getContext(), shape), {}, pick)
+      .getResult(0);
 }
 
 /// Fails unless the maps of `op` only permute and broadcast.
@@ -171,7 +173,9 @@ static FailureOr<SmallVector<Value>> import(Operation *op) {
 
   auto splat = [&](ValueRange sizes, Value scalar) {
     return SmallVector<Value>{
-        createGroup(b, type, getMixedValues(type.getShape(), sizes, b), {}, [&](ValueRange) { return scalar; }).getResult(0)};
+        createGroup(b, type, getMixedValues(type.getShape(), sizes, b), {},
+                    [&](ValueRange) { return scalar; })
+            .getResult(0)};
   };
   if (auto dynamic = dyn_cast<tensor::SplatOp>(op))
     return splat(dynamic.getDynamicSizes(), dynamic.getInput());

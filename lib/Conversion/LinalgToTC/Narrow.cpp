@@ -54,8 +54,8 @@ Value tc::narrow(ImplicitLocOpBuilder &b, Value tensor) {
       if (input.map.isIdentity() && type == value.getType() &&
           type.hasStaticShape())
         continue;
-      value = createGroup(
-                  b, type, group.getMixedSizes(), input, [](ValueRange elements) { return elements[0]; })
+      value = createGroup(b, type, group.getMixedSizes(), input,
+                          [](ValueRange elements) { return elements[0]; })
                   .getResult(0);
     } else {
       Operation *copy = b.clone(*op);

@@ -221,17 +221,17 @@ static Value importResult(ImplicitLocOpBuilder &b, linalg::LinalgOp op,
   auto reduce = [&](ValueRange elements) {
     // Extending the sign keeps the order of unsigned numbers too.
     Value term = convertScalar(b, getTerm(elements.take_front(count)), wide);
-    Value total =
-        ReduceOp::create(b, reduction.combiner, term, static_cast<int64_t>(rank));
+    Value total = ReduceOp::create(b, reduction.combiner, term,
+                                   static_cast<int64_t>(rank));
     if (elements.size() > count)
       total = tile::combine(b, reduction.combiner, total,
                             convertScalar(b, elements.back(), wide));
     return convertScalar(b, total, type.getElementType());
   };
-  SmallVector<OpFoldResult> sizes = getAsOpFoldResult(ArrayRef(positions.sizes).take_front(rank));
+  SmallVector<OpFoldResult> sizes =
+      getAsOpFoldResult(ArrayRef(positions.sizes).take_front(rank));
   sizes.push_back(length);
-  return createGroup(b, type, sizes, inputs, reduce)
-      .getResult(0);
+  return createGroup(b, type, sizes, inputs, reduce).getResult(0);
 }
 
 FailureOr<SmallVector<Value>> tc::importReduction(ImplicitLocOpBuilder &b,
@@ -265,8 +265,8 @@ FailureOr<SmallVector<Value>> tc::importSoftmax(ImplicitLocOpBuilder &b,
       !isa<TensorType>(op.getInput().getType()))
     return refuse(op, "it needs tensors of floats",
                   "convert its input with arith.sitofp");
-  Type wide =
-      getCombiningType(type.getElementType().isF64() ? type.getElementType() : given);
+  Type wide = getCombiningType(
+      type.getElementType().isF64() ? type.getElementType() : given);
   SmallVector<Value> sizes = getSizes(b, op.getInput());
   auto dim = static_cast<int64_t>(op.getDimension());
 

@@ -51,7 +51,7 @@ static bool readsWhatItWrites(OpOperand &use, Operation *producer,
   // Reshapes keep the order of the elements.
   auto slice =
       dyn_cast_if_present<tensor::ExtractSliceOp>(skipReshapes(use.get()));
-  
+
   return use.getOwner() == producer && slice &&
          slice.getSource() == insert.getDest() &&
          slice.isSameAs(insert, isEqualConstantIntOrValue) &&
@@ -76,8 +76,8 @@ Operation *tc::getInPlaceProducer(tensor::InsertSliceOp insert) {
   Operation *op = insert.getSource().getDefiningOp();
   while (op && op->hasOneUse() && keepsSizes(op))
     op = op->getOperand(0).getDefiningOp();
-  if (!isa_and_present<GroupOp>(op) || op->getNumResults() != 1 || !op->hasOneUse() ||
-      op->getBlock() != insert->getBlock() ||
+  if (!isa_and_present<GroupOp>(op) || op->getNumResults() != 1 ||
+      !op->hasOneUse() || op->getBlock() != insert->getBlock() ||
       (prefersCopyingSlice(insert) && !canWriteWhileReading(op, insert)))
     return nullptr;
   return op;

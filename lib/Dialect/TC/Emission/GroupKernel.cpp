@@ -149,8 +149,8 @@ Value GroupKernel::countTiles(unsigned dim, Coord shape) {
   std::array<unsigned, 2> axes = space.getAxes();
   int64_t side = dim == axes[0] ? shape[0] : dim == axes[1] ? shape[1] : 1;
   // A result brings its sizes along, which spares the kernel an argument.
-  for (unsigned array : llvm::seq<unsigned>(group.getIns().size(),
-                                            space.arrays.size())) {
+  for (unsigned array :
+       llvm::seq<unsigned>(group.getIns().size(), space.arrays.size())) {
     if (getConstantIntValue(space.sizes[dim]) || !space.has(array, dim))
       continue;
     SmallVector<unsigned> along = getOperandDims(array, axes);

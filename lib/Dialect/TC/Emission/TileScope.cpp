@@ -257,10 +257,9 @@ Sweep::Sweep(TileScope &outer, DimSet along)
   inner->stagesInputs = outer.stagesInputs;
   for (Int &radix : radices)
     radix = Int(inner->b, radix);
-  for (auto [dim, index] :
-       llvm::zip(dims.list(),
-                 tile::delinearize(Int(inner->b, loop.getInductionVar()),
-                                   ArrayRef(radices).drop_front())))
+  for (auto [dim, index] : llvm::zip(
+           dims.list(), tile::delinearize(Int(inner->b, loop.getInductionVar()),
+                                          ArrayRef(radices).drop_front())))
     inner->setIndex(dim, index);
 }
 
@@ -291,4 +290,6 @@ void Sweep::close() {
   outer.b.restoreInsertionPoint(after);
 }
 
-Value Sweep::getFinal(Value carried) { return loop.getResult(getSlot(carried)); }
+Value Sweep::getFinal(Value carried) {
+  return loop.getResult(getSlot(carried));
+}

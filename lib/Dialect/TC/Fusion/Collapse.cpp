@@ -1,8 +1,8 @@
 //===- Collapse.cpp - Fusing across reshapes ------------------------------===//
 
 #include "tc/Dialect/TC/Fusion/Collapse.h"
-#include "tc/Dialect/TC/Utils/Sizes.h"
 #include "tc/Dialect/TC/Utils/Groups.h"
+#include "tc/Dialect/TC/Utils/Sizes.h"
 #include "tc/Dialect/Tile/Utils/Arithmetic.h"
 
 #include "mlir/Dialect/Arith/Utils/Utils.h"
@@ -48,7 +48,10 @@ collapseInput(Mapped input, ShapedType output, Groups groups) {
 }
 
 static bool canCollapse(GroupOp op, Groups groups) {
-  return isElementwise(op) && !op.getSchedule() && llvm::all_of(getInputs(op), [&](Mapped input) { return input.broadcasts == 0 && collapseInput(input, op.getOutputType(), groups).has_value();
+  return isElementwise(op) && !op.getSchedule() &&
+         llvm::all_of(getInputs(op), [&](Mapped input) {
+           return input.broadcasts == 0 &&
+                  collapseInput(input, op.getOutputType(), groups).has_value();
          });
 }
 
@@ -114,13 +117,13 @@ static void collapseAndExpand(GroupOp op, Groups groups) {
 /// Whether `op` is a GEMM, or an epilogue that has yet to join one.
 static bool followsGemm(GroupOp op) {
   return fetches(op) || llvm::any_of(op.getIns(), [](Value input) {
-    auto producer = input.getDefiningOp<GroupOp>();
-    return producer && fetches(producer);
-  });
+           auto producer = input.getDefiningOp<GroupOp>();
+           return producer && fetches(producer);
+         });
 }
 
-/// Turns f(expand(gemm)) into expand(f(gemm)), as front ends emit the former for
-/// a linear layer on a batch of sequences.
+/// Turns f(expand(gemm)) into expand(f(gemm)), as front ends emit the former
+/// for a linear layer on a batch of sequences.
 static bool moveAboveExpand(GroupOp op) {
   for (Mapped input : getInputs(op)) {
     auto expand = input.value.getDefiningOp<tensor::ExpandShapeOp>();
@@ -138,8 +141,8 @@ static bool moveAboveExpand(GroupOp op) {
   return false;
 }
 
-/// The neighbouring dimensions of `consumer`, if there are several, that together
-/// are the row which the producer of `input` reduces away.
+/// The neighbouring dimensions of `consumer`, if there are several, that
+/// together are the row which the producer of `input` reduces away.
 static ReassociationIndices findSplitRow(GroupOp consumer, unsigned input) {
   auto producer = consumer.getIns()[input].getDefiningOp<GroupOp>();
   if (!producer || !producer->hasOneUse() || !sweeps(producer))
@@ -147,7 +150,8 @@ static ReassociationIndices findSplitRow(GroupOp consumer, unsigned input) {
   GroupDims own(producer), dims(consumer);
   DimSet reduced = own.getSwept() - own.ofResults();
   SmallVector<unsigned> lacking =
-      (dims.ofResults() - dims.of(consumer.getBody()->getArgument(input))).list();
+      (dims.ofResults() - dims.of(consumer.getBody()->getArgument(input)))
+          .list();
   if (reduced.size() != 1 || lacking.size() < 2)
     return {};
   auto row = llvm::to_vector<2>(
@@ -233,9 +237,11 @@ static bool followsReduction(Value value) {
 /// as front ends write `keepdim`.
 static bool foldUnitReshape(GroupOp op) {
   SmallVector<Mapped> inputs = getInputs(op);
-  for (auto [input, element] : llvm::zip(inputs, op.getBody()->getArguments())) {
+  for (auto [input, element] :
+       llvm::zip(inputs, op.getBody()->getArguments())) {
     Value source = getUnitReshaped(input.value);
-    if (!source || input.broadcasts != 0 || isFetched(element) || !followsReduction(source))
+    if (!source || input.broadcasts != 0 || isFetched(element) ||
+        !followsReduction(source))
       continue;
     SmallVector<AffineExpr> results;
     for (auto [expr, size] :

@@ -103,8 +103,8 @@ void DimMatcher::matchByInput(Mapped first, Mapped second, DimSet reduced) {
     unsigned dim = named.getPosition();
     auto target = dyn_cast<AffineDimExpr>(theirs);
     if (reduced.contains(dim) && isFreeFor(dim, theirs) &&
-        (size != 1 || (isOneInteger(own[dim]) &&
-                       isOneInteger(sizes[target.getPosition()]))))
+        (size != 1 ||
+         (isOneInteger(own[dim]) && isOneInteger(sizes[target.getPosition()]))))
       matches.emplace_back(dim, theirs);
     else if (size != 1 && places[dim] != theirs)
       return;

@@ -2,12 +2,12 @@
 
 #include "tc/Dialect/TC/Fusion/Rule.h"
 
+#include "tc/Dialect/TC/Bufferization/InPlace.h"
 #include "tc/Dialect/TC/Scheduling/Schedule.h"
 #include "tc/Dialect/TC/Scheduling/Traffic.h"
 #include "tc/Dialect/TC/Strategies/Strategy.h"
 #include "tc/Dialect/TC/Utils/Groups.h"
 #include "tc/Support/Error.h"
-#include "tc/Dialect/TC/Bufferization/InPlace.h"
 
 using namespace mlir;
 using namespace mlir::tc;
@@ -25,8 +25,8 @@ static constexpr size_t kMaxDistance = 1024;
 
 /// The ops between `producer` and `consumer` that need the producer, in order.
 /// It fails if the consumer needs one of them.
-static llvm::Expected<SetVector<Operation *>> findUsersBetween(GroupOp producer,
-                                                             GroupOp consumer) {
+static llvm::Expected<SetVector<Operation *>>
+findUsersBetween(GroupOp producer, GroupOp consumer) {
   SetVector<Operation *> dependents;
   auto needs = [&](Operation *op, Operation *also) {
     return op
@@ -191,9 +191,9 @@ llvm::Expected<Merged> tc::tryFusion(GroupOp consumer, unsigned edge,
     return merged;
   double saved = 0;
   if (phase == FusionPhase::Paying && (!isCopied || producer->hasOneUse()))
-    saved = kLaunchClocks +
-            getMemoryClocks(getDeviceChip(consumer),
-                            guessBytes(consumer, edge) * (kept.empty() ? 2 : 1));
+    saved = kLaunchClocks + getMemoryClocks(getDeviceChip(consumer),
+                                            guessBytes(consumer, edge) *
+                                                (kept.empty() ? 2 : 1));
   llvm::Error error = checkFits(*merged, consumer, producer);
   if (!error)
     error = checkPays(merged->group, consumer, producer, saved);
@@ -204,9 +204,10 @@ llvm::Expected<Merged> tc::tryFusion(GroupOp consumer, unsigned edge,
 }
 
 void tc::commitFusion(const Merged &merged, GroupOp consumer,
-                            GroupOp producer) {
+                      GroupOp producer) {
   if (merged.replaces.back().getDefiningOp() == producer) {
-    SetVector<Operation *> users = llvm::cantFail(findUsersBetween(producer, consumer));
+    SetVector<Operation *> users =
+        llvm::cantFail(findUsersBetween(producer, consumer));
     for (Operation *op : llvm::reverse(users))
       op->moveAfter(consumer);
   }

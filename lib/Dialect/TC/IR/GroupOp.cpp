@@ -26,10 +26,10 @@ Value GroupOp::getArray(unsigned index) {
 }
 
 SmallVector<int64_t> GroupOp::getResultDims(unsigned index) {
-  return llvm::map_to_vector(
-      getResultMap(index).getResults(), [](AffineExpr dim) -> int64_t {
-        return cast<AffineDimExpr>(dim).getPosition();
-      });
+  return llvm::map_to_vector(getResultMap(index).getResults(),
+                             [](AffineExpr dim) -> int64_t {
+                               return cast<AffineDimExpr>(dim).getPosition();
+                             });
 }
 
 SmallVector<OpFoldResult> GroupOp::getResultSizes(unsigned index) {

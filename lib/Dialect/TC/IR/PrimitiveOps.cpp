@@ -51,8 +51,8 @@ LogicalResult ContractOp::verify() {
     return emitOpError("takes only i8 as unsigned, but has ") << lhs;
 
   auto window = getLhs().getDefiningOp<WindowOp>();
-  if (window ? getAlong() != window.getOnto().slice(
-                                 1, window.getWindow().getRank() + 1)
+  if (window ? getAlong() !=
+                   window.getOnto().slice(1, window.getWindow().getRank() + 1)
              : getAlong().size() != 1)
     return emitOpError("must sum along one dimension, or along the taps and "
                        "the channel of a window");

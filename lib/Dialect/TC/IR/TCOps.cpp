@@ -122,8 +122,9 @@ int64_t CumsumOp::getDim() {
 
 LogicalResult CumsumOp::verify() {
   if (getDim() < 0 || getDim() >= getType().getRank())
-    return emitOpError("has axis ") << static_cast<int64_t>(getAxis())
-                                    << ", but the rank is " << getType().getRank();
+    return emitOpError("has axis ")
+           << static_cast<int64_t>(getAxis()) << ", but the rank is "
+           << getType().getRank();
   return verifyNoUnknownAttributes(*this);
 }
 

@@ -66,8 +66,9 @@ struct ContractModel
     Summation summation{scope.kernel.schedule, gemm, scope.partial};
     if (gemm.getWindow()) {
       auto work =
-          llvm::map_to_vector(scope.kernel.space.order,
-                              [&](unsigned dim) { return scope.getIndex(dim); });
+          llvm::map_to_vector(scope.kernel.space.order, [&](unsigned dim) {
+            return scope.getIndex(dim);
+          });
       KernelOperand image = getFetched(scope.kernel, gemm, 0),
                     filter = getFetched(scope.kernel, gemm, 1);
       return {{(gemm.isDepthwise() ? emitDepthwise : emitConvolution)(
@@ -122,9 +123,9 @@ struct WindowModel
       indices.push_back(scope.getIndex(tap));
     indices.append({scope.getIndex(window.getPositionDim()),
                     scope.getIndex(window.getChannelDim())});
-    Value pixels = tile::LoadOp::create(
-        scope.b, scope.getTileType(image.getElementType()),
-        image.view(scope.b, scope.shape), indices);
+    Value pixels =
+        tile::LoadOp::create(scope.b, scope.getTileType(image.getElementType()),
+                             image.view(scope.b, scope.shape), indices);
     return {scope.fromStorage(pixels, window.getType())};
   }
 };

@@ -2,8 +2,8 @@
 
 #include "tc/Dialect/TC/Emission/TileScope.h"
 #include "tc/Dialect/TC/Primitives/Primitives.h"
-#include "tc/Dialect/Tile/IR/Combiner.h"
 #include "tc/Dialect/TC/Utils/Groups.h"
+#include "tc/Dialect/Tile/IR/Combiner.h"
 
 using namespace mlir;
 using namespace mlir::tc;
@@ -29,8 +29,8 @@ static Value carryIdentity(Sweep &sweep, Combiner combiner, Type type) {
 
 /// Each thread combines its own elements of all steps. What is left is to
 /// combine along the axes of the tile.
-static SmallVector<Value> combineSteps(TileScope &scope,
-                                       ArrayRef<ReduceOp> ops, DimSet along) {
+static SmallVector<Value> combineSteps(TileScope &scope, ArrayRef<ReduceOp> ops,
+                                       DimSet along) {
   Sweep sweep(scope, along);
   TileScope &step = sweep.getStep();
   auto tiles = llvm::map_to_vector(ops, [&](ReduceOp op) {
@@ -50,9 +50,8 @@ static SmallVector<Value> combineSteps(TileScope &scope,
 
 /// Reduces values that lack one axis of `scope`, such as the row sums of a
 /// GEMM's A, in tiles that have the last of `along` in its place.
-static SmallVector<Numbers> reduceBeside(TileScope &scope,
-                                         ArrayRef<ReduceOp> ops, DimSet along,
-                                         int kept) {
+static SmallVector<Numbers>
+reduceBeside(TileScope &scope, ArrayRef<ReduceOp> ops, DimSet along, int kept) {
   constexpr int64_t kElements = 4096, kLeastDepth = 16;
   const KernelSpace &space = scope.kernel.space;
   ReduceOp first = ops.front();
@@ -68,10 +67,11 @@ static SmallVector<Numbers> reduceBeside(TileScope &scope,
   std::array<unsigned, 2> axes{side, side};
   tile::Coord shape{scope.shape[kept], scope.shape[kept]};
   axes[axis] = depth;
-  shape[axis] = static_cast<int64_t>(std::min(
-      llvm::bit_floor<uint64_t>(
-          std::max(kElements / scope.shape[kept], kLeastDepth)),
-      llvm::PowerOf2Ceil(std::max(guessSize(space.sizes[depth]), kLeastDepth))));
+  shape[axis] = static_cast<int64_t>(
+      std::min(llvm::bit_floor<uint64_t>(
+                   std::max(kElements / scope.shape[kept], kLeastDepth)),
+               llvm::PowerOf2Ceil(
+                   std::max(guessSize(space.sizes[depth]), kLeastDepth))));
   TileScope beside(scope, scope.b, axes, shape);
   along.insert(depth);
   SmallVector<Numbers> totals;
@@ -90,10 +90,11 @@ static bool needsOwnAxes(Operation *op) {
     auto primitive = dyn_cast<PrimitiveOpInterface>(member);
     return primitive && primitive.getStrategy();
   };
-  return llvm::any_of(getBackwardSlice(op->getOperands(), leads), [](Value value) {
-    auto primitive = value.getDefiningOp<PrimitiveOpInterface>();
-    return primitive && primitive.getRequiredAxes();
-  });
+  return llvm::any_of(
+      getBackwardSlice(op->getOperands(), leads), [](Value value) {
+        auto primitive = value.getDefiningOp<PrimitiveOpInterface>();
+        return primitive && primitive.getRequiredAxes();
+      });
 }
 
 namespace {
@@ -117,12 +118,13 @@ struct ReduceModel
       return reduceBeside(scope, ops, along, result.contains(scope.axes[1]));
 
     SmallVector<Numbers> totals;
-    for (auto [reduce, tile] : llvm::zip(ops, combineSteps(scope, ops, along))) {
+    for (auto [reduce, tile] :
+         llvm::zip(ops, combineSteps(scope, ops, along))) {
       Value total = tile;
       for (unsigned dim : (along & axes).list())
-        total = tile::ReduceOp::create(scope.b, reduce.getLoc(), total.getType(),
-                                       reduce.getCombiner(), total,
-                                       *scope.getAxis(dim));
+        total = tile::ReduceOp::create(scope.b, reduce.getLoc(),
+                                       total.getType(), reduce.getCombiner(),
+                                       total, *scope.getAxis(dim));
       totals.push_back({total});
     }
     return totals;

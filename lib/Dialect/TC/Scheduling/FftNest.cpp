@@ -101,7 +101,8 @@ private:
           axes[dim.getPosition()] >= mapped.getRank())
         continue;
       unsigned axis = axes[dim.getPosition()];
-      bool mayBroadcast = input.mayBroadcast(place) && !getConstantIntValue(size) &&
+      bool mayBroadcast = input.mayBroadcast(place) &&
+                          !getConstantIntValue(size) &&
                           !isSameSize(size, nest.output.sizes[axis]);
       mapped.strides[axis] =
           mayBroadcast

@@ -4,8 +4,8 @@
 
 #include "tc/Dialect/TC/Scheduling/Partials.h"
 #include "tc/Dialect/TC/Scheduling/Traffic.h"
-#include "tc/Dialect/Tile/Utils/Windows.h"
 #include "tc/Dialect/TC/Utils/Formats.h"
+#include "tc/Dialect/Tile/Utils/Windows.h"
 
 using namespace mlir;
 using namespace mlir::tc;
@@ -63,7 +63,8 @@ GemmSpace::GemmSpace(ImplicitLocOpBuilder &b, const Gemm &gemm)
   setAxes(rows, columns);
 }
 
-SmallVector<unsigned> tc::getOperandDims(const Gemm &gemm, const KernelSpace &space, unsigned index) {
+SmallVector<unsigned>
+tc::getOperandDims(const Gemm &gemm, const KernelSpace &space, unsigned index) {
   SmallVector<unsigned> dims(space.getBatches());
   auto [m, n] = space.getAxes();
   unsigned k = gemm.getDepthDim();
@@ -90,7 +91,8 @@ static int64_t getStoredBits(Type element) {
 }
 
 /// The inputs that a prologue reads.
-static SmallVector<BlockArgument> getPrologueInputs(const Gemm &gemm, unsigned index) {
+static SmallVector<BlockArgument> getPrologueInputs(const Gemm &gemm,
+                                                    unsigned index) {
   SmallVector<BlockArgument> inputs;
   for (Value value : getPrologue(gemm, index))
     if (auto element = dyn_cast<BlockArgument>(value);
@@ -109,7 +111,8 @@ static void describePrologues(const Gemm &gemm, const GroupDims &dims,
       if (Operation *member = value.getDefiningOp();
           member && member->getParentOp() == gemm.getGroup())
         instructions += countInstructions(member);
-    problem.prologueInstructions[side] = std::max(problem.prologueInstructions[side], instructions);
+    problem.prologueInstructions[side] =
+        std::max(problem.prologueInstructions[side], instructions);
     for (BlockArgument element : getPrologueInputs(gemm, index))
       problem.prologueInputs[side].push_back(
           {getStoredBits(element.getType()),
@@ -145,11 +148,15 @@ static void describeMembers(const Gemm &gemm, MatmulProblem &problem) {
       bytes.push_back(llvm::divideCeilSigned(
           getStoredBits(group.getOutputType(result).getElementType()), 8));
   problem.resultBytes = bytes.empty() ? 0 : bytes.front();
-  llvm::append_range(problem.moreResultBytes, llvm::drop_begin(bytes, !bytes.empty()));
+  llvm::append_range(problem.moreResultBytes,
+                     llvm::drop_begin(bytes, !bytes.empty()));
   for (PrimitiveOpInterface primitive : group.getPrimitives())
     if (primitive.sweeps())
-      problem.reducedBytes = std::max(problem.reducedBytes, getStoredBits(primitive->getResult(0).getType()) / 8);
-  problem.isKDynamic = ShapedType::isDynamic(group.getStaticSizes()[gemm.getDepthDim()]);
+      problem.reducedBytes =
+          std::max(problem.reducedBytes,
+                   getStoredBits(primitive->getResult(0).getType()) / 8);
+  problem.isKDynamic =
+      ShapedType::isDynamic(group.getStaticSizes()[gemm.getDepthDim()]);
 
   if (WindowOp window = gemm.getWindow()) {
     problem.taps = window.getWindow().getNumTaps();
@@ -171,18 +178,17 @@ static MatmulProblem startProblem(const Gemm &gemm, double batch, double m,
         std::min(size, static_cast<double>(tile::kMaxExtent)));
   };
   GroupOp group = gemm.getGroup();
-  MatmulProblem problem{bound(batch),
-                        bound(m),
-                        bound(n),
-                        bound(k),
-                        gemm.getOperandType(),
-                        gemm.splitsF32(),
-                        std::ssize(gemm.getContractions()),
-                        llvm::any_of(llvm::seq(group.getNumOutputs()),
-                                     [&](unsigned result) {
-                                       return !group.getOutputType(result)
-                                                   .hasStaticShape();
-                                     })};
+  MatmulProblem problem{
+      bound(batch),
+      bound(m),
+      bound(n),
+      bound(k),
+      gemm.getOperandType(),
+      gemm.splitsF32(),
+      std::ssize(gemm.getContractions()),
+      llvm::any_of(llvm::seq(group.getNumOutputs()), [&](unsigned result) {
+        return !group.getOutputType(result).hasStaticShape();
+      })};
   describeMembers(gemm, problem);
   return problem;
 }
@@ -215,7 +221,8 @@ static tile::Engine getFastestReader(const KernelSpace &space, unsigned input,
   constexpr size_t kMaxTmaRank = 5;
   constexpr int64_t kMinAsyncBytes = 4;
   size_t minor = dims.size() - 1;
-  std::optional<size_t> contiguous = isImage ? minor : space.select(input, dims).getContiguousDim();
+  std::optional<size_t> contiguous =
+      isImage ? minor : space.select(input, dims).getContiguousDim();
   Strided operand = space.selectBounded(input, dims, contiguous);
   if (contiguous == minor - 1)
     --minor;
@@ -248,9 +255,13 @@ MatmulProblem tc::getMatmulProblem(const Gemm &gemm) {
     SmallVector<unsigned> dims = getOperandDims(gemm, space, index);
     for (BlockArgument input : getPrologueInputs(gemm, index))
       problem.prologueInputs[index > 0][next[index > 0]++].reader =
-          getFastestReader(space, input.getArgNumber(), dims, /*isImage=*/false);
+          getFastestReader(space, input.getArgNumber(), dims,
+                           /*isImage=*/false);
     BlockArgument element = gemm.getElement(index);
-    problem.readers.push_back(element ? getFastestReader(space, element.getArgNumber(), dims, index == 0 && problem.taps > 0) : tile::Engine::Tma);
+    problem.readers.push_back(
+        element ? getFastestReader(space, element.getArgNumber(), dims,
+                                   index == 0 && problem.taps > 0)
+                : tile::Engine::Tma);
     if (!element)
       continue;
     bool isTransposed =
@@ -277,9 +288,9 @@ MatmulProblem tc::getMatmulProblem(const Gemm &gemm) {
     int64_t bytes = result.getElementBytes();
     bool isRowMajor = getStaticValue(result.strides.back()) == 1;
     problem.isResultRowMajor &= isRowMajor;
-    problem.resultVectorBytes = std::min(problem.resultVectorBytes, isRowMajor
-                     ? Alignment::of(counts, bytes).possible
-                     : bytes);
+    problem.resultVectorBytes =
+        std::min(problem.resultVectorBytes,
+                 isRowMajor ? Alignment::of(counts, bytes).possible : bytes);
   }
   return problem;
 }

@@ -15,8 +15,8 @@ Value KernelSpace::getIndex(int64_t value) const {
 }
 
 KernelSpace::KernelSpace(ImplicitLocOpBuilder &b, GroupOp group)
-    : sizes(
-          getValueOrCreateConstantIndexOp(b, b.getLoc(), group.getMixedSizes())),
+    : sizes(getValueOrCreateConstantIndexOp(b, b.getLoc(),
+                                            group.getMixedSizes())),
       b(b) {
   // A copy engine needs the stride along K even where K is 1.
   DimSet fetched;

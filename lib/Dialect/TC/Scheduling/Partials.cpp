@@ -32,7 +32,9 @@ struct Halves {
     }
   }
 
-  bool isLate(Value value) const { return late.contains(value.getDefiningOp()); }
+  bool isLate(Value value) const {
+    return late.contains(value.getDefiningOp());
+  }
 
   SetVector<Operation *> reductions;
   /// The reductions, and all that depends on them.

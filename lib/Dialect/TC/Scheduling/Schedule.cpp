@@ -2,8 +2,8 @@
 
 #include "tc/Dialect/TC/Scheduling/Schedule.h"
 #include "tc/Dialect/TC/Scheduling/ScheduleCost.h"
-#include "tc/Dialect/TC/Utils/Formats.h"
 #include "tc/Dialect/TC/Scheduling/SplitK.h"
+#include "tc/Dialect/TC/Utils/Formats.h"
 #include "tc/Dialect/Tile/Utils/TensorCores.h"
 #include "tc/Support/Error.h"
 

@@ -1,8 +1,8 @@
 //===- ScheduleCost.cpp - The cost model ----------------------------------===//
 
 #include "tc/Dialect/TC/Scheduling/ScheduleCost.h"
-#include "tc/Dialect/TC/Utils/Formats.h"
 #include "tc/Dialect/TC/Scheduling/SplitK.h"
+#include "tc/Dialect/TC/Utils/Formats.h"
 #include "tc/Dialect/Tile/Utils/Roles.h"
 #include "tc/Dialect/Tile/Utils/TensorCores.h"
 

@@ -1,8 +1,8 @@
 //===- ScheduleFit.cpp - What a chip can hold -----------------------------===//
 
 #include "tc/Dialect/TC/Scheduling/ScheduleFit.h"
-#include "tc/Dialect/TC/Utils/Formats.h"
 #include "tc/Dialect/TC/Scheduling/SplitK.h"
+#include "tc/Dialect/TC/Utils/Formats.h"
 #include "tc/Dialect/Tile/Analysis/SharedMemory.h"
 #include "tc/Dialect/Tile/Utils/Roles.h"
 #include "tc/Dialect/Tile/Utils/TensorCores.h"

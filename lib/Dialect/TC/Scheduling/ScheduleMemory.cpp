@@ -1,8 +1,8 @@
 //===- ScheduleMemory.cpp - A schedule's shared memory --------------------===//
 
 #include "tc/Dialect/TC/Scheduling/ScheduleMemory.h"
-#include "tc/Dialect/TC/Utils/Formats.h"
 #include "tc/Dialect/TC/Scheduling/SplitK.h"
+#include "tc/Dialect/TC/Utils/Formats.h"
 #include "tc/Dialect/Tile/Utils/Buffers.h"
 #include "tc/Dialect/Tile/Utils/Layouts.h"
 #include "tc/Dialect/Tile/Utils/TensorCores.h"

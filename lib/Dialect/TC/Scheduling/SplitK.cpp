@@ -14,15 +14,17 @@ SmallVector<OpFoldResult> tc::getPartsSizes(ImplicitLocOpBuilder &b,
                                             const Gemm &gemm) {
   ScheduleAttr schedule = gemm.getGroup().getScheduleAttr();
   GemmSpace space(b, gemm);
-  auto sizes = llvm::map_to_vector(space.order, [&](unsigned dim) { return space.sizes[dim]; });
+  auto sizes = llvm::map_to_vector(
+      space.order, [&](unsigned dim) { return space.sizes[dim]; });
   Tail tail = Tail::of(schedule, llvm::map_to_vector(sizes, getStaticValue));
   Value &cut = sizes.end()[tail.dim - 2];
   cut = Int(b, cut) - tail.first * schedule.getTile()[tail.dim];
 
-  int64_t unit = kVectorBytes * 8 / gemm.front().getType().getIntOrFloatBitWidth();
+  int64_t unit =
+      kVectorBytes * 8 / gemm.front().getType().getIntOrFloatBitWidth();
   sizes.back() = Int(b, sizes.back()).ceilDiv(unit) * unit;
-  SmallVector<OpFoldResult> all{
-      b.getIndexAttr(std::ssize(gemm.getContractions()) * schedule.getNumPartials())};
+  SmallVector<OpFoldResult> all{b.getIndexAttr(
+      std::ssize(gemm.getContractions()) * schedule.getNumPartials())};
   all.append(getAsOpFoldResult(sizes));
   return all;
 }

@@ -37,9 +37,8 @@ StreamingSpace::StreamingSpace(ImplicitLocOpBuilder &b, GroupOp group)
   } else if (!arrangeRows(needsAxis)) {
     arrangeElementwise();
   }
-  llvm::erase_if(order, [&](unsigned dim) {
-    return swept.contains(dim) && dim != row;
-  });
+  llvm::erase_if(
+      order, [&](unsigned dim) { return swept.contains(dim) && dim != row; });
   if (swept.empty() && !required)
     findTransposed();
 }
@@ -76,7 +75,8 @@ bool StreamingSpace::arrangeRows(bool needsAxis) {
   }
   std::array<double, 2> positions{1, 1};
   for (unsigned dim : order)
-    positions[swept.contains(dim)] *= static_cast<double>(guessSize(sizes[dim]));
+    positions[swept.contains(dim)] *=
+        static_cast<double>(guessSize(sizes[dim]));
   if (swept.empty() || (most == 0 && !needsAxis && positions[0] > positions[1]))
     return false;
 
@@ -196,9 +196,9 @@ static Tiling tileElements(const StreamingSpace &space) {
 }
 
 double tc::estimateIdleClocks(const Chip &chip, double bytes, double blocks) {
-  double busy = std::clamp(
-      std::max(blocks, 1.0) / static_cast<double>(chip.card.multiprocessors),
-      0.0, 1.0);
+  double busy = std::clamp(std::max(blocks, 1.0) /
+                               static_cast<double>(chip.card.multiprocessors),
+                           0.0, 1.0);
   return getMemoryClocks(chip, bytes) * (1 / busy - 1);
 }
 
@@ -226,9 +226,10 @@ static int64_t chooseSplit(GroupOp group, const StreamingSpace &space,
       {kMostParts, std::floor(steps / kLeastSteps),
        std::ceil(kBlocksEach * static_cast<double>(chip.card.multiprocessors) /
                  std::max(blocks, 1.0))});
-  bool pays = parts > 1 && estimateIdleClocks(chip, bytes, blocks) -
-                                   estimateIdleClocks(chip, bytes, blocks * parts) >
-                               2 * kLaunchClocks;
+  bool pays =
+      parts > 1 && estimateIdleClocks(chip, bytes, blocks) -
+                           estimateIdleClocks(chip, bytes, blocks * parts) >
+                       2 * kLaunchClocks;
   return pays && canSplitIntoPartials(group, GroupDims(group).getSwept())
              ? static_cast<int64_t>(parts)
              : 1;
@@ -240,7 +241,8 @@ static int64_t chooseSplit(GroupOp group, const StreamingSpace &space,
 
 static ScheduleAttr getAttr(MLIRContext *context, ArrayRef<int64_t> tile,
                             ArrayRef<int64_t> warps,
-                            std::optional<int64_t> split, BoolAttr earlyLaunch) {
+                            std::optional<int64_t> split,
+                            BoolAttr earlyLaunch) {
   return ScheduleAttr::get(context, tile, /*stages=*/{}, warps, /*cluster=*/{},
                            /*band=*/{}, /*passes=*/{},
                            /*radices=*/{}, /*strip=*/{}, /*halo=*/{},
@@ -249,18 +251,21 @@ static ScheduleAttr getAttr(MLIRContext *context, ArrayRef<int64_t> tile,
 }
 
 /// Later passes check the limits of registers and shared memory.
-static llvm::Error check(GroupOp group, ScheduleAttr given, const StreamingSpace &space,
-                         const Chip &chip) {
+static llvm::Error check(GroupOp group, ScheduleAttr given,
+                         const StreamingSpace &space, const Chip &chip) {
   ArrayRef<int64_t> tile = given.getTile();
   BoolAttr early = given.getEarlyLaunch();
   if (tile.size() == 3 ||
-      given != getAttr(given.getContext(), tile, given.getWarps(), given.getSplit(), early))
+      given != getAttr(given.getContext(), tile, given.getWarps(),
+                       given.getSplit(), early))
     return makeError("an op without products takes only 'warps', 'split', "
- "'early_launch' and a 'tile' of rows and columns");
+                     "'early_launch' and a 'tile' of rows and columns");
   if (given.getNumPartials() > 1 && !findPartials(group) &&
       !canSplitIntoPartials(group, GroupDims(group).getSwept()))
-    return makeError("'split' needs reductions whose results no later op of the kernel "
- "spreads along the rows again, in a function that allows a further launch");
+    return makeError(
+        "'split' needs reductions whose results no later op of the kernel "
+        "spreads along the rows again, in a function that allows a further "
+        "launch");
   if (early && early.getValue() && !chip.hasEarlyLaunch)
     return makeError("{0} cannot launch a kernel early", chip.name);
   if (int64_t warps = llvm::product_of(given.getWarps());

@@ -2,11 +2,11 @@
 
 #include "tc/Dialect/TC/Strategies/Problem.h"
 
-#include "tc/Dialect/TC/Utils/Sizes.h"
-#include "tc/Target/Chip.h"
-#include "tc/Dialect/TC/Strategies/Strategy.h"
 #include "tc/Dialect/TC/IR/GroupDims.h"
+#include "tc/Dialect/TC/Strategies/Strategy.h"
+#include "tc/Dialect/TC/Utils/Sizes.h"
 #include "tc/Dialect/TC/Utils/Strided.h"
+#include "tc/Target/Chip.h"
 
 using namespace mlir;
 using namespace mlir::tc;
@@ -36,15 +36,16 @@ std::optional<std::string> tc::describeProblem(GroupOp op) {
   ScratchBuilder b(op);
   std::string text;
   llvm::raw_string_ostream stream(text);
-  AffineMap rename =
-      AffineMap::getMultiDimMapWithTargets(kMaxGroupDims, names->dims, op.getContext());
+  AffineMap rename = AffineMap::getMultiDimMapWithTargets(
+      kMaxGroupDims, names->dims, op.getContext());
   auto print = [&](StringRef role, unsigned array, bool withMap) {
     stream << (text.empty() ? "" : "; ") << role << ' ';
     printOperand(stream, Strided::of(b, op.getArray(array)));
     if (!withMap)
       return;
     stream << " (";
-    llvm::interleaveComma(op.getMap(array).compose(rename).getResults(), stream);
+    llvm::interleaveComma(op.getMap(array).compose(rename).getResults(),
+                          stream);
     stream << ')';
   };
   unsigned inputs = op.getIns().size();

@@ -69,10 +69,11 @@ public:
           own && std::exchange(axes, own).value_or(*own) != *own)
         return makeError("two ops need their tiles along different dimensions");
     }
-    if (axes && (swept.contains({(*axes)[0], (*axes)[1]}) ||
-        llvm::any_of(group.getPrimitives(), [](PrimitiveOpInterface each) {
-          return each.sweeps() && !each.isDecomposable();
-        })))
+    if (axes &&
+        (swept.contains({(*axes)[0], (*axes)[1]}) ||
+         llvm::any_of(group.getPrimitives(), [](PrimitiveOpInterface each) {
+           return each.sweeps() && !each.isDecomposable();
+         })))
       return makeError("two ops need their tiles along different dimensions");
     DimSet work = dims.ofResults() - swept;
     for (unsigned result : llvm::seq(group.getNumOutputs()))
@@ -108,9 +109,10 @@ public:
     if (loops && llvm::any_of(group.getYielded(), [&](Value value) {
           return dims.getRound(value) > kMaxRounds;
         }))
-      return makeError("the rows do not fit the registers, and the kernel would "
-                       "compute them more than {0} times over",
-                       kMaxRounds + 1);
+      return makeError(
+          "the rows do not fit the registers, and the kernel would "
+          "compute them more than {0} times over",
+          kMaxRounds + 1);
     // What is fused must not depend on the size of the batch.
     if (isBatchInvariant(group))
       return 0;

@@ -221,16 +221,20 @@ private:
         if (isa<TensorType>(table.get().getType()))
           tables.push_back({&table, getMemRef(table.get())});
     auto onMemory = GroupOp::create(
-        b, op.getLoc(), TypeRange(), operands, op.getSizes(), /*scratch=*/Value(),
-        destinations, op.getStaticSizesAttr(), op.getMaps(), op.getBroadcastsAttr(), op.getScheduleAttr());
+        b, op.getLoc(), TypeRange(), operands, op.getSizes(),
+        /*scratch=*/Value(), destinations, op.getStaticSizesAttr(),
+        op.getMaps(), op.getBroadcastsAttr(), op.getScheduleAttr());
     onMemory.getRegion().takeBody(op.getRegion());
   }
 
   void rewrite(GroupOp op) {
     for (OpResult result : op.getResults())
-      getDestination(result, getValues(op.getResultSizes(result.getResultNumber())));
+      getDestination(result,
+                     getValues(op.getResultSizes(result.getResultNumber())));
     offerInPlace(op);
-    compute(op, llvm::map_to_vector(op.getResults(), [&](Value result) { return getMemRef(result); }));
+    compute(op, llvm::map_to_vector(op.getResults(), [&](Value result) {
+              return getMemRef(result);
+            }));
   }
 
   /// Lets the caller give a transform's input as the result that it is computed

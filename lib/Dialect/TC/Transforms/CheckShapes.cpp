@@ -5,9 +5,9 @@
 #include "tc/Dialect/TC/IR/Refusal.h"
 #include "tc/Dialect/TC/Transforms/Passes.h"
 #include "tc/Dialect/TC/Utils/Groups.h"
+#include "tc/Dialect/TC/Utils/Matmul.h"
 #include "tc/Dialect/Tile/Utils/Arithmetic.h"
 #include "tc/Runtime/HostAbi.h"
-#include "tc/Dialect/TC/Utils/Matmul.h"
 
 #include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"

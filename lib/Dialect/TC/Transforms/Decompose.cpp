@@ -1,9 +1,9 @@
 //===- Decompose.cpp - tc.matmul as tc.group ------------------------------===//
 
 #include "tc/Dialect/TC/Transforms/Passes.h"
+#include "tc/Dialect/TC/Utils/Gemm.h"
 #include "tc/Dialect/TC/Utils/Groups.h"
 #include "tc/Dialect/TC/Utils/Matmul.h"
-#include "tc/Dialect/TC/Utils/Gemm.h"
 
 namespace mlir::tc {
 #define GEN_PASS_DEF_TCDECOMPOSE
@@ -31,7 +31,8 @@ static void decompose(MatmulOp op) {
          rhs = mapFactor(op.getB(), k, n, op.getTransposeB());
   // A dynamic batch may be 1 where the other operand has that batch too.
   for (auto [operand, other] : {std::pair(&lhs, rhs), {&rhs, lhs}})
-    for (auto [dim, expr] : llvm::enumerate(operand->map.getResults().drop_back(2)))
+    for (auto [dim, expr] :
+         llvm::enumerate(operand->map.getResults().drop_back(2)))
       if (operand->getType().isDynamicDim(dim) &&
           withoutUnitDims(other).map.getResultPosition(expr))
         operand->broadcasts |= uint64_t{1} << dim;
@@ -41,15 +42,16 @@ static void decompose(MatmulOp op) {
     inputs.push_back(broadcasting(
         {op.getC(), AffineMap::getMinorIdentityMap(
                         rank, op.getC().getType().getRank(), b.getContext())}));
-  GroupOp group = createGroup(
-      b, op.getType(), getAsOpFoldResult(getMatmulSizes(b, op)), inputs,
-      [&](ValueRange addend) {
-        ContractOp sum = createContraction(b, lhs, rhs);
-        sum.setTf32(op.getPrecision() == "tf32" && sum.getLhs().getType().isF32());
-        SmallVector<Value> elements{sum};
-        llvm::append_range(elements, addend);
-        return buildEpilogue(b, op, elements);
-      });
+  GroupOp group =
+      createGroup(b, op.getType(), getAsOpFoldResult(getMatmulSizes(b, op)),
+                  inputs, [&](ValueRange addend) {
+                    ContractOp sum = createContraction(b, lhs, rhs);
+                    sum.setTf32(op.getPrecision() == "tf32" &&
+                                sum.getLhs().getType().isF32());
+                    SmallVector<Value> elements{sum};
+                    llvm::append_range(elements, addend);
+                    return buildEpilogue(b, op, elements);
+                  });
   group.setScheduleAttr(op.getScheduleAttr());
   op.replaceAllUsesWith(group.getResult(0));
   op.erase();
@@ -59,14 +61,20 @@ static void decompose(CumsumOp op) {
   ImplicitLocOpBuilder b(op.getLoc(), op);
   Type element = op.getType().getElementType();
   Value sums = createLike(
-      b, op.getInput(), element, whole(op.getInput()), [&](ValueRange elements) {
+      b, op.getInput(), element, whole(op.getInput()),
+      [&](ValueRange elements) {
         Value term = convertScalar(b, elements[0], getCombiningType(element));
         int64_t dim = op.getDim();
-        return convertScalar(
-            b, ScanOp::create(b, term.getType(), element.isInteger() ? tile::Combiner::AddI : tile::Combiner::AddF, term, ArrayRef(dim), ArrayRef(dim)),
-            element);
+        return convertScalar(b,
+                             ScanOp::create(b, term.getType(),
+                                            element.isInteger()
+                                                ? tile::Combiner::AddI
+                                                : tile::Combiner::AddF,
+                                            term, ArrayRef(dim), ArrayRef(dim)),
+                             element);
       });
-  sums.getDefiningOp<GroupOp>().setScheduleAttr(op->getAttrOfType<ScheduleAttr>(kScheduleAttrName));
+  sums.getDefiningOp<GroupOp>().setScheduleAttr(
+      op->getAttrOfType<ScheduleAttr>(kScheduleAttrName));
   op.replaceAllUsesWith(sums);
   op.erase();
 }

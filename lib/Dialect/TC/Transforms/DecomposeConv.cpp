@@ -4,9 +4,9 @@
 #include "tc/Dialect/TC/IR/HostFlow.h"
 #include "tc/Dialect/TC/Transforms/Passes.h"
 #include "tc/Dialect/TC/Utils/Formats.h"
-#include "tc/Dialect/Tile/Utils/TensorCores.h"
 #include "tc/Dialect/TC/Utils/Gemm.h"
 #include "tc/Dialect/TC/Utils/Matmul.h"
+#include "tc/Dialect/Tile/Utils/TensorCores.h"
 
 #include "mlir/Dialect/Utils/IndexingUtils.h"
 #include "llvm/Support/FormatVariadic.h"
@@ -19,8 +19,8 @@ namespace mlir::tc {
 using namespace mlir;
 using namespace mlir::tc;
 
-/// A group that adds the bias of `op`, along `channels`, to what `sum` builds in
-/// it, and rounds.
+/// A group that adds the bias of `op`, along `channels`, to what `sum` builds
+/// in it, and rounds.
 static GroupOp createEpilogue(ImplicitLocOpBuilder &b, ConvOp op,
                               ValueRange sizes, unsigned channels,
                               function_ref<Value()> sum) {
@@ -32,7 +32,8 @@ static GroupOp createEpilogue(ImplicitLocOpBuilder &b, ConvOp op,
   Type element = op.getType().getElementType();
   return createGroup(b, getTensorType(sizes, element), getAsOpFoldResult(sizes),
                      inputs, [&](ValueRange bias) {
-                       return finishSum(b, sum(), bias.empty() ? Value() : bias[0], element);
+                       return finishSum(
+                           b, sum(), bias.empty() ? Value() : bias[0], element);
                      });
 }
 
@@ -71,7 +72,8 @@ static Value emitProductPerImage(ImplicitLocOpBuilder &b, ConvOp op,
     return AffineMap::getMultiDimMapWithTargets(4, dims, b.getContext());
   };
   GroupOp product = createEpilogue(b, op, flat, /*channels=*/1, [&] {
-    ContractOp sum = createContraction(b, {filter, pick({1, 3})}, {image, pick({0, 3, 2})});
+    ContractOp sum =
+        createContraction(b, {filter, pick({1, 3})}, {image, pick({0, 3, 2})});
     sum.setTf32(tf32);
     return sum;
   });
@@ -113,7 +115,9 @@ static Value emitChannelsLast(ImplicitLocOpBuilder &b, ConvOp op,
   Value sums = algorithm == ConvAlgorithm::Fft
                    ? emitFftConv(b, conv, planFftConv(problem, getChip(op)))
                    : emitWinograd(b, conv);
-  return createEpilogue(b, op, conv.sizes, order.size() - 1, [&] { return addInput(getEnclosingGroup(b), whole(sums), 0); })
+  return createEpilogue(
+             b, op, conv.sizes, order.size() - 1,
+             [&] { return addInput(getEnclosingGroup(b), whole(sums), 0); })
       .getResult(0);
 }
 

@@ -49,7 +49,8 @@ static bool canRoundToTf32(FftOp op) {
 static Value buildTransform(ImplicitLocOpBuilder &b, Value input, Type result,
                             int64_t from, int64_t axis, FftOp op) {
   if (int64_t length = op.getLength(axis); length > 1)
-    return DftOp::create(b, result, input, ArrayRef(from), ArrayRef(axis), length, op.getInverse(), canRoundToTf32(op));
+    return DftOp::create(b, result, input, ArrayRef(from), ArrayRef(axis),
+                         length, op.getInverse(), canRoundToTf32(op));
   if (input.getType() == result)
     return input;
   if (isa<ComplexType>(result))
@@ -134,22 +135,22 @@ static LogicalResult decompose(FftOp op) {
     SmallVector<OpFoldResult> all = sizes;
     sizes[axis] = all[axis] = b.getIndexAttr(shape[axis]);
     int64_t from = axis;
-    if (op.getLength(axis) > 1 && (isReal || !isa<ComplexType>(input.getType().getElementType()))) {
+    if (op.getLength(axis) > 1 &&
+        (isReal || !isa<ComplexType>(input.getType().getElementType()))) {
       from = std::ssize(all);
       all.push_back(b.getIndexAttr(input.getType().getDimSize(axis)));
-      input.map = input.map.replace(b.getAffineDimExpr(axis), b.getAffineDimExpr(from), all.size(), 0);
+      input.map = input.map.replace(b.getAffineDimExpr(axis),
+                                    b.getAffineDimExpr(from), all.size(), 0);
     }
-    GroupOp group = createGroup(b, type, all, input,
-        [&](ValueRange elements) {
-          Value number = mapParts(b, elements[0], [&](Value x) {
-            return convertScalar(b, x, b.getF32Type());
-          });
-          number = buildTransform(b, number, wide, from, axis, op);
-          return mapParts(b, number, [&](Value x) {
-            return convertScalar(b, b.createOrFold<arith::MulFOp>(x, factor),
-                                 part);
-          });
-        });
+    GroupOp group = createGroup(b, type, all, input, [&](ValueRange elements) {
+      Value number = mapParts(b, elements[0], [&](Value x) {
+        return convertScalar(b, x, b.getF32Type());
+      });
+      number = buildTransform(b, number, wide, from, axis, op);
+      return mapParts(b, number, [&](Value x) {
+        return convertScalar(b, b.createOrFold<arith::MulFOp>(x, factor), part);
+      });
+    });
     if (op.getLength(axis) > 1)
       group.setScheduleAttr(getAxisSchedule(op, axis));
     data = group.getResult(0);

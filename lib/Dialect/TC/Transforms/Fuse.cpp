@@ -2,9 +2,9 @@
 
 #include "tc/Dialect/TC/Fusion/Collapse.h"
 #include "tc/Dialect/TC/Fusion/Rule.h"
+#include "tc/Dialect/TC/IR/HostFlow.h"
 #include "tc/Dialect/TC/Transforms/Passes.h"
 #include "tc/Dialect/TC/Utils/Groups.h"
-#include "tc/Dialect/TC/IR/HostFlow.h"
 
 namespace mlir::tc {
 #define GEN_PASS_DEF_TCFUSE
@@ -42,7 +42,8 @@ public:
               .attachNote(producer)
           << "the producer is here";
     // Users that have moved behind the group are still to be visited.
-    return group->getNextNode() == next ? group->getPrevNode() : next->getPrevNode();
+    return group->getNextNode() == next ? group->getPrevNode()
+                                        : next->getPrevNode();
   }
 
 private:
@@ -72,7 +73,7 @@ private:
   GroupOp group;
   FusionPhase phase;
   bool explains;
-  
+
   SmallVector<std::pair<Location, std::string>> refusals;
 };
 

@@ -1,8 +1,8 @@
 //===- OrientProducts.cpp - Row-major results -----------------------------===//
 
+#include "tc/Dialect/TC/Scheduling/GemmProblem.h"
 #include "tc/Dialect/TC/Transforms/Passes.h"
 #include "tc/Dialect/TC/Utils/Groups.h"
-#include "tc/Dialect/TC/Scheduling/GemmProblem.h"
 
 namespace mlir::tc {
 #define GEN_PASS_DEF_TCORIENTPRODUCTS
@@ -25,8 +25,8 @@ struct OrientProducts : tc::impl::TCOrientProductsBase<OrientProducts> {
   void runOnOperation() override {
     getOperation().walk([](GroupOp op) {
       Gemm gemm(op);
-      if (!op.isOnMemory() || gemm.getContractions().size() != 1 || gemm.getWindow() ||
-          op.getSchedule() || !hasColumnMajorResult(gemm))
+      if (!op.isOnMemory() || gemm.getContractions().size() != 1 ||
+          gemm.getWindow() || op.getSchedule() || !hasColumnMajorResult(gemm))
         return;
       ContractOp sum = gemm.front();
       bool isLhsUnsigned = sum.getUnsignedLhs();

@@ -49,7 +49,8 @@ static void widenRegion(GroupOp op) {
       continue;
     b.setInsertionPointAfterValue(element);
     element.setType(b.getI8Type());
-    if (auto argument = dyn_cast<BlockArgument>(element); argument && isFetched(argument)) {
+    if (auto argument = dyn_cast<BlockArgument>(element);
+        argument && isFetched(argument)) {
       for (Operation *user : element.getUsers())
         if (isa<WindowOp>(user))
           user->getResult(0).setType(b.getI8Type());
@@ -143,10 +144,12 @@ public:
     // A byte must not straddle two groups, so those are multiplied as i8.
     Gemm gemm(op);
     SmallVector<OpOperand *> packed;
-    for (unsigned index : llvm::seq(gemm && gemm.getGroups() == 1 ? gemm.getNumOperands() : 0))
+    for (unsigned index :
+         llvm::seq(gemm && gemm.getGroups() == 1 ? gemm.getNumOperands() : 0))
       if (BlockArgument element = gemm.getElement(index))
         packed.push_back(&op.getInsMutable()[element.getArgNumber()]);
-    bool hasNibbles = !packed.empty() && llvm::is_contained(operands, packed.front());
+    bool hasNibbles =
+        !packed.empty() && llvm::is_contained(operands, packed.front());
     for (OpOperand *operand : operands)
       if (!hasNibbles || !llvm::is_contained(packed, operand))
         operand->set(getWide(b, Strided::of(b, operand->get())).build(b));
@@ -160,7 +163,8 @@ private:
     GroupOp op = gemm.getGroup();
     WindowOp window = gemm.getWindow();
     auto halve = [&](unsigned dim) {
-      Value size = getValueOrCreateConstantIndexOp(b, b.getLoc(), op.getMixedSizes()[dim]);
+      Value size = getValueOrCreateConstantIndexOp(b, b.getLoc(),
+                                                   op.getMixedSizes()[dim]);
       return addDim(op, Value(Int(b, size).ceilDiv(2)));
     };
     auto withLast = [](ArrayRef<int64_t> dims, int64_t last) {
@@ -168,12 +172,16 @@ private:
       all.back() = last;
       return all;
     };
-    unsigned depth = halve(gemm.getDepthDim()), channels = window ? halve(window.getAlong().back()) : depth;
+    unsigned depth = halve(gemm.getDepthDim()),
+             channels = window ? halve(window.getAlong().back()) : depth;
     for (unsigned index : llvm::seq(gemm.getNumOperands())) {
       Mapped operand = gemm.getInput(index);
       size_t k = gemm.getDepthPosition(index);
       operand.value = getPacked(b, gemm, index, k).build(b);
-      operand.map = operand.map.replace(operand.map.getResult(k), b.getAffineDimExpr(index == 0 ? channels : depth), op.getNumDims(), 0);
+      operand.map =
+          operand.map.replace(operand.map.getResult(k),
+                              b.getAffineDimExpr(index == 0 ? channels : depth),
+                              op.getNumDims(), 0);
       gemm.setInput(index, operand);
     }
     if (window) {
@@ -187,14 +195,15 @@ private:
     simplify(op);
   }
 
-  Strided getPacked(ImplicitLocOpBuilder &b, const Gemm &gemm, unsigned index, size_t k) {
+  Strided getPacked(ImplicitLocOpBuilder &b, const Gemm &gemm, unsigned index,
+                    size_t k) {
     Strided view = Strided::of(b, gemm.getInput(index).value);
     if (isPacked(view)) {
       if (std::optional<Strided> pairs = getPairs(b, view, k))
         return *pairs;
       emitRemark(b.getLoc())
           << (gemm.getWindow() ? std::array{"the image", "the filter"}
-                             : std::array{"A", "B"})[index != 0]
+                               : std::array{"A", "B"})[index != 0]
           << " is widened and packed again, because its bytes are not known to "
              "hold pairs along K; that costs up to three more launches";
     }

@@ -6,13 +6,13 @@
 //===----------------------------------------------------------------------===//
 
 #include "tc/Dialect/TC/IR/HostFlow.h"
+#include "tc/Dialect/TC/Strategies/Strategy.h"
 #include "tc/Dialect/TC/Transforms/Passes.h"
 #include "tc/Dialect/TC/Utils/Gemm.h"
-#include "tc/Dialect/TC/Utils/Strided.h"
 #include "tc/Dialect/TC/Utils/Reshape.h"
+#include "tc/Dialect/TC/Utils/Strided.h"
 #include "tc/Dialect/Tile/Utils/Arithmetic.h"
 #include "tc/Target/Chip.h"
-#include "tc/Dialect/TC/Strategies/Strategy.h"
 
 namespace mlir::tc {
 #define GEN_PASS_DEF_TCPACKWINDOWS
@@ -35,8 +35,10 @@ static int64_t roundUp(int64_t value, int64_t unit) {
 namespace {
 class Packer {
 public:
-  explicit Packer(const Gemm &gemm) : gemm(gemm), op(gemm.getGroup()), b(op.getLoc(), op), window(gemm.getWindow().getWindow()), image(getChannelsLast(0)), filter(getChannelsLast(1)),
-        bytes(image.getElementBytes()),
+  explicit Packer(const Gemm &gemm)
+      : gemm(gemm), op(gemm.getGroup()), b(op.getLoc(), op),
+        window(gemm.getWindow().getWindow()), image(getChannelsLast(0)),
+        filter(getChannelsLast(1)), bytes(image.getElementBytes()),
         channels(getStaticValue(filter.sizes.back())) {}
 
   void run() {
@@ -70,22 +72,25 @@ private:
 
   Strided getChannelsLast(unsigned index) {
     Mapped operand = gemm.getInput(index);
-    auto order = llvm::map_to_vector(gemm.getWindowedDims(index), [&](unsigned dim) -> int64_t {
-      return *operand.map.getResultPosition(b.getAffineDimExpr(dim));
-    });
+    auto order = llvm::map_to_vector(
+        gemm.getWindowedDims(index), [&](unsigned dim) -> int64_t {
+          return *operand.map.getResultPosition(b.getAffineDimExpr(dim));
+        });
     Strided view = Strided::of(b, operand.value);
     applyPermutationToVector(view.sizes, order);
     applyPermutationToVector(view.strides, order);
     return view;
   }
 
-  /// Replaces the contraction by what `build` makes, given the group's dimensions
-  /// along the positions and the output channels.
-  ContractOp replace(function_ref<ContractOp(unsigned rows, unsigned columns)> build) {
+  /// Replaces the contraction by what `build` makes, given the group's
+  /// dimensions along the positions and the output channels.
+  ContractOp
+  replace(function_ref<ContractOp(unsigned rows, unsigned columns)> build) {
     ContractOp old = gemm.front();
     OpBuilder::InsertionGuard guard(b);
     b.setInsertionPoint(old);
-    ContractOp sum = build(gemm.getWindow().getPositionDim(), gemm.getWindowedDims(1).front());
+    ContractOp sum = build(gemm.getWindow().getPositionDim(),
+                           gemm.getWindowedDims(1).front());
     sum->setLoc(old.getLoc());
     sum.setTf32(old.getTf32());
     sum.setNibbles(old.getNibbles());
@@ -100,7 +105,8 @@ private:
   ContractOp replaceOperands(int64_t groups) {
     Value pixels = image.build(b), weights = filter.build(b);
     return replace([&](unsigned rows, unsigned columns) {
-      return createConvolution(b, pixels, weights, window, groups, rows, columns);
+      return createConvolution(b, pixels, weights, window, groups, rows,
+                               columns);
     });
   }
 
@@ -115,8 +121,9 @@ private:
     Value left = lhs->build(b), right = rhs->build(b);
     replace([&](unsigned rows, unsigned columns) {
       unsigned k = op.getNumDims();
-      return createContraction(b, {left, pickDims(b.getContext(), k + 1, {rows, k})},
-                               {right, pickDims(b.getContext(), k + 1, {columns, k})});
+      return createContraction(
+          b, {left, pickDims(b.getContext(), k + 1, {rows, k})},
+          {right, pickDims(b.getContext(), k + 1, {columns, k})});
     });
   }
 
@@ -139,8 +146,9 @@ private:
     dims.back() = {.before = before, .after = after};
     auto padding = WindowAttr::get(b.getContext(), dims);
     Value pixels = source.build(b);
-    createGroupInto(b, Strided::dense(b, padded.base, flattenPixels(b, sizes)).build(b), {},
-                    [&](ValueRange) { return createWindow(b, pixels, padding, 0, 1); });
+    createGroupInto(
+        b, Strided::dense(b, padded.base, flattenPixels(b, sizes)).build(b), {},
+        [&](ValueRange) { return createWindow(b, pixels, padding, 0, 1); });
     return padded;
   }
 
@@ -241,7 +249,8 @@ private:
 
     filter.sizes.back() = constant(count * channels);
     filter = Strided::dense(b, blocks.base, filter.sizes);
-    replaceOperands(groups).setDiagonalBlocksAttr(b.getDenseI64ArrayAttr({getStaticValue(source.sizes[2]), channels}));
+    replaceOperands(groups).setDiagonalBlocksAttr(
+        b.getDenseI64ArrayAttr({getStaticValue(source.sizes[2]), channels}));
     emitRemark(op.getLoc(), "each ")
         << count << " groups are packed into one of " << count * channels
         << " channels; that costs one more launch, which repacks the filter";
@@ -260,7 +269,8 @@ private:
 struct PackWindows : tc::impl::TCPackWindowsBase<PackWindows> {
   void runOnOperation() override {
     for (GroupOp op : getHostOps<GroupOp>(getOperation()))
-      if (Gemm gemm(op); op.isOnMemory() && gemm.getWindow() &&
+      if (Gemm gemm(op);
+          op.isOnMemory() && gemm.getWindow() &&
           gemm.front().getDiagonalBlocks().empty() &&
           !llvm::is_contained(op.getOutputType().getShape(), 0) &&
           !llvm::errorToBool(checkGroup(op)))

@@ -1,13 +1,13 @@
 //===- Pad.cpp - Pitches that the fast copies can use ---------------------===//
 
 #include "tc/Dialect/TC/IR/HostFlow.h"
+#include "tc/Dialect/TC/Scheduling/GemmProblem.h"
+#include "tc/Dialect/TC/Strategies/Strategy.h"
 #include "tc/Dialect/TC/Transforms/Passes.h"
 #include "tc/Dialect/TC/Utils/Formats.h"
 #include "tc/Dialect/TC/Utils/Groups.h"
-#include "tc/Dialect/TC/Scheduling/GemmProblem.h"
 #include "tc/Dialect/Tile/IR/TileOps.h"
 #include "tc/Dialect/Tile/Utils/Arithmetic.h"
-#include "tc/Dialect/TC/Strategies/Strategy.h"
 
 namespace mlir::tc {
 #define GEN_PASS_DEF_TCPAD
@@ -124,9 +124,8 @@ static void repackOperand(const Gemm &gemm, unsigned index) {
   std::optional<size_t> contiguous = source.getContiguousDim();
   bool required = contiguous != k && needsKMajor(chip, source.getElementType());
   bool keepsOrder =
-      contiguous == k ||
-      (contiguous && isOwn(*contiguous) &&
-       !required && !prefersKMajor(chip, source.getElementType()));
+      contiguous == k || (contiguous && isOwn(*contiguous) && !required &&
+                          !prefersKMajor(chip, source.getElementType()));
   size_t minor = keepsOrder ? *contiguous : k;
   SmallVector<Value> starts = source.getRowStarts(minor);
   Alignment alignment = Alignment::of(starts, source.getElementBytes());
@@ -162,7 +161,7 @@ static void repackOperand(const Gemm &gemm, unsigned index) {
   InFlightDiagnostic remark =
       emitRemark(op.getLoc())
       << (gemm.getWindow() ? std::array{"the image", "the filter"}
-                         : std::array{"A", "B"})[index != 0]
+                           : std::array{"A", "B"})[index != 0]
       << " is repacked";
   Strided packed;
   if (keepsOrder && alignment.possible == kVectorBytes) {

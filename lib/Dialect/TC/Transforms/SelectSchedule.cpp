@@ -1,9 +1,9 @@
 //===- SelectSchedule.cpp - Complete the schedule of each group -----------===//
 
+#include "tc/Dialect/TC/IR/HostFlow.h"
 #include "tc/Dialect/TC/Strategies/Problem.h"
 #include "tc/Dialect/TC/Strategies/Strategy.h"
 #include "tc/Dialect/TC/Transforms/Passes.h"
-#include "tc/Dialect/TC/IR/HostFlow.h"
 
 namespace mlir::tc {
 #define GEN_PASS_DEF_TCSELECTSCHEDULE
@@ -35,7 +35,7 @@ struct SelectSchedule : tc::impl::TCSelectScheduleBase<SelectSchedule> {
     if (problem)
       chosen[*problem] = ranked->front();
     if (explainGiven || (explain && !(given && !given.getTile().empty())))
- strategy.explain(group);
+      strategy.explain(group);
     return success();
   }
 

@@ -37,7 +37,8 @@ static Value addElement(GroupOp op, tensor::ExtractOp extract) {
         element, getAsOpFoldResult(extract.getIndices()), ones, ones);
   }
   SmallVector<AffineExpr> zeros(rank, b.getAffineConstantExpr(0));
-  BlockArgument argument = addInput(op, {element, AffineMap::get(0, 0, zeros, b.getContext())});
+  BlockArgument argument =
+      addInput(op, {element, AffineMap::get(0, 0, zeros, b.getContext())});
   argument.setLoc(extract.getLoc());
   return argument;
 }
@@ -90,10 +91,10 @@ private:
 
   void checkInKernel(cf::AssertOp check) {
     ImplicitLocOpBuilder b(check.getLoc(), check);
-    sinkInto(createGroup(b, RankedTensorType::get({}, b.getI1Type()), {}, {}, [&](ValueRange) {
-                           return createAssert(b, check, check.getArg(),
-                                               check.getArg());
-                         }));
+    sinkInto(createGroup(
+        b, RankedTensorType::get({}, b.getI1Type()), {}, {}, [&](ValueRange) {
+          return createAssert(b, check, check.getArg(), check.getArg());
+        }));
     check.erase();
   }
 

@@ -6,10 +6,10 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "tc/Dialect/TC/Utils/Gemm.h"
-#include "tc/Dialect/TC/Transforms/Passes.h"
-#include "tc/Dialect/TC/Utils/Reshape.h"
 #include "tc/Dialect/TC/IR/HostFlow.h"
+#include "tc/Dialect/TC/Transforms/Passes.h"
+#include "tc/Dialect/TC/Utils/Gemm.h"
+#include "tc/Dialect/TC/Utils/Reshape.h"
 
 #include "mlir/Dialect/Utils/IndexingUtils.h"
 
@@ -34,7 +34,8 @@ namespace {
 class Sinker {
 public:
   void visit(GroupOp op) {
-    if (op.isOnMemory() || !isElementwise(op) || op.getSchedule() || !op.getBroadcasts().empty())
+    if (op.isOnMemory() || !isElementwise(op) || op.getSchedule() ||
+        !op.getBroadcasts().empty())
       return;
     for (auto [value, map, broadcasts] : getInputs(op)) {
       auto [source, order] = matchPermute(value);
@@ -69,16 +70,16 @@ private:
 
     auto type = cast<RankedTensorType>(op.getOutputType());
     Value result =
-        createGroup(
-            b, type.clone(applyPermutation(type.getShape(), dims)),
-            applyPermutation(op.getMixedSizes(), dims), inputs,
-            [&](ValueRange elements) {
-              IRMapping mapping;
-              mapping.map(op.getBody()->getArguments(), elements);
-              for (Operation &nested : op.getBody()->without_terminator())
-                b.clone(nested, mapping);
-              return mapping.lookupOrDefault(op.getYielded().front());
-            })
+        createGroup(b, type.clone(applyPermutation(type.getShape(), dims)),
+                    applyPermutation(op.getMixedSizes(), dims), inputs,
+                    [&](ValueRange elements) {
+                      IRMapping mapping;
+                      mapping.map(op.getBody()->getArguments(), elements);
+                      for (Operation &nested :
+                           op.getBody()->without_terminator())
+                        b.clone(nested, mapping);
+                      return mapping.lookupOrDefault(op.getYielded().front());
+                    })
             .getResult(0);
     // If `op` was a transpose itself, it now only copies.
     if (auto [source, order] = matchPermute(result);

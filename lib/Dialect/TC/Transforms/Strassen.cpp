@@ -123,7 +123,8 @@ static Value padToEven(ImplicitLocOpBuilder &b, Value tensor) {
     return tensor;
   Type element = getElementTypeOrSelf(tensor);
   GroupOp zeros =
-      createGroup(b, getTensorType(sizes, element), getAsOpFoldResult(sizes), {}, [&](ValueRange) -> Value {
+      createGroup(b, getTensorType(sizes, element), getAsOpFoldResult(sizes),
+                  {}, [&](ValueRange) -> Value {
                     return arith::ConstantOp::create(b, b.getZeroAttr(element));
                   });
   return setBlock(b, tensor, zeros.getResult(0), sizes, runs);
@@ -248,7 +249,10 @@ private:
       cut = {isWhole.select(Int(b, cut.offset), 0),
              isWhole.select(Int(b, cut.size), 1)};
     }
-    return broadcasting({own.empty() ? Value(op.getC()) : getBlock(b, op.getC(), cuts), AffineMap::getMinorIdentityMap(sizes.size(), own.size(), b.getContext())});
+    return broadcasting(
+        {own.empty() ? Value(op.getC()) : getBlock(b, op.getC(), cuts),
+         AffineMap::getMinorIdentityMap(sizes.size(), own.size(),
+                                        b.getContext())});
   }
 
   /// One quarter of the result.

@@ -80,8 +80,7 @@ Value tc::createConstantTensor(ImplicitLocOpBuilder &b, ElementsAttr value) {
   // An attribute gives each i4 a byte, and tc-pack-nibbles packs what needs it.
   ElementsAttr bytes = getStoredValue(value, b.getI8Type());
   Value table = TableOp::create(b, bytes.getType(), bytes);
-  return createLike(b, table, element, whole(table),
-                    [&](ValueRange elements) {
-                      return convertScalar(b, elements[0], element);
-                    });
+  return createLike(b, table, element, whole(table), [&](ValueRange elements) {
+    return convertScalar(b, elements[0], element);
+  });
 }

@@ -67,7 +67,7 @@ SmallVector<AffineMap> tc::getResultMaps(GroupOp op) {
 }
 
 void tc::setArrays(GroupOp op, ArrayRef<Mapped> inputs,
-                      ArrayRef<AffineMap> resultMaps) {
+                   ArrayRef<AffineMap> resultMaps) {
   SmallVector<Value> values;
   SmallVector<AffineMap> maps;
   SmallVector<int64_t> broadcasts;
@@ -224,10 +224,10 @@ GroupOp tc::createGroup(ImplicitLocOpBuilder &b, TypeRange types,
                         ValueRange into, ArrayRef<AffineMap> resultMaps,
                         ArrayRef<OpFoldResult> sizes, ArrayRef<Mapped> inputs,
                         MultiBodyBuilder body) {
-  auto op = GroupOp::create(b, types, ValueRange(), ValueRange(),
-                            /*scratch=*/Value(), into,
-                            b.getDenseI64ArrayAttr({}), b.getArrayAttr({}),
-                            DenseI64ArrayAttr(), ScheduleAttr());
+  auto op =
+      GroupOp::create(b, types, ValueRange(), ValueRange(),
+                      /*scratch=*/Value(), into, b.getDenseI64ArrayAttr({}),
+                      b.getArrayAttr({}), DenseI64ArrayAttr(), ScheduleAttr());
   setMixedSizes(op, sizes);
   setArrays(op, inputs, resultMaps);
 

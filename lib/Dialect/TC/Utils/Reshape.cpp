@@ -42,7 +42,8 @@ Value tc::permute(ImplicitLocOpBuilder &b, Value tensor,
 
 std::pair<Value, SmallVector<int64_t>> tc::matchPermute(Value tensor) {
   auto op = tensor.getDefiningOp<GroupOp>();
-  if (!op || !isElementwise(op) || op.getIns().size() != 1 || op.getYielded().front() != op.getBody()->getArgument(0))
+  if (!op || !isElementwise(op) || op.getIns().size() != 1 ||
+      op.getYielded().front() != op.getBody()->getArgument(0))
     return {};
   auto [source, map, broadcasts] = getInput(op, 0);
   if (!map.isPermutation() || broadcasts != 0)

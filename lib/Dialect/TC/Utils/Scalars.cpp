@@ -2,8 +2,8 @@
 
 #include "tc/Dialect/TC/Utils/Scalars.h"
 
-#include "tc/Dialect/Tile/Utils/Arithmetic.h"
 #include "tc/Dialect/TC/IR/Refusal.h"
+#include "tc/Dialect/Tile/Utils/Arithmetic.h"
 
 #include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
@@ -72,8 +72,9 @@ Value tc::createAssert(ImplicitLocOpBuilder &b, cf::AssertOp source,
 }
 
 Value tc::createIndex(ImplicitLocOpBuilder &b, unsigned dim) {
-  return arith::ExtUIOp::create(b, b.getI64Type(),
-                                IndexOp::create(b, b.getI32Type(), ArrayRef<int64_t>(dim)));
+  return arith::ExtUIOp::create(
+      b, b.getI64Type(),
+      IndexOp::create(b, b.getI32Type(), ArrayRef<int64_t>(dim)));
 }
 
 Value tc::createLookup(ImplicitLocOpBuilder &b, Value table,

@@ -1,7 +1,7 @@
 //===- Collapse.h - Fusing across reshapes ----------------------*- C++ -*-===//
 //
 // An elementwise op means the same with neighbouring dimensions merged. These
-// steps of `tc-fuse` use that to get a reshape out from between two ops. 
+// steps of `tc-fuse` use that to get a reshape out from between two ops.
 //
 //===----------------------------------------------------------------------===//
 

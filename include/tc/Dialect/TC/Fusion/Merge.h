@@ -1,10 +1,10 @@
 //===- Merge.h - Two groups as one ------------------------------*- C++ -*-===//
 //
 // To merge a producer into its consumer is to say which of the consumer's
-// dimensions each of the producer's is. The map through which the consumer reads
-// a result settles the dimensions of that result. One that the producer reduces
-// away becomes one of the consumer's if both take the same tensor along it, or
-// if it is as long as one that is still free. Any other is new.
+// dimensions each of the producer's is. The map through which the consumer
+// reads a result settles the dimensions of that result. One that the producer
+// reduces away becomes one of the consumer's if both take the same tensor along
+// it, or if it is as long as one that is still free. Any other is new.
 //
 //===----------------------------------------------------------------------===//
 
@@ -28,8 +28,8 @@ struct Merged {
 };
 
 /// Builds a group that computes the inputs `edges` of `consumer` itself, as
-/// `producer` does, and that also gives `kept`, which are results of `producer`.
-/// It fails, saying why, if their dimensions do not correspond.
+/// `producer` does, and that also gives `kept`, which are results of
+/// `producer`. It fails, saying why, if their dimensions do not correspond.
 llvm::Expected<Merged> mergeGroups(GroupOp consumer, GroupOp producer,
                                    ArrayRef<unsigned> edges,
                                    ArrayRef<OpResult> kept);

@@ -29,10 +29,9 @@ enum class FusionPhase {
 llvm::Expected<Merged> tryFusion(GroupOp consumer, unsigned edge,
                                  FusionPhase phase);
 
-/// Puts `merged` in the place of `consumer`, and erases what that leaves unused.
-/// Users of its further results move behind it. 
-void commitFusion(const Merged &merged, GroupOp consumer,
-                        GroupOp producer);
+/// Puts `merged` in the place of `consumer`, and erases what that leaves
+/// unused. Users of its further results move behind it.
+void commitFusion(const Merged &merged, GroupOp consumer, GroupOp producer);
 
 /// Erases the ops that make `values` if nothing uses them, and so on upwards.
 void eraseUnused(ValueRange values);

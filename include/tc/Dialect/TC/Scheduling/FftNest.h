@@ -39,8 +39,9 @@ struct Nest {
 SmallVector<unsigned> getAxes(GroupOp group);
 /// The transforms of `group`, in order, along the dimensions of its result.
 SmallVector<Transform> getTransforms(GroupOp group);
-/// The transforms cut the region into segments, each of which ends in a transform
-/// or in the terminator. These are the ends of those that use `value`.
+/// The transforms cut the region into segments, each of which ends in a
+/// transform or in the terminator. These are the ends of those that use
+/// `value`.
 SmallVector<Operation *> getSegmentEnds(Value value);
 
 /// From a schedule, which may be null, and back. It fails for a field that has

@@ -98,8 +98,6 @@ struct MatmulProblem {
   /// The element bytes of further results that are as large as the first.
   SmallVector<int64_t, 1> moreResultBytes{};
 
-  
-
   bool isGrouped() const { return taps > 0 && batch > 1; }
   tile::Engine getReader(size_t index) const {
     return index < readers.size() ? readers[index] : tile::Engine::Tma;
@@ -165,8 +163,6 @@ llvm::Error checkSchedule(const MatmulProblem &problem, const Chip &chip,
 llvm::Expected<SmallVector<Schedule>>
 rankSchedules(const MatmulProblem &problem, const Chip &chip,
               const Schedule &given);
-
-
 
 /// The first of those.
 llvm::Expected<Schedule> completeSchedule(const MatmulProblem &problem,

@@ -15,8 +15,8 @@
 #define TC_DIALECT_TC_SCHEDULING_SPLITK_H
 
 #include "tc/Dialect/TC/IR/TCOps.h"
-#include "tc/Target/Chip.h"
 #include "tc/Dialect/TC/Utils/Gemm.h"
+#include "tc/Target/Chip.h"
 
 #include <array>
 
@@ -56,7 +56,8 @@ struct Tail {
 
 /// The sizes of the scratch memory of an op with a complete schedule: the parts
 /// of each product, then the batches, rows and columns of the tail.
-SmallVector<OpFoldResult> getPartsSizes(ImplicitLocOpBuilder &b, const Gemm &gemm);
+SmallVector<OpFoldResult> getPartsSizes(ImplicitLocOpBuilder &b,
+                                        const Gemm &gemm);
 MemRefType getPartsType(const Gemm &gemm);
 
 } // namespace mlir::tc

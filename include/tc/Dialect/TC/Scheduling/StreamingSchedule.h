@@ -20,8 +20,8 @@ struct StreamingSpace : KernelSpace {
 
   /// The dimensions that each block sweeps.
   DimSet swept;
-  /// The one of those that lies along an axis, if any. The others are loops over
-  /// whole tiles.
+  /// The one of those that lies along an axis, if any. The others are loops
+  /// over whole tiles.
   std::optional<unsigned> row;
 
 private:

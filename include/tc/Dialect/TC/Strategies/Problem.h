@@ -10,7 +10,8 @@ namespace mlir::tc {
 /// One line with all that the best schedule of `op`, which is on memrefs,
 /// depends on: its operands' sizes, strides and alignment, its attributes and
 /// the names of its region's ops. Tuning records are stored under this text, so
-/// a change to it orphans them. A group whose schedule follows from rules has none.
+/// a change to it orphans them. A group whose schedule follows from rules has
+/// none.
 std::optional<std::string> describeProblem(GroupOp op);
 
 using Problems = llvm::MapVector<std::string, SmallVector<GroupOp>,

@@ -16,7 +16,6 @@
 
 namespace mlir::tc {
 
-
 class LaunchSite;
 
 /// What a strategy adds to the text under which tuning records are stored.

@@ -70,7 +70,8 @@ SmallVector<Mapped> getInputs(GroupOp op);
 SmallVector<AffineMap> getResultMaps(GroupOp op);
 /// The arguments of the region are the caller's to keep in step.
 void setInputs(GroupOp op, ArrayRef<Mapped> inputs);
-void setArrays(GroupOp op, ArrayRef<Mapped> inputs, ArrayRef<AffineMap> resultMaps);
+void setArrays(GroupOp op, ArrayRef<Mapped> inputs,
+               ArrayRef<AffineMap> resultMaps);
 void setMixedSizes(GroupOp op, ArrayRef<OpFoldResult> sizes);
 /// Returns the element of the new input, which by default is the last.
 BlockArgument addInput(GroupOp op, Mapped input,
@@ -99,8 +100,8 @@ bool isFree(GroupOp op);
 bool sweeps(GroupOp op);
 /// Whether a primitive of `op` fetches its operands, as a contraction does.
 bool fetches(GroupOp op);
-/// Whether each block of `op` reads just the part of an input that it then writes
-/// of its only result.
+/// Whether each block of `op` reads just the part of an input that it then
+/// writes of its only result.
 bool isReadInPlace(GroupOp op, unsigned input);
 /// The members with a side effect that nothing uses, which a kernel must still
 /// emit.

@@ -16,7 +16,8 @@ using namespace mlir::tc;
 
 static Value createLike(ImplicitLocOpBuilder &b, ValueRange sizes, Type element,
                         ArrayRef<Mapped> inputs, BodyBuilder body) {
-  return createGroup(b, getTensorType(sizes, element), getAsOpFoldResult(sizes), inputs, body)
+  return createGroup(b, getTensorType(sizes, element), getAsOpFoldResult(sizes),
+                     inputs, body)
       .getResult(0);
 }
 

@@ -1,8 +1,8 @@
 //===- Rewrites.cpp - What Winograd and FFT forms share -------------------===//
 
 #include "tc/Dialect/TC/Algorithms/Conv/Rewrites.h"
-#include "tc/Dialect/Tile/Utils/Arithmetic.h"
 #include "tc/Dialect/TC/Utils/Gemm.h"
+#include "tc/Dialect/Tile/Utils/Arithmetic.h"
 
 using namespace mlir;
 using namespace mlir::tc;
@@ -21,11 +21,12 @@ Value tc::padImage(ImplicitLocOpBuilder &b, const Convolution &conv,
   }
   auto window = tile::WindowAttr::get(b.getContext(), padding);
   SmallVector<Value> flat = flattenPixels(b, padded);
-  GroupOp copy = createGroup(
-      b, getTensorType(flat, element), getAsOpFoldResult(flat), {},
-      [&](ValueRange) {
-        return convertScalar(b, createWindow(b, conv.image, window, 0, 1), element);
-      });
+  GroupOp copy =
+      createGroup(b, getTensorType(flat, element), getAsOpFoldResult(flat), {},
+                  [&](ValueRange) {
+                    return convertScalar(
+                        b, createWindow(b, conv.image, window, 0, 1), element);
+                  });
   return expand(b, copy.getResult(0), {window.getRank() + 1, 1}, padded);
 }
 

@@ -64,7 +64,8 @@ Value Frame::loadTable(ArrayRef<std::complex<float>> table) {
     parts.insert(parts.end(), {point.real(), point.imag()});
   parts.resize(shape[1]);
 
-  Value source = addArgument(site.createTable( kernel.getSymName() + "_twiddles",
+  Value source = addArgument(site.createTable(
+      kernel.getSymName() + "_twiddles",
       DenseElementsAttr::get(RankedTensorType::get(shape, b.getF32Type()),
                              ArrayRef(parts))));
   Value view = tile::ViewOp::create(setUp, tile::getViewType(buffer.getType()),

@@ -5,8 +5,8 @@
 
 #include "Tiles.h"
 #include "tc/Dialect/TC/Algorithms/Fft/BlockPlan.h"
-#include "tc/Dialect/TC/Utils/Strided.h"
 #include "tc/Dialect/TC/Emission/Frame.h"
+#include "tc/Dialect/TC/Utils/Strided.h"
 
 #include <complex>
 

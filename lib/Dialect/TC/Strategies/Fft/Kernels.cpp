@@ -7,10 +7,10 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "tc/Dialect/TC/Strategies/Fft.h"
-#include "tc/Dialect/TC/Emission/Frame.h"
 #include "Transforms.h"
+#include "tc/Dialect/TC/Emission/Frame.h"
 #include "tc/Dialect/TC/Scheduling/FftNest.h"
+#include "tc/Dialect/TC/Strategies/Fft.h"
 
 using namespace mlir;
 using namespace mlir::tc;
@@ -42,7 +42,9 @@ struct Window {
 /// Builds the kernels of one op.
 class FftKernelBuilder {
 public:
-  FftKernelBuilder(LaunchSite &site, GroupOp op, const Nest &nest, const Plan &plan) : site(site), host(site.b), op(op), transforms(op.getOps<DftOp>()),
+  FftKernelBuilder(LaunchSite &site, GroupOp op, const Nest &nest,
+                   const Plan &plan)
+      : site(site), host(site.b), op(op), transforms(op.getOps<DftOp>()),
         nest(nest), plan(plan), whole(nest.problem.transforms.front()) {}
 
   /// Builds and launches one kernel for `passes`.
@@ -69,7 +71,7 @@ private:
   ImplicitLocOpBuilder &host;
   GroupOp op;
   SmallVector<DftOp> transforms;
-  
+
   const Nest &nest;
   const Plan &plan;
   /// The op's first transform: its only one, if there are several passes.
@@ -129,7 +131,7 @@ Numbers FftKernelBuilder::computeSegment(const Chunk &chunk,
                                          Numbers points, const Window &window,
                                          Value mask) {
   RegionTiles region(*kernel, kernel->b, chunk.getShape());
-  
+
   if (segment > 0)
     region.bind(transforms[segment - 1], points);
   region.provide = [&](Value value) -> std::optional<Numbers> {

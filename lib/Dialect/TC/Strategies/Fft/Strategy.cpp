@@ -38,8 +38,7 @@ static bool fitTogether(GroupOp group) {
       return false;
     problem.sizes[transform.dim] = transform.length;
   }
-  llvm::Expected<fft::Choice> given =
-      fft::getChoice(group.getScheduleAttr());
+  llvm::Expected<fft::Choice> given = fft::getChoice(group.getScheduleAttr());
   if (llvm::errorToBool(given.takeError()))
     return false;
   // A second axis must not narrow the strip to less than a sector.
@@ -57,7 +56,9 @@ public:
     if (transforms.size() != group.getPrimitives().size())
       return makeError("a Fourier transform shares its kernel only with "
                        "elementwise ops and other transforms");
-    if (group.getNumOutputs() != 1 || !llvm::equal(group.getResultDims(), llvm::seq(group.getOutputType().getRank())) ||
+    if (group.getNumOutputs() != 1 ||
+        !llvm::equal(group.getResultDims(),
+                     llvm::seq(group.getOutputType().getRank())) ||
         group.getIns().size() > kMaxInputs)
       return makeError("the kernel of a Fourier transform has one result, and "
                        "up to {0} inputs",
@@ -92,7 +93,7 @@ public:
 
   std::optional<ProblemNames> nameProblem(GroupOp group) const override {
     ProblemNames names;
- names.dims = fft::getAxes(group);
+    names.dims = fft::getAxes(group);
     for (DftOp transform : group.getOps<DftOp>()) {
       names.attributes = transform.getTf32() ? "; tf32" : "";
       names.members[transform] = llvm::formatv(

@@ -33,9 +33,10 @@ Strided fft::getChirpSpectrum(ImplicitLocOpBuilder &host, int64_t length,
 
 void fft::multiplyBySpectrum(Points &held, const Strided &spectrum,
                              bool inverse) {
-  held.map([&frame = held.kernel, spectrum, inverse](const Chunk &chunk, Numbers points) {
- ImplicitLocOpBuilder &b = frame.b;
- Numbers factors = RegionTiles(frame, b, chunk.getShape())
+  held.map([&frame = held.kernel, spectrum, inverse](const Chunk &chunk,
+                                                     Numbers points) {
+    ImplicitLocOpBuilder &b = frame.b;
+    Numbers factors = RegionTiles(frame, b, chunk.getShape())
                           .fromStorage(chunk.load(spectrum),
                                        ComplexType::get(b.getF32Type()));
     return Complex::of(b, points) * Complex::of(b, factors).conjugate(inverse);

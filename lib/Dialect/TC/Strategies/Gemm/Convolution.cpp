@@ -120,8 +120,11 @@ Value tc::emitConvolution(ImplicitLocOpBuilder &b, const Summation &summation,
 static Value multiplyAdd(ImplicitLocOpBuilder &b, Value pixels, Value weights,
                          Value sum, const Gemm &gemm) {
   Type wide = sum.getType();
-  bool isInteger = getTileElementType(wide).isInteger(), splitF32 = gemm.splitsF32();
-  for (auto [factor, isUnsigned] : {std::pair(&pixels, gemm.front().getUnsignedLhs()), {&weights, gemm.front().getUnsignedRhs()}}) {
+  bool isInteger = getTileElementType(wide).isInteger(),
+       splitF32 = gemm.splitsF32();
+  for (auto [factor, isUnsigned] :
+       {std::pair(&pixels, gemm.front().getUnsignedLhs()),
+        {&weights, gemm.front().getUnsignedRhs()}}) {
     if (isUnsigned)
       *factor = arith::ExtUIOp::create(b, wide, *factor);
     else if (isInteger)
@@ -170,10 +173,9 @@ static Value sumUntilNan(ImplicitLocOpBuilder &b, Type type, Int count,
 }
 
 Value tc::isolateDiagonalBlocks(ImplicitLocOpBuilder &b,
-                                const Summation &summation,
-                                KernelOperand image, KernelOperand filter,
-                                ValueRange work, ArrayRef<int64_t> block,
-                                Value sums) {
+                                const Summation &summation, KernelOperand image,
+                                KernelOperand filter, ValueRange work,
+                                ArrayRef<int64_t> block, Value sums) {
   // Zero times an infinity or a NaN is a NaN, and zero times anything else does
   // no harm. So only the sums that are NaN can be wrong.
   Type element = getTileElementType(sums.getType());

@@ -8,10 +8,10 @@
 
 #include "tc/Dialect/TC/Emission/TileScope.h"
 #include "tc/Dialect/TC/Scheduling/Partials.h"
+#include "tc/Dialect/TC/Scheduling/SplitK.h"
 #include "tc/Dialect/TC/Strategies/Gemm/Convolution.h"
 #include "tc/Dialect/TC/Strategies/Gemm/Parts.h"
 #include "tc/Dialect/TC/Strategies/Gemm/Strategy.h"
-#include "tc/Dialect/TC/Scheduling/SplitK.h"
 
 #include <numeric>
 
@@ -134,8 +134,9 @@ private:
   Work forEachTile(Span span, int64_t band,
                    PartLoop partLoop = PartLoop::None) {
     ImplicitLocOpBuilder &b = frame->b;
-    auto extents = llvm::map_to_vector(
-        space.order, [&](unsigned dim) { return frame->countTiles(dim, shape); });
+    auto extents = llvm::map_to_vector(space.order, [&](unsigned dim) {
+      return frame->countTiles(dim, shape);
+    });
     auto [m, n] = space.getAxes();
     Tail tail = Tail::of(schedule, {getStaticValue(space.sizes[m]),
                                     getStaticValue(space.sizes[n])});

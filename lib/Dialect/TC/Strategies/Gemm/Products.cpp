@@ -107,16 +107,21 @@ SmallVector<Value> Summation::emitStep(ImplicitLocOpBuilder &b, Value lhs,
   bool swap = schedule.isSwapped();
   bool splitF32 = gemm.splitsF32();
   auto orient = [&](Value operand) -> Value {
-    return swap && isa<BufferType>(operand.getType()) ? TransposeOp::create(b, operand) : operand;
+    return swap && isa<BufferType>(operand.getType())
+               ? TransposeOp::create(b, operand)
+               : operand;
   };
   ContractOp contraction = gemm.front();
-  std::array isUnsigned{contraction.getUnsignedLhs(), contraction.getUnsignedRhs()};
+  std::array isUnsigned{contraction.getUnsignedLhs(),
+                        contraction.getUnsignedRhs()};
   Value left = orient(lhs);
   SmallVector<Value> rights = llvm::map_to_vector(rhs, orient), sums(totals);
   auto multiply = [&](Value first, ValueRange others, bool promote = false) {
     for (auto [other, sum] : llvm::zip_equal(others, sums))
       sum = tile::MmaOp::create(b, swap ? other : first, swap ? first : other,
-                                sum, /*async=*/false, promote, contraction.getNibbles(), isUnsigned[swap], isUnsigned[!swap]);
+                                sum, /*async=*/false, promote,
+                                contraction.getNibbles(), isUnsigned[swap],
+                                isUnsigned[!swap]);
   };
 
   Type element = getTileElementType(lhs.getType()),
@@ -167,8 +172,8 @@ static Value emitPrologue(TileScope &outer, const Summation &summation,
   operand = scope.maskTail(
       operand, k,
       [&]() -> Value {
-        return arith::ConstantOp::create(scope.b,
-                                         scope.b.getZeroAttr(operand.getType()));
+        return arith::ConstantOp::create(
+            scope.b, scope.b.getZeroAttr(operand.getType()));
       },
       summation.part ? summation.schedule.getNumPartials() : 1);
   if (summation.roundsToTf32(gemm.getOperandType()))

@@ -6,8 +6,8 @@
 #include "tc/Dialect/TC/Scheduling/Partials.h"
 #include "tc/Dialect/TC/Scheduling/ScheduleCost.h"
 #include "tc/Dialect/TC/Scheduling/ScheduleMemory.h"
-#include "tc/Dialect/TC/Scheduling/Traffic.h"
 #include "tc/Dialect/TC/Scheduling/SplitK.h"
+#include "tc/Dialect/TC/Scheduling/Traffic.h"
 #include "tc/Support/Error.h"
 
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
@@ -81,9 +81,9 @@ static llvm::Error checkEpilogue(const Gemm &gemm, const GroupDims &dims,
                        "dimension of its tiles");
     if (along == roles.swept || along.empty())
       continue;
-    bool needsAccumulator =
-        llvm::any_of(getBackwardSlice(primitive->getOperands()),
-                     [](Value value) { return value.getDefiningOp<ContractOp>(); });
+    bool needsAccumulator = llvm::any_of(
+        getBackwardSlice(primitive->getOperands()),
+        [](Value value) { return value.getDefiningOp<ContractOp>(); });
     if (along.meets(roles.work) || needsAccumulator ||
         !primitive.isDecomposable())
       return makeError("an epilogue can sweep one dimension, which is M or N");
@@ -155,7 +155,8 @@ static double estimateRepacking(const Gemm &gemm, const Chip &chip) {
   for (unsigned index : llvm::seq(gemm.getWindow() ? 2U : 0U))
     if (gemm.getDepthPosition(index) + 1 !=
         gemm.getInput(index).map.getNumResults())
-      bytes += guessBytes(gemm.getGroup(), gemm.getElement(index).getArgNumber());
+      bytes +=
+          guessBytes(gemm.getGroup(), gemm.getElement(index).getArgNumber());
   return getMemoryClocks(chip, bytes);
 }
 
@@ -269,7 +270,7 @@ public:
   std::optional<ProblemNames> nameProblem(GroupOp group) const override {
     Gemm gemm(group);
     ProblemNames names;
- names.dims = llvm::to_vector(llvm::seq(group.getNumDims()));
+    names.dims = llvm::to_vector(llvm::seq(group.getNumDims()));
     for (unsigned index : llvm::seq(gemm.getNumOperands()))
       if (BlockArgument element = gemm.getElement(index))
         names.operands.push_back(element.getArgNumber());
@@ -330,8 +331,8 @@ public:
 } // namespace
 
 void GemmStrategy::explain(GroupOp op) const {
- Gemm gemm(op);
- if (gemm.isDepthwise())
+  Gemm gemm(op);
+  if (gemm.isDepthwise())
     return;
   MatmulProblem problem = getMatmulProblem(gemm);
   Chip chip = getDeviceChip(op);

@@ -25,8 +25,7 @@ Value isolateDiagonalBlocks(ImplicitLocOpBuilder &b, const Summation &summation,
 /// `emitConvolution` where each column has one input channel of its own, on
 /// ordinary cores. `filter` is one image, whose pixels are the taps.
 Value emitDepthwise(ImplicitLocOpBuilder &b, const Summation &summation,
-                    KernelOperand image, KernelOperand filter,
-                    ValueRange work);
+                    KernelOperand image, KernelOperand filter, ValueRange work);
 
 } // namespace mlir::tc
 

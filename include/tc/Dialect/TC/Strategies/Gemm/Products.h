@@ -3,10 +3,10 @@
 #ifndef TC_DIALECT_TC_STRATEGIES_GEMM_PRODUCTS_H
 #define TC_DIALECT_TC_STRATEGIES_GEMM_PRODUCTS_H
 
-#include "tc/Dialect/TC/IR/TCOps.h"
-#include "tc/Dialect/Tile/IR/TileOps.h"
 #include "tc/Dialect/TC/Emission/TileScope.h"
+#include "tc/Dialect/TC/IR/TCOps.h"
 #include "tc/Dialect/TC/Scheduling/GemmProblem.h"
+#include "tc/Dialect/Tile/IR/TileOps.h"
 
 namespace mlir::tc {
 
@@ -28,7 +28,9 @@ struct Summation {
   /// Which of the schedule's parts of K the block has. Null if it has all.
   Value part = {};
 
-  bool roundsToTf32(Type operand) const { return operand.isF32() && !gemm.splitsF32(); }
+  bool roundsToTf32(Type operand) const {
+    return operand.isF32() && !gemm.splitsF32();
+  }
 
   /// The sums of the block's share of `steps`, for so many `products`. The last
   /// part may go beyond those, where views give zeros.
@@ -36,14 +38,14 @@ struct Summation {
                               Type operand, size_t products,
                               SumStep step) const;
 
-  /// One such step: adds `lhs` times each of `rhs` to `totals`. Each is a buffer,
-  /// or a tile in registers, which with a swap is transposed already.
+  /// One such step: adds `lhs` times each of `rhs` to `totals`. Each is a
+  /// buffer, or a tile in registers, which with a swap is transposed already.
   SmallVector<Value> emitStep(ImplicitLocOpBuilder &b, Value lhs,
                               ValueRange rhs, ValueRange totals) const;
 };
 
-/// Emits the loop along K for the tile of `scope`, and returns the accumulator of
-/// each contraction. Batches broadcast as in NumPy.
+/// Emits the loop along K for the tile of `scope`, and returns the accumulator
+/// of each contraction. Batches broadcast as in NumPy.
 SmallVector<Value> emitProducts(TileScope &scope, const Summation &summation);
 
 } // namespace mlir::tc
