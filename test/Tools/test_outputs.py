@@ -36,13 +36,19 @@ def folder(tmp_path, monkeypatch):
 
 def run(command, file_bytes=None, **settings):
     tool, *flags = command.split()
-    limit = resource.RLIMIT_FSIZE, (file_bytes, file_bytes)
+
+    def prepare():
+        # A shell ignores SIGINT in a background job, and its children inherit that.
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+        if file_bytes:
+            resource.setrlimit(resource.RLIMIT_FSIZE, (file_bytes, file_bytes))
+
     return subprocess.run(
         [BUILD / "bin" / tool, *flags],
         capture_output=True,
         text=True,
         env=os.environ | settings,
-        preexec_fn=file_bytes and (lambda: resource.setrlimit(*limit)),
+        preexec_fn=prepare,
         timeout=120,
     )
 
