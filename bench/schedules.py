@@ -50,9 +50,11 @@ class Kernel:
     @staticmethod
     def of(source: str) -> "Kernel":
         text = tools.call("tc-opt", source, f"--lower-to-tensorcore=chip={CHIP} stop-after=tc")
-        (op,) = re.findall(r"tc\.fused factors.*", text)
+        (op,) = (group for group in text.split("tc.group ")[1:] if "tc.contract" in group)
         (fields,) = re.findall(r"#tc\.schedule<(.*?)>", op)
-        shape = re.findall(r"memref<([\dx]+)x", op)[1]
+        elements = re.findall(r"(%\w+): ", op.splitlines()[1])
+        (weights,) = re.findall(r"tc\.contract %\w+, (%\w+)", op)
+        shape = re.findall(r"memref<([\dx]+)x", op)[elements.index(weights)]
         groups = re.search(r"groups = (\d+)", op)
         return Kernel(
             Schedule(fields), tuple(map(int, shape.split("x"))), int(groups[1]) if groups else 1

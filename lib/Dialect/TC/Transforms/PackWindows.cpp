@@ -14,6 +14,8 @@
 #include "tc/Dialect/Tile/Utils/Arithmetic.h"
 #include "tc/Target/Chip.h"
 
+#include "mlir/Dialect/Utils/IndexingUtils.h"
+
 namespace mlir::tc {
 #define GEN_PASS_DEF_TCPACKWINDOWS
 #include "tc/Dialect/TC/Transforms/Passes.h.inc"
