@@ -5,8 +5,10 @@ tc_add_library(TCLinalgToTC
   LinalgToTC/Gather.cpp
   LinalgToTC/LinalgToTC.cpp
   LinalgToTC/Narrow.cpp
+  LinalgToTC/Operands.cpp
   LinalgToTC/Reductions.cpp
   LinalgToTC/Slices.cpp
+  LinalgToTC/ZeroPoints.cpp
   LINK TCTransforms)
 
 tc_add_library(TCToTile TCToTile/TCToTile.cpp LINK TCTransforms)

@@ -7,6 +7,7 @@
 
 #include "Convolutions.h"
 #include "Contractions.h"
+#include "ZeroPoints.h"
 #include "tc/Dialect/TC/IR/HostFlow.h"
 #include "tc/Dialect/TC/IR/Refusal.h"
 #include "tc/Dialect/TC/Utils/Formats.h"
@@ -48,16 +49,17 @@ static std::pair<AffineExpr, int64_t> matchTerm(AffineExpr term) {
 
 static std::optional<ConvLoops> matchConvolution(linalg::LinalgOp op) {
   if (!op.hasPureTensorSemantics() || op.getNumDpsInits() != 1 ||
-      !isSumOfProducts(op))
+      !matchSumOfProducts(op))
     return std::nullopt;
   SmallVector<AffineMap> maps = op.getIndexingMapsArray();
-  if (!maps[1].isProjectedPermutation() || !maps[2].isProjectedPermutation())
+  if (!maps[1].isProjectedPermutation() ||
+      !maps.back().isProjectedPermutation())
     return std::nullopt;
   auto inFilter = [&](AffineExpr loop) {
     return maps[1].getResultPosition(loop).has_value();
   };
   auto inResult = [&](AffineExpr loop) {
-    return maps[2].getResultPosition(loop).has_value();
+    return maps.back().getResultPosition(loop).has_value();
   };
 
   ConvLoops loops;
@@ -160,6 +162,56 @@ static void foldPads(ConvOp op) {
   op.setPadding(ArrayRef(padding));
 }
 
+/// What `conv` would give if it took unsigned operands and zero points. `sizes`
+/// are those of its result.
+static Value emitQuantised(ImplicitLocOpBuilder &b, ConvOp conv,
+                           ValueRange sizes, const ProductOperands &operands) {
+  tile::WindowAttr window = conv.getWindow();
+  auto groups = static_cast<int64_t>(conv.getGroups());
+  SmallVector<Value> flat = flattenPixels(b, sizes);
+  auto convolve = [&](const ProductOperands &pair) {
+    return createGroup(b, getTensorType(flat, b.getI32Type()),
+                       getAsOpFoldResult(flat), {},
+                       [&](ValueRange) {
+                         return setSigns(createConvolution(b, pair[0].tensor,
+                                                           pair[1].tensor,
+                                                           window, groups),
+                                         pair);
+                       })
+        .getResult(0);
+  };
+
+  auto sum = [&](unsigned index) -> Mapped {
+    Value filter = conv.getFilter();
+    AffineMap along = pickDims(b.getContext(), 2, index);
+    if (index == 1)
+      return {sumOperand(
+                  b, operands, 1,
+                  llvm::to_vector(llvm::seq(int64_t{1}, window.getRank() + 2))),
+              along};
+    // Each group has sums of its own, which a filter of ones gives.
+    if (groups > 1)
+      return whole(
+          convolve({operands[0],
+                    {createLike(b, filter, b.getI8Type(), {}, [&](ValueRange) {
+                      return arith::ConstantIntOp::create(b, 1, 8);
+                    })}}));
+    auto sumWindow = [&](ValueRange) {
+      WindowOp pixel = createWindow(b, conv.getInput(), window, 0, 1);
+      return ReduceOp::create(b, tile::Combiner::AddI,
+                              getSummand(b, operands, 0, pixel),
+                              pixel.getOnto().drop_front());
+    };
+    return {createGroup(b, getTensorType(flat.front(), b.getI32Type()),
+                        {flat.front(), getSizes(b, filter).back()}, {},
+                        sumWindow)
+                .getResult(0),
+            along};
+  };
+  return expand(b, subtractZeroPoints(b, convolve(operands), operands, sum),
+                {window.getRank() + 1, 1}, sizes);
+}
+
 /// The sums of `op`, in the shape and order of its result.
 static FailureOr<Value> emitSums(ImplicitLocOpBuilder &b, linalg::LinalgOp op,
                                  const ConvLoops &loops, Type element) {
@@ -172,7 +224,7 @@ static FailureOr<Value> emitSums(ImplicitLocOpBuilder &b, linalg::LinalgOp op,
   Arrangement image(maps[0], loops.batch, loops.pixels,
                     join(loops.groups, loops.inputChannels)),
       filter(maps[1], filters, loops.taps, loops.inputChannels),
-      result(maps[2], loops.batch, loops.positions, filters);
+      result(maps.back(), loops.batch, loops.positions, filters);
 
   SmallVector<int64_t> ranges = op.getStaticLoopRanges();
   int64_t groups = 1;
@@ -193,10 +245,12 @@ static FailureOr<Value> emitSums(ImplicitLocOpBuilder &b, linalg::LinalgOp op,
           op->getOperand(0),
           ArrayRef(image.order).slice(loops.batch.size(), loops.pixels.size()),
           padding));
-  FailureOr<SmallVector<Value>> factors = getFactorsOf(b, op);
-  if (failed(factors))
+  FailureOr<ProductOperands> operands = getOperandsOf(b, op);
+  if (failed(operands))
     return failure();
-  Value x = image.apply(b, (*factors)[0]), w = filter.apply(b, (*factors)[1]);
+  Value &x = (*operands)[0].tensor, &w = (*operands)[1].tensor;
+  x = image.apply(b, x);
+  w = filter.apply(b, w);
   auto open = RankedTensorType::get(
       SmallVector<int64_t>(result.counts.size(), ShapedType::kDynamic),
       element);
@@ -209,15 +263,22 @@ static FailureOr<Value> emitSums(ImplicitLocOpBuilder &b, linalg::LinalgOp op,
   SmallVector<Value> sizes = getConvSizes(b, conv);
   conv.getResult().setType(getTensorType(sizes, element));
 
+  Value sums = conv;
+  if (llvm::any_of(*operands, [](const ProductOperand &operand) {
+        return operand.isUnsigned || operand.zeroPoint;
+      })) {
+    sums = emitQuantised(b, conv, sizes, *operands);
+    conv.erase();
+  }
+
   // linalg allows an image that is larger than the result needs.
   SmallVector<Value> wanted =
       applyPermutation(getSizes(b, op.getDpsInits()[0]), result.order);
   llvm::copy(ArrayRef(wanted).slice(loops.batch.size(), loops.pixels.size()),
              sizes.begin() + 1);
-  Value sums = conv;
-  if (ShapedType::isDynamicShape(
-          conv.getType().getShape().drop_front().drop_back()) ||
-      getTensorType(sizes, element) != conv.getType())
+  auto type = cast<RankedTensorType>(sums.getType());
+  if (ShapedType::isDynamicShape(type.getShape().drop_front().drop_back()) ||
+      getTensorType(sizes, element) != type)
     sums = tensor::ExtractSliceOp::create(
         b, sums, SmallVector<OpFoldResult>(sizes.size(), b.getIndexAttr(0)),
         getAsOpFoldResult(sizes),

@@ -4,6 +4,7 @@
 #include "Contractions.h"
 #include "Convolutions.h"
 #include "Gather.h"
+#include "Operands.h"
 #include "Reductions.h"
 #include "Slices.h"
 #include "tc/Conversion/Passes.h"
@@ -207,6 +208,7 @@ static FailureOr<SmallVector<Value>> import(Operation *op) {
 namespace {
 struct ConvertLinalgToTC : tc::impl::ConvertLinalgToTCBase<ConvertLinalgToTC> {
   void runOnOperation() override {
+    separatePrologues(getOperation());
     if (failed(importConvolutions(getOperation())))
       return signalPassFailure();
     decomposeIntoSlices(getOperation());

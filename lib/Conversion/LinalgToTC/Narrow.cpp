@@ -8,6 +8,14 @@
 using namespace mlir;
 using namespace mlir::tc;
 
+/// Whether `op` gives a scalar a wider type, and never changes its value.
+static bool isExtension(Operation *op) {
+  if (!isa_and_present<arith::SIToFPOp, arith::UIToFPOp>(op))
+    return isa_and_present<arith::ExtFOp, arith::ExtSIOp, arith::ExtUIOp>(op);
+  return op->getOperand(0).getType().getIntOrFloatBitWidth() <=
+         cast<FloatType>(op->getResult(0).getType()).getFPMantissaWidth();
+}
+
 /// The operand whose elements `op` only moves or extends, or null.
 static Value getSource(Operation *op) {
   if (isa_and_present<tensor::CastOp, tensor::CollapseShapeOp,
@@ -17,7 +25,7 @@ static Value getSource(Operation *op) {
   if (!group || !isElementwise(group) || group.getIns().size() != 1)
     return {};
   Value element = group.getYielded().front();
-  if (isa_and_present<arith::ExtFOp, arith::ExtSIOp>(element.getDefiningOp()))
+  if (isExtension(element.getDefiningOp()))
     element = element.getDefiningOp()->getOperand(0);
   return element == group.getBody()->getArgument(0) ? group.getIns().front()
                                                     : Value();
@@ -36,13 +44,19 @@ static SmallVector<Operation *> getPath(Value tensor) {
   return {};
 }
 
-Type tc::getNarrowType(Value tensor) {
+NarrowType tc::getNarrowType(Value tensor) {
   SmallVector<Operation *> path = getPath(tensor);
-  return path.empty() ? Type() : getElementTypeOrSelf(getSource(path.back()));
+  if (path.empty())
+    return {getElementTypeOrSelf(tensor)};
+  return {getElementTypeOrSelf(getSource(path.back())),
+          isa<arith::ExtUIOp, arith::UIToFPOp>(
+              cast<GroupOp>(path.back()).getYielded().front().getDefiningOp())};
 }
 
 Value tc::narrow(ImplicitLocOpBuilder &b, Value tensor) {
   SmallVector<Operation *> path = getPath(tensor);
+  if (path.empty())
+    return tensor;
   Value value = getSource(path.back());
   Type element = getElementTypeOrSelf(value);
   for (Operation *op : llvm::reverse(path)) {

@@ -13,9 +13,14 @@
 
 namespace mlir::tc {
 
-/// The element type that `tensor` was extended from, looking through views, or
-/// null. What makes `tensor` must have been imported.
-Type getNarrowType(Value tensor);
+struct NarrowType {
+  Type type;
+  bool isUnsigned = false;
+};
+
+/// The element type that `tensor` was exactly converted from, looking through
+/// views, or else its own. What makes `tensor` must have been imported.
+NarrowType getNarrowType(Value tensor);
 
 /// `tensor` with elements of that type.
 Value narrow(ImplicitLocOpBuilder &b, Value tensor);

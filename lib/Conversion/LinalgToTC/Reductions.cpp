@@ -2,7 +2,7 @@
 
 #include "Reductions.h"
 #include "Body.h"
-#include "Contractions.h"
+#include "Operands.h"
 #include "tc/Dialect/TC/IR/Refusal.h"
 #include "tc/Dialect/TC/Utils/Reshape.h"
 #include "tc/Dialect/Tile/IR/Combiner.h"
@@ -41,12 +41,12 @@ Mapped tc::mergeSummedDims(ImplicitLocOpBuilder &b, Mapped operand,
 /// Whether `op` multiplies each row with one other row, and so reuses nothing.
 static bool isRowDot(linalg::LinalgOp op) {
   SmallVector<AffineMap> maps = op.getIndexingMapsArray();
-  return isSumOfProducts(op) && maps[0] == maps[1] &&
+  return matchSumOfProducts(op) && maps[0] == maps[1] &&
          !isa<ComplexType>(getElementTypeOrSelf(op->getResult(0)));
 }
 
 bool tc::isProduct(linalg::LinalgOp op) {
-  if (isSumOfProducts(op)) {
+  if (matchSumOfProducts(op)) {
     SmallVector<unsigned> summed;
     op.getReductionDims(summed);
     SmallVector<AffineMap> maps = op.getIndexingMapsArray();
