@@ -3,6 +3,7 @@ configure_file(lit.site.cfg.py.in lit.site.cfg.py @ONLY)
 # What the tests need beyond the default build.
 add_custom_target(TCTestPrograms)
 
+add_subdirectory(Extension)
 add_subdirectory(Tools)
 add_subdirectory(Unit)
 

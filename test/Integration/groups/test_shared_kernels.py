@@ -1,0 +1,107 @@
+"""Several results from one kernel, and reductions in the epilogue of a GEMM."""
+
+import numpy as np
+import pytest
+
+from support import rows, tools
+from support.programs import Program
+
+each_chip = pytest.mark.parametrize("chip", ["sm_80", "sm_90a"])
+
+
+def gemm(p, m, n, k=32, schedule="", dynamic=False):
+    a, b = p.argument((m, k), "f16", dynamic=[dynamic, False]), p.argument((k, n), "f16")
+    attributes = [f"schedule = #tc.schedule<{schedule}>"] if schedule else []
+    return p.matmul(a, b, "f32", attributes=attributes)
+
+
+def total(p, x, dim, combiner="addf"):
+    kept = [own for own in range(x.array.ndim) if own != dim]
+    init = p.fill([x.array.shape[own] for own in kept], 0, "f32", [p.size(x, own) for own in kept])
+    return rows.reduce(p, combiner, x, init, [dim])
+
+
+@each_chip
+@pytest.mark.parametrize("schedule", ["", "tile = [64, 64, 32], split = 2"])
+def test_a_gemm_and_its_activation(chip, schedule):
+    p = Program()
+    y = gemm(p, 136, 72, 96, schedule)
+    p.output(y, p.cast("arith.truncf", p.elementwise("math.absf", np.abs, y), "f16"))
+    assert len(p.check(chip).launches) == 1 + (chip == "sm_80" and "split" in schedule)
+
+
+@each_chip
+@pytest.mark.parametrize("length", [200, 17000])
+def test_rows_and_their_statistics(chip, length):
+    p = Program()
+    x = p.argument((3, length), "f32")
+    doubled = p.elementwise("arith.addf", np.add, x, x)
+    sums = total(p, doubled, 1)
+    centred = p.generic(
+        "%y = arith.subf %x0, %x1 : f32", np.subtract, "f32", doubled, rows.expand(p, sums)
+    )
+    p.output(centred, sums, doubled)
+    assert len(p.check(chip).launches) == 1
+
+
+@each_chip
+def test_a_result_that_comes_back_through_another_op_is_not_fused(chip):
+    p = Program()
+    x = p.elementwise("arith.negf", np.negative, p.argument((64, 64), "f32"))
+    p.output(p.elementwise("arith.addf", np.add, x, p.transpose(x, 1, 0)), x)
+    assert len(p.check(chip).launches) == 2
+
+
+@each_chip
+@pytest.mark.parametrize("dim", [0, 1])
+@pytest.mark.parametrize(("schedule", "launches"), [("", 1), ("tile = [64, 32, 32]", 2)])
+def test_a_gemm_and_its_sums(chip, dim, schedule, launches):
+    p = Program()
+    y = gemm(p, 100, 72, schedule=schedule)
+    p.output(
+        total(
+            p,
+            p.elementwise("math.exp", np.exp, p.elementwise("arith.subf", np.subtract, y, y)),
+            dim,
+        ),
+        y,
+        total(p, y, dim, "maximumf"),
+    )
+    assert len(p.check(chip).launches) == launches
+
+
+@each_chip
+def test_partial_results_of_a_dynamic_size(chip):
+    p = Program()
+    p.output(total(p, gemm(p, 150, 24, schedule="tile = [64, 32, 32]", dynamic=True), 0))
+    run = p.check(chip)
+    assert [launch["global_bytes_written"] for launch in run.launches] == [3 * 24 * 4, 24 * 4]
+
+
+@each_chip
+def test_a_softmax_in_the_epilogue(chip):
+    p = Program()
+    p.output(rows.softmax(p, gemm(p, 200, 120), 1))
+    assert len(rows.check(p, chip, rtol=1e-5, atol=1e-30).launches) == 1
+
+
+def test_a_refusal_says_why():
+    p = Program()
+    p.output(rows.softmax(p, gemm(p, 2, 4000), 1))
+    flag = "--lower-to-tensorcore=explain=false explain-fusion=true stop-after=tc"
+    with pytest.raises(tools.ToolError, match=r"unexpected remark: this op is not fused with a"):
+        tools.call("tc-opt", str(p), flag, "--verify-diagnostics")
+
+
+@pytest.mark.parametrize("length", [64, 20000])
+def test_a_chain_of_softmaxes_has_linear_code(length):
+    def count_exponentials(links):
+        p = Program()
+        x = p.argument((2, length), "f32")
+        for _ in range(links):
+            x = rows.softmax(p, x, 1)
+        p.output(x)
+        passes = "builtin.module(lower-to-tensorcore{stop-after=tc},convert-tc-to-tile)"
+        return tools.call("tc-opt", str(p), f"--pass-pipeline={passes}").count("math.exp")
+
+    assert count_exponentials(16) == 4 * count_exponentials(4) > 0
