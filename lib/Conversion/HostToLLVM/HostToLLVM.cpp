@@ -189,7 +189,7 @@ static void lowerOp(ImplicitLocOpBuilder &b, RuntimeCalls &runtime,
         replace(runtime.getAssertionFlag(flag));
       })
       .Case(
-          [&](memref::LoadOp load) { replace(runtime.read(load.getMemRef())); })
+          [&](memref::LoadOp load) { replace(runtime.read(load.getMemref())); })
       .Case([&](scf::ForOp loop) { replace(lowerLoop(b, runtime, loop)); })
       .Case([&](cf::AssertOp check) {
         runtime.require(check.getArg(), check.getMsg());

@@ -29,7 +29,7 @@ def full_bytes(p, *shape):
 
 
 def assert_one_gemm(run):
-    assert [launch["mma"] > 0 for launch in run.launches] == [True]
+    assert [launch["mma_flops"] > 0 for launch in run.launches] == [True]
 
 
 @each_chip
@@ -94,7 +94,7 @@ def test_mixed_operands(chip, a, b):
     x, w = p.argument((M, K), a), p.argument((K, N), b)
     p.output(named(p, "linalg.matmul", [x, w], (M, N), "f32", x.array @ w.array))
     run = p.check(chip, flags=["--check"])
-    assert run.launches[-1]["mma"] > 0
+    assert run.launches[-1]["mma_flops"] > 0
     assert "f32" in (a, b) or len(run.launches) == 1
 
 
@@ -137,4 +137,4 @@ def test_quantized_convolution(chip, depthwise):
         )
     p.output(named(p, op, [x, w, p.scalar(3, "i32"), zero_point], array.shape, "i32", array))
     run = p.check(chip, flags=["--check"])
-    assert [launch["mma"] > 0 for launch in run.launches] == [not depthwise]
+    assert [launch["mma_flops"] > 0 for launch in run.launches] == [not depthwise]

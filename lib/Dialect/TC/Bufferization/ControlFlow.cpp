@@ -256,7 +256,8 @@ LogicalResult FlowBufferizer::predictSizes(const Converted &converted,
   b.setLoc(branch.getLoc());
   auto twin = scf::IfOp::create(
       b, SmallVector<Type>(converted.sizes.size(), b.getIndexType()),
-      isLate ? arith::ConstantIntOp::create(b, 1, 1) : branch.getCondition(),
+      isLate ? Value(arith::ConstantIntOp::create(b, 1, 1))
+             : branch.getCondition(),
       /*withElseRegion=*/true);
   for (auto [index, region] : llvm::enumerate(twin->getRegions())) {
     b.setInsertionPointToEnd(&region.front());
