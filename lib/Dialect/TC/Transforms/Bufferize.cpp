@@ -71,7 +71,8 @@ public:
       return refuse(function, "its results must all be tensors",
                     "return a scalar as a tensor.splat of rank 0");
     restoreBranches(function);
-    for (Operation *op : llvm::reverse(getHostOps(function)))
+    SmallVector<Operation *> ops = getHostOps(function);
+    for (Operation *op : llvm::reverse(ops))
       if (goesToSlice(op))
         op->moveBefore(*op->user_begin());
     updates.emplace(function);

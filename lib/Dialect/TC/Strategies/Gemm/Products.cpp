@@ -120,8 +120,8 @@ SmallVector<Value> Summation::emitStep(ImplicitLocOpBuilder &b, Value lhs,
     for (auto [other, sum] : llvm::zip_equal(others, sums))
       sum = tile::MmaOp::create(b, swap ? other : first, swap ? first : other,
                                 sum, /*async=*/false, promote,
-                                contraction.getNibbles(), isUnsigned[swap],
-                                isUnsigned[!swap]);
+                                /*per_warp=*/false, contraction.getNibbles(),
+                                isUnsigned[swap], isUnsigned[!swap]);
   };
 
   Type element = getTileElementType(lhs.getType()),
