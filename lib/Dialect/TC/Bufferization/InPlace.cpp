@@ -139,7 +139,8 @@ static bool isLastUse(OpResult result, Value source) {
 }
 
 Updates::Updates(Operation *function) {
-  for (Block *block : llvm::reverse(getHostBlocks(function)))
+  SmallVector<Block *> blocks = getHostBlocks(function);
+  for (Block *block : llvm::reverse(blocks))
     analyze(*block);
 }
 

@@ -145,7 +145,8 @@ struct Normalize : tc::impl::TCNormalizeBase<Normalize> {
   void runOnOperation() override {
     inheritLocations(getOperation());
     for (auto function : getOperation().getOps<func::FuncOp>())
-      for (Block *block : llvm::reverse(getHostBlocks(function)))
+      for (SmallVector<Block *> blocks = getHostBlocks(function);
+           Block *block : llvm::reverse(blocks))
         if (failed(takeShapesApart(*block)))
           return signalPassFailure();
     eraseUnusedGlobals(getOperation());

@@ -52,7 +52,8 @@ public:
       if (!op->hasTrait<OpTrait::IsTerminator>() && failed(visit(op)))
         return failure();
     }
-    for (Operation *op : llvm::reverse(getHostOps(function)))
+    SmallVector<Operation *> ops = getHostOps(function);
+    for (Operation *op : llvm::reverse(ops))
       if (origins.erase(op) && op->use_empty())
         op->erase();
     return success();
