@@ -174,7 +174,8 @@ static LogicalResult planWorkspace(func::FuncOp function) {
   if (failed(forecast))
     return failure();
   // A check that is not rehearsed still precedes the launches that rely on it.
-  for (Block *block : llvm::drop_begin(getHostBlocks(function)))
+  SmallVector<Block *> blocks = getHostBlocks(function);
+  for (Block *block : llvm::drop_begin(blocks))
     if (!block->getOps<cf::AssertOp>().empty())
       hoistSizes(*block, {});
   ImplicitLocOpBuilder b(function.getLoc(),
