@@ -31,10 +31,10 @@ def test_a_gemm_and_its_activation(chip, schedule):
 
 
 @each_chip
-@pytest.mark.parametrize("length", [200, 17000])
-def test_rows_and_their_statistics(chip, length):
+@pytest.mark.parametrize("dynamic", [False, True])
+def test_rows_and_their_statistics(chip, dynamic):
     p = Program()
-    x = p.argument((3, length), "f32")
+    x = p.argument((3, 4200), "f32", dynamic=dynamic)
     doubled = p.elementwise("arith.addf", np.add, x, x)
     sums = total(p, doubled, 1)
     centred = p.generic(

@@ -189,11 +189,13 @@ llvm::Expected<Merged> tc::tryFusion(GroupOp consumer, unsigned edge,
   llvm::Expected<Merged> merged = mergeGroups(consumer, producer, edges, kept);
   if (!merged)
     return merged;
+  // The intermediate no longer has to reach memory before the consumer starts.
+  const Chip &chip = getChip(consumer);
   double saved = 0;
   if (phase == FusionPhase::Paying && (!isCopied || producer->hasOneUse()))
-    saved = kLaunchClocks + getMemoryClocks(getDeviceChip(consumer),
-                                            guessBytes(consumer, edge) *
-                                                (kept.empty() ? 2 : 1));
+    saved = getLaunchClocks(chip) + kLoadLatency +
+            getMemoryClocks(chip, guessBytes(consumer, edge) *
+                                      (kept.empty() ? 2 : 1));
   llvm::Error error = checkFits(*merged, consumer, producer);
   if (!error)
     error = checkPays(merged->group, consumer, producer, saved);

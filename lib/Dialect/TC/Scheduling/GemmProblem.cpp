@@ -3,6 +3,7 @@
 #include "tc/Dialect/TC/Scheduling/GemmProblem.h"
 
 #include "tc/Dialect/TC/Scheduling/Partials.h"
+#include "tc/Dialect/TC/Scheduling/ScheduleCost.h"
 #include "tc/Dialect/TC/Scheduling/Traffic.h"
 #include "tc/Dialect/TC/Utils/Formats.h"
 #include "tc/Dialect/Tile/Utils/Windows.h"
@@ -82,8 +83,8 @@ tc::getOperandDims(const Gemm &gemm, const KernelSpace &space, unsigned index) {
 }
 
 SetVector<Value> tc::getPrologue(const Gemm &gemm, unsigned index) {
-  return gemm.getElement(index) ? SetVector<Value>()
-                                : getBackwardSlice(gemm.getUse(index).get());
+  return gemm.isFetched(index) ? SetVector<Value>()
+                               : getBackwardSlice(gemm.getUse(index).get());
 }
 
 static int64_t getStoredBits(Type element) {
@@ -105,7 +106,7 @@ static void describePrologues(const Gemm &gemm, const GroupDims &dims,
                               const GemmDims &roles, MatmulProblem &problem) {
   for (unsigned index : llvm::seq(gemm.getNumOperands())) {
     bool side = index > 0;
-    problem.hasPrologue[side] = !gemm.getElement(index);
+    problem.hasPrologue[side] |= !gemm.isFetched(index);
     int64_t instructions = 0;
     for (Value value : getPrologue(gemm, index))
       if (Operation *member = value.getDefiningOp();
@@ -257,17 +258,26 @@ MatmulProblem tc::getMatmulProblem(const Gemm &gemm) {
       problem.prologueInputs[index > 0][next[index > 0]++].reader =
           getFastestReader(space, input.getArgNumber(), dims,
                            /*isImage=*/false);
-    BlockArgument element = gemm.getElement(index);
+    BlockArgument element =
+        gemm.isFetched(index) ? gemm.getElement(index) : nullptr;
     problem.readers.push_back(
         element ? getFastestReader(space, element.getArgNumber(), dims,
                                    index == 0 && problem.taps > 0)
                 : tile::Engine::Tma);
+    // A prologue's copies lie like its first input that spans the operand.
+    for (BlockArgument input : getPrologueInputs(gemm, index))
+      if (!element &&
+          llvm::all_of(ArrayRef(dims).take_back(2), [&](unsigned dim) {
+            return space.has(input.getArgNumber(), dim);
+          }))
+        element = input;
     if (!element)
       continue;
     bool isTransposed =
         space.select(element.getArgNumber(), dims).getContiguousDim() ==
         dims.size() - 2;
-    if (index < 2)
+    if (index < 2 && (gemm.isFetched(index) ||
+                      !needsKMajor(getChip(group), problem.operand)))
       problem.isKMajor[index] =
           index == 0 ? !isTransposed || problem.taps > 0 : isTransposed;
   }
@@ -307,4 +317,13 @@ tc::rankSchedules(const Gemm &gemm, const MatmulProblem &problem) {
   if (!only)
     return only.takeError();
   return SmallVector<Schedule>{*only};
+}
+
+llvm::Expected<double> tc::estimateBestClocks(const Gemm &gemm,
+                                              const MatmulProblem &problem) {
+  llvm::Expected<SmallVector<Schedule>> ranked = rankSchedules(gemm, problem);
+  if (!ranked)
+    return ranked.takeError();
+  return estimate(problem, getDeviceChip(gemm.getGroup()), ranked->front())
+      .clocks;
 }

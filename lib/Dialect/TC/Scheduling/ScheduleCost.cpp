@@ -2,6 +2,7 @@
 
 #include "tc/Dialect/TC/Scheduling/ScheduleCost.h"
 #include "tc/Dialect/TC/Scheduling/SplitK.h"
+#include "tc/Dialect/TC/Scheduling/Traffic.h"
 #include "tc/Dialect/TC/Utils/Formats.h"
 #include "tc/Dialect/Tile/Utils/Roles.h"
 #include "tc/Dialect/Tile/Utils/TensorCores.h"
@@ -18,8 +19,7 @@ static constexpr double kSharedBytes = 128, kL2Bytes = 64, kPeerBytes = 32,
                         kInstructions = 128;
 
 // Latencies, in clocks.
-static constexpr double kLoadLatency = 800, kLaunchLatency = 2900,
-                        kClusterBarrier = 400, kChunkBarriers = 80,
+static constexpr double kClusterBarrier = 400, kChunkBarriers = 80,
                         kStepOverhead = 16, kDrain = 100;
 
 /// The share of the other units' time that the busiest one does not hide.
@@ -256,9 +256,7 @@ double CostModel::getSplitKReduction(int64_t partials, int64_t blocks,
     return bytes / kSharedBytes + 2 * kClusterBarrier + bytes / kPeerBytes +
            finish;
   double waves = std::ceil(real(blocks) / real(card.multiprocessors));
-  return 2 * bytes / l2Rate + finish +
-         (kLaunchLatency * (chip.hasEarlyLaunch ? 1 : 2) + kLoadLatency) /
-             waves;
+  return 2 * bytes / l2Rate + finish + getLaunchClocks(chip) / waves;
 }
 
 /// A launch for `counts` tiles along M and N.

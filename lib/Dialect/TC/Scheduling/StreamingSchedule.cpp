@@ -229,7 +229,7 @@ static int64_t chooseSplit(GroupOp group, const StreamingSpace &space,
   bool pays =
       parts > 1 && estimateIdleClocks(chip, bytes, blocks) -
                            estimateIdleClocks(chip, bytes, blocks * parts) >
-                       2 * kLaunchClocks;
+                       getLaunchClocks(chip) + kLoadLatency;
   return pays && canSplitIntoPartials(group, GroupDims(group).getSwept())
              ? static_cast<int64_t>(parts)
              : 1;

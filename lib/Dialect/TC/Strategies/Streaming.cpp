@@ -131,7 +131,7 @@ public:
                       ? estimateIdleClocks(chip, guessBytes(group), blocks)
                       : 0;
     return getMemoryClocks(chip, kScatterPenalty * scattered) +
-           std::max(idle - kLaunchClocks, 0.0);
+           std::max(idle - getLaunchClocks(chip), 0.0);
   }
 
   /// Rows of a dynamic length get a copy for each bound, and one for the rest.

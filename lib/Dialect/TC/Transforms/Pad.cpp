@@ -2,6 +2,7 @@
 
 #include "tc/Dialect/TC/IR/HostFlow.h"
 #include "tc/Dialect/TC/Scheduling/GemmProblem.h"
+#include "tc/Dialect/TC/Scheduling/Traffic.h"
 #include "tc/Dialect/TC/Strategies/Strategy.h"
 #include "tc/Dialect/TC/Transforms/Passes.h"
 #include "tc/Dialect/TC/Utils/Formats.h"
@@ -97,6 +98,31 @@ static Strided choose(ImplicitLocOpBuilder &b, Int condition,
   return chosen;
 }
 
+/// Whether the kernel had better make an operand K-major in its registers, as a
+/// prologue does. That is tried for bytes of integers, and beside another
+/// prologue.
+static bool transposesInRegisters(const Gemm &gemm, unsigned index) {
+  GroupOp op = gemm.getGroup();
+  if (gemm.isFetched(index) || op.getSchedule() || gemm.front().getNibbles() ||
+      gemm.getNumOperands() > 2 || isBatchInvariant(op) ||
+      (!gemm.getOperandType().isInteger() && gemm.getElement(1 - index)))
+    return false;
+  MatmulProblem problem = getMatmulProblem(gemm), repacked = problem;
+  repacked.hasPrologue[index] = false;
+  repacked.prologueInputs[index].clear();
+  std::optional<double> with = llvm::expectedToOptional(
+                            estimateBestClocks(gemm, problem)),
+                        without = llvm::expectedToOptional(
+                            estimateBestClocks(gemm, repacked));
+  const Chip &chip = getChip(op);
+  return with && without &&
+         *with <
+             *without + getLaunchClocks(chip) +
+                 getMemoryClocks(
+                     chip,
+                     2 * guessBytes(op, gemm.getElement(index).getArgNumber()));
+}
+
 static void repackOperand(const Gemm &gemm, unsigned index) {
   GroupOp op = gemm.getGroup();
   Mapped operand = gemm.getInput(index);
@@ -123,6 +149,8 @@ static void repackOperand(const Gemm &gemm, unsigned index) {
   };
   std::optional<size_t> contiguous = source.getContiguousDim();
   bool required = contiguous != k && needsKMajor(chip, source.getElementType());
+  if (required && transposesInRegisters(gemm, index))
+    return;
   bool keepsOrder =
       contiguous == k || (contiguous && isOwn(*contiguous) && !required &&
                           !prefersKMajor(chip, source.getElementType()));

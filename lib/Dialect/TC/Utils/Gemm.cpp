@@ -28,6 +28,15 @@ OpOperand &Gemm::getUse(unsigned index) const {
   return window ? window.getImageMutable() : front().getLhsMutable();
 }
 
+bool Gemm::isFetched(unsigned index) const {
+  if (!getElement(index) || window || !group.isOnMemory() ||
+      !needsKMajor(getChip(group), getOperandType()))
+    return getElement(index) != nullptr;
+  auto type = cast<MemRefType>(getInput(index).value.getType());
+  return llvm::is_contained(type.getShape(), 0) ||
+         type.getStridesAndOffset().first[getDepthPosition(index)] == 1;
+}
+
 void Gemm::setInput(unsigned index, Mapped input) const {
   BlockArgument old = getElement(index);
   BlockArgument element = addInput(group, input, old.getArgNumber());

@@ -51,6 +51,10 @@ SetVector<Value> getPrologue(const Gemm &gemm, unsigned index);
 llvm::Expected<SmallVector<Schedule>>
 rankSchedules(const Gemm &gemm, const MatmulProblem &problem);
 
+/// The time of the first of those.
+llvm::Expected<double> estimateBestClocks(const Gemm &gemm,
+                                          const MatmulProblem &problem);
+
 } // namespace mlir::tc
 
 #endif // TC_DIALECT_TC_SCHEDULING_GEMMPROBLEM_H

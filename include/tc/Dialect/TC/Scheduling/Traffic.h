@@ -13,8 +13,13 @@
 
 namespace mlir::tc {
 
-/// What one more launch adds to a program.
-inline constexpr double kLaunchClocks = 2900;
+/// The latencies of a load from the L2 cache, and of a launch.
+inline constexpr double kLoadLatency = 800, kLaunchLatency = 2900;
+
+/// What one more launch adds to a program, until its first load has arrived.
+inline double getLaunchClocks(const Chip &chip) {
+  return kLaunchLatency * (chip.hasEarlyLaunch ? 1 : 2) + kLoadLatency;
+}
 
 /// The positions along `dims` of `group`, with a guess for each dynamic size.
 double guessElements(GroupOp group, DimSet dims);

@@ -30,6 +30,10 @@ public:
   BlockArgument getElement(unsigned index) const {
     return dyn_cast<BlockArgument>(getUse(index).get());
   }
+  /// Whether a copy engine takes the operand straight to the Tensor Cores. One
+  /// that is computed passes through registers instead, and so does one that
+  /// they need with K contiguous, and that has not been repacked.
+  bool isFetched(unsigned index) const;
   Mapped getInput(unsigned index) const {
     return tc::getInput(group, getElement(index).getArgNumber());
   }

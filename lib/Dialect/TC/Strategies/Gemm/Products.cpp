@@ -197,7 +197,7 @@ SmallVector<Value> tc::emitProducts(TileScope &scope,
   SmallVector<SmallVector<Value>> batches(gemm.getNumOperands());
   Value steps;
   for (unsigned index : llvm::seq(gemm.getNumOperands())) {
-    if (!gemm.getElement(index))
+    if (!gemm.isFetched(index))
       continue;
     KernelOperand operand = getFetched(kernel, gemm, index);
     ViewOp view = operand.view(b, getShape(index));
@@ -211,7 +211,7 @@ SmallVector<Value> tc::emitProducts(TileScope &scope,
                 .ceilDiv(tile[2]);
 
   auto getOperand = [&](unsigned index, Value step) {
-    if (!gemm.getElement(index))
+    if (!gemm.isFetched(index))
       return emitPrologue(scope, summation, index, getShape(index), step);
     SmallVector<Value> indices = batches[index];
     if (index == 0)

@@ -123,9 +123,29 @@ static llvm::Error checkConvolution(const Gemm &gemm, const GemmDims &roles) {
 // What it costs
 //===----------------------------------------------------------------------===//
 
+/// The tile side by which a GEMM's repeats are counted before it has a
+/// schedule.
+static constexpr double kTileSide = 128;
+
+/// Each tile computes the prologues for itself. The cost model may hide that
+/// behind the MMAs, but a fusion must pay even if the chip does not.
+static double estimateRepeatedPrologues(const MatmulProblem &problem,
+                                        const Chip &chip) {
+  std::array<double, 2> sides{
+      static_cast<double>(problem.m),
+      static_cast<double>(problem.n * problem.products)};
+  double instructions = 0;
+  for (unsigned side : llvm::seq(2U))
+    instructions += static_cast<double>(problem.prologueInstructions[side]) *
+                    sides[side] * (std::ceil(sides[1 - side] / kTileSide) - 1);
+  return getIssueClocks(chip, instructions *
+                                  static_cast<double>(problem.batch) *
+                                  static_cast<double>(problem.k));
+}
+
 /// Each block computes the reductions beside its GEMM for itself.
 static double estimateSideReductions(const Gemm &gemm, const Chip &chip) {
-  constexpr double kTileSide = 128, kLoadAndAdd = 3;
+  constexpr double kLoadAndAdd = 3;
   GroupOp group = gemm.getGroup();
   GroupDims dims(group);
   GemmDims roles(gemm, dims);
@@ -158,15 +178,6 @@ static double estimateRepacking(const Gemm &gemm, const Chip &chip) {
       bytes +=
           guessBytes(gemm.getGroup(), gemm.getElement(index).getArgNumber());
   return getMemoryClocks(chip, bytes);
-}
-
-static llvm::Expected<double> estimateBest(const Gemm &gemm,
-                                           const MatmulProblem &problem) {
-  llvm::Expected<SmallVector<Schedule>> ranked = rankSchedules(gemm, problem);
-  if (!ranked)
-    return ranked.takeError();
-  return estimate(problem, getDeviceChip(gemm.getGroup()), ranked->front())
-      .clocks;
 }
 
 //===----------------------------------------------------------------------===//
@@ -241,14 +252,15 @@ public:
           ShapedType::isDynamic(group.getStaticSizes()[dim]))
         return makeError("a tile must cover the rows, whose length is dynamic");
 
-    llvm::Expected<double> with = estimateBest(gemm, problem);
+    llvm::Expected<double> with = estimateBestClocks(gemm, problem);
     if (!with || isBare)
       return with ? llvm::Expected<double>(clocks) : with.takeError();
-    llvm::Expected<double> without = estimateBest(gemm, bare);
+    llvm::Expected<double> without = estimateBestClocks(gemm, bare);
     if (!without)
       return without.takeError();
     // It is never free, so that an op which could be an epilogue becomes that.
-    return clocks + std::max(*with - *without, 1.0);
+    return clocks + std::max({*with - *without,
+                              estimateRepeatedPrologues(problem, chip), 1.0});
   }
 
   FailureOr<SmallVector<ScheduleAttr>>
