@@ -25,7 +25,7 @@ def test_large_sums_fill_the_card(chip, shape, tiles):
     source = re.sub(r"<5x(7x)?", f"<{shape}", source).replace("<7x", "<768x")
     text = tools.call("tc-opt", source, f"--lower-to-tensorcore=chip={chip} stop-after=tc")
     assert text.count("tc.group") == 2
-    (split,) = re.findall(r"split = (\d+)", text)
+    split = re.findall(r"split = (\d+)", text)[0]
     assert tiles * int(split) >= 132
 
 

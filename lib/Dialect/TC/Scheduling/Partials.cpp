@@ -2,6 +2,7 @@
 
 #include "tc/Dialect/TC/Scheduling/Partials.h"
 
+#include "tc/Dialect/TC/Scheduling/Schedule.h"
 #include "tc/Dialect/TC/Utils/Groups.h"
 
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
@@ -143,6 +144,7 @@ GroupOp tc::splitIntoPartials(GroupOp group, DimSet swept, OpFoldResult count) {
             late.values, [&](Value value) { return mapping.lookup(value); });
       });
   simplify(second);
+  second.setScheduleAttr(Schedule{.split = 1}.getAttr(b.getContext()));
 
   SmallVector<AffineMap> maps = llvm::map_to_vector(
       getInputs(group), [](const Mapped &input) { return input.map; });
