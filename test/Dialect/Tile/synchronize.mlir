@@ -1,4 +1,4 @@
-// RUN: tc-opt %s --tile-synchronize --split-input-file --verify-diagnostics \
+// RUN: tc-opt %s --tile-synchronize \
 // RUN:   | FileCheck %s --implicit-check-not=tile.barrier --implicit-check-not=tile.fence \
 // RUN:                  --implicit-check-not=tile.copy_wait --implicit-check-not=warps_per_arrival
 
@@ -160,9 +160,64 @@ tile.kernel @tma_ring_read_by_threads() attributes {warps = array<i64: 4, 1>} {
   tile.release %ring : !ring
 }
 
-// -----
+// Each warp-specialised partition gets its own barriers, fences and waits.
+// CHECK-LABEL: @every_partition
+// CHECK: tile.write
+// CHECK-NEXT: tile.barrier
+// CHECK-NEXT: tile.read
+// CHECK-NEXT: }, {
+// CHECK: tile.write
+// CHECK-NEXT: tile.fence
+// CHECK-NEXT: tile.barrier
+// CHECK-NEXT: tile.copy_out
+// CHECK-NEXT: tile.copy_wait pending 0
+// CHECK-NEXT: }, {
+// CHECK: tile.read
+// CHECK-NEXT: tile.barrier
+// CHECK-NEXT: tile.write
+tile.kernel @every_partition(%m: memref<64x64xf16>, %i: i32) attributes {warps = array<i64: 4, 1>} {
+  %v = tile.view %m : memref<64x64xf16> -> !tile.view<64x64xf16>
+  %one = arith.constant dense<1.0> : !x
+  tile.roles warps [4, 4, 4] {
+    %a = tile.alloc {offset = 0} : !a
+    tile.write %one to %a : !x -> !a
+    %0 = tile.read %a [0, 0] : !a -> !x
+  }, {
+    %a = tile.alloc {offset = 8192} : !a
+    tile.write %one to %a : !x -> !a
+    tile.copy_out %a to %v[%i, %i] by tma : !a
+  }, {
+    %a = tile.alloc {offset = 16384} : !a
+    %0 = tile.read %a [0, 0] : !a -> !x
+    tile.write %0 to %a : !x -> !a
+  }
+}
 
-tile.kernel @k() attributes {warps = array<i64: 1, 1>} {
-  // expected-error @+1 {{has no offset yet; run tile-allocate-shared first}}
-  %a = tile.alloc : !tile.buffer<8x8xf16>
+// A ring's consumer may reuse its slots, once all its threads have read them.
+// CHECK-LABEL: @consumer_reuses_slots
+// CHECK: tile.ring
+// CHECK-NEXT: tile.barrier
+// CHECK: tile.read
+// CHECK-NEXT: tile.fence
+// CHECK-NEXT: tile.release
+// CHECK-NEXT: tile.alloc
+// CHECK-NEXT: tile.barrier
+// CHECK-NEXT: tile.write
+tile.kernel @consumer_reuses_slots(%m: memref<64x64xf16>, %i: i32) attributes {warps = array<i64: 4, 1>} {
+  %v = tile.view %m : memref<64x64xf16> -> !tile.view<64x64xf16>
+  %ring = tile.ring by tma {offset = 0} : !ring
+  tile.roles warps [4, 1] {
+    %slot = tile.wait %ring : !ring
+    %0 = tile.read %slot [0, 0] : !a -> !x
+    tile.release %ring : !ring
+    %a = tile.alloc {offset = 0} : !a
+    tile.write %0 to %a : !x -> !a
+  }, {
+    tile.elect {
+      tile.produce %ring : !ring {
+      ^bb0(%slot: !a):
+        tile.copy_in %v[%i, %i] to %slot by tma : !a
+      }
+    }
+  }
 }

@@ -1,6 +1,13 @@
 //===- Synchronize.cpp - Barriers, fences and waits -----------------------===//
+//
+// The pass knows an op only by the accesses that it declares (see `Access.h`).
+// The exceptions are control flow, and the barriers, fences and waits
+// themselves.
+//
+//===----------------------------------------------------------------------===//
 
 #include "tc/Dialect/Tile/Analysis/BufferUses.h"
+#include "tc/Dialect/Tile/Analysis/SharedAccesses.h"
 #include "tc/Dialect/Tile/Transforms/Passes.h"
 #include "tc/Dialect/Tile/Utils/Buffers.h"
 #include "tc/Target/Chip.h"
@@ -16,83 +23,38 @@ namespace mlir::tile {
 using namespace mlir;
 using namespace mlir::tile;
 
+using Kind = MemoryAccess::Kind;
+using Agent = MemoryAccess::Agent;
+using Ranges = std::set<ByteRange>;
+
 //===----------------------------------------------------------------------===//
-// Hazards between the threads of one role
+// Hazards between the threads of one warp-specialised partition
 //===----------------------------------------------------------------------===//
 
-namespace {
-/// The bytes of one allocation.
-struct Range {
-  int64_t begin, end;
-  Operation *allocation;
-
-  explicit Range(Value value) : allocation(getAllocation(value)) {
-    auto ring = dyn_cast<RingOp>(allocation);
-    auto alloc = dyn_cast<AllocOp>(allocation);
-    begin = *(ring ? ring.getOffset() : alloc.getOffset());
-    end = begin + (ring ? ring.getBytes() : alloc.getType().getBytes());
+/// The gathers and scatters of an independent loop, if it can be ordered as a
+/// whole: all that it does with their buffers are those, in its own block.
+static SmallVector<PlacedAccess> getIndependentAccesses(scf::ForOp loop) {
+  if (!loop->hasAttr(kIndependentAttrName))
+    return {};
+  SmallVector<PlacedAccess> accesses;
+  DenseSet<Operation *> indexed;
+  llvm::SetVector<Value> buffers;
+  for (Operation &op : *loop.getBody()) {
+    for (const PlacedAccess &access : getSharedAccesses(&op)) {
+      if (!access.offsets)
+        continue;
+      indexed.insert(&op);
+      buffers.insert(access.memory);
+      if (!access.range.isTmaRing())
+        accesses.push_back(access);
+    }
   }
-  bool overlaps(const Range &other) const {
-    return begin < other.end && other.begin < end;
-  }
-  bool isRing() const { return isa<RingOp>(allocation); }
-  bool isTmaRing() const {
-    return isRing() && cast<RingOp>(allocation).hasMbarriers();
-  }
-  auto operator<=>(const Range &) const = default;
-};
-
-using Ranges = std::set<Range>;
-
-/// A `tile.gather` or a `tile.scatter`.
-struct IndexedAccess {
-  Operation *op;
-  Range range;
-  Value offsets;
-  bool writes, isRemote;
-
-  explicit IndexedAccess(GatherOp gather)
-      : op(gather), range(gather.getBuffer()), offsets(gather.getOffsets()),
-        writes(false), isRemote(gather.getBlock()) {}
-  explicit IndexedAccess(ScatterOp scatter)
-      : op(scatter), range(scatter.getBuffer()), offsets(scatter.getOffsets()),
-        writes(true), isRemote(false) {}
-  explicit IndexedAccess(Operation *op)
-      : IndexedAccess(isa<GatherOp>(op) ? IndexedAccess(cast<GatherOp>(op))
-                                        : IndexedAccess(cast<ScatterOp>(op))) {}
-};
-} // namespace
-
-/// Whether `op` is an independent loop that can be ordered as a whole: all that
-/// it does with the buffers of its gathers and scatters are those, in its own
-/// block.
-static bool isIndependent(Operation *op) {
-  auto loop = dyn_cast<scf::ForOp>(op);
-  if (!loop || !loop->hasAttr(kIndependentAttrName))
-    return false;
-  auto isOwn = [&](Operation *access) {
-    return !loop->isAncestor(access) ||
-           (access->getParentOp() == op && isa<GatherOp, ScatterOp>(access));
-  };
-  return llvm::all_of(*loop.getBody(), [&](Operation &nested) {
-    if (!isa<GatherOp, ScatterOp>(nested))
-      return true;
-    Value buffer = *llvm::find_if(nested.getOperands(), [](Value operand) {
-      return isa<BufferType>(operand.getType());
-    });
-    return loop.isDefinedOutsideOfLoop(buffer) &&
-           llvm::all_of(getAccesses(buffer), isOwn);
-  });
-}
-
-/// The gathers and scatters that are ordered with `loop` as a whole.
-static SmallVector<IndexedAccess> getIndependentAccesses(scf::ForOp loop) {
-  SmallVector<IndexedAccess> accesses;
-  if (!isIndependent(loop))
-    return accesses;
-  for (Operation &op : *loop.getBody())
-    if (isa<GatherOp, ScatterOp>(op) && !IndexedAccess(&op).range.isTmaRing())
-      accesses.emplace_back(&op);
+  for (Value buffer : buffers)
+    if (!loop.isDefinedOutsideOfLoop(buffer) ||
+        llvm::any_of(getAccesses(buffer), [&](Operation *user) {
+          return loop->isAncestor(user) && !indexed.contains(user);
+        }))
+      return {};
   return accesses;
 }
 
@@ -108,7 +70,7 @@ struct Hazards {
   /// Still being read by asynchronous MMAs.
   Ranges multiplying;
   /// Still being read by TMA, with the fewest copies that may have begun since.
-  std::map<Range, int64_t> copying;
+  std::map<ByteRange, int64_t> copying;
 
   void merge(const Hazards &other) {
     reads.insert(other.reads.begin(), other.reads.end());
@@ -125,10 +87,10 @@ struct Hazards {
   bool operator==(const Hazards &) const = default;
 };
 
-/// Walks one role's program in order, and inserts what each access needs.
+/// Walks one partition's program in order, and inserts what each access needs.
 class Synchronizer {
 public:
-  void run(Block &role) {
+  LogicalResult run(Block &role) {
     visit(role);
     // Shared memory goes to another block once this one exits.
     auto b =
@@ -137,12 +99,13 @@ public:
       CopyWaitOp::create(b, 0);
     if (!state.remoteReads.empty())
       BarrierOp::create(b, /*cluster=*/true, /*publish=*/true);
+    return status;
   }
 
 private:
-  static bool overlaps(const Ranges &ranges, Range range) {
+  static bool overlaps(const Ranges &ranges, ByteRange range) {
     return llvm::any_of(ranges,
-                        [&](Range other) { return other.overlaps(range); });
+                        [&](ByteRange other) { return other.overlaps(range); });
   }
 
   template <typename OpT, typename... Args>
@@ -151,22 +114,26 @@ private:
     visit(OpT::create(b, op->getLoc(), args...));
   }
 
-  void beforeRead(Operation *op, Range range) {
+  void beforeRead(Operation *op, ByteRange range) {
     if (overlaps(state.writes, range))
       insertBefore<BarrierOp>(op);
-  }
-
-  void beforeProxyRead(Operation *op, Range range) {
-    if (overlaps(state.unfenced, range))
-      insertBefore<FenceOp>(op);
-    beforeRead(op, range);
   }
 
   void publishBefore(Operation *op) {
     insertBefore<BarrierOp>(op, /*cluster=*/true, /*publish=*/true);
   }
 
-  void beforeWrite(Operation *op, Range range) {
+  void beforeWrite(Operation *op, ByteRange range) {
+    // A ring's own writes go to other slots.
+    auto withoutOwnRing = [&](Ranges ranges) {
+      if (range.isRing())
+        ranges.erase(range);
+      return ranges;
+    };
+    if (succeeded(status) && overlaps(withoutOwnRing(state.multiplying), range))
+      status =
+          op->emitOpError("writes bytes that an asynchronous MMA may still "
+                          "read; put a tile.mma_wait pending 0 before it");
     if (overlaps(state.remoteReads, range))
       publishBefore(op);
     std::optional<int64_t> pending;
@@ -175,46 +142,85 @@ private:
         pending = std::min(pending.value_or(age), age);
     if (pending)
       insertBefore<CopyWaitOp>(op, *pending);
-    // A ring's own writes go to other slots.
-    Ranges writes = state.writes;
-    if (range.isRing())
-      writes.erase(range);
-    if (overlaps(state.reads, range) || overlaps(writes, range))
+    if (overlaps(state.reads, range) ||
+        overlaps(withoutOwnRing(state.writes), range))
       insertBefore<BarrierOp>(op);
   }
 
-  /// The reads of a ring's slot count only once it is released.
-  void noteRead(Range range) {
-    if (!range.isRing())
-      state.reads.insert(range);
-  }
-
-  void noteWrite(Range range) {
+  void noteWrite(ByteRange range) {
     state.writes.insert(range);
     state.unfenced.insert(range);
     state.unpublished.insert(range);
   }
 
-  void beforePeerRead(Operation *op, Range range) {
-    if (overlaps(state.unpublished, range))
-      publishBefore(op);
+  void orderRead(Operation *at, const PlacedAccess &read) {
+    // The cluster's barrier orders the block's own threads too.
+    if (read.isRemote) {
+      if (overlaps(state.unpublished, read.range))
+        publishBefore(at);
+      return;
+    }
+    if (read.agent != Agent::Threads && overlaps(state.unfenced, read.range))
+      insertBefore<FenceOp>(at);
+    beforeRead(at, read.range);
   }
 
-  /// Inserts before `at` what a gather or a scatter needs.
-  void beforeIndexed(Operation *at, IndexedAccess access) {
-    if (access.writes)
+  /// Inserts before `at` what must come before `access`.
+  void order(Operation *at, const PlacedAccess &access) {
+    switch (access.kind) {
+    case Kind::Read:
+      return orderRead(at, access);
+    case Kind::Fill:
+      // From the second step on it needs a barrier here, which then serves the
+      // slot that was just waited for too.
+      if (isa<scf::ForOp>(at->getParentOp()) &&
+          state.writes.contains(access.range))
+        beforeRead(at, access.range);
       return beforeWrite(at, access.range);
-    if (access.isRemote)
-      beforePeerRead(at, access.range);
-    beforeRead(at, access.range);
+    case Kind::Write:
+      return beforeWrite(at, access.range);
+    case Kind::Take:
+    case Kind::Release:
+    case Kind::Drain:
+    case Kind::Skip:
+      return;
+    }
   }
 
-  void noteIndexed(IndexedAccess access) {
-    if (access.writes)
+  void noteRead(const PlacedAccess &read) {
+    if (read.isRemote)
+      state.remoteReads.insert(read.range);
+    if (read.isAsync && read.agent == Agent::Tma) {
+      for (int64_t &age : llvm::make_second_range(state.copying))
+        ++age;
+      state.copying[read.range] = 0;
+    } else if (read.isAsync) {
+      state.multiplying.insert(read.range);
+    } else if (!read.range.isRing()) {
+      // The reads of a ring's slot count only once it is released.
+      state.reads.insert(read.range);
+    }
+  }
+
+  /// Records what later accesses must respect of `access`.
+  void note(const PlacedAccess &access) {
+    switch (access.kind) {
+    case Kind::Read:
+      return noteRead(access);
+    // A thread waits for its own copies only, as if it had just written them.
+    case Kind::Take:
+    case Kind::Write:
       return noteWrite(access.range);
-    noteRead(access.range);
-    if (access.isRemote)
-      state.remoteReads.insert(access.range);
+    case Kind::Drain:
+      noteWrite(access.range);
+      [[fallthrough]];
+    case Kind::Release:
+      state.reads.insert(access.range);
+      return;
+    case Kind::Fill:
+    case Kind::Skip:
+      return;
+    }
   }
 
   void visit(Block &block) {
@@ -223,17 +229,19 @@ private:
   }
 
   void visitLoop(scf::ForOp loop) {
-    SmallVector<IndexedAccess> whole = getIndependentAccesses(loop);
-    for (IndexedAccess access : whole)
-      beforeIndexed(loop, access);
+    SmallVector<PlacedAccess> whole = getIndependentAccesses(loop);
+    for (const PlacedAccess &access : whole) {
+      order(loop, access);
+      orderedWithLoop.insert(access.op);
+    }
     // Hoist the cluster barrier, since trip counts may differ between blocks.
-    loop.walk([&](ReadPeerOp read) {
-      if (llvm::none_of(getAccesses(read.getBuffer()), [&](Operation *access) {
-            return loop->isAncestor(access) &&
-                   hasEffect<MemoryEffects::Write>(access);
+    SmallVector<PlacedAccess> inside = getSharedAccesses(loop.getRegion());
+    for (const PlacedAccess &read : inside)
+      if (read.isRemote && !read.isInLockstep &&
+          llvm::none_of(inside, [&](const PlacedAccess &other) {
+            return other.kind == Kind::Write && other.range == read.range;
           }))
-        beforePeerRead(loop, Range(read.getBuffer()));
-    });
+        order(loop, read);
 
     Hazards entry;
     do {
@@ -241,8 +249,8 @@ private:
       visit(*loop.getBody());
       state.merge(entry);
     } while (state != entry);
-    for (IndexedAccess access : whole)
-      noteIndexed(access);
+    for (const PlacedAccess &access : whole)
+      note(access);
   }
 
   void visitBranches(scf::IfOp branch) {
@@ -254,60 +262,20 @@ private:
     state.merge(other);
   }
 
-  void visitAccess(Operation *op, Range range) {
-    auto copyOut = dyn_cast<CopyOutOp>(op);
-    if (isa<GatherOp, ScatterOp>(op)) {
-      if (!isIndependent(op->getParentOp())) {
-        beforeIndexed(op, IndexedAccess(op));
-        noteIndexed(IndexedAccess(op));
-      }
-    } else if (isa<WriteOp, CopyInOp>(op)) {
-      beforeWrite(op, range);
-      noteWrite(range);
-    } else if (copyOut && copyOut.getEngine() == Engine::Tma) {
-      beforeProxyRead(op, range);
-      for (int64_t &age : llvm::make_second_range(state.copying))
-        ++age;
-      state.copying[range] = 0;
-    } else if (isa<ReadOp, CopyOutOp>(op)) {
-      beforeRead(op, range);
-      noteRead(range);
-    } else if (isa<ReadPeerOp>(op)) {
-      beforePeerRead(op, range);
-      noteRead(range);
-      state.remoteReads.insert(range);
-    } else if (auto mma = dyn_cast<MmaOp>(op)) {
-      beforeProxyRead(op, range);
-      if (mma.getAsync())
-        state.multiplying.insert(range);
-      else
-        noteRead(range);
-    } else if (isa<ProduceOp>(op)) {
-      // From the second step on it needs a barrier here, which then serves the
-      // slot that was just waited for too.
-      if (isa<scf::ForOp>(op->getParentOp()) && state.writes.contains(range))
-        beforeRead(op, range);
-      beforeWrite(op, range);
-    } else if (isa<WaitOp, DrainOp>(op)) {
-      // A thread has waited for its own copies only, as if it had just written.
-      noteWrite(range);
-    }
-    if (isa<DrainOp>(op))
-      state.reads.insert(range);
-  }
-
   void visit(Operation *op) {
     if (auto loop = dyn_cast<scf::ForOp>(op))
       return visitLoop(loop);
     if (auto branch = dyn_cast<scf::IfOp>(op))
       return visitBranches(branch);
-    for (Value operand : op->getOperands())
-      if (isa<BufferType, RingType>(operand.getType()) &&
-          !Range(operand).isTmaRing())
-        visitAccess(op, Range(operand));
-    // A buffer may take over the slots of a TMA ring after its last use.
-    if (auto release = dyn_cast<ReleaseOp>(op))
-      state.reads.insert(Range(release.getRing()));
+    for (const PlacedAccess &access : getSharedAccesses(op)) {
+      // A TMA ring orders its own slots, but a buffer may take them over after
+      // their last release.
+      if ((access.range.isTmaRing() && access.kind != Kind::Release) ||
+          (access.offsets && orderedWithLoop.contains(op)))
+        continue;
+      order(op, access);
+      note(access);
+    }
 
     if (auto barrier = dyn_cast<BarrierOp>(op); barrier && !barrier.getWarp()) {
       state.reads.clear();
@@ -333,6 +301,9 @@ private:
   }
 
   Hazards state;
+  /// The gathers and scatters of independent loops.
+  DenseSet<Operation *> orderedWithLoop;
+  LogicalResult status = success();
 };
 } // namespace
 
@@ -360,16 +331,16 @@ static bool keepsRowsInWarps(LayoutAttr first, LayoutAttr second,
 
 static void synchronizeIteration(scf::ForOp loop) {
   int64_t warps = loop->getParentOfType<KernelOp>().getComputeWarps();
-  SmallVector<IndexedAccess> earlier;
-  for (IndexedAccess access : getIndependentAccesses(loop)) {
+  SmallVector<PlacedAccess> earlier;
+  for (const PlacedAccess &access : getIndependentAccesses(loop)) {
     LayoutAttr layout = getLayout(access.offsets.getType());
     bool hasCopies =
         layout.getCount(Owner::Lane) * layout.getCount(Owner::Warp) <
         warps * tc::kLanesPerWarp;
     bool conflicts = false, insideWarps = true;
-    for (IndexedAccess other : earlier) {
+    for (const PlacedAccess &other : earlier) {
       if (!other.range.overlaps(access.range) ||
-          !(other.writes || access.writes) ||
+          (other.kind == Kind::Read && access.kind == Kind::Read) ||
           (other.offsets == access.offsets && !hasCopies))
         continue;
       conflicts = true;
@@ -391,33 +362,26 @@ static void synchronizeIteration(scf::ForOp loop) {
 // Rings
 //===----------------------------------------------------------------------===//
 
-static SmallVector<Operation *> getSlotAccesses(WaitOp wait) {
-  SmallVector<Operation *> accesses;
-  for (Value buffer : wait.getBuffers())
-    accesses.append(getAccesses(buffer));
-  return accesses;
+static bool isProxyRead(const PlacedAccess &access) {
+  return access.kind == Kind::Read && access.agent != Agent::Threads;
 }
 
-/// Fencing right after the wait lets the next barrier serve for the fence too.
-static void fenceForWgmma(WaitOp wait) {
-  if (wait.getRingOp().hasMbarriers() ||
-      llvm::none_of(getSlotAccesses(wait), llvm::IsaPred<MmaOp>))
+/// Fencing right after a slot is taken lets the next barrier serve for the
+/// fence too.
+static void fenceForWgmma(const PlacedAccess &take) {
+  bool needsFence = false;
+  for (Value buffer : take.op->getResults())
+    for (Operation *user : getAccesses(buffer))
+      for (const PlacedAccess &access : getSharedAccesses(user))
+        needsFence |= access.range == take.range && isProxyRead(access);
+  if (!needsFence)
     return;
-  OpBuilder b(wait->getBlock(), std::next(wait->getIterator()));
-  FenceOp::create(b, wait.getLoc());
+  OpBuilder b(take.op->getBlock(), std::next(take.op->getIterator()));
+  FenceOp::create(b, take.op->getLoc());
 }
 
-/// An arrival does not wait for ordinary reads that are still in flight, and
-/// TMA could overwrite their bytes.
-static void fenceReleases(RingOp ring) {
-  for (Operation *user : llvm::to_vector(ring->getUsers())) {
-    OpBuilder b(user);
-    if (isa<ReleaseOp>(user))
-      FenceOp::create(b, user->getLoc());
-  }
-}
-
-static void synchronizeTmaRings(KernelOp kernel) {
+static void synchronizeTmaRings(KernelOp kernel,
+                                ArrayRef<PlacedAccess> accesses) {
   RingOp last;
   bool multicast = false;
   for (RingOp ring : kernel.getOps<RingOp>()) {
@@ -426,19 +390,30 @@ static void synchronizeTmaRings(KernelOp kernel) {
     last = ring;
     multicast |= ring.getMulticast();
 
-    // A warpgroup ends its MMAs together, so one thread can speak for it.
     bool onlyWgmma = true;
     ElectOp producer;
-    for (Operation *user : ring->getUsers()) {
-      if (auto wait = dyn_cast<WaitOp>(user))
-        onlyWgmma &= llvm::all_of(getSlotAccesses(wait), llvm::IsaPred<MmaOp>);
-      if (isa<ProduceOp>(user))
-        producer = user->getParentOfType<ElectOp>();
+    SmallVector<Operation *> releases;
+    for (const PlacedAccess &access : accesses) {
+      if (access.range.allocation != ring)
+        continue;
+      if (access.kind == Kind::Read)
+        onlyWgmma &= access.agent == Agent::Wgmma;
+      if (access.kind == Kind::Fill)
+        producer = access.op->getParentOfType<ElectOp>();
+      if (access.kind == Kind::Release)
+        releases.push_back(access.op);
     }
+    // A warpgroup ends its MMAs together, so one thread can speak for it.
     if (onlyWgmma && kernel.getComputeWarps() % tc::kWarpsPerWarpgroup == 0)
       ring.setWarpsPerArrival(tc::kWarpsPerWarpgroup);
-    if (!onlyWgmma)
-      fenceReleases(ring);
+    // An arrival does not wait for ordinary reads that are still in flight, and
+    // TMA could overwrite their bytes.
+    if (!onlyWgmma) {
+      for (Operation *release : releases) {
+        OpBuilder b(release);
+        FenceOp::create(b, release->getLoc());
+      }
+    }
 
     // A block must outlive the releases that its peers send it.
     if (ring.getMulticast() && producer) {
@@ -452,27 +427,42 @@ static void synchronizeTmaRings(KernelOp kernel) {
   BarrierOp::create(b, last.getLoc(), multicast);
 }
 
+static LogicalResult synchronize(KernelOp kernel) {
+  if (failed(requireOffsets(kernel)) || failed(checkOrderable(kernel)))
+    return failure();
+  SmallVector<scf::ForOp> independent;
+  kernel.walk([&](scf::ForOp loop) {
+    if (!getIndependentAccesses(loop).empty())
+      independent.push_back(loop);
+  });
+  // Inside an independent loop, the layouts say which threads meet.
+  if (!independent.empty() && failed(requireLayouts(kernel)))
+    return failure();
+
+  SmallVector<PlacedAccess> accesses = getSharedAccesses(kernel.getRegion());
+  for (const PlacedAccess &access : accesses)
+    if (access.kind == Kind::Take && !access.range.isTmaRing())
+      fenceForWgmma(access);
+  llvm::for_each(independent, synchronizeIteration);
+
+  SmallVector<Block *> partitions;
+  for (RolesOp roles : kernel.getOps<RolesOp>())
+    for (Region &role : roles.getRoles())
+      partitions.push_back(&role.front());
+  if (partitions.empty())
+    partitions.push_back(kernel.getBody());
+  for (Block *partition : partitions)
+    if (failed(Synchronizer().run(*partition)))
+      return failure();
+  synchronizeTmaRings(kernel, accesses);
+  return success();
+}
+
 namespace {
 struct Synchronize : tile::impl::TileSynchronizeBase<Synchronize> {
   void runOnOperation() override {
-    KernelOp kernel = getOperation();
-    // Inside an independent loop, the layouts say which threads meet.
-    bool needsLayouts = kernel
-                            .walk([](scf::ForOp loop) {
-                              return isIndependent(loop)
-                                         ? WalkResult::interrupt()
-                                         : WalkResult::advance();
-                            })
-                            .wasInterrupted();
-    if (failed(requireOffsets(kernel)) ||
-        (needsLayouts && failed(requireLayouts(kernel))))
-      return signalPassFailure();
-    kernel.walk(fenceForWgmma);
-    kernel.walk(synchronizeIteration);
-    auto roles = kernel.getOps<RolesOp>();
-    Synchronizer().run(roles.empty() ? *kernel.getBody()
-                                     : (*roles.begin()).getRegion(0).front());
-    synchronizeTmaRings(kernel);
+    if (failed(synchronize(getOperation())))
+      signalPassFailure();
   }
 };
 } // namespace
