@@ -12,10 +12,10 @@ func.func @matmul(%a: tensor<72x200xf16>, %b: tensor<200x40xf16>) -> tensor<72x4
 
 // RUN: %{show}=TC
 // TC: tc.chip = "sm_90a"
-// TC: tc.fused {{.*}} #tc.schedule<tile = {{.*}}, stages = {{.*}}, warps = {{.*}}, cluster =
+// TC: tc.group {{.*}} #tc.schedule<tile = {{.*}}, stages = {{.*}}, warps = {{.*}}, cluster =
 
 // REDEFINE: %{level} = tile
-// RUN: %{show}=TILE --implicit-check-not=tc.fused --implicit-check-not=tile.ring
+// RUN: %{show}=TILE --implicit-check-not=tc.group --implicit-check-not=tile.ring
 // TILE: tile.kernel
 // TILE: tile.for_work
 // TILE: tile.mma

@@ -3,15 +3,15 @@
 
 // The row is a last dimension that the result lacks, and it is summed in f32.
 // CHECK-LABEL: @columns
-// CHECK: tc.fused {{.*}} maps [affine_map<(d0, d1) -> (d1, d0)>, affine_map<(d0, d1) -> (d0)>] -> tensor<4xf16>
-// CHECK: tc.reduce addf %{{.*}} along 1 length %c8 : f32
+// CHECK: tc.group [4, 8] {{.*}} maps [affine_map<(d0, d1) -> (d1, d0)>, affine_map<(d0, d1) -> (d0)>, {{.*}}] -> tensor<4xf16>
+// CHECK: tc.reduce addf %{{.*}} along [1] : f32
 func.func @columns(%a: tensor<8x4xf16>, %init: tensor<4xf16>) -> tensor<4xf16> {
   %r = linalg.reduce { arith.addf } ins(%a : tensor<8x4xf16>) outs(%init : tensor<4xf16>) dimensions = [0]
   return %r : tensor<4xf16>
 }
 
 // CHECK-LABEL: @gather
-// CHECK: %[[COLUMN:.*]] = tc.index 1
+// CHECK: %[[COLUMN:.*]] = tc.index onto [1]
 // CHECK: %[[WIDE:.*]] = arith.extui %[[COLUMN]]
 // CHECK: tc.lookup %arg0[%{{.*}}, %[[WIDE]]] : tensor<9x4xf16> -> f16
 func.func @gather(%table: tensor<9x4xf16>, %ids: tensor<5x1xi32>) -> tensor<5x4xf16> {

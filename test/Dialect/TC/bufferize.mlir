@@ -5,8 +5,8 @@
 
 // CHECK-LABEL: @chain(%arg0: memref<8x8xf16>, %arg1: memref<8x8xf16> {tc.result})
 // CHECK: %[[TMP:.*]] = memref.alloc()
-// CHECK: tc.fused {{.*}} into(%[[TMP]] :
-// CHECK: tc.fused factors(%[[TMP]], %arg0 : {{.*}} into(%arg1 :
+// CHECK: tc.group {{.*}} into(%[[TMP]] :
+// CHECK: tc.group [8, 8, 8] ins(%[[TMP]], %arg0 : {{.*}} into(%arg1 :
 func.func @chain(%a: !t) -> !t {
   %x = tc.matmul %a, %a : (!t, !t) -> !t
   %y = tc.matmul %x, %a : (!t, !t) -> !t
@@ -16,9 +16,9 @@ func.func @chain(%a: !t) -> !t {
 // CHECK-LABEL: @in_place
 // CHECK-SAME: tc.in_place = array<i64: 1>
 // CHECK: scf.if
-// CHECK: tc.fused ins(%arg1 : {{.*}} into(%arg2 :
+// CHECK: tc.group [8, 32] ins(%arg1 : {{.*}} into(%arg2 :
 // CHECK: %[[SLICE:.*]] = memref.reinterpret_cast %arg2 to offset: [8], sizes: [8, 8], strides: [32, 1]
-// CHECK: tc.fused factors({{.*}} into(%[[SLICE]] :
+// CHECK: tc.group [8, 8, 8] ins({{.*}} into(%[[SLICE]] :
 func.func @in_place(%a: !t, %c: !wide) -> !wide {
   %old = tensor.extract_slice %c[0, 8] [8, 8] [1, 1] : !wide to !t
   %new = tc.matmul %a, %a, %old : (!t, !t, !t) -> !t
@@ -30,7 +30,7 @@ func.func @in_place(%a: !t, %c: !wide) -> !wide {
 // CHECK-LABEL: @overlap
 // CHECK-NOT: tc.in_place
 // CHECK-NOT: scf.if
-// CHECK: tc.fused ins(%arg0 : {{.*}} into(%arg1 :
+// CHECK: tc.group [8, 32] ins(%arg0 : {{.*}} into(%arg1 :
 func.func @overlap(%c: !wide) -> !wide {
   %old = tensor.extract_slice %c[0, 8] [8, 8] [1, 1] : !wide to !t
   %new = tc.matmul %old, %old : (!t, !t) -> !t

@@ -168,18 +168,6 @@ func.func @f() {
 
 // -----
 
-func.func @f(%x: tensor<1x9x8xf16>) {
-  // expected-error @+1 {{needs a row for each position of its window}}
-  %y = tc.fused ins(%x : tensor<1x9x8xf16>) maps [affine_map<(m, k, n, w, c) -> (n, w, c)>]
-      attributes {window = #tile.window<filter = [1], padding = [1, 1]>} -> tensor<9x8xf16> {
-  ^bb0(%pixel: f16):
-    tc.yield %pixel : f16
-  }
-  return
-}
-
-// -----
-
 func.func @f(%x: tensor<1x9x1xf16>, %w: tensor<1x3x1xf16>) {
   // expected-error @+1 {{"fft" has no matrix product}}
   %y = tc.conv %x, %w {algorithm = "fft", schedule = #tc.schedule<stages = 2>} : (tensor<1x9x1xf16>, tensor<1x3x1xf16>) -> tensor<1x7x1xf16>
@@ -191,31 +179,5 @@ func.func @f(%x: tensor<1x9x1xf16>, %w: tensor<1x3x1xf16>) {
 func.func @f(%x: tensor<1x9x2xf16>, %w: tensor<1x3x2xf16>) {
   // expected-error @+1 {{has a 'halo' in its schedule, which only "implicit_gemm" takes}}
   %y = tc.conv %x, %w {algorithm = "fft", schedule = #tc.schedule<halo = true>} : (tensor<1x9x2xf16>, tensor<1x3x2xf16>) -> tensor<1x7x1xf16>
-  return
-}
-
-// -----
-
-func.func @f(%x: memref<1x9x8xf16>, %w: memref<8x3x8xf16>, %y: memref<7x8xf32>) {
-  // expected-error @+1 {{needs diagonal blocks that divide a group's filters and channels into as many parts}}
-  tc.fused factors(%x, %w : memref<1x9x8xf16>, memref<8x3x8xf16>) into(%y : memref<7x8xf32>)
-      maps [affine_map<(m, k, n, w, c) -> (n, w, c)>, affine_map<(m, k, n, w, c) -> (k, w, c)>]
-      attributes {diagonal_blocks = array<i64: 2, 4>, window = #tile.window<filter = [3]>} {
-  ^bb0(%sum: f32):
-    tc.yield %sum : f32
-  }
-  return
-}
-
-// -----
-
-func.func @f(%x: tensor<1x9x8xf16>, %w: tensor<8x3x8xf16>) {
-  // expected-error @+1 {{needs a window, factors and memrefs for its diagonal blocks}}
-  %y = tc.fused factors(%x, %w : tensor<1x9x8xf16>, tensor<8x3x8xf16>)
-      maps [affine_map<(m, k, n, w, c) -> (n, w, c)>, affine_map<(m, k, n, w, c) -> (k, w, c)>]
-      attributes {diagonal_blocks = array<i64: 4, 4>, window = #tile.window<filter = [3]>} -> tensor<7x8xf32> {
-  ^bb0(%sum: f32):
-    tc.yield %sum : f32
-  }
   return
 }

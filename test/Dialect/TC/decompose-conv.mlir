@@ -2,9 +2,10 @@
 // RUN: tc-opt %s --tc-decompose-conv -verify-diagnostics -o /dev/null
 
 // CHECK-LABEL: @implicit_gemm
-// CHECK: %[[ROWS:.*]] = tc.fused factors(%arg0, %arg1 : {{.*}}) ins(%arg2 :
-// CHECK-SAME: groups = 2
-// CHECK-SAME: #tile.window<filter = [3, 1], strides = [2, 1], padding = [1, 0, 0, 2]>} -> tensor<?x6xf16>
+// CHECK: %[[ROWS:.*]] = tc.group {{.*}} ins(%arg0, %arg1, %arg2 : {{.*}} -> tensor<?x6xf16>
+// CHECK: %[[PIXEL:.*]] = tc.window {{.*}}groups = 2
+// CHECK-SAME: #tile.window<filter = [3, 1], strides = [2, 1], padding = [1, 0, 0, 2]>
+// CHECK: tc.contract %[[PIXEL]],
 // CHECK: arith.addf {{.*}} : f32
 // CHECK: tensor.expand_shape %[[ROWS]] {{.*}} into tensor<?x4x7x6xf16>
 func.func @implicit_gemm(%x: tensor<?x8x5x16xf16>, %w: tensor<6x3x1x8xf16>, %b: tensor<6xf16>) -> tensor<?x4x7x6xf16> {

@@ -2,8 +2,8 @@
 
 // The real axis, the last one written, comes first.
 // CHECK-LABEL: @forward
-// CHECK: tc.dft {{.+}} {dim = 0 : i64, length = 10 : i64} : f32 -> complex<f32>
-// CHECK: tc.dft {{.+}} {dim = 2 : i64, length = 6 : i64} : complex<f32> -> complex<f32>
+// CHECK: tc.dft {{.+}} along [3] onto [0] {length = 10 : i64} : f32 -> complex<f32>
+// CHECK: tc.dft {{.+}} along [2] onto [2] {length = 6 : i64} : complex<f32> -> complex<f32>
 // CHECK-NOT: arith.mulf
 func.func @forward(%x: tensor<10x?x6xf32>) -> tensor<6x?x6xcomplex<f32>> {
   %y = tc.fft %x {axes = array<i64: -1, 0>} : (tensor<10x?x6xf32>) -> tensor<6x?x6xcomplex<f32>>
@@ -13,9 +13,9 @@ func.func @forward(%x: tensor<10x?x6xf32>) -> tensor<6x?x6xcomplex<f32>> {
 // An inverse starts where a forward transform ends. In f32 all of the scale comes last.
 // CHECK-LABEL: @inverse
 // CHECK: %[[SCALE:.+]] = arith.constant 9.375000e-02
-// CHECK: tc.dft {{.+}} {dim = 0 : i64, inverse
+// CHECK: tc.dft {{.+}} onto [0] {inverse
 // CHECK-NOT: arith.mulf
-// CHECK: tc.dft {{.+}} {dim = 1 : i64, inverse
+// CHECK: tc.dft {{.+}} onto [1] {inverse
 // CHECK: arith.mulf %{{.+}}, %[[SCALE]]
 !c = tensor<4x8xcomplex<f32>>
 func.func @inverse(%x: !c) -> !c {
@@ -26,9 +26,9 @@ func.func @inverse(%x: !c) -> !c {
 // In f16 the first axis takes 1/4 of the 1/16, which keeps its result finite.
 // CHECK-LABEL: @half
 // CHECK: %[[QUARTER:.+]] = arith.constant 2.500000e-01
-// CHECK: tc.fused {{.+}} {tf32}
+// CHECK: tc.dft {{.+}} tf32}
 // CHECK: arith.mulf %{{.+}}, %[[QUARTER]]
-// CHECK: tc.fused
+// CHECK: tc.group
 // CHECK: arith.mulf %{{.+}}, %[[QUARTER]]
 !h = tensor<64x4xcomplex<f16>>
 func.func @half(%x: !h) -> !h {

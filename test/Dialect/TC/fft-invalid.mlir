@@ -139,51 +139,8 @@ func.func @radices_of_two_axes(%x: !t) -> !t {
 
 // -----
 
-!t = tensor<8xcomplex<f32>>
-func.func @not_a_chain(%x: !t) -> !t {
-  %y = tc.fused ins(%x : !t) maps [affine_map<(n) -> (n)>] -> !t {
-  ^bb0(%point: complex<f32>):
-    // expected-error @+1 {{must be used by the next transform, or else by the result, and by nothing later}}
-    %once = tc.dft %point {dim = 0 : i64, length = 8 : i64} : complex<f32> -> complex<f32>
-    %twice = tc.dft %once {dim = 0 : i64, length = 8 : i64} : complex<f32> -> complex<f32>
-    %both = complex.add %once, %twice : complex<f32>
-    tc.yield %both : complex<f32>
-  }
-  return %y : !t
-}
-
-// -----
-
-!t = tensor<8xcomplex<f32>>
-func.func @another_length(%x: tensor<6xcomplex<f32>>) -> !t {
-  %y = tc.fused ins(%x : tensor<6xcomplex<f32>>) maps [affine_map<(n) -> (n)>] -> !t {
-  ^bb0(%point: complex<f32>):
-    // expected-error @+1 {{gives 6 positions, but its user takes 8}}
-    %once = tc.dft %point {dim = 0 : i64, length = 6 : i64} : complex<f32> -> complex<f32>
-    tc.yield %once : complex<f32>
-  }
-  return %y : !t
-}
-
-// -----
-
 func.func @short_table() {
   // expected-error @+1 {{twice as many points less one}}
   %table = tc.chirp_spectrum {length = 101 : i64, factors = array<i64: 200>} : memref<200xi64>
   return
-}
-
-// -----
-
-!half = tensor<5xcomplex<f32>>
-func.func @on_both_sides(%x: !half) -> tensor<8xf32> {
-  // expected-error @+1 {{cannot broadcast 'tensor<5xcomplex<f32>>' to 'tensor<8xf32>'}}
-  %y = tc.fused ins(%x : !half) maps [affine_map<(n) -> (n)>] -> tensor<8xf32> {
-  ^bb0(%point: complex<f32>):
-    %real = tc.dft %point {dim = 0 : i64, length = 8 : i64, inverse} : complex<f32> -> f32
-    %again = complex.re %point : complex<f32>
-    %sum = arith.addf %real, %again : f32
-    tc.yield %sum : f32
-  }
-  return %y : tensor<8xf32>
 }

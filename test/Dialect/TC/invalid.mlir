@@ -111,49 +111,6 @@ module attributes {tc.chip = "sm_42"} {}
 
 // -----
 
-func.func @map(%a: tensor<8xf32>) {
-  // expected-error @+1 {{needs a map from 1 dimensions onto those of 'tensor<8xf32>'}}
-  %0 = tc.fused ins(%a : tensor<8xf32>) maps [affine_map<(i) -> (i * 2)>] -> tensor<8xf32> {
-  ^bb0(%x: f32):
-    tc.yield %x : f32
-  }
-  return
-}
-
-// -----
-
-func.func @broadcast(%a: tensor<4xf32>) {
-  // expected-error @+1 {{cannot broadcast 'tensor<4xf32>' to 'tensor<8xf32>'}}
-  %0 = tc.fused ins(%a : tensor<4xf32>) maps [affine_map<(i) -> (i)>] -> tensor<8xf32> {
-  ^bb0(%x: f32):
-    tc.yield %x : f32
-  }
-  return
-}
-
-// -----
-
-func.func @region(%a: tensor<8xf32>) {
-  // expected-error @+1 {{needs a region from its sums and its inputs' elements to its result's}}
-  %0 = tc.fused ins(%a : tensor<8xf32>) maps [affine_map<(i) -> (i)>] -> tensor<8xf16> {
-  ^bb0(%x: f32):
-    tc.yield %x : f32
-  }
-  return
-}
-
-// -----
-
-func.func @sizes(%x: f32) {
-  // expected-error @+1 {{needs one size for each dynamic dimension}}
-  %0 = tc.fused maps [] -> tensor<?xf32> {
-    tc.yield %x : f32
-  }
-  return
-}
-
-// -----
-
 // expected-error @+1 {{'tc.chip' must be a string, on a module}}
 func.func private @chip() attributes {tc.chip = "sm_80"}
 
@@ -176,3 +133,19 @@ func.func private @misspelt(tensor<8xf32> {tc.parameters})
 
 // expected-error @+1 {{argument 0 has 'tc.parameter', but may have only}}
 func.func private @with_value(tensor<8xf32> {tc.parameter = false})
+
+// -----
+
+func.func @axis(%a: tensor<8xf32>) {
+  // expected-error @+1 {{has axis -2, but the rank is 1}}
+  %0 = tc.cumsum %a {axis = -2} : tensor<8xf32>
+  return
+}
+
+// -----
+
+func.func @scalar_schedule(%a: f32) {
+  // expected-error @+1 {{'tc.schedule' must be a #tc.schedule, on an op that computes a tensor}}
+  %0 = math.exp %a {tc.schedule = #tc.schedule<warps = [2, 1]>} : f32
+  return
+}

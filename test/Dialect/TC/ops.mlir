@@ -19,20 +19,32 @@ func.func @matmul(%a: tensor<4x?x64xbf16>, %b: tensor<32x64xbf16>, %c: tensor<32
   return
 }
 
-// CHECK-LABEL: @fused
-func.func @fused(%x: tensor<?x64xf16>, %w: tensor<64x32xf16>, %m: index, %in: memref<8xf32>, %out: memref<?xf32>) {
-  // CHECK: tc.fused factors(%arg0, %arg1 : tensor<?x64xf16>, tensor<64x32xf16>) sizes(%arg2) maps [#{{.*}}] -> tensor<?x32xf32>
-  %y = tc.fused factors(%x, %w : tensor<?x64xf16>, tensor<64x32xf16>) sizes(%m)
-      maps [affine_map<(m, n, k) -> (m, k)>, affine_map<(m, n, k) -> (k, n)>] -> tensor<?x32xf32> {
-  ^bb0(%sum: f32):
-    // CHECK: tc.yield %{{.*}} : f32
-    tc.yield %sum : f32
+// CHECK-LABEL: @group
+func.func @group(%x: tensor<?x64xf16>, %w: tensor<64x32xf16>, %m: index, %in: memref<8xf32>, %out: memref<?xf32>) {
+  // CHECK: tc.group [%arg2, 32, 64] ins(%arg0, %arg1 : tensor<?x64xf16>, tensor<64x32xf16>) maps [#{{.*}}] -> tensor<?x32xf32>, tensor<?xf32>
+  %y:2 = tc.group [%m, 32, 64] ins(%x, %w : tensor<?x64xf16>, tensor<64x32xf16>)
+      maps [affine_map<(m, n, k) -> (m, k)>, affine_map<(m, n, k) -> (k, n)>,
+            affine_map<(m, n, k) -> (m, n)>, affine_map<(m, n, k) -> (m)>] -> tensor<?x32xf32>, tensor<?xf32> {
+  ^bb0(%a: f16, %b: f16):
+    // CHECK: tc.contract %{{.*}}, %{{.*}} along [2] : f16, f16 -> f32
+    %sum = tc.contract %a, %b along [2] : f16, f16 -> f32
+    // CHECK: tc.scan addf %{{.*}} along [1] onto [1] : f32
+    %sums = tc.scan addf %sum along [1] onto [1] : f32
+    // CHECK: tc.reduce maximumf %{{.*}} along [1] : f32
+    %most = tc.reduce maximumf %sum along [1] : f32
+    // CHECK: tc.yield %{{.*}}, %{{.*}} : f32, f32
+    tc.yield %sums, %most : f32, f32
   }
-  // CHECK: tc.fused ins(%arg3 : memref<8xf32>) into(%arg4 : memref<?xf32>)
-  tc.fused ins(%in : memref<8xf32>) into(%out : memref<?xf32>) maps [affine_map<(i) -> (i)>] {
+  // CHECK: tc.group [%arg2, 8] ins(%arg3 : memref<8xf32>) into(%arg4 : memref<?xf32>)
+  tc.group [%m, 8] ins(%in : memref<8xf32>) into(%out : memref<?xf32>)
+      maps [affine_map<(p, i) -> (i)>, affine_map<(p, i) -> (p)>] {
   ^bb0(%element: f32):
-    tc.yield %element : f32
+    // CHECK: tc.reduce addf %{{.*}} along [1] onto [0] : f32
+    %part = tc.reduce addf %element along [1] onto [0] : f32
+    tc.yield %part : f32
   }
+  // CHECK: tc.cumsum %arg1 {axis = 0 : i64} : tensor<64x32xf16>
+  %ends = tc.cumsum %w {axis = 0} : tensor<64x32xf16>
   // CHECK: tc.declare_result %arg4[%arg2] : memref<?xf32>
   tc.declare_result %out[%m] : memref<?xf32>
   return
@@ -42,7 +54,7 @@ func.func @fused(%x: tensor<?x64xf16>, %w: tensor<64x32xf16>, %m: index, %in: me
 func.func @assertion(%ok: i1, %x: f16) {
   // CHECK: %[[FLAG:.*]] = tc.assertion_flag "no such row"
   %flag = tc.assertion_flag "no such row"
-  %y = tc.fused maps [] -> tensor<8xf16> {
+  %y = tc.group [8] maps [affine_map<(i) -> (i)>] -> tensor<8xf16> {
     // CHECK: tc.assert %arg0 else %[[FLAG]] for %arg1 : f16
     %checked = tc.assert %ok else %flag for %x : f16
     tc.yield %checked : f16

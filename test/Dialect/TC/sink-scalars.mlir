@@ -3,14 +3,14 @@
 // The arithmetic between the extract and the kernel moves with it.
 // CHECK-LABEL: @broadcast
 // CHECK-NOT: tensor.extract
-// CHECK: tc.fused {{.*}}%arg0{{.*}}affine_map<(d0) -> ()>
+// CHECK: tc.group {{.*}}%arg0{{.*}}affine_map<(d0) -> ()>
 // CHECK: ^bb0(%[[SCALE:.*]]: f32)
 // CHECK-NEXT: %[[ROOT:.*]] = math.sqrt %[[SCALE]]
 // CHECK-NEXT: tc.yield %[[ROOT]]
 func.func @broadcast(%s: tensor<f32>) -> tensor<8xf32> {
   %scale = tensor.extract %s[] : tensor<f32>
   %root = math.sqrt %scale : f32
-  %y = tc.fused maps [] -> tensor<8xf32> {
+  %y = tc.group [8] maps [affine_map<(i) -> (i)>] -> tensor<8xf32> {
     tc.yield %root : f32
   }
   return %y : tensor<8xf32>
@@ -20,7 +20,7 @@ func.func @broadcast(%s: tensor<f32>) -> tensor<8xf32> {
 
 // CHECK-LABEL: @assertion
 // CHECK: %[[FLAG:.*]] = tc.assertion_flag "cf.assert at {{.*}}: it is off"
-// CHECK: tc.fused {{.*}} -> tensor<i1>
+// CHECK: tc.group {{.*}} -> tensor<i1>
 // CHECK: ^bb0(%[[OK:.*]]: i1)
 // CHECK-NEXT: tc.assert %[[OK]] else %[[FLAG]]
 // CHECK-NOT: cf.assert

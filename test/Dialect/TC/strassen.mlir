@@ -4,7 +4,7 @@
 // CHECK-LABEL: @even
 // CHECK-DAG: %[[A0:.*]] = tensor.extract_slice %arg0[0, 0] [4, 8]
 // CHECK-DAG: %[[A3:.*]] = tensor.extract_slice %arg0[4, 8] [4, 8]
-// CHECK-DAG: %[[A:.*]] = tc.fused ins(%[[A0]], %[[A3]] :
+// CHECK-DAG: %[[A:.*]] = tc.group [4, 8] ins(%[[A0]], %[[A3]] :
 // CHECK-DAG: %[[B0:.*]] = tensor.extract_slice %arg1[0, 0] [8, 3]
 // CHECK: tc.matmul %[[A]], %{{.*}} : (tensor<4x8xf16>, tensor<8x3xf16>) -> tensor<4x3xf32>
 // CHECK: tc.matmul %{{.*}}, %[[B0]]

@@ -1,4 +1,4 @@
-// RUN: tc-opt %s --tc-decompose --tc-bufferize --tc-select-schedule --tc-allocate-parts --canonicalize | FileCheck %s
+// RUN: tc-opt %s --tc-decompose --tc-bufferize --tc-select-schedule --canonicalize | FileCheck %s
 
 !a = tensor<200x512xf16>
 !b = tensor<512x70xf16>
