@@ -132,3 +132,132 @@ TEST_F(Choice, EveryRankedScheduleIsChosenAgainFromItself) {
     }
   }
 }
+
+static std::string getError(llvm::Expected<Schedule> schedule) {
+  return llvm::toString(schedule.takeError());
+}
+
+/// B is dequantised from int4, with a scale for each column.
+static void quantizeWeights(MatmulProblem &problem) {
+  problem.hasPrologue[1] = true;
+  problem.prologueInputs[1] = {{.bits = 4}, {.bits = 16, .spansK = false}};
+  problem.prologueInstructions[1] = 3;
+}
+
+TEST_F(Choice, PrologueInputsMoveAtTheirOwnWidth) {
+  MatmulProblem dense = getProblem(8, 8192, 8192), packed = dense;
+  quantizeWeights(packed);
+  EXPECT_EQ(getOperandBytes(packed)[1], 8192 * 8192 / 2 + 8192 * 2);
+  EXPECT_LT(estimate(packed, chip, choose(packed)).clocks,
+            estimate(dense, chip, choose(dense)).clocks * 0.75);
+
+  chip = *llvm::cantFail(lookupChip("sm_80"));
+  Schedule schedule = choose(packed, {.tile = {{128, 128, 64}}, .stages = 4});
+  EXPECT_EQ(KernelMemory(packed, chip, schedule).getBytes(),
+            4 * (128 * 64 * 2 + 128 * 64 / 2));
+}
+
+TEST_F(Choice, AComputedOperandIsTheOneThatWgmmaTakesFromRegisters) {
+  MatmulProblem problem = getProblem(4096, 4096, 4096);
+  quantizeWeights(problem);
+  EXPECT_TRUE(choose(problem).isSwapped());
+
+  // As the second operand, it needs a buffer.
+  Schedule given{.tile = {{128, 128, 64}}, .stages = 2};
+  Schedule direct = choose(problem, given);
+  given.swap = true;
+  EXPECT_EQ(KernelMemory(problem, chip, direct).countStages(32, 0, 112 << 10),
+            4);
+  EXPECT_EQ(KernelMemory(problem, chip, choose(problem, given))
+                .countStages(32, 0, 112 << 10),
+            5);
+}
+
+TEST_F(Choice, ALongPrologueIsTheLimit) {
+  MatmulProblem problem = getProblem(4096, 4096, 4096);
+  chip = *llvm::cantFail(lookupChip("sm_80"));
+  quantizeWeights(problem);
+  problem.prologueInstructions[1] = 100;
+  EXPECT_EQ(estimate(problem, chip, choose(problem)).limit, "its prologue");
+}
+
+TEST_F(Choice, PackedRowsAreWholeVectors) {
+  MatmulProblem problem = getProblem(64, 64, 16);
+  quantizeWeights(problem);
+  EXPECT_EQ((*choose(problem).tile)[2], 32);
+  EXPECT_EQ(getError(completeSchedule(problem, chip, {.tile = {{64, 64, 16}}})),
+            "the tile's K is 16, but must be a multiple of 32");
+}
+
+TEST_F(Choice, TilesCoverWhatTheEpilogueNeedsWhole) {
+  for (StringRef name : {"sm_80", "sm_90a"}) {
+    chip = *llvm::cantFail(lookupChip(name));
+    for (int dim : {0, 1}) {
+      for (int64_t size : {10, 200, 256, 500}) {
+        MatmulProblem problem = getProblem(64, 64, 16384);
+        (dim == 0 ? problem.m : problem.n) = size;
+        problem.needsWhole[dim] = problem.reduces[dim] = true;
+        for (const Schedule &schedule :
+             llvm::cantFail(rankSchedules(problem, chip, {}))) {
+          EXPECT_GE((*schedule.tile)[dim], size);
+          EXPECT_EQ(schedule.getNumPartials(), 1);
+        }
+      }
+    }
+  }
+}
+
+TEST_F(Choice, ARowThatNoTileCoversHasNoSchedule) {
+  MatmulProblem problem = getProblem(4096, 4096, 4096);
+  problem.needsWhole[1] = true;
+  EXPECT_EQ(getError(completeSchedule(problem, chip, {})),
+            "the epilogue needs all 4096 elements along N in one tile, but the "
+            "tile's N is 1024");
+}
+
+TEST_F(Choice, AReducingEpilogueRefusesSplitK) {
+  MatmulProblem problem = getProblem(64, 64, 16384);
+  problem.reduces[1] = true;
+  EXPECT_EQ(choose(problem).getNumPartials(), 1);
+  EXPECT_NE(getError(completeSchedule(problem, chip, {.split = 2}))
+                .find("drop split"),
+            std::string::npos);
+}
+
+TEST_F(Choice, ACoveredRowSavesALaunch) {
+  MatmulProblem problem = getProblem(2048, 256, 256);
+  EXPECT_LT((*choose(problem).tile)[1], 256);
+  problem.reduces[1] = true;
+  EXPECT_EQ((*choose(problem).tile)[1], 256);
+}
+
+TEST_F(Choice, AReductionAcrossWarpsTakesABuffer) {
+  MatmulProblem problem = getProblem(128, 128, 4096);
+  problem.resultBytes = 0;
+  Schedule schedule = choose(
+      problem, {.tile = {{128, 128, 64}}, .stages = 4, .warps = {{8, 1}}});
+  auto getBytes = [&](std::array<bool, 2> reduces) {
+    problem.reduces = reduces;
+    return KernelMemory(problem, chip, schedule).getBytes();
+  };
+  constexpr int64_t kRing = 4 * 2 * 128 * 64 * 2;
+  EXPECT_EQ(getBytes({false, true}), kRing + 4 * 16);
+  EXPECT_EQ(getBytes({true, false}),
+            kRing + tile::kBufferAlignment + 8 * 128 * 4);
+}
+
+TEST_F(Choice, FurtherResultsAreWrittenToo) {
+  MatmulProblem one = getProblem(8192, 8192, 64), two = one;
+  two.moreResultBytes = {4};
+  EXPECT_EQ(getOperandBytes(two)[2], 3 * getOperandBytes(one)[2]);
+  EXPECT_GT(estimate(two, chip, choose(two)).clocks,
+            2 * estimate(one, chip, choose(one)).clocks);
+}
+
+TEST_F(Choice, OnlyTmaMakesAKernelPersistent) {
+  MatmulProblem problem = getProblem(4096, 4096, 4096);
+  Schedule schedule = choose(problem);
+  EXPECT_TRUE(KernelMemory(problem, chip, schedule).isPersistent());
+  problem.readers = {tile::Engine::Async, tile::Engine::Async};
+  EXPECT_FALSE(KernelMemory(problem, chip, schedule).isPersistent());
+}

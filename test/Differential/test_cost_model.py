@@ -1,0 +1,71 @@
+"""The cost model predicts the kernels that the differential test's programs compile to."""
+
+import random
+import re
+import subprocess
+
+import convolutions
+import graphs
+import problems
+import pytest
+from test_differential import SEEDS
+
+from support import tools
+from support.paths import BUILD
+from support.programs import Program
+
+# A kernel's shared bytes, and whether it is persistent.
+Memory = tuple[int, bool]
+
+
+def predict(source: str, chip: str) -> set[Memory]:
+    scheduled = tools.call("tc-opt", source, f"--lower-to-tensorcore=chip={chip} stop-after=tc")
+    remarks = subprocess.run(
+        [BUILD / "bin/tc-opt", "--tc-select-schedule=explain-given"],
+        input=scheduled,
+        text=True,
+        capture_output=True,
+        check=True,
+    ).stderr
+    found = re.findall(r"blocks of (\d+) shared bytes( \(persistent\))?", remarks)
+    return {(int(size), bool(persistent)) for size, persistent in found}
+
+
+def measure(source: str, chip: str) -> set[Memory]:
+    """Of each GEMM's first launch, in the variant for aligned arguments."""
+    ir = tools.call("tc-opt", source, f"--lower-to-tensorcore=chip={chip} stop-after=pipeline")
+    kernels = re.findall(r"^  tile\.kernel @(\w+)(.*?)\n(.*?)^  }", ir, re.MULTILINE | re.DOTALL)
+    names = {name for name, _, _ in kernels}
+
+    def is_first(name: str) -> bool:
+        follows_head = "_tail" in name or ("_parts" in name and name.replace("_parts", "") in names)
+        return "_general" not in name and not follows_head
+
+    return {
+        (int(re.findall(r"shared_bytes = (\d+)", header)[0]), "persistent" in header)
+        for name, header, body in kernels
+        if "tile.mma" in body and is_first(name)
+    }
+
+
+@pytest.mark.parametrize("chip", ["sm_80", "sm_90a"])
+@pytest.mark.parametrize(
+    "draw",
+    [
+        problems.draw_scheduled,
+        problems.draw_form,
+        problems.draw_matmul,
+        problems.draw_linalg,
+        graphs.draw_graph,
+        convolutions.draw_conv,
+        convolutions.draw_conv_form,
+    ],
+)
+def test_shared_bytes_and_persistence(draw, chip):
+    predicted, compiled = {}, {}
+    for seed in SEEDS:
+        p = Program(seed)
+        draw(p, random.Random(seed), chip)
+        predicted[seed], compiled[seed] = predict(str(p), chip), measure(str(p), chip)
+    assert any(compiled.values())
+    assert predicted == compiled
