@@ -6,16 +6,45 @@ import subprocess
 
 import convolutions
 import graphs
+import numpy as np
 import problems
 import pytest
 from test_differential import SEEDS
 
-from support import tools
+from support import rows, tools
 from support.paths import BUILD
-from support.programs import Program
+from support.programs import Program, Value
 
 # A kernel's shared bytes, and whether it is persistent.
 Memory = tuple[int, bool]
+
+
+def draw_group(p: Program, r: random.Random, chip: str) -> None:
+    """A GEMM with prologues, a reduction and several results, at sizes where fusing them pays."""
+    m, n = r.choices([8, 64, 200, 256, 512, 1024], k=2)
+    k = r.choice([32, 64, 264, 1024])
+
+    def operand(*shape: int) -> Value:
+        if r.random() < 0.6:
+            return p.argument(shape, "f16", 0)
+        source, op = r.choice([("i8", "arith.sitofp"), ("f32", "arith.truncf")])
+        x = p.cast(op, p.argument(shape, source, 0), "f16")
+        if r.random() < 0.5:
+            return x
+        other = p.argument(r.choice([shape, shape[1:], (shape[0], 1)]), "f16")
+        return p.generic("%y = arith.mulf %x0, %x1 : f16", np.multiply, "f16", x, other)
+
+    is_transposed = r.random() < 0.5
+    a, b = operand(m, k), operand(n, k) if is_transposed else operand(k, n)
+    d = p.matmul(a, b, "f32", transposes=(False, is_transposed))
+    dim = r.randrange(2)
+    results = [
+        lambda: d,
+        lambda: p.cast("arith.truncf", d, "f16"),
+        lambda: rows.reduce(p, "addf", d, p.fill([(n, m)[dim]], 0, "f32"), [dim]),
+        lambda: rows.softmax(p, d, dim),
+    ]
+    p.output(*(result() for result in r.sample(results, r.choice([1, 1, 2, 3]))))
 
 
 def predict(source: str, chip: str) -> set[Memory]:
@@ -59,6 +88,7 @@ def measure(source: str, chip: str) -> set[Memory]:
         graphs.draw_graph,
         convolutions.draw_conv,
         convolutions.draw_conv_form,
+        draw_group,
     ],
 )
 def test_shared_bytes_and_persistence(draw, chip):

@@ -64,6 +64,7 @@ KernelMemory::KernelMemory(const MatmulProblem &problem, const Chip &chip,
   if (schedule.isSwapped())
     layout = layout.transpose();
 
+  int group = 0;
   for (const StepInput &input : getStepInputs(problem)) {
     if (!input.isCopied())
       continue;
@@ -75,7 +76,8 @@ KernelMemory::KernelMemory(const MatmulProblem &problem, const Chip &chip,
     bool isRounded =
         problem.operand.isF32() && !problem.splitF32 && engine == Engine::Async;
     copies.push_back({side * k * input.bits / 8, engine, isHalo,
-                      isRounded || problem.hasPrologue[input.operand]});
+                      isRounded || problem.hasPrologue[input.operand], group});
+    group += isHalo || problem.hasPrologue[input.operand];
   }
 }
 
@@ -116,6 +118,15 @@ int64_t KernelMemory::getOperandBufferBytes() const {
          tile::getElementBytes(problem.operand);
 }
 
+SmallVector<ArrayRef<KernelMemory::Copy>> KernelMemory::getGroups() const {
+  SmallVector<ArrayRef<Copy>> groups;
+  for (ArrayRef<Copy> rest = copies; !rest.empty();
+       rest = rest.drop_front(groups.back().size()))
+    groups.push_back(rest.take_while(
+        [&](const Copy &copy) { return copy.group == rest.front().group; }));
+  return groups;
+}
+
 /// Adds what `tile-pipeline` makes of the copies. `extensible` gets the rings
 /// that `tile-run-ahead` would like to keep filling during the epilogue.
 void KernelMemory::addCopies(Plan &plan,
@@ -127,17 +138,17 @@ void KernelMemory::addCopies(Plan &plan,
                   steps > (schedule.hasTail() ? 1 : schedule.getNumPartials());
   bool hasTapLoop = halo && problem.taps > 1;
 
-  for (bool isHalo : {true, false}) {
+  for (ArrayRef<Copy> group : getGroups()) {
+    bool isHalo = group.front().isHalo;
     int loops = hasKLoop + (hasTapLoop && !isHalo);
     int64_t depth = loops > 0 || isPersistent() ? *schedule.stages : 1;
     if (isHalo && hasTapLoop)
       depth = std::min(depth, kOuterStages);
 
-    // The copies of one engine share a ring.
     for (Engine engine : {Engine::Threads, Engine::Async, Engine::Tma}) {
       int64_t slotBytes = 0, last = kLoads;
-      for (const Copy &copy : copies) {
-        if (copy.isHalo != isHalo || copy.engine != engine)
+      for (const Copy &copy : group) {
+        if (copy.engine != engine)
           continue;
         bool isReadEarly = isHalo ? !hasTapLoop : copy.isReadEarly;
         if (engine == Engine::Threads) {
@@ -183,7 +194,12 @@ int64_t KernelMemory::getReductionBytes() const {
     if (int64_t warps = (*schedule.warps)[dim];
         problem.reduces[dim] && warps > 1)
       values = std::max(values, warps * (*schedule.tile)[1 - dim]);
-  return values * problem.reducedBytes;
+  // A large relayout goes in halves.
+  constexpr int64_t kPieceBytes = 16384;
+  int64_t bytes = values * problem.reducedBytes;
+  while (bytes > kPieceBytes)
+    bytes /= 2;
+  return bytes;
 }
 
 /// What `tile-stage-stores` makes of a result with elements of `bytes`.
@@ -297,17 +313,18 @@ int64_t KernelMemory::countStages(int64_t most, int64_t staging,
     }
   }
 
-  // Without a halo, and with one.
-  std::array<int64_t, 2> slotBytes{};
-  for (const Copy &copy : copies)
-    slotBytes[copy.isHalo] += align(copy.bytes);
+  SmallVector<ArrayRef<Copy>> groups = getGroups();
   int64_t last = wgmma && !reducesInCluster ? kEnd : kMmas, stages = most;
   for (; stages > 0; --stages) {
     Plan plan = rest;
-    for (auto [depth, bytes] : llvm::zip(
-             std::array{stages, std::min(stages, kOuterStages)}, slotBytes))
-      if (bytes > 0)
-        plan.push_back(Allocation::ofRing(depth, bytes, wgmma, kLoads, last));
+    for (ArrayRef<Copy> group : groups) {
+      int64_t slotBytes = 0;
+      for (const Copy &copy : group)
+        slotBytes += align(copy.bytes);
+      plan.push_back(Allocation::ofRing(
+          group.front().isHalo ? std::min(stages, kOuterStages) : stages,
+          slotBytes, wgmma, kLoads, last));
+    }
     if (place(plan, reducesInCluster ? 1 : schedule.getNumConsumers()) <= room)
       break;
   }

@@ -70,6 +70,8 @@ private:
     bool isHalo;
     /// Whether it is read into registers before the step's first MMA.
     bool isReadEarly;
+    /// Copies of one engine share a ring, unless a read comes between them.
+    int group;
   };
   /// A tile of `bytes` an element, stored in `count` chunks of `chunkBytes`.
   struct Store {
@@ -82,6 +84,7 @@ private:
   SmallVector<Store> getStores() const;
   int64_t getOperandBufferBytes() const;
   int64_t getReductionBytes() const;
+  SmallVector<ArrayRef<Copy>> getGroups() const;
   void addCopies(Plan &plan, SmallVectorImpl<size_t> &extensible) const;
   void addStores(Plan &plan) const;
 
