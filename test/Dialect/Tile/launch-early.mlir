@@ -47,6 +47,17 @@ tile.kernel @guarded_store(%m: !m, %c: i1) attributes {warps = array<i64: 4, 1>}
   }
 }
 
+// A scalar load is pure, but it declares a read of what an earlier kernel wrote.
+// CHECK-LABEL: tile.kernel @scalar
+// CHECK-NEXT: tile.view
+// CHECK-NEXT: tile.await_grid
+// CHECK-NEXT: tile.admit_grid
+// CHECK-NEXT: tile.load_element
+tile.kernel @scalar(%m: !m, %i: i32) attributes {warps = array<i64: 4, 1>} {
+  %v = tile.view %m : !m -> !tile.view<1x1xf16>
+  %x = tile.load_element %v[%i, %i] : !tile.view<1x1xf16>
+}
+
 // CHECK-LABEL: tile.kernel @declined
 tile.kernel @declined(%m: !m, %i: i32) attributes {warps = array<i64: 4, 1>, serial} {
   %v = tile.view %m : !m -> !tile.view<64x64xf16>
