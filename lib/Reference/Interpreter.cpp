@@ -171,6 +171,7 @@ static FailureOr<ReferenceTensors> evaluate(Operation *op, Frame &frame) {
       .Case([&](MatmulOp op) { return list(evaluateMatmul(op, frame)); })
       .Case([&](FftOp op) { return list(evaluateFft(op, frame)); })
       .Case([&](ConvOp op) { return list(evaluateConv(op, frame)); })
+      .Case([&](CumsumOp op) { return list(evaluateCumsum(op, frame)); })
       .Case([&](linalg::LinalgOp op) { return evaluateStructured(op, frame); })
       .Case([&](linalg::SoftmaxOp op) {
         return list(evaluateSoftmax(op, frame));

@@ -26,6 +26,7 @@ class UnPackOp;
 } // namespace mlir::linalg
 
 namespace mlir::tc {
+class CumsumOp;
 class FftOp;
 class ConvOp;
 class MatmulOp;

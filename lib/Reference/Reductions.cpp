@@ -3,6 +3,8 @@
 #include "Reductions.h"
 #include "Sums.h"
 
+#include "tc/Dialect/TC/IR/TCOps.h"
+
 #include "mlir/Dialect/Arith/IR/Arith.h"
 
 using namespace mlir;
@@ -27,9 +29,9 @@ static double countRoundings(double count) {
   return std::min(count, count / 8 + 4 * std::sqrt(count));
 }
 
-Totals::Totals(bool multiplies, const ReferenceTensor &start)
-    : multiplies(multiplies), format(start.getFormat()),
-      shape(start.getShape()),
+Totals::Totals(bool multiplies, const ReferenceTensor &start, bool mayBeSerial)
+    : multiplies(multiplies), mayBeSerial(mayBeSerial),
+      format(start.getFormat()), shape(start.getShape()),
       totals(start.size(), {Real::exactly(getNeutral()), getNeutral(), 1}) {
   include(start);
 }
@@ -73,9 +75,10 @@ double Totals::getSumError(const Total &total, const NumberFormat &wide) const {
   if (isWhole &&
       std::min(total.most, kOrderMargin * peak) * wide.getEpsilon() <= 1)
     return 0;
+  double roundings = mayBeSerial ? terms : countRoundings(terms);
   // The second part is for a tree whose branches are far larger than its root.
   // In the worst case, one rounding more is for a product fused with its sum.
-  return std::min(compound(wide, countRoundings(terms)) * peak +
+  return std::min(compound(wide, roundings) * peak +
                       compound(wide, 32) * total.most,
                   compound(wide, terms + 1) * total.most);
 }
@@ -159,6 +162,52 @@ ReferenceTensor Fold::finish(Operation *op, Frame &frame) const {
   return totals
              ? totals->finish(op, frame)
              : ReferenceTensor(start.getFormat(), start.getShape(), elements);
+}
+
+/// Wraps in `format`.
+static Integer add(const NumberFormat &format, Integer x, Integer y) {
+  int64_t value = wrapTo(format, uint64_t(x.value) + uint64_t(y.value));
+  Number low = value + (Number(x.low) - x.value) + (Number(y.low) - y.value),
+         high = value + (Number(x.high) - x.value) + (Number(y.high) - y.value);
+  if (!format.fits(low) || !format.fits(high))
+    return {value, format.getMin(), format.getMax()};
+  return {value, static_cast<int64_t>(low), static_cast<int64_t>(high)};
+}
+
+FailureOr<ReferenceTensor> reference::evaluateCumsum(CumsumOp op,
+                                                     Frame &frame) {
+  const ReferenceTensor &input = frame[op.getInput()];
+  const NumberFormat &format = input.getFormat();
+  if (failed(checkSize(op, input.getShape())))
+    return failure();
+  SmallVector<int64_t> starts(input.getShape()),
+      strides = getBroadcastStrides(starts, starts.size());
+  int64_t axis = op.getDim();
+  int64_t length = std::exchange(starts[axis], 1), step = strides[axis];
+
+  // Each prefix is a sum of its own, which is rounded once.
+  std::vector<Element> elements(input.size());
+  std::optional<Totals> totals;
+  for (int64_t i : llvm::seq(length)) {
+    if (format.isInteger()) {
+      forEachOffset(starts, strides, i * step, [&](int64_t at) {
+        Integer before =
+            i == 0 ? Integer::exactly(0) : elements[at - step].integer;
+        elements[at].integer = add(format, before, input[at].integer);
+      });
+      continue;
+    }
+    ReferenceTensor terms = gather(input, starts, strides, i * step);
+    if (totals)
+      totals->include(terms);
+    else
+      totals.emplace(/*multiplies=*/false, terms, /*mayBeSerial=*/true);
+    ReferenceTensor sums = totals->finish(op, frame);
+    int64_t next = 0;
+    forEachOffset(starts, strides, i * step,
+                  [&](int64_t at) { elements[at] = sums[next++]; });
+  }
+  return ReferenceTensor(format, input.getShape(), std::move(elements));
 }
 
 /// Replaces `row` by its softmax, before it is rounded to its type.

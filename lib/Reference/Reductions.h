@@ -13,7 +13,9 @@ namespace mlir::tc::reference {
 /// take their terms in any order, in f32 or f64, and rounds each result once.
 class Totals {
 public:
-  Totals(bool multiplies, const ReferenceTensor &start);
+  /// With `mayBeSerial`, one thread may add all the terms of a long sum.
+  Totals(bool multiplies, const ReferenceTensor &start,
+         bool mayBeSerial = false);
 
   /// With this as the result so far, a combiner gives just its term.
   ReferenceTensor getIdentity() const;
@@ -35,7 +37,7 @@ private:
   double getSumError(const Total &total, const NumberFormat &wide) const;
   double getNeutral() const { return multiplies ? 1 : -0.0; }
 
-  bool multiplies;
+  bool multiplies, mayBeSerial;
   NumberFormat format;
   SmallVector<int64_t> shape;
   std::vector<Total> totals;
@@ -74,6 +76,7 @@ private:
   std::vector<Element> elements;
 };
 
+FailureOr<ReferenceTensor> evaluateCumsum(CumsumOp op, Frame &frame);
 FailureOr<ReferenceTensor> evaluateSoftmax(linalg::SoftmaxOp op, Frame &frame);
 
 } // namespace mlir::tc::reference

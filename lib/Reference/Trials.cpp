@@ -30,7 +30,7 @@ static bool sums(Operation *op) {
                           return isa_and_nonnull<arith::AddFOp, arith::MulFOp>(
                               total.getDefiningOp());
                         });
-  return isa<MatmulOp, ConvOp, FftOp, linalg::SoftmaxOp>(op);
+  return isa<MatmulOp, ConvOp, FftOp, CumsumOp, linalg::SoftmaxOp>(op);
 }
 
 /// Ops that only choose or move values get no noise, so that an element still

@@ -450,6 +450,40 @@ TEST_F(Ops, RoundsAContractionOnce) {
   EXPECT_EQ(countFlops(function), 4);
 }
 
+TEST_F(Ops, SumsEachPrefix) {
+  load(R"(
+    !h = tensor<2x3xf16> !b = tensor<4xi8>
+    func.func @f(%h: !h, %b: !b) -> (!h, !h, !b) {
+      %0 = tc.cumsum %h {axis = 1} : !h
+      %1 = tc.cumsum %h {axis = 0} : !h
+      %2 = tc.cumsum %b {axis = 0} : !b
+      return %0, %1, %2 : !h, !h, !b
+    })",
+       {"2x3xf16=2048,1,1,4,5,6", "4xi8=100,27,1,-2"});
+  // 2049 rounds to 2048 in f16, but the next sum has kept its 1.
+  EXPECT_EQ(values(0), (Values{2048, 2048, 2050, 4, 9, 15}));
+  EXPECT_EQ(values(1), (Values{2048, 1, 1, 2052, 6, 7}));
+  EXPECT_EQ(values(2), (Values{100, 127, -128, 126}));
+  EXPECT_EQ(widths(0), Values(6, 0));
+}
+
+/// Equal terms are the worst case, since their roundings all go one way.
+TEST_F(Ops, AdmitsASerialScanButNoLostTerm) {
+  load(R"(
+    func.func @f(%x: tensor<2000xf32>) -> tensor<2000xf32> {
+      %y = tc.cumsum %x {axis = 0} : tensor<2000xf32>
+      return %y : tensor<2000xf32>
+    })",
+       {"2000xf32=0.1"});
+  ReferenceTensor sums = evaluate();
+  float sum = 0;
+  for (int64_t i : llvm::seq(sums.size())) {
+    ASSERT_LT(sum, sums[i].real.low) << i;
+    sum += 0.1f;
+    ASSERT_TRUE(sums[i].real.low <= sum && sum <= sums[i].real.high) << i;
+  }
+}
+
 TEST_F(Ops, ReadsOnlyTheSlicesOfAHugeArgument) {
   source = cantFail(Source::parse(R"(
     !huge = tensor<3x65536x65536xi8>
