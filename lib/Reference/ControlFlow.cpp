@@ -18,14 +18,15 @@ FailureOr<ReferenceTensors> reference::evaluateFor(scf::ForOp op,
   bool isCertain =
       llvm::all_of(bounds, [&](Value x) { return frame[x].isExact(); });
   NumberFormat format = getFormat(op.getInductionVar());
-  auto getBound = [&](Value bound) -> Number {
+  // 128 bits hold either kind of bound, and an index that has passed it.
+  auto getBound = [&](Value bound) -> __int128 {
     int64_t bits = frame.getIndex(bound);
-    return op.getUnsignedCmp()
-               ? Number(bits & llvm::maxUIntN(format.getWidth()))
-               : Number(bits);
+    if (op.getUnsignedCmp())
+      return bits & llvm::maxUIntN(format.getWidth());
+    return bits;
   };
-  Number first = getBound(op.getLowerBound()),
-         end = getBound(op.getUpperBound()), step = getBound(op.getStep());
+  __int128 first = getBound(op.getLowerBound()),
+           end = getBound(op.getUpperBound()), step = getBound(op.getStep());
   if (step <= 0)
     return op.emitError("has a step of ")
            << frame.getIndex(op.getStep()) << ", but needs one of 1 or more";
@@ -34,9 +35,9 @@ FailureOr<ReferenceTensors> reference::evaluateFor(scf::ForOp op,
                                    frame.isSpeculative || !isCertain);
   ReferenceTensors carried = llvm::map_to_vector<1>(
       op.getInitArgs(), [&](Value value) { return frame[value]; });
-  uint64_t bits = frame.getIndex(op.getLowerBound());
-  for (; first < end; first += step, bits += static_cast<uint64_t>(step)) {
-    Element index{.integer = Integer::exactly(wrapTo(format, bits))};
+  for (__int128 at = first; at < end; at += step) {
+    Element index{
+        .integer = Integer::exactly(wrapTo(format, static_cast<uint64_t>(at)))};
     carried.insert(carried.begin(), ReferenceTensor(format, {}, {index}));
     FailureOr<ReferenceTensors> yielded =
         frame.run(*op.getBody(), std::move(carried));

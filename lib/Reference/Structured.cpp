@@ -171,9 +171,11 @@ LogicalResult Evaluator::addGatheredView(OpOperand &operand) {
       offset = offset * size + index;
     }
     element = source[offset];
-    for (size_t loop = point.size();
-         loop-- > 0 && ++point[loop] == extent[loop];)
+    for (size_t loop : llvm::reverse(llvm::seq(point.size()))) {
+      if (++point[loop] < extent[loop])
+        break;
       point[loop] = 0;
+    }
   }
   views.push_back({{source.getFormat(), extent, std::move(elements)},
                    getBroadcastStrides(extent, extent.size())});
