@@ -3,7 +3,7 @@
 
 # The runtime finds the emulator in lib/, so that name is not up to the platform.
 set(libraries tc tc_runtime tc_emulator)
-set(tools tc-compile tc-opt tc-run)
+set(tools tc-compile tc-lsp-server tc-opt tc-run)
 set_target_properties(${tools} PROPERTIES INSTALL_RPATH $ORIGIN/../lib)
 if(NOT TC_STATIC)
   set_target_properties(tc PROPERTIES INSTALL_RPATH ${LLVM_LIBRARY_DIR})

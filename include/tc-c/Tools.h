@@ -13,6 +13,7 @@ extern "C" {
 #endif
 
 int tcCompileMain(int argc, char **argv);
+int tcLspServerMain(int argc, char **argv);
 int tcOptMain(int argc, char **argv);
 int tcRunMain(int argc, char **argv);
 

@@ -15,5 +15,6 @@ def _become(name: str) -> NoReturn:
 
 
 tc_compile = partial(_become, "tc-compile")
+tc_lsp_server = partial(_become, "tc-lsp-server")
 tc_opt = partial(_become, "tc-opt")
 tc_run = partial(_become, "tc-run")

@@ -80,3 +80,16 @@ def test_the_commands(home):
     ptxas.chmod(0o755)
     run(home, "tc-compile", "-", "--emit=cubin", "-o", "x.cubin", text=lowered)
     assert (home / "x.cubin").read_bytes().startswith(b"\x7fELF") and (home / "ran").exists()
+
+
+def test_tc_opt_has_upstream_passes(home):
+    source = """func.func @f(%x: tensor<8xf32>) -> tensor<8xf32> {
+      %y = arith.negf %x : tensor<8xf32>
+      return %y : tensor<8xf32>
+    }"""
+    assert "linalg.generic" in run(home, "tc-opt", "--convert-elementwise-to-linalg", text=source)
+
+
+def test_the_language_server(home):
+    session = (ROOT / "test/Tools/lsp-server.test").read_text()
+    assert "K = 4 in A, but K = 8 in B" in run(home, "tc-lsp-server", "--lit-test", text=session)

@@ -1,1 +1,1 @@
-tc_add_tool(tc-opt tcOptMain tc-opt.cpp LINK TCCompiler)
+tc_add_tool(tc-opt tcOptMain UpstreamPasses.cpp tc-opt.cpp LINK TCCompiler)

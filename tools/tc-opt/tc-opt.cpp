@@ -1,5 +1,6 @@
 //===- tc-opt.cpp - The optimiser driver ----------------------------------===//
 
+#include "UpstreamPasses.h"
 #include "tc-c/Tools.h"
 #include "tc/Compiler/Diagnostics.h"
 #include "tc/Compiler/Registration.h"
@@ -99,6 +100,7 @@ int tcOptMain(int argc, char **argv) {
   DialectRegistry registry;
   registerDialects(registry);
   mlir::tc::registerPasses();
+  registerUpstreamPasses(registry);
   auto [input, output] =
       registerAndParseCLIOptions(argc, argv, "TC optimiser driver\n", registry);
   // These two read no program.

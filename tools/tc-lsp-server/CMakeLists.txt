@@ -1,0 +1,1 @@
+tc_add_tool(tc-lsp-server tcLspServerMain tc-lsp-server.cpp LINK TCCompiler)
