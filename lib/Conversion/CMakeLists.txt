@@ -1,4 +1,5 @@
 tc_add_library(TCLinalgToTC
+  LinalgToTC/Argmax.cpp
   LinalgToTC/Body.cpp
   LinalgToTC/Contractions.cpp
   LinalgToTC/Convolutions.cpp
@@ -6,6 +7,7 @@ tc_add_library(TCLinalgToTC
   LinalgToTC/LinalgToTC.cpp
   LinalgToTC/Narrow.cpp
   LinalgToTC/Operands.cpp
+  LinalgToTC/Pooling.cpp
   LinalgToTC/Reductions.cpp
   LinalgToTC/Slices.cpp
   LinalgToTC/ZeroPoints.cpp

@@ -17,13 +17,7 @@ NAMES = sorted(path.stem for path in Path(FOLDER).glob("*.mlir")) if FOLDER else
 pytestmark = pytest.mark.skipif(not FOLDER, reason="TC_FRONT_ENDS does not name the exports")
 
 ERRORS = {
-    "jax_cnn_args": "cannot be compiled",
     "jax_op_kvupdate": "held in a tensor",
-    "onnx_cnn_maxpool": "no pooling",
-    "onnx_lm_head": "cannot be compiled",
-    "onnx_resblock": "no pooling",
-    "torch_cnn_avgpool": "no pooling",
-    "tosa_cnn_maxpool": "no pooling",
     # torch-mlir has cast its dynamic length to 1, so the program is invalid for this input.
     "torch_block_dyn": "sizes differ",
 }

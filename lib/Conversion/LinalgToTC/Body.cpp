@@ -78,9 +78,58 @@ LogicalResult tc::prepareBody(linalg::LinalgOp op) {
   return success();
 }
 
-ScalarBody::ScalarBody(linalg::LinalgOp op, Value wanted, AffineMap toLoops)
+DenseSet<Value> tc::getRunningValues(linalg::LinalgOp op) {
+  DenseSet<Value> running;
+  running.insert_range(op.getRegionOutputArgs());
+  for (Operation &nested : *op.getBlock())
+    if (llvm::any_of(nested.getOperands(),
+                     [&](Value operand) { return running.contains(operand); }))
+      running.insert_range(nested.getResults());
+  return running;
+}
+
+SmallVector<SmallVector<OpOperand *>> tc::getResultSets(linalg::LinalgOp op) {
+  // Each array takes some of a kernel's 4 KiB of parameters.
+  constexpr size_t kMaxResults = 8;
+  // An assertion is made on the way to a result.
+  bool needsAll = op->use_empty() && hasAssertions(op);
+  SmallVector<SmallVector<OpOperand *>> sets;
+  for (OpOperand &init : op.getDpsInitsMutable()) {
+    if (!needsAll && op.getTiedOpResult(&init).use_empty())
+      continue;
+    auto *set = llvm::find_if(sets, [&](ArrayRef<OpOperand *> others) {
+      return others.size() < kMaxResults &&
+             op.getMatchingIndexingMap(others.front()) ==
+                 op.getMatchingIndexingMap(&init);
+    });
+    (set == sets.end() ? sets.emplace_back() : *set).push_back(&init);
+  }
+  return sets;
+}
+
+GroupOp tc::createResults(ImplicitLocOpBuilder &b, linalg::LinalgOp op,
+                          ArrayRef<OpOperand *> inits, ValueRange sizes,
+                          ArrayRef<Mapped> inputs, MultiBodyBuilder body,
+                          MutableArrayRef<Value> results) {
+  SmallVector<OpFoldResult> mixed = getAsOpFoldResult(sizes);
+  SmallVector<Type> types;
+  for (OpOperand *init : inits) {
+    types.push_back(init->get().getType());
+    for (auto [size, known] : llvm::zip(mixed, op.getShape(init)))
+      if (ShapedType::isStatic(known))
+        size = b.getIndexAttr(known);
+  }
+  SmallVector<AffineMap> maps(inits.size(), whole(inits.front()->get()).map);
+  GroupOp group = createGroup(b, types, {}, maps, mixed, inputs, body);
+  for (auto [init, result] : llvm::zip(inits, group.getResults()))
+    results[op.getTiedOpResult(init).getResultNumber()] = result;
+  return group;
+}
+
+ScalarBody::ScalarBody(linalg::LinalgOp op, ValueRange wanted,
+                       AffineMap toLoops)
     : wanted(wanted), toLoops(toLoops) {
-  DenseSet<Value> used{wanted};
+  DenseSet<Value> used(wanted.begin(), wanted.end());
   for (Operation &nested : llvm::reverse(*op.getBlock())) {
     if (!isa<cf::AssertOp>(nested) &&
         llvm::none_of(nested.getResults(),
@@ -103,7 +152,15 @@ ScalarBody::ScalarBody(linalg::LinalgOp op, Value wanted, AffineMap toLoops)
   }
 }
 
-Value ScalarBody::emit(ImplicitLocOpBuilder &b, ValueRange elements) {
+bool ScalarBody::usesIndex(AffineExpr dim) const {
+  return llvm::any_of(needed, [&](Operation *op) {
+    auto index = dyn_cast<linalg::IndexOp>(op);
+    return index && toLoops.getResult(index.getDim()) == dim;
+  });
+}
+
+SmallVector<Value> ScalarBody::emit(ImplicitLocOpBuilder &b,
+                                    ValueRange elements) {
   mapping.map(arguments, elements);
   Location whole = b.getLoc();
   SmallVector<cf::AssertOp> checks;
@@ -115,10 +172,11 @@ Value ScalarBody::emit(ImplicitLocOpBuilder &b, ValueRange elements) {
       emit(b, op);
   }
   b.setLoc(whole);
-  Value value = get(b, wanted);
+  auto values =
+      llvm::map_to_vector(wanted, [&](Value value) { return get(b, value); });
   for (cf::AssertOp check : checks)
-    value = createAssert(b, check, get(b, check.getArg()), value);
-  return value;
+    values[0] = createAssert(b, check, get(b, check.getArg()), values[0]);
+  return values;
 }
 
 Value ScalarBody::get(ImplicitLocOpBuilder &b, Value scalar) {

@@ -5,6 +5,7 @@
 #include "Convolutions.h"
 #include "Gather.h"
 #include "Operands.h"
+#include "Pooling.h"
 #include "Reductions.h"
 #include "Slices.h"
 #include "tc/Conversion/Passes.h"
@@ -51,25 +52,27 @@ static SmallVector<Value> importElementwise(ImplicitLocOpBuilder &b,
   });
 }
 
-/// A parallel `linalg` op becomes one `tc.group` for each of its results.
+/// A parallel `linalg` op becomes one `tc.group` for each order that its
+/// results lie in.
 static FailureOr<SmallVector<Value>> importParallel(ImplicitLocOpBuilder &b,
                                                     linalg::LinalgOp op) {
   if (failed(prepareBody(op)))
     return failure();
-  SmallVector<Value> results;
-  for (auto [init, yielded] :
-       llvm::zip(op.getDpsInitsMutable(),
-                 op.getBlock()->getTerminator()->getOperands())) {
-    if (!op.getMatchingIndexingMap(&init).isPermutation())
+  SmallVector<Value> results(op.getDpsInits());
+  for (ArrayRef<OpOperand *> inits : getResultSets(op)) {
+    AffineMap map = op.getMatchingIndexingMap(inits.front());
+    if (!map.isPermutation())
       return refuse(op, "a result's map is not a permutation of its loops",
                     "give the result one dimension for each loop, and slice or "
                     "reshape it afterwards");
-    AffineMap map = op.getMatchingIndexingMap(&init);
+    auto yielded = llvm::map_to_vector(inits, [&](OpOperand *init) {
+      return op.getMatchingYieldValue(init)->get();
+    });
     ScalarBody body(op, yielded,
                     op.getNumLoops() ? inversePermutation(map) : map);
-    results.push_back(createLike(
-        b, init.get(), yielded.getType(), body.getInputs(),
-        [&](ValueRange elements) { return body.emit(b, elements); }));
+    createResults(
+        b, op, inits, getSizes(b, inits.front()->get()), body.getInputs(),
+        [&](ValueRange elements) { return body.emit(b, elements); }, results);
   }
   return results;
 }
@@ -82,11 +85,11 @@ static LogicalResult importAssertions(ImplicitLocOpBuilder &b,
     return failure();
   auto sizes = llvm::map_to_vector(op.createLoopRanges(b, op.getLoc()),
                                    [](Range loop) { return loop.size; });
-  ScalarBody body(op, arith::ConstantIntOp::create(b, 1, 1),
-                  b.getMultiDimIdentityMap(op.getNumLoops()));
+  Value holds = arith::ConstantIntOp::create(b, 1, 1);
+  ScalarBody body(op, holds, b.getMultiDimIdentityMap(op.getNumLoops()));
   createGroup(b, RankedTensorType::get(op.getStaticLoopRanges(), b.getI1Type()),
               sizes, body.getInputs(),
-              [&](ValueRange elements) { return body.emit(b, elements); });
+              [&](ValueRange elements) { return body.emit(b, elements)[0]; });
   return success();
 }
 
@@ -116,10 +119,6 @@ static LogicalResult checkMaps(linalg::LinalgOp op) {
   const AffineMap *map = llvm::find_if_not(maps, isProjection);
   if (map == maps.end())
     return success();
-  if (op->getName().getStringRef().starts_with("linalg.pooling"))
-    return refuse(op, "TC has no pooling",
-                  "take a strided tensor.extract_slice for each position of "
-                  "the window, and combine those elementwise");
   std::string why =
       llvm::formatv("the map {0} does more than permute and broadcast", *map);
   if (op.getNumReductionLoops() == 0)
@@ -211,6 +210,7 @@ struct ConvertLinalgToTC : tc::impl::ConvertLinalgToTCBase<ConvertLinalgToTC> {
     separatePrologues(getOperation());
     if (failed(importConvolutions(getOperation())))
       return signalPassFailure();
+    lookUpWindows(getOperation());
     decomposeIntoSlices(getOperation());
 
     SmallVector<Operation *> ops = getHostOps(getOperation());
@@ -222,7 +222,8 @@ struct ConvertLinalgToTC : tc::impl::ConvertLinalgToTCBase<ConvertLinalgToTC> {
         continue;
       if (auto schedule = op.getAttrOfType<ScheduleAttr>(kScheduleAttrName))
         for (Value result : *results)
-          if (auto group = result.getDefiningOp<GroupOp>())
+          if (auto group = result.getDefiningOp<GroupOp>();
+              group && !llvm::is_contained(op.getOperands(), result))
             group.setScheduleAttr(schedule);
       op.replaceAllUsesWith(*results);
       op.erase();

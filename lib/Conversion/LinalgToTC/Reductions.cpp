@@ -1,6 +1,7 @@
 //===- Reductions.cpp - Reductions and softmax ----------------------------===//
 
 #include "Reductions.h"
+#include "Argmax.h"
 #include "Body.h"
 #include "Operands.h"
 #include "tc/Dialect/TC/IR/Refusal.h"
@@ -61,11 +62,15 @@ bool tc::isProduct(linalg::LinalgOp op) {
 }
 
 namespace {
-/// One result of a `linalg` op: `init`, combined with `term` at each point.
+/// One result of a `linalg` op: the accumulator `total`, combined with `term`
+/// at each point, or else the index of an `argmax`.
 struct Reduction {
-  OpOperand *init;
+  Value total;
   Combiner combiner;
   Value term;
+  std::optional<Argmax> argmax = std::nullopt;
+
+  bool isIndex() const { return argmax && argmax->at == total; }
 };
 
 /// The loops of a reduction as the positions of a `tc.group`: the dimensions of
@@ -77,41 +82,25 @@ struct Positions {
 };
 } // namespace
 
-/// Makes each result that nothing uses keep its initial value. Front ends write
-/// a maximum together with its index, whether or not that is wanted.
-static void dropUnusedResults(linalg::LinalgOp op) {
-  // An assertion is made on the way to a result.
-  if (op->use_empty() && hasAssertions(op))
-    return;
-  for (OpOperand &init : op.getDpsInitsMutable())
-    if (op.getTiedOpResult(&init).use_empty())
-      op.getMatchingYieldValue(&init)->set(op.getMatchingBlockArgument(&init));
-  for (Operation *next = op.getBlock()->back().getPrevNode(); next;)
-    if (Operation *nested = std::exchange(next, next->getPrevNode());
-        isOpTriviallyDead(nested))
-      nested->erase();
-}
-
 static FailureOr<Reduction> matchReduction(linalg::LinalgOp op,
-                                           OpOperand &init) {
-  BlockArgument total = op.getMatchingBlockArgument(&init);
-  Operation *step = op.getMatchingYieldValue(&init)->get().getDefiningOp();
-  std::optional<Combiner> combiner =
-      step ? tile::getCombiner(step) : std::nullopt;
-  if (!combiner || !step->hasOneUse() || !total.hasOneUse() ||
-      *total.user_begin() != step) {
-    StringRef rule = "each result must be used once in the body, by an arith "
-                     "op that adds, multiplies, takes a maximum or a minimum, "
-                     "or combines bits";
-    if (op.getNumDpsInits() == 1)
-      return refuse(op, rule,
-                    "use such an op, and do the rest before or after it");
-    return refuse(op, rule,
-                  "reduce once for each result: an argmax is a maximum, and "
-                  "then the least linalg.index of the elements that equal it");
-  }
-  return Reduction{&init, *combiner,
-                   step->getOperand(step->getOperand(0) == total)};
+                                           OpOperand *init) {
+  BlockArgument total = op.getMatchingBlockArgument(init);
+  Operation *step = op.getMatchingYieldValue(init)->get().getDefiningOp();
+  if (std::optional<Combiner> combiner =
+          step ? tile::getCombiner(step) : std::nullopt;
+      combiner && llvm::is_contained(step->getOperands(), total))
+    if (Value term = step->getOperand(step->getOperand(0) == total);
+        !getRunningValues(op).contains(term))
+      return Reduction{total, *combiner, term};
+  if (std::optional<Argmax> argmax = Argmax::match(op, total))
+    return Reduction{total, argmax->combiner, argmax->term, argmax};
+  return refuse(
+      op,
+      "result " + Twine(op.getTiedOpResult(init).getResultNumber()) +
+          " may depend on the order of the elements",
+      "update it with one arith op that adds, multiplies, takes a maximum or a "
+      "minimum, or combines bits, or select the greatest or least element and "
+      "its index by comparing it with the best so far");
 }
 
 static FailureOr<Positions> getPositions(ImplicitLocOpBuilder &b,
@@ -159,100 +148,143 @@ static FailureOr<Positions> getPositions(ImplicitLocOpBuilder &b,
   return positions;
 }
 
-static size_t countReduced(Mapped input, const Positions &positions) {
-  return llvm::count_if(input.map.getResults(), [&](AffineExpr expr) {
-    return llvm::is_contained(positions.reduced, expr);
-  });
-}
-
-/// Makes all reduced dimensions one row. Each input has all of them, or none.
-static Value mergeIntoRow(ImplicitLocOpBuilder &b,
-                          MutableArrayRef<Mapped> inputs,
-                          const Positions &positions) {
-  size_t rank = positions.sizes.size() - positions.reduced.size();
-  for (Mapped &input : inputs) {
-    if (countReduced(input, positions) > 1)
-      input = mergeSummedDims(b, input, positions.reduced);
-    input.map =
-        AffineMap::get(rank + 1, 0, input.map.getResults(), b.getContext());
-  }
-  tile::Int length(b, positions.sizes[rank]);
-  for (Value size : ArrayRef(positions.sizes).drop_front(rank + 1))
-    length = length * size;
-  return length;
-}
-
-static Value importResult(ImplicitLocOpBuilder &b, linalg::LinalgOp op,
-                          const Reduction &reduction,
-                          const Positions &positions) {
-  Value init = reduction.init->get();
-  auto type = cast<RankedTensorType>(init.getType());
-  Type wide = getCombiningType(type.getElementType());
-  ScalarBody body(op, reduction.term, positions.toLoops);
-  SmallVector<Mapped> inputs(body.getInputs());
-  std::function<Value(ValueRange)> getTerm = [&](ValueRange elements) {
-    return body.emit(b, elements);
-  };
-  // As in any other sum of products, the products are not rounded.
-  if (isRowDot(op) && isa<FloatType>(wide))
-    getTerm = [&](ValueRange elements) -> Value {
-      Value lhs = convertScalar(b, elements[0], wide);
-      return arith::MulFOp::create(b, lhs, convertScalar(b, elements[1], wide));
+/// Makes one dimension of each run of reduced ones that are neighbours in every
+/// input that has any of them. Returns the reduced dimensions that are left.
+static SmallVector<int64_t> mergeNeighbours(ImplicitLocOpBuilder &b,
+                                            const ScalarBody &body,
+                                            MutableArrayRef<Mapped> inputs,
+                                            Positions &positions) {
+  SmallVector<int64_t> along;
+  SmallVector<AffineExpr> merged;
+  AffineExpr outer;
+  for (AffineExpr inner : positions.reduced) {
+    auto areNeighbours = [&](const Mapped &input) {
+      std::optional<unsigned> first = input.map.getResultPosition(outer),
+                              second = input.map.getResultPosition(inner);
+      return first ? second == *first + 1 : !second;
     };
-
-  // What tells the reduced dimensions apart must be computed before they merge.
-  if (positions.reduced.size() > 1 &&
-      (op.hasIndexSemantics() || llvm::any_of(inputs, [&](Mapped input) {
-         return countReduced(input, positions) % positions.reduced.size() != 0;
-       }))) {
-    Value terms =
-        createGroup(b, getTensorType(positions.sizes, type.getElementType()),
-                    getAsOpFoldResult(positions.sizes), inputs, getTerm)
-            .getResult(0);
-    inputs = {{terms, b.getMultiDimIdentityMap(positions.sizes.size())}};
-    getTerm = [](ValueRange elements) { return elements[0]; };
+    unsigned dim = cast<AffineDimExpr>(inner).getPosition();
+    if (outer && !body.usesIndex(outer) && !body.usesIndex(inner) &&
+        llvm::all_of(inputs, areNeighbours)) {
+      Value &length = positions.sizes[along.back()];
+      length = tile::Int(b, length) * positions.sizes[dim];
+      merged.push_back(inner);
+    } else {
+      along.push_back(dim);
+    }
+    outer = inner;
   }
-  Value length = mergeIntoRow(b, inputs, positions);
 
-  size_t count = inputs.size(), rank = type.getRank();
-  if (!init.getDefiningOp<tensor::EmptyOp>())
-    inputs.push_back({init, b.getMultiDimIdentityMap(rank + 1).dropResult(
-                                static_cast<int64_t>(rank))});
-  auto reduce = [&](ValueRange elements) {
-    // Extending the sign keeps the order of unsigned numbers too.
-    Value term = convertScalar(b, getTerm(elements.take_front(count)), wide);
-    Value total = ReduceOp::create(b, reduction.combiner, term,
-                                   static_cast<int64_t>(rank));
-    if (elements.size() > count)
-      total = tile::combine(b, reduction.combiner, total,
-                            convertScalar(b, elements.back(), wide));
-    return convertScalar(b, total, type.getElementType());
+  for (Mapped &input : inputs) {
+    SmallVector<ReassociationIndices> groups;
+    SmallVector<AffineExpr> kept;
+    for (auto [index, expr] : llvm::enumerate(input.map.getResults())) {
+      if (!llvm::is_contained(merged, expr)) {
+        groups.emplace_back();
+        kept.push_back(expr);
+      }
+      groups.back().push_back(static_cast<int64_t>(index));
+    }
+    if (kept.size() < input.map.getNumResults())
+      input = {tensor::CollapseShapeOp::create(b, input.value, groups),
+               AffineMap::get(input.map.getNumDims(), 0, kept, b.getContext())};
+  }
+  return along;
+}
+
+/// The values of the body of `op` that `reductions` are computed from.
+static SetVector<Value> getNeeded(linalg::LinalgOp op,
+                                  ArrayRef<Reduction> reductions) {
+  SetVector<Value> needed;
+  auto addInitial = [&](Value total) {
+    Value init = op.getMatchingOpOperand(cast<BlockArgument>(total))->get();
+    if (!init.getDefiningOp<tensor::EmptyOp>())
+      needed.insert(total);
   };
-  SmallVector<OpFoldResult> sizes =
-      getAsOpFoldResult(ArrayRef(positions.sizes).take_front(rank));
-  sizes.push_back(length);
-  return createGroup(b, type, sizes, inputs, reduce).getResult(0);
+  for (const Reduction &reduction : reductions) {
+    needed.insert(reduction.term);
+    addInitial(reduction.total);
+    if (!reduction.isIndex())
+      continue;
+    addInitial(reduction.argmax->best);
+    if (!reduction.argmax->labelIsPosition)
+      needed.insert(reduction.argmax->label);
+  }
+  return needed;
+}
+
+/// `values` has the group's copies of what `getNeeded` lists.
+static Value emitResult(ImplicitLocOpBuilder &b, const Reduction &reduction,
+                        ArrayRef<int64_t> along, const IRMapping &values) {
+  if (reduction.isIndex())
+    return reduction.argmax->emitLabel(b, along, values);
+  Type type = reduction.total.getType(), wide = getCombiningType(type);
+  // Extending the sign keeps the order of unsigned numbers too.
+  Value term = convertScalar(b, values.lookup(reduction.term), wide);
+  Value total = ReduceOp::create(b, reduction.combiner, term, along);
+  if (Value start = values.lookupOrNull(reduction.total)) {
+    start = convertScalar(b, start, wide);
+    total = tile::combine(b, reduction.combiner, total, start);
+    if (reduction.argmax && reduction.argmax->keepsInitialNan)
+      total = arith::SelectOp::create(b, createIsNan(b, start), start, total);
+  }
+  return convertScalar(b, total, type);
+}
+
+static LogicalResult importResults(ImplicitLocOpBuilder &b, linalg::LinalgOp op,
+                                   ArrayRef<OpOperand *> inits,
+                                   MutableArrayRef<Value> results) {
+  SmallVector<Reduction, 2> reductions;
+  for (OpOperand *init : inits) {
+    FailureOr<Reduction> reduction = matchReduction(op, init);
+    if (failed(reduction))
+      return failure();
+    reductions.push_back(*reduction);
+  }
+  FailureOr<Positions> positions = getPositions(b, op, *inits.front());
+  if (failed(positions))
+    return failure();
+
+  SetVector<Value> needed = getNeeded(op, reductions);
+  ScalarBody body(op, needed.getArrayRef(), positions->toLoops);
+  SmallVector<Mapped> inputs(body.getInputs());
+  SmallVector<int64_t> along = mergeNeighbours(b, body, inputs, *positions);
+  auto reduce = [&](ValueRange elements) {
+    IRMapping values;
+    values.map(needed, body.emit(b, elements));
+    // As in any other sum of products, the products are not rounded.
+    if (Value term = needed.front();
+        isRowDot(op) && isa<FloatType>(term.getType())) {
+      Type wide = getCombiningType(term.getType());
+      Value lhs = convertScalar(b, elements[0], wide),
+            rhs = convertScalar(b, elements[1], wide);
+      values.map(term, arith::MulFOp::create(b, lhs, rhs).getResult());
+    }
+    return llvm::map_to_vector(reductions, [&](const Reduction &reduction) {
+      return emitResult(b, reduction, along, values);
+    });
+  };
+  simplify(
+      createResults(b, op, inits, positions->sizes, inputs, reduce, results));
+  return success();
 }
 
 FailureOr<SmallVector<Value>> tc::importReduction(ImplicitLocOpBuilder &b,
                                                   linalg::LinalgOp op) {
-  dropUnusedResults(op);
   if (failed(prepareBody(op)))
     return failure();
-  SmallVector<Value> results;
-  for (OpOperand &init : op.getDpsInitsMutable()) {
-    if (BlockArgument total = op.getMatchingBlockArgument(&init);
-        total.hasOneUse() && op.getMatchingYieldValue(&init)->get() == total) {
-      results.push_back(init.get());
-      continue;
-    }
-    FailureOr<Reduction> reduction = matchReduction(op, init);
-    if (failed(reduction))
+  for (auto check : op.getBlock()->getOps<cf::AssertOp>())
+    if (getRunningValues(op).contains(check.getArg()))
+      return refuse(check, "it tests a total that is not yet complete",
+                    "test the elements, or the result of the reduction");
+  SmallVector<Value> results(op.getDpsInits());
+  for (SmallVector<OpOperand *> &inits : getResultSets(op)) {
+    llvm::erase_if(inits, [&](OpOperand *init) {
+      return op.getMatchingYieldValue(init)->get() ==
+             op.getMatchingBlockArgument(init);
+    });
+    if (!inits.empty() && failed(importResults(b, op, inits, results)))
       return failure();
-    FailureOr<Positions> positions = getPositions(b, op, init);
-    if (failed(positions))
-      return failure();
-    results.push_back(importResult(b, op, *reduction, *positions));
   }
   return results;
 }

@@ -16,7 +16,7 @@ Mapped mergeSummedDims(ImplicitLocOpBuilder &b, Mapped operand,
 /// Whether `op`, which reduces, is meant for Tensor Cores.
 bool isProduct(linalg::LinalgOp op);
 
-/// Any other op that reduces becomes one `tc.group` for each of its results.
+/// Any other op that reduces becomes a `tc.group` with its results.
 FailureOr<SmallVector<Value>> importReduction(ImplicitLocOpBuilder &b,
                                               linalg::LinalgOp op);
 
