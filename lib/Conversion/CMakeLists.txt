@@ -7,6 +7,7 @@ tc_add_library(TCLinalgToTC
   LinalgToTC/LinalgToTC.cpp
   LinalgToTC/Narrow.cpp
   LinalgToTC/Operands.cpp
+  LinalgToTC/Packs.cpp
   LinalgToTC/Pooling.cpp
   LinalgToTC/Reductions.cpp
   LinalgToTC/Slices.cpp

@@ -4,6 +4,7 @@ tc_add_library(TCDialect
   TC/IR/GroupDims.cpp
   TC/IR/GroupOp.cpp
   TC/IR/HostFlow.cpp
+  TC/IR/PlacementOps.cpp
   TC/IR/PrimitiveOps.cpp
   TC/IR/Refusal.cpp
   TC/IR/TCDialect.cpp
@@ -78,6 +79,7 @@ tc_add_library(TCTransforms
   TC/Algorithms/Fft/Plan.cpp
   TC/Algorithms/Fft/Radices.cpp
   TC/Bufferization/ControlFlow.cpp
+  TC/Bufferization/DeviceSlices.cpp
   TC/Bufferization/InPlace.cpp
   TC/Emission/Complex.cpp
   TC/Emission/Frame.cpp
@@ -85,11 +87,13 @@ tc_add_library(TCTransforms
   TC/Emission/RegionTiles.cpp
   TC/Emission/TileScope.cpp
   TC/Fusion/Collapse.cpp
+  TC/Fusion/Lookups.cpp
   TC/Fusion/Merge.cpp
   TC/Fusion/Rule.cpp
   TC/Primitives/Contraction.cpp
   TC/Primitives/Fourier.cpp
   TC/Primitives/Indexing.cpp
+  TC/Primitives/Placement.cpp
   TC/Primitives/Primitives.cpp
   TC/Primitives/Reduction.cpp
   TC/Scheduling/DepthwiseSchedule.cpp
@@ -143,6 +147,7 @@ tc_add_library(TCTransforms
   TC/Transforms/SinkTransposes.cpp
   TC/Transforms/Strassen.cpp
   TC/Utils/Constants.cpp
+  TC/Utils/Elements.cpp
   TC/Utils/Folding.cpp
   TC/Utils/Formats.cpp
   TC/Utils/Gemm.cpp

@@ -1,14 +1,19 @@
-//===- Gather.h - tensor.gather as a look-up --------------------*- C++ -*-===//
+//===- Gather.h - Gathers as look-ups ---------------------------*- C++ -*-===//
 
 #ifndef TC_LIB_CONVERSION_LINALGTOTC_GATHER_H
 #define TC_LIB_CONVERSION_LINALGTOTC_GATHER_H
 
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/Builders.h"
 
 namespace mlir::tc {
 
 Value importGather(ImplicitLocOpBuilder &b, tensor::GatherOp op);
+
+/// Makes the body of `op` read with `tensor.extract` each input whose map does
+/// more than permute and broadcast. An index out of bounds fails the call.
+void gatherInputs(ImplicitLocOpBuilder &b, linalg::LinalgOp op);
 
 } // namespace mlir::tc
 

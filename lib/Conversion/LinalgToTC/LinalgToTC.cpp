@@ -5,6 +5,7 @@
 #include "Convolutions.h"
 #include "Gather.h"
 #include "Operands.h"
+#include "Packs.h"
 #include "Pooling.h"
 #include "Reductions.h"
 #include "Slices.h"
@@ -121,10 +122,6 @@ static LogicalResult checkMaps(linalg::LinalgOp op) {
     return success();
   std::string why =
       llvm::formatv("the map {0} does more than permute and broadcast", *map);
-  if (op.getNumReductionLoops() == 0)
-    return refuse(op, why,
-                  "slice the operand first, or read it in the body with "
-                  "tensor.extract");
   return refuse(op, why + ", and the op is no plain convolution",
                 "subtract zero points and convert operands in ops of their "
                 "own, or combine a strided tensor.extract_slice for each "
@@ -146,7 +143,9 @@ static FailureOr<SmallVector<Value>> import(Operation *op) {
     return refuse(*structured.getBlock()->getOps<cf::AssertOp>().begin(),
                   "it is in the body of a product or a convolution",
                   "move it to an elementwise op on the operand");
-  if (structured && failed(checkMaps(structured)))
+  if (structured && structured.getNumReductionLoops() == 0)
+    gatherInputs(b, structured);
+  else if (structured && failed(checkMaps(structured)))
     return failure();
   if (structured && op->getNumResults() == 0) {
     if (failed(importAssertions(b, structured)))
@@ -168,6 +167,10 @@ static FailureOr<SmallVector<Value>> import(Operation *op) {
     return importSoftmax(b, softmax);
   if (auto gather = dyn_cast<tensor::GatherOp>(op))
     return SmallVector<Value>{importGather(b, gather)};
+  if (auto pack = dyn_cast<linalg::PackOp>(op))
+    return SmallVector<Value>{importPack(b, pack)};
+  if (auto unpack = dyn_cast<linalg::UnPackOp>(op))
+    return SmallVector<Value>{importUnpack(b, unpack)};
   if (op->hasTrait<OpTrait::Elementwise>())
     return importElementwise(b, op);
 

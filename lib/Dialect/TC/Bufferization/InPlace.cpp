@@ -1,6 +1,7 @@
 //===- InPlace.cpp - Which tensors may share their memory -----------------===//
 
 #include "tc/Dialect/TC/Bufferization/InPlace.h"
+#include "tc/Dialect/TC/Bufferization/DeviceSlices.h"
 #include "tc/Dialect/TC/IR/HostFlow.h"
 #include "tc/Dialect/TC/IR/TCOps.h"
 #include "tc/Dialect/TC/Utils/Groups.h"
@@ -48,6 +49,8 @@ static bool allReads(Value value, function_ref<bool(OpOperand &)> holds) {
 /// overwrites with it.
 static bool readsWhatItWrites(OpOperand &use, Operation *producer,
                               tensor::InsertSliceOp insert) {
+  if (auto lookup = dyn_cast<LookupOp>(use.getOwner()))
+    return lookup->getParentOp() == producer && readsOwnPlace(lookup, insert);
   // Reshapes keep the order of the elements.
   auto slice =
       dyn_cast_if_present<tensor::ExtractSliceOp>(skipReshapes(use.get()));
@@ -67,9 +70,10 @@ static bool canWriteWhileReading(Operation *producer,
 }
 
 /// Where a slice is made from other parts of its tensor, either the slice or
-/// the whole tensor has to be copied. A loop copies the slice.
+/// the whole tensor has to be copied. A loop copies the slice, if the host
+/// knows where it goes.
 static bool prefersCopyingSlice(tensor::InsertSliceOp insert) {
-  return insert->getParentOfType<scf::ForOp>() != nullptr;
+  return insert->getParentOfType<scf::ForOp>() && !hasDeviceOffset(insert);
 }
 
 Operation *tc::getInPlaceProducer(tensor::InsertSliceOp insert) {

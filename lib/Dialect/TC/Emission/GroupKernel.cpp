@@ -2,6 +2,7 @@
 
 #include "tc/Dialect/TC/Emission/GroupKernel.h"
 
+#include "tc/Dialect/TC/Primitives/Placement.h"
 #include "tc/Target/Chip.h"
 
 using namespace mlir;
@@ -119,7 +120,10 @@ KernelOperand GroupKernel::getOperand(unsigned array, ArrayRef<unsigned> along,
     std::optional<size_t> minor =
         access == Access::Fetch ? space.select(array, along).getContiguousDim()
                                 : last;
-    operand = pass(space.selectBounded(array, along, minor), minor == last - 1,
+    Strided view = space.selectBounded(array, along, minor);
+    if (access == Access::Store)
+      addPositionDims(host, group, array - group.getIns().size(), view);
+    operand = pass(view, minor == last - 1,
                    access == Access::Store || access == Access::LoadImage);
   }
   operands.push_back({array, llvm::to_vector(along), access, operand});
@@ -154,9 +158,9 @@ Value GroupKernel::countTiles(unsigned dim, Coord shape) {
     if (getConstantIntValue(space.sizes[dim]) || !space.has(array, dim))
       continue;
     SmallVector<unsigned> along = getOperandDims(array, axes);
+    tile::ViewOp view = getOperand(array, along, Access::Store).view(b, shape);
     return b.createOrFold<tile::NumTilesOp>(
-        getOperand(array, along, Access::Store).view(b, shape),
-        llvm::find(along, dim) - along.begin());
+        view, view.getRank() - (along.end() - llvm::find(along, dim)));
   }
   return getSize(b, Int(host, space.sizes[dim]).ceilDiv(side));
 }

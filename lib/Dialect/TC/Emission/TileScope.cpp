@@ -2,6 +2,7 @@
 
 #include "tc/Dialect/TC/Emission/TileScope.h"
 
+#include "tc/Dialect/TC/Primitives/Placement.h"
 #include "tc/Dialect/TC/Scheduling/Partials.h"
 #include "tc/Dialect/TC/Utils/Groups.h"
 #include "tc/Dialect/Tile/Utils/Buffers.h"
@@ -174,9 +175,11 @@ void TileScope::store(unsigned result) {
   Value tile = region.toStorage(get(group.getYielded()[result]));
   unsigned array = group.getIns().size() + result;
   SmallVector<unsigned> dims = kernel.getOperandDims(array, axes);
+  SmallVector<Value> place = emitPosition(*this, result);
+  llvm::append_range(place, getBoundedIndices(array, dims));
   tile::StoreOp::create(
       b, tile, kernel.getOperand(array, dims, Access::Store).view(b, shape),
-      getBoundedIndices(array, dims));
+      place);
 }
 
 void TileScope::emitResults() {

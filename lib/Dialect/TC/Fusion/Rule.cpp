@@ -12,11 +12,8 @@
 using namespace mlir;
 using namespace mlir::tc;
 
-/// With a GEMM's operands, these fit a kernel's 4 KiB of parameters.
-static constexpr size_t kMaxArrays = 16;
-/// Each merge copies the group, so this keeps the time linear in the program.
-static constexpr size_t kMaxMembers = 512;
-/// Likewise, for the ops between a producer with several users and a consumer.
+/// The most ops between a producer with several users and a consumer, which
+/// keeps the time linear in the program.
 static constexpr size_t kMaxDistance = 1024;
 
 //===----------------------------------------------------------------------===//
@@ -75,8 +72,18 @@ static bool haveOneOrder(GroupOp group) {
 // Fitting and paying
 //===----------------------------------------------------------------------===//
 
-static size_t countArrays(GroupOp group) {
-  return group.getNumOutputs() +
+/// The tensors that the members of `group` read for themselves.
+static SetVector<Value> getTables(GroupOp group) {
+  SetVector<Value> tables;
+  for (Operation &member : *group.getBody())
+    for (Value operand : member.getOperands())
+      if (isa<TensorType>(operand.getType()))
+        tables.insert(operand);
+  return tables;
+}
+
+size_t tc::countArrays(GroupOp group) {
+  return group.getNumOutputs() + getTables(group).size() +
          llvm::count_if(group.getBody()->getArguments(),
                         [](BlockArgument each) { return !isFetched(each); });
 }
@@ -108,7 +115,8 @@ static llvm::Error checkFits(const Merged &merged, GroupOp consumer,
   if (llvm::Error error = inherit(group, consumer, producer))
     return error;
   if (countArrays(group) > kMaxArrays &&
-      group.getMaps().size() > consumer.getMaps().size())
+      group.getMaps().size() + getTables(group).size() >
+          consumer.getMaps().size() + getTables(consumer).size())
     return makeError("the kernel would take more than {0} tensors", kMaxArrays);
   if (!haveOneOrder(group))
     return makeError("the results would lie in different orders");
@@ -179,6 +187,10 @@ llvm::Expected<Merged> tc::tryFusion(GroupOp consumer, unsigned edge,
       return makeError("the kernel would have more than {0} ops", kMaxMembers);
   }
   if (!kept.empty()) {
+    if (llvm::any_of(getTables(consumer), [&](Value table) {
+          return table.getDefiningOp() == producer;
+        }))
+      return makeError("the consumer also reads the producer at other indices");
     if (goesToSlice(consumer))
       return makeError("a result that is computed into a slice must be its "
                        "kernel's only one");

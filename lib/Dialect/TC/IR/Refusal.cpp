@@ -38,9 +38,6 @@ LogicalResult tc::refuseUnknown(Operation *op) {
                  {"TC's only branch is scf.if", "nest one for each case"})
           .Cases({"func.call_indirect", "func.constant"},
                  {"a function is no value in TC", "use func.call"})
-          .Cases({"linalg.pack", "linalg.unpack"},
-                 {kNoKernel, "write it as a pad or a slice, a reshape and a "
-                             "linalg.transpose"})
           .Case("tensor.bitcast", {kNoKernel, "use arith.bitcast"})
           .Case("tensor.dim",
                 {"its dimension is not a constant below the tensor's rank",

@@ -2,7 +2,7 @@
 
 #include "tc/Dialect/TC/Primitives/Primitives.h"
 
-#include "tc/Dialect/TC/IR/TCOps.h"
+#include "tc/Dialect/TC/Primitives/Placement.h"
 
 using namespace mlir;
 using namespace mlir::tc;
@@ -12,6 +12,7 @@ void tc::registerPrimitives(DialectRegistry &registry) {
     attachContractionModels(*context);
     attachFourierModels(*context);
     attachIndexingModels(*context);
+    attachPlacementModels(*context);
     attachReductionModels(*context);
   });
 }

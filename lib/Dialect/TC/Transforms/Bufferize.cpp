@@ -1,6 +1,7 @@
 //===- Bufferize.cpp - Tensors to places in memory ------------------------===//
 
 #include "tc/Dialect/TC/Bufferization/ControlFlow.h"
+#include "tc/Dialect/TC/Bufferization/DeviceSlices.h"
 #include "tc/Dialect/TC/IR/Refusal.h"
 #include "tc/Dialect/TC/Transforms/Passes.h"
 #include "tc/Dialect/TC/Utils/Groups.h"
@@ -264,10 +265,13 @@ private:
   }
 
   void rewrite(tensor::InsertSliceOp op) {
-    Strided slice = getSlice(startUpdate(op), op);
-    if (Operation *producer = getInPlaceProducer(op))
-      return compute(cast<GroupOp>(producer),
-                     undoReshapes(slice, op.getSource()).build(b));
+    Strided whole = startUpdate(op);
+    auto producer = cast_if_present<GroupOp>(getInPlaceProducer(op));
+    if (producer && hasDeviceOffset(op))
+      bindPositions(b, op, producer, whole);
+    Strided slice = getSlice(whole, op);
+    if (producer)
+      return compute(producer, undoReshapes(slice, op.getSource()).build(b));
     Strided source = views[op.getSource()];
     // Two slices of one tensor may overlap.
     if (source.base == slice.base) {

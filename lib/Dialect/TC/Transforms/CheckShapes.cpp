@@ -86,7 +86,8 @@ public:
               tensor::InsertSliceOp, tensor::ExpandShapeOp, tensor::CastOp,
               tensor::ConcatOp, tensor::PadOp, tensor::ReshapeOp>(
             [&](auto known) { check(known); })
-        .Case<tensor::ExtractOp, scf::ForOp>([&](auto known) { check(known); })
+        .Case<tensor::ExtractOp, linalg::PackOp, linalg::UnPackOp, scf::ForOp>(
+            [&](auto known) { check(known); })
         .Case<tensor::EmptyOp, tensor::SplatOp>([&](auto made) {
           requireCount(getMixedValues(made.getType().getShape(),
                                       made.getDynamicSizes(), b));
@@ -274,6 +275,43 @@ private:
             last && expr.getKind() == AffineExprKind::Add)
           require(last->lessSigned(getSize(operand.get(), dim)),
                   "the image is too small for the result");
+  }
+
+  template <typename OpT>
+  void checkTiles(OpT relayout, Value plain, Value packed, bool mayPad) {
+    if (!isa<TensorType>(plain.getType()))
+      return;
+    int64_t rank = cast<ShapedType>(plain.getType()).getRank();
+    SmallVector<Int> tiles(rank, getInt(b.getIndexAttr(1)));
+    for (auto [inner, dim, mixed] : llvm::enumerate(relayout.getInnerDimsPos(),
+                                                    relayout.getMixedTiles())) {
+      Int tile = getInt(mixed);
+      require((tile - 1 < tile::kMaxExtent) &
+                  tile.equals(getSize(packed, rank + inner)),
+              "a tile size is not positive, or not that of the packed tensor");
+      tiles[dim] = tile.maxSigned(1);
+    }
+    ArrayRef<int64_t> order = relayout.getOuterDimsPerm();
+    for (int64_t outer : llvm::seq(rank)) {
+      int64_t dim = order.empty() ? outer : order[outer];
+      Int size = getSize(plain, dim), tile = tiles[dim];
+      require(getSize(packed, outer).equals((size + tile - 1) / tile),
+              "the packed tensor has another number of tiles than dimension " +
+                  Twine(dim) + " needs");
+      if (!mayPad)
+        require((size % tile).equals(0), "the tile does not divide dimension " +
+                                             Twine(dim) +
+                                             "; give a padding_value");
+    }
+  }
+
+  void check(linalg::PackOp pack) {
+    checkTiles(pack, pack.getSource(), pack.getDest(),
+               pack.getPaddingValue() != nullptr);
+  }
+
+  void check(linalg::UnPackOp unpack) {
+    checkTiles(unpack, unpack.getDest(), unpack.getSource(), /*mayPad=*/true);
   }
 
   void checkElementwise() {

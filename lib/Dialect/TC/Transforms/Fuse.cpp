@@ -1,6 +1,7 @@
 //===- Fuse.cpp - Merge groups into their users ---------------------------===//
 
 #include "tc/Dialect/TC/Fusion/Collapse.h"
+#include "tc/Dialect/TC/Fusion/Lookups.h"
 #include "tc/Dialect/TC/Fusion/Rule.h"
 #include "tc/Dialect/TC/IR/HostFlow.h"
 #include "tc/Dialect/TC/Transforms/Passes.h"
@@ -82,19 +83,23 @@ struct Fuse : tc::impl::TCFuseBase<Fuse> {
 
   void runOnOperation() override {
     SmallVector<Block *> blocks = getHostBlocks(getOperation());
-    for (FusionPhase phase : {FusionPhase::Free, FusionPhase::Paying})
+    do {
+      for (FusionPhase phase : {FusionPhase::Free, FusionPhase::Paying})
+        for (Block *block : llvm::reverse(blocks))
+          fuse(*block, phase, /*explains=*/false);
+    } while (fuseByIndexing(getOperation()));
+    // Only the refusals that are left at the end are worth a remark.
+    if (explain)
       for (Block *block : llvm::reverse(blocks))
-        fuse(*block, phase);
+        fuse(*block, FusionPhase::Paying, /*explains=*/true);
   }
 
   /// Users come first, so that the branches of a diamond merge before its top.
-  void fuse(Block &block, FusionPhase phase) const {
+  static void fuse(Block &block, FusionPhase phase, bool explains) {
     for (Operation *op = &block.back(); op;) {
       auto group = dyn_cast<GroupOp>(op);
-      op = group && !group.isOnMemory()
-               ? Grower(group, phase, explain && phase == FusionPhase::Paying)
-                     .run()
-               : op->getPrevNode();
+      op = group && !group.isOnMemory() ? Grower(group, phase, explains).run()
+                                        : op->getPrevNode();
     }
   }
 };

@@ -2,11 +2,14 @@
 //
 // The host reads device memory only for its control flow. Any other
 // `tensor.extract` outside a kernel becomes a broadcast input of each kernel
-// that uses it, and the arithmetic in between is repeated there.
+// that uses it, and the arithmetic in between is repeated there. A slice at
+// such an offset becomes a kernel's to read or to write.
 //
 //===----------------------------------------------------------------------===//
 
+#include "tc/Dialect/TC/Bufferization/DeviceSlices.h"
 #include "tc/Dialect/TC/IR/HostFlow.h"
+#include "tc/Dialect/TC/IR/Refusal.h"
 #include "tc/Dialect/TC/Transforms/Passes.h"
 #include "tc/Dialect/TC/Utils/Groups.h"
 
@@ -52,6 +55,8 @@ public:
       if (!op->hasTrait<OpTrait::IsTerminator>() && failed(visit(op)))
         return failure();
     }
+    for (cf::AssertOp check : checks)
+      checkInKernel(check);
     SmallVector<Operation *> ops = getHostOps(function);
     for (Operation *op : llvm::reverse(ops))
       if (origins.erase(op) && op->use_empty())
@@ -77,17 +82,44 @@ private:
     } else if (isScalarArithmetic(op)) {
       origins[op] = origin;
     } else if (auto check = dyn_cast<cf::AssertOp>(op)) {
-      checkInKernel(check);
+      checks.push_back(check);
+    } else if (auto slice = dyn_cast<OffsetSizeAndStrideOpInterface>(op);
+               slice && hasShapeOnHost(slice)) {
+      sinkOffsets(slice);
     } else {
       InFlightDiagnostic error = emitError(
           op->getLoc(),
-          "this op cannot be compiled: one of its sizes or offsets "
+          "this op cannot be compiled: one of its sizes or steps "
           "is held in a tensor, which only kernels can read; pass that as a "
           "scalar argument, or index with tensor.extract in a linalg.generic");
       error.attachNote(origin->getLoc()) << "the value is read here";
       return error;
     }
     return success();
+  }
+
+  bool hasShapeOnHost(OffsetSizeAndStrideOpInterface slice) const {
+    auto isOnDevice = [&](Value value) { return getOrigin(value) != nullptr; };
+    return isa<tensor::ExtractSliceOp, tensor::InsertSliceOp>(slice) &&
+           llvm::none_of(slice.getSizes(), isOnDevice) &&
+           llvm::none_of(slice.getStrides(), isOnDevice);
+  }
+
+  /// The kernel of a slice also makes the checks of its bounds.
+  void sinkOffsets(OffsetSizeAndStrideOpInterface slice) {
+    std::string subject = describeFailure(slice, "");
+    SmallVector<cf::AssertOp> own;
+    while (!checks.empty() && checks.back()->getBlock() == slice->getBlock() &&
+           checks.back().getMsg().starts_with(subject))
+      own.push_back(checks.pop_back_val());
+    auto onDevice =
+        llvm::map_to_vector(slice.getMixedOffsets(), [&](OpFoldResult offset) {
+          return isa<Value>(offset) && getOrigin(cast<Value>(offset));
+        });
+    for (GroupOp group : convertDeviceSlice(slice, onDevice, own))
+      sinkInto(group);
+    for (cf::AssertOp check : own)
+      check.erase();
   }
 
   void checkInKernel(cf::AssertOp check) {
@@ -146,6 +178,8 @@ private:
 
   /// The scalar ops that depend on device memory, each with its extract.
   DenseMap<Operation *, Operation *> origins;
+  /// The assertions on such scalars that have no kernel yet.
+  SmallVector<cf::AssertOp> checks;
   /// The order of the ops in the text.
   DenseMap<Operation *, size_t> places;
 };

@@ -3,7 +3,7 @@
 #include "tc/Dialect/TC/Utils/Scalars.h"
 
 #include "tc/Dialect/TC/IR/Refusal.h"
-#include "tc/Dialect/Tile/Utils/Arithmetic.h"
+#include "tc/Dialect/TC/Utils/Elements.h"
 
 #include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
@@ -86,8 +86,9 @@ Value tc::createLookup(ImplicitLocOpBuilder &b, Value table,
                                  b.getInsertionBlock()->getParentOp());
     auto type = cast<RankedTensorType>(table.getType());
     SmallVector<ReassociationIndices> groups(all.size(), {0, 1});
-    SmallVector<OpFoldResult> sizes =
-        tensor::getMixedSizes(outside, b.getLoc(), table);
+    SmallVector<OpFoldResult> sizes = resolveSizes(getEnclosingGroup(b), table);
+    if (!type.hasStaticShape())
+      sizes[0] = getValueOrCreateConstantIndexOp(outside, b.getLoc(), sizes[0]);
     sizes.insert(sizes.begin(), 2 - all.size(), b.getIndexAttr(1));
     table = tensor::ExpandShapeOp::create(
         outside, type.clone({1, all.empty() ? 1 : type.getDimSize(0)}), table,

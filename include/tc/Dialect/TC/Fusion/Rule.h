@@ -14,6 +14,14 @@
 
 namespace mlir::tc {
 
+/// With a GEMM's operands, these fit a kernel's 4 KiB of parameters.
+inline constexpr size_t kMaxArrays = 16;
+/// Each merge copies the group, so this keeps the time linear in the program.
+inline constexpr size_t kMaxMembers = 512;
+
+/// The results, the tables and the inputs of `group` that it does not fetch.
+size_t countArrays(GroupOp group);
+
 /// How far the rule may go.
 enum class FusionPhase {
   /// Only merges that cost nothing, and that leave no intermediate behind.
