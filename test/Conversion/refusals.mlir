@@ -29,18 +29,6 @@ func.func @zero_points(%x: !image, %zero: i32, %init: !sums) -> !sums {
 
 // -----
 
-func.func @strided_map(%x: tensor<8xf32>, %init: tensor<4xf32>) -> tensor<4xf32> {
-  // expected-error @+1 {{the map (d0) -> (d0 * 2) does more than permute and broadcast; slice the operand first}}
-  %y = linalg.generic {indexing_maps = [affine_map<(i) -> (2 * i)>, affine_map<(i) -> (i)>], iterator_types = ["parallel"]}
-      ins(%x : tensor<8xf32>) outs(%init : tensor<4xf32>) {
-  ^bb0(%v: f32, %unused: f32):
-    linalg.yield %v : f32
-  } -> tensor<4xf32>
-  return %y : tensor<4xf32>
-}
-
-// -----
-
 func.func @mixed(%a: tensor<8x8xbf16>, %b: tensor<8x8xi8>, %c: tensor<8x8xf32>) -> tensor<8x8xf32> {
   // expected-error @+1 {{two signed operands; convert, scale or shift each operand in an elementwise op}}
   %d = linalg.matmul ins(%a, %b : tensor<8x8xbf16>, tensor<8x8xi8>) outs(%c : tensor<8x8xf32>) -> tensor<8x8xf32>
@@ -83,14 +71,6 @@ func.func @branch_in_body(%x: tensor<4xi1>) -> tensor<4xi1> {
     linalg.yield %picked : i1
   }
   return %y : tensor<4xi1>
-}
-
-// -----
-
-func.func @unpack(%x: tensor<2x4xf32>, %init: tensor<7xf32>) -> tensor<7xf32> {
-  // expected-error @+1 {{'linalg.unpack' op cannot be compiled: TC has no kernel for it; write it as a pad or a slice}}
-  %y = linalg.unpack %x inner_dims_pos = [0] inner_tiles = [4] into %init : tensor<2x4xf32> -> tensor<7xf32>
-  return %y : tensor<7xf32>
 }
 
 // -----

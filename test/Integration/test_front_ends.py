@@ -17,7 +17,6 @@ NAMES = sorted(path.stem for path in Path(FOLDER).glob("*.mlir")) if FOLDER else
 pytestmark = pytest.mark.skipif(not FOLDER, reason="TC_FRONT_ENDS does not name the exports")
 
 ERRORS = {
-    "jax_op_kvupdate": "held in a tensor",
     # torch-mlir has cast its dynamic length to 1, so the program is invalid for this input.
     "torch_block_dyn": "sizes differ",
 }

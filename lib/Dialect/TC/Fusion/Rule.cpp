@@ -256,6 +256,8 @@ void tc::eraseUnused(ValueRange values) {
     if (!isOpTriviallyDead(next))
       continue;
     push(next->getOperands());
+    if (auto group = dyn_cast<GroupOp>(next))
+      push(getTables(group).getArrayRef());
     next->erase();
   }
 }
