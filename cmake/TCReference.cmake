@@ -18,7 +18,7 @@ function(tc_reference_page page title input)
 endfunction()
 
 tc_reference_page(tc-dialect "The tc dialect"
-  include/tc/Dialect/TC/IR/TCPlacementOps.td -gen-dialect-doc -dialect=tc)
+  include/tc/Dialect/TC/IR/TCOps.td -gen-dialect-doc -dialect=tc)
 tc_reference_page(tile-dialect "The tile dialect"
   include/tc/Dialect/Tile/IR/TileOps.td -gen-dialect-doc -dialect=tile)
 tc_reference_page(tc-passes "Passes on the tc dialect"

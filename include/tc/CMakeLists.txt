@@ -16,8 +16,6 @@ tc_dialect(Tile tile)
 set(stem Dialect/TC/IR/TC)
 tc_tablegen(${stem}Interfaces.td ${stem}Interfaces.h.inc -gen-op-interface-decls)
 tc_tablegen(${stem}Interfaces.td ${stem}Interfaces.cpp.inc -gen-op-interface-defs)
-tc_tablegen(${stem}PlacementOps.td ${stem}PlacementOps.h.inc -gen-op-decls -op-include-regex=tc.place)
-tc_tablegen(${stem}PlacementOps.td ${stem}PlacementOps.cpp.inc -gen-op-defs -op-include-regex=tc.place)
 
 set(stem Dialect/Tile/IR/Tile)
 tc_tablegen(${stem}Ops.td ${stem}Types.h.inc -gen-typedef-decls -typedefs-dialect=tile)

@@ -137,7 +137,7 @@ llvm::Expected<OwningOpRef<ModuleOp>> tc::fuse(Source &source, const Chip &chip,
         other.setPrivate();
     passes.addPass(createSymbolDCEPass());
   }
-  buildLowerToTensorCorePipeline(passes, chip, Level::Fused);
+  buildLowerToTensorCorePipeline(passes, chip, Level::Groups);
   if (llvm::Error error = source.diagnose([&] { return passes.run(*module); }))
     return error;
   return module;
@@ -157,7 +157,7 @@ llvm::Expected<CompiledProgram> tc::compile(Source &source, const Chip &chip,
   ModuleOp module = *program.host;
   if (llvm::Error error = source.diagnose([&] {
         if (isSource && (failed(applySchedules(module, schedules)) ||
-                         failed(lower(module, Level::Fused, Level::Tile)) ||
+                         failed(lower(module, Level::Groups, Level::Tile)) ||
                          failed(compileKernels(module, program.ptx)) ||
                          failed(finishHostCode(module))))
           return failure();

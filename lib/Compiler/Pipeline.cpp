@@ -117,7 +117,7 @@ static void buildPipeline(OpPassManager &pm, StringRef chip, Level last,
                           bool explain, bool explainFusion) {
   pm.addPass(createTCSetChip({chip.str()}));
   addFusionPasses(pm, explainFusion);
-  addPasses(pm, Level::Fused, last, explain);
+  addPasses(pm, Level::Groups, last, explain);
 }
 
 void tc::addPassesBetween(OpPassManager &pm, Level from, Level to) {

@@ -4,7 +4,6 @@ tc_add_library(TCDialect
   TC/IR/GroupDims.cpp
   TC/IR/GroupOp.cpp
   TC/IR/HostFlow.cpp
-  TC/IR/PlacementOps.cpp
   TC/IR/PrimitiveOps.cpp
   TC/IR/Refusal.cpp
   TC/IR/TCDialect.cpp

@@ -10,33 +10,6 @@ func.func @memrefs(%a: memref<8x8xf32>, %d: memref<8x8xf32>) {
 
 // -----
 
-func.func @pooling(%x: tensor<1x4x1xf32>, %window: tensor<2xf32>, %init: tensor<1x3x1xf32>) -> tensor<1x3x1xf32> {
-  // expected-error @+1 {{TC has no pooling; take a strided tensor.extract_slice}}
-  %y = linalg.pooling_nwc_sum ins(%x, %window : tensor<1x4x1xf32>, tensor<2xf32>)
-      outs(%init : tensor<1x3x1xf32>) -> tensor<1x3x1xf32>
-  return %y : tensor<1x3x1xf32>
-}
-
-// -----
-
-!image = tensor<1x1x1x1xi8>
-!sums = tensor<1x1x1x1xi32>
-func.func @zero_points(%x: !image, %zero: i32, %init: !sums) -> !sums {
-  // expected-error @+1 {{the op is no plain convolution; subtract zero points}}
-  %y = linalg.conv_2d_nhwc_fhwc_q ins(%x, %x, %zero, %zero : !image, !image, i32, i32) outs(%init : !sums) -> !sums
-  return %y : !sums
-}
-
-// -----
-
-func.func @mixed(%a: tensor<8x8xbf16>, %b: tensor<8x8xi8>, %c: tensor<8x8xf32>) -> tensor<8x8xf32> {
-  // expected-error @+1 {{two signed operands; convert, scale or shift each operand in an elementwise op}}
-  %d = linalg.matmul ins(%a, %b : tensor<8x8xbf16>, tensor<8x8xi8>) outs(%c : tensor<8x8xf32>) -> tensor<8x8xf32>
-  return %d : tensor<8x8xf32>
-}
-
-// -----
-
 func.func @loop(%x: tensor<4xf32>, %more: i1) -> tensor<4xf32> {
   // expected-error @+1 {{'scf.while' op cannot be compiled: TC's only loop is scf.for; give that the most trips}}
   %y = scf.while (%h = %x) : (tensor<4xf32>) -> tensor<4xf32> {

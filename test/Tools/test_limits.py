@@ -53,19 +53,24 @@ def test_nesting(kind):
         assert str(refusal.value).startswith("<stdin>:")
 
 
-def sines(count, returned=()):
+def sines(count, in_one_body):
     tensor = "tensor<64x64xf32>"
-    body = "".join(f"%x{i + 1} = math.sin %x{i} : {tensor}\n" for i in range(count))
-    names = ", ".join(f"%x{i}" for i in (*returned, count))
-    types = ", ".join([tensor] * (len(returned) + 1))
-    return f"func.func @f(%x0: {tensor}) -> ({types}) {{ {body} return {names} : {types} }}"
+    type_ = "f32" if in_one_body else tensor
+    body = "".join(f"%x{i + 1} = math.sin %x{i} : {type_}\n" for i in range(count))
+    if not in_one_body:
+        return f"func.func @f(%x0: {tensor}) -> {tensor} {{ {body} return %x{count} : {tensor} }}"
+    return f"""func.func @f(%x: {tensor}) -> {tensor} {{
+      %y = linalg.map outs(%x : {tensor}) (%x0: f32) {{ {body} linalg.yield %x{count} : f32 }}
+      return %y : {tensor}
+    }}"""
 
 
 def test_the_length_of_a_kernel():
     with pytest.raises(tools.ToolError, match=r"<stdin>:\d+:\d+: error: .*the limit is 500000"):
-        tools.compile_ptx(sines(250), "sm_80")
+        tools.compile_ptx(sines(250, in_one_body=True), "sm_80")
     # The way out that the error names.
-    assert tools.compile_ptx(sines(3, returned=[1]), "sm_80").count(".entry") == 2
+    groups = tools.call("tc-opt", sines(250, False), "--lower-to-tensorcore=stop-after=tc")
+    assert 1 < groups.count("tc.group") < 20
 
 
 def test_nesting_in_tc_opt():

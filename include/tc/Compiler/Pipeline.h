@@ -11,10 +11,10 @@ namespace mlir::tc {
 
 struct Chip;
 
-/// The levels at which the pipeline can stop, in order. `Fused` is `TC` before
+/// The levels at which the pipeline can stop, in order. `Groups` is `TC` before
 /// any schedule is chosen, and `Host` is `Pipeline` with lowered host
 /// functions.
-enum class Level { Fused, TC, Tile, Pipeline, Host, NVGPU, NVVM };
+enum class Level { Groups, TC, Tile, Pipeline, Host, NVGPU, NVVM };
 
 /// Adds the passes that take a module down to `last`. At `Level::NVVM` it holds
 /// a `gpu.module` of kernels and the host functions that launch them.

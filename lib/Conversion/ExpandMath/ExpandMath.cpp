@@ -34,8 +34,7 @@ static LogicalResult checkLength(Operation &kernel) {
          << count
          << " ops for each thread once its math is expanded, and the limit is "
          << kMaxKernelOps
-         << "; split it by returning an intermediate tensor from the function "
-            "too";
+         << "; write its formula as several ops on tensors, or give it a smaller tile";
 }
 
 static SmallVector<Operation *> getArithmeticOps(Operation *root) {

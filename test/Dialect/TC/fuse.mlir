@@ -71,7 +71,7 @@ func.func @epilogue_before_prologue(%a: !in) -> !out {
   %x = tc.matmul %a, %a : (!in, !in) -> !in
   %left = math.absf %x : !in
   %right = math.exp %a : !in
-  // expected-remark @+1 {{not fused with a producer: a kernel holds two GEMMs at most, which share A}}
+  // expected-remark @+1 {{not fused with a producer: the consumer reads each element many times}}
   %y = tc.matmul %left, %right : (!in, !in) -> !out
   return %y : !out
 }

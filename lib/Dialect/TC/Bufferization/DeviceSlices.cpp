@@ -4,7 +4,6 @@
 
 #include "tc/Dialect/TC/Bufferization/InPlace.h"
 #include "tc/Dialect/TC/IR/Refusal.h"
-#include "tc/Dialect/TC/IR/TCPlacementOps.h"
 #include "tc/Dialect/TC/Utils/Elements.h"
 
 #include "mlir/Dialect/Arith/Utils/Utils.h"

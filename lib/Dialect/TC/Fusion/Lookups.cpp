@@ -40,9 +40,7 @@ static GroupOp getPointwiseProducer(Value tensor) {
   auto group = skipViews(tensor).getDefiningOp<GroupOp>();
   if (!group || group.getSchedule() ||
       !llvm::all_of(group.getPrimitives(),
-                    [](Operation *primitive) {
-                      return isa<IndexOp, LookupOp>(primitive);
-                    }) ||
+                    [](PrimitiveOpInterface each) { return each.isPointwise(); }) ||
       llvm::any_of(group.getStaticSizes(),
                    [](int64_t size) { return size > tile::kMaxExtent; }))
     return nullptr;
@@ -133,10 +131,6 @@ static void tidy(GroupOp group) {
 // Fitting and paying
 //===----------------------------------------------------------------------===//
 
-static size_t countMembers(GroupOp group) {
-  return group.getBody()->getOperations().size();
-}
-
 static double guessCount(ArrayRef<OpFoldResult> sizes) {
   double elements = 1;
   for (OpFoldResult size : sizes)
@@ -152,7 +146,7 @@ static double estimateGain(GroupOp producer, double count) {
     instructions += static_cast<double>(countInstructions(&member));
   Chip chip = getDeviceChip(producer);
   double repeated = count - guessCount(producer.getMixedSizes());
-  return kLaunchClocks +
+  return getLaunchClocks(chip) +
          getMemoryClocks(chip,
                          2 * guessBytes(producer, producer.getIns().size())) -
          getIssueClocks(chip, std::max(repeated, 0.0) * instructions);
@@ -174,12 +168,13 @@ static bool isContinued(tensor::InsertSliceOp insert) {
 /// Whether one group does better than a kernel for each piece of `chain`.
 static bool isWorthIndexing(ArrayRef<tensor::InsertSliceOp> chain,
                             ArrayRef<OpFoldResult> sizes) {
-  double gain = -kLaunchClocks;
-  size_t arrays = 1, members = 0;
+  double launch = getLaunchClocks(getChip(chain.front())), gain = -launch;
+  size_t arrays = 1;
+  int64_t length = 0;
   auto absorb = [&](GroupOp producer) {
     gain += estimateGain(producer, guessCount(sizes));
     arrays += countArrays(producer) - producer.getNumOutputs();
-    members += countMembers(producer);
+    length += getLength(producer);
   };
   // Any other tensor is better updated in place.
   Value base = tensor::InsertSliceOp(chain.front()).getDest();
@@ -202,7 +197,7 @@ static bool isWorthIndexing(ArrayRef<tensor::InsertSliceOp> chain,
         !llvm::all_of(insert.getType().getShape(), fits))
       return false;
     if (!getInPlaceProducer(insert)) {
-      gain += kLaunchClocks;
+      gain += launch;
       ++arrays;
     } else if (GroupOp producer = getPointwiseProducer(insert.getSource())) {
       absorb(producer);
@@ -210,7 +205,7 @@ static bool isWorthIndexing(ArrayRef<tensor::InsertSliceOp> chain,
       return false;
     }
   }
-  return gain > 0 && arrays <= kMaxArrays && members <= kMaxMembers;
+  return gain > 0 && arrays <= kMaxArrays && length <= kMaxLength;
 }
 
 /// The element of the result of `insert` at `positions`, where `before` is that
@@ -289,7 +284,7 @@ static bool findLookups(Value tensor, GroupOp consumer,
 
 /// Out of range a look-up gives a zero, which is built only for real numbers.
 static bool canInline(LookupOp lookup) {
-  return lookup->hasAttr(kSpeculativeAttrName) ||
+  return lookup.getSpeculative() ||
          lookup.getType().isIntOrFloat();
 }
 
@@ -303,7 +298,7 @@ static void inlineLookup(LookupOp lookup) {
                                 : index);
   }
   Value element = computeElement(b, lookup.getTable(), indices);
-  if (!lookup->hasAttr(kSpeculativeAttrName)) {
+  if (!lookup.getSpeculative()) {
     Int isInside(b, arith::ConstantIntOp::create(b, 1, 1));
     for (auto [index, size] :
          llvm::zip(lookup.getIndices(),
@@ -336,8 +331,7 @@ static bool inlineTable(GroupOp consumer) {
         (!isFree(producer) &&
          (!isOnlyReader || estimateGain(producer, count) < 0)) ||
         countArrays(consumer) + countArrays(producer) - 2 > kMaxArrays ||
-        countMembers(consumer) + lookups.size() * countMembers(producer) >
-            kMaxMembers)
+        getLength(consumer) + std::ssize(lookups) * getLength(producer) > kMaxLength)
       continue;
     llvm::for_each(lookups, inlineLookup);
     tidy(consumer);

@@ -88,6 +88,13 @@ size_t tc::countArrays(GroupOp group) {
                         [](BlockArgument each) { return !isFetched(each); });
 }
 
+int64_t tc::getLength(GroupOp group) {
+  int64_t length = 0;
+  for (Operation &member : group.getBody()->without_terminator())
+    length += std::max<int64_t>(countInstructions(&member), 1);
+  return length;
+}
+
 /// Gives the merged group the schedule and the location of the part that it is
 /// built around.
 static llvm::Error inherit(GroupOp merged, GroupOp consumer, GroupOp producer) {
@@ -125,8 +132,7 @@ static llvm::Error checkFits(const Merged &merged, GroupOp consumer,
       llvm::any_of(producer.getPrimitives(), [](PrimitiveOpInterface each) {
         return !each.getAlong().empty();
       }))
-    return makeError("the consumer broadcasts the result, which would repeat "
-                     "the producer's work");
+    return makeError("the consumer reads each element many times, which would repeat the producer's work");
   return checkGroup(group);
 }
 
@@ -181,10 +187,8 @@ llvm::Expected<Merged> tc::tryFusion(GroupOp consumer, unsigned edge,
   if (!isCopied) {
     if (producer->getBlock() != consumer->getBlock())
       return makeError("a loop or a branch lies between the two");
-    if (consumer.getBody()->getOperations().size() +
-            producer.getBody()->getOperations().size() >
-        kMaxMembers)
-      return makeError("the kernel would have more than {0} ops", kMaxMembers);
+    if (getLength(consumer) + getLength(producer) > kMaxLength)
+      return makeError("the kernel would have more than {0} instructions for each element", kMaxLength);
   }
   if (!kept.empty()) {
     if (llvm::any_of(getTables(consumer), [&](Value table) {

@@ -134,3 +134,13 @@ LogicalResult LookupOp::verify() {
     return emitOpError("cannot read ") << getType() << " from " << table;
   return success();
 }
+
+LogicalResult PlaceOp::verify() {
+  if (!llvm::all_of((*this)->getUsers(), llvm::IsaPred<YieldOp>))
+    return emitOpError("must give a result of its group, and nothing else");
+  if (getPositions() &&
+      getPositions().getType().getRank() != std::ssize(getOffsets()))
+    return emitOpError("needs a dimension of its positions for each of its ")
+           << getOffsets().size() << " offsets";
+  return success();
+}

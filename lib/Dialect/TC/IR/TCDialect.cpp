@@ -1,7 +1,6 @@
 //===- TCDialect.cpp - The tc dialect and its attributes ------------------===//
 
 #include "tc/Dialect/TC/IR/TCOps.h"
-#include "tc/Dialect/TC/IR/TCPlacementOps.h"
 #include "tc/Dialect/Tile/IR/TileOps.h"
 #include "tc/Target/Chip.h"
 
@@ -52,7 +51,6 @@ void TCDialect::initialize() {
 #define GET_OP_LIST
 #include "tc/Dialect/TC/IR/TCOps.cpp.inc"
       >();
-  addOperations<PlaceOp, PlaceOffsetOp>();
 }
 
 LogicalResult TCDialect::verifyOperationAttribute(Operation *op,

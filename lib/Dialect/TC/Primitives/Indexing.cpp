@@ -107,6 +107,8 @@ private:
 };
 
 struct IndexModel : PrimitiveOpInterface::ExternalModel<IndexModel, IndexOp> {
+  bool isPointwise(Operation *) const { return true; }
+
   SmallVector<Numbers> emitTiles(Operation *op, TileScope &scope,
                                  ArrayRef<Operation *>) const {
     unsigned dim = cast<IndexOp>(op).getDim();
@@ -119,6 +121,8 @@ struct IndexModel : PrimitiveOpInterface::ExternalModel<IndexModel, IndexOp> {
 
 struct LookupModel
     : PrimitiveOpInterface::ExternalModel<LookupModel, LookupOp> {
+  bool isPointwise(Operation *) const { return true; }
+
   SmallVector<Numbers> emitTiles(Operation *op, TileScope &scope,
                                  ArrayRef<Operation *>) const {
     auto lookup = cast<LookupOp>(op);

@@ -3,7 +3,6 @@
 #include "tc/Dialect/TC/Primitives/Placement.h"
 
 #include "tc/Dialect/TC/Emission/TileScope.h"
-#include "tc/Dialect/TC/IR/TCPlacementOps.h"
 #include "tc/Dialect/TC/Utils/Groups.h"
 
 using namespace mlir;

@@ -327,3 +327,17 @@ llvm::Expected<double> tc::estimateBestClocks(const Gemm &gemm,
   return estimate(problem, getDeviceChip(gemm.getGroup()), ranked->front())
       .clocks;
 }
+
+double tc::estimateRepeatedPrologues(const MatmulProblem &problem,
+                                        const Chip &chip) {
+  std::array<double, 2> sides{
+      static_cast<double>(problem.m),
+      static_cast<double>(problem.n * problem.products)};
+  double instructions = 0;
+  for (unsigned side : llvm::seq(2U))
+    instructions += static_cast<double>(problem.prologueInstructions[side]) *
+                    sides[side] * (std::ceil(sides[1 - side] / kUsualTileSide) - 1);
+  return getIssueClocks(chip, instructions *
+                                  static_cast<double>(problem.batch) *
+                                  static_cast<double>(problem.k));
+}

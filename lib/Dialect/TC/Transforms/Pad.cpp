@@ -114,13 +114,16 @@ static bool transposesInRegisters(const Gemm &gemm, unsigned index) {
                             estimateBestClocks(gemm, problem)),
                         without = llvm::expectedToOptional(
                             estimateBestClocks(gemm, repacked));
-  const Chip &chip = getChip(op);
-  return with && without &&
-         *with <
-             *without + getLaunchClocks(chip) +
-                 getMemoryClocks(
-                     chip,
-                     2 * guessBytes(op, gemm.getElement(index).getArgNumber()));
+  if (!with || !without)
+    return false;
+  // A thread loads each element by itself, and shifts it into a word.
+  constexpr int64_t kInstructionsEach = 2;
+  problem.prologueInstructions = {};
+  problem.prologueInstructions[index] = kInstructionsEach;
+  Chip chip = getDeviceChip(op);
+  double bytes = guessBytes(op, gemm.getElement(index).getArgNumber());
+  return std::max(*with - *without, estimateRepeatedPrologues(problem, chip)) <
+         getLaunchClocks(chip) + getMemoryClocks(chip, 2 * bytes);
 }
 
 static void repackOperand(const Gemm &gemm, unsigned index) {

@@ -38,7 +38,7 @@ Value tc::readElement(ImplicitLocOpBuilder &b, Value table,
   auto wide = llvm::map_to_vector(
       indices, [](Int index) -> Value { return index.toI64(); });
   Value element = createLookup(b, table, wide);
-  element.getDefiningOp()->setAttr(kSpeculativeAttrName, b.getUnitAttr());
+  element.getDefiningOp<LookupOp>().setSpeculative(true);
   return element;
 }
 

@@ -16,9 +16,12 @@ namespace mlir::tc {
 
 /// With a GEMM's operands, these fit a kernel's 4 KiB of parameters.
 inline constexpr size_t kMaxArrays = 16;
-/// Each merge copies the group, so this keeps the time linear in the program.
-inline constexpr size_t kMaxMembers = 512;
+/// A longer kernel is bound by its arithmetic, so sharing it saves little. Each
+/// merge copies the group, so this also keeps the time linear in the program.
+inline constexpr int64_t kMaxLength = 1024;
 
+/// Roughly the instructions for one element of `group`, and at least its ops.
+int64_t getLength(GroupOp group);
 /// The results, the tables and the inputs of `group` that it does not fetch.
 size_t countArrays(GroupOp group);
 

@@ -39,6 +39,11 @@ def TC_PrimitiveOpInterface : OpInterface<"PrimitiveOpInterface"> {
       its result for the whole. Such an op can be spread over blocks.
     }], "bool", "isDecomposable", (ins), "", "return false;">,
     InterfaceMethod<[{
+      Whether a copy of the op gives its element at any position, from the
+      operands' elements there. A gather or a slice of its result can then
+      compute just the elements that it needs.
+    }], "bool", "isPointwise", (ins), "", "return false;">,
+    InterfaceMethod<[{
       Whether the op reads an operand that is an input of the group from memory
       itself, in tiles of its own, instead of asking the scope for it.
     }], "bool", "fetchesOperands", (ins), "", "return false;">,

@@ -150,17 +150,61 @@ def TC_LookupOp : TC_Primitive<"lookup", [Pure]> {
   let summary = "An element of a table; made by the compiler";
   let description = [{
     The table has two or more dimensions, and comes from outside the region.
-    Where an index is negative or too large the result is zero.
+    Where an index is negative or too large the result is zero. With
+    `speculative` it is not used there, and may be anything.
 
     ```mlir
     %x = tc.lookup %table[%token, %column] : tensor<32000x768xf16> -> f16
     ```
   }];
-  let arguments = (ins TC_Array:$table, Variadic<I64>:$indices);
+  let arguments = (ins TC_Array:$table, Variadic<I64>:$indices, UnitAttr:$speculative);
   let results = (outs AnyType:$result);
   let assemblyFormat =
     "$table `[` $indices `]` attr-dict `:` type($table) `->` type($result)";
   let hasVerifier = 1;
+}
+
+def TC_PlaceOp : TC_Primitive<"place", [Pure, AttrSizedOperandSegments,
+    AllTypesMatch<["value", "result"]>]> {
+  let summary = "Says where a group's result is stored; made by the compiler";
+  let description = [{
+    The op gives `value`, which its group yields. That result is a slice of a
+    larger tensor, at `offsets` that only the kernel knows, such as the position
+    in a KV cache. They do not vary along any dimension of the group.
+
+    On tensors, the result goes to a `tensor.insert_slice` that has a
+    `tc.place_offset` for each offset. On memrefs, the group is given the slice
+    at offsets of 0, and `positions` has a dimension for each offset: its size
+    counts the offsets that are in bounds, and its stride moves the slice by one.
+    At any other offset the kernel stores nothing.
+
+    ```mlir
+    %placed = tc.place %x at [%row] in %rows : memref<8xf32, strided<[16]>> -> f32
+    ```
+  }];
+  let arguments = (ins AnyType:$value, Variadic<I64>:$offsets,
+    Optional<AnyStridedMemRef>:$positions);
+  let results = (outs AnyType:$result);
+  let assemblyFormat = [{
+    $value `at` `[` $offsets `]` (`in` $positions^ `:` type($positions))? attr-dict
+    `->` type($result)
+  }];
+  let hasVerifier = 1;
+}
+
+def TC_PlaceOffsetOp : Op<TC_Dialect, "place_offset"> {
+  let summary = "Stands for an offset of tc.place; made by the compiler";
+  let description = [{
+    The op is an offset of a `tensor.insert_slice` that the host never learns.
+    No two are known to be equal. Bufferization removes it.
+
+    ```mlir
+    %row = tc.place_offset
+    ```
+  }];
+  // The effect keeps CSE from merging two, and still lets an unused one go.
+  let results = (outs Res<Index, "", [MemAlloc]>:$offset);
+  let assemblyFormat = "attr-dict";
 }
 
 def TC_AssertionFlagOp : Op<TC_Dialect, "assertion_flag", [Pure]> {

@@ -55,6 +55,15 @@ rankSchedules(const Gemm &gemm, const MatmulProblem &problem);
 llvm::Expected<double> estimateBestClocks(const Gemm &gemm,
                                           const MatmulProblem &problem);
 
+/// The tile side by which a GEMM's repeats are counted before it has a
+/// schedule.
+inline constexpr double kUsualTileSide = 128;
+
+/// The clocks for which tiles compute prologues that other tiles compute too.
+/// The cost model may hide that behind the MMAs, but a prologue must pay even
+/// if the chip does not.
+double estimateRepeatedPrologues(const MatmulProblem &problem, const Chip &chip);
+
 } // namespace mlir::tc
 
 #endif // TC_DIALECT_TC_SCHEDULING_GEMMPROBLEM_H

@@ -14,10 +14,6 @@
 
 namespace mlir::tc {
 
-/// Marks a `tc.lookup` whose result is not used where an index is out of range,
-/// so that it need not be zero there.
-inline constexpr llvm::StringLiteral kSpeculativeAttrName = "speculative";
-
 /// An `i32` or an `i64` for each dimension of a tensor.
 using Indices = SmallVector<tile::Int>;
 

@@ -123,26 +123,6 @@ static llvm::Error checkConvolution(const Gemm &gemm, const GemmDims &roles) {
 // What it costs
 //===----------------------------------------------------------------------===//
 
-/// The tile side by which a GEMM's repeats are counted before it has a
-/// schedule.
-static constexpr double kTileSide = 128;
-
-/// Each tile computes the prologues for itself. The cost model may hide that
-/// behind the MMAs, but a fusion must pay even if the chip does not.
-static double estimateRepeatedPrologues(const MatmulProblem &problem,
-                                        const Chip &chip) {
-  std::array<double, 2> sides{
-      static_cast<double>(problem.m),
-      static_cast<double>(problem.n * problem.products)};
-  double instructions = 0;
-  for (unsigned side : llvm::seq(2U))
-    instructions += static_cast<double>(problem.prologueInstructions[side]) *
-                    sides[side] * (std::ceil(sides[1 - side] / kTileSide) - 1);
-  return getIssueClocks(chip, instructions *
-                                  static_cast<double>(problem.batch) *
-                                  static_cast<double>(problem.k));
-}
-
 /// Each block computes the reductions beside its GEMM for itself.
 static double estimateSideReductions(const Gemm &gemm, const Chip &chip) {
   constexpr double kLoadAndAdd = 3;
@@ -162,7 +142,7 @@ static double estimateSideReductions(const Gemm &gemm, const Chip &chip) {
     double repeats =
         guessElements(group, roles.work - own - roles.own[0] - roles.own[1]);
     for (DimSet side : roles.own)
-      repeats *= std::ceil(guessElements(group, side - own) / kTileSide);
+      repeats *= std::ceil(guessElements(group, side - own) / kUsualTileSide);
     instructions += each * repeats * guessElements(group, own);
   }
   return getIssueClocks(chip, instructions);
