@@ -33,4 +33,10 @@ func.func @f(%a: tensor<32x16xf16>, %b: tensor<16x32xf16>, %c: tensor<32x32xf32>
 // PACKED: linalg.pack {{.*}} -> tensor<2x1x16x16xf16>
 
 // RUN: tc-opt %s --fold-tensor-subset-ops | FileCheck %s --check-prefix=SUBSET
-// SUBSET: tensor.extract_slice {{.*}}[8, 4] [16, 16]
+// SUBSET: tensor.insert_slice %arg0 into %arg2[9, 4] [4, 4]
+func.func private @nested(%x: tensor<4x4xf32>, %part: tensor<4x4xf32>, %all: tensor<32x32xf32>)
+    -> tensor<32x32xf32> {
+  %inner = tensor.insert_slice %x into %part[0, 0] [4, 4] [1, 1] : tensor<4x4xf32> into tensor<4x4xf32>
+  %y = tensor.insert_slice %inner into %all[9, 4] [4, 4] [1, 1] : tensor<4x4xf32> into tensor<32x32xf32>
+  return %y : tensor<32x32xf32>
+}

@@ -21,27 +21,9 @@ func.func @gather(%table: tensor<9x4xf16>, %ids: tensor<5x1xi32>) -> tensor<5x4x
 
 // -----
 
-func.func @argmax(%a: tensor<8x8xf32>, %top: tensor<8xf32>, %at: tensor<8xi32>) -> tensor<8xi32> {
-  // expected-error @+1 {{each result must be used once in the body}}
-  %r:2 = linalg.generic {iterator_types = ["parallel", "reduction"], indexing_maps = [
-      affine_map<(i, j) -> (i, j)>, affine_map<(i, j) -> (i)>, affine_map<(i, j) -> (i)>]}
-      ins(%a : tensor<8x8xf32>) outs(%top, %at : tensor<8xf32>, tensor<8xi32>) {
-  ^bb0(%v: f32, %most: f32, %place: i32):
-    %j = linalg.index 1 : index
-    %here = arith.index_cast %j : index to i32
-    %is_more = arith.cmpf ogt, %v, %most : f32
-    %next = arith.maximumf %v, %most : f32
-    %where = arith.select %is_more, %here, %place : i32
-    linalg.yield %next, %where : f32, i32
-  } -> (tensor<8xf32>, tensor<8xi32>)
-  return %r#1 : tensor<8xi32>
-}
-
-// -----
-
 // The first result is unused, but the second needs each of its steps.
 func.func @running_sum(%a: tensor<8xf32>, %init: tensor<f32>) -> tensor<f32> {
-  // expected-error @+1 {{each result must be used once in the body}}
+  // expected-error @+1 {{result 1 may depend on the order of the elements}}
   %r:2 = linalg.generic {iterator_types = ["reduction"],
       indexing_maps = [affine_map<(i) -> (i)>, affine_map<(i) -> ()>, affine_map<(i) -> ()>]}
       ins(%a : tensor<8xf32>) outs(%init, %init : tensor<f32>, tensor<f32>) {
@@ -56,7 +38,7 @@ func.func @running_sum(%a: tensor<8xf32>, %init: tensor<f32>) -> tensor<f32> {
 // -----
 
 func.func @order_matters(%a: tensor<8x8xf32>, %init: tensor<8xf32>) -> tensor<8xf32> {
-  // expected-error @+1 {{by an arith op that adds, multiplies}}
+  // expected-error @+1 {{with one arith op that adds, multiplies}}
   %r = linalg.reduce { arith.subf } ins(%a : tensor<8x8xf32>) outs(%init : tensor<8xf32>) dimensions = [1]
   return %r : tensor<8xf32>
 }

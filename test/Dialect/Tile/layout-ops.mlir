@@ -72,13 +72,13 @@ tile.kernel @two_accumulators(%i: i32) attributes {warps = array<i64: 4, 2>} {
 // SHARED-LABEL: @transposed
 // SHARED-COUNT-2: tile.write
 // SHARED: tile.concat
-tile.kernel @transposed(%in: memref<64x128xf32>, %out: memref<128x64xf32>, %i: i32)
+tile.kernel @transposed(%in: memref<32x256xf32>, %out: memref<256x32xf32>, %i: i32)
     attributes {warps = array<i64: 4, 1>} {
-  %from = tile.view %in : memref<64x128xf32> -> !tile.view<64x128xf32>
-  %to = tile.view %out : memref<128x64xf32> -> !tile.view<128x64xf32>
-  %x = tile.load %from[%i, %i] : tensor<64x128xf32>
-  %y = tile.relayout transposed %x : tensor<64x128xf32> -> tensor<128x64xf32>
-  tile.store %y to %to[%i, %i] : tensor<128x64xf32>
+  %from = tile.view %in : memref<32x256xf32> -> !tile.view<32x256xf32>
+  %to = tile.view %out : memref<256x32xf32> -> !tile.view<256x32xf32>
+  %x = tile.load %from[%i, %i] : tensor<32x256xf32>
+  %y = tile.relayout transposed %x : tensor<32x256xf32> -> tensor<256x32xf32>
+  tile.store %y to %to[%i, %i] : tensor<256x32xf32>
 }
 
 // Each warp scans its segments, and only their totals go through shared memory.
