@@ -6,6 +6,7 @@ import subprocess
 
 import convolutions
 import graphs
+import groups
 import numpy as np
 import problems
 import pytest
@@ -45,6 +46,10 @@ def draw_group(p: Program, r: random.Random, chip: str) -> None:
         lambda: rows.softmax(p, d, dim),
     ]
     p.output(*(result() for result in r.sample(results, r.choice([1, 1, 2, 3]))))
+
+
+def draw_primitives(p: Program, r: random.Random, chip: str) -> None:
+    groups.draw_groups(p, r, r.choice(groups.OPS))
 
 
 def predict(source: str, chip: str) -> set[Memory]:
@@ -89,6 +94,7 @@ def measure(source: str, chip: str) -> set[Memory]:
         convolutions.draw_conv,
         convolutions.draw_conv_form,
         draw_group,
+        draw_primitives,
     ],
 )
 def test_shared_bytes_and_persistence(draw, chip):

@@ -99,8 +99,8 @@ def test_nested_loops_update_ragged_tiles_in_place(chip):
     c = floats(2, 40, 24)
     done = run("tiled", chip, [a, b, c])
     assert_equal(done.results, [c + a.astype(np.float32) @ b])
-    # Only C itself is copied, since the caller gave another buffer for the result.
-    assert len(done.launches) == 3 * 2 + 1
+    # Nothing is copied, since tc-run gives C's buffer for the result.
+    assert len(done.launches) == 3 * 2
 
 
 @on_both_chips
@@ -140,7 +140,7 @@ def test_a_branch_in_a_loop_updates_in_place(chip):
     done = run("odd_rows", chip, [x])
     x[1::2] *= x[1::2]
     assert_equal(done.results, [x])
-    assert len(done.launches) == 3 + 1
+    assert len(done.launches) == 3
 
 
 def test_the_caller_may_give_the_input_as_the_result():

@@ -97,12 +97,12 @@ def average(shape, taps, border):
 
 @each_chip
 def test_average_pooling_loads_16_bytes_at_a_time(chip):
-    p = average((2, 8, 8, 64), (3, 3), 1)
+    p = average((1, 8, 32, 64), (3, 3), 1)
     assert count_launches(p, chip) == 1
     kernels = tools.compile_ptx(str(p), chip).split(".entry ")[1:]
     (aligned,) = (kernel for kernel in kernels if "_general" not in kernel.partition("(")[0])
-    assert set(re.findall(r"ld\.global\S*\.(v\d\.b\d+|[bu]\d+)\s", aligned)) <= {"v4.b32", "v2.b64"}
-    assert "ld.global" in aligned
+    loads = re.findall(r"ld\.global\S*", aligned)
+    assert loads and all(re.search(r"v4\.\w32|v2\.\w64", load) for load in loads)
 
 
 @each_chip
@@ -160,7 +160,8 @@ def test_batch_norm_statistics(chip, dynamic):
     maps = ["(n, c, h, w) -> (n, c, h, w)"] + ["(n, c, h, w) -> (c)"] * 2
     outputs = [(zeros, (x.array**power).sum((0, 2, 3))) for power in (1, 2)]
     p.output(*generic(p, maps, "rprr", [x], outputs, body))
-    assert count_launches(p, chip) == 1
+    # A dynamic batch may be large, so it is spread over blocks.
+    assert count_launches(p, chip) == 1 + dynamic
 
 
 @each_chip

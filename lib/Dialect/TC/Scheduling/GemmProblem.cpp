@@ -122,6 +122,26 @@ static void describePrologues(const Gemm &gemm, const GroupDims &dims,
   }
 }
 
+static void describeResults(GroupOp group, const GroupDims &dims,
+                            const GemmDims &roles, MatmulProblem &problem) {
+  // A result that lacks M or N is too small to count.
+  SmallVector<int64_t> bytes;
+  bool hasReduced = false;
+  for (auto [result, value] : llvm::enumerate(group.getYielded())) {
+    hasReduced |= llvm::any_of(getBackwardSlice(value), [](Value each) {
+      auto primitive = each.getDefiningOp<PrimitiveOpInterface>();
+      return primitive && primitive.sweeps();
+    });
+    if (!dims.ofResult(result).contains(roles.swept))
+      continue;
+    problem.resultsBeforeReduction += !hasReduced;
+    bytes.push_back(llvm::divideCeilSigned(getStoredBits(value.getType()), 8));
+  }
+  problem.resultBytes = bytes.empty() ? 0 : bytes.front();
+  llvm::append_range(problem.moreResultBytes,
+                     llvm::drop_begin(bytes, !bytes.empty()));
+}
+
 /// Fills in what does not depend on strides.
 static void describeMembers(const Gemm &gemm, MatmulProblem &problem) {
   GroupOp group = gemm.getGroup();
@@ -142,20 +162,16 @@ static void describeMembers(const Gemm &gemm, MatmulProblem &problem) {
     problem.needsWhole[side] = problem.reduces[side] && !findPartials(group) &&
                                !canSplitIntoPartials(group, roles.swept);
   }
-  // A result that lacks M or N is too small to count.
-  SmallVector<int64_t> bytes;
-  for (unsigned result : llvm::seq(group.getNumOutputs()))
-    if (dims.ofResult(result).contains(roles.swept))
-      bytes.push_back(llvm::divideCeilSigned(
-          getStoredBits(group.getOutputType(result).getElementType()), 8));
-  problem.resultBytes = bytes.empty() ? 0 : bytes.front();
-  llvm::append_range(problem.moreResultBytes,
-                     llvm::drop_begin(bytes, !bytes.empty()));
-  for (PrimitiveOpInterface primitive : group.getPrimitives())
-    if (primitive.sweeps())
-      problem.reducedBytes =
-          std::max(problem.reducedBytes,
-                   getStoredBits(primitive->getResult(0).getType()) / 8);
+  describeResults(group, dims, roles, problem);
+  for (PrimitiveOpInterface primitive : group.getPrimitives()) {
+    if (!primitive.sweeps())
+      continue;
+    Value total = primitive->getResult(0);
+    problem.reducedBytes =
+        std::max(problem.reducedBytes, getStoredBits(total.getType()) / 8);
+    if (!dims.of(primitive.getAlong()).meets(roles.work))
+      problem.reducesBeside[dims.of(total).meets(roles.own[1])] = true;
+  }
   problem.isKDynamic =
       ShapedType::isDynamic(group.getStaticSizes()[gemm.getDepthDim()]);
 

@@ -15,10 +15,10 @@ using tile::Allocation;
 using tile::Coord;
 using tile::Engine;
 
-/// The times of live ranges. A K step loads and then multiplies, and each chunk
-/// of a result takes one time from `kStores` on.
-static constexpr int64_t kLoads = 0, kMmas = 1, kReductions = 2, kStores = 3,
-                         kEnd = INT64_MAX;
+/// The times of live ranges. A K step loads each group of copies in turn, and
+/// then multiplies. Each chunk of a result takes one time from `kStores` on.
+static constexpr int64_t kLoads = 0, kMmas = 1024, kReductions = kMmas + 1,
+                         kStores = kMmas + 2, kEnd = INT64_MAX;
 /// The most stages of a copy in a loop that holds another loop.
 static constexpr int64_t kOuterStages = 2;
 
@@ -94,7 +94,7 @@ Engine KernelMemory::getEngine(const StepInput &input, int64_t side) const {
   if (input.operand == 0 && problem.taps > 0)
     suitsTma &= (halo ? tile::fitsIm2col(problem.halo->getPaddingWindow())
                       : problem.fitsIm2col) &&
-                (!problem.isGrouped() || problem.k % k == 0);
+                (!problem.isGrouped() || (!problem.isKDynamic && problem.k % k == 0));
   return std::min(input.reader, suitsTma ? Engine::Tma : Engine::Async);
 }
 
@@ -146,27 +146,30 @@ void KernelMemory::addCopies(Plan &plan,
       depth = std::min(depth, kOuterStages);
 
     for (Engine engine : {Engine::Threads, Engine::Async, Engine::Tma}) {
-      int64_t slotBytes = 0, last = kLoads;
+      int64_t slotBytes = 0, first = kLoads + group.front().group, last = first;
       for (const Copy &copy : group) {
         if (copy.engine != engine)
           continue;
         bool isReadEarly = isHalo ? !hasTapLoop : copy.isReadEarly;
         if (engine == Engine::Threads) {
-          plan.push_back({copy.bytes, kLoads, isReadEarly ? kLoads : kMmas});
+          plan.push_back({copy.bytes, first, isReadEarly ? first : kMmas});
           continue;
         }
         slotBytes += align(copy.bytes);
-        if (!isReadEarly || depth > 1 || (engine == Engine::Tma && loops > 0))
+        if (!isReadEarly)
           last = kMmas;
       }
       if (slotBytes == 0)
         continue;
+      if (depth > 1 || engine == Engine::Tma)
+        first = kLoads;
+      if (depth > 1 || (engine == Engine::Tma && loops > 0))
+        last = kMmas;
       if (isPersistent() && (engine == Engine::Tma || (depth > 1 && !loops)))
         last = kEnd;
       else if (isPersistent() && depth > 1 && loops == 1 && !problem.isKDynamic)
         extensible.push_back(plan.size());
-      plan.push_back(Allocation::ofRing(depth, slotBytes, engine == Engine::Tma,
-                                        kLoads, last));
+      plan.push_back(Allocation::ofRing(depth, slotBytes, engine == Engine::Tma, first, last));
     }
   }
 
@@ -194,6 +197,10 @@ int64_t KernelMemory::getReductionBytes() const {
     if (int64_t warps = (*schedule.warps)[dim];
         problem.reduces[dim] && warps > 1)
       values = std::max(values, warps * (*schedule.tile)[1 - dim]);
+  // A reduction beside the GEMM has tiles of its own, and its totals then move.
+  for (int side : {0, 1})
+    if (problem.reducesBeside[side])
+      values = std::max(values, (*schedule.tile)[side]);
   // A large relayout goes in halves.
   constexpr int64_t kPieceBytes = 16384;
   int64_t bytes = values * problem.reducedBytes;
@@ -211,7 +218,7 @@ KernelMemory::Store KernelMemory::getStore(int64_t bytes, int64_t vectorBytes,
   bool isWide =
       std::min(layout.getVectorWidth(1) * bytes, vectorBytes) == kVectorBytes;
   return {m * n / elements, elements * bytes,
-          !isWide && n * bytes % kVectorBytes == 0 &&
+          !isWide && n * bytes % kVectorBytes == 0 && problem.m > 1 && problem.n > 1 &&
               layout !=
                   tile::getCoalescedLayout(layout.getContext(), {m, n},
                                            layout.getVectorWidth(1),
@@ -242,29 +249,42 @@ int64_t KernelMemory::countChunks() const {
   return count;
 }
 
-/// Gives each store as many staging buffers as fit.
-void KernelMemory::addStores(Plan &plan) const {
+/// Gives each store as many staging buffers as fit, and the reductions theirs.
+void KernelMemory::addEpilogue(Plan &plan) const {
   int64_t start = kStores;
-  for (const Store &store : getStores()) {
-    for (int64_t slots = store.isStaged ? kStagingBuffers : 0; slots > 0;
+  // The buffer that a TMA store may read until the next one starts.
+  std::optional<size_t> leaving;
+  auto addStore = [&](const Store &store) {
+    for (int64_t slots = std::min(kStagingBuffers, store.count); slots > 0;
          --slots) {
       Plan staged = plan;
-      // A TMA store may read its buffer until the next one starts.
-      for (Allocation &earlier : staged)
-        if (store.usesTma && start > kStores && earlier.last == start - 1)
-          earlier.last = start;
-      for (int64_t slot : llvm::seq(std::min(slots, store.count))) {
+      if (store.usesTma && leaving)
+        staged[*leaving].last = start;
+      for (int64_t slot : llvm::seq(slots)) {
         int64_t last = slot + (store.count - 1 - slot) / slots * slots;
         staged.push_back(
             {store.chunkBytes, start + slot,
              start + std::min(last + store.usesTma, store.count - 1)});
       }
-      if (place(staged, getNumConsumers()) <= chip.sharedBytes) {
-        plan = staged;
-        start += store.count;
-        break;
-      }
+      if (place(staged, getNumConsumers()) > chip.sharedBytes)
+        continue;
+      if (store.usesTma)
+        leaving = plan.size() + (store.count - 1) % slots;
+      plan = staged;
+      start += store.count;
+      return;
     }
+  };
+
+  SmallVector<Store> stores = getStores();
+  for (size_t index : llvm::seq(stores.size() + 1)) {
+    if (int64_t bytes = getReductionBytes();
+        bytes && index == std::min(problem.resultsBeforeReduction, stores.size())) {
+      plan.push_back({bytes, start, start});
+      ++start;
+    }
+    if (index < stores.size() && stores[index].isStaged)
+      addStore(stores[index]);
   }
 }
 
@@ -277,15 +297,13 @@ int64_t KernelMemory::getBytes() const {
   SmallVector<size_t> extensible;
   if (problem.k > 0)
     addCopies(plan, extensible);
-  if (int64_t bytes = getReductionBytes())
-    plan.push_back({bytes, kReductions, kReductions});
   if (reducesInCluster)
     plan.append(problem.products,
                 {llvm::product_of(layout.getShape()) *
                      tile::getElementBytes(getAccumulatorType(problem.operand)),
                  kReductions, kReductions});
   else
-    addStores(plan);
+    addEpilogue(plan);
 
   for (size_t ring : extensible) {
     int64_t last = std::exchange(plan[ring].last, kEnd);

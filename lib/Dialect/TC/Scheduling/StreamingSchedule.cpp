@@ -21,7 +21,10 @@ StreamingSpace::StreamingSpace(ImplicitLocOpBuilder &b, GroupOp group)
   for (unsigned dim : dims.getSwept().list())
     if (!isUnit(dim))
       swept.insert(dim);
-  take(dims.ofResults() | swept, dims.getNamed());
+  // A block makes one partial result, so those never lie along a tile.
+  auto partials = findPartials(group);
+  DimSet parts = partials ? DimSet{partials->first} : DimSet();
+  take((dims.ofResults() | swept) - parts, dims.getNamed());
 
   std::optional<std::array<unsigned, 2>> required;
   bool needsAxis = dims.ofResults().meets(swept);
@@ -39,6 +42,8 @@ StreamingSpace::StreamingSpace(ImplicitLocOpBuilder &b, GroupOp group)
   }
   llvm::erase_if(
       order, [&](unsigned dim) { return swept.contains(dim) && dim != row; });
+  if (partials)
+    order.insert(order.begin(), partials->first);
   if (swept.empty() && !required)
     findTransposed();
 }
@@ -302,12 +307,14 @@ tc::completeStreamingSchedule(GroupOp group, const StreamingSpace &space) {
 SmallVector<int64_t> tc::getShortRowBounds(GroupOp group,
                                            const StreamingSpace &space) {
   ScheduleAttr given = group.getScheduleAttr();
-  if (space.row != space.order.back() ||
-      getConstantIntValue(space.sizes[*space.row]) ||
+  if (!space.row || getConstantIntValue(space.sizes[*space.row]) ||
       (given && (!given.getTile().empty() || given.getSplit())))
     return {};
   // Each is a kernel more to compile, and none idles more than 3 lanes in 4.
+  SmallVector<int64_t> bounds{kWarpRun, 4 * kWarpRun, kLoopTile};
+  if (space.row != space.order.back())
+    bounds = {getLongestHeldRow(/*isContiguous=*/false)};
   int64_t most = getLongestRow(space);
-  return llvm::filter_to_vector(std::array{kWarpRun, 4 * kWarpRun, kLoopTile},
+  return llvm::filter_to_vector(bounds,
                                 [&](int64_t bound) { return bound < most; });
 }

@@ -52,8 +52,7 @@ static GroupOp getOverwriter(Value value) {
       op.getOutputType() != value.getType() ||
       !isReadInPlace(op, use.getOperandNumber()))
     return nullptr;
-  // One that is computed into a slice has no memory of its own.
-  return goesToSlice(op) ? nullptr : op;
+  return op;
 }
 
 namespace {
@@ -73,9 +72,14 @@ public:
                     "return a scalar as a tensor.splat of rank 0");
     restoreBranches(function);
     SmallVector<Operation *> ops = getHostOps(function);
-    for (Operation *op : llvm::reverse(ops))
-      if (goesToSlice(op))
+    for (Operation *op : llvm::reverse(ops)) {
+      if (auto insert = dyn_cast<tensor::InsertSliceOp>(op))
+        producers[op] = cast_if_present<GroupOp>(getInPlaceProducer(insert));
+      if (goesToSlice(op)) {
         op->moveBefore(*op->user_begin());
+        inSlices.insert(op);
+      }
+    }
     updates.emplace(function);
 
     // The new arguments stand beside the old ones until those are unused.
@@ -145,7 +149,7 @@ private:
       return convertFlow(op);
     }
     // Its tensor.insert_slice computes such an op.
-    bool isKnown = goesToSlice(op) ||
+    bool isKnown = inSlices.contains(op) ||
                    llvm::TypeSwitch<Operation *, bool>(op)
                        .Case<GroupOp, TableOp, func::ReturnOp, tensor::CastOp,
                              tensor::CollapseShapeOp, tensor::EmptyOp,
@@ -192,9 +196,10 @@ private:
       return views[value];
     if (std::optional<Strided> place = getExitPlace(value, sizes))
       return views[value] = *place;
-    // Only one of its inputs can lie where a transform's result will.
+    // Only one of its inputs can lie where a transform's result will. One that
+    // is computed into a slice has no memory of its own.
     if (GroupOp op = getOverwriter(value);
-        op && overwriting.insert(op).second) {
+        op && !inSlices.contains(op) && overwriting.insert(op).second) {
       Strided shared = getDestination(op.getResult(0), sizes);
       return views[value] = shared;
     }
@@ -266,7 +271,7 @@ private:
 
   void rewrite(tensor::InsertSliceOp op) {
     Strided whole = startUpdate(op);
-    auto producer = cast_if_present<GroupOp>(getInPlaceProducer(op));
+    GroupOp producer = producers.at(op);
     if (producer && hasDeviceOffset(op))
       bindPositions(b, op, producer, whole);
     Strided slice = getSlice(whole, op);
@@ -419,6 +424,10 @@ private:
 
   func::FuncOp function;
   SmallVector<Value> results;
+  /// The group that each `tensor.insert_slice` computes, if any, and the ops
+  /// that go into slices so. Both are found before any group loses its region.
+  DenseMap<Operation *, GroupOp> producers;
+  DenseSet<Operation *> inSlices;
   /// The buffers whose own sizes may not be those of a tensor in them.
   DenseSet<Value> reshaped;
   SmallVector<int64_t> inPlace;

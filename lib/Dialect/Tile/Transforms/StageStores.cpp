@@ -23,8 +23,11 @@ static bool needsStaging(StoreOp store) {
   int64_t bytes = getElementBytes(store.getValue().getType());
   auto [rows, columns] = layout.getShape();
   int64_t warps = store->getParentOfType<KernelOp>().getComputeWarps();
-  // Whole vectors can leave straight from registers.
+  // Of a tile for one row or column, such as a reduction's, little is stored.
   ViewOp view = store.getViewOp();
+  if (llvm::is_contained(view.getSourceType().getShape().take_back(2), 1))
+    return false;
+  // Whole vectors can leave straight from registers.
   if (std::min(layout.getVectorWidth(1) * bytes, view.getWholeVectorBytes()) ==
       tc::kVectorBytes)
     return false;

@@ -93,7 +93,13 @@ struct MatmulProblem {
   /// cover that dimension, a further launch combines the tiles' partial
   /// results.
   std::array<bool, 2> reduces{};
-  /// The element bytes of the widest of those reductions.
+  /// Whether a reduction that needs no accumulator gives a value for each row,
+  /// and for each column, as the sums for zero points do.
+  std::array<bool, 2> reducesBeside{};
+  /// How many of the results that are as large as the GEMM's are stored before
+  /// the first reduction.
+  size_t resultsBeforeReduction = 0;
+  /// The element bytes of the widest of all those reductions.
   int64_t reducedBytes = 4;
   /// The element bytes of further results that are as large as the first.
   SmallVector<int64_t, 1> moreResultBytes{};

@@ -86,7 +86,7 @@ private:
   int64_t getReductionBytes() const;
   SmallVector<ArrayRef<Copy>> getGroups() const;
   void addCopies(Plan &plan, SmallVectorImpl<size_t> &extensible) const;
-  void addStores(Plan &plan) const;
+  void addEpilogue(Plan &plan) const;
 
   const MatmulProblem &problem;
   const Chip &chip;
