@@ -53,7 +53,7 @@ class Kernel:
         (op,) = (group for group in text.split("tc.group ")[1:] if "tc.contract" in group)
         (fields,) = re.findall(r"#tc\.schedule<(.*?)>", op)
         elements = re.findall(r"(%\w+): ", op.splitlines()[1])
-        (weights,) = re.findall(r"tc\.contract %\w+, (%\w+)", op)
+        weights, *_ = re.findall(r"tc\.contract %\w+, (%\w+)", op)
         shape = re.findall(r"memref<([\dx]+)x", op)[elements.index(weights)]
         groups = re.search(r"groups = (\d+)", op)
         return Kernel(

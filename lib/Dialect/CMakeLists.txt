@@ -88,6 +88,8 @@ tc_add_library(TCTransforms
   TC/Fusion/Collapse.cpp
   TC/Fusion/Lookups.cpp
   TC/Fusion/Merge.cpp
+  TC/Fusion/Pieces.cpp
+  TC/Fusion/Pointwise.cpp
   TC/Fusion/Rule.cpp
   TC/Primitives/Contraction.cpp
   TC/Primitives/Fourier.cpp

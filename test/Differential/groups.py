@@ -283,7 +283,11 @@ class Graph:
         combiners = ["addi", "maxsi", "minui"] if is_integer(x) else ["addf", "maximumf", "minnumf"]
         shape = np.delete(x.array.shape, dims).tolist()
         init = self.p.fill(shape, self.r.choice([0, -2]), x.element)
-        return rows.reduce(self.p, self.r.choices(combiners, [4, 1, 1])[0], x, init, dims)
+        total = rows.reduce(self.p, self.r.choices(combiners, [4, 1, 1])[0], x, init, dims)
+        # Only large reductions would be spread over blocks otherwise.
+        if self.r.random() < 0.25 and total.array.size < x.array.size:
+            self.p.lines[-1] += " {tc.schedule = #tc.schedule<split = 3>}"
+        return total
 
     def reduce(self, x: Value) -> Value:
         axis = self.r.randrange(2)

@@ -208,12 +208,12 @@ def test_scalars_from_tensors_feed_kernels():
         function(a, np.array(4, "f4"), words, 2)
 
 
-def test_the_host_cannot_take_an_offset_from_a_tensor():
-    source = """func.func @f(%x: tensor<8xf32>, %s: tensor<i32>) -> tensor<2xf32> {
+def test_the_host_cannot_take_a_size_from_a_tensor():
+    source = """func.func @f(%x: tensor<8xf32>, %s: tensor<i32>) -> tensor<?xf32> {
   %word = tensor.extract %s[] : tensor<i32>
   %at = arith.index_cast %word : i32 to index
-  %y = tensor.extract_slice %x[%at] [2] [1] : tensor<8xf32> to tensor<2xf32>
-  return %y : tensor<2xf32>
+  %y = tensor.extract_slice %x[0] [%at] [1] : tensor<8xf32> to tensor<?xf32>
+  return %y : tensor<?xf32>
 }"""
     with pytest.raises(tools.ToolError, match=r"(?s):4:8: error: .*scalar argument.*:2:11: note"):
         tools.compile_ptx(source, "sm_80")

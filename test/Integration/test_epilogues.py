@@ -151,8 +151,7 @@ def test_a_narrow_gemm_is_rounded_before_its_epilogue(chip):
 
 @each_chip
 def test_a_gemm_with_two_uses_is_computed_once(chip):
-    p, alone = Program(), Program()
+    p = Program()
     d = gemm(p)
     p.output(d, p.elementwise("math.absf", np.abs, d))
-    alone.output(gemm(alone))
-    assert p.check(chip).total("mma_flops") == alone.check(chip).total("mma_flops")
+    assert len(p.check(chip).launches) == 1

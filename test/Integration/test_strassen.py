@@ -21,11 +21,11 @@ def gemm(m, n, k, element="f16", result="f32", transposes=(False, False), attrib
 
 @pytest.mark.parametrize("chip", ["sm_70", "sm_90a"])
 def test_seven_eighths_of_the_work(chip):
-    """Ten sums of operands, seven GEMMs, and the two quarters that are no GEMM's epilogue."""
+    """Seven GEMMs, whose prologues sum the operands, and two quarters that are no epilogue."""
     run = gemm(256, 256, 256, attributes=[SMALL_TILE]).check(chip)
     assert run.total("mma_flops") == 2 * 256**3 * 7 // 8
     assert sum(launch["mma_flops"] > 0 for launch in run.launches) == 7
-    assert len(run.launches) == 19
+    assert len(run.launches) == 9
 
 
 @pytest.mark.parametrize(

@@ -34,7 +34,8 @@ static LogicalResult checkLength(Operation &kernel) {
          << count
          << " ops for each thread once its math is expanded, and the limit is "
          << kMaxKernelOps
-         << "; write its formula as several ops on tensors, or give it a smaller tile";
+         << "; write its formula as several ops on tensors, or give it a "
+            "smaller tile";
 }
 
 static SmallVector<Operation *> getArithmeticOps(Operation *root) {

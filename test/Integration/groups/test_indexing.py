@@ -43,7 +43,9 @@ def place(p, x, dim, start, count):
     rank, shape = x.array.ndim, x.shape
     offsets, sizes = ["0"] * rank, [p.size(x, each) for each in range(rank)]
     offsets[dim], sizes[dim], shape[dim] = str(start), str(count), count
-    return f"[{', '.join(offsets)}] [{', '.join(sizes)}] {[1] * rank}", tensor_type(shape, x.element)
+    return f"[{', '.join(offsets)}] [{', '.join(sizes)}] {[1] * rank}", tensor_type(
+        shape, x.element
+    )
 
 
 def cut(p, x, dim, start, count):
@@ -248,7 +250,9 @@ def cache_update(position, dim=1, dynamic=False, element="i32"):
 
 
 @on_both_chips
-@pytest.mark.parametrize(("position", "dim", "dynamic"), [(0, 1, False), (7, 1, True), (3, 2, False)])
+@pytest.mark.parametrize(
+    ("position", "dim", "dynamic"), [(0, 1, False), (7, 1, True), (3, 2, False)]
+)
 def test_an_update_at_a_device_offset_writes_only_the_slice(chip, position, dim, dynamic):
     p, size = cache_update(position, dim, dynamic)
     run = p.check(chip)
@@ -289,3 +293,12 @@ def test_a_device_offset_out_of_bounds_fails_the_call(position):
     p.output(cut(p, p.argument((9,), "f32"), 0, device_offset(p, position, "i64"), 2))
     with pytest.raises(tools.ToolError, match="extract_slice .* out of bounds in dimension 0"):
         p.run(CHIP)
+
+
+def test_two_caches_share_a_position():
+    p = Program()
+    position = device_offset(p, 4)
+    for _ in "kv":
+        part = negate(p, p.argument((3, 1, 16), "f16"))
+        p.output(update(p, part, p.argument((3, 9, 16), "f16"), 1, position))
+    assert launches(p) == 2

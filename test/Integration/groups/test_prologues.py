@@ -140,3 +140,14 @@ def test_quantized_convolution(chip, depthwise):
     assert [launch["mma_flops"] > 0 for launch in run.launches] == (
         [False] * 2 if depthwise else [True]
     )
+
+
+@each_chip
+@pytest.mark.parametrize("side", [0, 1])
+def test_an_operand_that_repeats_a_scalar_argument(chip, side):
+    p = Program()
+    operands = [p.argument((32, 32), "f32")] * 2
+    type_, scalar = operands[0].type, p.scalar(3)
+    operands[side] = p.op(f"tensor.splat {scalar.name} : {type_}", type_, np.full((32, 32), 3))
+    p.output(p.matmul(*operands, "f32"))
+    p.check(chip)

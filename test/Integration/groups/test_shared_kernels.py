@@ -105,3 +105,21 @@ def test_a_chain_of_softmaxes_has_linear_code(length):
         return tools.call("tc-opt", str(p), f"--pass-pipeline={passes}").count("math.exp")
 
     assert count_exponentials(16) == 4 * count_exponentials(4) > 0
+
+
+@each_chip
+@pytest.mark.parametrize(("n", "dynamic"), [(0, False), (0, True), (150, True)])
+def test_results_that_lack_n_are_stored_once_for_any_n(chip, n, dynamic):
+    p = Program()
+    scales = p.elementwise("arith.negf", np.negative, p.argument((70,), "f32"))
+    b = p.argument((32, n), "f16", dynamic=[False, dynamic])
+    y = p.matmul(p.argument((70, 32), "f16"), b, "f32")
+    y = p.generic("%y = arith.mulf %x0, %x1 : f32", np.multiply, "f32", y, rows.expand(p, scales))
+    p.output(scales, rows.reduce(p, "addf", y, p.argument((70,), "f32"), [1]))
+    p.check(chip)
+
+
+def test_a_cluster_that_is_wider_than_the_reduced_row():
+    p = Program()
+    p.output(total(p, gemm(p, 100, 24, schedule="tile = [64, 32, 32], cluster = [1, 2]"), 1))
+    assert len(p.check("sm_90a").launches) == 1

@@ -76,3 +76,21 @@ def test_cumsum_in_an_epilogue(chip):
     x = p.matmul(p.argument((70, 32), "f16"), p.argument((32, 56), "f16"), "f32")
     p.output(p.op(f"tc.cumsum {x.name} : {x.type}", x.type, x.array.cumsum(1)))
     assert len(p.check(chip).launches) == 1
+
+
+@each_chip
+@pytest.mark.parametrize("shape", [(150_001,), (9001, 40)])
+def test_the_terms_are_a_result_too(chip, shape):
+    p = Program()
+    terms = p.elementwise("arith.negf", np.negative, p.argument(shape, "f32"))
+    p.output(terms, rows.reduce(p, "addf", terms, p.argument(shape[1:], "f32"), [0]))
+    run = p.check(chip)
+    assert len(run.launches) == 2
+    assert run.total("global_bytes_read") < 1.1 * 4 * terms.array.size
+
+
+def test_both_launches_obey_early_launch():
+    p = column_sums((150_001,))
+    p.lines[-1] += " {tc.schedule = #tc.schedule<split = 5, early_launch = false>}"
+    assert len(p.check("sm_90a").launches) == 2
+    assert "griddepcontrol" not in tools.compile_ptx(str(p), "sm_90a")

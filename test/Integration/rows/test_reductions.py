@@ -157,12 +157,12 @@ def test_statistics_along_two_dimensions_take_two_kernels():
     assert len(rows.check(p).launches) == 2
 
 
-def test_a_gemm_and_a_reduction_do_not_share_a_kernel():
+def test_a_gemm_and_a_reduction_share_a_kernel():
     p = Program()
     d = p.matmul(p.argument((24, 32), "f16"), p.argument((32, 40), "f16"), "f32")
     top = rows.reduce(p, "maximumf", d, p.fill((24,), -999, "f32"), [1])
     p.output(p.elementwise("arith.mulf", np.multiply, top, p.argument((24,), "f32")))
-    assert len(rows.check(p).launches) == 2
+    assert len(rows.check(p).launches) == 1
 
 
 def test_the_order_of_a_sum_does_not_depend_on_the_batch():

@@ -9,32 +9,6 @@
 using namespace mlir;
 using namespace mlir::tc;
 
-bool tc::isReshape(Operation *op) {
-  return isa<tensor::ExpandShapeOp, tensor::CollapseShapeOp, tensor::CastOp>(
-      op);
-}
-
-bool tc::keepsSizes(Operation *op) {
-  auto expand = dyn_cast<tensor::ExpandShapeOp>(op);
-  if (!expand)
-    return isa<tensor::CastOp>(op);
-  return llvm::all_of(expand.getReassociationIndices(), [&](auto &group) {
-    return llvm::count_if(group, [&](int64_t dim) {
-             return expand.getType().getDimSize(dim) != 1;
-           }) <= 1;
-  });
-}
-
-/// The op that makes `value`, before any reshapes.
-static Operation *skipReshapes(Value value) {
-  Operation *op = value.getDefiningOp();
-  return op && isReshape(op) ? skipReshapes(op->getOperand(0)) : op;
-}
-
-bool tc::isDense(Value value) {
-  return !isa_and_present<tensor::ExtractSliceOp>(skipReshapes(value));
-}
-
 /// Whether `holds` for each use of the elements of `value`, through any views.
 static bool allReads(Value value, function_ref<bool(OpOperand &)> holds) {
   return llvm::all_of(value.getUses(), [&](OpOperand &use) {

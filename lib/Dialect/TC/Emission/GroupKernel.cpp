@@ -2,7 +2,6 @@
 
 #include "tc/Dialect/TC/Emission/GroupKernel.h"
 
-#include "tc/Dialect/TC/Primitives/Placement.h"
 #include "tc/Target/Chip.h"
 
 using namespace mlir;
@@ -121,8 +120,13 @@ KernelOperand GroupKernel::getOperand(unsigned array, ArrayRef<unsigned> along,
         access == Access::Fetch ? space.select(array, along).getContiguousDim()
                                 : last;
     Strided view = space.selectBounded(array, along, minor);
-    if (access == Access::Store)
-      addPositionDims(host, group, array - group.getIns().size(), view);
+    if (PrimitiveOpInterface placer =
+            access == Access::Store ? getPlacer(array - group.getIns().size())
+                                    : nullptr) {
+      Strided places = Strided::of(host, placer.getPlaces());
+      for (size_t dim : llvm::seq(places.getRank()))
+        view.insertDim(dim, places.sizes[dim], places.strides[dim]);
+    }
     operand = pass(view, minor == last - 1,
                    access == Access::Store || access == Access::LoadImage);
   }
@@ -140,6 +144,12 @@ GroupKernel::getOperandDims(unsigned array,
       along.push_back(dim);
   llvm::append_range(along, axes);
   return along;
+}
+
+PrimitiveOpInterface GroupKernel::getPlacer(unsigned result) {
+  auto primitive =
+      group.getYielded()[result].getDefiningOp<PrimitiveOpInterface>();
+  return primitive && primitive.getPlaces() ? primitive : nullptr;
 }
 
 std::optional<unsigned> GroupKernel::findArray(Value argument) const {

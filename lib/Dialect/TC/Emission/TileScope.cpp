@@ -2,10 +2,9 @@
 
 #include "tc/Dialect/TC/Emission/TileScope.h"
 
-#include "tc/Dialect/TC/Primitives/Placement.h"
-#include "tc/Dialect/TC/Scheduling/Partials.h"
 #include "tc/Dialect/TC/Utils/Groups.h"
 #include "tc/Dialect/Tile/Utils/Buffers.h"
+#include "tc/Target/Chip.h"
 
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 
@@ -139,8 +138,11 @@ Value TileScope::load(unsigned input) {
     return space.has(input, dim) || space.isUnit(dim);
   };
   std::optional<unsigned> contiguous = space.getContiguousDim(input);
-  if (stagesInputs && llvm::all_of(axes, spans) && contiguous &&
-      getAxis(*contiguous) && space.broadcasts[input].empty())
+  std::optional<int> minor = contiguous ? getAxis(*contiguous) : std::nullopt;
+  if (stagesInputs && llvm::all_of(axes, spans) && minor &&
+      shape[*minor] * space.arrays[input].getElementBytes() % kVectorBytes ==
+          0 &&
+      space.broadcasts[input].empty())
     return tile::readWhole(
         b, kernel.getOperand(input, dims, Access::Fetch)
                .fetch(b, shape, getBoundedIndices(input, dims)));
@@ -175,8 +177,16 @@ void TileScope::store(unsigned result) {
   Value tile = region.toStorage(get(group.getYielded()[result]));
   unsigned array = group.getIns().size() + result;
   SmallVector<unsigned> dims = kernel.getOperandDims(array, axes);
-  SmallVector<Value> place = emitPosition(*this, result);
+  SmallVector<Value> place;
+  if (PrimitiveOpInterface placer = kernel.getPlacer(result))
+    place = placer.emitPlace(*this);
   llvm::append_range(place, getBoundedIndices(array, dims));
+  // A block of a cluster may get a tile past the end, even of a size of 1. Only
+  // partial results are stored by every tile along an axis.
+  auto partials = findPartials(group);
+  for (auto [dim, index] : llvm::zip(axes, MutableArrayRef(place).take_back(2)))
+    if (!partials || !partials->second.contains(dim))
+      index = getIndex(dim);
   tile::StoreOp::create(
       b, tile, kernel.getOperand(array, dims, Access::Store).view(b, shape),
       place);

@@ -191,7 +191,7 @@ static bool moveAboveCollapse(GroupOp op) {
     auto producer =
         reshape ? reshape.getSrc().getDefiningOp<GroupOp>() : nullptr;
     if (!producer || reshape.getType().getRank() == 0 ||
-        !(isFree(producer) ||
+        !(isRematerializable(producer) ||
           (producer->hasOneUse() && reshape->hasOneUse())) ||
         !canCollapse(producer, reshape.getReassociationIndices()))
       continue;

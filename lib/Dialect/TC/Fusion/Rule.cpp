@@ -72,16 +72,6 @@ static bool haveOneOrder(GroupOp group) {
 // Fitting and paying
 //===----------------------------------------------------------------------===//
 
-/// The tensors that the members of `group` read for themselves.
-static SetVector<Value> getTables(GroupOp group) {
-  SetVector<Value> tables;
-  for (Operation &member : *group.getBody())
-    for (Value operand : member.getOperands())
-      if (isa<TensorType>(operand.getType()))
-        tables.insert(operand);
-  return tables;
-}
-
 size_t tc::countArrays(GroupOp group) {
   return group.getNumOutputs() + getTables(group).size() +
          llvm::count_if(group.getBody()->getArguments(),
@@ -127,12 +117,14 @@ static llvm::Error checkFits(const Merged &merged, GroupOp consumer,
     return makeError("the kernel would take more than {0} tensors", kMaxArrays);
   if (!haveOneOrder(group))
     return makeError("the results would lie in different orders");
-  // A reduction beside another strategy's work has its repeats priced.
+  // A strategy prices the repeats of a reduction that it holds beside its own
+  // work. Nothing prices repeats of that work itself.
   if (merged.repeatsProducer && &getStrategy(group) == &getStrategy(producer) &&
       llvm::any_of(producer.getPrimitives(), [](PrimitiveOpInterface each) {
         return !each.getAlong().empty();
       }))
-    return makeError("the consumer reads each element many times, which would repeat the producer's work");
+    return makeError("the consumer reads each element many times, which would "
+                     "repeat the producer's work");
   return checkGroup(group);
 }
 
@@ -157,7 +149,7 @@ static llvm::Error checkPays(GroupOp merged, GroupOp consumer, GroupOp producer,
 /// Whether a merge is sure to cost something, which spares its estimate.
 static bool addsWork(GroupOp consumer, GroupOp producer, unsigned edge) {
   return (isFetched(consumer.getBody()->getArgument(edge)) &&
-          !isFree(producer)) ||
+          !isRematerializable(producer)) ||
          ((sweeps(consumer) || sweeps(producer)) &&
           &getStrategy(consumer) != &getStrategy(producer) &&
           !isElementwise(producer));
@@ -166,8 +158,8 @@ static bool addsWork(GroupOp consumer, GroupOp producer, unsigned edge) {
 llvm::Expected<Merged> tc::tryFusion(GroupOp consumer, unsigned edge,
                                      FusionPhase phase) {
   auto producer = consumer.getIns()[edge].getDefiningOp<GroupOp>();
-  // A free producer is repeated for each of its uses.
-  bool isCopied = isFree(producer);
+
+  bool isCopied = isRematerializable(producer);
   SmallVector<unsigned> edges;
   for (auto [index, input] : llvm::enumerate(consumer.getIns()))
     if (index == edge || (!isCopied && input.getDefiningOp() == producer))
@@ -178,18 +170,19 @@ llvm::Expected<Merged> tc::tryFusion(GroupOp consumer, unsigned edge,
     });
   });
 
-  // A copy waits too, since its producer may still join a kernel that cannot
-  // take the copy.
+  // A transpose takes its producer only in the second phase. Before that, the
+  // producer may become an epilogue of a kernel that could not transpose.
   if (phase == FusionPhase::Free &&
-      (!kept.empty() || (isFree(consumer) && !isCopied) ||
+      (!kept.empty() || (isRematerializable(consumer) && !isCopied) ||
        addsWork(consumer, producer, edge)))
     return makeError("it is not free");
-  if (!isCopied) {
-    if (producer->getBlock() != consumer->getBlock())
-      return makeError("a loop or a branch lies between the two");
-    if (getLength(consumer) + getLength(producer) > kMaxLength)
-      return makeError("the kernel would have more than {0} instructions for each element", kMaxLength);
-  }
+  if (!isCopied && producer->getBlock() != consumer->getBlock())
+    return makeError("a loop or a branch lies between the two");
+  if (int64_t added = getLength(producer);
+      added > 0 && getLength(consumer) + added > kMaxLength)
+    return makeError(
+        "the kernel would have more than {0} instructions for each element",
+        kMaxLength);
   if (!kept.empty()) {
     if (llvm::any_of(getTables(consumer), [&](Value table) {
           return table.getDefiningOp() == producer;
@@ -233,7 +226,7 @@ void tc::commitFusion(const Merged &merged, GroupOp consumer,
        llvm::zip(merged.replaces, merged.group->getResults()))
     Value(old).replaceAllUsesWith(result);
 
-  bool isCopied = isFree(producer);
+  bool isCopied = isRematerializable(producer);
   SmallVector<Value> operands(consumer.getOperands());
   consumer.erase();
   // The merged group has the producer's side effects now.

@@ -62,3 +62,11 @@ DimSet GroupDims::ofResults() const {
     all |= dims;
   return all;
 }
+
+std::optional<std::pair<unsigned, DimSet>> tc::findPartials(GroupOp group) {
+  for (PrimitiveOpInterface primitive : group.getPrimitives())
+    if (primitive.isDecomposable() && !primitive.getOnto().empty())
+      return std::pair(static_cast<unsigned>(primitive.getOnto().front()),
+                       GroupDims(group).of(primitive.getAlong()));
+  return std::nullopt;
+}

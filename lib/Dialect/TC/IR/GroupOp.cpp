@@ -52,6 +52,10 @@ void GroupOp::getEffects(
     return;
   for (OpOperand &operand : getInsMutable())
     effects.emplace_back(MemoryEffects::Read::get(), &operand);
+  for (Operation &member : *getBody())
+    for (OpOperand &table : member.getOpOperands())
+      if (isa<MemRefType>(table.get().getType()))
+        effects.emplace_back(MemoryEffects::Read::get(), &table);
   for (MutableOperandRange written : {getScratchMutable(), getIntoMutable()})
     for (OpOperand &operand : written)
       effects.emplace_back(MemoryEffects::Write::get(), &operand);

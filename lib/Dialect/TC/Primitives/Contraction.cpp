@@ -10,8 +10,8 @@ using namespace mlir::tc;
 
 /// The map of the input that `value` is, or null.
 static AffineMap getInputMap(Operation *user, Value value) {
-  auto element = dyn_cast<BlockArgument>(value);
-  return element && element.getOwner() == user->getBlock()
+  BlockArgument element = asInput(value);
+  return element
              ? cast<GroupOp>(user->getParentOp()).getMap(element.getArgNumber())
              : AffineMap();
 }

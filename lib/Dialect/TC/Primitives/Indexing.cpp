@@ -46,7 +46,8 @@ private:
     if (isa<IndexOp>(op))
       return Ramp;
     if (auto primitive = dyn_cast<PrimitiveOpInterface>(op);
-        primitive && !primitive.getAlong().empty())
+        primitive &&
+        !(primitive.getAlong().empty() && primitive.getOnto().empty()))
       return Unknown;
     auto operands = llvm::map_to_vector(
         op->getOperands(), [&](Value operand) { return get(operand); });

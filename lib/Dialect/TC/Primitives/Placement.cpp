@@ -1,29 +1,18 @@
 //===- Placement.cpp - How a kernel obeys tc.place ------------------------===//
-
-#include "tc/Dialect/TC/Primitives/Placement.h"
+//
+// The view of a placed result has a further batch dimension for each offset,
+// along which it holds the slice at every offset that is in bounds. The offset
+// is then one more index of the store, and the view's bounds guard it.
+//
+//===----------------------------------------------------------------------===//
 
 #include "tc/Dialect/TC/Emission/TileScope.h"
+#include "tc/Dialect/TC/Primitives/Primitives.h"
 #include "tc/Dialect/TC/Utils/Groups.h"
 
 using namespace mlir;
 using namespace mlir::tc;
 using tile::Int;
-
-/// One whose slice nothing needs has no positions, and is stored as any other.
-static PlaceOp getPlace(GroupOp group, unsigned result) {
-  auto place = group.getYielded()[result].getDefiningOp<PlaceOp>();
-  return place && place.getPositions() ? place : nullptr;
-}
-
-void tc::addPositionDims(ImplicitLocOpBuilder &host, GroupOp group,
-                         unsigned result, Strided &view) {
-  PlaceOp place = getPlace(group, result);
-  if (!place)
-    return;
-  Strided positions = Strided::of(host, place.getPositions());
-  for (size_t dim : llvm::seq(positions.getRank()))
-    view.insertDim(dim, positions.sizes[dim], positions.strides[dim]);
-}
 
 /// Computes `value` once for the whole tile. `scalars` has what is computed.
 static Value emitScalar(TileScope &scope, Value value, IRMapping &scalars) {
@@ -52,28 +41,31 @@ static Value emitScalar(TileScope &scope, Value value, IRMapping &scalars) {
   return scalars.lookup(value);
 }
 
-SmallVector<Value> tc::emitPosition(TileScope &scope, unsigned result) {
-  PlaceOp place = getPlace(scope.kernel.group, result);
-  if (!place)
-    return {};
-  IRMapping scalars;
-  SmallVector<Value> indices;
-  for (auto [offset, size] :
-       llvm::zip(place.getOffsets(),
-                 Strided::of(scope.kernel.host, place.getPositions()).sizes)) {
-    // Any offset out of bounds becomes the first one past the end.
-    Int count(scope.b, scope.kernel.getSize(scope.b, size));
-    Int wide(scope.b, emitScalar(scope, offset, scalars));
-    indices.push_back((wide < count.toI64()).select(wide.toI32(), count));
-  }
-  return indices;
-}
-
 namespace {
 struct PlaceModel : PrimitiveOpInterface::ExternalModel<PlaceModel, PlaceOp> {
   SmallVector<Numbers> emitTiles(Operation *op, TileScope &scope,
                                  ArrayRef<Operation *>) const {
     return {scope.get(cast<PlaceOp>(op).getValue())};
+  }
+
+  /// This is null until bufferization, and if nothing uses the slice.
+  Value getPlaces(Operation *op) const {
+    return cast<PlaceOp>(op).getPositions();
+  }
+
+  SmallVector<Value> emitPlace(Operation *op, TileScope &scope) const {
+    auto place = cast<PlaceOp>(op);
+    IRMapping scalars;
+    SmallVector<Value> indices;
+    for (auto [offset, size] : llvm::zip(
+             place.getOffsets(),
+             Strided::of(scope.kernel.host, place.getPositions()).sizes)) {
+      // Any offset out of bounds becomes the first one past the end.
+      Int count(scope.b, scope.kernel.getSize(scope.b, size));
+      Int wide(scope.b, emitScalar(scope, offset, scalars));
+      indices.push_back((wide < count.toI64()).select(wide.toI32(), count));
+    }
+    return indices;
   }
 
   StringRef checkOperands(Operation *op) const {

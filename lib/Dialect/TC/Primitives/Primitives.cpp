@@ -1,8 +1,7 @@
 //===- Primitives.cpp - The built-in primitives ---------------------------===//
 
 #include "tc/Dialect/TC/Primitives/Primitives.h"
-
-#include "tc/Dialect/TC/Primitives/Placement.h"
+#include "tc/Dialect/TC/IR/TCOps.h"
 
 using namespace mlir;
 using namespace mlir::tc;

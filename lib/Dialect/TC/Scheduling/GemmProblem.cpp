@@ -96,8 +96,7 @@ static SmallVector<BlockArgument> getPrologueInputs(const Gemm &gemm,
                                                     unsigned index) {
   SmallVector<BlockArgument> inputs;
   for (Value value : getPrologue(gemm, index))
-    if (auto element = dyn_cast<BlockArgument>(value);
-        element && element.getOwner() == gemm.getGroup().getBody())
+    if (BlockArgument element = asInput(value))
       inputs.push_back(element);
   return inputs;
 }
@@ -153,7 +152,8 @@ static void describeMembers(const Gemm &gemm, MatmulProblem &problem) {
   for (unsigned index : llvm::seq(gemm.getNumOperands()))
     early.set_union(getPrologue(gemm, index));
   for (Operation &member : group.getBody()->without_terminator())
-    if (!isa<ContractOp, WindowOp>(member) &&
+    if (auto primitive = dyn_cast<PrimitiveOpInterface>(member);
+        !(primitive && primitive.fetchesOperands()) &&
         !early.contains(member.getResult(0)))
       problem.epilogueInstructions += countInstructions(&member);
 
@@ -270,10 +270,16 @@ MatmulProblem tc::getMatmulProblem(const Gemm &gemm) {
   std::array<size_t, 2> next{};
   for (unsigned index : llvm::seq(gemm.getNumOperands())) {
     SmallVector<unsigned> dims = getOperandDims(gemm, space, index);
-    for (BlockArgument input : getPrologueInputs(gemm, index))
-      problem.prologueInputs[index > 0][next[index > 0]++].reader =
-          getFastestReader(space, input.getArgNumber(), dims,
-                           /*isImage=*/false);
+    for (BlockArgument input : getPrologueInputs(gemm, index)) {
+      PrologueInput &own = problem.prologueInputs[index > 0][next[index > 0]++];
+      unsigned array = input.getArgNumber();
+      own.reader = getFastestReader(space, array, dims, /*isImage=*/false);
+      std::optional<unsigned> minor = space.getContiguousDim(array);
+      own.isKMajor = minor == gemm.getDepthDim();
+      if (!llvm::is_contained(ArrayRef(dims).take_back(2), minor) ||
+          !space.broadcasts[array].empty())
+        own.isKMajor = std::nullopt;
+    }
     BlockArgument element =
         gemm.isFetched(index) ? gemm.getElement(index) : nullptr;
     problem.readers.push_back(
@@ -345,14 +351,15 @@ llvm::Expected<double> tc::estimateBestClocks(const Gemm &gemm,
 }
 
 double tc::estimateRepeatedPrologues(const MatmulProblem &problem,
-                                        const Chip &chip) {
+                                     const Chip &chip) {
   std::array<double, 2> sides{
       static_cast<double>(problem.m),
       static_cast<double>(problem.n * problem.products)};
   double instructions = 0;
   for (unsigned side : llvm::seq(2U))
     instructions += static_cast<double>(problem.prologueInstructions[side]) *
-                    sides[side] * (std::ceil(sides[1 - side] / kUsualTileSide) - 1);
+                    sides[side] *
+                    (std::ceil(sides[1 - side] / kUsualTileSide) - 1);
   return getIssueClocks(chip, instructions *
                                   static_cast<double>(problem.batch) *
                                   static_cast<double>(problem.k));

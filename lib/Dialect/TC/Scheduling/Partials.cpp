@@ -10,14 +10,6 @@
 using namespace mlir;
 using namespace mlir::tc;
 
-std::optional<std::pair<unsigned, DimSet>> tc::findPartials(GroupOp group) {
-  for (PrimitiveOpInterface primitive : group.getPrimitives())
-    if (primitive.isDecomposable() && !primitive.getOnto().empty())
-      return std::pair(static_cast<unsigned>(primitive.getOnto().front()),
-                       GroupDims(group).of(primitive.getAlong()));
-  return std::nullopt;
-}
-
 namespace {
 /// The members of a group, before and after the reductions along `swept`.
 struct Halves {
@@ -31,6 +23,15 @@ struct Halves {
                        [&](Value operand) { return isLate(operand); }))
         late.insert(&member);
     }
+    for (Operation *member : late)
+      llvm::append_range(roots, member->getResults());
+    // Every part would store a result that lacks the swept dimensions.
+    for (auto [index, value] : llvm::enumerate(group.getYielded())) {
+      if (!isLate(value) && dims.ofResult(index).contains(swept))
+        continue;
+      lateResults.insert(index);
+      roots.push_back(value);
+    }
   }
 
   bool isLate(Value value) const {
@@ -40,6 +41,9 @@ struct Halves {
   SetVector<Operation *> reductions;
   /// The reductions, and all that depends on them.
   SetVector<Operation *> late;
+  /// The results that the second group stores, and the values that it computes.
+  SetVector<unsigned> lateResults;
+  SmallVector<Value> roots;
 };
 } // namespace
 
@@ -48,11 +52,7 @@ bool tc::canSplitIntoPartials(GroupOp group, DimSet swept) {
     return false;
   GroupDims dims(group);
   Halves halves(group, dims, swept);
-  SmallVector<Value> roots;
-  for (Operation *member : halves.late) {
-    llvm::append_range(roots, member->getResults());
-    if (!halves.reductions.contains(member))
-      continue;
+  for (Operation *member : halves.reductions) {
     auto reduction = cast<PrimitiveOpInterface>(member);
     if (!reduction.isDecomposable() || !reduction.getOnto().empty() ||
         dims.of(reduction.getAlong()) != swept ||
@@ -60,8 +60,8 @@ bool tc::canSplitIntoPartials(GroupOp group, DimSet swept) {
                      [&](Value operand) { return halves.isLate(operand); }))
       return false;
   }
-  for (auto [index, value] : llvm::enumerate(group.getYielded()))
-    if (halves.isLate(value) && dims.ofResult(index).meets(swept))
+  for (unsigned index : halves.lateResults)
+    if (dims.ofResult(index).meets(swept))
       return false;
 
   // The second group sees only the partial results, and is elementwise after
@@ -70,12 +70,13 @@ bool tc::canSplitIntoPartials(GroupOp group, DimSet swept) {
     return halves.reductions.contains(member);
   };
   return !halves.reductions.empty() &&
-         llvm::none_of(getBackwardSlice(roots, isReduction), [&](Value value) {
-           auto primitive = value.getDefiningOp<PrimitiveOpInterface>();
-           return dims.of(value).meets(swept) ||
-                  (primitive && !primitive.getAlong().empty() &&
-                   !isReduction(primitive));
-         });
+         llvm::none_of(
+             getBackwardSlice(halves.roots, isReduction), [&](Value value) {
+               auto primitive = value.getDefiningOp<PrimitiveOpInterface>();
+               return dims.of(value).meets(swept) ||
+                      (primitive && !primitive.getAlong().empty() &&
+                       !isReduction(primitive));
+             });
 }
 
 namespace {
@@ -101,7 +102,7 @@ GroupOp tc::splitIntoPartials(GroupOp group, DimSet swept, OpFoldResult count) {
 
   Outputs early, late;
   for (auto [index, value] : llvm::enumerate(group.getYielded()))
-    (halves.isLate(value) ? late : early)
+    (halves.lateResults.contains(index) ? late : early)
         .add({group.getInto()[index], group.getResultMap(index)}, value);
 
   // The parts lie in order of their numbers, each with all that is not swept.
@@ -123,12 +124,10 @@ GroupOp tc::splitIntoPartials(GroupOp group, DimSet swept, OpFoldResult count) {
         IRMapping mapping;
         mapping.map(group.getBody()->getArguments(), elements);
         ValueRange partials = elements.drop_front(group.getIns().size());
-        SmallVector<Value> roots;
-        for (Operation *member : halves.late)
-          llvm::append_range(roots, member->getResults());
-        SetVector<Value> needed = getBackwardSlice(roots, [&](Operation *op) {
-          return halves.reductions.contains(op);
-        });
+        SetVector<Value> needed =
+            getBackwardSlice(halves.roots, [&](Operation *op) {
+              return halves.reductions.contains(op);
+            });
         for (Operation &member : group.getBody()->without_terminator()) {
           if (llvm::none_of(member.getResults(),
                             [&](Value made) { return needed.contains(made); }))
@@ -140,11 +139,15 @@ GroupOp tc::splitIntoPartials(GroupOp group, DimSet swept, OpFoldResult count) {
           partials = partials.drop_front();
           cast<PrimitiveOpInterface>(copy).setDims(part, {});
         }
-        return llvm::map_to_vector(
-            late.values, [&](Value value) { return mapping.lookup(value); });
+        return llvm::map_to_vector(late.values, [&](Value value) {
+          return mapping.lookupOrDefault(value);
+        });
       });
   simplify(second);
-  second.setScheduleAttr(Schedule{.split = 1}.getAttr(b.getContext()));
+  Schedule schedule{.split = 1};
+  if (BoolAttr given = group.getSchedule()->getEarlyLaunch())
+    schedule.earlyLaunch = given.getValue();
+  second.setScheduleAttr(schedule.getAttr(b.getContext()));
 
   SmallVector<AffineMap> maps = llvm::map_to_vector(
       getInputs(group), [](const Mapped &input) { return input.map; });

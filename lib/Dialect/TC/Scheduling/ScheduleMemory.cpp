@@ -42,9 +42,10 @@ SmallVector<StepInput> tc::getStepInputs(const MatmulProblem &problem) {
       continue;
     }
     for (int64_t index : llvm::seq<int64_t>(operand ? problem.products : 1))
-      inputs.push_back(
-          {{.bits = bits, .reader = problem.getReader(operand + index)},
-           operand});
+      inputs.push_back({{.bits = bits,
+                         .reader = problem.getReader(operand + index),
+                         .isKMajor = problem.isKMajor[operand]},
+                        operand});
   }
   return inputs;
 }
@@ -71,6 +72,10 @@ KernelMemory::KernelMemory(const MatmulProblem &problem, const Chip &chip,
     bool isHalo = halo && input.operand == 0;
     int64_t side =
         isHalo ? problem.halo->countRows(m) : (*schedule.tile)[input.operand];
+    // A buffer's rows are whole vectors. A prologue loads any other input.
+    if (problem.hasPrologue[input.operand] &&
+        (*input.isKMajor ? k : side) * input.bits % (8 * kVectorBytes) != 0)
+      continue;
     Engine engine = getEngine(input, side);
     // `cp.async` cannot round to tf32, so its readers do.
     bool isRounded =
@@ -88,13 +93,14 @@ KernelMemory::KernelMemory(const MatmulProblem &problem, const Chip &chip,
 /// What `tile-select-engines` chooses for a tile of `side` rows or columns.
 Engine KernelMemory::getEngine(const StepInput &input, int64_t side) const {
   int64_t k = (*schedule.tile)[2];
-  int64_t row = problem.isKMajor[input.operand] ? k : side;
+  int64_t row = *input.isKMajor ? k : side;
   bool suitsTma = wgmma && row * input.bits % (8 * kVectorBytes) == 0;
   // An im2col map takes a convolution's groups as further channels.
   if (input.operand == 0 && problem.taps > 0)
-    suitsTma &= (halo ? tile::fitsIm2col(problem.halo->getPaddingWindow())
-                      : problem.fitsIm2col) &&
-                (!problem.isGrouped() || (!problem.isKDynamic && problem.k % k == 0));
+    suitsTma &=
+        (halo ? tile::fitsIm2col(problem.halo->getPaddingWindow())
+              : problem.fitsIm2col) &&
+        (!problem.isGrouped() || (!problem.isKDynamic && problem.k % k == 0));
   return std::min(input.reader, suitsTma ? Engine::Tma : Engine::Async);
 }
 
@@ -169,7 +175,8 @@ void KernelMemory::addCopies(Plan &plan,
         last = kEnd;
       else if (isPersistent() && depth > 1 && loops == 1 && !problem.isKDynamic)
         extensible.push_back(plan.size());
-      plan.push_back(Allocation::ofRing(depth, slotBytes, engine == Engine::Tma, first, last));
+      plan.push_back(Allocation::ofRing(depth, slotBytes, engine == Engine::Tma,
+                                        first, last));
     }
   }
 
@@ -218,7 +225,8 @@ KernelMemory::Store KernelMemory::getStore(int64_t bytes, int64_t vectorBytes,
   bool isWide =
       std::min(layout.getVectorWidth(1) * bytes, vectorBytes) == kVectorBytes;
   return {m * n / elements, elements * bytes,
-          !isWide && n * bytes % kVectorBytes == 0 && problem.m > 1 && problem.n > 1 &&
+          !isWide && n * bytes % kVectorBytes == 0 && problem.m > 1 &&
+              problem.n > 1 &&
               layout !=
                   tile::getCoalescedLayout(layout.getContext(), {m, n},
                                            layout.getVectorWidth(1),
@@ -279,7 +287,8 @@ void KernelMemory::addEpilogue(Plan &plan) const {
   SmallVector<Store> stores = getStores();
   for (size_t index : llvm::seq(stores.size() + 1)) {
     if (int64_t bytes = getReductionBytes();
-        bytes && index == std::min(problem.resultsBeforeReduction, stores.size())) {
+        bytes &&
+        index == std::min(problem.resultsBeforeReduction, stores.size())) {
       plan.push_back({bytes, start, start});
       ++start;
     }

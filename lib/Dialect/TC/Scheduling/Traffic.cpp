@@ -38,13 +38,17 @@ double tc::guessBytes(GroupOp group) {
 }
 
 int64_t tc::countInstructions(Operation *member) {
-  constexpr int64_t kLongFunction = 48, kFunction = 14, kDivision = 8, kComplexArithmetic = 4;
+  constexpr int64_t kLongFunction = 48, kFunction = 14, kDivision = 8,
+                    kComplexArithmetic = 4;
   if (member->hasTrait<OpTrait::ConstantLike>())
     return 0;
+  if (auto primitive = dyn_cast<PrimitiveOpInterface>(member))
+    return primitive.countInstructions();
   if (isa<arith::DivFOp, arith::DivSIOp, arith::DivUIOp>(member))
     return kDivision;
   if (isa<complex::CreateOp, complex::ReOp, complex::ImOp, complex::ConjOp,
-          complex::NegOp, complex::AddOp, complex::SubOp, complex::MulOp>(member))
+          complex::NegOp, complex::AddOp, complex::SubOp, complex::MulOp>(
+          member))
     return kComplexArithmetic;
   if (isa<math::SinOp, math::CosOp, math::TanOp, math::PowFOp, math::Atan2Op,
           arith::RemFOp>(member) ||

@@ -26,18 +26,8 @@ static constexpr unsigned kMaxRounds = 4;
 /// neighbours in memory.
 static constexpr double kScatterPenalty = 4;
 
-/// The last dimension of an array that has more than one position.
-static std::optional<unsigned> getMinorDim(GroupOp group, unsigned array) {
-  std::optional<unsigned> minor;
-  for (auto [expr, size] : llvm::zip(group.getMap(array).getResults(),
-                                     group.getArrayType(array).getShape()))
-    if (auto dim = dyn_cast<AffineDimExpr>(expr); dim && size != 1)
-      minor = dim.getPosition();
-  return minor;
-}
-
-/// That of the swept input with the most dimensions, which the kernel's columns
-/// will follow.
+/// The dimension that the kernel's columns will follow: the contiguous one of
+/// the swept input with the most dimensions.
 static std::optional<unsigned> guessColumns(GroupOp group,
                                             const GroupDims &dims) {
   std::optional<unsigned> columns;
@@ -76,6 +66,9 @@ public:
          })))
       return makeError("two ops need their tiles along different dimensions");
     DimSet work = dims.ofResults() - swept;
+    // Each block of a spread reduction stores its own part of the rows.
+    if (auto partials = findPartials(group))
+      work = work - DimSet{partials->first};
     for (unsigned result : llvm::seq(group.getNumOutputs()))
       if (!dims.ofResult(result).contains(work))
         return makeError("many blocks would store the same part of a result");
@@ -88,10 +81,13 @@ public:
   llvm::Expected<double> estimateOverhead(GroupOp group) const override {
     GroupDims dims(group);
     DimSet swept = dims.getSwept();
+    if (group.getSchedule() && group.getSchedule()->getNumPartials() > 1 &&
+        !canSplitIntoPartials(group, swept))
+      return makeError("the kernel could not have its schedule's 'split'");
     double scattered = 0;
     for (PrimitiveOpInterface primitive : group.getPrimitives())
       for (Value operand : primitive->getOperands())
-        if (auto element = dyn_cast<BlockArgument>(operand);
+        if (BlockArgument element = asInput(operand);
             element && primitive.fetchesOperands() &&
             group.getMap(element.getArgNumber()).getResults().back() !=
                 getAffineDimExpr(primitive.getAlong().back(),

@@ -3,6 +3,7 @@
 #include "tc/Dialect/TC/Bufferization/ControlFlow.h"
 #include "tc/Dialect/TC/Bufferization/DeviceSlices.h"
 #include "tc/Dialect/TC/IR/Refusal.h"
+#include "tc/Dialect/TC/Strategies/Strategy.h"
 #include "tc/Dialect/TC/Transforms/Passes.h"
 #include "tc/Dialect/TC/Utils/Groups.h"
 #include "tc/Dialect/TC/Utils/Strided.h"
@@ -37,8 +38,8 @@ static bool touchesTensors(Operation *op) {
   return op->walk(visit).wasInterrupted();
 }
 
-/// The Fourier transform that alone reads `value` and may overwrite it, or
-/// null. A block reads all of its transforms before it writes any.
+/// The group, such as an FFT, that alone reads `value` and may overwrite it; or
+/// null.
 static GroupOp getOverwriter(Value value) {
   auto uses = llvm::make_filter_range(value.getUses(), [](OpOperand &use) {
     return !isa<tensor::DimOp>(use.getOwner());
@@ -47,7 +48,7 @@ static GroupOp getOverwriter(Value value) {
     return nullptr;
   OpOperand &use = *uses.begin();
   auto op = dyn_cast<GroupOp>(use.getOwner());
-  if (!op || op.getOps<DftOp>().empty() ||
+  if (!op || !getStrategy(op).overwritesInput() ||
       op->getBlock() != value.getParentBlock() ||
       op.getOutputType() != value.getType() ||
       !isReadInPlace(op, use.getOperandNumber()))

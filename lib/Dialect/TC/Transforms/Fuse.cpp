@@ -5,6 +5,7 @@
 #include "tc/Dialect/TC/Fusion/Rule.h"
 #include "tc/Dialect/TC/IR/HostFlow.h"
 #include "tc/Dialect/TC/Transforms/Passes.h"
+#include "tc/Dialect/TC/Utils/Elements.h"
 #include "tc/Dialect/TC/Utils/Groups.h"
 
 namespace mlir::tc {
@@ -24,7 +25,10 @@ public:
 
   /// Returns the op from which to go on upwards.
   Operation *run() {
-    Operation *next = group->getNextNode();
+    // Any op after the group may move, so this one marks the place.
+    OpBuilder after(group->getNextNode());
+    Operation *mark = UnrealizedConversionCastOp::create(
+        after, group.getLoc(), TypeRange(), ValueRange());
     // Use counts decide, so what a step leaves unused must go before the next.
     for (bool changed = true; changed;) {
       SmallVector<Value> before(group.getIns());
@@ -43,8 +47,9 @@ public:
               .attachNote(producer)
           << "the producer is here";
     // Users that have moved behind the group are still to be visited.
-    return group->getNextNode() == next ? group->getPrevNode()
-                                        : next->getPrevNode();
+    Operation *last = mark->getPrevNode();
+    mark->erase();
+    return last == group ? group->getPrevNode() : last;
   }
 
 private:
@@ -53,22 +58,33 @@ private:
     // A GEMM's operands come last, so that two GEMMs still show the same A.
     for (bool fetched : {false, true}) {
       for (auto [edge, input] : llvm::enumerate(group.getIns())) {
-        auto producer = input.getDefiningOp<GroupOp>();
+        auto producer = skipViews(input).getDefiningOp<GroupOp>();
         if (!producer ||
             isFetched(group.getBody()->getArgument(edge)) != fetched)
           continue;
+        if (producer != input.getDefiningOp()) {
+          refuse(producer, "a reshape or a slice lies between the two");
+          continue;
+        }
         llvm::Expected<Merged> merged = tryFusion(group, edge, phase);
         if (merged) {
           commitFusion(*merged, group, producer);
           group = merged->group;
           return true;
         }
-        std::string why = llvm::toString(merged.takeError());
-        if (explains)
-          refusals.emplace_back(producer.getLoc(), why);
+        refuse(producer, llvm::toString(merged.takeError()));
       }
     }
+    for (Value table : getTables(group))
+      if (auto producer = skipViews(table).getDefiningOp<GroupOp>())
+        refuse(producer, "it reads the producer at computed indices, where "
+                         "that cannot be computed again or would not pay");
     return false;
+  }
+
+  void refuse(GroupOp producer, const Twine &why) {
+    if (explains)
+      refusals.emplace_back(producer.getLoc(), why.str());
   }
 
   GroupOp group;

@@ -215,7 +215,8 @@ static LogicalResult planWorkspace(func::FuncOp function) {
   for (Operation *op : llvm::reverse(forecast->ops))
     eraseIfDead(op);
   // Folding the sizes has left many of these.
-  for (auto constant : llvm::make_early_inc_range(function.getOps<arith::ConstantOp>()))
+  for (auto constant :
+       llvm::make_early_inc_range(function.getOps<arith::ConstantOp>()))
     if (constant->use_empty())
       constant.erase();
   return success();

@@ -2,9 +2,10 @@
 
 #include "tc/Dialect/TC/Utils/Elements.h"
 
-#include "tc/Dialect/TC/Bufferization/InPlace.h"
+#include "tc/Dialect/TC/Utils/Reshape.h"
 
 #include "mlir/Dialect/Arith/Utils/Utils.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
 
 using namespace mlir;
 using namespace mlir::tc;

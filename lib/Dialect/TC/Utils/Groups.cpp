@@ -146,7 +146,8 @@ static void simplifyInputs(GroupOp op) {
     if (!isFetched(element))
       input.map = restoreUnitDims(op, input);
 
-  // A fetched input stays apart from others, so that a pass can repack it.
+  // An input that is fetched stays apart from one that is not, so that a pass
+  // can repack it.
   auto isSame = [&](unsigned first, unsigned second) {
     if (inputs[first].value != inputs[second].value)
       return false;
@@ -277,6 +278,21 @@ void tc::createCopy(ImplicitLocOpBuilder &b, Value from, Value to) {
 // Asking
 //===----------------------------------------------------------------------===//
 
+BlockArgument tc::asInput(Value value) {
+  auto element = dyn_cast<BlockArgument>(value);
+  return element && isa<GroupOp>(element.getOwner()->getParentOp()) ? element
+                                                                    : nullptr;
+}
+
+std::optional<unsigned> tc::getMinorDim(GroupOp op, unsigned array) {
+  std::optional<unsigned> minor;
+  for (auto [expr, size] : llvm::zip(op.getMap(array).getResults(),
+                                     op.getArrayType(array).getShape()))
+    if (auto dim = dyn_cast<AffineDimExpr>(expr); dim && size != 1)
+      minor = dim.getPosition();
+  return minor;
+}
+
 bool tc::isFetched(BlockArgument element) {
   return llvm::any_of(element.getUsers(), [](Operation *user) {
     auto primitive = dyn_cast<PrimitiveOpInterface>(user);
@@ -289,15 +305,19 @@ bool tc::isElementwise(GroupOp op) {
          op.getOps<PrimitiveOpInterface>().empty();
 }
 
-bool tc::isFree(GroupOp op) {
+bool tc::isRematerializable(GroupOp op) {
   auto isPosition = [](Operation &member) {
     return isa<PrimitiveOpInterface>(member) && member.getNumOperands() == 0;
   };
   auto members = op.getBody()->without_terminator();
   bool isPattern = op.getIns().empty() && llvm::any_of(members, isPosition);
+  constexpr size_t kShortFormula = 16;
+  bool isScalar = op.getNumDims() == 0 &&
+                  op.getBody()->getOperations().size() <= kShortFormula;
   return op.getNumOutputs() == 1 && !op.getSchedule() &&
          llvm::all_of(members, [&](Operation &member) {
            return member.hasTrait<OpTrait::ConstantLike>() ||
+                  (isScalar && !isa<PrimitiveOpInterface>(member)) ||
                   (isPattern &&
                    (isPosition(member) ||
                     isa<arith::ArithDialect>(member.getDialect())));
@@ -313,6 +333,15 @@ bool tc::fetches(GroupOp op) {
   return llvm::any_of(
       op.getOps<PrimitiveOpInterface>(),
       [](PrimitiveOpInterface each) { return each.fetchesOperands(); });
+}
+
+SetVector<Value> tc::getTables(GroupOp op) {
+  SetVector<Value> tables;
+  for (Operation &member : *op.getBody())
+    for (Value operand : member.getOperands())
+      if (isa<TensorType>(operand.getType()))
+        tables.insert(operand);
+  return tables;
 }
 
 SmallVector<Operation *> tc::getUnusedEffects(GroupOp op) {

@@ -11,6 +11,31 @@
 using namespace mlir;
 using namespace mlir::tc;
 
+bool tc::isReshape(Operation *op) {
+  return isa<tensor::ExpandShapeOp, tensor::CollapseShapeOp, tensor::CastOp>(
+      op);
+}
+
+bool tc::keepsSizes(Operation *op) {
+  auto expand = dyn_cast<tensor::ExpandShapeOp>(op);
+  if (!expand)
+    return isa<tensor::CastOp>(op);
+  return llvm::all_of(expand.getReassociationIndices(), [&](auto &group) {
+    return llvm::count_if(group, [&](int64_t dim) {
+             return expand.getType().getDimSize(dim) != 1;
+           }) <= 1;
+  });
+}
+
+Operation *tc::skipReshapes(Value value) {
+  Operation *op = value.getDefiningOp();
+  return op && isReshape(op) ? skipReshapes(op->getOperand(0)) : op;
+}
+
+bool tc::isDense(Value value) {
+  return !isa_and_present<tensor::ExtractSliceOp>(skipReshapes(value));
+}
+
 SmallVector<Value> tc::getSizes(ImplicitLocOpBuilder &b, Value tensor) {
   return getValueOrCreateConstantIndexOp(
       b, b.getLoc(), tensor::getMixedSizes(b, b.getLoc(), tensor));

@@ -17,15 +17,11 @@
 #ifndef TC_DIALECT_TC_BUFFERIZATION_INPLACE_H
 #define TC_DIALECT_TC_BUFFERIZATION_INPLACE_H
 
+#include "tc/Dialect/TC/Utils/Reshape.h"
+
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 
 namespace mlir::tc {
-
-bool isReshape(Operation *op);
-/// Whether `op` is a cast, or a reshape that only adds sizes of 1.
-bool keepsSizes(Operation *op);
-/// Whether `value` is all of some memory, in row-major order.
-bool isDense(Value value);
 
 /// The op that computes the source of `insert` straight into its slice, if any.
 Operation *getInPlaceProducer(tensor::InsertSliceOp insert);

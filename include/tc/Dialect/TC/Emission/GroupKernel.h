@@ -64,6 +64,9 @@ public:
   /// The dimensions of such an operand for tiles along `axes`.
   SmallVector<unsigned> getOperandDims(unsigned array,
                                        std::array<unsigned, 2> axes) const;
+  /// The primitive that says where `result` is stored, or null. The result's
+  /// operand then has that one's places as its first dimensions.
+  PrimitiveOpInterface getPlacer(unsigned result);
   /// The array that `argument` was passed for, if any.
   std::optional<unsigned> findArray(Value argument) const;
 

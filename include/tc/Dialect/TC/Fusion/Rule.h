@@ -36,7 +36,8 @@ enum class FusionPhase {
 };
 
 /// The merged group for input `edge` of `consumer`, which a group computes; or
-/// why there is none. The program is as it was until it is committed.
+/// why there is none. It stands beside the two old groups, so the caller must
+/// commit or erase it.
 llvm::Expected<Merged> tryFusion(GroupOp consumer, unsigned edge,
                                  FusionPhase phase);
 

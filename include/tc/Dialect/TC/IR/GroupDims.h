@@ -85,6 +85,10 @@ private:
   DenseMap<Value, Facts> values;
 };
 
+/// The dimension of the partial results that `group` gives, and the dimensions
+/// that they are parts of; or none.
+std::optional<std::pair<unsigned, DimSet>> findPartials(GroupOp group);
+
 } // namespace mlir::tc
 
 #endif // TC_DIALECT_TC_IR_GROUPDIMS_H

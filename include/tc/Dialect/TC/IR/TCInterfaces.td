@@ -41,7 +41,8 @@ def TC_PrimitiveOpInterface : OpInterface<"PrimitiveOpInterface"> {
     InterfaceMethod<[{
       Whether a copy of the op gives its element at any position, from the
       operands' elements there. A gather or a slice of its result can then
-      compute just the elements that it needs.
+      compute just the elements that it needs. Such an op has no `along` and no
+      `onto`: it takes positions from `tc.index`.
     }], "bool", "isPointwise", (ins), "", "return false;">,
     InterfaceMethod<[{
       Whether the op reads an operand that is an input of the group from memory
@@ -52,6 +53,19 @@ def TC_PrimitiveOpInterface : OpInterface<"PrimitiveOpInterface"> {
       cannot make others.
     }], "::std::optional<::std::array<unsigned, 2>>", "getRequiredAxes", (ins), "",
       "return ::std::nullopt;">,
+    InterfaceMethod<[{
+      Roughly the instructions that a thread runs for one element.
+    }], "int64_t", "countInstructions", (ins), "", "return 1;">,
+    InterfaceMethod<[{
+      For an op whose value the group yields: a memref whose sizes and strides
+      are those of the places where that result may be stored, or null if it has
+      only one.
+    }], "::mlir::Value", "getPlaces", (ins), "", "return {};">,
+    InterfaceMethod<[{
+      Emits the indices of the place among those. At indices out of bounds the
+      kernel stores nothing.
+    }], "::llvm::SmallVector<::mlir::Value>", "emitPlace",
+      (ins "::mlir::tc::TileScope &":$scope), "", "return {};">,
     InterfaceMethod<[{
       Why the op cannot be emitted from the operands that it has, or nothing.
     }], "::llvm::StringRef", "checkOperands", (ins), "", "return {};">

@@ -18,6 +18,7 @@ void registerPrimitives(DialectRegistry &registry);
 void attachContractionModels(MLIRContext &context);
 void attachFourierModels(MLIRContext &context);
 void attachIndexingModels(MLIRContext &context);
+void attachPlacementModels(MLIRContext &context);
 void attachReductionModels(MLIRContext &context);
 
 } // namespace mlir::tc

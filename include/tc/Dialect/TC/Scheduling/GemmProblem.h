@@ -62,7 +62,8 @@ inline constexpr double kUsualTileSide = 128;
 /// The clocks for which tiles compute prologues that other tiles compute too.
 /// The cost model may hide that behind the MMAs, but a prologue must pay even
 /// if the chip does not.
-double estimateRepeatedPrologues(const MatmulProblem &problem, const Chip &chip);
+double estimateRepeatedPrologues(const MatmulProblem &problem,
+                                 const Chip &chip);
 
 } // namespace mlir::tc
 

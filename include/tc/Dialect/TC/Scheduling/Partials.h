@@ -18,16 +18,12 @@
 
 namespace mlir::tc {
 
-/// The dimension of the partial results that `group` gives, and the dimensions
-/// that they are parts of; or none.
-std::optional<std::pair<unsigned, DimSet>> findPartials(GroupOp group);
-
 /// Whether the primitives of `group` that sweep `swept` can give partial
 /// results, and its function allows a further launch.
 bool canSplitIntoPartials(GroupOp group, DimSet swept);
 
 /// Makes them give `count` partial results. `group` is on memrefs. Returns the
-/// new group after it, which has no schedule yet.
+/// new group after it, whose schedule is still to be completed.
 GroupOp splitIntoPartials(GroupOp group, DimSet swept, OpFoldResult count);
 
 } // namespace mlir::tc

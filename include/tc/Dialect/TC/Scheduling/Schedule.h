@@ -32,6 +32,9 @@ struct PrologueInput {
   bool spansSide = true, spansK = true;
   /// The fastest engine that its strides and alignment allow.
   tile::Engine reader = tile::Engine::Tma;
+  /// Whether it is contiguous along K, or else along the side. One that is
+  /// neither goes straight to registers.
+  std::optional<bool> isKMajor = true;
 };
 
 /// A size that is only known at run time is a guess here.

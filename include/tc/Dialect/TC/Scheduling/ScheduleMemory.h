@@ -24,7 +24,7 @@ struct StepInput : PrologueInput {
   int operand;
 
   /// Whether it is copied to shared memory. Others go straight to registers.
-  bool isCopied() const { return spansSide && spansK; }
+  bool isCopied() const { return spansSide && spansK && isKMajor; }
   /// Its bytes for `side` rows or columns of the operand, and `k` of K.
   double getBytes(double side, double k) const {
     return (spansSide ? side : 1) * (spansK ? k : 1) *

@@ -41,6 +41,10 @@ public:
   /// would cost in its own. It fails if the chip has no room for that kernel.
   virtual llvm::Expected<double> estimateOverhead(GroupOp group) const = 0;
 
+  /// Whether bufferization should put a result in the memory of an input that
+  /// nothing else needs.
+  virtual bool overwritesInput() const { return false; }
+
   // Scheduling and emission ask these of a group on memrefs.
 
   /// Replaces `group` by the copies that the host is to pick from at run time.

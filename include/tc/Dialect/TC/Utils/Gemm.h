@@ -28,7 +28,7 @@ public:
   OpOperand &getUse(unsigned index) const;
   /// The input that the operand is, or null if a prologue computes it.
   BlockArgument getElement(unsigned index) const {
-    return dyn_cast<BlockArgument>(getUse(index).get());
+    return asInput(getUse(index).get());
   }
   /// Whether a copy engine takes the operand straight to the Tensor Cores. One
   /// that is computed passes through registers instead, and so does one that

@@ -89,13 +89,19 @@ void simplify(GroupOp op);
 // Asking
 //===----------------------------------------------------------------------===//
 
+/// `value` as the element of an input of a group. Null for a member's result,
+/// and for a scalar from outside the region.
+BlockArgument asInput(Value value);
+/// The last dimension of an input or a result that has more than one position.
+std::optional<unsigned> getMinorDim(GroupOp op, unsigned array);
 /// Whether a primitive reads `element` from memory itself.
 bool isFetched(BlockArgument element);
 /// Whether `op` has one result over all its dimensions, and no primitive.
 bool isElementwise(GroupOp op);
-/// Whether `op` only rearranges an input, repeats a scalar, or makes a pattern
-/// such as a causal mask from its positions.
-bool isFree(GroupOp op);
+/// Whether each user had better compute `op` again than read its result: it
+/// only rearranges an input, repeats a scalar, makes a pattern such as a causal
+/// mask from its positions, or is a short formula for one scalar.
+bool isRematerializable(GroupOp op);
 /// Whether a primitive of `op` sweeps a dimension, as a reduction does.
 bool sweeps(GroupOp op);
 /// Whether a primitive of `op` fetches its operands, as a contraction does.
@@ -103,6 +109,8 @@ bool fetches(GroupOp op);
 /// Whether each block of `op` reads just the part of an input that it then
 /// writes of its only result.
 bool isReadInPlace(GroupOp op, unsigned input);
+/// The tensors that the members of `op` read for themselves.
+SetVector<Value> getTables(GroupOp op);
 /// The members with a side effect that nothing uses, which a kernel must still
 /// emit.
 SmallVector<Operation *> getUnusedEffects(GroupOp op);

@@ -7,6 +7,14 @@
 
 namespace mlir::tc {
 
+bool isReshape(Operation *op);
+/// Whether `op` is a cast, or a reshape that only adds sizes of 1.
+bool keepsSizes(Operation *op);
+/// The op that makes `value`, before any reshapes.
+Operation *skipReshapes(Value value);
+/// Whether `value` is all of some memory, in row-major order.
+bool isDense(Value value);
+
 /// All sizes of a tensor, as `index` values that fold where they are static.
 SmallVector<Value> getSizes(ImplicitLocOpBuilder &b, Value tensor);
 

@@ -51,6 +51,9 @@ static bool fitTogether(GroupOp group) {
 namespace {
 class FftStrategy : public KernelStrategy {
 public:
+  /// A block reads all of its transforms before it writes any.
+  bool overwritesInput() const override { return true; }
+
   llvm::Error check(GroupOp group) const override {
     auto transforms = llvm::to_vector(group.getOps<DftOp>());
     if (transforms.size() != group.getPrimitives().size())

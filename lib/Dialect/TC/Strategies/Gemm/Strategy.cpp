@@ -59,6 +59,8 @@ static llvm::Error checkEpilogue(const Gemm &gemm, const GroupDims &dims,
   DimSet sides = roles.own[0] | roles.own[1];
   if (roles.swept.size() > 1 || !sides.contains(roles.swept))
     return makeError("an epilogue can sweep one dimension, which is M or N");
+  if (guessElements(group, roles.swept) == 0)
+    return makeError("the GEMM is empty, so no block would run its epilogue");
   if (!dims.getSwept().empty() && isBatchInvariant(group))
     return makeError("the order of a reduction beside a GEMM would depend on "
                      "the size of the batch");
@@ -125,11 +127,12 @@ static llvm::Error checkConvolution(const Gemm &gemm, const GemmDims &roles) {
 
 /// Each block computes the reductions beside its GEMM for itself.
 static double estimateSideReductions(const Gemm &gemm, const Chip &chip) {
-  constexpr double kLoadAndAdd = 3;
+  // A block has about so many elements in flight.
+  constexpr double kLoadAndAdd = 3, kInFlight = 8192;
   GroupOp group = gemm.getGroup();
   GroupDims dims(group);
   GemmDims roles(gemm, dims);
-  double instructions = 0;
+  double clocks = 0;
   for (PrimitiveOpInterface primitive : group.getPrimitives()) {
     if (!primitive.sweeps() || dims.of(primitive.getAlong()).meets(roles.work))
       continue;
@@ -139,13 +142,20 @@ static double estimateSideReductions(const Gemm &gemm, const Chip &chip) {
         each += static_cast<double>(countInstructions(member));
     DimSet own =
         dims.of(primitive->getResult(0)) | dims.of(primitive.getAlong());
-    double repeats =
-        guessElements(group, roles.work - own - roles.own[0] - roles.own[1]);
-    for (DimSet side : roles.own)
-      repeats *= std::ceil(guessElements(group, side - own) / kUsualTileSide);
-    instructions += each * repeats * guessElements(group, own);
+    double tiles =
+               guessElements(group, roles.work - roles.own[0] - roles.own[1]),
+           elements = guessElements(group, own - roles.work);
+    for (DimSet side : roles.own) {
+      tiles *= std::ceil(guessElements(group, side) / kUsualTileSide);
+      elements *= std::min(guessElements(group, side & own), kUsualTileSide);
+    }
+    // Its loop is not pipelined, so few tiles wait for their loads.
+    double waves =
+        std::ceil(tiles / static_cast<double>(chip.card.multiprocessors));
+    clocks += std::max(getIssueClocks(chip, each * tiles * elements),
+                       waves * elements / kInFlight * kLoadLatency);
   }
-  return getIssueClocks(chip, instructions);
+  return clocks;
 }
 
 /// A convolution repacks an image or a filter whose channels are not
@@ -173,7 +183,8 @@ static Value countPartials(ImplicitLocOpBuilder &b, const Gemm &gemm) {
   GemmSpace space(b, gemm);
   unsigned dim = swept.list().front();
   int64_t side = group.getSchedule()->getTile()[dim == space.getAxes()[1]];
-  if (getUpperBound(space.sizes[dim]) <= side)
+  // A dynamic size may be 0, and then only the second group has any work.
+  if (getConstantIntValue(space.sizes[dim]).value_or(INT64_MAX) <= side)
     return {};
   return tile::Int(b, space.sizes[dim]).ceilDiv(side);
 }
