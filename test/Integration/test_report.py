@@ -53,7 +53,8 @@ def test_a_decoder(chip):
     assert costs["training_state_bytes"] == 16 * costs["parameters"]
     assert costs["flops"] == 2 * b * t * matrices + layers * 4 * b * t * t * h
     # Two norms, Q, K, V, their mix, two residuals and the MLP's four; the softmax of the scores.
-    per_token = layers * (12 * h + model.heads * t) + 2 * h
+    # The last residual is not stored, since the final norm shares its GEMM.
+    per_token = layers * (12 * h + model.heads * t) + h
     assert costs["activation_bytes"] == 2 * b * t * per_token
     assert 0 < costs["workspace_bytes"] < costs["activation_bytes"] / 2
 

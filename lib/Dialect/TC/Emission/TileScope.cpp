@@ -198,34 +198,47 @@ void TileScope::emitResults() {
   if (dims.getSwept().empty())
     loadInputsOf(group.getYielded());
 
-  // Each result is stored in a sweep over the swept dimensions that it has.
-  // Those that have the same ones share it.
-  struct Root {
-    DimSet swept;
-    Value effect;
-    unsigned result;
-  };
-  SmallVector<Root> roots;
   for (Operation *member : getUnusedEffects(group))
     roots.push_back({dims.of(member->getResult(0)) & dims.getSwept(),
-                     member->getResult(0), 0});
-  for (unsigned result : llvm::seq(group.getNumOutputs()))
-    roots.push_back({dims.ofResult(result) & dims.getSwept(), Value(), result});
+                     member->getResult(0), std::nullopt});
+  for (auto [result, value] : llvm::enumerate(group.getYielded()))
+    roots.push_back({dims.ofResult(result) & dims.getSwept(), value, result});
 
   while (!roots.empty()) {
-    DimSet swept = roots.front().swept;
-    Sweep steps(*this, swept);
-    llvm::erase_if(roots, [&](const Root &root) {
-      if (root.swept != swept)
-        return false;
-      if (root.effect)
-        steps.getStep().get(root.effect);
-      else
-        steps.getStep().store(root.result);
-      return true;
-    });
+    // Totals come first, so that other results can be stored in their loops.
+    bool hasTotals =
+        kernel.isTiledForSweeps && llvm::any_of(roots, [](const Root &root) {
+          return root.swept.empty();
+        });
+    Sweep steps(*this, hasTotals ? DimSet() : roots.front().swept);
+    emitRoots(steps, [](const Root &) { return true; });
     steps.close();
   }
+}
+
+/// Emits the roots that are due, and have the dimensions that `steps` covers.
+void TileScope::emitRoots(Sweep &steps,
+                          function_ref<bool(const Root &)> isDue) {
+  SmallVector<Root> due;
+  llvm::erase_if(roots, [&](const Root &root) {
+    if (root.swept != (steps.along & kernel.dims.getSwept()) || !isDue(root))
+      return false;
+    due.push_back(root);
+    return true;
+  });
+  for (const Root &root : due)
+    if (root.result)
+      steps.getStep().store(*root.result);
+    else
+      steps.getStep().get(root.value);
+}
+
+/// Whether all the sweeps that `value` needs have been emitted.
+bool TileScope::needsNoSweep(Value value) const {
+  return llvm::all_of(getBackwardSlice(value), [&](Value each) {
+    auto primitive = each.getDefiningOp<PrimitiveOpInterface>();
+    return !primitive || !primitive.sweeps() || region.isBound(each);
+  });
 }
 
 //===----------------------------------------------------------------------===//
@@ -233,7 +246,7 @@ void TileScope::emitResults() {
 //===----------------------------------------------------------------------===//
 
 Sweep::Sweep(TileScope &outer, DimSet along)
-    : outer(outer), dims(outer.getUncovered(along)) {
+    : outer(outer), along(along), dims(outer.getUncovered(along)) {
   GroupKernel &kernel = outer.kernel;
   auto partials = findPartials(kernel.group);
   bool isPart = partials && kernel.shared.contains(partials->first) &&
@@ -294,6 +307,9 @@ void Sweep::update(Value carried, Value next) {
 void Sweep::close() {
   if (!loop)
     return;
+  outer.emitRoots(*this, [&](const TileScope::Root &root) {
+    return outer.needsNoSweep(root.value);
+  });
   // Only now is it known what the loop carries.
   auto whole = scf::ForOp::create(outer.b, loop.getLowerBound(),
                                   loop.getUpperBound(), loop.getStep(), starts);

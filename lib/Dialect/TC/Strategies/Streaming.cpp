@@ -102,9 +102,10 @@ public:
     int64_t length = group.getStaticSizes()[swept.list().front()];
     bool loops = swept.size() > 1 || ShapedType::isDynamic(length) ||
                  length > getLongestHeldRow(isContiguous);
-    if (loops && llvm::any_of(group.getYielded(), [&](Value value) {
-          return dims.getRound(value) > kMaxRounds;
-        }))
+    unsigned rounds = 0;
+    for (Value value : group.getYielded())
+      rounds = std::max(rounds, dims.getRound(value));
+    if (loops && rounds > kMaxRounds)
       return makeError(
           "the rows do not fit the registers, and the kernel would "
           "compute them more than {0} times over",
@@ -126,8 +127,9 @@ public:
     double idle = loops && !canSplitIntoPartials(group, swept)
                       ? estimateIdleClocks(chip, guessBytes(group), blocks)
                       : 0;
+    // To spread the rows over blocks would take two launches for each round.
     return getMemoryClocks(chip, kScatterPenalty * scattered) +
-           std::max(idle - getLaunchClocks(chip), 0.0);
+           std::max(idle - 2 * rounds * getLaunchClocks(chip), 0.0);
   }
 
   /// Rows of a dynamic length get a copy for each bound, and one for the rest.

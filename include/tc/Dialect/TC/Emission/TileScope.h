@@ -90,6 +90,15 @@ public:
 private:
   friend class Sweep;
 
+  /// A result or a side effect, and the swept dimensions that it has.
+  struct Root {
+    DimSet swept;
+    Value value;
+    std::optional<unsigned> result;
+  };
+
+  void emitRoots(Sweep &steps, function_ref<bool(const Root &)> isDue);
+  bool needsNoSweep(Value value) const;
   std::optional<Numbers> provide(Value value);
   bool isKnownOutside(Value value) const;
   Numbers emitPrimitive(PrimitiveOpInterface primitive);
@@ -103,6 +112,8 @@ private:
   RegionTiles region;
   SmallVector<Value> indices;
   Sweep *sweep = nullptr;
+  /// Those that are still to be emitted.
+  SmallVector<Root, 2> roots;
 };
 
 /// A loop over the tiles along some dimensions. If the tile of the outer scope
@@ -122,7 +133,7 @@ public:
   /// value, and `update` gives the next.
   Value carry(function_ref<Value(ImplicitLocOpBuilder &)> start);
   void update(Value carried, Value next);
-  /// Ends the loop.
+  /// Ends the loop. Results that need no other loop are first stored in it.
   void close();
   /// After that: what the last step left of `carried`.
   Value getFinal(Value carried);
@@ -131,7 +142,8 @@ private:
   friend class TileScope;
 
   TileScope &outer;
-  DimSet dims;
+  /// All that it covers, and those of them that take a loop.
+  DimSet along, dims;
   std::optional<TileScope> inner;
   scf::ForOp loop;
   OpBuilder::InsertPoint after;
