@@ -283,9 +283,10 @@ class Graph:
         combiners = ["addi", "maxsi", "minui"] if is_integer(x) else ["addf", "maximumf", "minnumf"]
         shape = np.delete(x.array.shape, dims).tolist()
         init = self.p.fill(shape, self.r.choice([0, -2]), x.element)
-        total = rows.reduce(self.p, self.r.choices(combiners, [4, 1, 1])[0], x, init, dims)
-        # Only large reductions would be spread over blocks otherwise.
-        if self.r.random() < 0.25 and total.array.size < x.array.size:
+        (combiner,) = self.r.choices(combiners, [4, 1, 1])
+        total = rows.reduce(self.p, combiner, x, init, dims)
+        # Only large reductions would be spread over blocks otherwise. A minui may fold away.
+        if self.r.random() < 0.25 and total.array.size < x.array.size and combiner != "minui":
             self.p.lines[-1] += " {tc.schedule = #tc.schedule<split = 3>}"
         return total
 

@@ -12,7 +12,7 @@ from groups import OPS, draw_groups
 
 from support.programs import Program
 
-SEEDS = range(*map(int, os.environ.get("TC_TEST_SEEDS", f"0:{len(OPS)}").split(":")))
+SEEDS = range(*map(int, os.environ.get("TC_TEST_SEEDS", f"0:{3 * len(OPS)}").split(":")))
 
 
 @pytest.mark.parametrize("seed", SEEDS, ids=lambda seed: f"{seed}-{OPS[seed % len(OPS)].__name__}")

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from support import tools
+from support import primitives, rows, tools
 from support.machine_code import assemble_cleanly
 from support.programs import Program, names, types
 
@@ -151,3 +151,13 @@ def test_an_operand_that_repeats_a_scalar_argument(chip, side):
     operands[side] = p.op(f"tensor.splat {scalar.name} : {type_}", type_, np.full((32, 32), 3))
     p.output(p.matmul(*operands, "f32"))
     p.check(chip)
+
+
+def test_a_quantized_convolution_of_one_pixel_and_its_sum():
+    """The sum is along a size of 1, and must not take the tiles of the zero points' sums."""
+    p = Program()
+    x, w = full_bytes(p, 1, 2, 2, 40), full_bytes(p, 64, 2, 2, 40)
+    zeros = [p.scalar(3, "i32"), p.scalar(-5, "i32")]
+    y = primitives.quantized_conv(p, "nhwc_fhwc", x, w, zeros, (1, 1), (1, 1))
+    p.output(rows.reduce(p, "addi", p.reshape(y, 1, 64), p.fill([64], 0, "i32"), [0]))
+    p.check("sm_80")

@@ -123,3 +123,13 @@ def test_a_cluster_that_is_wider_than_the_reduced_row():
     p = Program()
     p.output(total(p, gemm(p, 100, 24, schedule="tile = [64, 32, 32], cluster = [1, 2]"), 1))
     assert len(p.check("sm_90a").launches) == 1
+
+
+@each_chip
+@pytest.mark.parametrize("after_gemm", [False, True])
+def test_a_reduction_that_folds_to_a_constant(chip, after_gemm):
+    p = Program()
+    x = gemm(p, 300, 40) if after_gemm else p.argument((3, 300, 40), "f32")
+    x = p.cast("arith.fptosi", x, "i32")
+    p.output(x, rows.reduce(p, "minui", x, p.fill(x.array.shape[1:], 0, "i32"), [0]))
+    p.check(chip)

@@ -180,13 +180,16 @@ void TileScope::store(unsigned result) {
   SmallVector<Value> place;
   if (PrimitiveOpInterface placer = kernel.getPlacer(result))
     place = placer.emitPlace(*this);
-  llvm::append_range(place, getBoundedIndices(array, dims));
-  // A block of a cluster may get a tile past the end, even of a size of 1. Only
-  // partial results are stored by every tile along an axis.
+  // Along a dimension that the result lacks, only the first block is in bounds.
+  // But the blocks that share a reduction each store a part of their own.
   auto partials = findPartials(group);
-  for (auto [dim, index] : llvm::zip(axes, MutableArrayRef(place).take_back(2)))
-    if (!partials || !partials->second.contains(dim))
-      index = getIndex(dim);
+  for (unsigned dim : dims) {
+    bool isShared =
+        partials && (dim == partials->first || partials->second.contains(dim));
+    place.push_back(isShared && !kernel.space.has(array, dim)
+                        ? Value(Int::i32(b, 0))
+                        : getIndex(dim));
+  }
   tile::StoreOp::create(
       b, tile, kernel.getOperand(array, dims, Access::Store).view(b, shape),
       place);

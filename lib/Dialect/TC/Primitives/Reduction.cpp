@@ -86,12 +86,12 @@ reduceBeside(TileScope &scope, ArrayRef<ReduceOp> ops, DimSet along, int kept) {
 
 /// Whether `op` reduces what can be had only in tiles along certain axes.
 static bool needsOwnAxes(Operation *op) {
-  auto leads = [](Operation *member) {
+  auto hasOwnScope = [](Operation *member) {
     auto primitive = dyn_cast<PrimitiveOpInterface>(member);
-    return primitive && primitive.getStrategy();
+    return primitive && (primitive.getStrategy() || primitive.sweeps());
   };
   return llvm::any_of(
-      getBackwardSlice(op->getOperands(), leads), [](Value value) {
+      getBackwardSlice(op->getOperands(), hasOwnScope), [](Value value) {
         auto primitive = value.getDefiningOp<PrimitiveOpInterface>();
         return primitive && primitive.getRequiredAxes();
       });

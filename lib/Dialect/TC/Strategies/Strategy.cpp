@@ -14,6 +14,19 @@ const KernelStrategy &tc::getStrategy(GroupOp group) {
   return getStreamingStrategy();
 }
 
+llvm::Error tc::checkResults(GroupOp group, DimSet work) {
+  GroupDims dims(group);
+  if (auto partials = findPartials(group))
+    work = work - DimSet{partials->first};
+  // After fusion, a reduction may fold to a constant. Its result then lacks a
+  // dimension of the work, and only the first block along that stores it.
+  for (unsigned result : llvm::seq(group.getNumOutputs()))
+    for (unsigned dim : (work - dims.ofResult(result)).list())
+      if (!group.isOnMemory() || group.getStaticSizes()[dim] < 1)
+        return makeError("many blocks would store the same part of a result");
+  return llvm::Error::success();
+}
+
 llvm::Error tc::checkGroup(GroupOp group) {
   const KernelStrategy &strategy = getStrategy(group);
   for (PrimitiveOpInterface primitive : group.getPrimitives()) {

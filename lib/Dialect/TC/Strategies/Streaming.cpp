@@ -66,12 +66,8 @@ public:
          })))
       return makeError("two ops need their tiles along different dimensions");
     DimSet work = dims.ofResults() - swept;
-    // Each block of a spread reduction stores its own part of the rows.
-    if (auto partials = findPartials(group))
-      work = work - DimSet{partials->first};
-    for (unsigned result : llvm::seq(group.getNumOutputs()))
-      if (!dims.ofResult(result).contains(work))
-        return makeError("many blocks would store the same part of a result");
+    if (llvm::Error error = checkResults(group, work))
+      return error;
     for (Operation *member : getUnusedEffects(group))
       if (!(work | swept).contains(dims.of(member->getResult(0))))
         return makeError("an assertion is not on the way to a result");

@@ -10,7 +10,7 @@
 #ifndef TC_DIALECT_TC_STRATEGIES_STRATEGY_H
 #define TC_DIALECT_TC_STRATEGIES_STRATEGY_H
 
-#include "tc/Dialect/TC/IR/TCOps.h"
+#include "tc/Dialect/TC/IR/GroupDims.h"
 
 #include "llvm/Support/Error.h"
 
@@ -72,6 +72,9 @@ public:
 const KernelStrategy &getStrategy(GroupOp group);
 const KernelStrategy &getStreamingStrategy();
 
+/// For a strategy whose blocks share out `work`: fails if several of them would
+/// compute the same part of a result.
+llvm::Error checkResults(GroupOp group, DimSet work);
 /// Fails, saying why, unless the members of `group` can share a kernel.
 llvm::Error checkGroup(GroupOp group);
 /// The same for a group on memrefs, with an error at the group.

@@ -91,14 +91,10 @@ static llvm::Error checkEpilogue(const Gemm &gemm, const GroupDims &dims,
       return makeError("an epilogue can sweep one dimension, which is M or N");
   }
 
-  auto partials = findPartials(group);
-  for (unsigned result : llvm::seq(group.getNumOutputs())) {
-    DimSet own = dims.ofResult(result);
-    if (partials)
-      own = own - DimSet{partials->first};
-    if (own.meets(roles.depth) || !own.contains(roles.work - roles.swept))
-      return makeError("many blocks would store the same part of a result");
-  }
+  if (dims.ofResults().meets(roles.depth))
+    return makeError("a result cannot vary along the GEMM's K");
+  if (llvm::Error error = checkResults(group, roles.work - roles.swept))
+    return error;
   for (Operation *member : getUnusedEffects(group))
     if (!roles.work.contains(dims.of(member->getResult(0))))
       return makeError("an assertion is not on the way to a result");
