@@ -88,6 +88,7 @@ tc_add_library(TCTransforms
   TC/Fusion/Collapse.cpp
   TC/Fusion/Lookups.cpp
   TC/Fusion/Merge.cpp
+  TC/Fusion/Overheads.cpp
   TC/Fusion/Pieces.cpp
   TC/Fusion/Pointwise.cpp
   TC/Fusion/Rule.cpp

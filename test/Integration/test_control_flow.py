@@ -6,8 +6,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-
 import tc_mlir
+
 from support import tools
 from support.arrays import small_integers
 

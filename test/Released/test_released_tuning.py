@@ -24,9 +24,12 @@ CANNOT_PASTE = {
     "linalg_matmul": "a linalg op takes no schedule",
     "linalg_matmul_from_zero": "a linalg op takes no schedule",
     "gemm_column_major_result": "with a schedule, A and B do not change roles",
-    "strassen": "one op has several records",
     "fft_2d": "an op with several axes takes no radices",
 }
+
+
+# A GEMM of these has gained a prologue or a reduction, so it is a problem that no record measured.
+FUSED_FURTHER = ["gemm_after_conversion", "gemm_then_softmax", "strassen"]
 
 
 def code(done: subprocess.CompletedProcess[str]) -> str:
@@ -44,16 +47,22 @@ def with_schedule(source: str, schedule: str) -> str:
     return re.sub(r"(= tc\.\w+[^:{]*)(\{)?", add, source)
 
 
-@pytest.mark.parametrize("name", PROGRAMS)
+@pytest.mark.parametrize("name", FUSED_FURTHER)
+def test_records_of_a_kernel_that_has_grown_do_no_harm(name: str) -> None:
+    done = run_on_mock(BUILD, PROGRAMS[name], chip_of(name), TUNING / name, RUN, "--check")
+    assert "matches the reference" in done.stdout and "warning" not in done.stderr
+
+
+@pytest.mark.parametrize("name", [name for name in PROGRAMS if name not in FUSED_FURTHER])
 def test_records_are_found_and_obeyed(name: str, tmp_path: Path) -> None:
     source, chip = PROGRAMS[name], chip_of(name)
     records = sorted((TUNING / name).glob("*/*.json"))
     assert records
 
-    # A record that is empty gets a warning, so these are the files that the compiler looks for.
+    # A record without a schedule gets a warning, which shows the files that the compiler reads.
     shutil.copytree(TUNING / name, tmp_path, dirs_exist_ok=True)
     for path in tmp_path.glob("*/*.json"):
-        path.write_text("")
+        path.write_text(path.read_text().replace('"schedule"', '"lost"'))
     untuned = run_on_mock(BUILD, source, chip, tmp_path, LOG_ONLY)
     found = re.findall(r"ignoring the tuning record '.*/(\w+\.json)'", untuned.stderr)
     lost = [json.loads(path.read_text())["problem"] for path in records if path.name not in found]

@@ -155,7 +155,8 @@ def mapped(p, x, indices, out, array):
     rank = out.array.ndim
     maps = affine_map(rank, indices), affine_map(rank, [f"d{dim}" for dim in range(rank)])
     iterators = ", ".join(['"parallel"'] * rank)
-    text = f"""linalg.generic {{indexing_maps = [{", ".join(maps)}], iterator_types = [{iterators}]}}
+    text = f"""linalg.generic {{indexing_maps = [{", ".join(maps)}],
+        iterator_types = [{iterators}]}}
         ins({x.name} : {x.type}) outs({out.name} : {out.type}) {{
       ^bb0(%x: f32, %unused: f32):
         %y = arith.negf %x : f32
@@ -287,11 +288,11 @@ def test_an_update_from_another_slice_reads_the_old_values():
 def test_a_device_offset_out_of_bounds_fails_the_call(position):
     """The emulator would report a store outside the cache as a fault instead."""
     p, _ = cache_update(position, element="i64")
-    with pytest.raises(tools.ToolError, match="insert_slice .* out of bounds in dimension 1"):
+    with pytest.raises(tools.ToolError, match=r"insert_slice .* out of bounds in dimension 1"):
         p.run(CHIP)
     p = Program()
     p.output(cut(p, p.argument((9,), "f32"), 0, device_offset(p, position, "i64"), 2))
-    with pytest.raises(tools.ToolError, match="extract_slice .* out of bounds in dimension 0"):
+    with pytest.raises(tools.ToolError, match=r"extract_slice .* out of bounds in dimension 0"):
         p.run(CHIP)
 
 

@@ -139,7 +139,7 @@ static IRMapping collapseInputs(ImplicitLocOpBuilder &b, Value view,
 /// Makes the pointwise producer of a view compute just that view, if its
 /// consumer can then take it in. That is for a producer that indexes already,
 /// and for one that could be a prologue.
-static GroupOp inlineView(GroupOp consumer) {
+static GroupOp inlineView(GroupOp consumer, Overheads &overheads) {
   for (OpOperand &use : consumer.getInsMutable()) {
     Value view = use.get();
     GroupOp producer =
@@ -169,8 +169,8 @@ static GroupOp inlineView(GroupOp consumer) {
         });
     tidy(direct);
     use.set(direct.getResult(0));
-    llvm::Expected<Merged> merged =
-        tryFusion(consumer, use.getOperandNumber(), FusionPhase::Paying);
+    llvm::Expected<Merged> merged = tryFusion(consumer, use.getOperandNumber(),
+                                              FusionPhase::Paying, overheads);
     if (merged) {
       commitFusion(*merged, consumer, direct);
       eraseUnused(view);
@@ -183,7 +183,7 @@ static GroupOp inlineView(GroupOp consumer) {
   return nullptr;
 }
 
-bool tc::fuseByIndexing(Operation *function) {
+bool tc::fuseByIndexing(Operation *function, Overheads &overheads) {
   bool changed = false;
   // A step erases only ops that come earlier.
   for (Operation *op : getHostOps(function))
@@ -197,7 +197,7 @@ bool tc::fuseByIndexing(Operation *function) {
       tidy(group);
     while (inlineTable(group))
       changed = true;
-    while ((group = inlineView(group)))
+    while ((group = inlineView(group, overheads)))
       changed = true;
   }
   return changed;

@@ -129,16 +129,13 @@ static llvm::Error checkFits(const Merged &merged, GroupOp consumer,
 }
 
 static llvm::Error checkPays(GroupOp merged, GroupOp consumer, GroupOp producer,
-                             double saved) {
-  auto estimate = [](GroupOp group) {
-    return getStrategy(group).estimateOverhead(group);
-  };
-  llvm::Expected<double> added = estimate(merged);
+                             double saved, Overheads &overheads) {
+  llvm::Expected<double> added = overheads.estimate(merged);
   if (!added)
     return added.takeError();
   for (GroupOp part : {consumer, producer})
     if (*added > saved)
-      *added -= llvm::expectedToOptional(estimate(part)).value_or(0);
+      *added -= llvm::expectedToOptional(overheads.estimate(part)).value_or(0);
   if (*added <= saved)
     return llvm::Error::success();
   double clocksPerMicrosecond = getChip(merged).card.gigahertz * 1000;
@@ -156,7 +153,7 @@ static bool addsWork(GroupOp consumer, GroupOp producer, unsigned edge) {
 }
 
 llvm::Expected<Merged> tc::tryFusion(GroupOp consumer, unsigned edge,
-                                     FusionPhase phase) {
+                                     FusionPhase phase, Overheads &overheads) {
   auto producer = consumer.getIns()[edge].getDefiningOp<GroupOp>();
 
   bool isCopied = isRematerializable(producer);
@@ -207,7 +204,7 @@ llvm::Expected<Merged> tc::tryFusion(GroupOp consumer, unsigned edge,
                                       (kept.empty() ? 2 : 1));
   llvm::Error error = checkFits(*merged, consumer, producer);
   if (!error)
-    error = checkPays(merged->group, consumer, producer, saved);
+    error = checkPays(merged->group, consumer, producer, saved, overheads);
   if (!error)
     return merged;
   merged->group.erase();

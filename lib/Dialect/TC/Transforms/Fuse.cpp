@@ -20,8 +20,8 @@ namespace {
 /// Grows one group upwards, as far as it goes.
 class Grower {
 public:
-  Grower(GroupOp group, FusionPhase phase, bool explains)
-      : group(group), phase(phase), explains(explains) {}
+  Grower(GroupOp group, FusionPhase phase, bool explains, Overheads &overheads)
+      : group(group), phase(phase), explains(explains), overheads(overheads) {}
 
   /// Returns the op from which to go on upwards.
   Operation *run() {
@@ -66,7 +66,8 @@ private:
           refuse(producer, "a reshape or a slice lies between the two");
           continue;
         }
-        llvm::Expected<Merged> merged = tryFusion(group, edge, phase);
+        llvm::Expected<Merged> merged =
+            tryFusion(group, edge, phase, overheads);
         if (merged) {
           commitFusion(*merged, group, producer);
           group = merged->group;
@@ -90,7 +91,7 @@ private:
   GroupOp group;
   FusionPhase phase;
   bool explains;
-
+  Overheads &overheads;
   SmallVector<std::pair<Location, std::string>> refusals;
 };
 
@@ -98,24 +99,27 @@ struct Fuse : tc::impl::TCFuseBase<Fuse> {
   using Base::Base;
 
   void runOnOperation() override {
+    Overheads overheads;
     SmallVector<Block *> blocks = getHostBlocks(getOperation());
     do {
       for (FusionPhase phase : {FusionPhase::Free, FusionPhase::Paying})
         for (Block *block : llvm::reverse(blocks))
-          fuse(*block, phase, /*explains=*/false);
-    } while (fuseByIndexing(getOperation()));
+          fuse(*block, phase, /*explains=*/false, overheads);
+    } while (fuseByIndexing(getOperation(), overheads));
     // Only the refusals that are left at the end are worth a remark.
     if (explain)
       for (Block *block : llvm::reverse(blocks))
-        fuse(*block, FusionPhase::Paying, /*explains=*/true);
+        fuse(*block, FusionPhase::Paying, /*explains=*/true, overheads);
   }
 
   /// Users come first, so that the branches of a diamond merge before its top.
-  static void fuse(Block &block, FusionPhase phase, bool explains) {
+  static void fuse(Block &block, FusionPhase phase, bool explains,
+                   Overheads &overheads) {
     for (Operation *op = &block.back(); op;) {
       auto group = dyn_cast<GroupOp>(op);
-      op = group && !group.isOnMemory() ? Grower(group, phase, explains).run()
-                                        : op->getPrevNode();
+      op = group && !group.isOnMemory()
+               ? Grower(group, phase, explains, overheads).run()
+               : op->getPrevNode();
     }
   }
 };

@@ -17,12 +17,12 @@
 #ifndef TC_DIALECT_TC_FUSION_LOOKUPS_H
 #define TC_DIALECT_TC_FUSION_LOOKUPS_H
 
-#include "mlir/IR/Operation.h"
+#include "tc/Dialect/TC/Fusion/Overheads.h"
 
 namespace mlir::tc {
 
 /// Takes all such steps in `function`, and returns whether there was one.
-bool fuseByIndexing(Operation *function);
+bool fuseByIndexing(Operation *function, Overheads &overheads);
 
 } // namespace mlir::tc
 

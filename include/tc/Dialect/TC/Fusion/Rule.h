@@ -11,6 +11,7 @@
 #define TC_DIALECT_TC_FUSION_RULE_H
 
 #include "tc/Dialect/TC/Fusion/Merge.h"
+#include "tc/Dialect/TC/Fusion/Overheads.h"
 
 namespace mlir::tc {
 
@@ -39,7 +40,7 @@ enum class FusionPhase {
 /// why there is none. It stands beside the two old groups, so the caller must
 /// commit or erase it.
 llvm::Expected<Merged> tryFusion(GroupOp consumer, unsigned edge,
-                                 FusionPhase phase);
+                                 FusionPhase phase, Overheads &overheads);
 
 /// Puts `merged` in the place of `consumer`, and erases what that leaves
 /// unused. Users of its further results move behind it.
