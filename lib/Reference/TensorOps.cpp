@@ -73,19 +73,36 @@ static FailureOr<ReferenceTensor> evaluate(tensor::ExtractSliceOp op,
       .reshape(shape);
 }
 
-static FailureOr<ReferenceTensor> evaluate(tensor::InsertSliceOp op,
-                                           Frame &frame) {
-  const ReferenceTensor &target = frame[op.getDest()];
+/// `target`, with `source` in its `window`.
+static FailureOr<ReferenceTensor> update(Operation *op,
+                                         const ReferenceTensor &target,
+                                         const ReferenceTensor &source,
+                                         const FailureOr<Window> &window) {
   if (failed(checkSize(op, target.getShape())))
     return failure();
   std::vector<Element> elements(target.size());
   for (auto [index, element] : llvm::enumerate(elements))
     element = target[index];
-  if (failed(scatter(op, frame[op.getSource()],
-                     locate(op, target.getShape(), frame), elements)))
+  if (failed(scatter(op, source, window, elements)))
     return failure();
   return ReferenceTensor(target.getFormat(), target.getShape(),
                          std::move(elements));
+}
+
+static FailureOr<ReferenceTensor> evaluate(tensor::InsertSliceOp op,
+                                           Frame &frame) {
+  const ReferenceTensor &target = frame[op.getDest()];
+  return update(op, target, frame[op.getSource()],
+                locate(op, target.getShape(), frame));
+}
+
+static FailureOr<ReferenceTensor> evaluate(tensor::InsertOp op, Frame &frame) {
+  const ReferenceTensor &target = frame[op.getDest()];
+  SmallVector<int64_t> ones(op.getIndices().size(), 1);
+  return update(op, target, frame[op.getScalar()],
+                locate(op, target.getShape(),
+                       frame.getIndices(getAsOpFoldResult(op.getIndices())),
+                       ones));
 }
 
 /// Sets those `elements` of a tensor of `shape` that lie outside the box at
@@ -330,14 +347,14 @@ FailureOr<ReferenceTensor> reference::evaluateTensorOp(Operation *op,
   using namespace tensor;
   FailureOr<ReferenceTensor> result =
       TypeSwitch<Operation *, FailureOr<ReferenceTensor>>(op)
-          .Case<ExtractSliceOp, InsertSliceOp, PadOp, ConcatOp, ExpandShapeOp,
-                CollapseShapeOp, ReshapeOp, tensor::CastOp, DimOp, EmptyOp,
-                SplatOp, FromElementsOp, ExtractOp, GatherOp>(
+          .Case<ExtractSliceOp, InsertSliceOp, InsertOp, PadOp, ConcatOp,
+                ExpandShapeOp, CollapseShapeOp, ReshapeOp, tensor::CastOp,
+                DimOp, EmptyOp, SplatOp, FromElementsOp, ExtractOp, GatherOp>(
               [&](auto op) { return evaluate(op, frame); })
           .Default(refuse);
   // An offset that is computed from floats, as an argmax is, may be another.
   bool mayLieElsewhere =
-      isa<ExtractSliceOp, InsertSliceOp, PadOp>(op) &&
+      isa<ExtractSliceOp, InsertSliceOp, InsertOp, PadOp>(op) &&
       llvm::any_of(op->getOperands(), [&](Value operand) {
         return operand.getType().isIndex() && !frame[operand].isExact();
       });

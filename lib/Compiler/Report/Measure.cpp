@@ -25,6 +25,16 @@
 using namespace mlir;
 using namespace mlir::tc;
 
+/// Whether `op` has a matmul's maps, whatever its body does to the operands.
+static bool isMatmul(linalg::LinalgOp op) {
+  if (isa<linalg::QuantizedMatmulOp, linalg::QuantizedBatchMatmulOp>(op))
+    return true;
+  FailureOr<linalg::ContractionDimensions> dims =
+      linalg::inferContractionDims(op);
+  return succeeded(dims) && !dims->m.empty() && !dims->n.empty() &&
+         !dims->k.empty();
+}
+
 double tc::countUsefulFlops(Operation *op) {
   auto multiplyAdd = [&](ArrayRef<int64_t> loops) {
     return 2 * countElements(
@@ -46,8 +56,9 @@ double tc::countUsefulFlops(Operation *op) {
            countElements(full) * stages;
   }
   auto structured = dyn_cast<linalg::LinalgOp>(op);
-  if (structured && (linalg::isaContractionOpInterface(structured) ||
-                     linalg::isaConvolutionOpInterface(structured)))
+  if (structured &&
+      (isMatmul(structured) || linalg::isaContractionOpInterface(structured) ||
+       linalg::isaConvolutionOpInterface(structured)))
     return multiplyAdd(structured.getStaticLoopRanges());
   return 0;
 }

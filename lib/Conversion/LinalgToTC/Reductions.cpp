@@ -5,6 +5,7 @@
 #include "Body.h"
 #include "Operands.h"
 #include "tc/Dialect/TC/IR/Refusal.h"
+#include "tc/Dialect/TC/Scheduling/StreamingSchedule.h"
 #include "tc/Dialect/TC/Utils/Reshape.h"
 #include "tc/Dialect/Tile/IR/Combiner.h"
 #include "tc/Dialect/Tile/Utils/Arithmetic.h"
@@ -302,19 +303,51 @@ FailureOr<SmallVector<Value>> tc::importSoftmax(ImplicitLocOpBuilder &b,
   SmallVector<Value> sizes = getSizes(b, op.getInput());
   auto dim = static_cast<int64_t>(op.getDimension());
 
-  auto softmax = [&](ValueRange elements) {
-    Value x = convertScalar(b, elements[0], wide);
-    Value top = ReduceOp::create(b, Combiner::MaxNumF, x, dim);
-    Value power = math::ExpOp::create(b, arith::SubFOp::create(b, x, top));
-    Value sum = ReduceOp::create(b, Combiner::AddF, power, dim);
+  AffineMap all = b.getMultiDimIdentityMap(type.getRank());
+  SmallVector<Mapped> inputs{{op.getInput(), all}};
+
+  // Each step takes the input and the statistics before it.
+  auto getPower = [&](ArrayRef<Value> known) -> Value {
+    return math::ExpOp::create(b, arith::SubFOp::create(b, known[0], known[1]));
+  };
+  auto step = [&](ArrayRef<Value> known) -> Value {
+    if (known.size() == 1)
+      return ReduceOp::create(b, Combiner::MaxNumF, known[0], dim);
+    if (known.size() == 2)
+      return ReduceOp::create(b, Combiner::AddF, getPower(known), dim);
     // One division serves the whole row.
     Value one = arith::ConstantOp::create(b, b.getFloatAttr(wide, 1));
-    Value share =
-        arith::MulFOp::create(b, power, arith::DivFOp::create(b, one, sum));
-    return convertScalar(b, share, type.getElementType());
+    return arith::MulFOp::create(b, getPower(known),
+                                 arith::DivFOp::create(b, one, known[2]));
   };
-  Mapped input{op.getInput(), b.getMultiDimIdentityMap(type.getRank())};
+  auto widen = [&](ValueRange elements) {
+    SmallVector<Value> known(elements);
+    known[0] = convertScalar(b, known[0], wide);
+    return known;
+  };
+
+  // The statistics of long rows start as groups of their own. Fusion leaves
+  // them so if the rows are few, and they are then spread over blocks.
+  constexpr size_t kSteps = 3;
+  while (type.getDimSize(dim) > getLongestHeldRow(/*isContiguous=*/true) &&
+         inputs.size() < kSteps && !op->hasAttr(kScheduleAttrName)) {
+    AffineMap rows = all.dropResult(dim);
+    Type total =
+        RankedTensorType::get(applyPermutationMap(rows, type.getShape()), wide);
+    GroupOp statistic =
+        createGroup(b, total, {}, rows, getAsOpFoldResult(sizes), inputs,
+                    [&](ValueRange elements) {
+                      return SmallVector<Value>{step(widen(elements))};
+                    });
+    inputs.push_back({statistic.getResult(0), rows});
+  }
+  auto softmax = [&](ValueRange elements) {
+    SmallVector<Value> known = widen(elements);
+    while (known.size() <= kSteps)
+      known.push_back(step(known));
+    return convertScalar(b, known.back(), type.getElementType());
+  };
   return SmallVector<Value>{
-      createGroup(b, type, getAsOpFoldResult(sizes), input, softmax)
+      createGroup(b, type, getAsOpFoldResult(sizes), inputs, softmax)
           .getResult(0)};
 }

@@ -303,3 +303,28 @@ def test_two_caches_share_a_position():
         part = negate(p, p.argument((3, 1, 16), "f16"))
         p.output(update(p, part, p.argument((3, 9, 16), "f16"), 1, position))
     assert launches(p) == 2
+
+
+@on_both_chips
+def test_a_gemm_reads_at_a_device_offset(chip):
+    p = Program()
+    keys = cut(p, p.argument((90, 64), "f16"), 0, device_offset(p, 13), 40)
+    p.output(p.matmul(p.argument((4, 64), "f16"), keys, "f32", transposes=(False, True)))
+    assert launches(p, chip) == 1
+
+
+def test_a_token_is_appended_at_a_device_offset():
+    p = Program()
+    tokens, token = p.argument((12,), "i64"), device_offset(p, 77)
+    word = p.op(f"arith.index_cast {token.name} : index to i64", "i64")
+    text = f"tensor.insert {word.name} into {tokens.name}[{device_offset(p, 5).name}]"
+    p.output(
+        p.op(f"{text} : {tokens.type}", tokens.type, np.r_[tokens.array[:5], 77, tokens.array[6:]])
+    )
+    assert launches(p, flags=["--check"]) == 1
+
+
+def test_a_concat_of_many_pieces():
+    p = Program()
+    p.output(concat(p, 1, *(p.argument((3, 8), "f16") for _ in range(27))))
+    assert launches(p) == 1

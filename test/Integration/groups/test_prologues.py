@@ -161,3 +161,14 @@ def test_a_quantized_convolution_of_one_pixel_and_its_sum():
     y = primitives.quantized_conv(p, "nhwc_fhwc", x, w, zeros, (1, 1), (1, 1))
     p.output(rows.reduce(p, "addi", p.reshape(y, 1, 64), p.fill([64], 0, "i32"), [0]))
     p.check("sm_80")
+
+
+@each_chip
+@pytest.mark.parametrize("quantised", [(True, True), (False, True), (True, False)])
+def test_gated_gemms_keep_their_prologues(chip, quantised):
+    p = Program()
+    x = p.argument((M, K), "f16")
+    weights = [dequantised(p, (N, K)) if each else p.argument((N, K), "f16") for each in quantised]
+    gate, up = (p.matmul(x, w, "f32", transposes=(False, True)) for w in weights)
+    p.output(p.elementwise("arith.mulf", np.multiply, gate, up))
+    assert_one_gemm(p.check(chip))

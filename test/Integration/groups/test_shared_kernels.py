@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from support import rows, tools
-from support.programs import Program
+from support.arrays import correlate
+from support.programs import Program, tensor_type
 
 each_chip = pytest.mark.parametrize("chip", ["sm_80", "sm_90a"])
 
@@ -104,7 +105,8 @@ def test_a_chain_of_softmaxes_has_linear_code(length):
         passes = "builtin.module(lower-to-tensorcore{stop-after=tc},convert-tc-to-tile)"
         return tools.call("tc-opt", str(p), f"--pass-pipeline={passes}").count("math.exp")
 
-    assert count_exponentials(16) == 4 * count_exponentials(4) > 0
+    few, more, most = map(count_exponentials, (4, 16, 28))
+    assert most - more == more - few > 0
 
 
 @each_chip
@@ -133,3 +135,26 @@ def test_a_reduction_that_folds_to_a_constant(chip, after_gemm):
     x = p.cast("arith.fptosi", x, "i32")
     p.output(x, rows.reduce(p, "minui", x, p.fill(x.array.shape[1:], 0, "i32"), [0]))
     p.check(chip)
+
+
+@each_chip
+def test_a_convolution_and_its_activation(chip):
+    p = Program()
+    x, w = p.argument((2, 9, 9, 32), "f16"), p.argument((24, 3, 3, 32), "f16")
+    array = correlate(x.array, w.array, (1, 1), [(0, 0)] * 2, (1, 1))
+    type_ = tensor_type(array.shape, "f32")
+    y = p.op(f"tc.conv {x.name}, {w.name} : ({x.type}, {w.type}) -> {type_}", type_, array)
+    p.output(y, p.elementwise("math.absf", np.abs, y))
+    assert len(p.check(chip).launches) == 1
+
+
+@each_chip
+@pytest.mark.parametrize("dims", [[0, 1, 2], [0, 2, 3]])
+def test_two_statistics_read_their_input_once(chip, dims):
+    p = Program()
+    given = p.argument((2, 16, 8, 16), "f16")
+    x = p.cast("arith.extf", given, "f32")
+    for terms in (x, p.elementwise("arith.mulf", np.multiply, x, x)):
+        p.output(rows.reduce(p, "addf", terms, p.fill([16], 0, "f32"), dims))
+    run = p.check(chip)
+    assert (len(run.launches), run.total("global_bytes_read")) == (1, 2 * given.array.size)

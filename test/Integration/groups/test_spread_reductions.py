@@ -94,3 +94,14 @@ def test_both_launches_obey_early_launch():
     p.lines[-1] += " {tc.schedule = #tc.schedule<split = 5, early_launch = false>}"
     assert len(p.check("sm_90a").launches) == 2
     assert "griddepcontrol" not in tools.compile_ptx(str(p), "sm_90a")
+
+
+@pytest.mark.parametrize(("count", "groups"), [(1, 5), (2048, 1)])
+def test_a_softmax_of_few_long_rows_is_spread(count, groups):
+    p = Program()
+    p.output(rows.softmax(p, p.argument((1, 250_000), "f32"), 1))
+    source = str(p).replace("<1x", f"<{count}x")
+    text = tools.call("tc-opt", source, "--lower-to-tensorcore=stop-after=tc")
+    assert text.count("tc.group") == groups
+    if count == 1:
+        rows.check(p, rtol=1e-5, atol=1e-30)

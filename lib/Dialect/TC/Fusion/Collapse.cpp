@@ -128,14 +128,14 @@ static bool moveAboveExpand(GroupOp op) {
   for (Mapped input : getInputs(op)) {
     auto expand = input.value.getDefiningOp<tensor::ExpandShapeOp>();
     auto producer = expand ? expand.getSrc().getDefiningOp<GroupOp>() : nullptr;
-    if (!producer || !followsGemm(producer) || !producer->hasOneUse() ||
-        producer.getNumResults() != 1 || !expand->hasOneUse() ||
-        !input.map.isIdentity() || expand.getSrcType().getRank() == 0 ||
+    if (!producer || !followsGemm(producer) || !input.map.isIdentity() ||
+        expand.getSrcType().getRank() == 0 ||
         op.getOutputType().getShape() != expand.getType().getShape() ||
         !canCollapse(op, expand.getReassociationIndices()))
       continue;
     collapseAndExpand(op, expand.getReassociationIndices());
-    setMixedSizes(op, producer.getResultSizes());
+    setMixedSizes(op, producer.getResultSizes(
+                          cast<OpResult>(expand.getSrc()).getResultNumber()));
     return true;
   }
   return false;

@@ -23,6 +23,8 @@ public:
 
   /// Matches the dimensions of the result that the consumer reads as `edge`.
   llvm::Error matchResult(Mapped edge);
+  /// For siblings: matches those of an input that both read.
+  llvm::Error matchSharedInput(Value shared);
   /// Then matches or adds all the others.
   void matchRest();
 
@@ -113,6 +115,18 @@ void DimMatcher::matchByInput(Mapped first, Mapped second, DimSet reduced) {
     place(dim, expr);
 }
 
+llvm::Error DimMatcher::matchSharedInput(Value shared) {
+  DimSet all;
+  for (unsigned dim : llvm::seq(producer.getNumDims()))
+    all.insert(dim);
+  for (Mapped first : getInputs(producer))
+    for (Mapped second : getInputs(consumer))
+      if (first.value == shared && taken.empty())
+        matchByInput(first, second, all);
+  return taken.empty() ? makeError("the two share no dimension")
+                       : llvm::Error::success();
+}
+
 void DimMatcher::matchBySize(DimSet reduced) {
   // The consumer's own sweeps come first, so that both can share a loop.
   GroupDims dims(consumer);
@@ -177,14 +191,17 @@ static bool maySkipEffect(GroupOp consumer, GroupOp producer, DimSet lacking) {
 }
 
 llvm::Expected<Merged> tc::mergeGroups(GroupOp consumer, GroupOp producer,
-                                       ArrayRef<unsigned> edges,
-                                       ArrayRef<OpResult> kept) {
+                                       const Link &link) {
+  ArrayRef<unsigned> edges = link.edges;
   if (consumer.getNumDims() + producer.getNumDims() > kMaxMergedDims)
     return makeError("the group would have too many dimensions");
   DimMatcher matcher(consumer, producer);
   for (unsigned edge : edges)
     if (llvm::Error error = matcher.matchResult(getInput(consumer, edge)))
       return std::move(error);
+  if (llvm::Error error = link.shared ? matcher.matchSharedInput(link.shared)
+                                      : llvm::Error::success())
+    return std::move(error);
   GroupDims dims(consumer);
   if (maySkipEffect(consumer, producer,
                     (dims.ofResults() | dims.getSwept()) - matcher.taken))
@@ -205,7 +222,7 @@ llvm::Expected<Merged> tc::mergeGroups(GroupOp consumer, GroupOp producer,
     merged.replaces.push_back(result);
     resultMaps.push_back(consumer.getResultMap(result.getResultNumber()));
   }
-  for (OpResult result : kept) {
+  for (OpResult result : link.kept) {
     Mapped array = matcher.translate(
         {result, producer.getResultMap(result.getResultNumber())});
     SmallVector<AffineExpr> exprs(array.map.getResults());
@@ -227,7 +244,8 @@ llvm::Expected<Merged> tc::mergeGroups(GroupOp consumer, GroupOp producer,
   // order of a GEMM's operands.
   SmallVector<Mapped> inputs = getInputs(consumer);
   SmallVector<Value> elements(consumer.getBody()->getArguments());
-  size_t at = isFetched(consumer.getBody()->getArgument(edges.front()))
+  size_t at = !edges.empty() &&
+                      isFetched(consumer.getBody()->getArgument(edges.front()))
                   ? edges.front()
                   : inputs.size();
   for (auto [index, input] : llvm::enumerate(getInputs(producer))) {

@@ -25,7 +25,7 @@ static bool isContinued(tensor::InsertSliceOp insert) {
 static bool isWorthIndexing(ArrayRef<tensor::InsertSliceOp> chain,
                             ArrayRef<OpFoldResult> sizes) {
   double launch = getLaunchClocks(getChip(chain.front())), gain = -launch;
-  size_t arrays = 1;
+  size_t arrays = 1, tables = 0;
   int64_t length = 0;
   auto absorb = [&](GroupOp producer) {
     gain += estimateGain(producer, guessCount(sizes));
@@ -53,15 +53,18 @@ static bool isWorthIndexing(ArrayRef<tensor::InsertSliceOp> chain,
         !llvm::all_of(insert.getType().getShape(), fits))
       return false;
     if (!getInPlaceProducer(insert)) {
-      gain += launch;
-      ++arrays;
+      // Each thread tests each piece, for several elements at once.
+      gain += launch - getIssueClocks(getChip(insert), guessCount(sizes));
+      ++tables;
     } else if (GroupOp producer = getPointwiseProducer(insert.getSource())) {
       absorb(producer);
     } else {
       return false;
     }
   }
-  return gain > 0 && arrays <= kMaxArrays && length <= kMaxLength;
+  return gain > 0 &&
+         arrays + llvm::divideCeil(tables, kTablesPerArray) <= kMaxArrays &&
+         length <= kMaxLength;
 }
 
 /// The element of the result of `insert` at `positions`, where `before` is that

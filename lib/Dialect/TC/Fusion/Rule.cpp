@@ -73,7 +73,8 @@ static bool haveOneOrder(GroupOp group) {
 //===----------------------------------------------------------------------===//
 
 size_t tc::countArrays(GroupOp group) {
-  return group.getNumOutputs() + getTables(group).size() +
+  return group.getNumOutputs() +
+         llvm::divideCeil(getTables(group).size(), kTablesPerArray) +
          llvm::count_if(group.getBody()->getArguments(),
                         [](BlockArgument each) { return !isFetched(each); });
 }
@@ -152,6 +153,48 @@ static bool addsWork(GroupOp consumer, GroupOp producer, unsigned edge) {
           !isElementwise(producer));
 }
 
+/// The clocks of a launch, and of `bytes` of traffic.
+static double estimateSaving(GroupOp group, double bytes) {
+  const Chip &chip = getChip(group);
+  return getLaunchClocks(chip) + kLoadLatency + getMemoryClocks(chip, bytes);
+}
+
+/// The merged group, if it fits and costs no more than the clocks `saved`.
+static llvm::Expected<Merged> tryMerge(GroupOp consumer, GroupOp producer,
+                                       const Link &link, double saved,
+                                       Overheads &overheads) {
+  if (!isRematerializable(producer) &&
+      producer->getBlock() != consumer->getBlock())
+    return makeError("a loop or a branch lies between the two");
+  if (int64_t added = getLength(producer);
+      added > 0 && getLength(consumer) + added > kMaxLength)
+    return makeError(
+        "the kernel would have more than {0} instructions for each element",
+        kMaxLength);
+  if (!link.kept.empty()) {
+    if (llvm::any_of(getTables(consumer), [&](Value table) {
+          return table.getDefiningOp() == producer;
+        }))
+      return makeError("the consumer also reads the producer at other indices");
+    if (goesToSlice(consumer))
+      return makeError("a result that is computed into a slice must be its "
+                       "kernel's only one");
+    if (llvm::Error error = findUsersBetween(producer, consumer).takeError())
+      return std::move(error);
+  }
+
+  llvm::Expected<Merged> merged = mergeGroups(consumer, producer, link);
+  if (!merged)
+    return merged;
+  llvm::Error error = checkFits(*merged, consumer, producer);
+  if (!error)
+    error = checkPays(merged->group, consumer, producer, saved, overheads);
+  if (!error)
+    return merged;
+  merged->group.erase();
+  return std::move(error);
+}
+
 llvm::Expected<Merged> tc::tryFusion(GroupOp consumer, unsigned edge,
                                      FusionPhase phase, Overheads &overheads) {
   auto producer = consumer.getIns()[edge].getDefiningOp<GroupOp>();
@@ -173,42 +216,26 @@ llvm::Expected<Merged> tc::tryFusion(GroupOp consumer, unsigned edge,
       (!kept.empty() || (isRematerializable(consumer) && !isCopied) ||
        addsWork(consumer, producer, edge)))
     return makeError("it is not free");
-  if (!isCopied && producer->getBlock() != consumer->getBlock())
-    return makeError("a loop or a branch lies between the two");
-  if (int64_t added = getLength(producer);
-      added > 0 && getLength(consumer) + added > kMaxLength)
-    return makeError(
-        "the kernel would have more than {0} instructions for each element",
-        kMaxLength);
-  if (!kept.empty()) {
-    if (llvm::any_of(getTables(consumer), [&](Value table) {
-          return table.getDefiningOp() == producer;
-        }))
-      return makeError("the consumer also reads the producer at other indices");
-    if (goesToSlice(consumer))
-      return makeError("a result that is computed into a slice must be its "
-                       "kernel's only one");
-    if (llvm::Error error = findUsersBetween(producer, consumer).takeError())
-      return std::move(error);
-  }
-
-  llvm::Expected<Merged> merged = mergeGroups(consumer, producer, edges, kept);
-  if (!merged)
-    return merged;
   // The intermediate no longer has to reach memory before the consumer starts.
-  const Chip &chip = getChip(consumer);
   double saved = 0;
   if (phase == FusionPhase::Paying && (!isCopied || producer->hasOneUse()))
-    saved = getLaunchClocks(chip) + kLoadLatency +
-            getMemoryClocks(chip, guessBytes(consumer, edge) *
-                                      (kept.empty() ? 2 : 1));
-  llvm::Error error = checkFits(*merged, consumer, producer);
-  if (!error)
-    error = checkPays(merged->group, consumer, producer, saved, overheads);
-  if (!error)
-    return merged;
-  merged->group.erase();
-  return std::move(error);
+    saved = estimateSaving(consumer,
+                           guessBytes(consumer, edge) * (kept.empty() ? 2 : 1));
+  return tryMerge(consumer, producer, {edges, kept}, saved, overheads);
+}
+
+llvm::Expected<Merged> tc::trySiblingFusion(GroupOp later, GroupOp earlier,
+                                            unsigned input,
+                                            Overheads &overheads) {
+  auto isEarlier = [&](Value tensor) {
+    return tensor.getDefiningOp() == earlier;
+  };
+  auto kept = llvm::filter_to_vector(
+      earlier.getResults(), [](Value result) { return !result.use_empty(); });
+  if (kept.empty() || llvm::any_of(later.getIns(), isEarlier))
+    return makeError("the two are no siblings");
+  return tryMerge(later, earlier, {{}, kept, later.getIns()[input]},
+                  estimateSaving(later, guessBytes(later, input)), overheads);
 }
 
 void tc::commitFusion(const Merged &merged, GroupOp consumer,

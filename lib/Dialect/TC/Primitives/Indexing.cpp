@@ -122,6 +122,9 @@ struct IndexModel : PrimitiveOpInterface::ExternalModel<IndexModel, IndexOp> {
 
 struct LookupModel
     : PrimitiveOpInterface::ExternalModel<LookupModel, LookupOp> {
+  /// It tests its bounds, computes an address and loads.
+  int64_t countInstructions(Operation *) const { return 3; }
+
   bool isPointwise(Operation *) const { return true; }
 
   SmallVector<Numbers> emitTiles(Operation *op, TileScope &scope,

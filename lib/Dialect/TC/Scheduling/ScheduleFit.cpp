@@ -92,6 +92,10 @@ bool ScheduleFit::hasHeadroom(const Schedule &schedule) const {
   if (int dim = schedule.isSwapped(); problem.reduces[dim])
     extra += (*schedule.tile)[1 - dim] / (*schedule.warps)[1 - dim] / 4 *
              problem.reducedBytes / 4;
+  // An epilogue that spreads those along the rows again holds several at once.
+  if (extra > 0 && problem.needsWhole[schedule.isSwapped()] &&
+      registers > kMaxAccumulatorRegisters / 2)
+    return false;
   // `wgmma` needs a whole K step of a computed operand at once.
   for (int dim : {0, 1})
     if (wgmma && problem.hasPrologue[dim])

@@ -190,7 +190,8 @@ void KernelMemory::addCopies(Plan &plan,
                             : ArrayRef(copies).take_front(),
                      [](const Copy &copy) { return copy.isReadEarly; })));
   if (wgmma && isComputed)
-    plan.push_back({getOperandBufferBytes(), kMmas, kMmas});
+    plan.append(second && problem.hasPrologue[1] ? problem.products : 1,
+                {getOperandBufferBytes(), kMmas, kMmas});
 }
 
 //===----------------------------------------------------------------------===//
@@ -225,8 +226,7 @@ KernelMemory::Store KernelMemory::getStore(int64_t bytes, int64_t vectorBytes,
   bool isWide =
       std::min(layout.getVectorWidth(1) * bytes, vectorBytes) == kVectorBytes;
   return {m * n / elements, elements * bytes,
-          !isWide && n * bytes % kVectorBytes == 0 && problem.m > 1 &&
-              problem.n > 1 &&
+          !isWide && n * bytes % kVectorBytes == 0 &&
               layout !=
                   tile::getCoalescedLayout(layout.getContext(), {m, n},
                                            layout.getVectorWidth(1),

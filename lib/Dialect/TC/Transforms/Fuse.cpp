@@ -63,7 +63,7 @@ private:
             isFetched(group.getBody()->getArgument(edge)) != fetched)
           continue;
         if (producer != input.getDefiningOp()) {
-          refuse(producer, "a reshape or a slice lies between the two");
+          refuse(producer, "it sees the producer's result in another shape");
           continue;
         }
         llvm::Expected<Merged> merged =
@@ -94,7 +94,49 @@ private:
   Overheads &overheads;
   SmallVector<std::pair<Location, std::string>> refusals;
 };
+} // namespace
 
+/// Merges `group` with an earlier reduction of one of its inputs. Returns the
+/// merged group, or null.
+static GroupOp mergeSibling(GroupOp group, Overheads &overheads) {
+  auto isReduction = [](GroupOp each) {
+    return each && !each.isOnMemory() && sweeps(each) && !fetches(each);
+  };
+  if (!isReduction(group))
+    return nullptr;
+  for (auto [index, input] : llvm::enumerate(group.getIns())) {
+    GroupDims dims(group);
+    if (!dims.of(group.getBody()->getArgument(index)).contains(dims.getSwept()))
+      continue;
+    size_t tries = 0;
+    for (Operation *user : input.getUsers()) {
+      auto other = dyn_cast<GroupOp>(user);
+      if (!isReduction(other) || other->getBlock() != group->getBlock() ||
+          !other->isBeforeInBlock(group))
+        continue;
+      if (++tries > kMaxArrays)
+        break;
+      if (std::optional<Merged> merged = llvm::expectedToOptional(
+              trySiblingFusion(group, other, index, overheads))) {
+        commitFusion(*merged, group, other);
+        return merged->group;
+      }
+    }
+  }
+  return nullptr;
+}
+
+/// Lets reductions of one tensor share its loads. Returns whether any did.
+static bool fuseSiblings(Operation *function, Overheads &overheads) {
+  bool changed = false;
+  // A merge erases only the group itself and earlier ops.
+  for (GroupOp group : getHostOps<GroupOp>(function))
+    while ((group = mergeSibling(group, overheads)))
+      changed = true;
+  return changed;
+}
+
+namespace {
 struct Fuse : tc::impl::TCFuseBase<Fuse> {
   using Base::Base;
 
@@ -105,7 +147,8 @@ struct Fuse : tc::impl::TCFuseBase<Fuse> {
       for (FusionPhase phase : {FusionPhase::Free, FusionPhase::Paying})
         for (Block *block : llvm::reverse(blocks))
           fuse(*block, phase, /*explains=*/false, overheads);
-    } while (fuseByIndexing(getOperation(), overheads));
+    } while (fuseByIndexing(getOperation(), overheads) ||
+             fuseSiblings(getOperation(), overheads));
     // Only the refusals that are left at the end are worth a remark.
     if (explain)
       for (Block *block : llvm::reverse(blocks))

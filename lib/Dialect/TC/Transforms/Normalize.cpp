@@ -114,10 +114,27 @@ static void forwardElement(tensor::ExtractOp op) {
   }
 }
 
+/// An element is a slice of size 1.
+static void insertAsSlice(tensor::InsertOp op) {
+  ImplicitLocOpBuilder b(op.getLoc(), op);
+  SmallVector<int64_t> shape(op.getIndices().size(), 1);
+  SmallVector<OpFoldResult> ones =
+      getAsIndexOpFoldResult(b.getContext(), shape);
+  op.replaceAllUsesWith(
+      tensor::InsertSliceOp::create(
+          b,
+          tensor::SplatOp::create(b, op.getScalar(), op.getType().clone(shape)),
+          op.getDest(), getAsOpFoldResult(op.getIndices()), ones, ones)
+          .getResult());
+  op.erase();
+}
+
 static LogicalResult takeShapesApart(Block &body) {
   for (Operation &op : llvm::make_early_inc_range(body)) {
     if (auto extract = dyn_cast<tensor::ExtractOp>(op))
       forwardElement(extract);
+    else if (auto insert = dyn_cast<tensor::InsertOp>(op))
+      insertAsSlice(insert);
     else if (auto reshape = dyn_cast<tensor::ReshapeOp>(op);
              reshape && failed(listSizes(reshape)))
       return failure();

@@ -29,6 +29,11 @@ OpOperand &Gemm::getUse(unsigned index) const {
 }
 
 bool Gemm::isFetched(unsigned index) const {
+  // The Bs all take one way.
+  if (index > 0 &&
+      llvm::any_of(llvm::seq(1U, getNumOperands()),
+                   [&](unsigned each) { return !getElement(each); }))
+    return false;
   if (!getElement(index) || window || !group.isOnMemory() ||
       !needsKMajor(getChip(group), getOperandType()))
     return getElement(index) != nullptr;

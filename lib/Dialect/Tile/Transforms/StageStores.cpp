@@ -15,18 +15,32 @@ namespace mlir::tile {
 using namespace mlir;
 using namespace mlir::tile;
 
+/// Whether `store` keeps just one row or column of the totals of a reduction.
+static bool storesTotals(StoreOp store) {
+  ArrayRef<int64_t> sizes =
+      store.getViewOp().getSourceType().getShape().take_back(2);
+  SetVector<Value> reached;
+  reached.insert(store.getValue());
+  for (size_t next = 0; next < reached.size(); ++next) {
+    Operation *op = reached[next].getDefiningOp();
+    if (auto reduce = dyn_cast_if_present<ReduceOp>(op);
+        reduce && sizes[reduce.getDim()] == 1)
+      return true;
+    if (op && op->hasTrait<OpTrait::Elementwise>())
+      reached.insert_range(op->getOperands());
+  }
+  return false;
+}
+
 /// Whether a buffer would make the store's accesses wider or better coalesced.
 static bool needsStaging(StoreOp store) {
-  if (store.getMask())
+  if (store.getMask() || storesTotals(store))
     return false;
   LayoutAttr layout = getLayout(store.getValue().getType());
   int64_t bytes = getElementBytes(store.getValue().getType());
   auto [rows, columns] = layout.getShape();
   int64_t warps = store->getParentOfType<KernelOp>().getComputeWarps();
-  // Of a tile for one row or column, such as a reduction's, little is stored.
   ViewOp view = store.getViewOp();
-  if (llvm::is_contained(view.getSourceType().getShape().take_back(2), 1))
-    return false;
   // Whole vectors can leave straight from registers.
   if (std::min(layout.getVectorWidth(1) * bytes, view.getWholeVectorBytes()) ==
       tc::kVectorBytes)

@@ -27,12 +27,20 @@ struct Merged {
   bool repeatsProducer = false;
 };
 
-/// Builds a group that computes the inputs `edges` of `consumer` itself, as
-/// `producer` does, and that also gives `kept`, which are results of
-/// `producer`. It fails, saying why, if their dimensions do not correspond.
+/// What joins a producer and its consumer.
+struct Link {
+  /// The consumer's inputs that the merged group computes itself.
+  ArrayRef<unsigned> edges;
+  /// The producer's results that it still gives.
+  ArrayRef<OpResult> kept;
+  /// Without edges the two are siblings, and this is a tensor that both read.
+  Value shared = {};
+};
+
+/// Builds the merged group. It fails, saying why, if the dimensions of the two
+/// do not correspond.
 llvm::Expected<Merged> mergeGroups(GroupOp consumer, GroupOp producer,
-                                   ArrayRef<unsigned> edges,
-                                   ArrayRef<OpResult> kept);
+                                   const Link &link);
 
 } // namespace mlir::tc
 

@@ -17,13 +17,15 @@ namespace mlir::tc {
 
 /// With a GEMM's operands, these fit a kernel's 4 KiB of parameters.
 inline constexpr size_t kMaxArrays = 16;
+/// A table needs no tensor map, so it takes a part of an array's bytes.
+inline constexpr size_t kTablesPerArray = 4;
 /// A longer kernel is bound by its arithmetic, so sharing it saves little. Each
 /// merge copies the group, so this also keeps the time linear in the program.
 inline constexpr int64_t kMaxLength = 1024;
 
 /// Roughly the instructions for one element of `group`, and at least its ops.
 int64_t getLength(GroupOp group);
-/// The results, the tables and the inputs of `group` that it does not fetch.
+/// The results, the inputs that `group` does not fetch, and its tables.
 size_t countArrays(GroupOp group);
 
 /// How far the rule may go.
@@ -41,6 +43,11 @@ enum class FusionPhase {
 /// commit or erase it.
 llvm::Expected<Merged> tryFusion(GroupOp consumer, unsigned edge,
                                  FusionPhase phase, Overheads &overheads);
+
+/// The same for two groups that both read input `input` of `later`, and then do
+/// so once. `earlier` takes the producer's part.
+llvm::Expected<Merged> trySiblingFusion(GroupOp later, GroupOp earlier,
+                                        unsigned input, Overheads &overheads);
 
 /// Puts `merged` in the place of `consumer`, and erases what that leaves
 /// unused. Users of its further results move behind it.

@@ -29,7 +29,7 @@ static llvm::Error checkSiblings(const Gemm &gemm, const GroupDims &dims) {
       first->getAttrDictionary() != second->getAttrDictionary() ||
       first.getRhs().getType() != second.getRhs().getType() ||
       dims.of(first.getRhs()) != dims.of(second.getRhs()) ||
-      !gemm.getElement(1) != !gemm.getElement(2) ||
+
       llvm::any_of(dims.of(first.getRhs()).list(), [&](unsigned dim) {
         return ShapedType::isDynamic(gemm.getGroup().getStaticSizes()[dim]);
       }))
