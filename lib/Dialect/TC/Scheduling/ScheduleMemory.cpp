@@ -27,7 +27,8 @@ static int64_t align(int64_t bytes) {
          tile::kBufferAlignment;
 }
 
-static int64_t place(SmallVector<Allocation, 8> plan, int64_t consumers) {
+static int64_t place(ArrayRef<Allocation> allocations, int64_t consumers) {
+  SmallVector<Allocation, 8> plan(allocations);
   tile::placeAllocations(plan, consumers);
   return tile::getFootprint(plan);
 }
