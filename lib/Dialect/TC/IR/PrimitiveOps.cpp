@@ -71,10 +71,12 @@ LogicalResult WindowOp::verify() {
   tile::WindowAttr window = getWindow();
   auto groups = static_cast<int64_t>(getGroups());
   int64_t count = window.getRank() + 2;
-  if (std::ssize(getAlong()) != count ||
-      std::ssize(getOnto()) != count + (groups > 1))
-    return emitOpError("needs ") << count << " dimensions in 'along' and "
-                                 << count + (groups > 1) << " in 'onto'";
+  bool isPerImage = !getAlong().empty() && std::ssize(getOnto()) > count &&
+                    getOnto()[count] == getAlong().front();
+  if (int64_t onto = count + isPerImage + (groups > 1);
+      std::ssize(getAlong()) != count || std::ssize(getOnto()) != onto)
+    return emitOpError("needs ")
+           << count << " dimensions in 'along' and " << onto << " in 'onto'";
   SmallVector<int64_t> image = getShape(*this, getAlong());
   if (failed(window.verifyImage([&] { return emitOpError(); },
                                 ArrayRef(image).drop_front().drop_back())))
@@ -83,6 +85,8 @@ LogicalResult WindowOp::verify() {
        llvm::zip(window.getDims(), getShape(*this, getTapDims())))
     if (dim.filter != taps)
       return emitOpError("has a filter that is not the size of its window");
+  if (isPerImage)
+    image.front() = 1;
   if (failed(verifyCompatibleDims(
           {window.countPositions(ArrayRef(image).drop_back()),
            getShape(*this, getOnto()).front()})))

@@ -65,10 +65,7 @@ struct ContractModel
     Gemm gemm(scope.kernel.group);
     Summation summation{scope.kernel.schedule, gemm, scope.partial};
     if (gemm.getWindow()) {
-      auto work =
-          llvm::map_to_vector(scope.kernel.space.order, [&](unsigned dim) {
-            return scope.getIndex(dim);
-          });
+      ConvWork work(scope, gemm);
       KernelOperand image = getFetched(scope.kernel, gemm, 0),
                     filter = getFetched(scope.kernel, gemm, 1);
       return {{(gemm.isDepthwise() ? emitDepthwise : emitConvolution)(
@@ -104,9 +101,10 @@ struct WindowModel
     for (auto [place, size] : llvm::enumerate(type.getShape()))
       if (size == 1 && group.getStaticSizes()[map.getDimPosition(place)] != 1)
         return "a window must read its whole image from memory";
-    if (window.getGroups() > 1 &&
+    if ((window.getGroups() > 1 ||
+         llvm::is_contained(window.getOnto(), window.getAlong().front())) &&
         !llvm::all_of(op->getUsers(), llvm::IsaPred<ContractOp>))
-      return "only a convolution reads a window in groups";
+      return "only a convolution reads a window in groups, or image by image";
     return {};
   }
 

@@ -25,7 +25,7 @@ GemmDims::GemmDims(const Gemm &gemm, const GroupDims &dims)
 }
 
 GemmSpace::GemmSpace(ImplicitLocOpBuilder &b, const Gemm &gemm)
-    : KernelSpace(b, gemm.getGroup()) {
+    : KernelSpace(b, gemm.getGroup()), inputs(gemm.getGroup().getIns().size()) {
   GroupOp group = gemm.getGroup();
   if (WindowOp window = gemm.getWindow()) {
     unsigned columns = gemm.getWindowedDims(1).front();
@@ -34,6 +34,8 @@ GemmSpace::GemmSpace(ImplicitLocOpBuilder &b, const Gemm &gemm)
       split(columns, order.front());
       split(window.getAlong().back(), order.front());
     }
+    if (std::optional<unsigned> images = gemm.getImageDim())
+      order.insert(order.begin(), *images);
     setAxes(window.getPositionDim(), columns);
     return;
   }
@@ -64,9 +66,18 @@ GemmSpace::GemmSpace(ImplicitLocOpBuilder &b, const Gemm &gemm)
   setAxes(rows, columns);
 }
 
+bool GemmSpace::hasColumnMajorResult() const {
+  auto [m, n] = getAxes();
+  for (unsigned result : llvm::seq<unsigned>(inputs, arrays.size()))
+    if (has(result, m) && has(result, n))
+      return getContiguousDim(result) == m;
+  return false;
+}
+
 SmallVector<unsigned>
 tc::getOperandDims(const Gemm &gemm, const KernelSpace &space, unsigned index) {
-  SmallVector<unsigned> dims(space.getBatches());
+  SmallVector<unsigned> dims(
+      space.getBatches().drop_front(gemm.getImageDim().has_value()));
   auto [m, n] = space.getAxes();
   unsigned k = gemm.getDepthDim();
   if (!gemm.getWindow()) {
@@ -182,6 +193,7 @@ static void describeMembers(const Gemm &gemm, MatmulProblem &problem) {
         llvm::map_to_vector(
             window.getAlong().drop_front().drop_back(),
             [&](int64_t dim) { return group.getStaticSizes()[dim]; }));
+    problem.batchesAreImages = gemm.getImageDim() && gemm.getGroups() == 1;
     problem.fitsIm2col = tile::fitsIm2col(window.getWindow());
   }
   problem.isBatchInvariant = isBatchInvariant(group);
@@ -304,6 +316,10 @@ MatmulProblem tc::getMatmulProblem(const Gemm &gemm) {
           index == 0 ? !isTransposed || problem.taps > 0 : isTransposed;
   }
 
+  problem.isResultTransposed = space.hasColumnMajorResult();
+  SmallVector<unsigned> stored = space.order;
+  if (problem.isResultTransposed)
+    std::swap(stored[stored.size() - 2], stored.back());
   for (unsigned array : llvm::seq<unsigned>(space.arrays.size())) {
     if (array < group.getIns().size()) {
       if (!isFetched(group.getBody()->getArgument(array)) &&
@@ -312,8 +328,8 @@ MatmulProblem tc::getMatmulProblem(const Gemm &gemm) {
       continue;
     }
     size_t last = space.order.size() - 1;
-    Strided result = space.selectBounded(array, space.order, last);
-    if (!space.has(array, n) && !space.isUnit(n))
+    Strided result = space.selectBounded(array, stored, last);
+    if (!space.has(array, stored.back()) && !space.isUnit(stored.back()))
       continue;
     SmallVector<Value> counts = result.getRowStarts(last);
     counts.push_back(result.sizes.back());

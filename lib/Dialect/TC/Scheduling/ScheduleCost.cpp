@@ -218,7 +218,7 @@ double CostModel::getEpilogue(double l2Rate) const {
   // singly.
   double busy =
       llvm::product_of(*schedule.warps) > kWarpsPerWarpgroup ? 0.9 : 0.6;
-  double moves = schedule.isSwapped() &&
+  double moves = schedule.isSwapped() != problem.isResultTransposed &&
                          (problem.inputBytes > 0 || problem.resultBytes != 2)
                      ? 2
                      : 1;
@@ -233,7 +233,9 @@ double CostModel::getEpilogue(double l2Rate) const {
                      (kInstructions * busy);
   double moving = real(std::min(m, problem.m) * std::min(n, problem.n)) *
                   real(resultBytes + problem.inputBytes) *
-                  getRunPenalty(n * problem.resultBytes) / l2Rate;
+                  getRunPenalty((problem.isResultTransposed ? m : n) *
+                                problem.resultBytes) /
+                  l2Rate;
   // A reduction across warps exchanges their values through shared memory.
   double exchanges = 0;
   for (int dim : {0, 1})

@@ -63,7 +63,10 @@ KernelMemory::KernelMemory(const MatmulProblem &problem, const Chip &chip,
       tile::WarpTiling(chip, schedule.orient(*schedule.warps), problem.operand)
           .getAccumulatorLayout(problem.operand.getContext(),
                                 schedule.orient({m, n}));
-  if (schedule.isSwapped())
+  // Split-K partials keep their order.
+  if (schedule.isSwapped() !=
+      (problem.isResultTransposed &&
+       (schedule.hasTail() || schedule.getNumPartials() == 1)))
     layout = layout.transpose();
 
   int group = 0;

@@ -52,6 +52,83 @@ static Value emitImplicitGemm(ImplicitLocOpBuilder &b, ConvOp op,
   return expand(b, product.getResult(0), {window.getRank() + 1, 1}, conv.sizes);
 }
 
+/// The same with a GEMM for each image, whose epilogue stores channels first.
+static Value emitGemmPerImage(ImplicitLocOpBuilder &b, ConvOp op,
+                              const Convolution &conv) {
+  tile::WindowAttr window = conv.problem.window;
+  SmallVector<Value> sizes = conv.sizes;
+  std::rotate(sizes.begin() + 1, sizes.end() - 1, sizes.end());
+  SmallVector<Value> flat =
+      flattenPixels(b, ValueRange(conv.sizes).drop_front());
+  GroupOp product =
+      createEpilogue(b, op, {sizes[0], flat[1], flat[0]}, /*channels=*/1, [&] {
+        ContractOp sum = createConvolution(b, conv.image, conv.filter, window,
+                                           conv.problem.groups, /*rows=*/2,
+                                           /*columns=*/1, /*images=*/0);
+        sum.setTf32(conv.problem.tf32);
+        return sum;
+      });
+  product.setScheduleAttr(conv.schedule);
+  return expand(b, product.getResult(0), {1, 1, window.getRank()}, sizes);
+}
+
+/// The result of `op` with its channels first, if the program takes it so and
+/// in no other order. `linalg`'s convolutions have a transpose behind them.
+static Value getChannelsFirstResult(ConvOp op) {
+  if (op.getLayout() == "channels_first")
+    return op;
+  Value result = op;
+  if (!result.hasOneUse() || result.user_begin()->getNumResults() != 1)
+    return {};
+  result = result.user_begin()->getResult(0);
+  int64_t rank = op.getType().getRank();
+  SmallVector<int64_t> order{0, rank - 1};
+  llvm::append_range(order, llvm::seq<int64_t>(1, rank - 1));
+  return matchPermute(result).second == order ? result : Value();
+}
+
+/// Whether elementwise ops join `result` to another convolution. All of those
+/// had then better stay channels last.
+static bool meetsConvolution(Value result) {
+  constexpr size_t kMaxVisits = 64;
+  SetVector<Value> reached;
+  reached.insert(result);
+  for (size_t next = 0; next < std::min(reached.size(), kMaxVisits); ++next) {
+    auto visit = [&](Operation *op) {
+      auto group = dyn_cast_if_present<GroupOp>(op);
+      if (group ? !isElementwise(group) : !op || !isReshape(op))
+        return isa_and_present<ConvOp>(op);
+      reached.insert_range(op->getResults());
+      reached.insert_range(group ? ValueRange(group.getIns())
+                                 : op->getOperands().take_front());
+      return false;
+    };
+    if (llvm::any_of(reached[next].getUsers(), visit) ||
+        (next > 0 && visit(reached[next].getDefiningOp())))
+      return true;
+  }
+  return false;
+}
+
+/// Whether the epilogue of `op` should store its result channels first. Its
+/// tiles then end with each image, which small images would mostly pad.
+static bool storesChannelsFirst(ConvOp op) {
+  constexpr int64_t kLeastPositions = 512;
+  Value result = getChannelsFirstResult(op);
+  if (!result || getAlgorithm(op) != ConvAlgorithm::ImplicitGemm ||
+      op.getWindow().isPointwise())
+    return false;
+  ArrayRef<int64_t> filter = op.getFilter().getType().getShape(),
+                    shape = cast<ShapedType>(result.getType()).getShape();
+  bool isDepthwise = op.getGroups() > 1 &&
+                     filter.front() == static_cast<int64_t>(op.getGroups());
+  return !isDepthwise && !llvm::is_contained(filter, 0) &&
+         !llvm::is_contained(shape, 0) &&
+         (ShapedType::isDynamicShape(shape.drop_front(2)) ||
+          ShapedType::getNumElements(shape.drop_front(2)) >= kLeastPositions) &&
+         !meetsConvolution(result);
+}
+
 /// Whether `op` is the product of its filter with each image's channels-first
 /// matrix.
 static bool multipliesEachImage(ConvOp op) {
@@ -97,13 +174,18 @@ static void suggestAlgorithm(ConvOp op, const ConvProblem &problem) {
          "remark";
 }
 
+static Convolution arrange(ImplicitLocOpBuilder &b, ConvOp op,
+                           const ConvProblem &problem) {
+  SmallVector<int64_t> order = op.getChannelsLastOrder();
+  return {problem, permute(b, op.getInput(), order),
+          permute(b, op.getFilter(), order), getConvSizes(b, op),
+          op.getScheduleAttr()};
+}
+
 static Value emitChannelsLast(ImplicitLocOpBuilder &b, ConvOp op,
                               const ConvProblem &problem,
                               ConvAlgorithm algorithm) {
-  SmallVector<int64_t> order = op.getChannelsLastOrder();
-  Convolution conv{problem, permute(b, op.getInput(), order),
-                   permute(b, op.getFilter(), order), getConvSizes(b, op),
-                   op.getScheduleAttr()};
+  Convolution conv = arrange(b, op, problem);
   // Without products, every algorithm gives the bias.
   if (problem.image.front() == 0 || llvm::is_contained(problem.filter, 0))
     return emitImplicitGemm(b, op, conv);
@@ -116,12 +198,12 @@ static Value emitChannelsLast(ImplicitLocOpBuilder &b, ConvOp op,
                    ? emitFftConv(b, conv, planFftConv(problem, getChip(op)))
                    : emitWinograd(b, conv);
   return createEpilogue(
-             b, op, conv.sizes, order.size() - 1,
+             b, op, conv.sizes, conv.sizes.size() - 1,
              [&] { return addInput(getEnclosingGroup(b), whole(sums), 0); })
       .getResult(0);
 }
 
-static LogicalResult decompose(ConvOp op, bool keepsLayout) {
+static LogicalResult decompose(ConvOp op, bool keepsLayout, bool isPerImage) {
   const Chip &chip = getChip(op);
   ConvProblem problem = ConvProblem::of(op);
   ConvAlgorithm algorithm = getAlgorithm(op);
@@ -142,6 +224,16 @@ static LogicalResult decompose(ConvOp op, bool keepsLayout) {
                           "each group, \"fft\" has no matrix product");
 
   ImplicitLocOpBuilder b(op.getLoc(), op);
+  if (isPerImage) {
+    suggestAlgorithm(op, problem);
+    Value old = getChannelsFirstResult(op);
+    old.replaceAllUsesWith(castTo(
+        b, emitGemmPerImage(b, op, arrange(b, op, problem)), old.getType()));
+    if (old != op.getResult())
+      old.getDefiningOp()->erase();
+    op.erase();
+    return success();
+  }
   Value result =
       keepsLayout ? emitProductPerImage(b, op, problem.tf32)
                   : permute(b, emitChannelsLast(b, op, problem, algorithm),
@@ -156,12 +248,13 @@ struct DecomposeConv : tc::impl::TCDecomposeConvBase<DecomposeConv> {
   void runOnOperation() override {
     // Beside other convolutions, those that could do without should be channels
     // last too.
-    bool keepsLayout =
-        llvm::all_of(getHostOps<ConvOp>(getOperation()), multipliesEachImage);
-    getOperation().walk([&](ConvOp op) {
-      if (failed(decompose(op, keepsLayout && multipliesEachImage(op))))
+    auto ops = getHostOps<ConvOp>(getOperation());
+    bool keepsLayout = llvm::all_of(ops, multipliesEachImage);
+    auto arePerImage = llvm::map_to_vector(ops, storesChannelsFirst);
+    for (auto [op, isPerImage] : llvm::zip(ops, arePerImage))
+      if (failed(decompose(op, keepsLayout && multipliesEachImage(op),
+                           isPerImage)))
         signalPassFailure();
-    });
   }
 };
 } // namespace

@@ -14,10 +14,7 @@ using namespace mlir::tc;
 
 static bool hasColumnMajorResult(const Gemm &gemm) {
   ScratchBuilder b(gemm.getGroup());
-  GemmSpace space(b, gemm);
-  auto [m, n] = space.getAxes();
-  unsigned result = gemm.getGroup().getIns().size();
-  return space.has(result, n) && space.getContiguousDim(result) == m;
+  return GemmSpace(b, gemm).hasColumnMajorResult();
 }
 
 namespace {

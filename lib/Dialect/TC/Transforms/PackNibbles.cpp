@@ -186,7 +186,9 @@ private:
     }
     if (window) {
       window.setAlong(withLast(window.getAlong(), channels));
-      window.setOnto(withLast(window.getOnto(), depth));
+      SmallVector<int64_t> onto(window.getOnto());
+      llvm::replace(onto, int64_t{window.getChannelDim()}, int64_t{depth});
+      window.setOnto(onto);
     }
     for (ContractOp sum : gemm.getContractions()) {
       sum.setAlong(withLast(sum.getAlong(), depth));

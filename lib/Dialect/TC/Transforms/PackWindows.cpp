@@ -108,7 +108,7 @@ private:
     Value pixels = image.build(b), weights = filter.build(b);
     return replace([&](unsigned rows, unsigned columns) {
       return createConvolution(b, pixels, weights, window, groups, rows,
-                               columns);
+                               columns, gemm.getImageDim());
     });
   }
 
@@ -118,7 +118,8 @@ private:
     SmallVector<ReassociationIndices> groups{pixels, {window.getRank() + 1}};
     std::optional<Strided> lhs = image.collapse(b, groups),
                            rhs = filter.collapse(b, groups);
-    if (!lhs || !rhs || (op.getSchedule() && op.getSchedule()->hasHalo()))
+    if (!lhs || !rhs || gemm.getImageDim() ||
+        (op.getSchedule() && op.getSchedule()->hasHalo()))
       return;
     Value left = lhs->build(b), right = rhs->build(b);
     replace([&](unsigned rows, unsigned columns) {

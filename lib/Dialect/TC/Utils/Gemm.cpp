@@ -22,6 +22,13 @@ int64_t Gemm::getGroups() const {
   return window ? static_cast<int64_t>(window.getGroups()) : 1;
 }
 
+std::optional<unsigned> Gemm::getImageDim() const {
+  if (!window ||
+      !llvm::is_contained(window.getOnto(), window.getAlong().front()))
+    return std::nullopt;
+  return window.getAlong().front();
+}
+
 OpOperand &Gemm::getUse(unsigned index) const {
   if (index > 0)
     return contractions[index - 1]->getOpOperand(1);
@@ -115,14 +122,16 @@ ContractOp tc::createContraction(ImplicitLocOpBuilder &b, Mapped lhs,
 
 WindowOp tc::createWindow(ImplicitLocOpBuilder &b, Value image,
                           tile::WindowAttr window, unsigned rows,
-                          unsigned channels) {
+                          unsigned channels, std::optional<unsigned> images) {
   GroupOp group = getEnclosingGroup(b);
   SmallVector<int64_t> along, onto{rows};
   for (OpFoldResult size : getSizesBefore(group, image))
-    along.push_back(addDim(group, size));
+    along.push_back(images && along.empty() ? *images : addDim(group, size));
   for (const tile::WindowDim &dim : window.getDims())
     onto.push_back(addDim(group, b.getIndexAttr(dim.filter)));
   onto.push_back(channels);
+  if (images)
+    onto.push_back(*images);
   Value pixel = addInput(
       group, {image, pickDims(b.getContext(), group.getNumDims(), along)}, 0);
   return WindowOp::create(b, pixel.getType(), pixel, along, onto, window);
@@ -131,14 +140,15 @@ WindowOp tc::createWindow(ImplicitLocOpBuilder &b, Value image,
 ContractOp tc::createConvolution(ImplicitLocOpBuilder &b, Value image,
                                  Value filter, tile::WindowAttr window,
                                  int64_t groups, unsigned rows,
-                                 unsigned columns) {
+                                 unsigned columns,
+                                 std::optional<unsigned> images) {
   GroupOp group = getEnclosingGroup(b);
   WindowOp pixels =
       createWindow(b, image, window, rows,
-                   addDim(group, getSizesBefore(group, filter).back()));
-  SmallVector<int64_t> dims(pixels.getOnto());
+                   addDim(group, getSizesBefore(group, filter).back()), images);
+  SmallVector<int64_t> dims(pixels.getOnto().take_front(window.getRank() + 2));
   if (groups > 1) {
-    SmallVector<int64_t> onto = dims;
+    SmallVector<int64_t> onto(pixels.getOnto());
     onto.push_back(columns);
     pixels.setOnto(onto);
     pixels.setGroups(groups);

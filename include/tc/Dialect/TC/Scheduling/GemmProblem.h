@@ -23,9 +23,16 @@ struct GemmDims {
 };
 
 /// The space of a group with contractions: its rows are M and its columns N.
-/// The groups of a convolution are a batch, unless it is depthwise.
+/// A convolution's batches are its images, if it takes those one by one, and
+/// its groups, unless it is depthwise.
 struct GemmSpace : KernelSpace {
   GemmSpace(ImplicitLocOpBuilder &b, const Gemm &gemm);
+
+  /// Whether the first result that has both M and N is contiguous along M.
+  bool hasColumnMajorResult() const;
+
+private:
+  unsigned inputs;
 };
 
 /// The dimensions of a fetched operand, as the kernel of `space` takes them:

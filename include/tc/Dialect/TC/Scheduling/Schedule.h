@@ -58,6 +58,8 @@ struct MatmulProblem {
   int64_t taps = 0;
   /// Present if the convolution can copy its pixels once for all taps.
   std::optional<Halo> halo = std::nullopt;
+  /// Whether a convolution's batch is its images, and not its groups.
+  bool batchesAreImages = false;
   /// Whether TMA's im2col mode can express the convolution's window.
   bool fitsIm2col = true;
 
@@ -73,8 +75,11 @@ struct MatmulProblem {
   /// The widest access that the result's rows allow. TMA stores only the widest
   /// of all.
   int64_t resultVectorBytes = kVectorBytes;
-  /// Whether the result has a stride of 1 along N. No other is staged in shared
-  /// memory.
+  /// Whether the epilogue transposes its tiles, since the result is contiguous
+  /// along M.
+  bool isResultTransposed = false;
+  /// Whether the result has a stride of 1 along the rows of those tiles. No
+  /// other is staged in shared memory.
   bool isResultRowMajor = true;
   /// Whether the order of accumulation must not depend on `batch` and `m`.
   bool isBatchInvariant = false;
@@ -107,7 +112,7 @@ struct MatmulProblem {
   /// The element bytes of further results that are as large as the first.
   SmallVector<int64_t, 1> moreResultBytes{};
 
-  bool isGrouped() const { return taps > 0 && batch > 1; }
+  bool isGrouped() const { return taps > 0 && batch > 1 && !batchesAreImages; }
   tile::Engine getReader(size_t index) const {
     return index < readers.size() ? readers[index] : tile::Engine::Tma;
   }

@@ -22,6 +22,10 @@ public:
   WindowOp getWindow() const { return window; }
   int64_t getGroups() const;
 
+  /// The dimension along the images, if the window's positions are those of one
+  /// image. The images are then a batch of the GEMM.
+  std::optional<unsigned> getImageDim() const;
+
   unsigned getNumOperands() const { return 1 + contractions.size(); }
   /// The use by which the GEMM reads an operand. For an image it is the
   /// window's.
@@ -69,13 +73,15 @@ ContractOp createContraction(ImplicitLocOpBuilder &b, Mapped lhs, Mapped rhs);
 /// Reads the channels-last `image` through `window`, with its positions along
 /// the dimension `rows` and its channels along `channels`.
 WindowOp createWindow(ImplicitLocOpBuilder &b, Value image,
-                      tile::WindowAttr window, unsigned rows,
-                      unsigned channels);
+                      tile::WindowAttr window, unsigned rows, unsigned channels,
+                      std::optional<unsigned> images = std::nullopt);
 /// An implicit GEMM of a channels-last image and filter, with its positions
-/// along the dimension `rows` and its output channels along `columns`.
+/// along the dimension `rows` and its output channels along `columns`. With
+/// `images`, the positions are those of each image along that dimension.
 ContractOp createConvolution(ImplicitLocOpBuilder &b, Value image, Value filter,
                              tile::WindowAttr window, int64_t groups,
-                             unsigned rows = 0, unsigned columns = 1);
+                             unsigned rows = 0, unsigned columns = 1,
+                             std::optional<unsigned> images = std::nullopt);
 
 } // namespace mlir::tc
 

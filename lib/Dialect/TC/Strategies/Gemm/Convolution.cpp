@@ -33,14 +33,27 @@ static SmallVector<Value> join(ValueRange groups, ValueRange taps,
   return llvm::to_vector(llvm::concat<Value>(groups, taps, tile));
 }
 
+ConvWork::ConvWork(TileScope &scope, const Gemm &gemm)
+    : row(scope.getIndex(scope.axes[0])), column(scope.getIndex(scope.axes[1])),
+      first(Int(scope.b, row) * scope.shape[0]),
+      isPerImage(gemm.getImageDim().has_value()) {
+  const KernelSpace &space = scope.kernel.space;
+  for (unsigned dim : space.getBatches().drop_front(isPerImage))
+    groups.push_back(scope.getIndex(dim));
+  if (isPerImage)
+    first = Int(scope.b, scope.getIndex(*gemm.getImageDim())) *
+                scope.kernel.getSize(scope.b, space.sizes[scope.axes[0]]) +
+            first;
+}
+
 namespace {
 /// The pixels that one tile of positions reads, for one block of channels.
 class HaloTile {
 public:
   HaloTile(ImplicitLocOpBuilder &b, KernelOperand image, Coord shape,
-           ValueRange groups, Value row, Value channels, bool tf32)
+           const ConvWork &work, Value channels, bool tf32)
       : b(b), type(RankedTensorType::get(shape, image.getElementType())),
-        first(Int(b, row) * shape[0]) {
+        first(work.first) {
     Halo halo = *Halo::get(image.window, image.getShape().drop_back().take_back(
                                              image.window.getRank()));
     AffineExpr i, start, tap;
@@ -56,7 +69,7 @@ public:
     SmallVector<Value> onlyTap(image.window.getRank(), Int::i32(b, 0));
     buffer = copyToBuffer(
         b, view,
-        join(groups, onlyTap,
+        join(work.groups, onlyTap,
              {evaluate(b, halo.getOrigin(i), first, {}), channels}),
         tf32);
   }
@@ -77,16 +90,15 @@ private:
 
 Value tc::emitConvolution(ImplicitLocOpBuilder &b, const Summation &summation,
                           KernelOperand image, KernelOperand filter,
-                          ValueRange work) {
+                          const ConvWork &work) {
   ArrayRef<int64_t> tile = summation.schedule.getTile();
   int64_t m = tile[0], n = tile[1], k = tile[2];
-  ValueRange groups = work.drop_back(2);
-  Value row = work.end()[-2], column = work.back();
+  ValueRange groups = work.groups;
   bool tf32 = summation.roundsToTf32(image.getElementType());
   auto multiply = [&](Value pixels, Value channels, ValueRange tap,
                       ValueRange sums) {
-    Value weights =
-        filter.fetch(b, {k, n}, join(groups, tap, {channels, column}), tf32);
+    Value weights = filter.fetch(
+        b, {k, n}, join(groups, tap, {channels, work.column}), tf32);
     return summation.emitStep(b, pixels, weights, sums);
   };
   auto sumOver = [&](Value steps, SumStep step) {
@@ -97,6 +109,8 @@ Value tc::emitConvolution(ImplicitLocOpBuilder &b, const Summation &summation,
   ViewOp view = image.view(b, {m, k});
   Int blocks(b, b.createOrFold<NumTilesOp>(view, view.getRank() - 1));
   Int taps = Int::i32(b, image.window.getNumTaps());
+  view.setSliding(work.isPerImage);
+  Value row = work.isPerImage ? work.first : work.row;
   if (!summation.schedule.hasHalo())
     return sumOver(blocks * taps, [&](Value step, ValueRange sums) {
       SmallVector<Value> parts = splitStep(b, image.window, step);
@@ -107,7 +121,7 @@ Value tc::emitConvolution(ImplicitLocOpBuilder &b, const Summation &summation,
     });
 
   return sumOver(blocks, [&](Value channels, ValueRange totals) {
-    HaloTile pixels(b, image, {m, k}, groups, row, channels, tf32);
+    HaloTile pixels(b, image, {m, k}, work, channels, tf32);
     return accumulate(b, taps, totals, [&](Value tap, ValueRange sums) {
       return multiply(pixels.read(tap), channels,
                       ValueRange(splitStep(b, image.window, tap)).drop_front(),
@@ -174,7 +188,7 @@ static Value sumUntilNan(ImplicitLocOpBuilder &b, Type type, Int count,
 
 Value tc::isolateDiagonalBlocks(ImplicitLocOpBuilder &b,
                                 const Summation &summation, KernelOperand image,
-                                KernelOperand filter, ValueRange work,
+                                KernelOperand filter, const ConvWork &work,
                                 ArrayRef<int64_t> block, Value sums) {
   // Zero times an infinity or a NaN is a NaN, and zero times anything else does
   // no harm. So only the sums that are NaN can be wrong.
@@ -188,9 +202,9 @@ Value tc::isolateDiagonalBlocks(ImplicitLocOpBuilder &b,
                     {b.getLoc(), b.getLoc()});
 
   Coord shape = getTileShape(sums.getType());
-  ValueRange groups = work.drop_back(2), tile = work.take_back(2);
-  Int row = Int(b, tile[0]) * shape[0] + body->getArgument(0),
-      column = Int(b, tile[1]) * shape[1] + body->getArgument(1);
+  ValueRange groups = work.groups;
+  Int row = Int(b, work.first) + body->getArgument(0),
+      column = Int(b, work.column) * shape[1] + body->getArgument(1);
   int64_t filters = block[0], channels = block[1];
   Int firstChannel = column / filters * channels;
   auto addProduct = [&](Int index, Value sum) {
@@ -209,24 +223,24 @@ Value tc::isolateDiagonalBlocks(ImplicitLocOpBuilder &b,
 
 Value tc::emitDepthwise(ImplicitLocOpBuilder &b, const Summation &summation,
                         KernelOperand image, KernelOperand filter,
-                        ValueRange work) {
+                        const ConvWork &work) {
   ScheduleAttr schedule = summation.schedule;
   Coord shape{schedule.getTile()[0], schedule.getTile()[1]};
   auto type = RankedTensorType::get(shape, image.getElementType());
   int64_t taps = image.window.getNumTaps(), tapsAtOnce = schedule.getTile()[2];
-  Value row = work[0], channels = work[1], zero = Int::i32(b, 0);
+  Value channels = work.column, zero = Int::i32(b, 0);
   SmallVector<Value> onlyTap(image.window.getRank(), zero);
 
   std::optional<HaloTile> halo;
   if (schedule.hasHalo())
-    halo.emplace(b, image, shape, ValueRange(), row, channels, /*tf32=*/false);
+    halo.emplace(b, image, shape, work, channels, /*tf32=*/false);
   auto getPixels = [&](Value tap) -> Value {
     if (halo)
       return halo->read(tap);
     return LoadOp::create(
         b, type, image.view(b, shape),
         join({}, ValueRange(splitStep(b, image.window, tap)).drop_front(),
-             work));
+             {work.row, channels}));
   };
 
   filter.window = WindowAttr::get(

@@ -58,7 +58,7 @@ private:
     frame->kernel.setPingpong(schedule.isPingpong());
     Work work = forEachTile(schedule.hasTail() ? Span::Head : Span::Rest,
                             schedule.getBand().value_or(1));
-    finish(multiply(work), work.indices);
+    finish(multiply(work), work.indices, space.hasColumnMajorResult());
     end();
   }
 
@@ -170,18 +170,27 @@ private:
   }
 
   /// Computes the epilogue from the accumulators of a tile, and stores the
-  /// results.
-  void finish(ValueRange sums, ValueRange indices) {
-    TileScope scope(*frame, shape, indices);
-    for (auto [index, sum] : llvm::enumerate(sums))
-      scope.bind(gemm.getContractions()[index]->getResult(0), {sum});
+  /// results. With `transposed`, its tiles have N along their rows.
+  void finish(ValueRange accumulators, ValueRange indices,
+              bool transposed = false) {
+    TileScope work(*frame, shape, indices);
+    SmallVector<Value> sums(accumulators);
     if (ArrayRef<int64_t> block = gemm.front().getDiagonalBlocks();
         !block.empty())
-      scope.bind(gemm.front(),
-                 {isolateDiagonalBlocks(scope.b, {schedule, gemm},
-                                        getFetched(*frame, gemm, 0),
-                                        getFetched(*frame, gemm, 1), indices,
-                                        block, sums.front())});
+      sums.front() = isolateDiagonalBlocks(
+          work.b, {schedule, gemm}, getFetched(*frame, gemm, 0),
+          getFetched(*frame, gemm, 1), ConvWork(work, gemm), block,
+          sums.front());
+
+    TileScope scope(work, work.b,
+                    {work.axes[transposed], work.axes[!transposed]},
+                    {shape[transposed], shape[!transposed]});
+    for (auto [contraction, sum] : llvm::zip(gemm.getContractions(), sums)) {
+      if (transposed)
+        sum = SwapDimsOp::create(
+            scope.b, scope.getTileType(getTileElementType(sum.getType())), sum);
+      scope.bind(contraction->getResult(0), {sum});
+    }
     // Each tile along the swept dimension gives one partial result.
     if (auto partials = findPartials(group))
       scope.setIndex(partials->first,

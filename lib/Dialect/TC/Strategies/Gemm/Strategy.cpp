@@ -103,17 +103,12 @@ static llvm::Error checkEpilogue(const Gemm &gemm, const GroupDims &dims,
 
 /// The rows and the columns of an implicit GEMM are fixed.
 static llvm::Error checkConvolution(const Gemm &gemm, const GemmDims &roles) {
-  GroupOp group = gemm.getGroup();
-  SmallVector<int64_t> axes{gemm.getWindow().getPositionDim(),
-                            gemm.getWindowedDims(1).front()};
-  if (!DimSet{static_cast<unsigned>(axes[0]), static_cast<unsigned>(axes[1])}
-           .contains(roles.work))
+  DimSet own{gemm.getWindow().getPositionDim(),
+             gemm.getWindowedDims(1).front()};
+  if (std::optional<unsigned> images = gemm.getImageDim())
+    own.insert(*images);
+  if (!own.contains(roles.work))
     return makeError("a convolution would be repeated for each batch");
-  for (unsigned result : llvm::seq(group.getNumOutputs()))
-    if (SmallVector<int64_t> own = group.getResultDims(result);
-        llvm::is_contained(own, axes[0]) && llvm::is_contained(own, axes[1]) &&
-        llvm::find(own, axes[0]) > llvm::find(own, axes[1]))
-      return makeError("a convolution cannot transpose its result");
   return llvm::Error::success();
 }
 

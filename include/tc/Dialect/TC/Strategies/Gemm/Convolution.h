@@ -7,25 +7,40 @@
 
 namespace mlir::tc {
 
+/// Where a convolution's tile lies.
+struct ConvWork {
+  ConvWork(TileScope &scope, const Gemm &gemm);
+
+  /// Its group, if there are several.
+  SmallVector<Value, 1> groups;
+  /// The numbers of the tile along the positions and the output channels.
+  Value row, column;
+  /// Its first position among those of all images.
+  Value first;
+  /// Whether `row` counts within an image, so that `first` is no multiple of
+  /// the tile's rows.
+  bool isPerImage;
+};
+
 /// Emits an implicit GEMM for one tile, and returns its accumulator. `image`
-/// has a window, and `filter` has one batch for each spatial dimension. `work`
-/// is the group, if there are several, the tile's row and its column.
+/// has a window, and `filter` has one batch for each spatial dimension.
 Value emitConvolution(ImplicitLocOpBuilder &b, const Summation &summation,
                       KernelOperand image, KernelOperand filter,
-                      ValueRange work);
+                      const ConvWork &work);
 
 /// `sums` are a tile of such a GEMM, whose filter is block diagonal with blocks
 /// of so many filters and channels. Returns them without the NaNs that the
 /// zeros outside the blocks made of another block's infinities and NaNs.
 Value isolateDiagonalBlocks(ImplicitLocOpBuilder &b, const Summation &summation,
                             KernelOperand image, KernelOperand filter,
-                            ValueRange work, ArrayRef<int64_t> block,
+                            const ConvWork &work, ArrayRef<int64_t> block,
                             Value sums);
 
 /// `emitConvolution` where each column has one input channel of its own, on
 /// ordinary cores. `filter` is one image, whose pixels are the taps.
 Value emitDepthwise(ImplicitLocOpBuilder &b, const Summation &summation,
-                    KernelOperand image, KernelOperand filter, ValueRange work);
+                    KernelOperand image, KernelOperand filter,
+                    const ConvWork &work);
 
 } // namespace mlir::tc
 

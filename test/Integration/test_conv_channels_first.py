@@ -1,0 +1,94 @@
+"""A convolution whose epilogue stores channels first, with a GEMM for each image."""
+
+import numpy as np
+import pytest
+
+from support import rows
+from support.convolutions import conv, relu
+from support.machine_code import assemble_cleanly
+from support.programs import Program
+
+both_chips = pytest.mark.parametrize("chip", ["sm_80", "sm_90a"])
+
+
+def layer(p, image, filters, element="f16", result="f16", dynamic=False, fields="", **options):
+    x, w = p.argument(image, element, dynamic=dynamic), p.argument(filters, element)
+    attributes = [f"schedule = #tc.schedule<{fields}>"] if fields else []
+    return conv(p, x, w, result, channels_first=True, attributes=attributes, **options)
+
+
+def check_ends_with_the_gemm(p, chip):
+    last = p.check(chip).launches[-1]
+    assert last["mma_flops"] > 0
+    return last
+
+
+@both_chips
+@pytest.mark.parametrize(
+    "fields",
+    [
+        "tile = [128, 32, 16], halo = true",
+        "tile = [64, 32, 16], halo = false",
+        "tile = [48, 64, 16], swap = true",
+    ],
+)
+def test_the_result_is_stored_in_whole_sectors(chip, fields):
+    p = Program()
+    p.output(relu(p, layer(p, (2, 16, 24, 24), (24, 16, 3, 3), fields=fields, padding=1)))
+    last = check_ends_with_the_gemm(p, chip)
+    assert last["global_sectors_written"] * 32 == 2 * p.results[0].array.size
+    assert last["shared_conflict_wavefronts"] == 0
+
+
+@both_chips
+@pytest.mark.parametrize(
+    ("image", "filters", "options"),
+    [
+        ((2, 3, 47, 45), (20, 3, 5, 5), {"strides": 2, "padding": 2}),
+        ((2, 32, 23, 23), (40, 16, 3, 3), {"groups": 2, "padding": 1, "result": "f32"}),
+        ((2, 16, 23, 23), (16, 4, 3, 3), {"groups": 4, "padding": 1}),
+        ((1, 32, 600), (16, 32, 4), {"element": "i8", "result": "i32"}),
+        ((3, 16, 7, 5), (9, 16, 2, 2), {"dynamic": True}),
+    ],
+)
+def test_the_other_paths(chip, image, filters, options):
+    p = Program()
+    p.output(layer(p, image, filters, **options))
+    check_ends_with_the_gemm(p, chip)
+
+
+@both_chips
+@pytest.mark.parametrize("fields", ["split = 2", "tile = [64, 32, 32], split = 2, tail = 1"])
+def test_split_k(chip, fields):
+    p = Program()
+    p.output(layer(p, (2, 32, 24, 24), (24, 32, 2, 2), fields=fields))
+    p.check(chip)
+
+
+@both_chips
+def test_a_scale_for_each_image_a_residual_and_a_global_pool_fuse(chip):
+    p = Program()
+    y = layer(p, (2, 16, 24, 24), (24, 16, 2, 2), result="f32")
+    body = "%y = arith.mulf %x0, %x1 : f32"
+    y = p.generic(body, np.multiply, "f32", y, p.argument((2, 24, 1, 1), "f32"))
+    y = relu(p, y, p.argument(y.array.shape, "f32"))
+    p.output(rows.reduce(p, "addf", y, p.fill((2, 24), 0, "f32"), [2, 3]))
+    launches = p.check(chip).launches
+    assert max(launch["global_bytes_written"] for launch in launches) < y.array.size * 4
+
+
+def test_the_transpose_behind_a_linalg_convolution_goes_too():
+    p, like = Program(), Program()
+    expected = layer(like, (2, 16, 24, 24), (24, 16, 2, 2), result="f32")
+    x, w = (p.argument(each.array.shape, "f16", each.array) for each in like.arguments)
+    init = p.fill(expected.array.shape, 0, "f32")
+    operands = f"ins({x.name}, {w.name} : {x.type}, {w.type}) outs({init.name} : {init.type})"
+    p.output(p.op(f"linalg.conv_2d_nchw_fchw {operands} -> {init.type}", init.type, expected.array))
+    check_ends_with_the_gemm(p, "sm_90a")
+
+
+def test_machine_code():
+    p = Program()
+    p.output(layer(p, (1, 64, 56, 56), (64, 64, 3, 3), padding=1))
+    code = assemble_cleanly(str(p).replace("<1x", "<256x"), "sm_90a")
+    assert any(opcode.startswith("UTMASTG") for opcode in code.opcodes)
