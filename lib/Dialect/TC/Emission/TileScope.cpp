@@ -149,13 +149,16 @@ Value TileScope::load(unsigned input) {
 
   auto place =
       llvm::map_to_vector(dims, [&](unsigned dim) { return getIndex(dim); });
+  // No one layout both reads a transposed buffer without bank conflicts and
+  // stores whole vectors.
   if (axes == space.getAxes() && llvm::is_contained(space.transposed, input))
-    return tile::readWhole(
-        b, kernel.getOperand(input, dims, Access::LoadTransposed)
-               .fetch(b, shape, place));
+    return tile::RelayoutOp::create(
+        b, tile::readWhole(
+               b, kernel.getOperand(input, dims, Access::LoadTransposed)
+                      .fetch(b, shape, place)));
   KernelOperand operand = kernel.getOperand(input, dims, Access::Load);
   return tile::LoadOp::create(b, getTileType(operand.getElementType()),
-                              operand.view(b, shape), place);
+                              getView(input, operand), place);
 }
 
 /// Issues all the loads together, before any arithmetic waits for one.

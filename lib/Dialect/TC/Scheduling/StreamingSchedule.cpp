@@ -185,11 +185,28 @@ static Tiling tileRows(GroupOp group, const StreamingSpace &space) {
       count, getLongestRow(space), countHeld(bytes));
 }
 
+/// Both sides of a transpose move whole cache lines. A short side, such as a
+/// few channels, gives its share of the tile to the other.
+static Tiling tileTranspose(const StreamingSpace &space) {
+  bool hasOnlyBytes = llvm::all_of(space.arrays, [](const Strided &array) {
+    return array.getElementBytes() == 1;
+  });
+  int64_t side = hasOnlyBytes ? 128 : 64;
+  auto cover = [&](int dim, int64_t most) {
+    int64_t size = getUpperBound(space.sizes[space.getAxes()[dim]]);
+    return std::max(roundToPower(std::min(size, most)), kVectorBytes);
+  };
+  int64_t rows = cover(0, side * side / cover(1, side));
+  int64_t columns = cover(1, side * side / rows);
+  return {{rows, columns},
+          std::clamp<int64_t>(rows * columns * kLoopWarps / kLoopTile, 1,
+                              kLoopWarps)};
+}
+
 /// Each thread gets 16 elements, so that it has several loads in flight.
 static Tiling tileElements(const StreamingSpace &space) {
-  // Both sides of a transpose then move whole cache lines.
   if (!space.transposed.empty())
-    return {{64, 64}, 8};
+    return tileTranspose(space);
   constexpr int64_t kElements = 1024;
   auto cover = [&](int dim, int64_t most) {
     std::optional<int64_t> size =

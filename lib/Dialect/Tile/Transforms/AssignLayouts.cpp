@@ -149,6 +149,9 @@ static bool selectsElements(OpOperand &use) {
 }
 
 static bool isInBuffer(Value tile) {
+  if (auto relayout = tile.getDefiningOp<RelayoutOp>();
+      relayout && relayout.getSource().getDefiningOp<ReadOp>())
+    return true;
   return isa_and_present<ReadOp, ReadPeerOp>(tile.getDefiningOp()) ||
          llvm::any_of(tile.getUsers(), llvm::IsaPred<WriteOp>);
 }
@@ -210,6 +213,31 @@ static LogicalResult checkTile(Value tile, KernelOp kernel) {
   return success();
 }
 
+/// Anchors a transposed read that is free to take any layout. Each lane reads
+/// 16 bytes of a column, and neighbouring lanes take neighbouring columns.
+/// Those are neighbouring rows of the buffer, which its swizzle keeps in
+/// different banks. The relayout then writes runs of a row, so neither has a
+/// conflict.
+static void anchorTransposedRead(ReadOp read, LayoutClasses &classes) {
+  if (!isTransposed(read.getBuffer()) ||
+      !llvm::all_of(read->getUsers(), llvm::IsaPred<RelayoutOp>))
+    return;
+  auto [rows, columns] = getTileShape(read.getType());
+  int64_t run =
+      std::gcd(rows, tc::kVectorBytes / getElementBytes(read.getType()));
+  LayoutAttr runs =
+      getCoalescedLayout(read.getContext(), {rows / run, columns}, /*vector=*/1,
+                         read->getParentOfType<KernelOp>().getComputeWarps());
+  std::array digits{llvm::to_vector(runs.getRows()),
+                    llvm::to_vector(runs.getColumns())};
+  for (Digit &digit : llvm::concat<Digit>(digits[0], digits[1]))
+    if (digit.owner == Owner::Register)
+      digit.stride *= run;
+  digits[0].push_back({run, Owner::Register, 1});
+  classes.propose(
+      read, LayoutAttr::getNormalized(read.getContext(), digits[0], digits[1]));
+}
+
 /// Gives the classes that no anchor reaches the layout that coalesces global
 /// accesses. Large tiles go first, since the layouts of small ones follow from
 /// theirs.
@@ -247,6 +275,7 @@ static LogicalResult assignRegisterLayouts(KernelOp kernel) {
   for (MmaOp mma : products)
     anchorOperands(mma, classes);
   classes.propagate();
+  kernel.walk([&](ReadOp read) { anchorTransposedRead(read, classes); });
   coalesceTheRest(kernel, classes);
 
   for (Value tile : classes.getTiles())

@@ -106,8 +106,9 @@ static void selectReader(CopyInOp copy) {
     if (!usesWgmma(use.mma))
       engine = std::min(engine, Engine::Async);
   // With one slot a persistent block could not load while it computes, but
-  // several blocks that gather for themselves can take turns.
-  if (copy.getViewOp().getWindow() &&
+  // several blocks that gather or transpose for themselves can take turns.
+  if ((copy.getViewOp().getWindow() ||
+       llvm::any_of(copy.getBuffer().getUsers(), llvm::IsaPred<TransposeOp>)) &&
       getOperandUses(copy.getBuffer()).empty() &&
       copy->getParentOfType<KernelOp>().getStages() == 1)
     engine = std::min(engine, Engine::Async);
