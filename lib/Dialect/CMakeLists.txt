@@ -95,6 +95,7 @@ tc_add_library(TCTransforms
   TC/Primitives/Contraction.cpp
   TC/Primitives/Fourier.cpp
   TC/Primitives/Indexing.cpp
+  TC/Primitives/OnlineSums.cpp
   TC/Primitives/Placement.cpp
   TC/Primitives/Primitives.cpp
   TC/Primitives/Reduction.cpp

@@ -2,6 +2,8 @@
 
 #include "Formulas.h"
 
+#include "mlir/IR/Matchers.h"
+
 #include <cmath>
 #include <numbers>
 
@@ -72,9 +74,18 @@ static Real expWithTail(Real x, std::optional<Real> tail) {
 
 Real formula::exp(Real x) { return expWithTail(x, std::nullopt); }
 
+/// Whether a lower limit on `x` keeps 2^x from being subnormal.
+static bool hasNormalPower(Real x) {
+  auto limited = Value(x).getDefiningOp<arith::MaxNumFOp>();
+  FloatAttr least;
+  return limited && matchPattern(limited.getRhs(), m_Constant(&least)) &&
+         least.getValueAsDouble() >= 1 - x.getBias();
+}
+
 Real formula::exp2(Real x) {
+  // Subnormal results take three more instructions.
   if (x.isF32())
-    return intrinsic(x, "ex2.approx");
+    return intrinsic(x, hasNormalPower(x) ? "ex2.approx.ftz" : "ex2.approx");
   x = clampExponent(x);
   Real n = x.roundProduct(1);
   return scaledExp((x - n) * ln2, n);

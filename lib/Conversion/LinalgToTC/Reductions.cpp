@@ -308,11 +308,17 @@ FailureOr<SmallVector<Value>> tc::importSoftmax(ImplicitLocOpBuilder &b,
 
   // Each step takes the input and the statistics before it.
   auto getPower = [&](ArrayRef<Value> known) -> Value {
-    return math::ExpOp::create(b, arith::SubFOp::create(b, known[0], known[1]));
+    Value distance = arith::SubFOp::create(b, known[0], known[1]);
+    if (wide.isF64() || type.getElementTypeBitWidth() >= 32)
+      return math::ExpOp::create(b, distance);
+    // A narrow result hides the rounding of this product, which `exp` corrects.
+    Value scale = arith::ConstantOp::create(
+        b, b.getFloatAttr(wide, llvm::numbers::log2e));
+    return math::Exp2Op::create(b, arith::MulFOp::create(b, distance, scale));
   };
   auto step = [&](ArrayRef<Value> known) -> Value {
     if (known.size() == 1)
-      return ReduceOp::create(b, Combiner::MaxNumF, known[0], dim);
+      return ReduceOp::create(b, Combiner::MaximumF, known[0], dim);
     if (known.size() == 2)
       return ReduceOp::create(b, Combiner::AddF, getPower(known), dim);
     // One division serves the whole row.

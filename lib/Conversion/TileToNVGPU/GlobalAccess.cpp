@@ -4,6 +4,7 @@
 #include "Registers.h"
 #include "SharedAccess.h"
 #include "tc/Dialect/Tile/Utils/Layouts.h"
+#include "tc/Dialect/Tile/Utils/Peeling.h"
 
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/NVGPU/IR/NVGPUDialect.h"
@@ -188,7 +189,73 @@ int64_t GlobalAccess::getWidth(int64_t bytes) {
                   bytes / getElementBytes(view.getType()));
 }
 
+bool GlobalAccess::triesVectors() {
+  return isPeeled(view) &&
+         getWidth(tc::kVectorBytes) > getWidth(view.getWholeVectorBytes());
+}
+
+Int GlobalAccess::isWholeVector(Coord constant, int64_t width) {
+  // All of a thread's vectors lie a multiple of their width from its first.
+  int64_t bytes = getElementBytes(view.getType());
+  Int base(b, memref::ExtractAlignedPointerAsIndexOp::create(b, elements));
+  Int address = base.toI32() + Int(b, start).toI32() * bytes;
+  Int fits = (address % (width * bytes)).equals(0) & tileInside;
+  if (!position[1] || reach[0])
+    return fits & isInside(constant) & isInside(constant + Coord{0, width - 1});
+  // One unsigned comparison tests both ends, and the alignment with them.
+  Int starts = (getEnd(b, view, view.getRank() - 1) - (width - 1)).maxSigned(0);
+  return Int(b, position[1]) + constant[1] < fits.select(starts, 0);
+}
+
+SmallVector<Value> GlobalAccess::loadPeeled() {
+  Type element = view.getType().getElementType();
+  int64_t width = getWidth(tc::kVectorBytes);
+  auto type = VectorType::get(width, element);
+  SmallVector<Value> vectors;
+  for (int64_t reg = 0; reg < layout.getCount(Owner::Register); reg += width) {
+    Coord first = layout.getCoord(reg);
+    auto branch = scf::IfOp::create(b, type, isWholeVector(first, width),
+                                    /*withElseRegion=*/true);
+    vectors.push_back(branch.getResult(0));
+    OpBuilder::InsertionGuard restore(b);
+    b.setInsertionPointToStart(branch.thenBlock());
+    scf::YieldOp::create(b, loadVector(b, type, elements, getOffset(first)));
+    b.setInsertionPointToStart(branch.elseBlock());
+    SmallVector<Value> singles;
+    for (int64_t index : llvm::seq(width)) {
+      Coord coord = first + Coord{0, index};
+      singles.push_back(loadOrPad(b, view, VectorType::get(1, element),
+                                  isInside(coord), elements,
+                                  [&] { return getOffset(coord); }));
+    }
+    scf::YieldOp::create(b, makeVector(b, unpack(b, singles)));
+  }
+  return pack(b, unpack(b, vectors), getRegisterType(layout, element));
+}
+
+void GlobalAccess::storePeeled(ArrayRef<Value> values) {
+  int64_t width = getWidth(tc::kVectorBytes);
+  for (int64_t reg = 0; reg < std::ssize(values); reg += width) {
+    Coord first = layout.getCoord(reg);
+    auto branch = scf::IfOp::create(b, isWholeVector(first, width),
+                                    /*withElseRegion=*/true);
+    OpBuilder::InsertionGuard restore(b);
+    b.setInsertionPointToStart(branch.thenBlock());
+    Value vector = makeVector(b, values.slice(reg, width));
+    storeVector(b, vector, elements, getOffset(first));
+    b.setInsertionPointToStart(branch.elseBlock());
+    for (int64_t index : llvm::seq(width)) {
+      Coord coord = first + Coord{0, index};
+      Value single = makeVector(b, values.slice(reg + index, 1));
+      emitIf(b, isInside(coord),
+             [&] { storeVector(b, single, elements, getOffset(coord)); });
+    }
+  }
+}
+
 SmallVector<Value> GlobalAccess::load(ValueRange mask) {
+  if (mask.empty() && triesVectors())
+    return loadPeeled();
   return loadBy(view.getWholeVectorBytes(), mask);
 }
 
@@ -222,6 +289,8 @@ void GlobalAccess::store(ValueRange words, ValueRange mask) {
   int64_t width = mask.empty() ? getWidth(view.getWholeVectorBytes()) : 1;
   emitIf(b, context.isFirstHolder(b, layout) & tileInside, [&] {
     tileInside = arith::ConstantIntOp::create(b, 1, 1);
+    if (mask.empty() && triesVectors())
+      return storePeeled(values);
     for (int64_t reg = 0; reg < std::ssize(values); reg += width) {
       Coord coord = layout.getCoord(reg);
       Value vector = makeVector(b, ArrayRef(values).slice(reg, width));

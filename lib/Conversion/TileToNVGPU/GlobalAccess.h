@@ -50,6 +50,13 @@ private:
   Int isInside(Coord constant);
   /// The most elements that one access of at most `bytes` can take.
   int64_t getWidth(int64_t bytes);
+  /// Whether the view is peeled, and its accesses could be wider than it
+  /// promises.
+  bool triesVectors();
+  /// Whether `width` elements from there on are inside the tensor, and aligned.
+  Int isWholeVector(Coord constant, int64_t width);
+  SmallVector<Value> loadPeeled();
+  void storePeeled(ArrayRef<Value> values);
 
   Emitter &b;
   const KernelContext &context;

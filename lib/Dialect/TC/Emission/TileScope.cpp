@@ -43,13 +43,17 @@ Value TileScope::getIndex(unsigned dim) {
   return indices[dim] ? indices[dim] : Int::i32(b, 0);
 }
 
+Int TileScope::getStart(int axis) {
+  Int start = Int(b, getIndex(axes[axis])) * shape[axis];
+  return axis == 1 && peeled ? start - peeled : start;
+}
+
 Value TileScope::getPositions(unsigned dim) {
   RankedTensorType type = getTileType(b.getI32Type());
   std::optional<int> axis = getAxis(dim);
   if (!axis)
     return tensor::SplatOp::create(b, getIndex(dim), type);
-  Int first(b, tensor::SplatOp::create(b, Int(b, getIndex(dim)) * shape[*axis],
-                                       type));
+  Int first(b, tensor::SplatOp::create(b, getStart(*axis), type));
   return first + tile::IotaOp::create(b, type, *axis).getResult();
 }
 
@@ -58,12 +62,34 @@ Value TileScope::maskTail(Value tile, unsigned dim, function_ref<Value()> fill,
   std::optional<int> axis = getAxis(dim);
   Value size = kernel.space.sizes[dim];
   if (int64_t known = getStaticValue(size);
-      !axis || (known > 0 && known % (shape[*axis] * tiles) == 0))
+      !axis || (known > 0 && known % (shape[*axis] * tiles) == 0 &&
+                !(axis == 1 && peeled)))
     return tile;
-  Int positions(b, getPositions(dim));
-  Value end = tensor::SplatOp::create(b, kernel.getSize(b, size),
-                                      getTileType(b.getI32Type()));
-  return arith::SelectOp::create(b, positions < end, tile, fill());
+  RankedTensorType type = getTileType(b.getI32Type());
+  if (!sweep || !kernel.isTiledForSweeps || !sweep->dims.contains(dim)) {
+    Int positions(b, getPositions(dim));
+    Value end = tensor::SplatOp::create(b, kernel.getSize(b, size), type);
+    return arith::SelectOp::create(b, positions < end, tile, fill());
+  }
+
+  // Most steps along a row have no edge, and branch past the comparisons.
+  Value other = fill();
+  Int start = getStart(*axis), end(b, kernel.getSize(b, size));
+  Int room = (end - (shape[*axis] - 1)).maxSigned(0);
+  auto branch = scf::IfOp::create(b, tile.getType(), start < room,
+                                  /*withElseRegion=*/true);
+  OpBuilder::InsertionGuard restore(b);
+  b.setInsertionPointToStart(branch.thenBlock());
+  scf::YieldOp::create(b, tile);
+  b.setInsertionPointToStart(branch.elseBlock());
+  // Counting from the end shares no arithmetic with the loads, which LLVM would
+  // hoist out of the branch.
+  Int last(b, tensor::SplatOp::create(b, end - start - 1, type));
+  Int fromEnd = last - tile::IotaOp::create(b, type, *axis).getResult();
+  Int isInside = fromEnd < tensor::SplatOp::create(b, end, type).getResult();
+  scf::YieldOp::create(
+      b, arith::SelectOp::create(b, isInside, tile, other).getResult());
+  return branch.getResult(0);
 }
 
 DimSet TileScope::getUncovered(DimSet dims) const {
@@ -131,6 +157,16 @@ SmallVector<Value> TileScope::getBoundedIndices(unsigned array,
   });
 }
 
+tile::ViewOp TileScope::getView(unsigned array, const KernelOperand &operand) {
+  if (!peeled || !kernel.space.has(array, axes[1]))
+    return operand.view(b, shape);
+  SmallVector<Value> origin(operand.getShape().size(), Int::i32(b, 0));
+  origin.back() = Int::i32(b, 0) - peeled;
+  tile::ViewOp view = operand.view(b, shape);
+  view.getOriginMutable().assign(origin);
+  return view;
+}
+
 Value TileScope::load(unsigned input) {
   const KernelSpace &space = kernel.space;
   SmallVector<unsigned> dims = kernel.getOperandDims(input, axes);
@@ -194,7 +230,7 @@ void TileScope::store(unsigned result) {
                         : getIndex(dim));
   }
   tile::StoreOp::create(
-      b, tile, kernel.getOperand(array, dims, Access::Store).view(b, shape),
+      b, tile, getView(array, kernel.getOperand(array, dims, Access::Store)),
       place);
 }
 
@@ -268,6 +304,8 @@ Sweep::Sweep(TileScope &outer, DimSet along)
   Int first = Int::i32(b, 0), end = Int::i32(b, 1);
   for (unsigned dim : dims.list()) {
     Int count(b, kernel.getSize(b, kernel.space.sizes[dim]));
+    if (outer.peeled && dim == outer.axes[1])
+      count = count + outer.peeled;
     if (std::optional<int> axis = outer.getAxis(dim))
       count = count.ceilDiv(outer.shape[*axis]);
     end = end * count;
@@ -286,6 +324,7 @@ Sweep::Sweep(TileScope &outer, DimSet along)
   inner.emplace(outer, OpBuilder::atBlockTerminator(loop.getBody()), outer.axes,
                 outer.shape);
   inner->sweep = this;
+  inner->peeled = outer.peeled;
   inner->stagesInputs = outer.stagesInputs;
   for (Int &radix : radices)
     radix = Int(inner->b, radix);

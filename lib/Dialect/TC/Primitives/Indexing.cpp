@@ -13,7 +13,7 @@ using namespace mlir::tc;
 namespace {
 /// Finds how the indices of a look-up change within a run of neighbouring
 /// columns, like Triton's axis analysis. A run starts at a multiple of its
-/// length.
+/// length, unless the tile is peeled.
 class RunAnalysis {
 public:
   enum Kind {
@@ -25,7 +25,8 @@ public:
   };
 
   explicit RunAnalysis(TileScope &scope)
-      : dims(scope.kernel.dims), columns(scope.axes[1]) {}
+      : dims(scope.kernel.dims), columns(scope.axes[1]),
+        isPeeled(scope.isPeeled()) {}
 
   Kind get(Value value) {
     if (!dims.of(value).contains(columns))
@@ -44,7 +45,7 @@ public:
 private:
   Kind find(Operation *op) {
     if (isa<IndexOp>(op))
-      return Ramp;
+      return isPeeled ? Unknown : Ramp;
     if (auto primitive = dyn_cast<PrimitiveOpInterface>(op);
         primitive &&
         !(primitive.getAlong().empty() && primitive.getOnto().empty()))
@@ -103,6 +104,7 @@ private:
 
   const GroupDims &dims;
   unsigned columns;
+  bool isPeeled;
   DenseMap<Value, Kind> kinds;
   DenseSet<Value> multiples;
 };

@@ -1,5 +1,6 @@
 //===- Reduction.cpp - tc.reduce and tc.scan ------------------------------===//
 
+#include "OnlineSums.h"
 #include "tc/Dialect/TC/Emission/TileScope.h"
 #include "tc/Dialect/TC/Primitives/Primitives.h"
 #include "tc/Dialect/TC/Utils/Groups.h"
@@ -28,10 +29,11 @@ static Value carryIdentity(Sweep &sweep, Combiner combiner, Type type) {
 }
 
 /// Each thread combines its own elements of all steps. What is left is to
-/// combine along the axes of the tile.
-static SmallVector<Value> combineSteps(TileScope &scope, ArrayRef<ReduceOp> ops,
-                                       DimSet along) {
-  Sweep sweep(scope, along);
+/// combine along the axes of the tile. `online`, if given, gets the later sums
+/// that have joined the loop.
+static SmallVector<Value>
+combineSteps(TileScope &scope, Sweep &sweep, ArrayRef<ReduceOp> ops,
+             DimSet along, SmallVectorImpl<OnlineSum> *online = nullptr) {
   TileScope &step = sweep.getStep();
   auto tiles = llvm::map_to_vector(ops, [&](ReduceOp op) {
     Value terms = getTerms(step, op.getCombiner(), op.getInput(), along);
@@ -39,6 +41,9 @@ static SmallVector<Value> combineSteps(TileScope &scope, ArrayRef<ReduceOp> ops,
       return terms;
     Value total = carryIdentity(sweep, op.getCombiner(), terms.getType());
     sweep.update(total, tile::combine(step.b, op.getCombiner(), total, terms));
+    if (online)
+      for (OnlineSum &sum : OnlineSum::find(scope, op, ops))
+        online->emplace_back(sum).accumulate(sweep, along, terms, total);
     return total;
   });
   sweep.close();
@@ -46,6 +51,24 @@ static SmallVector<Value> combineSteps(TileScope &scope, ArrayRef<ReduceOp> ops,
     for (Value &tile : tiles)
       tile = sweep.getFinal(tile);
   return tiles;
+}
+
+/// Emits `ops` and the online sums that follow them, and binds all in `scope`.
+static void bindTotals(TileScope &scope, ArrayRef<ReduceOp> ops, DimSet along) {
+  auto bind = [&](ReduceOp op, Value total) {
+    for (unsigned dim : along.list())
+      if (std::optional<int> axis = scope.getAxis(dim))
+        total = tile::ReduceOp::create(scope.b, op.getLoc(), total.getType(),
+                                       op.getCombiner(), total, *axis);
+    scope.bind(op, {total});
+  };
+  Sweep sweep(scope, along);
+  SmallVector<OnlineSum, 1> online;
+  SmallVector<Value> tiles = combineSteps(scope, sweep, ops, along, &online);
+  for (auto [op, tile] : llvm::zip_equal(ops, tiles))
+    bind(op, tile);
+  for (const OnlineSum &sum : online)
+    bind(sum.getOp(), sum.finish(sweep, scope));
 }
 
 /// Reduces values that lack one axis of `scope`, such as the row sums of a
@@ -74,8 +97,10 @@ reduceBeside(TileScope &scope, ArrayRef<ReduceOp> ops, DimSet along, int kept) {
                    std::max(guessSize(space.sizes[depth]), kLeastDepth))));
   TileScope beside(scope, scope.b, axes, shape);
   along.insert(depth);
+  Sweep sweep(beside, along);
   SmallVector<Numbers> totals;
-  for (auto [index, tile] : llvm::enumerate(combineSteps(beside, ops, along))) {
+  for (auto [index, tile] :
+       llvm::enumerate(combineSteps(beside, sweep, ops, along))) {
     ReduceOp op = ops[index];
     Value line = tile::ReduceOp::create(scope.b, op.getCombiner(), tile, axis);
     line = tile::RelayoutOp::create(scope.b, line, /*transposed=*/axis == kept);
@@ -117,17 +142,16 @@ struct ReduceModel
         !result.contains(axes) && (!along.empty() || needsOwnAxes(op)))
       return reduceBeside(scope, ops, along, result.contains(scope.axes[1]));
 
-    SmallVector<Numbers> totals;
-    for (auto [reduce, tile] :
-         llvm::zip(ops, combineSteps(scope, ops, along))) {
-      Value total = tile;
-      for (unsigned dim : (along & axes).list())
-        total = tile::ReduceOp::create(scope.b, reduce.getLoc(),
-                                       total.getType(), reduce.getCombiner(),
-                                       total, *scope.getAxis(dim));
-      totals.push_back({total});
-    }
-    return totals;
+    // An online sum that is asked for first is emitted by its leader.
+    for (ReduceOp reduce : ops)
+      if (ReduceOp leader = OnlineSum::findLeader(scope.kernel.dims, reduce))
+        scope.get(leader);
+    auto rest = llvm::filter_to_vector(
+        ops, [&](ReduceOp reduce) { return !scope.isBound(reduce); });
+    if (!rest.empty())
+      bindTotals(scope, rest, along);
+    return llvm::map_to_vector(
+        ops, [&](ReduceOp reduce) { return scope.get(reduce); });
   }
 };
 

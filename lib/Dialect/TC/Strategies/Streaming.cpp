@@ -2,8 +2,8 @@
 //
 // Each piece of work is one tile of the results. If the group sweeps rows, it
 // is a few whole rows. Rows that fit the registers are read once. Along longer
-// ones the tile steps once for each reduction that needs the one before, and
-// once to store.
+// ones the tile steps once for each reduction that needs the one before, unless
+// that is an online sum, and once to store.
 //
 //===----------------------------------------------------------------------===//
 
@@ -40,6 +40,52 @@ static std::optional<unsigned> guessColumns(GroupOp group,
     }
   }
   return columns;
+}
+
+/// For a block that loops along one misaligned row: by how many elements that
+/// row starts after a multiple of 16 bytes. Null for any other block.
+static Value findLead(GroupKernel &kernel, const StreamingSpace &space,
+                      TileScope &scope) {
+  // The order of a sum would depend on the row's place in the batch.
+  unsigned row = scope.axes[1];
+  if (space.swept != DimSet{row} || scope.shape[0] != 1 ||
+      scope.shape[1] % kVectorBytes != 0 || scope.getUncovered({row}).empty() ||
+      isBatchInvariant(kernel.group) ||
+      llvm::any_of(kernel.group.getPrimitives(), [](PrimitiveOpInterface each) {
+        return each.sweeps() && !each.isDecomposable();
+      }))
+    return {};
+
+  // The tiles follow the array with the most dimensions, of those that need it.
+  const Strided *followed = nullptr;
+  int64_t most = 0, narrowest = kVectorBytes;
+  for (auto [index, array] : llvm::enumerate(space.arrays)) {
+    if (!space.has(index, row) || getStaticValue(array.strides[row]) != 1)
+      continue;
+    narrowest = std::min(narrowest, array.getElementBytes());
+    SmallVector<Value> counts = array.getRowStarts(row);
+    counts.push_back(array.sizes[row]);
+    Alignment alignment = Alignment::of(counts, array.getElementBytes());
+    int64_t rank = llvm::count_if(
+        space.order, [&](unsigned dim) { return space.has(index, dim); });
+    if (rank > most &&
+        (kernel.site.isAligned() ? alignment.possible : alignment.proven) <
+            kVectorBytes)
+      std::tie(followed, most) = std::pair(&array, rank);
+  }
+  if (!followed)
+    return {};
+
+  int64_t vector = kVectorBytes / narrowest;
+  auto getResidue = [&](Value count) -> tile::Int {
+    return {scope.b, kernel.getSize(scope.b, tile::Int(kernel.host, count) &
+                                                 (vector - 1))};
+  };
+  tile::Int start = getResidue(followed->offset);
+  for (unsigned dim : ArrayRef(space.order).drop_back())
+    start = start + getResidue(followed->strides[dim]) * scope.getIndex(dim);
+  // An empty row takes no step.
+  return (start % vector).minSigned(kernel.getSize(scope.b, space.sizes[row]));
 }
 
 namespace {
@@ -197,7 +243,9 @@ public:
     auto next = work.begin();
     for (unsigned dim : space.order)
       place.push_back(dim == space.row ? Value() : *next++);
-    TileScope(kernel, shape, place).emitResults();
+    TileScope scope(kernel, shape, place);
+    scope.peel(findLead(kernel, space, scope));
+    scope.emitResults();
     kernel.launch();
     return success();
   }

@@ -6,6 +6,7 @@
 #include "tc/Dialect/Tile/Utils/Copies.h"
 #include "tc/Dialect/Tile/Utils/LayoutClasses.h"
 #include "tc/Dialect/Tile/Utils/Layouts.h"
+#include "tc/Dialect/Tile/Utils/Peeling.h"
 #include "tc/Dialect/Tile/Utils/TensorCores.h"
 
 #include "mlir/IR/Iterators.h"
@@ -163,6 +164,8 @@ static int64_t chooseVector(ArrayRef<Value> tiles) {
   auto limitTo = [&](ViewOp view, int64_t bytes) {
     // What is broadcast, or has one column, takes any run.
     SmallVector<int64_t> strides = view.getStrides();
+    if (isPeeled(view))
+      bytes = tc::kVectorBytes;
     if (strides.back() != 0 &&
         (strides.end()[-2] != 0 || view.getType().getRows() == 1) &&
         view.getSourceType().getShape().back() != 1)

@@ -50,9 +50,13 @@ public:
   /// dimension.
   Value getIndex(unsigned dim);
   void setIndex(unsigned dim, Value index) { indices[dim] = index; }
+  /// Starts the tiles along the columns `lead` elements early, which is an
+  /// `i32`, so that they are aligned in memory.
+  void peel(Value lead) { peeled = lead; }
+  bool isPeeled() const { return peeled != nullptr; }
   /// The position of each element along `dim`, as a tile of `i32`.
   Value getPositions(unsigned dim);
-  /// `tile`, with `fill` where it lies past the end of `dim`. The kernel visits
+  /// `tile`, with `fill` where it lies outside `dim`. The kernel visits
   /// a multiple of `tiles` tiles there.
   Value maskTail(Value tile, unsigned dim, function_ref<Value()> fill,
                  int64_t tiles = 1);
@@ -70,6 +74,7 @@ public:
   }
   Numbers get(Value value) { return region.get(value); }
   void bind(Value value, Numbers tile) { region.bind(value, tile); }
+  bool isBound(Value value) const { return region.isBound(value); }
   Numbers fromStorage(Value stored, Type element) {
     return region.fromStorage(stored, element);
   }
@@ -102,6 +107,9 @@ private:
   std::optional<Numbers> provide(Value value);
   bool isKnownOutside(Value value) const;
   Numbers emitPrimitive(PrimitiveOpInterface primitive);
+  /// The position of the tile's first element along an axis.
+  tile::Int getStart(int axis);
+  tile::ViewOp getView(unsigned array, const KernelOperand &operand);
   Value load(unsigned input);
   void loadInputsOf(ValueRange values);
   void store(unsigned result);
@@ -112,6 +120,7 @@ private:
   RegionTiles region;
   SmallVector<Value> indices;
   Sweep *sweep = nullptr;
+  Value peeled;
   /// Those that are still to be emitted.
   SmallVector<Root, 2> roots;
 };
@@ -129,6 +138,8 @@ public:
   bool isLoop() const { return inner.has_value(); }
   TileScope &getStep() { return inner ? *inner : outer; }
 
+  /// In a loop: the number of the step.
+  Value getCounter() { return loop.getInductionVar(); }
   /// In a loop: a tile that passes from step to step. `start` builds its first
   /// value, and `update` gives the next.
   Value carry(function_ref<Value(ImplicitLocOpBuilder &)> start);
