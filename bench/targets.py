@@ -135,5 +135,13 @@ TARGETS = (
     ),
     Target("layer", "A whole decoder layer, beside eager PyTorch", EAGER),
     Target("layer", "The same, beside `torch.compile`", COMPILED),
+    *(
+        target
+        for suite in ("elementwise", "transpose", "softmax", "norm")
+        for target in (
+            Target(suite, "TB/s, counting each operand once", Timings.bandwidth, 2.7),
+            Target(suite, "Beside `torch.compile`", COMPILED),
+        )
+    ),
     Target("conv", "Beside cuDNN", speed_beside("cuDNN")),
 )

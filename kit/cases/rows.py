@@ -1,16 +1,10 @@
 """Reductions along rows, gathers, and a decoder that has them all."""
 
 from examples.decoder import Decoder
+from support.row_sources import softmax
 from support.sources import Program
 
 from .case import Case, family
-
-
-def softmax(rows: int, length: int, element: str) -> str:
-    p = Program("softmax")
-    x = p.argument((rows, length), element)
-    text = f"linalg.softmax dimension(1) ins({x.name} : {x.type}) outs({x.name} : {x.type}) ->"
-    return p.text(p.add(text, x.shape, element))
 
 
 def reduce(op: str, rows: int, length: int) -> str:
@@ -61,9 +55,9 @@ def embedded_weights() -> str:
 def row_cases() -> list[Case]:
     # Many rows in a warp, a row across warps, and one too long for the registers.
     reductions = [
-        Case("softmax of short rows", softmax(131, 24, "f16"), whole=False),
-        Case("softmax of ragged rows", softmax(37, 2051, "f32"), whole=False, sanitize=True),
-        Case("softmax of a vocabulary", softmax(3, 50257, "f32"), whole=False),
+        Case("softmax of short rows", softmax((131, 24), "f16"), whole=False),
+        Case("softmax of ragged rows", softmax((37, 2051), "f32"), whole=False, sanitize=True),
+        Case("softmax of a vocabulary", softmax((3, 50257), "f32"), whole=False),
         Case("sums of rows", reduce("addf", 67, 1000)),
         Case("maxima of rows", reduce("maximumf", 5, 70001)),
         # A tenth of the results' deviation. Normal weights make the softmax nearly an argmax,

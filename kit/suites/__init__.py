@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from . import conv, fft, layer, matmul, overlap
+from . import conv, fft, layer, matmul, memory, overlap
 from .problem import Problem
 
 
@@ -55,6 +55,10 @@ SUITES = {
     "overlap": Suite(overlap.overlap, (), "1 pass", headlines=("128 x 16384",)),
     "vocabulary": Suite(matmul.vocabulary, ("cuBLAS",), sample=4),
     "fft1d": Suite(fft.fft1d, ("cuFFT",), "1 pass", order=spread, sample=3),
+    "elementwise": Suite(memory.elementwise, ("compiled",), "1 pass"),
+    "transpose": Suite(memory.transpose, ("compiled",), "1 pass"),
+    "softmax": Suite(memory.softmax, ("compiled",), "1 pass"),
+    "norm": Suite(memory.norm, ("compiled",), "1 pass"),
     "layer": Suite(layer.layer, ("eager", "compiled")),
     "strassen": Suite(matmul.strassen, ("cuBLAS",), sample=0),
     "autotuned": Suite(partial(matmul.decoder, "autotuned"), ("eager", "compiled"), sample=0),

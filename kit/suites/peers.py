@@ -8,12 +8,14 @@ import torch
 from torch.nn import functional
 
 from examples import decoder_torch
+from support.row_sources import EPSILON
 
 from .conv import Convolution
 from .cublas_lt import Int8Gemm
 from .fft import Transform
 from .layer import DecoderLayer
 from .matmul import Gemm
+from .memory import Elementwise, Norm, Softmax, Streamed
 
 Contender = Callable[[Sequence[torch.Tensor], torch.Tensor], torch.Tensor]
 """Enqueues one call on the arguments, and gives the result, in the given memory if it can."""
@@ -50,18 +52,41 @@ LAYERS: dict[str, Callable[..., torch.Tensor]] = {
 }
 
 
-def in_pytorch(problem: Gemm | DecoderLayer) -> Callable[..., torch.Tensor]:
+FORMULAS: dict[str, Callable[..., torch.Tensor]] = {
+    "add": torch.add,
+    "bias_gelu": lambda x, bias: functional.gelu(x + bias),
+    "swiglu": lambda x, y: functional.silu(x) * y,
+}
+
+
+def streamed(problem: Streamed) -> Callable[..., torch.Tensor]:
+    if isinstance(problem, Elementwise):
+        # Inductor computes in f32 anyway, and rounds once.
+        formula = FORMULAS[problem.kind]
+        return lambda x, y: formula(x.float(), y.float()).to(x.dtype)
+    if isinstance(problem, Softmax):
+        softmax = torch.log_softmax if problem.is_log else torch.softmax
+        return lambda x: softmax(x, -1)
+    if isinstance(problem, Norm):
+        norm: Any = functional.layer_norm if problem.is_centred else functional.rms_norm
+        return lambda x, *weights: norm(x, x.shape[-1:], *weights, eps=EPSILON)
+    return lambda x: x.transpose(-1, -2).contiguous()
+
+
+def in_pytorch(problem: Gemm | DecoderLayer | Streamed) -> Callable[..., torch.Tensor]:
+    if isinstance(problem, Streamed):
+        return streamed(problem)
     if isinstance(problem, Gemm):
         return LAYERS[problem.kind]
     return lambda x, *weights: decoder_torch.layer(x, problem.model.heads, *weights)
 
 
-def eager(problem: Gemm | DecoderLayer) -> Contender:
+def eager(problem: Gemm | DecoderLayer | Streamed) -> Contender:
     layer = in_pytorch(problem)
     return lambda x, d: layer(*x)
 
 
-def compiled(problem: Gemm | DecoderLayer) -> Contender:
+def compiled(problem: Gemm | DecoderLayer | Streamed) -> Contender:
     # After a few shapes of one function, PyTorch would go back to eager mode unasked.
     torch.compiler.reset()
     # The clock puts every contender in a CUDA graph of its own. To tune all GEMMs of a

@@ -52,6 +52,13 @@ def test_the_overlapping_kernels_are_held_to_every_element():
         ("fft1d", "3 x 6000", "cuFFT"),
         ("conv", "2x10 32>64 3x3/2 g2", "cuDNN"),
         ("conv", "2x10 32>64 3x3/2 g2 fused", "unfused"),
+        ("elementwise", "bias_gelu bf16 5x200", "eager"),
+        ("elementwise", "swiglu bf16 5x200", "eager"),
+        ("transpose", "f16 2x72x40", "eager"),
+        ("softmax", "f16 3x16411", "eager"),
+        ("softmax", "log bf16 3x16411", "eager"),
+        ("norm", "layer bf16 3x200", "eager"),
+        ("norm", "RMS bf16 3x200", "eager"),
     ],
 )
 def test_a_peer_is_right_and_one_unwritten_element_is_not(monkeypatch, suite, name, peer):
