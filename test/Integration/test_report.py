@@ -207,3 +207,11 @@ def test_padding_advice_counts_bits_and_spares_strassen(element, result, attribu
 
 def test_a_newer_chip_says_whose_roofline_it_has():
     assert report(Decoder(), "chip=sm_120")["estimate"].endswith("which is that of sm_89.")
+
+
+@pytest.mark.parametrize("chip", ["sm_80", "sm_90a"])
+def test_a_small_kernel_costs_its_launch(chip):
+    costs = report(gemm(16, 16, 16), f"chip={chip}")
+    assert 1e-6 < costs["launch_seconds"] < 1e-5
+    assert costs["launch_seconds"] < costs["estimated_seconds"] < 1.05 * costs["launch_seconds"]
+    assert costs["kernels"][0]["estimated_seconds"] == costs["estimated_seconds"]

@@ -2,6 +2,8 @@
 
 #include "Costs.h"
 
+#include "tc/Dialect/TC/Scheduling/Traffic.h"
+
 #include "llvm/ADT/MapVector.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FormatVariadic.h"
@@ -13,10 +15,16 @@ using namespace mlir;
 using namespace mlir::tc;
 namespace json = llvm::json;
 
-static double getSeconds(const KernelWork &work) {
+/// The same overhead that fusion weighs.
+static double getLaunchSeconds(const Chip &chip) {
+  return getLaunchClocks(chip) / (1e9 * chip.card.gigahertz);
+}
+
+static double getSeconds(const KernelWork &work, const Chip &chip) {
   return std::isnan(work.computeSeconds)
              ? NAN
-             : std::max(work.memorySeconds, work.computeSeconds);
+             : std::max(work.memorySeconds, work.computeSeconds) +
+                   getLaunchSeconds(chip);
 }
 
 /// Empty if that depends on a dynamic size.
@@ -29,7 +37,7 @@ static StringRef getBound(const KernelWork &work) {
 static double getTotalSeconds(const FunctionCost &cost) {
   double seconds = 0;
   for (const KernelCost &kernel : cost.kernels)
-    seconds += kernel.launches * getSeconds(kernel.work);
+    seconds += kernel.launches * getSeconds(kernel.work, *cost.chip);
   return seconds;
 }
 
@@ -37,7 +45,9 @@ static std::string describeEstimate(const Chip &chip) {
   const Card &card = chip.card;
   return llvm::formatv(
       "Bounds and times are an estimate, not a measurement: "
-      "the roofline of {0:F0} TFLOP/s in f16 and {1:F0} GB/s{2}.",
+      "{0:F1} us a launch, and the roofline of {1:F0} TFLOP/s in f16 and "
+      "{2:F0} GB/s{3}.",
+      1e6 * getLaunchSeconds(chip),
       2e-3 * card.getProductsPerByte() * card.gigabytesPerSecond,
       card.gigabytesPerSecond,
       chip.ptxTarget == chip.name
@@ -71,7 +81,8 @@ static json::Value toText(StringRef text) {
                               : json::fixUTF8(text);
 }
 
-static void printKernel(json::OStream &out, const KernelCost &kernel) {
+static void printKernel(json::OStream &out, const KernelCost &kernel,
+                        const Chip &chip) {
   const KernelWork &work = kernel.work;
   out.attribute("name", toText(kernel.name));
   out.attribute("location", toText(kernel.location));
@@ -84,7 +95,7 @@ static void printKernel(json::OStream &out, const KernelCost &kernel) {
   out.attribute("bytes_read", toInteger(work.bytesRead));
   out.attribute("bytes_written", toInteger(work.bytesWritten));
   out.attribute("estimated_bound", toText(getBound(work)));
-  out.attribute("estimated_seconds", toReal(getSeconds(work)));
+  out.attribute("estimated_seconds", toReal(getSeconds(work, chip)));
   out.attributeArray("padding", [&] {
     for (const Padding &padding : kernel.paddings)
       out.value(json::Object{{"operand", padding.operand},
@@ -107,6 +118,7 @@ void tc::printJson(raw_ostream &stream, const FunctionCost &cost) {
     out.attribute("training_state_bytes",
                   toInteger(cost.getTrainingStateBytes()));
     out.attribute("estimated_seconds", toReal(getTotalSeconds(cost)));
+    out.attribute("launch_seconds", getLaunchSeconds(*cost.chip));
     out.attribute("estimate", describeEstimate(*cost.chip));
     out.attributeArray("host_waits", [&] {
       for (const HostWait &wait : cost.waits)
@@ -115,7 +127,7 @@ void tc::printJson(raw_ostream &stream, const FunctionCost &cost) {
     });
     out.attributeArray("kernels", [&] {
       for (const KernelCost &kernel : cost.kernels)
-        out.object([&] { printKernel(out, kernel); });
+        out.object([&] { printKernel(out, kernel, *cost.chip); });
     });
   });
   stream << '\n';
@@ -165,14 +177,14 @@ static std::string listOps(ArrayRef<StringRef> ops) {
 }
 
 /// All of a kernel's lines, from the end of its name on.
-static std::string describe(const KernelCost &kernel) {
+static std::string describe(const KernelCost &kernel, const Chip &chip) {
   const KernelWork &work = kernel.work;
   StringRef bound = getBound(work);
   std::string text = llvm::formatv(
       "{0,13} {1,13} {2,12} {3,13} {4,12}\n{5,10}{6}\n{5,10}{7}\n",
       abbreviate(kernel.usefulFlops), abbreviate(work.flops),
       abbreviate(work.bytesRead + work.bytesWritten, "B"),
-      bound.empty() ? "?" : bound, abbreviate(getSeconds(work), "s"), "",
+      bound.empty() ? "?" : bound, abbreviate(getSeconds(work, chip), "s"), "",
       listOps(kernel.ops), kernel.schedule);
   auto addNote = [&](StringRef note) {
     text += llvm::formatv("{0,10}note: {1}\n", "", note);
@@ -193,7 +205,8 @@ void tc::printTable(raw_ostream &stream, const FunctionCost &cost) {
   llvm::MapVector<std::string, Row, std::map<std::string, unsigned>> rows;
   size_t width = StringRef("kernel").size();
   for (const KernelCost &kernel : cost.kernels) {
-    Row &row = rows.insert({describe(kernel), {kernel.name}}).first->second;
+    Row &row = rows.insert({describe(kernel, *cost.chip), {kernel.name}})
+                   .first->second;
     row.launches += kernel.launches;
     width = std::max(width, row.name.size());
   }
