@@ -1,7 +1,7 @@
 # The part of the C interface that compiles.
-add_library(TCCAPI OBJECT Chip.cpp Function.cpp Tuning.cpp)
+add_library(TCCAPI OBJECT Chip.cpp Function.cpp Profile.cpp Tuning.cpp)
 tc_use_mlir(TCCAPI PRIVATE)
-target_link_libraries(TCCAPI PUBLIC TCTuning)
+target_link_libraries(TCCAPI PUBLIC TCProfile TCTuning)
 
 # libtc.so: that, and the tools that tc_add_tool puts beside it.
 add_library(tc SHARED)

@@ -26,8 +26,10 @@ add_library(TCEmulatorCore OBJECT
   Machine/Block.cpp
   Machine/BulkStoreLog.cpp
   Machine/Cluster.cpp
+  Machine/Counters.cpp
   Machine/Definedness.cpp
   Machine/Device.cpp
+  Machine/Footprint.cpp
   Machine/GlobalMemory.cpp
   Machine/Interpreter.cpp
   Machine/Launch.cpp
@@ -37,6 +39,8 @@ add_library(TCEmulatorCore OBJECT
   Machine/TensorMap.cpp
   Machine/Warp.cpp
   Machine/WgmmaRegisters.cpp
+  Profile/Profile.cpp
+  Profile/Slice.cpp
   Ptx/Decoder.cpp
   Ptx/KernelBuilder.cpp
   Ptx/Lexer.cpp

@@ -129,7 +129,8 @@ Result<Operands> Operands::upload(const Invocation &invocation,
     } else {
       Result<Buffer *> buffer = operands.allocate(device, bytes);
       TCRT_TRY(buffer.status());
-      TCRT_TRY((*buffer)->fill(0xff));
+      if (invocation.needsResults)
+        TCRT_TRY((*buffer)->fill(0xff));
       operands.results.push_back(*buffer);
     }
     operands.tensors[arguments.size() + index].data =
@@ -153,6 +154,8 @@ Status tc::execute(Invocation &invocation, const Device &device) {
   TCRT_TRY(operands.status());
   TCRT_TRY(operands->enqueue(*invocation.executable, *stream));
   TCRT_TRY(stream->synchronize());
+  if (!invocation.needsResults)
+    return {};
   for (auto [index, result] : llvm::enumerate(invocation.results))
     TCRT_TRY(operands->download(index, result));
   return {};

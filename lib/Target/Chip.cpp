@@ -1,6 +1,7 @@
 //===- Chip.cpp - The table of GPU architectures --------------------------===//
 
 #include "tc/Target/Chip.h"
+#include "tc/Target/Clock.h"
 
 #include "mlir/IR/BuiltinAttributes.h"
 #include "mlir/IR/BuiltinTypes.h"
@@ -60,6 +61,15 @@ static constexpr Card kH100{.multiprocessors = 132,
                             .l2Bytes = 50 * kMiB,
                             .l2BytesPerClock = 6150,
                             .neighbours = 16};
+
+double tc::getBoostGigahertz(const Card &card) {
+  for (auto [limited, boost] :
+       {std::pair(&kT4, 1.59), std::pair(&kH100, 1.755)})
+    if (card.multiprocessors == limited->multiprocessors &&
+        card.gigahertz == limited->gigahertz)
+      return boost;
+  return card.gigahertz;
+}
 
 using enum MmaFormat;
 

@@ -1,1 +1,2 @@
-tc_add_tool(tc-run tcRunMain tc-run.cpp LINK TCCpuReference TCTuning)
+tc_add_tool(tc-run tcRunMain Profiler.cpp tc-run.cpp
+  LINK TCCpuReference TCProfile TCTuning)

@@ -69,6 +69,9 @@ struct RunOptions {
   cl::opt<bool> exact{
       "exact", category,
       cl::desc("Emulator: round as the chip's tensor cores do, bit for bit")};
+  cl::opt<bool> profile{
+      "profile", category,
+      cl::desc("Emulator: print lower bounds on each launch's time")};
   cl::opt<std::string> stats{
       "stats", category, cl::value_desc("file"),
       cl::desc("Emulator: write each launch's counters as JSON")};

@@ -1,10 +1,12 @@
 //===- tc-run.cpp - Compiles a function, runs it and checks it ------------===//
 
 #include "Options.h"
+#include "Profiler.h"
 
 #include "tc-c/Tools.h"
 #include "tc/Compiler/LoweredModule.h"
 #include "tc/Compiler/Placement.h"
+#include "tc/Profile/Profile.h"
 #include "tc/Reference/Check.h"
 #include "tc/Runner/Execution.h"
 #include "tc/Runner/LookUps.h"
@@ -24,7 +26,9 @@ namespace {
 class Run {
 public:
   explicit Run(const RunOptions &options)
-      : options(options), files(options.program) {}
+      : options(options), files(options.program),
+        samples(options.profile && options.outputs.empty() && !options.check &&
+                options.expected.empty()) {}
 
   Error run() {
     // Whatever can be refused is refused before the kernels run.
@@ -48,6 +52,7 @@ private:
   Error runReference();
   Error runTuner();
   Error runFunction();
+  Error runProfiler();
   Error writeResults();
   Error compareResults();
   Error runBenchmark();
@@ -66,6 +71,8 @@ private:
 
   const RunOptions &options;
   OutputFiles files;
+  /// Whether only a sample of blocks runs, so that results mean nothing.
+  bool samples;
   std::unique_ptr<Source> source;
   func::FuncOp function;
   Placement placement{};
@@ -84,6 +91,10 @@ Error Run::checkFlags() {
   if (options.candidates.getNumOccurrences() &&
       (!options.tune || options.candidates == 0))
     return makeError("--candidates needs --tune, and must be 1 or more");
+  if (options.profile && options.device != "auto" &&
+      options.device != "emulator")
+    return makeError("--profile needs --device=emulator; --benchmark times a "
+                     "function on a GPU");
   for (StringRef output : options.outputs)
     if (!output.starts_with("@") || output.size() == 1)
       return makeError("--output takes @FILE.npy, not '{0}'", output);
@@ -108,7 +119,13 @@ Error Run::openDevice() {
     return chip.takeError();
   if (options.exact)
     setenv("TC_EMULATOR_EXACT", "1", /*replace=*/1);
-  if (Error error = place(options.device, *chip).moveInto(placement))
+  // A persistent kernel must get the grid that it would have on the card.
+  if (options.profile && *chip)
+    setenv("TC_EMULATOR_SMS",
+           std::to_string((*chip)->card.multiprocessors).c_str(),
+           /*replace=*/0);
+  std::string device = options.profile ? "emulator" : options.device.getValue();
+  if (Error error = place(device, *chip).moveInto(placement))
     return error;
 
   bool emulated = placement.device->isEmulator();
@@ -149,6 +166,13 @@ llvm::Expected<Tensor> Run::makeArgument(unsigned index,
   std::optional<std::vector<Span>> spans;
   if (options.slicesOnly)
     spans = getSlicedSpans(function.getArgument(index), type.getShape());
+  // A sample reads zeros instead, and reports it if they steer anything.
+  constexpr int64_t kMostElementsToDraw = 1 << 16;
+  if (samples && type.getNumElements() > kMostElementsToDraw &&
+      (!type.getElementType().isIntOrIndex() ||
+       type.getElementType().isInteger(8) ||
+       type.getElementType().isInteger(4)))
+    spans.emplace();
   llvm::Expected<Tensor> tensor =
       spans ? Tensor::create(type, std::move(*spans)) : Tensor::create(type);
   if (tensor)
@@ -182,6 +206,7 @@ Error Run::prepareTensors() {
                         .moveInto(invocation))
     return error;
   invocation.inPlace = options.inPlace;
+  invocation.needsResults = !samples;
   return Error::success();
 }
 
@@ -248,7 +273,29 @@ Error Run::runTuner() {
   return invocation.retarget(*executable);
 }
 
+Error Run::runProfiler() {
+  std::optional<llvm::json::Object> statistics;
+  if (Error error = profile(invocation, *placement.device, *placement.chip)
+                        .moveInto(statistics))
+    return error;
+  if (!statistics) {
+    llvm::errs() << "note: running every block, since computed values steer "
+                    "the function's branches or addresses\n";
+    samples = false;
+    if (Error error = prepareTensors())
+      return error;
+    return runProfiler();
+  }
+  printProfile(llvm::outs(), *statistics, *placement.chip);
+  if (options.stats.empty())
+    return Error::success();
+  llvm::json::Value json = std::move(*statistics);
+  return files.write(options.stats, {llvm::formatv("{0:2}\n", json).str()});
+}
+
 Error Run::runFunction() {
+  if (options.profile)
+    return runProfiler();
   const tcrt::Device &device = *placement.device;
   if (Error error = toError(execute(invocation, device)))
     return error;
@@ -261,6 +308,8 @@ Error Run::runFunction() {
 }
 
 Error Run::writeResults() {
+  if (options.profile && options.outputs.empty())
+    return files.commit();
   for (auto [index, result] : llvm::enumerate(invocation.results)) {
     if (options.outputs.empty()) {
       llvm::outs() << "result " << index << ": " << result.getType() << "\n";

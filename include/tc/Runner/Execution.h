@@ -23,6 +23,8 @@ struct Invocation {
   /// Whether a result shares an argument's device memory where it may. The
   /// argument on the host stays as it is.
   bool inPlace = true;
+  /// If not, their memory on the device is neither filled nor read back.
+  bool needsResults = true;
 };
 
 /// Makes the call and fills its results. Their memory on the device starts as

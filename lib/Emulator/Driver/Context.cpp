@@ -105,8 +105,11 @@ TC_EXPORT void tcEmulatorWatchInterrupts(const volatile int *(*getFlag)()) {
 TC_EXPORT const char *tcEmulatorStats() {
   static std::string text;
   std::lock_guard lock(driverMutex);
-  text = concat("{\"launches\": [",
-                theDriver ? theDriver->launchStatistics : "", "]}\n");
+  text = concat(
+      "{\"launches\": [", theDriver ? theDriver->launchStatistics : "", "]",
+      theDriver && theDriver->needsAllBlocks ? ", \"needs_all_blocks\": true"
+                                             : "",
+      "}\n");
   return text.c_str();
 }
 

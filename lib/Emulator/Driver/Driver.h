@@ -95,6 +95,9 @@ struct Driver {
   HandleTable<unsigned> events{"event", uintptr_t(4) << 40};
   /// The JSON objects of all launches so far, between commas.
   std::string launchStatistics;
+  /// Whether, since the last launch that was no sample, a kernel's course or
+  /// the host's may have depended on a value that sampling has spoiled.
+  bool needsAllBlocks = false;
 };
 
 /// What must be in place before an entry point can work.

@@ -1,6 +1,7 @@
 //===- Execution.cpp - Function attributes, occupancy and launches --------===//
 
 #include "Driver/Driver.h"
+#include "Profile/Profile.h"
 
 #include <algorithm>
 
@@ -68,6 +69,15 @@ static unsigned registerLimit(const Kernel &kernel, unsigned threads) {
   return std::clamp(registersPerSm / resident / 8 * 8, 24u, 256u);
 }
 
+/// The blocks that fit a multiprocessor, if they take no registers.
+static unsigned mostBlocksPerSm(const Chip &chip, uint64_t threads,
+                                uint64_t sharedBytes) {
+  unsigned padded = alignUp(threads, warpSize);
+  unsigned shared = alignUp(sharedBytes + chip.reservedSharedBytes(), 128);
+  return std::min({chip.blocksPerSm, chip.threadsPerSm / padded,
+                   (chip.sharedKibPerSm << 10) / std::max(shared, 1u)});
+}
+
 /// Only ptxas knows how many registers a kernel takes, so this assumes its
 /// limit.
 static unsigned blocksPerSm(const Chip &chip, const Function &function,
@@ -79,12 +89,10 @@ static unsigned blocksPerSm(const Chip &chip, const Function &function,
       dynamicSharedBytes > function.maxDynamicSharedBytes)
     return 0;
   unsigned padded = alignUp(threads, warpSize);
-  unsigned shared = alignUp(kernel.staticSharedBytes + dynamicSharedBytes +
-                                chip.reservedSharedBytes(),
-                            128);
-  return std::min({chip.blocksPerSm, chip.threadsPerSm / padded,
-                   (chip.sharedKibPerSm << 10) / std::max(shared, 1u),
-                   registersPerSm / (padded * registerLimit(kernel, threads))});
+  return std::min(
+      mostBlocksPerSm(chip, threads,
+                      kernel.staticSharedBytes + dynamicSharedBytes),
+      registersPerSm / (padded * registerLimit(kernel, threads)));
 }
 
 TC_EXPORT Status cuFuncGetAttribute(int *value, int attribute, void *handle) {
@@ -256,6 +264,20 @@ static std::vector<uint8_t> packParameters(const Kernel &kernel,
   return storage;
 }
 
+/// Returns the launch's entry of the statistics.
+static std::string run(Driver &driver, const Launch &launch, Profiling mode) {
+  driver.needsAllBlocks &= mode == Profiling::Sample;
+  if (mode == Profiling::Off)
+    return concat("{", launch.describe(launch.run().total()), "}");
+  Profile profile(launch, mode == Profiling::Sample);
+  driver.needsAllBlocks |= profile.needsAllBlocks;
+  return concat("{", launch.describe(profile.tally.total()),
+                R"(, "most_blocks_per_sm": )",
+                mostBlocksPerSm(driver.device.chip, launch.block.volume(),
+                                launch.sharedBytes()),
+                ", ", profile.describe(*launch.kernel), "}");
+}
+
 static void launch(Driver &driver, const LaunchConfig &config, void *handle,
                    void **arguments, void **extra) {
   const Function &function = driver.functions[handle];
@@ -276,8 +298,9 @@ static void launch(Driver &driver, const LaunchConfig &config, void *handle,
                 registerLimit(kernel, config.block.volume()),
                 packParameters(kernel, arguments, extra),
                 requestsPdl(driver.device.chip, config)};
+  Profiling mode = currentProfiling();
   try {
-    std::string entry = launch.describe(launch.run());
+    std::string entry = run(driver, launch, mode);
     driver.launchStatistics +=
         (driver.launchStatistics.empty() ? "\n  " : ",\n  ") + entry;
   } catch (const Error &error) {

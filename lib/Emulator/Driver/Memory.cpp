@@ -97,7 +97,11 @@ static Status toDevice(const char *name, uint64_t to, const void *from,
 static Status toHost(const char *name, void *to, uint64_t from, size_t size,
                      void *stream) {
   return transfer(name, size, stream, [&](Driver &driver) {
-    deviceBytes(driver, from, size).read(&deref(static_cast<char *>(to)), size);
+    Bytes bytes = deviceBytes(driver, from, size);
+    bytes.read(&deref(static_cast<char *>(to)), size);
+    if (currentProfiling() == Profiling::Sample)
+      driver.needsAllBlocks |=
+          driver.memory.find(from, size)->mayBeWrong || !bytes.isDefined(size);
   });
 }
 
@@ -106,6 +110,8 @@ static Status withinDevice(const char *name, uint64_t to, uint64_t from,
   return transfer(name, size, stream, [&](Driver &driver) {
     deviceBytes(driver, to, size)
         .copyFrom(deviceBytes(driver, from, size), size);
+    if (driver.memory.find(from, size)->mayBeWrong)
+      driver.memory.find(to, size)->mayBeWrong = true;
   });
 }
 

@@ -26,6 +26,7 @@ static Action decodeCopy(Decoder &d) {
     limit = d.control(d.nextIsPredicate() ? predType : b32Type);
   if (hasPolicy)
     d.control(b64Type);
+  declareAccess(d.inst, fromSpace, from, size, /*isWrite=*/false, limit);
 
   return [=](Warp &warp, Mask lanes) {
     uint32_t number = warp.cpAsyncGroups.issue(lanes, warp.current->line);
@@ -48,7 +49,7 @@ static Action decodeCopy(Decoder &d) {
         warp.cluster.bulkStores.checkRead(warp, lane, source.address, length);
         reads.add(lane, source);
         staged.copyFrom(source.bytes, length);
-        warp.cluster.counters.globalBytesRead -= size - length;
+        warp.counters().globalBytesRead -= size - length;
       }
 
       Place target =
@@ -61,8 +62,8 @@ static Action decodeCopy(Decoder &d) {
       warp.block.races.access(target.address, size, accessor);
       target.bytes.copyFrom(staged, size);
     }
-    reads.count(warp.cluster.counters, /*isWrite=*/false);
-    writes.count(warp.cluster.counters, /*isWrite=*/true);
+    reads.count(warp.counters(), /*isWrite=*/false);
+    writes.count(warp.counters(), /*isWrite=*/true);
   };
 }
 

@@ -98,7 +98,7 @@ void Atomic::operator()(Warp &warp, Mask lanes) const {
       bytes.write(&updated, type.bytes);
     }
   }
-  traffic.count(warp.cluster.counters, /*isWrite=*/true);
+  traffic.count(warp.counters(), /*isWrite=*/true);
   warp.releaseThroughMemory(ordering.releases, ordering.spansCluster);
 }
 
@@ -123,6 +123,8 @@ static Action decodeAtomic(Decoder &d) {
     op.results = d.outputs(type, count);
   op.address = decodeAddress(d, op.space);
   op.operands = d.inputs(type, count);
+  declareAccess(d.inst, op.space, op.address, count * type.bytes,
+                /*isWrite=*/true);
   if (update == Update::Swap)
     op.replacement = d.input(type);
   if (hasPolicy)

@@ -46,6 +46,7 @@ struct BulkCopy {
   void readTap(Warp &warp, unsigned lane, Region &region) const;
   void load(Warp &warp, unsigned lane) const;
   void store(Warp &warp, unsigned lane) const;
+  void touch(Warp &warp, unsigned lane, bool isWrite) const;
 
   /// `far` is the region's address or its tensor map's.
   Space sharedSpace = Space::Shared, farSpace = Space::Global;
@@ -178,6 +179,7 @@ static void readShared(Warp &warp, unsigned lane, const Place &source,
   accessor.access.agent = agent;
   accessor.access.time = time;
   warp.block.races.access(source.address, size, accessor);
+  warp.counters().sharedAsyncBytes += size;
 }
 
 static void gather(Warp &warp, unsigned lane, const Region &region,
@@ -191,7 +193,7 @@ static void gather(Warp &warp, unsigned lane, const Region &region,
     Bytes run = image + offset;
     run.copyFrom(locate(warp, lane, Space::Global, address, length, 16).bytes,
                  length);
-    countGlobalRun(warp.cluster.counters, address, length, /*isWrite=*/false);
+    countGlobalRun(warp.counters(), address, length, /*isWrite=*/false);
     if (region.map && region.map->roundsToTf32)
       for (uint64_t at = 0; at < length; at += 4) {
         uint32_t bits = tf32Format.encode(loadAs<float>(run.data + at)) << 13;
@@ -239,6 +241,7 @@ void BulkCopy::load(Warp &warp, unsigned lane) const {
       readShared(warp, lane, *source, region.size, accessor.access.agent,
                  accessor.access.time);
     block.races.access(target.address, region.size, accessor);
+    warp.counters().sharedAsyncBytes += region.size;
     for (uint32_t at = 0; at < region.size; at += 16)
       block.shared(swizzle(target.address + at, region.swizzleBytes()))
           .copyFrom(image.bytes() + at, 16);
@@ -275,12 +278,23 @@ void BulkCopy::store(Warp &warp, unsigned lane) const {
       });
     target.copyFrom(image.bytes() + offset, length);
     warp.cluster.bulkStores.record(address, length, write);
-    countGlobalRun(warp.cluster.counters, address, length, /*isWrite=*/true);
+    countGlobalRun(warp.counters(), address, length, /*isWrite=*/true);
     // An H100 is reported to write on to the next multiple of 16 bytes.
     for (uint64_t at = length;
          at % 16 && warp.lastAllocation->contains(address + at, 1); ++at)
       target.defined[at] = 0;
   });
+}
+
+void BulkCopy::touch(Warp &warp, unsigned lane, bool isWrite) const {
+  Region region = readRegion(warp, lane);
+  SectorSet *set = findOpenSectors(
+      warp, region.map ? region.map->address : region.address, isWrite);
+  if (set)
+    forEachRun(region, [&](uint64_t, uint64_t address, uint64_t length) {
+      if (set->allocation.contains(address, length))
+        set->add(address, length);
+    });
 }
 
 Action decodeBulkCopy(Decoder &d) {
@@ -341,6 +355,15 @@ Action decodeBulkCopy(Decoder &d) {
 
   if (isPrefetch)
     return doNothing();
+  if (op.farSpace != Space::Shared) {
+    d.inst.touchInputs = {op.far.base, op.size};
+    for (const auto *regs : {&op.coordinates, &op.im2colOffsets})
+      std::ranges::copy(*regs, std::back_inserter(d.inst.touchInputs));
+    d.inst.touch = [=](Warp &warp, Mask lanes) {
+      for (unsigned lane : LanesOf{lanes})
+        op.touch(warp, lane, isStore);
+    };
+  }
   return [=](Warp &warp, Mask lanes) {
     warp.idleTurns = 0;
     for (unsigned lane : LanesOf{lanes})

@@ -7,7 +7,9 @@ namespace tc::emulator {
 
 static Action decodeBra(Decoder &d) {
   d.accept("uni");
-  return [label = d.label()](Warp &warp, Mask lanes) {
+  uint32_t label = d.label();
+  d.inst.label = label;
+  return [label](Warp &warp, Mask lanes) {
     warp.branch(lanes, warp.kernel.targets[label]);
   };
 }

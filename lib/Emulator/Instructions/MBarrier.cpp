@@ -138,6 +138,9 @@ static Action decodeWait(Decoder &d) {
         failedAt = barrier.offset;
     }
     warp.regs.setPredicate(done, lanes, passed);
+    if (warp.failedPoll == warp.current)
+      ++warp.block.retries[warp.current];
+    warp.failedPoll = passed == lanes ? nullptr : warp.current;
     // A first failure may be a look ahead. A second is a loop, which can sleep
     // until some phase ends.
     if (passed == lanes)

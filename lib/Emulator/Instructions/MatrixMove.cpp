@@ -69,7 +69,7 @@ void MatrixMove::operator()(Warp &warp, Mask lanes) const {
                               rowBytes, rowBytes);
     traffic.add(lane, rows[lane]);
   }
-  traffic.count(warp.cluster.counters, isStore);
+  traffic.count(warp.counters(), isStore);
 
   Accessor accessor = warp.accessor(
       isStore ? AccessKind::Store : AccessKind::Load, 0, Span::Together);

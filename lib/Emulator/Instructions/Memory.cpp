@@ -63,7 +63,7 @@ static void load(const Transfer &op, Warp &warp, Mask lanes) {
       from = from + sizeof(T);
     }
   }
-  traffic.count(warp.cluster.counters, /*isWrite=*/false);
+  traffic.count(warp.counters(), /*isWrite=*/false);
 }
 
 template <typename T>
@@ -104,7 +104,7 @@ static void store(const Transfer &op, Warp &warp, Mask lanes) {
       place.block->races.access(place.address, size, accessor);
     }
   }
-  traffic.count(warp.cluster.counters, /*isWrite=*/true);
+  traffic.count(warp.counters(), /*isWrite=*/true);
   if (op.ordering.isStrong)
     warp.releaseThroughMemory(op.ordering.releases, op.ordering.spansCluster);
 }
@@ -125,6 +125,8 @@ static Action decodeLd(Decoder &d) {
   Transfer op(d);
   op.regs = d.outputs(op.type, op.count, Fit::OrWider);
   op.address = decodeAddress(d, op.space);
+  declareAccess(d.inst, op.space, op.address, op.count * op.type.bytes,
+                /*isWrite=*/false);
   return finish(
       d, op, {load<uint8_t>, load<uint16_t>, load<uint32_t>, load<uint64_t>});
 }
@@ -136,6 +138,8 @@ static Action decodeSt(Decoder &d) {
   Transfer op(d);
   op.address = decodeAddress(d, op.space);
   op.regs = d.inputs(op.type, op.count, Fit::OrWider);
+  declareAccess(d.inst, op.space, op.address, op.count * op.type.bytes,
+                /*isWrite=*/true);
   return finish(
       d, op,
       {store<uint8_t>, store<uint16_t>, store<uint32_t>, store<uint64_t>});

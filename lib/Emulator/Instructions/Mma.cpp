@@ -29,7 +29,7 @@ struct Fragments {
 
   void begin(Warp &warp, Mask lanes) const {
     warp.requireAllLanes(lanes);
-    warp.cluster.counters.mmaFlops += flops;
+    warp.counters().mmaFlops += flops;
   }
 
   std::vector<Reg> d, a, b, c;

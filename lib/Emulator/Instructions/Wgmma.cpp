@@ -119,6 +119,21 @@ void Wgmma::operator()(Warp &last, Mask lanes) const {
     number = warp->wgmmaGroups.issue(allLanes, warp->current->line);
     warp->wgmmaRegisters.issue(*warp, number, shape[1] << 8 | shape[2]);
   }
+  Counters &counters = last.counters();
+  counters.mmaFlops += 2 * shape.volume();
+  counters.sharedAsyncBytes +=
+      uint64_t(maxDepthBytes) * (shape[1] + (aFragment.empty() ? shape[0] : 0));
+  bool adds = uniform(accumulates, "scale-d");
+  if (last.cluster.launch.isSample) {
+    for (Warp *warp : group)
+      for (Reg reg :
+           std::span(accumulators).first(adds ? 0 : accumulators.size())) {
+        warp->regs.write(reg, allLanes, Lanes<uint32_t>{});
+        warp->regs.define(reg, allLanes);
+      }
+    return;
+  }
+
   auto accessor = [&](Warp &warp, const Clock &clock) {
     Access access =
         warp.accessor(AccessKind::WgmmaRead, 0, Span::Together).access;
@@ -146,7 +161,6 @@ void Wgmma::operator()(Warp &last, Mask lanes) const {
   }
 
   Descriptor b(uniform(bDescriptor, "B's descriptor"), transposesB);
-  bool adds = uniform(accumulates, "scale-d");
   size_t perTile = accumulators.size() / (shape[1] / tileColumns);
   for (unsigned tile = 0; tile < shape[1] / tileColumns; ++tile) {
     RawOperand<tileColumns> raw;
@@ -158,7 +172,6 @@ void Wgmma::operator()(Warp &last, Mask lanes) const {
       core.multiply(*first.cluster.launch.device, group[i]->regs, left[i],
                     right, regs.first(adds ? perTile : 0), regs);
   }
-  first.cluster.counters.mmaFlops += 2 * shape.volume();
 }
 
 } // namespace

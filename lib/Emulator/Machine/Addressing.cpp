@@ -16,7 +16,12 @@ static Place locateGlobal(Warp &warp, unsigned lane, uint64_t address,
                  "out of bounds in global memory: ",
                  memory.describeMiss(address, size));
   }
-  return {warp.lastAllocation->at(address), Space::Global, address};
+  Bytes bytes = warp.lastAllocation->at(address);
+  if (warp.cluster.launch.isSample && !bytes.isDefined(size)) {
+    warp.lastAllocation->mayBeWrong = true;
+    std::memset(bytes.defined, 1, size);
+  }
+  return {bytes, Space::Global, address};
 }
 
 static Place locateInCluster(Warp &warp, unsigned lane, Space space,
@@ -90,7 +95,7 @@ Place locateShared(Warp &warp, unsigned lane, Space space, uint64_t address,
 // Counters
 //===----------------------------------------------------------------------===//
 
-constexpr unsigned bankBytes = 4, wavefrontBytes = 128, sectorBytes = 32;
+constexpr unsigned bankBytes = 4, wavefrontBytes = 128;
 
 /// A wavefront serves 128 bytes, so wide accesses go by halves or quarters of
 /// the warp. Such a part takes a wavefront for each distinct word in its
@@ -151,6 +156,64 @@ void countGlobalRun(Counters &counters, uint64_t address, uint64_t size,
   (isWrite ? counters.globalSectorsWritten : counters.globalSectorsRead) +=
       touched;
   counters.globalPartialSectors += touched - std::max<int64_t>(whole, 0);
+}
+
+//===----------------------------------------------------------------------===//
+// The footprint
+//===----------------------------------------------------------------------===//
+
+SectorSet *findOpenSectors(Warp &warp, uint64_t address, bool isWrite) {
+  // A slice stores nothing, but a loop that touches memory is not spinning.
+  const Launch &launch = warp.cluster.launch;
+  if (launch.isSample)
+    warp.idleTurns = 0;
+  for (SectorSet *set : warp.knownSectors[isWrite])
+    if (set->allocation.contains(address, 1))
+      return set->isFull() ? nullptr : set;
+  const Allocation *allocation = launch.memory->find(address, 1);
+  if (!allocation)
+    return nullptr;
+  if (isWrite && launch.isSample)
+    allocation->mayBeWrong = true;
+  return warp.knownSectors[isWrite].emplace_back(
+      &launch.footprint->sectors(*allocation, isWrite));
+}
+
+void declareAccess(Instruction &inst, Space space, Address address,
+                   unsigned size, bool isWrite, std::optional<Reg> limit) {
+  if (space != Space::Global && space != Space::Generic)
+    return;
+  inst.touchInputs = {address.base, limit.value_or(truePredicate)};
+  inst.touch = [=](Warp &warp, Mask lanes) {
+    if (limit && limit->bytes == 0)
+      lanes &= ~warp.regs.predicate(*limit);
+    else if (limit)
+      for (unsigned lane : LanesOf{lanes})
+        lanes &= ~(Mask(warp.regs.get(*limit, lane) == 0) << lane);
+    if (!lanes)
+      return;
+    // Lanes that leave the first one's allocation are rare, and are left out.
+    SectorSet *set =
+        findOpenSectors(warp, warp.address(address, firstLane(lanes)), isWrite);
+    if (!set)
+      return;
+    uint64_t start = 0, end = 0;
+    auto flush = [&] {
+      if (start != end && set->allocation.contains(start, 1))
+        set->add(start,
+                 std::min(end, set->allocation.address + set->allocation.size) -
+                     start);
+    };
+    for (unsigned lane : LanesOf{lanes}) {
+      uint64_t at = warp.address(address, lane);
+      if (at != end) {
+        flush();
+        start = at;
+      }
+      end = at + size;
+    }
+    flush();
+  };
 }
 
 } // namespace tc::emulator

@@ -71,6 +71,16 @@ private:
 void countGlobalRun(Counters &counters, uint64_t address, uint64_t size,
                     bool isWrite);
 
+/// The part of a profiled launch's footprint in which `address` lies. Null if
+/// that is no address in global memory, or if the part can grow no more.
+SectorSet *findOpenSectors(Warp &warp, uint64_t address, bool isWrite);
+
+/// Gives `inst` its `touch`, for `size` bytes in each lane. A lane whose
+/// `limit` is a count of 0, or a predicate that is true, accesses nothing.
+void declareAccess(Instruction &inst, Space space, Address address,
+                   unsigned size, bool isWrite,
+                   std::optional<Reg> limit = std::nullopt);
+
 } // namespace tc::emulator
 
 #endif // TC_EMULATOR_MACHINE_ADDRESSING_H

@@ -25,8 +25,25 @@ void Block::start(Dim3 newPosition) {
   remoteAccesses.assign(cluster.warps.size(), {});
   liveWarps = warpCount;
   freeRegisters = 0;
+  visits.assign(cluster.launch.kernel->code.size(), 0);
+  retries.clear();
   for (Warp &warp : warps)
     warp.start();
+}
+
+void Block::discountRetries() {
+  const Kernel &kernel = *cluster.launch.kernel;
+  for (auto [poll, count] : retries) {
+    size_t at = poll - kernel.code.data();
+    for (size_t last = at; last < kernel.code.size(); ++last) {
+      std::optional<uint32_t> label = kernel.code[last].label;
+      if (!label || kernel.targets[*label] > at)
+        continue;
+      for (size_t i = kernel.targets[*label]; i <= last; ++i)
+        visits[i] -= std::min(visits[i], count);
+      break;
+    }
+  }
 }
 
 //===----------------------------------------------------------------------===//

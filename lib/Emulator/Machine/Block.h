@@ -3,6 +3,7 @@
 #ifndef TC_EMULATOR_MACHINE_BLOCK_H
 #define TC_EMULATOR_MACHINE_BLOCK_H
 
+#include "Machine/Counters.h"
 #include "Machine/MBarrier.h"
 
 #include <deque>
@@ -53,6 +54,10 @@ public:
   /// Hands free registers to the warps that wait for them.
   void grantRegisters();
 
+  /// Takes the retries out of the visits of the loops that poll an mbarrier.
+  /// How many there are depends only on the order in which warps ran.
+  void discountRetries();
+
   Cluster &cluster;
   const unsigned rank, warpCount, firstWarp;
   const uint32_t sharedStart, sharedEnd;
@@ -61,6 +66,9 @@ public:
   RaceDetector races;
   /// Registers that setmaxnreg has freed, counted for one lane of a warp.
   unsigned freeRegisters = 0;
+  Visits visits;
+  /// How often each poll of an mbarrier was repeated after it had failed.
+  std::map<const Instruction *, uint64_t> retries;
 
 private:
   struct NamedBarrier {

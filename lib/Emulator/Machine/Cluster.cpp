@@ -10,7 +10,8 @@ namespace tc::emulator {
 /// happening, before that counts as a deadlock.
 constexpr unsigned maxIdleRounds = 256;
 
-Cluster::Cluster(const Launch &launch) : launch(launch) {
+Cluster::Cluster(const Launch &launch)
+    : launch(launch), tally(launch.kernel->code.size()) {
   for (unsigned rank = 0; rank < launch.cluster.volume(); ++rank)
     for (Warp &warp : blocks.emplace_back(*this, rank).warps)
       warps.push_back(&warp);
@@ -70,6 +71,11 @@ void Cluster::run(uint64_t newNumber) {
   }
   if (heldError)
     std::rethrow_exception(heldError);
+  if (launch.footprint)
+    for (Block &block : blocks) {
+      block.discountRetries();
+      tally.addBlocks(block.visits, {1, number});
+    }
 }
 
 void Cluster::completeLater(MBarrier &barrier, const Access &write,

@@ -47,7 +47,8 @@ public:
   uint64_t number = 0;
   std::deque<Block> blocks;
   std::vector<Warp *> warps;
-  Counters counters;
+  /// Of all the clusters that this object has run.
+  Tally tally;
   BulkStoreLog bulkStores;
   /// What releasing atomics have published.
   Clock atomicClock;
@@ -73,6 +74,10 @@ private:
   uint32_t barrierNumber = 1;
   Clock barrierArrivals, barrierReleased;
 };
+
+inline Counters &Warp::counters() const {
+  return cluster.tally.instructions[current - kernel.code.data()];
+}
 
 } // namespace tc::emulator
 

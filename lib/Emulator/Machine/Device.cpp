@@ -72,6 +72,10 @@ static Chip findChip(std::string_view name) {
   return *chip;
 }
 
+Profiling currentProfiling() {
+  return Profiling(numberVariable("TC_EMULATOR_PROFILE", 0, 0, 2));
+}
+
 Device Device::fromEnvironment() {
   Device device{findChip(variable("TC_EMULATOR_CHIP"))};
   device.chip.sms = numberVariable("TC_EMULATOR_SMS", device.chip.sms, 1, 1024);

@@ -29,6 +29,11 @@ struct Chip {
 
 constexpr unsigned registersPerSm = 65536, maxThreadsPerBlock = 1024;
 
+enum class Profiling : uint8_t { Off, AllBlocks, Sample };
+
+/// Reads TC_EMULATOR_PROFILE, which may change between calls.
+Profiling currentProfiling();
+
 struct Device {
   /// Reads the TC_EMULATOR_* variables, and throws if one is malformed.
   static Device fromEnvironment();

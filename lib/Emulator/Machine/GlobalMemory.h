@@ -10,6 +10,7 @@
 
 #include "Machine/Bytes.h"
 
+#include <atomic>
 #include <map>
 
 namespace tc::emulator {
@@ -28,6 +29,8 @@ public:
   Bytes at(uint64_t start) const { return bytes + (start - address); }
 
   const uint64_t address, size;
+  /// Whether a sampled launch has written to it, or has made up its contents.
+  mutable std::atomic<bool> mayBeWrong = false;
 
 private:
   Bytes bytes;

@@ -122,12 +122,14 @@ bool Warp::resume() {
 }
 
 void Warp::execute(const Instruction &inst, Mask lanes) {
-  ++cluster.counters.instructions;
+  ++counters().instructions;
   if (inst.touchesWgmmaRegisters)
     wgmmaRegisters.touch(*this, lanes);
   for (Reg reg : inst.controls)
     if (regs.undefinedLanes(reg) & lanes)
       reportUndefined(reg, lanes, "an address or a controlling operand");
+  if (cluster.launch.footprint && inst.touch)
+    inst.touch(*this, lanes);
   if (inst.flow < Flow::Copy) {
     Mask tainted = 0;
     for (Reg reg : inst.inputs)
@@ -169,8 +171,11 @@ void Warp::stepConverging(const Instruction &inst) {
   Mask companions = 0;
   for (const Path &path : paths)
     companions |= isCompanion(path) ? path.lanes : 0;
-  if (missing & ~companions)
+  if (missing & ~companions) {
+    // These lanes share the visit of those that they wait for.
+    --block.visits[here];
     return park(lanes, here, Wait::Convergence);
+  }
 
   // The lanes at other copies of this barrier share the fate of these.
   execute(inst, lanes);
@@ -182,6 +187,7 @@ void Warp::stepConverging(const Instruction &inst) {
 }
 
 void Warp::step() {
+  ++block.visits[pc];
   const Instruction &inst = kernel.code[pc++];
   current = &inst;
   if (regs.undefinedLanes(inst.guard) & active)

@@ -28,12 +28,14 @@ private:
 
 } // namespace
 
-Counters Launch::run() const {
-  uint64_t count = clusters().volume();
+Tally Launch::run() const { return run(clusters().volume(), std::identity()); }
+
+Tally Launch::run(uint64_t count,
+                  const std::function<uint64_t(uint64_t)> &pick) const {
   std::atomic<uint64_t> next = 0, firstFailed = count;
   std::mutex mutex;
   std::exception_ptr failure;
-  Counters total;
+  Tally total(kernel->code.size());
 
   auto work = [&, flag = interruptFlag] {
     interruptFlag = flag;
@@ -42,11 +44,9 @@ Counters Launch::run() const {
     try {
       Cluster worker(*this);
       while ((number = next++) < firstFailed)
-        worker.run(number);
+        worker.run(pick(number));
       std::lock_guard lock(mutex);
-#define TC_ADD(member, name) total.member += worker.counters.member;
-      TC_EMULATOR_COUNTERS(TC_ADD)
-#undef TC_ADD
+      total += worker.tally;
     } catch (...) {
       std::lock_guard lock(mutex);
       if (number < firstFailed) {
@@ -71,7 +71,7 @@ std::string Launch::describe(const Counters &counters) const {
     return concat("[", extent[0], ", ", extent[1], ", ", extent[2], "]");
   };
   std::string json =
-      concat(R"({"kernel": ")", kernel->name, R"(", "grid": )", list(grid),
+      concat(R"("kernel": ")", kernel->name, R"(", "grid": )", list(grid),
              R"(, "block": )", list(block), R"(, "cluster": )", list(cluster),
              R"(, "shared_bytes": )", sharedBytes(), R"(, "early": )",
              usesPdl ? "true" : "false");
@@ -79,7 +79,7 @@ std::string Launch::describe(const Counters &counters) const {
   json += concat(", \"", name, "\": ", counters.member);
   TC_EMULATOR_COUNTERS(TC_PRINT)
 #undef TC_PRINT
-  return json + "}";
+  return json;
 }
 
 } // namespace tc::emulator

@@ -3,31 +3,14 @@
 #ifndef TC_EMULATOR_MACHINE_LAUNCH_H
 #define TC_EMULATOR_MACHINE_LAUNCH_H
 
+#include "Machine/Counters.h"
 #include "Machine/Device.h"
-#include "Machine/GlobalMemory.h"
+#include "Machine/Footprint.h"
 #include "Ptx/Program.h"
 
 #include <span>
 
 namespace tc::emulator {
-
-/// Calls X with the member and the JSON name of each counter.
-#define TC_EMULATOR_COUNTERS(X)                                                \
-  X(mmaFlops, "mma_flops")                                                     \
-  X(globalBytesRead, "global_bytes_read")                                      \
-  X(globalBytesWritten, "global_bytes_written")                                \
-  X(sharedWavefronts, "shared_wavefronts")                                     \
-  X(sharedConflictWavefronts, "shared_conflict_wavefronts")                    \
-  X(globalSectorsRead, "global_sectors_read")                                  \
-  X(globalSectorsWritten, "global_sectors_written")                            \
-  X(globalPartialSectors, "global_partial_sectors")                            \
-  X(instructions, "warp_instructions")
-
-struct Counters {
-#define TC_DECLARE(member, name) uint64_t member = 0;
-  TC_EMULATOR_COUNTERS(TC_DECLARE)
-#undef TC_DECLARE
-};
 
 struct Launch {
   const Device *device;
@@ -44,6 +27,11 @@ struct Launch {
   /// Programmatic dependent launch (PDL): the previous kernel counts as running
   /// until griddepcontrol.wait.
   bool usesPdl = false;
+  /// Only a profiled launch has one.
+  Footprint *footprint = nullptr;
+  /// Whether only the counts matter. Unwritten global memory then reads as
+  /// zeros, and wgmma multiplies nothing.
+  bool isSample = false;
 
   Dim3 clusters() const {
     return {grid[0] / cluster[0], grid[1] / cluster[1], grid[2] / cluster[2]};
@@ -67,8 +55,11 @@ struct Launch {
 
   /// Runs all clusters, on several host threads. Of the clusters that meet a
   /// hazard, the first in the grid has its Error thrown.
-  Counters run() const;
-  /// One entry of the statistics, as JSON.
+  Tally run() const;
+  /// The same for the clusters `pick(0)` to `pick(count - 1)`.
+  Tally run(uint64_t count,
+            const std::function<uint64_t(uint64_t)> &pick) const;
+  /// The members of its JSON object in the statistics.
   std::string describe(const Counters &counters) const;
 };
 

@@ -43,6 +43,7 @@ void Warp::start() {
   live = lowBits(cluster.launch.block.volume() - indexInBlock * warpSize);
   paths.assign(1, {0, live});
   active = idleTurns = failedPolls = clusterArrival = 0;
+  failedPoll = nullptr;
   registerCount = cluster.launch.registersPerThread;
 
   clock.clear();

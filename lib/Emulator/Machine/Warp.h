@@ -20,6 +20,8 @@ namespace tc::emulator {
 
 class Block;
 class Cluster;
+class SectorSet;
+struct Counters;
 
 constexpr unsigned warpsPerWarpgroup = 4;
 
@@ -107,6 +109,9 @@ public:
   [[noreturn]] void reportUndefined(Reg reg, Mask lanes,
                                     const char *reaches) const;
 
+  /// Those of the current instruction. Cluster.h defines this.
+  inline Counters &counters() const;
+
   /// An operand that must be the same in all of `lanes`.
   uint64_t uniform(Reg reg, Mask lanes, const char *what) const;
   uint64_t address(const Address &address, unsigned lane) const {
@@ -130,6 +135,8 @@ public:
   /// Loop turns since the warp last stored.
   uint32_t idleTurns = 0;
   uint32_t failedPolls = 0;
+  /// Its last poll of an mbarrier, if that failed.
+  const Instruction *failedPoll = nullptr;
 
   Clock clock;
   /// Its clock at its last memory fence.
@@ -151,6 +158,8 @@ public:
   /// Each lane's local memory in turn, and then the flags of all.
   std::vector<uint8_t> localMemory;
   const Allocation *lastAllocation = nullptr;
+  /// The parts of the footprint that it has read, and that it has written.
+  std::vector<SectorSet *> knownSectors[2];
 
 private:
   [[noreturn]] void report(Status status, unsigned lane,

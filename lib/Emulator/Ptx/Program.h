@@ -11,6 +11,7 @@
 
 #include "Support/Basics.h"
 
+#include <algorithm>
 #include <deque>
 #include <functional>
 #include <optional>
@@ -68,7 +69,19 @@ enum class Convergence : uint8_t { None, Members, Warp };
 using Action = std::function<void(Warp &, Mask)>;
 
 struct Instruction {
+  bool isAmong(std::initializer_list<std::string_view> opcodes) const {
+    std::string_view opcode = std::string_view(name).substr(0, name.find('.'));
+    return std::ranges::find(opcodes, opcode) != opcodes.end();
+  }
+  bool endsBasicBlock() const { return isAmong({"bra", "brx", "ret", "exit"}); }
+
   Action action;
+  /// For an access that can reach global memory: adds it to the launch's
+  /// footprint, and moves nothing. It reads only the `touchInputs`.
+  Action touch;
+  std::vector<Reg> touchInputs;
+  /// The label operand of a bra.
+  std::optional<uint32_t> label;
   Reg guard = truePredicate;
   Reg members;
   Flow flow = Flow::None;
