@@ -45,7 +45,8 @@ struct BulkCopy {
   Region readRegion(Warp &warp, unsigned lane) const;
   void readTap(Warp &warp, unsigned lane, Region &region) const;
   void load(Warp &warp, unsigned lane) const;
-  void store(Warp &warp, unsigned lane) const;
+  /// `lanes` are all that execute the instruction.
+  void store(Warp &warp, unsigned lane, Mask lanes) const;
   void touch(Warp &warp, unsigned lane, bool isWrite) const;
 
   /// `far` is the region's address or its tensor map's.
@@ -179,7 +180,6 @@ static void readShared(Warp &warp, unsigned lane, const Place &source,
   accessor.access.agent = agent;
   accessor.access.time = time;
   warp.block.races.access(source.address, size, accessor);
-  warp.counters().sharedAsyncBytes += size;
 }
 
 static void gather(Warp &warp, unsigned lane, const Region &region,
@@ -241,7 +241,7 @@ void BulkCopy::load(Warp &warp, unsigned lane) const {
       readShared(warp, lane, *source, region.size, accessor.access.agent,
                  accessor.access.time);
     block.races.access(target.address, region.size, accessor);
-    warp.counters().sharedAsyncBytes += region.size;
+    warp.counters().sharedAsyncBytes += region.size * (source ? 2 : 1);
     for (uint32_t at = 0; at < region.size; at += 16)
       block.shared(swizzle(target.address + at, region.swizzleBytes()))
           .copyFrom(image.bytes() + at, 16);
@@ -249,7 +249,7 @@ void BulkCopy::load(Warp &warp, unsigned lane) const {
   }
 }
 
-void BulkCopy::store(Warp &warp, unsigned lane) const {
+void BulkCopy::store(Warp &warp, unsigned lane, Mask lanes) const {
   Region region = readRegion(warp, lane);
   if (std::ranges::min(region.corner) < 0)
     warp.fault(Status::IllegalInstruction, lane,
@@ -258,6 +258,11 @@ void BulkCopy::store(Warp &warp, unsigned lane) const {
                         region.size, region.sharedAlignment());
   readShared(warp, lane, source, region.size, warp.agent(Track::BulkRead),
              warp.bulkReadGroups.issue(laneBit(lane), warp.current->line));
+  // CUTLASS has a whole warp issue one store, for which the source need be read
+  // only once.
+  if (lane == firstLane(lanes) ||
+      warp.address(shared, lane) != warp.address(shared, firstLane(lanes)))
+    warp.counters().sharedAsyncBytes += region.size;
   Access write = warp.accessor(AccessKind::BulkWrite, lane).access;
   write.agent = warp.agent(Track::BulkWrite);
   write.time = warp.bulkWriteGroups.issue(laneBit(lane), write.line);
@@ -367,7 +372,7 @@ Action decodeBulkCopy(Decoder &d) {
   return [=](Warp &warp, Mask lanes) {
     warp.idleTurns = 0;
     for (unsigned lane : LanesOf{lanes})
-      isStore ? op.store(warp, lane) : op.load(warp, lane);
+      isStore ? op.store(warp, lane, lanes) : op.load(warp, lane);
   };
 }
 
