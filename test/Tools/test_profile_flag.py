@@ -12,6 +12,7 @@ GEMM = sources.matmul(328, 520, 264, "f16", "f16")
 PROGRAMS = {
     "ragged GEMM": GEMM,
     "strided convolution": square(4, 28, 64, 256, 1, 2).source(),
+    "FFT": sources.fft((64, 1000), "f32", (1,)),
     "decoder": str(Decoder(layers=1)),
 }
 
@@ -87,6 +88,25 @@ def test_computed_indices_make_every_block_run():
     gather = profile(source, "sm_90a")[-1]
     assert gather["blocks_run"] == np.prod(gather["grid"])
     assert gather["distinct_bytes_read"] == 512 * 4 + 16 * 1024 * 4
+
+
+def test_an_assertion_is_judged_on_real_values():
+    """A sample reads zeros in place of a large random argument, which must not fail it."""
+    source = """
+    func.func @f(%a: tensor<256x512xf32>) -> tensor<256x512xf32> {
+      %empty = tensor.empty() : tensor<256x512xf32>
+      %same = linalg.map ins(%a : tensor<256x512xf32>) outs(%empty : tensor<256x512xf32>)
+          (%x: f32, %unused: f32) {
+        %zero = arith.constant 0.0 : f32
+        %holds = arith.cmpf une, %x, %zero : f32
+        cf.assert %holds, "out of range"
+        linalg.yield %x : f32
+      }
+      return %same : tensor<256x512xf32>
+    }"""
+    assert profile(source, "sm_90a")[0]["distinct_bytes_read"] == 256 * 512 * 4
+    with pytest.raises(tools.ToolError, match="out of range"):
+        profile(source.replace("une", "ogt"), "sm_90a")
 
 
 def test_a_gpu_is_refused():

@@ -1,0 +1,35 @@
+"""One shape of each family keeps the figure that docs/reference/bounds.md gives it."""
+
+import pytest
+
+from bench import bounds
+from kit import suites
+from support.profile import profile
+
+FAMILIES = [
+    ("square", "bf16 4096"),
+    ("decoder", "2048 x 4096 GELU"),
+    ("decoder", "16 x 4096 to h"),
+    ("conv", "256x28 128>128 3x3"),
+    ("elementwise", "add bf16 8192x4096"),
+    ("transpose", "f16 8192x4096"),
+    ("softmax", "f16 2048x50257"),
+    ("norm", "layer bf16 8192x4096"),
+    ("fft2d", "complex64 14000"),
+]
+
+
+def documented_ratio(suite, name, chip):
+    block = bounds.PAGE.read_text().split(f"<!-- {suite} -->")[1].split("<!-- end -->")[0]
+    (row,) = (line for line in block.splitlines() if line.startswith(f"| {name} | {chip} |"))
+    return float(row.split("|")[5].strip(" *()"))
+
+
+@pytest.mark.parametrize("chip", bounds.CARDS)
+@pytest.mark.parametrize(("suite", "name"), FAMILIES)
+def test_a_shape_keeps_its_figure(suite, name, chip):
+    (problem,) = (each for each in suites.SUITES[suite].problems(False) if each.name == name)
+    figure = bounds.Figure(problem, chip, profile(problem.source, chip))
+    # No kernel can beat the roofline, so a ratio under 1 would be a fault of the profile.
+    assert 1 <= round(figure.ratio, 2) <= documented_ratio(suite, name, chip), figure.reason
+    assert not figure.is_crowded
