@@ -7,6 +7,7 @@ from typing import Any
 from support.device import FP8_CHIPS, ordinal_of
 
 from ..suites.problem import Problem
+from . import bounds
 from .client import Client, PeerError
 from .session import FailedError, Pace, SkippedError
 from .worker import Step, Worker
@@ -37,10 +38,15 @@ class Benchmarks:
         }
         while True:
             try:
-                return client.ask(time_problem, problem, session.records if tune else "", absent)
+                figures: Figures = client.ask(
+                    time_problem, problem, session.records if tune else "", absent
+                )
             except PeerError as error:
                 absent[error.peer] = str(error)
                 losses[error.peer] += 1
+            else:
+                bound = bounds.seconds(session, problem)
+                return figures if bound is None else figures | {"bound": bound}
 
 
 def time_problem(

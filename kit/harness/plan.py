@@ -11,7 +11,7 @@ from support.device import Device
 from ..cases import all_cases
 from ..cases.case import Case
 from ..suites import SUITES
-from . import checks
+from . import bounds, checks
 from .benchmarks import Benchmarks, Figures, programs_of
 from .client import Client
 from .session import Session
@@ -48,7 +48,7 @@ class Job:
     programs: Sequence[tuple[str, str]] = ()
     """The sources that it compiles, each with its chip."""
     prepare: Callable[[], None] | None = None
-    """Work for the CPU alone, which `run` does itself if it has not been done."""
+    """Work for the CPU alone, which is done ahead on all cores. `run` must cope without it."""
 
 
 def chips_for(case: Case, device: Device) -> list[str]:
@@ -95,7 +95,9 @@ def suite_jobs(session: Session, match: str) -> Iterator[Job]:
             when = rounds[index] if index < len(rounds) else others
             run = partial(benchmarks.measure, problem, index < session.tuned)
             programs = programs_of(problem, session.device.chips[0])
-            yield Job(name, problem.name, name, when, run, programs)
+            # A rehearsal has no times to put beside a bound.
+            prepare = None if session.emulated else partial(bounds.profile, session, problem)
+            yield Job(name, problem.name, name, when, run, programs, prepare)
 
 
 def make_plan(session: Session, parts: Sequence[str], match: str) -> list[Job]:

@@ -19,10 +19,14 @@ def kill_group(leader: int) -> None:
 
 
 def run(
-    session: Session, command: list[str], folder: Path, settings: Mapping[str, str] | None = None
+    session: Session,
+    command: list[str],
+    folder: Path,
+    settings: Mapping[str, str] | None = None,
+    pace: Pace = Pace.SLOW,
 ) -> str:
-    """Runs `command` in `folder` as one slow step, and gives its stdout."""
-    limit = session.begin(Pace.SLOW)
+    """Runs `command` in `folder` as one step, and gives its stdout."""
+    limit = session.begin(pace)
     with subprocess.Popen(
         # Should the kit be killed, a process that hangs must not keep the GPU for good.
         ["timeout", "--signal=KILL", f"{limit + 5}", *command],

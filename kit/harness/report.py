@@ -41,14 +41,15 @@ def mean_rows(timed: Sequence[dict[str, Any]], peers: Sequence[str]) -> Iterator
         if len(members) > 1:
             columns = [[x for x in column if x] for column in zip(*members, strict=True)]
             means = [geometric_mean(column) if column else None for column in columns]
-            yield row(f"mean of {len(members)}, {group}", ["", "", *ratio_cells(means)])
+            yield row(f"mean of {len(members)}, {group}", ["", "", "", *ratio_cells(means)])
 
 
 def speed_rows(name: str, figures: dict[str, Any], peers: Sequence[str]) -> Iterator[str]:
     for ours in (contender for contender in figures["times"] if contender not in peers):
-        times = figures["times"][ours]
+        times, bound = figures["times"][ours], figures.get("bound") if ours == "tc" else None
         for kind in ("burst", "sustained"):
-            cells = [f"{times[kind] * 1e6:.1f}", f"{figures['flops'] / times[kind] / 1e12:.1f}"]
+            cells = [f"{times[kind] * 1e6:.1f}", f"{bound * 1e6:.1f}" if bound else "-"]
+            cells += [f"{figures['flops'] / times[kind] / 1e12:.1f}"]
             cells += ratio_cells(ratios(figures, ours, kind, peers))
             cells += [f"{times['host'] * 1e6:.1f}"] if kind == "burst" else []
             yield row(f"{name} {kind}" if ours == "tc" else f"  {ours} {kind}", cells)
@@ -71,11 +72,12 @@ def speed_table(outcomes: Sequence[Outcome], in_full: bool) -> Iterator[str]:
         yield "Our speed as a multiple of each peer's and of the floor; above 1 is faster."
     for name, suite in SUITES.items():
         if timed := [o for o in outcomes if o.figures and o.part == name]:
-            yield row(name, ["us", "TFLOP/s", *suite.peers, suite.floor, "host us"])
+            yield row(name, ["us", "bound us", "TFLOP/s", *suite.peers, suite.floor, "host us"])
             shown = [o for o in timed if in_full or o.name in suite.headlines] or timed[:1]
             for outcome in shown:
                 rows = list(speed_rows(outcome.name, outcome.figures, suite.peers))
-                yield from rows if in_full else rows[:2]
+                # The verdict has room for the sustained time of a headline only.
+                yield from rows if in_full else rows[: 2 if outcome.name in suite.headlines else 1]
                 for peer, reason in outcome.figures["absent"].items() if in_full else ():
                     yield f"  without {peer}: {gist(reason)}"
             yield from mean_rows([outcome.figures for outcome in timed], suite.peers)

@@ -127,15 +127,16 @@ def test_table_gives_ratios(contest):
         "bytes": 1e6,
         "passes": 1,
         "group": "bf16",
+        "bound": 6e-5,
         "times": {name: asdict(times) | {"host": 5e-6} for name, times in contest[1].items()},
         "absent": {"Triton": "its result is wrong"},
         "ceilings": {"flops_per_second": 8e14, "bytes_per_second": 3e12},
     }
     lines = report.speed_table([Outcome("square", "bf16 64", "passed", figures=figures)], True)
     assert [" ".join(line.split()) for line in lines][1:] == [
-        "square us TFLOP/s cuBLAS Triton _int_mm roofline host us",
-        "bf16 64 burst 100.0 400.0 1.50 - - 0.50 5.0",
-        "bf16 64 sustained 200.0 200.0 1.50 - - 0.25",
+        "square us bound us TFLOP/s cuBLAS Triton _int_mm roofline host us",
+        "bf16 64 burst 100.0 60.0 400.0 1.50 - - 0.50 5.0",
+        "bf16 64 sustained 200.0 60.0 200.0 1.50 - - 0.25",
         "without Triton: its result is wrong",
     ]
 
@@ -152,8 +153,8 @@ def test_table_gives_variants_the_two_pass_floor_and_means():
 
     outcomes = [outcome("a", tc=200, strip_4=125, cuFFT=200), outcome("b", tc=200, cuFFT=800)]
     lines = [" ".join(line.split()) for line in report.speed_table(outcomes, True)]
-    assert "fft2d us TFLOP/s cuFFT 2 passes host us" in lines
-    assert "strip 4 sustained 125.0 8.0 1.60 0.80" in lines
+    assert "fft2d us bound us TFLOP/s cuFFT 2 passes host us" in lines
+    assert "strip 4 sustained 125.0 - 8.0 1.60 0.80" in lines
     assert "mean of 2, half 2.00 0.50" in lines
 
 

@@ -1,9 +1,11 @@
 """The order in which the kit spends its time."""
 
+from dataclasses import replace
 from itertools import pairwise
 
 import pytest
 
+from kit.harness import bounds
 from kit.harness.plan import PARTS, Round, make_plan
 from kit.suites import SUITES, overlap
 from support import tools
@@ -44,6 +46,16 @@ def test_a_short_run_reaches_every_kind(plan):
     assert tokens == {"1", "16", "128", "2048", "8192"}
     tail = [job.part for job in plan if job.round == Round.SUITES]
     assert len(set(tail[:7])) == 7
+
+
+def test_a_problem_is_profiled_ahead_of_its_timing(session, plan):
+    assert not any(job.prepare for job in plan if job.part in SUITES)
+    session = replace(session, device_flag="cuda")
+    [job] = make_plan(session, ["transpose"], "f16 8192x4096")
+    problem = SUITES["transpose"].problems(False)[0]
+    assert bounds.seconds(session, problem) is None
+    job.prepare()
+    assert bounds.seconds(session, problem) == pytest.approx(problem.bytes / 3e12, rel=0.02)
 
 
 def test_the_overlapping_kernels_differ_and_all_use_pdl():
