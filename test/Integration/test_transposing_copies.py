@@ -5,6 +5,7 @@ import pytest
 
 from support import row_sources
 from support.machine_code import assemble_cleanly, count
+from support.profile import profile
 from support.programs import Program
 
 each_chip = pytest.mark.parametrize("chip", ["sm_80", "sm_90a"])
@@ -31,12 +32,19 @@ def test_no_bank_conflicts(chip, element):
 
 
 @each_chip
-@pytest.mark.parametrize("channels", [3, 16, 24])
+@pytest.mark.parametrize("channels", [9, 16, 24])
 def test_few_channels_get_a_long_tile(chip, channels):
     p = Program()
     p.output(p.transpose(p.normal((channels, 1024), "f16"), 1, 0))
     p.output(p.transpose(p.normal((1024, channels), "f16"), 1, 0))
     assert {launch["grid"][0] for launch in p.check(chip).launches} == {4 if channels <= 16 else 8}
+
+
+@pytest.mark.parametrize("channels", [2, 3, 4, 8])
+def test_a_few_planes_are_interleaved_without_shared_memory(channels):
+    p = Program()
+    p.output(p.transpose(p.normal((2, channels, 1000), "f16"), 0, 2, 1))
+    assert p.check("sm_90a").total("shared_bytes") == 0
 
 
 @each_chip
@@ -63,3 +71,12 @@ def test_machine_code(chip):
     code = assemble_cleanly(row_sources.transpose((8192, 4096), "f16"), chip)
     assert count(code.opcodes, r"LDGSTS.*\.128") == count(code.opcodes, r"STG\.E\.128") == 2
     assert code.registers <= 32 and count(code.opcodes, "UTMA|USETMAXREG") == 0
+
+
+@each_chip
+@pytest.mark.parametrize(("shape", "element"), [((2048, 4096), "f16"), ((4096, 4096), "i8")])
+def test_device_memory_is_the_limit(chip, shape, element):
+    [launch] = profile(row_sources.transpose(shape, element), chip)
+    bounds = launch["bounds_us"]
+    assert max(bounds["issue"], bounds["shared"]) < 0.7 * bounds["dram"]
+    assert launch["resident_warps"] >= 32

@@ -96,8 +96,12 @@ bool StreamingSpace::arrangeRows(bool needsAxis) {
 }
 
 void StreamingSpace::findTransposed() {
-  // Shared memory has room for two.
+  // With so few columns, a warp's lanes run along the rows anyway.
+  constexpr int64_t kMostDirectColumns = 8;
   auto [rows, columns] = getAxes();
+  if (getUpperBound(sizes[columns]) <= kMostDirectColumns)
+    return;
+  // Shared memory has room for two.
   for (unsigned input : llvm::seq(inputs))
     if (transposed.size() < 2 && getContiguousDim(input) == rows &&
         getStaticValue(arrays[input].strides[columns]) != 0)
