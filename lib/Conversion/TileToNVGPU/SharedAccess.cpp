@@ -146,25 +146,6 @@ static int64_t getVectorWidth(const SharedAccess &access) {
                   tc::kVectorBytes / getElementBytes(access.tile));
 }
 
-static SmallVector<Value> readVectors(Emitter &b, const SharedAccess &access) {
-  LayoutAttr layout = getLayout(access.tile);
-  auto type =
-      VectorType::get(getVectorWidth(access), access.tile.getElementType());
-  int64_t width = type.getNumElements();
-  BufferAddresses addresses(b, access.buffer, access.base,
-                            access.context.getThreadCoord(b, layout),
-                            access.rows);
-  SmallVector<Value> vectors;
-  for (int64_t reg = 0; reg < layout.getCount(Owner::Register); reg += width)
-    vectors.push_back(
-        loadVector(b, type,
-                   access.context.getSharedMemRef(
-                       b, addresses.at(access.origin + layout.getCoord(reg)),
-                       width, type.getElementType()),
-                   Int::i64(b, 0)));
-  return pack(b, unpack(b, vectors), access.tile);
-}
-
 /// Counts the cycles in which the banks serve the first vector of each lane, if
 /// lanes with `laneBit` set access `shift` further on.
 static int64_t countWavefronts(const SharedAccess &access, int64_t laneBit,
@@ -189,13 +170,18 @@ static int64_t countWavefronts(const SharedAccess &access, int64_t laneBit,
 }
 
 namespace {
-/// Some lanes write each pair of vectors in the other order. A 32-bit
+/// Some lanes access each pair of vectors in the other order. A 32-bit
 /// accumulator needs this: neighbouring rows would meet in the same banks.
 struct Stagger {
   /// The lanes with this bit swap; none if it is 0.
   int64_t laneBit = 0;
   /// The distance within a pair, in registers.
   int64_t registers = 0;
+
+  bool isSecond(int64_t reg) const { return registers && reg / registers % 2; }
+  int64_t getPartner(int64_t reg) const {
+    return isSecond(reg) ? reg - registers : reg + registers;
+  }
 };
 } // namespace
 
@@ -220,13 +206,11 @@ static Stagger chooseStagger(const SharedAccess &access) {
   return best;
 }
 
-static void writeVectors(Emitter &b, const SharedAccess &access,
-                         ValueRange words) {
+/// Where a lane accesses the first of a pair of vectors, and the second.
+static std::array<BufferAddresses, 2>
+getPairAddresses(Emitter &b, const SharedAccess &access, Stagger stagger,
+                 Int keeps) {
   LayoutAttr layout = getLayout(access.tile);
-  int64_t width = getVectorWidth(access);
-  Stagger stagger = chooseStagger(access);
-  Int keeps = (access.context.getLane(b) & stagger.laneBit).equals(0);
-  // Where a lane writes the first of a pair of vectors, and the second.
   std::array<Int, 2> first = access.context.getThreadCoord(b, layout),
                      second = first;
   for (int dim : {0, 1}) {
@@ -235,19 +219,55 @@ static void writeVectors(Emitter &b, const SharedAccess &access,
     first[dim] = first[dim] + shift - kept;
     second[dim] = second[dim] + kept;
   }
-  std::array addresses{BufferAddresses(b, access.buffer, access.base, first),
-                       BufferAddresses(b, access.buffer, access.base, second)};
+  return {BufferAddresses(b, access.buffer, access.base, first, access.rows),
+          BufferAddresses(b, access.buffer, access.base, second, access.rows)};
+}
+
+static SmallVector<Value> readVectors(Emitter &b, const SharedAccess &access) {
+  LayoutAttr layout = getLayout(access.tile);
+  auto type =
+      VectorType::get(getVectorWidth(access), access.tile.getElementType());
+  int64_t width = type.getNumElements();
+  // A swap of whole words costs one select each, and of narrower elements more.
+  bool isWordPair = width == 2 && getElementBytes(access.tile) == 4;
+  Stagger stagger =
+      isWordPair && !access.rows.expr ? chooseStagger(access) : Stagger();
+  Int keeps = (access.context.getLane(b) & stagger.laneBit).equals(0);
+  std::array addresses = getPairAddresses(b, access, stagger, keeps);
+
+  SmallVector<Value> vectors;
+  for (int64_t reg = 0; reg < layout.getCount(Owner::Register); reg += width) {
+    Int offset = addresses[stagger.isSecond(reg)].at(
+        access.origin +
+        layout.getCoord(std::min(reg, stagger.getPartner(reg))));
+    vectors.push_back(loadVector(
+        b, type,
+        access.context.getSharedMemRef(b, offset, width, type.getElementType()),
+        Int::i64(b, 0)));
+  }
+  SmallVector<Value> loaded = unpack(b, vectors), elements;
+  for (int64_t reg : llvm::seq<int64_t>(std::ssize(loaded)))
+    elements.push_back(b.createOrFold<arith::SelectOp>(
+        keeps, loaded[reg], loaded[stagger.getPartner(reg)]));
+  return pack(b, elements, access.tile);
+}
+
+static void writeVectors(Emitter &b, const SharedAccess &access,
+                         ValueRange words) {
+  LayoutAttr layout = getLayout(access.tile);
+  int64_t width = getVectorWidth(access);
+  Stagger stagger = chooseStagger(access);
+  Int keeps = (access.context.getLane(b) & stagger.laneBit).equals(0);
+  std::array addresses = getPairAddresses(b, access, stagger, keeps);
 
   SmallVector<Value> elements = unpack(b, words);
   for (int64_t reg = 0; reg < std::ssize(elements); reg += width) {
-    bool isSecond = stagger.registers && reg / stagger.registers % 2;
-    int64_t partner =
-        isSecond ? reg - stagger.registers : reg + stagger.registers;
+    int64_t partner = stagger.getPartner(reg);
     SmallVector<Value> vector;
     for (int64_t i : llvm::seq(width))
       vector.push_back(b.createOrFold<arith::SelectOp>(keeps, elements[reg + i],
                                                        elements[partner + i]));
-    Int offset = addresses[isSecond].at(
+    Int offset = addresses[stagger.isSecond(reg)].at(
         access.origin + layout.getCoord(std::min(reg, partner)));
     storeVector(b, makeVector(b, vector),
                 access.context.getSharedMemRef(b, offset, width,

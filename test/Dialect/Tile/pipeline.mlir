@@ -66,6 +66,20 @@ tile.kernel @depths(%m: memref<512x512xf16>, %i: i32)
   }
 }
 
+// A copy behind an inner loop has all of that loop to arrive in, so one slot is enough.
+// CHECK-LABEL: @behind_a_loop
+// CHECK: tile.ring by tma : !tile.ring<1,
+tile.kernel @behind_a_loop(%m: memref<512x512xf16>, %i: i32) attributes {warps = array<i64: 4, 1>, stages = 5} {
+  %v = tile.view %m : memref<512x512xf16> -> !view
+  scf.for %j = %i to %i step %i : i32 {
+    scf.for %k = %i to %i step %i : i32 {
+    }
+    %a = tile.alloc : !a
+    tile.copy_in %v[%i, %j] to %a by tma : !a
+    %x = tile.read %a [0, 0] : !a -> tensor<64x32xf16>
+  }
+}
+
 // A reader between two copies parts them, and a copy by threads keeps its buffer.
 // CHECK-LABEL: @apart
 // CHECK: tile.ring by async : !tile.ring<1, [!tile.buffer<64x32xf16>]>

@@ -2,6 +2,7 @@
 
 #acc = #tile.layout<rows = (4, warp, 1)(2, reg, 2)(8, lane, 4), columns = (24, reg, 4)(4, lane, 1)(2, reg, 1)>
 #coalesced = #tile.layout<rows = (4, warp, 1)(4, lane, 8), columns = (8, lane, 1)(8, reg, 1)>
+!slot = !tile.buffer<64x192xf16, #tile.shared<minor = 1, swizzle = 128>>
 !shared = !tile.buffer<64x192xf32, #tile.shared<minor = 1, swizzle = 128>>
 
 // Three chunks take turns in two buffers, and each has its own part of the epilogue.
@@ -32,6 +33,25 @@ tile.kernel @chunks(%in: memref<64x192xf16>, %out: memref<64x192xf16>)
   %bias = tile.load %from[%i, %i] : tensor<64x192xf16, #acc>
   %sum = arith.addf %narrow, %bias : tensor<64x192xf16, #acc>
   tile.store %sum to %to[%i, %i] : tensor<64x192xf16, #acc>
+}
+
+// Each chunk reads its own part of a slot, which is released after the last.
+// CHECK-LABEL: @from_a_ring
+// CHECK: %[[SLOT:.+]] = tile.wait
+// CHECK: tile.copy_out
+// CHECK: tile.read %[[SLOT]] [0, 64]
+// CHECK: tile.copy_out
+// CHECK: tile.read %[[SLOT]] [0, 128]
+// CHECK: tile.copy_out
+// CHECK-NEXT: tile.release
+tile.kernel @from_a_ring(%out: memref<64x192xf16>, %i: i32) attributes {warps = array<i64: 4, 1>} {
+  %ring = tile.ring by tma : !tile.ring<1, [!slot]>
+  %to = tile.view %out : memref<64x192xf16> -> !tile.view<64x192xf16>
+  %slot = tile.wait %ring : !tile.ring<1, [!slot]>
+  %x = tile.read %slot [0, 0] : !slot -> tensor<64x192xf16, #acc>
+  tile.release %ring : !tile.ring<1, [!slot]>
+  %y = arith.negf %x : tensor<64x192xf16, #acc>
+  tile.store %y to %to[%i, %i] : tensor<64x192xf16, #acc>
 }
 
 // CHECK-LABEL: @misaligned_rows

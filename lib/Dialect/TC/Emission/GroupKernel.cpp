@@ -43,8 +43,8 @@ GroupKernel::GroupKernel(LaunchSite &site, GroupOp group,
     : KernelFrame(site, group.getScheduleAttr(), kind, stage), group(group),
       space(space), dims(group), schedule(group.getScheduleAttr()) {}
 
-/// A scalar of the host without which `element` has no effect, or null.
-static Value getUseCondition(Value element) {
+Value GroupKernel::getUseCondition(unsigned input) {
+  Value element = group.getBody()->getArgument(input);
   for (; element.hasOneUse() && element.user_begin()->getNumResults() == 1;
        element = element.user_begin()->getResult(0)) {
     Operation *user = *element.user_begin();
@@ -75,7 +75,7 @@ Strided GroupKernel::selectInput(unsigned input, ArrayRef<unsigned> along,
   }
 
   // An input that is not used shrinks to nothing, which a view never reads.
-  Value isUsed = getUseCondition(group.getBody()->getArgument(input));
+  Value isUsed = getUseCondition(input);
   for (auto [size, stride] : llvm::zip(view.sizes, view.strides)) {
     if (isUsed && getStaticValue(stride) != 0) {
       size = Int(host, size) * Int(host, isUsed).toIndex();

@@ -167,7 +167,20 @@ tile::ViewOp TileScope::getView(unsigned array, const KernelOperand &operand) {
   return view;
 }
 
+void TileScope::fetch(unsigned input) {
+  SmallVector<unsigned> dims = kernel.getOperandDims(input, axes);
+  SmallVector<Value> place = getBoundedIndices(input, dims);
+  // An input that is not used is not read, since that tile lies outside it.
+  if (Value isUsed = kernel.getUseCondition(input))
+    place.back() =
+        Int(b, kernel.getArgument(isUsed)).select(Int(b, place.back()), -1);
+  buffers[input] =
+      kernel.getOperand(input, dims, Access::Fetch).fetch(b, shape, place);
+}
+
 Value TileScope::load(unsigned input) {
+  if (Value buffer = buffers.lookup(input))
+    return tile::readWhole(b, buffer);
   const KernelSpace &space = kernel.space;
   SmallVector<unsigned> dims = kernel.getOperandDims(input, axes);
   auto spans = [&](unsigned dim) {

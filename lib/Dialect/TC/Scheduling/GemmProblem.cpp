@@ -263,6 +263,34 @@ static tile::Engine getFastestReader(const KernelSpace &space, unsigned input,
   return bytes >= kMinAsyncBytes ? tile::Engine::Async : tile::Engine::Threads;
 }
 
+SmallVector<unsigned> tc::getFetchableInputs(const Gemm &gemm,
+                                             const GemmSpace &space) {
+  constexpr int64_t kMaxElementBytes = 4;
+  auto [m, n] = space.getAxes();
+  unsigned minor = space.hasColumnMajorResult() ? m : n;
+  SmallVector<unsigned> inputs;
+  if (gemm.isDepthwise())
+    return inputs;
+  for (BlockArgument element : gemm.getGroup().getBody()->getArguments()) {
+    unsigned input = element.getArgNumber();
+    // A tensor map cannot repeat elements by a stride of 0.
+    auto suitsMap = [&](unsigned dim) {
+      return !space.has(input, dim) ||
+             (llvm::is_contained(space.order, dim) &&
+              getStaticValue(space.arrays[input].strides[dim]) != 0);
+    };
+    if (!element.use_empty() && !isFetched(element) && space.has(input, m) &&
+        space.has(input, n) && space.getContiguousDim(input) == minor &&
+        space.broadcasts[input].empty() &&
+        llvm::all_of(llvm::seq<unsigned>(space.sizes.size()), suitsMap) &&
+        space.arrays[input].getElementBytes() <= kMaxElementBytes &&
+        getFastestReader(space, input, space.order, /*isImage=*/false) ==
+            tile::Engine::Tma)
+      inputs.push_back(input);
+  }
+  return inputs;
+}
+
 MatmulProblem tc::getMatmulProblem(const Gemm &gemm) {
   GroupOp group = gemm.getGroup();
   ScratchBuilder b(group);
@@ -316,6 +344,8 @@ MatmulProblem tc::getMatmulProblem(const Gemm &gemm) {
           index == 0 ? !isTransposed || problem.taps > 0 : isTransposed;
   }
 
+  for (unsigned input : getFetchableInputs(gemm, space))
+    problem.fetchableBytes.push_back(space.arrays[input].getElementBytes());
   problem.isResultTransposed = space.hasColumnMajorResult();
   SmallVector<unsigned> stored = space.order;
   if (problem.isResultTransposed)

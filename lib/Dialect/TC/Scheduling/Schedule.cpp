@@ -117,6 +117,8 @@ private:
   llvm::Error checkSplitK(const Schedule &schedule,
                           const CostModel &model) const;
   void addTile(Coord tile, const Schedule &form);
+  void addClusters(Schedule schedule, const CostModel &model);
+  void addFetching(Schedule schedule);
   void addSplitK(Schedule schedule, const CostModel &model);
   void addTail(Schedule schedule, const CostModel &model);
   void add(const Schedule &schedule, const CostModel &model);
@@ -311,6 +313,32 @@ void Search::addTail(Schedule schedule, const CostModel &model) {
     add(schedule, model);
 }
 
+void Search::addClusters(Schedule schedule, const CostModel &model) {
+  for (Coord cluster : getClusters(model.getTiles())) {
+    schedule.cluster = cluster;
+    add(schedule, model);
+    if (maySplitK() && !given.tail && problem.mayAddLaunches)
+      addTail(schedule, model);
+  }
+}
+
+/// Adds the variants that give up stages, so that TMA can fetch the inputs of
+/// the epilogue.
+void Search::addFetching(Schedule schedule) {
+  KernelMemory memory(problem, chip, schedule);
+  if (given.stages || !memory.canFetchInputs())
+    return;
+  for (int64_t staging : llvm::seq_inclusive<int64_t>(1, kStagingBuffers)) {
+    int64_t stages = memory.countStages(*schedule.stages, staging,
+                                        chip.sharedBytes, /*withInputs=*/true);
+    if (stages == *schedule.stages ||
+        stages < (memory.hasKLoop() ? kEnoughStages : kEnoughStages - 1))
+      continue;
+    schedule.stages = stages;
+    addClusters(schedule, CostModel(problem, chip, schedule));
+  }
+}
+
 void Search::addTile(Coord tile, const Schedule &form) {
   if (llvm::Error error = checkCoverage(problem, tile))
     return drop(std::move(error));
@@ -322,12 +350,8 @@ void Search::addTile(Coord tile, const Schedule &form) {
   if (llvm::Error error = checkSplitK(*schedule, model))
     return drop(std::move(error));
 
-  for (Coord cluster : getClusters(model.getTiles())) {
-    schedule->cluster = cluster;
-    add(*schedule, model);
-    if (maySplitK() && !given.tail && problem.mayAddLaunches)
-      addTail(*schedule, model);
-  }
+  addClusters(*schedule, model);
+  addFetching(*schedule);
   if (!maySplitK() || schedule->getNumConsumers() > 1 ||
       llvm::product_of(given.cluster.value_or(Coord{1, 1})) > 1)
     return;

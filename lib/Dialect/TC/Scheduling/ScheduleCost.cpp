@@ -85,6 +85,10 @@ CostModel::CostModel(const MatmulProblem &problem, const Chip &chip,
   chunks = memory.countChunks();
   usesTma = memory.usesTma();
   consumers = memory.getNumConsumers();
+  if (memory.fetchesInputs()) {
+    fetchedBytes = llvm::sum_of(problem.fetchableBytes);
+    stagesSerially = !memory.fetchesInputs(kStagingBuffers);
+  }
   constexpr int64_t kOtherRegisters = 80;
   int64_t warps = llvm::product_of(*schedule.warps) * consumers;
   fitsTwice =
@@ -210,16 +214,30 @@ double CostModel::getPartialBytes() const {
   return real(problem.batch) * values * real(problem.reducedBytes);
 }
 
-double CostModel::getEpilogue(double l2Rate) const {
+/// How long TMA takes to fetch the inputs of a tile's epilogue.
+double CostModel::getInputFetch(double l2Rate) const {
+  if (fetchedBytes == 0)
+    return 0;
   auto [m, n, k] = *schedule.tile;
-  int64_t resultBytes = getResultBytes(problem);
+  return kLoadLatency + real(std::min(m, problem.m) * std::min(n, problem.n)) *
+                            real(fetchedBytes) *
+                            getRunPenalty((problem.isResultTransposed ? m : n) *
+                                          fetchedBytes) /
+                            l2Rate;
+}
+
+/// `isWhole` is false for the epilogue that follows split-K.
+double CostModel::getEpilogue(double l2Rate, bool isWhole) const {
+  auto [m, n, k] = *schedule.tile;
+  int64_t resultBytes = getResultBytes(problem),
+          loadedBytes = problem.inputBytes - (isWhole ? fetchedBytes : 0);
   // One warp for each scheduler cannot hide its own latencies. The neighbours
   // in a swapped tile's rows belong to different threads, which load them
   // singly.
   double busy =
       llvm::product_of(*schedule.warps) > kWarpsPerWarpgroup ? 0.9 : 0.6;
   double moves = schedule.isSwapped() != problem.isResultTransposed &&
-                         (problem.inputBytes > 0 || problem.resultBytes != 2)
+                         (loadedBytes > 0 || problem.resultBytes != 2)
                      ? 2
                      : 1;
   moves += real(std::ssize(problem.moreResultBytes));
@@ -232,7 +250,7 @@ double CostModel::getEpilogue(double l2Rate) const {
                      (real(problem.epilogueInstructions) + moves) /
                      (kInstructions * busy);
   double moving = real(std::min(m, problem.m) * std::min(n, problem.n)) *
-                  real(resultBytes + problem.inputBytes) *
+                  real(resultBytes + loadedBytes) *
                   getRunPenalty((problem.isResultTransposed ? m : n) *
                                 problem.resultBytes) /
                   l2Rate;
@@ -241,9 +259,12 @@ double CostModel::getEpilogue(double l2Rate) const {
   for (int dim : {0, 1})
     if (problem.reduces[dim] && (*schedule.warps)[dim] > 1)
       exchanges += kChunkBarriers;
-  return std::max(computing, moving) + kDrain + exchanges +
+  // With one staging buffer, a chunk is written only once the last has left.
+  double storing = isWhole && stagesSerially ? computing + moving
+                                             : std::max(computing, moving);
+  return storing + kDrain + exchanges +
          real(chunks) *
-             (kChunkBarriers + (problem.inputBytes > 0 ? kLoadLatency / 2 : 0));
+             (kChunkBarriers + (loadedBytes > 0 ? kLoadLatency / 2 : 0));
 }
 
 /// The split-K reduction and the epilogue, which follow a block's K loop.
@@ -253,7 +274,7 @@ double CostModel::getSplitKReduction(int64_t partials, int64_t blocks,
   double bytes =
       real(std::min(m, problem.m) * n * problem.products *
            tile::getElementBytes(getAccumulatorType(problem.operand)));
-  double finish = getEpilogue(l2Rate) / real(partials);
+  double finish = getEpilogue(l2Rate, /*isWhole=*/false) / real(partials);
   if (addsInCluster(chip, partials))
     return bytes / kSharedBytes + 2 * kClusterBarrier + bytes / kPeerBytes +
            finish;
@@ -294,7 +315,13 @@ Estimate CostModel::getLaunch(Coord counts, Coord cluster,
   double loop = real(length) * step.count;
   double rest = partials > 1
                     ? getSplitKReduction(partials, launch.blocks, l2Rate)
-                    : getEpilogue(l2Rate);
+                    : getEpilogue(l2Rate, /*isWhole=*/true);
+  // The producer asks for the epilogue's inputs right after the operands of the
+  // last K step, once the epilogue before has freed their buffer.
+  double fetch = partials > 1 ? 0 : getInputFetch(l2Rate);
+  double inputCycle = fetch > 0 ? fetch + rest : 0;
+  double lead = real(std::min(length, *schedule.stages - 1)) * step.count;
+  rest += std::max(fetch - lead, kUnhidden * fetch);
   launch.limit = loop >= rest ? step.limit : "its epilogue";
 
   // A persistent block fills its pipeline once, and any other block for each
@@ -303,7 +330,7 @@ Estimate CostModel::getLaunch(Coord counts, Coord cluster,
   bool isPersistent = usesTma && !reducesInCluster;
   double whole = loop + rest + (isPersistent ? 0 : kLoadLatency);
   bool overlaps = isPersistent ? consumers > 1 && partials == 1 : fitsTwice;
-  double each = overlaps ? std::max(loop, whole / 2) : whole;
+  double each = overlaps ? std::max({loop, whole / 2, inputCycle}) : whole;
   launch.clocks = kLaunchLatency + (isPersistent ? kLoadLatency : 0) +
                   (llvm::product_of(cluster) > 1 ? kClusterBarrier : 0) +
                   real(launch.waves - 1) * each + whole;

@@ -78,12 +78,16 @@ bool ScheduleFit::hasHeadroom(const Schedule &schedule) const {
   // epilogue takes the accumulators one chunk at a time, with few registers of
   // its own.
   constexpr int64_t kMaxPingpongRegisters = 192, kSimpleInstructions = 28;
+  auto loadsInputs = [&] {
+    return problem.inputBytes > 0 &&
+           (problem.inputBytes > problem.resultBytes ||
+            !KernelMemory(problem, chip, schedule).fetchesInputs());
+  };
   if (schedule.getNumConsumers() > 1 && warps == kWarpsPerWarpgroup &&
       !promotes && !problem.isDynamic && problem.taps == 0 &&
-      !schedule.isSwapped() && problem.inputBytes == 0 &&
-      problem.resultBytes == 2 && problem.moreResultBytes.empty() &&
-      problem.hasElementwiseEpilogue() && !problem.hasPrologue[0] &&
-      !problem.hasPrologue[1] &&
+      !schedule.isSwapped() && !loadsInputs() && problem.resultBytes == 2 &&
+      problem.moreResultBytes.empty() && problem.hasElementwiseEpilogue() &&
+      !problem.hasPrologue[0] && !problem.hasPrologue[1] &&
       problem.epilogueInstructions <= kSimpleInstructions)
     return registers <= kMaxPingpongRegisters;
   int64_t extra = 0;

@@ -137,22 +137,23 @@ SmallVector<ArrayRef<KernelMemory::Copy>> KernelMemory::getGroups() const {
   return groups;
 }
 
+/// A loop of one iteration is folded away.
+bool KernelMemory::hasKLoop() const {
+  int64_t steps = divideCeilSigned(problem.k, (*schedule.tile)[2]) *
+                  (halo ? 1 : std::max<int64_t>(problem.taps, 1));
+  return problem.isKDynamic ||
+         steps > (schedule.hasTail() ? 1 : schedule.getNumPartials());
+}
+
 /// Adds what `tile-pipeline` makes of the copies. `extensible` gets the rings
 /// that `tile-run-ahead` would like to keep filling during the epilogue.
 void KernelMemory::addCopies(Plan &plan,
                              SmallVectorImpl<size_t> &extensible) const {
-  // A loop of one iteration is folded away.
-  int64_t steps = divideCeilSigned(problem.k, (*schedule.tile)[2]) *
-                  (halo ? 1 : std::max<int64_t>(problem.taps, 1));
-  bool hasKLoop = problem.isKDynamic ||
-                  steps > (schedule.hasTail() ? 1 : schedule.getNumPartials());
-  bool hasTapLoop = halo && problem.taps > 1;
-
   for (ArrayRef<Copy> group : getGroups()) {
     bool isHalo = group.front().isHalo;
-    int loops = hasKLoop + (hasTapLoop && !isHalo);
+    int loops = hasKLoop() + (hasTapLoop() && !isHalo);
     int64_t depth = loops > 0 || isPersistent() ? *schedule.stages : 1;
-    if (isHalo && hasTapLoop)
+    if (isHalo && hasTapLoop())
       depth = std::min(depth, kOuterStages);
 
     for (Engine engine : {Engine::Threads, Engine::Async, Engine::Tma}) {
@@ -160,7 +161,7 @@ void KernelMemory::addCopies(Plan &plan,
       for (const Copy &copy : group) {
         if (copy.engine != engine)
           continue;
-        bool isReadEarly = isHalo ? !hasTapLoop : copy.isReadEarly;
+        bool isReadEarly = isHalo ? !hasTapLoop() : copy.isReadEarly;
         if (engine == Engine::Threads) {
           plan.push_back({copy.bytes, first, isReadEarly ? first : kMmas});
           continue;
@@ -201,6 +202,30 @@ void KernelMemory::addCopies(Plan &plan,
 //===----------------------------------------------------------------------===//
 // The epilogue
 //===----------------------------------------------------------------------===//
+
+bool KernelMemory::canFetchInputs() const {
+  // Split-K finishes a tile in strips, or in another kernel.
+  return !problem.fetchableBytes.empty() && isPersistent() &&
+         (schedule.getNumPartials() == 1 || schedule.hasTail()) &&
+         llvm::all_of(problem.fetchableBytes, [&](int64_t bytes) {
+           return layout.getShape()[1] * bytes % kVectorBytes == 0;
+         });
+}
+
+bool KernelMemory::fetchesInputs(int64_t staging) const {
+  return canFetchInputs() &&
+         countStages(*schedule.stages, staging, chip.sharedBytes,
+                     /*withInputs=*/true) == *schedule.stages;
+}
+
+/// The ring for the inputs of the epilogue. Behind a loop it has one slot.
+Allocation KernelMemory::getInputRing(int64_t stages) const {
+  int64_t slotBytes = 0;
+  for (int64_t bytes : problem.fetchableBytes)
+    slotBytes += align(llvm::product_of(layout.getShape()) * bytes);
+  return Allocation::ofRing(hasKLoop() || hasTapLoop() ? 1 : stages, slotBytes,
+                            /*hasMbarriers=*/true, kLoads, kEnd);
+}
 
 /// The buffer in which `tile-split-reductions` combines the values of warps.
 int64_t KernelMemory::getReductionBytes() const {
@@ -310,6 +335,8 @@ int64_t KernelMemory::getBytes() const {
   SmallVector<size_t> extensible;
   if (problem.k > 0)
     addCopies(plan, extensible);
+  if (fetchesInputs())
+    plan.push_back(getInputRing(*schedule.stages));
   if (reducesInCluster)
     plan.append(problem.products,
                 {llvm::product_of(layout.getShape()) *
@@ -326,8 +353,8 @@ int64_t KernelMemory::getBytes() const {
   return place(plan, getNumConsumers());
 }
 
-int64_t KernelMemory::countStages(int64_t most, int64_t staging,
-                                  int64_t room) const {
+int64_t KernelMemory::countStages(int64_t most, int64_t staging, int64_t room,
+                                  bool withInputs) const {
   Plan rest;
   if (wgmma && (problem.hasPrologue[!schedule.isSwapped()] ||
                 (problem.operand.isF32() && problem.splitF32)))
@@ -348,6 +375,8 @@ int64_t KernelMemory::countStages(int64_t most, int64_t staging,
   int64_t last = wgmma && !reducesInCluster ? kEnd : kMmas, stages = most;
   for (; stages > 0; --stages) {
     Plan plan = rest;
+    if (withInputs)
+      plan.push_back(getInputRing(stages));
     for (ArrayRef<Copy> group : groups) {
       int64_t slotBytes = 0;
       for (const Copy &copy : group)

@@ -40,6 +40,12 @@ static int64_t getRingDepth(CopyInOp copy) {
   if (!loop ||
       (copy.getEngine() == Engine::Async && loop != copy->getParentOp()))
     return 1;
+  // Behind an inner loop, a slot has all of that loop in which to become free.
+  if (copy.getEngine() == Engine::Tma &&
+      llvm::any_of(
+          copy->getBlock()->getOps<scf::ForOp>(),
+          [&](scf::ForOp inner) { return inner->isBeforeInBlock(copy); }))
+    return 1;
   int64_t stages = copy->getParentOfType<KernelOp>().getStages();
   bool isOuter = loop.getBody()
                      ->walk([](scf::ForOp) { return WalkResult::interrupt(); })

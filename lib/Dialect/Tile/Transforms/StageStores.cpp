@@ -1,5 +1,6 @@
 //===- StageStores.cpp - Stores through shared memory ---------------------===//
 
+#include "tc/Dialect/Tile/Analysis/BufferUses.h"
 #include "tc/Dialect/Tile/Analysis/SharedMemory.h"
 #include "tc/Dialect/Tile/Transforms/Passes.h"
 #include "tc/Dialect/Tile/Utils/Buffers.h"
@@ -15,21 +16,25 @@ namespace mlir::tile {
 using namespace mlir;
 using namespace mlir::tile;
 
+/// The stored tile, and the operands of the elementwise ops that compute it.
+static SetVector<Value> getSources(StoreOp store) {
+  SetVector<Value> reached;
+  reached.insert(store.getValue());
+  for (size_t next = 0; next < reached.size(); ++next)
+    if (Operation *op = reached[next].getDefiningOp();
+        op && op->hasTrait<OpTrait::Elementwise>())
+      reached.insert_range(op->getOperands());
+  return reached;
+}
+
 /// Whether `store` keeps just one row or column of the totals of a reduction.
 static bool storesTotals(StoreOp store) {
   ArrayRef<int64_t> sizes =
       store.getViewOp().getSourceType().getShape().take_back(2);
-  SetVector<Value> reached;
-  reached.insert(store.getValue());
-  for (size_t next = 0; next < reached.size(); ++next) {
-    Operation *op = reached[next].getDefiningOp();
-    if (auto reduce = dyn_cast_if_present<ReduceOp>(op);
-        reduce && sizes[reduce.getDim()] == 1)
-      return true;
-    if (op && op->hasTrait<OpTrait::Elementwise>())
-      reached.insert_range(op->getOperands());
-  }
-  return false;
+  return llvm::any_of(getSources(store), [&](Value source) {
+    auto reduce = source.getDefiningOp<ReduceOp>();
+    return reduce && sizes[reduce.getDim()] == 1;
+  });
 }
 
 /// Whether a buffer would make the store's accesses wider or better coalesced.
@@ -78,12 +83,37 @@ static void emitChunks(StoreOp store, Coord chunk, int64_t slots) {
   }
 }
 
+/// Holds the slots of TMA rings that `store` is computed from until after it,
+/// so that each chunk can read its own part of them.
+static void delayReleases(StoreOp store) {
+  for (Value source : getSources(store)) {
+    auto read = source.getDefiningOp<ReadOp>();
+    auto ring =
+        read ? dyn_cast<RingOp>(getAllocation(read.getBuffer())) : RingOp();
+    if (!ring || !ring.hasMbarriers())
+      continue;
+    // A further wait in between might need the slot.
+    Block *block = read->getBlock();
+    Operation *last = block->findAncestorOpInBlock(*store);
+    auto between =
+        llvm::filter_to_vector(ring->getUsers(), [&](Operation *user) {
+          Operation *sibling = block->findAncestorOpInBlock(*user);
+          return last && sibling && read->isBeforeInBlock(sibling) &&
+                 !last->isBeforeInBlock(sibling);
+        });
+    if (between.size() == 1 && isa<ReleaseOp>(between.front()) &&
+        between.front()->getBlock() == block)
+      between.front()->moveAfter(last);
+  }
+}
+
 static void stageStore(StoreOp store) {
   auto kernel = store->getParentOfType<KernelOp>();
   int64_t limit = tc::getChip(kernel).sharedBytes;
   // If the kernel cannot fit at all, the allocator will say so.
   if (getFootprint(planSharedMemory(kernel)) > limit)
     return;
+  delayReleases(store);
   Type type = store.getValue().getType();
   Coord chunk = chooseChunk(getLayout(type), getElementBytes(type),
                             kernel.getNumConsumers());

@@ -35,10 +35,24 @@ Type PieceBuilder::getPieceType(Value tile) const {
                          getTileElementType(tile.getType()));
 }
 
+/// Whether `read` takes a slot of a TMA ring that is still held at `here`.
+/// Nothing can write such a slot.
+static bool holdsSlot(ReadOp read, Operation *here) {
+  auto ring = dyn_cast<RingOp>(getAllocation(read.getBuffer()));
+  Operation *last = read->getBlock()->findAncestorOpInBlock(*here);
+  return ring && ring.hasMbarriers() && last &&
+         llvm::none_of(ring->getUsers(), [&](Operation *user) {
+           Operation *sibling = read->getBlock()->findAncestorOpInBlock(*user);
+           return isa<ReleaseOp>(user) && sibling &&
+                  read->isBeforeInBlock(sibling) &&
+                  !last->isBeforeInBlock(sibling);
+         });
+}
+
 bool PieceBuilder::canRepeat(Operation *op) const {
   Operation *here = &*b.getInsertionPoint();
-  if (isa<ReadOp>(op))
-    return keepsBuffers(op, here);
+  if (auto read = dyn_cast<ReadOp>(op))
+    return keepsBuffers(op, here) || holdsSlot(read, here);
   // What was computed outside a loop stays there.
   return isa<tensor::SplatOp, BroadcastOp>(op) ||
          ((isa<LoadOp>(op) || op->hasTrait<OpTrait::Elementwise>()) &&

@@ -67,6 +67,8 @@ public:
   /// The primitive that says where `result` is stored, or null. The result's
   /// operand then has that one's places as its first dimensions.
   PrimitiveOpInterface getPlacer(unsigned result);
+  /// A scalar of the host without which `input` has no effect, or null.
+  Value getUseCondition(unsigned input);
   /// The array that `argument` was passed for, if any.
   std::optional<unsigned> findArray(Value argument) const;
 

@@ -79,6 +79,9 @@ public:
     return region.fromStorage(stored, element);
   }
 
+  /// Copies this tile of `input` to shared memory here, from where it is read
+  /// when it is needed.
+  void fetch(unsigned input);
   /// Emits the side effects of the group, and stores its results.
   void emitResults();
 
@@ -119,6 +122,8 @@ private:
 
   RegionTiles region;
   SmallVector<Value> indices;
+  /// The buffers of the inputs that have been fetched.
+  DenseMap<unsigned, Value> buffers;
   Sweep *sweep = nullptr;
   Value peeled;
   /// Those that are still to be emitted.

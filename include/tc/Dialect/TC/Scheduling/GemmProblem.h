@@ -45,6 +45,11 @@ private:
 SmallVector<unsigned> getOperandDims(const Gemm &gemm, const KernelSpace &space,
                                      unsigned index);
 
+/// The inputs of the epilogue that are as large as the result, and that TMA can
+/// fetch, such as a residual.
+SmallVector<unsigned> getFetchableInputs(const Gemm &gemm,
+                                         const GemmSpace &space);
+
 /// For a group on memrefs.
 MatmulProblem getMatmulProblem(const Gemm &gemm);
 /// For one on tensors, which are taken to be dense and aligned.

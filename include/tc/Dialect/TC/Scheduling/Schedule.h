@@ -111,6 +111,8 @@ struct MatmulProblem {
   int64_t reducedBytes = 4;
   /// The element bytes of further results that are as large as the first.
   SmallVector<int64_t, 1> moreResultBytes{};
+  /// The element bytes of those inputs among `inputBytes` that TMA can fetch.
+  SmallVector<int64_t, 1> fetchableBytes{};
 
   bool isGrouped() const { return taps > 0 && batch > 1 && !batchesAreImages; }
   tile::Engine getReader(size_t index) const {

@@ -57,7 +57,8 @@ private:
   Clocks getStep(tile::Coord cluster, double l2Rate) const;
   double getPrologueClocks() const;
   double getPartialBytes() const;
-  double getEpilogue(double l2Rate) const;
+  double getEpilogue(double l2Rate, bool isWhole) const;
+  double getInputFetch(double l2Rate) const;
   double getSplitKReduction(int64_t partials, int64_t blocks,
                             double l2Rate) const;
   Estimate getLaunch(tile::Coord counts, tile::Coord cluster,
@@ -73,6 +74,10 @@ private:
   /// With a halo, each of `steps` is a run of `stepsEach`.
   int64_t steps, stepsEach;
   int64_t chunks, consumers;
+  /// Of the inputs that TMA fetches for each element of a whole tile.
+  int64_t fetchedBytes = 0;
+  /// Whether those leave room for only one staging buffer.
+  bool stagesSerially = false;
   /// Whether a multiprocessor has room for two blocks.
   bool fitsTwice;
 };

@@ -48,8 +48,15 @@ public:
   /// The consumers that the kernel gets. Ping-pong needs a persistent kernel
   /// without `cp.async`.
   int64_t getNumConsumers() const;
+  bool hasKLoop() const;
   /// The epilogue subtiles of all results.
   int64_t countChunks() const;
+
+  /// Whether TMA could fetch inputs of the epilogue during the K loop.
+  bool canFetchInputs() const;
+  /// Whether it does, which is wherever the schedule's stages leave room for
+  /// those inputs and for `staging` buffers.
+  bool fetchesInputs(int64_t staging = 1) const;
 
   /// The shared memory that a block allocates. The schedule needs stages.
   int64_t getBytes() const;
@@ -57,7 +64,8 @@ public:
   /// How many stages, up to `most`, fit in `room` beside `staging` buffers for
   /// a result. It counts for a long K and aligned operands, which need the
   /// most, so that the schedule fits whatever a call turns out to have.
-  int64_t countStages(int64_t most, int64_t staging, int64_t room) const;
+  int64_t countStages(int64_t most, int64_t staging, int64_t room,
+                      bool withInputs = false) const;
 
 private:
   using Plan = SmallVector<tile::Allocation, 8>;
@@ -82,6 +90,8 @@ private:
   tile::Engine getEngine(const StepInput &input, int64_t side) const;
   Store getStore(int64_t bytes, int64_t vectorBytes, int64_t consumers) const;
   SmallVector<Store> getStores() const;
+  bool hasTapLoop() const { return halo && problem.taps > 1; }
+  tile::Allocation getInputRing(int64_t stages) const;
   int64_t getOperandBufferBytes() const;
   int64_t getReductionBytes() const;
   SmallVector<ArrayRef<Copy>> getGroups() const;

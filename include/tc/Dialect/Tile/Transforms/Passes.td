@@ -116,7 +116,7 @@ def TilePipeline : KernelPass<"tile-pipeline"> {
   let description = [{
     Neighbouring copies share a circular buffer, a `tile.ring`. It has the
     kernel's `stages` in an innermost loop, at most two slots in an outer one,
-    and one outside loops.
+    and one outside loops. A TMA copy that follows an inner loop gets one too.
 
     The result is still in order: each step produces a slot, waits for it, uses
     it and releases it. `tile-specialize-warps` and `tile-run-ahead` then move
@@ -131,6 +131,7 @@ def TileStageStores : KernelPass<"tile-stage-stores"> {
     Such a store is cut into chunks, which alternate between two small buffers and
     leave them in whole rows. The elementwise ops and loads that feed the store
     are cut with it, so that only one chunk of them needs registers at a time.
+    So are the reads of a TMA ring's slot, which is then released after the store.
   }];
 }
 

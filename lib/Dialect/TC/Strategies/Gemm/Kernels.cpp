@@ -8,6 +8,7 @@
 
 #include "tc/Dialect/TC/Emission/TileScope.h"
 #include "tc/Dialect/TC/Scheduling/Partials.h"
+#include "tc/Dialect/TC/Scheduling/ScheduleMemory.h"
 #include "tc/Dialect/TC/Scheduling/SplitK.h"
 #include "tc/Dialect/TC/Strategies/Gemm/Convolution.h"
 #include "tc/Dialect/TC/Strategies/Gemm/Parts.h"
@@ -58,8 +59,22 @@ private:
     frame->kernel.setPingpong(schedule.isPingpong());
     Work work = forEachTile(schedule.hasTail() ? Span::Head : Span::Rest,
                             schedule.getBand().value_or(1));
-    finish(multiply(work), work.indices, space.hasColumnMajorResult());
+    finish(multiply(work), work.indices, space.hasColumnMajorResult(),
+           getFetchedInputs());
     end();
+  }
+
+  /// The inputs of the epilogue that pass through shared memory. Their copies
+  /// follow the K loop, but the producer warp is some steps ahead of that.
+  SmallVector<unsigned> getFetchedInputs() const {
+    SmallVector<unsigned> inputs = getFetchableInputs(gemm, space);
+    if (inputs.empty() || !site.isAligned())
+      return {};
+    MatmulProblem problem = getMatmulProblem(gemm);
+    Chip chip = getDeviceChip(group);
+    if (!KernelMemory(problem, chip, Schedule::of(schedule)).fetchesInputs())
+      return {};
+    return inputs;
   }
 
   /// The partials are the last loop, which the blocks of a cluster share out.
@@ -172,7 +187,7 @@ private:
   /// Computes the epilogue from the accumulators of a tile, and stores the
   /// results. With `transposed`, its tiles have N along their rows.
   void finish(ValueRange accumulators, ValueRange indices,
-              bool transposed = false) {
+              bool transposed = false, ArrayRef<unsigned> fetched = {}) {
     TileScope work(*frame, shape, indices);
     SmallVector<Value> sums(accumulators);
     if (ArrayRef<int64_t> block = gemm.front().getDiagonalBlocks();
@@ -185,6 +200,8 @@ private:
     TileScope scope(work, work.b,
                     {work.axes[transposed], work.axes[!transposed]},
                     {shape[transposed], shape[!transposed]});
+    for (unsigned input : fetched)
+      scope.fetch(input);
     for (auto [contraction, sum] : llvm::zip(gemm.getContractions(), sums)) {
       if (transposed)
         sum = SwapDimsOp::create(
