@@ -5,8 +5,9 @@ import math
 import numpy as np
 import pytest
 
+from support import tools
 from support.machine_code import assemble_cleanly
-from support.programs import ELEMENTS, Program
+from support.programs import ELEMENTS, Program, Value, names, tensor_type, types
 
 each_chip = pytest.mark.parametrize("chip", ["sm_80", "sm_90a"])
 M, N, K = 136, 72, 96
@@ -60,6 +61,28 @@ def test_bias_gelu_and_residual(chip):
     # The accumulators are exact, and the rest is a few f32 roundings of values below 8.
     assert_fused(p, p.check(chip, atol=8 * 2.0**-21))
     assemble_cleanly(str(p), chip)
+
+
+def large_gelu(k, has_bias):
+    """Only its text is of use."""
+    p = Program()
+    shapes = [(8192, k), (k, 16384), (16384,)][: 2 + has_bias]
+    p.arguments = [
+        Value(f"%arg{i}", tensor_type(shape, "bf16"), np.zeros(()))
+        for i, shape in enumerate(shapes)
+    ]
+    wide = tensor_type((8192, 16384), "f32")
+    text = f"tc.matmul {names(p.arguments)} : ({types(p.arguments)}) -> {wide}"
+    sums = p.op(text, wide, np.zeros((1, 1)))
+    p.output(p.cast("arith.truncf", p.generic(GELU, gelu, "f32", sums), "bf16"))
+    return str(p)
+
+
+@pytest.mark.parametrize(("k", "has_bias"), [(4096, True), (768, False)])
+def test_a_gelu_hides_behind_the_next_tile(k, has_bias):
+    source = large_gelu(k, has_bias)
+    assert "pingpong = true" in tools.call("tc-opt", source, "--lower-to-tensorcore=stop-after=tc")
+    assemble_cleanly(source, "sm_90a")
 
 
 @each_chip

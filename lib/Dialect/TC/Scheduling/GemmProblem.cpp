@@ -152,6 +152,24 @@ static void describeResults(GroupOp group, const GroupDims &dims,
                      llvm::drop_begin(bytes, !bytes.empty()));
 }
 
+/// The instructions of the members that need only accumulators and scalars.
+static int64_t countEagerInstructions(GroupOp group) {
+  DenseSet<Value> loaded;
+  for (Value element : group.getBody()->getArguments())
+    loaded.insert(element);
+  int64_t instructions = 0;
+  for (Operation &member : group.getBody()->without_terminator()) {
+    if (isa<ContractOp>(member))
+      continue;
+    if (llvm::any_of(member.getOperands(),
+                     [&](Value operand) { return loaded.contains(operand); }))
+      loaded.insert(member.result_begin(), member.result_end());
+    else
+      instructions += countInstructions(&member);
+  }
+  return instructions;
+}
+
 /// Fills in what does not depend on strides.
 static void describeMembers(const Gemm &gemm, MatmulProblem &problem) {
   GroupOp group = gemm.getGroup();
@@ -167,6 +185,7 @@ static void describeMembers(const Gemm &gemm, MatmulProblem &problem) {
         !(primitive && primitive.fetchesOperands()) &&
         !early.contains(member.getResult(0)))
       problem.epilogueInstructions += countInstructions(&member);
+  problem.eagerInstructions = countEagerInstructions(group);
 
   for (unsigned side : llvm::seq(2U)) {
     problem.reduces[side] = roles.swept.meets(roles.own[side]);

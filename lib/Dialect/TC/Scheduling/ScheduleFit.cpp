@@ -77,7 +77,9 @@ bool ScheduleFit::hasHeadroom(const Schedule &schedule) const {
   // Ping-pong consumer warpgroups gain much from a larger tile, and a simple
   // epilogue takes the accumulators one chunk at a time, with few registers of
   // its own.
-  constexpr int64_t kMaxPingpongRegisters = 192, kSimpleInstructions = 28;
+  constexpr int64_t kMaxPingpongRegisters = 192, kSimpleInstructions = 36;
+  // But ptxas computes all that waits for no load ahead of the first chunk.
+  constexpr int64_t kMaxEagerRegisters = 160, kFewInstructions = 12;
   auto loadsInputs = [&] {
     return problem.inputBytes > 0 &&
            (problem.inputBytes > problem.resultBytes ||
@@ -89,7 +91,9 @@ bool ScheduleFit::hasHeadroom(const Schedule &schedule) const {
       problem.moreResultBytes.empty() && problem.hasElementwiseEpilogue() &&
       !problem.hasPrologue[0] && !problem.hasPrologue[1] &&
       problem.epilogueInstructions <= kSimpleInstructions)
-    return registers <= kMaxPingpongRegisters;
+    return registers <= (problem.eagerInstructions > kFewInstructions
+                             ? kMaxEagerRegisters
+                             : kMaxPingpongRegisters);
   int64_t extra = 0;
   // A reduction keeps a value for each of a thread's rows or columns. Down
   // the instructions' rows, that is many.

@@ -38,8 +38,8 @@ double tc::guessBytes(GroupOp group) {
 }
 
 int64_t tc::countInstructions(Operation *member) {
-  constexpr int64_t kLongFunction = 48, kFunction = 14, kDivision = 8,
-                    kComplexArithmetic = 4;
+  constexpr int64_t kLongFunction = 48, kErf = 22, kFunction = 14,
+                    kDivision = 8, kComplexArithmetic = 4;
   if (member->hasTrait<OpTrait::ConstantLike>())
     return 0;
   if (auto primitive = dyn_cast<PrimitiveOpInterface>(member))
@@ -54,6 +54,8 @@ int64_t tc::countInstructions(Operation *member) {
           arith::RemFOp>(member) ||
       isa<complex::ComplexDialect>(member->getDialect()))
     return kLongFunction;
+  if (isa<math::ErfOp>(member))
+    return kErf;
   return isa<math::MathDialect>(member->getDialect()) &&
                  !isa<math::FmaOp, math::AbsFOp>(member)
              ? kFunction

@@ -72,6 +72,8 @@ struct MatmulProblem {
   /// large as it, and roughly the instructions that compute it from its
   /// accumulators. `resultBytes` is 0 if only reductions of it are stored.
   int64_t resultBytes = 4, inputBytes = 0, epilogueInstructions = 0;
+  /// Those of the instructions that wait for no load.
+  int64_t eagerInstructions = 0;
   /// The widest access that the result's rows allow. TMA stores only the widest
   /// of all.
   int64_t resultVectorBytes = kVectorBytes;
