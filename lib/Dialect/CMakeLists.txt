@@ -120,6 +120,7 @@ tc_add_library(TCTransforms
   TC/Strategies/Fft/Strategy.cpp
   TC/Strategies/Fft/Tiles.cpp
   TC/Strategies/Fft/Transforms.cpp
+  TC/Strategies/Gemm/Concatenation.cpp
   TC/Strategies/Gemm/Convolution.cpp
   TC/Strategies/Gemm/Kernels.cpp
   TC/Strategies/Gemm/Parts.cpp

@@ -138,7 +138,7 @@ def test_fp8_with_scales(chip):
         p.argument((48,), "f32"),
     )
     p.output(per_tensor, per_row)
-    assert len(p.check(chip).launches) == 2
+    assert len(p.check(chip).launches) == 1
 
 
 @each_chip

@@ -38,10 +38,10 @@ def test_layers_add_equally_to_the_host_code():
 @pytest.mark.parametrize("chip", ["sm_80", "sm_90a"])
 def test_slices_of_one_tensor_share_a_kernel(chip):
     p = Program()
-    x, weights = p.argument((16, 32), "f16"), p.argument((96, 32), "f16")
+    weights = p.argument((96, 32), "f16")
     for layer in range(3):
         w = p.extract(weights, slice(32 * layer, 32 * layer + 32), slice(0, 32))
-        p.output(p.matmul(x, w, "f32"))
+        p.output(p.matmul(p.argument((16, 32), "f16"), w, "f32"))
     launches = p.check(chip).launches
     assert len(launches) == 3 and len({launch["kernel"] for launch in launches}) == 1
 

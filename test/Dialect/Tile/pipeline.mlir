@@ -80,6 +80,28 @@ tile.kernel @behind_a_loop(%m: memref<512x512xf16>, %i: i32) attributes {warps =
   }
 }
 
+// Branches that exclude each other share a TMA ring. What follows them has its own.
+// CHECK-LABEL: @branches
+// CHECK: %[[LATER:.+]] = tile.ring
+// CHECK: %[[SHARED:.+]] = tile.ring
+// CHECK-NOT: = tile.ring
+// CHECK: tile.wait %[[SHARED]]
+// CHECK: else
+// CHECK: tile.wait %[[SHARED]]
+// CHECK: tile.wait %[[LATER]]
+tile.kernel @branches(%m: memref<512x512xf16>, %i: i32, %first: i1) attributes {warps = array<i64: 4, 1>} {
+  %v = tile.view %m : memref<512x512xf16> -> !view
+  scf.if %first {
+    %a = tile.alloc : !a
+    tile.copy_in %v[%i, %i] to %a by tma : !a
+  } else {
+    %b = tile.alloc : !a
+    tile.copy_in %v[%i, %i] to %b by tma : !a
+  }
+  %c = tile.alloc : !a
+  tile.copy_in %v[%i, %i] to %c by tma : !a
+}
+
 // A reader between two copies parts them, and a copy by threads keeps its buffer.
 // CHECK-LABEL: @apart
 // CHECK: tile.ring by async : !tile.ring<1, [!tile.buffer<64x32xf16>]>

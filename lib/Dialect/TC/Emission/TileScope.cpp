@@ -247,6 +247,11 @@ void TileScope::store(unsigned result) {
       place);
 }
 
+void TileScope::emitResult(unsigned result) {
+  loadInputsOf(kernel.group.getYielded()[result]);
+  store(result);
+}
+
 void TileScope::emitResults() {
   GroupOp group = kernel.group;
   const GroupDims &dims = kernel.dims;

@@ -213,7 +213,9 @@ llvm::Expected<Merged> tc::mergeGroups(GroupOp consumer, GroupOp producer,
   for (PrimitiveOpInterface primitive : consumer.getPrimitives())
     if (!primitive.getAlong().empty())
       lacking = lacking - dims.of(primitive.getOnto());
-  merged.repeatsProducer = !lacking.empty();
+  // Sibling GEMMs each keep their own tiles.
+  merged.repeatsProducer =
+      !lacking.empty() && !(link.shared && fetches(producer));
 
   SmallVector<AffineMap> resultMaps;
   for (OpResult result : consumer.getResults()) {

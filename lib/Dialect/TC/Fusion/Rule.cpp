@@ -234,6 +234,8 @@ llvm::Expected<Merged> tc::trySiblingFusion(GroupOp later, GroupOp earlier,
       earlier.getResults(), [](Value result) { return !result.use_empty(); });
   if (kept.empty() || llvm::any_of(later.getIns(), isEarlier))
     return makeError("the two are no siblings");
+  if (goesToSlice(earlier))
+    return makeError("the earlier one is computed into a slice");
   return tryMerge(later, earlier, {{}, kept, later.getIns()[input]},
                   estimateSaving(later, guessBytes(later, input)), overheads);
 }

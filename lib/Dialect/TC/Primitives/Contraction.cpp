@@ -60,9 +60,9 @@ struct ContractModel
     return {};
   }
 
-  SmallVector<Numbers> emitTiles(Operation *, TileScope &scope,
+  SmallVector<Numbers> emitTiles(Operation *op, TileScope &scope,
                                  ArrayRef<Operation *> siblings) const {
-    Gemm gemm(scope.kernel.group);
+    Gemm gemm = Gemm(scope.kernel.group).getProduct(cast<ContractOp>(op));
     Summation summation{scope.kernel.schedule, gemm, scope.partial};
     if (gemm.getWindow()) {
       ConvWork work(scope, gemm);

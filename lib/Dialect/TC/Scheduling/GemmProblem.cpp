@@ -18,7 +18,8 @@ GemmDims::GemmDims(const Gemm &gemm, const GroupDims &dims)
   own = {lhs - rhs - depth, rhs - lhs - depth};
   if (WindowOp window = gemm.getWindow())
     own = {dims.of(window.getPositionDim()), rhs - depth};
-  work = (dims.ofResults() | lhs | rhs) - depth;
+  work = ((gemm.isConcatenated() ? DimSet() : dims.ofResults()) | lhs | rhs) -
+         depth;
   if (auto partials = findPartials(gemm.getGroup()))
     work = work - DimSet{partials->first};
   swept = dims.getSwept() & work;
@@ -80,6 +81,8 @@ tc::getOperandDims(const Gemm &gemm, const KernelSpace &space, unsigned index) {
       space.getBatches().drop_front(gemm.getImageDim().has_value()));
   auto [m, n] = space.getAxes();
   unsigned k = gemm.getDepthDim();
+  if (gemm.isConcatenated() && index > 0)
+    n = gemm.getColumnDim(index);
   if (!gemm.getWindow()) {
     dims.append({index == 0 ? m : k, index == 0 ? k : n});
     return dims;
@@ -219,6 +222,19 @@ static void describeMembers(const Gemm &gemm, MatmulProblem &problem) {
   problem.mayAddLaunches = !wantsFewestLaunches(group);
 }
 
+/// Makes `problem`, which has the members of all products, that of an average
+/// one with the columns of all.
+static void describeConcatenation(const Gemm &gemm, MatmulProblem &problem) {
+  for (unsigned index : llvm::seq(1U, gemm.getNumOperands()))
+    problem.widths.push_back(
+        gemm.getGroup().getStaticSizes()[gemm.getColumnDim(index)]);
+  problem.n = std::min(llvm::sum_of(problem.widths), tile::kMaxExtent);
+  problem.epilogueInstructions = llvm::divideCeilSigned(
+      problem.epilogueInstructions, std::exchange(problem.products, 1));
+  problem.moreResultBytes.clear();
+  problem.mayAddLaunches = false;
+}
+
 static MatmulProblem startProblem(const Gemm &gemm, double batch, double m,
                                   double n, double k) {
   auto bound = [](double size) {
@@ -238,6 +254,8 @@ static MatmulProblem startProblem(const Gemm &gemm, double batch, double m,
         return !group.getOutputType(result).hasStaticShape();
       })};
   describeMembers(gemm, problem);
+  if (gemm.isConcatenated())
+    describeConcatenation(gemm, problem);
   return problem;
 }
 

@@ -35,6 +35,13 @@ SmallVector<int64_t, 2> MatmulProblem::getAllResultBytes() const {
   return all;
 }
 
+int64_t MatmulProblem::countColumnTiles(int64_t side) const {
+  int64_t tiles = 0;
+  for (int64_t width : widths.empty() ? ArrayRef(n) : ArrayRef(widths))
+    tiles += divideCeilSigned(width, side);
+  return tiles;
+}
+
 /// Fails unless `tile` covers each dimension that the epilogue needs whole.
 static llvm::Error checkCoverage(const MatmulProblem &problem, Coord tile) {
   for (auto [dim, size] : llvm::enumerate(Coord{problem.m, problem.n}))
@@ -79,6 +86,10 @@ llvm::Error tc::checkSchedule(const MatmulProblem &problem, const Chip &chip,
                      "one block; drop split");
   if (problem.isGrouped())
     return makeError("a convolution in groups cannot have a split");
+  if (!problem.widths.empty() &&
+      (given.hasTail() || addsInScratch(chip, given.getNumPartials())))
+    return makeError("products that share a launch can have a split only in a "
+                     "cluster, and no tail");
   if (!given.hasTail() && (cluster > 1 || given.getNumConsumers() > 1))
     return makeError("a split can have a cluster or pingpong only with a tail, "
                      "for the tiles before it");
@@ -200,7 +211,8 @@ SmallVector<Coord> Search::getClusters(Coord tiles) const {
       (given.getNumPartials() == 1 || given.hasTail())) {
     if (tiles[0] > 1)
       clusters.push_back({2, 1});
-    if (tiles[1] > 1)
+    // Neighbours along N may belong to different products.
+    if (tiles[1] > 1 && problem.widths.empty())
       clusters.push_back({1, 2});
   }
   return clusters;

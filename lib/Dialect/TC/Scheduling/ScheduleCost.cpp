@@ -75,7 +75,7 @@ CostModel::CostModel(const MatmulProblem &problem, const Chip &chip,
       inputs(getStepInputs(problem)),
       wgmma(tile::usesWgmma(chip, problem.operand)) {
   auto [m, n, k] = *schedule.tile;
-  tiles = {divideCeilSigned(problem.m, m), divideCeilSigned(problem.n, n)};
+  tiles = {divideCeilSigned(problem.m, m), problem.countColumnTiles(n)};
   int64_t taps = std::max<int64_t>(problem.taps, 1);
   stepsEach = schedule.halo.value_or(false) ? taps : 1;
   steps = divideCeilSigned(problem.k, k) * (taps / stepsEach);

@@ -6,6 +6,7 @@
 #include "tc/Dialect/TC/IR/HostFlow.h"
 #include "tc/Dialect/TC/Transforms/Passes.h"
 #include "tc/Dialect/TC/Utils/Elements.h"
+#include "tc/Dialect/TC/Utils/Gemm.h"
 #include "tc/Dialect/TC/Utils/Groups.h"
 
 namespace mlir::tc {
@@ -96,22 +97,33 @@ private:
 };
 } // namespace
 
-/// Merges `group` with an earlier reduction of one of its inputs. Returns the
-/// merged group, or null.
+/// Whether `group` would gain by sharing `input` with a sibling: it is all that
+/// a reduction sweeps, or the A of a GEMM.
+static bool wantsSibling(GroupOp group, unsigned input) {
+  BlockArgument element = group.getBody()->getArgument(input);
+  if (Gemm gemm(group); gemm)
+    return !gemm.getWindow() && element == gemm.getElement(0);
+  GroupDims dims(group);
+  return sweeps(group) && !fetches(group) &&
+         dims.of(element).contains(dims.getSwept());
+}
+
+/// Merges `group` with an earlier group of its kind that reads one of its
+/// inputs. Returns the merged group, or null.
 static GroupOp mergeSibling(GroupOp group, Overheads &overheads) {
-  auto isReduction = [](GroupOp each) {
-    return each && !each.isOnMemory() && sweeps(each) && !fetches(each);
+  auto isAlike = [&](GroupOp other) {
+    return other && !other.isOnMemory() && sweeps(other) == sweeps(group) &&
+           fetches(other) == fetches(group);
   };
-  if (!isReduction(group))
+  if (group.isOnMemory())
     return nullptr;
   for (auto [index, input] : llvm::enumerate(group.getIns())) {
-    GroupDims dims(group);
-    if (!dims.of(group.getBody()->getArgument(index)).contains(dims.getSwept()))
+    if (!wantsSibling(group, index))
       continue;
     size_t tries = 0;
     for (Operation *user : input.getUsers()) {
       auto other = dyn_cast<GroupOp>(user);
-      if (!isReduction(other) || other->getBlock() != group->getBlock() ||
+      if (!isAlike(other) || other->getBlock() != group->getBlock() ||
           !other->isBeforeInBlock(group))
         continue;
       if (++tries > kMaxArrays)
@@ -126,7 +138,8 @@ static GroupOp mergeSibling(GroupOp group, Overheads &overheads) {
   return nullptr;
 }
 
-/// Lets reductions of one tensor share its loads. Returns whether any did.
+/// Lets reductions of one tensor share its loads, and products of one A their
+/// launch. Returns whether any did.
 static bool fuseSiblings(Operation *function, Overheads &overheads) {
   bool changed = false;
   // A merge erases only the group itself and earlier ops.

@@ -3,6 +3,7 @@
 #include "tc/Dialect/TC/IR/HostFlow.h"
 #include "tc/Dialect/TC/Scheduling/GemmProblem.h"
 #include "tc/Dialect/TC/Scheduling/Traffic.h"
+#include "tc/Dialect/TC/Strategies/Gemm/Concatenation.h"
 #include "tc/Dialect/TC/Strategies/Strategy.h"
 #include "tc/Dialect/TC/Transforms/Passes.h"
 #include "tc/Dialect/TC/Utils/Formats.h"
@@ -140,7 +141,8 @@ static void repackOperand(const Gemm &gemm, unsigned index) {
   const Chip &chip = getChip(op);
   Strided source = Strided::of(b, memref);
   GroupDims dims(op);
-  GemmDims roles(gemm, dims);
+  GemmDims roles(gemm.getProduct(gemm.getContractions()[index ? index - 1 : 0]),
+                 dims);
 
   // Rows may run along K or, for some formats, along a dimension of this side.
   auto isOwn = [&](size_t place) {
@@ -228,6 +230,7 @@ struct Pad : tc::impl::TCPadBase<Pad> {
       for (unsigned index : llvm::seq(gemm.getNumOperands()))
         if (gemm.getElement(index))
           repackOperand(gemm, index);
+      separateUnlikeProducts(op);
     }
   }
 };

@@ -16,6 +16,24 @@ Gemm::Gemm(GroupOp group)
   std::reverse(contractions.begin(), contractions.end());
   if (!contractions.empty())
     window = front().getLhs().getDefiningOp<WindowOp>();
+  if (contractions.size() < 2)
+    return;
+  GroupDims dims(group);
+  concatenated = llvm::any_of(contractions, [&](ContractOp each) {
+    return dims.of(each.getRhs()) != dims.of(front().getRhs());
+  });
+}
+
+unsigned Gemm::getColumnDim(unsigned index) const {
+  DimSet own = GroupDims(group).of(getUse(index).get());
+  return (own - DimSet{getDepthDim()}).list().front();
+}
+
+Gemm Gemm::getProduct(ContractOp contraction) const {
+  Gemm product = *this;
+  if (concatenated)
+    product.contractions = {contraction};
+  return product;
 }
 
 int64_t Gemm::getGroups() const {

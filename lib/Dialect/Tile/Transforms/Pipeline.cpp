@@ -63,6 +63,19 @@ static void sinkTransposes(Value buffer) {
   }
 }
 
+/// A TMA ring of `type` that is filled only in branches that exclude `copy`, or
+/// null.
+static RingOp findIdleRing(CopyInOp copy, RingType type, bool multicast) {
+  for (RingOp ring : copy->getParentOfType<KernelOp>().getOps<RingOp>())
+    if (ring.hasMbarriers() && ring.getType() == type &&
+        ring.getMulticast() == multicast &&
+        llvm::all_of(ring->getUsers(), [&](Operation *user) {
+          return scf::insideMutuallyExclusiveBranches(user, copy);
+        }))
+      return ring;
+  return nullptr;
+}
+
 static void makeRing(const CopyGroup &group) {
   CopyInOp last = group.back();
   SmallVector<Operation *> readers = getReaders(group);
@@ -80,7 +93,11 @@ static void makeRing(const CopyGroup &group) {
     b.setInsertionPoint(last->getParentOp());
   bool multicast = llvm::any_of(
       group, [](CopyInOp copy) { return !copy.getMulticast().empty(); });
-  Value ring = RingOp::create(b, type, last.getEngine(), multicast);
+  RingOp ring = last.getEngine() == Engine::Tma
+                    ? findIdleRing(last, type, multicast)
+                    : nullptr;
+  if (!ring)
+    ring = RingOp::create(b, type, last.getEngine(), multicast);
 
   b.setInsertionPointAfter(last);
   Block &fill = ProduceOp::create(b, ring, /*condition=*/Value())

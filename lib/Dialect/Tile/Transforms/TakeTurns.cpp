@@ -59,6 +59,15 @@ static std::optional<Int> countSlots(ImplicitLocOpBuilder &b, Block &block,
       total = total + 1;
       continue;
     }
+    if (auto branch = dyn_cast<scf::IfOp>(op); branch && branch.elseBlock()) {
+      std::optional<Int> one = countSlots(b, *branch.thenBlock(), ring, work),
+                         other = countSlots(b, *branch.elseBlock(), ring, work);
+      if (!one || !other ||
+          !isEqualConstantIntOrValue(Value(*one), Value(*other)))
+        return std::nullopt;
+      total = total + *one;
+      continue;
+    }
     auto loop = dyn_cast<scf::ForOp>(op);
     if (!loop || !isOneInteger(loop.getStep()) || loop.getUnsignedCmp() ||
         failed(hoist(loop.getLowerBound(), work)) ||
@@ -99,6 +108,25 @@ static scf::ForOp getWorkLoop(KernelOp kernel) {
 
 using SlotCounts = SmallVector<std::pair<RingOp, Int>>;
 
+static SmallVector<Operation *> getReaders(Block &block) {
+  return llvm::filter_to_vector(llvm::make_pointer_range(block),
+                                [](Operation *op) { return waitsFor(*op); });
+}
+
+/// Passes the turn right after the last wait on each path through `block`.
+static void passTurn(ImplicitLocOpBuilder &b, Block &block, Value hasNext) {
+  SmallVector<Operation *> readers = getReaders(block);
+  if (readers.empty()) {
+    b.setInsertionPointToStart(&block);
+  } else if (auto branch = dyn_cast<scf::IfOp>(readers.back())) {
+    passTurn(b, *branch.thenBlock(), hasNext);
+    return passTurn(b, *branch.elseBlock(), hasNext);
+  } else {
+    b.setInsertionPointAfter(readers.back());
+  }
+  PassTurnOp::create(b, hasNext);
+}
+
 static void alternateWork(ImplicitLocOpBuilder &b, scf::ForOp work,
                           const SlotCounts &counts) {
   Int first(b, work.getLowerBound()), step(b, work.getStep());
@@ -108,15 +136,10 @@ static void alternateWork(ImplicitLocOpBuilder &b, scf::ForOp work,
   for (auto [ring, slots] : counts)
     SkipOp::create(b, ring, consumer * slots);
 
-  auto readers =
-      llvm::filter_to_vector(llvm::make_pointer_range(*work.getBody()),
-                             [](Operation *op) { return waitsFor(*op); });
   Int piece(b, work.getInductionVar());
-  b.setInsertionPoint(readers.front());
+  b.setInsertionPoint(getReaders(*work.getBody()).front());
   TakeTurnOp::create(b, first < piece);
-  Int hasNext = piece + step < work.getUpperBound();
-  b.setInsertionPointAfter(readers.back());
-  PassTurnOp::create(b, hasNext);
+  passTurn(b, *work.getBody(), piece + step < work.getUpperBound());
 
   b.setInsertionPoint(work.getBody()->getTerminator());
   for (auto [ring, slots] : counts)

@@ -84,6 +84,8 @@ public:
   void fetch(unsigned input);
   /// Emits the side effects of the group, and stores its results.
   void emitResults();
+  /// Stores just one result, which needs no sweep.
+  void emitResult(unsigned result);
 
   GroupKernel &kernel;
   ImplicitLocOpBuilder b;

@@ -115,7 +115,12 @@ struct MatmulProblem {
   SmallVector<int64_t, 1> moreResultBytes{};
   /// The element bytes of those inputs among `inputBytes` that TMA can fetch.
   SmallVector<int64_t, 1> fetchableBytes{};
+  /// For concatenated products, the N of each, of which `n` is the sum. A tile
+  /// belongs to one of them, so all else describes a single product.
+  SmallVector<int64_t, 3> widths{};
 
+  /// The tiles of `side` columns that cover N.
+  int64_t countColumnTiles(int64_t side) const;
   bool isGrouped() const { return taps > 0 && batch > 1 && !batchesAreImages; }
   tile::Engine getReader(size_t index) const {
     return index < readers.size() ? readers[index] : tile::Engine::Tma;

@@ -26,6 +26,15 @@ public:
   /// image. The images are then a batch of the GEMM.
   std::optional<unsigned> getImageDim() const;
 
+  /// Whether each B has an N of its own, as those of Q, K and V do. The
+  /// contractions then have no tile in common.
+  bool isConcatenated() const { return concatenated; }
+  /// In that case: the N of B number `index`.
+  unsigned getColumnDim(unsigned index = 1) const;
+  /// What is multiplied for a tile of `contraction`. In that case it is that
+  /// contraction alone, and otherwise all of them.
+  Gemm getProduct(ContractOp contraction) const;
+
   unsigned getNumOperands() const { return 1 + contractions.size(); }
   /// The use by which the GEMM reads an operand. For an image it is the
   /// window's.
@@ -63,6 +72,7 @@ private:
   mutable GroupOp group;
   SmallVector<ContractOp, 2> contractions;
   mutable WindowOp window;
+  bool concatenated = false;
 };
 
 // These build in the region of a group, and give it the inputs and the

@@ -117,6 +117,8 @@ def TilePipeline : KernelPass<"tile-pipeline"> {
     Neighbouring copies share a circular buffer, a `tile.ring`. It has the
     kernel's `stages` in an innermost loop, at most two slots in an outer one,
     and one outside loops. A TMA copy that follows an inner loop gets one too.
+    TMA copies in branches that exclude each other share a ring, if their slots
+    are equal.
 
     The result is still in order: each step produces a slot, waits for it, uses
     it and releases it. `tile-specialize-warps` and `tile-run-ahead` then move

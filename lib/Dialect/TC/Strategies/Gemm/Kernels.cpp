@@ -10,6 +10,7 @@
 #include "tc/Dialect/TC/Scheduling/Partials.h"
 #include "tc/Dialect/TC/Scheduling/ScheduleMemory.h"
 #include "tc/Dialect/TC/Scheduling/SplitK.h"
+#include "tc/Dialect/TC/Strategies/Gemm/Concatenation.h"
 #include "tc/Dialect/TC/Strategies/Gemm/Convolution.h"
 #include "tc/Dialect/TC/Strategies/Gemm/Parts.h"
 #include "tc/Dialect/TC/Strategies/Gemm/Strategy.h"
@@ -152,6 +153,9 @@ private:
     auto extents = llvm::map_to_vector(space.order, [&](unsigned dim) {
       return frame->countTiles(dim, shape);
     });
+    if (gemm.isConcatenated())
+      extents.back() =
+          Int::i32(b, getMatmulProblem(gemm).countColumnTiles(shape[1]));
     auto [m, n] = space.getAxes();
     Tail tail = Tail::of(schedule, {getStaticValue(space.sizes[m]),
                                     getStaticValue(space.sizes[n])});
@@ -175,9 +179,50 @@ private:
     return work;
   }
 
-  /// The accumulator of each contraction.
+  using ProductEmitter =
+      function_ref<SmallVector<Value>(TileScope &, const Gemm &product)>;
+
+  /// Branches to the one of the concatenated `products` that has the tile of
+  /// `outer`. `column` counts from the start of the first. Returns what `emit`
+  /// gives there, which has `types`.
+  SmallVector<Value> selectProduct(TileScope &outer,
+                                   ArrayRef<ContractOp> products, Value column,
+                                   TypeRange types, ProductEmitter emit) {
+    ImplicitLocOpBuilder &b = outer.b;
+    Gemm first = gemm.getProduct(products.front());
+    unsigned n = first.getColumnDim();
+    if (products.size() == 1) {
+      TileScope scope(outer, b, {outer.axes[0], n}, shape);
+      scope.setIndex(n, column);
+      return emit(scope, first);
+    }
+
+    int64_t tiles = llvm::divideCeilSigned(group.getStaticSizes()[n], shape[1]);
+    auto branch = scf::IfOp::create(b, types, Int(b, column) < tiles,
+                                    /*withElseRegion=*/true);
+    OpBuilder::InsertionGuard guard(b);
+    for (bool isFirst : {true, false}) {
+      b.setInsertionPointToStart(branch.getBody(!isFirst));
+      SmallVector<Value> values = selectProduct(
+          outer, isFirst ? products.take_front() : products.drop_front(),
+          Int(b, column) - (isFirst ? 0 : tiles), types, emit);
+      if (!types.empty())
+        scf::YieldOp::create(b, values);
+    }
+    return SmallVector<Value>(branch.getResults());
+  }
+
+  /// The accumulator of each contraction that has the tile.
   SmallVector<Value> multiply(const Work &work) {
     TileScope scope(*frame, shape, work.indices);
+    if (gemm.isConcatenated())
+      return selectProduct(scope, gemm.getContractions(), work.indices.back(),
+                           Type(scope.getTileType(gemm.front().getType())),
+                           [&](TileScope &own, const Gemm &product) {
+                             own.partial = work.part;
+                             return SmallVector<Value>{
+                                 own.get(product.front()).re};
+                           });
     scope.partial = work.part;
     return llvm::map_to_vector(gemm.getContractions(), [&](ContractOp each) {
       return scope.get(each).re;
@@ -190,6 +235,15 @@ private:
               bool transposed = false, ArrayRef<unsigned> fetched = {}) {
     TileScope work(*frame, shape, indices);
     SmallVector<Value> sums(accumulators);
+    if (gemm.isConcatenated()) {
+      selectProduct(work, gemm.getContractions(), indices.back(), TypeRange(),
+                    [&](TileScope &own, const Gemm &product) {
+                      own.bind(product.front(), {sums.front()});
+                      own.emitResult(getResultOf(product));
+                      return SmallVector<Value>();
+                    });
+      return;
+    }
     if (ArrayRef<int64_t> block = gemm.front().getDiagonalBlocks();
         !block.empty())
       sums.front() = isolateDiagonalBlocks(

@@ -8,6 +8,7 @@
 #include "tc/Dialect/TC/Scheduling/ScheduleMemory.h"
 #include "tc/Dialect/TC/Scheduling/SplitK.h"
 #include "tc/Dialect/TC/Scheduling/Traffic.h"
+#include "tc/Dialect/TC/Strategies/Gemm/Concatenation.h"
 #include "tc/Support/Error.h"
 
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
@@ -200,6 +201,8 @@ class GemmStrategy : public KernelStrategy {
 public:
   llvm::Error check(GroupOp group) const override {
     Gemm gemm(group);
+    if (gemm.isConcatenated())
+      return checkConcatenation(gemm);
     GroupDims dims(group);
     if (llvm::Error error = checkSiblings(gemm, dims))
       return error;
@@ -214,6 +217,8 @@ public:
 
   llvm::Expected<double> estimateOverhead(GroupOp group) const override {
     Gemm gemm(group);
+    if (gemm.isConcatenated())
+      return estimateConcatenation(gemm);
     Chip chip = getDeviceChip(group);
     double clocks =
         estimateRepacking(gemm, chip) + estimateSideReductions(gemm, chip);
