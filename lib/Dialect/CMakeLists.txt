@@ -123,6 +123,7 @@ tc_add_library(TCTransforms
   TC/Strategies/Gemm/Concatenation.cpp
   TC/Strategies/Gemm/Convolution.cpp
   TC/Strategies/Gemm/Kernels.cpp
+  TC/Strategies/Gemm/LowParts.cpp
   TC/Strategies/Gemm/Parts.cpp
   TC/Strategies/Gemm/Products.cpp
   TC/Strategies/Gemm/Strategy.cpp

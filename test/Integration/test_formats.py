@@ -119,6 +119,21 @@ def test_tf32_rounds_to_nearest(chip, k):
     np.testing.assert_array_equal(right, ones.T @ nearest.T)
 
 
+@pytest.mark.parametrize(
+    "schedule", ["tile = [128, 128, 32]", "tile = [64, 64, 32], pingpong = true"]
+)
+def test_splitting_b_once_changes_no_bit(schedule):
+    """On one multiprocessor, even this f32 product repays a launch that splits B."""
+    random = np.random.default_rng(0)
+    a, b = random.standard_normal((520, 204)), random.standard_normal((204, 136))
+    b[9, 2], b[50, 11] = -np.inf, np.nan
+    with np.errstate(invalid="ignore"):
+        p = gemm("f32", a, b, schedule=schedule)
+    once, each_step = (p.run("sm_90a", "--exact", sms=sms) for sms in (1, 132))
+    assert [len(run.launches) for run in (once, each_step)] == [2, 1]
+    np.testing.assert_array_equal(once.results[0], each_step.results[0])
+
+
 @on_chips("f32", "tf32")
 def test_infinities_and_nans(name, chip):
     a, b = (x.astype(float) for x in integers(64, 64, 64))

@@ -84,6 +84,7 @@ CostModel::CostModel(const MatmulProblem &problem, const Chip &chip,
   KernelMemory memory(problem, chip, schedule);
   chunks = memory.countChunks();
   usesTma = memory.usesTma();
+  splitsOnce = memory.splitsOnce();
   consumers = memory.getNumConsumers();
   if (memory.fetchesInputs()) {
     fetchedBytes = llvm::sum_of(problem.fetchableBytes);
@@ -383,5 +384,9 @@ Estimate CostModel::estimate(const Schedule &chosen) const {
   // The two overlap the better, the more one of them dominates.
   total.clocks = std::cbrt(memory * memory * memory +
                            total.clocks * total.clocks * total.clocks);
+  if (splitsOnce && chosen.getNumPartials() == 1)
+    total.clocks += getSplitLaunchClocks(problem, chip);
+  else if (wgmma && countPasses(problem) > 1)
+    total.clocks *= 1 + kSplitShare;
   return total;
 }

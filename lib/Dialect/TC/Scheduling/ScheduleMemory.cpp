@@ -1,7 +1,9 @@
 //===- ScheduleMemory.cpp - A schedule's shared memory --------------------===//
 
 #include "tc/Dialect/TC/Scheduling/ScheduleMemory.h"
+#include "tc/Dialect/TC/Scheduling/ScheduleCost.h"
 #include "tc/Dialect/TC/Scheduling/SplitK.h"
+#include "tc/Dialect/TC/Scheduling/Traffic.h"
 #include "tc/Dialect/TC/Utils/Formats.h"
 #include "tc/Dialect/Tile/Utils/Buffers.h"
 #include "tc/Dialect/Tile/Utils/Layouts.h"
@@ -88,6 +90,17 @@ KernelMemory::KernelMemory(const MatmulProblem &problem, const Chip &chip,
                       isRounded || problem.hasPrologue[input.operand], group});
     group += isHalo || problem.hasPrologue[input.operand];
   }
+
+  if (!repaysSplittingOnce())
+    return;
+  // Each stage must have room for the low parts.
+  isSplitOnce = true;
+  copies.push_back(copies.back());
+  if (int64_t stages = schedule.stages.value_or(kEnoughStages);
+      countStages(stages, kStagingBuffers, chip.sharedBytes) < stages) {
+    isSplitOnce = false;
+    copies.pop_back();
+  }
 }
 
 //===----------------------------------------------------------------------===//
@@ -106,6 +119,32 @@ Engine KernelMemory::getEngine(const StepInput &input, int64_t side) const {
               : problem.fitsIm2col) &&
         (!problem.isGrouped() || (!problem.isKDynamic && problem.k % k == 0));
   return std::min(input.reader, suitsTma ? Engine::Tma : Engine::Async);
+}
+
+double tc::getSplitLaunchClocks(const MatmulProblem &problem,
+                                const Chip &chip) {
+  return getLaunchClocks(chip) +
+         getMemoryClocks(chip, 2 * getOperandBytes(problem)[1]);
+}
+
+/// Whether a pass over B costs less than splitting it in each K step.
+bool KernelMemory::repaysSplittingOnce() const {
+  // With fewer rows, few tiles repeat the split.
+  constexpr int64_t kLeastRows = 512, kLeastSide = 32;
+  if (!wgmma || !problem.operand.isF32() || !problem.splitF32 ||
+      !problem.mayAddLaunches || problem.isDynamic || problem.isKDynamic ||
+      problem.batch > 1 || problem.products > 1 || problem.taps > 0 ||
+      problem.hasPrologue[1] || !problem.isKMajor[1] ||
+      problem.m < kLeastRows || std::min(problem.n, problem.k) < kLeastSide ||
+      schedule.isSwapped() || schedule.getNumPartials() > 1 ||
+      copies.back().engine != Engine::Tma)
+    return false;
+  // A product takes three passes, each at half the rate of f16.
+  double clocks = 6 * static_cast<double>(problem.m) *
+                  static_cast<double>(problem.n * problem.k) /
+                  static_cast<double>(chip.card.productsPerClock *
+                                      chip.card.multiprocessors);
+  return kSplitShare * clocks > getSplitLaunchClocks(problem, chip);
 }
 
 bool KernelMemory::usesTma() const {
@@ -194,7 +233,7 @@ void KernelMemory::addCopies(Plan &plan,
         llvm::any_of(second ? ArrayRef(copies).take_back(problem.products)
                             : ArrayRef(copies).take_front(),
                      [](const Copy &copy) { return copy.isReadEarly; })));
-  if (wgmma && isComputed)
+  if (wgmma && isComputed && !isSplitOnce)
     plan.append(second && problem.hasPrologue[1] ? problem.products : 1,
                 {getOperandBufferBytes(), kMmas, kMmas});
 }
@@ -357,7 +396,7 @@ int64_t KernelMemory::countStages(int64_t most, int64_t staging, int64_t room,
                                   bool withInputs) const {
   Plan rest;
   if (wgmma && (problem.hasPrologue[!schedule.isSwapped()] ||
-                (problem.operand.isF32() && problem.splitF32)))
+                (problem.operand.isF32() && problem.splitF32 && !isSplitOnce)))
     rest.append(problem.products,
                 {align(getOperandBufferBytes()), kMmas, kMmas});
   if (int64_t bytes = getReductionBytes())

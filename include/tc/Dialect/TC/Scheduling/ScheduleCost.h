@@ -69,7 +69,7 @@ private:
   const Chip &chip;
   Schedule schedule;
   SmallVector<StepInput> inputs;
-  bool wgmma, usesTma;
+  bool wgmma, usesTma, splitsOnce;
   tile::Coord tiles;
   /// With a halo, each of `steps` is a run of `stepsEach`.
   int64_t steps, stepsEach;

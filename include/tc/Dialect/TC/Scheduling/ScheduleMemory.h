@@ -18,6 +18,12 @@ namespace mlir::tc {
 /// One epilogue subtile is written while the other leaves.
 inline constexpr int64_t kStagingBuffers = 2;
 
+/// What 3xTF32 on `wgmma` adds to a K step by splitting an operand in shared
+/// memory, with a read, a write and two barriers.
+inline constexpr double kSplitShare = 0.1;
+/// The clocks of a launch that splits B once instead.
+double getSplitLaunchClocks(const MatmulProblem &problem, const Chip &chip);
+
 /// A tensor that each K step loads, as an operand or for its prologue.
 struct StepInput : PrologueInput {
   /// 0 for A, and 1 for a B.
@@ -48,6 +54,9 @@ public:
   /// The consumers that the kernel gets. Ping-pong needs a persistent kernel
   /// without `cp.async`.
   int64_t getNumConsumers() const;
+  /// Whether a launch before the kernel stores the low parts of an f32 B, which
+  /// each stage then holds too.
+  bool splitsOnce() const { return isSplitOnce; }
   bool hasKLoop() const;
   /// The epilogue subtiles of all results.
   int64_t countChunks() const;
@@ -90,6 +99,7 @@ private:
   tile::Engine getEngine(const StepInput &input, int64_t side) const;
   Store getStore(int64_t bytes, int64_t vectorBytes, int64_t consumers) const;
   SmallVector<Store> getStores() const;
+  bool repaysSplittingOnce() const;
   bool hasTapLoop() const { return halo && problem.taps > 1; }
   tile::Allocation getInputRing(int64_t stages) const;
   int64_t getOperandBufferBytes() const;
@@ -101,7 +111,7 @@ private:
   const MatmulProblem &problem;
   const Chip &chip;
   Schedule schedule;
-  bool wgmma, halo, reducesInCluster;
+  bool wgmma, halo, reducesInCluster, isSplitOnce = false;
   /// That of the accumulators, as the epilogue sees them.
   tile::LayoutAttr layout;
   SmallVector<Copy> copies;

@@ -12,6 +12,7 @@
 #include "tc/Dialect/TC/Scheduling/SplitK.h"
 #include "tc/Dialect/TC/Strategies/Gemm/Concatenation.h"
 #include "tc/Dialect/TC/Strategies/Gemm/Convolution.h"
+#include "tc/Dialect/TC/Strategies/Gemm/LowParts.h"
 #include "tc/Dialect/TC/Strategies/Gemm/Parts.h"
 #include "tc/Dialect/TC/Strategies/Gemm/Strategy.h"
 
@@ -42,6 +43,8 @@ public:
         tileShape{schedule.getTile()[0], schedule.getTile()[1]} {}
 
   void build() {
+    if (hasLowParts(gemm))
+      buildLowParts();
     if (schedule.getNumPartials() == 1 || schedule.hasTail())
       buildWhole();
     if (schedule.getNumPartials() > 1 && group.getScratch()) {
@@ -53,6 +56,12 @@ public:
   }
 
 private:
+  void buildLowParts() {
+    begin("_low", tileShape);
+    storeLowParts(*frame, getFetched(*frame, gemm, 1));
+    frame->launch();
+  }
+
   void buildWhole() {
     begin("", tileShape);
     if (!schedule.getCluster().empty())

@@ -1,9 +1,9 @@
 //===- Products.cpp - The K loop of a matrix product ----------------------===//
 
 #include "tc/Dialect/TC/Strategies/Gemm/Products.h"
+#include "tc/Dialect/TC/Strategies/Gemm/LowParts.h"
 #include "tc/Dialect/TC/Utils/Formats.h"
 #include "tc/Dialect/Tile/Utils/Arithmetic.h"
-#include "tc/Dialect/Tile/Utils/Buffers.h"
 #include "tc/Dialect/Tile/Utils/Real.h"
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -45,26 +45,6 @@ static SmallVector<Value> clampBatches(ImplicitLocOpBuilder &b, ViewOp view,
   return indices;
 }
 
-static constexpr double kLargestF32 = std::numeric_limits<float>::max();
-
-namespace {
-/// What Tensor Cores read of an f32, and what they ignore. An infinity is all
-/// in the low part. A NaN is in both, and quiet, so that Tensor Cores see it.
-struct Parts {
-  Value high, low;
-};
-} // namespace
-
-static Parts splitForTf32(ImplicitLocOpBuilder &b, Value operand) {
-  constexpr int32_t kSignAndLowBits = INT32_MIN | ((1 << 13) - 1);
-  Real whole(b, isa<BufferType>(operand.getType()) ? readWhole(b, operand)
-                                                   : operand);
-  // One LOP3 both restores the sign and clears the low bits.
-  Int size = whole.abs().atMost(kLargestF32).getBits();
-  Real high = whole.withBits(size ^ (whole.getBits() & kSignAndLowBits));
-  return {high, whole - high};
-}
-
 SmallVector<Value> tc::accumulate(ImplicitLocOpBuilder &b, Value count,
                                   ValueRange sums, SumStep step) {
   auto loop =
@@ -102,8 +82,8 @@ SmallVector<Value> Summation::emitLoop(ImplicitLocOpBuilder &b, Value steps,
 }
 
 SmallVector<Value> Summation::emitStep(ImplicitLocOpBuilder &b, Value lhs,
-                                       ValueRange rhs,
-                                       ValueRange totals) const {
+                                       ValueRange rhs, ValueRange totals,
+                                       Value lowRhs) const {
   bool swap = schedule.isSwapped();
   bool splitF32 = gemm.splitsF32();
   auto orient = [&](Value operand) -> Value {
@@ -135,7 +115,7 @@ SmallVector<Value> Summation::emitStep(ImplicitLocOpBuilder &b, Value lhs,
   // true f32. The small ones come first: beside the large one, Tensor Cores
   // would cut them off.
   llvm::fill(sums, getZeroSum(b, getTileShape(type), element));
-  Parts parts = splitForTf32(b, left);
+  Tf32Parts parts = splitForTf32(b, left);
   multiply(parts.low, rights);
   // An infinity on the right makes a NaN with a low part of zero. Any finite
   // number will do in its place, because the large product is then infinite or
@@ -145,7 +125,7 @@ SmallVector<Value> Summation::emitStep(ImplicitLocOpBuilder &b, Value lhs,
   // This product makes no such NaN, and carries the real ones of both sides.
   // The large one cannot: it reads a NaN with only low bits as an infinity.
   multiply(parts.high, llvm::map_to_vector(rights, [&](Value right) {
-             return splitForTf32(b, right).low;
+             return lowRhs ? lowRhs : splitForTf32(b, right).low;
            }));
   multiply(left, rights);
   for (auto [sum, total] : llvm::zip(sums, totals))
@@ -228,7 +208,12 @@ SmallVector<Value> tc::emitProducts(TileScope &scope,
         auto operands = llvm::map_to_vector(
             llvm::seq(gemm.getNumOperands()),
             [&](unsigned index) { return getOperand(index, step); });
+        Value lowRhs;
+        if (hasLowParts(gemm))
+          lowRhs = getLowParts(kernel).fetch(
+              b, getShape(1), {step, scope.getIndex(scope.axes[1])});
         return summation.emitStep(b, operands.front(),
-                                  ValueRange(operands).drop_front(), sums);
+                                  ValueRange(operands).drop_front(), sums,
+                                  lowRhs);
       });
 }

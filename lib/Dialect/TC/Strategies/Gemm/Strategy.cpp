@@ -9,6 +9,7 @@
 #include "tc/Dialect/TC/Scheduling/SplitK.h"
 #include "tc/Dialect/TC/Scheduling/Traffic.h"
 #include "tc/Dialect/TC/Strategies/Gemm/Concatenation.h"
+#include "tc/Dialect/TC/Strategies/Gemm/LowParts.h"
 #include "tc/Support/Error.h"
 
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
@@ -192,7 +193,7 @@ static bool isPrepared(const Gemm &gemm) {
                : count != nullptr)
     return false;
   if (!addsInScratch(getChip(group), group.getSchedule()->getNumPartials()))
-    return !scratch;
+    return !scratch || scratch.getType() == getLowPartsType(gemm);
   return scratch && scratch.getType() == getPartsType(gemm);
 }
 
@@ -303,6 +304,8 @@ public:
         addsInScratch(getChip(group), group.getSchedule()->getNumPartials()))
       group.getScratchMutable().assign(memref::AllocOp::create(
           b, getPartsSizes(b, gemm), gemm.front().getType()));
+    if (MemRefType type = group.getScratch() ? nullptr : getLowPartsType(gemm))
+      group.getScratchMutable().assign(memref::AllocOp::create(b, type));
     Value count = findPartials(group) ? Value() : countPartials(b, gemm);
     if (!count)
       return nullptr;

@@ -40,8 +40,10 @@ struct Summation {
 
   /// One such step: adds `lhs` times each of `rhs` to `totals`. Each is a
   /// buffer, or a tile in registers, which with a swap is transposed already.
+  /// `lowRhs` is the low part of the only `rhs`, if 3xTF32 has that already.
   SmallVector<Value> emitStep(ImplicitLocOpBuilder &b, Value lhs,
-                              ValueRange rhs, ValueRange totals) const;
+                              ValueRange rhs, ValueRange totals,
+                              Value lowRhs = {}) const;
 };
 
 /// Emits the loop along K for the tile of `scope`, and returns the accumulator
