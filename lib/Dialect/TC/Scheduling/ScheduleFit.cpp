@@ -78,7 +78,9 @@ bool ScheduleFit::hasHeadroom(const Schedule &schedule) const {
   // epilogue takes the accumulators one chunk at a time, with few registers of
   // its own.
   constexpr int64_t kMaxPingpongRegisters = 192, kSimpleInstructions = 36;
-  // But ptxas computes all that waits for no load ahead of the first chunk.
+  // But ptxas computes all that waits for no load ahead of the first chunk. Two
+  // products have room for that, since they give one value for two
+  // accumulators.
   constexpr int64_t kMaxEagerRegisters = 160, kFewInstructions = 12;
   auto loadsInputs = [&] {
     return problem.inputBytes > 0 &&
@@ -91,7 +93,8 @@ bool ScheduleFit::hasHeadroom(const Schedule &schedule) const {
       problem.moreResultBytes.empty() && problem.hasElementwiseEpilogue() &&
       !problem.hasPrologue[0] && !problem.hasPrologue[1] &&
       problem.epilogueInstructions <= kSimpleInstructions)
-    return registers <= (problem.eagerInstructions > kFewInstructions
+    return registers <= (problem.products == 1 &&
+                                 problem.eagerInstructions > kFewInstructions
                              ? kMaxEagerRegisters
                              : kMaxPingpongRegisters);
   int64_t extra = 0;
