@@ -45,9 +45,13 @@ struct BasicBlock {
 } // namespace
 
 static bool isAnchor(const Instruction &instruction) {
+  // ptxas gives several wgmma the line of one, so their fence votes for them.
+  if (instruction.getMnemonic().ends_with("GMMA"))
+    return false;
   return llvm::is_contained({"tensor", "global", "shared"},
                             instruction.getKind()) ||
-         llvm::is_contained({"BAR", "SYNCS"}, instruction.getMnemonic());
+         llvm::is_contained({"BAR", "SYNCS", "WARPGROUP"},
+                            instruction.getMnemonic());
 }
 
 static bool endsBlock(const Instruction &instruction) {

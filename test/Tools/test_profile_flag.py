@@ -47,6 +47,15 @@ def test_a_large_gemm(chip, tiles, clocks):
     assert launch["bounds_us"]["tensor"] == pytest.approx(tiles * 128 * 256 * n / products / clocks)
 
 
+def test_wgmmas_that_share_a_line_are_all_counted():
+    """With a halo, ptxas gives most of a tap's wgmmas the same line of PTX."""
+    launches = profile(square(32, 224, 3, 64, 7, 2).source(), "sm_90a")
+    (launch,) = (launch for launch in launches if launch["mma_flops"])
+    # A warp's part of one wgmma is 16 x N x 16.
+    columns = launch["mma_flops"] / launch["issued"]["tensor"] / (2 * 16 * 16)
+    assert columns in range(8, 257, 8)
+
+
 def test_a_sample_prints_no_results():
     text = tools.call("tc-run", GEMM, "--profile")
     assert "from a sample of" in text and "lower bounds" in text and "not times" in text
