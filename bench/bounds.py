@@ -9,6 +9,7 @@ import json
 import os
 import sys
 import time
+from collections import defaultdict
 from dataclasses import dataclass
 from itertools import zip_longest
 
@@ -89,8 +90,20 @@ class Figure:
         return is_limited and round(self.on_chip_share, 2) > MOST_ON_CHIP
 
     @property
+    def split_by_unit(self) -> str:
+        """For a program of several ops, whose roofline counts no intermediate."""
+        shares: dict[str, float] = defaultdict(float)
+        for launch in self.launches:
+            shares[launch["busiest"]] += bound_of(launch) / self.bound
+        parts = ", ".join(f"{share:.0%} {unit}" for unit, share in sorted(shares.items()))
+        moved = sum(map(bytes_of, self.launches)) / self.problem.bytes
+        return f"{len(self.launches)} launches move {moved:.1f} times the operands; {parts}"
+
+    @property
     def reason(self) -> str:
         """What the counts say of the excess over the roofline."""
+        if self.problem.suite == "layer":
+            return self.split_by_unit
         card, longest = CARDS[self.chip], self.longest
         unit, causes = longest["busiest"], []
         others = [launch for launch in self.launches if launch is not longest]
