@@ -41,6 +41,8 @@ struct BasicBlock {
   /// The header of the innermost loop around it.
   std::optional<size_t> loop;
   double visits = 0;
+  /// What its predicated anchors prove, whatever seems to flow into it.
+  double least = 0;
 };
 } // namespace
 
@@ -137,10 +139,10 @@ static void vote(BasicBlock &block, const std::map<int64_t, double> &byLine,
       others.push_back(left);
   }
   // A predicated anchor is issued at least as often as its line was visited.
-  double least = pick(predicatedAnchors, 0.5);
+  block.least = pick(predicatedAnchors, 0.5);
   block.isAnchored = !anchors.empty();
   block.visits = block.isAnchored ? pick(anchors, 0.5)
-                                  : std::max(least, pick(others, 0.25));
+                                  : std::max(block.least, pick(others, 0.25));
   for (const auto &[origin, voter] : block.voters)
     taken[origin] += block.visits * voter.copies;
 }
@@ -178,7 +180,8 @@ Visits tc::carryVisits(const Listing &ptx, const Visits &visits,
       block.visits =
           block.begin == 0
               ? inflow
-              : std::min({block.visits, inflow, iterations[block.loop]});
+              : std::max(block.least, std::min({block.visits, inflow,
+                                                iterations[block.loop]}));
     result.resize(block.end, block.visits);
   }
   return result;

@@ -5,6 +5,7 @@ import pytest
 
 from support import row_sources, rows, tools
 from support.machine_code import assemble_cleanly, count
+from support.profile import profile
 from support.programs import Program
 
 LENGTH = 16411
@@ -147,3 +148,10 @@ def test_batch_invariance_holds_for_rows_of_every_alignment():
 def test_machine_code_of_a_vocabulary_softmax(chip):
     code = assemble_cleanly(row_sources.softmax((2048, 50257), "f16"), chip)
     assert count(code.opcodes, r"LDG\.E\.128") >= 4 and count(code.opcodes, r"STG\.E\.128") >= 2
+
+
+def test_the_profile_counts_both_loops_of_a_peeled_row():
+    """The stores of the second loop are all predicated."""
+    [launch] = profile(row_sources.softmax((2048, 50257), "f16"), "sm_90a")
+    assert 32 * launch["issued"]["sfu"] >= 2 * 2048 * 50257
+    assert launch["bounds_us"]["issue"] < 0.7 * launch["bounds_us"]["dram"]
