@@ -58,6 +58,21 @@ TcStatus tcFunctionTuneBytes(const TcDevice *device, const void *source,
                              const TcTensor *arguments, int count, void *stream,
                              int candidates, const char **report);
 
+/// Sets `answer` to whether a function, named as for tcFunctionCompileBytes,
+/// has problems to tune, and a record for each of them. It compiles no kernel.
+TcStatus tcFunctionIsTuned(const TcDevice *device, const void *source,
+                           size_t bytes, const char *name, const char *chip,
+                           int *answer);
+
+/// Describes the launches of one call of such a function, without running it.
+/// `tensors` are as tcFunctionQuery leaves them. `report` gets the JSON of
+/// `--tc-report` for those sizes, with the program's text under "mlir". It
+/// lasts until this thread explains again.
+TcStatus tcFunctionExplain(const TcDevice *device, const void *source,
+                           size_t bytes, const char *name, const char *chip,
+                           const TcTensor *tensors, int count,
+                           const char **report);
+
 /// Loads a program that `tc-compile --emit=object` wrote.
 TcStatus tcFunctionLoad(const TcDevice *device, const TcProgram *program,
                         TcFunction **function);

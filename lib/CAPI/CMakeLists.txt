@@ -1,5 +1,5 @@
 # The part of the C interface that compiles.
-add_library(TCCAPI OBJECT Chip.cpp Function.cpp Profile.cpp Tuning.cpp)
+add_library(TCCAPI OBJECT Chip.cpp Explain.cpp Function.cpp Profile.cpp Tuning.cpp)
 tc_use_mlir(TCCAPI PRIVATE)
 target_link_libraries(TCCAPI PUBLIC TCProfile TCTuning)
 

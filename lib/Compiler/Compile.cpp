@@ -33,8 +33,7 @@ static LogicalResult lower(ModuleOp module, Level from, Level to) {
   return passes.run(module);
 }
 
-static LogicalResult applySchedules(ModuleOp module,
-                                    const Schedules &schedules) {
+LogicalResult tc::applySchedules(ModuleOp module, const Schedules &schedules) {
   if (schedules.empty())
     return success();
   for (auto &[problem, ops] : getProblems(module)) {

@@ -143,11 +143,11 @@ static void warnOfRecord(Source &source, const Twine &message) {
   *source.notes << "warning: " << message << "\n";
 }
 
-static llvm::Expected<Schedules> findTuned(CachedFunction &cached,
-                                           const TuningRecords &records) {
-  Schedules schedules;
+static llvm::Expected<Tuned> readRecords(CachedFunction &cached,
+                                         const TuningRecords &records) {
+  Tuned tuned;
   if (!records.exist() || isLowered(cached.source.getModule()))
-    return schedules;
+    return tuned;
   llvm::Expected<std::string> problems = cached.listProblems();
   if (!problems)
     return problems.takeError();
@@ -156,17 +156,27 @@ static llvm::Expected<Schedules> findTuned(CachedFunction &cached,
     if (!found)
       warnOfRecord(cached.source, toString(found.takeError()));
     else if (*found)
-      schedules.emplace(problem, **found);
+      tuned.schedules.emplace(problem, **found);
   }
-  return schedules;
+  tuned.isComplete = tuned.schedules.size() > StringRef(*problems).count('\n');
+  return tuned;
+}
+
+llvm::Expected<Tuned> tc::findTuned(Source &source, func::FuncOp function,
+                                    const Chip &chip,
+                                    const tcrt::Device &device) {
+  describeCard(source, chip, device);
+  CachedFunction cached{source, function, chip};
+  return readRecords(cached, TuningRecords(device, chip));
 }
 
 static llvm::Expected<std::string> getTunedObject(CachedFunction &cached,
                                                   const TuningRecords &records,
                                                   ObjectOptions options) {
-  if (llvm::Error error =
-          findTuned(cached, records).moveInto(options.schedules))
-    return error;
+  llvm::Expected<Tuned> found = readRecords(cached, records);
+  if (!found)
+    return found.takeError();
+  options.schedules = std::move(found->schedules);
   llvm::Expected<std::string> tuned = cached.getObject(options);
   if (tuned || options.schedules.empty())
     return tuned;

@@ -106,7 +106,8 @@ static Ref getFingerprint(std::span<const View> views, size_t inputs) {
 
 /// A capsule with the plan for a call.
 static Ref findPlan(PyObject *adapter, PyObject *recipe, PyObject *options,
-                    std::span<const View> views, size_t inputs, void *stream) {
+                    std::span<const View> views, size_t inputs,
+                    PyObject *scalars, void *stream) {
   Ref fingerprint = getFingerprint(views, inputs);
   Ref key(fingerprint
               ? PyTuple_Pack(4, adapter, recipe, options, fingerprint.get())
@@ -118,8 +119,8 @@ static Ref findPlan(PyObject *adapter, PyObject *recipe, PyObject *options,
     return Ref::borrow(known);
   Ref described =
       makeTuple(views.size(), [&](size_t i) { return views[i].describe(); });
-  return Ref(PyObject_CallFunction(hooks.makePlan, "ONnN", key.get(),
-                                   described.release(), inputs,
+  return Ref(PyObject_CallFunction(hooks.makePlan, "ONnON", key.get(),
+                                   described.release(), inputs, scalars,
                                    PyLong_FromVoidPtr(stream)));
 }
 
@@ -192,8 +193,8 @@ static PyObject *call(PyObject *, PyObject *arguments) {
   void *stream = nullptr;
   if (!adapter.getStream(views.front().device, stream))
     return nullptr;
-  Ref capsule =
-      findPlan(fields.get(), recipe, options, views, numInputs, stream);
+  Ref capsule = findPlan(fields.get(), recipe, options, views, numInputs,
+                         scalars, stream);
   auto *plan = static_cast<Plan *>(
       capsule ? PyCapsule_GetPointer(capsule.get(), "tc.plan") : nullptr);
   return plan ? run(*plan, adapter, arrays, views, scalars, stream).release()

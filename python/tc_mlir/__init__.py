@@ -8,6 +8,7 @@ from ._capi import synchronize
 from ._compile import Compiled, compile
 from ._conv import conv
 from ._errors import CompileError, DeviceError, EmulatorWarning, Error
+from ._explain import Explanation, Launch, explain
 from ._frameworks import register_torch_ops
 from ._kernels import CacheInfo, cache_clear, cache_info, set_batch_invariant
 from ._matmul import matmul
@@ -20,12 +21,15 @@ __all__ = [
     "DeviceError",
     "EmulatorWarning",
     "Error",
+    "Explanation",
+    "Launch",
     "Trial",
     "Tuned",
     "cache_clear",
     "cache_info",
     "compile",
     "conv",
+    "explain",
     "fft",
     "matmul",
     "set_batch_invariant",

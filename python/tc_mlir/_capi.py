@@ -49,6 +49,7 @@ class _Program(ctypes.Structure):
         ("parameters", POINTER(Parameter)),
         ("host_function", c_void_p),
         ("notes", c_char_p),
+        ("ptx", c_char_p),
     )
 
 
@@ -202,6 +203,14 @@ def destroy_dead_functions() -> None:
             _check(status)
 
 
+def _request(
+    device: Device, source: Source, name: str
+) -> tuple[c_void_p, bytes, c_size_t, bytes, bytes]:
+    """The first arguments of the calls that take a program."""
+    data = source.encode() if isinstance(source, str) else source
+    return device.handle, data, c_size_t(len(data)), name.encode(), _chip()
+
+
 class Function:
     """A function of `source`, compiled or taken from the cache on disk, and loaded."""
 
@@ -210,7 +219,9 @@ class Function:
             raise ValueError("the program's text has a null character")
         self.handle = c_void_p()
         self.origin = device, source, name
-        _check_long_call(_library.tcFunctionCompileBytes, *self._request(), byref(self.handle))
+        _check_long_call(
+            _library.tcFunctionCompileBytes, *_request(*self.origin), byref(self.handle)
+        )
         finalize(self, _dead.append, (device, self.handle))
 
         program = _library.tcFunctionProgram(self.handle).contents
@@ -221,17 +232,28 @@ class Function:
         if program.notes:
             logging.getLogger("tc_mlir").info("%s", program.notes.decode(errors="replace"))
 
-    def _request(self) -> tuple[c_void_p, bytes, c_size_t, bytes, bytes]:
-        device, source, name = self.origin
-        data = source.encode() if isinstance(source, str) else source
-        return device.handle, data, c_size_t(len(data)), name.encode(), _chip()
+    @property
+    def ptx(self) -> str:
+        return str(_library.tcFunctionProgram(self.handle).contents.ptx.decode())
+
+    def explain(self, tensors: "ctypes.Array[Tensor]") -> Any:
+        """The cost report of a call with `tensors`, which are as a query leaves them."""
+        report = c_char_p()
+        _check_long_call(
+            _library.tcFunctionExplain,
+            *_request(*self.origin),
+            tensors,
+            len(tensors),
+            byref(report),
+        )
+        return json.loads(report.value or b"")
 
     def tune(self, tensors: "ctypes.Array[Tensor]", stream: int, candidates: int) -> Any:
         """Records the fastest schedules for later compilations, and gives the trials."""
         report = c_char_p()
         options = len(self.arguments), c_void_p(stream), min(candidates, 2**31 - 1)
         _check_long_call(
-            _library.tcFunctionTuneBytes, *self._request(), tensors, *options, byref(report)
+            _library.tcFunctionTuneBytes, *_request(*self.origin), tensors, *options, byref(report)
         )
         return json.loads(report.value or b"")
 

@@ -1,9 +1,10 @@
 """What the native module falls back on: a new plan, or arrays that have no adapter."""
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from contextvars import ContextVar
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 from . import _frameworks, _kernels, _native
@@ -17,8 +18,29 @@ MAX_HELD = 256
 
 _untraced_call = _native.call
 
-inspect_plan: ContextVar[Callable[[Plan, int], bool] | None] = ContextVar("inspect", default=None)
-"""Sees each new plan and its stream before it runs, and says whether to make it again."""
+
+@dataclass(frozen=True)
+class Inspector:
+    see: Callable[[Plan, Sequence[float], int], bool]
+    """Gets each call's plan, scalars and stream before it runs, and says whether to plan again."""
+
+
+_inspector: ContextVar[Inspector | None] = ContextVar("inspector", default=None)
+_inspections: list[object] = []
+"""Of all threads. While there is one, no plan is kept, since a warm call would pass unseen."""
+
+
+@contextmanager
+def inspecting(inspector: Inspector) -> Iterator[None]:
+    """Shows `inspector` all calls of this thread."""
+    token = _inspector.set(inspector)
+    _inspections.append(token)
+    _kernels.plans.clear()
+    try:
+        yield
+    finally:
+        _inspections.remove(token)
+        _inspector.reset(token)
 
 
 def hide_from_dynamo(disable: Callable[[Any], Any]) -> None:
@@ -87,21 +109,29 @@ def _get_common_device(arrays: list[Memory]) -> Device:
     return get_device(*ordinals)
 
 
-def _make_plan(key: Any, described: tuple[Description, ...], inputs: int, stream: int) -> object:
+def _make_plan(
+    key: Any,
+    described: tuple[Description, ...],
+    inputs: int,
+    scalars: tuple[float, ...],
+    stream: int,
+) -> object:
     adapter, recipe, options, _ = key
     arrays = [Memory.from_dlpack(each, slot) for slot, each in enumerate(described)]
-    inspect = inspect_plan.get()
+    inspector = _inspector.get()
     while True:
         plan = Plan(_get_common_device(arrays), arrays[:inputs], arrays[inputs:])
         recipe(plan, *options)
-        if not (inspect and inspect(plan, stream)):
+        encoded = plan.finish(adapter.allocator)
+        if not (inspector and inspector.see(plan, scalars, stream)):
             break
-    decoded = _native.decode_plan(plan.finish(adapter.allocator))
+    decoded = _native.decode_plan(encoded)
     # Waiting for the device would spoil a capture.
     if not plan.device.is_capturing(stream):
         _kernels.trim()
         destroy_dead_functions()
-    _kernels.plans[key] = decoded
+    if not _inspections:
+        _kernels.plans[key] = decoded
     return decoded
 
 

@@ -11,7 +11,7 @@ def configure(
     adapters: dict[type, FrameworkAdapter | None],
     find_adapter: Callable[[type], FrameworkAdapter | None],
     plans: dict[Any, object],
-    make_plan: Callable[[Any, tuple[Description, ...], int, int], object],
+    make_plan: Callable[[Any, tuple[Description, ...], int, tuple[float, ...], int], object],
     call_indirectly: Callable[..., Any],
     raise_last_error: Callable[[], NoReturn],
     /,

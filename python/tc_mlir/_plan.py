@@ -123,9 +123,12 @@ class Plan:
 
     @staticmethod
     def describe(
-        function: Function, arguments: Sequence[Binding]
-    ) -> tuple["ctypes.Array[Tensor]", list[object]]:
-        """The arguments' sizes and scalars, and the objects that hold those scalars."""
+        function: Function, arguments: Sequence[Binding], given: Sequence[float] = ()
+    ) -> tuple["ctypes.Array[Tensor]", list[Any]]:
+        """The arguments' sizes and scalars, and the objects that hold those scalars.
+
+        `given` has the scalars of a call, if there is one.
+        """
         tensors = (Tensor * (len(arguments) + len(function.results)))()
         scalars = []
         for tensor, argument, parameter in zip(
@@ -133,10 +136,15 @@ class Plan:
         ):
             if isinstance(argument, Memory):
                 tensor.sizes[: argument.rank] = argument.shape
+                continue
+            value: float
+            if isinstance(argument, CallScalar):
+                value = given[argument.position] if given else argument.value
             else:
-                value = argument.value if isinstance(argument, CallScalar) else argument
-                scalars.append(_SCALAR_TYPES[parameter.type](value))
-                tensor.data = ctypes.addressof(scalars[-1])
+                value = argument
+            convert = float if parameter.type.startswith(b"f") else int
+            scalars.append(_SCALAR_TYPES[parameter.type](convert(value)))
+            tensor.data = ctypes.addressof(scalars[-1])
         return tensors, scalars
 
     def query(

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from . import _kernels
 from ._capi import Function
-from ._dispatch import inspect_plan
+from ._dispatch import Inspector, inspecting
 from ._errors import DeviceError
 from ._memory import Memory
 from ._plan import Plan
@@ -48,7 +48,7 @@ def tune(
     results: list[Tuned] = []
     seen: set[object] = set()
 
-    def tune_plan(plan: Plan, stream: int) -> bool:
+    def tune_plan(plan: Plan, scalars: Sequence[float], stream: int) -> bool:
         if plan.device.is_capturing(stream):
             raise DeviceError("cannot tune while a CUDA graph is being captured")
         before = len(results)
@@ -60,20 +60,15 @@ def tune(
             _kernels.unload()
         return len(results) > before
 
-    # Warm calls would pass unseen.
-    _kernels.plans.clear()
-    token = inspect_plan.set(tune_plan)
-    try:
+    with inspecting(Inspector(tune_plan)):
         function(*arguments, **keywords)
-    finally:
-        inspect_plan.reset(token)
     return results
 
 
 def _tune_call(
     plan: Plan, program: Function, bindings: Sequence[Binding], stream: int, candidates: int
 ) -> Iterator[Tuned]:
-    # A plan does not know its scalars, and a zero would hide the GEMM from the check.
+    # A scalar of zero would hide the GEMM from the check.
     bindings = [
         replace(x, value=x.value or 1) if isinstance(x, CallScalar) else x for x in bindings
     ]

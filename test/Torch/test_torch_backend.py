@@ -167,3 +167,13 @@ def test_a_compiled_model_obeys_batch_invariance():
         blocks.append(sum(launch["grid"][0] for launch in launches()[before:]))
     # Only without it is K split.
     assert blocks[0] < blocks[1]
+
+
+def test_explain_lists_the_launches_of_a_compiled_model():
+    model, x = torch.compile(Block(), backend="tc"), torch.randn(2, 12, 16)
+    for _ in ("cold", "warm"):
+        before = len(launches())
+        report = tc.explain(model, x)
+        ran = [each["mma_flops"] for each in launches()[before:]]
+        assert ran and [each.padded_flops for each in report.launches] == ran
+        assert "tc.matmul" in report.launches[0].ops

@@ -31,6 +31,9 @@ llvm::Expected<CompiledProgram> compile(Source &source, const Chip &chip,
 llvm::Expected<OwningOpRef<ModuleOp>> fuse(Source &source, const Chip &chip,
                                            func::FuncOp function);
 
+/// Gives `schedules` to the groups of such a module.
+LogicalResult applySchedules(ModuleOp module, const Schedules &schedules);
+
 } // namespace mlir::tc
 
 #endif // TC_COMPILER_COMPILE_H

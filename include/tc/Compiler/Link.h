@@ -22,6 +22,15 @@ llvm::Expected<LinkedProgram> linkObject(StringRef object, StringRef symbol,
 /// own and the source does not say.
 void describeCard(Source &source, const Chip &chip, const tcrt::Device &device);
 
+/// What the tuning records of a device hold for a function.
+struct Tuned {
+  Schedules schedules;
+  /// Whether the function has problems, and each has a record.
+  bool isComplete = false;
+};
+llvm::Expected<Tuned> findTuned(Source &source, func::FuncOp function,
+                                const Chip &chip, const tcrt::Device &device);
+
 /// `function` in the form that `device` loads fastest: from the cache, or else
 /// compiled and put there. It gets `schedules` or, if that is null, those that
 /// have been tuned for the device.

@@ -3,11 +3,11 @@
 #ifndef TC_COMPILER_REPORT_H
 #define TC_COMPILER_REPORT_H
 
-#include "llvm/ADT/StringRef.h"
+#include "tc-c/Program.h"
+#include "tc/Target/Chip.h"
 
-namespace mlir {
-class Operation;
-} // namespace mlir
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/IR/BuiltinOps.h"
 
 namespace mlir::tc {
 
@@ -16,6 +16,12 @@ inline constexpr llvm::StringLiteral kReportPassName = "tc-report";
 /// The operations that a source op needs by convention, if it is a product, a
 /// convolution or a Fourier transform, and otherwise 0. NaN for a dynamic size.
 double countUsefulFlops(Operation *op);
+
+/// Prints the report's JSON for one call of `function`, whose arguments and
+/// results are `call`. `setSchedules` sees the module once it is fused.
+LogicalResult reportCall(raw_ostream &stream, func::FuncOp function,
+                         const Chip &chip, ArrayRef<TcTensor> call,
+                         function_ref<LogicalResult(ModuleOp)> setSchedules);
 
 void registerReportPass();
 

@@ -8,6 +8,7 @@
 #ifndef TC_LIB_COMPILER_REPORT_COSTS_H
 #define TC_LIB_COMPILER_REPORT_COSTS_H
 
+#include "tc-c/Program.h"
 #include "tc/Dialect/Tile/IR/TileOps.h"
 #include "tc/Target/Chip.h"
 
@@ -79,8 +80,11 @@ double toCount(int64_t size);
 double countElements(ShapedType type);
 double countBytes(ShapedType type);
 
-/// Lowers `module` to sequential tile IR, and counts each public function.
-FailureOr<std::vector<FunctionCost>> measure(ModuleOp module, const Chip &chip);
+/// Lowers `module` to sequential tile IR, and counts each public function. For
+/// a module with only one, the last two may be those of `reportCall`.
+FailureOr<std::vector<FunctionCost>>
+measure(ModuleOp module, const Chip &chip, ArrayRef<TcTensor> call = {},
+        function_ref<LogicalResult(ModuleOp)> setSchedules = nullptr);
 
 void printTable(raw_ostream &stream, const FunctionCost &cost);
 void printJson(raw_ostream &stream, const FunctionCost &cost);

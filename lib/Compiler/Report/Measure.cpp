@@ -5,6 +5,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "Call.h"
 #include "Costs.h"
 #include "tc/Compiler/Pipeline.h"
 #include "tc/Compiler/Report.h"
@@ -133,18 +134,36 @@ static SmallVector<Padding, 0> findPaddings(const Gemm &gemm) {
   return paddings;
 }
 
+/// Counts the products whose source ops have dynamic sizes, for `call`.
+static void countDynamicProducts(func::FuncOp function,
+                                 ArrayRef<TcTensor> call) {
+  OwningOpRef<func::FuncOp> copy = function.clone();
+  bindCall(*copy, call);
+  copy->walk([](ContractOp product) {
+    SetVector<SourceOp *> sources;
+    collect(product.getLoc(), sources);
+    for (SourceOp *source : sources)
+      if (std::isnan(source->flops) && !source->isCut)
+        source->flops =
+            countUsefulFlops(product->getParentOfType<GroupOp>(), product);
+  });
+}
+
 namespace {
 /// Looks at each function when its tensors have just been given memory. Later
 /// passes add copies and padding, which are not the program's own.
 class AfterBufferizing : public PassInstrumentation {
 public:
-  explicit AfterBufferizing(DenseMap<Operation *, FunctionCost> &costs)
-      : costs(costs) {}
+  AfterBufferizing(DenseMap<Operation *, FunctionCost> &costs,
+                   ArrayRef<TcTensor> call)
+      : costs(costs), call(call) {}
 
   void runAfterPass(Pass *pass, Operation *function) override {
     auto cost = costs.find(function);
     if (pass->getArgument() != "tc-bufferize" || cost == costs.end())
       return;
+    if (!call.empty())
+      countDynamicProducts(cast<func::FuncOp>(function), call);
     function->walk([&](memref::AllocOp alloc) {
       if (!alloc->use_empty())
         cost->second.activationBytes += countBytes(alloc.getType());
@@ -160,6 +179,7 @@ public:
 
 private:
   DenseMap<Operation *, FunctionCost> &costs;
+  ArrayRef<TcTensor> call;
 };
 } // namespace
 
@@ -239,6 +259,7 @@ static void countLaunches(func::FuncOp function, SymbolTable &symbols,
   SetVector<SourceOp *> computed;
   function.walk([&](tile::LaunchOp launch) {
     auto kernel = symbols.lookup<tile::KernelOp>(launch.getKernel());
+    bindKernel(launch, kernel);
     SetVector<GroupRecord *> found;
     collect(launch.getLoc(), found);
     GroupRecord fused = found.empty() ? GroupRecord() : *found.front();
@@ -264,8 +285,9 @@ static void countLaunches(func::FuncOp function, SymbolTable &symbols,
     cost.workspaceBytes += countBytes(workspace.getType());
 }
 
-FailureOr<std::vector<FunctionCost>> tc::measure(ModuleOp module,
-                                                 const Chip &chip) {
+FailureOr<std::vector<FunctionCost>>
+tc::measure(ModuleOp module, const Chip &chip, ArrayRef<TcTensor> call,
+            function_ref<LogicalResult(ModuleOp)> setSchedules) {
   auto run = [&](function_ref<void(PassManager &)> addPasses) {
     PassManager pm(module.getContext());
     addPasses(pm);
@@ -301,8 +323,12 @@ FailureOr<std::vector<FunctionCost>> tc::measure(ModuleOp module,
     }
   }
   if (failed(run([&](PassManager &pm) {
-        buildLowerToTensorCorePipeline(pm, chip, Level::TC);
-        pm.addInstrumentation(std::make_unique<AfterBufferizing>(costs));
+        buildLowerToTensorCorePipeline(pm, chip, Level::Groups);
+        pm.addInstrumentation(std::make_unique<AfterBufferizing>(costs, call));
+      })) ||
+      (setSchedules && failed(setSchedules(module))) ||
+      failed(run([](PassManager &pm) {
+        addPassesBetween(pm, Level::Groups, Level::TC);
       })))
     return failure();
 
@@ -316,6 +342,8 @@ FailureOr<std::vector<FunctionCost>> tc::measure(ModuleOp module,
       })))
     return failure();
 
+  if (!call.empty())
+    bindCall(functions.front(), call);
   SymbolTable symbols(module);
   std::vector<FunctionCost> result;
   for (func::FuncOp function : functions)

@@ -86,4 +86,20 @@ struct Report : PassWrapper<Report, OperationPass<ModuleOp>> {
 };
 } // namespace
 
+LogicalResult
+tc::reportCall(raw_ostream &stream, func::FuncOp function, const Chip &chip,
+               ArrayRef<TcTensor> call,
+               function_ref<LogicalResult(ModuleOp)> setSchedules) {
+  OwningOpRef<ModuleOp> copy = function->getParentOfType<ModuleOp>().clone();
+  for (auto other : copy->getOps<func::FuncOp>())
+    if (other.getName() != function.getName())
+      other.setPrivate();
+  FailureOr<std::vector<FunctionCost>> costs =
+      measure(*copy, chip, call, setSchedules);
+  if (failed(costs))
+    return failure();
+  printJson(stream, costs->front());
+  return success();
+}
+
 void tc::registerReportPass() { PassRegistration<Report>(); }
