@@ -113,6 +113,7 @@ tc_add_library(TCTransforms
   TC/Scheduling/SplitK.cpp
   TC/Scheduling/StreamingSchedule.cpp
   TC/Scheduling/Traffic.cpp
+  TC/Scheduling/Variants.cpp
   TC/Strategies/Fft/Butterflies.cpp
   TC/Strategies/Fft/Frame.cpp
   TC/Strategies/Fft/Kernels.cpp
@@ -127,6 +128,7 @@ tc_add_library(TCTransforms
   TC/Strategies/Gemm/Parts.cpp
   TC/Strategies/Gemm/Products.cpp
   TC/Strategies/Gemm/Strategy.cpp
+  TC/Strategies/Gemm/Variants.cpp
   TC/Strategies/Problem.cpp
   TC/Strategies/Strategy.cpp
   TC/Strategies/Streaming.cpp

@@ -97,6 +97,15 @@ Error Tuner::listTrials(unsigned candidates) {
           getStrategy(ops.front()).rankSchedules(ops.front(), candidates);
       if (failed(schedules))
         return failure();
+      // A record with a tile holds at every size, so it must beat the variants.
+      // One with only the program's own fields keeps them.
+      if (GroupOp op = ops.front();
+          !getStrategy(op).specialize(op).ranges.empty()) {
+        schedules->insert(
+            schedules->begin(),
+            Schedule::of(op.getScheduleAttr()).getAttr(op.getContext()));
+        schedules->truncate(std::min<size_t>(schedules->size(), candidates));
+      }
       problems.push_back(
           {.problem = problem, .record = records.getPath(problem)});
       for (ScheduleAttr schedule : *schedules)

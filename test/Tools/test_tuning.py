@@ -258,3 +258,16 @@ def test_progress_shows_only_on_a_terminal(card):
     shown = stderr_on_terminal(command, gemm(), card.environment)
     assert re.findall(r"tuning \[[# ]{30}\] (\d)/2", shown) == ["0", "1", "2"]
     assert "\033" not in card.tune("--candidates=2").stderr
+
+
+def test_a_schedule_for_a_dynamic_size_must_beat_the_variants(card):
+    def launch(*flags, times="10"):
+        inputs = "--input=8x64xf16", "--input=64x128xf16"
+        return last_launch(card.run(*inputs, *flags, source=gemm("?"), MOCK_TIMES=times))
+
+    variants = launch()
+    for times, keeps_variants in [("10 20", True), ("20 10", False)]:
+        launch("--tune", "--candidates=2", times=times)
+        [path] = card.files()
+        assert ("tile" not in json.loads(path.read_text())["schedule"]) == keeps_variants
+        assert (launch() == variants) == keeps_variants

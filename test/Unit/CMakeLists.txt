@@ -19,6 +19,7 @@ tc_add_executable(tc-unit-tests
   ReferenceStructuredTest.cpp
   RuntimeTest.cpp
   ScheduleTest.cpp
+  VariantsTest.cpp
   LINK TCCpuReference TileUtils GTest::gtest_main)
 set_source_files_properties(CheckTest.cpp PROPERTIES
   COMPILE_DEFINITIONS TC_EXAMPLES="${PROJECT_SOURCE_DIR}/examples")

@@ -175,25 +175,14 @@ public:
   }
 
   /// Rows of a dynamic length get a copy for each bound, and one for the rest.
-  SmallVector<GroupOp> specialize(GroupOp group) const override {
-    ScratchBuilder scratch(group);
-    StreamingSpace space(scratch, group);
-    SmallVector<GroupOp> copies;
-    ImplicitLocOpBuilder b(group.getLoc(), group);
-    for (int64_t bound : getShortRowBounds(group, space)) {
-      SmallVector<OpFoldResult> sizes = group.getMixedSizes();
-      tile::Int length(b, cast<Value>(sizes[*space.row]));
-      // The bound then shows in the definition of the length.
-      sizes[*space.row] = Value(length.minSigned(bound));
-      auto fits =
-          scf::IfOp::create(b, length < bound + 1, /*withElseRegion=*/true);
-      b.setInsertionPointToStart(fits.thenBlock());
-      setMixedSizes(copies.emplace_back(cast<GroupOp>(b.clone(*group))), sizes);
-      group->moveBefore(fits.elseYield());
-      b.setInsertionPoint(group);
-    }
-    copies.push_back(group);
-    return copies;
+  Variants specialize(GroupOp group) const override {
+    ScratchBuilder b(group);
+    StreamingSpace space(b, group);
+    Variants variants{space.row.value_or(0)};
+    for (int64_t bound : getShortRowBounds(group, space))
+      variants.ranges.push_back({bound, nullptr});
+    variants.ranges.push_back({INT64_MAX, nullptr});
+    return variants;
   }
 
   FailureOr<SmallVector<ScheduleAttr>>

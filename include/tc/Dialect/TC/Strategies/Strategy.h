@@ -29,6 +29,20 @@ struct ProblemNames {
   DenseMap<Operation *, std::string> members;
 };
 
+/// The copies of a group among which the host picks by one dynamic size.
+struct Variants {
+  struct Range {
+    /// It starts after the range before it. The last one ends at INT64_MAX.
+    int64_t last;
+    /// Ranges with one schedule share a copy. A range without one gets the best
+    /// for its last size.
+    ScheduleAttr schedule;
+  };
+  unsigned dim = 0;
+  /// Empty if the group serves all sizes as it is.
+  SmallVector<Range> ranges;
+};
+
 class KernelStrategy {
 public:
   virtual ~KernelStrategy() = default;
@@ -47,10 +61,8 @@ public:
 
   // Scheduling and emission ask these of a group on memrefs.
 
-  /// Replaces `group` by the copies that the host is to pick from at run time.
-  virtual SmallVector<GroupOp> specialize(GroupOp group) const {
-    return {group};
-  }
+  /// For a group with a dynamic size that no one schedule suits.
+  virtual Variants specialize(GroupOp /*group*/) const { return {}; }
   /// Up to `count` complete schedules that agree with the group's, the best
   /// first; or an error at the group.
   virtual FailureOr<SmallVector<ScheduleAttr>>

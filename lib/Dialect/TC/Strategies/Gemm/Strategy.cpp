@@ -10,6 +10,7 @@
 #include "tc/Dialect/TC/Scheduling/Traffic.h"
 #include "tc/Dialect/TC/Strategies/Gemm/Concatenation.h"
 #include "tc/Dialect/TC/Strategies/Gemm/LowParts.h"
+#include "tc/Dialect/TC/Strategies/Gemm/Variants.h"
 #include "tc/Support/Error.h"
 
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
@@ -249,6 +250,10 @@ public:
     // It is never free, so that an op which could be an epilogue becomes that.
     return clocks + std::max({*with - *without,
                               estimateRepeatedPrologues(problem, chip), 1.0});
+  }
+
+  Variants specialize(GroupOp group) const override {
+    return specializeGemm(Gemm(group));
   }
 
   FailureOr<SmallVector<ScheduleAttr>>
