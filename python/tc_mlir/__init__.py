@@ -10,7 +10,7 @@ from ._conv import conv
 from ._errors import CompileError, DeviceError, EmulatorWarning, Error
 from ._explain import Explanation, Launch, explain
 from ._frameworks import register_torch_ops
-from ._kernels import CacheInfo, cache_clear, cache_info, set_batch_invariant
+from ._kernels import CacheInfo, cache_clear, cache_info, precompile, set_batch_invariant
 from ._matmul import matmul
 from ._tune import Trial, Tuned, tune
 
@@ -32,6 +32,7 @@ __all__ = [
     "explain",
     "fft",
     "matmul",
+    "precompile",
     "set_batch_invariant",
     "synchronize",
     "tune",

@@ -211,6 +211,13 @@ def _request(
     return device.handle, data, c_size_t(len(data)), name.encode(), _chip()
 
 
+def is_tuned(device: Device, source: Source) -> bool:
+    """Whether `device` has a tuning record for each problem of the only function of `source`."""
+    answer = c_int()
+    _check_long_call(_library.tcFunctionIsTuned, *_request(device, source, ""), byref(answer))
+    return bool(answer.value)
+
+
 class Function:
     """A function of `source`, compiled or taken from the cache on disk, and loaded."""
 

@@ -17,7 +17,7 @@ from ._matmul import (
 )
 from ._memory import Memory, Shape, dense_strides
 from ._plan import Plan, refuse_overlap
-from ._program import Dim, Generality, Program, Value, array_attribute
+from ._program import Dim, Generality, Program, Symbol, Value, array_attribute
 from ._scalar import get_activation
 
 Sizes = int | Sequence[int]
@@ -180,21 +180,31 @@ def _plan(
     refuse_overlap(out, x=x, w=w, bias=biases[0] if biases else None)
 
     def build(program: Program) -> None:
-        batch = program.rows(shape[0])
+        batch = program.size(shape[0], Generality.ROWS)
 
-        def get_side(size: int) -> Dim:
-            # The transforms are planned for an image of one size.
-            return size if algorithm in ("fft", "winograd") else program.size(size, Generality.ALL)
+        # The transforms are planned for an image of one size.
+        is_fixed = algorithm in ("fft", "winograd")
+        sides = [size if is_fixed else program.length(size) for size in x.shape[2:]]
+        result_sides = [
+            program.size(size, Generality.NONE) if isinstance(side, Symbol) else size
+            for side, size in zip(sides, shape[2:], strict=True)
+        ]
 
-        def get_dims(sizes: Shape) -> list[Dim]:
-            dims = (batch, sizes[1], *map(get_side, sizes[2:]))
+        def arrange(*dims: Dim) -> list[Dim]:
             return [dims[dim] for dim in order]
 
-        images = program.load(x.permute(order), get_dims(x.shape))
+        images = program.load(x.permute(order), arrange(batch, x.shape[1], *sides))
         filters = program.load(w.permute(order), w.permute(order).shape)
         layout = "channels_last" if is_last else "channels_first"
         accumulators = convolution(
-            program, images, filters, get_dims(shape), geometry, precision, layout, algorithm
+            program,
+            images,
+            filters,
+            arrange(batch, shape[1], *result_sides),
+            geometry,
+            precision,
+            layout,
+            algorithm,
         )
         inputs = [(accumulators, tuple(range(x.rank)))]
         inputs += [(program.load(bias, bias.shape), (order.index(1),)) for bias in biases]

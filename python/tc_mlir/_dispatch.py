@@ -23,6 +23,8 @@ _untraced_call = _native.call
 class Inspector:
     see: Callable[[Plan, Sequence[float], int], bool]
     """Gets each call's plan, scalars and stream before it runs, and says whether to plan again."""
+    wants_static: bool = False
+    """Whether the plans' programs must have the sizes of their calls."""
 
 
 _inspector: ContextVar[Inspector | None] = ContextVar("inspector", default=None)
@@ -119,8 +121,9 @@ def _make_plan(
     adapter, recipe, options, _ = key
     arrays = [Memory.from_dlpack(each, slot) for slot, each in enumerate(described)]
     inspector = _inspector.get()
+    is_static = bool(inspector and inspector.wants_static)
     while True:
-        plan = Plan(_get_common_device(arrays), arrays[:inputs], arrays[inputs:])
+        plan = Plan(_get_common_device(arrays), arrays[:inputs], arrays[inputs:], is_static)
         recipe(plan, *options)
         encoded = plan.finish(adapter.allocator)
         if not (inspector and inspector.see(plan, scalars, stream)):

@@ -10,7 +10,7 @@ from . import _dtypes as dtypes
 from ._dtypes import DType
 from ._memory import Memory, Shape
 from ._plan import Plan
-from ._program import Dim, Generality, Program, Value, array_attribute
+from ._program import Dim, Program, Value, array_attribute
 from ._scalar import Scalar
 
 MAX_AXES = 3
@@ -143,7 +143,7 @@ def plan_transform(
         shift = len(shape) - out.rank
         own = replace(transform, axes=tuple(axis - shift for axis in transform.axes))
         dims = [
-            size if axis in own.axes else program.size(size, Generality.BATCH)
+            size if axis in own.axes else program.length(size)
             for axis, size in enumerate(out.shape)
         ]
 
@@ -176,9 +176,7 @@ def plan_shift(plan: Plan, axes: Any, inverse: bool) -> None:
     out = plan.result(x.shape, x.dtype)
 
     def build(program: Program) -> None:
-        dims = [
-            n if i in rolled else program.size(n, Generality.BATCH) for i, n in enumerate(x.shape)
-        ]
+        dims = [n if i in rolled else program.length(n) for i, n in enumerate(x.shape)]
         value = program.load(x, dims)
 
         def cut(axis: int, start: int, end: int) -> Value:

@@ -1,26 +1,29 @@
 """The code that this process holds: how much of it is made, and when it is dropped."""
 
+import operator
 import os
 import threading
 from collections import OrderedDict
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from typing import Any, NamedTuple
 
-from ._capi import Device, Function, Source, destroy_dead_functions
+from ._capi import Device, Function, Source, destroy_dead_functions, is_tuned
 from ._program import Generality, Program
 
 MAX_FUNCTIONS = 512
 MAX_PLANS = 4096
 MAX_FAMILIES = 4096
 
-# Programs with dynamic batch sizes for each fully dynamic one, and static ones for each of those.
-QUOTAS = {Generality.BATCH: 64, Generality.NONE: 2}
+# How many shapes of weights an op gets static code for, and how many lengths for each of those.
+MAX_WEIGHT_SHAPES = 64
+MAX_LENGTHS = 3
 
 plans: dict[Any, object] = {}
 """The table in which the native module looks calls up."""
 
 _functions: OrderedDict[tuple[Device, Source, str], Function] = OrderedDict()
-_families: dict[tuple[Generality, str], set[str]] = {}
+_families: dict[tuple[Generality, str], dict[str, list[int]]] = {}
+"""For each general program, the more static ones that stand in for it, and their lengths."""
 _loads = 0
 _is_batch_invariant = False
 _lock = threading.RLock()
@@ -35,30 +38,62 @@ def _renew_lock() -> None:
 os.register_at_fork(after_in_child=_renew_lock)
 
 
-def specialize(build: Callable[[Program], None]) -> Program:
-    """The most static form of a program that its quota still has room for.
+def specialize(build: Callable[[Program], None], device: Device, is_static: bool) -> Program:
+    """The form of a program that is to serve a call.
 
-    Static sizes give the best kernels, and most programs meet only a few. One that keeps
-    meeting new sizes ends up with code that serves them all.
+    Its rows are dynamic, unless it `is_static` or these very sizes have been tuned. Its other
+    sizes are static, which gives the best kernels, until they keep changing.
     """
 
-    def make(generality: Generality) -> Program:
-        program = Program(generality, _is_batch_invariant)
+    def make(generality: Generality, steady: Container[int] = ()) -> Program:
+        program = Program(generality, _is_batch_invariant, steady)
         build(program)
         return program
 
-    chosen = make(Generality.ALL)
+    # The emulator has no tuning records.
+    if is_static or not device.is_emulator:
+        static = make(Generality.NONE)
+        if is_static or is_tuned(device, static.text):
+            return static
+
+    rows, lengths, general = map(make, (Generality.ROWS, Generality.LENGTHS, Generality.ALL))
     with _lock:
         if len(_families) >= MAX_FAMILIES:
             _families.clear()
-        for generality, quota in QUOTAS.items():
-            candidate = make(generality)
-            family = _families.setdefault((generality, chosen.text), set())
-            if candidate.text not in family and len(family) >= quota:
-                break
-            family.add(candidate.text)
-            chosen = candidate
-    return chosen
+        if not _admit(lengths, general, MAX_WEIGHT_SHAPES):
+            return general
+        if _admit(rows, lengths, MAX_LENGTHS):
+            return rows
+        columns = zip(rows.lengths, *_get_family(lengths).values(), strict=False)
+        steady = {place for place, seen in enumerate(columns) if len(set(seen)) == 1}
+    return make(Generality.LENGTHS, steady)
+
+
+def _get_family(general: Program) -> dict[str, list[int]]:
+    return _families.setdefault((general.generality, general.text), {})
+
+
+def _admit(program: Program, general: Program, quota: int) -> bool:
+    """Whether `program` is among the first few that stand in for `general`."""
+    family = _get_family(general)
+    if len(family) < quota:
+        family.setdefault(program.text, program.lengths)
+    return program.text in family
+
+
+def precompile(function: Callable[[int], object], /, *, start: int = 1) -> None:
+    """Compiles all that `function(length)` needs for any length, by calling it with a few.
+
+    Args:
+        function: Makes arrays with that many rows, tokens or images, and runs a model on them.
+        start: The least length that the model takes. It is doubled four times.
+    """
+    if operator.index(start) < 1:
+        raise ValueError(f"start is {start}, but must be 1 or more")
+    # A size of 1 has a program of its own, and the first beyond the static ones the dynamic one.
+    # Neighbouring lengths could be the same after a stride.
+    for doublings in range(MAX_LENGTHS + 2):
+        function(start << doublings)
 
 
 def get_function(device: Device, source: Source, name: str = "") -> Function:

@@ -141,9 +141,13 @@ def _build(
     out: Memory,
     c: Memory | None = None,
 ) -> None:
-    batch = [program.size(size, Generality.BATCH) for size in out.shape[:-2]]
-    m = program.rows(a.shape[-2])
-    k, n = (program.size(size, Generality.ALL) for size in b.shape[-2:])
+    batch = [program.length(size) for size in out.shape[:-2]]
+    m = program.size(a.shape[-2], Generality.ROWS)
+    # A b with a batch is an activation, such as attention's keys, and any other a weight.
+    k, n = (
+        program.length(size) if b.rank > 2 else program.size(size, Generality.ALL)
+        for size in b.shape[-2:]
+    )
     accumulators = gemm(
         program, program.load(a, (*batch, m, k)), program.load(b, (*batch, k, n)), precision
     )

@@ -13,7 +13,7 @@ from ._capi import MAX_RANK, Device, Function, Tensor
 from ._dtypes import INT8, DType
 from ._embedding import can_load, can_store
 from ._memory import CUDA, Memory, Shape, dense_strides
-from ._program import Binding, CallScalar, Generality, Program
+from ._program import Binding, CallScalar, Program
 from ._strided_copy import write_copy
 
 Recipe = Callable[..., None]
@@ -35,8 +35,15 @@ _SCALAR_TYPES: dict[bytes, Any] = {
 
 
 class Plan:
-    def __init__(self, device: Device, inputs: Sequence[Memory], outputs: Sequence[Memory]) -> None:
-        self.device, self.outputs = device, outputs
+    def __init__(
+        self,
+        device: Device,
+        inputs: Sequence[Memory],
+        outputs: Sequence[Memory],
+        is_static: bool = False,
+    ) -> None:
+        """`is_static` asks for programs with no dynamic size."""
+        self.device, self.outputs, self._is_static = device, outputs, is_static
         self.scratch_bytes = 0
         self._slots = [*inputs, *outputs]
         self.results: list[Memory] = []
@@ -90,14 +97,16 @@ class Plan:
 
     def run(self, build: Callable[[Program], None]) -> None:
         """Adds a step for the program that `build` writes."""
-        program = _kernels.specialize(build)
+        program = _kernels.specialize(build, self.device, self._is_static)
         self.call(self._compile(program), program.arguments, program.results)
 
     def run_over(
         self, build: Callable[[Program, Memory, Memory], None], x: Memory, out: Memory
     ) -> None:
         """The same for a program from `x` to `out`, which may overlap."""
-        program = _kernels.specialize(lambda program: build(program, x, out))
+        program = _kernels.specialize(
+            lambda program: build(program, x, out), self.device, self._is_static
+        )
         if out.overlaps(x) and not (out.is_same_as(x) and self._works_in_place(program)):
             temporary = self.scratch(out.shape, out.dtype)
             self.run(lambda program: build(program, x, temporary))
@@ -115,7 +124,7 @@ class Plan:
 
     def copy(self, source: Memory, target: Memory) -> None:
         def build(program: Program) -> None:
-            shape = [program.size(size, Generality.BATCH) for size in source.shape]
+            shape = [program.length(size) for size in source.shape]
             program.store(program.load(source, shape), target)
 
         if source.size:

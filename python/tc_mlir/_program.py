@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Container, Iterable, Sequence
 from dataclasses import dataclass, replace
 from enum import IntEnum
 from functools import cached_property
@@ -13,16 +13,17 @@ from ._embedding import Embedding, can_store, embed
 from ._memory import Memory, Shape
 from ._scalar import Scalar, Writer
 
-BUCKETS = (16, 128, 1024)
-"""A dynamic number of rows gets tiles that suit the first of these that bounds it."""
-
 
 class Generality(IntEnum):
-    """Which of a program's sizes are left to run time."""
+    """Which of a program's sizes are left to run time. Each includes those before it."""
 
     NONE = 0
-    BATCH = 1
-    ALL = 2
+    ROWS = 1
+    """The rows of a GEMM, for whose ranges the compiler makes kernels of their own."""
+    LENGTHS = 2
+    """The other sizes of activations, and the pitches of slices."""
+    ALL = 3
+    """Those of weights too."""
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,6 @@ class Symbol:
 
     name: str
     value: int
-    is_bounded: bool = False
 
 
 Dim = int | Symbol
@@ -97,8 +97,13 @@ def broadcast_shapes(*shapes: Sequence[Dim]) -> tuple[Dim, ...]:
 class Program(Writer):
     """The text depends on the values of static sizes alone, so it identifies the code."""
 
-    def __init__(self, generality: Generality, is_batch_invariant: bool = False) -> None:
+    def __init__(
+        self, generality: Generality, is_batch_invariant: bool = False, steady: Container[int] = ()
+    ) -> None:
+        """`steady` has the places in `lengths` of those that stay static at any generality."""
         super().__init__()
+        self.lengths: list[int] = []
+        self._steady = steady
         self.generality, self.is_batch_invariant = generality, is_batch_invariant
         self.arguments: list[Binding] = []
         self.results: list[Memory] = []
@@ -129,14 +134,11 @@ class Program(Writer):
             return value
         return Symbol(self._parameter(value, "index"), value)
 
-    def rows(self, value: int) -> Dim:
-        """A batch size that decides which tiles are best."""
-        dim = self.size(value, Generality.BATCH)
-        bound = next((bound for bound in BUCKETS if value <= bound), None)
-        if not isinstance(dim, Symbol) or not bound or self.generality == Generality.ALL:
-            return dim
-        limit = self.emit(f"arith.constant {bound} : index")
-        return Symbol(self.emit(f"arith.minsi {dim.name}, {limit} : index"), value, is_bounded=True)
+    def length(self, value: int) -> Dim:
+        """A size of an activation other than its rows, for which static code is faster."""
+        self.lengths.append(value)
+        is_steady = len(self.lengths) - 1 in self._steady
+        return value if is_steady else self.size(value, Generality.LENGTHS)
 
     def call_scalar(self, position: int, dtype: DType) -> Scalar:
         return Scalar(self, self._parameter(CallScalar(position), dtype.mlir), dtype)
@@ -145,7 +147,9 @@ class Program(Writer):
         def get(size: int, dim: Dim) -> Dim:
             if size == extent(dim):
                 return dim
-            return self.size(size, Generality.NONE if isinstance(dim, Symbol) else Generality.ALL)
+            return self.size(
+                size, Generality.NONE if isinstance(dim, Symbol) else Generality.LENGTHS
+            )
 
         return tuple(map(get, embedding.parent, shape))
 
@@ -177,7 +181,7 @@ class Program(Writer):
         if embedding.lead:
             value = self.slice(value, (embedding.lead,), (self._flatten(parent),))
             value = self.reshape(value, parent)
-        if parent != ordered or any(isinstance(d, Symbol) and d.is_bounded for d in ordered):
+        if parent != ordered:
             value = self.slice(value, embedding.offsets, ordered, embedding.steps)
         return self._rearrange(value, embedding.order, whole)
 

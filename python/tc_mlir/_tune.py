@@ -38,7 +38,7 @@ def tune(
     """Calls `function` once, and first tunes each program that it runs on this thread.
 
     The cost model's best `candidates` for each problem are checked and timed on copies of the
-    arrays. The fastest is recorded, and later compilations for this card use it.
+    arrays. The fastest is recorded, and later calls with these sizes on this card use it.
 
     Raises:
         DeviceError: On the emulator, or while the stream is being captured in a CUDA graph.
@@ -60,7 +60,7 @@ def tune(
             _kernels.unload()
         return len(results) > before
 
-    with inspecting(Inspector(tune_plan)):
+    with inspecting(Inspector(tune_plan, wants_static=True)):
         function(*arguments, **keywords)
     return results
 

@@ -121,7 +121,7 @@ def test_new_batch_sizes_stop_compiling():
     x, before = signal((12, 2, 20)), tc.cache_info().compilations
     for batch in range(1, 13):
         assert_close(tc.fft.fft(x[:batch]), np.fft.fft(x[:batch].astype("c16")))
-    assert tc.cache_info().compilations - before == 3
+    assert tc.cache_info().compilations - before == 4
 
 
 @pytest.mark.parametrize(("name", "axes"), [("fftshift", None), ("ifftshift", -1)])

@@ -28,7 +28,7 @@ def test_a_row_has_the_same_bits_in_any_batch(launched):
     split = blocks_for_one_row()
     tc.set_batch_invariant(True)
     assert blocks_for_one_row() < split
-    # The later sizes run a program with a dynamic batch.
+    # These sizes run the variants of a program with dynamic rows.
     for rows in (2, 3, 4, 40, 130):
         assert_array_equal(first_row(rows), first_row(1))
     tc.set_batch_invariant(False)

@@ -54,26 +54,50 @@ def test_a_hundred_alphas_compile_once(compilations):
     assert compilations() == 1 and tc.cache_info().plans == 1
 
 
-def test_new_rows_stop_compiling(compilations, launched):
-    a = small_integers(2, (128, 16), "f16")
-    for m in (16, *range(2, 129)):
+def test_a_hundred_row_counts_compile_twice(compilations):
+    a = small_integers(2, (100, 16), "f16")
+    for m in range(1, 101):
         assert_array_equal(tc.matmul(a[:m], B, B[0]), gemm_f64(a[:m], B) + B[0])
-    # Up to 16 rows and up to 128: two static programs each, and a dynamic one.
-    assert compilations() == 6
-    # The dynamic one for few rows has the tiles of a static one of 16, and not those for 4096.
-    first, _, third, *_ = launched()
-    assert third["mma_flops"] == first["mma_flops"]
+    assert compilations() == 2
+
+
+def test_a_hundred_lengths_compile_five_times(compilations):
+    q, k = (small_integers(seed, (2, 100, 16), "f16") for seed in (2, 3))
+    for n in range(1, 101):
+        queries, keys = q[:, :n].copy(), k[:, :n].copy().transpose(0, 2, 1)
+        assert_array_equal(tc.matmul(queries, keys), gemm_f64(queries, keys))
+    assert compilations() == 5
+    # The batch and the head size have not changed, so they are still static.
+    assert "tensor<2x?x16xf16>" in tc.explain(tc.matmul, queries, keys).mlir
+
+
+def test_nothing_compiles_after_precompile(compilations):
+    filters = small_integers(2, (8, 3, 16), "f16").transpose(0, 2, 1)
+
+    def model(length):
+        x = np.ones((1, length, 16), "f2")
+        return tc.matmul(x, B), tc.conv(x.transpose(0, 2, 1), filters, padding=1)
+
+    tc.precompile(model)
+    assert compilations() == 2 + 5
+    for length in range(100, 0, -1):
+        product, convolved = model(length)
+        assert_array_equal(product[0, -1], B.sum(0))
+        assert_array_equal(convolved[0, :, 0], filters[..., 1 : 1 + length].sum((1, 2)))
+    assert compilations() == 2 + 5
+    with pytest.raises(ValueError, match="1 or more"):
+        tc.precompile(model, start=0)
 
 
 def test_new_batch_sizes_stop_compiling(compilations):
     a, b = small_integers(2, (12, 8, 16), "f16"), small_integers(3, (12, 16, 8), "f16")
     for batch in range(2, 13):
         assert_array_equal(tc.matmul(a[:batch], b[:batch]), gemm_f64(a[:batch], b[:batch]))
-    assert compilations() == 3
+    assert compilations() == 4
 
 
 def test_any_new_sizes_stop_compiling(compilations, monkeypatch):
-    monkeypatch.setitem(_kernels.QUOTAS, _kernels.Generality.BATCH, 1)
+    monkeypatch.setattr(_kernels, "MAX_WEIGHT_SHAPES", 1)
     host = small_integers(2, (40, 40), "f16")
     x = CupyArray(host)
     for n in range(2, 30):
@@ -87,8 +111,8 @@ def test_memory_is_bounded(compilations, monkeypatch):
     monkeypatch.setattr(_kernels, "MAX_PLANS", 3)
     tc.matmul(A, B)
     [first] = map(weakref.ref, _kernels._functions.values())
-    for m in (2, 3, 4, 5, 6, 7, 8, 9, 32):
-        assert_array_equal(tc.matmul(A[:m], B), gemm_f64(A[:m], B))
+    for m, n in [(2, 8), (3, 8), (4, 8), (5, 8), (6, 16), (7, 16), (8, 4), (32, 24)]:
+        assert_array_equal(tc.matmul(A[:m], B[:, :n]), gemm_f64(A[:m], B[:, :n]))
         assert tc.cache_info().functions <= 2 and tc.cache_info().plans <= 3
     assert first() is None
 
@@ -185,7 +209,7 @@ def test_many_new_threads(compilations):
 
     with ThreadPoolExecutor(8) as pool:
         list(pool.map(work, range(200)))
-    assert compilations() == 2
+    assert compilations() == 1
 
 
 def test_one_warning_without_a_gpu(python):

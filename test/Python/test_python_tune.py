@@ -24,7 +24,7 @@ def on_gpu(python, tmp_path):
         "TC_PTXAS": "",
         "TC_TUNING_DIR": str(tmp_path),
     }
-    return lambda code: python(PRELUDE + code, **settings)
+    return lambda code, **others: python(PRELUDE + code, **settings | others)
 
 
 def launches(text):
@@ -32,16 +32,22 @@ def launches(text):
 
 
 def test_later_calls_take_the_winner(on_gpu):
-    done = on_gpu("""
+    code = """
 tc.matmul(a, b)
 [tuned] = tc.tune(tc.matmul, a, b, candidates=4)
 assert len(tuned.trials) == 4 and open(tuned.record).read().count(tuned.schedule) == 1
 assert tuned.trials[1] == (tuned.schedule, pytest.approx(10, rel=1e-3), "")
+[launch] = tc.explain(tc.matmul, a, b).launches
+assert tuned.schedule == f"#tc.schedule<{launch.schedule}>"
 assert (tc.matmul(a, b) == a @ b).all()
-""")
-    _, second, *_ = dict.fromkeys(launches(done.stderr))
+"""
+    # The first time is that of the program with dynamic rows, which tuning does not take.
+    done = on_gpu(code, MOCK_TIMES="30 30 10 20 40")
+    dynamic, _, second, *_ = dict.fromkeys(launches(done.stderr))
     assert launches(done.stderr)[-2:] == [second] * 2
     assert launches(on_gpu("tc.matmul(a, b)").stderr) == [second]
+    # The record is for those sizes alone.
+    assert launches(on_gpu("tc.matmul(a[:100], b)").stderr) == [dynamic]
 
 
 def test_the_call_happens_once(on_gpu):

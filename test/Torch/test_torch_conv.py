@@ -70,7 +70,7 @@ def test_new_batch_sizes_stop_compiling():
     x, w, before = integers(8, 8, 5, 7), integers(8, 8, 3, 3), tc.cache_info().compilations
     for batch in range(2, 9):
         assert torch.equal(tc.conv(x[:batch], w).double(), reference(x[:batch], w))
-    assert tc.cache_info().compilations - before == 3
+    assert tc.cache_info().compilations - before == 1
 
 
 @pytest.mark.parametrize(

@@ -35,14 +35,18 @@ class Region:
         # Of the sizes that PyTorch made symbolic, some must stay static here and others should.
         self.fixed: set[Any] = set()
         self.weights: set[Any] = set()
+        self.lengths: set[Any] = set()
         for node in self.body:
             if node.target in nodes.TRANSFORMS:
                 for tensor in (example(node), example(node.args[0])):
                     self.fixed |= symbols([tensor.shape[axis] for axis in node.args[1]])
+                    self.lengths |= symbols(tensor.shape)
             elif node.target == nodes.CONVOLUTION:
                 self.fixed |= symbols(example(node.args[1]).shape)
+                self.lengths |= symbols(example(node.args[0]).shape[2:])
             elif node.target in nodes.GEMMS:
-                self.weights |= symbols(example(node.args[-1]).shape[-2:])
+                shape = example(node.args[-1]).shape
+                (self.weights if len(shape) == 2 else self.lengths).update(symbols(shape))
 
     def run(self, tensors: tuple[Any, ...], numbers: tuple[int, ...]) -> Any:
         """Gives the only result, or a tuple of them."""
@@ -105,12 +109,15 @@ class Region:
             free = symbols([traced]) - self.fixed
             if not free:
                 return size
-            if str(traced) not in known:
-                is_batch = bool(free - self.weights)
-                known[str(traced)] = (
-                    program.rows(size) if is_batch else program.size(size, Generality.ALL)
-                )
-            return known[str(traced)]
+            if str(traced) in known:
+                return known[str(traced)]
+            if free <= self.weights:
+                dim = program.size(size, Generality.ALL)
+            elif free <= self.weights | self.lengths:
+                dim = program.length(size)
+            else:
+                dim = program.size(size, Generality.ROWS)
+            return known.setdefault(str(traced), dim)
 
         tensors = [
             program.load(memory, [*map(get_dim, example(node).shape, memory.shape)])
