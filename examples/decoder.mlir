@@ -115,7 +115,7 @@ func.func private @gelu(%x: !inner32) -> !inner {
   return %narrow : !inner
 }
 
-// Nine kernels.
+// At most nine kernels.
 func.func private @layer(
     %x: !tokens,
     %norm1_gain: !vector, %norm1_bias: !vector,

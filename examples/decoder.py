@@ -113,7 +113,7 @@ func.func private @gelu(%x: !inner32) -> !inner {
   return %narrow : !inner
 }
 
-// Nine kernels.
+// At most nine kernels.
 func.func private @layer(
     %x: !tokens,
     $weights) -> !tokens {

@@ -5,7 +5,6 @@
 #include "Counts.h"
 #include "Sass.h"
 #include "tc/Support/Error.h"
-#include "tc/Target/Clock.h"
 
 using namespace mlir;
 using namespace mlir::tc;
@@ -134,7 +133,7 @@ static void describe(json::Object &launch, const LaunchCounts &counts,
   }
 
   int64_t sms = card.multiprocessors, busySms = std::min(blocks, sms);
-  double boost = 1e3 * getBoostGigahertz(card);
+  double boost = 1e3 * card.boostGigahertz;
   double bytesPerMicrosecond =
       std::min(1e3 * card.gigabytesPerSecond,
                double(busySms) * kL2BytesPerClock * boost);

@@ -2,8 +2,6 @@
 
 #include "tc/Profile/Profile.h"
 
-#include "tc/Target/Clock.h"
-
 #include "llvm/ADT/MapVector.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FormatVariadic.h"
@@ -136,7 +134,7 @@ void tc::printProfile(raw_ostream &stream, const json::Object &statistics,
       "for the card of {3}:\n{4} SMs, {5:F0} GB/s, and {6:F3} GHz, or {7:F3} "
       "for the Tensor Cores.\n",
       launches.size(), launches.size() == 1 ? "" : "es", total, chip.ptxTarget,
-      card.multiprocessors, card.gigabytesPerSecond, getBoostGigahertz(card),
+      card.multiprocessors, card.gigabytesPerSecond, card.boostGigahertz,
       card.gigahertz);
   if (std::optional<StringRef> why = statistics.getString("why_no_sass"))
     stream << "The instruction counts are PTX and not SASS, so issue and sfu "

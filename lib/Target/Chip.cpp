@@ -1,7 +1,6 @@
 //===- Chip.cpp - The table of GPU architectures --------------------------===//
 
 #include "tc/Target/Chip.h"
-#include "tc/Target/Clock.h"
 
 #include "mlir/IR/BuiltinAttributes.h"
 #include "mlir/IR/BuiltinTypes.h"
@@ -26,6 +25,7 @@ static constexpr Card kV100{.multiprocessors = 80,
 /// Its power limits its clock.
 static constexpr Card kT4{.multiprocessors = 40,
                           .gigahertz = 1.1,
+                          .boostGigahertz = 1.59,
                           .productsPerClock = 512,
                           .f64ProductsPerClock = 2,
                           .gigabytesPerSecond = 320,
@@ -55,21 +55,13 @@ static constexpr Card kRtx4090{.multiprocessors = 128,
 /// The SXM form, whose power limits its clock.
 static constexpr Card kH100{.multiprocessors = 132,
                             .gigahertz = 1.475,
+                            .boostGigahertz = 1.755,
                             .productsPerClock = 2048,
                             .f64ProductsPerClock = 128,
                             .gigabytesPerSecond = 3000,
                             .l2Bytes = 50 * kMiB,
                             .l2BytesPerClock = 6150,
                             .neighbours = 16};
-
-double tc::getBoostGigahertz(const Card &card) {
-  for (auto [limited, boost] :
-       {std::pair(&kT4, 1.59), std::pair(&kH100, 1.755)})
-    if (card.multiprocessors == limited->multiprocessors &&
-        card.gigahertz == limited->gigahertz)
-      return boost;
-  return card.gigahertz;
-}
 
 using enum MmaFormat;
 

@@ -43,6 +43,9 @@ struct Card {
   int64_t multiprocessors;
   /// The clock that it holds under load.
   double gigahertz;
+  /// Its clock while the Tensor Cores are not the busiest unit. That is higher
+  /// if power limits the card.
+  double boostGigahertz = gigahertz;
   /// The multiply-adds of one multiprocessor's Tensor Cores in a clock, on f16
   /// with f32 sums and on f64. Other formats go by their width.
   int64_t productsPerClock, f64ProductsPerClock;

@@ -42,9 +42,10 @@ def TC_WindowOp : TC_Primitive<"window", [Pure, AllTypesMatch<["image", "result"
   let description = [{
     `along` names the image's number, its spatial dimensions and its channel.
     `onto` names the position of the window, its tap along each spatial
-    dimension, and the channel. With several `groups`, `onto` ends with the
-    output channel, whose group the channel is counted in. A pixel or a channel
-    outside the image is zero. The image must be an input of the group.
+    dimension, and the channel. The positions run over all images, unless `onto`
+    then names the image's number again. With several `groups`, `onto` ends with
+    the output channel, whose group the channel is counted in. A pixel or a
+    channel outside the image is zero. The image must be an input of the group.
 
     ```mlir
     %pixel = tc.window %x along [2, 3, 4] onto [0, 5, 6] {window = #tile.window<filter = [3]>} : f16
