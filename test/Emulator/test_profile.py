@@ -134,9 +134,7 @@ def test_wgmma_reads_shared_memory(profile):
     assert found["bounds_us"]["tensor"] == pytest.approx(2 * 64 * 8 * 16 / 2048 / TENSOR_CLOCKS)
 
 
-@pytest.mark.parametrize(
-    ("program", "moved"), [(LOAD_TWICE, 512), (STORE_TWICE, 512)]
-)
+@pytest.mark.parametrize(("program", "moved"), [(LOAD_TWICE, 512), (STORE_TWICE, 512)])
 def test_tma_moves_through_shared_memory(profile, program, moved):
     found = profile(program)
     assert found["shared_async_bytes"] == moved

@@ -68,9 +68,9 @@ func.func @warps(%out: memref<8x8xf32>, %x: f32) {
 
 // -----
 
-func.func @transpose(%in: memref<8x8xf32>, %out: memref<8x8xf32>) {
+func.func @transpose(%in: memref<32x32xf32>, %out: memref<32x32xf32>) {
   // expected-error @+1 {{the tile has a side of 5, but a transpose needs a multiple of 16}}
-  tc.group [8, 8] ins(%in : memref<8x8xf32>) into(%out : memref<8x8xf32>)
+  tc.group [32, 32] ins(%in : memref<32x32xf32>) into(%out : memref<32x32xf32>)
       maps [affine_map<(m, n) -> (n, m)>, affine_map<(m, n) -> (m, n)>]
       attributes {schedule = #tc.schedule<tile = [16, 5]>} {
   ^bb0(%x: f32):

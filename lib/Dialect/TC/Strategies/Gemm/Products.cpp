@@ -182,7 +182,8 @@ SmallVector<Value> tc::emitProducts(TileScope &scope,
     KernelOperand operand = getFetched(kernel, gemm, index);
     ViewOp view = operand.view(b, getShape(index));
     batches[index] = clampBatches(b, view, work);
-    if (!steps)
+    // An operand brings a dynamic K along, which spares the kernel an argument.
+    if (!steps && !getConstantIntValue(kernel.space.sizes[gemm.getDepthDim()]))
       steps = b.createOrFold<NumTilesOp>(
           view, work.size() + ((index == 0) != operand.transposed));
   }
