@@ -38,7 +38,7 @@ def read(path: Path) -> tuple[str, Figures]:
     figures = {(each["part"], each["name"]): each["figures"] for each in outcomes}
     device = record["device"]
     card = f"{device['name']} with {device['multiprocessors']} SMs"
-    sentence = f"Measured on one {card}, and a driver for {device['driver']}."
+    sentence = f"Commit {record['commit']} ran on one {card}, and a driver for {device['driver']}."
     return sentence, {key: value for key, value in figures.items() if "times" in value}
 
 
@@ -61,7 +61,7 @@ def suite_tables(figures: Figures) -> Iterator[str]:
         for name, each in problems.items():
             for ours in (contender for contender in each["times"] if contender not in peers):
                 burst, sustained = (each["times"][ours][kind] for kind in ("burst", "sustained"))
-                cells = [f"{burst * 1e6:.1f}", f"{sustained * 1e6:.1f}"]
+                cells = [f"{burst * 1e6:.1f}", f"{sustained * 1e6:.1f}" if sustained else "-"]
                 cells += [f"{each['flops'] / burst / 1e12:.1f}"]
                 cells += ratio_cells(ratios(each, ours, "burst", peers))
                 rows.append([name if ours == "tc" else f"{name}, {ours}", *cells])

@@ -16,6 +16,7 @@ cp --parents kit/*.py kit/*/*.py kit/tc-kit support/{__init__,conv_sources,devic
 ln -s ../kit/tc-kit "$root/bin/tc-kit"
 cp -r "$wheel" examples LICENSE "$root"
 cp docs/*.md "$root"
+git describe --always --dirty >"$root/COMMIT" || rm "$root/COMMIT"
 
 # The wheel is compressed already.
 tar -C "$stage" --owner=0 --group=0 -c tc-kit | xz -T0 -0 >"$stage/archive"

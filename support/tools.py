@@ -16,6 +16,8 @@ from .paths import BUILD
 
 CHIPS = ("sm_80", "sm_86", "sm_89", "sm_90a")
 TIME_LIMIT_SECONDS = 300
+DEVICE = os.environ.get("TC_TEST_DEVICE", "emulator")
+"""Where `run` runs. A GPU counts nothing, so it suits the tests that check results alone."""
 
 
 class ToolError(Exception):
@@ -79,17 +81,18 @@ def run(
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         outputs = [folder / f"output{index}.npy" for index in range(results)]
+        stats = folder / "stats.json" if DEVICE == "emulator" else None
         call(
             "tc-run",
             source,
-            "--device=emulator",
+            f"--device={DEVICE}",
             f"--chip={chip}",
-            f"--stats={folder / 'stats.json'}",
+            *([f"--stats={stats}"] if stats else []),
             *save(folder, "input", inputs),
             *(f"--output=@{path}" for path in outputs),
             *flags,
             env={f"TC_EMULATOR_{key.upper()}": str(value) for key, value in settings.items()},
             seconds=seconds,
         )
-        stats = json.loads((folder / "stats.json").read_text())
-        return Run([np.load(path) for path in outputs], stats["launches"])
+        launches = json.loads(stats.read_text())["launches"] if stats else []
+        return Run([np.load(path) for path in outputs], launches)

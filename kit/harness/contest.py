@@ -13,7 +13,7 @@ from ..suites import SUITES, peers
 from ..suites.matmul import Gemm
 from ..suites.problem import Operand, Problem
 from .session import FailedError, Pace
-from .timing import BRIEF, THOROUGH, Call, Clock, Sampler, alternate, count_copies
+from .timing import BRIEF, BURSTS, THOROUGH, Call, Clock, Sampler, alternate, count_copies
 from .torch_clock import TorchClock
 from .tuning import tune
 from .worker import Step
@@ -130,8 +130,9 @@ class Contest:
 
     def run(self) -> dict[str, Any]:
         """The times of each contender whose results are right."""
-        is_headline = self.problem.name in SUITES[self.problem.suite].headlines
-        effort = THOROUGH if is_headline and self.problem.suite == "square" else BRIEF
+        effort = BURSTS
+        if self.problem.name in SUITES[self.problem.suite].headlines:
+            effort = THOROUGH if self.problem.suite == "square" else BRIEF
         times = alternate(self.clock, self.samplers, effort, self.begin_turn)
         return {name: asdict(each) for name, each in times.items() if self.holds_in_replay(name)}
 

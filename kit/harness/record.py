@@ -7,6 +7,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, Literal, get_args
 
+from .. import ROOT
 from .session import Session, StoppedError
 
 Status = Literal["passed", "failed", "skipped", "unfinished", "waiting"]
@@ -30,8 +31,10 @@ class Outcome:
 
 def describe(session: Session) -> dict[str, Any]:
     """What two runs must share for their outcomes to make one verdict."""
+    commit = ROOT / "COMMIT"
     return {
         "device": asdict(session.device),
+        "commit": commit.read_text().strip() if commit.exists() else "unknown",
         "emulated": session.emulated,
         "tiny": session.tiny,
         "build": hashlib.sha256((session.package / "lib/libtc.so").read_bytes()).hexdigest()[:16],

@@ -47,7 +47,7 @@ def mean_rows(timed: Sequence[dict[str, Any]], peers: Sequence[str]) -> Iterator
 def speed_rows(name: str, figures: dict[str, Any], peers: Sequence[str]) -> Iterator[str]:
     for ours in (contender for contender in figures["times"] if contender not in peers):
         times, bound = figures["times"][ours], figures.get("bound") if ours == "tc" else None
-        for kind in ("burst", "sustained"):
+        for kind in filter(times.get, ("burst", "sustained")):
             cells = [f"{times[kind] * 1e6:.1f}", f"{bound * 1e6:.1f}" if bound else "-"]
             cells += [f"{figures['flops'] / times[kind] / 1e12:.1f}"]
             cells += ratio_cells(ratios(figures, ours, kind, peers))

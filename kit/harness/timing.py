@@ -26,20 +26,23 @@ class Times:
     """Medians, in seconds for one call."""
 
     burst: float
-    sustained: float
+    sustained: float | None
     host: float
 
 
 @dataclass(frozen=True)
 class Effort:
     burst_turns: int
-    sustained_turns: int
+    rest_seconds: float
+    """Before each burst."""
+    sustained_turns: int = 0
     """An even number, so that each contender is as often early as late."""
-    sustained_seconds: float
+    sustained_seconds: float = 0
 
 
-THOROUGH = Effort(7, 4, 0.45)
-BRIEF = Effort(3, 2, 0.2)
+THOROUGH = Effort(7, 0.1, 4, 0.45)
+BRIEF = Effort(3, 0.1, 2, 0.2)
+BURSTS = Effort(3, 0.02)
 
 
 def count_copies(operand_bytes: int, l2_bytes: int) -> int:
@@ -102,15 +105,17 @@ def alternate(
     burst: dict[str, list[float]] = {name: [] for name in samplers}
     sustained: dict[str, list[float]] = {name: [] for name in samplers}
     for name in turns(effort.burst_turns):
-        clock.rest(0.1)
+        clock.rest(effort.rest_seconds)
         burst[name] += samplers[name].run(0.005)
     # This round is not timed. Without it, whoever came first would have a rested device.
-    for name in turns(1):
+    for name in turns(min(effort.sustained_turns, 1)):
         samplers[name].run(effort.sustained_seconds / len(samplers))
     for name in turns(effort.sustained_turns):
         samples = samplers[name].run(effort.sustained_seconds)
         sustained[name].append(median(samples[len(samples) // 2 :]))
     return {
-        name: Times(median(burst[name]), median(sustained[name]), sampler.host)
+        name: Times(
+            median(burst[name]), median(sustained[name]) if sustained[name] else None, sampler.host
+        )
         for name, sampler in samplers.items()
     }

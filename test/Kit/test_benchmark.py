@@ -7,7 +7,7 @@ import pytest
 
 from kit.harness import report
 from kit.harness.record import Outcome
-from kit.harness.timing import BRIEF, THOROUGH, Sampler, alternate, count_copies
+from kit.harness.timing import BRIEF, BURSTS, THOROUGH, Sampler, alternate, count_copies
 from kit.suites import SUITES
 from kit.suites.conv import conv, resnet50
 
@@ -104,6 +104,12 @@ def test_burst_and_sustained_are_told_apart(contest):
     _, times = contest
     assert (times["tc"].burst, times["tc"].sustained) == pytest.approx((1e-4, 2e-4))
     assert (times["cuBLAS"].burst, times["cuBLAS"].sustained) == pytest.approx((1.5e-4, 3e-4))
+
+
+def test_bursts_alone_never_heat_the_device():
+    times = race(SlowingDevice(), BURSTS, tc=1e-4, cuBLAS=1.5e-4)
+    assert [each.burst for each in times.values()] == pytest.approx([1e-4, 1.5e-4])
+    assert [each.sustained for each in times.values()] == [None, None]
 
 
 def test_contenders_take_turns_and_rotate_their_operands(contest):

@@ -37,7 +37,13 @@ def made_up_record():
     outcomes.append(outcome("decoder", "16 x 4096 to h", tc=100, eager=130))
     outcomes.append({"part": "conv", "name": "x", "status": "skipped", "figures": {}})
     device = {"name": "Imaginary card", "multiprocessors": 7, "driver": "CUDA 0.0"}
-    return {"device": device, "emulated": False, "tiny": False, "outcomes": outcomes}
+    return {
+        "device": device,
+        "commit": "abc",
+        "emulated": False,
+        "tiny": False,
+        "outcomes": outcomes,
+    }
 
 
 @pytest.fixture
@@ -65,7 +71,7 @@ def test_targets_and_plot(page, tmp_path):
         ["at most 1.10", "1.05, met", "not measured"],  # The repack takes 230.1 µs.
     ]
     assert ["bf16 1024, tuned", "50.0", "62.5", "800.0", "4.00", "-", "-", "1.00"] in rows_of(page)
-    assert "Imaginary card with 7 SMs" in page.read_text()
+    assert "Commit abc ran on one Imaginary card with 7 SMs" in page.read_text()
     drawing = tmp_path / "performance.svg"
     assert ElementTree.parse(drawing).getroot().tag.endswith("svg")
     assert "Speed beside eager" in drawing.read_text()
