@@ -68,6 +68,7 @@ tc_add_library(TileTransforms
   LINK TileUtils)
 
 tc_add_library(TCTransforms
+  TC/Algorithms/ComplexMatmul.cpp
   TC/Algorithms/Conv/Algorithms.cpp
   TC/Algorithms/Conv/Fourier.cpp
   TC/Algorithms/Conv/Rewrites.cpp

@@ -6,9 +6,18 @@
 
 #include "tc/Dialect/TC/IR/TCOps.h"
 
+#include "mlir/IR/TypeUtilities.h"
+
 using namespace mlir;
 using namespace mlir::tc;
 using namespace mlir::tc::reference;
+
+/// The format of the elements of `value`, or of their parts.
+static NumberFormat getPartFormat(Value value) {
+  auto complex = dyn_cast<ComplexType>(getElementTypeOrSelf(value));
+  return complex ? *getNumberFormat(complex.getElementType())
+                 : getFormat(value);
+}
 
 /// Widens the bounds of `sums`, the product of matrix `left` of A and matrix
 /// `right` of B, to those of Strassen's algorithm. The rounding of its operands
@@ -102,7 +111,7 @@ FailureOr<ReferenceTensor> reference::evaluateProduct(Operation *op,
   if (failed(checkSize(op, shape)))
     return failure();
 
-  NumberFormat format = getFormat(op->getResult(0));
+  NumberFormat format = getPartFormat(op->getResult(0));
   ReferenceTensor c(
       format, {},
       {format.isInteger() ? Element{.integer = {}} : Element{.real = {}}});
@@ -161,6 +170,63 @@ FailureOr<ReferenceTensor> reference::evaluateProduct(Operation *op,
   return ReferenceTensor(format, shape, std::move(elements));
 }
 
+/// The real part of each element times each of `turns`, which are powers of i.
+/// They lie side by side along the dimension that is `fromEnd` from the end.
+static ReferenceTensor stackParts(const ReferenceTensor &tensor,
+                                  const NumberFormat &format, size_t fromEnd,
+                                  ArrayRef<std::complex<double>> turns) {
+  SmallVector<int64_t> shape(tensor.getShape());
+  int64_t run = ShapedType::getNumElements(ArrayRef(shape).take_back(fromEnd));
+  if (fromEnd > 0)
+    shape[shape.size() - fromEnd] *= std::ssize(turns);
+  std::vector<Element> elements;
+  elements.reserve(ShapedType::getNumElements(shape));
+  for (int64_t first = 0; first < tensor.size(); first += run)
+    for (std::complex<double> turn : turns)
+      for (int64_t index : llvm::seq(first, first + run)) {
+        // A product with the turn's zero could make a NaN.
+        Disc z = tensor[index].complex;
+        double part = turn.imag() == 0 ? z.real : -turn.imag() * z.imaginary;
+        elements.push_back({getInterval(part, z.radius)});
+      }
+  return {format, shape, std::move(elements)};
+}
+
+/// Each part of a complex product is a real one, of twice the K.
+static FailureOr<ReferenceTensor>
+evaluateComplexProduct(MatmulOp op, const Product &product, Frame &frame) {
+  constexpr std::complex<double> kReal(1, 0), kImaginary(0, -1);
+  NumberFormat format = getPartFormat(op.getA());
+  if (failed(checkSize(op, product.a.getShape())) ||
+      failed(checkSize(op, product.b.getShape())))
+    return failure();
+  Product real = product;
+  real.a = stackParts(product.a, format, product.transposeA ? 2 : 1,
+                      {kReal, kImaginary});
+  auto evaluate = [&](std::complex<double> part) {
+    real.b = stackParts(product.b, format, product.transposeB ? 1 : 2,
+                        {part, part * std::complex<double>(0, 1)});
+    if (product.c)
+      real.c = stackParts(*product.c, getPartFormat(op.getC()), 0, part);
+    return evaluateProduct(op, real, frame);
+  };
+  FailureOr<ReferenceTensor> re = evaluate(kReal);
+  FailureOr<ReferenceTensor> im = failed(re) ? re : evaluate(kImaginary);
+  if (failed(im))
+    return failure();
+
+  std::vector<Element> elements(re->size());
+  for (int64_t index : llvm::seq(re->size())) {
+    Real x = (*re)[index].real, y = (*im)[index].real;
+    Disc z{x.value, y.value, std::hypot(getRadius(x), getRadius(y))};
+    // No disc around an infinity holds the other part to its bounds.
+    if (z.radius > 0 && !z.isFinite())
+      z.radius = HUGE_VAL;
+    elements[index].complex = z;
+  }
+  return ReferenceTensor(getFormat(op), re->getShape(), std::move(elements));
+}
+
 FailureOr<ReferenceTensor> reference::evaluateMatmul(MatmulOp op,
                                                      Frame &frame) {
   auto factor = [&](Value operand, const APFloat &attribute) {
@@ -168,7 +234,8 @@ FailureOr<ReferenceTensor> reference::evaluateMatmul(MatmulOp op,
                    : Real::exactly(attribute.convertToDouble());
   };
   bool tf32 = op.getPrecision() == "tf32" &&
-              op.getA().getType().getElementType().isF32();
+              !getFormat(op.getA()).isInteger() &&
+              getFormat(op.getA()).getWidth() == 32;
   Product product{.a = frame.getOperand(op.getA(), tf32),
                   .b = frame.getOperand(op.getB(), tf32),
                   .c = op.getC() ? std::optional(frame[op.getC()])
@@ -186,5 +253,6 @@ FailureOr<ReferenceTensor> reference::evaluateMatmul(MatmulOp op,
       (format.getWidth() > 16 || !i32.fits(product.alpha.value) ||
        !i32.fits(product.beta.value)))
     return refuse(op);
-  return evaluateProduct(op, product, frame);
+  return format.isComplex() ? evaluateComplexProduct(op, product, frame)
+                            : evaluateProduct(op, product, frame);
 }

@@ -10,7 +10,7 @@ import numpy as np
 class DType:
     name: str
     mlir: str
-    """Empty for a type that the compiler lacks."""
+    """MLIR's integers have no sign, so two types may share it."""
     code: int
     bits: int
 
@@ -28,6 +28,10 @@ class DType:
     @property
     def is_float(self) -> bool:
         return "float" in self.name
+
+    @property
+    def is_unsigned(self) -> bool:
+        return self.name.startswith(("uint", "bool"))
 
     def to_numpy(self) -> np.dtype[Any]:
         if hasattr(np, self.name):
@@ -52,20 +56,21 @@ FLOAT32 = DType("float32", "f32", 2, 32)
 FLOAT64 = DType("float64", "f64", 2, 64)
 COMPLEX32 = DType("complex32", "complex<f16>", 5, 32)
 COMPLEX64 = DType("complex64", "complex<f32>", 5, 64)
+COMPLEX128 = DType("complex128", "complex<f64>", 5, 128)
 
 FLOAT8 = (FLOAT8_E4M3, FLOAT8_E5M2)
 FLOATS = (FLOAT16, BFLOAT16, FLOAT32, FLOAT64)
-PARTS = {COMPLEX32: FLOAT16, COMPLEX64: FLOAT32}
+PARTS = {COMPLEX32: FLOAT16, COMPLEX64: FLOAT32, COMPLEX128: FLOAT64}
+COMPLEX_OF = {part: whole for whole, part in PARTS.items()}
 
 _ALL = (
     *(BOOL, INT8, INT32, *FLOAT8, *FLOATS, *PARTS),
     *(DType(f"int{bits}", f"i{bits}", 0, bits) for bits in (16, 64)),
-    *(DType(f"uint{bits}", "", 1, bits) for bits in (8, 16, 32, 64)),
-    DType("complex128", "", 5, 128),
+    *(DType(f"uint{bits}", f"i{bits}", 1, bits) for bits in (8, 16, 32, 64)),
 )
 _BY_NAME = {dtype.name: dtype for dtype in _ALL}
 _BY_CODE = {(dtype.code, dtype.bits, 1): dtype for dtype in _ALL}
-BY_MLIR = {dtype.mlir: dtype for dtype in _ALL if dtype.mlir}
+BY_MLIR = {dtype.mlir: dtype for dtype in _ALL if not dtype.name.startswith("uint")}
 
 
 def from_dlpack(code_bits_lanes: tuple[int, int, int]) -> DType:
@@ -80,7 +85,7 @@ def to_dtype(spelling: Any) -> DType:
     if name not in _BY_NAME:
         name = np.dtype(spelling).name
     if name not in _BY_NAME:
-        raise TypeError(f"TC has no type for {name}; cast to float32")
+        raise TypeError(f"TC has no type for {name}; cast to float32 or float64")
     return _BY_NAME[name]
 
 
@@ -95,12 +100,12 @@ def require(what: str, dtype: DType, allowed: tuple[DType, ...], cast: DType) ->
 def accumulator(dtype: DType) -> DType:
     """The type in which accumulators and formulas of `dtype` are computed."""
     if dtype.is_complex:
-        return COMPLEX64
+        return COMPLEX_OF[accumulator(PARTS[dtype])]
     if dtype.is_float:
         return FLOAT64 if dtype == FLOAT64 else FLOAT32
     return INT32
 
 
 def default_result(operand: DType) -> DType:
-    """The accumulator type of a GEMM of `operand`."""
-    return operand if operand in FLOATS else accumulator(operand)
+    """The result's type for a GEMM of `operand`, unless the call names another."""
+    return operand if operand in FLOATS or operand.is_complex else accumulator(operand)

@@ -170,8 +170,6 @@ def plan_transform(
 
 def plan_shift(plan: Plan, axes: Any, inverse: bool) -> None:
     [x] = plan.inputs
-    if not x.dtype.mlir:
-        raise TypeError(f"TC has no kernels for {x.dtype}; cast x to complex64 or float32")
     rolled = range(x.rank) if axes is None else normalize_axes(axes, x.rank)
     out = plan.result(x.shape, x.dtype)
 

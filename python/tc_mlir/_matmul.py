@@ -17,6 +17,7 @@ Activation = Literal["relu", "gelu", "gelu_tanh", "silu", "sigmoid", "tanh"]
 Precision = Literal["f32", "tf32"]
 
 _FLOATS = (*dtypes.FLOATS, *dtypes.FLOAT8)
+_COMPLEX = (complex, np.complexfloating)
 
 
 def matmul(
@@ -24,8 +25,8 @@ def matmul(
     b: Any,
     c: Any = None,
     *,
-    alpha: float = 1.0,
-    beta: float = 1.0,
+    alpha: complex = 1.0,
+    beta: complex = 1.0,
     activation: Activation | None = None,
     out: Any = None,
     out_dtype: Any = None,
@@ -35,26 +36,29 @@ def matmul(
 
     Args:
         a, b: As for `numpy.matmul`: leading dimensions are batches, which broadcast, and either
-            may be a vector. They have one dtype: a float of 8 to 64 bits, or int8.
+            may be a vector. They have one dtype: a float of 8 to 64 bits, int8, or a complex
+            type, which costs a pass over each operand.
         c: Broadcasts to the result. With a `beta` of 0 it is not read.
-        alpha, beta: Run-time values; new ones compile nothing.
+        alpha, beta: Run-time values; new ones compile nothing. They may be complex if `a` is.
         out: Takes the result, sets its dtype and is returned. It may be `c`.
         out_dtype: By default that of `a`; but float32 for fp8, and int32 for int8.
-        precision: "tf32" rounds float32 operands to 11 bits, for a third of the work.
+        precision: "tf32" rounds float32 or complex64 operands to 11 bits, for a third of the work.
     """
+    has_complex_factors = isinstance(alpha, _COMPLEX) or isinstance(beta, _COMPLEX)
     return call(
         _plan,
-        (activation, out_dtype, precision),
+        (activation, out_dtype, precision, has_complex_factors),
         (a, b) if c is None else (a, b, c),
         () if out is None else (out,),
-        (alpha, beta),
+        (alpha.real, beta.real, alpha.imag, beta.imag) if has_complex_factors else (alpha, beta),
     )
 
 
 def gemm(program: Program, a: Value, b: Value, precision: str) -> Value:
     """a @ b in its accumulator's type."""
     shape = (*broadcast_shapes(a.shape[:-2], b.shape[:-2]), a.shape[-2], b.shape[-1])
-    attribute = ' {precision = "tf32"}' if (precision, a.dtype) == ("tf32", dtypes.FLOAT32) else ""
+    is_rounded = precision == "tf32" and a.dtype in (dtypes.FLOAT32, dtypes.COMPLEX64)
+    attribute = ' {precision = "tf32"}' if is_rounded else ""
     head = f"tc.matmul {a.name}, {b.name}{attribute}"
     return program.op(head, [a.type, b.type], dtypes.accumulator(a.dtype), shape)
 
@@ -71,7 +75,9 @@ def choose_dtype(plan: Plan, operand: DType, out_dtype: Any = None) -> DType:
         dtype = dtypes.to_dtype(out_dtype)
     elif plan.outputs:
         dtype = plan.outputs[0].dtype
-    allowed = _FLOATS if operand.is_float else (dtypes.INT32, *_FLOATS)
+    allowed: tuple[DType, ...] = _FLOATS if operand.is_float else (dtypes.INT32, *_FLOATS)
+    if operand.is_complex:
+        allowed = tuple(dtypes.PARTS)
     dtypes.require("the result", dtype, allowed, dtypes.accumulator(operand))
     return dtype
 
@@ -81,8 +87,10 @@ def check_operand(name: str, dtype: DType) -> None:
 
 
 def check_addend(name: str, dtype: DType, result: DType) -> None:
-    integers = (dtypes.INT8, dtypes.INT32)
-    dtypes.require(name, dtype, (*_FLOATS, *integers) if result.is_float else integers, result)
+    allowed: tuple[DType, ...] = (dtypes.INT8, dtypes.INT32)
+    if result.is_float or result.is_complex:
+        allowed = (*_FLOATS, *allowed, *(dtypes.PARTS if result.is_complex else ()))
+    dtypes.require(name, dtype, allowed, result)
 
 
 def _get_shape(a: Shape, b: Shape, c: Memory | None) -> Shape:
@@ -102,11 +110,18 @@ def _get_shape(a: Shape, b: Shape, c: Memory | None) -> Shape:
     return shape
 
 
-def _plan(plan: Plan, activation: str | None, out_dtype: Any, precision: str) -> None:
+def _plan(
+    plan: Plan, activation: str | None, out_dtype: Any, precision: str, has_complex_factors: bool
+) -> None:
     a, b, *addends = plan.inputs
     c = addends[0] if addends else None
     check_precision(precision)
-    check_operand("a", a.dtype)
+    if not a.dtype.is_complex:
+        if b.dtype.is_complex:
+            dtypes.require("a", a.dtype, (b.dtype,), b.dtype)
+        check_operand("a", a.dtype)
+        if has_complex_factors:
+            raise TypeError(f"alpha and beta must be real, since a is {a.dtype}")
     dtypes.require("b", b.dtype, dtypes.FLOAT8 if a.dtype in dtypes.FLOAT8 else (a.dtype,), a.dtype)
     dtype = choose_dtype(plan, a.dtype, out_dtype)
     if c:
@@ -129,13 +144,14 @@ def _plan(plan: Plan, activation: str | None, out_dtype: Any, precision: str) ->
     if b.rank == 2 and all(merged):
         a, *outer = filter(None, merged)
     operands = a, b, *outer
-    plan.run(lambda program: _build(program, activate, precision, *operands))
+    plan.run(lambda program: _build(program, activate, precision, has_complex_factors, *operands))
 
 
 def _build(
     program: Program,
     activate: Callable[[Scalar], Scalar],
     precision: str,
+    has_complex_factors: bool,
     a: Memory,
     b: Memory,
     out: Memory,
@@ -153,13 +169,21 @@ def _build(
     )
 
     # An integer accumulator is scaled as a float if the result is one.
-    wide = dtypes.FLOAT64 if accumulators.dtype == dtypes.FLOAT64 else dtypes.accumulator(out.dtype)
-    alpha = program.call_scalar(0, wide)
+    is_double = accumulators.dtype in (dtypes.FLOAT64, dtypes.COMPLEX128)
+    wide = accumulators.dtype if is_double else dtypes.accumulator(out.dtype)
+
+    def get_factor(position: int) -> Scalar:
+        real = program.call_scalar(position, dtypes.PARTS.get(wide, wide))
+        if not has_complex_factors:
+            return real
+        return real.with_imaginary(program.call_scalar(position + 2, real.dtype))
+
+    alpha = get_factor(0)
     if not c:
         program.store(program.map(lambda x: activate(alpha * x), [accumulators], out.dtype), out)
         return
 
-    beta = program.call_scalar(1, wide)
+    beta = get_factor(1)
     uses_c = beta.is_nonzero()
 
     def epilogue(x: Scalar, addend: Scalar) -> Scalar:

@@ -54,8 +54,7 @@ class Plan:
         self.inputs = list(map(self._make_loadable, inputs))
 
     def _make_loadable(self, memory: Memory) -> Memory:
-        # The recipe refuses a type that the compiler lacks.
-        if can_load(memory) or not memory.dtype.mlir:
+        if can_load(memory):
             return memory
         packed = self.scratch(memory.shape, memory.dtype)
         self._copy_any(memory, packed)

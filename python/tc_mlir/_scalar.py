@@ -9,7 +9,7 @@ from itertools import count
 
 import numpy as np
 
-from ._dtypes import BOOL, FLOAT32, PARTS, DType
+from ._dtypes import BOOL, COMPLEX_OF, FLOAT32, PARTS, DType
 
 
 class Writer:
@@ -75,6 +75,10 @@ class Scalar:
         return self._arithmetic("sub", other)
 
     def __mul__(self, other: Operand) -> Scalar:
+        # A real factor scales each part, where an imaginary zero would make infinities NaN.
+        if self.dtype.is_float and isinstance(other, Scalar) and other.dtype.is_complex:
+            real, imaginary = other.parts()
+            return (self * real).with_imaginary(self * imaginary)
         return self._arithmetic("mul", other)
 
     def __truediv__(self, other: Operand) -> Scalar:
@@ -82,9 +86,10 @@ class Scalar:
 
     def fma(self, factor: Operand, term: Operand) -> Scalar:
         """`self * factor + term`. Floats are rounded once; a product and a sum never are."""
-        if self.dtype.is_float:
+        if self.dtype.is_float and not (isinstance(term, Scalar) and term.dtype.is_complex):
             return self.apply("math.fma", factor, term)
-        return self * factor + term
+        product = self * factor
+        return (product.to(term.dtype) if isinstance(term, Scalar) else product) + term
 
     def __neg__(self) -> Scalar:
         return self.apply("complex.neg" if self.dtype.is_complex else "arith.negf")
@@ -95,6 +100,8 @@ class Scalar:
         return self.apply("math.absf")
 
     def is_nonzero(self) -> Scalar:
+        if self.dtype.is_complex:
+            return self.apply("complex.neq", 0, dtype=BOOL)
         comparison = "arith.cmpf une," if self.dtype.is_float else "arith.cmpi ne,"
         return self.apply(comparison, 0, dtype=BOOL)
 
@@ -103,8 +110,12 @@ class Scalar:
         return self._emit(f"arith.select {operands} : {if_true.dtype.mlir}", if_true.dtype)
 
     def with_imaginary(self, other: Scalar) -> Scalar:
-        [dtype] = (whole for whole, part in PARTS.items() if part == self.dtype)
+        dtype = COMPLEX_OF[self.dtype]
         return self._emit(f"complex.create {self.name}, {other.name} : {dtype.mlir}", dtype)
+
+    def parts(self) -> tuple[Scalar, Scalar]:
+        part = PARTS[self.dtype]
+        return self.apply("complex.re", dtype=part), self.apply("complex.im", dtype=part)
 
     def conjugate(self) -> Scalar:
         return self.apply("complex.conj")
@@ -114,13 +125,14 @@ class Scalar:
         if dtype == self.dtype:
             return self
         if self.dtype.is_complex:
-            part = PARTS[self.dtype]
-            real, imaginary = (self.apply(op, dtype=part) for op in ("complex.re", "complex.im"))
+            real, imaginary = self.parts()
             return real.to(PARTS[dtype]).with_imaginary(imaginary.to(PARTS[dtype]))
         if dtype.is_complex:
             real = self.to(PARTS[dtype])
             return real.with_imaginary(real.zero())
-        if not self.dtype.is_float:
+        if self.dtype.is_unsigned:
+            operation = "uitofp" if dtype.is_float else "extui"
+        elif not self.dtype.is_float:
             operation = "sitofp" if dtype.is_float else "extsi"
         elif dtype.bits == self.dtype.bits:
             return self.to(FLOAT32).to(dtype)
@@ -158,6 +170,6 @@ def get_activation(name: str | None, result: DType) -> Callable[[Scalar], Scalar
         return lambda x: x
     if name not in ACTIVATIONS:
         raise ValueError(f"activation is {name!r}, but must be None or one of {list(ACTIVATIONS)}")
-    if not result.is_float and name != "relu":
+    if result.is_complex or (not result.is_float and name != "relu"):
         raise TypeError(f"{name} needs a float result, not {result}")
     return ACTIVATIONS[name]

@@ -27,6 +27,27 @@ def test_dtypes(element, result):
     assert_array_equal(d, (2 * gemm_f64(a, b) - c.astype("f8")).astype(d.dtype))
 
 
+def complex_operands(*shapes, dtype="c8"):
+    parts = operands(*((2, *shape) for shape in shapes), element="f32")
+    return [(real + 1j * imaginary).astype(dtype) for real, imaginary in parts]
+
+
+@pytest.mark.parametrize(("alpha", "beta"), [(2, -1), (1 - 2j, np.complex64(3j)), (1j, 0)])
+@pytest.mark.parametrize("dtype", ["c8"])
+def test_complex(dtype, alpha, beta):
+    a, b, c = complex_operands((2, 10, 12), (24, 12), (24,), dtype=dtype)
+    expected = alpha * (a @ b.T) + beta * c
+    d = tc.matmul(a, b.T, c if beta else c * np.nan, alpha=alpha, beta=beta)
+    assert d.dtype == dtype
+    assert_array_equal(d, expected)
+
+
+def test_complex_vectors_and_a_real_c():
+    a, b = complex_operands((12,), (12, 5))
+    assert_array_equal(tc.matmul(a, b, b[0].real, precision="tf32"), a @ b + b[0].real)
+    assert tc.matmul(a, a) == a @ a
+
+
 def test_float64_alpha_and_beta_keep_their_precision():
     a, b, c = operands((20, 32), (32, 24), (24,), element="f64")
     assert_allclose(tc.matmul(a, b, c, alpha=0.1, beta=0), 0.1 * (a @ b), rtol=1e-15)
@@ -166,6 +187,7 @@ def test_overlaps_on_the_device():
 
 
 SQUARE = np.ones((8, 8), "f2")
+COMPLEX = SQUARE.astype("c8")
 
 
 @pytest.mark.parametrize(
@@ -173,7 +195,12 @@ SQUARE = np.ones((8, 8), "f2")
     [
         ({"b": SQUARE.astype("f4")}, TypeError, "b is float32.*cast it to float16"),
         ({"a": SQUARE.astype("i8")}, TypeError, "a is int64.*cast it to float64"),
-        ({"a": SQUARE.astype("c8")}, TypeError, "a is complex64.*real and imaginary"),
+        ({"a": SQUARE.astype("c8")}, TypeError, "b is float16.*cast it to complex64"),
+        ({"b": COMPLEX}, TypeError, "a is float16.*cast it to complex64"),
+        ({"c": COMPLEX}, TypeError, "c is complex64.*real and imaginary"),
+        ({"alpha": 1j}, TypeError, "alpha and beta must be real, since a is float16"),
+        ({"a": COMPLEX, "b": COMPLEX, "out_dtype": "f4"}, TypeError, "the result is float32"),
+        ({"a": COMPLEX, "b": COMPLEX, "activation": "relu"}, TypeError, "needs a float result"),
         ({"a": "text"}, TypeError, "no type for str"),
         ({"out_dtype": np.int32}, TypeError, "the result is int32"),
         ({"out": SQUARE.copy(), "out_dtype": ml_dtypes.bfloat16}, TypeError, "out is float16"),

@@ -78,6 +78,12 @@ def test_matmul_gradients(shapes):
     assert_same_gradients(torch.ops.tc.matmul(a, b, c, 0.5, 3), 0.5 * a @ b + 3 * c, inputs)
 
 
+@pytest.mark.parametrize("addend", [torch.complex64, torch.float32])
+def test_complex_matmul_gradients(addend):
+    a, b, c = inputs = leaves((4, 8), (8, 6), dtype=torch.complex64) + leaves((6,), dtype=addend)
+    assert_same_gradients(torch.ops.tc.matmul(a, b, c, 0.5, 3), 0.5 * a @ b + 3 * c, inputs)
+
+
 @pytest.mark.parametrize("name", ["relu", "gelu", "gelu_tanh", "silu", "sigmoid", "tanh"])
 def test_activation_gradients(name):
     a, b = inputs = leaves((8, 8), (8, 8))

@@ -42,7 +42,8 @@ double tc::countUsefulFlops(Operation *op) {
                    RankedTensorType::get(loops, Builder(op).getF32Type()));
   };
   if (auto matmul = dyn_cast<MatmulOp>(op))
-    return countElements(matmul.getType()) * multiplyAdd(matmul.getK());
+    return countElements(matmul.getType()) * multiplyAdd(matmul.getK()) *
+           (isa<ComplexType>(matmul.getType().getElementType()) ? 4 : 1);
   if (auto conv = dyn_cast<ConvOp>(op))
     return countElements(conv.getType()) *
            multiplyAdd(conv.getFilter().getType().getShape().drop_front());

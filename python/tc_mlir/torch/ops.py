@@ -24,6 +24,11 @@ def _result_dtype(operand: torch.Tensor) -> torch.dtype:
     return getattr(torch, dtypes.default_result(dtypes.to_dtype(operand.dtype)).name)
 
 
+def _as_gradient(grad: torch.Tensor, dtype: torch.dtype) -> torch.Tensor:
+    """For an input of `dtype`."""
+    return (grad if dtype.is_complex else grad.real).to(dtype)
+
+
 # GEMMs
 
 
@@ -76,7 +81,7 @@ def _matmul_backward(ctx: Any, grad: torch.Tensor) -> tuple[Any, ...]:
         # The forward pass never stored what it activated.
         before = torch.ops.tc.matmul(a, b, c, alpha, beta, None, grad.dtype, precision)
         grad = _DERIVATIVES[activation](grad, before)
-    grad_c = (grad * beta).sum_to_size(c.shape).to(c.dtype) if needs[2] else None
+    grad_c = _as_gradient((grad * beta).sum_to_size(c.shape), c.dtype) if needs[2] else None
 
     left, right, grad = a, b, grad.to(a.dtype)
     if b.dim() == 1:
@@ -87,11 +92,11 @@ def _matmul_backward(ctx: Any, grad: torch.Tensor) -> tuple[Any, ...]:
     def gemm(x: torch.Tensor, y: torch.Tensor, like: torch.Tensor) -> torch.Tensor:
         return torch.ops.tc.matmul(x, y, None, alpha, precision=precision).sum_to_size(like.shape)
 
-    grad_a = gemm(grad, right.mT, left).reshape(a.shape) if needs[0] else None
+    grad_a = gemm(grad, right.mH, left).reshape(a.shape) if needs[0] else None
     if right.dim() == 2:
         # One GEMM sums over the batch too.
         left, grad = left.flatten(0, -2), grad.flatten(0, -2)
-    grad_b = gemm(left.mT, grad, right).reshape(b.shape) if needs[1] else None
+    grad_b = gemm(left.mH, grad, right).reshape(b.shape) if needs[1] else None
     return grad_a, grad_b, grad_c, *[None] * len(ctx.options)
 
 
@@ -172,8 +177,7 @@ def _save_transform(ctx: Any, inputs: Sequence[Any], output: torch.Tensor) -> No
 
 
 def _input_gradient(ctx: Any, grad: torch.Tensor) -> tuple[Any, ...]:
-    grad = grad if ctx.dtype.is_complex else grad.real
-    return grad.to(ctx.dtype), *[None] * len(ctx.options)
+    return _as_gradient(grad, ctx.dtype), *[None] * len(ctx.options)
 
 
 # A transform's adjoint is the one in the other direction, with the factor where it was.

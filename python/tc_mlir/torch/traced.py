@@ -13,7 +13,10 @@ from .._memory import CPU, Memory, Shape, dense_strides
 
 aten = torch.ops.aten
 
-DTYPES = {getattr(torch, dtype.name): dtype for dtype in (*dtypes.FLOATS, *dtypes.PARTS)}
+DTYPES = {
+    getattr(torch, dtype.name): dtype
+    for dtype in (*dtypes.FLOATS, dtypes.COMPLEX32, dtypes.COMPLEX64)
+}
 """Those of the nodes that TC takes."""
 
 _LARGE_SIZE = 4096

@@ -45,3 +45,22 @@ func.func @strassen(%a: tensor<8x8xf16>) {
   %0 = tc.matmul %a, %a {algorithm = "strassen"} : (tensor<8x8xf16>, tensor<8x8xf16>) -> tensor<8x8xf16>
   return
 }
+
+// -----
+
+// Both real products take the parts of A, and overlapping slices of those of B.
+// CHECK-LABEL: @complex
+// CHECK: tc.group [4, 2, 16] ins(%arg0 :
+// CHECK: %[[A:.*]] = tensor.collapse_shape
+// CHECK: tc.group [8, 3, 16] ins(%arg1 :
+// CHECK: %[[B:.*]] = tensor.collapse_shape
+// CHECK: %[[FOR_RE:.*]] = tensor.extract_slice %[[B]][0, 16] [8, 32]
+// CHECK: %[[RE:.*]] = tc.group [4, 8, 32] ins(%[[A]], %[[FOR_RE]] :
+// CHECK: %[[FOR_IM:.*]] = tensor.extract_slice %[[B]][0, 0] [8, 32]
+// CHECK: %[[IM:.*]] = tc.group [4, 8, 32] ins(%[[A]], %[[FOR_IM]] :
+// CHECK: tc.group [4, 8] ins(%[[RE]], %[[IM]] :
+// CHECK: complex.create
+func.func @complex(%a: tensor<4x16xcomplex<f32>>, %b: tensor<16x8xcomplex<f32>>) -> tensor<4x8xcomplex<f32>> {
+  %0 = tc.matmul %a, %b : (tensor<4x16xcomplex<f32>>, tensor<16x8xcomplex<f32>>) -> tensor<4x8xcomplex<f32>>
+  return %0 : tensor<4x8xcomplex<f32>>
+}

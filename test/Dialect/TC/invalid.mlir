@@ -149,3 +149,20 @@ func.func @scalar_schedule(%a: f32) {
   %0 = math.exp %a {tc.schedule = #tc.schedule<warps = [2, 1]>} : f32
   return
 }
+
+// -----
+
+func.func @real_from_complex(%a: tensor<8x8xcomplex<f32>>) {
+  // expected-error @+1 {{cannot make a result of 'f32' from 'complex<f32>'}}
+  %0 = tc.matmul %a, %a : (tensor<8x8xcomplex<f32>>, tensor<8x8xcomplex<f32>>) -> tensor<8x8xf32>
+  return
+}
+
+// -----
+
+!t = tensor<8x8xcomplex<f32>>
+func.func @complex_strassen(%a: !t) {
+  // expected-error @+1 {{takes the algorithm "strassen" only for real operands}}
+  %0 = tc.matmul %a, %a {algorithm = "strassen"} : (!t, !t) -> !t
+  return
+}

@@ -78,8 +78,14 @@ LogicalResult tc::verifyProductTypes(Operation *op, Value addend,
     return op->emitOpError("needs one element type for ")
            << names[0] << " and " << names[1] << ", but has " << a << " and "
            << b;
-  if (!a.isIntOrFloat() || !result.isIntOrFloat() ||
-      isa<FloatType>(a) != isa<FloatType>(result))
+  auto areAll = [&](auto isOfKind) { return isOfKind(a) && isOfKind(result); };
+  auto isComplex = [](Type type) {
+    auto complex = dyn_cast<ComplexType>(type);
+    return complex && isa<FloatType>(complex.getElementType());
+  };
+  if (!areAll(llvm::IsaPred<FloatType>) &&
+      !areAll(llvm::IsaPred<IntegerType>) &&
+      !(isa<MatmulOp>(op) && areAll(isComplex)))
     return op->emitOpError("cannot make a result of ")
            << result << " from " << a;
   if (Type c = addend ? getElementTypeOrSelf(addend) : a; c != a && c != result)
@@ -105,6 +111,10 @@ LogicalResult MatmulOp::verify() {
     return emitOpError("has a factor both as an operand and as an attribute");
   if (getSchedule() && getSchedule()->getHalo())
     return emitOpError("has no 'halo' in its schedule");
+  if (getAlgorithm() == "strassen" &&
+      isa<ComplexType>(getType().getElementType()))
+    return emitOpError("takes the algorithm \"strassen\" only for real "
+                       "operands");
   return success(succeeded(verifyNoUnknownAttributes(*this)) &&
                  succeeded(verifyChoice(*this, "algorithm", getAlgorithm(),
                                         {"auto", "strassen"})) &&

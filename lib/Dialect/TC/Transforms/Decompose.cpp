@@ -1,5 +1,6 @@
 //===- Decompose.cpp - tc.matmul as tc.group ------------------------------===//
 
+#include "tc/Dialect/TC/Algorithms/ComplexMatmul.h"
 #include "tc/Dialect/TC/Transforms/Passes.h"
 #include "tc/Dialect/TC/Utils/Gemm.h"
 #include "tc/Dialect/TC/Utils/Groups.h"
@@ -39,9 +40,7 @@ static void decompose(MatmulOp op) {
 
   SmallVector<Mapped> inputs;
   if (readsC(op))
-    inputs.push_back(broadcasting(
-        {op.getC(), AffineMap::getMinorIdentityMap(
-                        rank, op.getC().getType().getRank(), b.getContext())}));
+    inputs.push_back(mapAddend(op));
   GroupOp group =
       createGroup(b, op.getType(), getAsOpFoldResult(getMatmulSizes(b, op)),
                   inputs, [&](ValueRange addend) {
@@ -83,6 +82,10 @@ namespace {
 struct Decompose : tc::impl::TCDecomposeBase<Decompose> {
   void runOnOperation() override {
     getOperation().walk([](CumsumOp op) { decompose(op); });
+    getOperation().walk([](MatmulOp op) {
+      if (isa<ComplexType>(op.getType().getElementType()))
+        splitComplexMatmul(op);
+    });
     getOperation().walk([&](MatmulOp op) {
       if (op.getAlgorithm() == "strassen") {
         op.emitOpError("cannot be decomposed yet; run tc-strassen first");

@@ -36,6 +36,13 @@ LogicalResult tc::checkSupported(MatmulOp op) {
 
 bool tc::readsC(MatmulOp op) { return op.getC() && !op.getBeta().isZero(); }
 
+Mapped tc::mapAddend(MatmulOp op) {
+  return broadcasting(
+      {op.getC(), AffineMap::getMinorIdentityMap(op.getType().getRank(),
+                                                 op.getC().getType().getRank(),
+                                                 op.getContext())});
+}
+
 /// Alpha or beta as a value of `type`, or null if it is 1.
 static Value getFactor(ImplicitLocOpBuilder &b, Type type, Value dynamic,
                        const APFloat &constant) {
@@ -68,6 +75,8 @@ static Value scaleAndAdd(ImplicitLocOpBuilder &b, Value value, Value factor,
 Value tc::buildEpilogue(ImplicitLocOpBuilder &b, MatmulOp op,
                         ValueRange elements) {
   Type result = op.getType().getElementType(), type = elements[0].getType();
+  if (auto complex = dyn_cast<ComplexType>(result))
+    result = complex.getElementType();
   if (result.isF64())
     type = result;
   Value sum = convertScalar(b, elements[0], type);

@@ -3,7 +3,7 @@
 #ifndef TC_DIALECT_TC_UTILS_MATMUL_H
 #define TC_DIALECT_TC_UTILS_MATMUL_H
 
-#include "tc/Dialect/TC/IR/TCOps.h"
+#include "tc/Dialect/TC/Utils/Groups.h"
 
 #include "mlir/IR/Builders.h"
 
@@ -21,8 +21,11 @@ SmallVector<Value> getConvSizes(ImplicitLocOpBuilder &b, ConvOp op);
 /// Whether the result may depend on C.
 bool readsC(MatmulOp op);
 
-/// An element of the result, inside a `tc.group`. `elements` are the sum and,
-/// if it is read, C.
+/// C as an input of a group whose dimensions are those of the result.
+Mapped mapAddend(MatmulOp op);
+
+/// An element of the result, or one part of a complex one, inside a `tc.group`.
+/// `elements` are the sum and, if it is read, C.
 Value buildEpilogue(ImplicitLocOpBuilder &b, MatmulOp op, ValueRange elements);
 
 } // namespace mlir::tc
