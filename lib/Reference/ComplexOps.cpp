@@ -124,9 +124,10 @@ static Disc raise(const NumberFormat &format, Disc base, Disc power) {
       multiply(format, power, apply(format, getFunction("log"), base)));
 }
 
-/// -i·log((x + iy) / √(x² + y²)), which kernels compute in f32.
-static Disc arcTangent(Disc y, Disc x) {
-  NumberFormat format = NumberFormat::floating(APFloat::IEEEsingle());
+/// -i·log((x + iy) / √(x² + y²)), which kernels compute in f32 or f64.
+static Disc arcTangent(NumberFormat format, Disc y, Disc x) {
+  if (format.getWidth() < 32)
+    format = NumberFormat::floating(APFloat::IEEEsingle());
   // A common factor changes nothing, and keeps the product in range.
   double size = std::max(x.getModulus(), y.getModulus());
   auto combine = [&](double sign) {
@@ -201,7 +202,9 @@ static std::function<Disc(Operands)> getDiscRule(StringRef name,
     return
         [=](Operands x) { return raise(format, x[0].complex, x[1].complex); };
   if (name == "atan2")
-    return [](Operands x) { return arcTangent(x[0].complex, x[1].complex); };
+    return [=](Operands x) {
+      return arcTangent(format, x[0].complex, x[1].complex);
+    };
   if (name == "powi")
     return [=](Operands x) {
       Integer power = x[1].integer;

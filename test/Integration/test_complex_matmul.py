@@ -29,6 +29,7 @@ def gemm(m, n, k, element=C64, result=C64, transposes=(False, False), attributes
     [
         ("sm_90a", C64, C64, []),
         ("sm_90a", "complex<bf16>", C64, []),
+        ("sm_90a", "complex<f64>", "complex<f64>", []),
         ("sm_80", C64, C64, ['precision = "tf32"']),
         ("sm_70", "complex<f16>", "complex<f16>", []),
     ],
@@ -76,7 +77,12 @@ def test_the_highest_rank():
 
 @pytest.mark.parametrize(
     ("element", "attributes"),
-    [(C64, []), (C64, ['precision = "tf32"']), ("complex<f16>", ["transpose_a", "transpose_b"])],
+    [
+        (C64, []),
+        (C64, ['precision = "tf32"']),
+        ("complex<f64>", []),
+        ("complex<f16>", ["transpose_a", "transpose_b"]),
+    ],
 )
 def test_the_reference_holds_random_values(element, attributes):
     p = Program()

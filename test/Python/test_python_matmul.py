@@ -33,7 +33,7 @@ def complex_operands(*shapes, dtype="c8"):
 
 
 @pytest.mark.parametrize(("alpha", "beta"), [(2, -1), (1 - 2j, np.complex64(3j)), (1j, 0)])
-@pytest.mark.parametrize("dtype", ["c8"])
+@pytest.mark.parametrize("dtype", ["c8", "c16"])
 def test_complex(dtype, alpha, beta):
     a, b, c = complex_operands((2, 10, 12), (24, 12), (24,), dtype=dtype)
     expected = alpha * (a @ b.T) + beta * c

@@ -59,9 +59,17 @@ static bool isSupported(Type type) {
          isa<Float16Type, BFloat16Type, Float32Type, Float64Type>(type);
 }
 
+/// A complex number of f64 is an i128 in memory. Such ops only pack its parts.
+static bool packsParts(Operation *op, Type type) {
+  return type.isInteger(128) &&
+         isa<arith::ConstantOp, arith::SelectOp, arith::ExtUIOp,
+             arith::TruncIOp, arith::ShLIOp, arith::ShRUIOp, arith::OrIOp>(op);
+}
+
 static LogicalResult checkSupported(Operation *op) {
   for (Value value : llvm::concat<Value>(op->getOperands(), op->getResults()))
-    if (Type type = getElementTypeOrSelf(value); !isSupported(type))
+    if (Type type = getElementTypeOrSelf(value);
+        !isSupported(type) && !packsParts(op, type))
       return op->emitOpError("uses ")
              << type
              << ", but a kernel has only i1, i4, i8, i16, i32, i64, f8E4M3FN, "

@@ -53,10 +53,10 @@ func.func @column_major(%x: !from) {
 
 // -----
 
-!from = tensor<4x8xi128, #tile.layout<rows = (4, lane, 1), columns = (8, lane, 4)>>
-!to = tensor<4x8xi128, #tile.layout<rows = (4, lane, 8), columns = (8, lane, 1)>>
+!from = tensor<4x8xi256, #tile.layout<rows = (4, lane, 1), columns = (8, lane, 4)>>
+!to = tensor<4x8xi256, #tile.layout<rows = (4, lane, 8), columns = (8, lane, 1)>>
 tile.kernel @wide_elements() attributes {warps = array<i64: 1, 1>} {
   %x = arith.constant dense<0> : !from
-  // expected-error @+1 {{cannot move elements of 'i128' between threads}}
+  // expected-error @+1 {{cannot move elements of 'i256' between threads}}
   %y = tile.relayout %x : !from -> !to
 }

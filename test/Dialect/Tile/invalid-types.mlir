@@ -78,7 +78,7 @@
 
 // -----
 
-// expected-error @+1 {{memory holds floats and signless integers of 8, 16, 32 or 64 bits, not 'i4'}}
+// expected-error @+1 {{memory holds floats and signless integers of 8, 16, 32 or 64 bits, and i128, not 'i4'}}
 !type = !tile.view<8x8xi4>
 
 // -----

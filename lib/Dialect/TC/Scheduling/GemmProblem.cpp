@@ -295,7 +295,8 @@ static tile::Engine getFastestReader(const KernelSpace &space, unsigned input,
   int64_t bytes = operand.getElementBytes();
   if (getStaticValue(operand.strides[minor]) == 1)
     bytes = Alignment::of(operand.getRowStarts(minor), bytes).possible;
-  if (bytes == kVectorBytes && (isImage || operand.getRank() <= kMaxTmaRank))
+  if (bytes == kVectorBytes && operand.getElementBytes() < kVectorBytes &&
+      (isImage || operand.getRank() <= kMaxTmaRank))
     return tile::Engine::Tma;
   return bytes >= kMinAsyncBytes ? tile::Engine::Async : tile::Engine::Threads;
 }

@@ -299,7 +299,7 @@ KernelMemory::Store KernelMemory::getStore(int64_t bytes, int64_t vectorBytes,
                   tile::getCoalescedLayout(layout.getContext(), {m, n},
                                            layout.getVectorWidth(1),
                                            llvm::product_of(*schedule.warps)),
-          chip.hasTma && vectorBytes == kVectorBytes};
+          chip.hasTma && vectorBytes == kVectorBytes && bytes < kVectorBytes};
 }
 
 SmallVector<KernelMemory::Store> KernelMemory::getStores() const {

@@ -38,7 +38,7 @@ static StringRef suggestElement(Type element) {
   if (element.isIndex())
     return "i32 or i64";
   if (isa<ComplexType>(element))
-    return "complex<f16>, complex<bf16> or complex<f32>";
+    return "complex<f16>, complex<bf16>, complex<f32> or complex<f64>";
   return element.isInteger() ? "the signless i1, i4, i8, i16, i32 or i64"
                              : "f8E4M3FN, f8E5M2, f16, bf16, f32 or f64";
 }
@@ -55,7 +55,7 @@ static LogicalResult checkType(Value value) {
                                     : "; merge neighbouring dimensions");
   Type element = type.getElementType();
   auto complex = dyn_cast<ComplexType>(element);
-  if (!(complex && isa<Float16Type, BFloat16Type, Float32Type>(
+  if (!(complex && isa<Float16Type, BFloat16Type, Float32Type, Float64Type>(
                        complex.getElementType())) &&
       !isa<Float8E4M3FNType, Float8E5M2Type, Float16Type, BFloat16Type,
            Float32Type, Float64Type>(element) &&

@@ -55,11 +55,13 @@ SplatElementsAttr tc::getSplat(ElementsAttr value) {
 }
 
 /// `value` with elements of `stored`. Only a dense `i1`, which MLIR packs into
-/// bits, is copied.
+/// bits, is copied, and a `complex<f64>`, since LLVM takes no resource of i128.
 static ElementsAttr getStoredValue(ElementsAttr value, Type stored) {
   if (value.getElementType() == stored)
     return value;
   ShapedType type = value.getShapedType().clone(stored);
+  if (stored.isInteger(128))
+    return DenseElementsAttr::getFromRawBuffer(type, *getRawBytes(value));
   if (auto resource = dyn_cast<DenseResourceElementsAttr>(value))
     return DenseResourceElementsAttr::get(type, resource.getRawHandle());
   auto dense = cast<DenseElementsAttr>(value);

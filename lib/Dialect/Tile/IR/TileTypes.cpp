@@ -103,11 +103,14 @@ LogicalResult ViewType::verify(function_ref<InFlightDiagnostic()> emitError,
   if (std::min(rows, columns) < 1 || std::max(rows, columns) > kMaxTileSide)
     return emitError() << "the sides of a tile are from 1 to " << kMaxTileSide
                        << ", not " << rows << "x" << columns;
+  // This one holds a complex number of f64.
+  if (elementType.isSignlessInteger(128))
+    return success();
   if (!(elementType.isSignlessInteger() || isa<FloatType>(elementType)) ||
       !llvm::is_contained({8u, 16u, 32u, 64u},
                           elementType.getIntOrFloatBitWidth()))
     return emitError() << "memory holds floats and signless integers of 8, 16, "
-                          "32 or 64 bits, not "
+                          "32 or 64 bits, and i128, not "
                        << elementType;
   return success();
 }

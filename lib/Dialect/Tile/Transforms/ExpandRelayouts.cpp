@@ -102,7 +102,8 @@ static LogicalResult expand(RelayoutOp op) {
   Type element = op.getType().getElementType();
   unsigned bits = element.getIntOrFloatBitWidth();
   unsigned stored = std::max(llvm::bit_ceil(bits), 8u);
-  if (stored > 64 || (stored != bits && !element.isInteger()))
+  if (stored > (element.isInteger() ? 128 : 64) ||
+      (stored != bits && !element.isInteger()))
     return op.emitOpError("cannot move elements of ")
            << element
            << " between threads; convert them to 8, 16, 32 or 64 bits first";

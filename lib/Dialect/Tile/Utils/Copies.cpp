@@ -28,11 +28,15 @@ static bool hasTmaDimensions(ViewOp view) {
 }
 
 static bool fitsTma(ViewOp view) {
+  // A tensor map has no element of 16 bytes.
   return tc::getChip(view).hasTma && hasTmaDimensions(view) &&
+         getElementBytes(view.getType()) < tc::kVectorBytes &&
          view.getVectorBytes() == tc::kVectorBytes &&
-         llvm::all_of(view.getStrides(), [](int64_t stride) {
-           return stride > 0 || ShapedType::isDynamic(stride);
-         });
+         llvm::all_of(
+             view.getStrides(),
+             [](int64_t stride) {
+               return stride > 0 || ShapedType::isDynamic(stride);
+             });
 }
 
 Engine tile::getFastestReader(ViewOp view) {
