@@ -1,4 +1,4 @@
-//===- Dft.cpp - Fourier transforms in f64 --------------------------------===//
+//===- Dft.cpp - Fourier transforms on the host ---------------------------===//
 //
 // Radix 2, and for every other length Bluestein's convolution, which follows
 // from 2jk = j² + k² - (k - j)². It has nothing of the kernels' mixed radices.
@@ -13,16 +13,17 @@
 
 using namespace mlir::tc::reference;
 
-/// exp(-2πi·k/n). Quarter turns are exact, so that zeros stay zeros.
-static Dft::Complex getRoot(int64_t k, int64_t n) {
-  Dft::Complex root =
-      std::polar(1.0, -std::numbers::pi / 2 * double(4 * k % n) / double(n));
+template <typename FloatT>
+auto Dft<FloatT>::getRoot(int64_t k, int64_t n) -> Complex {
+  Complex root = std::polar(FloatT(1), -std::numbers::pi_v<FloatT> / 2 *
+                                           FloatT(4 * k % n) / FloatT(n));
   for (int64_t turn = 0; turn < 4 * k / n; ++turn)
     root = {root.imag(), -root.real()};
   return root;
 }
 
-Dft::Dft(int64_t length) : length(length) {
+template <typename FloatT>
+Dft<FloatT>::Dft(int64_t length) : length(length) {
   bool isPowerOfTwo = std::has_single_bit(uint64_t(length));
   int64_t size =
       std::bit_ceil(uint64_t(isPowerOfTwo ? length : 2 * length - 1));
@@ -37,12 +38,13 @@ Dft::Dft(int64_t length) : length(length) {
   filter.resize(size);
   for (int64_t k = 0; k < length; ++k) {
     chirp.push_back(getRoot(k * k % (2 * length), 2 * length));
-    filter[k] = filter[(size - k) % size] = std::conj(chirp[k]) / double(size);
+    filter[k] = filter[(size - k) % size] = std::conj(chirp[k]) / FloatT(size);
   }
   scramble(filter.data(), size);
 }
 
-void Dft::scramble(Complex *x, int64_t size) const {
+template <typename FloatT>
+void Dft<FloatT>::scramble(Complex *x, int64_t size) const {
   int64_t half = size / 2;
   for (int64_t k = 0; k < half; ++k) {
     Complex a = x[k], b = x[half + k];
@@ -55,7 +57,8 @@ void Dft::scramble(Complex *x, int64_t size) const {
   }
 }
 
-void Dft::unscramble(Complex *x, int64_t size) const {
+template <typename FloatT>
+void Dft<FloatT>::unscramble(Complex *x, int64_t size) const {
   int64_t half = size / 2;
   if (half > 1) {
     unscramble(x, half);
@@ -68,7 +71,8 @@ void Dft::unscramble(Complex *x, int64_t size) const {
   }
 }
 
-void Dft::transformLine(std::vector<Complex> &line) const {
+template <typename FloatT>
+void Dft<FloatT>::transformLine(std::vector<Complex> &line) const {
   int64_t size = line.size();
   if (chirp.empty()) {
     scramble(line.data(), size);
@@ -93,7 +97,8 @@ void Dft::transformLine(std::vector<Complex> &line) const {
     line[k] *= chirp[k];
 }
 
-void Dft::transform(std::span<Complex> data, int64_t stride) const {
+template <typename FloatT>
+void Dft<FloatT>::transform(std::span<Complex> data, int64_t stride) const {
   std::vector<Complex> line(roots.size());
   for (; !data.empty(); data = data.subspan(length * stride))
     for (int64_t first = 0; first < stride; ++first) {
@@ -104,3 +109,6 @@ void Dft::transform(std::span<Complex> data, int64_t stride) const {
         data[first + k * stride] = line[k];
     }
 }
+
+template class mlir::tc::reference::Dft<double>;
+template class mlir::tc::reference::Dft<long double>;

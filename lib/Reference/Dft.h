@@ -1,4 +1,4 @@
-//===- Dft.h - Fourier transforms in f64 ------------------------*- C++ -*-===//
+//===- Dft.h - Fourier transforms on the host -------------------*- C++ -*-===//
 
 #ifndef TC_LIB_REFERENCE_DFT_H
 #define TC_LIB_REFERENCE_DFT_H
@@ -10,10 +10,12 @@
 
 namespace mlir::tc::reference {
 
-/// X[k] = sum of x[j]·exp(-2πi·jk/n), for one length n from 1 to 2^30.
+/// X[k] = sum of x[j]·exp(-2πi·jk/n), for one length n from 1 to 2^30. `FloatT`
+/// is `double` or `long double`.
+template <typename FloatT>
 class Dft {
 public:
-  using Complex = std::complex<double>;
+  using Complex = std::complex<FloatT>;
 
   explicit Dft(int64_t length);
 
@@ -22,6 +24,8 @@ public:
   void transform(std::span<Complex> data, int64_t stride) const;
 
 private:
+  /// exp(-2πi·k/n). Quarter turns are exact, so that zeros stay zeros.
+  static Complex getRoot(int64_t k, int64_t n);
   void transformLine(std::vector<Complex> &line) const;
   /// The transform of a power of two, with its result in bit-reversed order.
   void scramble(Complex *x, int64_t size) const;

@@ -1,8 +1,8 @@
 //===- Fft.cpp - tc.fft, and its error bound ------------------------------===//
 //
 // Each transform of the batch is gathered, with the real axis last, and done as
-// a complex one. All its elements share one bound, which docs/numerics.md
-// derives.
+// a complex one, in more precision than any kernel has for its format. All its
+// elements share one bound, which docs/numerics.md derives.
 //
 //===----------------------------------------------------------------------===//
 
@@ -14,8 +14,6 @@
 using namespace mlir;
 using namespace mlir::tc;
 using namespace mlir::tc::reference;
-
-using Complex = Dft::Complex;
 
 namespace {
 /// A tensor, seen as a batch of transforms.
@@ -52,10 +50,14 @@ struct Batch {
 
 /// Sums over the input of one transform.
 struct Sums {
-  double radii = 0, squaredRadii = 0, squaredValues = 0;
+  Number radii = 0, squaredRadii = 0, squaredValues = 0;
 };
 
+/// The range of `FloatT` holds the square of any element.
+template <typename FloatT>
 class Evaluator {
+  using Complex = std::complex<FloatT>;
+
 public:
   Evaluator(FftOp op, const Frame &frame);
   FailureOr<ReferenceTensor> evaluate();
@@ -71,10 +73,10 @@ private:
   SmallVector<int64_t> axes, lengths, shape;
   /// The product of the lengths.
   int64_t points;
-  Real scale;
+  FloatT scale, scaleRadius;
   /// The relative L2 error that kernels keep to.
   double accuracy;
-  std::vector<Dft> dfts;
+  std::vector<Dft<FloatT>> dfts;
   std::vector<Complex> data;
 };
 } // namespace
@@ -88,12 +90,15 @@ static bool hasLargePrime(int64_t length) {
 
 static double getAccuracy(const NumberFormat &format,
                           ArrayRef<int64_t> lengths) {
-  if (format.getWidth() > 16)
+  if (format.getWidth() == 64)
+    return llvm::any_of(lengths, hasLargePrime) ? 3e-15 : 1e-15;
+  if (format.getWidth() == 32)
     return llvm::any_of(lengths, hasLargePrime) ? 1e-6 : 6e-7;
   return format.getEpsilon() == 0x1p-10 ? 1e-3 : 1e-2;
 }
 
-Evaluator::Evaluator(FftOp op, const Frame &frame)
+template <typename FloatT>
+Evaluator<FloatT>::Evaluator(FftOp op, const Frame &frame)
     : op(op), input(frame[op.getInput()]), format(getFormat(op)),
       axes(op.getTransformAxes()), shape(input.getShape()) {
   for (int64_t axis : axes) {
@@ -108,19 +113,21 @@ Evaluator::Evaluator(FftOp op, const Frame &frame)
   Real factor = op.getDynamicScale()
                     ? frame[op.getDynamicScale()][0].real
                     : Real::exactly(op.getScale().convertToDouble());
-  double divisor = 1;
+  FloatT divisor = 1;
   if (op.getNorm() == "ortho")
-    divisor = std::sqrt(points);
+    divisor = std::sqrt(FloatT(points));
   else if ((op.getNorm() == "forward") != op.getInverse())
-    divisor = points;
-  scale = {factor.value / divisor, factor.low / divisor, factor.high / divisor};
+    divisor = FloatT(points);
+  scale = factor.value / divisor;
+  scaleRadius = getRadius(factor) / divisor;
 }
 
-Sums Evaluator::read(const Batch &batch, size_t transform) {
+template <typename FloatT>
+Sums Evaluator<FloatT>::read(const Batch &batch, size_t transform) {
   Sums sums;
   // Most of a half spectrum stands for two elements.
-  int weight = format.isComplex() ? 1 : 2;
-  llvm::fill(data, 0);
+  FloatT weight = format.isComplex() ? 1 : 2;
+  llvm::fill(data, Complex());
   batch.forEach(transform, lengths.back(), [&](int64_t index, int64_t place) {
     Element element = input[index];
     Disc x = input.getFormat().isComplex()
@@ -134,7 +141,8 @@ Sums Evaluator::read(const Batch &batch, size_t transform) {
   return sums;
 }
 
-void Evaluator::transform() {
+template <typename FloatT>
+void Evaluator<FloatT>::transform() {
   // The inverse is the conjugate of the conjugate's transform.
   auto conjugate = [&] {
     if (op.getInverse())
@@ -156,34 +164,36 @@ void Evaluator::transform() {
   conjugate();
 }
 
-double Evaluator::getBound(const Sums &sums) const {
-  if (!std::isfinite(sums.squaredValues + sums.radii + scale.value +
-                     getRadius(scale)))
+template <typename FloatT>
+double Evaluator<FloatT>::getBound(const Sums &sums) const {
+  if (!std::isfinite(sums.squaredValues + sums.radii + scale + scaleRadius))
     return HUGE_VAL;
   if (sums.squaredValues + sums.radii == 0)
     return 0;
-  double peak = 0;
+  FloatT peak = 0;
   for (Complex x : data)
     peak = std::max(peak, std::norm(x));
   peak = std::sqrt(peak);
 
   // The input's own errors are noise, or follow the values, or at worst add up.
-  double inherited = sums.radii;
+  Number inherited = sums.radii;
   if (sums.squaredValues > 0)
-    inherited = std::min(
-        inherited, std::sqrt(sums.squaredRadii) *
-                       std::max(4.0, peak / std::sqrt(sums.squaredValues)));
-  double mostScale = std::abs(scale.value) + getRadius(scale);
+    inherited =
+        std::min(inherited,
+                 std::sqrt(sums.squaredRadii) *
+                     std::max<Number>(4, peak / std::sqrt(sums.squaredValues)));
+  Number mostScale = std::abs(scale) + scaleRadius;
   // Tiny values lose their last bits, or are flushed, before and between
   // passes.
-  double tiny =
-      std::max(format.getSmallestNormal() * format.getEpsilon(), 0x1p-126);
-  return mostScale * (4 * accuracy * (peak + inherited) + inherited) +
-         getRadius(scale) * peak +
-         4 * tiny * (1 + mostScale * std::sqrt(points));
+  double tiny = std::max(format.getSmallestNormal() * format.getEpsilon(),
+                         format.getWidth() == 64 ? 0x1p-1022 : 0x1p-126);
+  return static_cast<double>(
+      mostScale * (4 * accuracy * (peak + inherited) + inherited) +
+      scaleRadius * peak + 4 * tiny * (1 + mostScale * std::sqrt(points)));
 }
 
-FailureOr<ReferenceTensor> Evaluator::evaluate() {
+template <typename FloatT>
+FailureOr<ReferenceTensor> Evaluator<FloatT>::evaluate() {
   if (failed(checkSize(op, shape)))
     return failure();
   std::vector<Element> elements(ShapedType::getNumElements(shape));
@@ -199,7 +209,7 @@ FailureOr<ReferenceTensor> Evaluator::evaluate() {
     transform();
     double bound = getBound(sums);
     to.forEach(which, lengths.back(), [&](int64_t index, int64_t place) {
-      Complex x = data[place] * scale.value;
+      std::complex<double> x(data[place] * scale);
       if (!std::isfinite(sums.squaredValues))
         elements[index] = Element::unknown(format);
       else if (format.isComplex())
@@ -212,5 +222,7 @@ FailureOr<ReferenceTensor> Evaluator::evaluate() {
 }
 
 FailureOr<ReferenceTensor> reference::evaluateFft(FftOp op, Frame &frame) {
-  return Evaluator(op, frame).evaluate();
+  if (getFormat(op).getWidth() == 64)
+    return Evaluator<Number>(op, frame).evaluate();
+  return Evaluator<double>(op, frame).evaluate();
 }
