@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from numpy.exceptions import AxisError
 
@@ -10,7 +10,7 @@ from . import _dtypes as dtypes
 from ._dtypes import DType
 from ._memory import Memory, Shape
 from ._plan import Plan
-from ._program import Dim, Program, Value, array_attribute
+from ._program import Dim, Program, Value, array_attribute, extent
 from ._scalar import Scalar
 
 MAX_AXES = 3
@@ -18,42 +18,49 @@ MAX_AXES = 3
 
 OPPOSITE_NORM = {"backward": "forward", "ortho": "ortho", "forward": "backward"}
 
-_REALS = (dtypes.FLOAT16, dtypes.BFLOAT16, dtypes.FLOAT32)
+Lengths = tuple[int | None, ...]
+"""NumPy's `s`, in which -1 is the input's size, and None the default of a transform of one axis."""
+
+
+class Kind(NamedTuple):
+    """What a function of tc.fft computes, whatever its axes."""
+
+    inverse: bool = False
+    is_real: bool = False
+    """Whether the input of a forward transform is real, or the result of an inverse one."""
+    is_hermitian: bool = False
+    """hfft and ihfft are real transforms that conjugate their complex side."""
 
 
 @dataclass(frozen=True)
 class Transform:
     axes: Shape
-    """Counted from the front."""
+    """Distinct, and counted from the front."""
     inverse: bool
     norm: str
     is_real: bool
-    """Whether the input of a forward transform is real, or the result of an inverse one."""
 
     def build(
         self, program: Program, x: Value, shape: Sequence[Dim], dtype: DType, scale: Scalar | None
     ) -> Value:
-        # NumPy's order: from the last axis to the first, but a real result comes last.
-        groups: list[list[int]] = [[]]
-        for axis in reversed(self.axes):
-            if axis in groups[-1] or len(groups[-1]) == MAX_AXES:
-                groups.append([])
-            groups[-1].insert(0, axis)
+        # The real axis is the last. It comes first, or else last if the result is real.
+        ends = range(len(self.axes), 0, -MAX_AXES)
+        groups = [self.axes[max(end - MAX_AXES, 0) : end] for end in ends]
         has_real_result = self.is_real and self.inverse
         *earlier, last = reversed(groups) if has_real_result else groups
         for axes in earlier:
             between = x.shape if has_real_result else shape
-            x = self._emit(program, x, axes, between, dtypes.COMPLEX64, None)
-        if earlier and dtypes.PARTS.get(dtype, dtype) != dtypes.FLOAT32:
+            x = self._emit(program, x, axes, between, get_spectrum_dtype(dtype), None)
+        if earlier and dtype != dtypes.accumulator(dtype):
             wide = self._emit(program, x, last, shape, dtypes.accumulator(dtype), scale)
-            return program.map(lambda element: element, [wide], dtype)
+            return _convert(program, wide, dtype)
         return self._emit(program, x, last, shape, dtype, scale)
 
     def _emit(
         self,
         program: Program,
         x: Value,
-        axes: list[int],
+        axes: Shape,
         shape: Sequence[Dim],
         dtype: DType,
         scale: Scalar | None,
@@ -63,7 +70,16 @@ class Transform:
         if not scale:
             return program.op(f"tc.fft {x.name} {{{attributes}}}", [x.type], dtype, shape)
         head = f"tc.fft {x.name} scale({scale.name}) {{{attributes}}}"
-        return program.op(head, [x.type, "f32"], dtype, shape)
+        return program.op(head, [x.type, scale.dtype.mlir], dtype, shape)
+
+
+@dataclass(frozen=True)
+class _Step:
+    """A transform of its input, cropped or padded with zeros to the shape `taken`."""
+
+    transform: Transform
+    taken: Shape
+    given: Shape
 
 
 def normalize_axes(axes: Sequence[int], rank: int) -> Shape:
@@ -73,99 +89,160 @@ def normalize_axes(axes: Sequence[int], rank: int) -> Shape:
     return tuple(axis % rank for axis in axes)
 
 
-def _get_lengths(x: Shape, transform: Transform, given: Shape | None) -> dict[int, int]:
-    axes = transform.axes
-    if given is not None and len(given) != len(axes):
-        raise ValueError(f"s has {len(given)} lengths, but there are {len(axes)} axes")
-    if len(set(axes)) < len(axes) and (given or transform.is_real):
-        raise ValueError("an axis may repeat only in a complex transform without s")
-    lengths = {axis: x[axis] for axis in axes}
-    if given is not None:
-        lengths.update((axis, n) for axis, n in zip(axes, given, strict=True) if n != -1)
-    elif transform.is_real and transform.inverse:
-        lengths[axes[-1]] = 2 * (x[axes[-1]] - 1)
-    for length in lengths.values():
-        if length < 1:
-            raise ValueError(f"invalid number of FFT data points ({length})")
-    return lengths
+def _list_steps(x: Shape, whole: Transform, lengths: Lengths | None) -> list[_Step]:
+    """One step, and one more wherever an axis repeats, since its length may change there."""
+    axes, has_real_result = whole.axes, whole.is_real and whole.inverse
+    if lengths is None:
+        lengths = (*[-1] * (len(axes) - 1), 2 * (x[axes[-1]] - 1) if has_real_result else -1)
+    if len(lengths) != len(axes):
+        raise ValueError(f"s has {len(lengths)} lengths, but there are {len(axes)} axes")
+
+    # NumPy's order is from the last axis to the first, but a real result comes last.
+    runs: list[list[int]] = [[]]
+    for place in range(len(axes))[:: 1 if has_real_result else -1]:
+        if any(axes[other] == axes[place] for other in runs[-1]):
+            runs.append([])
+        runs[-1].append(place)
+
+    steps: list[_Step] = []
+    for run in map(sorted, runs):
+        is_real = whole.is_real and run[-1] == len(axes) - 1
+        full = list(steps[-1].given if steps else x)
+        for place in run:
+            axis, n = axes[place], lengths[place]
+            if n is None:
+                n = (
+                    2 * (full[axis] - 1)
+                    if has_real_result and place == len(axes) - 1
+                    else full[axis]
+                )
+            elif n == -1:
+                n = x[axis]
+            check_length(n)
+            full[axis] = n
+        half = [n // 2 + 1 if is_real and axis == axes[-1] else n for axis, n in enumerate(full)]
+        taken, given = (half, full) if whole.inverse else (full, half)
+        own = replace(whole, axes=tuple(axes[place] for place in run), is_real=is_real)
+        steps.append(_Step(own, tuple(taken), tuple(given)))
+    return steps
 
 
-def _get_dtypes(x: DType, transform: Transform, out: DType | None) -> tuple[DType, DType]:
-    """The types that the transform takes and gives."""
-    takes_real = transform.is_real and not transform.inverse
-    cast = dtypes.COMPLEX64 if x.is_complex and not takes_real else dtypes.FLOAT32
-    dtypes.require("x", x, _REALS if takes_real else (*_REALS, *dtypes.PARTS), cast)
-    half = dtypes.FLOAT16 in (x, dtypes.PARTS.get(x))
-    source = x if takes_real else dtypes.COMPLEX32 if half else dtypes.COMPLEX64
-    narrow, wide = dtypes.COMPLEX32, dtypes.COMPLEX64
-    if transform.is_real and transform.inverse:
-        narrow, wide = dtypes.FLOAT16, dtypes.FLOAT32
-    # As in NumPy, real input of any width gives single precision.
+def check_length(n: int) -> None:
+    if n < 1:
+        raise ValueError(f"Invalid number of FFT data points ({n})")
+
+
+def get_spectrum_dtype(x: DType) -> DType:
+    """NumPy's: integers count as float64, and no complex type has less than single precision."""
+    wide = dtypes.accumulator(x) if x.is_float or x.is_complex else dtypes.FLOAT64
+    return dtypes.COMPLEX_OF.get(wide, wide)
+
+
+def _get_dtypes(x: DType, kind: Kind, axes: int, out: DType | None) -> tuple[DType, DType, DType]:
+    """The types that the transforms take and give, and that of the result."""
+    takes_real, gives_real = kind.is_real and not kind.inverse, kind.is_real and kind.inverse
+    if x in dtypes.FLOAT8 or (takes_real and x.is_complex):
+        dtypes.require("x", x, dtypes.FLOATS, dtypes.FLOAT32)
+    spectrum = get_spectrum_dtype(x)
+    is_half = x in (dtypes.FLOAT16, dtypes.COMPLEX32)
+    source = dtypes.COMPLEX32 if is_half else spectrum
+    if takes_real:
+        source = x if x.is_float else dtypes.FLOAT64
+
+    narrow, wide = dtypes.COMPLEX32, spectrum
+    if gives_real:
+        narrow, wide = dtypes.PARTS[narrow], dtypes.PARTS[wide]
     result = out or (narrow if x == dtypes.COMPLEX32 else wide)
-    dtypes.require("out", result, (narrow, wide) if half else (wide,), wide)
-    return source, result
+    dtypes.require("out", result, (*(dtypes.FLOATS if gives_real else ()), *dtypes.PARTS), wide)
+    # NumPy computes this in single precision, and then rounds it to the input's.
+    if not out and (x, gives_real, axes) == (dtypes.FLOAT16, True, 1):
+        return source, wide, x
+    return source, narrow if is_half and result == narrow else wide, result
+
+
+def _convert(program: Program, x: Value, dtype: DType, conjugates: bool = False) -> Value:
+    if conjugates:
+        wide = x.dtype if x.dtype.is_complex else dtype
+        return program.map(lambda each: each.to(wide).conjugate(), [x], dtype)
+    return x if x.dtype == dtype else program.map(lambda each: each, [x], dtype)
+
+
+def _resize(program: Program, x: Value, shape: Sequence[Dim]) -> Value:
+    kept = tuple(min(new, old, key=extent) for new, old in zip(shape, x.shape, strict=True))
+    return program.pad(x if kept == x.shape else program.slice(x, (0,) * x.rank, kept), shape)
+
+
+def _get_result(plan: Plan, shape: Shape, dtype: DType) -> Memory:
+    # In NumPy's words, which programs may look for.
+    if plan.outputs and plan.outputs[0].shape != shape:
+        raise ValueError(f"out has wrong shape {plan.outputs[0].shape}; the result has {shape}")
+    return plan.result(shape, dtype)
+
+
+def _plan_no_transform(plan: Plan) -> None:
+    """Along no axes, the result is the input."""
+    [x] = plan.inputs
+    out = _get_result(plan, x.shape, plan.outputs[0].dtype if plan.outputs else x.dtype)
+    if out.dtype != x.dtype:
+        dtypes.require("out", out.dtype, tuple(dtypes.PARTS), get_spectrum_dtype(x.dtype))
+
+    def build(program: Program, x: Memory, out: Memory) -> None:
+        value = program.load(x, [program.length(size) for size in x.shape])
+        program.store(_convert(program, value, out.dtype), out)
+
+    if out.size:
+        plan.run_over(build, x, out)
 
 
 def plan_transform(
-    plan: Plan,
-    axes: Shape | None,
-    given: Shape | None,
-    inverse: bool,
-    norm: str | None,
-    is_real: bool,
-    is_hermitian: bool = False,
+    plan: Plan, kind: Kind, axes: Shape | None, lengths: Lengths | None, norm: str | None
 ) -> None:
-    """hfft and ihfft are real transforms that conjugate their complex side."""
     [x] = plan.inputs
     if norm not in (None, *OPPOSITE_NORM):
         raise ValueError(f"norm is {norm!r}, but must be None or one of {list(OPPOSITE_NORM)}")
-    norm = norm or "backward"
+    norm = OPPOSITE_NORM[norm or "backward"] if kind.is_hermitian else norm or "backward"
     if axes is None:
-        axes = tuple(range(-(x.rank if given is None else len(given)), 0))
-    if not axes:
-        raise ValueError("a transform needs at least one axis")
+        axes = tuple(range(-(x.rank if lengths is None else len(lengths)), 0))
+    if not axes and not lengths:
+        if kind.is_real:
+            raise AxisError("a real transform needs at least one axis")
+        return _plan_no_transform(plan)
     axes = normalize_axes(axes, x.rank)
-    transform = Transform(axes, inverse, OPPOSITE_NORM[norm] if is_hermitian else norm, is_real)
-
-    lengths = _get_lengths(x.shape, transform, given)
-    whole = tuple(lengths.get(axis, size) for axis, size in enumerate(x.shape))
-    halved = tuple(
-        n // 2 + 1 if is_real and axis == axes[-1] else n for axis, n in enumerate(whole)
-    )
-    taken, shape = (halved, whole) if inverse else (whole, halved)
-    source, dtype = _get_dtypes(x.dtype, transform, plan.outputs[0].dtype if plan.outputs else None)
-    out = plan.result(shape, dtype)
+    steps = _list_steps(x.shape, Transform(axes, kind.inverse, norm, kind.is_real), lengths)
+    wanted = plan.outputs[0].dtype if plan.outputs else None
+    source, computed, dtype = _get_dtypes(x.dtype, kind, len(axes), wanted)
+    out = _get_result(plan, steps[-1].given, dtype)
     if out.size == 0:
-        return
+        return None
+    rank, spectrum = x.rank, get_spectrum_dtype(source)
 
     def build(program: Program, x: Memory, out: Memory) -> None:
         # Leading dimensions may have been merged, so axes count from the end.
-        shift = len(shape) - out.rank
-        own = replace(transform, axes=tuple(axis - shift for axis in transform.axes))
-        dims = [
-            size if axis in own.axes else program.length(size)
-            for axis, size in enumerate(out.shape)
-        ]
+        shift = rank - out.rank
+        dims = [n if i + shift in axes else program.length(n) for i, n in enumerate(out.shape)]
 
         def resized(sizes: Shape) -> list[Dim]:
-            return [sizes[i + shift] if i in own.axes else dim for i, dim in enumerate(dims)]
+            return [sizes[i + shift] if i + shift in axes else dim for i, dim in enumerate(dims)]
+
+        def transform(step: _Step, value: Value, dtype: DType, scale: Scalar | None) -> Value:
+            own = replace(step.transform, axes=tuple(i - shift for i in step.transform.axes))
+            value = _resize(program, value, resized(step.taken))
+            return own.build(program, value, resized(step.given), dtype, scale)
 
         value = program.load(x, resized((0,) * shift + x.shape))
-        if is_hermitian and inverse:
-            value = program.map(lambda each: each.to(source).conjugate(), [value], source)
-        elif x.dtype != source:
-            value = program.map(lambda each: each, [value], source)
-        value = program.pad(value, resized(taken))
-        value = own.build(program, value, dims, dtype, program.call_scalar(0, dtypes.FLOAT32))
-        if is_hermitian and not inverse:
-            value = program.map(Scalar.conjugate, [value], dtype)
-        program.store(value, out)
+        value = _convert(program, value, source, kind.is_hermitian and kind.inverse)
+        for step in steps[:-1]:
+            value = transform(step, value, spectrum, None)
+        scale = program.call_scalar(0, dtypes.PARTS[spectrum])
+        last = dtypes.accumulator(computed) if len(steps) > 1 else computed
+        value = transform(steps[-1], value, last, scale)
+        program.store(_convert(program, value, dtype, kind.is_hermitian and not kind.inverse), out)
 
-    x = x.crop(taken)
+    x = x.crop(steps[0].taken)
     merged = [each.merge_leading(min(axes)) for each in (x, out)]
     if min(axes) > 1 and all(merged):
         x, out = filter(None, merged)
-    plan.run_over(build, x, out)
+    return plan.run_over(build, x, out)
 
 
 def plan_shift(plan: Plan, axes: Any, inverse: bool) -> None:

@@ -1,23 +1,27 @@
-"""The functions of `numpy.fft`, with its conventions, and reusable plans.
+"""The functions of `numpy.fft` with its conventions and dtypes, and reusable plans.
 
-Input is float16, bfloat16, float32, complex32 or complex64. The result has single precision,
-unless `x` or `out` is complex32. `out` may overlap `x`. docs/python.md has the details.
+The module is also a backend for SciPy: `with scipy.fft.set_backend(tc.fft): ...`.
+
+Each transform takes its array as `x`, or as NumPy's `a`. `out` may overlap it. SciPy's `workers`
+and `overwrite_x` are accepted and change nothing. docs/python.md has the details.
 """
 
 import operator
-from collections.abc import Sequence
+import warnings
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any, Literal, Protocol, TypeVar
 
 import numpy as np
 from numpy.fft import fftfreq, rfftfreq
 
 from . import _dtypes as dtypes
-from . import _plan
+from . import _plan, _scipy
 from ._capi import get_device
 from ._dispatch import call
-from ._fft import normalize_axes, plan_shift, plan_transform
+from ._fast_lengths import next_fast_len, prev_fast_len
+from ._fft import Kind, Lengths, check_length, normalize_axes, plan_shift, plan_transform
 from ._memory import CUDA, Memory, Shape, dense_strides
 
 __all__ = [
@@ -28,15 +32,21 @@ __all__ = [
     "fftn",
     "fftshift",
     "hfft",
+    "hfft2",
+    "hfftn",
     "ifft",
     "ifft2",
     "ifftn",
     "ifftshift",
     "ihfft",
+    "ihfft2",
+    "ihfftn",
     "irfft",
     "irfft2",
     "irfftn",
+    "next_fast_len",
     "plan",
+    "prev_fast_len",
     "rfft",
     "rfft2",
     "rfftfreq",
@@ -44,129 +54,183 @@ __all__ = [
 ]
 
 Norm = Literal["backward", "ortho", "forward"] | None
-Sizes = Sequence[int] | None
+Sizes = int | Sequence[int] | None
+_Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
-def _freeze(sizes: Sizes) -> Shape | None:
-    return None if sizes is None else tuple(map(operator.index, sizes))
+class _AlongOneAxis(Protocol):
+    def __call__(
+        self,
+        x: Any = None,
+        n: int | None = None,
+        axis: int = -1,
+        norm: Norm = None,
+        out: Any = None,
+        *,
+        a: Any = None,
+        overwrite_x: bool = False,
+        workers: int | None = None,
+    ) -> Any: ...
 
 
-def _transform(
-    x: Any, s: Sizes, axes: Sizes, norm: Norm, out: Any, *, inverse: bool, real: bool = False
-) -> Any:
-    options = (_freeze(axes), _freeze(s), inverse, norm, real)
-    return call(plan_transform, options, (x,), () if out is None else (out,), (1.0,))
+class _AlongAxes(Protocol):
+    def __call__(
+        self,
+        x: Any = None,
+        s: Sizes = None,
+        axes: Sizes = ...,
+        norm: Norm = None,
+        out: Any = None,
+        *,
+        a: Any = None,
+        overwrite_x: bool = False,
+        workers: int | None = None,
+    ) -> Any: ...
 
 
-def _transform_1d(
-    x: Any,
-    n: int | None,
-    axis: int,
-    norm: Norm,
-    out: Any,
-    *,
-    inverse: bool,
-    real: bool = False,
-    hermitian: bool = False,
-) -> Any:
-    if n is not None and n < 1:
-        raise ValueError(f"invalid number of FFT data points ({n})")
-    lengths = None if n is None else (operator.index(n),)
-    options = ((operator.index(axis),), lengths, inverse, norm, real, hermitian)
-    return call(plan_transform, options, (x,), () if out is None else (out,), (1.0,))
+def _freeze(sizes: Any) -> Shape | None:
+    if sizes is None:
+        return None
+    return tuple(map(operator.index, sizes if np.iterable(sizes) else (sizes,)))
 
 
-def fft(x: Any, n: int | None = None, axis: int = -1, norm: Norm = None, out: Any = None) -> Any:
-    """The transform along one axis, cropped or padded with zeros to `n` points."""
-    return _transform_1d(x, n, axis, norm, out, inverse=False)
+def _freeze_lengths(s: Any, axes: Sizes) -> Lengths:
+    lengths = tuple(s) if np.iterable(s) else (s,)
+    if axes is None:
+        message = "`axes` should not be `None` if `s` is not `None`, as in NumPy 2; name the axes"
+        warnings.warn(message, DeprecationWarning, stacklevel=3)
+    if None in lengths:
+        message = "passing an array containing `None` values to `s` is deprecated, as in NumPy 2"
+        warnings.warn(message, DeprecationWarning, stacklevel=3)
+    return tuple(None if n is None else operator.index(n) for n in lengths)
 
 
-def ifft(x: Any, n: int | None = None, axis: int = -1, norm: Norm = None, out: Any = None) -> Any:
-    """The inverse of `fft`."""
-    return _transform_1d(x, n, axis, norm, out, inverse=True)
+def _get_array(x: Any, a: Any, workers: int | None) -> Any:
+    if (x is None) == (a is None):
+        raise TypeError("a transform takes one array, as either x or a")
+    if workers is not None:
+        _scipy.check_workers(workers)
+    return a if x is None else x
 
 
-def rfft(x: Any, n: int | None = None, axis: int = -1, norm: Norm = None, out: Any = None) -> Any:
-    """The n // 2 + 1 frequencies of real input that are not negative."""
-    return _transform_1d(x, n, axis, norm, out, inverse=False, real=True)
+def _publish(function: _Function, name: str, doc: str) -> _Function:
+    function.__name__ = function.__qualname__ = name
+    function.__doc__ = doc
+    return function
 
 
-def irfft(x: Any, n: int | None = None, axis: int = -1, norm: Norm = None, out: Any = None) -> Any:
-    """The inverse of `rfft`. `n` is the result's length, by default an even one."""
-    return _transform_1d(x, n, axis, norm, out, inverse=True, real=True)
+def _along_one_axis(name: str, kind: Kind, doc: str) -> _AlongOneAxis:
+    def transform(
+        x: Any = None,
+        n: int | None = None,
+        axis: int = -1,
+        norm: Norm = None,
+        out: Any = None,
+        *,
+        a: Any = None,
+        overwrite_x: bool = False,
+        workers: int | None = None,
+    ) -> Any:
+        x = _get_array(x, a, workers)
+        if n is not None:
+            n = operator.index(n)
+            check_length(n)
+        options = (kind, (operator.index(axis),), (n,), norm)
+        return call(plan_transform, options, (x,), () if out is None else (out,), (1.0,))
+
+    return _publish(transform, name, doc)
 
 
-def hfft(x: Any, n: int | None = None, axis: int = -1, norm: Norm = None, out: Any = None) -> Any:
-    """The real spectrum of a Hermitian signal, of which `x` is the first half."""
-    return _transform_1d(x, n, axis, norm, out, inverse=True, real=True, hermitian=True)
+def _along_axes(name: str, kind: Kind, default: Shape | None, doc: str) -> _AlongAxes:
+    def transform(
+        x: Any = None,
+        s: Sizes = None,
+        axes: Sizes = default,
+        norm: Norm = None,
+        out: Any = None,
+        *,
+        a: Any = None,
+        overwrite_x: bool = False,
+        workers: int | None = None,
+    ) -> Any:
+        x, chosen = _get_array(x, a, workers), _freeze(axes)
+        lengths = None if s is None else _freeze_lengths(s, axes)
+        if chosen == () and not lengths and not kind.is_real and out is None:
+            return x if hasattr(x, "__dlpack__") else np.asarray(x)
+        options = (kind, chosen, lengths, norm)
+        return call(plan_transform, options, (x,), () if out is None else (out,), (1.0,))
+
+    return _publish(transform, name, doc)
 
 
-def ihfft(x: Any, n: int | None = None, axis: int = -1, norm: Norm = None, out: Any = None) -> Any:
-    """The inverse of `hfft`."""
-    return _transform_1d(x, n, axis, norm, out, inverse=False, real=True, hermitian=True)
+_FORWARD, _INVERSE = Kind(), Kind(inverse=True)
+_FROM_REAL, _TO_REAL = Kind(is_real=True), Kind(inverse=True, is_real=True)
+_FROM_HERMITIAN = Kind(inverse=True, is_real=True, is_hermitian=True)
+_TO_HERMITIAN = Kind(is_real=True, is_hermitian=True)
+_LAST_TWO = (-2, -1)
+
+fft = _along_one_axis(
+    "fft", _FORWARD, "The transform along one axis, cropped or padded with zeros to `n` points."
+)
+ifft = _along_one_axis("ifft", _INVERSE, "The inverse of `fft`.")
+rfft = _along_one_axis(
+    "rfft", _FROM_REAL, "The n // 2 + 1 frequencies of real input that are not negative."
+)
+irfft = _along_one_axis(
+    "irfft", _TO_REAL, "The inverse of `rfft`. `n` is the result's length, by default an even one."
+)
+hfft = _along_one_axis(
+    "hfft", _FROM_HERMITIAN, "The real spectrum of a Hermitian signal, whose first half is `x`."
+)
+ihfft = _along_one_axis("ihfft", _TO_HERMITIAN, "The inverse of `hfft`.")
+
+fftn = _along_axes(
+    "fftn",
+    _FORWARD,
+    None,
+    "The transform along `axes`, by default all, cropped or padded with zeros to the lengths `s`.",
+)
+ifftn = _along_axes("ifftn", _INVERSE, None, "The inverse of `fftn`.")
+rfftn = _along_axes(
+    "rfftn", _FROM_REAL, None, "`fftn` of real input, with the last of `axes` halved as in `rfft`."
+)
+irfftn = _along_axes(
+    "irfftn", _TO_REAL, None, "The inverse of `rfftn`. `s` has the result's lengths."
+)
+hfftn = _along_axes(
+    "hfftn", _FROM_HERMITIAN, None, "`fftn` of a Hermitian signal, halved along the last of `axes`."
+)
+ihfftn = _along_axes("ihfftn", _TO_HERMITIAN, None, "The inverse of `hfftn`.")
+
+fft2 = _along_axes("fft2", _FORWARD, _LAST_TWO, "`fftn` along the last two axes.")
+ifft2 = _along_axes("ifft2", _INVERSE, _LAST_TWO, "`ifftn` along the last two axes.")
+rfft2 = _along_axes("rfft2", _FROM_REAL, _LAST_TWO, "`rfftn` along the last two axes.")
+irfft2 = _along_axes("irfft2", _TO_REAL, _LAST_TWO, "`irfftn` along the last two axes.")
+hfft2 = _along_axes("hfft2", _FROM_HERMITIAN, _LAST_TWO, "`hfftn` along the last two axes.")
+ihfft2 = _along_axes("ihfft2", _TO_HERMITIAN, _LAST_TWO, "`ihfftn` along the last two axes.")
+
+# SciPy's protocol for a backend.
+__ua_domain__ = "numpy.scipy.fft"
 
 
-def fft2(
-    x: Any, s: Sizes = None, axes: Sizes = (-2, -1), norm: Norm = None, out: Any = None
-) -> Any:
-    """The transform along two axes, cropped or padded with zeros to the lengths `s`."""
-    return _transform(x, s, axes, norm, out, inverse=False)
+def __ua_function__(method: Any, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
+    if method.__name__ not in __all__:
+        return NotImplemented
+    return _scipy.serve(globals()[method.__name__], args, kwargs)
 
 
-def ifft2(
-    x: Any, s: Sizes = None, axes: Sizes = (-2, -1), norm: Norm = None, out: Any = None
-) -> Any:
-    """The inverse of `fft2`."""
-    return _transform(x, s, axes, norm, out, inverse=True)
-
-
-def rfft2(
-    x: Any, s: Sizes = None, axes: Sizes = (-2, -1), norm: Norm = None, out: Any = None
-) -> Any:
-    """`fft2` of real input, with the last of `axes` halved as in `rfft`."""
-    return _transform(x, s, axes, norm, out, inverse=False, real=True)
-
-
-def irfft2(
-    x: Any, s: Sizes = None, axes: Sizes = (-2, -1), norm: Norm = None, out: Any = None
-) -> Any:
-    """The inverse of `rfft2`. `s` has the result's lengths."""
-    return _transform(x, s, axes, norm, out, inverse=True, real=True)
-
-
-def fftn(x: Any, s: Sizes = None, axes: Sizes = None, norm: Norm = None, out: Any = None) -> Any:
-    """The transform along `axes`, by default all, cropped or padded with zeros to `s`."""
-    return _transform(x, s, axes, norm, out, inverse=False)
-
-
-def ifftn(x: Any, s: Sizes = None, axes: Sizes = None, norm: Norm = None, out: Any = None) -> Any:
-    """The inverse of `fftn`."""
-    return _transform(x, s, axes, norm, out, inverse=True)
-
-
-def rfftn(x: Any, s: Sizes = None, axes: Sizes = None, norm: Norm = None, out: Any = None) -> Any:
-    """`fftn` of real input, with the last of `axes` halved as in `rfft`."""
-    return _transform(x, s, axes, norm, out, inverse=False, real=True)
-
-
-def irfftn(x: Any, s: Sizes = None, axes: Sizes = None, norm: Norm = None, out: Any = None) -> Any:
-    """The inverse of `rfftn`. `s` has the result's lengths."""
-    return _transform(x, s, axes, norm, out, inverse=True, real=True)
-
-
-def _shift(x: Any, axes: int | Sizes, inverse: bool) -> Any:
+def _shift(x: Any, axes: Sizes, inverse: bool) -> Any:
     if isinstance(x, np.ndarray) or not hasattr(x, "__dlpack__"):
         return (np.fft.ifftshift if inverse else np.fft.fftshift)(x, axes)
-    chosen = (axes,) if isinstance(axes, int) else _freeze(axes)
-    return call(plan_shift, (chosen, inverse), (x,), (), ())
+    return call(plan_shift, (_freeze(axes), inverse), (x,), (), ())
 
 
-def fftshift(x: Any, axes: int | Sizes = None) -> Any:
+def fftshift(x: Any, axes: Sizes = None) -> Any:
     """Moves frequency zero to the middle. NumPy does so for its own arrays."""
     return _shift(x, axes, inverse=False)
 
 
-def ifftshift(x: Any, axes: int | Sizes = None) -> Any:
+def ifftshift(x: Any, axes: Sizes = None) -> Any:
     """Undoes `fftshift`."""
     return _shift(x, axes, inverse=True)
 
@@ -209,6 +273,8 @@ def _plan_call(
 ) -> None:
     [x], dtype = plan.inputs, dtypes.to_dtype(spelling)
     axes = normalize_axes(range(len(shape)) if axes is None else axes, len(shape))
+    if not axes:
+        raise ValueError("a plan needs at least one axis")
     expected, lengths = list(shape), None
     if inverse and not dtype.is_complex:
         expected[axes[-1]] = shape[axes[-1]] // 2 + 1
@@ -218,7 +284,7 @@ def _plan_call(
         dtypes.require("x", x.dtype, (dtype,), dtype)
     if x.shape != tuple(expected):
         raise ValueError(f"x has the shape {x.shape}, but the plan takes {tuple(expected)}")
-    plan_transform(plan, axes, lengths, inverse, norm, not dtype.is_complex)
+    plan_transform(plan, Kind(inverse, not dtype.is_complex), axes, lengths, norm)
 
 
 def plan(shape: Sequence[int], dtype: Any, axes: Sizes = None, *, norm: Norm = None) -> Plan:

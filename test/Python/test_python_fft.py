@@ -1,8 +1,11 @@
 """tc.fft against numpy.fft."""
 
+import pickle
+
 import ml_dtypes
 import numpy as np
 import pytest
+import scipy.fft
 import tc_mlir as tc
 from numpy.testing import assert_array_equal
 
@@ -44,6 +47,10 @@ def test_every_name_of_numpy_is_there():
         ("ifftn", "c8", (4, 6), {"axes": (1, 1)}),
         ("rfftn", "f4", (2, 3, 4, 6), {"norm": "ortho"}),
         ("irfftn", "c8", (2, 3, 4, 4), {}),
+        ("fftn", "c8", (4, 6), {"s": (3, 8, -1), "axes": (1, 1, 0)}),
+        ("rfftn", "f4", (4, 6), {"axes": (1, 1)}),
+        ("irfftn", "c8", (4, 6), {"s": (5, 3, 8), "axes": (1, 0, 1), "norm": "ortho"}),
+        ("irfft", "f4", (3, 5), {}),
         ("fft", "c8", (0, 8), {}),
         ("fft", "c8", (4, 1), {}),
     ],
@@ -55,6 +62,49 @@ def test_conventions(name, dtype, shape, options):
     actual = getattr(tc.fft, name)(x, **options)
     assert actual.dtype == (np.complex64 if expected.dtype.kind == "c" else np.float32)
     assert_close(actual, expected)
+
+
+def test_the_spellings_of_numpy_and_scipy():
+    x = signal((4, 6))
+    expected = np.fft.fft(x.astype("c16"), 5, 0)
+    assert_close(tc.fft.fft(a=x, n=np.int8(5), axis=0), expected)
+    assert_close(tc.fft.fft(x=x, n=5, axis=0, workers=-1, overwrite_x=True), expected)
+    assert_close(tc.fft.fftn(x, 5, 0), expected)
+    assert_close(tc.fft.fftn(a=x, s=np.array([5]), axes=[0]), expected)
+    with pytest.warns(DeprecationWarning, match="`None` values"):
+        assert tc.fft.fftn(x, (None,), 0).shape == x.shape
+    with pytest.warns(DeprecationWarning, match="`axes` should not be `None`"):
+        assert_close(tc.fft.fftn(x.T, (5,)), expected.T)
+    assert pickle.loads(pickle.dumps(tc.fft.irfft2)) is tc.fft.irfft2
+
+
+def test_no_axes_give_the_input():
+    x = signal((4, 6), "f4")
+    assert tc.fft.fftn(x, axes=()) is x
+    assert_array_equal(tc.fft.ifftn([1, 2], axes=[]), np.array([1, 2]), strict=True)
+    assert_array_equal(tc.fft.fftn(np.float32(3)), np.fft.fftn(np.float32(3)), strict=True)
+    out = np.empty(x.shape, "c8")
+    assert tc.fft.fftn(x, axes=(), out=out) is out
+    assert_array_equal(out, x)
+
+
+@pytest.mark.parametrize(
+    ("name", "dtype", "out"), [("fft", "c8", "c16"), ("irfft", "c8", "f2"), ("hfft", "c8", "c8")]
+)
+def test_out_may_have_another_precision(name, dtype, out):
+    x = signal((3, 9), dtype)
+    expected = getattr(np.fft, name)(x.astype("c16"))
+    actual = getattr(tc.fft, name)(x, out=np.empty(expected.shape, out))
+    assert_close(actual, expected, 2e-6 + np.finfo(out).eps)
+
+
+@pytest.mark.parametrize("real", [False, True])
+def test_fast_lengths_are_those_of_scipy(real):
+    for target in (*range(300), 16_777_213, 2**40 + 1, np.uint16(12345)):
+        assert tc.fft.next_fast_len(target, real) == scipy.fft.next_fast_len(target, real)
+        assert tc.fft.prev_fast_len(target, real) == scipy.fft.prev_fast_len(target, real)
+    with pytest.raises(ValueError, match="target is -1"):
+        tc.fft.next_fast_len(-1)
 
 
 @pytest.mark.parametrize(("dtype", "tolerance"), [("f2", 2e-3), (ml_dtypes.bfloat16, 2e-2)])
@@ -138,8 +188,16 @@ X = signal((4, 8))
 @pytest.mark.parametrize(
     ("call", "error", "message"),
     [
-        (lambda: tc.fft.fft(X.astype("c16")), TypeError, "complex128.*cast it to complex64"),
-        (lambda: tc.fft.fft([1.0, 2.0]), TypeError, "float64.*cast it to float32"),
+        (lambda: tc.fft.fft(X.astype(np.clongdouble)), TypeError, "no type for complex256"),
+        (lambda: tc.fft.fft(X.real.astype(ml_dtypes.float8_e5m2)), TypeError, "cast it to float32"),
+        (lambda: tc.fft.fft(), TypeError, "one array, as either x or a"),
+        (lambda: tc.fft.fft(X, a=X), TypeError, "one array, as either x or a"),
+        (lambda: tc.fft.fft(X, workers=0), ValueError, "workers must not be zero"),
+        (lambda: tc.fft.fft(X, n=-1), ValueError, "number of FFT data points"),
+        (lambda: tc.fft.fft(X, out=X[:3].copy()), ValueError, r"wrong shape \(3, 8\)"),
+        (lambda: tc.fft.fft(X[0, 0]), IndexError, "axis -1"),
+        (lambda: tc.fft.rfftn(X.real, axes=()), ValueError, "at least one axis"),
+        (lambda: tc.fft.fftn(X, s=4, axes=()), ValueError, "1 lengths, but there are 0 axes"),
         (lambda: tc.fft.rfft(X), TypeError, "x is complex64"),
         (lambda: tc.fft.fft(X, out=X.real.copy()), TypeError, "out is float32"),
         (lambda: tc.fft.fft(X, n=0), ValueError, "number of FFT data points"),
@@ -149,7 +207,7 @@ X = signal((4, 8))
         (lambda: tc.fft.fft(X, norm="unit"), ValueError, "norm is 'unit'"),
         (lambda: tc.fft.fft2(X, s=(4,)), ValueError, "1 lengths, but there are 2 axes"),
         (lambda: tc.fft.fft(X[0], n=2**24 + 1), tc.CompileError, r"2\^24"),
-        (lambda: tc.fft.plan((4, 8), "complex128"), TypeError, "cast it to complex64"),
+        (lambda: tc.fft.plan((4, 8), "complex64", ()), ValueError, "at least one axis"),
         (lambda: tc.fft.plan((4, -8), "complex64"), ValueError, "negative"),
         (lambda: tc.fft.plan((2, 8), "complex64")(X), ValueError, r"the plan takes \(2, 8\)"),
     ],

@@ -13,7 +13,7 @@ from .. import _dtypes as dtypes
 from .. import fft
 from .._conv import Geometry, channels_last, conv
 from .._dispatch import hide_from_dynamo
-from .._fft import OPPOSITE_NORM
+from .._fft import OPPOSITE_NORM, get_spectrum_dtype
 from .._matmul import matmul
 from .._memory import dense_strides
 
@@ -141,7 +141,9 @@ def _resize(x: torch.Tensor, dim: int, size: int) -> torch.Tensor:
 
 
 def _complex_dtype(x: torch.Tensor) -> torch.dtype:
-    return torch.complex32 if x.dtype == torch.complex32 else torch.complex64
+    if x.dtype == torch.complex32:
+        return x.dtype
+    return getattr(torch, get_spectrum_dtype(dtypes.to_dtype(x.dtype)).name)
 
 
 def _new_fft(
@@ -155,7 +157,7 @@ def _run_fft(out: torch.Tensor, x: torch.Tensor, dim: list[int], norm: Any, inve
 
 
 def _new_rfft(x: torch.Tensor, dim: Sequence[int] = (-1,), norm: str = "backward") -> torch.Tensor:
-    return x.new_empty(_resized(x, dim[-1], x.shape[dim[-1]] // 2 + 1), dtype=torch.complex64)
+    return x.new_empty(_resized(x, dim[-1], x.shape[dim[-1]] // 2 + 1), dtype=_complex_dtype(x))
 
 
 def _run_rfft(out: torch.Tensor, x: torch.Tensor, dim: list[int], norm: Any) -> None:
