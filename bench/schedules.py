@@ -25,12 +25,13 @@ class Schedule:
     @property
     def switches(self) -> list[str]:
         """The fields that make it another kind of kernel."""
-        names = [name for name in ("pingpong", "swap", "halo", "tail") if self.get(name)]
+        names = [name for name in ("pingpong", "swap", "halo", "tail", "strip") if self.get(name)]
         return names + ["split"] * (self.get("split", 1) > 1)
 
     def in_brief(self) -> str:
         """Such as "128x256x64, 4 stages, cluster 2x1, split 2"."""
-        tile, cluster = ("x".join(map(str, self.get(name))) for name in ("tile", "cluster"))
+        lists = self.get("tile"), self.get("cluster", [1, 1])
+        tile, cluster = ("x".join(map(str, sizes)) for sizes in lists)
         words = [tile, f"{self.get('stages')} stages", *[f"cluster {cluster}"] * (cluster != "1x1")]
         for name in self.switches:
             words.append(name if self.get(name) is True else f"{name} {self.get(name)}")

@@ -14,7 +14,7 @@ from support import tools
 from support.machine_code import MachineCode, assemble, count
 
 from .schedules import CHIP, Kernel, Schedule
-from .tiling import FEWEST_ROWS, LARGEST_CLUSTER, Tiling, pieces
+from .tiling import FEWEST_ROWS, LARGEST_CLUSTER, StripTiling, Tiling, pieces
 
 SUITES = ("square", "decoder", "vocabulary", "conv")
 
@@ -70,12 +70,19 @@ class Shape:
         return "first" if layer.channels == 3 else ""
 
     @property
-    def tiling(self) -> Tiling:
+    def tiling(self) -> Tiling | StripTiling:
         problem = self.problem
         if isinstance(problem, Gemm):
             return Tiling(self.schedule, problem.m, problem.n, problem.k)
         pixels, groups = prod(problem.result.shape[:-1]), self.kernel.groups
         filters, *taps, channels = self.kernel.weights
+        if self.schedule.get("strip") and self.path == "first":
+            # Two rows of taps share their MMAs, and each is padded to 16 bytes.
+            depth = 2 * pieces(taps[0], 2) * 8 * pieces(taps[1] * channels, 8)
+            return StripTiling(self.schedule, problem.result.shape, depth, lag=0)
+        if self.schedule.get("strip"):
+            lag = (taps[0] - 1) // problem.layer.strides[0]
+            return StripTiling(self.schedule, problem.result.shape, prod(taps) * channels, lag)
         if self.path == "depthwise":
             return Tiling(self.schedule, pixels, filters, prod(taps))
         return Tiling(self.schedule, pixels, filters // groups, channels, prod(taps), groups)
@@ -126,7 +133,7 @@ class Shape:
     def shrunken(self) -> "Shape":
         """A problem with the same schedule and alignment that is quick to emulate."""
         fields = re.sub(r"tail = \d+", "tail = 1", self.schedule.fields)
-        problem, (rows, columns, depth) = self.problem, self.schedule.get("tile")
+        problem, (rows, columns, *depth) = self.problem, self.schedule.get("tile")
         problem = replace(problem, schedule=fields)
         if isinstance(problem, Convolution):
             batch = pieces(rows + 1, prod(problem.result.shape[1:-1]))
@@ -137,7 +144,7 @@ class Shape:
 
         partials = self.schedule.get("split", 1)
         # A misaligned operand with a shorter K would not be repacked.
-        k = shrink(problem.k, max(2 * depth * partials, 1024 if problem.k % 8 else 256))
+        k = shrink(problem.k, max(2 * depth[0] * partials, 1024 if problem.k % 8 else 256))
         m, n = shrink(problem.m, max(384, 2 * rows)), shrink(problem.n, max(512, 2 * columns))
         return Shape(replace(problem, m=m, n=n, k=k))
 

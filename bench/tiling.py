@@ -88,3 +88,39 @@ class Tiling:
     def multiplications(self) -> int:
         """Those that the kernel does, padding included."""
         return self.all_steps * int(prod(self.schedule.get("tile")))
+
+
+@dataclass(frozen=True)
+class StripTiling:
+    """A convolution whose blocks each walk down a strip of its result."""
+
+    schedule: Schedule
+    shape: tuple[int, ...]
+    """The result's images, height, width and channels."""
+    depth: int
+    """The products that a step makes for each element of its tile."""
+    lag: int
+    """The steps that multiply before a strip's first row is complete."""
+
+    @property
+    def m(self) -> int:
+        return prod(self.shape[:-1])
+
+    @property
+    def blocks(self) -> int:
+        sides = (1, self.schedule.get("strip"), *self.schedule.get("tile"))
+        return prod(map(pieces, self.shape, sides))
+
+    @property
+    def all_steps(self) -> int:
+        strips = pieces(self.shape[1], self.schedule.get("strip"))
+        return self.blocks // strips * (self.shape[1] + strips * self.lag)
+
+    @property
+    def efficiency(self) -> float:
+        steps = min(self.shape[1], int(self.schedule.get("strip"))) + self.lag
+        return self.all_steps / (MULTIPROCESSORS * pieces(self.blocks, MULTIPROCESSORS) * steps)
+
+    @property
+    def multiplications(self) -> int:
+        return self.all_steps * int(prod(self.schedule.get("tile"))) * self.depth

@@ -25,7 +25,7 @@ def conv_cases(tiny: bool) -> list[Case]:
             Case("conv uneven", uneven.source(result="f32"), sanitize=True),
             Case("conv 3D in bf16", volume.source("bf16", "bf16")),
             Case("conv of 3 channels", square(2, 38, 3, 64, 7, 2).source()),
-            Case("conv in groups", square(2, 14, 128, 128, 3, groups=32).source()),
+            Case("conv in groups", square(2, 7, 128, 128, 3, groups=32).source()),
             # Groups that share a tile must not share a NaN.
             Case("conv in groups with NaNs", square(1, 9, 32, 32, 3, groups=8).source(nans=True)),
             Case("conv in i8", square(2, 9, 64, 48, 3, 2).source("i8", "i32")),
@@ -37,7 +37,17 @@ def conv_cases(tiny: bool) -> list[Case]:
             ),
         ),
         *family("halo", Case("conv 3x3 with an epilogue", halo, sanitize=True)),
-        *family("depthwise", Case("conv depthwise", square(2, 19, 96, 96, 3, groups=96).source())),
+        *family("depthwise", Case("conv depthwise", square(2, 19, 96, 96, 7, groups=96).source())),
+        *family(
+            "strips",
+            Case(
+                "conv strips depthwise", square(2, 19, 96, 96, 3, groups=96).source(), sanitize=True
+            ),
+            Case(
+                "conv strips in groups", square(2, 20, 64, 64, 3, groups=16).source(epilogue=True)
+            ),
+            Case("conv strips of 3 channels", square(1, 72, 3, 64, 7, 2).source(), sanitize=True),
+        ),
         *family(
             "conv algorithms",
             Case("conv by Winograd", winograd, whole=False),

@@ -113,6 +113,8 @@ tc_add_library(TCTransforms
   TC/Scheduling/ScheduleMemory.cpp
   TC/Scheduling/SplitK.cpp
   TC/Scheduling/StreamingSchedule.cpp
+  TC/Scheduling/StripProblem.cpp
+  TC/Scheduling/StripSchedule.cpp
   TC/Scheduling/Traffic.cpp
   TC/Scheduling/Variants.cpp
   TC/Strategies/Fft/Butterflies.cpp
@@ -133,6 +135,10 @@ tc_add_library(TCTransforms
   TC/Strategies/Problem.cpp
   TC/Strategies/Strategy.cpp
   TC/Strategies/Streaming.cpp
+  TC/Strategies/Strips/FoldedWindow.cpp
+  TC/Strategies/Strips/Kernel.cpp
+  TC/Strategies/Strips/PartialSums.cpp
+  TC/Strategies/Strips/Strategy.cpp
   TC/Transforms/Bufferize.cpp
   TC/Transforms/Canonicalize.cpp
   TC/Transforms/CheckShapes.cpp

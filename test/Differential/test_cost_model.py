@@ -78,7 +78,7 @@ def measure(source: str, chip: str) -> set[Memory]:
     return {
         (int(re.findall(r"shared_bytes = (\d+)", header)[0]), "persistent" in header)
         for name, header, body in kernels
-        if "tile.mma" in body and "_fft" not in name and is_first(name)
+        if "tile.mma" in body and not re.search("_fft|_strips", name) and is_first(name)
     }
 
 

@@ -32,6 +32,10 @@ def schedule(fields):
     return [f"schedule = #tc.schedule<{fields}>"]
 
 
+AS_GEMM = schedule("cluster = [1, 1]")
+"""Any field of an implicit GEMM keeps a layer of few channels from taking strips."""
+
+
 @both_chips
 def test_dilation_shrinks_the_result(chip):
     p = layer((1, 8, 8, 16), (8, 3, 3, 16), dilations=2)
@@ -180,8 +184,9 @@ def test_few_filters_get_a_halo_that_has_no_conflicts(batch, side, channels, hal
 
 @both_chips
 @pytest.mark.parametrize(("side", "stride"), [(7, 2), (3, 2), (3, 1)])
-def test_first_layer(chip, side, stride):
-    p = layer((1, 64, 64, 3), (64, side, side, 3), strides=stride, padding=side // 2)
+def test_first_layer_as_a_gemm(chip, side, stride):
+    options = {"strides": stride, "padding": side // 2, "attributes": AS_GEMM}
+    p = layer((1, 64, 64, 3), (64, side, side, 3), **options)
     run = p.check(chip)
     assert kinds(run) == ["pad", "pad", "conv"]
     assert run.total("mma_flops") <= 3 * useful_flops(p)
@@ -192,21 +197,24 @@ def test_first_layer(chip, side, stride):
 @pytest.mark.parametrize("width", [64, 63])
 def test_first_layer_of_dynamic_size(chip, width):
     dynamic = (True, True, True, False)
-    p = layer((1, 64, width, 3), (64, 7, 7, 3), dynamic=dynamic, strides=2, padding=3)
+    options = {"dynamic": dynamic, "strides": 2, "padding": 3, "attributes": AS_GEMM}
+    p = layer((1, 64, width, 3), (64, 7, 7, 3), **options)
     assert p.check(chip).total("mma_flops") <= 3 * useful_flops(p)
 
 
 @both_chips
 @pytest.mark.parametrize("channels", [4, 8])
 def test_small_groups_share_tiles(chip, channels):
-    p = layer((1, 16, 16, 64), (64, 3, 3, channels), padding=1, groups=64 // channels)
+    options = {"padding": 1, "groups": 64 // channels, "attributes": AS_GEMM}
+    p = layer((1, 16, 16, 64), (64, 3, 3, channels), **options)
     assert p.check(chip).total("mma_flops") <= 16 // channels * useful_flops(p)
 
 
 @both_chips
 @pytest.mark.parametrize(("side", "stride"), [(3, 1), (3, 2), (5, 1)])
 def test_depthwise_reads_each_pixel_about_once(chip, side, stride):
-    p = layer((1, 56, 56, 64), (64, side, side, 1), strides=stride, padding=side // 2, groups=64)
+    options = {"strides": stride, "padding": side // 2, "groups": 64, "attributes": AS_GEMM}
+    p = layer((1, 56, 56, 64), (64, side, side, 1), **options)
     run = p.check(chip)
     assert kinds(run) == ["depthwise"]
     assert run.total("mma_flops") == 0

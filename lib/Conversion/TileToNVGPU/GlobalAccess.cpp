@@ -306,21 +306,32 @@ void GlobalAccess::copyAsync(BufferType buffer, Value base) {
   bool endsInsideVector =
       reach[1] && view.getWholeVectorBytes() < view.getVectorBytes();
   BufferAddresses addresses(b, buffer, base, thread);
+  // Along a range, one unsigned comparison tests both ends and the batch.
+  int dim = position[1] != nullptr;
+  Value first = std::exchange(position[dim], nullptr), end, rest = reach[1];
+  if (first) {
+    end =
+        Int(b, tileInside).select(getEnd(b, view, view.getRank() - 2 + dim), 0);
+    tileInside = arith::ConstantIntOp::create(b, 1, 1);
+    reach[dim] = nullptr;
+  }
   emitIf(b, context.isFirstHolder(b, layout), [&] {
     for (int64_t reg = 0; reg < layout.getCount(Owner::Register);
          reg += width) {
       // What is not read is filled with zeros.
       Coord coord = layout.getCoord(reg);
-      Int count = endsInsideVector
-                      ? (Int(b, reach[1]) - coord[1]).minSigned(width)
-                      : Int::i32(b, width);
+      Int count = endsInsideVector ? (Int(b, rest) - coord[1]).minSigned(width)
+                                   : Int::i32(b, width);
+      Int inside = isInside(coord);
+      if (first)
+        inside = inside & (Int(b, first) + coord[dim] < end);
       nvgpu::DeviceAsyncCopyOp::create(
           b, nvgpu::DeviceAsyncTokenType::get(b.getContext()),
           context.getSharedMemRef(b, addresses.at(coord), width,
                                   buffer.getElementType()),
           Value(Int::i64(b, 0).toIndex()), elements,
           Value(getOffset(coord).toIndex()), b.getIndexAttr(width),
-          isInside(coord).select(count, 0).toIndex(),
+          inside.select(count, 0).toIndex(),
           bypassL1 ? b.getUnitAttr() : nullptr);
     }
   });

@@ -36,7 +36,8 @@ func.func @halo(%x: tensor<2x18x18x128xf16>, %w: tensor<64x3x3x128xf16>) -> tens
 // CHECK-NOT: tile.mma
 // CHECK: math.fma
 func.func @each(%x: tensor<2x18x18x64xf16>, %w: tensor<64x3x3x1xf16>) -> tensor<2x16x16x64xf16> {
-  %y = tc.conv %x, %w {groups = 64} : (tensor<2x18x18x64xf16>, tensor<64x3x3x1xf16>) -> tensor<2x16x16x64xf16>
+  %y = tc.conv %x, %w {groups = 64, schedule = #tc.schedule<halo = true>}
+      : (tensor<2x18x18x64xf16>, tensor<64x3x3x1xf16>) -> tensor<2x16x16x64xf16>
   return %y : tensor<2x16x16x64xf16>
 }
 
@@ -54,6 +55,41 @@ func.func @each(%x: tensor<2x18x18x64xf16>, %w: tensor<64x3x3x1xf16>) -> tensor<
 // CHECK: tile.yield_element
 // CHECK: arith.truncf %[[SUMS]]
 func.func @packed(%x: tensor<2x18x18x32xf16>, %w: tensor<32x3x3x4xf16>) -> tensor<2x16x16x32xf16> {
-  %y = tc.conv %x, %w {groups = 8} : (tensor<2x18x18x32xf16>, tensor<32x3x3x4xf16>) -> tensor<2x16x16x32xf16>
+  %y = tc.conv %x, %w {groups = 8, schedule = #tc.schedule<halo = false>}
+      : (tensor<2x18x18x32xf16>, tensor<32x3x3x4xf16>) -> tensor<2x16x16x32xf16>
   return %y : tensor<2x16x16x32xf16>
+}
+
+// -----
+
+// A strip of 8 rows takes 10 steps. Each copies one row, reads it at 3 shifts, and carries 2 sums.
+// CHECK-LABEL: tile.kernel @sliding_strips
+// CHECK-DAG: %[[STEPS:.*]] = arith.constant 10 : i32
+// CHECK-COUNT-9: tile.load {{.*}} : tensor<1x64xf16>
+// CHECK: scf.for {{.*}} to %[[STEPS]] {{.*}} -> (tensor<16x64xf32>, tensor<16x64xf32>)
+// CHECK: tile.copy_in {{.*}} to %[[ROW:[0-9]+]] : !tile.buffer<24x64xf16>
+// CHECK-COUNT-3: tile.read %[[ROW]]
+// CHECK-NOT: tile.read
+// CHECK: scf.if
+// CHECK: tile.store
+func.func @sliding(%x: tensor<2x18x18x64xf16>, %w: tensor<64x3x3x1xf16>) -> tensor<2x16x16x64xf16> {
+  %y = tc.conv %x, %w {groups = 64, schedule = #tc.schedule<tile = [16, 64], strip = 8>}
+      : (tensor<2x18x18x64xf16>, tensor<64x3x3x1xf16>) -> tensor<2x16x16x64xf16>
+  return %y : tensor<2x16x16x64xf16>
+}
+
+// -----
+
+// The copy starts 16 elements before the row, and its zeros pad the image. The 7 rows take 4 MMAs.
+// CHECK-LABEL: tile.kernel @stem_strips
+// CHECK: tile.view {{.*}} from {{.*}} : memref<1x128x384xf16{{.*}} -> !tile.view<1x512xf16>
+// CHECK: scf.for
+// CHECK-COUNT-2: tile.gather {{.*}} -> tensor<64x24xf16>
+// CHECK-COUNT-4: tile.mma {{.*}} : tensor<64x48xf16>, !tile.buffer<48x64xf16>
+// CHECK-NOT: tile.mma
+func.func @stem(%x: tensor<1x128x128x3xf16>, %w: tensor<64x7x7x3xf16>) -> tensor<1x64x64x64xf16> {
+  %y = tc.conv %x, %w {strides = array<i64: 2, 2>, padding = array<i64: 3, 3, 3, 3>,
+                       schedule = #tc.schedule<tile = [64, 64], strip = 16>}
+      : (tensor<1x128x128x3xf16>, tensor<64x7x7x3xf16>) -> tensor<1x64x64x64xf16>
+  return %y : tensor<1x64x64x64xf16>
 }

@@ -16,9 +16,19 @@ func.func @pointwise(%x: tensor<2x5x6x16xf16>, %w: tensor<8x1x1x16xf16>) -> tens
 // CHECK: tc.window {{.*}} #tile.window<filter = [7, 1], strides = [2, 1], padding = [3, 3, 0, 0]>
 func.func @first_layer(%x: tensor<1x224x224x3xf16>, %w: tensor<64x7x7x3xf16>) -> tensor<1x112x112x64xf16> {
   // expected-remark @+1 {{repacked with 4 channels in each pixel, and 7 taps become one}}
-  %y = tc.conv %x, %w {strides = array<i64: 2, 2>, padding = array<i64: 3, 3, 3, 3>}
+  %y = tc.conv %x, %w {strides = array<i64: 2, 2>, padding = array<i64: 3, 3, 3, 3>,
+                       schedule = #tc.schedule<halo = false>}
       : (tensor<1x224x224x3xf16>, tensor<64x7x7x3xf16>) -> tensor<1x112x112x64xf16>
   return %y : tensor<1x112x112x64xf16>
+}
+
+// A kernel that takes strips reads the image as it is.
+// CHECK-LABEL: @strips
+// CHECK: tc.group {{.*}} ins(%arg0, %arg1 :
+// CHECK: tc.window {{.*}} #tile.window<filter = [7, 7]>
+func.func @strips(%x: tensor<1x70x70x3xf16>, %w: tensor<64x7x7x3xf16>) -> tensor<1x64x64x64xf16> {
+  %y = tc.conv %x, %w : (tensor<1x70x70x3xf16>, tensor<64x7x7x3xf16>) -> tensor<1x64x64x64xf16>
+  return %y : tensor<1x64x64x64xf16>
 }
 
 // CHECK-LABEL: @small_groups

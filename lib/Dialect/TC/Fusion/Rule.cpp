@@ -89,6 +89,9 @@ int64_t tc::getLength(GroupOp group) {
 /// Gives the merged group the schedule and the location of the part that it is
 /// built around.
 static llvm::Error inherit(GroupOp merged, GroupOp consumer, GroupOp producer) {
+  // A schedule may decide the strategy.
+  merged.setScheduleAttr(
+      producer.getSchedule().value_or(consumer.getScheduleAttr()));
   const KernelStrategy *strategy = &getStrategy(merged);
   bool isStreaming = strategy == &getStreamingStrategy();
   std::optional<ScheduleAttr> schedule;

@@ -93,7 +93,8 @@ LogicalResult ConvOp::verify() {
                              {"auto", "implicit_gemm", "winograd", "fft"})) &&
       succeeded(
           verifyChoice(*this, "precision", getPrecision(), {"f32", "tf32"})) &&
-      succeeded(verifyProductSchedule(*this, getScheduleAttr())) &&
+      ((getSchedule() && getSchedule()->getStrip()) ||
+       succeeded(verifyProductSchedule(*this, getScheduleAttr()))) &&
       succeeded(verifyShapes(*this)) &&
       succeeded(verifyProductTypes(*this, getBias(),
                                    {"the input", "the filter", "bias"})));

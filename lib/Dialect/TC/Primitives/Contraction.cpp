@@ -4,6 +4,7 @@
 #include "tc/Dialect/TC/Primitives/Primitives.h"
 #include "tc/Dialect/TC/Strategies/Gemm/Convolution.h"
 #include "tc/Dialect/TC/Strategies/Gemm/Strategy.h"
+#include "tc/Dialect/TC/Strategies/Strips.h"
 
 using namespace mlir;
 using namespace mlir::tc;
@@ -27,7 +28,10 @@ static bool hasExactly(AffineMap map, ArrayRef<int64_t> dims, size_t more) {
 namespace {
 struct ContractModel
     : PrimitiveOpInterface::ExternalModel<ContractModel, ContractOp> {
-  const KernelStrategy *getStrategy(Operation *) const {
+  const KernelStrategy *getStrategy(Operation *op) const {
+    if (cast<ContractOp>(op).getLhs().getDefiningOp<WindowOp>() &&
+        takesStrips(Gemm(cast<GroupOp>(op->getParentOp()))))
+      return &getStripStrategy();
     return &getGemmStrategy();
   }
 

@@ -218,6 +218,10 @@ static LogicalResult decompose(ConvOp op, bool keepsLayout, bool isPerImage) {
       op.getSchedule()->getHalo())
     return op.emitOpError(
         "has a 'halo' in its schedule, which only \"implicit_gemm\" takes");
+  if (algorithm != ConvAlgorithm::ImplicitGemm && op.getSchedule() &&
+      op.getSchedule()->getStrip())
+    return op.emitOpError(
+        "has a 'strip' in its schedule, which only \"implicit_gemm\" takes");
   if (algorithm == ConvAlgorithm::Fft && op.getSchedule() &&
       problem.filter.back() == 1)
     return op.emitOpError("cannot use its schedule: with one input channel in "

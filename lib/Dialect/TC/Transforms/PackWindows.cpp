@@ -6,6 +6,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "tc/Dialect/TC/IR/HostFlow.h"
+#include "tc/Dialect/TC/Scheduling/StripProblem.h"
 #include "tc/Dialect/TC/Strategies/Strategy.h"
 #include "tc/Dialect/TC/Transforms/Passes.h"
 #include "tc/Dialect/TC/Utils/Gemm.h"
@@ -44,6 +45,8 @@ public:
         channels(getStaticValue(filter.sizes.back())) {}
 
   void run() {
+    if (foldsTapsInStrips(gemm))
+      return;
     if (gemm.getGroups() == 1 && window.isPointwise())
       return dropWindow();
     if (channels < 1 || channels >= std::max(kPackedChannels, getStepK()) ||

@@ -2,6 +2,7 @@
 
 #include "tc/Dialect/TC/IR/HostFlow.h"
 #include "tc/Dialect/TC/Scheduling/GemmProblem.h"
+#include "tc/Dialect/TC/Scheduling/StripProblem.h"
 #include "tc/Dialect/TC/Scheduling/Traffic.h"
 #include "tc/Dialect/TC/Strategies/Gemm/Concatenation.h"
 #include "tc/Dialect/TC/Strategies/Strategy.h"
@@ -225,7 +226,8 @@ struct Pad : tc::impl::TCPadBase<Pad> {
     llvm::for_each(getHostOps<memref::AllocOp>(getOperation()), roundPitch);
     for (GroupOp op : getHostOps<GroupOp>(getOperation())) {
       Gemm gemm(op);
-      if (!gemm || !op.isOnMemory() || llvm::errorToBool(checkGroup(op)))
+      if (!gemm || !op.isOnMemory() || llvm::errorToBool(checkGroup(op)) ||
+          foldsTapsInStrips(gemm))
         continue;
       for (unsigned index : llvm::seq(gemm.getNumOperands()))
         if (gemm.getElement(index))

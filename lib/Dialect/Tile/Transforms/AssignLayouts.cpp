@@ -241,6 +241,22 @@ static void anchorTransposedRead(ReadOp read, LayoutClasses &classes) {
       read, LayoutAttr::getNormalized(read.getContext(), digits[0], digits[1]));
 }
 
+/// Accumulators that are put side by side stay where they are.
+static void anchorConcatenation(ConcatOp concat, LayoutClasses &classes) {
+  LayoutAttr part = classes.find(concat.getFirst());
+  if (concat.getInterleaved() || !part ||
+      part != classes.find(concat.getSecond()))
+    return;
+  std::array digits{llvm::to_vector(part.getRows()),
+                    llvm::to_vector(part.getColumns())};
+  auto &doubled = digits[concat.getDim()];
+  doubled.insert(doubled.begin(),
+                 {2, Owner::Register, part.getCount(Owner::Register)});
+  classes.propose(concat, LayoutAttr::getNormalized(concat.getContext(),
+                                                    digits[0], digits[1]));
+  classes.propagate();
+}
+
 /// Gives the classes that no anchor reaches the layout that coalesces global
 /// accesses. Large tiles go first, since the layouts of small ones follow from
 /// theirs.
@@ -278,6 +294,7 @@ static LogicalResult assignRegisterLayouts(KernelOp kernel) {
   for (MmaOp mma : products)
     anchorOperands(mma, classes);
   classes.propagate();
+  kernel.walk([&](ConcatOp concat) { anchorConcatenation(concat, classes); });
   kernel.walk([&](ReadOp read) { anchorTransposedRead(read, classes); });
   coalesceTheRest(kernel, classes);
 
@@ -293,8 +310,10 @@ static bool wantsUnswizzledLayout(AllocOp alloc) {
   int64_t warps = alloc->getParentOfType<KernelOp>().getComputeWarps();
   if (llvm::any_of(getAccesses(alloc), llvm::IsaPred<GatherOp, ScatterOp>))
     return true;
+  int64_t columns = alloc.getType().getColumns();
   return !alloc->use_empty() &&
-         llvm::isPowerOf2_64(alloc.getType().getColumns()) &&
+         (llvm::isPowerOf2_64(columns) ||
+          getUnswizzledPanelWidth(alloc.getType()) == columns) &&
          llvm::all_of(alloc->getUsers(), [&](Operation *user) {
            auto read = dyn_cast<ReadOp>(user);
            LayoutAttr layout = read ? getLayout(read.getType()) : nullptr;

@@ -101,9 +101,10 @@ static void selectReader(CopyInOp copy) {
   Engine engine = getFastestReader(copy.getViewOp());
   if (!hasTmaShape(copy.getBuffer().getType()) || followsClusterBarrier(copy))
     engine = std::min(engine, Engine::Async);
-  // `mma.sync` wants a swizzle that TMA lacks, and reads that run ahead.
+  // `mma.sync` wants a swizzle that TMA lacks, and reads that run ahead. A
+  // kernel that asks for it by name multiplies too little to care.
   for (OperandUse use : getOperandUses(copy.getBuffer()))
-    if (!usesWgmma(use.mma))
+    if (!usesWgmma(use.mma) && !use.mma.getPerWarp())
       engine = std::min(engine, Engine::Async);
   // With one slot a persistent block could not load while it computes, but
   // several blocks that gather or transpose for themselves can take turns.

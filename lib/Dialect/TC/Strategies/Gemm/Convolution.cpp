@@ -11,9 +11,11 @@
 #include "tc/Dialect/TC/Utils/Formats.h"
 #include "tc/Dialect/TC/Utils/Halo.h"
 #include "tc/Dialect/Tile/Utils/Arithmetic.h"
+#include "tc/Dialect/Tile/Utils/Buffers.h"
 
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/IR/TypeUtilities.h"
 
 using namespace mlir;
 using namespace mlir::tc;
@@ -130,28 +132,33 @@ Value tc::emitConvolution(ImplicitLocOpBuilder &b, const Summation &summation,
   });
 }
 
+Value tc::widenFactor(ImplicitLocOpBuilder &b, const Gemm &gemm, unsigned index,
+                      Value factor) {
+  ContractOp contraction = gemm.front();
+  Type element = contraction.getType(), wide = withElements(factor, element);
+  if (index == 0 ? contraction.getUnsignedLhs() : contraction.getUnsignedRhs())
+    return arith::ExtUIOp::create(b, wide, factor);
+  if (element.isInteger())
+    return arith::ExtSIOp::create(b, wide, factor);
+  if (factor.getType() != wide)
+    return arith::ExtFOp::create(b, wide, factor);
+  if (element.isF32() && !gemm.splitsF32())
+    return RoundTf32Op::create(b, factor);
+  return factor;
+}
+
+Value tc::multiplyAdd(ImplicitLocOpBuilder &b, Value lhs, Value rhs,
+                      Value sum) {
+  if (getElementTypeOrSelf(sum).isInteger())
+    return arith::AddIOp::create(b, sum, arith::MulIOp::create(b, lhs, rhs));
+  return math::FmaOp::create(b, lhs, rhs, sum);
+}
+
 /// `sum + pixels * weights`, elementwise, in the type of `sum`.
-static Value multiplyAdd(ImplicitLocOpBuilder &b, Value pixels, Value weights,
-                         Value sum, const Gemm &gemm) {
-  Type wide = sum.getType();
-  bool isInteger = getTileElementType(wide).isInteger(),
-       splitF32 = gemm.splitsF32();
-  for (auto [factor, isUnsigned] :
-       {std::pair(&pixels, gemm.front().getUnsignedLhs()),
-        {&weights, gemm.front().getUnsignedRhs()}}) {
-    if (isUnsigned)
-      *factor = arith::ExtUIOp::create(b, wide, *factor);
-    else if (isInteger)
-      *factor = arith::ExtSIOp::create(b, wide, *factor);
-    else if (factor->getType() != wide)
-      *factor = arith::ExtFOp::create(b, wide, *factor);
-    else if (getTileElementType(wide).isF32() && !splitF32)
-      *factor = RoundTf32Op::create(b, *factor);
-  }
-  if (isInteger)
-    return arith::AddIOp::create(b, sum,
-                                 arith::MulIOp::create(b, pixels, weights));
-  return math::FmaOp::create(b, pixels, weights, sum);
+static Value addProduct(ImplicitLocOpBuilder &b, const Gemm &gemm, Value pixels,
+                        Value weights, Value sum) {
+  pixels = widenFactor(b, gemm, 0, pixels);
+  return multiplyAdd(b, pixels, widenFactor(b, gemm, 1, weights), sum);
 }
 
 /// One element of `operand`. `indices` end with its row and column in the
@@ -186,10 +193,9 @@ static Value sumUntilNan(ImplicitLocOpBuilder &b, Type type, Int count,
   return loop.getResult(1);
 }
 
-Value tc::isolateDiagonalBlocks(ImplicitLocOpBuilder &b,
-                                const Summation &summation, KernelOperand image,
-                                KernelOperand filter, const ConvWork &work,
-                                ArrayRef<int64_t> block, Value sums) {
+Value tc::isolateDiagonalBlocks(ImplicitLocOpBuilder &b, const Gemm &gemm,
+                                KernelOperand image, KernelOperand filter,
+                                const ConvWork &work, Value sums) {
   // Zero times an infinity or a NaN is a NaN, and zero times anything else does
   // no harm. So only the sums that are NaN can be wrong.
   Type element = getTileElementType(sums.getType());
@@ -205,19 +211,22 @@ Value tc::isolateDiagonalBlocks(ImplicitLocOpBuilder &b,
   ValueRange groups = work.groups;
   Int row = Int(b, work.first) + body->getArgument(0),
       column = Int(b, work.column) * shape[1] + body->getArgument(1);
-  int64_t filters = block[0], channels = block[1];
+  ArrayRef<int64_t> block = gemm.front().getDiagonalBlocks();
+  int64_t filters = block[0], channels = block[1],
+          packed = gemm.getGroup().getStaticSizes()[gemm.getDepthDim()];
   Int firstChannel = column / filters * channels;
-  auto addProduct = [&](Int index, Value sum) {
+  auto addTerm = [&](Int index, Value sum) {
     SmallVector<Value> parts =
         splitStep(b, image.window, (index / channels).toI32());
     ValueRange tap = ValueRange(parts).drop_front();
-    Value channel = firstChannel + (index % channels).toI32();
+    Int channel = firstChannel + (index % channels).toI32();
     Value pixel = loadElement(b, image, join(groups, tap, {row, channel}));
-    Value weight = loadElement(b, filter, join(groups, tap, {channel, column}));
-    return multiplyAdd(b, pixel, weight, sum, summation.gemm);
+    Value weight =
+        loadElement(b, filter, join(groups, tap, {channel % packed, column}));
+    return addProduct(b, gemm, pixel, weight, sum);
   };
   Int terms = Int::i64(b, image.window.getNumTaps() * channels);
-  YieldElementOp::create(b, sumUntilNan(b, element, terms, addProduct));
+  YieldElementOp::create(b, sumUntilNan(b, element, terms, addTerm));
   return op;
 }
 
@@ -237,10 +246,15 @@ Value tc::emitDepthwise(ImplicitLocOpBuilder &b, const Summation &summation,
   auto getPixels = [&](Value tap) -> Value {
     if (halo)
       return halo->read(tap);
-    return LoadOp::create(
-        b, type, image.view(b, shape),
+    ViewOp view = image.view(b, shape);
+    SmallVector<Value> place =
         join({}, ValueRange(splitStep(b, image.window, tap)).drop_front(),
-             {work.row, channels}));
+             {work.isPerImage ? work.first : work.row, channels});
+    if (!work.isPerImage)
+      return LoadOp::create(b, type, view, place);
+    // Only a copy can start at any position.
+    view.setSliding(true);
+    return readWhole(b, copyToBuffer(b, view, place, /*tf32=*/false));
   };
 
   filter.window = WindowAttr::get(
@@ -262,8 +276,9 @@ Value tc::emitDepthwise(ImplicitLocOpBuilder &b, const Summation &summation,
                    [&](Value tap, ValueRange sums) -> SmallVector<Value> {
                      Value weights = ReadOp::create(b, type, buffer,
                                                     Coord{0, 0}, sameRow, tap);
-                     return {multiplyAdd(b, getPixels(first + tap), weights,
-                                         sums.front(), summation.gemm)};
+                     return {addProduct(b, summation.gemm,
+                                        getPixels(first + tap), weights,
+                                        sums.front())};
                    });
              })
       .front();

@@ -253,12 +253,10 @@ private:
                     });
       return;
     }
-    if (ArrayRef<int64_t> block = gemm.front().getDiagonalBlocks();
-        !block.empty())
+    if (!gemm.front().getDiagonalBlocks().empty())
       sums.front() = isolateDiagonalBlocks(
-          work.b, {schedule, gemm}, getFetched(*frame, gemm, 0),
-          getFetched(*frame, gemm, 1), ConvWork(work, gemm), block,
-          sums.front());
+          work.b, gemm, getFetched(*frame, gemm, 0),
+          getFetched(*frame, gemm, 1), ConvWork(work, gemm), sums.front());
 
     TileScope scope(work, work.b,
                     {work.axes[transposed], work.axes[!transposed]},

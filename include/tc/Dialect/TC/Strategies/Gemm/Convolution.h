@@ -10,6 +10,9 @@ namespace mlir::tc {
 /// Where a convolution's tile lies.
 struct ConvWork {
   ConvWork(TileScope &scope, const Gemm &gemm);
+  /// A tile that starts at any position.
+  ConvWork(Value first, Value column)
+      : column(column), first(first), isPerImage(true) {}
 
   /// Its group, if there are several.
   SmallVector<Value, 1> groups;
@@ -28,13 +31,19 @@ Value emitConvolution(ImplicitLocOpBuilder &b, const Summation &summation,
                       KernelOperand image, KernelOperand filter,
                       const ConvWork &work);
 
-/// `sums` are a tile of such a GEMM, whose filter is block diagonal with blocks
-/// of so many filters and channels. Returns them without the NaNs that the
-/// zeros outside the blocks made of another block's infinities and NaNs.
-Value isolateDiagonalBlocks(ImplicitLocOpBuilder &b, const Summation &summation,
+/// `sums` are a tile of such a GEMM, whose filter is block diagonal. Returns
+/// them without the NaNs that the zeros outside the blocks made of another
+/// block's infinities and NaNs. If `work` has no group, the columns and the
+/// image's channels run over all groups.
+Value isolateDiagonalBlocks(ImplicitLocOpBuilder &b, const Gemm &gemm,
                             KernelOperand image, KernelOperand filter,
-                            const ConvWork &work, ArrayRef<int64_t> block,
-                            Value sums);
+                            const ConvWork &work, Value sums);
+
+/// Operand `index` of `gemm` in the type of its sums, for ordinary cores.
+Value widenFactor(ImplicitLocOpBuilder &b, const Gemm &gemm, unsigned index,
+                  Value factor);
+/// `sum + lhs * rhs`, elementwise, for such factors.
+Value multiplyAdd(ImplicitLocOpBuilder &b, Value lhs, Value rhs, Value sum);
 
 /// `emitConvolution` where each column has one input channel of its own, on
 /// ordinary cores. `filter` is one image, whose pixels are the taps.
