@@ -20,8 +20,8 @@ HEADER = """\
 //
 //===----------------------------------------------------------------------===//
 
-#ifndef TC_LIB_CONVERSION_KERNELSTOLLVM_TABLES_H
-#define TC_LIB_CONVERSION_KERNELSTOLLVM_TABLES_H
+#ifndef TC_LIB_CONVERSION_EXPANDMATH_TABLES_H
+#define TC_LIB_CONVERSION_EXPANDMATH_TABLES_H
 
 #include <cstdint>
 #include <initializer_list>
@@ -145,6 +145,14 @@ def main() -> None:
         (0, 3),
         (0, 5),
     )
+    rough = fit(
+        lambda z: mp.log(z / mp.erf(mp.sqrt(z)) ** 2 - z, 2),
+        lambda z: (1 - mp.erf(mp.sqrt(z)) ** 2) * mp.ln2 / 2,
+        0,
+        3.62**2,
+        bits=21,
+    )
+    print_table("kRoughErf", "erf(x) = x / sqrt(x^2 + 2^P(x^2)), up to 3.62, in f32.", [rough, []])
     polynomial(
         "kErfc",
         "erfc(x) = exp(-x^2) (1 + P((x - 3) / (x + 3))) / (1 + 2 x), to underflow.",
@@ -153,7 +161,7 @@ def main() -> None:
         (-1, 0.56),
         (-1, 0.81),
     )
-    print("} // namespace mlir::tc\n\n#endif // TC_LIB_CONVERSION_KERNELSTOLLVM_TABLES_H")
+    print("} // namespace mlir::tc\n\n#endif // TC_LIB_CONVERSION_EXPANDMATH_TABLES_H")
 
 
 if __name__ == "__main__":

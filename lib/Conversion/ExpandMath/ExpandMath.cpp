@@ -185,6 +185,17 @@ static Values repeatInF32(ImplicitLocOpBuilder &b, Operation *op,
   return wide->getResults();
 }
 
+/// Whether `value` is only scaled or added to, a few times, before it is
+/// rounded to 16 bits or fewer.
+static bool endsNarrow(Value value, int steps = 4) {
+  return llvm::all_of(value.getUsers(), [&](Operation *user) {
+    if (auto rounding = dyn_cast<arith::TruncFOp>(user))
+      return rounding.getType().getIntOrFloatBitWidth() <= 16;
+    return isa<arith::AddFOp, arith::MulFOp, math::FmaOp>(user) && steps > 0 &&
+           endsNarrow(user->getResult(0), steps - 1);
+  });
+}
+
 /// Null for an op that LLVM compiles well as it is.
 static Formula getFormula(Operation *op) {
   using Builder = ImplicitLocOpBuilder;
@@ -250,15 +261,13 @@ static Formula getFormula(Operation *op) {
   return nullptr;
 }
 
-static void expand(Operation *op, bool hasFp8) {
-  if (llvm::any_of(op->getResultTypes(), llvm::IsaPred<ShapedType>))
-    return;
+static void expand(Operation *op, const Formula &build, bool hasFp8) {
   ImplicitLocOpBuilder b(op->getLoc(), op);
   Values results;
   if (isa<arith::ExtFOp, arith::TruncFOp>(op)) {
     // The conversion of the result below is all there is to do.
     results = {op->getOperand(0)};
-  } else if (Formula build = getFormula(op)) {
+  } else if (build) {
     Values operands(op->getOperands());
     for (Value &operand : operands)
       if (auto type = dyn_cast<FloatType>(operand.getType());
@@ -301,10 +310,16 @@ struct ExpandKernelMath : tc::impl::ExpandKernelMathBase<ExpandKernelMath> {
         return signalPassFailure();
     expandRoundingDivisions(getOperation());
     bool hasFp8 = getChip(getOperation()).hasFp8;
+    // These come first, since pairing hides the roundings.
+    getOperation().walk([&](math::ErfOp op) {
+      if (op.getType().isF32() && endsNarrow(op))
+        expand(op, wrap(formula::roughErf), hasFp8);
+    });
     if (getChip(getOperation()).hasPairedCvt)
       pairRoundings(getOperation(), hasFp8);
     for (Operation *op : getArithmeticOps(getOperation()))
-      expand(op, hasFp8);
+      if (llvm::none_of(op->getResultTypes(), llvm::IsaPred<ShapedType>))
+        expand(op, getFormula(op), hasFp8);
     for (Operation &kernel : *getOperation().getBody())
       if (failed(checkLength(kernel)))
         return signalPassFailure();

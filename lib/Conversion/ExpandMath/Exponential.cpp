@@ -330,6 +330,15 @@ Real formula::erf(Real x) {
   return far.unless(size < 1.0, near).withSignOf(x);
 }
 
+Real formula::roughErf(Real x) {
+  // From here on, the errors of the estimates could lift the result above 1.
+  constexpr double kSaturation = 3.62;
+  Real size = x.abs();
+  Real excess = exp2BesideOne(polynomial(x * x, kRoughErf));
+  Real result = size * intrinsic(x.fma(x, excess), "rsqrt.approx.ftz.f");
+  return result.unless(size > kSaturation, 1.0).withSignOf(x);
+}
+
 Real formula::erfc(Real x) {
   Real size = x.abs().atMost(x.isF32() ? 10.5 : 28.0);
   Real q = reciprocal(size + 3.0) * (size - 3.0);

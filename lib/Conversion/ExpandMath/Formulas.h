@@ -46,6 +46,8 @@ Real asinh(Real x);
 Real acosh(Real x);
 Real atanh(Real x);
 Real erf(Real x);
+/// Of f32, within 6 ulps. It has one polynomial where `erf` has two.
+Real roughErf(Real x);
 Real erfc(Real x);
 
 // Trigonometric.cpp

@@ -138,3 +138,17 @@ def test_activations_agree_with_their_definitions_to_round_off(tmp_path):
     check("silu", actual["silu"], exact / (1 + np.exp(-exact)), 4, x)
     gelu = exact * (1 + erf(exact / np.sqrt(EXACT(2)))) / 2
     assert (np.abs(actual["gelu"] - gelu) <= np.abs(exact) * 2.0**-23).all()
+
+
+def test_the_shorter_erf_of_a_narrow_result(tmp_path):
+    """The result is the small difference from the exact value, which shows all 24 bits."""
+    t, narrow = tile("f32"), tile("bf16")
+    x = np.concatenate([unary_inputs("f32"), np.linspace(-4.2, 4.2, 8192, dtype=np.float32)])
+    exact = erf(widen(x))
+    minus = -np.nan_to_num(exact).astype(np.float32)
+    steps = f"%e = math.erf %x : {t}\n%d = arith.addf %e, %y : {t}\n"
+    results = {"error": Result("bf16", f"{steps}%r = arith.truncf %d : {t} to {narrow}")}
+    error = evaluate(tmp_path, "sm_90a", [x, minus], results)["error"].astype(np.float32)
+    actual = np.copysign(error - minus, x)
+    check("math.erf", actual, exact, 6, x)
+    assert np.nanmax(np.abs(actual)) == 1 and (np.abs(actual[np.abs(x) > 4]) == 1).all()
