@@ -53,6 +53,17 @@ def test_every_variant_is_right(chip, dynamic):
 
 
 @each_chip
+@pytest.mark.parametrize("size", [0, 1, 64, 300])
+@pytest.mark.parametrize("dynamic", [(True, False), (False, True)], ids=["m", "n"])
+def test_a_tail_cuts_the_static_side(chip, dynamic, size):
+    sizes = (size, 136) if dynamic[0] else (136, size)
+    p = layer(*sizes, 256, dynamic, "tile = [64, 64, 64], split = 2, tail = 1")
+    run = tools.run(str(p), chip, [value.array for value in p.arguments])
+    np.testing.assert_array_equal(run.results[0], p.results[0].array)
+    assert size == 0 or any(x["kernel"].endswith(("_tail", "_parts")) for x in run.launches)
+
+
+@each_chip
 def test_few_rows_are_swapped_and_split(chip):
     first, *_, last = found = schedules(layer(1, 4096, 4096), chip)
     assert "tile = [8," in first and "swap = true" in first and "split" in first

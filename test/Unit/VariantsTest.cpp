@@ -24,6 +24,7 @@ protected:
     MatmulProblem problem{1,     m, n,        k, BFloat16Type::get(&context),
                           false, 1, isDynamic};
     problem.resultBytes = 2;
+    problem.isSideDynamic = {isDynamic, false};
     return problem;
   }
 
@@ -49,31 +50,22 @@ TEST_P(DynamicRows, AreNearStaticOnes) {
       chooseVariants(guessed, chip, {}, {&MatmulProblem::m});
   ASSERT_FALSE(variants.ranges.empty());
 
-  // Only a static size can have a split tail.
-  std::pair<double, int64_t> worst, worstWithTail;
+  std::pair<double, int64_t> worst;
   for (int64_t m : getRows()) {
-    MatmulProblem problem = getProblem(m, /*isDynamic=*/false);
+    MatmulProblem fixed = getProblem(m, /*isDynamic=*/false),
+                  dynamic = getProblem(m, /*isDynamic=*/true);
     const ScheduleRange *range = llvm::find_if(
         variants.ranges, [&](ScheduleRange each) { return m <= each.last; });
-    auto compare = [&](const Schedule &best) {
-      return std::pair(
-          estimate(problem, chip, variants.schedules[range->schedule]).clocks /
-              estimate(problem, chip, best).clocks,
-          m);
-    };
-    Schedule best = llvm::cantFail(completeSchedule(problem, chip, {}));
-    worstWithTail = std::max(worstWithTail, compare(best));
-    if (best.hasTail())
-      best = llvm::cantFail(completeSchedule(problem, chip, {.tail = 0}));
-    worst = std::max(worst, compare(best));
+    Schedule best = llvm::cantFail(completeSchedule(fixed, chip, {}));
+    double clocks =
+        estimate(dynamic, chip, variants.schedules[range->schedule]).clocks;
+    worst = std::max(worst, {clocks / estimate(fixed, chip, best).clocks, m});
   }
   EXPECT_LE(worst.first, 1.15) << "M = " << worst.second;
-  EXPECT_LE(worstWithTail.first, 1.35) << "M = " << worstWithTail.second;
   auto [n, k] = std::get<1>(GetParam());
   llvm::outs() << llvm::formatv(
-      "| `{0}` | {1} | {2} | {3} | {4:F2}, at M = {5} | {6:F2}, at M = {7} |\n",
-      chip.name, n, k, variants.schedules.size(), worst.first, worst.second,
-      worstWithTail.first, worstWithTail.second);
+      "| `{0}` | {1} | {2} | {3} | {4:F2}, at M = {5} |\n", chip.name, n, k,
+      variants.schedules.size(), worst.first, worst.second);
   llvm::outs().flush();
 }
 

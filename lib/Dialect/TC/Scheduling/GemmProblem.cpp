@@ -344,7 +344,11 @@ MatmulProblem tc::getMatmulProblem(const Gemm &gemm) {
       startProblem(gemm, batch, guess(m), guess(n),
                    guess(gemm.isDepthwise() ? n : gemm.getDepthDim()));
 
-  problem.isKDynamic = !getConstantIntValue(space.sizes[gemm.getDepthDim()]);
+  auto isDynamic = [&](unsigned dim) {
+    return !getConstantIntValue(space.sizes[dim]);
+  };
+  problem.isKDynamic = isDynamic(gemm.getDepthDim());
+  problem.isSideDynamic = {isDynamic(m), isDynamic(n)};
   std::array<size_t, 2> next{};
   for (unsigned index : llvm::seq(gemm.getNumOperands())) {
     SmallVector<unsigned> dims = getOperandDims(gemm, space, index);

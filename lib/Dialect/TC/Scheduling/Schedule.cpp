@@ -76,9 +76,8 @@ llvm::Error tc::checkSchedule(const MatmulProblem &problem, const Chip &chip,
                      chip.name);
 
   if (given.hasTail() &&
-      (given.getNumPartials() == 1 || !given.tile || problem.isDynamic))
-    return makeError(
-        "a tail needs a tile, a split and a result of static sizes");
+      (given.getNumPartials() == 1 || !given.tile || !problem.hasStaticSide()))
+    return makeError("a tail needs a tile, a split and a static M or N");
   if (given.getNumPartials() == 1)
     return llvm::Error::success();
   if (!problem.hasElementwiseEpilogue())
@@ -253,8 +252,7 @@ void Search::add(const Schedule &schedule, const CostModel &model) {
 
 llvm::Error Search::checkSplitK(const Schedule &schedule,
                                 const CostModel &model) const {
-  if (schedule.hasTail() &&
-      Tail::of(model.getTiles(), *schedule.tail).first < 1)
+  if (schedule.hasTail() && model.getTail(*schedule.tail).first < 1)
     return makeError("a tail of {0} leaves nothing before it, of {1}x{2} tiles",
                      *schedule.tail, model.getTiles()[0], model.getTiles()[1]);
   if (!addsInCluster(chip, schedule.getNumPartials()))
@@ -305,11 +303,12 @@ void Search::addSplitK(Schedule schedule, const CostModel &model) {
 /// Adds a variant that uses split-K for the last wave only, if that is less
 /// than half full.
 void Search::addTail(Schedule schedule, const CostModel &model) {
+
   Coord tiles = model.getTiles();
-  int dim = Tail::of(tiles, 0).dim;
+  int dim = model.getTail(0).dim;
   int64_t across = std::min(problem.batch * tiles[1 - dim], tile::kMaxExtent);
   int64_t all = across * tiles[dim], wave = chip.card.multiprocessors;
-  if (problem.isDynamic || all < wave || all % wave == 0)
+  if (!problem.hasStaticSide() || all < wave || all % wave == 0)
     return;
   int64_t unit = (*schedule.cluster)[dim];
   int64_t head = all / wave * wave / across / unit * unit;

@@ -1,7 +1,6 @@
 //===- ScheduleCost.cpp - The cost model ----------------------------------===//
 
 #include "tc/Dialect/TC/Scheduling/ScheduleCost.h"
-#include "tc/Dialect/TC/Scheduling/SplitK.h"
 #include "tc/Dialect/TC/Scheduling/Traffic.h"
 #include "tc/Dialect/TC/Utils/Formats.h"
 #include "tc/Dialect/Tile/Utils/Roles.h"
@@ -98,6 +97,13 @@ CostModel::CostModel(const MatmulProblem &problem, const Chip &chip,
           getLaunchRegisters(
               2 * (usesTma ? tile::RolePlan::get(chip, warps).getBlockWarps()
                            : warps));
+}
+
+Tail CostModel::getTail(int64_t count) const {
+  auto known = [&](int dim) {
+    return problem.isSideDynamic[dim] ? ShapedType::kDynamic : tiles[dim];
+  };
+  return Tail::of({known(0), known(1)}, count);
 }
 
 int64_t CostModel::countClustersInWave(int64_t size) const {
@@ -346,7 +352,7 @@ Estimate CostModel::estimate(const Schedule &chosen) const {
   double longest = 0;
   Estimate total;
   if (chosen.hasTail()) {
-    Tail tail = Tail::of(tiles, *chosen.tail);
+    Tail tail = getTail(*chosen.tail);
     Coord head = tiles, rest = tiles;
     head[tail.dim] = tail.first;
     rest[tail.dim] = *chosen.tail;

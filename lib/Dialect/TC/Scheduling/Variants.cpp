@@ -92,9 +92,11 @@ private:
     at.*size.field = value * size.scale;
     // A guessed K may be too short to repay a second launch.
     at.mayAddLaunches &= !size.hasCompany;
+
     return at;
   }
   void findCandidates(const Schedule &given);
+  void findRival(size_t index, const Schedule &given, const Schedule &best);
   void estimateCandidates();
   double getExcess(ArrayRef<const Candidate *> chosen) const;
   Chosen choose() const;
@@ -106,14 +108,32 @@ private:
   Budget budget;
   SmallVector<int64_t> sizes;
   std::vector<Candidate> candidates;
+  /// By the index of a size, the time of a static kernel that cuts its tail
+  /// from the dynamic side. No variant can, but one must come near it.
+  llvm::DenseMap<size_t, double> rivals;
 };
 } // namespace
+
+void Cover::findRival(size_t index, const Schedule &given,
+                      const Schedule &best) {
+  MatmulProblem fixed = getProblem(sizes[index]);
+  // A tail gains at most the idle part of the last wave.
+  Estimate own = estimate(fixed, chip, best);
+  if (size.hasCompany || own.waves == 1 ||
+      own.waveEfficiency * kWorthASearch >= 1)
+    return;
+  fixed.isSideDynamic = {};
+  if (auto rival =
+          llvm::expectedToOptional(completeSchedule(fixed, chip, given));
+      rival && rival->hasTail())
+    rivals[index] = estimate(fixed, chip, *rival).clocks;
+}
 
 void Cover::findCandidates(const Schedule &given) {
   // The cost model does not see the hints for the L2 cache.
   auto getKey = [](const Schedule &s) {
     return std::tie(s.tile, s.stages, s.warps, s.cluster, s.halo, s.swap,
-                    s.pingpong, s.split);
+                    s.pingpong, s.split, s.tail);
   };
   auto add = [&](const Schedule &next) {
     if (llvm::none_of(candidates,
@@ -138,6 +158,7 @@ void Cover::findCandidates(const Schedule &given) {
     best = ranked->front();
     least = estimate(at, chip, *best).clocks;
     add(*best);
+    findRival(index, given, *best);
     // A faster one that lost for its waste may win at a neighbouring size.
     constexpr size_t kRunnersUp = 2;
     for (const Schedule &next :
@@ -149,9 +170,9 @@ void Cover::findCandidates(const Schedule &given) {
 }
 
 void Cover::estimateCandidates() {
-  for (int64_t value : sizes) {
+  for (auto [index, value] : llvm::enumerate(sizes)) {
     MatmulProblem at = getProblem(value);
-    double best = INFINITY;
+    double best = rivals.lookup_or(index, INFINITY);
     for (Candidate &each : candidates) {
       each.slowdowns.push_back(estimate(at, chip, each.schedule).clocks);
       best = std::min(best, each.slowdowns.back());

@@ -52,6 +52,8 @@ struct MatmulProblem {
   bool isDynamic = false;
   /// Whether `k` is a guess.
   bool isKDynamic = false;
+  /// Whether `m` is one, and `n`.
+  std::array<bool, 2> isSideDynamic{};
 
   /// A convolution accumulates over `k` once for each filter tap. A GEMM that
   /// is no convolution has 0.
@@ -121,6 +123,7 @@ struct MatmulProblem {
 
   /// The tiles of `side` columns that cover N.
   int64_t countColumnTiles(int64_t side) const;
+  bool hasStaticSide() const { return !isSideDynamic[0] || !isSideDynamic[1]; }
   bool isGrouped() const { return taps > 0 && batch > 1 && !batchesAreImages; }
   tile::Engine getReader(size_t index) const {
     return index < readers.size() ? readers[index] : tile::Engine::Tma;

@@ -12,6 +12,7 @@
 #define TC_DIALECT_TC_SCHEDULING_SCHEDULECOST_H
 
 #include "tc/Dialect/TC/Scheduling/ScheduleFit.h"
+#include "tc/Dialect/TC/Scheduling/SplitK.h"
 
 namespace mlir::tc {
 
@@ -41,6 +42,8 @@ public:
 
   /// The tiles along M and N.
   tile::Coord getTiles() const { return tiles; }
+  /// The last `count` rows or columns of them.
+  Tail getTail(int64_t count) const;
   /// The K steps that split-K shares out.
   int64_t getSteps() const { return steps; }
   /// How many clusters of `size` blocks make a wave, in which each block has a

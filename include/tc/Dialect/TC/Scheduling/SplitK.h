@@ -35,20 +35,23 @@ struct Tail {
   int dim = 0;
   int64_t first = 0;
 
-  /// The last `count` rows of `tiles`, or columns if there are more of those.
+  /// The last `count` rows of `tiles`, or columns if there are more of those. A
+  /// dynamic count is negative, so its side is never cut.
   static Tail of(std::array<int64_t, 2> tiles, int64_t count) {
     int dim = tiles[1] > tiles[0];
     return {dim, tiles[dim] - count};
   }
 
   /// For a result whose last two `sizes` are M and N. Without a tail in
-  /// `schedule` it is all tiles, and the sizes may be dynamic.
+  /// `schedule` it is all tiles.
   static Tail of(ScheduleAttr schedule, ArrayRef<int64_t> sizes) {
     if (!schedule.hasTail())
       return {};
     auto count = [&](int dim) {
-      return llvm::divideCeilSigned(sizes.take_back(2)[dim],
-                                    schedule.getTile()[dim]);
+      int64_t size = sizes.take_back(2)[dim];
+      return ShapedType::isDynamic(size)
+                 ? size
+                 : llvm::divideCeilSigned(size, schedule.getTile()[dim]);
     };
     return of({count(0), count(1)}, *schedule.getTail());
   }
