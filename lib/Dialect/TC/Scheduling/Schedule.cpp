@@ -231,6 +231,12 @@ void Search::add(const Schedule &schedule, const CostModel &model) {
     score *= kClearGain;
   if (needed < (1 - kMostWaste) * estimate.paddedProducts)
     score *= kClearGain;
+  // So is the traffic in shared memory, which decides among near equals. A
+  // convolution spends it to spare the L2 cache.
+  constexpr double kNearEqual = 1.06;
+  if (estimate.outlastsLaunch && estimate.crowdsSharedMemory &&
+      problem.taps <= 1)
+    score *= kNearEqual;
   // Prefer fewer blocks for a kernel that is bound by its launch latency.
   constexpr double kEachDoubling = 1.02;
   if (!estimate.outlastsLaunch)

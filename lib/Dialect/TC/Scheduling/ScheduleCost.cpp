@@ -27,6 +27,10 @@ static constexpr double kUnhidden = 0.05;
 /// 4% that has been published for a tile of 128x256.
 static constexpr double kL2Burden = 0.06;
 
+/// How long the K loops may use shared memory, beside the least time of the
+/// Tensor Cores or of device memory. It never overlaps the second perfectly.
+static constexpr double kSharedBesideTensor = 1.1, kSharedBesideMemory = 0.68;
+
 static double real(int64_t number) { return static_cast<double>(number); }
 
 /// The whole K, with a convolution's taps.
@@ -209,6 +213,7 @@ CostModel::Clocks CostModel::getStep(Coord cluster, double l2Rate) const {
   step.count +=
       kUnhidden * (products + shared + l2 + latency + prologue - step.count) +
       kL2Burden * l2 + kStepOverhead;
+  step.shared = shared;
   return step;
 }
 
@@ -320,6 +325,7 @@ Estimate CostModel::getLaunch(Coord counts, Coord cluster,
   double l2Rate = std::min(kL2Bytes, real(card.l2BytesPerClock) / real(active));
   Clocks step = getStep(cluster, l2Rate);
   double loop = real(length) * step.count;
+  launch.sharedClocks = real(launch.waves) * real(length) * step.shared;
   double rest = partials > 1
                     ? getSplitKReduction(partials, launch.blocks, l2Rate)
                     : getEpilogue(l2Rate, /*isWhole=*/true);
@@ -363,6 +369,7 @@ Estimate CostModel::estimate(const Schedule &chosen) const {
     total.blocks += last.blocks;
     total.waves += last.waves;
     total.paddedProducts += last.paddedProducts;
+    total.sharedClocks += last.sharedClocks;
   } else {
     total = getLaunch(tiles, *chosen.cluster, chosen.getNumPartials());
     longest = countSteps(total, chosen.getNumPartials());
@@ -381,10 +388,13 @@ Estimate CostModel::estimate(const Schedule &chosen) const {
       card.getMemoryBytesPerClock();
   if (hasPartialReductions())
     total.clocks += kLaunchLatency + kLoadLatency;
-  total.outlastsLaunch =
-      std::max(memory, total.usefulProducts /
-                           getProductsPerClock(problem, card) /
-                           real(card.multiprocessors)) >= kLaunchLatency;
+  double tensor = total.usefulProducts / getProductsPerClock(problem, card) /
+                  real(card.multiprocessors);
+  total.outlastsLaunch = std::max(memory, tensor) >= kLaunchLatency;
+  // Only busy Tensor Cores hold the clock down.
+  total.crowdsSharedMemory =
+      total.sharedClocks * card.gigahertz / card.boostGigahertz >
+      std::max(kSharedBesideTensor * tensor, kSharedBesideMemory * memory);
   if (memory > total.clocks)
     total.limit = "device memory";
   // The two overlap the better, the more one of them dominates.

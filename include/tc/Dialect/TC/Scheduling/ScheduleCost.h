@@ -29,6 +29,10 @@ struct Estimate {
   /// The multiply-adds that Tensor Cores make, padding included, and those that
   /// the result needs. A 3xTF32 multiply-add counts as one.
   double paddedProducts = 0, usefulProducts = 0;
+  /// How long the K loops of the busiest multiprocessor use its shared memory.
+  double sharedClocks = 0;
+  /// Whether that alone keeps the kernel from the roofline.
+  bool crowdsSharedMemory = false;
 };
 
 /// Scores the schedules that share a tile, its warps and its stages.
@@ -56,6 +60,8 @@ private:
   struct Clocks {
     double count;
     StringRef limit;
+    /// Of a K step, those in which shared memory is busy.
+    double shared = 0;
   };
   Clocks getStep(tile::Coord cluster, double l2Rate) const;
   double getPrologueClocks() const;
