@@ -1,9 +1,12 @@
 """A convolution whose epilogue stores channels first, with a GEMM for each image."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
-from support import rows
+from support import rows, tools
+from support.conv_sources import square
 from support.convolutions import conv, relu
 from support.machine_code import assemble_cleanly
 from support.programs import Program
@@ -75,6 +78,63 @@ def test_a_scale_for_each_image_a_residual_and_a_global_pool_fuse(chip):
     p.output(rows.reduce(p, "addf", y, p.fill((2, 24), 0, "f32"), [2, 3]))
     launches = p.check(chip).launches
     assert max(launch["global_bytes_written"] for launch in launches) < y.array.size * 4
+
+
+def find_passes(p, chip):
+    """The launches that write at least an f16 result."""
+    size = p.results[0].array.size
+    launches = p.check(chip).launches
+    return [each["kernel"] for each in launches if each["global_bytes_written"] >= 2 * size]
+
+
+@both_chips
+@pytest.mark.parametrize(
+    ("image", "taps", "options"),
+    [
+        ((2, 32, 24, 24), (3, 3), {"padding": 1}),
+        ((8, 40, 14, 14), (3, 3), {"padding": 1}),
+        ((2, 32, 11, 13), (3, 3), {"dynamic": (True, False, True, True)}),
+        ((2, 32, 29, 30), (7, 7), {}),
+        ((2, 16, 600), (4,), {"fields": "halo = false"}),
+    ],
+)
+def test_depthwise(chip, image, taps, options):
+    p = Program()
+    y = layer(p, image, (image[1], 1, *taps), groups=image[1], **options)
+    p.output(relu(p, y, p.argument(y.array.shape, "f16", dynamic=[s is None for s in y.shape])))
+    assert find_passes(p, chip)[-1] in ("main_strips", "main_strips_general", "main_depthwise")
+
+
+@both_chips
+@pytest.mark.parametrize("side", [7, 14])
+def test_small_images_too(chip, side):
+    p = Program()
+    p.output(layer(p, (4, 32, side, side), (64, 32, 3, 3), padding=1))
+    check_ends_with_the_gemm(p, chip)
+
+
+def test_a_large_batch_of_tiny_images_keeps_its_full_tiles():
+    each = replace(square(256, 3, 512, 512, 3), layout="channels_first")
+    lowered = tools.call("tc-opt", each.source(), "--lower-to-tensorcore=stop-after=tc")
+    assert "tc.contract" not in lowered.split("tc.group ")[-1]
+
+
+@both_chips
+@pytest.mark.parametrize(("side", "groups"), [(1, 1), (3, 1), (3, 32)])
+def test_the_last_layer_of_a_chain_with_a_residual(chip, side, groups):
+    p = Program()
+
+    def step(x, side, groups=1):
+        shape = (32, 32 // groups, side, side)
+        w = p.argument(shape, "f16", p.random.integers(-1, 2, shape))
+        return conv(p, x, w, "f16", padding=side // 2, groups=groups, channels_first=True)
+
+    pixels = p.random.integers(0, 2, (2, 32, 24, 24)) * (p.random.random((2, 32, 24, 24)) < 0.1)
+    first = relu(p, step(p.argument(pixels.shape, "f16", pixels), 3))
+    p.output(relu(p, step(first, side, groups), first))
+    # The image's transpose, and the two layers.
+    passes = find_passes(p, chip)
+    assert len(passes) == 3 and "elementwise" not in passes[-1]
 
 
 def test_the_transpose_behind_a_linalg_convolution_goes_too():

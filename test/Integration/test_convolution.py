@@ -249,7 +249,7 @@ def test_a_channels_first_chain_changes_layout_at_its_ends(chip):
         for kind, launch in zip(kinds(run), run.launches, strict=True)
         if launch["global_bytes_written"] == 4 * first.array.size
     ]
-    assert activations == ["elementwise", "conv", "matmul", "conv", "matmul", "elementwise"]
+    assert activations == ["elementwise", "conv", "matmul", "conv", "matmul"]
 
 
 @pytest.mark.parametrize(

@@ -317,8 +317,13 @@ SmallVector<unsigned> tc::getFetchableInputs(const Gemm &gemm,
              (llvm::is_contained(space.order, dim) &&
               getStaticValue(space.arrays[input].strides[dim]) != 0);
     };
+    // The last layer of a channels-first chain has a channels-last residual.
+    std::optional<unsigned> along = space.getContiguousDim(input);
+    bool liesAlongTile =
+        along == minor ||
+        (along == n && space.arrays[input].getElementBytes() > 1);
     if (!element.use_empty() && !isFetched(element) && space.has(input, m) &&
-        space.has(input, n) && space.getContiguousDim(input) == minor &&
+        space.has(input, n) && liesAlongTile &&
         space.broadcasts[input].empty() &&
         llvm::all_of(llvm::seq<unsigned>(space.sizes.size()), suitsMap) &&
         space.arrays[input].getElementBytes() <= kMaxElementBytes &&

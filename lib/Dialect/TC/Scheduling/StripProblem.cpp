@@ -58,7 +58,8 @@ StripSpace::StripSpace(ImplicitLocOpBuilder &b, const Gemm &gemm)
     if (unsigned input = element.getArgNumber();
         !element.use_empty() && !isFetched(element) && has(input, rows) &&
         has(input, columns) && broadcasts[input].empty() &&
-        getContiguousDim(input) == (isChannelsFirst ? positions : columns) &&
+        (getContiguousDim(input) == columns ||
+         (isChannelsFirst && getContiguousDim(input) == positions)) &&
         arrays[input].getElementBytes() > 1 &&
         arrays[input].getElementBytes() <= kMaxFetchedBytes)
       fetched.push_back(input);

@@ -313,6 +313,8 @@ SmallVector<double> StripBlock::estimate(int64_t stages,
       std::max(kStepLatency + tensor + 2 * step.instructions,
                kLoadLatency / real(std::max<int64_t>(stages - 1, 1)));
   // Its bytes, of which short runs of memory cost more.
+  // A transposed tile is stored in panels that divide its rows.
+  constexpr int64_t kLine = 128;
   auto getPenalty = [&](int64_t run) {
     constexpr int64_t kSector = 32;
     return 1 + (kRunOverhead + real(run % kSector)) / real(run);
@@ -322,8 +324,9 @@ SmallVector<double> StripBlock::estimate(int64_t stages,
       real(width * problem.columns *
            (problem.resultBytes + problem.fetchedBytes)) /
       tiles *
-      (problem.isChannelsFirst ? getPenalty(tile[0] * problem.resultBytes)
-                               : penalty);
+      (problem.isChannelsFirst
+           ? getPenalty(std::gcd(tile[0] * problem.resultBytes, kLine))
+           : penalty);
   double loaded =
       real(newRows) * penalty *
       std::min(real(getRowBytes()),

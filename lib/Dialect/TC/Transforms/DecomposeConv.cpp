@@ -2,6 +2,8 @@
 
 #include "tc/Dialect/TC/Algorithms/Conv/Rewrites.h"
 #include "tc/Dialect/TC/IR/HostFlow.h"
+#include "tc/Dialect/TC/Scheduling/ScheduleCost.h"
+#include "tc/Dialect/TC/Scheduling/Traffic.h"
 #include "tc/Dialect/TC/Transforms/Passes.h"
 #include "tc/Dialect/TC/Utils/Formats.h"
 #include "tc/Dialect/TC/Utils/Gemm.h"
@@ -10,6 +12,8 @@
 
 #include "mlir/Dialect/Utils/IndexingUtils.h"
 #include "llvm/Support/FormatVariadic.h"
+
+#include <numeric>
 
 namespace mlir::tc {
 #define GEN_PASS_DEF_TCDECOMPOSECONV
@@ -87,46 +91,96 @@ static Value getChannelsFirstResult(ConvOp op) {
   return matchPermute(result).second == order ? result : Value();
 }
 
-/// Whether elementwise ops join `result` to another convolution. All of those
-/// had then better stay channels last.
-static bool meetsConvolution(Value result) {
+/// Whether elementwise ops lead from `start` to a convolution: one that reads
+/// it, or with `backward` one that it is computed from.
+static bool reachesConvolution(Value start, bool backward) {
   constexpr size_t kMaxVisits = 64;
   SetVector<Value> reached;
-  reached.insert(result);
-  for (size_t next = 0; next < std::min(reached.size(), kMaxVisits); ++next) {
-    auto visit = [&](Operation *op) {
-      auto group = dyn_cast_if_present<GroupOp>(op);
-      if (group ? !isElementwise(group) : !op || !isReshape(op))
-        return isa_and_present<ConvOp>(op);
-      reached.insert_range(op->getResults());
-      reached.insert_range(group ? ValueRange(group.getIns())
-                                 : op->getOperands().take_front());
-      return false;
-    };
-    if (llvm::any_of(reached[next].getUsers(), visit) ||
-        (next > 0 && visit(reached[next].getDefiningOp())))
+  reached.insert(start);
+  auto visit = [&](Operation *op) {
+    auto group = dyn_cast_if_present<GroupOp>(op);
+    if (group ? !isElementwise(group) : !op || !isReshape(op))
+      return isa_and_present<ConvOp>(op);
+    reached.insert_range(!backward ? ValueRange(op->getResults())
+                         : group   ? ValueRange(group.getIns())
+                                   : op->getOperands().take_front());
+    return false;
+  };
+  for (size_t next = 0; next < std::min(reached.size(), kMaxVisits); ++next)
+    if (backward ? visit(reached[next].getDefiningOp())
+                 : llvm::any_of(reached[next].getUsers(), visit))
       return true;
-  }
   return false;
 }
 
-/// Whether the epilogue of `op` should store its result channels first. Its
-/// tiles then end with each image, which small images would mostly pad.
-static bool storesChannelsFirst(ConvOp op) {
-  constexpr int64_t kLeastPositions = 512;
-  Value result = getChannelsFirstResult(op);
-  if (!result || getAlgorithm(op) != ConvAlgorithm::ImplicitGemm ||
-      op.getWindow().isPointwise())
+/// Whether a GEMM for each small image, whose tiles end with that image, is
+/// estimated to beat one GEMM for all and a pass that transposes its result.
+static bool repaysPadding(ConvOp op, int64_t positions) {
+  constexpr int64_t kLikelyImages = 32, kLeastChannels = 16,
+                    kNegligibleBytes = 16 << 10;
+  ConvProblem conv = ConvProblem::of(op);
+  Chip chip = getDeviceChip(op);
+  // A schedule is written for the tiles of the whole batch.
+  if (ShapedType::isDynamicShape(conv.filter) || op.getSchedule() ||
+      isBatchInvariant(op) || conv.operand.getIntOrFloatBitWidth() < 8 ||
+      llvm::errorToBool(tile::checkOperands(
+          chip, conv.operand, op.getFilter().getType().getElementType())))
     return false;
-  ArrayRef<int64_t> filter = op.getFilter().getType().getShape(),
-                    shape = cast<ShapedType>(result.getType()).getShape();
-  bool isDepthwise = op.getGroups() > 1 &&
-                     filter.front() == static_cast<int64_t>(op.getGroups());
-  return !isDepthwise && !llvm::is_contained(filter, 0) &&
-         !llvm::is_contained(shape, 0) &&
-         (ShapedType::isDynamicShape(shape.drop_front(2)) ||
-          ShapedType::getNumElements(shape.drop_front(2)) >= kLeastPositions) &&
-         !meetsConvolution(result);
+  int64_t images = ShapedType::isDynamic(conv.image.front())
+                       ? kLikelyImages
+                       : std::min(conv.image.front(), tile::kMaxExtent),
+          bytes = tile::getElementBytes(op.getType().getElementType());
+  double stored = static_cast<double>(images * positions * bytes) *
+                  static_cast<double>(conv.filter.front());
+  if (stored <= kNegligibleBytes)
+    return false;
+  // Strips end with each image anyway.
+  if (conv.groups > 1 && conv.filter.back() <= kLeastChannels)
+    return true;
+
+  MatmulProblem whole{conv.groups,
+                      std::min(images * positions, tile::kMaxExtent),
+                      conv.filter.front() / conv.groups,
+                      conv.filter.back(),
+                      conv.operand,
+                      conv.operand.isF32() && !conv.tf32,
+                      /*products=*/1};
+  whole.taps = conv.window.isPointwise() ? 0 : conv.window.getNumTaps();
+  whole.resultBytes = bytes;
+  MatmulProblem each = whole;
+  each.batch = std::min(each.batch * images, tile::kMaxExtent);
+  each.m = positions;
+  each.batchesAreImages = conv.groups == 1;
+  each.isResultTransposed = true;
+  each.resultVectorBytes = std::gcd(positions * bytes, kVectorBytes);
+  auto getClocks = [&](const MatmulProblem &problem) {
+    std::optional<Schedule> best =
+        llvm::expectedToOptional(completeSchedule(problem, chip, {}));
+    return best ? estimate(problem, chip, *best).clocks : HUGE_VAL;
+  };
+  return getClocks(each) < getClocks(whole) + getLaunchClocks(chip) +
+                               getMemoryClocks(chip, 2 * stored);
+}
+
+/// Whether the epilogue of `op` should store its result channels first.
+static bool storesChannelsFirst(ConvOp op) {
+  constexpr int64_t kManyPositions = 512;
+  Value result = getChannelsFirstResult(op);
+  if (!result || getAlgorithm(op) != ConvAlgorithm::ImplicitGemm)
+    return false;
+  // A further convolution wants its image channels last. A 1x1 one gains only
+  // where that is how it gets its own.
+  ArrayRef<int64_t> shape = cast<ShapedType>(result.getType()).getShape();
+  if (llvm::is_contained(op.getFilter().getType().getShape(), 0) ||
+      llvm::is_contained(shape, 0) ||
+      reachesConvolution(result, /*backward=*/false) ||
+      (op.getWindow().isPointwise() &&
+       !reachesConvolution(op.getInput(), /*backward=*/true)))
+    return false;
+  if (ShapedType::isDynamicShape(shape.drop_front(2)))
+    return true;
+  int64_t positions = ShapedType::getNumElements(shape.drop_front(2));
+  return positions >= kManyPositions || repaysPadding(op, positions);
 }
 
 /// Whether `op` is the product of its filter with each image's channels-first
@@ -254,7 +308,9 @@ struct DecomposeConv : tc::impl::TCDecomposeConvBase<DecomposeConv> {
     // last too.
     auto ops = getHostOps<ConvOp>(getOperation());
     bool keepsLayout = llvm::all_of(ops, multipliesEachImage);
-    auto arePerImage = llvm::map_to_vector(ops, storesChannelsFirst);
+    auto arePerImage = llvm::map_to_vector(ops, [&](ConvOp op) {
+      return !keepsLayout && storesChannelsFirst(op);
+    });
     for (auto [op, isPerImage] : llvm::zip(ops, arePerImage))
       if (failed(decompose(op, keepsLayout && multipliesEachImage(op),
                            isPerImage)))

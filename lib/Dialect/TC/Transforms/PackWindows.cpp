@@ -121,14 +121,20 @@ private:
     SmallVector<ReassociationIndices> groups{pixels, {window.getRank() + 1}};
     std::optional<Strided> lhs = image.collapse(b, groups),
                            rhs = filter.collapse(b, groups);
-    if (!lhs || !rhs || gemm.getImageDim() ||
-        (op.getSchedule() && op.getSchedule()->hasHalo()))
+    std::optional<unsigned> images = gemm.getImageDim();
+    if (images)
+      lhs = image.collapse(
+          b, {{0}, {pixels.begin() + 1, pixels.end()}, groups.back()});
+    if (!lhs || !rhs || (op.getSchedule() && op.getSchedule()->hasHalo()))
       return;
     Value left = lhs->build(b), right = rhs->build(b);
     replace([&](unsigned rows, unsigned columns) {
       unsigned k = op.getNumDims();
+      SmallVector<int64_t> dims{rows, k};
+      if (images)
+        dims.insert(dims.begin(), *images);
       return createContraction(
-          b, {left, pickDims(b.getContext(), k + 1, {rows, k})},
+          b, {left, pickDims(b.getContext(), k + 1, dims)},
           {right, pickDims(b.getContext(), k + 1, {columns, k})});
     });
   }

@@ -21,13 +21,13 @@ namespace mlir::tc {
 using namespace mlir;
 using namespace mlir::tc;
 
-/// Whether `value` is the result of a convolution, perhaps reshaped.
-static bool isConvolution(Value value) {
+/// The convolution whose result `value` is, perhaps reshaped.
+static std::optional<Gemm> findConvolution(Value value) {
   while (isa_and_present<tensor::ExpandShapeOp, tensor::CollapseShapeOp>(
       value.getDefiningOp()))
     value = value.getDefiningOp()->getOperand(0);
   auto op = value.getDefiningOp<GroupOp>();
-  return op && Gemm(op).getWindow();
+  return op && Gemm(op).getWindow() ? std::optional(Gemm(op)) : std::nullopt;
 }
 
 namespace {
@@ -37,10 +37,15 @@ public:
     if (op.isOnMemory() || !isElementwise(op) || op.getSchedule() ||
         !op.getBroadcasts().empty())
       return;
+    if (llvm::any_of(op.getIns(),
+                     [&](Value input) { return isFinal(input); })) {
+      settled.insert(op.getResult(0));
+      return;
+    }
     for (auto [value, map, broadcasts] : getInputs(op)) {
       auto [source, order] = matchPermute(value);
       if (!source || !map.isPermutation() ||
-          !(sunk.contains(source) || isConvolution(source)))
+          !(sunk.contains(source) || findConvolution(source)))
         continue;
       // The dimension of `op` that each dimension of `source` is.
       SmallVector<int64_t> dims(order.size());
@@ -53,6 +58,13 @@ public:
   }
 
 private:
+  /// Whether `value` comes from a convolution that stores channels first. The
+  /// ops behind it are its epilogue, and stay in that order.
+  bool isFinal(Value value) const {
+    std::optional<Gemm> conv = findConvolution(value);
+    return conv ? conv->getImageDim().has_value() : settled.contains(value);
+  }
+
   /// Makes dimension i of `op` what `dims[i]` was, and transposes its result
   /// back.
   void reorder(GroupOp op, ArrayRef<int64_t> dims) {
@@ -92,6 +104,8 @@ private:
 
   /// The values that are in a convolution's order.
   DenseSet<Value> sunk;
+  /// Those that are final, by way of elementwise ops.
+  DenseSet<Value> settled;
 };
 
 struct SinkTransposes : tc::impl::TCSinkTransposesBase<SinkTransposes> {

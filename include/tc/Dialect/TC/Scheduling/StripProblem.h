@@ -35,8 +35,8 @@ struct StripSpace : KernelSpace {
 
   /// Whether the first result is contiguous along its pixels.
   bool isChannelsFirst;
-  /// The inputs of the epilogue that are as large as the result and lie like
-  /// it, such as a residual. Each step copies them along with its pixels.
+  /// The inputs of the epilogue that are as large as the result, such as a
+  /// residual. Each step copies them along with its pixels.
   SmallVector<unsigned> fetched;
 };
 
