@@ -77,8 +77,8 @@ class Shape:
         pixels, groups = prod(problem.result.shape[:-1]), self.kernel.groups
         filters, *taps, channels = self.kernel.weights
         if self.schedule.get("strip") and self.path == "first":
-            # Two rows of taps share their MMAs, and each is padded to 16 bytes.
-            depth = 2 * pieces(taps[0], 2) * 8 * pieces(taps[1] * channels, 8)
+            # Each row of taps is padded to 8 elements, and all of them to whole MMAs.
+            depth = 16 * pieces(taps[0] * pieces(taps[1] * channels, 8), 2)
             return StripTiling(self.schedule, problem.result.shape, depth, lag=0)
         if self.schedule.get("strip"):
             lag = (taps[0] - 1) // problem.layer.strides[0]

@@ -80,8 +80,11 @@ std::pair<int64_t, int64_t> StripProblem::locate(int64_t row) const {
 }
 
 int64_t StripProblem::getFoldedDepth() const {
-  // Two rows share their MMAs.
-  return roundUp(across.filter * channels, kStepK / 2);
+  return roundUp(across.filter * channels, kVector);
+}
+
+int64_t StripProblem::getFoldedK() const {
+  return roundUp(down.filter * getFoldedDepth(), kStepK);
 }
 
 int64_t StripProblem::getFoldedLead() const {

@@ -148,8 +148,7 @@ Step StripBlock::getGroupedStep() const {
 Step StripBlock::getFoldedStep() const {
   bool wgmma = usesWgmma(problem, chip);
   int64_t rows = tile[0] / grid[0], columns = tile[1] / grid[1],
-          depth = problem.getFoldedDepth(),
-          k = divideCeilSigned<int64_t>(problem.down.filter, 2) * 2 * depth;
+          depth = problem.getFoldedDepth(), k = problem.getFoldedK();
   int64_t gathered = newRows * rows * depth / kLanesPerWarp,
           window = (problem.getLag() + 1) * gathered * bytes / 4;
   // A gather takes a wavefront of 128 bytes for each element of a thread.
@@ -213,10 +212,9 @@ int64_t StripBlock::getSlotBytes() const {
 /// At most: the ring, the weights of folded taps, and the staged results.
 int64_t StripBlock::getSharedBytes(int64_t stages) const {
   int64_t total = stages * getSlotBytes() + 2 * tile::kBufferAlignment;
+  // The alignment of the weights' buffers pads them by less than an MMA.
   if (problem.kind == Kind::Folded)
-    total += (problem.down.filter + 1) *
-             (problem.getFoldedDepth() * tile[1] * bytes +
-              tile::kBufferAlignment / 2);
+    total += (problem.getFoldedK() + 16) * (tile[1] + 8) * bytes;
   if (problem.kind != Kind::Depthwise || problem.isChannelsFirst)
     total += tile[0] * tile[1] * problem.resultBytes;
   return total;

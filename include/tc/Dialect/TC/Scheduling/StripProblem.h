@@ -65,6 +65,8 @@ struct StripProblem {
   tile::Coord getRowShape(tile::Coord tile) const;
   /// For folded taps: the K that one image row takes, with its padding.
   int64_t getFoldedDepth() const;
+  /// The K of all rows, in whole MMAs.
+  int64_t getFoldedK() const;
   /// For folded taps: the elements from the start of the buffer, which is
   /// aligned, to the first pixel of the window.
   int64_t getFoldedLead() const;

@@ -8,8 +8,9 @@
 //     position 0    [ 0  1  2 ... 20 ] 0 0 0
 //     position 1    [ 6  7  8 ... 26 ] 0 0 0
 //
-// Two such rows make a K of 48. The fragments stay in registers until the
-// window has passed their row.
+// Each run is padded to whole pieces of 8 elements, and the pieces of all the
+// filter's rows make the K. A piece stays in registers until the window has
+// passed its row.
 //
 //===----------------------------------------------------------------------===//
 
@@ -23,18 +24,23 @@ using namespace mlir;
 using namespace mlir::tc;
 using namespace mlir::tile;
 
+/// The K of a piece, and the pieces that one `tile.mma` takes at most.
+static constexpr int64_t kPiece = 8, kPiecesAtOnce = 4;
+
 namespace {
 class FoldedWindow : public SlidingWindow {
 public:
   explicit FoldedWindow(const Strip &strip)
       : strip(strip), problem(strip.problem), b(strip.kernel.b),
-        depth(problem.getFoldedDepth()) {
-    for (int64_t row = 0; row < problem.down.filter; row += 2)
-      weights.push_back(storeWeights(row));
+        depth(problem.getFoldedDepth()), pieces(depth / kPiece) {
+    int64_t all = problem.getFoldedK();
+    for (int64_t k = 0; k < all; k += kPiece * kPiecesAtOnce)
+      weights.push_back(
+          storeWeights(k, std::min(all - k, kPiece * kPiecesAtOnce)));
     // Each warp of `mma.sync` would read them again in every step.
     if (!usesWgmma(problem, getChip(strip.gemm.getGroup())))
-      for (Value &pair : weights)
-        pair = readWhole(b, pair);
+      for (Value &filter : weights)
+        filter = readWhole(b, filter);
 
     Int zero = Int::i32(b, 0);
     Int left =
@@ -56,31 +62,33 @@ public:
   }
 
   SmallVector<Value> start() override {
-    return SmallVector<Value>(problem.getLag() * problem.getNewRows().size(),
-                              getZeroRow());
+    return SmallVector<Value>(problem.getLag() * problem.getNewRows().size() *
+                                  pieces,
+                              getZeroPiece());
   }
 
   SmallVector<Value> slide(ValueRange rows, ValueRange carried) override {
     window.assign(carried.begin(), carried.end());
     for (Value buffer : rows)
-      window.push_back(gather(buffer));
-    return SmallVector<Value>(ArrayRef(window).drop_front(rows.size()));
+      for (int64_t piece : llvm::seq(pieces))
+        window.push_back(gather(buffer, piece * kPiece));
+    return SmallVector<Value>(ArrayRef(window).take_back(carried.size()));
   }
 
   Value getSums() override {
-    auto getPixels = [&](int64_t row) {
+    SmallVector<Value> all, operands;
+    for (int64_t row : llvm::seq(problem.down.filter)) {
       auto [step, place] = problem.locate(row);
-      return row < problem.down.filter
-                 ? window[step * problem.getNewRows().size() + place]
-                 : getZeroRow();
-    };
-    auto pairs = llvm::map_to_vector(
-        llvm::seq<int64_t>(std::ssize(weights)), [&](int64_t pair) -> Value {
-          return ConcatOp::create(b, getType({strip.shape[0], 2 * depth}),
-                                  getPixels(2 * pair), getPixels(2 * pair + 1));
-        });
+      int64_t first = step * std::ssize(problem.getNewRows()) + place;
+      llvm::append_range(all, ArrayRef(window).slice(first * pieces, pieces));
+    }
+    all.resize(problem.getFoldedK() / kPiece, getZeroPiece());
+    for (size_t first = 0; first < all.size(); first += kPiecesAtOnce)
+      operands.push_back(concatenate(
+          b, ArrayRef(all).drop_front(first).take_front(kPiecesAtOnce)));
+
     Value sums = getZeroSum(b, strip.shape, problem.operand);
-    for (auto [pixels, filter] : llvm::zip_equal(pairs, weights))
+    for (auto [pixels, filter] : llvm::zip_equal(operands, weights))
       sums = MmaOp::create(b, pixels, filter, sums, /*async=*/false,
                            /*promote=*/false, /*per_warp=*/false,
                            /*nibbles=*/false, /*unsigned_a=*/false,
@@ -92,23 +100,23 @@ private:
   RankedTensorType getType(Coord shape) const {
     return RankedTensorType::get(shape, problem.operand);
   }
-  Value getZeroRow() {
+  Value getZeroPiece() {
     return arith::ConstantOp::create(
-        b, b.getZeroAttr(getType({strip.shape[0], depth})));
+        b, b.getZeroAttr(getType({strip.shape[0], kPiece})));
   }
   Int iota(Coord shape, int dim) {
     return {b, IotaOp::create(b, getType(shape).clone(b.getI32Type()), dim)};
   }
 
-  /// Puts the filter's `row` and the next in a buffer, and returns that as a B.
+  /// Puts `count` of K from `start` on in a buffer, and returns that as a B.
   /// A tap that the filter lacks is looked up outside it, and so is zero.
-  Value storeWeights(int64_t row) {
-    Coord shape{strip.shape[1], 2 * depth};
-    Int k = iota(shape, 1), inRow = k % depth;
+  Value storeWeights(int64_t start, int64_t count) {
+    Coord shape{strip.shape[1], count};
+    Int k = iota(shape, 1) + start, inRow = k % depth;
     Int first(b, tensor::SplatOp::create(b, Int(b, strip.column) * shape[0],
                                          Value(k).getType()));
     SmallVector<Value> indices;
-    for (Int index : {k / depth + row, inRow / problem.channels,
+    for (Int index : {k / depth, inRow / problem.channels,
                       first + iota(shape, 0), inRow % problem.channels})
       indices.push_back(index.toI64());
     KernelOperand filter = strip.getFilter(
@@ -122,10 +130,10 @@ private:
     return TransposeOp::create(b, buffer);
   }
 
-  /// The run of each position in one image row.
-  Value gather(Value buffer) {
-    Coord shape{strip.shape[0], depth};
-    Int k = iota(shape, 1);
+  /// The piece from `start` on of each position's run in one image row.
+  Value gather(Value buffer, int64_t start) {
+    Coord shape{strip.shape[0], kPiece};
+    Int k = iota(shape, 1) + start;
     Int offsets = iota(shape, 0) * (problem.across.stride * problem.channels) +
                   k + problem.getFoldedLead();
     Value run = GatherOp::create(b, TypeRange(getType(shape)), buffer, offsets,
@@ -133,18 +141,20 @@ private:
                     .getResult(0);
     // What follows the run has weights of zero, but may be an infinity.
     int64_t length = problem.across.filter * problem.channels;
-    return length == depth ? run
-                           : (k < length).select(Int(b, run), getZeroRow());
+    return start + kPiece <= length
+               ? run
+               : (k < length).select(Int(b, run), getZeroPiece());
   }
 
   const Strip &strip;
   const StripProblem &problem;
   ImplicitLocOpBuilder &b;
-  int64_t depth;
+  /// The K of one row, and its pieces.
+  int64_t depth, pieces;
   ViewOp image;
-  /// For each two rows of the filter.
+  /// The B of each MMA.
   SmallVector<Value> weights;
-  /// The image rows of all steps that the window covers, oldest first.
+  /// The pieces of the rows of all steps that the window covers, oldest first.
   SmallVector<Value> window;
 };
 } // namespace

@@ -25,6 +25,17 @@ KernelOperand Strip::getFilter(std::array<unsigned, 2> last) const {
                            Access::LoadImage);
 }
 
+Value tc::concatenate(ImplicitLocOpBuilder &b, ArrayRef<Value> tiles) {
+  if (tiles.size() == 1)
+    return tiles.front();
+  Value left = concatenate(b, tiles.take_front(tiles.size() / 2)),
+        right = concatenate(b, tiles.drop_front(tiles.size() / 2));
+  auto [rows, columns] = getTileShape(left.getType());
+  return ConcatOp::create(
+      b, cast<RankedTensorType>(left.getType()).clone({rows, 2 * columns}),
+      left, right);
+}
+
 /// Makes the pixels of each image row part of its channels.
 static void foldRows(ImplicitLocOpBuilder &b, const Gemm &gemm,
                      KernelSpace &space) {

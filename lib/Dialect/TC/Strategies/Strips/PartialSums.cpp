@@ -67,7 +67,7 @@ public:
     return next;
   }
 
-  Value getSums() override { return concatenate(complete); }
+  Value getSums() override { return concatenate(b, complete); }
 
 private:
   Value getZero() { return getZeroSum(b, sumShape, problem.operand); }
@@ -121,19 +121,6 @@ private:
                          /*promote=*/false, /*per_warp=*/true,
                          /*nibbles=*/false, /*unsigned_a=*/false,
                          /*unsigned_b=*/false);
-  }
-
-  Value concatenate(ArrayRef<Value> tiles) {
-    if (tiles.size() == 1)
-      return tiles.front();
-    size_t half = tiles.size() / 2;
-    Value left = concatenate(tiles.take_front(half)),
-          right = concatenate(tiles.drop_front(half));
-    return ConcatOp::create(
-        b,
-        RankedTensorType::get({sumShape[0], sumShape[1] * std::ssize(tiles)},
-                              getTileElementType(left.getType())),
-        left, right);
   }
 
   const Strip &strip;

@@ -40,6 +40,9 @@ public:
   virtual Value getSums() = 0;
 };
 
+/// A power of two of equal tiles, side by side.
+Value concatenate(ImplicitLocOpBuilder &b, ArrayRef<Value> tiles);
+
 /// For a depthwise or a grouped convolution.
 std::unique_ptr<SlidingWindow> createPartialSums(const Strip &strip);
 /// For folded taps. The space has each image row as one run of channels.
