@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from support import tools
+from support.conv_sources import square
 from support.convolutions import conv, relu
 from support.machine_code import assemble_cleanly, count
 from support.programs import FORMATS, SMALL_TILE, Program
@@ -180,6 +181,15 @@ def test_few_filters_get_a_halo_that_has_no_conflicts(batch, side, channels, hal
     }}"""
     lowered = tools.call("tc-opt", source, "--lower-to-tensorcore=stop-after=tc")
     assert f"halo = {halo}" in lowered
+
+
+@pytest.mark.parametrize(("batch", "epilogue"), [(256, False), (256, True), ("?", False)])
+def test_few_filters_get_a_halo_on_ampere_and_do_not_spill(batch, epilogue):
+    source = square(256, 56, 64, 64, 3).source(epilogue=epilogue).replace("<256x", f"<{batch}x")
+    assert "halo = true" in tools.call(
+        "tc-opt", source, "--lower-to-tensorcore=chip=sm_80 stop-after=tc"
+    )
+    assemble_cleanly(source, "sm_80")
 
 
 @both_chips

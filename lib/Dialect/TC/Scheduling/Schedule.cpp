@@ -175,6 +175,9 @@ SmallVector<Coord> Search::getTiles(const Schedule &form) const {
   }
   if (form.isSwapped())
     columns.push_back(8);
+  // Beside a halo, each tile's copy of the weights is much of its traffic.
+  if (wgmma && form.halo.value_or(false))
+    rows.push_back(384);
 
   // A dimension that is needed whole takes only the sides that cover it. If
   // none does, the largest stays, for the error.
@@ -415,10 +418,12 @@ void Search::chooseEvictions(Schedule &schedule) const {
 
 llvm::Expected<SmallVector<Schedule>> Search::run() {
   // A halo makes `wgmma` take A from registers. That pays only where the L2
-  // cache is the limit, which is for few columns.
-  constexpr int64_t kMostHaloColumns = 128;
+  // cache is the limit, which is for few columns. With `mma.sync` it saves
+  // writes to shared memory, which are the limit for fewer still.
+  int64_t mostHaloColumns = wgmma ? 128 : chip.hasAsyncCopy ? 64 : 0;
   bool mayHaveHalo = problem.halo && problem.halo->hasWholeRuns() &&
-                     problem.n <= kMostHaloColumns && wgmma &&
+                     problem.n <= mostHaloColumns &&
+                     (wgmma || (problem.taps > 1 && !chip.hasWgmma)) &&
                      !given.isSwapped() && !problem.hasPrologue[0] &&
                      !needsPartialSums(problem.operand, problem.splitF32);
   Schedule form = given;

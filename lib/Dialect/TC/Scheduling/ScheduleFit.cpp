@@ -62,8 +62,9 @@ bool ScheduleFit::hasHeadroom(const Schedule &schedule) const {
       problem.products * n / std::gcd<int64_t>(n, 128) > kMaxVectors)
     return false;
   // A thread that gathers im2col rows keeps each row's address in registers.
-  constexpr int64_t kMaxRowsPerWarp = 32;
-  if (!wgmma && problem.taps > 0 && m > kMaxRowsPerWarp * warps)
+  // With a halo it has fewer of them.
+  int64_t mostRowsPerWarp = schedule.halo.value_or(false) ? 48 : 32;
+  if (!wgmma && problem.taps > 0 && m > mostRowsPerWarp * warps)
     return false;
 
   // With accumulator promotion, the second accumulator competes with operands
