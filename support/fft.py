@@ -10,9 +10,9 @@ from numpy.typing import ArrayLike
 from . import tools
 from .programs import Array, Program, Value, part_of, tensor_type, types
 
-C32, C16, CB16 = "complex<f32>", "complex<f16>", "complex<bf16>"
-ACCURACY = {"f32": 6e-7, "f16": 1e-3, "bf16": 1e-2}
-BLUESTEIN_ACCURACY = 1e-6
+C64, C32, C16, CB16 = "complex<f64>", "complex<f32>", "complex<f16>", "complex<bf16>"
+ACCURACY = {"f64": 1e-15, "f32": 6e-7, "f16": 1e-3, "bf16": 1e-2}
+BLUESTEIN_ACCURACY = {**ACCURACY, "f64": 3e-15, "f32": 1e-6}
 LARGEST_RADIX = 32
 
 
@@ -25,7 +25,7 @@ def needs_bluestein(length: int) -> bool:
 
 def accuracy(element: str, *lengths: int) -> float:
     is_chirped = any(map(needs_bluestein, lengths))
-    return max(ACCURACY[part_of(element)], BLUESTEIN_ACCURACY * is_chirped)
+    return (BLUESTEIN_ACCURACY if is_chirped else ACCURACY)[part_of(element)]
 
 
 def relative_errors(actual: Array, exact: Array, axes: Sequence[int]) -> Array:

@@ -5,6 +5,9 @@ from support.sources import Program, fft
 from .case import Case, family
 
 C32 = "complex<f32>"
+MMA = "schedule = #tc.schedule<tensor_cores = true>"
+ONE_BLOCK = "schedule = #tc.schedule<cluster = [1, 1]>"
+TMA = "schedule = #tc.schedule<stages = 2>"
 
 
 def real_round_trip(batch: int, length: int) -> str:
@@ -42,7 +45,11 @@ def fft_cases(tiny: bool) -> list[Case]:
         "a million points": fft((2, 2**20), "f32"),
     }
     in_one_block = [
-        case("rows of 6000", fft((5, 6000), "f32"), sanitize=True),
+        case("rows of 6000", fft((5, 6000), "f32", (1,), ONE_BLOCK), sanitize=True),
+        case("rows by TMA", fft((150, 600), "f32", (1,), TMA), sanitize=True),
+        case("on Tensor Cores", fft((5, 1200), "f32", (1,), MMA)),
+        case("f16 on Tensor Cores", fft((2, 256, 200), "f16", (1, 2), MMA), sanitize=True),
+        case("f64", fft((2, 101, 120), "f64", (1, 2))),
         case("rows of 1001", fft(("?", 1001), "f32", (1,), "inverse"), f"--input=37x1001x{C32}"),
         case("columns of 2048", fft((2048, 22), "f32", (0,)), sanitize=True),
         case("Bluestein", fft((9, 1009), "f32"), sanitize=True),

@@ -11,6 +11,11 @@ from .problem import Operand, Problem
 
 WIDTHS = range(6000, 14001, 1000)
 STRIPS = (4, 8, 16)
+KINDS = {
+    "registers": "tensor_cores = false",
+    "Tensor Cores": "tensor_cores = true",
+    "TMA": "stages = 2",
+}
 ACCURACY = {"f32": 6e-7, "f16": 1e-3}
 NAMES = {"f32": "complex64", "f16": "half"}
 
@@ -33,11 +38,10 @@ class Transform(Problem):
 
     @property
     def variants(self) -> dict[str, str]:
+        fields = {**KINDS, **{f"strip {strip}": f"strip = {strip}" for strip in self.strips}}
         return {
-            f"strip {strip}": sources.fft(
-                self.shape, self.part, self.axes, f"schedule = #tc.schedule<strip = {strip}>"
-            )
-            for strip in self.strips
+            name: sources.fft(self.shape, self.part, self.axes, f"schedule = #tc.schedule<{field}>")
+            for name, field in fields.items()
         }
 
     @property

@@ -43,6 +43,7 @@ ArrayRef<RuntimeFunction> tc::getRuntimeFunctions() {
       FUNCTION(tcrtWorkspace, "!llvm.func<ptr (ptr, i64)>"),
       FUNCTION(tcrtConstant, "!llvm.func<ptr (ptr, ptr, i64)>"),
       FUNCTION(tcrtChirpSpectrum, "!llvm.func<ptr (ptr, i64, i32, ptr)>"),
+      FUNCTION(tcrtChirpSpectrumF64, "!llvm.func<ptr (ptr, i64, i32, ptr)>"),
       FUNCTION(tcrtAssertionFlag, "!llvm.func<ptr (ptr, ptr)>"),
       FUNCTION(tcrtRead, "!llvm.func<i64 (ptr, ptr, i32)>"),
       FUNCTION(tcrtEncodeTiledMap,

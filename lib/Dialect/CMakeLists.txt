@@ -76,8 +76,10 @@ tc_add_library(TCTransforms
   TC/Algorithms/Fft/Banks.cpp
   TC/Algorithms/Fft/BlockCost.cpp
   TC/Algorithms/Fft/BlockPlan.cpp
+  TC/Algorithms/Fft/Codelet.cpp
   TC/Algorithms/Fft/Plan.cpp
   TC/Algorithms/Fft/Radices.cpp
+  TC/Algorithms/Fft/Stages.cpp
   TC/Bufferization/ControlFlow.cpp
   TC/Bufferization/DeviceSlices.cpp
   TC/Bufferization/InPlace.cpp
@@ -117,10 +119,13 @@ tc_add_library(TCTransforms
   TC/Scheduling/StripSchedule.cpp
   TC/Scheduling/Traffic.cpp
   TC/Scheduling/Variants.cpp
-  TC/Strategies/Fft/Butterflies.cpp
+  TC/Strategies/Fft/Chunk.cpp
   TC/Strategies/Fft/Frame.cpp
   TC/Strategies/Fft/Kernels.cpp
+  TC/Strategies/Fft/MatrixButterflies.cpp
+  TC/Strategies/Fft/Operand.cpp
   TC/Strategies/Fft/Points.cpp
+  TC/Strategies/Fft/RegisterButterflies.cpp
   TC/Strategies/Fft/Strategy.cpp
   TC/Strategies/Fft/Tiles.cpp
   TC/Strategies/Fft/Transforms.cpp

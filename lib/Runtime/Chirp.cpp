@@ -11,12 +11,12 @@
 #include <numbers>
 
 using namespace tcrt;
-using Complex = std::complex<double>;
 
 static constexpr int64_t kMaxPoints = int64_t{1} << 26;
 static constexpr int64_t kMaxPrime = 31;
 
 /// `operator*` would call a function that treats infinities.
+template <typename Complex>
 static Complex multiply(Complex x, Complex y) {
   return {x.real() * y.real() - x.imag() * y.imag(),
           x.real() * y.imag() + x.imag() * y.real()};
@@ -24,14 +24,16 @@ static Complex multiply(Complex x, Complex y) {
 
 namespace {
 /// The powers of exp(-2πi / n), as products from two short tables.
+template <typename Complex>
 class Roots {
 public:
   explicit Roots(int64_t n) {
-    double angle = -2 * std::numbers::pi / static_cast<double>(n);
+    using Real = typename Complex::value_type;
+    Real angle = -2 * std::numbers::pi_v<Real> / static_cast<Real>(n);
     for (int64_t i = 0; i < std::min(n, kStep); ++i)
-      fine.push_back(std::polar(1.0, angle * static_cast<double>(i)));
+      fine.push_back(std::polar(Real{1}, angle * static_cast<Real>(i)));
     for (int64_t i = 0; i < n; i += kStep)
-      coarse.push_back(std::polar(1.0, angle * static_cast<double>(i)));
+      coarse.push_back(std::polar(Real{1}, angle * static_cast<Real>(i)));
   }
   Complex operator[](int64_t power) const {
     return multiply(coarse[power / kStep], fine[power % kStep]);
@@ -52,9 +54,10 @@ static int64_t findSmallestFactor(int64_t n) {
 
 /// Writes to `out` the transform of the `n` points `input(first + j * stride)`.
 /// The roots are those of `n * stride`.
-template <typename Input>
+template <typename Complex, typename Input>
 static void transform(Complex *out, int64_t n, const Input &input,
-                      int64_t first, int64_t stride, const Roots &roots) {
+                      int64_t first, int64_t stride,
+                      const Roots<Complex> &roots) {
   if (n == 1) {
     *out = input(first);
     return;
@@ -99,23 +102,27 @@ static Result<int64_t> countPoints(int64_t length,
   return points;
 }
 
-Result<std::vector<std::complex<float>>>
+template <typename Part>
+Result<std::vector<std::complex<Part>>>
 tcrt::computeChirpSpectrum(int64_t length,
                            const std::vector<int64_t> &factors) {
+  using Real =
+      std::conditional_t<std::is_same_v<Part, float>, double, long double>;
+  using Complex = std::complex<Real>;
   Result<int64_t> counted = countPoints(length, factors);
   TCRT_TRY(counted.status());
   int64_t points = *counted;
 
   // The square is reduced in integers, since the angle itself would lose bits.
-  Roots chirps(2 * length);
+  Roots<Complex> chirps(2 * length);
   auto chirp = [&](int64_t j) {
     j = std::min(j, points - j);
     return j < length ? std::conj(chirps[j * j % (2 * length)]) : Complex();
   };
   std::vector<Complex> spectrum(points);
-  transform(spectrum.data(), points, chirp, 0, 1, Roots(points));
+  transform(spectrum.data(), points, chirp, 0, 1, Roots<Complex>(points));
 
-  std::vector<std::complex<float>> table(points);
+  std::vector<std::complex<Part>> table(points);
   for (int64_t k = 0; k < points; ++k) {
     int64_t position = 0, rest = k;
     for (int64_t factor : factors) {
@@ -123,7 +130,12 @@ tcrt::computeChirpSpectrum(int64_t length,
       rest /= factor;
     }
     table[position] =
-        std::complex<float>(spectrum[k] / static_cast<double>(points));
+        std::complex<Part>(spectrum[k] / static_cast<Real>(points));
   }
   return table;
 }
+
+template Result<std::vector<std::complex<float>>>
+tcrt::computeChirpSpectrum(int64_t, const std::vector<int64_t> &);
+template Result<std::vector<std::complex<double>>>
+tcrt::computeChirpSpectrum(int64_t, const std::vector<int64_t> &);

@@ -11,8 +11,10 @@
 
 namespace tcrt {
 
-/// What `tc.chirp_spectrum` describes, computed in f64 and rounded once.
-Result<std::vector<std::complex<float>>>
+/// What `tc.chirp_spectrum` describes, computed in a wider type and rounded
+/// once. `Part` is `float` or `double`.
+template <typename Part>
+Result<std::vector<std::complex<Part>>>
 computeChirpSpectrum(int64_t length, const std::vector<int64_t> &factors);
 
 } // namespace tcrt

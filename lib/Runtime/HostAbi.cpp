@@ -162,12 +162,22 @@ void *tcrtConstant(TcCall *call, const void *data, int64_t bytes) {
   });
 }
 
-void *tcrtChirpSpectrum(TcCall *call, int64_t length, int32_t rank,
-                        const int64_t *factors) {
+static void *getChirpSpectrum(TcCall *call, int64_t length, int32_t rank,
+                              const int64_t *factors, bool inF64) {
   return getAddress(call, [&](Module &module) {
     return module.tables.getChirpSpectrum(
-        length, {factors, factors + std::max(rank, 0)});
+        length, {factors, factors + std::max(rank, 0)}, inF64);
   });
+}
+
+void *tcrtChirpSpectrum(TcCall *call, int64_t length, int32_t rank,
+                        const int64_t *factors) {
+  return getChirpSpectrum(call, length, rank, factors, /*inF64=*/false);
+}
+
+void *tcrtChirpSpectrumF64(TcCall *call, int64_t length, int32_t rank,
+                           const int64_t *factors) {
+  return getChirpSpectrum(call, length, rank, factors, /*inF64=*/true);
 }
 
 void *tcrtAssertionFlag(TcCall *call, const char *message) {

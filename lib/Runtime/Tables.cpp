@@ -34,16 +34,19 @@ Result<void *> Tables::getConstant(const void *data, int64_t bytes) {
 }
 
 Result<void *> Tables::getChirpSpectrum(int64_t length,
-                                        const std::vector<int64_t> &factors) {
+                                        const std::vector<int64_t> &factors,
+                                        bool inF64) {
   std::lock_guard lock(mutex);
-  std::pair key(length, factors);
+  std::tuple key(length, factors, inF64);
   if (auto known = spectra.find(key); known != spectra.end())
     return known->second.address();
-  Result<std::vector<std::complex<float>>> table =
-      computeChirpSpectrum(length, factors);
-  TCRT_TRY(table.status());
+  auto uploadTable = [&](auto table) -> Result<Buffer> {
+    TCRT_TRY(table.status());
+    return upload(table->data(), table->size() * sizeof(table->front()));
+  };
   Result<Buffer> buffer =
-      upload(table->data(), table->size() * sizeof(table->front()));
+      inF64 ? uploadTable(computeChirpSpectrum<double>(length, factors))
+            : uploadTable(computeChirpSpectrum<float>(length, factors));
   TCRT_TRY(buffer.status());
   return spectra.emplace(key, std::move(*buffer)).first->second.address();
 }

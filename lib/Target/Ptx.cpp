@@ -89,13 +89,17 @@ static void generateCode(llvm::legacy::PassManager &passes,
   llvm::consumeError(std::move(error));
 }
 
-/// Jump threading would copy a commit into both sides of a divergent branch.
-/// The warp would then count two groups where each of its threads counts one.
-static void keepCommitsConvergent(llvm::Module &module) {
-  if (llvm::Function *commit = llvm::Intrinsic::getDeclarationIfExists(
-          &module, llvm::Intrinsic::nvvm_cp_async_commit_group))
-    for (llvm::User *call : commit->users())
-      cast<llvm::CallBase>(call)->setConvergent();
+/// LLVM does not know that a whole warp must run these together. Jump threading
+/// would copy a commit into both sides of a divergent branch, and the warp
+/// would count two groups where each of its threads counts one. An MMA would
+/// sink into the branch of a masked store.
+static void markConvergent(llvm::Module &module) {
+  for (llvm::Function &function : module)
+    if (function.getIntrinsicID() ==
+            llvm::Intrinsic::nvvm_cp_async_commit_group ||
+        function.getName().starts_with("llvm.nvvm.mma."))
+      for (llvm::User *call : function.users())
+        cast<llvm::CallBase>(call)->setConvergent();
 }
 
 static void optimize(llvm::Module &module, llvm::TargetMachine &machine) {
@@ -203,7 +207,7 @@ FailureOr<std::string> tc::translateToPtx(gpu::GPUModuleOp module) {
   if (!llvmModule)
     return failure();
   llvmModule->setTargetTriple(machine->getTargetTriple());
-  keepCommitsConvergent(*llvmModule);
+  markConvergent(*llvmModule);
   optimize(*llvmModule, *machine);
   if (isInterrupted())
     return failure();

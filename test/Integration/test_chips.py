@@ -8,7 +8,7 @@ import subprocess
 import numpy as np
 import pytest
 
-from support import tools
+from support import sources, tools
 from support.convolutions import conv, draw_channels, draw_window
 from support.fft import C16, C32, CB16, FftProgram
 from support.machine_code import assemble, assemble_cleanly, count, has_disassembler
@@ -236,7 +236,9 @@ def test_no_spills(chip):
 
 
 def test_turing_transforms_do_not_spill():
-    code = assemble_cleanly((ROOT / "examples/fft2d.mlir").read_text(), "sm_75")
+    assemble_cleanly((ROOT / "examples/fft2d.mlir").read_text(), "sm_75")
+    schedule = "schedule = #tc.schedule<tensor_cores = true>"
+    code = assemble_cleanly(sources.fft((2048, 6000), "f32", (0, 1), schedule), "sm_75")
     assert count(code.opcodes, r"HMMA\.1688")
 
 

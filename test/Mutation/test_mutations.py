@@ -80,23 +80,14 @@ OUTER_WAITS = Survivor(
 )
 RELEASE_SYNCS = Survivor(
     "bar.warp.sync",
-    2,
+    1,
     "one lane releases a slot that all have read, and the emulator keeps one clock for a warp",
 )
 LAST_RELEASE = Survivor(
     "mbarrier.arrive", 1, "a block with one tile refills no slot after its last"
 )
 RELEASE_FENCES = Survivor(
-    "fence.proxy.async", 2, "a slot's reads may be in flight, but the emulator ends a load at once"
-)
-TABLE_SLOT = Survivor("mbarrier", 2, "the tables are a ring like any other, but fill only once")
-TABLE_GROUPS = Survivor(
-    "cp.async",
-    3,
-    "the waits of the input's ring cover the tables' copies too; and it drains only empty groups",
-)
-FIRST_CHUNK = Survivor(
-    "bar.sync", 1, "the barrier of the first chunk's slot also ends the last row's reads"
+    "fence.proxy.async", 1, "a slot's reads may be in flight, but the emulator ends a load at once"
 )
 
 
@@ -106,6 +97,7 @@ class Kernel:
     source: str
     inputs: list
     survivors: tuple[Survivor, ...]
+    fewest_cuts: int = 8
 
 
 def matmul(chip, schedule, *survivors):
@@ -122,15 +114,15 @@ def chained_gemms(chip, *survivors):
     return Kernel(chip, source, inputs, survivors)
 
 
-def fft(chip, length, schedule, *survivors):
-    """Every block takes several rows, and every loop has several steps."""
+def fft(chip, length, schedule, *survivors, fewest_cuts=8):
+    """With a ring, every block takes several rows."""
     rows = f"tensor<5x{length}xcomplex<f32>>"
     source = f"""func.func @rows(%x: {rows}) -> {rows} {{
       %y = tc.fft %x {{schedule = #tc.schedule<warps = [4, 1], stages = 3, {schedule}>}}
           : ({rows}) -> {rows}
       return %y : {rows}
     }}"""
-    return Kernel(chip, source, [np.ones((5, length), np.complex64)], survivors)
+    return Kernel(chip, source, [np.ones((5, length), np.complex64)], survivors, fewest_cuts)
 
 
 ROWS = "radices = [10, 20, 10], strip = 1"
@@ -159,9 +151,9 @@ KERNELS = {
     "ampere": matmul("sm_80", "tile = [128, 96, 32], stages = 3, warps = [2, 2]"),
     "chained-hopper": chained_gemms("sm_90a", LOOP_FENCE, OUTER_EMPTY_WAIT),
     "chained-ampere": chained_gemms("sm_80", OUTER_COMMITS, OUTER_WAITS),
-    "fft-hopper": fft("sm_90a", 2000, ROWS, RELEASE_SYNCS, RELEASE_FENCES, TABLE_SLOT),
-    "fft-ampere": fft("sm_80", 2000, ROWS, TABLE_GROUPS, FIRST_CHUNK),
-    "fft-cluster": fft("sm_90a", 4096, "cluster = [2, 1], radices = [8, 8, 8, 8]", TABLE_GROUPS),
+    "fft-hopper": fft("sm_90a", 2000, ROWS, RELEASE_SYNCS, RELEASE_FENCES),
+    "fft-ampere": fft("sm_80", 2000, ROWS, fewest_cuts=2),
+    "fft-cluster": fft("sm_90a", 4096, "cluster = [2, 1], radices = [8, 8, 8, 8]", fewest_cuts=6),
 }
 
 
@@ -218,7 +210,7 @@ def test_every_cut_is_noticed(name, seed, tmp_path):
     print(f"{name}: {len(cuts)} mutants, of which these survive:")
     for mutant in survivors:
         print(f"  line {mutant.line}: {mutant.instruction}")
-    assert len(cuts) >= 8
+    assert len(cuts) >= kernel.fewest_cuts
     waits_for_grid = any(mutant.instruction == "griddepcontrol.wait" for mutant in cuts)
     assert waits_for_grid == (kernel.chip == "sm_90a")
     assert len(survivors) == sum(known.count for known in kernel.survivors)

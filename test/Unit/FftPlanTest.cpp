@@ -1,5 +1,6 @@
 //===- FftPlanTest.cpp - Planning Fourier transforms, without IR ----------===//
 
+#include "tc/Dialect/TC/Algorithms/Fft/Codelet.h"
 #include "tc/Dialect/TC/Algorithms/Fft/Plan.h"
 
 #include <gtest/gtest.h>
@@ -33,15 +34,43 @@ static std::string refusal(const Problem &problem, const Choice &given,
   return llvm::toString(makePlan(problem, chip(name), given).takeError());
 }
 
+TEST(FftCodelet, EachRadixIsItsTransform) {
+  for (int64_t radix = 2; radix <= 32; ++radix) {
+    const Codelet &codelet = Codelet::get(radix);
+    // An impulse in each part of each input in turn.
+    for (int64_t impulse = 0; impulse < 2 * radix; ++impulse) {
+      std::vector<double> values(2 * radix);
+      values[impulse] = 1;
+      for (Codelet::Step step : codelet.steps)
+        values.push_back(values[step.term] + step.factor * values[step.scaled]);
+      for (int64_t k = 0; k < radix; ++k) {
+        Root exact = computeRoot(impulse / 2 * k, radix) *
+                     (impulse % 2 ? Root(0, 1) : Root(1));
+        Root actual(values[codelet.outputs[2 * k]],
+                    values[codelet.outputs[2 * k + 1]]);
+        EXPECT_LT(std::abs(actual - exact), 1e-15) << radix;
+      }
+    }
+  }
+}
+
+TEST(FftCodelet, NoStepIsOnlyAProduct) {
+  EXPECT_EQ(Codelet::get(8).steps.size(), 52u);
+  EXPECT_EQ(Codelet::get(16).steps.size(), 144u);
+  EXPECT_LE(Codelet::get(32).steps.size(), 376u);
+}
+
 TEST(FftRadices, EachSetMultipliesToTheLength) {
-  for (int64_t length : {2, 31, 961, 6000, 14000, 16384}) {
-    SmallVector<Factors> sets = getRadixSets(length);
-    EXPECT_FALSE(sets.empty());
-    for (const Factors &radices : sets)
-      EXPECT_EQ(llvm::product_of(radices), length);
+  for (bool tensorCores : {false, true}) {
+    for (int64_t length : {2, 31, 961, 6000, 14000, 16384}) {
+      SmallVector<Factors> sets = getRadixSets(length, tensorCores);
+      EXPECT_FALSE(sets.empty());
+      for (const Factors &radices : sets)
+        EXPECT_EQ(llvm::product_of(radices), length);
+    }
+    EXPECT_TRUE(getRadixSets(74, tensorCores).empty());
   }
   EXPECT_FALSE(isSmooth(37));
-  EXPECT_TRUE(getRadixSets(74).empty());
 }
 
 TEST(FftRadices, PaddedLengthsHoldTheConvolution) {
@@ -62,22 +91,38 @@ TEST(FftPlan, EverySmoothRowUpTo14000FitsOneBlock) {
           << length;
 }
 
-TEST(FftPlan, TheHeadlineRowsHaveARing) {
-  for (StringRef name : {"sm_80", "sm_90a"})
-    for (int64_t length = 6000; length <= 14000; length += 1000)
-      EXPECT_GE(plan(rows(length), name).passes.front().block.stages, 2)
-          << length;
+TEST(FftPlan, TheHeadlineRowsOverlapTheirLoadsAndHaveNoSweeps) {
+  for (int64_t length = 6000; length <= 14000; length += 1000) {
+    const BlockPlan block = plan(rows(length)).passes.front().block;
+    EXPECT_TRUE(block.residentBlocks > 1 || block.stages > 1) << length;
+    EXPECT_FALSE(block.sweepsIn() || block.sweepsOut()) << length;
+    EXPECT_FALSE(block.tensorCores) << length;
+  }
+}
+
+TEST(FftPlan, ARingTakesOnlyTheStagesThatFit) {
+  auto getStages = [](int64_t length, StringRef name) {
+    return plan(rows(length), name, {{.stages = 8}}).getChoice().stages;
+  };
+  EXPECT_EQ(getStages(6000, "sm_90a"), 3);
+  EXPECT_EQ(getStages(14000, "sm_90a"), 2);
+  EXPECT_EQ(getStages(16384, "sm_90a"), 1);
+  EXPECT_EQ(getStages(6000, "sm_80"), 1);
 }
 
 TEST(FftPlan, PaddingKeepsStagesOutOfEachOthersBanks) {
-  for (const Problem &problem :
-       {rows(6000), rows(14000), rows(4096), columns(2048, 6000)}) {
+  for (const Problem &problem : {rows(1024), rows(4096), columns(2048, 6000)}) {
     const BlockPlan block = plan(problem).passes.front().block;
     for (const Stage &stage : block.runs.front())
-      EXPECT_EQ(stage.dataWavefronts, 1) << block.workPoints;
-    EXPECT_LT(block.inputWavefronts + block.outputWavefronts, 2.25)
-        << block.workPoints;
+      EXPECT_EQ(stage.wavefronts, 1) << block.workPoints;
   }
+}
+
+TEST(FftPlan, ASmallBatchIsSpreadOverClusters) {
+  EXPECT_GT(plan(rows(16384, 8)).cluster, 1);
+  EXPECT_EQ(plan(rows(16384, 132)).cluster, 1);
+  EXPECT_EQ(plan(rows(256, 8)).cluster, 1);
+  EXPECT_EQ(plan(rows(16384, 8), "sm_90a", {.cluster = 1}).cluster, 1);
 }
 
 TEST(FftPlan, AStripOfColumnsFillsItsSectors) {
@@ -115,7 +160,7 @@ static void expectDisjointButterflies(const BlockPlan &block) {
       std::set<int64_t> offsets;
       for (int64_t butterfly : llvm::seq(stage.countButterflies()))
         for (int64_t point : llvm::seq(stage.radix.size))
-          offsets.insert(applyDigits(butterfly, stage.butterflies) +
+          offsets.insert(applyDigits(butterfly, stage.getOffsets()) +
                          point * stage.radix.stride);
       EXPECT_EQ(std::ssize(offsets),
                 stage.countButterflies() * stage.radix.size);
@@ -161,7 +206,7 @@ TEST(FftPlan, AChoiceThatCannotBeMetNamesTheLimit) {
   EXPECT_PRED2(mentions, refusal(rows(6000), {{.radices = {20, 20, 20}}}),
                "multiply to 8000");
   EXPECT_PRED2(mentions,
-               refusal(rows(1024), {{.radices = {32, 32}, .warps = 16}}),
+               refusal(rows(1024), {{.radices = {32, 32}, .warps = 32}}),
                "registers");
   EXPECT_PRED2(mentions, refusal(rows(1024), {.passes = {32, 16}}),
                "multiply to 512");

@@ -75,6 +75,9 @@ void *tcrtConstant(TcCall *call, const void *data, int64_t bytes);
 /// The complex f32 table that `tc.chirp_spectrum` describes.
 void *tcrtChirpSpectrum(TcCall *call, int64_t length, int32_t rank,
                         const int64_t *factors);
+/// The same in complex f64.
+void *tcrtChirpSpectrumF64(TcCall *call, int64_t length, int32_t rank,
+                           const int64_t *factors);
 
 /// The device's address of an int32_t that a kernel sets to report `message`.
 /// The calling thread's next call, download or synchronisation then fails with

@@ -8,6 +8,7 @@
 #include <cstdint>
 #include <map>
 #include <mutex>
+#include <tuple>
 #include <vector>
 
 namespace tcrt {
@@ -22,7 +23,8 @@ public:
   Result<void *> getConstant(const void *data, int64_t bytes);
   /// As `tcrtChirpSpectrum`.
   Result<void *> getChirpSpectrum(int64_t length,
-                                  const std::vector<int64_t> &factors);
+                                  const std::vector<int64_t> &factors,
+                                  bool inF64);
 
 private:
   Result<Buffer> upload(const void *data, size_t bytes) const;
@@ -30,7 +32,7 @@ private:
   const Device &device;
   std::mutex mutex;
   std::map<const void *, Buffer> constants;
-  std::map<std::pair<int64_t, std::vector<int64_t>>, Buffer> spectra;
+  std::map<std::tuple<int64_t, std::vector<int64_t>, bool>, Buffer> spectra;
 };
 
 } // namespace tcrt

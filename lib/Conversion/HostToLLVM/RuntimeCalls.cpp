@@ -171,9 +171,11 @@ Value RuntimeCalls::getConstant(TypedValue<MemRefType> onHost) {
 
 Value RuntimeCalls::getChirpSpectrum(ChirpSpectrumOp op) {
   SmallVector<Value> factors = getSizes(b, op.getType());
-  Value data = call("tcrtChirpSpectrum", pointer,
-                    {Int::i64(b, op.getLength()),
-                     Int::i32(b, std::ssize(factors)), makeArray(factors)});
+  bool inF64 = op.getType().getElementType().isInteger(128);
+  Value data =
+      call(inF64 ? "tcrtChirpSpectrumF64" : "tcrtChirpSpectrum", pointer,
+           {Int::i64(b, op.getLength()), Int::i32(b, std::ssize(factors)),
+            makeArray(factors)});
   return makeMemRef(op.getType(), data, factors);
 }
 

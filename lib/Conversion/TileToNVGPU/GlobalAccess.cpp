@@ -31,6 +31,12 @@ static Value getElements(Emitter &b,
       metadata.getBaseBuffer(), zero, ArrayRef(unbounded), ArrayRef(one));
 }
 
+std::pair<Value, Int> tile::flatten(Emitter &b, ViewOp view) {
+  auto metadata = memref::ExtractStridedMetadataOp::create(b, view.getSource());
+  return {getElements(b, metadata),
+          Int::i64(b, metadata.getConstifiedMixedOffset())};
+}
+
 static Value loadOrPad(Emitter &b, ViewOp view, VectorType type, Value isInside,
                        Value elements, function_ref<Int()> getOffset) {
   auto guard = scf::IfOp::create(b, type, isInside, /*withElseRegion=*/true);

@@ -25,6 +25,10 @@ RankedTensorType getCopyType(const KernelContext &context, ViewOp view,
 SmallVector<Value> lookUp(Emitter &b, LookupOp op,
                           ArrayRef<ValueRange> indices);
 
+/// The memory of a view's tensor as one dimension, and the `i64` position of
+/// the tensor's first element there.
+std::pair<Value, Int> flatten(Emitter &b, ViewOp view);
+
 /// One tile of a view, as one thread sees it through a register layout.
 ///
 /// Addresses and bounds are each split into a part for the tile, a part for the

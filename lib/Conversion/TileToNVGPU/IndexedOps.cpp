@@ -27,7 +27,7 @@ static SmallVector<int64_t> getRegistersByRow(LayoutAttr layout) {
 template <typename OpT>
 static VectorType getGroupType(OpT op) {
   return VectorType::get(std::ssize(op.getValues()),
-                         op.getBuffer().getType().getElementType());
+                         getTileElementType(op.getMemory().getType()));
 }
 
 static int64_t getBytes(VectorType group) {
@@ -134,8 +134,13 @@ struct LowerGather : TilePattern<GatherOp> {
   Results lower(Emitter &b, GatherOp op, Adaptor adaptor) const override {
     VectorType group = getGroupType(op);
     auto load = [&](int64_t reg) -> Value {
-      Int offset = Int(b, adaptor.getOffsets()[reg]) * getBytes(group) +
-                   adaptor.getBuffer().front();
+      Int groups(b, adaptor.getOffsets()[reg]);
+      if (auto view = op.getMemory().getDefiningOp<ViewOp>()) {
+        auto [elements, first] = flatten(b, view);
+        return loadVector(b, group, elements,
+                          groups * group.getNumElements() + first);
+      }
+      Int offset = groups * getBytes(group) + adaptor.getMemory().front();
       Value pointer =
           op.getBlock()
               ? context.getPeerPointer(b, offset, adaptor.getBlock()[reg])
@@ -180,13 +185,35 @@ struct LowerScatter : TilePattern<ScatterOp> {
           makeVector(b, llvm::map_to_vector(tiles, [&](ArrayRef<Value> tile) {
                        return tile[reg];
                      }));
-      Value pointer = context.getSharedPointer(
-          b, Int(b, adaptor.getOffsets()[reg]) * bytes +
-                 adaptor.getBuffer().front());
-      emitIf(b, op.getMask() ? holds & adaptor.getMask()[reg] : holds,
-             [&] { LLVM::StoreOp::create(b, group, pointer, bytes); });
+      Int groups(b, adaptor.getOffsets()[reg]);
+      emitIf(b, op.getMask() ? holds & adaptor.getMask()[reg] : holds, [&] {
+        if (auto view = op.getMemory().getDefiningOp<ViewOp>()) {
+          auto [elements, first] = flatten(b, view);
+          return storeVector(b, group, elements,
+                             groups * std::ssize(tiles) + first);
+        }
+        LLVM::StoreOp::create(
+            b, group,
+            context.getSharedPointer(b, groups * bytes +
+                                            adaptor.getMemory().front()),
+            bytes);
+      });
     }
     return {};
+  }
+};
+
+struct LowerWhere : OpConversionPattern<WhereOp> {
+  using OpConversionPattern::OpConversionPattern;
+
+  LogicalResult
+  matchAndRewrite(WhereOp op, OneToNOpAdaptor adaptor,
+                  ConversionPatternRewriter &rewriter) const override {
+    auto branch =
+        scf::IfOp::create(rewriter, op.getLoc(), adaptor.getMask().front());
+    rewriter.inlineBlockBefore(op.getBody(), branch.thenYield());
+    rewriter.eraseOp(op);
+    return success();
   }
 };
 } // namespace
@@ -197,4 +224,5 @@ void tile::populateIndexedPatterns(const TypeConverter &converter,
   patterns.add<LowerIota, LowerConcat, LowerSwapDims, LowerReadPeer,
                LowerLookup, LowerAssert, LowerGather, LowerScatter>(converter,
                                                                     context);
+  patterns.add<LowerWhere>(converter, patterns.getContext());
 }

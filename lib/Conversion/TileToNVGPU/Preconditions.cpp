@@ -72,6 +72,20 @@ static LogicalResult requireTf32(Operation *op) {
   return success();
 }
 
+static LogicalResult checkWhere(WhereOp where) {
+  LayoutAttr rows = getLayout(where.getMask().getType());
+  auto keepsRows = [&](Type type) {
+    return !isa<TensorType>(type) || getLayout(type) == rows;
+  };
+  if (rows.getCount(Owner::Register) != 1 ||
+      !llvm::all_of(*where.getBody(), [&](Operation &op) {
+        return llvm::all_of(op.getOperandTypes(), keepsRows);
+      }))
+    return where.emitOpError("needs one layout for its mask and all its tiles, "
+                             "in which each thread holds one row");
+  return success();
+}
+
 static LogicalResult checkOp(Operation *op) {
   return llvm::TypeSwitch<Operation *, LogicalResult>(op)
       .Case([](ForWorkOp nest) { return runFirst(nest, "tile-distribute"); })
@@ -90,6 +104,7 @@ static LogicalResult checkOp(Operation *op) {
         return relayout.isLocal() ? success()
                                   : runFirst(relayout, "tile-expand-relayouts");
       })
+      .Case([](WhereOp where) { return checkWhere(where); })
       .Case([](RoundTf32Op round) { return requireTf32(round); })
       .Case([](ReadOp read) -> LogicalResult {
         if (read.getRows() &&

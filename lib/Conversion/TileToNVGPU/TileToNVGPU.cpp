@@ -142,6 +142,9 @@ static LogicalResult lowerKernel(KernelOp kernel, gpu::GPUModuleOp module,
   if (failed(checkReadyToLower(kernel)))
     return failure();
   int64_t threads = kernel.getBlockWarps() * tc::kLanesPerWarp;
+  // Roles hand out all registers of a multiprocessor.
+  auto minBlocks = static_cast<int32_t>(
+      kernel.getOps<RolesOp>().empty() ? kernel.getMinBlocks() : 1);
   auto b = Emitter::atBlockBegin(kernel.getLoc(), kernel.getBody());
   KernelContext context(
       b, kernel,
@@ -171,7 +174,7 @@ static LogicalResult lowerKernel(KernelOp kernel, gpu::GPUModuleOp module,
   function->setAttr(NVVM::NVVMDialect::getMaxntidAttrName(),
                     b.getDenseI32ArrayAttr(threads));
   function->setAttr(NVVM::NVVMDialect::getMinctasmAttrName(),
-                    b.getI32IntegerAttr(1));
+                    b.getI32IntegerAttr(minBlocks));
   if (int32_t blocks = kernel.getClusterSize(); blocks > 1)
     function->setAttr(NVVM::NVVMDialect::getClusterDimAttrName(),
                       b.getDenseI32ArrayAttr({blocks, 1, 1}));

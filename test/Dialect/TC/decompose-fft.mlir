@@ -23,17 +23,37 @@ func.func @inverse(%x: !c) -> !c {
   return %y : !c
 }
 
-// In f16 the first axis takes 1/4 of the 1/16, which keeps its result finite.
+// In f16 the first axis takes the 1/64 of its own length, which keeps its result in range.
 // CHECK-LABEL: @half
-// CHECK: %[[QUARTER:.+]] = arith.constant 2.500000e-01
-// CHECK: tc.dft {{.+}} tf32}
-// CHECK: arith.mulf %{{.+}}, %[[QUARTER]]
-// CHECK: tc.group
-// CHECK: arith.mulf %{{.+}}, %[[QUARTER]]
+// CHECK: %[[FIRST:.+]] = arith.constant 1.562500e-02
+// CHECK: tc.dft {{.+}} {half_scale = 1.562500e-02 : f64, {{.+}} tf32}
+// CHECK: arith.mulf %{{.+}}, %[[FIRST]]
+// CHECK: tc.yield %{{.+}} : complex<f16>
+// CHECK: tc.dft {{.+}} {half_scale = 2.500000e-01
 !h = tensor<64x4xcomplex<f16>>
 func.func @half(%x: !h) -> !h {
+  %y = tc.fft %x {axes = array<i64: 0, 1>, inverse} : (!h) -> !h
+  return %y : !h
+}
+
+// No share of this scale is safe from both underflow and overflow, so f32 lies between the axes.
+// CHECK-LABEL: @half_ortho
+// CHECK-NOT: half_scale
+// CHECK: tc.yield %{{.+}} : complex<f32>
+// CHECK-NOT: half_scale
+// CHECK: tc.yield %{{.+}} : complex<f16>
+func.func @half_ortho(%x: !h) -> !h {
   %y = tc.fft %x {axes = array<i64: 0, 1>, norm = "ortho"} : (!h) -> !h
   return %y : !h
+}
+
+// CHECK-LABEL: @double
+// CHECK: arith.constant 0.33333333333333331 : f64
+// CHECK: tc.dft {{.+}} complex<f64> -> complex<f64>
+!d = tensor<3xcomplex<f64>>
+func.func @double(%x: !d) -> !d {
+  %y = tc.fft %x {inverse} : (!d) -> !d
+  return %y : !d
 }
 
 // Bluestein's algorithm needs split products even in f16.

@@ -54,10 +54,27 @@ func.func @four_axes(%x: !t) -> !t {
 
 // -----
 
-func.func @double(%x: tensor<8xf64>) -> tensor<5xcomplex<f64>> {
-  // expected-error @+1 {{takes f16, bf16 or f32, real or complex, but has 'f64'}}
-  %y = tc.fft %x : (tensor<8xf64>) -> tensor<5xcomplex<f64>>
-  return %y : tensor<5xcomplex<f64>>
+func.func @integers(%x: tensor<8xi32>) -> tensor<5xcomplex<f32>> {
+  // expected-error @+1 {{takes f16, bf16, f32 or f64, real or complex, but has 'i32'}}
+  %y = tc.fft %x : (tensor<8xi32>) -> tensor<5xcomplex<f32>>
+  return %y : tensor<5xcomplex<f32>>
+}
+
+// -----
+
+func.func @narrower(%x: tensor<8xf64>) -> tensor<5xcomplex<f32>> {
+  // expected-error @+1 {{cannot make a result of 'f32' from 'f64'}}
+  %y = tc.fft %x : (tensor<8xf64>) -> tensor<5xcomplex<f32>>
+  return %y : tensor<5xcomplex<f32>>
+}
+
+// -----
+
+!t = tensor<8xcomplex<f32>>
+func.func @wide_scale(%x: !t, %s: f64) -> !t {
+  // expected-error @+1 {{takes a scale of f64 only for data of f64}}
+  %y = tc.fft %x scale(%s) : (!t, f64) -> !t
+  return %y : !t
 }
 
 // -----

@@ -13,7 +13,7 @@
 // CHECK-LABEL: @two_passes
 // CHECK-SAME: tc.in_place = array<i64: 0>
 // CHECK: tc.group [{{.*}}] ins(%arg0 {{.+}} into(%arg1 {{.+}} passes = [6000]
-// CHECK: tc.group [{{.*}}] ins(%arg1 {{.+}} into(%arg1 {{.+}} passes = [2048], radices = {{.+}}, strip = 4>
+// CHECK: tc.group [{{.*}}] ins(%arg1 {{.+}} into(%arg1 {{.+}} passes = [2048], radices = {{.+}}, strip = 4, tensor_cores = false>
 !large = tensor<2048x6000xcomplex<f32>>
 func.func @two_passes(%x: !large) -> !large {
   %y = tc.fft %x {axes = array<i64: 0, 1>, schedule = #tc.schedule<strip = 4>} : (!large) -> !large

@@ -6,7 +6,7 @@ import tc_mlir as tc
 
 from kit.harness.rehearsal import rehearse
 from kit.suites.fft import Transform
-from support.fft import C16, C32, CB16, FftProgram, accuracy
+from support.fft import C16, C32, C64, CB16, FftProgram, accuracy
 
 each_chip = pytest.mark.parametrize("chip", ["sm_80", "sm_90a"])
 
@@ -28,6 +28,13 @@ def test_norm_and_scale(norm, inverse):
     p = FftProgram()
     scale = p.scalar(-0.3) if inverse == (norm == "ortho") else 2.5
     p.transform(p.normal((5, 30)), inverse=inverse, norm=norm, scale=scale)
+    p.verify("sm_90a")
+
+
+def test_double_precision_in_two_axes_with_a_scale():
+    p = FftProgram()
+    p.transform(p.normal((2, 120, 150), C64), [1, 2], norm="ortho", scale=p.scalar(-0.3))
+    p.transform(p.normal((3, 9, 10), "f64"), [1, 2])
     p.verify("sm_90a")
 
 
@@ -72,10 +79,10 @@ def test_real_data_takes_half_the_traffic():
     p = FftProgram()
     p.transform(p.normal((64, 2000), "f32"))
     p.transform(p.normal((64, 1001)), real_length=2000)
-    run = p.verify("sm_90a", sms=1)
+    run = p.verify("sm_90a", "--profile", sms=1)
     assert len(run.launches) == 2
     for launch in run.launches:
-        traffic = launch["global_bytes_read"] + launch["global_bytes_written"]
+        traffic = launch["distinct_bytes_read"] + launch["global_bytes_written"]
         assert traffic <= 0.6 * 2 * 64 * 2000 * 8
 
 
@@ -141,7 +148,10 @@ def test_in_place_equals_out_of_place(chip):
 def test_strips_of_a_given_width(strip):
     p = FftProgram()
     p.transform(p.normal((512, 48)), [0], schedule=f"strip = {strip}")
-    assert p.verify("sm_90a", sms=1).total("global_partial_sectors") == 0
+    run = p.verify("sm_90a", sms=1)
+    assert 32 * run.total("global_sectors_written") == run.results[0].nbytes
+    # A warp's twiddle factors may be less than a sector. Its points would be 6144 sectors.
+    assert run.total("global_partial_sectors") <= 512 * 48 / 32 / 4
 
 
 def test_one_plan_runs_twice():

@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from support.fft import C16, C32, CB16, FftProgram
+from support.fft import C16, C32, C64, CB16, FftProgram
 
 CHIPS = ("sm_90a", "sm_80", "sm_86")
 SHORT = sorted({1, 2, 3, 5, 7, 11, 13, *random.Random(0).sample(range(4, 513), 14)})
@@ -21,7 +21,6 @@ def rows(chip, batch, length, element=C32, sms=2, **options):
 def assert_one_pass(run):
     assert len(run.launches) == 1
     assert run.total("global_bytes_written") == run.results[0].nbytes
-    assert run.total("mma_flops") > 0
 
 
 @pytest.mark.parametrize("length", SHORT)
@@ -74,3 +73,31 @@ def test_several_passes(chip, length, element):
 
 def test_long_real_result():
     rows("sm_80", 1, 50001, real_length=100000)
+
+
+@pytest.mark.parametrize(
+    ("chip", "length", "element", "options"),
+    [
+        ("sm_90a", 7, C64, {}),
+        ("sm_80", 31 * 29, C64, {"inverse": True}),
+        ("sm_90a", 6000, C64, {"norm": "ortho"}),
+        ("sm_75", 1009, C64, {}),
+        ("sm_86", 1000, "f64", {}),
+        ("sm_80", 2 * 101, "f64", {}),
+        ("sm_90a", 501, C64, {"real_length": 1000}),
+        ("sm_90a", 23, C64, {"real_length": 45}),
+        ("sm_90a", 32768, C64, {}),
+        ("sm_80", 30000, C64, {}),
+        ("sm_86", 10007, C64, {"inverse": True}),
+    ],
+    ids=str,
+)
+def test_double_precision_has_every_length(chip, length, element, options):
+    rows(chip, 3 if length < 10000 else 1, length, element, sms=16, **options)
+
+
+@pytest.mark.parametrize("element", [C32, "f32"])
+def test_a_small_batch_spreads_over_the_card(element):
+    run = rows("sm_90a", 2, 16384, element, sms=132)
+    assert_one_pass(run)
+    assert run.launches[0]["cluster"][0] > 1

@@ -27,7 +27,10 @@ REFUSED = {
     "too long": (fft((2**24 + 1,), "f32"), r"length of 16777217 .* limit of 16777216"),
     "empty": (fft((4, 0), "f32"), "length of 0"),
     "dynamic": (fft((4, "?"), "f32"), "static length along axis 1"),
-    "f64": (fft((4,), "f64"), "f16, bf16 or f32"),
+    "f64 on Tensor Cores": (
+        fft((4,), "f64", [0], "schedule = #tc.schedule<tensor_cores = true>"),
+        "f64 cannot use Tensor Cores",
+    ),
     "a wide strip": (fft((2048, 64), "f32", [0], "schedule = #tc.schedule<strip = 64>"), "strip"),
     "wrong radices": (
         fft((64,), "f32", [0], "schedule = #tc.schedule<radices = [8, 4]>"),

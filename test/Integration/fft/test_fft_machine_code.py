@@ -2,16 +2,23 @@
 
 import pytest
 
+from bench import fft_budgets
 from kit.cases.fft import circular_convolution, real_round_trip
 from support.fft import FftProgram
-from support.machine_code import assemble_cleanly, count
+from support.machine_code import assemble_cleanly
 from support.sources import fft
 
+MMA = "schedule = #tc.schedule<tensor_cores = true>"
 PROGRAMS = {
     "2048 x 6000": ("sm_90a", fft((1, 2048, 6000), "f32", (1, 2))),
     "2048 x 14000": ("sm_90a", fft(("?", 2048, 14000), "f32", (1, 2))),
     "2048 x 13000 in f16": ("sm_90a", fft((1, 2048, 13000), "f16", (1, 2))),
     "2048 x 11000 on Ampere": ("sm_80", fft((1, 2048, 11000), "f32", (1, 2))),
+    "2048 x 6000 in f64": ("sm_90a", fft((1, 2048, 6000), "f64", (1, 2))),
+    "Tensor Cores": ("sm_90a", fft((2048, 6000), "f32", (1,), MMA)),
+    "Tensor Cores in f16": ("sm_90a", fft((1, 2048, 13000), "f16", (1, 2), MMA)),
+    "TMA": ("sm_90a", fft((2048, 14000), "f32", (1,), "schedule = #tc.schedule<stages = 2>")),
+    "two passes": ("sm_80", fft((8, 2**20), "f32")),
     "cluster": ("sm_90a", fft((32, 65536), "f32")),
     "Bluestein": ("sm_86", fft((1000, 1009), "f32")),
     "real": ("sm_80", real_round_trip(1000, 4096)),
@@ -21,9 +28,17 @@ PROGRAMS = {
 
 
 @pytest.mark.parametrize("name", PROGRAMS)
-def test_tensor_cores_without_spills(name):
+def test_nothing_spills(name):
     chip, source = PROGRAMS[name]
-    assert count(assemble_cleanly(source, chip).opcodes, "HMMA") > 0
+    assemble_cleanly(source, chip)
+
+
+@pytest.mark.parametrize("name", ["complex64 1 x 2048 x 13000", "complex64 2048 x 8192"])
+def test_complex64_keeps_its_budgets(name):
+    """bench/fft_budgets.py has all shapes."""
+    (case,) = (case for case in fft_budgets.CASES if case.name == name)
+    passes = fft_budgets.measure(case)
+    assert [one.misses for one in passes] == [set()] * (len(case.shape) - 1)
 
 
 def test_counters_of_the_two_passes():
@@ -31,12 +46,9 @@ def test_counters_of_the_two_passes():
     p = FftProgram()
     p.transform(p.normal((32, 6000)))
     p.transform(p.normal((2048, 96)), [0])
-    run = p.verify("sm_90a", sms=1)
-    assert len(run.launches) == 2
-    assert run.total("global_partial_sectors") == 0
-    assert run.total("shared_conflict_wavefronts") < 0.05 * run.total("shared_wavefronts")
-    flops = 0
+    run = p.verify("sm_90a", "--profile", sms=1)
     for launch, result in zip(run.launches, run.results, strict=True):
-        assert launch["global_bytes_read"] + launch["global_bytes_written"] <= 2.2 * result.nbytes
-        flops += launch["mma_flops"] / result.size
-    assert flops <= 4000
+        assert 32 * launch["global_sectors_written"] == result.nbytes
+        assert launch["distinct_bytes_read"] <= 1.1 * result.nbytes
+        # Two exchanges take four passes through the banks.
+        assert launch["shared_wavefronts"] <= 1.2 * 4 * result.nbytes / 128

@@ -1,7 +1,9 @@
-"""Inputs that a transform in split halves could get wrong, through each kind of kernel."""
+"""Inputs that a transform could get wrong, through each kind of kernel."""
 
 import numpy as np
 import pytest
+import scipy.fft
+import tc_mlir as tc
 
 from support.fft import C16, C32, CB16, FftProgram
 
@@ -17,6 +19,8 @@ KERNELS = {
     "real and odd result": ("sm_86", (23,), C32, {"real_length": 45}),
     "two axes": ("sm_90a", (24, 20), C32, {}),
     "bf16": ("sm_80", (360,), CB16, {}),
+    "Tensor Cores": ("sm_90a", (1000,), C32, {"schedule": "tensor_cores = true"}),
+    "f16 Tensor Cores for f32": ("sm_75", (343,), C32, {"schedule": "tensor_cores = true"}),
     "cluster": ("sm_90a", (32768,), C32, {}),
     "two passes": ("sm_86", (15000,), C32, {}),
 }
@@ -59,11 +63,55 @@ def test_each_column_keeps_to_itself(chip, length):
     p.verify(chip)
 
 
-def test_near_the_ends_of_f32():
+@pytest.mark.parametrize("length", [64, 31 * 8, 256, 101])
+def test_near_the_ends_of_f32(length):
+    """The smallest normal number is 1.2e-38."""
     p = FftProgram()
-    values = p.noise((2, 64), C32) * [[1e36], [1e-34]]
+    values = p.noise((3, length), C32) * [[1e36], [1e-37], [2e-38]]
     p.transform(p.argument(values.shape, C32, values))
     p.verify("sm_90a")
+
+
+@pytest.mark.parametrize("inverse", [False, True])
+@pytest.mark.parametrize("kind", ["true", "false"])
+def test_halves_keep_their_range_between_stages(kind, inverse):
+    """Each column is as large or as small as f16 can hold both it and its transform."""
+    p, length = FftProgram(), 2048
+    noise, ones = p.noise((length,), C16), np.ones(length)
+    wave = np.exp(2j * np.pi * 257 * np.arange(length) / length)
+    scales = (2e-4 * length**0.5, 1e4, 6e4, 6e4) if inverse else (2e-4, 200, 31, 31)
+    values = np.tile(np.stack([noise, noise, ones, wave], 1) * scales, 2)
+    schedule = f"strip = 8, tensor_cores = {kind}"
+    p.transform(p.argument(values.shape, C16, values), [0], inverse=inverse, schedule=schedule)
+    p.verify("sm_90a")
+
+
+@pytest.mark.parametrize("scale", ["ortho", "static", "dynamic"])
+def test_halves_keep_their_range_between_axes(scale):
+    """Small noise would underflow with a safe scale there, and one large row overflow without."""
+    p, side = FftProgram(), 256
+    values = 2e-4 * p.noise((2, side, side), C16)
+    values[1] = 0
+    values[1, 3] = 6e4
+    factor = p.scalar(1 / side) if scale == "dynamic" else 1 / side
+    options = {"norm": "ortho"} if scale == "ortho" else {"scale": factor}
+    p.transform(p.argument(values.shape, C16, values), [1, 2], **options)
+    p.verify("sm_90a")
+
+
+@pytest.mark.parametrize("length", [1000, 1024])
+def test_round_trips_drift_like_those_of_scipy(length):
+    """A gain other than 1 would add up, where the other errors mostly cancel."""
+    start = FftProgram().noise((2, length), C32).astype(np.complex64)
+
+    def drift(library):
+        x = start
+        for _ in range(1000):
+            x = library.ifft(library.fft(x))
+        assert x.dtype == np.complex64
+        return np.linalg.norm(x - start)
+
+    assert drift(tc.fft) <= 2 * drift(scipy.fft)
 
 
 def test_large_and_small_halves():

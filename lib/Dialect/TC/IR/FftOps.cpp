@@ -39,18 +39,19 @@ double FftOp::getNormFactor() {
 }
 
 static LogicalResult verifyElementTypes(FftOp op) {
-  auto getPart = [](RankedTensorType type) {
-    auto complex = dyn_cast<ComplexType>(type.getElementType());
-    return complex ? complex.getElementType() : type.getElementType();
-  };
-  Type input = getPart(op.getInput().getType()), result = getPart(op.getType());
-  if (!isa<Float16Type, BFloat16Type, Float32Type>(input))
-    return op.emitOpError("takes f16, bf16 or f32, real or complex, but has ")
+  Type input = getPartType(op.getInput().getType().getElementType()),
+       result = getPartType(op.getType().getElementType());
+  if (!isa<Float16Type, BFloat16Type, Float32Type, Float64Type>(input))
+    return op.emitOpError(
+               "takes f16, bf16, f32 or f64, real or complex, but has ")
            << op.getInput().getType().getElementType();
-  if (result != input && !result.isF32())
+  if (result != input && (!result.isF32() || input.isF64()))
     return op.emitOpError("cannot make a result of ")
            << result << " from " << input
-           << "; it keeps the input's precision, or has f32";
+           << "; it keeps the input's precision, or widens 16 bits to f32";
+  if (Value scale = op.getDynamicScale();
+      scale && scale.getType().isF64() && !input.isF64())
+    return op.emitOpError("takes a scale of f64 only for data of f64");
   if (op.hasRealInput() && (op.hasRealResult() || op.getInverse()))
     return op.emitOpError(
         "takes real input only in a forward transform, with a complex result");

@@ -115,6 +115,10 @@ LogicalResult DftOp::verify() {
   auto length = static_cast<int64_t>(getLength());
   if (length > kMaxFftLength)
     return emitOpError("is longer than the limit of ") << kMaxFftLength;
+  if (tc::getPartType(getInput().getType()) != getPartType() ||
+      (getPartType().isF64() && (getTf32() || getHalfScale())))
+    return emitOpError("keeps its precision, and in f64 takes neither 'tf32' "
+                       "nor 'half_scale'");
   if (getInverse() ? hasRealInput() : hasRealResult())
     return emitOpError("takes real input only forwards, and gives a real "
                        "result only with 'inverse'");

@@ -125,10 +125,10 @@ ScheduleAttr::verify(function_ref<InFlightDiagnostic()> emitError,
                      ArrayRef<int64_t> warps, ArrayRef<int64_t> cluster,
                      std::optional<int64_t> band, ArrayRef<int64_t> passes,
                      ArrayRef<int64_t> radices, std::optional<int64_t> strip,
-                     BoolAttr /*halo*/, BoolAttr /*swap*/,
-                     BoolAttr /*pingpong*/, std::optional<int64_t> split,
-                     std::optional<int64_t> tail, BoolAttr /*earlyLaunch*/,
-                     ArrayRef<int64_t> evict) {
+                     BoolAttr /*tensorCores*/, BoolAttr /*halo*/,
+                     BoolAttr /*swap*/, BoolAttr /*pingpong*/,
+                     std::optional<int64_t> split, std::optional<int64_t> tail,
+                     BoolAttr /*earlyLaunch*/, ArrayRef<int64_t> evict) {
   auto check = [&](StringRef name, ArrayRef<int64_t> values, size_t count,
                    int64_t limit, int64_t least = 1) -> LogicalResult {
     if (!values.empty() && values.size() != count)

@@ -99,6 +99,8 @@ LogicalResult tc::verifyProductSchedule(Operation *op, ScheduleAttr schedule) {
                    !schedule.getRadices().empty() || schedule.getStrip()))
     return op->emitOpError(
         "has no 'passes', 'radices' or 'strip' in its schedule");
+  if (schedule && schedule.getTensorCores())
+    return op->emitOpError("has no 'tensor_cores' in its schedule");
   if (schedule && schedule.getTile().size() == 2)
     return op->emitOpError(
         "needs M, N and K in the 'tile' of its schedule, but has 2 values");

@@ -11,27 +11,32 @@ using namespace mlir::tc;
 using namespace mlir::tc::fft;
 
 /// `best` with one decision changed, of those that `given` leaves open. The
-/// planner chooses anew how many stages then fit.
+/// planner chooses anew what depends on it.
 static SmallVector<Choice> getNeighbours(const Choice &best,
                                          const Choice &given) {
   SmallVector<Choice> choices;
   auto add = [&]() -> Choice & {
     Choice &choice = choices.emplace_back(best);
+    choice.warps = given.warps;
     choice.stages = given.stages;
     return choice;
   };
   for (auto field : {&Choice::strip, &Choice::warps}) {
     if (given.*field || !(best.*field))
       continue;
-    add().*field = *(best.*field) * 2;
+    if (field != &Choice::warps || *best.warps * 2 <= kMaxWarpsPerBlock)
+      add().*field = *(best.*field) * 2;
     if (*(best.*field) > 1)
       add().*field = *(best.*field) / 2;
   }
+  if (!given.stages)
+    add().stages = best.stages == 1 ? 2 : 1;
   if (given.radices.empty() && best.passes.size() == 1) {
     // A real transform may be packed into half as many points.
-    for (const Factors &set : getRadixSets(llvm::product_of(best.radices)))
+    for (const Factors &set : getRadixSets(llvm::product_of(best.radices),
+                                           best.tensorCores.value_or(false)))
       if (!std::ranges::is_permutation(set, best.radices))
-        add().radices.assign(set.rbegin(), set.rend());
+        add().radices = set;
   }
   return choices;
 }
@@ -47,7 +52,12 @@ FailureOr<SmallVector<ScheduleAttr>> fft::listSchedules(GroupOp op,
   SetVector<ScheduleAttr> schedules;
   schedules.insert(getSchedule(op, best->getChoice()));
   Choice given = llvm::cantFail(getChoice(op.getScheduleAttr()));
-  for (const Choice &choice : getNeighbours(best->getChoice(), given)) {
+  SmallVector<Choice> choices = getNeighbours(best->getChoice(), given);
+  // In f32 the Tensor Cores have less range, so the tuner must not choose them.
+  if (!given.tensorCores && !problem.split)
+    choices.insert(choices.begin(), given)->tensorCores =
+        !best->passes.front().block.tensorCores;
+  for (const Choice &choice : choices) {
     if (schedules.size() >= count)
       break;
     if (std::optional<Plan> plan = llvm::expectedToOptional(

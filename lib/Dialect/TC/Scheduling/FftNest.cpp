@@ -2,11 +2,14 @@
 
 #include "tc/Dialect/TC/Scheduling/FftNest.h"
 #include "tc/Dialect/TC/Scheduling/Schedule.h"
+#include "tc/Dialect/TC/Scheduling/Traffic.h"
 #include "tc/Dialect/TC/Utils/Groups.h"
 #include "tc/Dialect/TC/Utils/Sizes.h"
 #include "tc/Dialect/Tile/IR/TileOps.h"
 #include "tc/Dialect/Tile/Utils/Arithmetic.h"
 #include "tc/Support/Error.h"
+
+#include "mlir/Dialect/Complex/IR/Complex.h"
 
 using namespace mlir;
 using namespace mlir::tc;
@@ -24,10 +27,29 @@ SmallVector<unsigned> fft::getAxes(GroupOp group) {
 SmallVector<Transform> fft::getTransforms(GroupOp group) {
   SmallVector<unsigned> axes = getAxes(group);
   return llvm::map_to_vector(group.getOps<DftOp>(), [&](DftOp op) {
-    return Transform{axes[op.getOnto().front()],
-                     static_cast<int64_t>(op.getLength()), op.getInverse(),
-                     op.hasRealInput(), op.hasRealResult()};
+    Transform transform{axes[op.getOnto().front()],
+                        static_cast<int64_t>(op.getLength()), op.getInverse(),
+                        op.hasRealInput(), op.hasRealResult()};
+    if (FloatAttr scale = op.getHalfScaleAttr())
+      transform.halfScale = scale.getValueAsDouble();
+    if (transform.isReal())
+      transform.realPoints =
+          group.getStaticSizes()
+              [(transform.realInput ? op.getAlong() : op.getOnto()).front()];
+    return transform;
   });
+}
+
+void fft::describeArithmetic(GroupOp group, Problem &problem) {
+  DftOp first = *group.getOps<DftOp>().begin();
+  problem.pointBytes = 2 * tile::getElementBytes(first.getPartType());
+  problem.split = !first.getTf32();
+  problem.fusedInputs = std::max<int64_t>(std::ssize(group.getIns()) - 1, 0);
+  // The stages count the conversions, and the parts of a number are free.
+  for (Operation &op : group.getBody()->without_terminator())
+    if (!isa<DftOp, arith::ExtFOp, arith::TruncFOp, complex::CreateOp,
+             complex::ReOp, complex::ImOp>(op))
+      problem.fusedInstructions += countInstructions(&op);
 }
 
 SmallVector<Operation *> fft::getSegmentEnds(Value value) {
@@ -49,7 +71,7 @@ public:
     DftOp first = *op.getOps<DftOp>().begin();
     nest.output = Strided::of(b, op.getInto().front());
     nest.problem.transforms = getTransforms(op);
-    nest.problem.split = !first.getTf32();
+    describeArithmetic(op, nest.problem);
     for (auto [input, element] :
          llvm::zip(getInputs(op), op.getBody()->getArguments()))
       addInput(input, llvm::is_contained(getSegmentEnds(element), first));
@@ -76,7 +98,12 @@ public:
     problem.outputMinor = findMinor(nest.output);
     problem.inputBytes = input.getElementBytes();
     problem.outputBytes = nest.output.getElementBytes();
-    problem.canPrefetch = nest.prefetched.has_value();
+    problem.canPrefetch =
+        nest.prefetched && problem.inputBytes < kVectorBytes &&
+        getStaticValue(input.strides[problem.inputMinor]) == 1 &&
+        Alignment::of(input.getRowStarts(problem.inputMinor),
+                      problem.inputBytes)
+                .proven == kVectorBytes;
     return nest;
   }
 
@@ -176,25 +203,13 @@ Nest Nest::of(ImplicitLocOpBuilder &b, GroupOp op) {
   return NestBuilder(b, op).run();
 }
 
-Strided Nest::cut(ImplicitLocOpBuilder &b, Strided operand,
-                  ArrayRef<int64_t> weights, int64_t start) const {
-  unsigned dim = problem.transforms.front().dim;
-  Int stride(b, operand.strides[dim]);
-  operand.offset = stride * start + operand.offset;
-  operand.sizes.insert(operand.sizes.begin() + dim, weights.size() - 1,
-                       Value(operand.sizes[dim]));
-  operand.strides.insert(operand.strides.begin() + dim, weights.size() - 1,
-                         Value());
-  for (auto [factor, weight] : llvm::enumerate(weights))
-    operand.strides[dim + factor] = stride * weight;
-  return operand;
-}
-
 std::pair<Strided, Value> Nest::getScratch(ImplicitLocOpBuilder &b,
                                            const Plan &plan, Value base) const {
-  Strided scratch = cut(b, output, plan.factors);
+  Strided scratch = output;
   scratch.base = base;
   scratch.offset = arith::ConstantIndexOp::create(b, 0);
+  for (size_t factor = 1; factor < plan.factors.size(); ++factor)
+    scratch.insertDim(problem.transforms.front().dim, Value(), Value());
   const BlockPlan &first = plan.passes.front().block;
   for (unsigned factor : llvm::seq<unsigned>(plan.factors.size())) {
     unsigned dim = problem.transforms.front().dim + factor;
@@ -204,11 +219,11 @@ std::pair<Strided, Value> Nest::getScratch(ImplicitLocOpBuilder &b,
   }
 
   // Rows start on sectors.
-  constexpr int64_t kSectorPoints = kSectorBytes / kPointBytes;
+  int64_t sectorPoints = kSectorBytes / problem.pointBytes;
   unsigned minor = first.problem.outputMinor;
   scratch.strides[minor] = arith::ConstantIndexOp::create(b, 1);
   Int points =
-      Int(b, scratch.sizes[minor]).ceilDiv(kSectorPoints) * kSectorPoints;
+      Int(b, scratch.sizes[minor]).ceilDiv(sectorPoints) * sectorPoints;
   for (unsigned dim = scratch.getRank(); dim-- > 0;)
     if (dim != minor)
       scratch.strides[dim] = std::exchange(points, points * scratch.sizes[dim]);
@@ -223,6 +238,8 @@ llvm::Expected<Choice> fft::getChoice(ScheduleAttr schedule) {
   choice.passes.assign(schedule.getPasses());
   choice.strip = schedule.getStrip();
   choice.stages = schedule.getStages();
+  if (BoolAttr tensorCores = schedule.getTensorCores())
+    choice.tensorCores = tensorCores.getValue();
   for (auto [name, grid, count] :
        {std::tuple("warps", schedule.getWarps(), &choice.warps),
         {"cluster", schedule.getCluster(), &choice.cluster}}) {
@@ -245,6 +262,7 @@ ScheduleAttr fft::getSchedule(GroupOp op, const Choice &choice) {
       op.getContext(), {}, choice.stages, {choice.warps.value_or(1), 1},
       {choice.cluster.value_or(1), 1}, std::nullopt, choice.passes,
       choice.radices, choice.strip,
+      BoolAttr::get(op.getContext(), choice.tensorCores.value_or(false)),
       /*halo=*/{}, /*swap=*/{}, /*pingpong=*/{},
       /*split=*/{}, /*tail=*/{}, getEarlyLaunch(op), /*evict=*/{});
 }

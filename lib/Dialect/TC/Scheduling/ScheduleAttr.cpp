@@ -44,9 +44,9 @@ ScheduleAttr Schedule::getAttr(MLIRContext *context) const {
   };
   return ScheduleAttr::get(
       context, toList(tile), stages, toList(warps), toList(cluster), band,
-      /*passes=*/{}, /*radices=*/{}, /*strip=*/std::nullopt, toFlag(halo),
-      toFlag(swap), toFlag(pingpong), split, tail, toFlag(earlyLaunch),
-      toList(evict));
+      /*passes=*/{}, /*radices=*/{}, /*strip=*/std::nullopt,
+      /*tensor_cores=*/{}, toFlag(halo), toFlag(swap), toFlag(pingpong), split,
+      tail, toFlag(earlyLaunch), toList(evict));
 }
 
 Chip tc::getDeviceChip(Operation *op) {

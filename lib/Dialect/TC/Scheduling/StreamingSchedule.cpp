@@ -271,7 +271,8 @@ static ScheduleAttr getAttr(MLIRContext *context, ArrayRef<int64_t> tile,
                             BoolAttr earlyLaunch) {
   return ScheduleAttr::get(context, tile, /*stages=*/{}, warps, /*cluster=*/{},
                            /*band=*/{}, /*passes=*/{},
-                           /*radices=*/{}, /*strip=*/{}, /*halo=*/{},
+                           /*radices=*/{}, /*strip=*/{}, /*tensor_cores=*/{},
+                           /*halo=*/{},
                            /*swap=*/{}, /*pingpong=*/{}, split,
                            /*tail=*/{}, earlyLaunch, /*evict=*/{});
 }

@@ -484,7 +484,8 @@ tc::rankStripSchedules(const StripProblem &problem, const Chip &chip,
         return ScheduleAttr::get(
             context, each.tile, each.stages, each.grid, /*cluster=*/{},
             /*band=*/std::nullopt, /*passes=*/{}, /*radices=*/{}, each.strip,
-            /*halo=*/{}, /*swap=*/{}, /*pingpong=*/{}, /*split=*/std::nullopt,
+            /*tensor_cores=*/{}, /*halo=*/{}, /*swap=*/{}, /*pingpong=*/{},
+            /*split=*/std::nullopt,
             /*tail=*/std::nullopt, earlyLaunch, /*evict=*/{});
       });
 }

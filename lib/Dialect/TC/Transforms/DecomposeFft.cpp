@@ -5,6 +5,7 @@
 #include "tc/Dialect/TC/Utils/Groups.h"
 
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/IR/Matchers.h"
 #include "mlir/IR/TypeUtilities.h"
 
 namespace mlir::tc {
@@ -14,11 +15,6 @@ namespace mlir::tc {
 
 using namespace mlir;
 using namespace mlir::tc;
-
-static Type getPartType(Type element) {
-  auto complex = dyn_cast<ComplexType>(element);
-  return complex ? complex.getElementType() : element;
-}
 
 /// Applies `change` to a real number, or to both parts of a complex one.
 static Value mapParts(ImplicitLocOpBuilder &b, Value number,
@@ -30,8 +26,21 @@ static Value mapParts(ImplicitLocOpBuilder &b, Value number,
   return complex::CreateOp::create(b, ComplexType::get(re.getType()), re, im);
 }
 
-static Value getF32(ImplicitLocOpBuilder &b, double value) {
-  return arith::ConstantOp::create(b, b.getFloatAttr(b.getF32Type(), value));
+static Value getConstant(ImplicitLocOpBuilder &b, Type type, double value) {
+  return arith::ConstantOp::create(b, b.getFloatAttr(type, value));
+}
+
+/// Whether f16 has the range for the partial results of a transform of `points`
+/// in all, whose scale is `scale`.
+///
+/// A partial transform of P points is no larger than the input times P, nor
+/// than the whole one. So it stays finite with max(scale, 1 / P) of the scale.
+/// Noise then grows or shrinks steadily from the input to the result, if the
+/// scale is one of these. With any other, such as that of "ortho", it would dip
+/// below both, and could underflow where they do not.
+static bool suitsHalf(double scale, double points) {
+  // The scale was rounded to f32.
+  return std::abs(scale) >= 1 || std::abs(scale) * points <= 1 + 0x1p-20;
 }
 
 /// Whether one product in tf32 keeps the precision of a narrow result. With
@@ -47,14 +56,17 @@ static bool canRoundToTf32(FftOp op) {
 
 /// The transform of one point is that point.
 static Value buildTransform(ImplicitLocOpBuilder &b, Value input, Type result,
-                            int64_t from, int64_t axis, FftOp op) {
+                            int64_t from, int64_t axis, FftOp op,
+                            FloatAttr halfScale) {
   if (int64_t length = op.getLength(axis); length > 1)
     return DftOp::create(b, result, input, ArrayRef(from), ArrayRef(axis),
-                         length, op.getInverse(), canRoundToTf32(op));
+                         length, op.getInverse(), canRoundToTf32(op),
+                         halfScale);
   if (input.getType() == result)
     return input;
   if (isa<ComplexType>(result))
-    return complex::CreateOp::create(b, result, input, getF32(b, 0));
+    return complex::CreateOp::create(b, result, input,
+                                     getConstant(b, input.getType(), 0));
   return complex::ReOp::create(b, input);
 }
 
@@ -79,7 +91,8 @@ static ScheduleAttr getAxisSchedule(FftOp op, int64_t axis) {
   return ScheduleAttr::get(
       op.getContext(), {}, given.getStages(), given.getWarps(),
       isLast ? given.getCluster() : ArrayRef<int64_t>(), std::nullopt, {}, {},
-      isLast ? std::nullopt : given.getStrip(), /*halo=*/{}, /*swap=*/{},
+      isLast ? std::nullopt : given.getStrip(), given.getTensorCores(),
+      /*halo=*/{}, /*swap=*/{},
       /*pingpong=*/{}, /*split=*/{}, /*tail=*/{}, given.getEarlyLaunch(),
       /*evict=*/{});
 }
@@ -102,11 +115,20 @@ static LogicalResult decompose(FftOp op) {
   ImplicitLocOpBuilder b(op.getLoc(), op);
   RankedTensorType result = op.getType();
   Type part = getPartType(result.getElementType());
-  Value scale = getF32(b, op.getNormFactor() * op.getScale().convertToDouble());
+  Type widePart = part.isF64() ? part : b.getF32Type();
+  double staticScale = op.getNormFactor() * op.getScale().convertToDouble();
+  Value scale = getConstant(b, widePart, staticScale);
   if (op.getDynamicScale())
-    scale = b.createOrFold<arith::MulFOp>(op.getDynamicScale(), scale);
+    scale = b.createOrFold<arith::MulFOp>(
+        convertScalar(b, op.getDynamicScale(), widePart), scale);
+  double allPoints = 1;
+  for (int64_t axis : op.getTransformAxes())
+    allPoints *= static_cast<double>(op.getLength(axis));
+  bool staysHalf = part.isF16() && !op.getDynamicScale() &&
+                   suitsHalf(staticScale, allPoints);
+  Type between = part.isF16() && !staysHalf ? widePart : part;
 
-  Value data = op.getInput(), applied = getF32(b, 1);
+  Value data = op.getInput(), applied = getConstant(b, widePart, 1);
   SmallVector<OpFoldResult> sizes = tensor::getMixedSizes(b, b.getLoc(), data);
   SmallVector<int64_t> axes = orderAxes(op),
                        shape(op.getInput().getType().getShape());
@@ -116,20 +138,22 @@ static LogicalResult decompose(FftOp op) {
     shape[axis] = result.getDimSize(axis);
     points *= static_cast<double>(op.getLength(axis));
 
-    // A partial transform is no larger than the input times its points, nor
-    // than the whole one. So this much of the scale keeps it finite in f16.
     Value total = isLast ? scale : applied;
-    if (!isLast && part.isF16())
-      total = b.createOrFold<arith::MaximumFOp>(
-          b.createOrFold<math::AbsFOp>(scale), getF32(b, 1 / points));
+    if (!isLast && staysHalf)
+      total =
+          getConstant(b, widePart, std::max(std::abs(staticScale), 1 / points));
     Value factor =
         b.createOrFold<arith::DivFOp>(total, std::exchange(applied, total));
 
     bool isReal = isLast && op.hasRealResult();
-    Type wide =
-        isReal ? Type(b.getF32Type()) : ComplexType::get(b.getF32Type());
-    auto type =
-        isLast ? result : RankedTensorType::get(shape, ComplexType::get(part));
+    FloatAttr halfScale;
+    if (llvm::APFloat known(0.0);
+        staysHalf && matchPattern(factor, m_ConstantFloat(&known)))
+      halfScale = b.getF64FloatAttr(std::abs(known.convertToDouble()));
+    Type wide = isReal ? widePart : ComplexType::get(widePart);
+    auto type = isLast
+                    ? result
+                    : RankedTensorType::get(shape, ComplexType::get(between));
     // The input of a real transform has a dimension of its own.
     Mapped input = whole(data);
     SmallVector<OpFoldResult> all = sizes;
@@ -144,11 +168,12 @@ static LogicalResult decompose(FftOp op) {
     }
     GroupOp group = createGroup(b, type, all, input, [&](ValueRange elements) {
       Value number = mapParts(b, elements[0], [&](Value x) {
-        return convertScalar(b, x, b.getF32Type());
+        return convertScalar(b, x, widePart);
       });
-      number = buildTransform(b, number, wide, from, axis, op);
+      number = buildTransform(b, number, wide, from, axis, op, halfScale);
       return mapParts(b, number, [&](Value x) {
-        return convertScalar(b, b.createOrFold<arith::MulFOp>(x, factor), part);
+        return convertScalar(b, b.createOrFold<arith::MulFOp>(x, factor),
+                             isLast ? part : between);
       });
     });
     if (op.getLength(axis) > 1)

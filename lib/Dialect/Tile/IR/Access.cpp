@@ -68,7 +68,7 @@ SmallVector<MemoryAccess> ReadPeerOp::declareAccesses() {
 
 SmallVector<MemoryAccess> GatherOp::declareAccesses() {
   bool isRemote = getBlock() != nullptr;
-  return {{.memory = getBuffer(),
+  return {{.memory = getMemory(),
            .kind = Kind::Read,
            .isRemote = isRemote,
            .isInLockstep = isRemote,
@@ -77,7 +77,23 @@ SmallVector<MemoryAccess> GatherOp::declareAccesses() {
 
 SmallVector<MemoryAccess> ScatterOp::declareAccesses() {
   return {
-      {.memory = getBuffer(), .kind = Kind::Write, .offsets = getOffsets()}};
+      {.memory = getMemory(), .kind = Kind::Write, .offsets = getOffsets()}};
+}
+
+SmallVector<MemoryAccess> WhereOp::declareAccesses() {
+  // No barrier can stand inside, so the region is ordered as one op.
+  SmallVector<MemoryAccess> accesses;
+  for (Operation &op : *getBody())
+    for (const MemoryAccess &access : getDeclaredAccesses(&op))
+      if (llvm::none_of(accesses, [&](const MemoryAccess &known) {
+            return known.memory == access.memory && known.kind == access.kind &&
+                   known.isRemote == access.isRemote;
+          }))
+        accesses.push_back(access);
+  // Its offsets are many, and the mask has their layout.
+  for (MemoryAccess &access : accesses)
+    access.offsets = getMask();
+  return accesses;
 }
 
 SmallVector<MemoryAccess> ProduceOp::declareAccesses() {

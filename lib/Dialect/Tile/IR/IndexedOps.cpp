@@ -3,6 +3,8 @@
 #include "tc/Dialect/Tile/IR/TileOps.h"
 #include "tc/Target/Chip.h"
 
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+
 using namespace mlir;
 using namespace mlir::tile;
 
@@ -141,22 +143,40 @@ LogicalResult ReadPeerOp::verify() {
   return success();
 }
 
+/// Whether the rows of `buffer` follow each other in memory, unswizzled.
+static bool isRowMajor(BufferType buffer) {
+  SharedAttr layout = buffer.getLayout();
+  if (!layout)
+    return buffer.getRows() == 1 || buffer.getColumns() <= kMaxPanelWidth;
+  return layout.isUnswizzled() &&
+         (buffer.getRows() == 1 ||
+          (layout.getMinor() == 1 &&
+           buffer.getPanelWidth() == buffer.getColumns()));
+}
+
 template <typename OpT>
 static LogicalResult verifyIndexedAccess(OpT op) {
-  BufferType buffer = op.getBuffer().getType();
+  Type memory = op.getMemory().getType();
   RankedTensorType offsets = op.getOffsets().getType();
-  if (buffer.getRows() != 1 ||
-      (buffer.getLayout() && !buffer.getLayout().isUnswizzled()))
-    return op.emitOpError("needs an unswizzled buffer of one row, not ")
-           << buffer;
-  if (!offsets.getElementType().isSignlessInteger(32))
-    return op.emitOpError("needs offsets of i32, not ") << offsets;
+  auto buffer = dyn_cast<BufferType>(memory);
+  if (buffer && !isRowMajor(buffer))
+    return op.emitOpError(
+               "needs an unswizzled buffer of one row, or of at most ")
+           << kMaxPanelWidth << " columns, not " << buffer;
+  if (auto view = op.getMemory().template getDefiningOp<ViewOp>();
+      !buffer && (!view || view.getWindow() || view.hasRange() ||
+                  getTileShape(memory) != Coord{1, 1}))
+    return op.emitOpError(
+        "needs a plain view with tiles of 1x1, straight from tile.view");
+  if (unsigned bits = buffer ? 32 : 64;
+      !offsets.getElementType().isSignlessInteger(bits))
+    return op.emitOpError("needs offsets of i") << bits << ", not " << offsets;
   int64_t count = std::ssize(op.getValues());
   if (!llvm::isPowerOf2_64(count) ||
-      count * getElementBytes(buffer) > tc::kVectorBytes)
+      count * getElementBytes(memory) > tc::kVectorBytes)
     return op.emitOpError("moves a power of two of elements, in at most ")
            << tc::kVectorBytes << " bytes, but has " << count;
-  Type expected = offsets.clone(buffer.getElementType());
+  Type expected = offsets.clone(getTileElementType(memory));
   for (Type type : op.getValues().getTypes())
     if (type != expected)
       return op.emitOpError("moves tiles of ") << expected << ", not " << type;
@@ -166,10 +186,37 @@ static LogicalResult verifyIndexedAccess(OpT op) {
 LogicalResult GatherOp::verify() {
   auto kernel = (*this)->getParentOfType<KernelOp>();
   if (getBlock() && (!kernel || kernel.getClusterSize() == 1 ||
-                     !getBuffer().getDefiningOp<AllocOp>()))
+                     !getMemory().getDefiningOp<AllocOp>()))
     return emitOpError("can only name a block in a kernel with a cluster, and "
                        "for a tile.alloc");
   return verifyIndexedAccess(*this);
 }
 
 LogicalResult ScatterOp::verify() { return verifyIndexedAccess(*this); }
+
+LogicalResult WhereOp::verifyRegions() {
+  auto kernel = (*this)->getParentOfType<KernelOp>();
+  if (!kernel)
+    return emitOpError("belongs in a tile.kernel");
+  Coord shape{kernel.getComputeWarps() * tc::kLanesPerWarp, 1};
+  if (getTileShape(getMask().getType()) != shape ||
+      !getMask().getType().getElementType().isSignlessInteger(1))
+    return emitOpError("needs a mask of ")
+           << shape[0] << "x1xi1, with a row for each computing thread, not "
+           << getMask().getType();
+  for (Operation &op : *getBody()) {
+    if (!isa<GatherOp, ScatterOp, IotaOp, tensor::SplatOp, arith::ConstantOp>(
+            op) &&
+        !op.hasTrait<OpTrait::Elementwise>())
+      return op.emitOpError("cannot be inside tile.where, which holds only "
+                            "gathers, scatters and elementwise ops");
+    SmallVector<Type> types(op.getOperandTypes());
+    llvm::append_range(types, op.getResultTypes());
+    for (Type type : types)
+      if (auto tile = dyn_cast<RankedTensorType>(type);
+          tile && tile.getShape() != ArrayRef(shape))
+        return op.emitOpError("has a ")
+               << tile << " inside a tile.where of " << shape[0] << "x1";
+  }
+  return success();
+}

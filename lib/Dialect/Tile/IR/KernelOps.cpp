@@ -40,8 +40,10 @@ void KernelOp::print(OpAsmPrinter &printer) {
       getBody()->getArguments(), printer,
       [&](BlockArgument argument) { printer.printRegionArgument(argument); });
   printer << ')';
-  printer.printOptionalAttrDictWithKeyword((*this)->getAttrs(),
-                                           {getSymNameAttrName()});
+  SmallVector<StringRef> elided{getSymNameAttrName()};
+  if (getMinBlocks() == 1)
+    elided.push_back(getMinBlocksAttrName());
+  printer.printOptionalAttrDictWithKeyword((*this)->getAttrs(), elided);
   printer << ' ';
   printer.printRegion(getRegion(), /*printEntryBlockArgs=*/false);
 }

@@ -49,13 +49,17 @@ static void unsharePositions(KernelOp kernel) {
   auto isUniform = [](Value value) {
     return !isRegisterTile(value) || value.getDefiningOp<arith::ConstantOp>();
   };
+  auto followsFromPositions = [&](Operation *op) {
+    return isa<IotaOp, tensor::SplatOp>(op) ||
+           (op->hasTrait<OpTrait::Elementwise>() &&
+            isRegisterTile(op->getResult(0)) &&
+            llvm::all_of(op->getOperands(), [&](Value operand) {
+              return isPositional(operand) || isUniform(operand);
+            }));
+  };
   kernel.walk([&](Operation *op) {
-    if (isa<IotaOp, tensor::SplatOp>(op) ||
-        (op->hasTrait<OpTrait::Elementwise>() &&
-         isRegisterTile(op->getResult(0)) &&
-         llvm::all_of(op->getOperands(), [&](Value operand) {
-           return isPositional(operand) || isUniform(operand);
-         })))
+    // All tiles in a `tile.where` have one layout anyway.
+    if (followsFromPositions(op) && !isa<WhereOp>(op->getParentOp()))
       positional.insert(op);
     else if (llvm::any_of(op->getOperands(), isPositional))
       users.push_back(op);

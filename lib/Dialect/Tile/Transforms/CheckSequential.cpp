@@ -51,9 +51,10 @@ static LogicalResult checkSequential(Operation *op) {
     return success();
   if (!isa<ForWorkOp, NumTilesOp, CopyInOp, CopyOutOp, LoadOp, StoreOp, ReadOp,
            WriteOp, RoundTf32Op, MmaOp, IotaOp, ConcatOp, SwapDimsOp,
-           ReadPeerOp, LookupOp, AssertOp, GatherOp, ScatterOp, ReduceOp,
-           ScanOp, BroadcastOp, RelayoutOp, LoadElementOp, ReplaceNansOp,
-           scf::ForOp, scf::IfOp, scf::YieldOp, tensor::SplatOp>(op) &&
+           ReadPeerOp, LookupOp, AssertOp, GatherOp, ScatterOp, WhereOp,
+           ReduceOp, ScanOp, BroadcastOp, RelayoutOp, LoadElementOp,
+           ReplaceNansOp, scf::ForOp, scf::IfOp, scf::YieldOp, tensor::SplatOp>(
+          op) &&
       !isa_and_present<arith::ArithDialect, math::MathDialect>(
           op->getDialect()))
     return op->emitOpError("is not part of sequential tile IR");

@@ -3,6 +3,8 @@
 #include "tc/Dialect/Tile/Transforms/Passes.h"
 #include "tc/Dialect/Tile/Utils/Arithmetic.h"
 
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+
 namespace mlir::tile {
 #define GEN_PASS_DEF_TILEDISTRIBUTE
 #include "tc/Dialect/Tile/Transforms/Passes.h.inc"
@@ -105,11 +107,23 @@ static void guardStores(Block *body, Value condition) {
     return;
   SmallVector<Operation *> stores;
   body->walk([&](Operation *op) {
-    if (isa<StoreOp, CopyOutOp>(op))
+    auto scatter = dyn_cast<ScatterOp>(op);
+    if (isa<StoreOp, CopyOutOp>(op) ||
+        (scatter && isa<ViewType>(scatter.getMemory().getType())))
       stores.push_back(op);
   });
   for (Operation *store : stores) {
     OpBuilder builder(store);
+    // A scatter may be inside a `tile.where`, which holds no branch.
+    if (auto scatter = dyn_cast<ScatterOp>(store)) {
+      ImplicitLocOpBuilder b(store->getLoc(), builder);
+      Int mask(b, tensor::SplatOp::create(
+                      b, condition,
+                      getIntegerTileType(scatter.getOffsets().getType(), 1)));
+      scatter.getMaskMutable().assign(
+          scatter.getMask() ? mask & scatter.getMask() : mask);
+      continue;
+    }
     store->moveBefore(
         scf::IfOp::create(builder, store->getLoc(), condition).thenYield());
   }

@@ -52,7 +52,8 @@ static SmallVector<PlacedAccess> getIndependentAccesses(scf::ForOp loop) {
   for (Value buffer : buffers)
     if (!loop.isDefinedOutsideOfLoop(buffer) ||
         llvm::any_of(getAccesses(buffer), [&](Operation *user) {
-          return loop->isAncestor(user) && !indexed.contains(user);
+          Operation *holder = loop.getBody()->findAncestorOpInBlock(*user);
+          return holder && !indexed.contains(holder);
         }))
       return {};
   return accesses;
@@ -267,15 +268,18 @@ private:
       return visitLoop(loop);
     if (auto branch = dyn_cast<scf::IfOp>(op))
       return visitBranches(branch);
-    for (const PlacedAccess &access : getSharedAccesses(op)) {
-      // A TMA ring orders its own slots, but a buffer may take them over after
-      // their last release.
-      if ((access.range.isTmaRing() && access.kind != Kind::Release) ||
-          (access.offsets && orderedWithLoop.contains(op)))
-        continue;
+    SmallVector<PlacedAccess> accesses = getSharedAccesses(op);
+    // A TMA ring orders its own slots, but a buffer may take them over after
+    // their last release.
+    llvm::erase_if(accesses, [&](const PlacedAccess &access) {
+      return (access.range.isTmaRing() && access.kind != Kind::Release) ||
+             (access.offsets && orderedWithLoop.contains(op));
+    });
+    // A barrier for one access stands before the op, and so before them all.
+    for (const PlacedAccess &access : accesses)
       order(op, access);
+    for (const PlacedAccess &access : accesses)
       note(access);
-    }
 
     if (auto barrier = dyn_cast<BarrierOp>(op); barrier && !barrier.getWarp()) {
       state.reads.clear();
@@ -339,7 +343,7 @@ static void synchronizeIteration(scf::ForOp loop) {
         warps * tc::kLanesPerWarp;
     bool conflicts = false, insideWarps = true;
     for (const PlacedAccess &other : earlier) {
-      if (!other.range.overlaps(access.range) ||
+      if (other.op == access.op || !other.range.overlaps(access.range) ||
           (other.kind == Kind::Read && access.kind == Kind::Read) ||
           (other.offsets == access.offsets && !hasCopies))
         continue;

@@ -72,7 +72,8 @@ bool tile::isStreamable(CopyInOp copy) {
 
 int64_t tile::getUnswizzledPanelWidth(BufferType buffer) {
   int64_t columns = buffer.getColumns();
-  return columns <= kMaxBoxSide ? columns : std::gcd(columns, kMaxBoxSide);
+  return columns <= kMaxPanelWidth ? columns
+                                   : std::gcd(columns, kMaxPanelWidth);
 }
 
 bool tile::hasTmaShape(BufferType buffer) {

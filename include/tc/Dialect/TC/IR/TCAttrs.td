@@ -41,12 +41,12 @@ def TC_ScheduleAttr : AttrDef<TC_Dialect, "Schedule"> {
     A convolution's tile counts positions, output channels and input channels, or
     for a depthwise one positions, channels and taps. Only it has `halo`.
 
-    A product has no `passes`, `radices` or `strip`, and a Fourier transform no
-    `tile` or `band`.
+    A product has no `passes`, `radices`, `strip` or `tensor_cores`, and a Fourier
+    transform no `tile` or `band`.
 
     ```mlir
-    #tc.schedule<stages = 4, warps = [8, 1], cluster = [1, 1],
-                 passes = [2048], radices = [16, 16, 8], strip = 8>
+    #tc.schedule<stages = 1, warps = [8, 1], cluster = [1, 1], passes = [2048],
+                 radices = [16, 16, 8], strip = 8, tensor_cores = false>
     ```
 
     An elementwise or reducing kernel has only `warps`, `early_launch`, a `tile`
@@ -65,6 +65,7 @@ def TC_ScheduleAttr : AttrDef<TC_Dialect, "Schedule"> {
     TC_SizeList<"the length that each pass of an FFT transforms">:$passes,
     TC_SizeList<"the radices of an FFT's stages, pass after pass">:$radices,
     TC_Count<"transforms that a block takes at once">:$strip,
+    TC_Flag<"whether an FFT's butterflies are MMAs, or stay in registers">:$tensor_cores,
     TC_Flag<"whether a convolution copies its pixels once for all taps">:$halo,
     TC_Flag<"whether B takes the long side of the instructions">:$swap,
     TC_Flag<"whether two teams of `warps` take the tiles in turn">:$pingpong,

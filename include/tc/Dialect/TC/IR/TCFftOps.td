@@ -17,11 +17,13 @@ def TC_FftOp : Op<TC_Dialect, "fft", [Pure]> {
     | real | complex | `rfftn`: the last of `axes` shrinks from n to n / 2 + 1 |
     | complex | real, with `inverse` | `irfftn`: it grows from n / 2 + 1 to n |
 
-    The parts are f16, bf16 or f32. The result's are the input's, or f32.
+    The parts are f16, bf16, f32 or f64. The result's are the input's, or f32 if
+    those have 16 bits.
 
     With N points in all, `norm` divides an inverse by N (`"backward"`), a forward
     transform by N (`"forward"`), or both by √N (`"ortho"`). `scale` is a further
-    factor: an attribute, or an `f32` operand written `scale(%s)`.
+    factor: an `f32` attribute, or an operand written `scale(%s)`. The operand is
+    `f32`, or for a transform in f64 also `f64`.
 
     ```mlir
     func.func @spectrum(%x: tensor<?x2048x6000xcomplex<f32>>) -> tensor<?x2048x6000xcomplex<f32>> {
@@ -33,7 +35,7 @@ def TC_FftOp : Op<TC_Dialect, "fft", [Pure]> {
   }];
   let arguments = (ins
     AnyRankedTensor:$input,
-    Optional<F32>:$dynamic_scale,
+    Optional<AnyTypeOf<[F32, F64]>>:$dynamic_scale,
     DefaultValuedAttr<DenseI64ArrayAttr, "{-1}">:$axes,
     UnitAttr:$inverse,
     DefaultValuedStrAttr<StrAttr, "backward">:$norm,
@@ -64,7 +66,8 @@ def TC_ChirpSpectrumOp : Op<TC_Dialect, "chirp_spectrum", [Pure]> {
     With M the product of `factors`, it is the transform of the M points
     `exp(πi·j²/length) / M`, for j from `1 - length` to `length - 1` modulo M, and
     zero elsewhere. Frequency `k0 + f0·(k1 + f1·...)` stands at `[k0][k1]...`.
-    The runtime computes it once for each loaded program.
+    The runtime computes it once for each loaded program. An `i64` stores a
+    complex f32, and an `i128` a complex f64.
 
     ```mlir
     %table = tc.chirp_spectrum {length = 101 : i64, factors = array<i64: 256>} : memref<256xi64>
@@ -73,7 +76,7 @@ def TC_ChirpSpectrumOp : Op<TC_Dialect, "chirp_spectrum", [Pure]> {
   let arguments = (ins ConfinedAttr<I64Attr, [IntPositive]>:$length,
       ConfinedAttr<DenseI64ArrayAttr,
                    [DenseArrayStrictlyPositive<DenseI64ArrayAttr>]>:$factors);
-  let results = (outs StaticShapeMemRefOf<[I64]>:$result);
+  let results = (outs StaticShapeMemRefOf<[I64, I128]>:$result);
   let assemblyFormat = "attr-dict `:` type($result)";
   let hasVerifier = 1;
 }

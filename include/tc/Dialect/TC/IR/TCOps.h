@@ -25,7 +25,7 @@ inline constexpr llvm::StringLiteral kSignatureAttrName = "tc.signature";
 inline constexpr llvm::StringLiteral kAbiVersionAttrName = "tc.abi_version";
 
 inline constexpr int64_t kMaxFftLength = int64_t{1} << 24;
-/// The most points of one butterfly. Its matrix then just fits the registers.
+/// The most points of one butterfly. They then just fit a thread's registers.
 inline constexpr int64_t kMaxRadix = 32;
 
 class KernelStrategy;
@@ -75,6 +75,12 @@ bool isScalarComputation(Operation *op);
 /// The type that memory holds for an element: a byte for an `i1`, and an
 /// integer for a complex number, with the real part in its low half.
 Type getStorageType(Type element);
+
+/// The type of each part of a complex `element`, or else `element` itself.
+inline Type getPartType(Type element) {
+  auto complex = dyn_cast<ComplexType>(element);
+  return complex ? complex.getElementType() : element;
+}
 } // namespace mlir::tc
 
 #define GET_ATTRDEF_CLASSES

@@ -106,29 +106,36 @@ def TC_ScanOp : TC_Primitive<"scan", [Pure, AllTypesMatch<["input", "result"]>]>
   let hasVerifier = 1;
 }
 
-def TC_DftNumber : AnyTypeOf<[F32, Complex<F32>]>;
+def TC_DftNumber : AnyTypeOf<[F32, F64, Complex<F32>, Complex<F64>]>;
 
 def TC_DftOp : TC_Primitive<"dft", [Pure]> {
   let summary = "One axis of a Fourier transform; made by the compiler";
   let description = [{
     The op transforms along one dimension, with no normalisation. `onto` is the
     same dimension, unless one side is real: the other then has a dimension of
-    its own, with `length / 2 + 1` positions. With `tf32`, each butterfly is one
-    product in tf32 instead of three.
+    its own, with `length / 2 + 1` positions. With `tf32`, a butterfly on
+    Tensor Cores is one product in tf32 instead of three.
+
+    `half_scale` promises that the input is exact in f16, and that the result will
+    be multiplied by this factor and rounded to f16. The factor is at least 1, or
+    at most 1 / `length`. The kernel may then keep f16 between its stages.
 
     ```mlir
     %y = tc.dft %x along [2] onto [1] {length = 6000 : i64} : f32 -> complex<f32>
     ```
   }];
   let arguments = (ins TC_DftNumber:$input, DenseI64ArrayAttr:$along, DenseI64ArrayAttr:$onto,
-    ConfinedAttr<I64Attr, [IntMinValue<2>]>:$length, UnitAttr:$inverse, UnitAttr:$tf32);
+    ConfinedAttr<I64Attr, [IntMinValue<2>]>:$length, UnitAttr:$inverse, UnitAttr:$tf32,
+    OptionalAttr<F64Attr>:$half_scale);
   let results = (outs TC_DftNumber:$result);
   let assemblyFormat =
     "$input `along` $along `onto` $onto attr-dict `:` type($input) `->` type($result)";
   let hasVerifier = 1;
   let extraClassDeclaration = [{
-    bool hasRealInput() { return getInput().getType().isF32(); }
-    bool hasRealResult() { return getType().isF32(); }
+    bool hasRealInput() { return getInput().getType().isFloat(); }
+    bool hasRealResult() { return getType().isFloat(); }
+    /// f32 or f64.
+    Type getPartType() { return ::mlir::tc::getPartType(getType()); }
   }];
 }
 

@@ -8,8 +8,9 @@
 namespace mlir::tc::fft {
 
 /// The planner's schedule for the transforms of `op`, which is on memrefs, and
-/// then those that differ from it in their strip, warps or radices. All agree
-/// with the fields that `op` gives. Planning is slow, so it stops at `count`.
+/// then those that differ from it in their butterflies, strip, warps, stages or
+/// radices. All agree with the fields that `op` gives. Planning is slow, so it
+/// stops at `count`.
 FailureOr<SmallVector<ScheduleAttr>> listSchedules(GroupOp op, size_t count);
 
 } // namespace mlir::tc::fft

@@ -23,11 +23,6 @@ struct Nest {
 
   static Nest of(ImplicitLocOpBuilder &b, GroupOp op);
 
-  /// `operand` over the dimensions of a pass, where factor i steps by
-  /// `weights[i]` along the transformed dimension, from `start`.
-  Strided cut(ImplicitLocOpBuilder &b, Strided operand,
-              ArrayRef<int64_t> weights, int64_t start = 0) const;
-
   /// The data between the passes of `plan`, in `base`, and the points that it
   /// takes.
   std::pair<Strided, Value> getScratch(ImplicitLocOpBuilder &b,
@@ -39,6 +34,8 @@ struct Nest {
 SmallVector<unsigned> getAxes(GroupOp group);
 /// The transforms of `group`, in order, along the dimensions of its result.
 SmallVector<Transform> getTransforms(GroupOp group);
+/// Gives `problem` the precision of `group`, and the work of its other ops.
+void describeArithmetic(GroupOp group, Problem &problem);
 /// The transforms cut the region into segments, each of which ends in a
 /// transform or in the terminator. These are the ends of those that use
 /// `value`.

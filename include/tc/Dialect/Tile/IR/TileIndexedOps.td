@@ -127,14 +127,24 @@ def Tile_ReadPeerOp : Tile_Op<"read_peer", [Tile_DeclaresAccesses]> {
   let hasVerifier = 1;
 }
 
+def Tile_IndexedMemory : AnyTypeOf<[Tile_BufferType, Tile_ViewType]>;
+
 def Tile_GatherOp : Tile_Op<"gather", [AttrSizedOperandSegments, Tile_DeclaresAccesses,
     Tile_HasShapeOf<"offsets", "mask", 1>,
     Tile_HasShapeOf<"offsets", "block", 32>, Tile_LayoutRule]> {
-  let summary = "Reads the elements of a buffer that a tile of offsets names";
+  let summary = "Reads the elements that a tile of offsets names";
   let description = [{
-    The buffer has one row. With n results, it is taken as groups of n elements:
-    an offset counts groups, and result i gets element i of each. So a complex
-    tile is gathered as two real ones. Where `mask` is false they are zero.
+    With n results, the memory is taken as groups of n elements: an offset counts
+    groups, and result i gets element i of each. So a complex tile is gathered as
+    two real ones. Where `mask` is false they are zero.
+
+    | Memory | Offsets |
+    |---|---|
+    | A buffer of one row, or of at most 256 columns | `i32`, row by row |
+    | A view with tiles of 1x1, whose first element is aligned to a group | `i64`, from that element, so they include the strides |
+
+    Nothing checks an offset, unlike an index of `tile.lookup`. So a thread needs
+    only one address for offsets that differ by constants.
 
     With `block`, each element comes from the same buffer in that block of the
     cluster. The blocks of a cluster then run in lockstep, and all must get here.
@@ -144,21 +154,21 @@ def Tile_GatherOp : Tile_Op<"gather", [AttrSizedOperandSegments, Tile_DeclaresAc
         : !tile.buffer<1x4096xf32> -> tensor<128x8xf32>, tensor<128x8xf32>
     ```
   }];
-  let arguments = (ins Arg<Tile_BufferType, "", [MemRead]>:$buffer,
+  let arguments = (ins Arg<Tile_IndexedMemory, "", [MemRead]>:$memory,
                        Tile_Registers:$offsets,
                        Optional<Tile_Registers>:$mask,
                        Optional<Tile_Registers>:$block);
   let results = (outs Variadic<Tile_Registers>:$values);
   let assemblyFormat = [{
-    $buffer `[` $offsets `:` type($offsets) `]` (`mask` $mask^)?
-    (`block` $block^)? attr-dict `:` qualified(type($buffer)) `->` type($values)
+    $memory `[` $offsets `:` type($offsets) `]` (`mask` $mask^)?
+    (`block` $block^)? attr-dict `:` type($memory) `->` type($values)
   }];
   let hasVerifier = 1;
 }
 
 def Tile_ScatterOp : Tile_Op<"scatter", [AttrSizedOperandSegments, Tile_DeclaresAccesses,
     Tile_HasShapeOf<"offsets", "mask", 1>, Tile_LayoutRule]> {
-  let summary = "Writes the elements of a buffer that a tile of offsets names";
+  let summary = "Writes the elements that a tile of offsets names";
   let description = [{
     The inverse of `tile.gather`. Where `mask` is true, no two offsets may be
     equal.
@@ -169,14 +179,38 @@ def Tile_ScatterOp : Tile_Op<"scatter", [AttrSizedOperandSegments, Tile_Declares
     ```
   }];
   let arguments = (ins Variadic<Tile_Registers>:$values,
-                       Arg<Tile_BufferType, "", [MemWrite]>:$buffer,
+                       Arg<Tile_IndexedMemory, "", [MemWrite]>:$memory,
                        Tile_Registers:$offsets,
                        Optional<Tile_Registers>:$mask);
   let assemblyFormat = [{
-    $values `to` $buffer `[` $offsets `:` type($offsets) `]` (`mask` $mask^)?
-    attr-dict `:` type($values) `->` qualified(type($buffer))
+    $values `to` $memory `[` $offsets `:` type($offsets) `]` (`mask` $mask^)?
+    attr-dict `:` type($values) `->` type($memory)
   }];
   let hasVerifier = 1;
+}
+
+def Tile_WhereOp : Tile_Op<"where", [SingleBlock, NoTerminator,
+    RecursiveMemoryEffects, Tile_DeclaresAccesses]> {
+  let summary = "Runs a region only for some rows";
+  let description = [{
+    The mask and all tiles in the region have one column, and a row for each
+    computing thread. A thread whose row is false branches past the region, so
+    the gathers and scatters there need no masks for it.
+
+    The region holds only those and elementwise ops. A row must not touch an
+    element that another row writes, since no barrier can stand inside.
+
+    ```mlir
+    tile.where %exists : tensor<128x1xi1> {
+      %x = tile.gather %buffer[%at : tensor<128x1xi32>]
+          : !tile.buffer<1x4096xf32> -> tensor<128x1xf32>
+    }
+    ```
+  }];
+  let arguments = (ins Tile_Registers:$mask);
+  let regions = (region SizedRegion<1>:$region);
+  let assemblyFormat = "$mask attr-dict `:` type($mask) $region";
+  let hasRegionVerifier = 1;
 }
 
 #endif // TC_DIALECT_TILE_IR_TILEINDEXEDOPS_TD

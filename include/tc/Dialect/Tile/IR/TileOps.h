@@ -33,6 +33,8 @@ inline constexpr int64_t kTensorMapBytes = 128;
 inline constexpr int64_t kTensorMapAlignment = 64;
 /// The longest K of one Tensor Core instruction, in bytes of an operand.
 inline constexpr int64_t kMmaStepBytes = 32;
+/// The most elements in a row of an unswizzled panel, which is one TMA box.
+inline constexpr int64_t kMaxPanelWidth = 256;
 inline constexpr int64_t kMaxTileSide = 1 << 16;
 /// The largest size of a viewed tensor, and the most work tiles of a
 /// kernel. It leaves room to count past the end in 32 bits.

@@ -31,6 +31,7 @@ def Tile_KernelOp : Tile_Op<"kernel", [HasParent<"::mlir::ModuleOp">, Symbol,
     | `cluster` | The blocks of a cluster along the last two loops of `tile.for_work` |
     | `serial` | The kernel does not use programmatic dependent launch (PDL) |
     | `pingpong` | Two ping-pong consumers, of `warps` each, should take alternate work tiles |
+    | `min_blocks` | A thread takes so few registers that this many blocks fit a multiprocessor, as with CUDA's `__launch_bounds__`. A warp-specialised kernel ignores it |
     | `persistent` | Set by `tile-distribute`: any number of clusters does all the work |
     | `shared_bytes` | Set by `tile-allocate-shared` |
 
@@ -50,7 +51,8 @@ def Tile_KernelOp : Tile_Op<"kernel", [HasParent<"::mlir::ModuleOp">, Symbol,
     UnitAttr:$persistent,
     OptionalAttr<I64Attr>:$shared_bytes,
     UnitAttr:$serial,
-    UnitAttr:$pingpong
+    UnitAttr:$pingpong,
+    DefaultValuedAttr<ConfinedAttr<I64Attr, [IntPositive, IntMaxValue<16>]>, "1">:$min_blocks
   );
   let regions = (region SizedRegion<1>:$region);
   let hasCustomAssemblyFormat = 1;

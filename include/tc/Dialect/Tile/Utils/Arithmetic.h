@@ -29,6 +29,7 @@ public:
   static Int i64(ImplicitLocOpBuilder &builder, OpFoldResult index);
 
   operator Value() const { return value; }
+  ImplicitLocOpBuilder &getBuilder() const { return *builder; }
 
   Int operator+(auto rhs) const { return apply<arith::AddIOp>(rhs); }
   Int operator-(auto rhs) const { return apply<arith::SubIOp>(rhs); }

@@ -7,12 +7,6 @@
 
 namespace mlir::tc::fft {
 
-/// A row of a table of twiddle factors is padded by less than this.
-inline constexpr int64_t kMaxPitchPadding = 8;
-
-/// Gives the digits of `plan` strides without padding, and makes its stages.
-void layOutDensely(BlockPlan &plan);
-
 /// Pads the strides and orders the butterflies so that few accesses meet in a
 /// bank, in at most `sharedBytes`.
 void avoidConflicts(BlockPlan &plan, int64_t sharedBytes);

@@ -1,13 +1,17 @@
 //===- BlockCost.cpp - What a block's plan costs --------------------------===//
 //
-// The rates are those that NVIDIA gives for one multiprocessor of an H100. No
-// measurement has checked the model.
+// A kernel cannot beat its busiest unit: DRAM, the issue slots, the Tensor
+// Cores, or the pipe that shared memory and the L1 cache have in common. Nor
+// can it beat the time of a lone block, over the blocks that run at once. The
+// rates are those of one multiprocessor of an H100.
 //
 //===----------------------------------------------------------------------===//
 
-#include "tc/Dialect/TC/Algorithms/Fft/BlockPlan.h"
+#include "Stages.h"
+#include "tc/Dialect/TC/Algorithms/Fft/Codelet.h"
 
 #include <cmath>
+#include <numeric>
 
 using namespace mlir;
 using namespace mlir::tc;
@@ -15,90 +19,254 @@ using namespace mlir::tc::fft;
 
 static constexpr double kInstructionsPerClock = 4;
 static constexpr double kClocksPerMma = 1.6;
-static constexpr double kGlobalBytesPerClock = 13;
-/// A barrier, and the latency of the first and the last step beside it.
-static constexpr double kBarrierClocks = 200;
+/// Its share of DRAM, and what it can move while the others do not.
+static constexpr double kGlobalBytesPerClock = 13, kBurstBytesPerClock = 48;
+/// The latencies of a block's start, of a load from DRAM, of the loads of any
+/// other step, and of the barriers.
+static constexpr double kStartClocks = 500, kLoadClocks = 700,
+                        kStepClocks = 150, kBarrierClocks = 50,
+                        kClusterBarrierClocks = 600;
+/// The instructions of a row for its addresses, and of a twiddle factor that
+/// the kernel computes between two passes.
+static constexpr double kRowInstructions = 24, kRootInstructions = 24;
 
 static double toDouble(int64_t count) { return static_cast<double>(count); }
 
-/// Units that work side by side hide most of each other's time, and more of it
-/// the more warps there are.
-static double overlap(std::initializer_list<double> clocks, int64_t warps) {
-  double longest = std::max(clocks),
-         all = std::accumulate(clocks.begin(), clocks.end(), 0.0);
-  return longest + (all - longest) * (0.2 + 1 / toDouble(warps));
+namespace {
+/// What one warp does for its rows in one step, or a block for its strip.
+struct Work {
+  double instructions = 0, wavefronts = 0, mmas = 0;
+  /// For a block: its clocks if it ran alone.
+  double latency = 0;
+};
+} // namespace
+
+//===----------------------------------------------------------------------===//
+// Registers
+//===----------------------------------------------------------------------===//
+
+int64_t fft::estimateRegisters(const BlockPlan &plan) {
+  const Problem &problem = plan.problem;
+  int64_t radix = *llvm::max_element(plan.getRadices()),
+          side = getPaddedRadix(radix), words = problem.pointBytes / 4;
+  // Points and twiddle factors, or the matrix, the operands and the sums.
+  int64_t registers = 12 * words + words * radix * 5 / 4;
+  if (plan.tensorCores)
+    registers = 32 + side * side / 32 * (problem.split || plan.isHalf ? 2 : 1) +
+                side * (problem.split ? 4 : 3);
+  // Whatever else is computed from a point waits beside it.
+  bool mixesPoints = problem.followsPass || plan.runs.size() > 1 ||
+                     problem.transforms.front().realOutput;
+  if (mixesPoints || problem.fusedInputs > 0)
+    registers += words * (4 + radix / 2);
+  return registers + std::min<int64_t>(problem.fusedInstructions / 4, 32);
 }
 
-static double estimateStage(const BlockPlan &plan, const Stage &stage) {
-  // For one step of one warp, in which a thread holds `side / 2` points.
-  double side = toDouble(getPaddedRadix(stage.radix.size));
-  double outputs = toDouble(llvm::alignTo(stage.radix.size, 4)) / 2;
-  double tables = stage.twiddles.coarse ? 2 : 1;
-  double products = side * side / 32 * (plan.problem.split ? 3 : 1);
-  double instructions = 30 + products +
-                        side * (plan.problem.split ? 3.5 : 2.5) +
-                        outputs * (1 + 5 * tables);
-  double data = side + 2 * outputs, twiddles = 2 * outputs * tables;
-  // A conflict also stalls its warp, so nothing hides it.
-  double conflicts = data * (stage.dataWavefronts - 1) +
-                     twiddles * (stage.twiddleWavefronts - 1);
+//===----------------------------------------------------------------------===//
+// Steps
+//===----------------------------------------------------------------------===//
 
-  double steps = toDouble(
-      llvm::divideCeilSigned(stage.countButterflies(), 16 * plan.warps) *
-      plan.warps);
-  double matrix = side * side / 32 * toDouble(plan.warps);
-  return kBarrierClocks + matrix +
-         steps * (conflicts + overlap({products * kClocksPerMma,
-                                       instructions / kInstructionsPerClock,
-                                       data + twiddles},
-                                      plan.warps));
+/// The cache lines that a warp touches, if `neighbours` points lie side by
+/// side, and its lanes take up to `lanes` of them in turn.
+static double countLines(int64_t neighbours, int64_t lanes, int64_t bytes) {
+  int64_t piece = std::min(neighbours, lanes) * bytes,
+          alignment =
+              std::min(std::gcd(neighbours * bytes, kWavefrontBytes), piece);
+  return toDouble(kLanesPerWarp * bytes) / toDouble(piece) *
+         (1 + toDouble(piece - alignment) / kWavefrontBytes);
 }
 
-static double estimateSweep(const BlockPlan &plan, ArrayRef<int64_t> extents,
-                            const ChunkShape &chunk, double wavefronts) {
-  double accesses = 1.0 / kLanesPerWarp;
-  for (auto [dim, extent] : llvm::enumerate(extents))
-    accesses *= toDouble(llvm::alignTo(extent, chunk.getSide(dim)));
-  return kBarrierClocks +
-         accesses * (2 * (wavefronts - 1) +
-                     overlap({12 / kInstructionsPerClock, 4}, plan.warps));
+/// Adds the accesses of a thread's `points` points in `stage`.
+static void addAccesses(Work &work, const BlockPlan &plan, const Stage &stage,
+                        double points, bool isFed) {
+  const Problem &problem = plan.problem;
+  double shared =
+      toDouble(kLanesPerWarp * plan.getPointBytes()) / kWavefrontBytes;
+  auto add = [&](bool isGlobal, unsigned minor, int64_t bytes) {
+    work.instructions += points;
+    work.wavefronts +=
+        points * (isGlobal ? countLines(stage.countNeighbours(minor),
+                                        plan.tensorCores ? 8 : 32, bytes)
+                           : shared * stage.wavefronts);
+  };
+  if (!isFed)
+    add(stage.readsInput && plan.stages == 1, problem.inputMinor,
+        getInputPointBytes(plan));
+  if (!stage.feedsNext)
+    add(stage.writesOutput, problem.outputMinor, getOutputPointBytes(plan));
 }
 
-/// Short runs of bytes waste sectors, and open many pages of DRAM.
-static double estimateTransfer(ArrayRef<int64_t> extents, unsigned minor,
-                               int64_t elementBytes) {
-  double run = toDouble(extents[minor] * elementBytes);
-  double efficiency = std::min(run / kSectorBytes, 1.0) * run / (run + 12);
-  return toDouble(llvm::product_of(extents) * elementBytes) /
-         kGlobalBytesPerClock / efficiency;
+/// The wavefronts in which `rows` rows get one twiddle factor each.
+static double countTwiddleWavefronts(const BlockPlan &plan, const Stage &stage,
+                                     int64_t rows) {
+  for (const Stage::Place &place : stage.places) {
+    if (place.isPending)
+      break;
+    rows = llvm::divideCeilSigned(rows, place.size);
+  }
+  return std::max(
+      toDouble(std::min(rows, stage.span) * plan.problem.pointBytes) /
+          kWavefrontBytes,
+      0.5);
+}
+
+static Work countRegisterStep(const BlockPlan &plan, const Stage &stage) {
+  double radix = toDouble(stage.radix.size);
+  double arithmetic =
+             toDouble(std::ssize(Codelet::get(stage.radix.size).steps)),
+         entries = 0;
+  if (stage.span > 1) {
+    entries = plan.hasWholeTable(stage) ? radix - 1
+                                        : std::min(radix - 1, 2 + radix / 4);
+    arithmetic += 4 * (2 * (radix - 1) - entries);
+  }
+  // An instruction in f64 takes its pipe for two clocks.
+  return {kRowInstructions + entries / 2 +
+              arithmetic * toDouble(plan.problem.pointBytes) / 8 +
+              (plan.isHalf ? 3 * radix : 0),
+          entries * countTwiddleWavefronts(plan, stage, kLanesPerWarp)};
+}
+
+static Work countMatrixStep(const BlockPlan &plan, const Stage &stage) {
+  bool split = plan.problem.split;
+  double side = toDouble(getPaddedRadix(stage.radix.size)),
+         outputs = toDouble(llvm::alignTo(stage.radix.size, 4)) / 2;
+  double mmas = side * side / 32 * (split ? 3 : 1);
+  double tables = stage.span == 1 && plan.isHalf ? 0
+                  : plan.hasWholeTable(stage)    ? 1
+                                                 : 2;
+  double operands = plan.isHalf ? outputs : side * (split ? 3.5 : 2.5);
+  return {2 * kRowInstructions + mmas + operands + 5 * tables * outputs,
+          tables * outputs *
+              std::max(4 * countTwiddleWavefronts(plan, stage, 8), 1.0),
+          mmas};
+}
+
+/// Adds `steps` times `step`, spread over the warps, and the barrier after
+/// them.
+static void addSteps(Work &total, const BlockPlan &plan, const Work &step,
+                     int64_t steps, double latency) {
+  double turns = toDouble(llvm::divideCeilSigned(steps, plan.warps)),
+         all = toDouble(steps);
+  total.instructions += all * step.instructions;
+  total.wavefronts += all * step.wavefronts;
+  total.mmas += all * step.mmas;
+  // A lone warp waits for its own results. Within a step, loads, arithmetic and
+  // stores overlap only a little.
+  total.latency +=
+      kBarrierClocks + turns * latency +
+      step.instructions *
+          std::max(1.5 * turns, std::ceil(all / kInstructionsPerClock)) +
+      all * (step.wavefronts + step.mmas * kClocksPerMma) / 2;
+}
+
+static void addStage(Work &total, const BlockPlan &plan, const Stage &stage,
+                     bool isFed) {
+  Work step = plan.tensorCores ? countMatrixStep(plan, stage)
+                               : countRegisterStep(plan, stage);
+  int64_t radix = stage.radix.size;
+  double points = plan.tensorCores ? toDouble(llvm::alignTo(radix, 4)) / 2
+                                   : toDouble(radix);
+  addAccesses(step, plan, stage, points, isFed);
+  // Registers take narrow data in f32, and the Tensor Cores take f16 as it is.
+  if (plan.problem.inputBytes < 8 && !plan.isHalf)
+    step.instructions += points * (2 * stage.readsInput + stage.writesOutput);
+
+  int64_t steps =
+      llvm::divideCeilSigned(stage.countButterflies(), plan.getRowsPerWarp());
+  if (plan.tensorCores) {
+    // Each warp loads the matrix, and none skips a step.
+    double side = toDouble(getPaddedRadix(radix));
+    addSteps(total, plan, {side * side / 32, side * side / 16}, plan.warps, 0);
+    steps = llvm::alignTo(steps, plan.warps);
+  }
+  addSteps(total, plan, step, steps,
+           stage.readsInput && plan.stages == 1 ? kLoadClocks : kStepClocks);
+}
+
+static void addSweep(Work &total, const BlockPlan &plan, double wavefronts,
+                     double latency) {
+  constexpr int64_t kPoints = 4;
+  double each =
+      toDouble(kLanesPerWarp * plan.getPointBytes()) / kWavefrontBytes;
+  addSteps(total, plan,
+           {kPoints * kRowInstructions, kPoints * each * (1 + wavefronts)},
+           llvm::divideCeilSigned(plan.countPoints(), kPoints * kLanesPerWarp),
+           latency);
+}
+
+//===----------------------------------------------------------------------===//
+// Kernels
+//===----------------------------------------------------------------------===//
+
+/// How much longer than their bytes the points of a strip take in DRAM. Short
+/// runs waste sectors and open many pages, and pieces of a sector meet only in
+/// the L2 cache.
+static double getMemoryPenalty(const BlockPlan &plan, const Stage *direct,
+                               unsigned minor, int64_t bytes) {
+  double run = toDouble(plan.axes[minor].getPoints() * bytes);
+  double penalty = std::max(kSectorBytes / run, 1.0) * (1 + 4 / run);
+  if (!direct || direct->countNeighbours(minor) * bytes % kSectorBytes == 0)
+    return penalty;
+  return penalty * (plan.tensorCores ? 1.15 : 1.03);
+}
+
+double fft::countStrips(const BlockPlan &plan) {
+  double strips = 1;
+  for (auto [dim, size] : llvm::enumerate(plan.problem.sizes))
+    if (!plan.problem.find(dim))
+      strips *=
+          toDouble(llvm::divideCeilSigned(size, plan.axes[dim].getPoints()));
+  return strips;
 }
 
 double fft::estimateClocks(const BlockPlan &plan, const Chip &chip) {
   const Problem &problem = plan.problem;
-  SmallVector<int64_t> in = plan.getInputExtents(),
-                       out = plan.getOutputExtents();
-  double compute =
-      estimateSweep(plan, in, plan.inputChunk, plan.inputWavefronts) +
-      estimateSweep(plan, out, plan.chooseChunk(out, problem.outputMinor),
-                    plan.outputWavefronts);
+  double points = toDouble(plan.countPoints());
+  Work block;
+  bool isFed = false;
   for (const auto &run : plan.runs)
     for (const Stage &stage : run)
-      compute += estimateStage(plan, stage);
+      addStage(block, plan, stage, std::exchange(isFed, stage.feedsNext));
+  if (plan.sweepsIn())
+    addSweep(block, plan, plan.inputWavefronts, kLoadClocks / 2);
+  if (plan.sweepsOut())
+    addSweep(block, plan, plan.outputWavefronts, kStepClocks);
+  double fused = points / kLanesPerWarp *
+                 (toDouble(problem.fusedInstructions) +
+                  (problem.followsPass ? kRootInstructions : 0));
+  block.instructions += fused + toDouble(plan.warps) * kRowInstructions;
+  block.latency += fused / kInstructionsPerClock;
 
-  // What the ring cannot hold is loaded while nothing is computed.
-  double load = estimateTransfer(in, problem.inputMinor, problem.inputBytes);
-  double store =
-      estimateTransfer(out, problem.outputMinor, problem.outputBytes);
-  double ahead =
-      toDouble((plan.stages - 1) * llvm::product_of(plan.inputChunk.sides)) /
-      toDouble(llvm::product_of(in));
-  double clocks = overlap(
-      {compute + load * std::max(1 - ahead, 0.0), load + store}, plan.warps);
+  double in = points * toDouble(getInputPointBytes(plan)),
+         out = problem.feedsCluster
+                   ? 0
+                   : points * toDouble(getOutputPointBytes(plan));
+  block.latency += out / kBurstBytesPerClock;
+  if (plan.stages == 1)
+    block.latency +=
+        in / kBurstBytesPerClock +
+        (problem.readsCluster ? 2 * kClusterBarrierClocks : kStartClocks);
+  const Stage &first = plan.runs.front().front(),
+              &last = plan.runs.back().back();
+  double bytes =
+      out * getMemoryPenalty(plan, last.writesOutput ? &last : nullptr,
+                             problem.outputMinor, getOutputPointBytes(plan));
+  if (!problem.readsCluster)
+    bytes +=
+        in * getMemoryPenalty(plan, first.readsInput ? &first : nullptr,
+                              problem.inputMinor, getInputPointBytes(plan));
 
-  double work = 1;
-  for (auto [dim, size] : llvm::enumerate(problem.sizes))
-    if (!problem.find(dim))
-      work *=
-          toDouble(llvm::divideCeilSigned(size, plan.axes[dim].getPoints()));
-  return std::ceil(work / toDouble(chip.card.multiprocessors)) * clocks;
+  // The limits overlap the less, the nearer they are to each other.
+  double share = countStrips(plan) / toDouble(chip.card.multiprocessors),
+         strips = std::ceil(share), sum = 0;
+  for (double clocks :
+       {share * bytes / kGlobalBytesPerClock,
+        strips * block.instructions / kInstructionsPerClock,
+        strips * block.wavefronts, strips * block.mmas * kClocksPerMma,
+        std::max(strips / toDouble(plan.residentBlocks), 1.0) * block.latency})
+    sum += clocks * clocks * clocks;
+  return std::cbrt(sum) + (plan.stages > 1 ? kStartClocks + kLoadClocks +
+                                                 in / kBurstBytesPerClock
+                                           : 0);
 }

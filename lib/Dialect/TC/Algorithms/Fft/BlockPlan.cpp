@@ -2,10 +2,12 @@
 
 #include "tc/Dialect/TC/Algorithms/Fft/BlockPlan.h"
 #include "Banks.h"
+#include "Stages.h"
 #include "tc/Dialect/Tile/IR/TileOps.h"
 #include "tc/Dialect/Tile/Utils/Roles.h"
 #include "tc/Support/Error.h"
 
+#include "llvm/ADT/SetVector.h"
 #include "llvm/ADT/StringExtras.h"
 
 #include <map>
@@ -14,10 +16,12 @@ using namespace mlir;
 using namespace mlir::tc;
 using namespace mlir::tc::fft;
 
-static constexpr int64_t kChunkPointsPerThread = 8;
-static constexpr int64_t kSpareRegisters = 24, kRegistersPerStage = 4;
-/// The slots of a ring. With fewer than enough, its loads wait for each other.
-static constexpr int64_t kRingStages = 3, kMaxStages = 16;
+/// The strip in work, and two on their way.
+static constexpr int64_t kMaxStages = 3;
+/// What every chip allows a multiprocessor, and the shared memory that it keeps
+/// for each of them.
+static constexpr int64_t kMaxResidentBlocks = 16, kMaxResidentWarps = 32,
+                         kReservedBytes = 1024;
 
 llvm::Error fft::checkChip(const Chip &chip, MLIRContext *context) {
   // A quad pair's accumulator does not lie like its A.
@@ -55,13 +59,23 @@ bool Problem::isPacked(unsigned dim) const {
          });
 }
 
-static int64_t countPoints(ArrayRef<Digit> digits) {
+SmallVector<unsigned> Problem::orderDims(unsigned minor) const {
+  SmallVector<unsigned> dims{minor};
+  for (bool isTransformed : {true, false})
+    for (unsigned dim : llvm::reverse(llvm::seq<unsigned>(sizes.size())))
+      if (dim != minor && (find(dim) != nullptr) == isTransformed)
+        dims.push_back(dim);
+  return dims;
+}
+
+int64_t Axis::getPoints() const {
   return llvm::product_of(
       llvm::map_range(digits, [](Digit digit) { return digit.size; }));
 }
 
-int64_t Axis::getPoints() const { return countPoints(digits); }
-int64_t Stage::countButterflies() const { return countPoints(butterflies); }
+int64_t BlockPlan::countPoints() const {
+  return llvm::product_of(llvm::map_range(axes, std::mem_fn(&Axis::getPoints)));
+}
 
 Factors BlockPlan::getRadices() const {
   Factors radices;
@@ -72,80 +86,41 @@ Factors BlockPlan::getRadices() const {
   return radices;
 }
 
-SmallVector<int64_t> BlockPlan::getInputExtents() const {
-  auto extents = llvm::map_to_vector(
-      axes, [](const Axis &axis) { return axis.getPoints(); });
-  // With several axes, the stages of one run over all points of the others.
+bool BlockPlan::hasWholeTable(const Stage &stage) const {
+  // A table comes through the L1 cache, and should be small beside the data.
+  constexpr int64_t kSmallTable = 1024;
+  return stage.span * stage.radix.size <=
+         std::max(kSmallTable, countPoints() / 4);
+}
+
+std::optional<tile::Coord> BlockPlan::getInputTile() const {
+  constexpr int64_t kBox = tile::kMaxPanelWidth;
   const Transform &first = problem.transforms.front();
-  if (const Axis &axis = axes[first.dim];
-      problem.hasOneAxis() && (axis.isPacked || first.realOutput))
-    extents[first.dim] = first.getInputSize();
-  return extents;
-}
-
-SmallVector<int64_t> BlockPlan::getOutputExtents() const {
-  auto extents = llvm::map_to_vector(
-      axes, [](const Axis &axis) { return axis.getPoints(); });
-  for (const Transform &transform : problem.transforms)
-    extents[transform.dim] = transform.getOutputSize();
-  return extents;
-}
-
-ChunkShape BlockPlan::chooseChunk(ArrayRef<int64_t> extents, unsigned minor,
-                                  int64_t leastColumns,
-                                  int64_t mostPoints) const {
-  auto pickLongest = [&](unsigned other) {
-    std::optional<unsigned> best;
-    for (unsigned dim : llvm::seq<unsigned>(extents.size()))
-      if (dim != other && (dim == stripDim || problem.find(dim)) &&
-          (!best || extents[dim] >= extents[*best]))
-        best = dim;
-    return best.value_or(stripDim);
-  };
-  unsigned columns = extents[minor] > 1 ? minor : pickLongest(minor);
-  ChunkShape best{{pickLongest(columns), columns}, {0, 0}};
-
-  // A side may overhang a transform, but not a strip: another block has that.
-  auto fits = [&](int dim, int64_t side) {
-    return best.dims[dim] != stripDim || strip % side == 0;
-  };
-  int64_t wide = std::clamp<int64_t>(llvm::PowerOf2Ceil(extents[columns]),
-                                     leastColumns, kLanesPerWarp);
-  while (!fits(1, wide))
-    wide /= 2;
-  int64_t threads = warps * kLanesPerWarp, cheapest = INT64_MAX;
-  for (int64_t points = threads;
-       points <=
-       std::clamp(mostPoints, threads, threads * kChunkPointsPerThread);
-       points *= 2) {
-    for (int64_t width = wide; width <= points && fits(1, width); width *= 2) {
-      int64_t height = points / width;
-      int64_t cost = llvm::divideCeilSigned(extents[best.dims[0]], height) *
-                     llvm::divideCeilSigned(extents[columns], width) *
-                     (points + threads);
-      if (fits(0, height) && cost <= cheapest)
-        std::tie(cheapest, best.sides) =
-            std::pair(cost, tile::Coord{height, width});
-    }
-  }
-  return best;
-}
-
-static int64_t getSlotBytes(const BlockPlan &plan) {
-  return llvm::alignTo(llvm::product_of(plan.inputChunk.sides) *
-                           plan.problem.inputBytes,
-                       tile::kBufferAlignment);
+  if (!problem.canPrefetch || !problem.hasOneAxis())
+    return std::nullopt;
+  int64_t points = first.getInputSize();
+  points = llvm::alignTo(points, points > kBox ? kBox : kVectorBytes);
+  // A gather takes one row, or one panel.
+  if (problem.inputMinor == first.dim &&
+      (strip == 1 || std::max(strip, points) <= kBox))
+    return tile::Coord{strip, points};
+  if (problem.inputMinor == stripDim && strip <= kBox &&
+      strip * problem.inputBytes % kVectorBytes == 0)
+    return tile::Coord{points, strip};
+  return std::nullopt;
 }
 
 int64_t BlockPlan::getSharedBytes() const {
-  // Each ring has its mbarriers after it.
   auto align = [](int64_t bytes) -> int64_t {
     return llvm::alignTo(bytes, tile::kBufferAlignment);
   };
-  return align(workPoints * kPointBytes) + align(tablePoints * kPointBytes) +
-         tile::kBufferAlignment +
-         (stages > 1 ? stages * getSlotBytes(*this) + tile::kBufferAlignment
-                     : 0);
+  int64_t bytes = align(workPoints * getPointBytes());
+  // A ring has its mbarriers after it.
+  if (std::optional<tile::Coord> input = getInputTile(); input && stages > 1)
+    bytes +=
+        (stages - 1) * align(llvm::product_of(*input) * problem.inputBytes) +
+        tile::kBufferAlignment;
+  return bytes;
 }
 
 namespace {
@@ -158,17 +133,26 @@ public:
   llvm::Expected<BlockPlan> run();
 
 private:
+  /// The cheapest plans, with those that split sectors after all others.
+  using Ranking = std::multimap<std::pair<bool, double>, BlockPlan>;
+
   int64_t getCoreLength(unsigned dim) const {
     return base.problem.sizes[dim] / (base.axes[dim].isPacked ? 2 : 1);
   }
-  SmallVector<Factors> listRadices() const;
+  int64_t getSharedBytes(int64_t blocks) const {
+    return ((limits.chip.sharedBytes + kReservedBytes) / blocks -
+            kReservedBytes) /
+           limits.sharers;
+  }
+  SmallVector<bool> listKinds() const;
+  SmallVector<Factors> listRadices(bool tensorCores) const;
   SmallVector<int64_t> listStrips() const;
+  SmallVector<int64_t> listWarps(const BlockPlan &plan) const;
   llvm::Error setRadices(BlockPlan &plan, ArrayRef<int64_t> radices) const;
-  llvm::Expected<BlockPlan> make(ArrayRef<int64_t> radices, int64_t strip,
-                                 int64_t warps) const;
-  void addRing(BlockPlan &plan) const;
-  SmallVector<Factors> listOrders(const BlockPlan &plan) const;
-  BlockPlan refine(const std::multimap<double, BlockPlan> &plans) const;
+  llvm::Error layOut(BlockPlan &plan, ArrayRef<int64_t> radices) const;
+  llvm::Expected<double> chooseWarps(BlockPlan &plan) const;
+  double getCost(const BlockPlan &plan) const;
+  BlockPlan refine(Ranking &plans) const;
 
   const BlockLimits &limits;
   const BlockChoice &given;
@@ -180,6 +164,7 @@ private:
 Planner::Planner(const Problem &problem, const BlockLimits &limits,
                  const BlockChoice &given)
     : limits(limits), given(given), base{problem} {
+  base.problem.canPrefetch &= limits.chip.hasTma;
   // A strip must lie along a contiguous dimension, if one is a batch.
   auto rank = [&](unsigned dim) {
     bool isMinor = dim == problem.inputMinor || dim == problem.outputMinor;
@@ -196,9 +181,19 @@ Planner::Planner(const Problem &problem, const BlockLimits &limits,
   }
 }
 
-SmallVector<Factors> Planner::listRadices() const {
+/// Splitting f32 for the Tensor Cores takes more instructions than the whole
+/// transform in registers, and its low parts underflow near the smallest normal
+/// numbers. So that is only done on request.
+SmallVector<bool> Planner::listKinds() const {
+  if (given.tensorCores || base.problem.split)
+    return {given.tensorCores.value_or(false)};
+  return {false, true};
+}
+
+SmallVector<Factors> Planner::listRadices(bool tensorCores) const {
   if (!given.radices.empty())
     return {given.radices};
+  bool triesOrders = limits.avoidsConflicts && base.problem.hasOneAxis();
   SmallVector<Factors> lists{{}};
   for (auto [dim, axis] : llvm::enumerate(base.axes)) {
     if (!base.problem.find(dim))
@@ -206,9 +201,11 @@ SmallVector<Factors> Planner::listRadices() const {
     SmallVector<Factors> longer;
     for (int64_t length : axis.isPadded ? getPaddedLengths(getCoreLength(dim))
                                         : Factors{getCoreLength(dim)})
-      for (const Factors &radices : getRadixSets(length))
-        for (const Factors &list : lists)
-          longer.emplace_back(list).append(radices);
+      for (const Factors &set : getRadixSets(length, tensorCores))
+        for (const Factors &radices :
+             triesOrders ? getOrders(set) : SmallVector<Factors>{set})
+          for (const Factors &list : lists)
+            longer.emplace_back(list).append(radices);
     lists = longer;
   }
   return lists;
@@ -222,6 +219,24 @@ SmallVector<int64_t> Planner::listStrips() const {
          std::min<int64_t>(base.problem.sizes[base.stripDim], 1024))
     strips.push_back(2 * strips.back());
   return strips;
+}
+
+/// Those with which some stage just takes a whole number of steps.
+SmallVector<int64_t> Planner::listWarps(const BlockPlan &plan) const {
+  if (given.warps)
+    return {*given.warps};
+  llvm::SmallSetVector<int64_t, 16> counts;
+  for (const auto &run : plan.runs) {
+    for (const Stage &stage : run) {
+      int64_t all = llvm::divideCeilSigned(stage.countButterflies(),
+                                           plan.getRowsPerWarp());
+      for (int64_t steps : {1, 2, 3, 4, 8, 16})
+        counts.insert(
+            std::min(llvm::divideCeilSigned(all, steps), kMaxWarpsPerBlock));
+    }
+  }
+  counts.insert(kWarpsPerWarpgroup);
+  return llvm::to_vector(counts);
 }
 
 llvm::Error Planner::setRadices(BlockPlan &plan,
@@ -244,116 +259,122 @@ llvm::Error Planner::setRadices(BlockPlan &plan,
   return llvm::Error::success();
 }
 
-/// A thread holds its part of the matrix, of the operands and of the sums, and
-/// with a split two of the first two. It also keeps some addresses for each
-/// stage.
-static int64_t countRegisters(const BlockPlan &plan, int64_t radix) {
-  int64_t side = getPaddedRadix(radix), addresses = 0;
-  for (const auto &run : plan.runs)
-    addresses += kRegistersPerStage * std::ssize(run);
-  return (side * side / kLanesPerWarp + side) * (plan.problem.split ? 2 : 1) +
-         side + addresses + kSpareRegisters;
-}
-
-llvm::Expected<BlockPlan> Planner::make(ArrayRef<int64_t> radices,
-                                        int64_t strip, int64_t warps) const {
-  BlockPlan plan = base;
+/// Gives `plan` its stages, with no padding.
+llvm::Error Planner::layOut(BlockPlan &plan, ArrayRef<int64_t> radices) const {
   if (llvm::Error error = setRadices(plan, radices))
     return error;
+  if (plan.strip > 1)
+    plan.axes[plan.stripDim].digits = {{plan.strip, 0}};
+  setStrides(plan, {});
+  makeRuns(plan);
 
-  plan.strip = strip;
-  plan.warps = warps;
-  if (strip > 1)
-    plan.axes[plan.stripDim].digits = {{strip, 0}};
-  layOutDensely(plan);
-  int64_t radix = *llvm::max_element(radices),
-          needed = countRegisters(plan, radix);
-  // A chunk may be on its way through the registers.
-  if (!limits.chip.hasAsyncCopy)
-    needed += kChunkPointsPerThread * kPointBytes / 4;
-  if (int64_t available =
-          tile::RolePlan::get(limits.chip, warps).computeRegisters;
-      needed > available)
+  // Only the stages know how to keep f16 in range. In registers it costs
+  // conversions, which pay if they make room for a second block, and a narrower
+  // strip would not.
+  const Transform &first = plan.problem.transforms.front();
+  bool needsRoom =
+      plan.getSharedBytes() > getSharedBytes(2) &&
+      (plan.strip == 1 || plan.stripDim == plan.problem.inputMinor ||
+       plan.stripDim == plan.problem.outputMinor);
+  plan.isHalf = first.halfScale && !first.isReal() && plan.runs.size() == 1 &&
+                !plan.sweepsIn() && !plan.sweepsOut() &&
+                (plan.tensorCores || needsRoom) &&
+                2 * plan.workPoints < tile::kMaxTileSide;
+  if (plan.isHalf)
+    makeRuns(plan);
+  if (plan.getSharedBytes() > getSharedBytes(1))
+    return makeError("a strip of {0} needs {1} bytes of shared memory, but the "
+                     "limit on {2} is {3}",
+                     plan.strip, plan.getSharedBytes(), limits.chip.name,
+                     getSharedBytes(1));
+  return llvm::Error::success();
+}
+
+/// The registers that each computing thread of a lone block can have.
+static int64_t getAvailableRegisters(const BlockPlan &plan, const Chip &chip) {
+  return plan.stages > 1
+             ? tile::RolePlan::get(chip, plan.warps).computeRegisters
+             : getLaunchRegisters(plan.warps);
+}
+
+/// A plan that may spill comes after any that does not, and so does one with
+/// fewer stages than the schedule allows.
+double Planner::getCost(const BlockPlan &plan) const {
+  constexpr int64_t kPenalty = 16;
+  int64_t faults =
+      (estimateRegisters(plan) > getAvailableRegisters(plan, limits.chip)) +
+      std::max<int64_t>(
+          std::min(given.stages.value_or(1), kMaxStages) - plan.stages, 0);
+  return estimateClocks(plan, limits.chip) *
+         static_cast<double>(1 + kPenalty * faults);
+}
+
+/// Gives `plan` its warps and its ring, and returns its cost.
+llvm::Expected<double> Planner::chooseWarps(BlockPlan &plan) const {
+  int64_t registers = estimateRegisters(plan),
+          radix = *llvm::max_element(plan.getRadices());
+  // With fewer, even the points of a butterfly, or its matrix, would spill.
+  int64_t least = plan.tensorCores ? registers * 3 / 4
+                                   : radix * plan.problem.pointBytes / 4 + 16;
+  auto fits = [&](int64_t blocks) {
+    return blocks <= kMaxResidentBlocks &&
+           blocks * plan.warps <= kMaxResidentWarps &&
+           getLaunchRegisters(blocks * plan.warps) >= registers &&
+           plan.getSharedBytes() <= getSharedBytes(blocks);
+  };
+  auto allowsRing = [&] {
+    return plan.getInputTile() && plan.getSharedBytes() <= getSharedBytes(1) &&
+           tile::RolePlan::get(limits.chip, plan.warps).getBlockWarps() <=
+               kMaxWarpsPerBlock;
+  };
+
+  double cheapest = HUGE_VAL;
+  std::array<int64_t, 3> best{};
+  auto tryPlan = [&] {
+    if (least > getAvailableRegisters(plan, limits.chip))
+      return;
+    if (double cost = getCost(plan); cost < cheapest)
+      std::tie(cheapest, best) = std::pair(
+          cost, std::array{plan.warps, plan.stages, plan.residentBlocks});
+  };
+  for (int64_t warps : listWarps(plan)) {
+    plan.warps = warps;
+    plan.residentBlocks = 1;
+    plan.stages = std::min(given.stages.value_or(1), kMaxStages);
+    while (plan.stages > 1 && !allowsRing())
+      --plan.stages;
+    while (plan.stages == 1 && fits(plan.residentBlocks + 1))
+      ++plan.residentBlocks;
+    tryPlan();
+    // A block that is alone can only overlap its loads by a ring.
+    plan.stages = 2;
+    if (!given.stages && plan.residentBlocks == 1 && allowsRing())
+      tryPlan();
+  }
+  if (cheapest == HUGE_VAL)
     return makeError("radix {0} needs {1} registers in each thread, but the "
                      "limit with {2} warps is {3}",
-                     radix, needed, warps, available);
-
-  // Where memory is short, smaller chunks still make a ring.
-  int64_t bytes = plan.problem.inputBytes;
-  int64_t room =
-      (limits.sharedBytes - plan.getSharedBytes()) / kRingStages / bytes;
-  bool shrinks = plan.problem.canPrefetch && room >= kChunkPoints / 4;
-  plan.inputChunk = plan.chooseChunk(
-      plan.getInputExtents(), plan.problem.inputMinor, kVectorBytes / bytes,
-      shrinks ? std::min(room, kChunkPoints) : kChunkPoints);
-  if (plan.problem.canPrefetch &&
-      plan.inputChunk.sides[1] * bytes >= kVectorBytes)
-    plan.stages = given.stages.value_or(1);
-  else
-    plan.problem.canPrefetch = false;
-  if (plan.getSharedBytes() > limits.sharedBytes)
-    return makeError(
-        "a strip of {0}{1} needs {2} bytes of shared memory, but the limit on "
-        "{3} is {4}",
-        strip,
-        plan.stages > 1 ? " with " + std::to_string(plan.stages) + " stages"
-                        : "",
-        plan.getSharedBytes(), limits.chip.name, limits.sharedBytes);
-  return plan;
-}
-
-/// Gives the ring what memory is left, up to the input of one piece of work.
-void Planner::addRing(BlockPlan &plan) const {
-  if (given.stages || !plan.problem.canPrefetch)
-    return;
-  int64_t chunks = 1;
-  for (auto [dim, extent] : llvm::enumerate(plan.getInputExtents()))
-    chunks *= llvm::divideCeilSigned(extent, plan.inputChunk.getSide(dim));
-  int64_t room =
-      limits.sharedBytes - plan.getSharedBytes() - tile::kBufferAlignment;
-  plan.stages = std::clamp<int64_t>(room / getSlotBytes(plan), 1,
-                                    std::min(chunks + 1, kMaxStages));
-}
-
-/// Conflicts depend mostly on the first radix and the last.
-SmallVector<Factors> Planner::listOrders(const BlockPlan &plan) const {
-  Factors radices = plan.getRadices();
-  if (!given.radices.empty() || !plan.problem.hasOneAxis())
-    return {radices};
-  std::map<std::pair<int64_t, int64_t>, Factors> byEnds;
-  do
-    byEnds.try_emplace({radices.front(), radices.back()}, radices);
-  while (std::next_permutation(radices.begin(), radices.end()));
-  return llvm::to_vector(llvm::make_second_range(byEnds));
+                     radix, least, plan.warps, getLaunchRegisters(plan.warps));
+  std::tie(plan.warps, plan.stages, plan.residentBlocks) = std::tuple_cat(best);
+  return cheapest;
 }
 
 /// Conflicts only add to a cost, so the search ends at a plan that costs more
 /// without them than the best one so far.
-BlockPlan Planner::refine(const std::multimap<double, BlockPlan> &plans) const {
-  constexpr int kMostTries = 24;
-  BlockPlan best;
-  double cheapest = HUGE_VAL;
-  int tries = 0;
-  for (const auto &[bound, dense] : plans) {
+BlockPlan Planner::refine(Ranking &plans) const {
+  const BlockPlan *best = nullptr;
+  std::pair cheapest(true, HUGE_VAL);
+  for (auto &[bound, plan] : plans) {
     if (bound >= cheapest)
       break;
-    for (const Factors &radices : listOrders(dense)) {
-      if (++tries > kMostTries)
-        return best;
-      llvm::Expected<BlockPlan> plan = make(radices, dense.strip, dense.warps);
-      if (llvm::errorToBool(plan.takeError()))
-        continue;
-      int64_t reserved = plan->tablePoints;
-      avoidConflicts(*plan, limits.sharedBytes);
-      // The ring must also fit when this plan is made again from its schedule.
-      std::swap(reserved, plan->tablePoints);
-      addRing(*plan);
-      plan->tablePoints = reserved;
-      if (double cost = estimateClocks(*plan, limits.chip); cost < cheapest)
-        std::tie(cheapest, best) = std::pair(cost, *plan);
-    }
+    int64_t bytes = getSharedBytes(plan.residentBlocks);
+    if (plan.isHalf)
+      bytes = std::min(bytes, 2 * tile::kMaxTileSide);
+    avoidConflicts(plan, bytes);
+    if (std::pair cost(bound.first, getCost(plan)); cost < cheapest)
+      std::tie(cheapest, best) = std::pair(cost, &plan);
   }
-  return best;
+  return *best;
 }
 
 /// Whether neighbouring blocks would share the sectors of global memory.
@@ -368,37 +389,37 @@ static bool splitsSectors(const BlockPlan &plan) {
 }
 
 llvm::Expected<BlockPlan> Planner::run() {
-  if (given.warps && !llvm::is_contained({4, 8, 16}, *given.warps))
-    return makeError("a transform takes 4, 8 or 16 warps, not {0}",
-                     *given.warps);
+  constexpr size_t kMostTries = 12;
+  if (given.tensorCores.value_or(false) && base.problem.pointBytes > 8)
+    return makeError("a transform in f64 cannot use Tensor Cores");
   if (!base.problem.hasOneAxis() &&
       llvm::any_of(base.axes, [](const Axis &axis) { return axis.isPadded; }))
     return makeError("Bluestein's algorithm takes one axis at a time");
 
-  std::multimap<double, BlockPlan> plans;
+  Ranking plans;
   std::string reason = "the transform is too long for one block";
-  SmallVector<int64_t> warpCounts{16, 8, 4};
-  if (given.warps)
-    warpCounts = {*given.warps};
-  for (const Factors &radices : listRadices()) {
-    for (int64_t warps : warpCounts) {
+  for (bool tensorCores : listKinds()) {
+    for (const Factors &radices : listRadices(tensorCores)) {
       for (int64_t strip : listStrips()) {
-        llvm::Expected<BlockPlan> plan = make(radices, strip, warps);
-        if (!plan) {
+        BlockPlan plan = base;
+        plan.tensorCores = tensorCores;
+        plan.strip = strip;
+        double cost = 0;
+        llvm::Error error = layOut(plan, radices);
+        if (error || (error = chooseWarps(plan).moveInto(cost))) {
           // A wider strip would fail too.
-          reason = llvm::toString(plan.takeError());
+          reason = llvm::toString(std::move(error));
           break;
         }
-        addRing(*plan);
-        plans.emplace(estimateClocks(*plan, limits.chip), std::move(*plan));
+        std::pair key(splitsSectors(plan), cost);
+        plans.emplace(key, std::move(plan));
+        if (plans.size() > kMostTries)
+          plans.erase(std::prev(plans.end()));
       }
     }
   }
   if (plans.empty())
     return llvm::createStringError(reason);
-  if (!llvm::all_of(llvm::make_second_range(plans), splitsSectors))
-    std::erase_if(
-        plans, [](const auto &entry) { return splitsSectors(entry.second); });
   return limits.avoidsConflicts ? refine(plans) : plans.begin()->second;
 }
 
@@ -408,10 +429,12 @@ llvm::Expected<BlockPlan> fft::planBlock(const Problem &problem,
   double points = 1;
   for (auto [dim, size] : llvm::enumerate(problem.sizes))
     points *= problem.find(dim) ? static_cast<double>(size) : 1;
-  // Real points take half of this, at the least.
-  if (points * kPointBytes / 2 > static_cast<double>(limits.sharedBytes))
+  // Real points and f16 take half of this, at the least.
+  int64_t bytes = limits.chip.sharedBytes / limits.sharers;
+  if (points * static_cast<double>(problem.pointBytes) / 2 >
+      static_cast<double>(bytes))
     return makeError(
         "{0:F0} points do not fit the {1} bytes of shared memory on {2}",
-        points, limits.sharedBytes, limits.chip.name);
+        points, bytes, limits.chip.name);
   return Planner(problem, limits, given).run();
 }

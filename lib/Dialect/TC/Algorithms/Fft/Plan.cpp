@@ -11,12 +11,19 @@ using namespace mlir::tc::fft;
 
 /// Three passes of 1024 points reach the longest padded length on any chip.
 static constexpr int kMaxFactors = 3;
-/// A narrower strip of complex f32 would use only part of each sector.
-static constexpr int64_t kLeastStrip = kSectorBytes / kPointBytes;
+/// A cluster's estimate must be below this share of that of one block.
+static constexpr double kSpreadGain = 0.9;
+
+/// A narrower strip would use only part of each sector.
+static int64_t getLeastStrip(const Problem &problem) {
+  return kSectorBytes / problem.pointBytes;
+}
 
 Choice Plan::getChoice() const {
   const BlockPlan &first = passes.front().block;
-  Choice choice{{{}, first.strip, first.warps, 1}, factors, cluster};
+  Choice choice{{{}, first.strip, first.warps, first.stages, first.tensorCores},
+                factors,
+                cluster};
   if (factors.empty())
     choice.passes = {first.problem.transforms.front().length};
   // A cluster divides each pass evenly, so its strips are no choice.
@@ -26,8 +33,6 @@ Choice Plan::getChoice() const {
     choice.radices.append(llvm::find_if(passes, [&](const MemoryPass &pass) {
                             return pass.factor == factor;
                           })->block.getRadices());
-  for (const MemoryPass &pass : passes)
-    choice.stages = std::max(choice.stages.value_or(1), pass.block.stages);
   return choice;
 }
 
@@ -49,7 +54,10 @@ static Plan cutIntoPasses(const Problem &whole, const Factors &factors,
   part.sizes.insert(part.sizes.begin() + first, factors.begin(), factors.end());
   part.inputMinor = part.outputMinor =
       getMinor(whole.outputMinor, /*ofFrequency=*/false);
+  part.inputBytes = part.outputBytes = part.pointBytes = whole.pointBytes;
   part.split = whole.split;
+  part.canPrefetch = false;
+  part.followsPass = true;
 
   auto add = [&](unsigned factor, bool isBackward) {
     MemoryPass &pass =
@@ -73,15 +81,18 @@ static Plan cutIntoPasses(const Problem &whole, const Factors &factors,
   for (unsigned factor = count - plan.isPadded; goesBack && factor-- > 0;)
     add(factor, /*isBackward=*/true);
 
-  // An input that is no whole rectangle of the factors is loaded under a mask.
   Problem &head = plan.passes.front().block.problem,
           &tail = plan.passes.back().block.problem;
   head.inputMinor = getMinor(whole.inputMinor, !goesForward);
   head.inputBytes = whole.inputBytes;
-  head.canPrefetch = whole.canPrefetch && !goesBack;
+  head.followsPass = plan.isPadded;
   tail.outputMinor = getMinor(whole.outputMinor, !goesBack);
   tail.outputBytes = whole.outputBytes;
-  tail.canPrefetch = cluster == 1;
+  head.feedsCluster = tail.readsCluster = cluster > 1;
+  for (Problem *outer : {&head, &tail}) {
+    outer->fusedInstructions = whole.fusedInstructions;
+    outer->fusedInputs = whole.fusedInputs;
+  }
   return plan;
 }
 
@@ -113,7 +124,7 @@ static llvm::Expected<double> planBlocks(Plan &plan, BlockLimits limits,
                                          const BlockChoice &choice) {
   // A cluster's passes are in shared memory together, and each has half.
   if (plan.cluster > 1)
-    limits.sharedBytes /= 2;
+    limits.sharers = 2;
   double cost = 0;
   for (MemoryPass &pass : plan.passes) {
     BlockChoice own = choice;
@@ -127,8 +138,9 @@ static llvm::Expected<double> planBlocks(Plan &plan, BlockLimits limits,
     const Problem problem = pass.block.problem;
     if (plan.cluster > 1) {
       unsigned other = problem.transforms.front().dim + 1 - 2 * pass.factor;
-      own.strip = llvm::alignTo(
-          llvm::divideCeil(problem.sizes[other], plan.cluster), kLeastStrip);
+      own.strip =
+          llvm::alignTo(llvm::divideCeil(problem.sizes[other], plan.cluster),
+                        getLeastStrip(problem));
     }
     if (llvm::Error error =
             planBlock(problem, limits, own).moveInto(pass.block))
@@ -145,9 +157,10 @@ public:
   Search(const Problem &problem, const Chip &chip, const Choice &given)
       : problem(problem), chip(chip), given(given) {}
 
-  /// Tries `count` factors, in clusters or not.
-  void tryFactors(int count, bool inClusters);
+  /// Tries `count` factors, in clusters of up to `largest` blocks or in none.
+  void tryFactors(int count, int64_t largest = 1);
   bool hasPlan() const { return cheapest < HUGE_VAL; }
+  double getCost() const { return cheapest; }
   llvm::Expected<Plan> finish();
 
   std::string reason;
@@ -181,8 +194,11 @@ SmallVector<Factors> Search::listFactors(int count) const {
 }
 
 void Search::tryPlan(const Plan &outline, BlockChoice choice) {
-  for (int64_t warps : {16, 8}) {
-    choice.warps = given.warps.value_or(warps);
+  // A schedule has one kind of butterfly, and one number of warps.
+  choice.tensorCores = given.tensorCores.value_or(false);
+  for (int64_t warps :
+       given.warps ? Factors{*given.warps} : Factors{16, 8, 4, 2}) {
+    choice.warps = warps;
     Plan plan = outline;
     llvm::Expected<double> cost =
         planBlocks(plan, {.chip = chip, .avoidsConflicts = false}, choice);
@@ -193,16 +209,14 @@ void Search::tryPlan(const Plan &outline, BlockChoice choice) {
   }
 }
 
-void Search::tryFactors(int count, bool inClusters) {
+void Search::tryFactors(int count, int64_t largest) {
   for (const Factors &factors : listFactors(count)) {
     BlockChoice choice = given;
-    for (int64_t cluster = 2; inClusters && cluster <= chip.maxClusterSize;
-         cluster *= 2)
+    for (int64_t cluster = 2; cluster <= largest; cluster *= 2)
       if (given.cluster.value_or(cluster) == cluster)
         tryPlan(cutIntoPasses(problem, factors, cluster), choice);
-    for (int64_t strip = kLeastStrip;
-         !inClusters && strip <= (given.strip ? 1 : 8) * kLeastStrip;
-         strip *= 2) {
+    for (int64_t least = getLeastStrip(problem), strip = least;
+         largest == 1 && strip <= (given.strip ? 1 : 8) * least; strip *= 2) {
       choice.strip = given.strip.value_or(strip);
       tryPlan(cutIntoPasses(problem, factors, 1), choice);
     }
@@ -212,16 +226,9 @@ void Search::tryFactors(int count, bool inClusters) {
 llvm::Expected<Plan> Search::finish() {
   if (!hasPlan())
     return llvm::createStringError(reason);
-  // A schedule has one number of stages, so all rings get the fewest.
   Plan plan = best;
   if (llvm::Error error = planBlocks(plan, {chip}, bestChoice).takeError())
     return error;
-  int64_t stages = plan.getChoice().stages.value_or(1);
-  for (const MemoryPass &pass : plan.passes)
-    if (pass.block.problem.canPrefetch)
-      stages = std::min(stages, pass.block.stages);
-  for (MemoryPass &pass : plan.passes)
-    pass.block.stages = std::min(stages, pass.block.stages);
   return plan;
 }
 
@@ -272,18 +279,37 @@ static bool allowsOneBlock(const Choice &given) {
   return given.passes.size() <= 1 && given.cluster.value_or(1) == 1;
 }
 
+/// Whether `block` leaves most of the card idle, and the schedule says nothing
+/// that is about one block. A cluster may then be faster. A second launch would
+/// cost what it saves.
+static bool maySpread(const BlockPlan &block, const Chip &chip,
+                      const Choice &given) {
+  return chip.maxClusterSize > 1 &&
+         2 * countStrips(block) <=
+             static_cast<double>(chip.card.multiprocessors) &&
+         given.passes.empty() && given.radices.empty() && !given.strip &&
+         !given.stages && !given.cluster;
+}
+
 llvm::Expected<Plan> fft::makePlan(const Problem &problem, const Chip &chip,
                                    const Choice &given) {
   const Transform &first = problem.transforms.front();
   bool suitsClusters =
       problem.transforms.size() == 1 && isSmooth(first.length) &&
-      problem.inputMinor == first.dim && problem.outputMinor == first.dim;
+      first.realPoints == first.length && problem.inputMinor == first.dim &&
+      problem.outputMinor == first.dim;
   if (llvm::Error error = checkGiven(problem, chip, given, suitsClusters))
     return error;
 
   Search search(problem, chip, given);
   if (allowsOneBlock(given)) {
     llvm::Expected<BlockPlan> block = planBlock(problem, {chip}, given);
+    if (block && suitsClusters && maySpread(*block, chip, given)) {
+      search.tryFactors(
+          2, std::min(chip.maxClusterSize, chip.card.multiprocessors));
+      if (search.getCost() < kSpreadGain * estimateClocks(*block, chip))
+        return search.finish();
+    }
     if (block)
       return Plan{.passes = {{*block}}};
     // A schedule that does not fit is no reason for more passes.
@@ -295,12 +321,12 @@ llvm::Expected<Plan> fft::makePlan(const Problem &problem, const Chip &chip,
     search.reason = "the length has too few factors";
   }
 
-  if (suitsClusters && !given.strip)
-    search.tryFactors(2, /*inClusters=*/true);
+  if (suitsClusters && !given.strip && chip.maxClusterSize > 1)
+    search.tryFactors(2, chip.maxClusterSize);
   for (int count = 2; count <= kMaxFactors && !search.hasPlan() &&
                       given.cluster.value_or(1) == 1;
        ++count)
-    search.tryFactors(count, /*inClusters=*/false);
+    search.tryFactors(count);
   return search.finish();
 }
 

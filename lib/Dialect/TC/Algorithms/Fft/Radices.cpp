@@ -1,6 +1,7 @@
 //===- Radices.cpp - Cutting a length into factors ------------------------===//
 
 #include "tc/Dialect/TC/Algorithms/Fft/Radices.h"
+#include "tc/Dialect/TC/Algorithms/Fft/Codelet.h"
 #include "tc/Dialect/TC/IR/TCOps.h"
 
 #include <map>
@@ -42,33 +43,52 @@ static void forEachFactoring(Factors &chosen, int64_t rest, int count,
       take(factor);
 }
 
-/// A stage costs a trip through shared memory, and products that grow with its
-/// matrix. Both are per point, and in the same rough unit.
-static double estimateWork(const Factors &radices) {
+/// A stage costs a trip through shared memory, and its arithmetic. Both are per
+/// point, and in the same rough unit.
+static double estimateWork(const Factors &radices, bool tensorCores) {
   double work = 0;
   for (int64_t radix : radices) {
-    auto side = static_cast<double>(getPaddedRadix(radix));
-    work += (24 + side) * side / static_cast<double>(radix);
+    int64_t side = getPaddedRadix(radix);
+    work += static_cast<double>(
+                tensorCores
+                    ? (24 + side) * side
+                    : 24 + 12 * radix + std::ssize(Codelet::get(radix).steps)) /
+            static_cast<double>(radix);
   }
   return work;
 }
 
-SmallVector<Factors> fft::getRadixSets(int64_t length) {
+SmallVector<Factors> fft::getRadixSets(int64_t length, bool tensorCores) {
   constexpr int kMaxStages = 8;
-  constexpr size_t kKept = 3;
+  constexpr size_t kKept = 2;
   std::map<int64_t, std::multimap<double, Factors>> byLargest;
   Factors chosen;
   forEachFactoring(chosen, length, kMaxStages, kMaxRadix,
                    [&](const Factors &radices) {
-                     auto &sets = byLargest[getPaddedRadix(radices.back())];
-                     sets.emplace(estimateWork(radices), radices);
+                     auto &sets = byLargest[llvm::divideCeilSigned(
+                         radices.back(), tensorCores ? 8 : 4)];
+                     sets.emplace(estimateWork(radices, tensorCores), radices);
                      if (sets.size() > kKept)
                        sets.erase(std::prev(sets.end()));
                    });
+  // Two stages more than the fewest never pay.
+  size_t fewest = kMaxStages;
+  for (auto &sets : llvm::make_second_range(byLargest))
+    fewest = std::min(fewest, sets.begin()->second.size());
   SmallVector<Factors> result;
   for (auto &sets : llvm::make_second_range(byLargest))
-    llvm::append_range(result, llvm::make_second_range(sets));
+    for (const Factors &radices : llvm::make_second_range(sets))
+      if (radices.size() <= fewest + 1)
+        result.push_back(radices);
   return result;
+}
+
+SmallVector<Factors> fft::getOrders(Factors radices) {
+  std::map<std::pair<int64_t, int64_t>, Factors> byEnds;
+  do
+    byEnds.try_emplace({radices.front(), radices.back()}, radices);
+  while (std::next_permutation(radices.begin(), radices.end()));
+  return llvm::to_vector(llvm::make_second_range(byEnds));
 }
 
 Factors fft::getPaddedLengths(int64_t length) {

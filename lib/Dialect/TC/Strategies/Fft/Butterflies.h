@@ -1,22 +1,52 @@
-//===- Butterflies.h - One stage, on Tensor Cores ---------------*- C++ -*-===//
+//===- Butterflies.h - The arithmetic of one stage --------------*- C++ -*-===//
+//
+// The rows of a stage's tiles are its butterflies. The two kinds differ only in
+// how the points of a butterfly lie along the columns, and in what they
+// compute.
+//
+//     kind            tiles of points    columns of each    a row belongs to
+//     in registers    r                  1                  one thread
+//     Tensor Cores    1 or 2             up to r            four lanes
+//
+//===----------------------------------------------------------------------===//
 
 #ifndef TC_LIB_DIALECT_TC_STRATEGIES_FFT_BUTTERFLIES_H
 #define TC_LIB_DIALECT_TC_STRATEGIES_FFT_BUTTERFLIES_H
 
-#include "Tiles.h"
-#include "tc/Dialect/TC/Algorithms/Fft/BlockPlan.h"
-
-#include <complex>
+#include "Frame.h"
 
 namespace mlir::tc::fft {
 
-/// The matrices and twiddle factors of all stages of `plan`.
-std::vector<std::complex<float>> computeTables(const BlockPlan &plan);
+class Butterflies {
+public:
+  /// One tile of their points.
+  struct Slot {
+    /// Which point of its butterfly each element is.
+    Index point;
+    /// Null if all are one.
+    Value mask = {};
+  };
 
-/// Transforms one digit of the points in the buffer `work`. The buffer `tables`
-/// holds what `computeTables` gives.
-void emitStage(ImplicitLocOpBuilder &b, const BlockPlan &plan,
-               const Stage &stage, bool inverse, Value work, Value tables);
+  virtual ~Butterflies() = default;
+  virtual SmallVector<Slot> getInputs() const = 0;
+  virtual SmallVector<Slot> getOutputs() const = 0;
+  /// From the tiles of the inputs to those of the outputs, times their twiddle
+  /// factors. `getTwiddleIndex` gives the j of each row, in a tile of any
+  /// shape.
+  virtual SmallVector<Complex>
+  transform(ArrayRef<Complex> points,
+            function_ref<Int(Coord)> getTwiddleIndex) const = 0;
+};
+
+/// Each builds what all steps of `stage` share, where the kernel stands.
+std::unique_ptr<Butterflies> makeRegisterButterflies(Frame &kernel,
+                                                     const BlockPlan &plan,
+                                                     const Stage &stage,
+                                                     bool inverse);
+std::unique_ptr<Butterflies> makeMatrixButterflies(Frame &kernel,
+                                                   const BlockPlan &plan,
+                                                   const Stage &stage,
+                                                   bool inverse);
 
 } // namespace mlir::tc::fft
 

@@ -1,21 +1,34 @@
 //===- Frame.cpp - A kernel and its arguments -----------------------------===//
 
 #include "Frame.h"
-#include "tc/Dialect/TC/Emission/Frame.h"
-
-#include "mlir/Dialect/Func/IR/FuncOps.h"
-#include "mlir/Dialect/MemRef/IR/MemRef.h"
 
 using namespace mlir;
 using namespace mlir::tc;
 using namespace mlir::tc::fft;
 
-Frame::Frame(LaunchSite &site, ScheduleAttr schedule, int64_t warps,
-             int64_t stages, int64_t cluster)
+ValueRange Table::lookUp(const Index &index, int64_t count, Value mask) const {
+  return gather(view,
+                extendSigned(index.base) +
+                    (extendSigned(index.shift) + start / count),
+                count, mask);
+}
+
+Complex Table::getPoint(const Index &index, Value mask) const {
+  ValueRange parts = lookUp(index, 2, mask);
+  return Complex::of(index.base.getBuilder(), {parts[0], parts[1]});
+}
+
+Frame::Frame(LaunchSite &site, ScheduleAttr schedule,
+             ArrayRef<MemoryPass> passes, int64_t cluster)
     : KernelFrame(site, schedule, "_fft"), setUp(b) {
-  kernel.setWarps({warps, 1});
-  kernel.setStages(stages);
+  const BlockPlan &first = passes.front().block;
+  part = first.problem.pointBytes == 8 ? Type(b.getF32Type()) : b.getF64Type();
+  kernel.setWarps({first.warps, 1});
+  // The strip in work is no slot of the ring.
+  kernel.setStages(std::max<int64_t>(first.stages - 1, 1));
   kernel.setCluster({1, cluster});
+  kernel.setMinBlocks(
+      std::min(first.residentBlocks, passes.back().block.residentBlocks));
 }
 
 ValueRange Frame::beginWork(ValueRange extents) {
@@ -27,51 +40,67 @@ ValueRange Frame::beginWork(ValueRange extents) {
   return work.getBody()->getArguments();
 }
 
-tile::ViewOp Frame::getView(Strided operand, const ChunkShape &chunk) {
-  Strided ordered{operand.base, operand.offset};
-  auto take = [&](unsigned dim) {
-    ordered.sizes.push_back(operand.sizes[dim]);
-    ordered.strides.push_back(operand.strides[dim]);
-  };
-  for (unsigned dim : llvm::seq<unsigned>(operand.getRank()))
-    if (!llvm::is_contained(chunk.dims, dim))
-      take(dim);
-  llvm::for_each(chunk.dims, take);
-
-  int64_t alignment = Alignment::of(ordered.getRowStarts(ordered.getRank() - 1),
-                                    ordered.getElementBytes())
+Value Frame::getView(const Strided &operand, Coord shape) {
+  int64_t alignment = Alignment::of(operand.getRowStarts(operand.getRank() - 1),
+                                    operand.getElementBytes())
                           .proven;
-  auto type = tile::ViewType::get(b.getContext(), chunk.sides[0],
-                                  chunk.sides[1], ordered.getElementType());
-  return tile::ViewOp::create(setUp, type, addArgument(ordered.build(host)),
+  auto type = tile::ViewType::get(b.getContext(), shape[0], shape[1],
+                                  operand.getElementType());
+  return tile::ViewOp::create(setUp, type, addArgument(operand.build(host)),
                               Value(), alignment);
 }
 
-Value Frame::allocate(int64_t points) {
-  // TMA fills a buffer in whole panels.
+Value Frame::allocate(int64_t count, Type element) {
   int64_t columns =
-      llvm::alignTo(2 * points, tile::kBufferAlignment / sizeof(float));
+      llvm::alignTo(count, kWavefrontBytes / tile::getElementBytes(element));
   return tile::AllocOp::create(
-      setUp,
-      tile::BufferType::get(b.getContext(), 1, columns, b.getF32Type(), {}));
+      setUp, tile::BufferType::get(b.getContext(), 1, columns, element, {}));
 }
 
-Value Frame::loadTable(ArrayRef<std::complex<float>> table) {
-  Value buffer = allocate(std::ssize(table));
-  Coord shape = tile::getTileShape(buffer.getType());
-  std::vector<float> parts;
-  for (std::complex<float> point : table)
-    parts.insert(parts.end(), {point.real(), point.imag()});
-  parts.resize(shape[1]);
+Table Frame::addTable(ArrayRef<double> numbers, Type element) {
+  Tables &all = tables[element];
+  if (!all.placeholder)
+    all.placeholder = UnrealizedConversionCastOp::create(
+        setUp, tile::ViewType::get(b.getContext(), 1, 1, element),
+        ValueRange());
+  auto [known, isNew] =
+      all.starts.try_emplace(numbers.vec(), std::ssize(all.numbers));
+  if (isNew) {
+    // Each table starts a cache line.
+    llvm::append_range(all.numbers, numbers);
+    all.numbers.resize(llvm::alignTo(
+        all.numbers.size(), kWavefrontBytes / tile::getElementBytes(element)));
+  }
+  return {all.placeholder.getResult(0), known->second};
+}
 
-  Value source = addArgument(site.createTable(
-      kernel.getSymName() + "_twiddles",
-      DenseElementsAttr::get(RankedTensorType::get(shape, b.getF32Type()),
-                             ArrayRef(parts))));
-  Value view = tile::ViewOp::create(setUp, tile::getViewType(buffer.getType()),
-                                    source, Value());
-  Value zero = Int::i32(setUp, 0);
-  tile::CopyInOp::create(setUp, view, ValueRange{zero, zero}, buffer,
-                         tile::Engine::Threads, ArrayRef<int64_t>());
-  return buffer;
+Table Frame::addTable(ArrayRef<Root> points) {
+  std::vector<double> parts;
+  for (Root point : points)
+    parts.insert(parts.end(), {static_cast<double>(point.real()),
+                               static_cast<double>(point.imag())});
+  return addTable(parts, part);
+}
+
+void Frame::finish() {
+  for (auto &[element, all] : tables) {
+    std::vector<APFloat> rounded;
+    rounded.reserve(all.numbers.size());
+    for (double number : all.numbers) {
+      bool losesInfo = false;
+      rounded.emplace_back(number).convert(
+          cast<FloatType>(element).getFloatSemantics(),
+          APFloat::rmNearestTiesToEven, &losesInfo);
+    }
+    Value source = addArgument(site.createTable(
+        kernel.getSymName() + "_twiddles",
+        DenseElementsAttr::get(
+            RankedTensorType::get({1, std::ssize(rounded)}, element),
+            rounded)));
+    Value view = all.placeholder.getResult(0);
+    view.replaceAllUsesWith(
+        tile::ViewOp::create(setUp, view.getType(), source, Value()));
+    all.placeholder.erase();
+  }
+  launch();
 }

@@ -2,13 +2,12 @@
 //
 // The transforms cut the region of a `tc.group` into segments. The first is
 // computed as the points come in, the last as they go out, and the others in
-// between. With several passes, the first and the last read and write the op's
-// operands through windows that give each factor its stride.
+// between. With several passes, the positions along all factors together make
+// the index into the op's operands.
 //
 //===----------------------------------------------------------------------===//
 
 #include "Transforms.h"
-#include "tc/Dialect/TC/Emission/Frame.h"
 #include "tc/Dialect/TC/Scheduling/FftNest.h"
 #include "tc/Dialect/TC/Strategies/Fft.h"
 
@@ -17,319 +16,383 @@ using namespace mlir::tc;
 using namespace mlir::tc::fft;
 
 namespace {
-/// How the factors' positions make an index along the transformed dimension.
-struct Window {
-  /// Empty if there is one pass.
-  Factors weights;
-  int64_t start = 0;
-
-  /// The last factor counts fastest in time, and the first in frequency.
-  static Window of(ArrayRef<int64_t> factors, bool ofFrequency) {
-    Window window;
-    for (size_t factor : llvm::seq(factors.size()))
-      window.weights.push_back(
-          llvm::product_of(ofFrequency ? factors.take_front(factor)
-                                       : factors.drop_front(factor + 1)));
-    return window;
-  }
-
-  /// Counts back from `length`.
-  Window mirror(int64_t length) const {
-    return {llvm::map_to_vector<4>(weights, std::negate()), length};
-  }
+/// The part of a pass that one block takes.
+struct Strip {
+  const MemoryPass &pass;
+  /// Its number along each dimension.
+  SmallVector<Value> work;
 };
 
-/// Builds the kernels of one op.
+/// Builds one kernel of an op.
 class FftKernelBuilder {
 public:
   FftKernelBuilder(LaunchSite &site, GroupOp op, const Nest &nest,
-                   const Plan &plan)
-      : site(site), host(site.b), op(op), transforms(op.getOps<DftOp>()),
-        nest(nest), plan(plan), whole(nest.problem.transforms.front()) {}
+                   const Plan &plan, ArrayRef<MemoryPass> passes)
+      : host(site.b), op(op), transforms(op.getOps<DftOp>()), nest(nest),
+        plan(plan), passes(passes), whole(nest.problem.transforms.front()),
+        kernel(site, op.getScheduleAttr(), passes, plan.cluster), b(kernel.b) {}
 
-  /// Builds and launches one kernel for `passes`.
-  void build(ArrayRef<MemoryPass> passes);
+  /// Builds the kernel, and launches it.
+  void build();
 
 private:
-  SmallVector<Value> getSizes(const MemoryPass &pass, size_t segment) const;
-  Strided place(Strided operand, const Window &window,
-                ArrayRef<Value> sizes) const;
-  Int getIndex(const Chunk &chunk, const Window &window,
-               unsigned firstFactor = 0) const;
-  Numbers computeSegment(const Chunk &chunk, const MemoryPass &pass,
-                         size_t segment, Numbers points, const Window &window,
-                         Value mask);
+  Chunk toProblem(Chunk chunk, const Strip &strip);
+  Index joinFactors(const Chunk &chunk, bool ofFrequency,
+                    unsigned firstFactor = 0) const;
+  Chunk toOperands(const Chunk &chunk, const Strip &strip, bool ofFrequency);
 
-  Numbers readInput(const Chunk &chunk, const MemoryPass &pass);
-  void writeOutput(const Chunk &chunk, const MemoryPass &pass, Numbers points);
-  Complex readPrevious(const Chunk &chunk, const MemoryPass &pass,
-                       const Points *previous);
-  void transform(Points &block, const MemoryPass &pass);
-  SmallVector<Value> beginWork(const BlockPlan &block);
+  Strided resize(Strided operand, size_t segment) const;
+  std::optional<unsigned> getPackedDim() const;
+  void addOperands(const Strip &strip);
+  Numbers computeSegment(Chunk chunk, size_t segment, Numbers points);
+  Numbers readInput(const Chunk &chunk, const Strip &strip);
+  void writeOutput(const Chunk &chunk, const Strip &strip, Numbers points);
 
-  LaunchSite &site;
+  Numbers readCluster(const Chunk &chunk, const Points &previous);
+  Complex twiddle(Numbers points, const Chunk &chunk, const MemoryPass &pass);
+
+  Value getSize(const BlockPlan &block, unsigned dim) const;
+  Strip beginWork();
+  Value countRemaining(const Strip &strip);
+  void transform(Points &block, const Strip &strip);
+
   ImplicitLocOpBuilder &host;
   GroupOp op;
   SmallVector<DftOp> transforms;
-
   const Nest &nest;
   const Plan &plan;
+  ArrayRef<MemoryPass> passes;
   /// The op's first transform: its only one, if there are several passes.
   Transform whole;
-  Frame *kernel = nullptr;
+
+  Frame kernel;
+  ImplicitLocOpBuilder &b;
+  /// By their number and the segment that reads them.
+  std::map<std::pair<size_t, size_t>, Operand> inputs;
+  /// What the kernel reads in place of the inputs, and what it writes.
+  std::optional<Operand> scratch, output;
 };
 } // namespace
+
+//===----------------------------------------------------------------------===//
+// Positions
+//===----------------------------------------------------------------------===//
+
+/// From positions in the block to those in the problem of its pass.
+Chunk FftKernelBuilder::toProblem(Chunk chunk, const Strip &strip) {
+  const BlockPlan &block = strip.pass.block;
+  for (auto [dim, position] : llvm::enumerate(chunk.positions)) {
+    if (block.problem.find(dim))
+      continue;
+    position.base = position.base + splat(b, chunk.shape,
+                                          Int(b, strip.work[dim]) *
+                                              block.axes[dim].getPoints());
+    // That of a dynamic size is a guess, but only those of the factors are
+    // used.
+    position.most = block.problem.sizes[dim] - 1;
+  }
+  return chunk;
+}
+
+/// The last factor counts fastest in time, and the first in frequency.
+Index FftKernelBuilder::joinFactors(const Chunk &chunk, bool ofFrequency,
+                                    unsigned firstFactor) const {
+  ArrayRef<int64_t> factors = plan.factors;
+  Index index = chunk.positions.front() * 0;
+  for (unsigned factor : llvm::seq<unsigned>(firstFactor, factors.size()))
+    index = index + chunk.positions[whole.dim + factor] *
+                        llvm::product_of(ofFrequency
+                                             ? factors.take_front(factor)
+                                             : factors.drop_front(factor + 1));
+  return index;
+}
+
+/// From positions in the block to those in the op's operands.
+Chunk FftKernelBuilder::toOperands(const Chunk &chunk, const Strip &strip,
+                                   bool ofFrequency) {
+  Chunk placed = toProblem(chunk, strip);
+  if (plan.factors.empty())
+    return placed;
+  auto *first = placed.positions.begin() + whole.dim;
+  *first = joinFactors(placed, ofFrequency);
+  placed.positions.erase(first + 1, first + plan.factors.size());
+  return placed;
+}
 
 //===----------------------------------------------------------------------===//
 // The op's operands
 //===----------------------------------------------------------------------===//
 
-/// The sizes along the dimensions of `pass`, before the op's transform
-/// `segment`.
-SmallVector<Value> FftKernelBuilder::getSizes(const MemoryPass &pass,
-                                              size_t segment) const {
-  const Problem &problem = pass.block.problem;
-  SmallVector<Value> sizes = nest.output.sizes;
-  auto set = [&](unsigned dim, int64_t size) {
-    sizes[dim] = arith::ConstantIndexOp::create(host, size);
-  };
-  if (!plan.factors.empty())
-    sizes.insert(sizes.begin() + whole.dim, plan.factors.size() - 1, Value());
-  for (unsigned factor : llvm::seq<unsigned>(plan.factors.size()))
-    set(whole.dim + factor, problem.sizes[whole.dim + factor]);
-
-  ArrayRef<Transform> own = problem.transforms;
-  for (const Transform &done : own.take_front(segment))
-    set(done.dim, done.getOutputSize());
-  for (const Transform &next : llvm::reverse(own.drop_front(segment)))
-    set(next.dim, next.getInputSize());
+/// The size along each transformed dimension, before transform `segment`.
+static std::map<unsigned, int64_t> getSizes(ArrayRef<Transform> transforms,
+                                            size_t segment) {
+  std::map<unsigned, int64_t> sizes;
+  for (const Transform &done : transforms.take_front(segment))
+    sizes[done.dim] = done.getOutputSize();
+  for (const Transform &next : llvm::reverse(transforms.drop_front(segment)))
+    sizes[next.dim] = next.getInputSize();
   return sizes;
 }
 
-Strided FftKernelBuilder::place(Strided operand, const Window &window,
-                                ArrayRef<Value> sizes) const {
-  if (!window.weights.empty())
-    operand = nest.cut(host, operand, window.weights, window.start);
-  operand.sizes.assign(sizes);
+Strided FftKernelBuilder::resize(Strided operand, size_t segment) const {
+  operand.sizes = nest.output.sizes;
+  for (auto [dim, size] : getSizes(nest.problem.transforms, segment))
+    operand.sizes[dim] = arith::ConstantIndexOp::create(host, size);
   return operand;
 }
 
-Int FftKernelBuilder::getIndex(const Chunk &chunk, const Window &window,
-                               unsigned firstFactor) const {
-  Int index =
-      splat(kernel->b, chunk.getShape(), Int::i32(kernel->b, window.start));
-  for (unsigned factor :
-       llvm::seq<unsigned>(firstFactor, window.weights.size()))
-    index = index + chunk.getIndex(whole.dim + factor) * window.weights[factor];
-  return index;
+std::optional<unsigned> FftKernelBuilder::getPackedDim() const {
+  if (plan.factors.empty() && nest.problem.isPacked(whole.dim))
+    return whole.dim;
+  return std::nullopt;
+}
+
+void FftKernelBuilder::addOperands(const Strip &strip) {
+  bool isFirst = passes.begin() == plan.passes.begin(),
+       isLast = passes.end() == plan.passes.end();
+  auto getScratch = [&] {
+    return nest.getScratch(host, plan, op.getScratch()).first;
+  };
+  if (!isFirst)
+    scratch.emplace(kernel, getScratch());
+  output.emplace(kernel,
+                 isLast ? resize(nest.output, transforms.size()) : getScratch(),
+                 getPackedDim());
+
+  for (auto [number, input] : llvm::enumerate(nest.inputs)) {
+    for (Operation *end : getSegmentEnds(op.getBody()->getArgument(number))) {
+      size_t segment = llvm::find(transforms, end) - transforms.begin();
+      if ((segment == 0 && !isFirst) || (segment > 0 && !isLast))
+        continue;
+      const BlockPlan &block = strip.pass.block;
+      Strided sized = resize(input, segment);
+      inputs.emplace(std::pair(number, segment),
+                     segment == 0 && number == nest.prefetched &&
+                             block.stages > 1
+                         ? Operand::fetch(kernel, sized, block, strip.work)
+                         : Operand(kernel, sized, getPackedDim()));
+    }
+  }
 }
 
 /// What the region makes of `points`, the result of the transform before
-/// `segment`, and of the inputs where `mask` holds.
-Numbers FftKernelBuilder::computeSegment(const Chunk &chunk,
-                                         const MemoryPass &pass, size_t segment,
-                                         Numbers points, const Window &window,
-                                         Value mask) {
-  RegionTiles region(*kernel, kernel->b, chunk.getShape());
-
+/// `segment`, and of the inputs at `chunk`.
+Numbers FftKernelBuilder::computeSegment(Chunk chunk, size_t segment,
+                                         Numbers points) {
+  for (auto [dim, size] : getSizes(nest.problem.transforms, segment))
+    chunk = chunk.within(dim, size);
+  RegionTiles region(kernel, b, chunk.shape);
   if (segment > 0)
     region.bind(transforms[segment - 1], points);
   region.provide = [&](Value value) -> std::optional<Numbers> {
     auto element = dyn_cast<BlockArgument>(value);
     if (!element)
       return std::nullopt;
-    Strided input = place(nest.inputs[element.getArgNumber()], window,
-                          getSizes(pass, segment));
-    bool isAhead =
-        segment == 0 && !mask && element.getArgNumber() == nest.prefetched;
-    return region.fromStorage(isAhead ? chunk.fetch(input)
-                                      : chunk.load(input, mask),
-                              element.getType());
+    return inputs.at({element.getArgNumber(), segment})
+        .load(chunk, element.getType());
   };
   return region.get(segment < transforms.size() ? transforms[segment].getInput()
                                                 : op.getYielded().front());
 }
 
-Numbers FftKernelBuilder::readInput(const Chunk &chunk,
-                                    const MemoryPass &pass) {
-  Window window = Window::of(plan.factors, /*ofFrequency=*/pass.isBackward);
-  auto read = [&](const Window &from, Value mask) {
-    return computeSegment(chunk, pass, 0, {}, from, mask);
-  };
+Numbers FftKernelBuilder::readInput(const Chunk &chunk, const Strip &strip) {
+  Chunk at = toOperands(chunk, strip, /*ofFrequency=*/strip.pass.isBackward);
+  Numbers given = computeSegment(at, 0, {});
   if (plan.factors.empty() || !(plan.isPadded || whole.realOutput))
-    return read(window, Value());
+    return given;
 
-  ImplicitLocOpBuilder &b = kernel->b;
-  Int index = getIndex(chunk, window), isGiven = index < whole.getInputSize(),
-      exists = index < whole.length;
-  Complex points = Complex::of(b, read(window, isGiven));
+  const Index &index = at.positions[whole.dim];
+  Complex points = Complex::of(b, given);
   if (whole.realOutput) {
-    // The upper half mirrors the lower, and a frequency that is its own image
-    // is real.
-    Complex mirrored = Complex::of(
-        b, read(window.mirror(whole.length), exists & isGiven.equals(0)));
-    points = points.where(isGiven, mirrored.conjugate());
-    points.im =
-        points.im.where((index * 2 % whole.length).equals(0).equals(0), 0.0);
+    Chunk mirrored = at.movedTo(whole.dim, index.mirror(whole.length));
+    points = completeSpectrum(index, whole.length, points,
+                              Complex::of(b, computeSegment(mirrored, 0, {})));
   }
-  if (plan.isPadded)
-    points =
-        (points * getChirp(b, index, whole.length).conjugate(whole.inverse))
-            .where(exists);
-  return points;
+  if (!plan.isPadded)
+    return points;
+  return keepWhere(points * getChirp(index.get(), whole.length, kernel.part)
+                                .conjugate(whole.inverse),
+                   index.isBelow(whole.length));
 }
 
-void FftKernelBuilder::writeOutput(const Chunk &chunk, const MemoryPass &pass,
+void FftKernelBuilder::writeOutput(const Chunk &chunk, const Strip &strip,
                                    Numbers points) {
-  ImplicitLocOpBuilder &b = kernel->b;
-  Window window = Window::of(plan.factors, /*ofFrequency=*/!pass.isBackward);
-  auto write = [&](Numbers values, const Window &to, Value mask) {
-    values = computeSegment(chunk, pass, transforms.size(), values, to, mask);
-    chunk.store(RegionTiles(*kernel, b, chunk.getShape()).toStorage(values),
-                place(nest.output, to, getSizes(pass, transforms.size())),
-                mask);
+  auto write = [&](Numbers values, const Chunk &to) {
+    if (!to.isEmpty())
+      output->store(computeSegment(to, transforms.size(), values), to);
   };
+  Chunk at = toOperands(chunk, strip, /*ofFrequency=*/!strip.pass.isBackward);
   if (plan.factors.empty() || !(plan.isPadded || whole.realInput))
-    return write(points, window, Value());
+    return write(points, at);
 
-  Int index = getIndex(chunk, window), isKept = index < whole.getOutputSize();
+  const Index &index = at.positions[whole.dim];
+  int64_t size = whole.getOutputSize();
   if (plan.isPadded) {
     Complex result = Complex::of(b, points) *
-                     getChirp(b, index, whole.length).conjugate(whole.inverse);
-    return write(whole.realOutput ? Numbers{result.re} : result, window,
-                 isKept);
+                     getChirp(index.get(), whole.length, kernel.part)
+                         .conjugate(whole.inverse);
+    return write(whole.realOutput ? Numbers{result.re} : result,
+                 at.within(whole.dim, size));
   }
   // Only half of the first factor was transformed. Its frequencies beyond the
   // result are the images of those that the other half would give.
-  write(points, window, isKept);
-  Int hasImage = (chunk.getIndex(whole.dim) * 2 % plan.factors.front())
-                     .equals(0)
-                     .equals(0);
-  write(Complex::of(b, points).conjugate(), window.mirror(whole.length),
-        hasImage & isKept.equals(0));
+  write(points, at.within(whole.dim, size));
+  Chunk image =
+      at.movedTo(whole.dim, index.mirror(whole.length)).within(whole.dim, size);
+  Int first = toProblem(chunk, strip).positions[whole.dim].get();
+  image.mask = combineMasks(
+      b, image.mask, (first * 2 % plan.factors.front()).equals(0).equals(0));
+  write(Complex::of(b, points).conjugate(), image);
 }
 
 //===----------------------------------------------------------------------===//
 // Between passes
 //===----------------------------------------------------------------------===//
 
-/// The points that the pass before has left, in scratch memory or in the blocks
-/// of `previous`, times their twiddle factors.
-Complex FftKernelBuilder::readPrevious(const Chunk &chunk,
-                                       const MemoryPass &pass,
-                                       const Points *previous) {
-  ImplicitLocOpBuilder &b = kernel->b;
-  auto read = [&]() -> Numbers {
-    if (!previous)
-      return RegionTiles(*kernel, b, chunk.getShape())
-          .fromStorage(
-              chunk.fetch(nest.getScratch(host, plan, op.getScratch()).first),
-              ComplexType::get(b.getF32Type()));
-    // This block's strip is whole there, and its transforms are cut into
-    // strips.
-    SmallVector<Int> positions = previous->getPositions(chunk);
-    unsigned along = previous->plan.stripDim, across = pass.block.stripDim;
-    Int owner = positions[along] / previous->plan.strip;
-    positions[along] = positions[along] % previous->plan.strip;
-    positions[across] = chunk.getIndex(across);
-    Value mask = combineMasks(b, chunk.getMask(pass.block.getInputExtents()),
-                              positions[across] < previous->extents[across]);
-    return previous->read(positions, mask, owner);
-  };
-  Complex points = Complex::of(b, read());
+/// The points of `chunk`, at positions of the problem, as the pass before has
+/// left them in the blocks of the cluster. This block's strip is whole there,
+/// and its transforms are cut into strips.
+Numbers FftKernelBuilder::readCluster(const Chunk &chunk,
+                                      const Points &previous) {
+  unsigned along = previous.plan.stripDim;
+  int64_t width = previous.plan.strip;
+  Int position = chunk.positions[along].get();
+  Chunk remote = chunk.movedTo(along, Index::of(position % width, width - 1));
+  remote.block = position / width;
+  return previous.get(remote);
+}
 
-  // The frequency of the earlier factor times the time of all later ones.
+/// `points` times their twiddle factors from the pass before.
+Complex FftKernelBuilder::twiddle(Numbers points, const Chunk &chunk,
+                                  const MemoryPass &pass) {
+  // The power is the frequency of the earlier factor times the time of all
+  // later ones.
   unsigned earlier = pass.factor - !pass.isBackward;
-  Int power = chunk.getIndex(whole.dim + earlier) *
-              getIndex(chunk, Window::of(plan.factors, /*ofFrequency=*/false),
-                       earlier + 1);
+  Index k = chunk.positions[whole.dim + earlier],
+        j = joinFactors(chunk, /*ofFrequency=*/false, earlier + 1);
+  if (k.fine != 0)
+    std::swap(k, j);
   int64_t order = llvm::product_of(ArrayRef(plan.factors).drop_front(earlier));
-  return points * getRoot(b, power, order)
-                      .conjugate(pass.block.problem.transforms.front().inverse);
+
+  // The points of a butterfly share their coarse roots and their fine ones, and
+  // CSE keeps one of each.
+  Complex root =
+      getRoot(k.get() * (j.base + (j.shift - j.fine)), order, kernel.part);
+  if (j.fine != 0)
+    root = root * getRoot(k.get() * std::abs(j.fine), order, kernel.part)
+                      .conjugate(j.fine < 0);
+  return Complex::of(b, points) *
+         root.conjugate(pass.block.problem.transforms.front().inverse);
 }
 
 //===----------------------------------------------------------------------===//
 // Kernels
 //===----------------------------------------------------------------------===//
 
-void FftKernelBuilder::transform(Points &block, const MemoryPass &pass) {
-  for (auto [index, next] : llvm::enumerate(pass.block.problem.transforms)) {
-    if (index > 0 && plan.isPadded)
-      multiplyBySpectrum(block,
-                         getChirpSpectrum(host, whole.length, plan.factors,
-                                          whole.dim, block.extents.size()),
-                         whole.inverse);
-    else if (index > 0 && transforms[index].getInput() != transforms[index - 1])
-      block.map(
-          [this, &pass, segment = index](const Chunk &chunk, Numbers points) {
-            return computeSegment(chunk, pass, segment, points, {}, Value());
-          });
-    emitTransform(block, next);
-  }
+/// The size of a batch dimension of `block`, on the host.
+Value FftKernelBuilder::getSize(const BlockPlan &block, unsigned dim) const {
+  if (plan.factors.empty() || dim < whole.dim)
+    return nest.output.sizes[dim];
+  if (dim < whole.dim + plan.factors.size())
+    return arith::ConstantIndexOp::create(host, block.problem.sizes[dim]);
+  return nest.output.sizes[dim + 1 - plan.factors.size()];
 }
 
-/// Opens the loop over all blocks' work, and gives its index along each
-/// dimension. The strips come last, so that neighbours run together.
-SmallVector<Value> FftKernelBuilder::beginWork(const BlockPlan &block) {
+/// Opens the loop over all blocks' work. The strips come last, so that
+/// neighbours run together.
+Strip FftKernelBuilder::beginWork() {
+  const BlockPlan &block = passes.front().block;
   SmallVector<unsigned> dims;
   for (unsigned dim : llvm::seq<unsigned>(block.axes.size()))
     if (dim != block.stripDim && !block.problem.find(dim))
       dims.push_back(dim);
   dims.push_back(block.stripDim);
 
-  SmallVector<Value> sizes = getSizes({block}, 0);
   auto extents = llvm::map_to_vector(dims, [&](unsigned dim) -> Value {
-    return Int(host, sizes[dim]).ceilDiv(block.axes[dim].getPoints());
+    return Int(host, getSize(block, dim)).ceilDiv(block.axes[dim].getPoints());
   });
   if (plan.cluster > 1)
     extents.back() = arith::ConstantIndexOp::create(host, plan.cluster);
-  ValueRange indices = kernel->beginWork(extents);
-  SmallVector<Value> work(sizes.size(), Int::i32(kernel->b, 0));
+  ValueRange indices = kernel.beginWork(extents);
+  Strip strip{passes.front(),
+              SmallVector<Value>(block.axes.size(), Int::i32(b, 0))};
   for (auto [dim, index] : llvm::zip(dims, indices))
-    work[dim] = index;
-  return work;
+    strip.work[dim] = index;
+  return strip;
 }
 
-void FftKernelBuilder::build(ArrayRef<MemoryPass> passes) {
-  const MemoryPass &first = passes.front(), &last = passes.back();
-  Frame built(site, op.getScheduleAttr(), first.block.warps, first.block.stages,
-              plan.cluster);
-  kernel = &built;
-  SmallVector<Value> work = beginWork(first.block);
+/// The transforms from the start of `strip` on, or null if every strip is full.
+Value FftKernelBuilder::countRemaining(const Strip &strip) {
+  const BlockPlan &block = strip.pass.block;
+  Value size = getSize(block, block.stripDim);
+  std::optional<int64_t> known = getConstantIntValue(size);
+  if (plan.cluster > 1 ? known == plan.cluster * block.strip
+                       : known.value_or(1) % block.strip == 0)
+    return {};
+  return Int(b, kernel.getSize(b, size)) -
+         Int(b, strip.work[block.stripDim]) * block.strip;
+}
 
-  Points head(built, first.block, work, [&](const Chunk &chunk) -> Numbers {
-    return &first == plan.passes.begin() ? readInput(chunk, first)
-                                         : readPrevious(chunk, first, nullptr);
-  });
+void FftKernelBuilder::transform(Points &block, const Strip &strip) {
+  for (auto [index, next] : llvm::enumerate(block.plan.problem.transforms)) {
+    if (index > 0 && plan.isPadded) {
+      ChirpSpectrum spectrum(kernel, whole.length, plan.factors, whole.dim,
+                             block.plan.axes.size());
+      block.map([this, &strip, spectrum](const Chunk &chunk, Numbers points) {
+        return spectrum.multiply(points, toProblem(chunk, strip),
+                                 whole.inverse);
+      });
+    } else if (index > 0 &&
+               transforms[index].getInput() != transforms[index - 1]) {
+      block.map(
+          [this, &strip, segment = index](const Chunk &chunk, Numbers points) {
+            return computeSegment(toProblem(chunk, strip), segment, points);
+          });
+    }
+    emitTransform(block, next);
+  }
+}
+
+void FftKernelBuilder::build() {
+  Strip first = beginWork(), last{passes.back(), first.work};
+  addOperands(first);
+  Points head(kernel, first.pass.block, countRemaining(first),
+              [&](const Chunk &chunk) -> Numbers {
+                if (!scratch)
+                  return readInput(chunk, first);
+                Chunk at = toProblem(chunk, first);
+                return twiddle(scratch->load(at, ComplexType::get(kernel.part)),
+                               at, first.pass);
+              });
   transform(head, first);
 
   // In a cluster, the rank of a block numbers its strip in both passes.
   std::optional<Points> tail;
   if (passes.size() > 1) {
-    head.flush();
-    std::swap(work[first.block.stripDim], work[last.block.stripDim]);
-    transform(tail.emplace(built, last.block, work,
+    head.settle();
+    std::swap(last.work[first.pass.block.stripDim],
+              last.work[last.pass.block.stripDim]);
+    transform(tail.emplace(kernel, last.pass.block, countRemaining(last),
                            [&](const Chunk &chunk) {
-                             return readPrevious(chunk, last, &head);
+                             Chunk at = toProblem(chunk, last);
+                             return twiddle(readCluster(at, head), at,
+                                            last.pass);
                            }),
               last);
   }
 
   (tail ? *tail : head).drain([&](const Chunk &chunk, Numbers points) {
-    if (&last == &plan.passes.back())
+    if (passes.end() == plan.passes.end())
       return writeOutput(chunk, last, points);
-    chunk.store(RegionTiles(built, built.b, chunk.getShape()).toStorage(points),
-                nest.getScratch(host, plan, op.getScratch()).first);
+    output->store(points, toProblem(chunk, last));
   });
-  built.launch();
-  kernel = nullptr;
+  kernel.finish();
 }
 
 void fft::emitKernels(GroupOp op, const Nest &nest, const Plan &plan,
                       LaunchSite &site) {
-  FftKernelBuilder builder(site, op, nest, plan);
   size_t together = plan.cluster > 1 ? plan.passes.size() : 1;
   for (ArrayRef<MemoryPass> rest = plan.passes; !rest.empty();
        rest = rest.drop_front(together))
-    builder.build(rest.take_front(together));
+    FftKernelBuilder(site, op, nest, plan, rest.take_front(together)).build();
 }

@@ -1,208 +1,322 @@
 //===- Points.cpp - The points that a block holds -------------------------===//
 
 #include "Points.h"
-#include "Butterflies.h"
-#include "tc/Dialect/Tile/Utils/Buffers.h"
 
 using namespace mlir;
 using namespace mlir::tc;
 using namespace mlir::tc::fft;
 
-static SmallVector<int64_t> countChunks(ArrayRef<int64_t> extents,
-                                        const ChunkShape &shape) {
-  SmallVector<int64_t> counts;
-  for (auto [dim, extent] : llvm::enumerate(extents))
-    counts.push_back(llvm::divideCeilSigned(extent, shape.getSide(dim)));
-  return counts;
-}
+/// What a thread has in flight in one step of a sweep.
+static constexpr int64_t kSweepBytes = 64;
 
-//===----------------------------------------------------------------------===//
-// Chunk
-//===----------------------------------------------------------------------===//
-
-Chunk::Chunk(Frame &kernel, const BlockPlan &plan, ArrayRef<Value> work,
-             ArrayRef<int64_t> extents, const ChunkShape &shape, Int step)
-    : kernel(kernel), plan(plan), work(work), shape(shape),
-      counts(countChunks(extents, shape)), steps(counts.size()) {
-  int64_t rest = llvm::product_of(counts);
-  for (size_t dim = counts.size(); dim-- > 0; step = step / counts[dim]) {
-    rest /= counts[dim];
-    steps[dim] = rest == 1 && counts[dim] > 1 ? step : step % counts[dim];
-  }
-}
-
-Int Chunk::getPosition(unsigned dim) const {
-  ImplicitLocOpBuilder &b = kernel.b;
-  Int first = splat(b, shape.sides, Int(b, steps[dim]) * shape.getSide(dim));
-  return shape.getSide(dim) == 1
-             ? first
-             : first + iota(b, shape.sides, dim == shape.dims[1]);
-}
-
-Int Chunk::getIndex(unsigned dim) const {
-  return getPosition(dim) +
-         splat(kernel.b, shape.sides,
-               Int(kernel.b, work[dim]) * plan.axes[dim].getPoints());
-}
-
-Value Chunk::getMask(ArrayRef<int64_t> extents) const {
-  Value mask;
-  for (auto [dim, extent] : llvm::enumerate(extents))
-    if (counts[dim] * shape.getSide(dim) > extent)
-      mask = combineMasks(kernel.b, mask, getPosition(dim) < extent);
-  return mask;
-}
-
-SmallVector<Value> Chunk::getTileIndices() const {
-  SmallVector<Value> indices;
-  auto take = [&](unsigned dim) {
-    indices.push_back(Int(kernel.b, work[dim]) * counts[dim] + steps[dim]);
-  };
-  for (unsigned dim : llvm::seq<unsigned>(counts.size()))
-    if (!llvm::is_contained(shape.dims, dim))
-      take(dim);
-  llvm::for_each(shape.dims, take);
-  return indices;
-}
-
-Value Chunk::load(const Strided &operand, Value mask) const {
-  return tile::LoadOp::create(
-      kernel.b, RankedTensorType::get(shape.sides, operand.getElementType()),
-      kernel.getView(operand, shape), getTileIndices(), mask);
-}
-
-Value Chunk::fetch(const Strided &operand) const {
-  if (plan.stages == 1)
-    return load(operand);
-  ImplicitLocOpBuilder &b = kernel.b;
-  Value buffer = tile::AllocOp::create(
-      b, tile::BufferType::get(b.getContext(), shape.sides[0], shape.sides[1],
-                               operand.getElementType(), {}));
-  tile::CopyInOp::create(b, kernel.getView(operand, shape), getTileIndices(),
-                         buffer, tile::Engine::Threads, ArrayRef<int64_t>());
-  return tile::readWhole(b, buffer);
-}
-
-void Chunk::store(Value tile, const Strided &operand, Value mask) const {
-  tile::StoreOp::create(kernel.b, tile, kernel.getView(operand, shape),
-                        getTileIndices(), mask);
-}
-
-//===----------------------------------------------------------------------===//
-// Points
-//===----------------------------------------------------------------------===//
-
-Points::Points(Frame &kernel, const BlockPlan &plan, ArrayRef<Value> work,
+Points::Points(Frame &kernel, const BlockPlan &plan, Value remaining,
                Source source)
-    : kernel(kernel), plan(plan), extents(plan.getInputExtents()), work(work),
-      buffer(kernel.allocate(plan.workPoints)),
-      tables(kernel.loadTable(computeTables(plan))), source(std::move(source)) {
+    : kernel(kernel), plan(plan), remaining(remaining),
+      buffer(kernel.allocate(2 * plan.workPoints, plan.isHalf
+                                                      ? kernel.b.getF16Type()
+                                                      : kernel.part)),
+      source(std::move(source)) {
   for (const Axis &axis : plan.axes)
     digits.push_back(axis.digits);
-  if (const Transform &first = plan.problem.transforms.front();
-      first.realOutput && plan.axes[first.dim].isPacked)
-    form = Form::HalfSpectrum;
 }
 
-SmallVector<Int> Points::getPositions(const Chunk &chunk) const {
-  return llvm::map_to_vector(
-      llvm::seq<unsigned>(extents.size()),
-      [&](unsigned dim) { return chunk.getPosition(dim); });
-}
+//===----------------------------------------------------------------------===//
+// The buffer
+//===----------------------------------------------------------------------===//
 
-Int Points::getOffset(ArrayRef<Int> positions) const {
-  Int offset = positions.front() * 0;
-  for (auto [position, axis, own] : llvm::zip(positions, plan.axes, digits)) {
-    Int part = applyDigits(position, own);
-    if (axis.isPacked && form == Form::HalfSpectrum)
-      part = position.equals(plan.problem.transforms.front().length / 2)
-                 .equals(0)
-                 .select(part, axis.spare);
-    offset = offset + part;
-  }
+Int Points::getOffset(const Chunk &chunk) const {
+  if (chunk.offset)
+    return chunk.offset->get();
+  Int offset = chunk.positions.front().base * 0;
+  for (auto [position, own] : llvm::zip(chunk.positions, digits))
+    offset = offset + applyDigits(position.get(), own);
   return offset;
 }
 
-/// Two neighbouring real points are the parts of a complex one.
-Int Points::getRealOffset(SmallVector<Int> positions) const {
-  Int &along = positions[plan.problem.transforms.front().dim];
-  Int part = along % 2;
-  along = along / 2;
-  return getOffset(positions) * 2 + part;
+Complex Points::read(const Chunk &chunk) const {
+  if (chunk.held)
+    return *chunk.held;
+  ValueRange parts =
+      gather(buffer, getOffset(chunk), 2, chunk.mask, chunk.block);
+  return {Real(kernel.b, parts[0]).to(kernel.part),
+          Real(kernel.b, parts[1]).to(kernel.part)};
 }
 
-Complex Points::read(ArrayRef<Int> positions, Value mask, Value block) const {
-  return gather(kernel.b, buffer, getOffset(positions), mask, block);
+void Points::write(Complex points, const Chunk &chunk) const {
+  Type stored = tile::getTileElementType(buffer.getType());
+  SmallVector<Value, 2> parts{points.re.to(stored), points.im.to(stored)};
+  tile::ScatterOp::create(kernel.b, parts, buffer, getOffset(chunk),
+                          chunk.mask);
 }
 
-void Points::write(Complex points, ArrayRef<Int> positions, Value mask) const {
-  scatter(kernel.b, points, buffer, getOffset(positions), mask);
+void Points::readFromBuffer() {
+  source = [this](const Chunk &chunk) { return read(chunk); };
 }
 
-void Points::sweep(ArrayRef<int64_t> extents, const ChunkShape &shape,
-                   function_ref<void(const Chunk &)> visit) {
-  forEachStep(kernel.b, llvm::product_of(countChunks(extents, shape)),
-              [&](Int step) {
-                visit(Chunk(kernel, plan, work, extents, shape, step));
-              });
-}
+//===----------------------------------------------------------------------===//
+// Steps between the stages
+//===----------------------------------------------------------------------===//
 
-void Points::sweep(ArrayRef<int64_t> extents,
-                   function_ref<void(const Chunk &)> visit) {
-  sweep(extents, plan.chooseChunk(extents, plan.problem.outputMinor), visit);
+/// The first or the second real points of the pairs along `dim`.
+static Chunk getHalf(const Chunk &pairs, unsigned dim, int half) {
+  Chunk chunk = pairs.movedTo(dim, pairs.positions[dim] * 2 + half);
+  chunk.half = half;
+  return chunk;
 }
 
 void Points::map(const std::function<Numbers(const Chunk &, Numbers)> &change) {
-  source = [change, before = source](const Chunk &chunk) {
-    return change(chunk, before(chunk));
-  };
-  isInBuffer = false;
-}
-
-void Points::reinterpret(unsigned dim, int64_t extent, Form newForm) {
-  extents[dim] = extent;
-  form = newForm;
-  isInBuffer = true;
-  source = [this, held = extents](const Chunk &chunk) -> Numbers {
-    if (form != Form::Real)
-      return read(getPositions(chunk), chunk.getMask(held));
-    Type type = RankedTensorType::get(chunk.getShape(), kernel.b.getF32Type());
-    return {tile::GatherOp::create(kernel.b, type, buffer,
-                                   getRealOffset(getPositions(chunk)),
-                                   chunk.getMask(held), Value())
-                .getResult(0)};
+  source = [change, before = source, dim = pairedDim](const Chunk &chunk) {
+    Numbers points = before(chunk);
+    if (!dim)
+      return change(chunk, points);
+    return Numbers{change(getHalf(chunk, *dim, 0), {points.re}).re,
+                   change(getHalf(chunk, *dim, 1), {points.im}).re};
   };
 }
 
-void Points::flush() {
-  if (isInBuffer)
+void Points::pack(unsigned dim) {
+  if (std::exchange(pairedDim, std::nullopt))
     return;
-  auto put = [&](const Chunk &chunk) {
-    Numbers points = source(chunk);
-    if (points.im) {
-      write(Complex::of(kernel.b, points), getPositions(chunk),
-            chunk.getMask(extents));
-      return;
-    }
-    form = Form::Real;
-    tile::ScatterOp::create(kernel.b, points.re, buffer,
-                            getRealOffset(getPositions(chunk)),
-                            chunk.getMask(extents));
+  source = [dim, before = source](const Chunk &chunk) {
+    return Numbers{before(getHalf(chunk, dim, 0)).re,
+                   before(getHalf(chunk, dim, 1)).re};
   };
-  if (std::exchange(isFirstSweep, false))
-    sweep(extents, plan.inputChunk, put);
-  else
-    sweep(extents, put);
-  reinterpret(0, extents[0], form);
 }
 
-void Points::runStages(unsigned dim, bool inverse) {
-  flush();
-  for (const Stage &stage : plan.runs[nextRun++])
-    emitStage(kernel.b, plan, stage, inverse, buffer, tables);
-  std::reverse(digits[dim].begin(), digits[dim].end());
+void Points::wrapAround(unsigned dim, int64_t period) {
+  source = [dim, period, before = source](const Chunk &chunk) {
+    const Index &position = chunk.positions[dim];
+    Int wrapped = position.get();
+    if (Value isInside = position.differsFrom(period))
+      wrapped = Int(wrapped.getBuilder(), isInside).select(wrapped, 0);
+    return before(chunk.movedTo(dim, Index::of(wrapped, period - 1)));
+  };
 }
 
-void Points::drain(function_ref<void(const Chunk &, Numbers)> sink) {
-  sweep(extents, [&](const Chunk &chunk) { sink(chunk, source(chunk)); });
+void Points::mixPairs(unsigned dim, int64_t length, int64_t extent,
+                      bool feedsStages, const Mixer &mix) {
+  settle();
+  auto getImage = [=](const Chunk &chunk) {
+    return chunk.movedTo(dim, chunk.positions[dim].mirror(length));
+  };
+  auto get = [=, &b = kernel.b, before = source](const Chunk &chunk) {
+    return Complex::of(b, before(chunk.within(dim, extent)));
+  };
+  if (nextRun == 0 || !feedsStages) {
+    source = [=](const Chunk &chunk) {
+      Complex own = get(chunk);
+      return mix(chunk, own, get(getImage(chunk)));
+    };
+    return;
+  }
+
+  // A stage works in place, so it would overwrite the images of other points.
+  SmallVector<int64_t> extents = getExtents();
+  extents[dim] = length / 2 + 1;
+  sweep(extents, plan.problem.outputMinor, [&](const Chunk &chunk) {
+    Chunk mirrored = getImage(chunk).within(dim, length);
+    if (length % 2 == 0)
+      mirrored.mask =
+          combineMasks(kernel.b, mirrored.mask,
+                       chunk.positions[dim].differsFrom(length / 2));
+    Complex own = get(chunk), image = get(getImage(chunk));
+    Complex first = mix(chunk, own, image), second = mix(mirrored, image, own);
+    write(first, chunk);
+    write(second, mirrored);
+  });
+  readFromBuffer();
+}
+
+//===----------------------------------------------------------------------===//
+// Sweeps
+//===----------------------------------------------------------------------===//
+
+SmallVector<int64_t> Points::getExtents() const {
+  return llvm::map_to_vector(plan.axes, std::mem_fn(&Axis::getPoints));
+}
+
+/// Which points of `chunk` belong to a transform that exists.
+Value Points::findTransforms(const Chunk &chunk) const {
+  if (!remaining)
+    return {};
+  return chunk.positions[plan.stripDim].get().lessSigned(
+      splat(kernel.b, chunk.shape, remaining));
+}
+
+void Points::sweep(ArrayRef<int64_t> extents, unsigned minor, Visitor visit) {
+  ImplicitLocOpBuilder &b = kernel.b;
+  int64_t count = llvm::product_of(extents),
+          threads = plan.warps * kLanesPerWarp,
+          steps = llvm::divideCeilSigned(count, threads * kSweepBytes /
+                                                    plan.problem.pointBytes);
+  Coord shape{threads * llvm::divideCeilSigned(count, threads * steps), 1};
+  forEachStep(b, steps, [&](Int step) {
+    Int number = iota(b, shape, 0) + splat(b, shape, step * shape[0]);
+    Chunk chunk{shape};
+    if (steps * shape[0] > count)
+      chunk.mask = number < count;
+    chunk.positions.assign(extents.size(), Index::of(number * 0, 0));
+    int64_t rest = count;
+    for (unsigned dim : plan.problem.orderDims(minor)) {
+      if (extents[dim] == 1)
+        continue;
+      rest /= extents[dim];
+      chunk.positions[dim] = Index::of(
+          rest == 1 ? number : number % extents[dim], extents[dim] - 1);
+      number = number / extents[dim];
+    }
+    chunk.mask = combineMasks(b, chunk.mask, findTransforms(chunk));
+    visit(chunk);
+    sinkStores(b);
+  });
+}
+
+//===----------------------------------------------------------------------===//
+// Stages
+//===----------------------------------------------------------------------===//
+
+/// The first points of `butterflies`, which may go on past the last one.
+Chunk Points::locate(const Stage &stage, Int butterflies) const {
+  auto apply = [&](ArrayRef<Digit> places) {
+    return Index::of(applyDigits(butterflies, places),
+                     applyDigits(stage.countButterflies() - 1, places));
+  };
+  Chunk chunk{tile::getTileShape(Value(butterflies).getType())};
+  for (unsigned dim : llvm::seq<unsigned>(plan.axes.size()))
+    chunk.positions.push_back(apply(stage.getPositions(dim)));
+  chunk.offset = apply(stage.getOffsets());
+  chunk.mask = findTransforms(chunk);
+  if (stage.countButterflies() % chunk.shape[0] != 0)
+    chunk.mask = combineMasks(kernel.b, chunk.mask,
+                              butterflies < stage.countButterflies());
+  return chunk;
+}
+
+void Points::emitStage(const Step &step, Visitor take) {
+  ImplicitLocOpBuilder &b = kernel.b;
+  const Stage &stage = *step.stage;
+  auto make = [&](const Step &of) {
+    return (plan.tensorCores ? makeMatrixButterflies : makeRegisterButterflies)(
+        kernel, plan, *of.stage, of.inverse);
+  };
+  // A stage that still waits has the same butterflies, and runs just before.
+  std::optional<Step> fed = std::exchange(waiting, std::nullopt);
+  std::unique_ptr<Butterflies> earlier = fed ? make(*fed) : nullptr,
+                               own = make(step);
+  int64_t count = stage.countButterflies(),
+          height = plan.warps * plan.getRowsPerWarp();
+
+  forEachStep(b, llvm::divideCeilSigned(count, height), [&](Int number) {
+    auto getButterflies = [&](Coord shape) {
+      return stage.getButterfly(iota(b, shape, 0)) +
+             splat(b, shape, number * height);
+    };
+    // An MMA needs its whole warp, so there only the accesses are masked.
+    std::map<Coord, Chunk> firsts;
+    if (Coord shape{height, 1}; !plan.tensorCores) {
+      Value exists = locate(stage, getButterflies(shape)).mask;
+      auto where = tile::WhereOp::create(
+          b, exists ? exists
+                    : splat(b, shape, arith::ConstantIntOp::create(b, 1, 1)));
+      b.createBlock(&where.getRegion());
+      firsts.emplace(shape, locate(stage, getButterflies(shape)))
+          .first->second.mask = nullptr;
+    }
+    auto getChunk = [&](const Butterflies::Slot &slot, int64_t weight) {
+      Coord shape = tile::getTileShape(Value(slot.point.base).getType());
+      if (!firsts.contains(shape))
+        firsts.emplace(shape, locate(stage, getButterflies(shape)));
+      Chunk chunk = firsts.at(shape);
+      chunk.positions[stage.dim] =
+          chunk.positions[stage.dim] + slot.point * weight;
+      chunk.offset = *chunk.offset + slot.point * stage.radix.stride;
+      chunk.mask = combineMasks(b, chunk.mask, slot.mask);
+      return chunk;
+    };
+    auto getTwiddleIndex = [&](Coord shape) {
+      Int butterflies = getButterflies(shape);
+      if (plan.tensorCores && count % height != 0)
+        butterflies = butterflies.minSigned(count - 1);
+      return applyDigits(butterflies, stage.getTwiddleIndices());
+    };
+
+    SmallVector<Chunk, 0> chunks;
+    for (const Butterflies::Slot &slot : own->getInputs())
+      chunks.push_back(getChunk(slot, stage.span));
+    auto run = [&](const Butterflies &butterflies, const Source &from) {
+      return butterflies.transform(
+          llvm::map_to_vector(
+              chunks,
+              [&](const Chunk &chunk) { return Complex::of(b, from(chunk)); }),
+          getTwiddleIndex);
+    };
+    if (fed)
+      for (auto [chunk, points] : llvm::zip(chunks, run(*earlier, fed->source)))
+        chunk.held = points;
+    SmallVector<Complex> outputs = run(*own, step.source);
+
+    int64_t done =
+        plan.axes[stage.dim].getPoints() / stage.span / stage.radix.size;
+    for (auto [slot, points] : llvm::zip(own->getOutputs(), outputs)) {
+      Chunk chunk = getChunk(slot, done);
+      chunk.held = points;
+      take(chunk);
+    }
+    sinkStores(b);
+  });
+}
+
+void Points::settle() {
+  if (std::optional<Step> last = std::exchange(waiting, std::nullopt))
+    emitStage(*last, [&](const Chunk &chunk) { write(read(chunk), chunk); });
+}
+
+void Points::runStages(bool inverse) {
+  if (nextRun == 0 && plan.sweepsIn()) {
+    sweep(getExtents(), plan.problem.inputMinor, [&](const Chunk &chunk) {
+      write(Complex::of(kernel.b, source(chunk)), chunk);
+    });
+    readFromBuffer();
+  }
+  if (waiting && !waiting->stage->feedsNext)
+    settle();
+  ArrayRef<Stage> run = plan.runs[nextRun++];
+  for (const Stage &stage : run.drop_back()) {
+    emitStage({&stage, inverse, source},
+              [&](const Chunk &chunk) { write(read(chunk), chunk); });
+    readFromBuffer();
+  }
+  waiting = {&run.back(), inverse, source};
+  readFromBuffer();
+  Digits &own = digits[run.back().dim];
+  std::reverse(own.begin(), own.end());
+}
+
+void Points::drain(Sink sink) {
+  SmallVector<int64_t> sizes = getExtents();
+  for (const Transform &transform : plan.problem.transforms)
+    sizes[transform.dim] = transform.getOutputSize();
+  SmallVector<int64_t> extents = sizes;
+  if (pairedDim)
+    extents[*pairedDim] = llvm::divideCeilSigned(sizes[*pairedDim], 2);
+
+  auto give = [&](Chunk chunk) {
+    for (auto [dim, extent] : llvm::enumerate(extents))
+      chunk = chunk.within(dim, extent);
+    if (chunk.isEmpty())
+      return;
+    Numbers points = source(chunk);
+    if (!pairedDim)
+      return sink(chunk, points);
+    Value first;
+    chunk.firstHalf = &first;
+    sink(getHalf(chunk, *pairedDim, 0), {points.re});
+    Chunk second = getHalf(chunk, *pairedDim, 1);
+    int64_t size = sizes[*pairedDim];
+    sink(size % 2 == 0 ? second : second.within(*pairedDim, size), {points.im});
+  };
+  if (!plan.sweepsOut())
+    return emitStage(*std::exchange(waiting, std::nullopt), give);
+  settle();
+  sweep(extents, plan.problem.outputMinor, give);
 }

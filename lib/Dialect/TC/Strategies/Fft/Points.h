@@ -3,104 +3,84 @@
 #ifndef TC_LIB_DIALECT_TC_STRATEGIES_FFT_POINTS_H
 #define TC_LIB_DIALECT_TC_STRATEGIES_FFT_POINTS_H
 
-#include "Frame.h"
+#include "Butterflies.h"
 
 namespace mlir::tc::fft {
 
-/// One step of a sweep: a tile of a block's positions, in natural order.
-class Chunk {
-public:
-  /// `work` numbers the block's part along each dimension.
-  Chunk(Frame &kernel, const BlockPlan &plan, ArrayRef<Value> work,
-        ArrayRef<int64_t> extents, const ChunkShape &shape, Int step);
-
-  Coord getShape() const { return shape.sides; }
-  /// The position of each element in the block, and in the whole problem.
-  Int getPosition(unsigned dim) const;
-  Int getIndex(unsigned dim) const;
-  /// Which elements lie within `extents`; null if all do.
-  Value getMask(ArrayRef<int64_t> extents) const;
-
-  /// The chunk of a tensor in global memory. `fetch` takes it through a ring.
-  Value load(const Strided &operand, Value mask = {}) const;
-  Value fetch(const Strided &operand) const;
-  void store(Value tile, const Strided &operand, Value mask = {}) const;
-
-private:
-  /// In the order of a view's dimensions.
-  SmallVector<Value> getTileIndices() const;
-
-  Frame &kernel;
-  const BlockPlan &plan;
-  ArrayRef<Value> work;
-  ChunkShape shape;
-  /// How many chunks the sweep has along each dimension, and which this is.
-  SmallVector<int64_t> counts;
-  SmallVector<Value> steps;
-};
-
 /// The points of a block, as they go through a kernel.
 ///
-/// They lie in a buffer, or are still to be computed from what lies there or in
-/// global memory. Pointwise steps pile up until a stage needs the points, and
-/// then share one sweep.
+/// They are a function of their position, which reads global memory or the
+/// block's buffer. Pointwise steps pile up on that function, and cost no pass
+/// of their own: the next stage evaluates it. The last stage of a run waits in
+/// turn until it is known who takes its points.
 class Points {
 public:
   using Source = std::function<Numbers(const Chunk &)>;
+  using Sink = function_ref<void(const Chunk &, Numbers)>;
+  /// Gives the points of a chunk from the old ones there and at their mirror
+  /// images.
+  using Mixer =
+      std::function<Complex(const Chunk &, Complex own, Complex image)>;
 
-  /// How the buffer is read. Only a packed axis has the last two forms.
-  enum class Form {
-    Complex,
-    /// Each complex point counts as two real ones.
-    Real,
-    /// The spare point follows the others.
-    HalfSpectrum
-  };
-
-  /// The points are what `source` gives.
-  Points(Frame &kernel, const BlockPlan &plan, ArrayRef<Value> work,
-         Source source);
+  /// The points are what `source` gives. Only `remaining` transforms of the
+  /// strip exist, unless that is null.
+  Points(Frame &kernel, const BlockPlan &plan, Value remaining, Source source);
   Points(const Points &) = delete;
 
   /// Replaces each point by a function of it and its position.
   void map(const std::function<Numbers(const Chunk &, Numbers)> &change);
-  /// Puts the points in the buffer.
-  void flush();
-  /// Runs the plan's next stages, which are along `dim`.
-  void runStages(unsigned dim, bool inverse);
-  /// Gives all points to `sink`, in the order of the output.
-  void drain(function_ref<void(const Chunk &, Numbers)> sink);
+  /// Makes each two real points along `dim` one complex point, and back.
+  void pack(unsigned dim);
+  void unpack(unsigned dim) { pairedDim = dim; }
+  /// Repeats the first point along `dim` at `period`.
+  void wrapAround(unsigned dim, int64_t period);
+  /// Mixes the points at k and at `length` - k along `dim`, of which those from
+  /// `extent` on are zero. If stages follow, `feedsStages` must say so.
+  void mixPairs(unsigned dim, int64_t length, int64_t extent, bool feedsStages,
+                const Mixer &mix);
 
-  /// Visits the positions within `extents`.
-  void sweep(ArrayRef<int64_t> extents,
-             function_ref<void(const Chunk &)> visit);
-  /// Takes what the buffer holds as `extent` points along `dim`.
-  void reinterpret(unsigned dim, int64_t extent, Form newForm = Form::Complex);
-
-  /// Accesses the buffer at a position along each dimension, in this block or
-  /// in another of the cluster.
-  Complex read(ArrayRef<Int> positions, Value mask, Value block = {}) const;
-  void write(Complex points, ArrayRef<Int> positions, Value mask) const;
-  SmallVector<Int> getPositions(const Chunk &chunk) const;
+  /// Runs the plan's next stages.
+  void runStages(bool inverse);
+  /// Puts the points of the last stage in the buffer.
+  void settle();
+  /// The points of a chunk, once they have settled.
+  Numbers get(const Chunk &chunk) const { return source(chunk); }
+  /// Gives all points of the result to `sink`.
+  void drain(Sink sink);
 
   Frame &kernel;
   const BlockPlan &plan;
-  /// How many points there are along each dimension.
-  SmallVector<int64_t> extents;
 
 private:
-  void sweep(ArrayRef<int64_t> extents, const ChunkShape &shape,
-             function_ref<void(const Chunk &)> visit);
-  Int getOffset(ArrayRef<Int> positions) const;
-  Int getRealOffset(SmallVector<Int> positions) const;
+  /// A stage, and where its points come from.
+  struct Step {
+    const Stage *stage;
+    bool inverse;
+    Source source;
+  };
+  using Visitor = function_ref<void(const Chunk &)>;
 
-  SmallVector<Value> work;
-  Value buffer, tables;
+  Complex read(const Chunk &chunk) const;
+  void write(Complex points, const Chunk &chunk) const;
+  Int getOffset(const Chunk &chunk) const;
+  void readFromBuffer();
+
+  SmallVector<int64_t> getExtents() const;
+  Value findTransforms(const Chunk &chunk) const;
+  /// Visits the positions within `extents`, in their natural order.
+  void sweep(ArrayRef<int64_t> extents, unsigned minor, Visitor visit);
+  Chunk locate(const Stage &stage, Int butterflies) const;
+  /// Gives `take` the chunks of the outputs, which hold their points.
+  void emitStage(const Step &step, Visitor take);
+
+  Value remaining, buffer;
   SmallVector<Digits> digits;
   size_t nextRun = 0;
-  Form form = Form::Complex;
   Source source;
-  bool isFirstSweep = true, isInBuffer = false;
+  /// Along this dimension, each point of `source` stands for two real ones.
+  std::optional<unsigned> pairedDim;
+  /// The last stage so far, if it has not been built yet.
+  std::optional<Step> waiting;
 };
 
 } // namespace mlir::tc::fft

@@ -28,9 +28,10 @@ static bool fitTogether(GroupOp group) {
                        fft::getTransforms(group), minor, minor};
   problem.sizes[minor] =
       ShapedType::isDynamic(sizes[minor]) ? fft::kSectorBytes : sizes[minor];
-  // Only 16-bit parts allow tf32.
-  if ((*group.getOps<DftOp>().begin()).getTf32())
-    problem.inputBytes = problem.outputBytes = fft::kPointBytes / 2;
+  fft::describeArithmetic(group, problem);
+  // Only 16-bit parts need no split.
+  problem.inputBytes = problem.outputBytes =
+      problem.pointBytes / (problem.split ? 1 : 2);
   for (fft::Transform &transform : problem.transforms)
     ++transform.dim;
   for (const fft::Transform &transform : problem.transforms) {
@@ -72,7 +73,8 @@ public:
       if (!llvm::equal(fft::getSegmentEnds(transform), ArrayRef(next)))
         return makeError("a transform must be used by the next one, or else by "
                          "the result, and by nothing later");
-      if (transform.getTf32() != transforms.front().getTf32())
+      if (transform.getTf32() != transforms.front().getTf32() ||
+          transform.getPartType() != transforms.front().getPartType())
         return makeError("the transforms differ in precision");
       next = transform;
     }
@@ -113,7 +115,8 @@ public:
     if (succeeded(plan) && plan->needsScratch() && !group.getScratch()) {
       Value points = nest.getScratch(b, *plan, Value()).second;
       group.getScratchMutable().assign(memref::AllocOp::create(
-          b, ArrayRef(getAsOpFoldResult(points)), b.getI64Type()));
+          b, ArrayRef(getAsOpFoldResult(points)),
+          b.getIntegerType(8 * nest.problem.pointBytes)));
     }
     return nullptr;
   }

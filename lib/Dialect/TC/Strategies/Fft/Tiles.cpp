@@ -19,22 +19,36 @@ Int fft::splat(ImplicitLocOpBuilder &b, Coord shape, Value scalar) {
   return {b, b.createOrFold<tensor::SplatOp>(scalar, ArrayRef<int64_t>(shape))};
 }
 
+Int fft::extendSigned(Int narrow) {
+  ImplicitLocOpBuilder &b = narrow.getBuilder();
+  return {b, b.createOrFold<arith::ExtSIOp>(
+                 tile::withElements(narrow, b.getI64Type()), Value(narrow))};
+}
+
 Value fft::combineMasks(ImplicitLocOpBuilder &b, Value first, Value second) {
   if (first && second)
     return Int(b, first) & second;
   return first ? first : second;
 }
 
+Real fft::keepWhere(Real number, Value mask) {
+  return mask ? number.where(mask, 0.0) : number;
+}
+
+Complex fft::keepWhere(Complex number, Value mask) {
+  return mask ? number.where(mask) : number;
+}
+
 /// The Taylor series of sin(x) / x from the power 1, or of cos(x) from the
 /// power 0, without its leading 1 and divided by x². Up to π/4, five terms
-/// leave less than 1e-9.
+/// leave less than 1e-9, and eight less than 1e-17.
 static Real sumSeries(Real square, int power) {
-  constexpr int kTerms = 5;
-  std::array<double, kTerms> coefficients{};
-  double coefficient = 1;
+  SmallVector<double, 8> coefficients(square.isF32() ? 5 : 8);
+  double factorial = 1;
   for (double &next : coefficients) {
     power += 2;
-    next = coefficient /= -power * (power - 1);
+    factorial *= -power * (power - 1);
+    next = 1 / factorial;
   }
   Real sum = square.like(coefficients.back());
   for (double next : llvm::drop_begin(llvm::reverse(coefficients)))
@@ -42,13 +56,16 @@ static Real sumSeries(Real square, int power) {
   return sum;
 }
 
-Complex fft::getRoot(ImplicitLocOpBuilder &b, Int power, int64_t order) {
+Complex fft::getRoot(Int power, int64_t order, Type part) {
+  ImplicitLocOpBuilder &b = power.getBuilder();
   // The nearest quarter turn is taken off in integers, which is exact.
   Int quarters = (power * 4 + order / 2) / order;
   Value rest = power * 4 - quarters * order;
-  Real angle = Real(b, arith::SIToFPOp::create(
-                           b, tile::withElements(rest, b.getF32Type()), rest)) *
-               (-std::numbers::pi / 2 / static_cast<double>(order));
+  Real angle =
+      Real(b,
+           arith::SIToFPOp::create(b, tile::withElements(rest, part), rest)) *
+      static_cast<double>(-std::numbers::pi_v<long double> / 2 /
+                          static_cast<long double>(order));
   Real square = angle * angle;
   Complex root{sumSeries(square, 0).fma(square, 1.0),
                (sumSeries(square, 1) * square).fma(angle, angle)};
@@ -56,24 +73,20 @@ Complex fft::getRoot(ImplicitLocOpBuilder &b, Int power, int64_t order) {
   return root.where((quarters & 2).equals(0), {-root.re, -root.im});
 }
 
-Complex fft::getChirp(ImplicitLocOpBuilder &b, Int index, int64_t length) {
+Complex fft::getChirp(Int index, int64_t length, Type part) {
   if (length > UINT16_MAX)
     index = index.toI64();
-  return getRoot(b, (index * index % (2 * length)).toI32(), 2 * length);
+  return getRoot((index * index % (2 * length)).toI32(), 2 * length, part);
 }
 
-Complex fft::gather(ImplicitLocOpBuilder &b, Value buffer, Value offsets,
-                    Value mask, Value block) {
-  Type type = tile::withElements(offsets, b.getF32Type());
-  auto parts = tile::GatherOp::create(b, TypeRange{type, type}, buffer, offsets,
-                                      mask, block);
-  return {{b, parts.getResult(0)}, {b, parts.getResult(1)}};
-}
-
-void fft::scatter(ImplicitLocOpBuilder &b, Complex points, Value buffer,
-                  Value offsets, Value mask) {
-  tile::ScatterOp::create(b, ValueRange{points.re, points.im}, buffer, offsets,
-                          mask);
+ValueRange fft::gather(Value memory, Int offsets, int64_t count, Value mask,
+                       Value block) {
+  SmallVector<Type> types(
+      count,
+      tile::withElements(offsets, tile::getTileElementType(memory.getType())));
+  return tile::GatherOp::create(offsets.getBuilder(), types, memory, offsets,
+                                mask, block)
+      .getValues();
 }
 
 void fft::forEachStep(ImplicitLocOpBuilder &b, int64_t count,
@@ -84,4 +97,11 @@ void fft::forEachStep(ImplicitLocOpBuilder &b, int64_t count,
   OpBuilder::InsertionGuard guard(b);
   b.setInsertionPointToStart(loop.getBody());
   body({b, loop.getInductionVar()});
+}
+
+void fft::sinkStores(ImplicitLocOpBuilder &b) {
+  for (auto store :
+       llvm::to_vector(b.getInsertionBlock()->getOps<tile::ScatterOp>()))
+    if (isa<tile::ViewType>(store.getMemory().getType()))
+      store->moveBefore(b.getInsertionBlock(), b.getInsertionPoint());
 }

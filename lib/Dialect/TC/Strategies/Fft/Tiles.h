@@ -6,6 +6,7 @@
 #include "tc/Dialect/TC/Emission/Complex.h"
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/IR/Matchers.h"
 
 namespace mlir::tc::fft {
 
@@ -16,23 +17,30 @@ using tile::Real;
 /// The row or the column of each element of a tile.
 Int iota(ImplicitLocOpBuilder &b, Coord shape, int dim);
 Int splat(ImplicitLocOpBuilder &b, Coord shape, Value scalar);
+Int extendSigned(Int narrow);
 
 /// Both masks, of which either may be null for "all".
 Value combineMasks(ImplicitLocOpBuilder &b, Value first, Value second);
+/// `number` where `mask` holds, and zero elsewhere.
+Real keepWhere(Real number, Value mask);
+Complex keepWhere(Complex number, Value mask);
 
-/// exp(-2πi·power / order), for a power below the order.
-Complex getRoot(ImplicitLocOpBuilder &b, Int power, int64_t order);
+/// exp(-2πi·power / order) with parts of `part`, for a power below the order.
+Complex getRoot(Int power, int64_t order, Type part);
 /// exp(-πi·index² / length).
-Complex getChirp(ImplicitLocOpBuilder &b, Int index, int64_t length);
+Complex getChirp(Int index, int64_t length, Type part);
 
-Complex gather(ImplicitLocOpBuilder &b, Value buffer, Value offsets,
-               Value mask = {}, Value block = {});
-void scatter(ImplicitLocOpBuilder &b, Complex points, Value buffer,
-             Value offsets, Value mask);
+/// Groups of `count` elements of a buffer or a view.
+ValueRange gather(Value memory, Int offsets, int64_t count, Value mask = {},
+                  Value block = {});
 
 /// Builds `body` in a `tile.independent` loop of `count` steps.
 void forEachStep(ImplicitLocOpBuilder &b, int64_t count,
                  function_ref<void(Int step)> body);
+
+/// Moves the stores to global memory in the block of `b` to where it stands. A
+/// load must wait for any store before it, since the two might meet.
+void sinkStores(ImplicitLocOpBuilder &b);
 
 } // namespace mlir::tc::fft
 

@@ -12,8 +12,17 @@
 //
 //     k = a + 20·b + 300·c    lies at    301·a + 20·b + c
 //
-// The strides are padded so that no access meets in a bank. Data comes in and
-// goes out in sweeps, which visit the points in natural order, chunk by chunk.
+// The first stage reads global memory, and the last one writes it, so three
+// stages pass through shared memory only twice:
+//
+//     stage    transforms    neighbouring lanes take    reads     writes
+//     1        a             c, then b                  global    shared
+//     2        b             any order                  shared    shared
+//     3        c             a, then b                  shared    global
+//
+// Where that would use only a part of each sector, a sweep moves the points in
+// their natural order. The strides are padded so that few accesses meet in a
+// bank.
 //
 //===----------------------------------------------------------------------===//
 
@@ -28,23 +37,28 @@
 
 namespace mlir::tc::fft {
 
-/// The bytes of a point in shared memory, which is complex f32 in any format.
-inline constexpr int64_t kPointBytes = 8;
-/// The least that an access to global memory moves.
-inline constexpr int64_t kSectorBytes = 32;
-
-/// The most points in one step of a sweep.
-inline constexpr int64_t kChunkPoints = 2048;
+/// The least that an access to global memory moves, and the most that a warp
+/// moves in one wavefront.
+inline constexpr int64_t kSectorBytes = 32, kWavefrontBytes = 128;
 
 /// A `tc.dft`.
 struct Transform {
   unsigned dim;
   int64_t length;
   bool inverse = false, realInput = false, realOutput = false;
+  /// The op's `half_scale`.
+  std::optional<double> halfScale;
+  /// How many points its real side has. A real input is padded with zeros up to
+  /// the length, and a real result is cut.
+  int64_t realPoints = length;
 
   bool isReal() const { return realInput || realOutput; }
-  int64_t getInputSize() const { return realOutput ? length / 2 + 1 : length; }
-  int64_t getOutputSize() const { return realInput ? length / 2 + 1 : length; }
+  int64_t getInputSize() const {
+    return realOutput ? length / 2 + 1 : realPoints;
+  }
+  int64_t getOutputSize() const {
+    return realInput ? length / 2 + 1 : realPoints;
+  }
 };
 
 struct Problem {
@@ -55,11 +69,22 @@ struct Problem {
   SmallVector<Transform> transforms;
   /// The dimensions along which the input and the output are contiguous.
   unsigned inputMinor, outputMinor;
-  int64_t inputBytes = kPointBytes, outputBytes = kPointBytes;
-  /// Whether f32 keeps its precision, in three products for each one in tf32.
+  /// Of a complex number in the type of the arithmetic, f32 or f64.
+  int64_t pointBytes = 8;
+  /// Of an element of the input, and of the output.
+  int64_t inputBytes = pointBytes, outputBytes = pointBytes;
+  /// Whether Tensor Cores must keep the precision of f32, in three products for
+  /// each one in tf32.
   bool split = true;
-  /// Whether there is an input that a ring can fetch.
+  /// Whether there is an input whose rows are aligned as TMA needs them.
   bool canPrefetch = true;
+  /// The instructions for each point of the ops that share the kernel, and how
+  /// many further inputs they read.
+  int64_t fusedInstructions = 0, fusedInputs = 0;
+  /// Whether it continues a transform that another pass began.
+  bool followsPass = false;
+  /// Whether that pass is in the same cluster, and whether the next one is.
+  bool readsCluster = false, feedsCluster = false;
 
   /// The first transform along `dim`, or null.
   const Transform *find(unsigned dim) const;
@@ -67,13 +92,16 @@ struct Problem {
   /// Whether its n real points along `dim` are transformed as n / 2 complex
   /// ones.
   bool isPacked(unsigned dim) const;
+  /// The dimensions in natural order for data that is contiguous along `minor`,
+  /// with the fastest first.
+  SmallVector<unsigned> orderDims(unsigned minor) const;
 };
 
 struct Digit {
   int64_t size, stride;
 };
 /// Least significant first.
-using Digits = SmallVector<Digit, 4>;
+using Digits = SmallVector<Digit, 6>;
 
 /// The sum of each digit of `index` times its stride. `IntT` is a number, or
 /// the values of a kernel. Digits that are contiguous need no division.
@@ -95,43 +123,55 @@ struct Axis {
   /// In the order of the input. A batch has one, unless a block takes only one
   /// position along it.
   Digits digits;
-  /// As in `Problem`. The spectrum then has one more point, which lies at
-  /// `spare`.
+  /// As in `Problem`.
   bool isPacked = false;
-  int64_t spare = 0;
   /// Whether the points are padded for Bluestein's algorithm.
   bool isPadded = false;
 
   int64_t getPoints() const;
 };
 
-/// Where the twiddle factors of a stage lie among the tables. That of output k
-/// in butterfly j is `fine[j % fineRows][k] * coarse[j / fineRows][k]`.
-struct Twiddles {
-  int64_t fine = 0, fineRows = 1, pitch = 0;
-  std::optional<int64_t> coarse;
-};
-
 struct Stage {
-  /// The digit that it transforms.
+  /// A digit that tells its butterflies apart.
+  struct Place : Digit {
+    unsigned dim;
+    /// What it counts for in a position along that dimension.
+    int64_t weight;
+    /// Whether a later stage of this run transforms it.
+    bool isPending;
+  };
+
+  /// The digit that it transforms, and its dimension.
   Digit radix;
+  unsigned dim;
   /// All others, in the order that numbers the butterflies.
-  Digits butterflies;
-  /// The same, with strides that give j: the number that the digits of this
-  /// axis make which are still to be transformed. It is less than `span`.
-  Digits twiddleIndex;
+  SmallVector<Place, 4> places;
+  /// The product of the pending digits' sizes. Those digits make a number j,
+  /// and the twiddle factor of output k is exp(-2πi·jk / (radix·span)).
   int64_t span = 1;
-  /// Rows that meet in an access take butterflies this far apart.
+  /// A further factor, which keeps f16 in range. Those of a run multiply to 1.
+  double gain = 1;
+  /// Whether it takes its points from the kernel's input, and gives them to the
+  /// output, in place of shared memory.
+  bool readsInput = false, writesOutput = false;
+  /// Whether it ends a run, and its points stay in registers for the next one.
+  bool feedsNext = false;
+  /// Rows of an MMA that meet in an access take butterflies this far apart.
   int64_t rowStep = 1;
-  /// Where its matrix lies among the tables.
-  int64_t matrix = 0;
-  Twiddles twiddles;
-  /// The wavefronts that an access takes, for each one that it needs.
-  double dataWavefronts = 1, twiddleWavefronts = 1;
+  /// The wavefronts that an access to shared memory takes, for each one that it
+  /// needs.
+  double wavefronts = 1;
 
   int64_t countButterflies() const;
+  /// From a butterfly's number to the offset of its first point, to that
+  /// point's position along `along`, and to j.
+  Digits getOffsets() const;
+  Digits getPositions(unsigned along) const;
+  Digits getTwiddleIndices() const;
+  /// How many butterflies in turn lie side by side along `minor`.
+  int64_t countNeighbours(unsigned minor) const;
 
-  /// The butterfly of a row of the products.
+  /// The butterfly of a row.
   template <typename IntT>
   IntT getButterfly(IntT row) const {
     if (rowStep == 1)
@@ -141,22 +181,13 @@ struct Stage {
   }
 };
 
-/// The tile of one step of a sweep, and the dimensions that it lies along.
-struct ChunkShape {
-  std::array<unsigned, 2> dims;
-  tile::Coord sides;
-
-  int64_t getSide(unsigned dim) const {
-    return dim == dims[0] ? sides[0] : dim == dims[1] ? sides[1] : 1;
-  }
-};
-
 /// The decisions for one block. Those that are empty are still to be made.
 struct BlockChoice {
   /// For each dimension that is transformed in turn, in the order of its
   /// stages.
   Factors radices;
   std::optional<int64_t> strip, warps, stages;
+  std::optional<bool> tensorCores;
 };
 
 struct BlockPlan {
@@ -164,27 +195,40 @@ struct BlockPlan {
   /// The batch dimension along which a block takes `strip` transforms.
   unsigned stripDim = 0;
   int64_t strip = 1, warps = 0;
-  /// The slots of the input's ring. With 1 there is none.
+  /// The strips that shared memory holds: the one in work, and those that TMA
+  /// fetches meanwhile.
   int64_t stages = 1;
-  SmallVector<Axis> axes;
+  /// Whether a butterfly is a row of an MMA, or else the work of one thread.
+  bool tensorCores = false;
+  /// Whether shared memory holds f16.
+  bool isHalf = false;
+  /// The blocks that can share a multiprocessor.
+  int64_t residentBlocks = 1;
+  SmallVector<Axis, 3> axes;
   /// The stages of each transform in turn. Bluestein's algorithm takes two
   /// runs.
   SmallVector<SmallVector<Stage, 0>> runs;
-  /// The sizes of the two buffers.
-  int64_t workPoints = 0, tablePoints = 0;
-  ChunkShape inputChunk{};
-  /// As in `Stage`, for the first sweep and the last.
+  /// The size of the buffer.
+  int64_t workPoints = 0;
+  /// As in `Stage`, for a sweep before the stages and for one after them.
   double inputWavefronts = 1, outputWavefronts = 1;
 
   Factors getRadices() const;
-  /// What the first sweep and the last cover along each dimension.
-  SmallVector<int64_t> getInputExtents() const;
-  SmallVector<int64_t> getOutputExtents() const;
-  /// The chunk for a sweep over `extents` of data that is contiguous along
-  /// `minor`.
-  ChunkShape chooseChunk(ArrayRef<int64_t> extents, unsigned minor,
-                         int64_t leastColumns = 1,
-                         int64_t mostPoints = kChunkPoints) const;
+  int64_t countPoints() const;
+  /// The butterflies that a warp takes at once.
+  int64_t getRowsPerWarp() const { return tensorCores ? 16 : kLanesPerWarp; }
+  /// Of a point in shared memory.
+  int64_t getPointBytes() const { return isHalf ? 4 : problem.pointBytes; }
+  bool sweepsIn() const { return !runs.front().front().readsInput; }
+  bool sweepsOut() const {
+    return !runs.back().back().writesOutput && !problem.feedsCluster;
+  }
+  /// Whether a table has all twiddle factors of `stage`. Otherwise most are the
+  /// product of two entries.
+  bool hasWholeTable(const Stage &stage) const;
+  /// The tile in which TMA can fetch the input of a strip, if there is one. Its
+  /// columns lie along the input's contiguous dimension.
+  std::optional<tile::Coord> getInputTile() const;
   /// No less than the shared memory of the kernel.
   int64_t getSharedBytes() const;
 };
@@ -196,7 +240,8 @@ llvm::Error checkChip(const Chip &chip, MLIRContext *context);
 /// How much of a chip a block may use, and how hard to look.
 struct BlockLimits {
   const Chip &chip;
-  int64_t sharedBytes = chip.sharedBytes;
+  /// The plans that share the block's memory.
+  int64_t sharers = 1;
   /// Whether to order the radices and pad the strides, which takes most of the
   /// time. A plan without that is good for its cost and its size only.
   bool avoidsConflicts = true;
@@ -208,9 +253,15 @@ llvm::Expected<BlockPlan> planBlock(const Problem &problem,
                                     const BlockLimits &limits,
                                     const BlockChoice &given);
 
+/// The registers with which a thread is expected not to spill.
+int64_t estimateRegisters(const BlockPlan &plan);
+
 /// The time of the whole problem, in clocks. It is an estimate from counts of
 /// instructions, wavefronts and bytes.
 double estimateClocks(const BlockPlan &plan, const Chip &chip);
+
+/// The strips of the whole problem.
+double countStrips(const BlockPlan &plan);
 
 } // namespace mlir::tc::fft
 

@@ -20,9 +20,13 @@ bool isSmooth(int64_t length);
 int64_t getPaddedRadix(int64_t radix);
 
 /// The most promising sets of radices for a smooth length, each in ascending
-/// order. For every padded size of the largest radix there is one, if it can
-/// be.
-SmallVector<Factors> getRadixSets(int64_t length);
+/// order. The largest radix decides on the registers, so there are some for
+/// each size of it.
+SmallVector<Factors> getRadixSets(int64_t length, bool tensorCores);
+
+/// The orders of the ascending `radices` that differ in their first or their
+/// last, which are the stages that touch global memory.
+SmallVector<Factors> getOrders(Factors radices);
 
 /// The most promising smooth lengths to which Bluestein's algorithm can pad
 /// `length`. The shortest is among them.

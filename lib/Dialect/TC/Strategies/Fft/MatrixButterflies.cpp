@@ -1,0 +1,367 @@
+//===- MatrixButterflies.cpp - Butterflies on Tensor Cores ----------------===//
+//
+// A butterfly is a transform of r points, and a row of an MMA. Two products
+// give a thread both parts of each of its outputs.
+//
+// Points of f16 are an operand as they lie in memory, with their parts side by
+// side along K. Each product then has a matrix of 2r x r:
+//
+//     re = [x.re x.im] · [cos]        im = [x.re x.im] · [-sin]
+//                        [sin]                           [ cos]
+//
+// Points of f32 must be converted anyway. Counting the inputs from their
+// middle, c = (r - 1) / 2, makes the points p and q = r - 1 - p mirror images,
+// with opposite angles:
+//
+//     y[k] = ω^(kc) · sum over p ≤ c of  u[p]·cos θ + i·v[p]·sin θ
+//     u[p] = x[p] + x[q]     v[p] = x[p] - x[q]     θ = 2π·k·(c - p) / r
+//
+// That is half the work, with one r x r matrix. The factor ω^(kc) is part of
+// the twiddle factor.
+//
+//     re = [u.re  -v.im] · [cos]        im = [u.im  v.re] · [cos]
+//                          [sin]                            [sin]
+//
+// Those products are in tf32, which has the range of f32, so nothing needs
+// scaling. A chip without tf32 takes f16, which has as many bits but no range.
+// Each butterfly is then scaled by a power of two, from its own largest point.
+//
+//===----------------------------------------------------------------------===//
+
+#include "Butterflies.h"
+
+#include "mlir/Dialect/Math/IR/Math.h"
+
+using namespace mlir;
+using namespace mlir::tc;
+using namespace mlir::tc::fft;
+
+//===----------------------------------------------------------------------===//
+// What both forms share
+//===----------------------------------------------------------------------===//
+
+/// The output that a column of the products stands for, as the part that
+/// depends on the lane and the part that depends on the register. Four lanes
+/// then write neighbouring points.
+template <typename IntT>
+static std::pair<IntT, IntT> getOutput(IntT column) {
+  return {column % 8 / 2, column / 8 * 8 + column % 2 * 4};
+}
+
+namespace {
+class MatrixButterflies : public Butterflies {
+public:
+  SmallVector<Slot> getOutputs() const override {
+    auto [ofLane, ofRegister] = getOutput(iota(b, {height, side}, 1));
+    Index k{ofLane, ofRegister, 0, radix - 1};
+    return {{k, radix == side ? Value() : k.get() < radix}};
+  }
+
+protected:
+  /// The twiddle factor of output k is turned by `phase`·k half-steps of the
+  /// butterfly's root.
+  MatrixButterflies(Frame &kernel, const BlockPlan &plan, const Stage &stage,
+                    bool inverse, int64_t phase);
+
+  /// Tiles of `rows` x `side`, whose entries `getEntries` gives for a point of
+  /// the butterfly and an output. They are zero for any other output.
+  ValueRange
+  loadMatrices(int64_t rows, int64_t count, Type element,
+               function_ref<SmallVector<double>(int64_t, int64_t)> getEntries);
+  /// Two tiles side by side along K. A lane has one element of tf32 at a time
+  /// there, but two of f16.
+  Real join(Value first, Value second, Coord shape, bool inF16) const {
+    return {b, tile::ConcatOp::create(
+                   b, RankedTensorType::get(shape, getElementTypeOrSelf(first)),
+                   first, second, /*interleaved=*/inF16)};
+  }
+  /// The sum of the products of those pairs that have both operands.
+  Real multiply(ArrayRef<std::pair<Value, Value>> operands) const;
+  Complex twiddle(Complex outputs,
+                  function_ref<Int(Coord)> getTwiddleIndex) const;
+
+  Frame &kernel;
+  ImplicitLocOpBuilder &b;
+  const Stage &stage;
+  bool inverse;
+  /// The products have `height` rows and `side` columns.
+  int64_t radix, side, height;
+
+private:
+  /// The factors of butterfly j are those of the row j % `fineRows` of one
+  /// table, times those of the row j / `fineRows` of another, if there is one.
+  int64_t fineRows;
+  std::optional<Table> fine, coarse;
+};
+} // namespace
+
+MatrixButterflies::MatrixButterflies(Frame &kernel, const BlockPlan &plan,
+                                     const Stage &stage, bool inverse,
+                                     int64_t phase)
+    : kernel(kernel), b(kernel.b), stage(stage), inverse(inverse),
+      radix(stage.radix.size), side(getPaddedRadix(radix)),
+      height(plan.getRowsPerWarp() * plan.warps),
+      fineRows(plan.hasWholeTable(stage) ? stage.span
+                                         : std::min<int64_t>(stage.span, 16)) {
+  // A warp reads four outputs of neighbouring rows at once.
+  auto addTable = [&](int64_t rows, int64_t step, int64_t start, double gain) {
+    std::vector<Root> roots(rows * side);
+    for (int64_t row : llvm::seq(rows))
+      for (int64_t k : llvm::seq(radix))
+        roots[k / 4 * 4 * rows + row * 4 + k % 4] =
+            computeRoot(k * (2 * row * step + start), 2 * radix * stage.span) *
+            static_cast<long double>(gain);
+    return kernel.addTable(roots);
+  };
+  if (stage.span > 1 || phase != 0)
+    fine = addTable(fineRows, 1, stage.span * phase, stage.gain);
+  if (fineRows < stage.span)
+    coarse =
+        addTable(llvm::divideCeilSigned(stage.span, fineRows), fineRows, 0, 1);
+}
+
+ValueRange MatrixButterflies::loadMatrices(
+    int64_t rows, int64_t count, Type element,
+    function_ref<SmallVector<double>(int64_t, int64_t)> getEntries) {
+  // The lanes of a warp read neighbours.
+  std::vector<double> numbers(rows * side * count);
+  for (int64_t column : llvm::seq(side)) {
+    auto [ofLane, ofRegister] = getOutput(column);
+    for (int64_t row = 0; row < rows && ofLane + ofRegister < radix; ++row)
+      llvm::copy(getEntries(row, ofLane + ofRegister),
+                 numbers.begin() +
+                     (row / 4 * 4 * side + column * 4 + row % 4) * count);
+  }
+  Int row = iota(b, {rows, side}, 0), column = iota(b, {rows, side}, 1);
+  return kernel.addTable(numbers, element)
+      .lookUp({column % 8 * 4 + row % 4, column / 8 * 32 + row / 4 * (4 * side),
+               0, rows * side - 1},
+              count);
+}
+
+Real MatrixButterflies::multiply(
+    ArrayRef<std::pair<Value, Value>> operands) const {
+  Value sum = arith::ConstantOp::create(
+      b, b.getZeroAttr(RankedTensorType::get({height, side}, b.getF32Type())));
+  for (auto [left, right] : operands)
+    if (left && right)
+      sum = tile::MmaOp::create(b, left, right, sum, /*async=*/false,
+                                /*promote=*/false, /*per_warp=*/true);
+  return {b, sum};
+}
+
+Complex
+MatrixButterflies::twiddle(Complex outputs,
+                           function_ref<Int(Coord)> getTwiddleIndex) const {
+  if (!fine)
+    return stage.gain == 1 ? outputs : outputs * stage.gain;
+  Index k = getOutputs().front().point;
+  auto lookUp = [&](const Table &table, Int row, int64_t rows) {
+    return table.getPoint(
+        {row * 4 + k.base, k.shift * rows, 0, rows * side - 1});
+  };
+  Int j = getTwiddleIndex({height, side});
+  Complex factors = lookUp(*fine, coarse ? j % fineRows : j, fineRows);
+  if (coarse)
+    factors = factors * lookUp(*coarse, j / fineRows,
+                               llvm::divideCeilSigned(stage.span, fineRows));
+  return outputs * factors.conjugate(inverse);
+}
+
+//===----------------------------------------------------------------------===//
+// Points of f16
+//===----------------------------------------------------------------------===//
+
+namespace {
+class HalfButterflies : public MatrixButterflies {
+public:
+  HalfButterflies(Frame &kernel, const BlockPlan &plan, const Stage &stage,
+                  bool inverse)
+      : MatrixButterflies(kernel, plan, stage, inverse, /*phase=*/0) {
+    ValueRange entries =
+        loadMatrices(side, 4, b.getF16Type(),
+                     [&](int64_t point, int64_t k) -> SmallVector<double> {
+                       if (point >= radix)
+                         return {};
+                       std::complex<double> root(computeRoot(point * k, radix));
+                       double sine = inverse ? root.imag() : -root.imag();
+                       return {root.real(), sine, -sine, root.real()};
+                     });
+    toRe = join(entries[0], entries[1], {2 * side, side}, /*inF16=*/true);
+    toIm = join(entries[2], entries[3], {2 * side, side}, /*inF16=*/true);
+  }
+
+  /// Points beyond the last meet zeros in the matrix, so any point of the same
+  /// butterfly will do for them.
+  SmallVector<Slot> getInputs() const override {
+    Int column = iota(b, {height, side}, 1), ofLane = column % 4,
+        ofRegister =
+            column / 4 * 4 % static_cast<int64_t>(llvm::alignTo(radix, 4));
+    if (radix % 4 != 0)
+      ofRegister = (ofLane + ofRegister).minSigned(radix - 1) - ofLane;
+    return {{{ofLane, ofRegister, 0, radix - 1}}};
+  }
+
+  SmallVector<Complex>
+  transform(ArrayRef<Complex> points,
+            function_ref<Int(Coord)> getTwiddleIndex) const override {
+    // They were just extended from f16, and LLVM drops both conversions.
+    Real re = points[0].re.to(b.getF16Type()),
+         im = points[0].im.to(b.getF16Type());
+    Value rows = join(re, im, {height, 2 * side}, /*inF16=*/true);
+    return {twiddle({multiply({{rows, toRe}}), multiply({{rows, toIm}})},
+                    getTwiddleIndex)};
+  }
+
+private:
+  Value toRe, toIm;
+};
+} // namespace
+
+//===----------------------------------------------------------------------===//
+// Points of f32
+//===----------------------------------------------------------------------===//
+
+/// In f16 the matrix is scaled by two to this power, so that its low parts are
+/// normal numbers, and the largest point of a butterfly up to the next one.
+static constexpr int64_t kMatrixExponent = 10, kPointExponent = 14;
+
+/// The power of two that scales each row of both parts for f16, and the one
+/// that undoes that, and the matrix's scale, in the products.
+static std::pair<Real, Real> getScales(ImplicitLocOpBuilder &b,
+                                       Complex points) {
+  constexpr int64_t kBias = 127, kOne = 1 << 23;
+  Value sizes = arith::MaxNumFOp::create(b, math::AbsFOp::create(b, points.re),
+                                         math::AbsFOp::create(b, points.im));
+  auto type = cast<RankedTensorType>(sizes.getType());
+  Value largest =
+      tile::ReduceOp::create(b, type, tile::Combiner::MaxNumF, sizes, 1);
+  // With smaller exponents, one of the two would not be a normal number.
+  constexpr int64_t kShift = kPointExponent + kMatrixExponent;
+  Int exponent = (Int(b, arith::BitcastOp::create(b, type.clone(b.getI32Type()),
+                                                  largest)) &
+                  0xff * kOne)
+                     .maxSigned((kShift + 1) * kOne);
+  auto toReal = [&](Int bits) {
+    return Real(b, arith::BitcastOp::create(b, type, bits));
+  };
+  return {
+      toReal((exponent - kBias * kOne) * -1 + (kBias + kPointExponent) * kOne),
+      toReal(exponent - kShift * kOne)};
+}
+
+namespace {
+/// Rounds the entries of one matrix to the 23 bits that two tf32 numbers hold.
+///
+/// Most errors cancel over the stages, but a gain other than 1 adds up. A
+/// matrix has few distinct entries, so plain rounding would leave one, and
+/// Tensor Cores add another by cutting each sum toward zero. So each entry is
+/// rounded in the direction that brings the gain so far nearer to what makes up
+/// for that.
+class MatrixRounder {
+public:
+  /// It aims at two thirds of the mean loss on normal data, since exact sums
+  /// lose nothing.
+  explicit MatrixRounder(int64_t side)
+      : gain(std::ldexp(1 + static_cast<double>(side) / 8, -26)) {}
+
+  float round(double entry) {
+    if (entry == 0)
+      return 0;
+    double unit = std::ldexp(1, std::ilogb(entry) - 22);
+    owed += gain * entry * entry;
+    // Less than half a unit, so that an exact entry stays exact.
+    double push = std::clamp(owed / entry, -0.49 * unit, 0.49 * unit);
+    double rounded = std::round((entry + push) / unit) * unit;
+    owed -= (rounded - entry) * entry;
+    return static_cast<float>(rounded);
+  }
+
+private:
+  double gain, owed = 0;
+};
+
+class MirroredButterflies : public MatrixButterflies {
+public:
+  MirroredButterflies(Frame &kernel, const BlockPlan &plan, const Stage &stage,
+                      bool inverse)
+      : MatrixButterflies(kernel, plan, stage, inverse,
+                          /*phase=*/stage.radix.size - 1),
+        split(plan.problem.split),
+        inF16(!getChip(kernel.kernel).findMmaSync(b.getF32Type())) {
+    MatrixRounder rounder(side);
+    ValueRange angles = loadMatrices(
+        side / 2, 2, b.getF32Type(),
+        [&](int64_t pair, int64_t k) -> SmallVector<double> {
+          int64_t distance = radix - 1 - 2 * pair;
+          if (distance < 0)
+            return {};
+          // The middle point of an odd radix is its own mirror image.
+          std::complex<double> root(computeRoot(k * distance, 2 * radix));
+          root *= distance == 0 ? 0.5 : 1.0;
+          return {rounder.round(root.real()), rounder.round(-root.imag())};
+        });
+    Real entries = join(angles[0], angles[1], {side, side}, inF16);
+    matrix = round(inF16 ? entries * double{1 << kMatrixExponent} : entries);
+  }
+
+  /// Pairs beyond the middle meet zeros in the matrix, so any point of the same
+  /// butterfly will do for them.
+  SmallVector<Slot> getInputs() const override {
+    Int pair = iota(b, {height, side / 2}, 1);
+    Index near{(pair % 4).minSigned(radix - 1), pair / 4 * 4, 0, radix - 1};
+    return {{near}, {near.mirror(radix - 1)}};
+  }
+
+  SmallVector<Complex>
+  transform(ArrayRef<Complex> points,
+            function_ref<Int(Coord)> getTwiddleIndex) const override {
+    Complex near = points[inverse], far = points[!inverse], sum = near + far;
+    Complex rows{join(sum.re, far.im - near.im, {height, side}, inF16),
+                 join(sum.im, near.re - far.re, {height, side}, inF16)};
+    if (!inF16)
+      return {twiddle({apply(rows.re), apply(rows.im)}, getTwiddleIndex)};
+    auto [up, down] = getScales(b, rows);
+    return {twiddle({apply(rows.re * up) * down, apply(rows.im * up) * down},
+                    getTwiddleIndex)};
+  }
+
+private:
+  /// A tile as the sum of two in tf32 or f16. Without a split, the second is
+  /// null.
+  struct Split {
+    Value high, low;
+  };
+
+  Split round(Real whole) const {
+    if (!inF16) {
+      Value high = tile::RoundTf32Op::create(b, whole);
+      return {high, split ? Value(whole - high) : Value()};
+    }
+    Real high = whole.to(b.getF16Type());
+    return {high,
+            split ? Value((whole - high.to(b.getF32Type())).to(b.getF16Type()))
+                  : Value()};
+  }
+
+  /// The small products come first, or Tensor Cores would cut them off.
+  Real apply(Real rows) const {
+    Split lhs = round(rows);
+    return multiply({{lhs.low, matrix.high},
+                     {lhs.high, matrix.low},
+                     {lhs.high, matrix.high}});
+  }
+
+  bool split, inF16;
+  Split matrix;
+};
+} // namespace
+
+std::unique_ptr<Butterflies> fft::makeMatrixButterflies(Frame &kernel,
+                                                        const BlockPlan &plan,
+                                                        const Stage &stage,
+                                                        bool inverse) {
+  if (plan.isHalf)
+    return std::make_unique<HalfButterflies>(kernel, plan, stage, inverse);
+  return std::make_unique<MirroredButterflies>(kernel, plan, stage, inverse);
+}

@@ -1,0 +1,142 @@
+//===- RegisterButterflies.cpp - One butterfly in each thread -------------===//
+//
+// A thread holds all points of its butterfly, and runs a codelet on them.
+//
+// A table of all twiddle factors of the first stage would be as large as the
+// data. So it has only those of the outputs 1, 2, 3 and the multiples of 4, and
+// any other is the product of two.
+//
+//===----------------------------------------------------------------------===//
+
+#include "Butterflies.h"
+
+using namespace mlir;
+using namespace mlir::tc;
+using namespace mlir::tc::fft;
+
+/// The outputs below this are the fine factors of the others.
+static constexpr int64_t kFineOutputs = 4;
+
+namespace {
+class RegisterButterflies : public Butterflies {
+public:
+  RegisterButterflies(Frame &kernel, const BlockPlan &plan, const Stage &stage,
+                      bool inverse);
+
+  SmallVector<Slot> getInputs() const override {
+    return llvm::map_to_vector(llvm::seq(radix), [&](int64_t point) {
+      Int zero = splat(b, shape, Int::i32(b, 0));
+      return Slot{{zero, zero + point, point, point, point % kFineOutputs}};
+    });
+  }
+  SmallVector<Slot> getOutputs() const override { return getInputs(); }
+  SmallVector<Complex>
+  transform(ArrayRef<Complex> points,
+            function_ref<Int(Coord)> getTwiddleIndex) const override;
+
+private:
+  /// Whether output `k` of the table is the coarse factor of others.
+  bool isCoarse(int64_t k) const { return !isWhole && k >= kFineOutputs; }
+  SmallVector<Complex> runCodelet(ArrayRef<Complex> points) const;
+  std::map<int64_t, Complex> loadTwiddles(Int j) const;
+
+  ImplicitLocOpBuilder &b;
+  const Stage &stage;
+  bool inverse, isWhole;
+  int64_t radix;
+  Codelet codelet;
+  Coord shape;
+  /// The outputs that the table has. One load takes `perLoad` of them, and the
+  /// same load of the next butterfly follows. After `pitch`, the next load
+  /// does.
+  SmallVector<int64_t> listed;
+  int64_t perLoad, pitch;
+  Table table;
+};
+} // namespace
+
+RegisterButterflies::RegisterButterflies(Frame &kernel, const BlockPlan &plan,
+                                         const Stage &stage, bool inverse)
+    : b(kernel.b), stage(stage), inverse(inverse),
+      isWhole(plan.hasWholeTable(stage)), radix(stage.radix.size),
+      codelet(kernel.part.isF32() ? Codelet::get(radix).roundToF32()
+                                  : Codelet::get(radix)),
+      shape{plan.warps * kLanesPerWarp, 1},
+      perLoad(kVectorBytes / plan.problem.pointBytes),
+      pitch(llvm::alignTo(stage.span, kWavefrontBytes / kVectorBytes)) {
+  if (stage.span == 1)
+    return;
+  for (int64_t k = 1; k < radix; k += isCoarse(k) ? kFineOutputs : 1)
+    listed.push_back(k);
+  std::vector<Root> roots(llvm::alignTo(listed.size(), perLoad) * pitch);
+  for (auto [entry, k] : llvm::enumerate(listed))
+    for (int64_t j : llvm::seq(stage.span))
+      roots[(entry / perLoad * pitch + j) * perLoad + entry % perLoad] =
+          computeRoot(j * k, radix * stage.span) *
+          (isCoarse(k) ? 1.0L : stage.gain);
+  table = kernel.addTable(roots);
+}
+
+std::map<int64_t, Complex> RegisterButterflies::loadTwiddles(Int j) const {
+  std::map<int64_t, Complex> twiddles;
+  ValueRange parts;
+  for (auto [entry, k] : llvm::enumerate(listed)) {
+    if (parts.empty())
+      parts = table.lookUp(Index::of(j, stage.span - 1) +
+                               static_cast<int64_t>(entry) / perLoad * pitch,
+                           2 * perLoad);
+    twiddles.emplace(k, Complex::of(b, {parts[0], parts[1]}));
+    parts = parts.drop_front(2);
+  }
+  return twiddles;
+}
+
+/// An inverse transform is the forward one with the parts of each number
+/// swapped, before and after.
+SmallVector<Complex>
+RegisterButterflies::runCodelet(ArrayRef<Complex> points) const {
+  SmallVector<Real> values;
+  for (Complex point : points)
+    values.append(
+        {inverse ? point.im : point.re, inverse ? point.re : point.im});
+  for (Codelet::Step step : codelet.steps) {
+    Real term = values[step.term], scaled = values[step.scaled];
+    values.push_back(step.factor == 1    ? term + scaled
+                     : step.factor == -1 ? term - scaled
+                                         : scaled.fma(step.factor, term));
+  }
+  return llvm::map_to_vector(llvm::seq(radix), [&](int64_t k) {
+    return Complex{values[codelet.outputs[2 * k + inverse]],
+                   values[codelet.outputs[2 * k + !inverse]]};
+  });
+}
+
+SmallVector<Complex>
+RegisterButterflies::transform(ArrayRef<Complex> points,
+                               function_ref<Int(Coord)> getTwiddleIndex) const {
+  std::map<int64_t, Complex> twiddles = loadTwiddles(getTwiddleIndex(shape));
+  auto amplify = [&](Complex x) {
+    return stage.gain == 1 ? x : x * stage.gain;
+  };
+  auto getTwiddle = [&](int64_t k) {
+    if (!isCoarse(k))
+      return twiddles.at(k);
+    int64_t fine = k % kFineOutputs;
+    Complex coarse = twiddles.at(k - fine);
+    return fine == 0 ? amplify(coarse) : coarse * twiddles.at(fine);
+  };
+  SmallVector<Complex> outputs = runCodelet(points);
+  for (auto [k, output] : llvm::enumerate(outputs))
+    output =
+        k == 0 || stage.span == 1
+            ? amplify(output)
+            : output * getTwiddle(static_cast<int64_t>(k)).conjugate(inverse);
+  return outputs;
+}
+
+std::unique_ptr<Butterflies> fft::makeRegisterButterflies(Frame &kernel,
+                                                          const BlockPlan &plan,
+                                                          const Stage &stage,
+                                                          bool inverse) {
+  return std::make_unique<RegisterButterflies>(kernel, plan, stage, inverse);
+}

@@ -1,0 +1,66 @@
+"""Both kinds of butterfly, and the ring, under schedules that the planner may not choose."""
+
+import pytest
+
+from support.fft import C16, C32, CB16, FftProgram, accuracy
+
+MMA = "tensor_cores = true"
+
+
+@pytest.mark.parametrize(
+    ("chip", "shape", "element", "options"),
+    [
+        ("sm_90a", (5, 6000), C32, {}),
+        ("sm_80", (37, 13), C32, {"inverse": True}),
+        ("sm_75", (5, 1001), C32, {}),
+        ("sm_86", (3, 101), C32, {}),
+        ("sm_90a", (5, 600), "f32", {}),
+        ("sm_80", (5, 51), C32, {"real_length": 100}),
+        ("sm_90a", (1, 32768), C32, {}),
+        ("sm_86", (1, 15000), C32, {}),
+        ("sm_80", (5, 360), CB16, {}),
+        ("sm_90a", (3, 4096), C16, {}),
+        ("sm_80", (3, 3 * 25 * 28), C16, {"inverse": True}),
+        ("sm_75", (5, 11 * 13 * 9), C16, {}),
+        ("sm_90a", (2048, 11), C16, {"axes": [0], "inverse": True}),
+        ("sm_86", (3, 20), C16, {"axes": [0]}),
+    ],
+    ids=str,
+)
+def test_butterflies_on_tensor_cores(chip, shape, element, options):
+    p = FftProgram()
+    p.transform(p.normal(shape, element), schedule=MMA, **options)
+    assert p.verify(chip, sms=16).total("mma_flops") > 0
+
+
+@pytest.mark.parametrize("element", [C32, C16])
+def test_butterflies_in_registers(element):
+    p = FftProgram()
+    p.transform(p.normal((2048, 11), element), [0], schedule="tensor_cores = false")
+    assert p.verify("sm_90a", sms=2).total("mma_flops") == 0
+
+
+@pytest.mark.parametrize("kind", ["true", "false"])
+@pytest.mark.parametrize(
+    ("shape", "element", "fields", "options"),
+    [
+        ((5, 6000), C32, "stages = 2, strip = 1", {}),
+        ((5, 1000), "f32", "stages = 3, strip = 1, warps = [4, 1]", {}),
+        ((21, 120), C16, "stages = 2, strip = 4, warps = [8, 1]", {}),
+        ((300, 22), C32, "stages = 3, strip = 4", {"axes": [0]}),
+        ((6, 102), C32, "stages = 2, strip = 1", {"real_length": 202}),
+    ],
+    ids=str,
+)
+def test_the_next_strip_arrives_by_tma(shape, element, fields, options, kind):
+    p = FftProgram()
+    p.transform(p.normal(shape, element), schedule=f"{fields}, tensor_cores = {kind}", **options)
+    assert p.verify("sm_90a", sms=1).total("shared_async_bytes") > 0
+
+
+@pytest.mark.parametrize("kind", ["true", "false"])
+def test_a_convolution_of_either_kind_is_one_kernel(kind):
+    p, schedule = FftProgram(), f"tensor_cores = {kind}"
+    product = p.multiply(p.fft(p.normal((5, 360)), schedule=schedule), p.normal((360,)))
+    p.expect(p.fft(product, inverse=True, schedule=schedule), [1], 2 * accuracy(C32))
+    assert len(p.verify("sm_90a").launches) == 1
