@@ -22,11 +22,12 @@ LAYERS = {
         "tile = [256, 64, 64], halo = false",
     ),
     "The same with `halo = true`": (56, 64, 64, 3, 1, 1, "tile = [256, 64, 64], halo = true"),
-    "7x7 on 224², stride 2, 3 to 64": (224, 3, 64, 7, 2, 1, ""),
-    "3x3 on 56², 128 channels in 32 groups": (56, 128, 128, 3, 1, 32, ""),
-    "Depthwise 3x3 on 56², 128 channels": (56, 128, 128, 3, 1, 128, ""),
-    "Depthwise 3x3 on 112², 32 channels": (112, 32, 32, 3, 1, 32, ""),
-    "Depthwise 3x3 on 512², 16 channels": (512, 16, 16, 3, 1, 16, ""),
+    "7x7 on 224², stride 2, 3 to 64, `halo = false`": (224, 3, 64, 7, 2, 1, "halo = false"),
+    "The same with `strip = 56`": (224, 3, 64, 7, 2, 1, "tile = [64, 64], strip = 56"),
+    "3x3 on 56², 128 channels in 32 groups, `halo = true`": (56, 128, 128, 3, 1, 32, "halo = true"),
+    "The same with `strip = 28`": (56, 128, 128, 3, 1, 32, "tile = [64, 32], strip = 28"),
+    "Depthwise 3x3 on 512², 16 channels, `halo = true`": (512, 16, 16, 3, 1, 16, "halo = true"),
+    "The same with `strip = 32`": (512, 16, 16, 3, 1, 16, "tile = [128, 16], strip = 32"),
 }
 BATCH = 2
 

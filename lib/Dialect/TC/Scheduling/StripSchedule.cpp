@@ -314,8 +314,11 @@ SmallVector<double> StripBlock::estimate(int64_t stages,
   // A transposed tile is stored in panels that divide its rows.
   constexpr int64_t kLine = 128;
   auto getPenalty = [&](int64_t run) {
+    // Device memory moves two sectors at once.
     constexpr int64_t kSector = 32;
-    return 1 + (kRunOverhead + real(run % kSector)) / real(run);
+    return 1 +
+           (kRunOverhead * (run < 2 * kSector ? 3 : 1) + real(run % kSector)) /
+               real(run);
   };
   double penalty = tile[1] < problem.columns ? getPenalty(tile[1] * bytes) : 1;
   double stored =
@@ -434,8 +437,10 @@ tc::rankStripSchedules(const StripProblem &problem, const Chip &chip,
   std::optional<int64_t> givenStages, givenStrip;
   BoolAttr earlyLaunch;
   if (given) {
-    givenTile = given.getTile(), givenWarps = given.getWarps();
-    givenStages = given.getStages(), givenStrip = given.getStrip();
+    givenTile = given.getTile();
+    givenWarps = given.getWarps();
+    givenStages = given.getStages();
+    givenStrip = given.getStrip();
     earlyLaunch = given.getEarlyLaunch();
   }
   if (earlyLaunch && earlyLaunch.getValue() && !chip.hasEarlyLaunch)
