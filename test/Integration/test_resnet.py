@@ -46,8 +46,7 @@ def source(batch, layer):
 def test_one_launch_that_matches(layer, tmp_path):
     stats = tmp_path / "stats.json"
     tools.call("tc-run", source(1, layer), "--device=emulator", "--check", f"--stats={stats}")
-    # The first layer repacks its image and its filter.
-    assert len(json.loads(stats.read_text())["launches"]) == (3 if layer == STEM else 1)
+    assert len(json.loads(stats.read_text())["launches"]) == 1
 
 
 @each_layer

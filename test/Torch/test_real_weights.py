@@ -66,5 +66,5 @@ def test_resnet18(monkeypatch):
     assert report.count("convolution") == report.count("batch_norm") == (20, 0)
     assert (report.count("relu"), report.count("addmm")) == ((17, 0), (1, 0))
     assert sum(launch["mma_flops"] > 0 for launch in launches()[before:]) == 21
-    # No batch norm has a launch. The other two repack the first layer's three channels.
-    assert len(launches()) - before == 23
+    # No batch norm has a launch, and the first layer pads in its loader.
+    assert len(launches()) - before == 21
