@@ -2,7 +2,7 @@
 
 import pytest
 
-from bench import bounds
+from bench import bounds, conv_reasons
 from kit import suites
 from support.profile import profile
 
@@ -11,6 +11,11 @@ FAMILIES = [
     ("decoder", "2048 x 4096 GELU"),
     ("decoder", "16 x 4096 to h"),
     ("conv", "256x28 128>128 3x3"),
+    ("conv", "256x56 64>64 3x3"),
+    ("conv", "256x56 64>256 1x1"),
+    ("conv", "256x224 3>64 7x7/2"),
+    ("conv", "256x56 128>128 3x3 g32"),
+    ("conv", "256x56 144>144 3x3 g144"),
     ("elementwise", "add bf16 8192x4096"),
     ("transpose", "f16 8192x4096"),
     ("softmax", "f16 2048x50257"),
@@ -33,3 +38,12 @@ def test_a_shape_keeps_its_figure(suite, name, chip):
     # No kernel can beat the roofline, so a ratio under 1 would be a fault of the profile.
     assert 1 <= round(figure.ratio, 2) <= documented_ratio(suite, name, chip), figure.reason
     assert not figure.is_crowded
+
+
+def test_each_convolution_in_bold_has_a_reason():
+    block = bounds.PAGE.read_text().split("<!-- conv -->")[1].split("<!-- end -->")[0]
+    rows = [line.split(" | ") for line in block.splitlines() if " | sm_" in line]
+    assert rows
+    for name, chip, *cells in rows:
+        is_bold = any(cell.startswith("**") for cell in cells)
+        assert not is_bold or conv_reasons.reason(chip, name.removeprefix("| ")), (name, chip)
