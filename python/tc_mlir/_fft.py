@@ -172,17 +172,19 @@ def _resize(program: Program, x: Value, shape: Sequence[Dim]) -> Value:
     return program.pad(x if kept == x.shape else program.slice(x, (0,) * x.rank, kept), shape)
 
 
-def _get_result(plan: Plan, shape: Shape, dtype: DType) -> Memory:
-    # In NumPy's words, which programs may look for.
-    if plan.outputs and plan.outputs[0].shape != shape:
-        raise ValueError(f"out has wrong shape {plan.outputs[0].shape}; the result has {shape}")
-    return plan.result(shape, dtype)
+def _get_out_dtype(plan: Plan, shape: Shape) -> DType | None:
+    """Of the caller's `out`, if there is one. As in NumPy, its shape is checked first."""
+    for out in plan.outputs:
+        if out.shape != shape:
+            raise ValueError(f"out has wrong shape {out.shape}; the result has {shape}")
+        return out.dtype
+    return None
 
 
 def _plan_no_transform(plan: Plan) -> None:
     """Along no axes, the result is the input."""
     [x] = plan.inputs
-    out = _get_result(plan, x.shape, plan.outputs[0].dtype if plan.outputs else x.dtype)
+    out = plan.result(x.shape, _get_out_dtype(plan, x.shape) or x.dtype)
     if out.dtype != x.dtype:
         dtypes.require("out", out.dtype, tuple(dtypes.PARTS), get_spectrum_dtype(x.dtype))
 
@@ -195,8 +197,14 @@ def _plan_no_transform(plan: Plan) -> None:
 
 
 def plan_transform(
-    plan: Plan, kind: Kind, axes: Shape | None, lengths: Lengths | None, norm: str | None
+    plan: Plan,
+    kind: Kind,
+    axes: Shape | None,
+    lengths: Lengths | None,
+    norm: str | None,
+    is_scaled: bool = False,
 ) -> None:
+    """The call's scalar is a further factor. It is 1 unless the call `is_scaled`."""
     [x] = plan.inputs
     if norm not in (None, *OPPOSITE_NORM):
         raise ValueError(f"norm is {norm!r}, but must be None or one of {list(OPPOSITE_NORM)}")
@@ -209,9 +217,9 @@ def plan_transform(
         return _plan_no_transform(plan)
     axes = normalize_axes(axes, x.rank)
     steps = _list_steps(x.shape, Transform(axes, kind.inverse, norm, kind.is_real), lengths)
-    wanted = plan.outputs[0].dtype if plan.outputs else None
+    wanted = _get_out_dtype(plan, steps[-1].given)
     source, computed, dtype = _get_dtypes(x.dtype, kind, len(axes), wanted)
-    out = _get_result(plan, steps[-1].given, dtype)
+    out = plan.result(steps[-1].given, dtype)
     if out.size == 0:
         return None
     rank, spectrum = x.rank, get_spectrum_dtype(source)
@@ -233,8 +241,11 @@ def plan_transform(
         value = _convert(program, value, source, kind.is_hermitian and kind.inverse)
         for step in steps[:-1]:
             value = transform(step, value, spectrum, None)
-        scale = program.call_scalar(0, dtypes.PARTS[spectrum])
         last = dtypes.accumulator(computed) if len(steps) > 1 else computed
+        # Only under a static scale can kernels keep float16 between their stages. Wider calls take
+        # it anyway, and so share their code and their tuning records with plans.
+        takes_scale = is_scaled or last == dtypes.accumulator(last)
+        scale = program.call_scalar(0, dtypes.PARTS[spectrum]) if takes_scale else None
         value = transform(steps[-1], value, last, scale)
         program.store(_convert(program, value, dtype, kind.is_hermitian and not kind.inverse), out)
 

@@ -284,7 +284,7 @@ def _plan_call(
         dtypes.require("x", x.dtype, (dtype,), dtype)
     if x.shape != tuple(expected):
         raise ValueError(f"x has the shape {x.shape}, but the plan takes {tuple(expected)}")
-    plan_transform(plan, Kind(inverse, not dtype.is_complex), axes, lengths, norm)
+    plan_transform(plan, Kind(inverse, not dtype.is_complex), axes, lengths, norm, is_scaled=True)
 
 
 def plan(shape: Sequence[int], dtype: Any, axes: Sizes = None, *, norm: Norm = None) -> Plan:

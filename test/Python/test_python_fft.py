@@ -64,6 +64,42 @@ def test_conventions(name, dtype, shape, options):
     assert_close(actual, expected)
 
 
+@pytest.mark.parametrize(
+    ("name", "dtype"),
+    [
+        *(("fft", dtype) for dtype in ("c16", "f8", "?", "u1", "i8")),
+        *(("rfft", dtype) for dtype in ("f8", "u8", "i1", ">f8")),
+        *(("irfft", dtype) for dtype in ("c16", "f2", "u2")),
+        ("hfft", "f8"),
+        ("ihfft", "i4"),
+        ("irfft2", "f2"),
+    ],
+)
+def test_the_dtypes_of_numpy(name, dtype):
+    x = signal((2, 9), dtype) if "f" in dtype or "c" in dtype else np.arange(-9, 9).astype(dtype)
+    expected = getattr(np.fft, name)(x)
+    actual = getattr(tc.fft, name)(x)
+    assert actual.dtype == expected.dtype
+    # NumPy rounds its factor to float16 too.
+    assert_close(actual, expected, 2e-3 if dtype == "f2" else 2e-15)
+
+
+def test_lists_and_frequencies():
+    assert_close(tc.fft.fft2([[1, 2j], (3, 4.5)]), np.fft.fft2([[1, 2j], [3, 4.5]]), 1e-15)
+    x = signal((32,), "f4")
+    actual = tc.fft.irfft(tc.fft.rfft(x) * tc.fft.rfftfreq(32))
+    assert actual.dtype == np.float64
+    assert_close(actual, np.fft.irfft(np.fft.rfft(x) * np.fft.rfftfreq(32)))
+
+
+def test_a_plan_in_double_precision():
+    x = signal((2, 3, 2, 6), "f8")
+    plan = tc.fft.plan(x.shape, "float64")
+    spectrum = plan(CupyArray(x), scale=0.1)
+    assert_close(spectrum.get(), 0.1 * np.fft.rfftn(x), 1e-15)
+    assert_close(plan(spectrum, inverse=True, scale=10).get(), x, 1e-15)
+
+
 def test_the_spellings_of_numpy_and_scipy():
     x = signal((4, 6))
     expected = np.fft.fft(x.astype("c16"), 5, 0)

@@ -55,6 +55,12 @@ def test_lazy_conjugates_and_negations():
         tc.fft.fft(x, out=x.conj())
 
 
+def test_transforms_in_double_precision():
+    [x] = inputs = leaves((2, 12), dtype=torch.float64)
+    ours = torch.ops.tc.irfft(torch.ops.tc.fft(torch.ops.tc.rfft(x)), 12)
+    assert_same_gradients(ours, torch.fft.irfft(torch.fft.fft(torch.fft.rfft(x)), 12), inputs)
+
+
 @pytest.mark.filterwarnings("ignore:ComplexHalf")
 def test_complex_half():
     x = torch.randn(4, 64, dtype=torch.complex64).chalf()

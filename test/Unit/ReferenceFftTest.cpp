@@ -48,6 +48,25 @@ TEST_F(Fft, EqualsTheDefinition) {
   }
 }
 
+TEST_F(Fft, RoundsF64OnlyOnce) {
+  // An FFT in f64 would be off by several units in its smaller elements.
+  for (int length : {15, 64, 257}) {
+    std::string type = llvm::formatv("{0}xcomplex<f64>", length);
+    loadFft(type, type, "");
+    Comparison result =
+        compare(sumDirectly(), evaluate(), Tolerance{0x1p-52, 0});
+    EXPECT_EQ(result.mismatches, 0) << length << ": " << result.summary;
+  }
+}
+
+TEST_F(Fft, BoundsF64OverItsWholeRange) {
+  loadFft("2x2xcomplex<f64>", "2x2xcomplex<f64>", "",
+          {"2x2xcomplex<f64>=1e250,0,1e-250,0"});
+  ReferenceTensor result = evaluate();
+  EXPECT_NEAR(result[1].complex.radius, 4.2e235, 1e234);
+  EXPECT_NEAR(result[3].complex.radius, 4.2e-265, 1e-266);
+}
+
 TEST_F(Fft, ScalesAsNumPyDoes) {
   auto first = [&](StringRef attributes) {
     loadFft("4xcomplex<f32>", "4xcomplex<f32>", attributes,
@@ -94,6 +113,7 @@ TEST_F(Fft, RealResultDropsWhatIsNotSymmetric) {
 
 TEST_F(Fft, CatchesOneWrongElement) {
   for (auto [part, harmless, harmful] : {std::tuple("f32", 2e-6, 2e-5),
+                                         {"f64", 4e-15, 3e-14},
                                          {"f16", 4e-3, 2e-2},
                                          {"bf16", 4e-2, 0.2}}) {
     std::string type = llvm::formatv("512xcomplex<{0}>", part);
