@@ -24,7 +24,7 @@ ifeq ($(origin CXX),default)
 endif
 CMAKE_OPTIONS := $(COMPILERS) $(if $(MLIR_DIR),-DMLIR_DIR=$(MLIR_DIR)) $(CMAKE_FLAGS)
 PYTEST := .venv/bin/pytest -n auto
-HEAVY_TESTS := test/Conformance test/Kit test/Wheel
+HEAVY_TESTS := test/Conformance test/Kit test/Upstream test/Wheel
 # Each test runner leaves a JUnit file here.
 REPORTS := $(BUILD)/reports
 
