@@ -71,6 +71,7 @@ tc_add_library(TCTransforms
   TC/Algorithms/ComplexMatmul.cpp
   TC/Algorithms/Conv/Algorithms.cpp
   TC/Algorithms/Conv/Fourier.cpp
+  TC/Algorithms/Conv/FourierOnChip.cpp
   TC/Algorithms/Conv/Rewrites.cpp
   TC/Algorithms/Conv/Winograd.cpp
   TC/Algorithms/Fft/Banks.cpp

@@ -31,6 +31,16 @@ def test_the_fft_takes_more_lengths_than_are_compiled_apart(launched):
         assert any("fft" in launch["kernel"] for launch in launched())
 
 
+def test_a_depthwise_fft_is_one_kernel_after_the_filters(launched):
+    x, w, bias = (
+        np.random.default_rng(0).normal(size=s).astype("f4") for s in ((2, 3, 90), (3, 1, 31), 3)
+    )
+    y = tc.conv(x, w, bias, padding="same", groups=3, activation="relu", algorithm="fft")
+    expected = [[np.correlate(row[c], w[c, 0], "same") + bias[c] for c in range(3)] for row in x]
+    np.testing.assert_allclose(y, np.maximum(expected, 0), atol=1e-4)
+    assert len(launched()) == 2
+
+
 def test_winograd(launched):
     x, w = np.ones((1, 8, 6, 6), "f2"), np.ones((8, 8, 3, 3), "f2")
     assert (tc.conv(x, w, algorithm="winograd") == 72).all()

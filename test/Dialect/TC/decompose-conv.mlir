@@ -32,6 +32,20 @@ func.func @long_filter(%x: tensor<1x100000x8xf16>, %w: tensor<8x1001x8xf16>) -> 
   return %y : tensor<1x99000x8xf16>
 }
 
+// With no channels to sum, the signal's transforms are one group, and the padding is not stored.
+// CHECK-LABEL: @on_chip
+// CHECK: tc.group [8, 1025, 1000]
+// CHECK: tc.dft {{.*}} {length = 2048 : i64}
+// CHECK: tc.group [4, 1000, 8, 1000, 1025] ins(%arg0,
+// CHECK: tc.dft {{.*}} along [3] onto [4] {length = 2048 : i64}
+// CHECK-NEXT: complex.mul
+// CHECK-NEXT: tc.dft {{.*}} along [4] onto [1] {inverse, length = 2048 : i64}
+func.func @on_chip(%x: tensor<4x1000x8xf16>, %w: tensor<8x1000x1xf16>) -> tensor<4x1000x8xf16> {
+  %y = tc.conv %x, %w {algorithm = "fft", groups = 8, padding = array<i64: 999, 0>}
+      : (tensor<4x1000x8xf16>, tensor<8x1000x1xf16>) -> tensor<4x1000x8xf16>
+  return %y : tensor<4x1000x8xf16>
+}
+
 // "auto" stays an implicit GEMM. Naming that algorithm silences the remark.
 // CHECK-LABEL: @long_filter_by_default
 // CHECK-NOT: tc.fft

@@ -124,12 +124,18 @@ LogicalResult DftOp::verify() {
                        "result only with 'inverse'");
   int64_t before = hasRealResult() ? length / 2 + 1 : length,
           after = hasRealInput() ? length / 2 + 1 : length;
-  if (!llvm::equal(getShape(*this, getAlong()), ArrayRef(before)) ||
-      !llvm::equal(getShape(*this, getOnto()), ArrayRef(after)) ||
+  auto hasSize = [&](ArrayRef<int64_t> dims, int64_t size, bool isReal) {
+    auto shape = getShape(*this, dims);
+    return shape.size() == 1 && shape[0] <= size &&
+           shape[0] >= (isReal ? 2 : size);
+  };
+  if (!hasSize(getAlong(), before, hasRealInput()) ||
+      !hasSize(getOnto(), after, hasRealResult()) ||
       (!hasRealInput() && !hasRealResult() && getAlong() != getOnto()))
     return emitOpError("must go from a dimension of size ")
            << before << " onto one of size " << after
-           << ", which is the same unless a side is real";
+           << ", which is the same unless a side is real; that side may be "
+              "shorter, down to 2";
   return success();
 }
 

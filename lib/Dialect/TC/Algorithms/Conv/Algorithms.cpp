@@ -1,13 +1,13 @@
 //===- Algorithms.cpp - Which algorithm convolves -------------------------===//
 //
-// A cost is the time that device memory takes to move so many bytes. The
+// A cost is the time that device memory takes to move so many bytes. Most
 // transforms are separate kernels, so their costs count the bytes that each of
 // them reads and writes. These are estimates that no GPU has confirmed.
 //
 //===----------------------------------------------------------------------===//
 
 #include "tc/Dialect/TC/Algorithms/Conv/Algorithms.h"
-#include "tc/Dialect/TC/Algorithms/Fft/BlockPlan.h"
+#include "tc/Dialect/TC/Algorithms/Fft/Plan.h"
 #include "tc/Dialect/TC/Utils/Formats.h"
 #include "tc/Dialect/Tile/IR/TileOps.h"
 #include "tc/Dialect/Tile/Utils/TensorCores.h"
@@ -19,6 +19,7 @@ using namespace mlir::tc;
 /// With fewer taps, an FFT saves too little to repay its launches and its
 /// larger error.
 static constexpr int64_t kFewestFftTaps = 128;
+static constexpr int64_t kShortestFft = 16;
 /// The estimates are too rough to promise a smaller gain.
 static constexpr double kLeastSpeedup = 1.5;
 
@@ -138,6 +139,13 @@ public:
     double points = 1, rows = images * static_cast<double>(plan.blocks);
     for (int64_t length : plan.lengths)
       points *= static_cast<double>(length);
+    // On chip, two transforms take as long as if each read and wrote its data.
+    // Blocks are also copied apart before, and together afterwards.
+    constexpr double kOnChipBytes = 16, kCopyBytes = 24;
+    if (plan.isOnChip)
+      return groups * outputs * points *
+             (rows * (kOnChipBytes + (plan.blocks > 1 ? kCopyBytes : 0)) +
+              kOnChipBytes / 2);
     double traffic =
         kPointBytes * points * (rows * (inputs + outputs) + inputs * outputs);
     return groups *
@@ -177,7 +185,41 @@ static int64_t getFastLength(int64_t size) {
   return unit * (count == 7 ? 8 : count);
 }
 
+/// Whether one kernel can convolve signals by transforms of `length`.
+static bool fitsOnChip(const ConvProblem &problem, const Chip &chip,
+                       int64_t length) {
+  // In a group, a size of 1 would broadcast where it should be padded.
+  if (problem.window.getRank() != 1 || problem.filter.back() != 1 ||
+      problem.image[1] < 2 || problem.filter[1] < 2 ||
+      problem.getPositions().front() < 2 || length > kMaxFftLength)
+    return false;
+  fft::Transform forward{.dim = 0, .length = length, .realInput = true},
+      inverse{.dim = 0, .length = length, .inverse = true, .realOutput = true};
+  // The data may have its channels first or last.
+  return llvm::all_of(llvm::seq(2u), [&](unsigned minor) {
+    return fft::fitsOneBlock({.sizes = {length, problem.filter.front()},
+                              .transforms = {forward, inverse},
+                              .inputMinor = minor,
+                              .outputMinor = minor},
+                             chip, {});
+  });
+}
+
+/// The least circular transform that gives all positions of a whole signal. The
+/// same zeros serve as the padding of both ends.
+static int64_t getCircularLength(const ConvProblem &problem) {
+  tile::WindowDim dim = problem.window.getDims().front();
+  return getFastLength(
+      std::max({problem.image[1] + dim.before, problem.image[1] + dim.after,
+                getPaddedSize(problem, 0) - dim.getReach(), dim.getReach() + 1,
+                kShortestFft}));
+}
+
 FftConvPlan tc::planFftConv(const ConvProblem &problem, const Chip &chip) {
+  if (int64_t length = getCircularLength(problem);
+      fitsOnChip(problem, chip, length))
+    return {{length}, /*blocks=*/1, /*hop=*/length, /*isOnChip=*/true};
+
   FftConvPlan plan{};
   for (size_t dim : llvm::seq(problem.window.getDims().size()))
     plan.lengths.push_back(getFastLength(getPaddedSize(problem, dim)));
@@ -189,13 +231,14 @@ FftConvPlan tc::planFftConv(const ConvProblem &problem, const Chip &chip) {
           whole = plan.lengths[0];
   std::optional<FftConvPlan> best;
   for (int64_t length =
-           std::min(getFastLength(std::max<int64_t>(2 * reach, 16)), whole);
+           std::min(getFastLength(std::max(2 * reach, kShortestFft)), whole);
        length <= std::min(whole, kMaxFftLength);
        length = getFastLength(length + 1)) {
     plan.lengths[0] = length;
     plan.hop = length - reach;
     plan.blocks =
         llvm::divideCeilSigned(getPaddedSize(problem, 0) - reach, plan.hop);
+    plan.isOnChip = plan.blocks > 1 && fitsOnChip(problem, chip, length);
     if (!best || model.getFft(plan) < model.getFft(*best))
       best = plan;
   }

@@ -79,14 +79,13 @@ static Value cutBlocks(ImplicitLocOpBuilder &b, const Convolution &conv,
 /// The filter as [K, lengths..., C / groups], with zeros between and after its
 /// taps.
 static Value spreadFilter(ImplicitLocOpBuilder &b, const Convolution &conv,
-                          const FftConvPlan &plan) {
+                          ArrayRef<int64_t> lengths) {
   Type f32 = b.getF32Type();
   SmallVector<Value> sizes = getSizes(b, conv.filter);
-  Value zeros =
-      createLike(b, withSpatial(b, sizes, plan.lengths), f32, {},
-                 [&](ValueRange) -> Value {
-                   return arith::ConstantOp::create(b, b.getZeroAttr(f32));
-                 });
+  Value zeros = createLike(
+      b, withSpatial(b, sizes, lengths), f32, {}, [&](ValueRange) -> Value {
+        return arith::ConstantOp::create(b, b.getZeroAttr(f32));
+      });
   Value taps = createLike(
       b, sizes, f32,
       Mapped{conv.filter, b.getMultiDimIdentityMap(sizes.size())},
@@ -174,12 +173,14 @@ static Value multiplyAndSum(ImplicitLocOpBuilder &b, const Convolution &conv,
       });
 }
 
-Value tc::emitFftConv(ImplicitLocOpBuilder &b, const Convolution &conv,
-                      const FftConvPlan &plan) {
+/// The positions of each block, from kernels that store the spectra.
+static Value correlateInMemory(ImplicitLocOpBuilder &b, const Convolution &conv,
+                               const FftConvPlan &plan) {
   Value pixels =
       transform(b, cutBlocks(b, conv, plan), plan.lengths, /*inverse=*/false);
-  Value weights = transform(b, spreadFilter(b, conv, plan), plan.lengths,
-                            /*inverse=*/false);
+  Value weights =
+      transform(b, spreadFilter(b, conv, plan.lengths), plan.lengths,
+                /*inverse=*/false);
   SmallVector<Value> sizes = getSizes(b, pixels);
   sizes.back() = conv.sizes.back();
 
@@ -188,13 +189,32 @@ Value tc::emitFftConv(ImplicitLocOpBuilder &b, const Convolution &conv,
       conv.problem.filter.back() == 1 ? multiplyEach : multiplyAndSum;
   Value spectrum = multiply(b, conv, collapse(b, pixels, frequencies),
                             collapse(b, weights, frequencies));
-  Value sums = transform(b, expand(b, spectrum, frequencies, sizes),
-                         plan.lengths, /*inverse=*/true);
+  return transform(b, expand(b, spectrum, frequencies, sizes), plan.lengths,
+                   /*inverse=*/true);
+}
 
+/// The same from one kernel, and another for the filter.
+static Value correlateInOneKernel(ImplicitLocOpBuilder &b,
+                                  const Convolution &conv,
+                                  const FftConvPlan &plan) {
+  tile::WindowDim dim = conv.problem.window.getDims().front();
+  Value taps = dim.dilation == 1 ? conv.filter
+                                 : spreadFilter(b, conv, dim.getReach() + 1);
+  if (plan.blocks > 1)
+    return correlateOnChip(b, cutBlocks(b, conv, plan), taps, plan.lengths[0],
+                           /*delay=*/0, plan.hop);
+  return correlateOnChip(b, conv.image, taps, plan.lengths[0], dim.before,
+                         (conv.problem.getPositions()[0] - 1) * dim.stride + 1);
+}
+
+Value tc::emitFftConv(ImplicitLocOpBuilder &b, const Convolution &conv,
+                      const FftConvPlan &plan) {
+  Value sums = plan.isOnChip ? correlateInOneKernel(b, conv, plan)
+                             : correlateInMemory(b, conv, plan);
   if (plan.blocks > 1) {
-    SmallVector<int64_t> counts(sizes.size(), 1);
+    SmallVector<int64_t> counts(conv.sizes.size(), 1);
     sums = slice(b, sums, {{.dim = 1, .size = plan.hop}});
-    sizes = getSizes(b, sums);
+    SmallVector<Value> sizes = getSizes(b, sums);
     sizes[0] = arith::ConstantIndexOp::create(b, plan.blocks);
     sizes.insert(sizes.begin(), conv.sizes.front());
     counts[0] = 2;
@@ -202,6 +222,10 @@ Value tc::emitFftConv(ImplicitLocOpBuilder &b, const Convolution &conv,
     std::swap(counts[0], counts[1]);
     sums = collapse(b, sums, counts);
   }
+  // A slice of everything would keep the epilogue from fusing.
+  if (cast<ShapedType>(sums.getType()).getShape().drop_front().drop_back() ==
+      ArrayRef<int64_t>(conv.problem.getPositions()))
+    return sums;
   SmallVector<Cut> cuts;
   for (auto [index, dim, count] : llvm::enumerate(conv.problem.window.getDims(),
                                                   conv.problem.getPositions()))

@@ -37,6 +37,9 @@ struct FftConvPlan {
   SmallVector<int64_t> lengths;
   /// How many blocks there are, and how many positions each gives.
   int64_t blocks, hop;
+  /// Whether one kernel transforms a block, multiplies it and transforms it
+  /// back. If there is only one block, its padding is not stored either.
+  bool isOnChip = false;
 };
 
 /// Fails, saying why, unless `algorithm` can compute `problem`.

@@ -22,6 +22,13 @@ Value emitWinograd(ImplicitLocOpBuilder &b, const Convolution &conv);
 Value emitFftConv(ImplicitLocOpBuilder &b, const Convolution &conv,
                   const FftConvPlan &plan);
 
+/// The circular cross-correlation of `signals`, [N, samples, C], with `taps`,
+/// [K, taps, 1], which zeros extend to `length`. The window starts `delay`
+/// samples early. The result is [N, positions, K] in f32. One block must hold a
+/// transform of that length.
+Value correlateOnChip(ImplicitLocOpBuilder &b, Value signals, Value taps,
+                      int64_t length, int64_t delay, int64_t positions);
+
 /// The image with its padding before, and zeros after up to the spatial sizes
 /// `sizes`, as `element`s.
 Value padImage(ImplicitLocOpBuilder &b, const Convolution &conv,
