@@ -41,7 +41,11 @@ def TC_ScheduleAttr : AttrDef<TC_Dialect, "Schedule"> {
     A convolution's tile counts positions, output channels and input channels, or
     for a depthwise one positions, channels and taps. Only it has `halo`.
 
-    A product has no `passes`, `radices`, `strip` or `tensor_cores`, and a Fourier
+    With `strip`, a block of a 2D convolution slides its window down that many
+    rows of the result. Its `tile` is then the pixels of a row and the output
+    channels, and it has only `stages`, `warps` and `early_launch` besides.
+
+    A product has no `passes`, `radices` or `tensor_cores`, and a Fourier
     transform no `tile` or `band`.
 
     ```mlir
@@ -64,7 +68,7 @@ def TC_ScheduleAttr : AttrDef<TC_Dialect, "Schedule"> {
     TC_Count<"rows of tiles that are visited together, for the L2 cache">:$band,
     TC_SizeList<"the length that each pass of an FFT transforms">:$passes,
     TC_SizeList<"the radices of an FFT's stages, pass after pass">:$radices,
-    TC_Count<"transforms that a block takes at once">:$strip,
+    TC_Count<"the transforms, or a convolution's rows, that a block takes">:$strip,
     TC_Flag<"whether an FFT's butterflies are MMAs, or stay in registers">:$tensor_cores,
     TC_Flag<"whether a convolution copies its pixels once for all taps">:$halo,
     TC_Flag<"whether B takes the long side of the instructions">:$swap,

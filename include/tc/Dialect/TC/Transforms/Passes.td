@@ -127,7 +127,8 @@ def TCSinkTransposes : FunctionPass<"tc-sink-transposes"> {
   let summary = "Keep a chain of convolutions channels last";
   let description = [{
     The transpose after a convolution moves down through elementwise ops, and
-    cancels against the one before the next convolution.
+    cancels against the one before the next convolution. The ops behind a
+    convolution that stores channels first stay as they are.
   }];
 }
 
@@ -178,8 +179,9 @@ def TCPackWindows : FunctionPass<"tc-pack-windows"> {
   let description = [{
     A filter of one tap over evenly spaced pixels becomes a plain product. With
     few channels, the taps along a row become the channels of one tap, after a
-    copy that pads them. Small groups are packed into larger ones, whose filters
-    are block diagonal. A remark gives the cost of each copy.
+    copy that pads them, unless the kernel takes strips. Small groups are packed
+    into larger ones, whose filters are block diagonal. A remark gives the cost of
+    each copy.
   }];
 }
 

@@ -38,8 +38,8 @@ def TileSelectEngines : KernelPass<"tile-select-engines"> {
     computes them. TMA cannot stop at `to` or store from `from`, and only ordinary
     accesses can pad with anything but zero.
 
-    Operands of `mma.sync` never come by TMA, and nothing does in a kernel that
-    gathers from other blocks, or after a `tile.read_peer`.
+    Operands of `mma.sync` come by TMA only if the MMA is `per_warp`. Nothing does
+    in a kernel that gathers from other blocks, or after a `tile.read_peer`.
     Nor does a window that feeds no MMA, in a kernel of one stage. `cp.async`
     cannot round to tf32, so the readers of its buffer do that.
   }];

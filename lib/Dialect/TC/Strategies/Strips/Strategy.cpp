@@ -10,7 +10,8 @@ using namespace mlir::tc;
 static LogicalResult verifyFields(GroupOp group) {
   ScheduleAttr given = group.getScheduleAttr();
   if (given && (hasGemmFields(given) || !given.getPasses().empty() ||
-                !given.getRadices().empty() || given.getTile().size() > 2))
+                !given.getRadices().empty() || given.getTensorCores() ||
+                given.getTile().size() > 2))
     return emitError(group.getLoc(),
                      "impossible schedule: beside a strip it can have only "
                      "stages, warps, early_launch, and a tile of pixels and "
