@@ -329,3 +329,16 @@ func.func @two_strategies(%in: memref<8xf32>, %out: memref<5xi64>) {
   }
   return
 }
+
+// -----
+
+func.func @short_side_of_a_long_transform(%in: memref<8xf32>, %out: memref<524289xi64>) {
+  // expected-error @+1 {{whose real side has only 8 of its 1048576 points must fit one block}}
+  tc.group [524289, 8] ins(%in : memref<8xf32>) into(%out : memref<524289xi64>)
+      maps [affine_map<(k, j) -> (j)>, affine_map<(k, j) -> (k)>] {
+  ^bb0(%x: f32):
+    %y = tc.dft %x along [1] onto [0] {length = 1048576 : i64} : f32 -> complex<f32>
+    tc.yield %y : complex<f32>
+  }
+  return
+}

@@ -321,6 +321,10 @@ llvm::Expected<Plan> fft::makePlan(const Problem &problem, const Chip &chip,
     search.reason = "the length has too few factors";
   }
 
+  if (first.realPoints < first.length)
+    return makeError("a transform whose real side has only {0} of its {1} "
+                     "points must fit one block",
+                     first.realPoints, first.length);
   if (suitsClusters && !given.strip && chip.maxClusterSize > 1)
     search.tryFactors(2, chip.maxClusterSize);
   for (int count = 2; count <= kMaxFactors && !search.hasPlan() &&
