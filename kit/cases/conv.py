@@ -12,6 +12,7 @@ def conv_cases(tiny: bool) -> list[Case]:
     uneven = Layer(3, (17, 22), 64, 136, (2, 3), (2, 1), (1, 0, 2, 1), (1, 2))
     volume = Layer(2, (5, 7, 9), 32, 40, (3, 2, 3), (1, 2, 1), (1, 1, 0, 1, 2, 0))
     signal = Layer(2, (1000,), 16, 16, (129,), padding=(64, 64))
+    causal = replace(signal, padding=(128, 0), groups=16)
     first = replace(square(2, 12, 32, 48, 3), layout="channels_first")
     winograd = square(2, 14, 64, 64, 3).source(more='algorithm = "winograd"')
     halo = square(2, 28, 64, 64, 3).source(epilogue=True)
@@ -52,5 +53,8 @@ def conv_cases(tiny: bool) -> list[Case]:
             "conv algorithms",
             Case("conv by Winograd", winograd, whole=False),
             Case("conv by FFT", signal.source("f32", "f32", 'algorithm = "fft"'), whole=False),
+            Case(
+                "conv by FFT on chip", causal.source("f32", "f32", 'algorithm = "fft"'), whole=False
+            ),
         ),
     ]

@@ -135,5 +135,10 @@ def matmul_cases(tiny: bool) -> list[Case]:
         *family("formats", *format_cases()),
         *family("layouts", *layout_cases(tiny)),
         *family("epilogues", *program_cases()),
+        *family(
+            "complex matmul",
+            matmul("of complex64", (144, 208, 152), ("complex<f32>", "complex<f32>")),
+            matmul("of complex128", (144, 208, 152), ("complex<f64>", "complex<f64>")),
+        ),
         *family("Strassen", matmul("by Strassen", (144, 208, 304), BF16, 'algorithm = "strassen"')),
     ]
