@@ -25,6 +25,9 @@ def TC_MatmulOp : Op<TC_Dialect, "matmul", [Pure, AttrSizedOperandSegments]> {
     whole-number attributes. `precision` is `"f32"` or `"tf32"`, for f32
     operands. `docs/operations.md` lists the element types of each chip.
 
+    Complex operands give a complex result, each part of which is summed like a
+    float. `alpha` and `beta` stay real.
+
     `algorithm = "strassen"` makes seven products of half the size, and has a
     larger error. `"auto"` never does.
 

@@ -116,6 +116,9 @@ def TC_DftOp : TC_Primitive<"dft", [Pure]> {
     its own, with `length / 2 + 1` positions. With `tf32`, a butterfly on
     Tensor Cores is one product in tf32 instead of three.
 
+    If one block holds the transform, its real side may be shorter than `length`.
+    Zeros then follow a real input, and a real result loses its end.
+
     `half_scale` promises that the input is exact in f16, and that the result will
     be multiplied by this factor and rounded to f16. The factor is at least 1, or
     at most 1 / `length`. The kernel may then keep f16 between its stages.

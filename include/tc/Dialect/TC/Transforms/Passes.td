@@ -91,7 +91,8 @@ def TCDecompose : FunctionPass<"tc-decompose"> {
   let summary = "Write tc.matmul and tc.cumsum as groups of primitives";
   let description = [{
     Transposes and batches become the maps of a `tc.group`. C, `alpha`, `beta`
-    and the rounding become its region, like any other epilogue.
+    and the rounding become its region, like any other epilogue. A complex
+    product first becomes two real ones.
   }];
 }
 
@@ -100,8 +101,9 @@ def TCDecomposeConv : FunctionPass<"tc-decompose-conv"> {
   let description = [{
     An implicit GEMM is one `tc.group` with a window, channels last, between the
     transposes that its layout needs. Winograd's and the FFT form are elementwise
-    ops and `tc.fft`s around a batched `tc.matmul`. `"auto"` never takes those,
-    but a remark says when one would be much faster.
+    ops and `tc.fft`s around a batched `tc.matmul`, but a depthwise 1D FFT form is
+    one group with both transforms. `"auto"` never takes those, but a remark says
+    when one would be much faster.
   }];
 }
 
