@@ -114,6 +114,7 @@ tc_add_library(TCTransforms
   TC/Scheduling/ScheduleCost.cpp
   TC/Scheduling/ScheduleFit.cpp
   TC/Scheduling/ScheduleMemory.cpp
+  TC/Scheduling/SmallImages.cpp
   TC/Scheduling/SplitK.cpp
   TC/Scheduling/StreamingSchedule.cpp
   TC/Scheduling/StripProblem.cpp

@@ -135,6 +135,23 @@ def test_depthwise_takes_few_instructions(chip, batch, side, channels, dynamic):
     assert launch["shared_conflict_wavefronts"] == 0
 
 
+def test_a_first_layer_keeps_the_rows_of_an_intermediate_dense():
+    p = Program()
+    x = p.cast("arith.truncf", p.argument((1, 12, 80, 3), "f32"), "f16")
+    p.output(conv(p, x, p.argument((16, 7, 7, 3), "f16"), "f32", strides=2, padding=3))
+    assert len(check_strips(p, "sm_90a").launches) == 2
+
+
+@both_chips
+@pytest.mark.parametrize("dynamic", [False, (True, False, True, True)])
+def test_a_channels_first_first_layer_interleaves_its_image(chip, dynamic):
+    p = Program()
+    x, w = p.argument((2, 3, 32, 80), "f16", dynamic=dynamic), p.argument((24, 3, 7, 7), "f16")
+    p.output(conv(p, x, w, "f16", strides=2, padding=3, channels_first=True))
+    copy, _ = check_strips(p, chip).launches
+    assert copy["global_bytes_written"] == 2 * x.array.size
+
+
 def test_small_groups_wait_for_no_wgmma():
     code = assemble_cleanly(square(256, 56, 128, 128, 3, groups=32).source(), "sm_90a")
     assert count(code.opcodes, "HGMMA|WARPGROUP") == 0

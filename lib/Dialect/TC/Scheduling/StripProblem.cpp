@@ -102,7 +102,7 @@ Coord StripProblem::getRowShape(Coord tile) const {
   return {1, roundUp(run, run > kBoxSide ? kBoxSide : 8 * kVector)};
 }
 
-/// Fails unless the taps along a row of the image are one run of memory.
+/// Fails unless the taps along a dense row of the image are one run of memory.
 static llvm::Error checkFolding(const Gemm &gemm, const StripSpace &space,
                                 const StripProblem &problem) {
   if (problem.channels >= kStepK || problem.channels % kVector == 0)
@@ -112,11 +112,9 @@ static llvm::Error checkFolding(const Gemm &gemm, const StripSpace &space,
   const Strided &image = space.arrays[gemm.getElement(0).getArgNumber()];
   ArrayRef<int64_t> dims = gemm.getWindow().getAlong();
   if (problem.across.dilation != 1 ||
-      getStaticValue(image.sizes[dims[3]]) != problem.channels ||
-      getStaticValue(image.strides[dims[2]]) != problem.channels ||
-      (problem.channels > 1 && getStaticValue(image.strides[dims[3]]) != 1))
-    return makeError("an image of one group needs dense, channels-last rows "
-                     "and no dilation along them");
+      getStaticValue(image.sizes[dims[3]]) != problem.channels)
+    return makeError("an image of one group needs a static number of channels, "
+                     "and no dilation along its rows");
   if (std::max<int64_t>(getStaticValue(image.sizes[dims[2]]), 0) +
           problem.across.before + problem.across.after >
       tile::kMaxWindowExtent / problem.channels)
@@ -235,4 +233,14 @@ bool tc::takesStrips(const Gemm &gemm) {
 
 bool tc::foldsTapsInStrips(const Gemm &gemm) {
   return takesStrips(gemm) && getKind(gemm) == Kind::Folded;
+}
+
+bool tc::hasDenseRows(const Gemm &gemm) {
+  ScratchBuilder b(gemm.getGroup());
+  KernelSpace space(b, gemm.getGroup());
+  const Strided &image = space.arrays[gemm.getElement(0).getArgNumber()];
+  ArrayRef<int64_t> dims = gemm.getWindow().getAlong().take_back(2);
+  int64_t channels = getStaticValue(image.sizes[dims[1]]);
+  return channels > 0 && getStaticValue(image.strides[dims[0]]) == channels &&
+         (channels == 1 || getStaticValue(image.strides[dims[1]]) == 1);
 }

@@ -2,8 +2,7 @@
 
 #include "tc/Dialect/TC/Algorithms/Conv/Rewrites.h"
 #include "tc/Dialect/TC/IR/HostFlow.h"
-#include "tc/Dialect/TC/Scheduling/ScheduleCost.h"
-#include "tc/Dialect/TC/Scheduling/Traffic.h"
+#include "tc/Dialect/TC/Scheduling/SmallImages.h"
 #include "tc/Dialect/TC/Transforms/Passes.h"
 #include "tc/Dialect/TC/Utils/Formats.h"
 #include "tc/Dialect/TC/Utils/Gemm.h"
@@ -12,8 +11,6 @@
 
 #include "mlir/Dialect/Utils/IndexingUtils.h"
 #include "llvm/Support/FormatVariadic.h"
-
-#include <numeric>
 
 namespace mlir::tc {
 #define GEN_PASS_DEF_TCDECOMPOSECONV
@@ -113,55 +110,6 @@ static bool reachesConvolution(Value start, bool backward) {
   return false;
 }
 
-/// Whether a GEMM for each small image, whose tiles end with that image, is
-/// estimated to beat one GEMM for all and a pass that transposes its result.
-static bool repaysPadding(ConvOp op, int64_t positions) {
-  constexpr int64_t kLikelyImages = 32, kLeastChannels = 16,
-                    kNegligibleBytes = 16 << 10;
-  ConvProblem conv = ConvProblem::of(op);
-  Chip chip = getDeviceChip(op);
-  // A schedule is written for the tiles of the whole batch.
-  if (ShapedType::isDynamicShape(conv.filter) || op.getSchedule() ||
-      isBatchInvariant(op) || conv.operand.getIntOrFloatBitWidth() < 8 ||
-      llvm::errorToBool(tile::checkOperands(
-          chip, conv.operand, op.getFilter().getType().getElementType())))
-    return false;
-  int64_t images = ShapedType::isDynamic(conv.image.front())
-                       ? kLikelyImages
-                       : std::min(conv.image.front(), tile::kMaxExtent),
-          bytes = tile::getElementBytes(op.getType().getElementType());
-  double stored = static_cast<double>(images * positions * bytes) *
-                  static_cast<double>(conv.filter.front());
-  if (stored <= kNegligibleBytes)
-    return false;
-  // Strips end with each image anyway.
-  if (conv.groups > 1 && conv.filter.back() <= kLeastChannels)
-    return true;
-
-  MatmulProblem whole{conv.groups,
-                      std::min(images * positions, tile::kMaxExtent),
-                      conv.filter.front() / conv.groups,
-                      conv.filter.back(),
-                      conv.operand,
-                      conv.operand.isF32() && !conv.tf32,
-                      /*products=*/1};
-  whole.taps = conv.window.isPointwise() ? 0 : conv.window.getNumTaps();
-  whole.resultBytes = bytes;
-  MatmulProblem each = whole;
-  each.batch = std::min(each.batch * images, tile::kMaxExtent);
-  each.m = positions;
-  each.batchesAreImages = conv.groups == 1;
-  each.isResultTransposed = true;
-  each.resultVectorBytes = std::gcd(positions * bytes, kVectorBytes);
-  auto getClocks = [&](const MatmulProblem &problem) {
-    std::optional<Schedule> best =
-        llvm::expectedToOptional(completeSchedule(problem, chip, {}));
-    return best ? estimate(problem, chip, *best).clocks : HUGE_VAL;
-  };
-  return getClocks(each) < getClocks(whole) + getLaunchClocks(chip) +
-                               getMemoryClocks(chip, 2 * stored);
-}
-
 /// Whether the epilogue of `op` should store its result channels first.
 static bool storesChannelsFirst(ConvOp op) {
   constexpr int64_t kManyPositions = 512;
@@ -180,7 +128,7 @@ static bool storesChannelsFirst(ConvOp op) {
   if (ShapedType::isDynamicShape(shape.drop_front(2)))
     return true;
   int64_t positions = ShapedType::getNumElements(shape.drop_front(2));
-  return positions >= kManyPositions || repaysPadding(op, positions);
+  return positions >= kManyPositions || repaysTilesPerImage(op, positions);
 }
 
 /// Whether `op` is the product of its filter with each image's channels-first

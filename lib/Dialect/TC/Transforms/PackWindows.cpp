@@ -46,7 +46,7 @@ public:
 
   void run() {
     if (foldsTapsInStrips(gemm))
-      return;
+      return makeRowsDense();
     if (gemm.getGroups() == 1 && window.isPointwise())
       return dropWindow();
     if (channels < 1 || channels >= std::max(kPackedChannels, getStepK()) ||
@@ -137,6 +137,18 @@ private:
           b, {left, pickDims(b.getContext(), k + 1, dims)},
           {right, pickDims(b.getContext(), k + 1, {columns, k})});
     });
+  }
+
+  /// A kernel that takes strips pads and folds dense rows as it reads them.
+  void makeRowsDense() {
+    if (hasDenseRows(gemm) || window.getRank() != 2)
+      return;
+    Strided dense = allocate(image.sizes);
+    createCopy(b, image.build(b), dense.build(b));
+    image = dense;
+    replaceOperands(/*groups=*/1);
+    emitRemark(op.getLoc(), "the image is repacked with dense, channels-last "
+                            "rows; that costs one more launch");
   }
 
   /// A dense copy with `pitch` channels, and with zeros around each row of

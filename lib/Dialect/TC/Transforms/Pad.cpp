@@ -44,10 +44,16 @@ static void roundPitch(memref::AllocOp alloc) {
   auto multiplies = [](Operation *user) {
     return &getStrategy(cast<GroupOp>(user)) != &getStreamingStrategy();
   };
+  auto needsDenseRows = [&](Operation *user) {
+    Gemm gemm(cast<GroupOp>(user));
+    return gemm && gemm.getElement(0) && gemm.getInput(0).value == alloc &&
+           foldsTapsInStrips(gemm);
+  };
   if (alloc.getType().getRank() < 2 || alloc.getType().getShape().back() == 1 ||
       isEmpty(alloc) ||
       !llvm::all_of(alloc->getUsers(), llvm::IsaPred<GroupOp>) ||
-      llvm::none_of(alloc->getUsers(), multiplies))
+      llvm::none_of(alloc->getUsers(), multiplies) ||
+      llvm::any_of(alloc->getUsers(), needsDenseRows))
     return;
   ImplicitLocOpBuilder b(alloc.getLoc(), alloc);
   Strided dense = Strided::of(b, alloc);

@@ -96,8 +96,11 @@ bool hasGemmFields(ScheduleAttr schedule);
 /// Whether the kernel of `gemm` walks down strips. It does if its schedule has
 /// a `strip`, and if that suits it and the schedule asks for nothing else.
 bool takesStrips(const Gemm &gemm);
-/// Whether it does so with folded taps. It then reads its operands as they are.
+/// Whether it does so with folded taps. Neither answer depends on strides.
 bool foldsTapsInStrips(const Gemm &gemm);
+/// Whether the pixels of each image row follow each other, channels last. That
+/// is all that folded taps ask of their operands.
+bool hasDenseRows(const Gemm &gemm);
 
 /// Whether the smallest tile fits `chip`, and mostly lies inside the result.
 bool suitsStrips(const StripProblem &problem, const Chip &chip);

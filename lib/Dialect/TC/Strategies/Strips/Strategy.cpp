@@ -115,6 +115,9 @@ public:
     if (failed(rankSchedules(group, 1)))
       return failure();
     Gemm gemm(group);
+    if (foldsTapsInStrips(gemm) && !hasDenseRows(gemm))
+      return group.emitOpError("needs an image with dense, channels-last rows; "
+                               "run tc-pack-windows first");
     return emitStripKernel(gemm, llvm::cantFail(StripProblem::of(gemm)), site);
   }
 };

@@ -1,0 +1,60 @@
+//===- SmallImages.cpp - Tiles that end with an image ---------------------===//
+
+#include "tc/Dialect/TC/Scheduling/SmallImages.h"
+
+#include "tc/Dialect/TC/Algorithms/Conv/Algorithms.h"
+#include "tc/Dialect/TC/Scheduling/ScheduleCost.h"
+#include "tc/Dialect/TC/Scheduling/Traffic.h"
+#include "tc/Dialect/Tile/Utils/TensorCores.h"
+
+#include <numeric>
+
+using namespace mlir;
+using namespace mlir::tc;
+
+bool tc::repaysTilesPerImage(ConvOp op, int64_t positions) {
+  constexpr int64_t kLikelyImages = 32, kLeastChannels = 16,
+                    kNegligibleBytes = 16 << 10;
+  ConvProblem conv = ConvProblem::of(op);
+  Chip chip = getDeviceChip(op);
+  // A schedule is written for the tiles of the whole batch.
+  if (ShapedType::isDynamicShape(conv.filter) || op.getSchedule() ||
+      isBatchInvariant(op) || conv.operand.getIntOrFloatBitWidth() < 8 ||
+      llvm::errorToBool(tile::checkOperands(
+          chip, conv.operand, op.getFilter().getType().getElementType())))
+    return false;
+  int64_t images = ShapedType::isDynamic(conv.image.front())
+                       ? kLikelyImages
+                       : std::min(conv.image.front(), tile::kMaxExtent),
+          bytes = tile::getElementBytes(op.getType().getElementType());
+  double stored = static_cast<double>(images * positions * bytes) *
+                  static_cast<double>(conv.filter.front());
+  if (stored <= kNegligibleBytes)
+    return false;
+  // Strips end with each image anyway.
+  if (conv.groups > 1 && conv.filter.back() <= kLeastChannels)
+    return true;
+
+  MatmulProblem whole{conv.groups,
+                      std::min(images * positions, tile::kMaxExtent),
+                      conv.filter.front() / conv.groups,
+                      conv.filter.back(),
+                      conv.operand,
+                      conv.operand.isF32() && !conv.tf32,
+                      /*products=*/1};
+  whole.taps = conv.window.isPointwise() ? 0 : conv.window.getNumTaps();
+  whole.resultBytes = bytes;
+  MatmulProblem each = whole;
+  each.batch = std::min(each.batch * images, tile::kMaxExtent);
+  each.m = positions;
+  each.batchesAreImages = conv.groups == 1;
+  each.isResultTransposed = true;
+  each.resultVectorBytes = std::gcd(positions * bytes, kVectorBytes);
+  auto getClocks = [&](const MatmulProblem &problem) {
+    std::optional<Schedule> best =
+        llvm::expectedToOptional(completeSchedule(problem, chip, {}));
+    return best ? estimate(problem, chip, *best).clocks : HUGE_VAL;
+  };
+  return getClocks(each) < getClocks(whole) + getLaunchClocks(chip) +
+                               getMemoryClocks(chip, 2 * stored);
+}
