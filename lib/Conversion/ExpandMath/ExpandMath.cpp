@@ -7,6 +7,7 @@
 #include "mlir/Dialect/Arith/Transforms/Passes.h"
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "mlir/IR/Matchers.h"
 #include "mlir/IR/TypeUtilities.h"
 #include "mlir/Transforms/WalkPatternRewriteDriver.h"
@@ -284,21 +285,61 @@ static void expand(Operation *op, const Formula &build, bool hasFp8) {
   op->erase();
 }
 
-/// Joins neighbouring roundings of f32. Left to itself, ptxas does so too early
-/// for an accumulator's `wgmma`, and then serialises them all.
+/// Rounds two values by one instruction, where `second` stands.
+static void joinRoundings(arith::TruncFOp first, arith::TruncFOp second) {
+  ImplicitLocOpBuilder b(second.getLoc(), second);
+  Values halves =
+      formula::roundPair(b, first.getIn(), second.getIn(), second.getType());
+  for (auto [op, half] : llvm::zip(std::array{first, second}, halves)) {
+    op.replaceAllUsesWith(half);
+    op.erase();
+  }
+}
+
+/// The op that packs the 16 bits of `half` with others into a word, if that is
+/// all that happens to them.
+static Operation *findWord(Value half) {
+  while (half.hasOneUse()) {
+    Operation *user = *half.user_begin();
+    if (!isa<arith::BitcastOp, arith::ExtUIOp, arith::ShLIOp>(user))
+      return isa<vector::FromElementsOp, arith::OrIOp>(user) &&
+                     user->getNumOperands() == 2
+                 ? user
+                 : nullptr;
+    half = user->getResult(0);
+  }
+  return nullptr;
+}
+
+/// Joins roundings of f32: first those that end up in one word, such as the
+/// parts of a complex number, and then neighbours. Left to itself, ptxas does
+/// so too early for an accumulator's `wgmma`, and then serialises them all.
 static void pairRoundings(Operation *root, bool hasFp8) {
+  auto canJoin = [&](arith::TruncFOp first, arith::TruncFOp second) {
+    return first && first.getType() == second.getType() &&
+           first.getIn().getType().isF32() &&
+           second.getIn().getType().isF32() &&
+           (!isFp8(second.getType()) || hasFp8);
+  };
+  DenseMap<Operation *, arith::TruncFOp> waiting;
   root->walk([&](arith::TruncFOp second) {
-    auto first = dyn_cast_if_present<arith::TruncFOp>(second->getPrevNode());
-    Type type = second.getType();
-    if (!first || first.getType() != type || !first.getIn().getType().isF32() ||
-        !second.getIn().getType().isF32() || (isFp8(type) && !hasFp8))
+    Operation *word = second.getType().isFloat(16) ? findWord(second) : nullptr;
+    if (!word)
       return;
-    ImplicitLocOpBuilder b(second.getLoc(), second);
-    Values halves = formula::roundPair(b, first.getIn(), second.getIn(), type);
-    for (auto [op, half] : llvm::zip(std::array{first, second}, halves)) {
-      op.replaceAllUsesWith(half);
-      op.erase();
-    }
+    arith::TruncFOp first = std::exchange(waiting[word], second);
+    if (!canJoin(first, second) || first->getBlock() != second->getBlock())
+      return;
+    // The first one's result must not be needed before the second stands.
+    Operation *user =
+        first->getBlock()->findAncestorOpInBlock(**first->user_begin());
+    if (second->isBeforeInBlock(user))
+      joinRoundings(first, second);
+  });
+  root->walk([&](arith::TruncFOp second) {
+    if (auto first =
+            dyn_cast_if_present<arith::TruncFOp>(second->getPrevNode());
+        canJoin(first, second))
+      joinRoundings(first, second);
   });
 }
 
