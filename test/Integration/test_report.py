@@ -146,6 +146,8 @@ def test_a_convolution_and_a_transform():
         "sm_80",
     )
     assert costs["flops"] == 6 * 5 * 512 * 9
+    (kernel,) = costs["kernels"]
+    assert kernel["bytes_written"] == 6 * 512 * 8 <= kernel["bytes_read"]
 
 
 def test_four_bit_gemms():

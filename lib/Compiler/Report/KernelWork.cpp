@@ -148,6 +148,8 @@ private:
       Block *taken = condition != 0 ? branch.thenBlock() : branch.elseBlock();
       return std::isnan(condition) ? condition : taken ? count(*taken) : 0;
     }
+    if (auto where = dyn_cast<tile::WhereOp>(op))
+      return count(*where.getBody());
     return weigh(op);
   }
 
@@ -170,7 +172,20 @@ static tile::ViewOp getAccessedView(Operation *op) {
   return llvm::TypeSwitch<Operation *, tile::ViewOp>(op)
       .Case<tile::LoadOp, tile::LookupOp, tile::CopyInOp, tile::StoreOp,
             tile::CopyOutOp>([](auto access) { return access.getViewOp(); })
+      .Case<tile::GatherOp, tile::ScatterOp>([](auto access) {
+        return access.getMemory().template getDefiningOp<tile::ViewOp>();
+      })
       .Default(tile::ViewOp());
+}
+
+/// The elements of `view` that `op` asks for.
+static double countAsked(Operation *op, tile::ViewOp view) {
+  return llvm::TypeSwitch<Operation *, double>(op)
+      .Case<tile::GatherOp, tile::ScatterOp>([](auto access) {
+        return countElements(access.getOffsets().getType()) *
+               toCount(std::ssize(access.getValues()));
+      })
+      .Default(toCount(llvm::product_of(view.getType().getShape())));
 }
 
 /// The share of `argument` that the accesses of `kernel` may reach.
@@ -221,9 +236,8 @@ KernelWork KernelWork::of(tile::LaunchOp launch, tile::KernelOp kernel) {
       auto view = getAccessedView(op);
       if (!view || view.getSource() != argument)
         return 0;
-      writes |= isa<tile::StoreOp, tile::CopyOutOp>(op);
-      auto [rows, columns] = view.getType().getShape();
-      return toCount(rows * columns * tile::getElementBytes(type));
+      writes |= isa<tile::StoreOp, tile::CopyOutOp, tile::ScatterOp>(op);
+      return countAsked(op, view) * toCount(tile::getElementBytes(type));
     });
     (writes ? work.bytesWritten : work.bytesRead) += std::min(
         std::round(countDistinctBytes(type) * getReach(kernel, argument)),
