@@ -217,3 +217,10 @@ TEST(FftPlan, AChoiceThatCannotBeMetNamesTheLimit) {
   EXPECT_PRED2(mentions, refusal(rows(65536), {.cluster = 8}, "sm_80"),
                "limit of 1");
 }
+
+TEST(FftPlan, OnlyOneBlockPadsRealPoints) {
+  Problem problem = rows(1 << 20);
+  problem.transforms.front().realInput = true;
+  problem.transforms.front().realPoints = 1000;
+  EXPECT_TRUE(StringRef(refusal(problem, {})).contains("must fit one block"));
+}

@@ -32,7 +32,7 @@ func.func @in_registers(%x: !short) -> !short {
 // CHECK: tile.copy_in %{{.+}} to %[[INPUT:[0-9]+]]
 // CHECK: tile.gather %[[INPUT]]
 // CHECK-COUNT-2: tile.mma {{.+}} {per_warp} : tensor<64x32xf16>, tensor<32x16xf16>
-// CHECK: tile.scatter {{.+}} !tile.buffer<1x{{[0-9]+}}xf16>
+// CHECK: tile.scatter {{.+}} !tile.buffer<{{[0-9x]+}}f16>
 // CHECK-COUNT-2: tile.mma {{.+}} {per_warp} : tensor<64x48xf16>, tensor<48x24xf16>
 // CHECK: tile.scatter {{.+}} !tile.view<1x1xi32>
 

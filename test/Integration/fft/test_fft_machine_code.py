@@ -22,6 +22,7 @@ PROGRAMS = {
     "cluster": ("sm_90a", fft((32, 65536), "f32")),
     "Bluestein": ("sm_86", fft((1000, 1009), "f32")),
     "real": ("sm_80", real_round_trip(1000, 4096)),
+    "real and short": ("sm_90a", real_round_trip(80000, 210)),
     "fused": ("sm_90a", circular_convolution(1000, 4096)),
     "fused Bluestein": ("sm_90a", circular_convolution(1000, 1009)),
 }

@@ -17,15 +17,17 @@ using namespace mlir;
 using namespace mlir::tc;
 using namespace mlir::tc::fft;
 
-static constexpr double kInstructionsPerClock = 4;
+/// Of the four schedulers' slots, conflicts in the register file and
+/// conversions at half the rate are taken to waste a fifth.
+static constexpr double kInstructionsPerClock = 3.2;
 static constexpr double kClocksPerMma = 1.6;
 /// Its share of DRAM, and what it can move while the others do not.
 static constexpr double kGlobalBytesPerClock = 13, kBurstBytesPerClock = 48;
-/// The latencies of a block's start, of a load from DRAM, of the loads of any
-/// other step, and of the barriers.
+/// The latencies of a block's start, of a load from DRAM, from a table and from
+/// shared memory, and of the barriers.
 static constexpr double kStartClocks = 500, kLoadClocks = 700,
-                        kStepClocks = 150, kBarrierClocks = 50,
-                        kClusterBarrierClocks = 600;
+                        kTableClocks = 150, kSharedClocks = 50,
+                        kBarrierClocks = 50, kClusterBarrierClocks = 600;
 /// The instructions of a row for its addresses, and of a twiddle factor that
 /// the kernel computes between two passes.
 static constexpr double kRowInstructions = 24, kRootInstructions = 24;
@@ -51,14 +53,20 @@ int64_t fft::estimateRegisters(const BlockPlan &plan) {
           side = getPaddedRadix(radix), words = problem.pointBytes / 4;
   // Points and twiddle factors, or the matrix, the operands and the sums.
   int64_t registers = 12 * words + words * radix * 5 / 4;
-  if (plan.tensorCores)
-    registers = 32 + side * side / 32 * (problem.split || plan.isHalf ? 2 : 1) +
-                side * (problem.split ? 4 : 3);
-  // Whatever else is computed from a point waits beside it.
-  bool mixesPoints = problem.followsPass || plan.runs.size() > 1 ||
-                     problem.transforms.front().realOutput;
-  if (mixesPoints || problem.fusedInputs > 0)
+  // Along a row, each butterfly has addresses of its own for its twiddle
+  // factors.
+  if (plan.tensorCores && plan.isHalf)
+    registers = (problem.find(problem.inputMinor) ? 40 : 16) +
+                side * side / 16 + 3 * side;
+  else if (plan.tensorCores)
+    registers =
+        32 + (side * side / 32 + side) * (problem.split ? 2 : 1) + 2 * side;
+  // Whatever else is computed from a point waits beside it. A half spectrum
+  // brings an image and a root for each.
+  if (problem.followsPass || plan.runs.size() > 1 || problem.fusedInputs > 0)
     registers += words * (4 + radix / 2);
+  if (problem.transforms.front().realOutput)
+    registers += words * (8 + plan.runs.front().front().radix.size);
   return registers + std::min<int64_t>(problem.fusedInstructions / 4, 32);
 }
 
@@ -96,18 +104,17 @@ static void addAccesses(Work &work, const BlockPlan &plan, const Stage &stage,
     add(stage.writesOutput, problem.outputMinor, getOutputPointBytes(plan));
 }
 
-/// The wavefronts in which `rows` rows get one twiddle factor each.
-static double countTwiddleWavefronts(const BlockPlan &plan, const Stage &stage,
-                                     int64_t rows) {
+/// The wavefronts of a load in which each row of a warp gets `bytes` of twiddle
+/// factors. Rows with the same j share them.
+static double countTwiddleWavefronts(const Stage &stage, int64_t rows,
+                                     int64_t bytes) {
   for (const Stage::Place &place : stage.places) {
     if (place.isPending)
       break;
     rows = llvm::divideCeilSigned(rows, place.size);
   }
-  return std::max(
-      toDouble(std::min(rows, stage.span) * plan.problem.pointBytes) /
-          kWavefrontBytes,
-      0.5);
+  return toDouble(llvm::divideCeilSigned(std::min(rows, stage.span) * bytes,
+                                         kWavefrontBytes));
 }
 
 static Work countRegisterStep(const BlockPlan &plan, const Stage &stage) {
@@ -120,11 +127,12 @@ static Work countRegisterStep(const BlockPlan &plan, const Stage &stage) {
                                         : std::min(radix - 1, 2 + radix / 4);
     arithmetic += 4 * (2 * (radix - 1) - entries);
   }
+  double loads = entries * toDouble(plan.problem.pointBytes) / kVectorBytes;
   // An instruction in f64 takes its pipe for two clocks.
-  return {kRowInstructions + entries / 2 +
+  return {kRowInstructions + loads +
               arithmetic * toDouble(plan.problem.pointBytes) / 8 +
               (plan.isHalf ? 3 * radix : 0),
-          entries * countTwiddleWavefronts(plan, stage, kLanesPerWarp)};
+          loads * countTwiddleWavefronts(stage, kLanesPerWarp, kVectorBytes)};
 }
 
 static Work countMatrixStep(const BlockPlan &plan, const Stage &stage) {
@@ -136,9 +144,14 @@ static Work countMatrixStep(const BlockPlan &plan, const Stage &stage) {
                   : plan.hasWholeTable(stage)    ? 1
                                                  : 2;
   double operands = plan.isHalf ? outputs : side * (split ? 3.5 : 2.5);
-  return {2 * kRowInstructions + mmas + operands + 5 * tables * outputs,
+  // The last outputs of some radices stand behind a branch with their twiddle
+  // factors, and a strip makes the index of two tables a division.
+  double addresses =
+      kRowInstructions * (1 + (tables > 0 && stage.radix.size % 4 != 0) +
+                          2 * (tables > 1 && plan.strip > 1));
+  return {addresses + mmas + operands + 5 * tables * outputs,
           tables * outputs *
-              std::max(4 * countTwiddleWavefronts(plan, stage, 8), 1.0),
+              countTwiddleWavefronts(stage, 8, 4 * plan.problem.pointBytes),
           mmas};
 }
 
@@ -156,7 +169,7 @@ static void addSteps(Work &total, const BlockPlan &plan, const Work &step,
   total.latency +=
       kBarrierClocks + turns * latency +
       step.instructions *
-          std::max(1.5 * turns, std::ceil(all / kInstructionsPerClock)) +
+          std::max(1.5 * turns, std::ceil(all / kWarpsPerWarpgroup)) +
       all * (step.wavefronts + step.mmas * kClocksPerMma) / 2;
 }
 
@@ -181,7 +194,9 @@ static void addStage(Work &total, const BlockPlan &plan, const Stage &stage,
     steps = llvm::alignTo(steps, plan.warps);
   }
   addSteps(total, plan, step, steps,
-           stage.readsInput && plan.stages == 1 ? kLoadClocks : kStepClocks);
+           stage.readsInput && plan.stages == 1 ? kLoadClocks
+           : stage.span > 1                     ? kTableClocks
+                                                : kSharedClocks);
 }
 
 static void addSweep(Work &total, const BlockPlan &plan, double wavefronts,
@@ -231,7 +246,7 @@ double fft::estimateClocks(const BlockPlan &plan, const Chip &chip) {
   if (plan.sweepsIn())
     addSweep(block, plan, plan.inputWavefronts, kLoadClocks / 2);
   if (plan.sweepsOut())
-    addSweep(block, plan, plan.outputWavefronts, kStepClocks);
+    addSweep(block, plan, plan.outputWavefronts, kSharedClocks);
   double fused = points / kLanesPerWarp *
                  (toDouble(problem.fusedInstructions) +
                   (problem.followsPass ? kRootInstructions : 0));

@@ -278,8 +278,7 @@ llvm::Error Planner::layOut(BlockPlan &plan, ArrayRef<int64_t> radices) const {
        plan.stripDim == plan.problem.outputMinor);
   plan.isHalf = first.halfScale && !first.isReal() && plan.runs.size() == 1 &&
                 !plan.sweepsIn() && !plan.sweepsOut() &&
-                (plan.tensorCores || needsRoom) &&
-                2 * plan.workPoints < tile::kMaxTileSide;
+                (plan.tensorCores || needsRoom);
   if (plan.isHalf)
     makeRuns(plan);
   if (plan.getSharedBytes() > getSharedBytes(1))
@@ -367,10 +366,7 @@ BlockPlan Planner::refine(Ranking &plans) const {
   for (auto &[bound, plan] : plans) {
     if (bound >= cheapest)
       break;
-    int64_t bytes = getSharedBytes(plan.residentBlocks);
-    if (plan.isHalf)
-      bytes = std::min(bytes, 2 * tile::kMaxTileSide);
-    avoidConflicts(plan, bytes);
+    avoidConflicts(plan, getSharedBytes(plan.residentBlocks));
     if (std::pair cost(bound.first, getCost(plan)); cost < cheapest)
       std::tie(cheapest, best) = std::pair(cost, &plan);
   }

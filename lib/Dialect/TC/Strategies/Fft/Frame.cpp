@@ -51,10 +51,14 @@ Value Frame::getView(const Strided &operand, Coord shape) {
 }
 
 Value Frame::allocate(int64_t count, Type element) {
+  // One row could exceed the longest side of a tile.
   int64_t columns =
-      llvm::alignTo(count, kWavefrontBytes / tile::getElementBytes(element));
+      std::min(tile::kMaxPanelWidth,
+               tile::kBufferAlignment / tile::getElementBytes(element));
   return tile::AllocOp::create(
-      setUp, tile::BufferType::get(b.getContext(), 1, columns, element, {}));
+      setUp, tile::BufferType::get(b.getContext(),
+                                   llvm::divideCeilSigned(count, columns),
+                                   columns, element, {}));
 }
 
 Table Frame::addTable(ArrayRef<double> numbers, Type element) {

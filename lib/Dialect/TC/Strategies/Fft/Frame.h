@@ -39,7 +39,7 @@ public:
 
   /// A view of `operand` with tiles of `shape`.
   Value getView(const Strided &operand, Coord shape = {1, 1});
-  /// A buffer of one row that lasts as long as the block.
+  /// A buffer for gathers and scatters that lasts as long as the block.
   Value allocate(int64_t count, Type element);
   /// Equal tables share their memory.
   Table addTable(ArrayRef<double> numbers, Type element);

@@ -6,8 +6,14 @@ using namespace mlir;
 using namespace mlir::tc;
 using namespace mlir::tc::fft;
 
-/// What a thread has in flight in one step of a sweep.
-static constexpr int64_t kSweepBytes = 64;
+/// The points that a thread has in flight in one step of a sweep. With real
+/// data each may bring its mirror image and a root.
+static int64_t countSweepPoints(const Problem &problem) {
+  constexpr int64_t kBytes = 64;
+  bool isReal =
+      llvm::any_of(problem.transforms, std::mem_fn(&Transform::isReal));
+  return kBytes / problem.pointBytes / (isReal ? 2 : 1);
+}
 
 Points::Points(Frame &kernel, const BlockPlan &plan, Value remaining,
                Source source)
@@ -147,8 +153,8 @@ void Points::sweep(ArrayRef<int64_t> extents, unsigned minor, Visitor visit) {
   ImplicitLocOpBuilder &b = kernel.b;
   int64_t count = llvm::product_of(extents),
           threads = plan.warps * kLanesPerWarp,
-          steps = llvm::divideCeilSigned(count, threads * kSweepBytes /
-                                                    plan.problem.pointBytes);
+          steps = llvm::divideCeilSigned(
+              count, threads * countSweepPoints(plan.problem));
   Coord shape{threads * llvm::divideCeilSigned(count, threads * steps), 1};
   forEachStep(b, steps, [&](Int step) {
     Int number = iota(b, shape, 0) + splat(b, shape, step * shape[0]);
@@ -175,8 +181,9 @@ void Points::sweep(ArrayRef<int64_t> extents, unsigned minor, Visitor visit) {
 // Stages
 //===----------------------------------------------------------------------===//
 
-/// The first points of `butterflies`, which may go on past the last one.
-Chunk Points::locate(const Stage &stage, Int butterflies) const {
+/// The first points of `butterflies`, which go on past the last one if
+/// `isRagged`.
+Chunk Points::locate(const Stage &stage, Int butterflies, bool isRagged) const {
   auto apply = [&](ArrayRef<Digit> places) {
     return Index::of(applyDigits(butterflies, places),
                      applyDigits(stage.countButterflies() - 1, places));
@@ -186,7 +193,7 @@ Chunk Points::locate(const Stage &stage, Int butterflies) const {
     chunk.positions.push_back(apply(stage.getPositions(dim)));
   chunk.offset = apply(stage.getOffsets());
   chunk.mask = findTransforms(chunk);
-  if (stage.countButterflies() % chunk.shape[0] != 0)
+  if (isRagged)
     chunk.mask = combineMasks(kernel.b, chunk.mask,
                               butterflies < stage.countButterflies());
   return chunk;
@@ -206,7 +213,7 @@ void Points::emitStage(const Step &step, Visitor take) {
   int64_t count = stage.countButterflies(),
           height = plan.warps * plan.getRowsPerWarp();
 
-  forEachStep(b, llvm::divideCeilSigned(count, height), [&](Int number) {
+  auto emitStep = [&](Int number, bool isRagged) {
     auto getButterflies = [&](Coord shape) {
       return stage.getButterfly(iota(b, shape, 0)) +
              splat(b, shape, number * height);
@@ -214,18 +221,18 @@ void Points::emitStage(const Step &step, Visitor take) {
     // An MMA needs its whole warp, so there only the accesses are masked.
     std::map<Coord, Chunk> firsts;
     if (Coord shape{height, 1}; !plan.tensorCores) {
-      Value exists = locate(stage, getButterflies(shape)).mask;
+      Value exists = locate(stage, getButterflies(shape), isRagged).mask;
       auto where = tile::WhereOp::create(
           b, exists ? exists
                     : splat(b, shape, arith::ConstantIntOp::create(b, 1, 1)));
       b.createBlock(&where.getRegion());
-      firsts.emplace(shape, locate(stage, getButterflies(shape)))
+      firsts.emplace(shape, locate(stage, getButterflies(shape), isRagged))
           .first->second.mask = nullptr;
     }
     auto getChunk = [&](const Butterflies::Slot &slot, int64_t weight) {
       Coord shape = tile::getTileShape(Value(slot.point.base).getType());
       if (!firsts.contains(shape))
-        firsts.emplace(shape, locate(stage, getButterflies(shape)));
+        firsts.emplace(shape, locate(stage, getButterflies(shape), isRagged));
       Chunk chunk = firsts.at(shape);
       chunk.positions[stage.dim] =
           chunk.positions[stage.dim] + slot.point * weight;
@@ -235,7 +242,7 @@ void Points::emitStage(const Step &step, Visitor take) {
     };
     auto getTwiddleIndex = [&](Coord shape) {
       Int butterflies = getButterflies(shape);
-      if (plan.tensorCores && count % height != 0)
+      if (plan.tensorCores && isRagged)
         butterflies = butterflies.minSigned(count - 1);
       return applyDigits(butterflies, stage.getTwiddleIndices());
     };
@@ -263,7 +270,18 @@ void Points::emitStage(const Step &step, Visitor take) {
       take(chunk);
     }
     sinkStores(b);
-  });
+  };
+
+  // A branch costs next to nothing, but masks do. So only the last MMAs get
+  // them.
+  bool isRagged = count % height != 0, peels = isRagged && plan.tensorCores;
+  int64_t steps = llvm::divideCeilSigned(count, height) - peels;
+  if (steps > 0)
+    forEachStep(b, steps,
+                [&](Int number) { emitStep(number, isRagged && !peels); });
+  if (peels)
+    forEachStep(b, 1,
+                [&](Int) { emitStep(Int::i32(b, steps), /*isRagged=*/true); });
 }
 
 void Points::settle() {

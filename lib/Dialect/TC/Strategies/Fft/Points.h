@@ -69,7 +69,7 @@ private:
   Value findTransforms(const Chunk &chunk) const;
   /// Visits the positions within `extents`, in their natural order.
   void sweep(ArrayRef<int64_t> extents, unsigned minor, Visitor visit);
-  Chunk locate(const Stage &stage, Int butterflies) const;
+  Chunk locate(const Stage &stage, Int butterflies, bool isRagged) const;
   /// Gives `take` the chunks of the outputs, which hold their points.
   void emitStage(const Step &step, Visitor take);
 
