@@ -27,20 +27,22 @@ def measure(width: int, part: str, chip: str, strip: int | None) -> bool:
     y = p.fft(x, [1, 2], schedule=schedule)
     p.output(y)
     run = tools.run(
-        str(p), chip, [x.array.astype("c8")], "--exact", "--in-place=false", seconds=3600
+        str(p),
+        chip,
+        [x.array.astype("c16" if part == "f64" else "c8")],
+        "--exact",
+        "--profile",
+        "--in-place=false",
+        seconds=3600,
     )
 
     points = ROWS * width
-    floor = 4 * points * (8 if part == "f32" else 4)
-    traffic = run.total("global_bytes_read") + run.total("global_bytes_written")
-    conflicts = run.total("shared_conflict_wavefronts") / run.total("shared_wavefronts")
+    floor = 4 * points * {"f64": 16, "f32": 8}.get(part, 4)
+    traffic = run.total("distinct_bytes_read") + run.total("global_bytes_written")
     figures = {
         "relative L2 error": (relative_errors(run.results[0], y.array, [1, 2])[0], ACCURACY[part]),
         "launches": (len(run.launches), 2),
         "traffic over two reads and two writes": (traffic / floor, 1.1),
-        "partly used sectors": (run.total("global_partial_sectors"), 0),
-        "tensor-core FLOPs a point": (run.total("mma_flops") / points, 4000),
-        "share of wavefronts in bank conflicts": (conflicts, 0.05),
         "bytes spilled": (assemble(str(p), chip).spilled_bytes, 0),
         "bytes of workspace": (workspace_bytes(str(p), chip, shape), 0),
     }

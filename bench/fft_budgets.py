@@ -144,12 +144,20 @@ def main() -> int:
     if not cases:
         parser.error(f"no shape has '{flags.match}' in its name")
 
-    passes = [one for case in cases for one in measure(case, flags.schedule)]
+    passes: list[Pass] = []
+    rows: list[list[str]] = []
+    for case in cases:
+        chosen = measure(case, flags.schedule)
+        passes += chosen
+        rows += map(cells, chosen)
+        if case.part == "f16" and not flags.schedule and not chosen[0].launch["mma_flops"]:
+            other = measure(case, "tensor_cores = true")[0]
+            rows.append([case.name, "rows, on request", *cells(other)[2:]])
     header = (
         *("Shape", "Pass", "Plan", "Blocks x warps", "Instructions", "Wavefronts"),
         *("MMA FLOPs", "Spilled", "Bound over floor"),
     )
-    table = pages.table(header, map(cells, passes))
+    table = pages.table(header, rows)
     if flags.write:
         pages.fill(PAGE, "budgets", table)
     else:
