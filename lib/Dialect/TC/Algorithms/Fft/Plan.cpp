@@ -301,12 +301,6 @@ llvm::Expected<Plan> fft::makePlan(const Problem &problem, const Chip &chip,
   if (llvm::Error error = checkGiven(problem, chip, given, suitsClusters))
     return error;
 
-  if (first.realPoints != first.length && !fitsOneBlock(problem, chip, given))
-    return makeError(
-        "a transform with fewer real points than its length of {0} "
-        "must fit one block",
-        first.length);
-
   Search search(problem, chip, given);
   if (allowsOneBlock(given)) {
     llvm::Expected<BlockPlan> block = planBlock(problem, {chip}, given);
