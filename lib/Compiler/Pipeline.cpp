@@ -75,6 +75,7 @@ static void addTilePasses(OpPassManager &pm) {
   kernel.addPass(createTileStageStores());
   kernel.addPass(createTileRunAhead());
   kernel.addPass(createTilePrefetchReads());
+  kernel.addPass(createTileJoinMma());
   kernel.addPass(createTileOverlapMma());
   addCleanup(kernel);
   kernel.addPass(createTileAllocateShared());

@@ -51,6 +51,7 @@ tc_add_library(TileTransforms
   Tile/Transforms/CheckSequential.cpp
   Tile/Transforms/Distribute.cpp
   Tile/Transforms/ExpandRelayouts.cpp
+  Tile/Transforms/JoinMma.cpp
   Tile/Transforms/LaunchEarly.cpp
   Tile/Transforms/MergeKernels.cpp
   Tile/Transforms/OverlapMma.cpp

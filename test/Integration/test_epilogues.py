@@ -1,6 +1,7 @@
 """Elementwise ops on a GEMM become part of its kernel."""
 
 import math
+import re
 
 import numpy as np
 import pytest
@@ -93,6 +94,28 @@ def test_swiglu(chip):
     p.output(p.elementwise("arith.mulf", np.multiply, p.generic(SILU, silu, "f32", gate), up))
     assert_fused(p, p.check(chip, rtol=2.0**-19))
     assemble_cleanly(str(p), chip)
+
+
+@pytest.mark.parametrize("transposed", [False, True])
+@pytest.mark.parametrize(
+    ("fields", "columns"),
+    [
+        ("tile = [128, 128, 64]", 256),
+        ("tile = [128, 64, 32], warps = [4, 1], pingpong = true", 128),
+        ("tile = [64, 64, 64], split = 2", 128),
+        ("tile = [64, 128, 64], warps = [4, 2]", 64),
+    ],
+)
+def test_two_products_of_one_a_share_a_wgmma(fields, columns, transposed):
+    p = Program()
+    x, shape = p.argument((200, 264), "f16"), (136, 264) if transposed else (264, 136)
+    how = {"transposes": (False, transposed), "attributes": [f"schedule = #tc.schedule<{fields}>"]}
+    gate, up = (p.matmul(x, p.argument(shape, "f16"), "f32", **how) for _ in "gu")
+    p.output(p.elementwise("arith.subf", np.subtract, gate, up))
+    p.check("sm_90a", sms=2)
+    widths = re.findall(r"wgmma.mma_async\S*m64n(\d+)", tools.compile_ptx(str(p), "sm_90a"))
+    assert set(widths) == {str(columns)}
+    assemble_cleanly(str(p), "sm_90a")
 
 
 @each_chip

@@ -25,6 +25,13 @@ struct LowerTranspose : TilePattern<TransposeOp> {
   }
 };
 
+struct LowerJoin : TilePattern<JoinOp> {
+  using TilePattern::TilePattern;
+  Results lower(Emitter &, JoinOp, Adaptor adaptor) const override {
+    return {adaptor.getLeft()};
+  }
+};
+
 struct LowerNumTiles : TilePattern<NumTilesOp> {
   using TilePattern::TilePattern;
   Results lower(Emitter &b, NumTilesOp op, Adaptor) const override {
@@ -126,8 +133,7 @@ struct LowerCopyOut : TilePattern<CopyOutOp> {
 void tile::populateMemoryPatterns(const TypeConverter &converter,
                                   const KernelContext &context,
                                   RewritePatternSet &patterns) {
-  patterns
-      .add<LowerAlloc, LowerTranspose, LowerNumTiles, LowerRead, LowerWrite,
-           LowerLoad, LowerLoadElement, LowerStore, LowerCopyIn, LowerCopyOut>(
-          converter, context);
+  patterns.add<LowerAlloc, LowerTranspose, LowerJoin, LowerNumTiles, LowerRead,
+               LowerWrite, LowerLoad, LowerLoadElement, LowerStore, LowerCopyIn,
+               LowerCopyOut>(converter, context);
 }

@@ -143,6 +143,15 @@ double CostModel::getPrologueClocks() const {
   return real(instructions) / kInstructions;
 }
 
+/// How many `wgmma`s read the same part of A. `tile-join-mma` makes one of two
+/// whose Bs it finds in the ring.
+int64_t CostModel::countInstructionsAcross() const {
+  bool areJoined = !schedule.isSwapped() && !problem.hasPrologue[1] &&
+                   !needsPartialSums(problem.operand, problem.splitF32) &&
+                   2 * (*schedule.tile)[1] <= tile::kMaxWgmmaColumns;
+  return divideCeilSigned(problem.products, areJoined ? 2 : 1);
+}
+
 CostModel::Clocks CostModel::getStep(Coord cluster, double l2Rate) const {
   auto [m, n, k] = *schedule.tile;
   int64_t bytes = tile::getElementBytes(problem.operand);
@@ -178,7 +187,7 @@ CostModel::Clocks CostModel::getStep(Coord cluster, double l2Rate) const {
       reads = 1;
     else if (wgmma)
       reads = real((dim == second ? rows / 64 : 1) *
-                   (dim == 0 ? problem.products : 1)) *
+                   (dim == 0 ? countInstructionsAcross() : 1)) *
               passes;
     shared += input.getBytes(written + real(side) * reads, real(k));
   }

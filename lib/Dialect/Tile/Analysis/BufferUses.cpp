@@ -12,7 +12,7 @@ Operation *tile::getAllocation(Value value) {
   Operation *owner = value.getDefiningOp();
   if (auto loop = dyn_cast_if_present<scf::ForOp>(owner))
     return getAllocation(loop.getTiedLoopInit(cast<OpResult>(value))->get());
-  if (isa_and_present<TransposeOp, WaitOp>(owner))
+  if (isa_and_present<TransposeOp, JoinOp, WaitOp>(owner))
     return getAllocation(owner->getOperand(0));
   if (owner)
     return owner;
@@ -27,8 +27,8 @@ SmallVector<Operation *> tile::getAccesses(Value buffer) {
   SmallVector<Operation *> accesses;
   for (OpOperand &use : buffer.getUses()) {
     Operation *user = use.getOwner();
-    if (auto transpose = dyn_cast<TransposeOp>(user))
-      accesses.append(getAccesses(transpose));
+    if (isa<TransposeOp, JoinOp>(user))
+      accesses.append(getAccesses(user->getResult(0)));
     else if (auto loop = dyn_cast<scf::ForOp>(user))
       accesses.append(getAccesses(loop.getTiedLoopRegionIterArg(&use)));
     else if (!isa<scf::YieldOp>(user))

@@ -52,7 +52,7 @@ static bool leavesUntouched(OpOperand &operand) {
   // Being pure is not enough: a load from a view that is never written is too.
   if (isa<ViewType>(operand.get().getType()))
     return isa<NumTilesOp>(op);
-  return isa<TransposeOp, scf::ForOp, scf::YieldOp>(op);
+  return isa<TransposeOp, JoinOp, scf::ForOp, scf::YieldOp>(op);
 }
 
 static LogicalResult checkDeclared(Operation *op) {

@@ -51,7 +51,8 @@ static SmallVector<Allocation> findAllocations(KernelOp kernel) {
           ring.getMulticast() || kernel.getNumConsumers() > 1 ? time : 0);
 
     for (Value operand : op->getOperands()) {
-      if (!isa<BufferType, RingType>(operand.getType()) || isa<TransposeOp>(op))
+      if (!isa<BufferType, RingType>(operand.getType()) ||
+          isa<TransposeOp, JoinOp>(op))
         continue;
       Operation *owner = getAllocation(operand);
       Allocation &allocation = allocations[owner];

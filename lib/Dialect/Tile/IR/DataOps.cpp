@@ -365,3 +365,38 @@ LogicalResult WaitOp::verify() {
 
 LogicalResult ReleaseOp::verify() { return verifyRingAccess(*this); }
 LogicalResult DrainOp::verify() { return verifyRingAccess(*this); }
+
+BufferType JoinOp::getJoinedType(Type half) {
+  auto type = cast<BufferType>(half);
+  return BufferType::getChecked(
+      [&] { return mlir::emitError(UnknownLoc::get(half.getContext())); },
+      half.getContext(), type.getRows(), 2 * type.getColumns(),
+      type.getElementType(), type.getLayout());
+}
+
+bool JoinOp::canJoin(Value left, Value right) {
+  auto type = dyn_cast<BufferType>(left.getType());
+  if (!type || !type.getLayout() || right.getType() != type ||
+      type.getBytes() % kBufferAlignment != 0)
+    return false;
+  // Panels follow each other, so those of two buffers must not alternate.
+  if (type.getLayout().getMinor() == 0 &&
+      type.getRows() != type.getPanelWidth())
+    return false;
+  auto getSource = [](Value buffer) {
+    while (auto transpose = buffer.getDefiningOp<TransposeOp>())
+      buffer = transpose.getSource();
+    return buffer.getDefiningOp<WaitOp>() ? cast<OpResult>(buffer) : OpResult();
+  };
+  OpResult first = getSource(left), second = getSource(right);
+  return first && second && first.getOwner() == second.getOwner() &&
+         first.getResultNumber() + 1 == second.getResultNumber();
+}
+
+LogicalResult JoinOp::verify() {
+  if (!canJoin(getLeft(), getRight()))
+    return emitOpError(
+        "needs consecutive buffers of one 'tile.wait', whose "
+        "layout puts the columns of the second after the first's");
+  return success();
+}

@@ -77,7 +77,7 @@ static LogicalResult verifyTraceable(Operation *op) {
   for (Region &region : op->getRegions())
     for (Block &block : region)
       llvm::append_range(given, block.getArgumentTypes());
-  if (!isa<AllocOp, TransposeOp, ProduceOp, WaitOp, scf::ForOp>(op) &&
+  if (!isa<AllocOp, TransposeOp, JoinOp, ProduceOp, WaitOp, scf::ForOp>(op) &&
       llvm::any_of(given, llvm::IsaPred<BufferType>))
     return op->emitOpError("cannot give a buffer");
   if (!isa<RingOp>(op) && llvm::any_of(given, llvm::IsaPred<RingType>))

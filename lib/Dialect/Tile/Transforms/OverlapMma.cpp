@@ -17,14 +17,9 @@ static bool canStartAsync(MmaOp mma) {
   return usesWgmma(mma) && !mma.getAsync() && !mma.getPromote();
 }
 
-/// Whether `mma` reads only buffers, and alone uses a value that `loop`
-/// carries.
 static bool onlyAccumulates(MmaOp mma, scf::ForOp loop) {
-  auto acc = dyn_cast<BlockArgument>(mma.getAcc());
   return canStartAsync(mma) && isa<BufferType>(mma.getA().getType()) &&
-         isa<BufferType>(mma.getB().getType()) && acc &&
-         acc.getOwner() == loop.getBody() && acc.hasOneUse() &&
-         mma->hasOneUse() && loop.getTiedLoopYieldedValue(acc)->get() == mma;
+         isa<BufferType>(mma.getB().getType()) && accumulatesIn(mma, loop);
 }
 
 /// Whether the MMAs of `loop` may outlast their iteration. Nothing in it

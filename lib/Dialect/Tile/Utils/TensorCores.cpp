@@ -63,3 +63,9 @@ SmallVector<OperandUse> tile::getOperandUses(Value buffer) {
   }
   return uses;
 }
+
+bool tile::accumulatesIn(MmaOp mma, LoopLikeOpInterface loop) {
+  auto acc = dyn_cast<BlockArgument>(mma.getAcc());
+  return acc && acc.getOwner()->getParentOp() == loop && acc.hasOneUse() &&
+         mma->hasOneUse() && loop.getTiedLoopYieldedValue(acc)->get() == mma;
+}

@@ -64,6 +64,7 @@ private:
     double shared = 0;
   };
   Clocks getStep(tile::Coord cluster, double l2Rate) const;
+  int64_t countInstructionsAcross() const;
   double getPrologueClocks() const;
   double getPartialBytes() const;
   double getEpilogue(double l2Rate, bool isWhole) const;

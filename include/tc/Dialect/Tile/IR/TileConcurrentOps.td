@@ -89,6 +89,28 @@ def Tile_WaitOp : Tile_RingAccessOp<"wait", [
   let assemblyFormat = "$ring (`ahead` $ahead^)? attr-dict `:` qualified(type($ring))";
 }
 
+def Tile_JoinOp : Tile_Op<"join", [Pure, SameTypeOperands,
+    TypesMatchWith<"the result has twice the columns", "left", "result",
+                   "getJoinedType($_self)">]> {
+  let summary = "Two neighbours in a ring's slot, as one buffer of twice the columns";
+  let description = [{
+    Nothing moves: `right` must already lie where the further columns would.
+
+    ```mlir
+    %both = tile.join %left, %right : !tile.buffer<64x128xf16, #shared>
+    ```
+  }];
+  let arguments = (ins Tile_BufferType:$left, Tile_BufferType:$right);
+  let results = (outs Tile_BufferType:$result);
+  let assemblyFormat = "$left `,` $right attr-dict `:` qualified(type($left))";
+  let hasVerifier = 1;
+  let extraClassDeclaration = [{
+    /// Whether `right` continues the columns of `left` in shared memory.
+    static bool canJoin(Value left, Value right);
+    static BufferType getJoinedType(Type half);
+  }];
+}
+
 def Tile_ReleaseOp : Tile_RingAccessOp<"release"> {
   let summary = "Gives back a ring's oldest taken slot";
   let description = [{

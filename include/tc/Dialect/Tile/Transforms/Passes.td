@@ -181,6 +181,16 @@ def TilePrefetchReads : KernelPass<"tile-prefetch-reads"> {
   let dependentDialects = ["scf::SCFDialect"];
 }
 
+def TileJoinMma : KernelPass<"tile-join-mma"> {
+  let summary = "Make one wgmma of two that share A";
+  let description = [{
+    Each `wgmma` reads its A from shared memory. Where two in a loop have the same
+    A, and Bs that are neighbours in a ring, one of twice the columns does their
+    work and reads A once. The loop then carries one accumulator for both.
+  }];
+  let dependentDialects = ["arith::ArithDialect"];
+}
+
 def TileOverlapMma : KernelPass<"tile-overlap-mma"> {
   let summary = "Keep one step's wgmma in flight across a loop";
   let description = [{

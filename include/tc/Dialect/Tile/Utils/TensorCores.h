@@ -6,6 +6,8 @@
 #include "tc/Dialect/Tile/IR/TileOps.h"
 #include "tc/Target/Chip.h"
 
+#include "mlir/Interfaces/LoopLikeInterface.h"
+
 namespace mlir::tile {
 
 /// Fails unless `chip` multiplies elements of `a` by elements of `b`. The error
@@ -19,6 +21,9 @@ bool usesWgmma(MmaOp mma);
 
 /// Whether `wgmma` and `ldmatrix` can transpose elements of `operand`.
 bool isTransposable(Type operand);
+
+/// Whether `mma` alone uses a value that `loop` carries, and gives the next.
+bool accumulatesIn(MmaOp mma, LoopLikeOpInterface loop);
 
 /// An MMA that the contents of a buffer reach.
 struct OperandUse {
