@@ -20,6 +20,7 @@ from support.paths import BUILD
 from support.profile import Launch, profile
 
 from . import pages
+from .bound_reasons import find_reason
 
 PAGE = pages.REFERENCE / "bounds.md"
 CACHE = BUILD / "bounds"
@@ -28,6 +29,7 @@ SUITES = (
     *("elementwise", "transpose", "softmax", "norm", "fft1d", "fft2d"),
 )
 MOST_RATIO, MOST_ON_CHIP, LEAST_MICROSECONDS = 1.1, 0.7, 10
+UNEXPLAINED = "No reason is known"
 
 
 @dataclass(frozen=True)
@@ -100,7 +102,7 @@ class Figure:
         return f"{len(self.launches)} launches move {moved:.1f} times the operands; {parts}"
 
     @property
-    def reason(self) -> str:
+    def excess(self) -> str:
         """What the counts say of the excess over the roofline."""
         if self.problem.suite == "layer":
             return self.split_by_unit
@@ -159,7 +161,7 @@ def cells(figure: Figure) -> list[str]:
         pages.stress(ratio, figure.is_miss),
         figure.longest["busiest"],
         pages.stress(f"{figure.on_chip_share:.0%}", figure.is_crowded),
-        figure.reason if figure.is_miss else "",
+        figure.excess if figure.is_miss else "",
     ]
 
 
@@ -174,12 +176,22 @@ def cases_of(suite: str, match: str) -> list[tuple[Problem, str]]:
     return [(each, chip) for each, chip in pairs if (each.ceiling, chip) != ("fp8", "sm_80")]
 
 
+def list_reasons(figures: list[Figure]) -> str:
+    """An item for each reason, with the shapes in bold that it explains."""
+    shapes: dict[str, list[str]] = defaultdict(list)
+    for each in (each for each in figures if each.is_miss or each.is_crowded):
+        reason = find_reason(each.problem, each.chip) or UNEXPLAINED
+        shapes[reason].append(f"`{each.problem.name}` on `{each.chip}`")
+    return "\n".join(f"- {reason}. This holds for {', '.join(x)}." for reason, x in shapes.items())
+
+
 def section(suite: str, figures: list[Figure], cases: int) -> str:
     names = [each.name for each in suites.SUITES[suite].problems(False)]
     ordered = sorted(figures, key=lambda figure: names.index(figure.problem.name))
-    header = ("Shape", "Chip", "Roofline", "Bound", "Ratio", "Busiest", "On chip", "Reason")
+    header = ("Shape", "Chip", "Roofline", "Bound", "Ratio", "Busiest", "On chip", "Excess")
     coverage = f"This table covers {len(figures)} of the {cases} pairs of a shape and a chip."
-    return f"{coverage}\n\n{pages.table(header, map(cells, ordered))}"
+    blocks = [coverage, pages.table(header, map(cells, ordered)), list_reasons(ordered)]
+    return "\n\n".join(filter(None, blocks))
 
 
 def parse_arguments() -> argparse.Namespace:

@@ -96,7 +96,7 @@ def streams_large_weights(problem: Gemm) -> bool:
     return problem.m <= 16 and min(problem.n, problem.k) >= LARGE_HIDDEN_SIZE
 
 
-CUBLAS, EAGER, COMPILED = map(speed_beside, ("cuBLAS", "eager", "compiled"))
+CUBLAS, CUDNN, EAGER, COMPILED = map(speed_beside, ("cuBLAS", "cuDNN", "eager", "compiled"))
 TARGETS = (
     Target("square", "16-bit, beside cuBLAS", CUBLAS, 1.0, covers=is_16_bit),
     Target("square", "The worst of those", CUBLAS, 0.95, covers=is_16_bit, summary=min),
@@ -143,5 +143,6 @@ TARGETS = (
             Target(suite, "Beside `torch.compile`", COMPILED),
         )
     ),
-    Target("conv", "Beside cuDNN", speed_beside("cuDNN")),
+    Target("conv", "Bare, beside cuDNN", CUDNN, covers=lambda problem: not problem.epilogue),
+    Target("conv", "Fused, beside cuDNN", CUDNN, 1.2, covers=lambda problem: problem.epilogue),
 )

@@ -36,7 +36,7 @@ def test_a_shape_keeps_its_figure(suite, name, chip):
     (problem,) = (each for each in suites.SUITES[suite].problems(False) if each.name == name)
     figure = bounds.Figure(problem, chip, profile(problem.source, chip))
     # No kernel can beat the roofline, so a ratio under 1 would be a fault of the profile.
-    assert 1 <= round(figure.ratio, 2) <= documented_ratio(suite, name, chip), figure.reason
+    assert 1 <= round(figure.ratio, 2) <= documented_ratio(suite, name, chip), figure.excess
     assert not figure.is_crowded
 
 
