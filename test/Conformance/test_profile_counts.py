@@ -1,4 +1,4 @@
-"""The profile of Triton's and CUTLASS's kernels, against counts worked out by hand."""
+"""The profile of Triton's and CUTLASS's kernels, against counts derived from their sources."""
 
 import numpy as np
 import pytest

@@ -121,6 +121,16 @@ def test_results_that_lack_n_are_stored_once_for_any_n(chip, n, dynamic):
     p.check(chip)
 
 
+@pytest.mark.parametrize("dim", [0, 1], ids=["m", "n"])
+def test_an_f32_b_is_not_split_once_for_a_guessed_size(dim):
+    """The result is static, since it sums along the dynamic side."""
+    p = Program()
+    a, b = (p.argument((520, 200), "f32", dynamic=[dim == side, False]) for side in (0, 1))
+    p.output(total(p, p.matmul(a, b, "f32", transposes=(False, True)), dim))
+    launches = p.check("sm_90a", sms=1).launches
+    assert not any(launch["kernel"].endswith("_low") for launch in launches)
+
+
 def test_a_cluster_that_is_wider_than_the_reduced_row():
     p = Program()
     p.output(total(p, gemm(p, 100, 24, schedule="tile = [64, 32, 32], cluster = [1, 2]"), 1))

@@ -312,7 +312,6 @@ void Search::addSplitK(Schedule schedule, const CostModel &model) {
 /// Adds a variant that uses split-K for the last wave only, if that is less
 /// than half full.
 void Search::addTail(Schedule schedule, const CostModel &model) {
-
   Coord tiles = model.getTiles();
   int dim = model.getTail(0).dim;
   int64_t across = std::min(problem.batch * tiles[1 - dim], tile::kMaxExtent);

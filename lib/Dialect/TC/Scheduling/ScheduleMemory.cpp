@@ -133,6 +133,7 @@ bool KernelMemory::repaysSplittingOnce() const {
   constexpr int64_t kLeastRows = 512, kLeastSide = 32;
   if (!wgmma || !problem.operand.isF32() || !problem.splitF32 ||
       !problem.mayAddLaunches || problem.isDynamic || problem.isKDynamic ||
+      problem.isSideDynamic[0] || problem.isSideDynamic[1] ||
       problem.batch > 1 || problem.products > 1 || problem.taps > 0 ||
       problem.hasPrologue[1] || !problem.isKMajor[1] ||
       problem.m < kLeastRows || std::min(problem.n, problem.k) < kLeastSide ||
@@ -243,7 +244,7 @@ void KernelMemory::addCopies(Plan &plan,
 //===----------------------------------------------------------------------===//
 
 bool KernelMemory::canFetchInputs() const {
-  // Split-K finishes a tile in strips, or in another kernel.
+  // Split-K finishes a tile in pieces, or in another kernel.
   return !problem.fetchableBytes.empty() && isPersistent() &&
          (schedule.getNumPartials() == 1 || schedule.hasTail()) &&
          llvm::all_of(problem.fetchableBytes, [&](int64_t bytes) {

@@ -92,7 +92,6 @@ private:
     at.*size.field = value * size.scale;
     // A guessed K may be too short to repay a second launch.
     at.mayAddLaunches &= !size.hasCompany;
-
     return at;
   }
   void findCandidates(const Schedule &given);

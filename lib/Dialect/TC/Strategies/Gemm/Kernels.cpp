@@ -93,10 +93,10 @@ private:
     frame->kernel.setCluster({1, schedule.getNumPartials()});
     Work work = forEachTile(Span::Rest, /*band=*/1, PartLoop::Last);
     addInCluster(frame->b, frame->kernel, work.part, multiply(work),
-                 [&](Value strip, int64_t strips, ValueRange totals) {
+                 [&](Value piece, int64_t pieces, ValueRange totals) {
                    shape = getTileShape(totals.front().getType());
                    Value &row = work.indices[space.getBatches().size()];
-                   row = Int(frame->b, row) * strips + strip;
+                   row = Int(frame->b, row) * pieces + piece;
                    finish(totals, work.indices);
                  });
     end();

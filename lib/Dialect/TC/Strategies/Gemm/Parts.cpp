@@ -10,8 +10,8 @@
 using namespace mlir;
 using namespace mlir::tile;
 
-/// The rows of a strip that let the busiest block finish first.
-static int64_t chooseStrip(KernelOp kernel, Type sum, int64_t products) {
+/// The rows of a piece that let the busiest block finish first.
+static int64_t choosePiece(KernelOp kernel, Type sum, int64_t products) {
   // What a thread may hold of the totals, and what a round costs beside them.
   constexpr int64_t kMostBytes = 128, kOverheadBytes = 32;
   auto [rows, columns] = getTileShape(sum);
@@ -35,7 +35,7 @@ static int64_t chooseStrip(KernelOp kernel, Type sum, int64_t products) {
 }
 
 void tc::addInCluster(ImplicitLocOpBuilder &b, KernelOp kernel, Value part,
-                      ValueRange sums, FinishStrip finish) {
+                      ValueRange sums, FinishPiece finish) {
   Type type = sums.front().getType(), element = getTileElementType(type);
   Coord shape = getTileShape(type);
   auto buffers = llvm::map_to_vector(sums, [&](Value sum) -> Value {
@@ -45,24 +45,24 @@ void tc::addInCluster(ImplicitLocOpBuilder &b, KernelOp kernel, Value part,
     return buffer;
   });
 
-  int64_t height = chooseStrip(kernel, type, std::ssize(sums));
-  int64_t strips = shape[0] / height, parts = kernel.getClusterSize();
+  int64_t height = choosePiece(kernel, type, std::ssize(sums));
+  int64_t pieces = shape[0] / height, parts = kernel.getClusterSize();
   auto loop =
-      scf::ForOp::create(b, part, Int::i32(b, strips), Int::i32(b, parts));
+      scf::ForOp::create(b, part, Int::i32(b, pieces), Int::i32(b, parts));
   OpBuilder::InsertionGuard guard(b);
   b.setInsertionPointToStart(loop.getBody());
   Int row = Int(b, loop.getInductionVar()) * height;
   auto totals = llvm::map_to_vector(buffers, [&](Value buffer) {
     Value total;
     for (int64_t block : llvm::seq(parts)) {
-      Value strip = ReadPeerOp::create(
+      Value piece = ReadPeerOp::create(
           b, RankedTensorType::get({height, shape[1]}, element), buffer, row,
           Int::i32(b, block));
-      total = total ? createSum(b, total, strip) : strip;
+      total = total ? createSum(b, total, piece) : piece;
     }
     return total;
   });
-  finish(loop.getInductionVar(), strips, totals);
+  finish(loop.getInductionVar(), pieces, totals);
 }
 
 static SmallVector<Value> prepend(Value first, ValueRange rest) {

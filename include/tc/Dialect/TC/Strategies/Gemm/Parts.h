@@ -12,15 +12,15 @@
 
 namespace mlir::tc {
 
-/// Takes the number of a strip of rows in its tile, how many strips the tile
-/// has, and the strip of each total.
-using FinishStrip =
-    function_ref<void(Value strip, int64_t strips, ValueRange totals)>;
+/// Takes the number of a piece of rows in its tile, how many pieces the tile
+/// has, and the piece of each total.
+using FinishPiece =
+    function_ref<void(Value piece, int64_t pieces, ValueRange totals)>;
 
 /// Adds `sums` over the blocks of a cluster, among which this one has the rank
 /// `part`. The blocks share out the tile's rows, and each finishes its own.
 void addInCluster(ImplicitLocOpBuilder &b, tile::KernelOp kernel, Value part,
-                  ValueRange sums, FinishStrip finish);
+                  ValueRange sums, FinishPiece finish);
 
 /// `scratch` is a memref of the parts of each product in turn, and then the
 /// batches, rows and columns. `indices` name a tile in the last three.
