@@ -177,3 +177,10 @@ def test_explain_lists_the_launches_of_a_compiled_model():
         ran = [each["mma_flops"] for each in launches()[before:]]
         assert ran and [each.padded_flops for each in report.launches] == ran
         assert "tc.matmul" in report.launches[0].ops
+
+
+@pytest.mark.parametrize("dynamic", [False, True])
+def test_linear_layers_of_one_batched_input_are_one_launch(dynamic):
+    layers = [nn.Linear(64, 64) for _ in "qkv"]
+    x = torch.randn(2, 12, 64)
+    assert check(lambda x: [layer(x) for layer in layers], x, dynamic=dynamic) == 1

@@ -22,10 +22,22 @@ _PREDECESSOR = "tc_predecessor"
 
 def cut_regions(module: Any) -> None:
     """Moves each region into a submodule whose name starts with "tc_"."""
+    _share_reshapes(module.graph)
     anchors = filter(nodes.is_anchor, module.graph.nodes)
     with _keeping_order(module):
         for index, device in enumerate(dict.fromkeys(example(node).device for node in anchors)):
             _cut(module, _choose(module.graph, device), f"tc_{index}_")
+
+
+def _share_reshapes(graph: Any) -> None:
+    """Each linear layer flattens its input anew, which would hide that Q, K and V share it."""
+    firsts: dict[tuple[Any, ...], Any] = {}
+    for anchor in list(filter(nodes.is_anchor, graph.nodes)):
+        for view in (node for node in anchor.all_input_nodes if node.target in nodes.RESHAPES):
+            first = firsts.setdefault((view.target, view.args[0], str(example(view).shape)), view)
+            anchor.replace_input_with(view, first)
+            if not view.users:
+                graph.erase_node(view)
 
 
 def _cut(module: Any, chosen: set[Any], prefix: str) -> None:
