@@ -70,6 +70,13 @@ def test_few_rows_are_swapped_and_split(chip):
     assert "swap" not in last and "split" not in last and len(found) <= 20
 
 
+def test_no_split_whose_partials_would_overflow_the_l2_cache():
+    p = Program()
+    p.output(p.matmul(p.argument((2048, 1024), "f16"), p.argument((1024, 2048), "f16"), "f32"))
+    [only] = schedules(p, "sm_70")
+    assert "split" not in only or "tail" in only
+
+
 def test_given_fields_hold_at_every_size():
     [only] = schedules(layer(1, 1024, schedule="tile = [128, 128, 64]"), "sm_90a")
     assert "tile = [128, 128, 64]" in only and "swap" not in only and "split" not in only

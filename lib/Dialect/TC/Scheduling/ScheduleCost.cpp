@@ -300,6 +300,10 @@ double CostModel::getSplitKReduction(int64_t partials, int64_t blocks,
     return bytes / kSharedBytes + 2 * kClusterBarrier + bytes / kPeerBytes +
            finish;
   double waves = std::ceil(real(blocks) / real(card.multiprocessors));
+  // Partials that overflow the L2 cache go through device memory.
+  if (2 * bytes * real(blocks) > real(card.l2Bytes))
+    l2Rate = std::min(l2Rate, card.getMemoryBytesPerClock() /
+                                  real(std::min(blocks, card.multiprocessors)));
   return 2 * bytes / l2Rate + finish + getLaunchClocks(chip) / waves;
 }
 
