@@ -67,7 +67,7 @@ llvm::Expected<llvm::StringMap<SassKernel>> tc::disassemble(StringRef ptx,
                                                             const Chip &chip) {
   std::optional<std::string> ptxas = findPtxas(chip);
   if (!ptxas)
-    return makeError("there is no ptxas");
+    return makeError("there is no ptxas that knows {0}", chip.ptxTarget);
   llvm::ErrorOr<std::string> nvdisasm = llvm::sys::findProgramByName(
       "nvdisasm", {llvm::sys::path::parent_path(*ptxas)});
   if (!nvdisasm)

@@ -29,7 +29,7 @@ def test_softmax_along_each_dimension(element, rtol):
     assert len(rows.check(p, rtol=rtol, atol=6e-8 * (element == "f16")).launches) == 3
 
 
-@pytest.mark.parametrize("length", [0, 1, 100, 256, 257, 1024, 3001, 4096, 4097, 9000])
+@pytest.mark.parametrize("length", [0, 1, 100, 256, 257, 1024, 1025, 3001, 4097, 9000])
 def test_one_program_serves_every_dynamic_length(length):
     p = Program()
     x = p.argument((5, length), "f32", p.random.standard_normal((5, length)), dynamic=True)

@@ -332,8 +332,10 @@ SmallVector<int64_t> tc::getShortRowBounds(GroupOp group,
   if (!space.row || getConstantIntValue(space.sizes[*space.row]) ||
       (given && (!given.getTile().empty() || given.getSplit())))
     return {};
-  // Each is a kernel more to compile, and none idles more than 3 lanes in 4.
-  SmallVector<int64_t> bounds{kWarpRun, 4 * kWarpRun, kLoopTile};
+  // Each is a kernel more to compile, and none idles over half its lanes.
+  SmallVector<int64_t> bounds;
+  for (int64_t bound = kWarpRun; bound <= 2 * kLoopTile; bound *= 2)
+    bounds.push_back(bound);
   if (space.row != space.order.back())
     bounds = {getLongestHeldRow(/*isContiguous=*/false)};
   int64_t most = getLongestRow(space);
