@@ -1,4 +1,7 @@
-"""Why some shapes of the suites cannot come within 1.1 times their roofline."""
+"""Why some shapes of the suites miss a limit of docs/reference/bounds.md.
+
+The patterns are narrow, so that a shape which gets slower finds no excuse here.
+"""
 
 import re
 
@@ -28,20 +31,44 @@ PARTIALS = (
     "128 rows give too few tiles, and `sm_80` has no clusters, so split-K goes through the "
     "workspace. The bound counts those partials as device memory, though they fit the L2 cache"
 )
+FEW_RESULTS = (
+    "The 1568 x 512 results fill the 432 Tensor Cores only with warp tiles of 64x32, which read "
+    "half again as many fragments as 64x64; split-K would add as much in its second launch"
+)
+FIRST_LAYER = (
+    "`wgmma` reads all the weights from shared memory for each 64 pixels, and a row of 112 takes "
+    "two such tiles; at this batch the strips are also short, and each loads its weights anew"
+)
+FEW_FILTERS = (
+    "The Tensor Cores alone need over 70% of the memory's time, and with so few filters no tile is "
+    "wide enough for shared memory to feed them in less"
+)
+NEAR_THE_RIDGE = (
+    "The Tensor Cores alone need over 60% of the memory's time, and their operands and the result "
+    "pass through shared memory; the largest tile would move up to a sixth less there, but could "
+    "not hide its epilogue"
+)
 
 REASONS = [
     ("vocabulary", r"\d+ as K", "", MISALIGNED),
-    ("layer", "1 x 128 ", "sm_80", PARTIALS_OR_SMALL_TILES),
-    ("layer", "", "", UNFUSED_ATTENTION),
+    ("layer", "1 x 128 x 4096", "sm_80", PARTIALS_OR_SMALL_TILES),
+    ("layer", ".*", "", UNFUSED_ATTENTION),
     ("square", "bf16 2048", "sm_80", FEW_TILES),
     ("decoder", r"(2048|8192) x 768 (residual|to 3h)", "sm_80", SLOWER_TILE),
     ("decoder", r"128 x \d+ (to h|residual)", "sm_80", PARTIALS),
+    ("conv", "32x224 3>64 7x7/2", "sm_90a", FIRST_LAYER),
+    ("conv", r"\d+x56 (64>64 3x3 fused|128>128 3x3/2( fused)?)", "sm_90a", FEW_FILTERS),
+    ("conv", r"\d+x(56 256>512 1x1/2|28 512>1024 1x1/2 fused)", "sm_90a", NEAR_THE_RIDGE),
+    ("conv", "256x14 256>1024 1x1", "sm_90a", NEAR_THE_RIDGE),
+    ("conv", r"32x56 256>512 1x1/2 fused|\d+x28 128>512 1x1", "sm_80", NEAR_THE_RIDGE),
+    ("conv", r"\d+x(28 512>256|14 256>1024) 1x1 fused", "sm_80", NEAR_THE_RIDGE),
+    ("conv", "32x(14 512>512 3x3/2|7 2048>512 1x1|7 512>512 3x3)( fused)?", "sm_80", FEW_RESULTS),
 ]
-"""A suite, how a name starts, a chip or "" for both, and the reason."""
+"""A suite, a pattern for the name, a chip or "" for both, and the reason."""
 
 
 def find_reason(problem: Problem, chip: str) -> str | None:
     for suite, name, only, reason in REASONS:
-        if suite == problem.suite and re.match(name, problem.name) and only in ("", chip):
+        if suite == problem.suite and re.fullmatch(name, problem.name) and only in ("", chip):
             return reason
     return None

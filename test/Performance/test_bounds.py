@@ -1,8 +1,10 @@
 """One shape of each family keeps the figure that docs/reference/bounds.md gives it."""
 
+import re
+
 import pytest
 
-from bench import bounds, conv_reasons
+from bench import bounds
 from kit import suites
 from support.profile import profile
 
@@ -10,6 +12,8 @@ FAMILIES = [
     ("square", "bf16 4096"),
     ("decoder", "2048 x 4096 GELU"),
     ("decoder", "16 x 4096 to h"),
+    ("vocabulary", "50257 as N"),
+    ("layer", "1 x 128 x 4096"),
     ("conv", "256x28 128>128 3x3"),
     ("conv", "256x56 64>64 3x3"),
     ("conv", "256x56 64>256 1x1"),
@@ -40,10 +44,8 @@ def test_a_shape_keeps_its_figure(suite, name, chip):
     assert not figure.is_crowded
 
 
-def test_each_convolution_in_bold_has_a_reason():
-    block = bounds.PAGE.read_text().split("<!-- conv -->")[1].split("<!-- end -->")[0]
-    rows = [line.split(" | ") for line in block.splitlines() if " | sm_" in line]
-    assert rows
-    for name, chip, *cells in rows:
-        is_bold = any(cell.startswith("**") for cell in cells)
-        assert not is_bold or conv_reasons.reason(chip, name.removeprefix("| ")), (name, chip)
+def test_the_page_has_every_shape_and_a_reason_for_each_miss():
+    text = bounds.PAGE.read_text()
+    coverage = re.findall(r"covers (\d+) of the (\d+) pairs", text)
+    assert len(coverage) == len(bounds.SUITES) and all(have == all_ for have, all_ in coverage)
+    assert bounds.UNEXPLAINED not in text

@@ -26,7 +26,7 @@ struct Budget {
 
 /// Beside other guesses the waves are unknown, so only large differences are
 /// real.
-static constexpr Budget kExact{1.125, 20, 64}, kGuessed{1.5, 3, 2};
+static constexpr Budget kExact{1.12, 20, 64}, kGuessed{1.5, 3, 2};
 /// No time falls as the size grows. So no new candidate is sought until the
 /// last one has slowed by this much. With the tolerance, that comes to 15%.
 static constexpr double kWorthASearch = 1.02;
