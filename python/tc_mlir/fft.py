@@ -249,14 +249,15 @@ class Plan:
 
     def _try(self, x: Memory, inverse: bool) -> _plan.Plan:
         trial = _plan.Plan(get_device(), [replace(x, slot=0)], [])
-        _plan_call(trial, self.shape, self._dtype, self.axes, self.norm, inverse)
+        _plan_call(trial, self.shape, self._dtype, self.axes, self.norm, inverse, False)
         return trial
 
     @cached_property
     def workspace_bytes(self) -> int:
         """The device memory that a call borrows, in the direction that needs more.
 
-        This is for dense arrays. An `out` that overlaps `x` may take one more result's worth.
+        This is for dense arrays and no `scale`. An `out` that overlaps `x` may take one more
+        result's worth.
         """
         return max(self._forward_bytes, self._try(self._spectrum, True).scratch_bytes)
 
@@ -264,12 +265,18 @@ class Plan:
         self, x: Any, *, out: Any = None, inverse: bool = False, scale: float = 1.0
     ) -> Any:
         """`scale` is a further factor, and a run-time value. `out` may be `x`."""
-        options = (self.shape, self._dtype.name, self.axes, self.norm, inverse)
+        options = (self.shape, self._dtype.name, self.axes, self.norm, inverse, bool(scale != 1))
         return call(_plan_call, options, (x,), () if out is None else (out,), (scale,))
 
 
 def _plan_call(
-    plan: _plan.Plan, shape: Shape, spelling: Any, axes: Shape | None, norm: Norm, inverse: bool
+    plan: _plan.Plan,
+    shape: Shape,
+    spelling: Any,
+    axes: Shape | None,
+    norm: Norm,
+    inverse: bool,
+    is_scaled: bool,
 ) -> None:
     [x], dtype = plan.inputs, dtypes.to_dtype(spelling)
     axes = normalize_axes(range(len(shape)) if axes is None else axes, len(shape))
@@ -284,7 +291,7 @@ def _plan_call(
         dtypes.require("x", x.dtype, (dtype,), dtype)
     if x.shape != tuple(expected):
         raise ValueError(f"x has the shape {x.shape}, but the plan takes {tuple(expected)}")
-    plan_transform(plan, Kind(inverse, not dtype.is_complex), axes, lengths, norm, is_scaled=True)
+    plan_transform(plan, Kind(inverse, not dtype.is_complex), axes, lengths, norm, is_scaled)
 
 
 def plan(shape: Sequence[int], dtype: Any, axes: Sizes = None, *, norm: Norm = None) -> Plan:

@@ -104,3 +104,11 @@ def test_tensors_that_are_only_their_memory_pass():
 def test_a_result_owns_its_memory():
     result = tc.matmul(X, X)
     assert_close(result.resize_(2, 8, 8)[0], X @ X)
+
+
+def test_a_half_plan_without_a_scale_stays_in_half_between_its_axes():
+    x = torch.view_as_complex(torch.randn(256, 1024, 2).half())
+    plan = tc.fft.plan(x.shape, x.dtype)
+    plain, scaled = (tc.explain(plan, x, scale=scale).launches for scale in (1, 0.5))
+    assert [launch.bytes_written for launch in plain] == [x.nbytes, x.nbytes]
+    assert [launch.bytes_written for launch in scaled] == [2 * x.nbytes, x.nbytes]
