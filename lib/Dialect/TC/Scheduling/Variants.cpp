@@ -26,7 +26,7 @@ struct Budget {
 
 /// Beside other guesses the waves are unknown, so only large differences are
 /// real.
-static constexpr Budget kExact{1.12, 20, 64}, kGuessed{1.5, 3, 2};
+static constexpr Budget kExact{1.125, 24, 64}, kGuessed{1.5, 3, 2};
 /// No time falls as the size grows. So no new candidate is sought until the
 /// last one has slowed by this much. With the tolerance, that comes to 15%.
 static constexpr double kWorthASearch = 1.02;
@@ -149,8 +149,11 @@ void Cover::findCandidates(const Schedule &given) {
     // For the first few, the choice weighs padding more than it does time.
     constexpr size_t kAlwaysSearched = 16;
     if (index >= kAlwaysSearched && best &&
-        estimate(at, chip, *best).clocks <= kWorthASearch * least)
+        estimate(at, chip, *best).clocks <= kWorthASearch * least) {
+      if (rivals.contains(index - 1))
+        rivals.try_emplace(index, rivals.lookup(index - 1));
       continue;
+    }
     auto ranked = llvm::expectedToOptional(rankSchedules(at, chip, given));
     if (!ranked)
       continue;
@@ -159,7 +162,7 @@ void Cover::findCandidates(const Schedule &given) {
     add(*best);
     findRival(index, given, *best);
     // A faster one that lost for its waste may win at a neighbouring size.
-    constexpr size_t kRunnersUp = 2;
+    constexpr size_t kRunnersUp = 5;
     for (const Schedule &next :
          ArrayRef(*ranked).drop_front().take_front(kRunnersUp))
       if (ScheduleFit(at, chip).hasHeadroom(next) &&
