@@ -29,6 +29,12 @@ class Timings:
         size = self.figures[problem.suite, problem.name]["bytes"]
         return float(size / self.seconds(problem) / 1e12)
 
+    def share_of_floor(self, problem: Any) -> float:
+        """The time of its passes at the rate of a large copy, over ours."""
+        figures = self.figures[problem.suite, problem.name]
+        floor = figures["passes"] * figures["bytes"] / figures["ceilings"]["bytes_per_second"]
+        return float(floor / self.seconds(problem))
+
     def padded_seconds(self, problem: Gemm) -> float:
         """Of the same GEMM with its vocabulary padded to a multiple of 8."""
         words, role = problem.name.split(" ", 1)
@@ -96,7 +102,8 @@ def streams_large_weights(problem: Gemm) -> bool:
     return problem.m <= 16 and min(problem.n, problem.k) >= LARGE_HIDDEN_SIZE
 
 
-CUBLAS, CUDNN, EAGER, COMPILED = map(speed_beside, ("cuBLAS", "cuDNN", "eager", "compiled"))
+CUBLAS, CUDNN, CUFFT = map(speed_beside, ("cuBLAS", "cuDNN", "cuFFT"))
+EAGER, COMPILED = map(speed_beside, ("eager", "compiled"))
 TARGETS = (
     Target("square", "16-bit, beside cuBLAS", CUBLAS, 1.0, covers=is_16_bit),
     Target("square", "The worst of those", CUBLAS, 0.95, covers=is_16_bit, summary=min),
@@ -142,6 +149,11 @@ TARGETS = (
             Target(suite, "TB/s, counting each operand once", Timings.bandwidth, 2.7),
             Target(suite, "Beside `torch.compile`", COMPILED),
         )
+    ),
+    Target("fft2d", "Beside the floor of two passes", Timings.share_of_floor, 0.9),
+    Target("fft2d", "Complex64, beside cuFFT", CUFFT, 1.2, covers=lambda x: x.part == "f32"),
+    Target(
+        "fft2d", "Half, beside cuFFT in complex64", CUFFT, 2.4, covers=lambda x: x.part == "f16"
     ),
     Target("conv", "Bare, beside cuDNN", CUDNN, covers=lambda problem: not problem.epilogue),
     Target("conv", "Fused, beside cuDNN", CUDNN, 1.2, covers=lambda problem: problem.epilogue),

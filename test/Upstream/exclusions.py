@@ -2,7 +2,7 @@
 
 SKIPPED = {
     r"numpy.*::test_identity$|::test_identity_extensive": (
-        "it compiles 2044 programs, for every length below 512; bench.fft_lengths covers those"
+        "it compiles 2044 programs, for every length below 512; test_fft_lengths.py has a sample"
     ),
     r"TestSingleIFFT::test_djbfft": (
         "it wants pocketfft's own rounding: it allows 1e-4 from NumPy's complex64 result, which is "
