@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from support.convolutions import conv
+from support.fft import C32, FftProgram
 from support.programs import Program
 
 FFT = 'algorithm = "fft"'
@@ -64,6 +65,23 @@ def test_two_layers_cut_the_signal_between_them():
     y = convolve(p, p.normal((2, 4, 64), "f32"), 64, padding=(63, 0))
     p.output(convolve(p, y, 64, padding=(63, 0)))
     verify(p)
+
+
+def test_a_layer_may_follow_a_real_transform_of_its_length():
+    """Both go from a signal to a spectrum, so their points cannot stay packed."""
+    p = FftProgram()
+    spectrum = p.fft(p.normal((2, 4, 64), "f32"))
+    size = p.generic(f"%y = complex.abs %x0 : {C32}", np.abs, "f32", spectrum)
+    p.output(convolve(p, size, 32, padding=(31, 0)))
+    assert len(verify(p)) == 2
+
+
+def test_an_inverse_real_transform_may_follow_a_layer_of_its_length():
+    p = FftProgram()
+    y = convolve(p, p.normal((2, 4, 33), "f32"), 32, padding=(31, 0))
+    spectrum = p.generic(f"%y = complex.create %x0, %x0 : {C32}", lambda x: x + 1j * x, C32, y)
+    p.output(p.fft(spectrum, real_length=64))
+    assert len(verify(p)) == 2
 
 
 @pytest.mark.parametrize(

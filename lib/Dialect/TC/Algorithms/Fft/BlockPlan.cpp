@@ -53,7 +53,13 @@ bool Problem::hasOneAxis() const {
 }
 
 bool Problem::isPacked(unsigned dim) const {
+  // Packed points stand for a real signal or for its spectrum, so a chain must
+  // go back and forth between the two.
+  auto repeats = [](const Transform &first, const Transform &second) {
+    return first.realInput == second.realInput;
+  };
   return find(dim) && hasOneAxis() && sizes[dim] % 2 == 0 && sizes[dim] > 2 &&
+         std::ranges::adjacent_find(transforms, repeats) == transforms.end() &&
          llvm::all_of(transforms, [](const Transform &transform) {
            return transform.isReal();
          });
