@@ -111,8 +111,10 @@ struct LowerMmaSync : TilePattern<MmaOp> {
 
   Results lower(Emitter &b, MmaOp op, Adaptor adaptor) const override {
     using enum NVVM::MMALayout;
-    const tc::MmaSync &instruction =
+    tc::MmaSync instruction =
         *context.getChip().findMmaSync(op.getMmaOperandType(0));
+    if (instruction.format == tc::MmaFormat::F16)
+      instruction.depth = std::min(instruction.depth, op.getStepK());
     SmallVector<Coord> lhsOffsets = getWordOffsets(instruction, op, 0),
                        rhsOffsets = getWordOffsets(instruction, op, 1);
     Coord atom = instruction.hasQuadPairs

@@ -279,6 +279,9 @@ int64_t MmaOp::getStepK() {
   if (const tc::MmaSync *instruction = tc::getChip(*this).findMmaSync(factor))
     bytes = std::max(instruction->depth * factor.getIntOrFloatBitWidth() / 8,
                      tc::kVectorBytes);
+  // Later chips keep Turing's short instruction for f16.
+  if (getPerWarp() && factor.isF16() && getK() == tc::kVectorBytes / 2)
+    bytes = tc::kVectorBytes;
   return bytes / getElementBytes(getA().getType());
 }
 
