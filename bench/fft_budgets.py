@@ -150,9 +150,6 @@ def main() -> int:
         chosen = measure(case, flags.schedule)
         passes += chosen
         rows += map(cells, chosen)
-        if case.part == "f16" and not flags.schedule and not chosen[0].launch["mma_flops"]:
-            other = measure(case, "tensor_cores = true")[0]
-            rows.append([case.name, "rows, on request", *cells(other)[2:]])
     header = (
         *("Shape", "Pass", "Plan", "Blocks x warps", "Instructions", "Wavefronts"),
         *("MMA FLOPs", "Spilled", "Bound over floor"),

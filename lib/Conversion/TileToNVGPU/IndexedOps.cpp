@@ -186,7 +186,13 @@ struct LowerScatter : TilePattern<ScatterOp> {
                        return tile[reg];
                      }));
       Int groups(b, adaptor.getOffsets()[reg]);
-      emitIf(b, op.getMask() ? holds & adaptor.getMask()[reg] : holds, [&] {
+      // Some lane nearly always stores. LLVM would otherwise move the store to
+      // the top of its loop, away from where the other lanes wait.
+      Value stores = holds;
+      if (op.getMask())
+        stores = LLVM::ExpectOp::create(b, holds & adaptor.getMask()[reg],
+                                        arith::ConstantIntOp::create(b, 1, 1));
+      emitIf(b, stores, [&] {
         if (auto view = op.getMemory().getDefiningOp<ViewOp>()) {
           auto [elements, first] = flatten(b, view);
           return storeVector(b, group, elements,

@@ -27,13 +27,18 @@ func.func @in_registers(%x: !short) -> !short {
   return %y : !short
 }
 
-// The same structure, with a product for each part in place of a thread's code.
+// The same structure, with a product for each part and each eight points in
+// place of a thread's code.
 // CHECK-LABEL: tile.kernel @in_half_fft
 // CHECK: tile.copy_in %{{.+}} to %[[INPUT:[0-9]+]]
 // CHECK: tile.gather %[[INPUT]]
-// CHECK-COUNT-2: tile.mma {{.+}} {per_warp} : tensor<64x32xf16>, tensor<32x16xf16>
+// CHECK-COUNT-4: tile.mma {{.+}} {per_warp} : tensor<64x16xf16>, tensor<16x16xf16>
 // CHECK: tile.scatter {{.+}} !tile.buffer<{{[0-9x]+}}f16>
-// CHECK-COUNT-2: tile.mma {{.+}} {per_warp} : tensor<64x48xf16>, tensor<48x24xf16>
+// The last four of 20 points take the short MMA.
+// CHECK-COUNT-2: tile.mma {{.+}} {per_warp} : tensor<64x16xf16>, tensor<16x24xf16>
+// CHECK: tile.mma {{.+}} {per_warp} : tensor<64x8xf16>, tensor<8x24xf16>
+// CHECK-COUNT-2: tile.mma {{.+}} {per_warp} : tensor<64x16xf16>, tensor<16x24xf16>
+// CHECK: tile.mma {{.+}} {per_warp} : tensor<64x8xf16>, tensor<8x24xf16>
 // CHECK: tile.scatter {{.+}} !tile.view<1x1xi32>
 
 // The next row is on its way while this one is transformed.
@@ -41,9 +46,9 @@ func.func @in_registers(%x: !short) -> !short {
 // HOPPER-SAME: persistent
 // HOPPER: tile.ring by tma
 // HOPPER: tile.roles
-!rows = tensor<?x384xcomplex<f16>>
+!rows = tensor<?x320xcomplex<f16>>
 func.func @in_half(%x: !rows) -> !rows {
-  %y = tc.fft %x {schedule = #tc.schedule<stages = 2, warps = [4, 1], radices = [16, 24], strip = 1,
+  %y = tc.fft %x {schedule = #tc.schedule<stages = 2, warps = [4, 1], radices = [16, 20], strip = 1,
                                           tensor_cores = true>} : (!rows) -> !rows
   return %y : !rows
 }

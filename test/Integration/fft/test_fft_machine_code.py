@@ -34,8 +34,16 @@ def test_nothing_spills(name):
     assemble_cleanly(source, chip)
 
 
-@pytest.mark.parametrize("name", ["complex64 1 x 2048 x 13000", "complex64 2048 x 8192"])
-def test_complex64_keeps_its_budgets(name):
+@pytest.mark.parametrize(
+    "name",
+    [
+        "complex64 1 x 2048 x 13000",
+        "complex64 2048 x 8192",
+        "half 1 x 2048 x 13000",
+        "half 2048 x 8192",
+    ],
+)
+def test_a_shape_keeps_its_budgets(name):
     """bench/fft_budgets.py has all shapes."""
     (case,) = (case for case in fft_budgets.CASES if case.name == name)
     passes = fft_budgets.measure(case)

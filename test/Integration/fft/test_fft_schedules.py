@@ -64,3 +64,23 @@ def test_a_convolution_of_either_kind_is_one_kernel(kind):
     product = p.multiply(p.fft(p.normal((5, 360)), schedule=schedule), p.normal((360,)))
     p.expect(p.fft(product, inverse=True, schedule=schedule), [1], 2 * accuracy(C32))
     assert len(p.verify("sm_90a").launches) == 1
+
+
+@pytest.mark.parametrize(("chip", "first"), [("sm_90a", 2), ("sm_80", 3), ("sm_75", 4)])
+def test_each_radix_in_f16(chip, first):
+    """With twiddle factors and without, for even and odd numbers of butterflies."""
+    p = FftProgram()
+    for radix in range(first, 33, 3):
+        p.transform(
+            p.normal((2, radix * radix), C16),
+            inverse=radix % 4 < 2,
+            schedule=f"{MMA}, radices = [{radix}, {radix}], strip = 1",
+        )
+    p.verify(chip)
+
+
+@pytest.mark.parametrize("fields", ["strip = 1, warps = [3, 1]", "strip = 2, warps = [2, 1]"])
+def test_an_odd_length_in_f16_with_two_tables_of_twiddle_factors(fields):
+    p = FftProgram()
+    p.transform(p.normal((3, 3375), C16), schedule=f"{MMA}, radices = [15, 9, 25], {fields}")
+    p.verify("sm_90a")

@@ -80,7 +80,8 @@ static void chooseOrder(const BlockPlan &plan, Stage &stage) {
   stage.wavefronts = HUGE_VAL;
   auto isConflictFree = [&] {
     auto offsets = listOffsets(tried.getOffsets());
-    int64_t mostRowStep = plan.tensorCores && !isFixed ? 4 : 1;
+    int64_t mostRowStep =
+        plan.tensorCores && !plan.pairsRows() && !isFixed ? 4 : 1;
     for (tried.rowStep = 1;
          tried.rowStep <= mostRowStep && stage.wavefronts > 1;
          tried.rowStep *= 2) {

@@ -21,6 +21,9 @@ using namespace mlir::tc::fft;
 /// conversions at half the rate are taken to waste a fifth.
 static constexpr double kInstructionsPerClock = 3.2;
 static constexpr double kClocksPerMma = 1.6;
+/// NVIDIA gives this for the tags of Volta's L1 cache:
+/// https://forums.developer.nvidia.com/t/pascal-l1-cache/49571/14
+static constexpr double kLinesPerClock = 4;
 /// Its share of DRAM, and what it can move while the others do not.
 static constexpr double kGlobalBytesPerClock = 13, kBurstBytesPerClock = 48;
 /// The latencies of a block's start, of a load from DRAM, from a table and from
@@ -31,6 +34,9 @@ static constexpr double kStartClocks = 500, kLoadClocks = 700,
 /// The instructions of a row for its addresses, and of a twiddle factor that
 /// the kernel computes between two passes.
 static constexpr double kRowInstructions = 24, kRootInstructions = 24;
+/// Those of two rows that share their addresses, and those with which a warp
+/// prepares for a stage of them and for its masked last step.
+static constexpr double kPairInstructions = 15, kPairSetUpInstructions = 72;
 
 static double toDouble(int64_t count) { return static_cast<double>(count); }
 
@@ -47,17 +53,26 @@ struct Work {
 // Registers
 //===----------------------------------------------------------------------===//
 
+static int64_t estimateHalfRegisters(const BlockPlan &plan) {
+  int64_t most = 0;
+  for (const Stage &stage : plan.runs.front()) {
+    int64_t side = getPaddedRadix(stage.radix.size),
+            matrix = side * llvm::divideCeilSigned(stage.radix.size, 4) / 4;
+    most = std::max(most, matrix + side * (stage.span > 1 ? 2 : 1));
+  }
+  // Along a row, each butterfly has addresses of its own for its twiddle
+  // factors.
+  return most + (plan.problem.find(plan.problem.inputMinor) ? 40 : 32);
+}
+
 int64_t fft::estimateRegisters(const BlockPlan &plan) {
   const Problem &problem = plan.problem;
   int64_t radix = *llvm::max_element(plan.getRadices()),
           side = getPaddedRadix(radix), words = problem.pointBytes / 4;
   // Points and twiddle factors, or the matrix, the operands and the sums.
   int64_t registers = 12 * words + words * radix * 5 / 4;
-  // Along a row, each butterfly has addresses of its own for its twiddle
-  // factors.
   if (plan.tensorCores && plan.isHalf)
-    registers = (problem.find(problem.inputMinor) ? 40 : 16) +
-                side * side / 16 + 3 * side;
+    registers = estimateHalfRegisters(plan);
   else if (plan.tensorCores)
     registers =
         32 + (side * side / 32 + side) * (problem.split ? 2 : 1) + 2 * side;
@@ -84,6 +99,20 @@ static double countLines(int64_t neighbours, int64_t lanes, int64_t bytes) {
          (1 + toDouble(piece - alignment) / kWavefrontBytes);
 }
 
+/// The wavefronts of a warp's access to global memory. That of an MMA is four
+/// runs of eight points, and the L1 cache looks up four lines in a clock.
+static double countGlobalWavefronts(const BlockPlan &plan, int64_t neighbours,
+                                    int64_t bytes) {
+  if (!plan.tensorCores)
+    return countLines(neighbours, kLanesPerWarp, bytes);
+  // This is a mean, so a fraction of a line is the share of accesses with one
+  // more.
+  double lines = countLines(neighbours, 8, bytes);
+  return std::max(std::floor(lines / kLinesPerClock) +
+                      std::min(std::fmod(lines, kLinesPerClock), 1.0),
+                  toDouble(kLanesPerWarp * bytes) / kWavefrontBytes);
+}
+
 /// Adds the accesses of a thread's `points` points in `stage`.
 static void addAccesses(Work &work, const BlockPlan &plan, const Stage &stage,
                         double points, bool isFed) {
@@ -93,9 +122,10 @@ static void addAccesses(Work &work, const BlockPlan &plan, const Stage &stage,
   auto add = [&](bool isGlobal, unsigned minor, int64_t bytes) {
     work.instructions += points;
     work.wavefronts +=
-        points * (isGlobal ? countLines(stage.countNeighbours(minor),
-                                        plan.tensorCores ? 8 : 32, bytes)
-                           : shared * stage.wavefronts);
+        points *
+        (isGlobal
+             ? countGlobalWavefronts(plan, stage.countNeighbours(minor), bytes)
+             : shared * stage.wavefronts);
   };
   if (!isFed)
     add(stage.readsInput && plan.stages == 1, problem.inputMinor,
@@ -135,20 +165,42 @@ static Work countRegisterStep(const BlockPlan &plan, const Stage &stage) {
           loads * countTwiddleWavefronts(stage, kLanesPerWarp, kVectorBytes)};
 }
 
+static Work countHalfStep(const BlockPlan &plan, const Stage &stage) {
+  double side = toDouble(getPaddedRadix(stage.radix.size)),
+         outputs = toDouble(llvm::alignTo(stage.radix.size, 4)) / 2,
+         mmas = side * outputs / 16;
+  // The last outputs of some radices stand behind a branch.
+  double addresses = kPairInstructions + 4 * (stage.radix.size % 4 != 0);
+  Work step{addresses + side * side / 32 + outputs, 0, mmas};
+  if (stage.span == 1)
+    return step;
+  // Two rows share their twiddle factors. Of two tables, the fine one stays in
+  // registers, unless a strip makes its index a division.
+  bool isWhole = plan.hasWholeTable(stage),
+       isKept = !isWhole && plan.strip == 1;
+  double loads = isWhole || isKept ? outputs / 2 : outputs;
+  step.instructions += loads / 2 + (isWhole ? 4 : 6) * outputs +
+                       (isWhole || isKept ? 0 : kRowInstructions);
+  step.wavefronts =
+      loads *
+      (isKept ? 1
+              : countTwiddleWavefronts(stage, 8, 4 * plan.problem.pointBytes));
+  return step;
+}
+
 static Work countMatrixStep(const BlockPlan &plan, const Stage &stage) {
+  if (plan.isHalf)
+    return countHalfStep(plan, stage);
   bool split = plan.problem.split;
   double side = toDouble(getPaddedRadix(stage.radix.size)),
          outputs = toDouble(llvm::alignTo(stage.radix.size, 4)) / 2;
   double mmas = side * side / 32 * (split ? 3 : 1);
-  double tables = stage.span == 1 && plan.isHalf ? 0
-                  : plan.hasWholeTable(stage)    ? 1
-                                                 : 2;
-  double operands = plan.isHalf ? outputs : side * (split ? 3.5 : 2.5);
+  double tables = plan.hasWholeTable(stage) ? 1 : 2;
+  double operands = side * (split ? 3.5 : 2.5);
   // The last outputs of some radices stand behind a branch with their twiddle
   // factors, and a strip makes the index of two tables a division.
-  double addresses =
-      kRowInstructions * (1 + (tables > 0 && stage.radix.size % 4 != 0) +
-                          2 * (tables > 1 && plan.strip > 1));
+  double addresses = kRowInstructions * (1 + (stage.radix.size % 4 != 0) +
+                                         2 * (tables > 1 && plan.strip > 1));
   return {addresses + mmas + operands + 5 * tables * outputs,
           tables * outputs *
               countTwiddleWavefronts(stage, 8, 4 * plan.problem.pointBytes),
@@ -190,7 +242,10 @@ static void addStage(Work &total, const BlockPlan &plan, const Stage &stage,
   if (plan.tensorCores) {
     // Each warp loads the matrix, and none skips a step.
     double side = toDouble(getPaddedRadix(radix));
-    addSteps(total, plan, {side * side / 32, side * side / 16}, plan.warps, 0);
+    addSteps(total, plan,
+             {side * side / 32 + (plan.isHalf ? kPairSetUpInstructions : 0),
+              side * side / 16},
+             plan.warps, 0);
     steps = llvm::alignTo(steps, plan.warps);
   }
   addSteps(total, plan, step, steps,
@@ -216,14 +271,20 @@ static void addSweep(Work &total, const BlockPlan &plan, double wavefronts,
 
 /// How much longer than their bytes the points of a strip take in DRAM. Short
 /// runs waste sectors and open many pages, and pieces of a sector meet only in
-/// the L2 cache.
+/// the L2 cache. That matters most for the short stores of an MMA. Its loads
+/// find the rest of a sector in the L1 cache, for a further wavefront.
 static double getMemoryPenalty(const BlockPlan &plan, const Stage *direct,
-                               unsigned minor, int64_t bytes) {
+                               bool isStore) {
+  unsigned minor = isStore ? plan.problem.outputMinor : plan.problem.inputMinor;
+  int64_t bytes =
+      isStore ? getOutputPointBytes(plan) : getInputPointBytes(plan);
   double run = toDouble(plan.axes[minor].getPoints() * bytes);
   double penalty = std::max(kSectorBytes / run, 1.0) * (1 + 4 / run);
   if (!direct || direct->countNeighbours(minor) * bytes % kSectorBytes == 0)
     return penalty;
-  return penalty * (plan.tensorCores ? 1.15 : 1.03);
+  if (plan.tensorCores)
+    return penalty * (isStore ? 1.15 : 1);
+  return penalty * 1.03;
 }
 
 double fft::countStrips(const BlockPlan &plan) {
@@ -266,11 +327,10 @@ double fft::estimateClocks(const BlockPlan &plan, const Chip &chip) {
               &last = plan.runs.back().back();
   double bytes =
       out * getMemoryPenalty(plan, last.writesOutput ? &last : nullptr,
-                             problem.outputMinor, getOutputPointBytes(plan));
+                             /*isStore=*/true);
   if (!problem.readsCluster)
-    bytes +=
-        in * getMemoryPenalty(plan, first.readsInput ? &first : nullptr,
-                              problem.inputMinor, getInputPointBytes(plan));
+    bytes += in * getMemoryPenalty(plan, first.readsInput ? &first : nullptr,
+                                   /*isStore=*/false);
 
   // The limits overlap the less, the nearer they are to each other.
   double share = countStrips(plan) / toDouble(chip.card.multiprocessors),

@@ -49,11 +49,12 @@ static double estimateWork(const Factors &radices, bool tensorCores) {
   double work = 0;
   for (int64_t radix : radices) {
     int64_t side = getPaddedRadix(radix);
-    work += static_cast<double>(
-                tensorCores
-                    ? (24 + side) * side
-                    : 24 + 12 * radix + std::ssize(Codelet::get(radix).steps)) /
-            static_cast<double>(radix);
+    work +=
+        static_cast<double>(
+            tensorCores
+                ? 24 * llvm::divideCeilSigned(radix, 4) * 4 + side * side + 64
+                : 24 + 12 * radix + std::ssize(Codelet::get(radix).steps)) /
+        static_cast<double>(radix);
   }
   return work;
 }

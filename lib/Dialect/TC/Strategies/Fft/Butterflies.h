@@ -6,7 +6,8 @@
 //
 //     kind            tiles of points    columns of each    a row belongs to
 //     in registers    r                  1                  one thread
-//     Tensor Cores    1 or 2             up to r            four lanes
+//     MMA, f32        2                  r / 2              four lanes
+//     MMA, f16        r / 4              4                  four lanes
 //
 //===----------------------------------------------------------------------===//
 
@@ -23,7 +24,7 @@ public:
   struct Slot {
     /// Which point of its butterfly each element is.
     Index point;
-    /// Null if all are one.
+    /// Which elements are points; null if all are.
     Value mask = {};
   };
 
@@ -32,11 +33,16 @@ public:
   virtual SmallVector<Slot> getOutputs() const = 0;
   /// From the tiles of the inputs to those of the outputs, times their twiddle
   /// factors. `getTwiddleIndex` gives the j of each row, in a tile of any
-  /// shape.
+  /// shape. If the plan pairs rows, both have that of the leading one.
   virtual SmallVector<Complex>
   transform(ArrayRef<Complex> points,
             function_ref<Int(Coord)> getTwiddleIndex) const = 0;
 };
+
+/// A thread has the rows g and g + 8 of an MMA. These give the number of a
+/// row's pair, and whether it is the first of the two.
+inline Int getPair(Int row) { return row / 16 * 8 + row % 8; }
+inline Value leadsPair(Int row) { return (row & 8).equals(0); }
 
 /// Each builds what all steps of `stage` share, where the kernel stands.
 std::unique_ptr<Butterflies> makeRegisterButterflies(Frame &kernel,

@@ -9,6 +9,11 @@
 //     re = [x.re x.im] · [cos]        im = [x.re x.im] · [-sin]
 //                        [sin]                           [ cos]
 //
+// Their twiddle factors then cost more than the products. A thread's two rows
+// are therefore the butterflies j and span - 1 - j, and the matrix includes the
+// factors of the j in the middle. What is left for one row is the conjugate of
+// what is left for the other, so a thread fetches or computes only half.
+//
 // Points of f32 must be converted anyway. Counting the inputs from their
 // middle, c = (r - 1) / 2, makes the points p and q = r - 1 - p mirror images,
 // with opposite angles:
@@ -58,8 +63,7 @@ public:
   }
 
 protected:
-  /// The twiddle factor of output k is turned by `phase`·k half-steps of the
-  /// butterfly's root.
+  /// The twiddle factor of output k is turned by `phase`·k half-steps of j.
   MatrixButterflies(Frame &kernel, const BlockPlan &plan, const Stage &stage,
                     bool inverse, int64_t phase);
 
@@ -70,15 +74,14 @@ protected:
                function_ref<SmallVector<double>(int64_t, int64_t)> getEntries);
   /// Two tiles side by side along K. A lane has one element of tf32 at a time
   /// there, but two of f16.
-  Real join(Value first, Value second, Coord shape, bool inF16) const {
+  Real join(Value first, Value second, Coord shape, bool interleaved) const {
     return {b, tile::ConcatOp::create(
                    b, RankedTensorType::get(shape, getElementTypeOrSelf(first)),
-                   first, second, /*interleaved=*/inF16)};
+                   first, second, interleaved)};
   }
   /// The sum of the products of those pairs that have both operands.
   Real multiply(ArrayRef<std::pair<Value, Value>> operands) const;
-  Complex twiddle(Complex outputs,
-                  function_ref<Int(Coord)> getTwiddleIndex) const;
+  Complex getTwiddles(function_ref<Int(Coord)> getTwiddleIndex) const;
 
   Frame &kernel;
   ImplicitLocOpBuilder &b;
@@ -90,6 +93,7 @@ protected:
 private:
   /// The factors of butterfly j are those of the row j % `fineRows` of one
   /// table, times those of the row j / `fineRows` of another, if there is one.
+  /// A thread has the same row of the first in every step.
   int64_t fineRows;
   std::optional<Table> fine, coarse;
 };
@@ -101,20 +105,22 @@ MatrixButterflies::MatrixButterflies(Frame &kernel, const BlockPlan &plan,
     : kernel(kernel), b(kernel.b), stage(stage), inverse(inverse),
       radix(stage.radix.size), side(getPaddedRadix(radix)),
       height(plan.getRowsPerWarp() * plan.warps),
-      fineRows(plan.hasWholeTable(stage) ? stage.span
-                                         : std::min<int64_t>(stage.span, 16)) {
-  // A warp reads four outputs of neighbouring rows at once.
+      fineRows(plan.hasWholeTable(stage)
+                   ? stage.span
+                   : std::min<int64_t>(stage.span, plan.pairsRows() ? 8 : 16)) {
+  // A warp reads eight outputs of neighbouring rows at once, two in each lane.
   auto addTable = [&](int64_t rows, int64_t step, int64_t start, double gain) {
+    int64_t order = 2 * radix * stage.span;
     std::vector<Root> roots(rows * side);
     for (int64_t row : llvm::seq(rows))
       for (int64_t k : llvm::seq(radix))
-        roots[k / 4 * 4 * rows + row * 4 + k % 4] =
-            computeRoot(k * (2 * row * step + start), 2 * radix * stage.span) *
+        roots[k / 8 * 8 * rows + row * 8 + k % 4 * 2 + k / 4 % 2] =
+            computeRoot(k * (order + 2 * row * step + start), order) *
             static_cast<long double>(gain);
     return kernel.addTable(roots);
   };
   if (stage.span > 1 || phase != 0)
-    fine = addTable(fineRows, 1, stage.span * phase, stage.gain);
+    fine = addTable(fineRows, 1, phase, stage.gain);
   if (fineRows < stage.span)
     coarse =
         addTable(llvm::divideCeilSigned(stage.span, fineRows), fineRows, 0, 1);
@@ -151,21 +157,22 @@ Real MatrixButterflies::multiply(
 }
 
 Complex
-MatrixButterflies::twiddle(Complex outputs,
-                           function_ref<Int(Coord)> getTwiddleIndex) const {
-  if (!fine)
-    return stage.gain == 1 ? outputs : outputs * stage.gain;
-  Index k = getOutputs().front().point;
-  auto lookUp = [&](const Table &table, Int row, int64_t rows) {
-    return table.getPoint(
-        {row * 4 + k.base, k.shift * rows, 0, rows * side - 1});
+MatrixButterflies::getTwiddles(function_ref<Int(Coord)> getTwiddleIndex) const {
+  Coord shape{height, side / 2};
+  Int column = iota(b, shape, 1);
+  auto lookUp = [&](const Table &table, Int row, int64_t rows) -> Complex {
+    ValueRange parts = table.lookUp(
+        {row * 4 + column % 4, column / 4 * (4 * rows), 0, rows * shape[1] - 1},
+        4);
+    return {join(parts[0], parts[2], {height, side}, /*interleaved=*/true),
+            join(parts[1], parts[3], {height, side}, /*interleaved=*/true)};
   };
-  Int j = getTwiddleIndex({height, side});
+  Int j = getTwiddleIndex(shape);
   Complex factors = lookUp(*fine, coarse ? j % fineRows : j, fineRows);
   if (coarse)
     factors = factors * lookUp(*coarse, j / fineRows,
                                llvm::divideCeilSigned(stage.span, fineRows));
-  return outputs * factors.conjugate(inverse);
+  return factors.conjugate(inverse);
 }
 
 //===----------------------------------------------------------------------===//
@@ -177,44 +184,114 @@ class HalfButterflies : public MatrixButterflies {
 public:
   HalfButterflies(Frame &kernel, const BlockPlan &plan, const Stage &stage,
                   bool inverse)
-      : MatrixButterflies(kernel, plan, stage, inverse, /*phase=*/0) {
-    ValueRange entries =
-        loadMatrices(side, 4, b.getF16Type(),
-                     [&](int64_t point, int64_t k) -> SmallVector<double> {
-                       if (point >= radix)
-                         return {};
-                       std::complex<double> root(computeRoot(point * k, radix));
-                       double sine = inverse ? root.imag() : -root.imag();
-                       return {root.real(), sine, -sine, root.real()};
-                     });
-    toRe = join(entries[0], entries[1], {2 * side, side}, /*inF16=*/true);
-    toIm = join(entries[2], entries[3], {2 * side, side}, /*inF16=*/true);
+      : MatrixButterflies(kernel, plan, stage, inverse,
+                          /*phase=*/1 - stage.span) {
+    // One load gives a thread its registers of both matrices, in their order.
+    for (int64_t first = 0; first < radix; first += 2 * kSlotPoints) {
+      int64_t slots = radix - first > kSlotPoints ? 2 : 1;
+      auto getEntries = [&](int64_t lane, int64_t k) {
+        SmallVector<double> re, im;
+        for (int64_t slot : llvm::seq(slots)) {
+          std::complex<double> entry =
+              getEntry(first + slot * kSlotPoints, lane, k);
+          re.append({entry.real(), -entry.imag()});
+          im.append({entry.imag(), entry.real()});
+        }
+        re.append(im);
+        return re;
+      };
+      ValueRange entries =
+          loadMatrices(kSlotPoints, 4 * slots, b.getF16Type(), getEntries);
+      toRe.push_back(joinSlots(entries.take_front(2 * slots), /*dim=*/0));
+      toIm.push_back(joinSlots(entries.take_back(2 * slots), /*dim=*/0));
+    }
   }
 
-  /// Points beyond the last meet zeros in the matrix, so any point of the same
-  /// butterfly will do for them.
   SmallVector<Slot> getInputs() const override {
-    Int column = iota(b, {height, side}, 1), ofLane = column % 4,
-        ofRegister =
-            column / 4 * 4 % static_cast<int64_t>(llvm::alignTo(radix, 4));
-    if (radix % 4 != 0)
-      ofRegister = (ofLane + ofRegister).minSigned(radix - 1) - ofLane;
-    return {{{ofLane, ofRegister, 0, radix - 1}}};
+    Int lane = iota(b, {height, kSlotPoints}, 1);
+    Index points = radix < kSlotPoints
+                       ? Index::of(lane.minSigned(radix - 1), radix - 1)
+                       : Index::of(lane, kSlotPoints - 1);
+    SmallVector<Slot> slots;
+    for (int64_t first = 0; first < radix; first += kSlotPoints)
+      slots.push_back({points + getSlotStart(first)});
+    return slots;
+  }
+
+  /// The outputs that only some lanes have come first and by themselves, so
+  /// that both rows store them behind one branch.
+  SmallVector<Slot> getOutputs() const override {
+    Slot all = MatrixButterflies::getOutputs().front();
+    int64_t whole = radix / kSlotPoints * kSlotPoints;
+    if (whole == radix || whole == 0)
+      return {all};
+    return {{all.point, all.point.shift.equals(whole) & all.mask},
+            {all.point, all.point.shift < whole}};
   }
 
   SmallVector<Complex>
   transform(ArrayRef<Complex> points,
             function_ref<Int(Coord)> getTwiddleIndex) const override {
     // They were just extended from f16, and LLVM drops both conversions.
-    Real re = points[0].re.to(b.getF16Type()),
-         im = points[0].im.to(b.getF16Type());
-    Value rows = join(re, im, {height, 2 * side}, /*inF16=*/true);
-    return {twiddle({multiply({{rows, toRe}}), multiply({{rows, toIm}})},
-                    getTwiddleIndex)};
+    SmallVector<Value> parts;
+    for (const Complex &slot : points)
+      parts.append({slot.re.to(b.getF16Type()), slot.im.to(b.getF16Type())});
+
+    SmallVector<std::pair<Value, Value>> re, im;
+    for (size_t step : llvm::seq(toRe.size())) {
+      Value rows = joinSlots(ArrayRef(parts).drop_front(4 * step).take_front(4),
+                             /*dim=*/1);
+      re.emplace_back(rows, toRe[step]);
+      im.emplace_back(rows, toIm[step]);
+    }
+    Complex outputs{multiply(re), multiply(im)};
+    if (stage.span > 1) {
+      Complex factors = getTwiddles(getTwiddleIndex);
+      factors.im =
+          factors.im.where(leadsPair(iota(b, {height, side}, 0)), -factors.im);
+      outputs = outputs * factors;
+    } else if (stage.gain != 1) {
+      outputs = outputs * stage.gain;
+    }
+    return SmallVector<Complex>(getOutputs().size(), outputs);
   }
 
 private:
-  Value toRe, toIm;
+  /// The four lanes of a row have one point each in a register.
+  static constexpr int64_t kSlotPoints = 4;
+
+  /// The slot of the points from `first` on may start sooner, so that it ends
+  /// with the last point. It then needs no mask and no address of its own.
+  int64_t getSlotStart(int64_t first) const {
+    return std::min(first, std::max<int64_t>(radix - kSlotPoints, 0));
+  }
+
+  /// What a lane's point of that slot counts for in output `k` of the butterfly
+  /// in the middle. A point that is repeated counts for nothing.
+  std::complex<double> getEntry(int64_t first, int64_t lane, int64_t k) const {
+    int64_t point = getSlotStart(first) + lane;
+    if (point < first || point >= radix)
+      return 0;
+    std::complex<double> root(computeRoot(
+        k * (2 * point * stage.span + stage.span - 1), 2 * radix * stage.span));
+    return inverse ? std::conj(root) : root;
+  }
+
+  /// The operand of one MMA, from the two parts of each of one or two slots. K
+  /// is its dimension `dim`.
+  Value joinSlots(ValueRange parts, int dim) const {
+    Coord shape = tile::getTileShape(parts.front().getType());
+    shape[dim] *= 2;
+    Value first = join(parts[0], parts[1], shape, /*interleaved=*/true);
+    if (parts.size() == 2)
+      return first;
+    Value second = join(parts[2], parts[3], shape, /*interleaved=*/true);
+    shape[dim] *= 2;
+    return join(first, second, shape, /*interleaved=*/false);
+  }
+
+  /// For each two slots.
+  SmallVector<Value> toRe, toIm;
 };
 } // namespace
 
@@ -286,7 +363,7 @@ public:
   MirroredButterflies(Frame &kernel, const BlockPlan &plan, const Stage &stage,
                       bool inverse)
       : MatrixButterflies(kernel, plan, stage, inverse,
-                          /*phase=*/stage.radix.size - 1),
+                          /*phase=*/stage.span * (stage.radix.size - 1)),
         split(plan.problem.split),
         inF16(!getChip(kernel.kernel).findMmaSync(b.getF32Type())) {
     MatrixRounder rounder(side);
@@ -319,11 +396,13 @@ public:
     Complex near = points[inverse], far = points[!inverse], sum = near + far;
     Complex rows{join(sum.re, far.im - near.im, {height, side}, inF16),
                  join(sum.im, near.re - far.re, {height, side}, inF16)};
+    auto twiddle = [&](Complex outputs) {
+      return outputs * getTwiddles(getTwiddleIndex);
+    };
     if (!inF16)
-      return {twiddle({apply(rows.re), apply(rows.im)}, getTwiddleIndex)};
+      return {twiddle({apply(rows.re), apply(rows.im)})};
     auto [up, down] = getScales(b, rows);
-    return {twiddle({apply(rows.re * up) * down, apply(rows.im * up) * down},
-                    getTwiddleIndex)};
+    return {twiddle({apply(rows.re * up) * down, apply(rows.im * up) * down})};
   }
 
 private:

@@ -182,20 +182,35 @@ void Points::sweep(ArrayRef<int64_t> extents, unsigned minor, Visitor visit) {
 //===----------------------------------------------------------------------===//
 
 /// The first points of `butterflies`, which go on past the last one if
-/// `isRagged`.
+/// `isRagged`. If the plan pairs rows, both have the same number, and the
+/// second counts back from the last butterfly.
 Chunk Points::locate(const Stage &stage, Int butterflies, bool isRagged) const {
-  auto apply = [&](ArrayRef<Digit> places) {
-    return Index::of(applyDigits(butterflies, places),
-                     applyDigits(stage.countButterflies() - 1, places));
-  };
   Chunk chunk{tile::getTileShape(Value(butterflies).getType())};
+  int64_t count = stage.countButterflies();
+  auto choose = [&](Int leading, Int trailing) {
+    return Int(kernel.b, leadsPair(iota(kernel.b, chunk.shape, 0)))
+        .select(leading, trailing);
+  };
+  // Counting back mirrors each digit, so the two rows share their divisions.
+  auto apply = [&](ArrayRef<Digit> places) {
+    Int sum = applyDigits(butterflies, places);
+    int64_t last = applyDigits(count - 1, places);
+    return Index::of(plan.pairsRows() && last > 0 ? choose(sum, sum * -1 + last)
+                                                  : sum,
+                     last);
+  };
   for (unsigned dim : llvm::seq<unsigned>(plan.axes.size()))
     chunk.positions.push_back(apply(stage.getPositions(dim)));
   chunk.offset = apply(stage.getOffsets());
   chunk.mask = findTransforms(chunk);
-  if (isRagged)
-    chunk.mask = combineMasks(kernel.b, chunk.mask,
-                              butterflies < stage.countButterflies());
+  if (!isRagged)
+    return chunk;
+  // The middle one of an odd number belongs to the leading row.
+  if (plan.pairsRows() && count % 2 != 0)
+    butterflies = choose(butterflies, butterflies + 1);
+  chunk.mask =
+      combineMasks(kernel.b, chunk.mask,
+                   butterflies < (plan.pairsRows() ? (count + 1) / 2 : count));
   return chunk;
 }
 
@@ -215,8 +230,10 @@ void Points::emitStage(const Step &step, Visitor take) {
 
   auto emitStep = [&](Int number, bool isRagged) {
     auto getButterflies = [&](Coord shape) {
-      return stage.getButterfly(iota(b, shape, 0)) +
-             splat(b, shape, number * height);
+      Int row = iota(b, shape, 0);
+      if (!plan.pairsRows())
+        return stage.getButterfly(row) + splat(b, shape, number * height);
+      return getPair(row) + splat(b, shape, number * (height / 2));
     };
     // An MMA needs its whole warp, so there only the accesses are masked.
     std::map<Coord, Chunk> firsts;

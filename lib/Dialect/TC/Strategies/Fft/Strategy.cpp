@@ -52,7 +52,8 @@ static bool fitTogether(GroupOp group) {
 namespace {
 class FftStrategy : public KernelStrategy {
 public:
-  /// A block reads all of its transforms before it writes any.
+  /// A barrier follows the first stage. A lone stage, like an epilogue, reads
+  /// only the positions that it writes.
   bool overwritesInput() const override { return true; }
 
   llvm::Error check(GroupOp group) const override {

@@ -217,6 +217,9 @@ struct BlockPlan {
   int64_t countPoints() const;
   /// The butterflies that a warp takes at once.
   int64_t getRowsPerWarp() const { return tensorCores ? 16 : kLanesPerWarp; }
+  /// Whether a thread's two rows of an MMA are butterflies equally far from the
+  /// first and from the last.
+  bool pairsRows() const { return tensorCores && isHalf; }
   /// Of a point in shared memory.
   int64_t getPointBytes() const { return isHalf ? 4 : problem.pointBytes; }
   bool sweepsIn() const { return !runs.front().front().readsInput; }
