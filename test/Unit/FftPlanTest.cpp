@@ -125,6 +125,13 @@ TEST(FftPlan, ASmallBatchIsSpreadOverClusters) {
   EXPECT_EQ(plan(rows(16384, 8), "sm_90a", {.cluster = 1}).cluster, 1);
 }
 
+TEST(FftPlan, WithoutClustersASmallBatchTakesTwoPassesIfTheyPay) {
+  EXPECT_TRUE(plan(rows(16384, 2), "sm_80").needsScratch());
+  EXPECT_FALSE(plan(rows(16384, 108), "sm_80").needsScratch());
+  EXPECT_FALSE(plan(rows(4096, 2), "sm_80").needsScratch());
+  EXPECT_FALSE(plan(rows(16384, 2), "sm_80", {.cluster = 1}).needsScratch());
+}
+
 TEST(FftPlan, AStripOfColumnsFillsItsSectors) {
   for (int64_t batch : {40, 6000}) {
     Problem problem = columns(2048, batch);

@@ -101,3 +101,9 @@ def test_a_small_batch_spreads_over_the_card(element):
     run = rows("sm_90a", 2, 16384, element, sms=132)
     assert_one_pass(run)
     assert run.launches[0]["cluster"][0] > 1
+
+
+@pytest.mark.parametrize("element", [C32, C16])
+def test_without_clusters_a_small_batch_spreads_over_two_passes(element):
+    first, second = rows("sm_80", 2, 16384, element, sms=108).launches
+    assert min(first["grid"][0], second["grid"][0]) > 2

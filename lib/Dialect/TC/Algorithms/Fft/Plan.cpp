@@ -11,8 +11,12 @@ using namespace mlir::tc::fft;
 
 /// Three passes of 1024 points reach the longest padded length on any chip.
 static constexpr int kMaxFactors = 3;
-/// A cluster's estimate must be below this share of that of one block.
+/// The estimate of a transform that is spread must be below this share of that
+/// of one block.
 static constexpr double kSpreadGain = 0.9;
+/// What a second launch adds on a chip without clusters, which cannot start it
+/// early either.
+static constexpr double kLaunchClocks = 5800;
 
 /// A narrower strip would use only part of each sector.
 static int64_t getLeastStrip(const Problem &problem) {
@@ -280,12 +284,10 @@ static bool allowsOneBlock(const Choice &given) {
 }
 
 /// Whether `block` leaves most of the card idle, and the schedule says nothing
-/// that is about one block. A cluster may then be faster. A second launch would
-/// cost what it saves.
+/// that is about one block. A cluster or a second launch may then be faster.
 static bool maySpread(const BlockPlan &block, const Chip &chip,
                       const Choice &given) {
-  return chip.maxClusterSize > 1 &&
-         2 * countStrips(block) <=
+  return 2 * countStrips(block) <=
              static_cast<double>(chip.card.multiprocessors) &&
          given.passes.empty() && given.radices.empty() && !given.strip &&
          !given.stages && !given.cluster;
@@ -307,7 +309,9 @@ llvm::Expected<Plan> fft::makePlan(const Problem &problem, const Chip &chip,
     if (block && suitsClusters && maySpread(*block, chip, given)) {
       search.tryFactors(
           2, std::min(chip.maxClusterSize, chip.card.multiprocessors));
-      if (search.getCost() < kSpreadGain * estimateClocks(*block, chip))
+      double launch = chip.maxClusterSize > 1 ? 0 : kLaunchClocks;
+      if (search.getCost() + launch <
+          kSpreadGain * estimateClocks(*block, chip))
         return search.finish();
     }
     if (block)
