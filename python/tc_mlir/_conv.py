@@ -29,7 +29,7 @@ def conv(
     w: Any,
     bias: Any = None,
     stride: Sizes = 1,
-    padding: Sizes | Literal["same", "valid"] = 0,
+    padding: Sizes | Sequence[tuple[int, int]] | Literal["same", "valid"] = 0,
     dilation: Sizes = 1,
     groups: int = 1,
     *,
@@ -63,13 +63,15 @@ def conv(
 
 
 def _freeze(sizes: Any) -> Any:
-    return sizes if isinstance(sizes, str) or not hasattr(sizes, "__len__") else tuple(sizes)
+    is_single = isinstance(sizes, str) or not hasattr(sizes, "__len__")
+    return sizes if is_single else tuple(map(_freeze, sizes))
 
 
 def _expand(name: str, sizes: Any, count: int, least: int) -> Shape:
     values = tuple(map(operator.index, sizes if isinstance(sizes, tuple) else (sizes,)))
     if len(values) not in (1, count) or min(values) < least:
-        raise ValueError(f"{name} is {sizes}, but must be 1 or {count} numbers of {least} or more")
+        many = f"1 or {count} numbers" if count > 1 else "one number"
+        raise ValueError(f"{name} is {sizes}, but must be {many} of {least} or more")
     return values * (count // len(values))
 
 
@@ -90,8 +92,14 @@ class Geometry:
         strides = _expand("stride", _freeze(stride), count, 1)
         dilations = _expand("dilation", _freeze(dilation), count, 1)
         spans = tuple((size - 1) * step + 1 for size, step in zip(w[2:], dilations, strict=True))
-        if not isinstance(padding, str):
-            pairs = tuple((size, size) for size in _expand("padding", _freeze(padding), count, 0))
+        padding = _freeze(padding)
+        if isinstance(padding, tuple) and any(isinstance(each, tuple) for each in padding):
+            if len(padding) != count:
+                raise ValueError(f"padding has {len(padding)} pairs, but must have {count}")
+            ends = (_expand("a pair of padding", each, 2, 0) for each in padding)
+            pairs = tuple((before, after) for before, after in ends)
+        elif not isinstance(padding, str):
+            pairs = tuple((size, size) for size in _expand("padding", padding, count, 0))
         elif padding == "valid":
             pairs = ((0, 0),) * count
         elif padding == "same" and max(strides) == 1:

@@ -116,9 +116,9 @@ def _plan(
     a, b, *addends = plan.inputs
     c = addends[0] if addends else None
     check_precision(precision)
+    if b.dtype.is_complex and (not a.dtype.is_complex or a.dtype.itemsize < b.dtype.itemsize):
+        dtypes.require("a", a.dtype, (b.dtype,), b.dtype)
     if not a.dtype.is_complex:
-        if b.dtype.is_complex:
-            dtypes.require("a", a.dtype, (b.dtype,), b.dtype)
         check_operand("a", a.dtype)
         if has_complex_factors:
             raise TypeError(f"alpha and beta must be real, since a is {a.dtype}")

@@ -53,3 +53,14 @@ def test_an_algorithm_that_does_not_exist_or_apply():
         tc.conv(x, w, algorithm="direct")
     with pytest.raises(tc.CompileError, match="it needs a 3x3 filter"):
         tc.conv(x, w, algorithm="winograd")
+
+
+@pytest.mark.parametrize("algorithm", ["auto", "fft"])
+def test_causal_padding(algorithm):
+    random = np.random.default_rng(0)
+    x, w = (random.standard_normal(shape, np.float32) for shape in [(1, 4, 50), (4, 1, 20)])
+    y = tc.conv(x, w, padding=[(19, 0)], groups=4, algorithm=algorithm)
+    expected = [np.convolve(x[0, c], w[c, 0, ::-1])[:50] for c in range(4)]
+    np.testing.assert_allclose(y[0], expected, atol=1e-5)
+    with pytest.raises(ValueError, match="padding has 2 pairs, but must have 1"):
+        tc.conv(x, w, padding=[(19, 0), (0, 0)], groups=4)

@@ -39,7 +39,7 @@ def test_the_order_of_the_sum_is_fixed(chip, shape):
     assert first.results[0].tobytes() == second.results[0].tobytes()
 
 
-@pytest.mark.parametrize(("length", "launches"), [(0, 1), (900, 1), (5000, 2)])
+@pytest.mark.parametrize(("length", "launches"), [(0, 1), (900, 1), (9000, 2)])
 def test_a_dynamic_length_is_spread_when_it_is_long(length, launches):
     assert len(column_sums((length,), dynamic=True).check("sm_90a").launches) == launches
 
