@@ -408,7 +408,9 @@ llvm::Expected<BlockPlan> Planner::run() {
         plan.strip = strip;
         double cost = 0;
         llvm::Error error = layOut(plan, radices);
-        if (error || (error = chooseWarps(plan).moveInto(cost))) {
+        if (!error)
+          error = chooseWarps(plan).moveInto(cost);
+        if (error) {
           // A wider strip would fail too.
           reason = llvm::toString(std::move(error));
           break;
