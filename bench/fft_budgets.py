@@ -15,6 +15,7 @@ from support.machine_code import assemble
 from support.profile import Launch, profile
 
 from . import pages
+from .schedules import Schedule
 
 PAGE = pages.REFERENCE / "fft.md"
 CHIP = "sm_90a"
@@ -60,7 +61,7 @@ class Pass:
     case: Case
     kind: str
     """Whether it transforms rows or columns."""
-    schedule: str
+    schedule: Schedule
     launch: Launch
     spilled_bytes: int
 
@@ -96,7 +97,7 @@ def measure(case: Case, schedule: str = "") -> list[Pass]:
     planned = tools.call("tc-opt", source, f"--lower-to-tensorcore=chip={CHIP} stop-after=tc")
     spilled = assemble(source, CHIP).spilled_bytes
     return [
-        Pass(case, kind, chosen, launch, spilled)
+        Pass(case, kind, Schedule(chosen), launch, spilled)
         for kind, chosen, launch in zip(
             ("rows", "columns"),
             re.findall(r"#tc.schedule<(.*?)>", planned),
@@ -106,12 +107,11 @@ def measure(case: Case, schedule: str = "") -> list[Pass]:
     ]
 
 
-def describe(schedule: str) -> str:
-    fields = dict(re.findall(r"(\w+) = (\[.*?\]|\w+)", schedule))
-    words = [fields["radices"].strip("[]").replace(", ", "·")]
-    words += [f"strip {fields['strip']}"] * (fields.get("strip", "1") != "1")
-    words += ["MMA"] * (fields["tensor_cores"] == "true")
-    words += ["TMA"] * (fields["stages"] != "1")
+def describe(schedule: Schedule) -> str:
+    words = ["·".join(map(str, schedule.get("radices")))]
+    words += [f"strip {schedule.get('strip')}"] * (schedule.get("strip", 1) != 1)
+    words += ["MMA"] * schedule.get("tensor_cores")
+    words += ["TMA"] * (schedule.get("stages") != 1)
     return ", ".join(words)
 
 
