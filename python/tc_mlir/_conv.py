@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, get_args
 
+import numpy as np
+
 from . import _dtypes as dtypes
 from ._dispatch import call
 from ._matmul import (
@@ -63,7 +65,7 @@ def conv(
 
 
 def _freeze(sizes: Any) -> Any:
-    is_single = isinstance(sizes, str) or not hasattr(sizes, "__len__")
+    is_single = isinstance(sizes, str) or not np.iterable(sizes)
     return sizes if is_single else tuple(map(_freeze, sizes))
 
 

@@ -112,3 +112,8 @@ def test_a_half_plan_without_a_scale_stays_in_half_between_its_axes():
     plain, scaled = (tc.explain(plan, x, scale=scale).launches for scale in (1, 0.5))
     assert [launch.bytes_written for launch in plain] == [x.nbytes, x.nbytes]
     assert [launch.bytes_written for launch in scaled] == [2 * x.nbytes, x.nbytes]
+
+
+def test_a_tensor_may_give_the_sizes_of_a_convolution():
+    x, w = torch.ones(1, 8, 6, 6), torch.ones(8, 8, 3, 3)
+    assert_close(tc.conv(x, w, padding=torch.tensor([1, 2])), tc.conv(x, w, padding=(1, 2)))
