@@ -24,9 +24,10 @@ func.func @inverse(%x: !c) -> !c {
 }
 
 // In f16 the first axis takes the 1/64 of its own length, which keeps its result in range.
+// Only the last may round to f16 between its stages.
 // CHECK-LABEL: @half
 // CHECK: %[[FIRST:.+]] = arith.constant 1.562500e-02
-// CHECK: tc.dft {{.+}} {half_scale = 1.562500e-02 : f64, {{.+}} tf32}
+// CHECK: tc.dft {{.+}} {inverse, length = 64 : i64, tf32}
 // CHECK: arith.mulf %{{.+}}, %[[FIRST]]
 // CHECK: tc.yield %{{.+}} : complex<f16>
 // CHECK: tc.dft {{.+}} {half_scale = 2.500000e-01

@@ -138,3 +138,16 @@ def test_a_real_result_ignores_the_imaginary_parts_of_real_bins(length):
     values[:, -1] += 1e6j * (length % 2 == 0)
     p.transform(p.argument(values.shape, C32, values), real_length=length)
     p.verify("sm_90a")
+
+
+def test_a_tone_in_half_precision_keeps_the_bound_along_two_axes():
+    """With f16 MMAs along both axes, the roundings of this one add up to more."""
+    down, across = (
+        np.exp(2j * np.pi * k * np.arange(n) / n) for k, n in [(671, 2048), (7378, 11000)]
+    )
+    amplitude = -1.0837964005500278 + 0.1881099735654756j
+    p = FftProgram()
+    p.transform(
+        p.argument((2048, 11000), C16, np.outer(amplitude * down, across)), [0, 1], norm="forward"
+    )
+    p.verify("sm_90a")

@@ -126,6 +126,9 @@ static LogicalResult decompose(FftOp op) {
     allPoints *= static_cast<double>(op.getLength(axis));
   bool staysHalf = part.isF16() && !op.getDynamicScale() &&
                    suitsHalf(staticScale, allPoints);
+  BoolAttr kind =
+      op.getSchedule() ? op.getScheduleAttr().getTensorCores() : BoolAttr();
+  bool asksForMmas = kind && kind.getValue();
   Type between = part.isF16() && !staysHalf ? widePart : part;
 
   Value data = op.getInput(), applied = getConstant(b, widePart, 1);
@@ -146,9 +149,11 @@ static LogicalResult decompose(FftOp op) {
         b.createOrFold<arith::DivFOp>(total, std::exchange(applied, total));
 
     bool isReal = isLast && op.hasRealResult();
+    // A tone's roundings add up from stage to stage, and the bound on the error
+    // has room for those of one axis.
     FloatAttr halfScale;
-    if (llvm::APFloat known(0.0);
-        staysHalf && matchPattern(factor, m_ConstantFloat(&known)))
+    if (llvm::APFloat known(0.0); staysHalf && (isLast || asksForMmas) &&
+                                  matchPattern(factor, m_ConstantFloat(&known)))
       halfScale = b.getF64FloatAttr(std::abs(known.convertToDouble()));
     Type wide = isReal ? widePart : ComplexType::get(widePart);
     auto type = isLast
