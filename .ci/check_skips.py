@@ -20,6 +20,10 @@ EXPECTED = {
     r"test\.Integration\.test_front_ends\.\S+: TC_FRONT_ENDS does not name": (
         "the exports are outside test data, so a checkout may lack them"
     ),
+    r"test\.Upstream\.\S+: (it compiles 2044 programs|it wants pocketfft's own rounding"
+    r"|it calls nothing that a backend serves|a GPU has no long double)": (
+        "test/Upstream/exclusions.py leaves out these tests of NumPy and SciPy"
+    ),
 }
 
 
