@@ -30,6 +30,8 @@ static void addFusionPasses(OpPassManager &pm, bool explain) {
   function.addPass(createTCCheckShapes());
   function.addPass(createTCPlaceScalars());
   function.addPass(createConvertLinalgToTC());
+  function.addPass(createTCRecognizeAttention());
+  function.addPass(createTCDecomposeAttention());
   function.addPass(createTCDecomposeConv());
   function.addPass(createTCStrassen());
   function.addPass(createTCDecompose());
@@ -77,6 +79,7 @@ static void addTilePasses(OpPassManager &pm) {
   kernel.addPass(createTilePrefetchReads());
   kernel.addPass(createTileJoinMma());
   kernel.addPass(createTileOverlapMma());
+  kernel.addPass(createTileExpandStages());
   addCleanup(kernel);
   kernel.addPass(createTileAllocateShared());
   kernel.addPass(createTileSynchronize());

@@ -1,4 +1,5 @@
 tc_add_library(TCDialect
+  TC/IR/AttentionOps.cpp
   TC/IR/ConvOp.cpp
   TC/IR/FftOps.cpp
   TC/IR/GroupDims.cpp
@@ -40,6 +41,7 @@ tc_add_library(TileUtils
   Tile/Utils/QuadPairs.cpp
   Tile/Utils/Real.cpp
   Tile/Utils/Roles.cpp
+  Tile/Utils/Stages.cpp
   Tile/Utils/TensorCores.cpp
   Tile/Utils/Windows.cpp
   LINK TileAnalysis)
@@ -51,6 +53,7 @@ tc_add_library(TileTransforms
   Tile/Transforms/CheckSequential.cpp
   Tile/Transforms/Distribute.cpp
   Tile/Transforms/ExpandRelayouts.cpp
+  Tile/Transforms/ExpandStages.cpp
   Tile/Transforms/JoinMma.cpp
   Tile/Transforms/LaunchEarly.cpp
   Tile/Transforms/MergeKernels.cpp
@@ -69,6 +72,8 @@ tc_add_library(TileTransforms
   LINK TileUtils)
 
 tc_add_library(TCTransforms
+  TC/Algorithms/Attention/Derivative.cpp
+  TC/Algorithms/Attention/Scoring.cpp
   TC/Algorithms/ComplexMatmul.cpp
   TC/Algorithms/Conv/Algorithms.cpp
   TC/Algorithms/Conv/Fourier.cpp
@@ -97,6 +102,7 @@ tc_add_library(TCTransforms
   TC/Fusion/Pieces.cpp
   TC/Fusion/Pointwise.cpp
   TC/Fusion/Rule.cpp
+  TC/Primitives/Attention.cpp
   TC/Primitives/Contraction.cpp
   TC/Primitives/Fourier.cpp
   TC/Primitives/Indexing.cpp
@@ -104,6 +110,7 @@ tc_add_library(TCTransforms
   TC/Primitives/Placement.cpp
   TC/Primitives/Primitives.cpp
   TC/Primitives/Reduction.cpp
+  TC/Scheduling/AttentionSchedule.cpp
   TC/Scheduling/DepthwiseSchedule.cpp
   TC/Scheduling/FftCandidates.cpp
   TC/Scheduling/FftNest.cpp
@@ -122,6 +129,13 @@ tc_add_library(TCTransforms
   TC/Scheduling/StripSchedule.cpp
   TC/Scheduling/Traffic.cpp
   TC/Scheduling/Variants.cpp
+  TC/Strategies/Attention/Bounds.cpp
+  TC/Strategies/Attention/Kernel.cpp
+  TC/Strategies/Attention/Products.cpp
+  TC/Strategies/Attention/Spans.cpp
+  TC/Strategies/Attention/Strategy.cpp
+  TC/Strategies/Attention/Uniforms.cpp
+  TC/Strategies/Attention/Walk.cpp
   TC/Strategies/Fft/Chunk.cpp
   TC/Strategies/Fft/Frame.cpp
   TC/Strategies/Fft/Kernels.cpp
@@ -151,6 +165,7 @@ tc_add_library(TCTransforms
   TC/Transforms/Canonicalize.cpp
   TC/Transforms/CheckShapes.cpp
   TC/Transforms/Decompose.cpp
+  TC/Transforms/DecomposeAttention.cpp
   TC/Transforms/DecomposeConv.cpp
   TC/Transforms/DecomposeFft.cpp
   TC/Transforms/Fuse.cpp
@@ -162,12 +177,14 @@ tc_add_library(TCTransforms
   TC/Transforms/Pad.cpp
   TC/Transforms/PlaceScalars.cpp
   TC/Transforms/PlanWorkspace.cpp
+  TC/Transforms/RecognizeAttention.cpp
   TC/Transforms/ResolveSizes.cpp
   TC/Transforms/SelectSchedule.cpp
   TC/Transforms/SetChip.cpp
   TC/Transforms/SinkScalars.cpp
   TC/Transforms/SinkTransposes.cpp
   TC/Transforms/Strassen.cpp
+  TC/Utils/Attention.cpp
   TC/Utils/Constants.cpp
   TC/Utils/Elements.cpp
   TC/Utils/Folding.cpp

@@ -227,6 +227,13 @@ static Formula getFormula(Operation *op) {
       Int isFinite = size < kInfinity;
       return Values{isFinite & (least <= size)};
     };
+  // One instruction does, if a subnormal result may become zero.
+  if (auto power = dyn_cast<math::Exp2Op>(op);
+      power && power.getType().isF32() &&
+      bitEnumContainsAll(power.getFastmath(), arith::FastMathFlags::afn))
+    return [](Builder &b, ValueRange in) {
+      return Values{intrinsic({b, in[0]}, "ex2.approx.ftz")};
+    };
   if (isa<math::IPowIOp>(op))
     return [](Builder &b, ValueRange in) {
       return Values{formula::powIntegers(b, in[0], in[1])};

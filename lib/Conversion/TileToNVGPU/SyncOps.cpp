@@ -6,8 +6,9 @@ using namespace mlir;
 using namespace mlir::tile;
 
 /// Named barrier 0 is the block's, and role i has i + 1. From the top down,
-/// each ping-pong consumer has one for its turn and one for its own warps.
-static constexpr int64_t kFirstTurnBarrier = 14, kFirstConsumerBarrier = 12;
+/// each team has one for its turn, and each ping-pong consumer one for its own
+/// warps.
+static constexpr int64_t kNamedBarriers = 16, kFirstConsumerBarrier = 12;
 
 static Int countThreads(Emitter &b, int64_t warps) {
   return Int::i32(b, warps * tc::kLanesPerWarp);
@@ -42,21 +43,38 @@ struct LowerBarrier : TilePattern<BarrierOp> {
   }
 };
 
+/// The teams of the role around an op. Each waits for its turn at a barrier of
+/// its own, where the one before it only arrives.
+struct Teams {
+  Teams(Emitter &b, const KernelContext &context, Operation *op)
+      : count(context.getKernel().getNumTeams()),
+        warps(Role::of(op).warps / count),
+        own(Role::of(op).consumers > 1 ? context.getConsumer(b)
+                                       : context.getWarp(b) / warps) {}
+
+  Int getNext() const {
+    return count == 2 ? own ^ 1 : (own < count - 1).select(own + 1, 0);
+  }
+  Int getBarrier(Int team) const { return team + (kNamedBarriers - count); }
+
+  int64_t count, warps;
+  Int own;
+};
+
 struct LowerTeam : TilePattern<TeamOp> {
   using TilePattern::TilePattern;
-  Results lower(Emitter &b, TeamOp, Adaptor) const override {
-    return {{context.getConsumer(b)}};
+  Results lower(Emitter &b, TeamOp op, Adaptor) const override {
+    return {{Teams(b, context, op).own}};
   }
 };
 
-/// A consumer waits at its own barrier, where the other one only arrives.
 struct LowerTakeTurn : TilePattern<TakeTurnOp> {
   using TilePattern::TilePattern;
   Results lower(Emitter &b, TakeTurnOp op, Adaptor) const override {
     emitIf(b, op.getCondition(), [&] {
-      NVVM::BarrierOp::create(b, Type(),
-                              context.getConsumer(b) + kFirstTurnBarrier,
-                              countThreads(b, Role::of(op).warps), {}, Value());
+      Teams teams(b, context, op);
+      NVVM::BarrierOp::create(b, Type(), teams.getBarrier(teams.own),
+                              countThreads(b, 2 * teams.warps), {}, Value());
     });
     return {};
   }
@@ -66,9 +84,9 @@ struct LowerPassTurn : TilePattern<PassTurnOp> {
   using TilePattern::TilePattern;
   Results lower(Emitter &b, PassTurnOp op, Adaptor) const override {
     emitIf(b, op.getCondition(), [&] {
-      NVVM::BarrierArriveOp::create(
-          b, (context.getConsumer(b) ^ 1) + kFirstTurnBarrier,
-          countThreads(b, Role::of(op).warps));
+      Teams teams(b, context, op);
+      NVVM::BarrierArriveOp::create(b, teams.getBarrier(teams.getNext()),
+                                    countThreads(b, 2 * teams.warps));
     });
     return {};
   }

@@ -1,5 +1,5 @@
-// RUN: tc-opt %s --tile-overlap-mma | FileCheck %s
-// RUN: tc-opt %s --tc-set-chip=chip=sm_80 --tile-overlap-mma | FileCheck %s --check-prefix=AMPERE
+// RUN: tc-opt %s --tile-overlap-mma --tile-expand-stages | FileCheck %s
+// RUN: tc-opt %s --tc-set-chip=chip=sm_80 --tile-overlap-mma --tile-expand-stages | FileCheck %s --check-prefix=AMPERE
 
 // AMPERE-NOT: tile.mma async
 
@@ -14,7 +14,7 @@
 // CHECK: %[[END:.+]] = scf.if %[[RUNS]]
 // CHECK-NEXT: tile.wait
 // CHECK-NEXT: %[[FIRST:.+]] = tile.mma async {{.+}}, %[[ZERO]]
-// CHECK-NEXT: %[[SECOND:.+]] = arith.addi %[[FROM]], %[[STEP]]
+// CHECK:      %[[SECOND:.+]] = arith.addi %[[STEP]], %[[FROM]]
 // CHECK-NEXT: %[[LAST:.+]] = scf.for %{{.+}} = %[[SECOND]] {{.+}} = %[[FIRST]])
 // CHECK-NEXT:   tile.wait
 // CHECK-NEXT:   tile.mma async

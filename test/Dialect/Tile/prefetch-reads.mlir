@@ -1,4 +1,4 @@
-// RUN: tc-opt %s --tile-prefetch-reads | FileCheck %s
+// RUN: tc-opt %s --tile-prefetch-reads --tile-expand-stages | FileCheck %s
 
 !slot = !tile.buffer<16x32xf16>
 !ring = !tile.ring<3, [!slot]>
@@ -9,14 +9,14 @@
 // CHECK-LABEL: @two_steps
 // CHECK: %[[FIRST_SLOT:.+]] = tile.wait
 // CHECK-NEXT: %[[FIRST_X:.+]] = tile.read %[[FIRST_SLOT]] [0, 0]
-// CHECK-NEXT: scf.for {{.+}} iter_args(%[[ACC:.+]] = %{{.+}}, %[[SLOT:.+]] = %[[FIRST_SLOT]], %[[X:.+]] = %[[FIRST_X]])
+// CHECK: scf.for {{.+}} iter_args(%[[SLOT:.+]] = %[[FIRST_SLOT]], %[[X:.+]] = %[[FIRST_X]], %[[ACC:.+]] = %{{.+}})
 // CHECK-NEXT:   %[[Y:.+]] = tile.read %[[SLOT]] [0, 16]
 // CHECK-NEXT:   %[[HALF:.+]] = tile.mma %[[X]], %[[X]], %[[ACC]]
 // CHECK-NEXT:   tile.release
 // CHECK-NEXT:   %[[NEXT_SLOT:.+]] = tile.wait %{{.+}} ahead 1
 // CHECK-NEXT:   %[[NEXT_X:.+]] = tile.read %[[NEXT_SLOT]] [0, 0]
 // CHECK-NEXT:   %[[SUM:.+]] = tile.mma %[[Y]], %[[Y]], %[[HALF]]
-// CHECK-NEXT:   scf.yield %[[SUM]], %[[NEXT_SLOT]], %[[NEXT_X]]
+// CHECK-NEXT:   scf.yield %[[NEXT_SLOT]], %[[NEXT_X]], %[[SUM]]
 tile.kernel @two_steps(%i: i32) attributes {warps = array<i64: 1, 1>} {
   %zero = arith.constant dense<0.0> : !acc
   %ring = tile.ring by async : !ring

@@ -1,4 +1,4 @@
-// RUN: tc-opt %s --tile-run-ahead --canonicalize --verify-diagnostics | FileCheck %s
+// RUN: tc-opt %s --tile-run-ahead --tile-expand-stages --canonicalize --verify-diagnostics | FileCheck %s
 
 !a = !tile.buffer<64x64xf16>
 !ring = !tile.ring<3, [!a]>

@@ -33,7 +33,7 @@ Value tc::copyToBuffer(ImplicitLocOpBuilder &b, tile::ViewOp view,
       b, tile::BufferType::get(b.getContext(), rows, columns,
                                view.getType().getElementType(), {}));
   tile::CopyInOp::create(b, view, indices, buffer, tile::Engine::Threads,
-                         ArrayRef<int64_t>(), tf32);
+                         ArrayRef<int64_t>(), tf32, /*slots=*/IntegerAttr());
   return buffer;
 }
 

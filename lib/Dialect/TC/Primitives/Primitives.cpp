@@ -8,6 +8,7 @@ using namespace mlir::tc;
 
 void tc::registerPrimitives(DialectRegistry &registry) {
   registry.addExtension(+[](MLIRContext *context, TCDialect *) {
+    attachAttentionModels(*context);
     attachContractionModels(*context);
     attachFourierModels(*context);
     attachIndexingModels(*context);

@@ -16,7 +16,8 @@ struct Halves {
   Halves(GroupOp group, const GroupDims &dims, DimSet swept) {
     for (Operation &member : group.getBody()->without_terminator()) {
       auto primitive = dyn_cast<PrimitiveOpInterface>(member);
-      if (primitive && dims.of(primitive.getAlong()).meets(swept))
+      if (primitive && dims.of(primitive.getAlong()).meets(swept) &&
+          !isa<CacheOp>(member))
         reductions.insert(&member);
       if (reductions.contains(&member) ||
           llvm::any_of(member.getOperands(),
@@ -47,15 +48,18 @@ struct Halves {
 };
 } // namespace
 
-bool tc::canSplitIntoPartials(GroupOp group, DimSet swept) {
+bool tc::canSplitIntoPartials(GroupOp group, DimSet swept,
+                              function_ref<bool(Operation *)> isCombined) {
   if (isBatchInvariant(group) || wantsFewestLaunches(group))
     return false;
   GroupDims dims(group);
   Halves halves(group, dims, swept);
   for (Operation *member : halves.reductions) {
     auto reduction = cast<PrimitiveOpInterface>(member);
-    if (!reduction.isDecomposable() || !reduction.getOnto().empty() ||
-        dims.of(reduction.getAlong()) != swept ||
+    bool hasParts =
+        isCombined ? isCombined(member)
+                   : reduction.isDecomposable() && reduction.getOnto().empty();
+    if (!hasParts || dims.of(reduction.getAlong()) != swept ||
         llvm::any_of(member->getOperands(),
                      [&](Value operand) { return halves.isLate(operand); }))
       return false;
@@ -93,7 +97,21 @@ struct Outputs {
 };
 } // namespace
 
-GroupOp tc::splitIntoPartials(GroupOp group, DimSet swept, OpFoldResult count) {
+static SmallVector<Value> applyAgain(ImplicitLocOpBuilder &b,
+                                     ArrayRef<Operation *> reductions,
+                                     ValueRange partials, int64_t part) {
+  SmallVector<Value> totals;
+  for (auto [reduction, partial] : llvm::zip_equal(reductions, partials)) {
+    Operation *copy = b.clone(*reduction);
+    copy->setOperands(partial);
+    cast<PrimitiveOpInterface>(copy).setDims(part, {});
+    totals.push_back(copy->getResult(0));
+  }
+  return totals;
+}
+
+GroupOp tc::splitIntoPartials(GroupOp group, DimSet swept, OpFoldResult count,
+                              PartialsCombiner combine) {
   GroupDims dims(group);
   Halves halves(group, dims, swept);
   int64_t part = addDim(group, count);
@@ -105,11 +123,16 @@ GroupOp tc::splitIntoPartials(GroupOp group, DimSet swept, OpFoldResult count) {
     (halves.lateResults.contains(index) ? late : early)
         .add({group.getInto()[index], group.getResultMap(index)}, value);
 
-  // The parts lie in order of their numbers, each with all that is not swept.
-  SmallVector<int64_t> kept{part};
-  llvm::append_range(kept, (dims.ofResults() - swept).list());
+  // The parts lie in order of their numbers, each with all that is not swept,
+  // and that no other reduction has for itself.
+  DimSet shared = dims.ofResults() - swept;
+  for (Operation *reduction : halves.reductions)
+    shared = shared - dims.of(cast<PrimitiveOpInterface>(reduction).getOnto());
   SmallVector<Mapped> inputs = getInputs(group);
   for (Operation *reduction : halves.reductions) {
+    SmallVector<int64_t> kept{part};
+    llvm::append_range(kept, shared.list());
+    llvm::append_range(kept, cast<PrimitiveOpInterface>(reduction).getOnto());
     Value total = reduction->getResult(0);
     Value memory = memref::AllocOp::create(
         b, llvm::map_to_vector(kept, [&](int64_t dim) { return sizes[dim]; }),
@@ -123,22 +146,21 @@ GroupOp tc::splitIntoPartials(GroupOp group, DimSet swept, OpFoldResult count) {
       b, {}, late.into, late.maps, sizes, inputs, [&](ValueRange elements) {
         IRMapping mapping;
         mapping.map(group.getBody()->getArguments(), elements);
-        ValueRange partials = elements.drop_front(group.getIns().size());
+        SmallVector<Value> totals =
+            (combine ? combine : PartialsCombiner(applyAgain))(
+                b, halves.reductions.getArrayRef(),
+                elements.drop_front(group.getIns().size()), part);
+        for (auto [reduction, total] : llvm::zip(halves.reductions, totals))
+          mapping.map(reduction->getResult(0), total);
         SetVector<Value> needed =
             getBackwardSlice(halves.roots, [&](Operation *op) {
               return halves.reductions.contains(op);
             });
-        for (Operation &member : group.getBody()->without_terminator()) {
-          if (llvm::none_of(member.getResults(),
-                            [&](Value made) { return needed.contains(made); }))
-            continue;
-          Operation *copy = b.clone(member, mapping);
-          if (!halves.reductions.contains(&member))
-            continue;
-          copy->setOperands(partials.front());
-          partials = partials.drop_front();
-          cast<PrimitiveOpInterface>(copy).setDims(part, {});
-        }
+        for (Operation &member : group.getBody()->without_terminator())
+          if (!halves.reductions.contains(&member) &&
+              llvm::any_of(member.getResults(),
+                           [&](Value made) { return needed.contains(made); }))
+            b.clone(member, mapping);
         return llvm::map_to_vector(late.values, [&](Value value) {
           return mapping.lookupOrDefault(value);
         });
@@ -156,10 +178,14 @@ GroupOp tc::splitIntoPartials(GroupOp group, DimSet swept, OpFoldResult count) {
   group.getIntoMutable().assign(early.into);
   group.getBody()->getTerminator()->setOperands(early.values);
   for (Operation *member : llvm::reverse(halves.late))
-    if (halves.reductions.contains(member))
-      cast<PrimitiveOpInterface>(member).setDims({}, part);
-    else
+    if (auto reduction = dyn_cast<PrimitiveOpInterface>(member);
+        halves.reductions.contains(member)) {
+      SmallVector<int64_t> onto(reduction.getOnto());
+      onto.push_back(part);
+      reduction.setDims({}, onto);
+    } else {
       member->erase();
+    }
   simplify(group);
   return second;
 }

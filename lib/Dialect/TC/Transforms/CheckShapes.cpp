@@ -86,6 +86,8 @@ public:
               tensor::InsertSliceOp, tensor::ExpandShapeOp, tensor::CastOp,
               tensor::ConcatOp, tensor::PadOp, tensor::ReshapeOp>(
             [&](auto known) { check(known); })
+        .Case<AttentionOp, AttentionBackwardOp>(
+            [&](auto known) { check(known); })
         .Case<tensor::ExtractOp, linalg::PackOp, linalg::UnPackOp, scf::ForOp>(
             [&](auto known) { check(known); })
         .Case<tensor::EmptyOp, tensor::SplatOp>([&](auto made) {
@@ -204,6 +206,59 @@ private:
                          invertPermutationVector(order));
     requireCount(sizes);
     requireShape(sizes, conv.getType().getShape());
+  }
+
+  void requireSizes(Value tensor, StringRef name, ArrayRef<Int> wanted) {
+    // The op's own results do not exist yet.
+    if (tensor && tensor.getDefiningOp() == op)
+      return requireShape(getAsOpFoldResult(llvm::to_vector_of<Value>(wanted)),
+                          cast<ShapedType>(tensor.getType())
+                              .getShape()
+                              .take_front(wanted.size()));
+    for (auto [dim, size] : llvm::enumerate(tensor ? wanted : ArrayRef<Int>()))
+      require(getSize(tensor, dim).equals(size),
+              "size " + Twine(dim) + " of " + name + " does not match");
+  }
+
+  template <typename OpT>
+  void checkAttention(OpT attention, Value pages) {
+    Value q = attention.getQuery(), k = attention.getKey();
+    Int batch = getSize(q, 0), keys = getSize(k, 2);
+    requireSizes(pages ? pages : k, pages ? "the page table" : "K", batch);
+    requireSizes(attention.getValue(), "V",
+                 {getSize(k, 0), getSize(k, 1), keys});
+    SmallVector<Int> scores{batch, getSize(q, 1), getSize(q, 2)};
+    requireSizes(attention.getOutput(), "the output", scores);
+    requireSizes(attention.getLse(), "the log-sum-exp", scores);
+    scores.push_back(pages ? keys * getSize(pages, 1) : keys);
+    require(scores.back() < tile::kMaxExtent + 1,
+            "it has more than the limit of " + Twine(tile::kMaxExtent) +
+                " keys");
+    Value mask = attention.getMask();
+    for (int64_t dim = mask ? -cast<ShapedType>(mask.getType()).getRank() : 0;
+         dim < 0; ++dim)
+      require(getSize(mask, dim).equals(scores.end()[dim]) |
+                  getSize(mask, dim).equals(1),
+              "the mask does not broadcast to the scores");
+  }
+
+  void check(AttentionOp attention) {
+    checkAttention(attention, attention.getPages());
+    requireSizes(attention.getLengths(), "the lengths",
+                 getSize(attention.getQuery(), 0));
+  }
+
+  void check(AttentionBackwardOp backward) {
+    checkAttention(backward, /*pages=*/Value());
+    auto getAll = [&](Value tensor) {
+      return SmallVector<Int>{getSize(tensor, 0), getSize(tensor, 1),
+                              getSize(tensor, 2)};
+    };
+    requireSizes(backward.getOutputGradient(), "the output's gradient",
+                 getAll(backward.getQuery()));
+    for (auto [result, operand] :
+         llvm::zip(backward.getResults(), backward.getOperands()))
+      requireSizes(result, "a gradient", getAll(operand));
   }
 
   void check(FftOp fft) {

@@ -126,6 +126,13 @@ int64_t KernelOp::getBlockWarps() {
                        : llvm::sum_of((*roles.begin()).getWarps());
 }
 
+int64_t KernelOp::getNumTeams() {
+  if (getNumConsumers() > 1 || !getStaggered() ||
+      getComputeWarps() % tc::kWarpsPerWarpgroup != 0)
+    return getNumConsumers();
+  return getComputeWarps() / tc::kWarpsPerWarpgroup;
+}
+
 int64_t KernelOp::getNumConsumers() {
   auto roles = getOps<RolesOp>();
   return roles.empty() ? 1 : (*roles.begin()).getWarps()[0] / getComputeWarps();
@@ -237,7 +244,7 @@ LogicalResult RolesOp::verify() {
 
 static LogicalResult verifyInPingPong(Operation *op) {
   auto roles = op->getParentOfType<RolesOp>();
-  if (!roles || roles->getParentOfType<KernelOp>().getNumConsumers() == 1 ||
+  if (!roles || roles->getParentOfType<KernelOp>().getNumTeams() == 1 ||
       !roles.getRegion(0).isAncestor(op->getParentRegion()))
     return op->emitOpError(
         "belongs in a first role with two ping-pong consumers");

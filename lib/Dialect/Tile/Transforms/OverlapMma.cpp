@@ -1,8 +1,9 @@
-//===- OverlapMma.cpp - A wgmma group in flight ---------------------------===//
+//===- OverlapMma.cpp - wgmma in flight beside other work -----------------===//
 
 #include "tc/Dialect/Tile/Analysis/BufferUses.h"
 #include "tc/Dialect/Tile/Transforms/Passes.h"
 #include "tc/Dialect/Tile/Utils/Arithmetic.h"
+#include "tc/Dialect/Tile/Utils/Stages.h"
 #include "tc/Dialect/Tile/Utils/TensorCores.h"
 
 namespace mlir::tile {
@@ -17,82 +18,220 @@ static bool canStartAsync(MmaOp mma) {
   return usesWgmma(mma) && !mma.getAsync() && !mma.getPromote();
 }
 
-static bool onlyAccumulates(MmaOp mma, scf::ForOp loop) {
-  return canStartAsync(mma) && isa<BufferType>(mma.getA().getType()) &&
-         isa<BufferType>(mma.getB().getType()) && accumulatesIn(mma, loop);
+/// Starts `mmas` asynchronously, and ends them at a new wait before `place`.
+static MmaWaitOp endBefore(Operation *place, ArrayRef<MmaOp> mmas) {
+  SmallVector<Value> accs;
+  for (MmaOp mma : mmas) {
+    mma.setAsync(true);
+    if (llvm::none_of(mmas, [&](MmaOp other) { return other.getAcc() == mma; }))
+      accs.push_back(mma);
+  }
+  ImplicitLocOpBuilder b(mmas.front()->getLoc(), place);
+  auto done = MmaWaitOp::create(b, ValueRange(accs).getTypes(), 0, accs);
+  for (auto [acc, result] : llvm::zip(accs, done.getResults()))
+    acc.replaceAllUsesExcept(result, done);
+  return done;
 }
 
-/// Whether the MMAs of `loop` may outlast their iteration. Nothing in it
-/// may then write a buffer, and its rings need a slot to spare.
+/// Whether the MMAs of `loop` may outlast their iteration. Nothing in it may
+/// then write a buffer, and its rings need a slot to spare.
 static bool canOverlap(scf::ForOp loop) {
-  if (loop.getOps<MmaOp>().empty())
-    return false;
   return llvm::all_of(loop.getBody()->without_terminator(), [&](Operation &op) {
     if (auto mma = dyn_cast<MmaOp>(op))
-      return onlyAccumulates(mma, loop);
+      return canStartAsync(mma);
     if (auto wait = dyn_cast<WaitOp>(op))
       return wait.getRingOp().hasMbarriers() &&
              wait.getRing().getType().getDepth() > 1;
-    return isa<ReleaseOp>(op) || isMemoryEffectFree(&op);
+    return !op.walk([](Operation *nested) -> WalkResult {
+                return success(
+                    isa<ReleaseOp, LoadOp, LookupOp, scf::IfOp>(nested) ||
+                    isMemoryEffectFree(nested));
+              }).wasInterrupted();
   });
 }
 
-static void overlapMma(scf::ForOp loop) {
-  auto mmas = llvm::to_vector(loop.getOps<MmaOp>());
-  auto releases = llvm::to_vector(loop.getOps<ReleaseOp>());
+//===----------------------------------------------------------------------===//
+// A loop that only accumulates, as a GEMM's does
+//===----------------------------------------------------------------------===//
+
+static bool readsOnlyBuffers(MmaOp mma) {
+  return isa<BufferType>(mma.getA().getType()) &&
+         isa<BufferType>(mma.getB().getType());
+}
+
+/// The wait for a step's MMAs, and the release of their slots, come a step
+/// late.
+static LogicalResult delayWait(scf::ForOp loop, ArrayRef<MmaOp> mmas) {
+  if (!llvm::all_of(mmas, [&](MmaOp mma) {
+        return readsOnlyBuffers(mma) && accumulatesIn(mma, loop);
+      }))
+    return failure();
   Operation *yield = loop.getBody()->getTerminator();
-  for (MmaOp mma : mmas)
-    mma.setAsync(true);
-
-  // Everything below assumes a first step. Mostly this condition folds away.
-  ImplicitLocOpBuilder b(loop.getLoc(), loop);
-  Int lower(b, loop.getLowerBound());
-  Value runs = loop.getUnsignedCmp() ? lower < loop.getUpperBound()
-                                     : lower.lessSigned(loop.getUpperBound());
-  auto guard = scf::IfOp::create(b, loop.getResultTypes(), runs,
-                                 /*withElseRegion=*/true);
-  loop->replaceAllUsesWith(guard);
-  b.setInsertionPointToStart(guard.elseBlock());
-  scf::YieldOp::create(b, loop.getInits());
-
-  b.setInsertionPointToStart(guard.thenBlock());
-  IRMapping first;
-  first.map(loop.getInductionVar(), loop.getLowerBound());
-  first.map(loop.getRegionIterArgs(), loop.getInits());
-  for (Operation &op : loop.getBody()->without_terminator())
-    if (!isa<ReleaseOp>(op))
-      b.clone(op, first);
-  loop.setLowerBound(lower + loop.getStep());
-  loop.getInitArgsMutable().assign(
-      llvm::map_to_vector(yield->getOperands(), [&](Value value) {
-        return first.lookupOrDefault(value);
-      }));
-  loop->moveBefore(guard.thenBlock(), guard.thenBlock()->end());
-
-  // A ring releases its oldest slot, which is now that of the step before.
-  b.setInsertionPoint(yield);
-  MmaWaitOp::create(b, TypeRange(), mmas.size(), ValueRange());
-  for (ReleaseOp release : releases)
+  setStage(endBefore(yield, mmas), 1);
+  for (ReleaseOp release : llvm::to_vector(loop.getOps<ReleaseOp>())) {
     release->moveBefore(yield);
-
-  b.setInsertionPointAfter(loop);
-  // The other ping-pong consumer can start as soon as the last MMAs are under
-  // way.
-  if (auto pass = dyn_cast_if_present<PassTurnOp>(guard->getNextNode())) {
-    b.clone(*pass);
-    pass->moveBefore(guard.elseYield());
+    setStage(release, 1);
   }
-  SmallVector<Value> results(loop.getResults());
-  auto accs = llvm::map_to_vector(mmas, [&](MmaOp mma) -> Value {
-    return loop.getTiedLoopResult(cast<BlockArgument>(mma.getAcc()));
-  });
-  auto done = MmaWaitOp::create(b, ValueRange(accs).getTypes(), 0, accs);
-  for (auto [acc, result] : llvm::zip(accs, done.getResults()))
-    results[cast<OpResult>(acc).getResultNumber()] = result;
-  for (ReleaseOp release : releases)
-    b.clone(*release);
-  scf::YieldOp::create(b, results);
+  return success();
 }
+
+//===----------------------------------------------------------------------===//
+// A loop that computes between two sets of MMAs, as attention's does
+//===----------------------------------------------------------------------===//
+
+namespace {
+/// The first MMAs make tiles from buffers, other ops compute on those, and the
+/// second MMAs add the outcome to carried accumulators. The second run a step
+/// late, so that they are in flight during the next step's computation:
+///
+///     start first(i), start second(i - 1), wait for first(i),
+///     compute(i), wait for second(i - 1), what needs its registers
+class Chain {
+public:
+  Chain(scf::ForOp loop, ArrayRef<MmaOp> mmas)
+      : loop(loop), first(mmas.take_while(readsOnlyBuffers)),
+        second(mmas.drop_front(first.size())) {}
+
+  bool match() {
+    if (first.empty() || second.empty())
+      return false;
+    Operation *yield = loop.getBody()->getTerminator();
+    for (MmaOp mma : first)
+      if (llvm::any_of(mma->getUsers(), [&](Operation *user) {
+            return !first.back()->isBeforeInBlock(getTopLevel(user));
+          }))
+        return false;
+    int64_t registers = 0;
+    for (MmaOp mma : llvm::concat<const MmaOp>(first, second))
+      registers += countRegisters(mma);
+    for (MmaOp mma : second) {
+      if (!mma->hasOneUse() || *mma->user_begin() != yield ||
+          isa<BufferType>(mma.getA().getType()))
+        return false;
+      registers += countRegisters(mma.getA());
+      collectDependents(
+          loop.getRegionIterArg(mma->use_begin()->getOperandNumber()));
+      // The operand of the step before is read until its MMA ends.
+      if (Operation *maker = mma.getA().getDefiningOp();
+          maker && maker->getParentOp() == loop && behind.insert(maker).second)
+        collectDependents(mma.getA());
+    }
+    auto kernel = loop->getParentOfType<KernelOp>();
+    return llvm::all_of(behind,
+                        [&](Operation *op) {
+                          return op == yield || isSecond(op) ||
+                                 (!isa<MmaOp>(op) &&
+                                  op->isBeforeInBlock(second.front()));
+                        }) &&
+           hasRoomToOverlap(tc::getChip(kernel),
+                            kernel.getNumConsumers() * kernel.getComputeWarps(),
+                            registers);
+  }
+
+  void assignStages(bool staggered) {
+    Operation *yield = loop.getBody()->getTerminator();
+    for (Operation &op : llvm::make_early_inc_range(*loop.getBody()))
+      if (&op == second.front())
+        break;
+      else if (behind.contains(&op))
+        lastOps.push_back(&op);
+    for (Operation *op : lastOps)
+      op->moveBefore(second.front());
+    MmaWaitOp firstDone = endBefore(first.back()->getNextNode(), first);
+    Operation *afterStart = firstDone;
+    if (staggered) {
+      ImplicitLocOpBuilder b(loop.getLoc(), first.front());
+      Value always = arith::ConstantIntOp::create(b, 1, 1);
+      TakeTurnOp::create(b, always);
+      b.setInsertionPoint(firstDone);
+      afterStart = PassTurnOp::create(b, always);
+    }
+
+    SmallVector<Operation *> starts(second.begin(), second.end());
+    SmallVector<Operation *> ends{endBefore(yield, second)};
+    for (WaitOp wait : llvm::to_vector(loop.getOps<WaitOp>())) {
+      SmallVector<Operation *> readers;
+      for (Value buffer : wait.getBuffers())
+        readers.append(getAccesses(buffer));
+      auto isLate = [&](Operation *reader) { return isSecond(reader); };
+      if (llvm::all_of(readers, isLate))
+        starts.push_back(wait);
+      for (ReleaseOp release : llvm::to_vector(loop.getOps<ReleaseOp>())) {
+        if (release.getRing() != wait.getRing())
+          continue;
+        if (llvm::none_of(readers, isLate)) {
+          release->moveAfter(firstDone);
+          continue;
+        }
+        release->moveBefore(yield);
+        ends.push_back(release);
+      }
+    }
+
+    for (Operation *op : llvm::concat<Operation *>(starts, ends))
+      setStage(op, 1);
+    for (Operation *op : starts)
+      runBefore(op, afterStart);
+    for (Operation *op : ends)
+      runBefore(op, lastOps.empty() ? yield : lastOps.front());
+  }
+
+  /// A barrier between taking a turn and passing it would never complete. Only
+  /// buffers that TMA fills need none.
+  bool canTakeTurns() const {
+    return llvm::all_of(
+        llvm::concat<const MmaOp>(first, second), [](MmaOp mma) {
+          return llvm::all_of(mma->getOperands(), [](Value operand) {
+            if (!isa<BufferType>(operand.getType()))
+              return true;
+            auto ring = dyn_cast<RingOp>(getAllocation(operand));
+            return ring && ring.hasMbarriers();
+          });
+        });
+  }
+
+private:
+  static int64_t countRegisters(Value tile) {
+    return getLayout(tile.getType()).getCount(Owner::Register) *
+           getElementBytes(tile.getType()) / 4;
+  }
+
+  bool isSecond(Operation *op) const { return llvm::is_contained(second, op); }
+
+  Operation *getTopLevel(Operation *op) {
+    return loop.getBody()->findAncestorOpInBlock(*op);
+  }
+
+  void collectDependents(Value value) {
+    for (Operation *user : value.getUsers())
+      if (Operation *op = getTopLevel(user); behind.insert(op).second)
+        for (Value result : op->getResults())
+          collectDependents(result);
+  }
+
+  scf::ForOp loop;
+  ArrayRef<MmaOp> first, second;
+  /// The ops that must wait for the second MMAs of the step before, and those
+  /// of them that have stage 0, in order.
+  DenseSet<Operation *> behind;
+  SmallVector<Operation *> lastOps;
+};
+} // namespace
+
+/// The last warpgroup gives the first its first turn, and the first takes the
+/// one that is left at the end.
+static void closeCircleOfTurns(KernelOp kernel) {
+  Block &consumer = (*kernel.getOps<RolesOp>().begin()).getRegion(0).front();
+  auto b = ImplicitLocOpBuilder::atBlockBegin(kernel.getLoc(), &consumer);
+  Int team(b, TeamOp::create(b));
+  PassTurnOp::create(b, team.equals(kernel.getNumTeams() - 1));
+  b.setInsertionPointToEnd(&consumer);
+  TakeTurnOp::create(b, team.equals(0));
+}
+
+//===----------------------------------------------------------------------===//
+// Anywhere else
+//===----------------------------------------------------------------------===//
 
 /// Whether `op` may run while the MMAs of `pending` are in flight.
 static bool canPass(Operation *op, ArrayRef<MmaOp> pending) {
@@ -122,32 +261,34 @@ static void shareWait(MmaOp first) {
        op = op->getNextNode())
     if (auto mma = dyn_cast<MmaOp>(op))
       pending.push_back(mma);
-  if (pending.size() == 1)
-    return;
-
-  SmallVector<Value> accs;
-  for (MmaOp mma : pending) {
-    mma.setAsync(true);
-    if (llvm::none_of(pending,
-                      [&](MmaOp other) { return other.getAcc() == mma; }))
-      accs.push_back(mma);
-  }
-  ImplicitLocOpBuilder b(first.getLoc(), first.getContext());
-  b.setInsertionPointAfter(pending.back());
-  auto done = MmaWaitOp::create(b, ValueRange(accs).getTypes(), 0, accs);
-  for (auto [acc, result] : llvm::zip(accs, done.getResults()))
-    acc.replaceAllUsesExcept(result, done);
+  if (pending.size() > 1)
+    endBefore(pending.back()->getNextNode(), pending);
 }
 
 namespace {
 struct OverlapMma : tile::impl::TileOverlapMmaBase<OverlapMma> {
   void runOnOperation() override {
-    SmallVector<scf::ForOp> loops;
-    getOperation().walk([&](scf::ForOp loop) {
-      if (canOverlap(loop))
-        loops.push_back(loop);
+    KernelOp kernel = getOperation();
+    bool mayStagger = kernel.getStaggered() && kernel.getNumConsumers() == 1 &&
+                      kernel.getNumTeams() > 1,
+         takesTurns = false;
+    kernel.walk([&](scf::ForOp loop) {
+      auto mmas = llvm::to_vector(loop.getOps<MmaOp>());
+      if (mmas.empty() || !canOverlap(loop) || succeeded(delayWait(loop, mmas)))
+        return;
+      if (Chain chain(loop, mmas); chain.match()) {
+        bool staggered = mayStagger && chain.canTakeTurns();
+        chain.assignStages(staggered);
+        takesTurns |= staggered;
+      }
     });
-    llvm::for_each(loops, overlapMma);
+    if (takesTurns)
+      closeCircleOfTurns(kernel);
+    else if (kernel.getStaggered())
+      emitRemark(
+          kernel.getLoc(),
+          "the warpgroups do not take turns: that needs two or more, and "
+          "a loop that computes between wgmmas whose buffers come by TMA");
     getOperation().walk([](MmaOp mma) {
       if (canStartAsync(mma))
         shareWait(mma);

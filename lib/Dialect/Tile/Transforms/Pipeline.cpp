@@ -29,12 +29,16 @@ static bool canJoin(const CopyGroup &group, CopyInOp copy) {
   CopyInOp last = group.back();
   return last->getBlock() == copy->getBlock() &&
          last.getEngine() == copy.getEngine() &&
+         last.getSlots() == copy.getSlots() &&
          llvm::all_of(getReaders(group), [&](Operation *reader) {
            return copy->isBeforeInBlock(reader);
          });
 }
 
 static int64_t getRingDepth(CopyInOp copy) {
+  if (copy.getSlots() && copy->getParentOfType<scf::ForOp>() &&
+      (copy.getEngine() == Engine::Tma || isa<scf::ForOp>(copy->getParentOp())))
+    return static_cast<int64_t>(*copy.getSlots());
   auto loop = copy->getParentOfType<scf::ForOp>();
   // `tile-run-ahead` can only pipeline a copy that every iteration makes.
   if (!loop ||

@@ -2,6 +2,7 @@
 
 #include "tc/Dialect/Tile/Analysis/BufferUses.h"
 #include "tc/Dialect/Tile/Transforms/Passes.h"
+#include "tc/Dialect/Tile/Utils/Stages.h"
 
 namespace mlir::tile {
 #define GEN_PASS_DEF_TILEPREFETCHREADS
@@ -50,17 +51,6 @@ static SmallVector<Step> findSteps(WaitOp wait) {
   return unclaimed.empty() ? steps : SmallVector<Step>();
 }
 
-/// Clones `value` and all that lies between it and its wait.
-static Value cloneFromWait(OpBuilder &b, Value value, IRMapping &mapping) {
-  Operation *op = value.getDefiningOp();
-  if (!mapping.contains(value)) {
-    if (!isa<WaitOp>(op))
-      cloneFromWait(b, op->getOperand(0), mapping);
-    b.clone(*op, mapping);
-  }
-  return mapping.lookup(value);
-}
-
 static void prefetchReads(scf::ForOp loop) {
   // The last iteration will wait for a slot beyond the end, which exists only
   // if the loop is software-pipelined and the ring is drained afterwards.
@@ -83,27 +73,12 @@ static void prefetchReads(scf::ForOp loop) {
   MmaOp last = llvm::to_vector(loop.getOps<MmaOp>()).back();
   (*releases.begin())->moveBefore(last);
 
-  SmallVector<Value> carried(wait.getBuffers());
-  llvm::append_range(carried, steps.front().reads);
-  IRRewriter rewriter(loop);
-  auto cloneCarried = [&](Operation *before) {
-    OpBuilder b(before);
-    IRMapping mapping;
-    return llvm::map_to_vector(
-        carried, [&](Value value) { return cloneFromWait(b, value, mapping); });
-  };
-  SmallVector<Value> first = cloneCarried(loop), next = cloneCarried(last);
-  // Adding results to an scf.for cannot fail.
-  (void)loop.replaceWithAdditionalYields(
-      rewriter, first, /*replaceInitOperandUsesInLoop=*/false,
-      [&](OpBuilder &, Location, ArrayRef<BlockArgument> arguments) {
-        for (auto [value, argument] : llvm::zip(carried, arguments))
-          value.replaceAllUsesWith(argument);
-        return next;
-      });
-  for (ReadOp read : steps.front().reads)
-    read.erase();
-  wait.erase();
+  SmallVector<Operation *> early{wait};
+  llvm::append_range(early, steps.front().reads);
+  for (Operation *op : early)
+    setStage(op, -1);
+  for (Operation *op : early)
+    runBefore(op, last);
 }
 
 namespace {

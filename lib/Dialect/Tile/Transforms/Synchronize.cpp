@@ -384,6 +384,23 @@ static void fenceForWgmma(const PlacedAccess &take) {
   FenceOp::create(b, take.op->getLoc());
 }
 
+/// Whether the slot that `take` gives is read on every path.
+static bool isSurelyRead(Operation *take) {
+  auto isSure = [&](Operation *op) {
+    for (; op->getBlock() != take->getBlock(); op = op->getParentOp()) {
+      auto loop = dyn_cast<scf::ForOp>(op->getParentOp());
+      std::optional<APInt> trips =
+          loop ? loop.getStaticTripCount() : std::nullopt;
+      if (!trips || trips->isZero())
+        return false;
+    }
+    return true;
+  };
+  return llvm::any_of(take->getResults(), [&](Value buffer) {
+    return llvm::any_of(getAccesses(buffer), isSure);
+  });
+}
+
 static void synchronizeTmaRings(KernelOp kernel,
                                 ArrayRef<PlacedAccess> accesses) {
   RingOp last;
@@ -394,7 +411,7 @@ static void synchronizeTmaRings(KernelOp kernel,
     last = ring;
     multicast |= ring.getMulticast();
 
-    bool onlyWgmma = true;
+    bool onlyWgmma = true, alwaysRead = true;
     ElectOp producer;
     SmallVector<Operation *> releases;
     for (const PlacedAccess &access : accesses) {
@@ -402,13 +419,18 @@ static void synchronizeTmaRings(KernelOp kernel,
         continue;
       if (access.kind == Kind::Read)
         onlyWgmma &= access.agent == Agent::Wgmma;
+      if (access.kind == Kind::Take)
+        alwaysRead &= isSurelyRead(access.op);
       if (access.kind == Kind::Fill)
         producer = access.op->getParentOfType<ElectOp>();
       if (access.kind == Kind::Release)
         releases.push_back(access.op);
     }
     // A warpgroup ends its MMAs together, so one thread can speak for it.
-    if (onlyWgmma && kernel.getComputeWarps() % tc::kWarpsPerWarpgroup == 0)
+    // Without an MMA, another of its warps might not even have waited for the
+    // slot yet.
+    if (onlyWgmma && alwaysRead &&
+        kernel.getComputeWarps() % tc::kWarpsPerWarpgroup == 0)
       ring.setWarpsPerArrival(tc::kWarpsPerWarpgroup);
     // An arrival does not wait for ordinary reads that are still in flight, and
     // TMA could overwrite their bytes.

@@ -53,6 +53,9 @@ def TC_ScheduleAttr : AttrDef<TC_Dialect, "Schedule"> {
                  radices = [16, 16, 8], strip = 8, tensor_cores = false>
     ```
 
+    Attention has a `tile` of queries and keys, `stages`, `warps`, `pingpong`,
+    `early_launch`, a `band` of heads and a `split` of the keys.
+
     An elementwise or reducing kernel has only `warps`, `early_launch`, a `tile`
     of rows and columns, and a `split` of its reductions over blocks.
 

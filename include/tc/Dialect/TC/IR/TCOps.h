@@ -27,6 +27,8 @@ inline constexpr llvm::StringLiteral kAbiVersionAttrName = "tc.abi_version";
 inline constexpr int64_t kMaxFftLength = int64_t{1} << 24;
 /// The most points of one butterfly. They then just fit a thread's registers.
 inline constexpr int64_t kMaxRadix = 32;
+/// A row of attention's output then just fits the registers of four threads.
+inline constexpr int64_t kMaxHeadSize = 256;
 
 class KernelStrategy;
 class ScheduleAttr;

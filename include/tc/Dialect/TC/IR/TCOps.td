@@ -3,6 +3,7 @@
 #ifndef TC_DIALECT_TC_IR_TCOPS_TD
 #define TC_DIALECT_TC_IR_TCOPS_TD
 
+include "mlir/IR/BuiltinAttributes.td"
 include "mlir/IR/OpBase.td"
 include "mlir/Interfaces/ControlFlowInterfaces.td"
 include "mlir/Interfaces/InferTypeOpInterface.td"
@@ -172,8 +173,9 @@ def TC_GroupOp : Op<TC_Dialect, "group", [AttrSizedOperandSegments, SingleBlock,
   }];
 }
 
-def TC_YieldOp : Op<TC_Dialect, "yield", [Pure, ReturnLike, Terminator, HasParent<"GroupOp">]> {
-  let summary = "Gives the results of tc.group";
+def TC_YieldOp : Op<TC_Dialect, "yield", [Pure, ReturnLike, Terminator,
+    ParentOneOf<["GroupOp", "AttentionOp", "AttentionBackwardOp"]>]> {
+  let summary = "Gives the results of tc.group, or a score of attention";
   let arguments = (ins Variadic<AnyType>:$values);
   let assemblyFormat = "$values attr-dict `:` type($values)";
 }
@@ -213,5 +215,6 @@ def TC_DeclareResultOp : Op<TC_Dialect, "declare_result"> {
 include "tc/Dialect/TC/IR/TCConvOps.td"
 include "tc/Dialect/TC/IR/TCFftOps.td"
 include "tc/Dialect/TC/IR/TCPrimitiveOps.td"
+include "tc/Dialect/TC/IR/TCAttentionOps.td"
 
 #endif // TC_DIALECT_TC_IR_TCOPS_TD

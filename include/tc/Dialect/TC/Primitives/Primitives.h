@@ -15,6 +15,7 @@ namespace mlir::tc {
 void registerPrimitives(DialectRegistry &registry);
 
 // One for each file of this folder.
+void attachAttentionModels(MLIRContext &context);
 void attachContractionModels(MLIRContext &context);
 void attachFourierModels(MLIRContext &context);
 void attachIndexingModels(MLIRContext &context);

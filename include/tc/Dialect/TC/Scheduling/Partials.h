@@ -19,12 +19,21 @@
 namespace mlir::tc {
 
 /// Whether the primitives of `group` that sweep `swept` can give partial
-/// results, and its function allows a further launch.
-bool canSplitIntoPartials(GroupOp group, DimSet swept);
+/// results, and its function allows a further launch. Such a primitive is
+/// decomposable, or one for which `isCombined` holds.
+bool canSplitIntoPartials(GroupOp group, DimSet swept,
+                          function_ref<bool(Operation *)> isCombined = {});
+
+/// Gives the results of some primitives from their partial results, which lie
+/// along the dimension `part`.
+using PartialsCombiner = function_ref<SmallVector<Value>(
+    ImplicitLocOpBuilder &, ArrayRef<Operation *>, ValueRange, int64_t part)>;
 
 /// Makes them give `count` partial results. `group` is on memrefs. Returns the
-/// new group after it, whose schedule is still to be completed.
-GroupOp splitIntoPartials(GroupOp group, DimSet swept, OpFoldResult count);
+/// new group after it, whose schedule is still to be completed. Without
+/// `combine`, it applies each primitive again.
+GroupOp splitIntoPartials(GroupOp group, DimSet swept, OpFoldResult count,
+                          PartialsCombiner combine = {});
 
 } // namespace mlir::tc
 

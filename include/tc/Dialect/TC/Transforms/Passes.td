@@ -107,6 +107,23 @@ def TCDecomposeConv : FunctionPass<"tc-decompose-conv"> {
   }];
 }
 
+def TCRecognizeAttention : FunctionPass<"tc-recognize-attention"> {
+  let summary = "Replace a product, a softmax and a product by tc.attention";
+  let description = [{
+    Whatever elementwise ops lie between the first product and the softmax become
+    the score function. A row that is fully masked gives what it gave before.
+  }];
+}
+
+def TCDecomposeAttention : FunctionPass<"tc-decompose-attention"> {
+  let summary = "Write tc.attention and its backward op as groups of primitives";
+  let description = [{
+    The forward op is one group: `tc.scores`, the score function and the masks as
+    elementwise ops, and `tc.attend`. The backward op is a reduction of the output
+    times its gradient, a group for dQ, and one for dK and dV.
+  }];
+}
+
 def TCDecomposeFft : FunctionPass<"tc-decompose-fft"> {
   let summary = "Write tc.fft as one tc.group for each axis";
   let description = [{

@@ -31,6 +31,7 @@ def Tile_KernelOp : Tile_Op<"kernel", [HasParent<"::mlir::ModuleOp">, Symbol,
     | `cluster` | The blocks of a cluster along the last two loops of `tile.for_work` |
     | `serial` | The kernel does not use programmatic dependent launch (PDL) |
     | `pingpong` | Two ping-pong consumers, of `warps` each, should take alternate work tiles |
+    | `staggered` | The warpgroups of one consumer should take turns to start the MMAs of a loop that also computes, which is attention's ping-pong |
     | `min_blocks` | A thread takes so few registers that this many blocks fit a multiprocessor, as with CUDA's `__launch_bounds__`. A warp-specialised kernel ignores it |
     | `persistent` | Set by `tile-distribute`: any number of clusters does all the work |
     | `shared_bytes` | Set by `tile-allocate-shared` |
@@ -52,7 +53,8 @@ def Tile_KernelOp : Tile_Op<"kernel", [HasParent<"::mlir::ModuleOp">, Symbol,
     OptionalAttr<I64Attr>:$shared_bytes,
     UnitAttr:$serial,
     UnitAttr:$pingpong,
-    DefaultValuedAttr<ConfinedAttr<I64Attr, [IntPositive, IntMaxValue<16>]>, "1">:$min_blocks
+    DefaultValuedAttr<ConfinedAttr<I64Attr, [IntPositive, IntMaxValue<16>]>, "1">:$min_blocks,
+    UnitAttr:$staggered
   );
   let regions = (region SizedRegion<1>:$region);
   let hasCustomAssemblyFormat = 1;
@@ -65,6 +67,9 @@ def Tile_KernelOp : Tile_Op<"kernel", [HasParent<"::mlir::ModuleOp">, Symbol,
     int64_t getBlockWarps();
     /// The groups of computing warps in the block: 2 with ping-pong, else 1.
     int64_t getNumConsumers();
+    /// Those that take turns: the two consumers, or else the warpgroups of a
+    /// `staggered` kernel.
+    int64_t getNumTeams();
   }];
 }
 
@@ -280,6 +285,7 @@ def Tile_CopyInOp : Tile_ViewAccessOp<"copy_in", "buffer", [Tile_DeclaresAccesse
     which all blocks copy the same tile. Each then fetches a part for all.
 
     With `tf32` the elements are rounded on the way, as by `tile.round_tf32`.
+    `slots` gives the copy's ring that depth, in place of the kernel's `stages`.
 
     ```mlir
     tile.copy_in %view[%i, %k] to %buffer : !tile.buffer<128x64xf16>
@@ -288,7 +294,8 @@ def Tile_CopyInOp : Tile_ViewAccessOp<"copy_in", "buffer", [Tile_DeclaresAccesse
   let arguments = (ins Arg<Tile_ViewType, "", [MemRead]>:$view, Variadic<I32>:$indices,
       Arg<Tile_BufferType, "", [MemWrite]>:$buffer,
       DefaultValuedAttr<Tile_Engine, "Engine::Threads">:$engine,
-      DefaultValuedAttr<DenseI64ArrayAttr, "{}">:$multicast, UnitAttr:$tf32);
+      DefaultValuedAttr<DenseI64ArrayAttr, "{}">:$multicast, UnitAttr:$tf32,
+      OptionalAttr<ConfinedAttr<I64Attr, [IntPositive, IntMaxValue<32>]>>:$slots);
   let assemblyFormat = [{
     $view `[` $indices `]` `to` $buffer (`by` $engine^)? attr-dict
     `:` qualified(type($buffer))

@@ -12,6 +12,9 @@ def Tile_TeamOp : Tile_Op<"team", [Pure]> {
     calls ping-pong consumer warpgroups. Each runs the region on its own, with
     its own buffers and barriers. They share only the TMA rings.
 
+    In a `staggered` kernel each warpgroup of the one consumer is a team, and the
+    result may be 2 or more. They share all buffers, and pass the turn in a circle.
+
     ```mlir
     %team = tile.team
     ```

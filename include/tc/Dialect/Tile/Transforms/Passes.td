@@ -162,8 +162,8 @@ def TileTakeTurns : KernelPass<"tile-take-turns"> {
 def TileRunAhead : KernelPass<"tile-run-ahead"> {
   let summary = "Multistage software pipelining of a loop's cp.async copies";
   let description = [{
-    With a ring of n slots, the first n - 1 steps are produced before the loop,
-    and step i produces step i + n - 1. The last steps copy past the loop's end,
+    With a ring of n slots, the `tile.produce` gets stage 1 - n, so step i
+    produces step i + n - 1 once `tile-expand-stages` has run. The last steps copy past the loop's end,
     which a view makes harmless, so the loop needs no branch.
 
     In a persistent kernel they copy for the next work tile instead, if the
@@ -176,7 +176,7 @@ def TilePrefetchReads : KernelPass<"tile-prefetch-reads"> {
   let description = [{
     The operands of each MMA are read before the previous MMA, which hides the
     latency of shared memory. The wait for the next slot, and the first reads of
-    it, move into the previous iteration.
+    it, get stage -1.
   }];
   let dependentDialects = ["scf::SCFDialect"];
 }
@@ -194,11 +194,30 @@ def TileJoinMma : KernelPass<"tile-join-mma"> {
 def TileOverlapMma : KernelPass<"tile-overlap-mma"> {
   let summary = "Keep one step's wgmma in flight across a loop";
   let description = [{
-    A step starts its MMAs, waits for those of the step before, and releases
-    that earlier step's slot. The first step is peeled. It has nothing to
-    release, and it can overwrite a zero accumulator without clearing it.
+    In a loop that only accumulates, the wait for a step's MMAs and the release of
+    their slots get stage 1. The first step then ends up in the prologue, where it
+    can overwrite a zero accumulator without clearing it.
+
+    A loop may also compute on the results of some MMAs, and multiply the outcome
+    into accumulators that it carries, as attention does. If the registers allow,
+    those second MMAs get stage 1, and are in flight while the next step computes.
+    In a `staggered` kernel the warpgroups also take turns to start them.
 
     Elsewhere, MMAs that follow each other share one wait.
+  }];
+  let dependentDialects = ["scf::SCFDialect"];
+}
+
+def TileExpandStages : KernelPass<"tile-expand-stages"> {
+  let summary = "Software-pipeline each loop whose ops have stages";
+  let description = [{
+    An op with `tile.stage = s` runs s trips of its loop later than the rest of its
+    iteration, or earlier if s is negative. `tile.order` gives its place in a trip.
+    The pass writes the prologue and the epilogue, and carries each value from its
+    stage to its users'. `include/tc/Dialect/Tile/Utils/Stages.h` draws this.
+
+    An early op also runs past the end of the loop, so the loop needs no branch.
+    A `tile.produce` with `tile.continues` runs for the next work tile instead.
   }];
   let dependentDialects = ["scf::SCFDialect"];
 }

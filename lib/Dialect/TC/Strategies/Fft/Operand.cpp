@@ -54,7 +54,8 @@ Operand Operand::fetch(Frame &kernel, const Strided &tensor,
                                tensor.getElementType(), {}));
   tile::CopyInOp::create(b, kernel.getView(ordered, shape), indices,
                          fetched.memory, tile::Engine::Threads,
-                         ArrayRef<int64_t>());
+                         ArrayRef<int64_t>(), /*tf32=*/false,
+                         /*slots=*/IntegerAttr());
   fetched.strides.assign(tensor.getRank(), Int::i32(b, 0));
   fetched.strides[rows] = Int::i32(b, shape[1]);
   fetched.strides[columns] = Int::i32(b, 1);

@@ -1,0 +1,325 @@
+"""tc.attention: the faults that users met elsewhere, and the work that its kernels do."""
+
+import numpy as np
+import pytest
+
+from support import tools
+from support.attention import PREFIX, Attention, masking
+from support.programs import rounded
+
+both_chips = pytest.mark.parametrize("chip", ["sm_80", "sm_90a"])
+LEAST_F32 = float(np.finfo(np.float32).min)
+
+
+def scheduled(fields):
+    return [f"schedule = #tc.schedule<{fields}>"]
+
+
+SMALL = scheduled("tile = [64, 32], warps = [4, 1], split = 1")
+
+
+# Faults
+
+
+@both_chips
+@pytest.mark.parametrize("backward", [False, True])
+@pytest.mark.parametrize("kind", [bool, float])
+def test_fully_masked_rows_give_zeros(chip, kind, backward):
+    keeps = np.ones((70, 100), bool)
+    keeps[3] = keeps[64:] = False
+    problem = Attention(queries=70, keys=100, attributes=SMALL)
+    problem.mask = keeps if kind is bool else np.where(keeps, 0, -np.inf)
+    first, second, *_ = problem.check(chip, backward=backward).results
+    assert not first[0, 0, 3].any() and not first[0, 0, 64:].any()
+    assert backward or second[0, 0, 3] == -np.inf
+
+
+@both_chips
+def test_empty_parts_of_split_keys(chip):
+    problem = Attention(3, 4, 1, 1, 256, lengths=[0, 1, 70], attributes=scheduled("split = 8"))
+    run = problem.check(chip)
+    assert len(run.launches) == 2
+    assert not run.results[0][0].any()
+
+
+@both_chips
+@pytest.mark.parametrize("page_size", [0, 16, 96])
+def test_nan_in_unused_rows_of_a_cache(chip, page_size):
+    lengths = [5, 130, 191]
+    problem = Attention(3, 2, 1, 2, 192, causal="lower_right", lengths=lengths, page_size=page_size)
+    for name in "kv":
+        used = np.zeros(problem.get(name).shape, bool)
+        for batch, length in enumerate(lengths):
+            j = np.arange(length)
+            page = problem.get("pages")[batch, j // page_size] if page_size else batch
+            used[page, :, j % (page_size or 192)] = True
+        problem.get(name)[~used] = np.nan
+    assert np.isfinite(problem.check(chip).results[0]).all()
+
+
+@both_chips
+@pytest.mark.parametrize("dynamic", ["", "bk"])
+def test_bad_lengths_and_pages_stay_in_bounds(chip, dynamic):
+    """The emulator reports any access outside a tensor."""
+    lengths = [-7, 2**31 - 1, -(2**31), 64]
+    problem = Attention(4, 2, 1, 1, 64, lengths=lengths, page_size=16, dynamic=dynamic)
+    problem.get("pages")[1] = [-1, 2**31 - 1, problem.count_pages(), -(2**31)]
+    problem.get("pages")[3, 1] = 10**6
+    problem.check(chip)
+
+
+def test_pool_of_one_page():
+    problem = Attention(queries=1, keys=32, page_size=16)
+    problem.count_pages = lambda: 1
+    problem.arrays["pages"] = np.array([[0, 1]])
+    problem.check("sm_90a")
+
+
+@both_chips
+@pytest.mark.parametrize("backward", [False, True])
+def test_least_float_in_a_mask(chip, backward):
+    """It fills the first tiles of every row, and all of one row."""
+    problem = Attention(queries=64, keys=128, element="bf16", attributes=SMALL)
+    problem.mask = np.zeros((64, 128))
+    problem.mask[:, :70] = problem.mask[9] = LEAST_F32
+    # Such a row is an average, in f64 too. Unfused, bf16 would round the bias to -inf.
+    exact = problem.compute(backward)
+    for got, wanted in zip(problem.run(chip, backward=backward).results, exact, strict=True):
+        np.testing.assert_allclose(got, wanted, rtol=2**-7, atol=2**-7 * np.abs(exact[0]).max())
+
+
+@both_chips
+@pytest.mark.parametrize("size", [1e4, 1e9, 1e15])
+def test_huge_scores(chip, size):
+    problem = Attention(queries=64, keys=96, element="bf16", scale=0.3, attributes=SMALL)
+    for name in "qk":
+        problem.arrays[name] = rounded(problem.get(name) * size, "bf16")
+    # Each row takes the one value with the largest score.
+    output, lse = problem.run(chip).results
+    wanted = problem.compute()
+    np.testing.assert_array_equal(output, wanted[0])
+    np.testing.assert_allclose(lse, wanted[1], rtol=1e-5)
+    np.testing.assert_allclose(
+        problem.run(chip, backward=True).results[2],
+        problem.compute(backward=True)[2],
+        rtol=2**-7,
+        atol=1e-5,
+    )
+
+
+def test_log_sum_exp_merges_two_halves():
+    whole = Attention(queries=16, keys=128, element="f32")
+    halves = []
+    for part in (slice(0, 64), slice(64, 128)):
+        arrays = {"q": whole.get("q"), **{x: whole.get(x)[:, :, part] for x in "kv"}}
+        half = Attention(queries=16, keys=64, element="f32", arrays=arrays)
+        halves.append(half.run("sm_80").results)
+    total = np.logaddexp(halves[0][1], halves[1][1])
+    merged = sum(output * np.exp(lse - total)[..., None] for output, lse in halves)
+    np.testing.assert_allclose(merged, whole.compute()[0], atol=1e-5)
+
+
+@both_chips
+def test_backward_honours_all_strides(chip):
+    """The log-sum-exp is a slice, the output is transposed, and dO is one number."""
+    problem = Attention(heads=2, kv_heads=2, queries=40, keys=40, depth=32, width=32)
+    problem.arrays["do"] = np.ones((1, 2, 40, 32))
+    source = """!x = tensor<1x2x40x32xf16>
+    func.func @f(%q: !x, %k: !x, %v: !x, %ot: tensor<1x32x2x40xf16>, %wide: tensor<1x2x120xf32>,
+                 %one: tensor<f16>) -> (!x, !x, !x) {
+      %e = tensor.empty() : !x
+      %o = linalg.transpose ins(%ot : tensor<1x32x2x40xf16>) outs(%e : !x)
+          permutation = [0, 2, 3, 1]
+      %lse = tensor.extract_slice %wide[0, 0, 1] [1, 2, 40] [1, 1, 3]
+          : tensor<1x2x120xf32> to tensor<1x2x40xf32>
+      %do = linalg.broadcast ins(%one : tensor<f16>) outs(%e : !x) dimensions = [0, 1, 2, 3]
+      %d:3 = tc.attention_backward %q, %k, %v, %o, %lse, %do
+          : (!x, !x, !x, !x, tensor<1x2x40xf32>, !x) -> (!x, !x, !x)
+      return %d#0, %d#1, %d#2 : !x, !x, !x
+    }"""
+    output, lse = problem.compute()
+    wide = np.full((1, 2, 120), np.nan)
+    wide[..., 1::3] = lse
+    inputs = [*map(problem.get, "qkv"), output.transpose(0, 3, 1, 2), wide, np.array(1.0)]
+    results = tools.run(source, chip, inputs, results=3).results
+    for got, wanted in zip(results, problem.compute(backward=True), strict=True):
+        np.testing.assert_allclose(got, wanted, atol=2**-9 * np.abs(wanted).max())
+
+
+@both_chips
+def test_packed_projection_and_transposed_output_take_no_copy(chip):
+    problem = Attention(2, 4, 2, 100, 100, causal="upper_left")
+    packed = "tensor<2x100x8x64xf16>"
+    lines = []
+    for name, first, heads in [("q", 0, 4), ("k", 4, 2), ("v", 6, 2)]:
+        cut, own = f"tensor<2x100x{heads}x64xf16>", f"tensor<2x{heads}x100x64xf16>"
+        lines.append(f"""
+      %{name}0 = tensor.extract_slice %x[0, 0, {first}, 0] [2, 100, {heads}, 64] [1, 1, 1, 1]
+          : {packed} to {cut}
+      %{name}1 = tensor.empty() : {own}
+      %{name} = linalg.transpose ins(%{name}0 : {cut}) outs(%{name}1 : {own})
+          permutation = [0, 2, 1, 3]""")
+    source = f"""!q = tensor<2x4x100x64xf16>
+    !k = tensor<2x2x100x64xf16>
+    !y = tensor<2x100x4x64xf16>
+    func.func @f(%x: {packed}) -> !y {{ {"".join(lines)}
+      %o = tc.attention %q, %k, %v {{causal = "upper_left"}} : (!q, !k, !k) -> !q
+      %e = tensor.empty() : !y
+      %y = linalg.transpose ins(%o : !q) outs(%e : !y) permutation = [0, 2, 1, 3]
+      return %y : !y
+    }}"""
+    x = np.concatenate([problem.get(name) for name in "qkv"], 1).swapaxes(1, 2)
+    run = tools.run(source, chip, [x])
+    assert len(run.launches) == 1
+    np.testing.assert_allclose(run.results[0].swapaxes(1, 2), problem.compute()[0], atol=2e-3)
+
+
+def test_fp8_is_refused():
+    """Its sums would lose the recall of a long context."""
+    with pytest.raises(tools.ToolError, match="needs Q in f16, bf16 or f32"):
+        tools.compile_ptx(Attention(element="f8E4M3FN").source(), "sm_90a")
+
+
+# Shapes and chips
+
+
+@both_chips
+@pytest.mark.parametrize("dynamic", ["", "bqk"])
+@pytest.mark.parametrize("sizes", [{"keys": 0}, {"queries": 0}, {"batch": 0}], ids=str)
+def test_empty(chip, sizes, dynamic):
+    sizes = {"heads": 2, "queries": 3, "keys": 3, "depth": 16, "width": 16} | sizes
+    Attention(**sizes, dynamic=dynamic, attributes=SMALL).check(chip, backward=True)
+
+
+@both_chips
+def test_one_key(chip):
+    """The output is its value, whatever Q and K are."""
+    problem = Attention(heads=2, queries=3, keys=1, depth=1, width=1)
+    problem.check(chip)
+    dq, dk, dv = problem.run(chip, backward=True).results
+    assert not dq.any() and not dk.any()
+    np.testing.assert_allclose(dv.item(), problem.get("do").sum(), rtol=2**-11)
+
+
+@pytest.mark.parametrize("chip", ["sm_70", "sm_75", "sm_89"])
+def test_other_chips(chip):
+    problem = Attention(1, 2, 1, 70, 90, causal="lower_right")
+    problem.check(chip)
+    problem.check(chip, backward=True)
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        "tile = [128, 128], warps = [8, 1], pingpong = true",
+        "tile = [192, 64], warps = [12, 1], pingpong = true",
+        "tile = [128, 48], warps = [4, 1], stages = 3",
+        "tile = [128, 64], warps = [8, 1], stages = 1",
+        "tile = [128, 32], warps = [8, 1], pingpong = true, split = 3, band = 2",
+    ],
+)
+def test_hopper_schedules(fields):
+    """With two multiprocessors, each block takes several tiles, of which some are empty."""
+    problem = Attention(1, 4, 2, 450, 300, causal="lower_right", attributes=scheduled(fields))
+    problem.check("sm_90a", sms=2)
+
+
+@pytest.mark.parametrize(
+    ("fields", "message"),
+    [
+        ("tile = [128, 24]", "has 24 keys, but takes a multiple of 16"),
+        ("tile = [128, 128, 64]", "attention has only a tile of queries and keys"),
+        ("warps = [4, 2]", "holds whole rows"),
+        ("tile = [128, 128], stages = 8", "bytes of shared memory"),
+        ("warps = [4, 1], pingpong = true", "two warpgroups"),
+        ("band = 3", "does not divide the 4 heads"),
+    ],
+)
+def test_impossible_schedules(fields, message):
+    with pytest.raises(tools.ToolError, match=f"impossible schedule: .*{message}"):
+        tools.compile_ptx(Attention(heads=4, attributes=scheduled(fields)).source(), "sm_90a")
+
+
+def test_sizes_that_differ_at_run_time():
+    problem = Attention(batch=2, queries=8, keys=8, dynamic="bqk", attributes=SMALL)
+    q, k, v = map(problem.get, "qkv")
+    for inputs, message in [([q, k[:1], v], "size 0 of K"), ([q, k, v[:, :, :7]], "size 2 of V")]:
+        with pytest.raises(tools.ToolError, match=message):
+            tools.run(problem.source(), "sm_80", inputs)
+
+
+def test_backward_repeats_its_bits():
+    """The seed changes the order in which the emulator runs blocks and warps."""
+    problem = Attention(1, 4, 2, 200, 200, causal="upper_left")
+    runs = [problem.run("sm_90a", backward=True, seed=seed) for seed in (1, 2)]
+    for first, second in zip(*(run.results for run in runs), strict=True):
+        np.testing.assert_array_equal(first, second)
+
+
+# Masks on positions
+
+
+def count_tiles(problem, chip="sm_80"):
+    """The 64 x 32 tiles that the kernel computes."""
+    problem.attributes = SMALL
+    return problem.check(chip).total("mma_flops") // (4 * 64 * 32 * 64)
+
+
+def tiles_with_a_score(keeps):
+    rows, columns = keeps.shape
+    return int(keeps.reshape(rows // 64, 64, columns // 32, 32).any((1, 3)).sum())
+
+
+EVERY_THIRD = masking(
+    """%three = arith.constant 3 : index
+    %last = arith.muli %j, %three : index
+    %keep = arith.cmpi slt, %last, %i : index""",
+    lambda b, h, i, j: 3 * j < i,
+)
+
+
+@pytest.mark.parametrize(
+    ("options", "keeps"),
+    [
+        ({"causal": "upper_left"}, lambda i, j: j <= i),
+        ({"causal": "lower_right"}, lambda i, j: j <= i + 128),
+        ({"window": (40, 7)}, lambda i, j: (i - 40 <= j) & (j <= i + 7)),
+        ({"lengths": [65]}, lambda i, j: (j < 65) & (i >= 0)),
+        ({"score": PREFIX}, lambda i, j: (j < 40) | (j <= i)),
+        ({"score": EVERY_THIRD}, lambda i, j: 3 * j < i),
+    ],
+    ids=["upper-left", "lower-right", "window", "lengths", "prefix", "slope"],
+)
+def test_exactly_the_empty_tiles_are_skipped(options, keeps):
+    wanted = tiles_with_a_score(keeps(*np.ix_(range(256), range(384))))
+    assert count_tiles(Attention(queries=256, keys=384, **options)) == wanted < 4 * 12
+
+
+def test_a_mask_that_wraps_around_is_not_taken_for_affine():
+    wrapping = masking(
+        """%row = arith.index_cast %i : index to i32
+        %column = arith.index_cast %j : index to i32
+        %far = arith.constant 2147483600 : i32
+        %sum = arith.addi %column, %far : i32
+        %keep = arith.cmpi slt, %sum, %row : i32""",
+        lambda b, h, i, j: (j + 2147483600 >= 2**31) & (i >= 0),
+    )
+    assert count_tiles(Attention(queries=64, keys=128, score=wrapping)) == 4
+
+
+def test_full_tiles_run_no_mask_code():
+    """A window that hides nothing costs a branch in each step, and not an op for each score."""
+    counts = [
+        Attention(queries=64, keys=512, window=window, dynamic="k", attributes=SMALL)
+        .check("sm_80")
+        .total("warp_instructions")
+        for window in (None, (1000, 1000))
+    ]
+    # A thread has 16 scores in each of 16 steps.
+    assert (counts[1] - counts[0]) / 4 < 16 * 16
+
+
+def test_longest_tiles_start_first():
+    source = Attention(queries=640, causal="upper_left", keys=640, attributes=SMALL).source()
+    text = tools.call("tc-opt", source, "--lower-to-tensorcore=stop-after=tile")
+    assert "arith.subi %c9_i32" in text
