@@ -45,6 +45,13 @@ def test_a_call_is_described_and_made(launched):
     assert "not a measurement" in str(report)
 
 
+@pytest.mark.parametrize(("given", "shape"), [(A[0], (40, 64)), (A, (3, 40, 64))])
+def test_a_broadcast_operand_counts_for_all_its_rows(given, shape):
+    a = np.broadcast_to(given, shape)
+    launches = tc.explain(tc.matmul, a, B).launches
+    assert sum(each.useful_flops for each in launches) == 2 * a.size * 24
+
+
 def test_the_scalars_of_the_call_count():
     [launch] = tc.explain(tc.matmul, A, B, B[0], beta=0).launches
     assert launch.bytes_read == A.nbytes + B.nbytes

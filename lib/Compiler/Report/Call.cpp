@@ -7,7 +7,7 @@
 
 #include "Call.h"
 #include "Costs.h"
-#include "tc/Dialect/TC/IR/GroupDims.h"
+#include "tc/Dialect/TC/Scheduling/GemmProblem.h"
 #include "tc/Dialect/TC/Utils/Folding.h"
 #include "tc/Dialect/TC/Utils/Sizes.h"
 #include "tc/Dialect/TC/Utils/Strided.h"
@@ -64,11 +64,11 @@ void tc::bindKernel(tile::LaunchOp launch, tile::KernelOp kernel) {
 }
 
 double tc::countUsefulFlops(GroupOp group, ContractOp product) {
-  GroupDims dims(group);
+  // An operand that is broadcast lacks a dimension, which the work still has.
+  GemmDims roles(Gemm(group).getProduct(product), GroupDims(group));
   SmallVector<OpFoldResult> sizes = group.getMixedSizes();
   double flops = 2;
-  for (unsigned dim :
-       (dims.of(product.getResult()) | dims.of(product.getAlong())).list())
+  for (unsigned dim : (roles.work | roles.depth).list())
     flops *=
         toCount(getConstantIntValue(sizes[dim]).value_or(ShapedType::kDynamic));
   return flops;
