@@ -144,11 +144,38 @@ def test_a_first_layer_keeps_the_rows_of_an_intermediate_dense():
 
 @both_chips
 @pytest.mark.parametrize("dynamic", [False, (True, False, True, True)])
-def test_a_channels_first_first_layer_interleaves_its_image(chip, dynamic):
+def test_a_channels_first_first_layer_is_one_launch(chip, dynamic):
     p = Program()
     x, w = p.argument((2, 3, 32, 80), "f16", dynamic=dynamic), p.argument((24, 3, 7, 7), "f16")
     p.output(conv(p, x, w, "f16", strides=2, padding=3, channels_first=True))
-    copy, _ = check_strips(p, chip).launches
+    [launch] = check_strips(p, chip).launches
+    assert launch["shared_conflict_wavefronts"] == 0
+
+
+@both_chips
+@pytest.mark.parametrize("first", [False, True])
+@pytest.mark.parametrize(
+    ("channels", "taps", "stride", "padding"),
+    [(3, 3, 2, 1), (3, 5, 2, 2), (3, 3, 1, 1), (2, 4, 2, 1), (5, 2, 3, 0)],
+)
+def test_a_first_layer_keeps_its_padded_k_from_non_finite_pixels(
+    chip, first, channels, taps, stride, padding
+):
+    def arrange(outer, *spatial):
+        return (outer, channels, *spatial) if first else (outer, *spatial, channels)
+
+    p = Program()
+    x, w = spoilt(p, arrange(1, 12, 136), "f16"), p.argument(arrange(16, taps, taps), "f16")
+    with np.errstate(invalid="ignore"):
+        p.output(conv(p, x, w, "f16", strides=stride, padding=padding, channels_first=first))
+    assert len(check_strips(p, chip).launches) == 1
+
+
+def test_a_channels_first_image_is_repacked_for_a_tile_that_reads_over_256_pixels():
+    p = Program()
+    x, w = p.argument((1, 3, 32, 200), "f16"), p.argument((16, 3, 7, 7), "f16")
+    p.output(conv(p, x, w, "f16", strides=4, padding=3, channels_first=True))
+    copy, _ = check_strips(p, "sm_90a").launches
     assert copy["global_bytes_written"] == 2 * x.array.size
 
 

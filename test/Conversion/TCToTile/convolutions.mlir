@@ -81,10 +81,11 @@ func.func @sliding(%x: tensor<2x18x18x64xf16>, %w: tensor<64x3x3x1xf16>) -> tens
 // -----
 
 // The copy starts 16 elements before the row, and its zeros pad the image. The 7 rows make a K of 176.
+// Each gather loads pairs.
 // CHECK-LABEL: tile.kernel @stem_strips
 // CHECK: tile.view {{.*}} from {{.*}} : memref<1x128x384xf16{{.*}} -> !tile.view<1x512xf16>
 // CHECK: scf.for
-// CHECK-COUNT-6: tile.gather {{.*}} -> tensor<64x8xf16>
+// CHECK-COUNT-6: tile.gather {{.*}} -> tensor<64x4xf16>, tensor<64x4xf16>
 // CHECK-COUNT-5: tile.mma {{.*}} : tensor<64x32xf16>, !tile.buffer<32x64xf16>
 // CHECK: tile.mma {{.*}} : tensor<64x16xf16>, !tile.buffer<16x64xf16>
 // CHECK-NOT: tile.mma

@@ -87,8 +87,16 @@ int64_t StripProblem::getFoldedK() const {
   return roundUp(down.filter * getFoldedDepth(), kStepK);
 }
 
-int64_t StripProblem::getFoldedLead() const {
-  return roundUp(across.before * channels, kVector) - across.before * channels;
+StripProblem::Runs StripProblem::getRuns() const {
+  int64_t count = isPlanar ? channels : 1, pixel = channels / count,
+          before = across.before * pixel;
+  Runs runs{count, pixel, roundUp(before, kVector) - before,
+            getFoldedDepth() / count};
+  if (int64_t slot = runs.slot / 2 * 2, shift = runs.lead % 2;
+      across.stride * pixel % 2 == 0 && shift + across.filter * pixel <= slot)
+    std::tie(runs.slot, runs.shift, runs.hasWords) =
+        std::tuple(slot, shift, true);
+  return runs;
 }
 
 Coord StripProblem::getRowShape(Coord tile) const {
@@ -98,8 +106,9 @@ Coord StripProblem::getRowShape(Coord tile) const {
             tile[1] / filters * channels};
   // TMA's boxes must divide the run.
   constexpr int64_t kBoxSide = 256;
-  int64_t run = getFoldedLead() + last * channels + getFoldedDepth();
-  return {1, roundUp(run, run > kBoxSide ? kBoxSide : 8 * kVector)};
+  Runs runs = getRuns();
+  int64_t run = runs.lead - runs.shift + last * runs.pixel + runs.slot;
+  return {runs.count, roundUp(run, run > kBoxSide ? kBoxSide : 8 * kVector)};
 }
 
 /// Fails unless the taps along a dense row of the image are one run of memory.
@@ -205,6 +214,10 @@ llvm::Expected<StripProblem> StripProblem::of(const Gemm &gemm) {
   if (problem.kind == Kind::Folded)
     if (llvm::Error error = checkFolding(gemm, space, problem))
       return std::move(error);
+  problem.isPlanar =
+      problem.kind == Kind::Folded && problem.channels > 1 &&
+      getStaticValue(space.arrays[gemm.getElement(0).getArgNumber()]
+                         .strides[gemm.getWindow().getAlong()[2]]) == 1;
   describeEpilogue(gemm, space, problem);
   return problem;
 }
@@ -228,7 +241,11 @@ bool tc::takesStrips(const Gemm &gemm) {
     return false;
   std::optional<StripProblem> problem =
       llvm::expectedToOptional(StripProblem::of(gemm));
-  return problem && suitsStrips(*problem, getChip(group));
+  if (!problem)
+    return false;
+  // An image that no tile can take as it lies is repacked.
+  problem->isPlanar = false;
+  return suitsStrips(*problem, getChip(group));
 }
 
 bool tc::foldsTapsInStrips(const Gemm &gemm) {
@@ -243,4 +260,13 @@ bool tc::hasDenseRows(const Gemm &gemm) {
   int64_t channels = getStaticValue(image.sizes[dims[1]]);
   return channels > 0 && getStaticValue(image.strides[dims[0]]) == channels &&
          (channels == 1 || getStaticValue(image.strides[dims[1]]) == 1);
+}
+
+bool tc::hasPlanarRows(const Gemm &gemm) {
+  GroupOp group = gemm.getGroup();
+  std::optional<StripProblem> problem =
+      llvm::expectedToOptional(StripProblem::of(gemm));
+  return problem && problem->isPlanar &&
+         llvm::expectedToOptional(rankStripSchedules(
+             *problem, getChip(group), group.getScheduleAttr(), /*count=*/1));
 }

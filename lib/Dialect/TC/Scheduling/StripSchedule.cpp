@@ -151,10 +151,11 @@ Step StripBlock::getFoldedStep() const {
           depth = problem.getFoldedDepth(), k = problem.getFoldedK();
   int64_t gathered = newRows * rows * depth / kLanesPerWarp,
           window = (problem.getLag() + 1) * gathered * bytes / 4;
-  // A gather takes a wavefront of 128 bytes for each element of a thread.
+  // A gather takes a wavefront of 128 bytes for each load of a thread.
+  int64_t loads = gathered / (problem.getRuns().hasWords ? 2 : 1);
   Step step{window + gathered + rows * columns / kLanesPerWarp,
-            real(2 * gathered + window), real(tile[0] * tile[1] * k),
-            real(gathered * warps * 128)};
+            real(2 * loads + window), real(tile[0] * tile[1] * k),
+            real(loads * warps * 128)};
   if (wgmma) {
     step.sharedBytes += real(tile[0] / 64 * tile[1] * k * bytes);
     return step;
@@ -243,6 +244,12 @@ llvm::Error StripBlock::check(int64_t stages) const {
   if (tile[1] > kMostColumns)
     return makeError("the tile has {0} channels, but the limit is {1}", tile[1],
                      kMostColumns);
+  if (int64_t run = problem.getRowShape(tile)[1];
+      problem.isPlanar && run > tile::kMaxPanelWidth)
+    return makeError(
+        "a tile of {0} pixels reads {1} of a channels-first image, "
+        "but the limit is {2}",
+        tile[0], run, tile::kMaxPanelWidth);
   if (!hasRegisters())
     return makeError("the window and the weights need about {0} registers in "
                      "each thread, but the limit with {1} warps is {2}; use a "

@@ -6,6 +6,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "tc/Dialect/TC/IR/HostFlow.h"
+#include "tc/Dialect/TC/Scheduling/GemmProblem.h"
 #include "tc/Dialect/TC/Scheduling/StripProblem.h"
 #include "tc/Dialect/TC/Strategies/Strategy.h"
 #include "tc/Dialect/TC/Transforms/Passes.h"
@@ -122,6 +123,10 @@ private:
     std::optional<Strided> lhs = image.collapse(b, groups),
                            rhs = filter.collapse(b, groups);
     std::optional<unsigned> images = gemm.getImageDim();
+    // Only the rows of a window run on from one image into the next.
+    if (ScratchBuilder scratch(op);
+        images && !llvm::is_contained(GemmSpace(scratch, gemm).order, *images))
+      return;
     if (images)
       lhs = image.collapse(
           b, {{0}, {pixels.begin() + 1, pixels.end()}, groups.back()});
@@ -141,7 +146,7 @@ private:
 
   /// A kernel that takes strips pads and folds dense rows as it reads them.
   void makeRowsDense() {
-    if (hasDenseRows(gemm) || window.getRank() != 2)
+    if (hasDenseRows(gemm) || hasPlanarRows(gemm) || window.getRank() != 2)
       return;
     Strided dense = allocate(image.sizes);
     createCopy(b, image.build(b), dense.build(b));

@@ -61,15 +61,27 @@ struct StripProblem {
   /// and their place among its new rows.
   std::pair<int64_t, int64_t> locate(int64_t row) const;
 
-  /// The buffer for one image row. Folded taps see it as one run of elements.
+  /// The buffer for one image row. Folded taps see it as one run of elements,
+  /// or as one for each channel if it is planar.
   tile::Coord getRowShape(tile::Coord tile) const;
   /// For folded taps: the K that one image row takes, with its padding.
   int64_t getFoldedDepth() const;
   /// The K of all rows, in whole MMAs.
   int64_t getFoldedK() const;
-  /// For folded taps: the elements from the start of the buffer, which is
-  /// aligned, to the first pixel of the window.
-  int64_t getFoldedLead() const;
+  /// For folded taps: where a window lies in those runs, and in the K of a row.
+  struct Runs {
+    int64_t count;
+    /// The elements of a pixel in each.
+    int64_t pixel;
+    /// The elements from the start of the buffer, which is aligned, to the
+    /// first pixel of the window.
+    int64_t lead;
+    /// Each run has a `slot` of K, whose first `shift` are padding.
+    int64_t slot, shift = 0;
+    /// Whether that makes every pair along K an aligned word of the buffer.
+    bool hasWords = false;
+  };
+  Runs getRuns() const;
 
   Kind kind;
   Type operand;
@@ -84,6 +96,8 @@ struct StripProblem {
   /// fetched inputs, and roughly the instructions of the epilogue.
   int64_t resultBytes = 0, fetchedBytes = 0, epilogueInstructions = 0;
   bool isChannelsFirst = false;
+  /// For folded taps: whether the image is channels first.
+  bool isPlanar = false;
   /// The guess for a dynamic number of images.
   int64_t likelyImages = 128;
   /// The most that a dynamic width can be, if that is known.
@@ -98,9 +112,11 @@ bool hasGemmFields(ScheduleAttr schedule);
 bool takesStrips(const Gemm &gemm);
 /// Whether it does so with folded taps. Neither answer depends on strides.
 bool foldsTapsInStrips(const Gemm &gemm);
-/// Whether the pixels of each image row follow each other, channels last. That
-/// is all that folded taps ask of their operands.
+/// Whether the pixels of each image row follow each other, channels last.
 bool hasDenseRows(const Gemm &gemm);
+/// Whether they do so for each channel, and some tile can take them so. Folded
+/// taps need one of the two.
+bool hasPlanarRows(const Gemm &gemm);
 
 /// Whether the smallest tile fits `chip`, and mostly lies inside the result.
 bool suitsStrips(const StripProblem &problem, const Chip &chip);

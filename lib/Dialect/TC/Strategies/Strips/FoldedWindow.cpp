@@ -5,12 +5,17 @@
 // memory, where the copy's zeros are its padding, and the threads gather their
 // fragments of A from it. For 3 channels, 7 taps and a stride of 2:
 //
-//     position 0    [ 0  1  2 ... 20 ] 0 0 0
-//     position 1    [ 6  7  8 ... 26 ] 0 0 0
+//     position 0    0 [ 0  1  2 ... 20 ] 0 0
+//     position 1    0 [ 6  7  8 ... 26 ] 0 0
 //
-// Each run is padded to whole pieces of 8 elements, and the pieces of all the
-// filter's rows make the K. A piece stays in registers until the window has
-// passed its row.
+// A channels-first row is a run for each channel, and K has them side by side:
+//
+//     position 0    0 [ 0 ... 6 ]  0 [ 0 ... 6 ]  0 [ 0 ... 6 ]
+//     position 1    0 [ 2 ... 8 ]  0 [ 2 ... 8 ]  0 [ 2 ... 8 ]
+//
+// Each row is padded to whole pieces of 8 elements, and the pieces of all the
+// filter's rows make the K. A zero in front of a run makes its pairs aligned
+// words. A piece stays in registers until the window has passed its row.
 //
 //===----------------------------------------------------------------------===//
 
@@ -32,7 +37,8 @@ class FoldedWindow : public SlidingWindow {
 public:
   explicit FoldedWindow(const Strip &strip)
       : strip(strip), problem(strip.problem), b(strip.kernel.b),
-        depth(problem.getFoldedDepth()), pieces(depth / kPiece) {
+        runs(problem.getRuns()), depth(problem.getFoldedDepth()),
+        pieces(depth / kPiece) {
     int64_t all = problem.getFoldedK();
     for (int64_t k = 0; k < all; k += kPiece * kPiecesAtOnce)
       weights.push_back(
@@ -43,22 +49,27 @@ public:
         filter = readWhole(b, filter);
 
     Int zero = Int::i32(b, 0);
-    Int left =
-        Int(b, strip.across) *
-            (strip.shape[0] * problem.across.stride * problem.channels) -
-        (problem.across.before * problem.channels + problem.getFoldedLead());
+    Int left = Int(b, strip.across) *
+                   (strip.shape[0] * problem.across.stride * runs.pixel) -
+               (problem.across.before * runs.pixel + runs.lead);
     SmallVector<unsigned> dims = strip.gemm.getWindowedDims(0);
+    if (problem.isPlanar)
+      std::swap(dims[2], dims[3]);
+    else
+      dims.erase(dims.begin() + 2);
     image = strip.kernel
-                .getOperand(strip.gemm.getElement(0).getArgNumber(),
-                            {dims[0], dims[1], dims[3]},
+                .getOperand(strip.gemm.getElement(0).getArgNumber(), dims,
                             GroupKernel::Access::FetchImage)
                 .view(b, problem.getRowShape(strip.shape));
-    image.getOriginMutable().assign({zero, zero, left});
+    SmallVector<Value> origin(dims.size(), zero);
+    origin.back() = left;
+    image.getOriginMutable().assign(origin);
   }
 
   Value copyRow(Value row) override {
-    return copyToBuffer(b, image, {strip.image, row, Int::i32(b, 0)},
-                        /*tf32=*/false);
+    SmallVector<Value> place{strip.image, row};
+    place.resize(image.getRank(), Int::i32(b, 0));
+    return copyToBuffer(b, image, place, /*tf32=*/false);
   }
 
   SmallVector<Value> start() override {
@@ -112,12 +123,13 @@ private:
   /// A tap that the filter lacks is looked up outside it, and so is zero.
   Value storeWeights(int64_t start, int64_t count) {
     Coord shape{strip.shape[1], count};
-    Int k = iota(shape, 1) + start, inRow = k % depth;
+    Int k = iota(shape, 1) + start, inRow = k % depth,
+        inRun = inRow % runs.slot - runs.shift;
     Int first(b, tensor::SplatOp::create(b, Int(b, strip.column) * shape[0],
                                          Value(k).getType()));
     SmallVector<Value> indices;
-    for (Int index : {k / depth, inRow / problem.channels,
-                      first + iota(shape, 0), inRow % problem.channels})
+    for (Int index : {k / depth, inRun / runs.pixel, first + iota(shape, 0),
+                      inRow / runs.slot * runs.pixel + inRun % runs.pixel})
       indices.push_back(index.toI64());
     KernelOperand filter = strip.getFilter(
         {strip.kernel.space.order.back(), strip.gemm.getDepthDim()});
@@ -130,25 +142,38 @@ private:
     return TransposeOp::create(b, buffer);
   }
 
-  /// The piece from `start` on of each position's run in one image row.
+  /// The piece from `start` on of each position's runs in one image row.
   Value gather(Value buffer, int64_t start) {
-    Coord shape{strip.shape[0], kPiece};
+    int64_t unit = runs.hasWords ? 2 : 1, slot = runs.slot / unit;
+    Coord shape{strip.shape[0], kPiece}, part{shape[0], kPiece / unit};
+    Int at = iota(part, 1) + start / unit;
+    Int offsets = iota(part, 0) * (problem.across.stride * runs.pixel / unit) +
+                  (at / slot).minSigned(runs.count - 1) *
+                      (image.getType().getColumns() / unit) +
+                  at % slot + (runs.lead - runs.shift) / unit;
+    ValueRange parts =
+        GatherOp::create(b, SmallVector<Type>(unit, getType(part)), buffer,
+                         offsets, /*mask=*/Value(), /*block=*/Value())
+            .getValues();
+    Value piece = unit == 1 ? parts[0]
+                            : ConcatOp::create(b, getType(shape), parts[0],
+                                               parts[1], /*interleaved=*/true);
+
+    // What lies beside a run has weights of zero, but may be an infinity.
+    int64_t length = problem.across.filter * runs.pixel,
+            end = runs.count * runs.slot,
+            first = start % runs.slot - runs.shift;
+    if (start < end && first >= 0 && first + kPiece <= length)
+      return piece;
     Int k = iota(shape, 1) + start;
-    Int offsets = iota(shape, 0) * (problem.across.stride * problem.channels) +
-                  k + problem.getFoldedLead();
-    Value run = GatherOp::create(b, TypeRange(getType(shape)), buffer, offsets,
-                                 /*mask=*/Value(), /*block=*/Value())
-                    .getResult(0);
-    // What follows the run has weights of zero, but may be an infinity.
-    int64_t length = problem.across.filter * problem.channels;
-    return start + kPiece <= length
-               ? run
-               : (k < length).select(Int(b, run), getZeroPiece());
+    return ((k % runs.slot - runs.shift < length) & (k < end))
+        .select(Int(b, piece), getZeroPiece());
   }
 
   const Strip &strip;
   const StripProblem &problem;
   ImplicitLocOpBuilder &b;
+  StripProblem::Runs runs;
   /// The K of one row, and its pieces.
   int64_t depth, pieces;
   ViewOp image;

@@ -127,7 +127,7 @@ LogicalResult tc::emitStripKernel(const Gemm &gemm, const StripProblem &problem,
   StripSpace space(site.b, gemm);
   if (failed(checkSizes(group.getLoc(), group.getStaticSizes())))
     return failure();
-  if (problem.kind == Kind::Folded)
+  if (problem.kind == Kind::Folded && !problem.isPlanar)
     foldRows(site.b, gemm, space);
 
   GroupKernel kernel(site, group, space, "_strips");

@@ -45,7 +45,7 @@ Value concatenate(ImplicitLocOpBuilder &b, ArrayRef<Value> tiles);
 
 /// For a depthwise or a grouped convolution.
 std::unique_ptr<SlidingWindow> createPartialSums(const Strip &strip);
-/// For folded taps. The space has each image row as one run of channels.
+/// For folded taps. The space has each channels-last image row as one run.
 std::unique_ptr<SlidingWindow> createFoldedWindow(const Strip &strip);
 
 } // namespace mlir::tc

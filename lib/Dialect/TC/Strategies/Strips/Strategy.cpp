@@ -115,8 +115,8 @@ public:
     if (failed(rankSchedules(group, 1)))
       return failure();
     Gemm gemm(group);
-    if (foldsTapsInStrips(gemm) && !hasDenseRows(gemm))
-      return group.emitOpError("needs an image with dense, channels-last rows; "
+    if (foldsTapsInStrips(gemm) && !hasDenseRows(gemm) && !hasPlanarRows(gemm))
+      return group.emitOpError("needs an image with dense rows; "
                                "run tc-pack-windows first");
     return emitStripKernel(gemm, llvm::cantFail(StripProblem::of(gemm)), site);
   }
