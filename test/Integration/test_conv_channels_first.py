@@ -1,4 +1,4 @@
-"""A convolution whose epilogue stores channels first, with a GEMM for each image."""
+"""A convolution whose epilogue stores channels first."""
 
 from dataclasses import replace
 
@@ -50,6 +50,7 @@ def test_the_result_is_stored_in_whole_sectors(chip, fields):
         ((2, 3, 47, 45), (20, 3, 5, 5), {"strides": 2, "padding": 2}),
         ((2, 32, 23, 23), (40, 16, 3, 3), {"groups": 2, "padding": 1, "result": "f32"}),
         ((2, 16, 23, 23), (16, 4, 3, 3), {"groups": 4, "padding": 1}),
+        ((2, 64, 24, 24), (48, 32, 1, 1), {"groups": 2}),
         ((1, 32, 600), (16, 32, 4), {"element": "i8", "result": "i32"}),
         ((3, 16, 7, 5), (9, 16, 2, 2), {"dynamic": True}),
     ],
@@ -106,22 +107,73 @@ def test_depthwise(chip, image, taps, options):
 
 
 @both_chips
-@pytest.mark.parametrize("side", [7, 14])
-def test_small_images_too(chip, side):
+@pytest.mark.parametrize(("images", "side"), [(260, 1), (29, 3), (17, 4), (6, 7), (3, 14)])
+def test_tiles_span_small_images(chip, images, side):
     p = Program()
-    p.output(layer(p, (4, 32, side, side), (64, 32, 3, 3), padding=1))
-    check_ends_with_the_gemm(p, chip)
+    fields = "tile = [128, 32, 16]"
+    y = layer(p, (images, 16, side, side), (32, 16, 3, 3), fields=fields, padding=1)
+    p.output(relu(p, y, p.argument(y.array.shape, "f16")))
+    last = check_ends_with_the_gemm(p, chip)
+    tiles = -(-images * side**2 // 128)
+    assert last["mma_flops"] == 2 * tiles * 128 * 32 * 16 * 9
+    assert last["global_bytes_written"] == 2 * y.array.size
 
 
-def test_a_large_batch_of_tiny_images_keeps_its_full_tiles():
-    each = replace(square(256, 3, 512, 512, 3), layout="channels_first")
-    lowered = tools.call("tc-opt", each.source(), "--lower-to-tensorcore=stop-after=tc")
-    assert "tc.contract" not in lowered.split("tc.group ")[-1]
+@pytest.mark.parametrize(
+    ("chip", "fields"),
+    [
+        ("sm_70", ""),
+        ("sm_80", "split = 3"),
+        ("sm_80", "tile = [64, 32, 16], halo = true"),
+        ("sm_90a", "split = 3"),
+        ("sm_90a", "tile = [40, 64, 16], swap = true, split = 2"),
+        ("sm_90a", "tile = [64, 32, 16], pingpong = true, cluster = [2, 1]"),
+    ],
+)
+def test_spanning_tiles_of_every_form_take_a_scale_for_each_image(chip, fields):
+    p = Program()
+    y = layer(p, (7, 16, 6, 6), (40, 16, 3, 3), result="f32", fields=fields, padding=1)
+    body = "%y = arith.mulf %x0, %x1 : f32"
+    p.output(p.generic(body, np.multiply, "f32", y, p.argument((7, 40, 1, 1), "f32")))
+    assert "elementwise" not in p.check(chip).launches[-1]["kernel"]
 
 
 @both_chips
-@pytest.mark.parametrize(("side", "groups"), [(1, 1), (3, 1), (3, 32)])
-def test_the_last_layer_of_a_chain_with_a_residual(chip, side, groups):
+def test_tiles_span_a_dynamic_batch_in_groups(chip):
+    p = Program()
+    dynamic = (True, False, False, False)
+    p.output(layer(p, (11, 64, 7, 7), (48, 32, 3, 3), dynamic=dynamic, padding=1, groups=2))
+    check_ends_with_the_gemm(p, chip)
+
+
+@both_chips
+@pytest.mark.parametrize("layer_", [square(256, 7, 512, 512, 3), square(256, 14, 256, 256, 3)])
+def test_a_large_batch_of_small_images_is_stored_by_its_gemm(chip, layer_):
+    source = replace(layer_, layout="channels_first").source(epilogue=True)
+    lowered = tools.call("tc-opt", source, f"--lower-to-tensorcore=chip={chip} stop-after=tc")
+    assert "tc.contract" in lowered.split("tc.group ")[-1]
+    assemble_cleanly(source, chip)
+
+
+def test_a_pool_reads_tiny_images_channels_last():
+    """Tiles that ended with each image, as a fused pool's must, would be nearly all padding."""
+    p = Program()
+    y = layer(p, (1, 512, 3, 3), (512, 512, 3, 3), result="f32", padding=1)
+    p.output(rows.reduce(p, "addf", y, p.fill((1, 512), 0, "f32"), [2, 3]))
+    source = str(p).replace("<1x", "<256x")
+    lowered = tools.call("tc-opt", source, "--lower-to-tensorcore=stop-after=tc")
+    assert "tc.group [2304, 512," in lowered
+
+
+@both_chips
+@pytest.mark.parametrize(
+    ("image", "side", "groups"),
+    [
+        *(((2, 32, 24, 24), side, groups) for side, groups in [(1, 1), (3, 1), (3, 32)]),
+        *(((24, 32, 7, 7), side, 1) for side in (1, 3)),
+    ],
+)
+def test_the_last_layer_of_a_chain_with_a_residual(chip, image, side, groups):
     p = Program()
 
     def step(x, side, groups=1):
@@ -129,7 +181,7 @@ def test_the_last_layer_of_a_chain_with_a_residual(chip, side, groups):
         w = p.argument(shape, "f16", p.random.integers(-1, 2, shape))
         return conv(p, x, w, "f16", padding=side // 2, groups=groups, channels_first=True)
 
-    pixels = p.random.integers(0, 2, (2, 32, 24, 24)) * (p.random.random((2, 32, 24, 24)) < 0.1)
+    pixels = p.random.integers(0, 2, image) * (p.random.random(image) < 0.1)
     first = relu(p, step(p.argument(pixels.shape, "f16", pixels), 3))
     p.output(relu(p, step(first, side, groups), first))
     # The image's transpose, and the two layers.

@@ -4,8 +4,10 @@
 
 #include "tc/Dialect/TC/Scheduling/Partials.h"
 #include "tc/Dialect/TC/Scheduling/ScheduleCost.h"
+#include "tc/Dialect/TC/Scheduling/SmallImages.h"
 #include "tc/Dialect/TC/Scheduling/Traffic.h"
 #include "tc/Dialect/TC/Utils/Formats.h"
+#include "tc/Dialect/Tile/Utils/Arithmetic.h"
 #include "tc/Dialect/Tile/Utils/Windows.h"
 
 using namespace mlir;
@@ -26,7 +28,8 @@ GemmDims::GemmDims(const Gemm &gemm, const GroupDims &dims)
 }
 
 GemmSpace::GemmSpace(ImplicitLocOpBuilder &b, const Gemm &gemm)
-    : KernelSpace(b, gemm.getGroup()), inputs(gemm.getGroup().getIns().size()) {
+    : KernelSpace(b, gemm.getGroup()), b(b),
+      inputs(gemm.getGroup().getIns().size()) {
   GroupOp group = gemm.getGroup();
   if (WindowOp window = gemm.getWindow()) {
     unsigned columns = gemm.getWindowedDims(1).front();
@@ -38,6 +41,8 @@ GemmSpace::GemmSpace(ImplicitLocOpBuilder &b, const Gemm &gemm)
     if (std::optional<unsigned> images = gemm.getImageDim())
       order.insert(order.begin(), *images);
     setAxes(window.getPositionDim(), columns);
+    if (gemm.getImageDim())
+      spanImages(gemm);
     return;
   }
 
@@ -75,10 +80,65 @@ bool GemmSpace::hasColumnMajorResult() const {
   return false;
 }
 
+bool GemmSpace::isEven(unsigned array) const {
+  unsigned m = getAxes()[0];
+  if (!has(array, spanned->dim))
+    return !has(array, m);
+  int64_t stride = getStaticValue(arrays[array].strides[m]);
+  return !broadcasts[array].contains(spanned->dim) &&
+         (spanned->positions == 1 ||
+          (stride > 0 && getStaticValue(arrays[array].strides[spanned->dim]) ==
+                             stride * spanned->positions));
+}
+
+void GemmSpace::joinImages(unsigned array) {
+  if (!has(array, spanned->dim))
+    return;
+  unsigned m = getAxes()[0];
+  Strided &own = arrays[array];
+  own.sizes[m] = sizes[m];
+  if (spanned->positions == 1)
+    own.strides[m] = own.strides[spanned->dim];
+  own.sizes[spanned->dim] = arith::ConstantIndexOp::create(b, 1);
+  own.strides[spanned->dim] = arith::ConstantIndexOp::create(b, 0);
+}
+
+void GemmSpace::spanImages(const Gemm &gemm) {
+  GroupOp group = gemm.getGroup();
+  unsigned images = *gemm.getImageDim(), m = getAxes()[0];
+  int64_t positions = getStaticValue(sizes[m]);
+  // A depthwise layer is too short to repeat its epilogue.
+  if (!wantsSpanningTiles(positions) || isUnit(images) || gemm.isDepthwise() ||
+      llvm::any_of(broadcasts, [&](DimSet dims) { return dims.contains(m); }) ||
+      llvm::any_of(group.getPrimitives(), [](PrimitiveOpInterface each) {
+        return !each.fetchesOperands();
+      }))
+    return;
+
+  spanned = {images, positions};
+  auto epilogue = llvm::filter_to_vector(
+      llvm::seq<unsigned>(arrays.size()), [&](unsigned array) {
+        return array >= inputs ||
+               !isFetched(group.getBody()->getArgument(array));
+      });
+  bool areEven =
+      llvm::all_of(epilogue, [&](unsigned array) { return isEven(array); });
+  if (areEven || hasColumnMajorResult()) {
+    llvm::erase(order, images);
+    sizes[m] = tile::Int(b, sizes[images]) * positions;
+  }
+  // Then nothing tells the images apart.
+  if (areEven)
+    for (unsigned array : epilogue)
+      joinImages(array);
+  if (areEven || !hasColumnMajorResult())
+    spanned.reset();
+}
+
 SmallVector<unsigned>
 tc::getOperandDims(const Gemm &gemm, const KernelSpace &space, unsigned index) {
-  SmallVector<unsigned> dims(
-      space.getBatches().drop_front(gemm.getImageDim().has_value()));
+  SmallVector<unsigned> dims(space.getBatches());
+  llvm::erase(dims, gemm.getImageDim());
   auto [m, n] = space.getAxes();
   unsigned k = gemm.getDepthDim();
   if (gemm.isConcatenated() && index > 0)
@@ -210,6 +270,8 @@ static void describeMembers(const Gemm &gemm, MatmulProblem &problem) {
 
   if (WindowOp window = gemm.getWindow()) {
     problem.taps = window.getWindow().getNumTaps();
+    for (const tile::WindowDim &dim : window.getWindow().getDims())
+      problem.pixelsEach *= std::min(dim.stride, dim.filter);
     problem.halo = Halo::get(
         window.getWindow(),
         llvm::map_to_vector(
@@ -302,7 +364,7 @@ static tile::Engine getFastestReader(const KernelSpace &space, unsigned input,
 }
 
 SmallVector<unsigned> tc::getFetchableInputs(const Gemm &gemm,
-                                             const GemmSpace &space) {
+                                             GemmSpace space) {
   constexpr int64_t kMaxElementBytes = 4;
   auto [m, n] = space.getAxes();
   unsigned minor = space.hasColumnMajorResult() ? m : n;
@@ -311,6 +373,11 @@ SmallVector<unsigned> tc::getFetchableInputs(const Gemm &gemm,
     return inputs;
   for (BlockArgument element : gemm.getGroup().getBody()->getArguments()) {
     unsigned input = element.getArgNumber();
+    if (element.use_empty() || isFetched(element) ||
+        (space.spanned && !space.isEven(input)))
+      continue;
+    if (space.spanned)
+      space.joinImages(input);
     // A tensor map cannot repeat elements by a stride of 0.
     auto suitsMap = [&](unsigned dim) {
       return !space.has(input, dim) ||
@@ -322,8 +389,7 @@ SmallVector<unsigned> tc::getFetchableInputs(const Gemm &gemm,
     bool liesAlongTile =
         along == minor ||
         (along == n && space.arrays[input].getElementBytes() > 1);
-    if (!element.use_empty() && !isFetched(element) && space.has(input, m) &&
-        space.has(input, n) && liesAlongTile &&
+    if (space.has(input, m) && space.has(input, n) && liesAlongTile &&
         space.broadcasts[input].empty() &&
         llvm::all_of(llvm::seq<unsigned>(space.sizes.size()), suitsMap) &&
         space.arrays[input].getElementBytes() <= kMaxElementBytes &&
@@ -397,6 +463,10 @@ MatmulProblem tc::getMatmulProblem(const Gemm &gemm) {
   SmallVector<unsigned> stored = space.order;
   if (problem.isResultTransposed)
     std::swap(stored[stored.size() - 2], stored.back());
+  if (space.spanned) {
+    problem.spannedPositions = space.spanned->positions;
+    stored.insert(stored.begin(), space.spanned->dim);
+  }
   for (unsigned array : llvm::seq<unsigned>(space.arrays.size())) {
     if (array < group.getIns().size()) {
       if (!isFetched(group.getBody()->getArgument(array)) &&
@@ -404,7 +474,7 @@ MatmulProblem tc::getMatmulProblem(const Gemm &gemm) {
         problem.inputBytes += space.arrays[array].getElementBytes();
       continue;
     }
-    size_t last = space.order.size() - 1;
+    size_t last = stored.size() - 1;
     Strided result = space.selectBounded(array, stored, last);
     if (!space.has(array, stored.back()) && !space.isUnit(stored.back()))
       continue;

@@ -31,6 +31,10 @@ static constexpr double kL2Burden = 0.06;
 /// Tensor Cores or of device memory. It never overlaps the second perfectly.
 static constexpr double kSharedBesideTensor = 1.1, kSharedBesideMemory = 0.68;
 
+/// The instructions for each element from which an epilogue counts as heavy, as
+/// one with an exponential does.
+static constexpr int64_t kHeavyEpilogue = 12;
+
 static double real(int64_t number) { return static_cast<double>(number); }
 
 /// The whole K, with a convolution's taps.
@@ -53,7 +57,8 @@ std::array<double, 3> tc::getOperandBytes(const MatmulProblem &problem) {
     bytes[input.operand] +=
         real(problem.batch) *
         (input.operand == 0
-             ? input.getBytes(real(problem.m), real(problem.k))
+             ? input.getBytes(real(problem.m) * real(problem.pixelsEach),
+                              real(problem.k))
              : input.getBytes(real(problem.n), getDepth(problem)));
   bytes[2] = countResults(problem) * real(getResultBytes(problem));
   return bytes;
@@ -247,6 +252,15 @@ double CostModel::getInputFetch(double l2Rate) const {
                             l2Rate;
 }
 
+/// The images that a tile has on average, if it spans them.
+double CostModel::countEpilogues() const {
+  int64_t m = (*schedule.tile)[0], positions = problem.spannedPositions;
+  if (positions == 0)
+    return 1;
+  return std::min(1 + real(m - std::gcd(m, positions)) / real(positions),
+                  std::ceil(real(problem.m) / real(positions)));
+}
+
 /// `isWhole` is false for the epilogue that follows split-K.
 double CostModel::getEpilogue(double l2Rate, bool isWhole) const {
   auto [m, n, k] = *schedule.tile;
@@ -265,9 +279,11 @@ double CostModel::getEpilogue(double l2Rate, bool isWhole) const {
   // Where TMA cannot store, the threads do. Shared memory and the L1 cache take
   // a warp's narrow access only every few clocks.
   constexpr double kThreadStore = 12;
-  if (!wgmma || problem.resultVectorBytes < kVectorBytes)
+  if (!wgmma || problem.resultVectorBytes < kVectorBytes ||
+      problem.spannedPositions)
     moves += kThreadStore * real(resultBytes) / real(problem.resultVectorBytes);
-  double computing = real(m * n) *
+  double repeats = countEpilogues();
+  double computing = repeats * real(m * n) *
                      (real(problem.epilogueInstructions) + moves) /
                      (kInstructions * busy);
   double moving = real(std::min(m, problem.m) * std::min(n, problem.n)) *
@@ -284,7 +300,7 @@ double CostModel::getEpilogue(double l2Rate, bool isWhole) const {
   double storing = isWhole && stagesSerially ? computing + moving
                                              : std::max(computing, moving);
   return storing + kDrain + exchanges +
-         real(chunks) *
+         repeats * real(chunks) *
              (kChunkBarriers + (loadedBytes > 0 ? kLoadLatency / 2 : 0));
 }
 
@@ -357,6 +373,15 @@ Estimate CostModel::getLaunch(Coord counts, Coord cluster,
   double whole = loop + rest + (isPersistent ? 0 : kLoadLatency);
   bool overlaps = isPersistent ? consumers > 1 && partials == 1 : fitsTwice;
   double each = overlaps ? std::max({loop, whole / 2, inputCycle}) : whole;
+  double results = real((*schedule.tile)[0] * (*schedule.tile)[1]);
+  if (isPersistent && !overlaps &&
+      problem.epilogueInstructions >= kHeavyEpilogue)
+    launch.exposedClocks = real(launch.waves - 1) * results *
+                           real(problem.epilogueInstructions) / kInstructions;
+  // Each byte is written to a buffer, and read from there.
+  launch.stagingClocks = real(launch.waves) * results * 2 *
+                         real(getResultBytes(problem) + fetchedBytes) /
+                         kSharedBytes;
   launch.clocks = kLaunchLatency + (isPersistent ? kLoadLatency : 0) +
                   (llvm::product_of(cluster) > 1 ? kClusterBarrier : 0) +
                   real(launch.waves - 1) * each + whole;
@@ -383,6 +408,7 @@ Estimate CostModel::estimate(const Schedule &chosen) const {
     total.waves += last.waves;
     total.paddedProducts += last.paddedProducts;
     total.sharedClocks += last.sharedClocks;
+    total.stagingClocks += last.stagingClocks;
   } else {
     total = getLaunch(tiles, *chosen.cluster, chosen.getNumPartials());
     longest = countSteps(total, chosen.getNumPartials());
@@ -408,6 +434,9 @@ Estimate CostModel::estimate(const Schedule &chosen) const {
   total.crowdsSharedMemory =
       total.sharedClocks * card.gigahertz / card.boostGigahertz >
       std::max(kSharedBesideTensor * tensor, kSharedBesideMemory * memory);
+  if (memory > tensor)
+    total.sharedShare = (total.sharedClocks + total.stagingClocks) *
+                        card.gigahertz / card.boostGigahertz / memory;
   if (memory > total.clocks)
     total.limit = "device memory";
   // The two overlap the better, the more one of them dominates.

@@ -58,8 +58,9 @@ bool ScheduleFit::hasHeadroom(const Schedule &schedule) const {
   // A cluster's split-K reduction spreads a row over a power of two of threads,
   // and each holds the remaining factor in registers.
   constexpr int64_t kMaxVectors = 8;
-  if (addsInCluster(chip, schedule.getNumPartials()) &&
-      problem.products * n / std::gcd<int64_t>(n, 128) > kMaxVectors)
+  if (int64_t row = problem.spannedPositions ? m : n;
+      addsInCluster(chip, schedule.getNumPartials()) &&
+      problem.products * row / std::gcd<int64_t>(row, 128) > kMaxVectors)
     return false;
   // A thread that gathers im2col rows keeps each row's address in registers.
   // With a halo it has fewer of them.

@@ -313,6 +313,8 @@ SmallVector<KernelMemory::Store> KernelMemory::getStores() const {
   return llvm::map_to_vector(problem.getAllResultBytes(), [&](int64_t bytes) {
     Store store = getStore(bytes, problem.resultVectorBytes, getNumConsumers());
     store.isStaged &= problem.isResultRowMajor;
+    // TMA cannot start a store before an image.
+    store.usesTma &= problem.spannedPositions == 0;
     return store;
   });
 }

@@ -1,4 +1,4 @@
-//===- SmallImages.cpp - Tiles that end with an image ---------------------===//
+//===- SmallImages.cpp - Channels-first results of few pixels -------------===//
 
 #include "tc/Dialect/TC/Scheduling/SmallImages.h"
 
@@ -12,9 +12,15 @@
 using namespace mlir;
 using namespace mlir::tc;
 
+bool tc::wantsSpanningTiles(int64_t positions) {
+  constexpr int64_t kUsualRows = 128;
+  int64_t padded = llvm::divideCeilSigned(positions, kUsualRows) * kUsualRows;
+  return positions > 0 && positions < kManyPositions &&
+         10 * positions < 9 * padded;
+}
+
 bool tc::repaysTilesPerImage(ConvOp op, int64_t positions) {
-  constexpr int64_t kLikelyImages = 32, kLeastChannels = 16,
-                    kNegligibleBytes = 16 << 10;
+  constexpr int64_t kLikelyImages = 32, kLeastChannels = 16;
   ConvProblem conv = ConvProblem::of(op);
   Chip chip = getDeviceChip(op);
   // A schedule is written for the tiles of the whole batch.
@@ -29,8 +35,6 @@ bool tc::repaysTilesPerImage(ConvOp op, int64_t positions) {
           bytes = tile::getElementBytes(op.getType().getElementType());
   double stored = static_cast<double>(images * positions * bytes) *
                   static_cast<double>(conv.filter.front());
-  if (stored <= kNegligibleBytes)
-    return false;
   // Strips end with each image anyway.
   if (conv.groups > 1 && conv.filter.back() <= kLeastChannels)
     return true;

@@ -50,7 +50,8 @@ static SmallVector<int64_t> getSizes(const MatmulProblem &problem,
   end = std::min(
       {std::max(end, kLeastEnd), size.bound, tile::kMaxExtent / size.scale});
 
-  int64_t step = size.field == &MatmulProblem::batch ? 1 : kLeastSide;
+  int64_t step =
+      size.field == &MatmulProblem::batch || size.scale > 1 ? 1 : kLeastSide;
   SmallVector<int64_t> sizes{std::min(size.unit, end)};
   for (int64_t next = step; sizes.back() < end; next += step) {
     if (int64_t whole = std::min(next / size.unit * size.unit, end);

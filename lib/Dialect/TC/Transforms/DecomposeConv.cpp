@@ -88,16 +88,17 @@ static Value getChannelsFirstResult(ConvOp op) {
   return matchPermute(result).second == order ? result : Value();
 }
 
-/// Whether elementwise ops lead from `start` to a convolution: one that reads
-/// it, or with `backward` one that it is computed from.
-static bool reachesConvolution(Value start, bool backward) {
+/// Whether elementwise ops lead from `start` to an op that `isSought`: one that
+/// reads it, or with `backward` one that it is computed from.
+static bool reaches(Value start, bool backward,
+                    function_ref<bool(Operation *)> isSought) {
   constexpr size_t kMaxVisits = 64;
   SetVector<Value> reached;
   reached.insert(start);
   auto visit = [&](Operation *op) {
     auto group = dyn_cast_if_present<GroupOp>(op);
     if (group ? !isElementwise(group) : !op || !isReshape(op))
-      return isa_and_present<ConvOp>(op);
+      return op && isSought(op);
     reached.insert_range(!backward ? ValueRange(op->getResults())
                          : group   ? ValueRange(group.getIns())
                                    : op->getOperands().take_front());
@@ -112,23 +113,38 @@ static bool reachesConvolution(Value start, bool backward) {
 
 /// Whether the epilogue of `op` should store its result channels first.
 static bool storesChannelsFirst(ConvOp op) {
-  constexpr int64_t kManyPositions = 512;
   Value result = getChannelsFirstResult(op);
   if (!result || getAlgorithm(op) != ConvAlgorithm::ImplicitGemm)
     return false;
-  // A further convolution wants its image channels last. A 1x1 one gains only
-  // where that is how it gets its own.
+  // A further convolution wants its image channels last. A 1x1 one that
+  // gets its own channels first would give a schedule another A.
   ArrayRef<int64_t> shape = cast<ShapedType>(result.getType()).getShape();
   if (llvm::is_contained(op.getFilter().getType().getShape(), 0) ||
       llvm::is_contained(shape, 0) ||
-      reachesConvolution(result, /*backward=*/false) ||
-      (op.getWindow().isPointwise() &&
-       !reachesConvolution(op.getInput(), /*backward=*/true)))
+      reaches(result, /*backward=*/false, llvm::IsaPred<ConvOp>) ||
+      (op.getWindow().isPointwise() && op.getSchedule() &&
+       !reaches(op.getInput(), /*backward=*/true, llvm::IsaPred<ConvOp>)))
     return false;
   if (ShapedType::isDynamicShape(shape.drop_front(2)))
     return true;
   int64_t positions = ShapedType::getNumElements(shape.drop_front(2));
-  return positions >= kManyPositions || repaysTilesPerImage(op, positions);
+  if (positions >= kManyPositions)
+    return true;
+  // A tail counts the tiles of the whole batch, and a tiny result costs next to
+  // nothing to transpose.
+  constexpr int64_t kNegligibleBytes = 16 << 10;
+  if ((op.getSchedule() && op.getSchedule()->hasTail()) ||
+      (op.getType().hasStaticShape() && !isBatchInvariant(op) &&
+       op.getType().getNumElements() <=
+           kNegligibleBytes /
+               tile::getElementBytes(op.getType().getElementType())))
+    return false;
+  // A pool or a norm can read the result channels last.
+  auto needsLayout = [](Operation *user) {
+    return !isa<GroupOp, tensor::DimOp>(user);
+  };
+  return reaches(result, /*backward=*/false, needsLayout) ||
+         repaysTilesPerImage(op, positions);
 }
 
 /// Whether `op` is the product of its filter with each image's channels-first

@@ -23,7 +23,7 @@ struct GemmDims {
 };
 
 /// The space of a group with contractions: its rows are M and its columns N.
-/// A convolution's batches are its images, if it takes those one by one, and
+/// A convolution's batches are its images, if its tiles end with those, and
 /// its groups, unless it is depthwise.
 struct GemmSpace : KernelSpace {
   GemmSpace(ImplicitLocOpBuilder &b, const Gemm &gemm);
@@ -31,7 +31,25 @@ struct GemmSpace : KernelSpace {
   /// Whether the first result that has both M and N is contiguous along M.
   bool hasColumnMajorResult() const;
 
+  /// Whether the positions of all images are evenly spaced in `array`, as they
+  /// are channels last.
+  bool isEven(unsigned array) const;
+  /// Gives such an array the positions of all images along M.
+  void joinImages(unsigned array);
+
+  /// See SmallImages.h. M has the positions of all images, but the arrays of
+  /// the epilogue keep a dimension for the images, which is not in the order.
+  struct Images {
+    unsigned dim;
+    int64_t positions;
+  };
+  /// Present if the tiles span such images.
+  std::optional<Images> spanned;
+
 private:
+  void spanImages(const Gemm &gemm);
+
+  ImplicitLocOpBuilder &b;
   unsigned inputs;
 };
 
@@ -47,8 +65,7 @@ SmallVector<unsigned> getOperandDims(const Gemm &gemm, const KernelSpace &space,
 
 /// The inputs of the epilogue that are as large as the result, and that TMA can
 /// fetch, such as a residual.
-SmallVector<unsigned> getFetchableInputs(const Gemm &gemm,
-                                         const GemmSpace &space);
+SmallVector<unsigned> getFetchableInputs(const Gemm &gemm, GemmSpace space);
 
 /// For a group on memrefs.
 MatmulProblem getMatmulProblem(const Gemm &gemm);

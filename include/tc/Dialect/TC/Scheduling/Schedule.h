@@ -58,10 +58,15 @@ struct MatmulProblem {
   /// A convolution accumulates over `k` once for each filter tap. A GEMM that
   /// is no convolution has 0.
   int64_t taps = 0;
+  /// The pixels of its image that it reads for each row, which a stride raises.
+  int64_t pixelsEach = 1;
   /// Present if the convolution can copy its pixels once for all taps.
   std::optional<Halo> halo = std::nullopt;
   /// Whether a convolution's batch is its images, and not its groups.
   bool batchesAreImages = false;
+  /// If its tiles run on from one channels-first image into the next: the
+  /// positions of each. The epilogue then runs for every image of a tile.
+  int64_t spannedPositions = 0;
   /// Whether TMA's im2col mode can express the convolution's window.
   bool fitsIm2col = true;
 

@@ -29,10 +29,17 @@ struct Estimate {
   /// The multiply-adds that Tensor Cores make, padding included, and those that
   /// the result needs. A 3xTF32 multiply-add counts as one.
   double paddedProducts = 0, usefulProducts = 0;
-  /// How long the K loops of the busiest multiprocessor use its shared memory.
-  double sharedClocks = 0;
-  /// Whether that alone keeps the kernel from the roofline.
+  /// How long the K loops of the busiest multiprocessor use its shared memory,
+  /// and how long its epilogues do.
+  double sharedClocks = 0, stagingClocks = 0;
+  /// Whether the K loops alone keep the kernel from the roofline.
   bool crowdsSharedMemory = false;
+  /// For a kernel that device memory should limit: the share of that time for
+  /// which shared memory is busy. It is 0 for any other.
+  double sharedShare = 0;
+  /// How long a heavy epilogue issues instructions while the Tensor Cores wait
+  /// to start the next tile.
+  double exposedClocks = 0;
 };
 
 /// Scores the schedules that share a tile, its warps and its stages.
@@ -67,6 +74,7 @@ private:
   int64_t countInstructionsAcross() const;
   double getPrologueClocks() const;
   double getPartialBytes() const;
+  double countEpilogues() const;
   double getEpilogue(double l2Rate, bool isWhole) const;
   double getInputFetch(double l2Rate) const;
   double getSplitKReduction(int64_t partials, int64_t blocks,

@@ -1,4 +1,16 @@
-//===- SmallImages.h - Tiles that end with an image -------------*- C++ -*-===//
+//===- SmallImages.h - Channels-first results of few pixels -----*- C++ -*-===//
+//
+// A channels-first result is a matrix for each image. Tiles that end with a
+// small image are partly padding, so they span images instead:
+//
+//     M         0         49        98        147
+//     images    |    0    |    1    |    2    |    3 ...
+//     tiles     |         0               |         1 ...
+//
+// The K loop is then that of a channels-last layer. The epilogue runs once for
+// each image of the tile, through views that drop the positions of the others.
+//
+//===----------------------------------------------------------------------===//
 
 #ifndef TC_DIALECT_TC_SCHEDULING_SMALLIMAGES_H
 #define TC_DIALECT_TC_SCHEDULING_SMALLIMAGES_H
@@ -7,9 +19,14 @@
 
 namespace mlir::tc {
 
-/// For a channels-first result with so few `positions` in an image that tiles
-/// which end with it are partly padding: whether those are still estimated to
-/// beat one GEMM for all images and a pass that transposes its result.
+/// With so many positions in an image, its last tile pads it little.
+inline constexpr int64_t kManyPositions = 512;
+
+/// Whether tiles should span images of so many `positions`.
+bool wantsSpanningTiles(int64_t positions);
+
+/// An epilogue that reduces needs tiles which end with the image. Whether those
+/// are estimated to beat one GEMM for all images and a pass over its result.
 bool repaysTilesPerImage(ConvOp op, int64_t positions);
 
 } // namespace mlir::tc

@@ -38,7 +38,8 @@ static SmallVector<Value> join(ValueRange groups, ValueRange taps,
 ConvWork::ConvWork(TileScope &scope, const Gemm &gemm)
     : row(scope.getIndex(scope.axes[0])), column(scope.getIndex(scope.axes[1])),
       first(Int(scope.b, row) * scope.shape[0]),
-      isPerImage(gemm.getImageDim().has_value()) {
+      isPerImage(
+          llvm::is_contained(scope.kernel.space.order, gemm.getImageDim())) {
   const KernelSpace &space = scope.kernel.space;
   for (unsigned dim : space.getBatches().drop_front(isPerImage))
     groups.push_back(scope.getIndex(dim));

@@ -22,6 +22,14 @@ using namespace mlir;
 using namespace mlir::tc;
 using namespace mlir::tile;
 
+static Value transpose(ImplicitLocOpBuilder &b, Value tile) {
+  if (auto swapped = tile.getDefiningOp<SwapDimsOp>())
+    return swapped.getSource();
+  auto [rows, columns] = getTileShape(tile.getType());
+  return SwapDimsOp::create(
+      b, cast<RankedTensorType>(tile.getType()).clone({columns, rows}), tile);
+}
+
 namespace {
 /// The tiles that a kernel covers: those before a tail, or all others.
 enum class Span { Head, Rest };
@@ -63,14 +71,14 @@ private:
   }
 
   void buildWhole() {
-    begin("", tileShape);
+    SmallVector<unsigned> fetched = getFetchedInputs();
+    begin("", tileShape, fetched);
     if (!schedule.getCluster().empty())
       frame->kernel.setCluster(schedule.getCluster());
     frame->kernel.setPingpong(schedule.isPingpong());
     Work work = forEachTile(schedule.hasTail() ? Span::Head : Span::Rest,
                             schedule.getBand().value_or(1));
-    finish(multiply(work), work.indices, space.hasColumnMajorResult(),
-           getFetchedInputs());
+    finish(multiply(work), work.indices, space.hasColumnMajorResult(), fetched);
     end();
   }
 
@@ -92,12 +100,21 @@ private:
     begin(schedule.hasTail() ? "_tail" : "", tileShape);
     frame->kernel.setCluster({1, schedule.getNumPartials()});
     Work work = forEachTile(Span::Rest, /*band=*/1, PartLoop::Last);
-    addInCluster(frame->b, frame->kernel, work.part, multiply(work),
+    // A piece has whole rows of a tile, which run along the result's.
+    bool transposed = space.spanned.has_value();
+    auto orient = [&](ValueRange tiles) {
+      return llvm::map_to_vector(tiles, [&](Value tile) {
+        return transposed ? transpose(frame->b, tile) : tile;
+      });
+    };
+    addInCluster(frame->b, frame->kernel, work.part, orient(multiply(work)),
                  [&](Value piece, int64_t pieces, ValueRange totals) {
-                   shape = getTileShape(totals.front().getType());
-                   Value &row = work.indices[space.getBatches().size()];
-                   row = Int(frame->b, row) * pieces + piece;
-                   finish(totals, work.indices);
+                   SmallVector<Value> sums = orient(totals);
+                   shape = getTileShape(sums.front().getType());
+                   Value &cut =
+                       work.indices[space.getBatches().size() + transposed];
+                   cut = Int(frame->b, cut) * pieces + piece;
+                   finish(sums, work.indices, transposed);
                  });
     end();
   }
@@ -112,20 +129,27 @@ private:
 
   /// Thin tiles spread the sums over the whole chip.
   void buildSum() {
-    constexpr int64_t kWidest = 128, kElements = 1024;
-    int64_t columns = std::gcd(tileShape[1], kWidest);
+    constexpr int64_t kWidest = 128, kWidestTransposed = 32, kElements = 1024;
+    bool transposed = space.spanned.has_value();
+    int64_t columns =
+        std::gcd(tileShape[1], transposed ? kWidestTransposed : kWidest);
     begin("_sum", {std::gcd(tileShape[0], kElements / columns), columns});
     frame->kernel.setWarps({tc::kWarpsPerWarpgroup, 1});
     Work work = forEachTile(Span::Rest, /*band=*/1);
     finish(addStoredParts(frame->b, getScratch(), schedule.getNumPartials(),
                           shape, work.inSpan),
-           work.indices);
+           work.indices, transposed);
     end();
   }
 
-  void begin(StringRef stage, Coord tile) {
+  void begin(StringRef stage, Coord tile, ArrayRef<unsigned> fetched = {}) {
     shape = tile;
-    frame.emplace(site, group, space,
+    // One copy brings a fetched input for all the images of a tile.
+    frameSpace.emplace(space);
+    if (space.spanned)
+      for (unsigned input : fetched)
+        frameSpace->joinImages(input);
+    frame.emplace(site, group, *frameSpace,
                   !gemm.getWindow()    ? "_matmul"
                   : gemm.isDepthwise() ? "_depthwise"
                                        : "_conv",
@@ -159,13 +183,16 @@ private:
   Work forEachTile(Span span, int64_t band,
                    PartLoop partLoop = PartLoop::None) {
     ImplicitLocOpBuilder &b = frame->b;
-    auto extents = llvm::map_to_vector(space.order, [&](unsigned dim) {
+    auto [m, n] = space.getAxes();
+    auto extents = llvm::map_to_vector(space.order, [&](unsigned dim) -> Value {
+      if (space.spanned && dim == space.getAxes()[0])
+        return frame->getSize(b,
+                              Int(site.b, space.sizes[dim]).ceilDiv(shape[0]));
       return frame->countTiles(dim, shape);
     });
     if (gemm.isConcatenated())
       extents.back() =
           Int::i32(b, getMatmulProblem(gemm).countColumnTiles(shape[1]));
-    auto [m, n] = space.getAxes();
     Tail tail = Tail::of(schedule, {getStaticValue(space.sizes[m]),
                                     getStaticValue(space.sizes[n])});
     size_t rank = extents.size(), cut = rank - 2 + tail.dim;
@@ -238,6 +265,22 @@ private:
     });
   }
 
+  /// Moves `scope`, whose columns are the positions of all images, into a loop
+  /// over the images that its tile has.
+  void enterImages(TileScope &scope) {
+    ImplicitLocOpBuilder &b = scope.b;
+    auto [images, positions] = *space.spanned;
+    unsigned m = scope.axes[1];
+    Int first = Int(b, scope.getIndex(m)) * shape[0];
+    Int end = ((first + (shape[0] - 1)) / positions + 1)
+                  .minSigned(frame->getSize(b, space.sizes[images]));
+    auto loop = scf::ForOp::create(b, first / positions, end, Int::i32(b, 1));
+    b.setInsertionPointToStart(loop.getBody());
+    scope.setIndex(images, loop.getInductionVar());
+    scope.setIndex(m, Int::i32(b, 0));
+    scope.peel(Int(b, loop.getInductionVar()) * positions - first);
+  }
+
   /// Computes the epilogue from the accumulators of a tile, and stores the
   /// results. With `transposed`, its tiles have N along their rows.
   void finish(ValueRange accumulators, ValueRange indices,
@@ -263,12 +306,11 @@ private:
                     {shape[transposed], shape[!transposed]});
     for (unsigned input : fetched)
       scope.fetch(input);
-    for (auto [contraction, sum] : llvm::zip(gemm.getContractions(), sums)) {
-      if (transposed)
-        sum = SwapDimsOp::create(
-            scope.b, scope.getTileType(getTileElementType(sum.getType())), sum);
-      scope.bind(contraction->getResult(0), {sum});
-    }
+    for (auto [contraction, sum] : llvm::zip(gemm.getContractions(), sums))
+      scope.bind(contraction->getResult(0),
+                 {transposed ? transpose(scope.b, sum) : sum});
+    if (space.spanned)
+      enterImages(scope);
     // Each tile along the swept dimension gives one partial result.
     if (auto partials = findPartials(group))
       scope.setIndex(partials->first,
@@ -283,6 +325,7 @@ private:
   ScheduleAttr schedule;
   /// That of the schedule, and that of the tiles being built.
   Coord tileShape, shape{};
+  std::optional<GemmSpace> frameSpace;
   std::optional<GroupKernel> frame;
 };
 } // namespace

@@ -47,13 +47,20 @@ Variants tc::specializeGemm(const Gemm &gemm) {
     return {};
 
   MatmulProblem problem = getMatmulProblem(gemm);
-  Value value = space.sizes[dim];
+  // Where M has the positions of all images, the group has only their number.
+  std::optional<unsigned> images = gemm.getImageDim();
+  unsigned own = images && !llvm::is_contained(space.order, *images) && dim == m
+                     ? *images
+                     : dim;
+  Value value = space.sizes[own];
   DynamicSize size{.field = dim == m   ? &MatmulProblem::m
                             : dim == n ? &MatmulProblem::n
                                        : &MatmulProblem::batch,
                    .unit = getUnit(value),
                    .bound = getUpperBound(value),
                    .hasCompany = dims.size() > 1};
+  if (own != dim)
+    size.scale = getUnit(space.sizes[m]) / size.unit;
   if (problem.batch <= 0 || problem.m <= 0 || problem.n <= 0 || problem.k <= 0)
     return {};
   if (dim != m && dim != n)
@@ -61,7 +68,7 @@ Variants tc::specializeGemm(const Gemm &gemm) {
 
   ScheduleVariants chosen =
       chooseVariants(problem, getDeviceChip(group), given, size);
-  Variants variants{dim};
+  Variants variants{own};
   for (auto [last, index] : chosen.ranges)
     variants.ranges.push_back(
         {last, chosen.schedules[index].getAttr(group.getContext())});
