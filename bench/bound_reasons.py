@@ -35,18 +35,24 @@ FEW_RESULTS = (
     "The 1568 x 512 results fill the 432 Tensor Cores only with warp tiles of 64x32, which read "
     "half again as many fragments as 64x64; split-K would add as much in its second launch"
 )
-FIRST_LAYER = (
-    "`wgmma` reads all the weights from shared memory for each 64 pixels, and a row of 112 takes "
-    "two such tiles; at this batch the strips are also short, and each loads its weights anew"
-)
 FEW_FILTERS = (
-    "The Tensor Cores alone need over 70% of the memory's time, and with so few filters no tile is "
-    "wide enough for shared memory to feed them in less"
+    "With 64 filters, the pixels and the weights of the `wgmma`s alone keep shared memory busy for "
+    "61% of the memory's time. The result and the residual add 13%, and the copies the rest. Only "
+    "a kernel that kept the weights in registers could do with less"
 )
 NEAR_THE_RIDGE = (
-    "The Tensor Cores alone need over 60% of the memory's time, and their operands and the result "
-    "pass through shared memory; the largest tile would move up to a sixth less there, but could "
-    "not hide its epilogue"
+    "Even a tile of 128x256 moves 1/16 of a byte through shared memory for each multiply-add, "
+    "which takes 84% of the Tensor Cores' time. With the staged result that is at least 70% of "
+    "the memory's time, so no schedule gets below the limit"
+)
+ONE_WAVE = (
+    "Only a tile of 256 pixels moves little enough through shared memory, and its 98 tiles would "
+    "leave a quarter of the SMs idle"
+)
+SHORT_K = (
+    "The multistage pipeline runs on past the last K step: it fills its other stages with zeros, "
+    "and reads one more set of fragments. With a K of at most 512, that keeps shared memory busy "
+    "for a further 6% to 19% of the memory's time"
 )
 
 REASONS = [
@@ -56,12 +62,12 @@ REASONS = [
     ("square", "bf16 2048", "sm_80", FEW_TILES),
     ("decoder", r"(2048|8192) x 768 (residual|to 3h)", "sm_80", SLOWER_TILE),
     ("decoder", r"128 x \d+ (to h|residual)", "sm_80", PARTIALS),
-    ("conv", "32x224 3>64 7x7/2", "sm_90a", FIRST_LAYER),
-    ("conv", r"\d+x56 (64>64 3x3 fused|128>128 3x3/2( fused)?)", "sm_90a", FEW_FILTERS),
-    ("conv", r"\d+x(56 256>512 1x1/2|28 512>1024 1x1/2 fused)", "sm_90a", NEAR_THE_RIDGE),
+    ("conv", r"\d+x56 64>64 3x3 fused", "sm_90a", FEW_FILTERS),
+    ("conv", "32x56 128>128 3x3/2 fused", "sm_90a", ONE_WAVE),
+    ("conv", r"\d+x(56 128>128 3x3/2|28 512>1024 1x1/2 fused)", "sm_90a", NEAR_THE_RIDGE),
     ("conv", "256x14 256>1024 1x1", "sm_90a", NEAR_THE_RIDGE),
-    ("conv", r"32x56 256>512 1x1/2 fused|\d+x28 128>512 1x1", "sm_80", NEAR_THE_RIDGE),
-    ("conv", r"\d+x(28 512>256|14 256>1024) 1x1 fused", "sm_80", NEAR_THE_RIDGE),
+    ("conv", r"32x56 256>512 1x1/2 fused|\d+x28 128>512 1x1", "sm_80", SHORT_K),
+    ("conv", r"\d+x(28 512>256|14 256>1024) 1x1 fused", "sm_80", SHORT_K),
     ("conv", "32x(14 512>512 3x3/2|7 2048>512 1x1|7 512>512 3x3)( fused)?", "sm_80", FEW_RESULTS),
 ]
 """A suite, a pattern for the name, a chip or "" for both, and the reason."""

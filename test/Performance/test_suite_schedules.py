@@ -15,6 +15,12 @@ def test_waves_and_padding(shape):
     assert not shape.tiling_misses(), shape.schedule
 
 
+@pytest.mark.parametrize("name", ["2048 x 4096 GELU", "2048 x 4096 SwiGLU", "8192 x 8192 GELU"])
+def test_a_heavy_epilogue_overlaps_the_next_tile(name):
+    (shape,) = (each for each in shapes_of("decoder") if each.problem.name == name)
+    assert shape.schedule.get("pingpong")
+
+
 @pytest.mark.parametrize(
     ("sizes", "misses"),
     [

@@ -229,7 +229,8 @@ void Search::add(const Schedule &schedule, const CostModel &model) {
   double needed = estimate.usefulProducts *
                   static_cast<double>(std::max(problem.m, kLeastRows)) /
                   static_cast<double>(std::max<int64_t>(problem.m, 1));
-  double score = estimate.clocks;
+  // A heavy epilogue that nothing overlaps is as certain, and counts twice.
+  double score = estimate.clocks + estimate.exposedClocks;
   if (estimate.outlastsLaunch && estimate.waveEfficiency < 1 - kMostWaste)
     score *= kClearGain;
   if (needed < (1 - kMostWaste) * estimate.paddedProducts)
@@ -239,6 +240,10 @@ void Search::add(const Schedule &schedule, const CostModel &model) {
   constexpr double kNearEqual = 1.06;
   if (estimate.outlastsLaunch && estimate.crowdsSharedMemory &&
       problem.taps <= 1)
+    score *= kNearEqual;
+  // It never overlaps device memory perfectly, and so needs some slack.
+  constexpr double kMostSharedShare = 0.7;
+  if (estimate.outlastsLaunch && estimate.sharedShare > kMostSharedShare)
     score *= kNearEqual;
   // Prefer fewer blocks for a kernel that is bound by its launch latency.
   constexpr double kEachDoubling = 1.02;
