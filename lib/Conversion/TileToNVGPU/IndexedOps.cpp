@@ -1,6 +1,7 @@
 //===- IndexedOps.cpp - Positions, gathers and scatters -------------------===//
 
 #include "GlobalAccess.h"
+#include "InlinePtx.h"
 #include "Lowering.h"
 #include "Registers.h"
 #include "SharedAccess.h"
@@ -40,6 +41,12 @@ struct LowerIota : TilePattern<IotaOp> {
   Results lower(Emitter &b, IotaOp op, Adaptor) const override {
     LayoutAttr layout = getLayout(op.getType());
     Int thread = context.getThreadCoord(b, layout)[op.getDim()];
+    // LLVM would hoist the positions out of a rare branch, into registers that
+    // the MMAs beside it need.
+    if (auto branch = dyn_cast<scf::IfOp>(op->getParentOp());
+        branch && branch.getNumResults() > 0 &&
+        !branch->getBlock()->getOps<MmaOp>().empty())
+      thread = Int(b, pin(b, Value(thread)).front());
     SmallVector<Value> elements;
     for (int64_t reg : llvm::seq(layout.getCount(Owner::Register)))
       elements.push_back(thread + layout.getCoord(reg)[op.getDim()]);

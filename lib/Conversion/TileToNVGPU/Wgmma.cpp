@@ -10,6 +10,8 @@
 #include "tc/Dialect/Tile/Utils/Layouts.h"
 #include "tc/Dialect/Tile/Utils/TensorCores.h"
 
+#include "mlir/Dialect/SCF/IR/SCF.h"
+
 using namespace mlir;
 using namespace mlir::tile;
 
@@ -77,6 +79,13 @@ static bool startsFromZero(MmaOp op) {
          matchPattern(op.getAcc(), m_Zero());
 }
 
+/// The address of a buffer that `op` reads. If a loop never changes it, LLVM
+/// would keep the descriptors of all its steps along K in registers.
+static Value getBase(Emitter &b, MmaOp op, Value buffer, Value address) {
+  return buffer.getParentBlock() == op->getBlock() ? address
+                                                   : pin(b, address).front();
+}
+
 namespace {
 /// The instructions of one `tile.mma`. A slab is the part of the accumulator
 /// that one of them covers: 64 rows of the warpgroup's columns.
@@ -86,12 +95,13 @@ public:
         ValueRange lhsValues, Value rhsBase)
       : b(b), op(op), warps(context.getKernel().getWarpGrid()),
         columns(getTileShape(op.getType())[1] / warps[1]),
-        rhs(b, context, 1, cast<BufferType>(op.getB().getType()), rhsBase,
+        rhs(b, context, 1, cast<BufferType>(op.getB().getType()),
+            getBase(b, op, op.getB(), rhsBase),
             context.getWarp(b) / warps[0] % warps[1], columns) {
     if (auto buffer = dyn_cast<BufferType>(op.getA().getType()))
-      lhs.emplace(b, context, 0, buffer, lhsValues.front(),
-                  context.getWarp(b) % warps[0] / tc::kWarpsPerWarpgroup,
-                  kWgmmaRows);
+      lhs.emplace(
+          b, context, 0, buffer, getBase(b, op, op.getA(), lhsValues.front()),
+          context.getWarp(b) % warps[0] / tc::kWarpsPerWarpgroup, kWgmmaRows);
     else
       lhsWords = pin(b, bitcastToI32(b, lhsValues));
   }
@@ -161,6 +171,32 @@ static SmallVector<Value> emitPromoted(Emitter &b, Slabs &slabs,
   return totals;
 }
 
+/// Whether tiles are computed between `wait` and the MMA before it.
+static bool followsComputation(MmaWaitOp wait) {
+  for (Operation *op = wait->getPrevNode(); op && !isa<MmaOp>(op);
+       op = op->getPrevNode())
+    if (op->hasTrait<OpTrait::Elementwise>() &&
+        isa<TensorType>(op->getResult(0).getType()))
+      return true;
+  return false;
+}
+
+/// ptxas hoists a wait to the top of its basic block, above the work that was
+/// to run beside the MMAs. It moves nothing across this loop, which never
+/// repeats.
+static void endBasicBlock(Emitter &b) {
+  auto loop = scf::WhileOp::create(b, TypeRange(), ValueRange());
+  OpBuilder::InsertionGuard guard(b);
+  b.createBlock(&loop.getBefore());
+  Int lanes(b, LLVM::CallIntrinsicOp::create(
+                   b, b.getI32Type(), b.getStringAttr("llvm.nvvm.activemask"),
+                   ValueRange())
+                   .getResult(0));
+  scf::ConditionOp::create(b, lanes.equals(0), ValueRange());
+  b.createBlock(&loop.getAfter());
+  scf::YieldOp::create(b);
+}
+
 namespace {
 struct LowerWgmma : TilePattern<MmaOp> {
   using TilePattern::TilePattern;
@@ -189,6 +225,8 @@ struct LowerWgmma : TilePattern<MmaOp> {
 struct LowerMmaWait : TilePattern<MmaWaitOp> {
   using TilePattern::TilePattern;
   Results lower(Emitter &b, MmaWaitOp op, Adaptor adaptor) const override {
+    if (followsComputation(op))
+      endBasicBlock(b);
     NVVM::WgmmaWaitGroupSyncOp::create(b, op.getPending());
     return llvm::map_to_vector(adaptor.getAccs(),
                                [&](ValueRange acc) { return pin(b, acc); });

@@ -179,13 +179,17 @@ struct Candidate {
 } // namespace
 
 int64_t Candidate::estimateRegisters() const {
-  constexpr int64_t kAddresses = 36, kFragments = 24;
+  constexpr int64_t kAddresses = 32, kFragments = 28;
   int64_t registers =
       (overlaps() ? countOverlapRegisters() : countAccumulators()) +
       kAddresses + problem->registers * countRegisters(shape[1]) +
-      problem->columnRegisters * shape[1] / 8;
+      problem->columnRegisters * shape[1] / 16;
   if (problem->usesWgmma())
     return registers;
+  // A second product has fragments and addresses of its own.
+  registers += kFragments * (std::ssize(problem->depths) - 1);
+  // So have the many copies of a step with wide heads.
+  registers += std::max<int64_t>(sum_of(problem->streamed) - 256, 0) / 6;
   // Without `cp.async`, the next step's operands wait in registers.
   if (!problem->chip.hasAsyncCopy)
     registers +=
@@ -216,8 +220,11 @@ llvm::Error Candidate::check(bool isGiven) const {
     return makeError("it needs {0} bytes of shared memory, but {1} has {2}; "
                      "use fewer stages or a smaller tile",
                      bytes, chip.name, chip.sharedBytes);
+  // ptxas needs far more spare registers for two `wgmma`s in each step.
+  bool hasTwoSlabs = problem->usesWgmma() && shape[0] > kAtom * warps;
   if (!isGiven &&
-      estimateRegisters() > tile::RolePlan::get(chip, warps).computeRegisters)
+      (hasTwoSlabs ||
+       estimateRegisters() > tile::RolePlan::get(chip, warps).computeRegisters))
     return makeError("a thread would spill registers");
   return llvm::Error::success();
 }
@@ -269,22 +276,30 @@ void Candidate::estimate() {
                       kSchedulers / real(warps) +
                   kStepLatency;
   double busiest = std::max({products, issue, memory});
-  double round = std::max(
-      {real(resident) * (busiest + 0.1 * (tensor + shared + issue - busiest)),
-       serial + (stages == 1 ? kLoadLatency + memory : 0),
-       2 * kLoadLatency / real(stages)});
+  // The units never work fully side by side, least of all in a warp that waits.
+  double exposed =
+      (overlaps() ? 0.1 : 0.3) * (tensor + issue) + 0.1 * (shared + memory);
+  double alone = std::max(serial, busiest + exposed) +
+                 (stages == 1 ? kLoadLatency + memory : 0);
+  double round = std::max({real(resident) * (busiest + exposed), alone,
+                           2 * kLoadLatency / real(stages)});
 
-  int64_t steps = divideCeilSigned(p.columns, step);
+  int64_t tiles = divideCeilSigned(p.columns, step);
   if (p.pageSize)
-    steps = p.columns / p.pageSize * divideCeilSigned(p.pageSize, step);
+    tiles = p.columns / p.pageSize * divideCeilSigned(p.pageSize, step);
+  double steps = real(divideCeilSigned(tiles, split));
   // About half of the tiles are empty, but not those that the diagonal crosses.
-  if (p.isMasked && 2 * p.rows > p.columns)
-    steps = std::min(steps, (steps + 1 + divideCeilSigned(height, step) +
-                             (height % step != 0)) /
-                                2);
+  if (p.isMasked && 2 * p.rows > p.columns) {
+    double crossed = real(height + step - std::gcd(height, step)) / real(step);
+    steps = std::min(steps, (steps + crossed) / 2);
+  }
   double fixed = kLoadLatency + serial / 2;
   clocks = real(divideCeilSigned(blocks, card.multiprocessors * resident)) *
-           (real(p.walks * divideCeilSigned(steps, split)) * round + fixed);
+           (real(p.walks) * steps * round + fixed);
+  // If every schedule spills, the one that spills least is the best.
+  int64_t spilled =
+      estimateRegisters() - tile::RolePlan::get(p.chip, warps).computeRegisters;
+  clocks *= 1 + real(std::max<int64_t>(spilled, 0)) / 16;
   if (split > 1)
     clocks += getLaunchClocks(p.chip) +
               getMemoryClocks(p.chip, 8 * real(p.heads * split) *

@@ -119,8 +119,8 @@ public:
 
   LogicalResult run() {
     prepareRows();
-    if (scoring.mayShiftScores())
-      recoverRowSums();
+    if (scoring.mayShiftScores() || isPrecise())
+      findCorrections();
     SmallVector<OpResult> wanted = llvm::filter_to_vector(
         op.getResults(), [](Value result) { return !result.use_empty(); });
     ArrayRef<OpResult> rest = wanted;
@@ -163,16 +163,23 @@ private:
     lse = joinRows(group.getResult(1));
   }
 
-  /// Beside a huge bias, such as the least float, the log-sum-exp has lost the
-  /// logarithm of its sum. One more product finds that again.
-  void recoverRowSums() {
+  bool isPrecise() {
+    return getElementTypeOrSelf(op.getQuery()).isF32() && !scoring.isTf32();
+  }
+
+  /// The rounding of a log-sum-exp scales all the weights of its row. That
+  /// shows in f32. Beside a huge bias, such as the least float, it even
+  /// swallows the logarithm of the sum. One more product finds the factor that
+  /// undoes it.
+  void findCorrections() {
     GroupOp group =
         scoring.createGroup({b.getF32Type()}, {scoring.getQueryDims()}, [&] {
           Real lost = createLogSumExp(b, build(/*forKeys=*/false).exponent,
                                       b.getF32FloatAttr(1));
-          return SmallVector<Value>{lost.unless(lost.equals(-kInfinity), 0)};
+          return SmallVector<Value>{
+              math::ExpOp::create(b, -lost.unless(lost.equals(-kInfinity), 0))};
         });
-    remainder = joinRows(group.getResult(0));
+    corrections = joinRows(group.getResult(0));
   }
 
   struct Scores {
@@ -195,10 +202,16 @@ private:
     Real scaled = multiply(query, key, Depth, forKeys) * scoring.getScale();
     Value modified = scoring.modify(scaled);
     Real exponent(b, scoring.mask({b, modified}));
-    for (Value offset : {lse, remainder})
-      if (offset)
-        exponent = exponent - scoring.readForQuery(offset);
-    return {query, key, scaled, modified, exponent};
+    return {query, key, scaled, modified, exponent - scoring.readForQuery(lse)};
+  }
+
+  /// P.
+  Real getWeights(Real exponent) {
+    Real weights = exponent.like(
+        isPrecise() ? Value(math::ExpOp::create(b, exponent))
+                    : math::Exp2Op::create(b, exponent * llvm::numbers::log2e,
+                                           arith::FastMathFlags::afn));
+    return corrections ? weights * scoring.readForQuery(corrections) : weights;
   }
 
   /// dS, for the scaled score.

@@ -255,11 +255,13 @@ Value Scoring::mask(Real score) {
   Int diagonal = getQuery();
   if (isLowerRight)
     diagonal = diagonal + (Int(b, getLength()) - queries);
-  Int distance = getIndex(Key) - diagonal;
-  Int isKept(b, arith::ConstantIntOp::create(b, 1, 1));
+  Int key = getIndex(Key), isKept(b, arith::ConstantIntOp::create(b, 1, 1));
+  auto require = [&](arith::CmpIPredicate predicate, Int bound) {
+    isKept = Int(b, arith::CmpIOp::create(b, predicate, key, bound)) & isKept;
+  };
   if (before >= 0)
-    isKept = Int::i32(b, -before - 1).lessSigned(distance) & isKept;
+    require(arith::CmpIPredicate::sge, diagonal - before);
   if (after >= 0)
-    isKept = distance.lessSigned(after + 1) & isKept;
+    require(arith::CmpIPredicate::sle, diagonal + after);
   return score.where(isKept, kHidden);
 }

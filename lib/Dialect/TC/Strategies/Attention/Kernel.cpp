@@ -146,7 +146,7 @@ private:
     }
     Value zero = Int::i32(b, 0), origin = step ? step->origin : Value();
     llvm::append_range(dims, axes);
-    indices.append({origin ? zero : scope.getIndex(along), zero});
+    indices.append({step ? step->tile : scope.getIndex(along), zero});
 
     Value buffer =
         kernel.getOperand(input, dims, GroupKernel::Access::Fetch)

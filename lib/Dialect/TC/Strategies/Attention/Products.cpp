@@ -2,7 +2,6 @@
 
 #include "Products.h"
 
-#include "tc/Dialect/TC/Strategies/Gemm/LowParts.h"
 #include "tc/Dialect/Tile/Utils/Real.h"
 
 using namespace mlir;
@@ -21,33 +20,56 @@ Value tc::prepareWeights(ImplicitLocOpBuilder &b,
   return buffer;
 }
 
+static Value multiplyPerWarp(ImplicitLocOpBuilder &b, Value lhs, Value rhs,
+                             Value sum) {
+  return MmaOp::create(b, lhs, rhs, sum, /*async=*/false, /*promote=*/false,
+                       /*per_warp=*/true);
+}
+
+/// 3xTF32. A GEMM cuts its operands, since `wgmma` takes the high part as it
+/// lies in memory. Here both parts are rounded, which leaves a quarter of that
+/// error.
+static Value multiplyParts(ImplicitLocOpBuilder &b, Real lhs, Real rhs,
+                           Real zero) {
+  auto split = [&](Real whole) {
+    Value high = RoundTf32Op::create(b, whole);
+    return std::pair<Value, Value>(high, RoundTf32Op::create(b, whole - high));
+  };
+  auto [leftHigh, leftLow] = split(lhs);
+  auto [rightHigh, rightLow] = split(rhs);
+  Value small = multiplyPerWarp(b, leftHigh, rightLow,
+                                multiplyPerWarp(b, leftLow, rightHigh, zero));
+  // The low part of an infinity is NaN. Any finite number will do in its place,
+  // because the large product is then infinite or NaN, as it should be.
+  small = arith::MaxNumFOp::create(
+      b, small, zero.like(std::numeric_limits<float>::lowest()));
+  return multiplyPerWarp(b, leftHigh, rightHigh, small);
+}
+
 Value tc::multiply(ImplicitLocOpBuilder &b, const AttentionProblem &problem,
                    Value lhs, Value rhs, Value sum, int64_t column) {
-  auto accumulate = [&](Value left, Value right, Value total) -> Value {
-    return MmaOp::create(b, left, right, total, /*async=*/false,
-                         /*promote=*/false,
-                         /*per_warp=*/problem.element.isF32());
-  };
   if (!problem.element.isF32())
-    return accumulate(lhs, rhs, sum);
+    return MmaOp::create(b, lhs, rhs, sum);
 
   // Short pieces of K keep few parts in registers, and lose few bits to the
   // truncation in Tensor Cores.
   constexpr int64_t kDepth = 16;
   auto [rows, columns] = getTileShape(sum.getType());
-  auto read = [&](Value buffer, Coord offsets, Coord shape) -> Value {
-    return ReadOp::create(b, RankedTensorType::get(shape, problem.element),
-                          buffer, offsets);
+  auto read = [&](Value buffer, Coord offsets, Coord shape) {
+    return Real(b,
+                ReadOp::create(b, RankedTensorType::get(shape, problem.element),
+                               buffer, offsets));
   };
   for (int64_t k = 0; k < getTileShape(lhs.getType())[1]; k += kDepth) {
-    Value left = read(lhs, {0, k}, {rows, kDepth});
-    Value right = read(rhs, {k, column}, {kDepth, columns});
+    Real left = read(lhs, {0, k}, {rows, kDepth});
+    Real right = read(rhs, {k, column}, {kDepth, columns});
     if (problem.splitsF32) {
-      sum = multiplyAs3xTf32(b, left, right, sum, accumulate).front();
+      Real total(b, sum);
+      sum = total + multiplyParts(b, left, right, total.like(0));
       continue;
     }
-    left = RoundTf32Op::create(b, left);
-    sum = accumulate(left, RoundTf32Op::create(b, right), sum);
+    Value rounded = RoundTf32Op::create(b, left);
+    sum = multiplyPerWarp(b, rounded, RoundTf32Op::create(b, right), sum);
   }
   return sum;
 }

@@ -53,15 +53,18 @@ Walk::Step Walk::enter(TileScope &scope, Value counter) const {
   }
   scope.setIndex(attention.columns, step);
 
+  // A software pipeline copies past the last step. Tile -1 lies outside memory.
+  Int exists = Int(b, counter).lessSigned(end);
+  Step place;
   CacheOp cache = attention.cache;
   if (!cache) {
-    Int start = step * width;
-    if (getConstantIntValue(length).value_or(1) % width == 0)
-      return {start};
-    return {start, {Int::i32(b, 0), Int(b, length) - start}};
+    place.start = step * width;
+    place.tile = exists.select(step, -1);
+    if (getConstantIntValue(length).value_or(1) % width != 0)
+      place.valid = {Int::i32(b, 0), Int(b, length) - place.start};
+    return place;
   }
 
-  Step place;
   Int base = Int::i32(b, 0), fresh = step * width, limit(b, length);
   if (pageSize) {
     scope.setIndex(cache.getAlong()[2], step / pageSteps);
@@ -75,6 +78,7 @@ Walk::Step Walk::enter(TileScope &scope, Value counter) const {
   scope.peel(step * width - start);
   place.start = start;
   place.valid = {fresh - start, Int::i32(b, width)};
-  place.origin = start - base;
+  place.tile = Int::i32(b, 0);
+  place.origin = exists.select(start - base, -width);
   return place;
 }

@@ -32,8 +32,9 @@ public:
     Value start;
     /// The columns of the tile that count. It has nulls if all always do.
     Span valid;
-    /// In a cache: the tile's first row in its memory, and any page.
-    Value origin, page;
+    /// The tile to copy. In a cache it is tile 0 from row `origin`, in any
+    /// `page`.
+    Value tile, origin, page;
   };
   /// Moves `scope`, a tile of scores in the loop, to the step of `counter`.
   Step enter(TileScope &scope, Value counter) const;

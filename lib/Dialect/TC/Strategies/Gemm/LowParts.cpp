@@ -21,35 +21,6 @@ Tf32Parts tc::splitForTf32(ImplicitLocOpBuilder &b, Value operand) {
   return {high, whole - high};
 }
 
-SmallVector<Value> tc::multiplyAs3xTf32(ImplicitLocOpBuilder &b, Value lhs,
-                                        ValueRange rhs, ValueRange totals,
-                                        MmaBuilder multiply, Value lowRhs) {
-  // The three products of high and low parts start from zero, and are added in
-  // true f32. The small ones come first: beside the large one, Tensor Cores
-  // would cut them off.
-  SmallVector<Value> sums(totals.size(), Real(b, totals.front()).like(0));
-  auto accumulate = [&](Value left, ValueRange rights) {
-    for (auto [right, sum] : llvm::zip_equal(rights, sums))
-      sum = multiply(left, right, sum);
-  };
-  Tf32Parts parts = splitForTf32(b, lhs);
-  accumulate(parts.low, rhs);
-  // An infinity on the right makes a NaN with a low part of zero. Any finite
-  // number will do in its place, because the large product is then infinite or
-  // NaN, as it should be.
-  for (Value &sum : sums)
-    sum = arith::MaxNumFOp::create(b, sum, Real(b, sum).like(-kLargestF32));
-  // This product makes no such NaN, and carries the real ones of both sides.
-  // The large one cannot: it reads a NaN with only low bits as an infinity.
-  accumulate(parts.high, llvm::map_to_vector(rhs, [&](Value right) {
-               return lowRhs ? lowRhs : splitForTf32(b, right).low;
-             }));
-  accumulate(lhs, rhs);
-  for (auto [sum, total] : llvm::zip(sums, totals))
-    sum = arith::AddFOp::create(b, total, sum);
-  return sums;
-}
-
 MemRefType tc::getLowPartsType(const Gemm &gemm) {
   if (!gemm.splitsF32() || gemm.getWindow())
     return nullptr;

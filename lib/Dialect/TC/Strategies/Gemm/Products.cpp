@@ -4,6 +4,7 @@
 #include "tc/Dialect/TC/Strategies/Gemm/LowParts.h"
 #include "tc/Dialect/TC/Utils/Formats.h"
 #include "tc/Dialect/Tile/Utils/Arithmetic.h"
+#include "tc/Dialect/Tile/Utils/Real.h"
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
 
@@ -95,19 +96,40 @@ SmallVector<Value> Summation::emitStep(ImplicitLocOpBuilder &b, Value lhs,
                         contraction.getUnsignedRhs()};
   Value left = orient(lhs);
   SmallVector<Value> rights = llvm::map_to_vector(rhs, orient), sums(totals);
-  Type element = getTileElementType(lhs.getType());
-  bool isSplit = element.isF32() && splitF32;
-  auto multiply = [&](Value first, Value other, Value sum) -> Value {
-    return tile::MmaOp::create(
-        b, swap ? other : first, swap ? first : other, sum, /*async=*/false,
-        /*promote=*/!isSplit && needsPartialSums(element, splitF32),
-        /*per_warp=*/false, contraction.getNibbles(), isUnsigned[swap],
-        isUnsigned[!swap]);
+  auto multiply = [&](Value first, ValueRange others, bool promote = false) {
+    for (auto [other, sum] : llvm::zip_equal(others, sums))
+      sum = tile::MmaOp::create(b, swap ? other : first, swap ? first : other,
+                                sum, /*async=*/false, promote,
+                                /*per_warp=*/false, contraction.getNibbles(),
+                                isUnsigned[swap], isUnsigned[!swap]);
   };
-  if (isSplit)
-    return multiplyAs3xTf32(b, left, rights, totals, multiply, lowRhs);
-  for (auto [right, sum] : llvm::zip_equal(rights, sums))
-    sum = multiply(left, right, sum);
+
+  Type element = getTileElementType(lhs.getType()),
+       type = totals.front().getType();
+  if (!element.isF32() || !splitF32) {
+    multiply(left, rights, needsPartialSums(element, splitF32));
+    return sums;
+  }
+
+  // The three products of high and low parts start from zero, and are added in
+  // true f32. The small ones come first: beside the large one, Tensor Cores
+  // would cut them off.
+  llvm::fill(sums, getZeroSum(b, getTileShape(type), element));
+  Tf32Parts parts = splitForTf32(b, left);
+  multiply(parts.low, rights);
+  // An infinity on the right makes a NaN with a low part of zero. Any finite
+  // number will do in its place, because the large product is then infinite or
+  // NaN, as it should be.
+  for (Value &sum : sums)
+    sum = arith::MaxNumFOp::create(b, sum, Real(b, sum).like(-kLargestF32));
+  // This product makes no such NaN, and carries the real ones of both sides.
+  // The large one cannot: it reads a NaN with only low bits as an infinity.
+  multiply(parts.high, llvm::map_to_vector(rights, [&](Value right) {
+             return lowRhs ? lowRhs : splitForTf32(b, right).low;
+           }));
+  multiply(left, rights);
+  for (auto [sum, total] : llvm::zip(sums, totals))
+    sum = arith::AddFOp::create(b, total, sum);
   return sums;
 }
 

@@ -28,14 +28,6 @@ struct Tf32Parts {
 /// `operand` is a buffer, or a tile in registers.
 Tf32Parts splitForTf32(ImplicitLocOpBuilder &b, Value operand);
 
-/// Builds one MMA, from its operands and its accumulator.
-using MmaBuilder = function_ref<Value(Value, Value, Value)>;
-/// Adds the product of `lhs` and each of `rhs` to its own of `totals`. `lowRhs`
-/// is the low part of the one `rhs`, if memory has that.
-SmallVector<Value> multiplyAs3xTf32(ImplicitLocOpBuilder &b, Value lhs,
-                                    ValueRange rhs, ValueRange totals,
-                                    MmaBuilder multiply, Value lowRhs = {});
-
 /// The scratch memory for the low parts of B, which is N x K with aligned rows.
 /// It is null unless the GEMM's schedule splits B once.
 MemRefType getLowPartsType(const Gemm &gemm);
