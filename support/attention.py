@@ -270,7 +270,9 @@ class Attention:
             )
             # The unfused result can be luckier than one rounding of the largest value.
             unit = 2.0 ** -{"f16": 11, "bf16": 8, "f32": 23}[element]
-            # With one key in each row, dQ and dK are zero only if terms of size 1 cancel.
-            least = unit * (np.abs(wanted[finite]).max(initial=0) or backward)
+            least = unit * np.abs(wanted[finite]).max(initial=0)
+            if backward and not least:
+                # With one key in each row, dQ and dK are zero because terms like dV cancel.
+                least = unit * np.abs(exact[2]).max(initial=0)
             assert error <= 2 * max(allowed, least), f"{error=:.3g}, {allowed=:.3g}, {least=:.3g}"
         return run

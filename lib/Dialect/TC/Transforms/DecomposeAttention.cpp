@@ -252,9 +252,7 @@ private:
 
     GroupOp group = scoring.createGroup(elements, dims, [&] {
       Scores scores = build(forKeys);
-      Real weights(
-          b, math::Exp2Op::create(b, scores.exponent * llvm::numbers::log2e,
-                                  arith::FastMathFlags::afn));
+      Real weights = getWeights(scores.exponent);
       Value gradient = scoring.readForQuery(op.getOutputGradient(), {Width});
       return llvm::map_to_vector(results, [&](Value result) {
         Value sum;
@@ -278,8 +276,8 @@ private:
   AttentionBackwardOp op;
   ImplicitLocOpBuilder b;
   Scoring scoring;
-  /// For each query. Only some ops need a remainder of the log-sum-exp.
-  Value rowSums, lse, remainder;
+  /// For each query. Only some ops need corrections.
+  Value rowSums, lse, corrections;
   LogicalResult status = success();
 };
 
