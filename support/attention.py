@@ -57,6 +57,14 @@ PREFIX = masking(
 )
 
 
+def rms(x: Array) -> float:
+    return float(np.sqrt(np.sum(x * x) / max(x.size, 1)))
+
+
+def peak(x: Array) -> float:
+    return float(np.abs(x).max(initial=0))
+
+
 @dataclass
 class Attention:
     batch: int = 1
@@ -264,15 +272,13 @@ class Attention:
             assert got.shape == wanted.shape
             finite = np.isfinite(wanted)
             np.testing.assert_array_equal(got[~finite], wanted[~finite])
-            error, allowed = (
-                np.abs(x[finite].astype(float) - wanted[finite]).max(initial=0)
-                for x in (got, theirs)
-            )
-            # The unfused result can be luckier than one rounding of the largest value.
+            ours, theirs = (x[finite].astype(float) - wanted[finite] for x in (got, theirs))
+            # With one key in each row, dQ and dK are zero because terms like dV cancel.
+            sizes = exact[2] if backward and not wanted.any() else wanted[finite]
+            # The unfused result can be luckier than one rounding.
             unit = 2.0 ** -{"f16": 11, "bf16": 8, "f32": 23}[element]
-            least = unit * np.abs(wanted[finite]).max(initial=0)
-            if backward and not least:
-                # With one key in each row, dQ and dK are zero because terms like dV cancel.
-                least = unit * np.abs(exact[2]).max(initial=0)
-            assert error <= 2 * max(allowed, least), f"{error=:.3g}, {allowed=:.3g}, {least=:.3g}"
+            assert rms(ours) <= 2 * max(rms(theirs), unit * rms(sizes))
+            # In f32 both largest errors are a few ulps, and their ratio is mostly chance.
+            factor = 4 if self.element == "f32" else 2
+            assert peak(ours) <= factor * max(peak(theirs), unit * peak(sizes))
         return run

@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 
 from support import tools
+from support.attention import Attention
 from support.driver import ERROR_PREFIX
 from support.machine_code import output_of
 from support.paths import BUILD, ROOT, cuda_tool
@@ -125,6 +126,15 @@ def fft(chip, length, schedule, *survivors, fewest_cuts=8):
     return Kernel(chip, source, [np.ones((5, length), np.complex64)], survivors, fewest_cuts)
 
 
+def attention(chip, schedule, *survivors, backward=False):
+    """Every block takes several tiles of several steps, and some tiles have no step."""
+    problem = Attention(1, 2, 1, 512, 320, 32, 32, causal="lower_right")
+    problem.attributes = [f"schedule = #tc.schedule<split = 1, {schedule}>"]
+    source = problem.backward_source() if backward else problem.source()
+    names = ["q", "k", "v"] + ["do"] * backward
+    return Kernel(chip, source, [problem.get(name) for name in names], survivors)
+
+
 ROWS = "radices = [10, 20, 10], strip = 1"
 KERNELS = {
     "hopper": matmul("sm_90a", "tile = [128, 96, 32], stages = 3, cluster = [1, 1]", LOOP_FENCE),
@@ -151,6 +161,11 @@ KERNELS = {
     "ampere": matmul("sm_80", "tile = [128, 96, 32], stages = 3, warps = [2, 2]"),
     "chained-hopper": chained_gemms("sm_90a", LOOP_FENCE, OUTER_EMPTY_WAIT),
     "chained-ampere": chained_gemms("sm_80", OUTER_COMMITS, OUTER_WAITS),
+    "attention-hopper": attention("sm_90a", "tile = [128, 32], stages = 2, warps = [8, 1]"),
+    "attention-ampere": attention("sm_80", "tile = [64, 32], stages = 2, warps = [4, 1]"),
+    "attention-backward": attention(
+        "sm_90a", "tile = [128, 32], stages = 2, warps = [8, 1]", backward=True
+    ),
     "fft-hopper": fft("sm_90a", 2000, ROWS, RELEASE_SYNCS, RELEASE_FENCES),
     "fft-ampere": fft("sm_80", 2000, ROWS, fewest_cuts=2),
     "fft-cluster": fft("sm_90a", 4096, "cluster = [2, 1], radices = [8, 8, 8, 8]", fewest_cuts=6),

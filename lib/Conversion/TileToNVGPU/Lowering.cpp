@@ -1,6 +1,7 @@
 //===- Lowering.cpp - What the patterns share -----------------------------===//
 
 #include "Lowering.h"
+#include "tc/Dialect/Tile/Utils/Roles.h"
 
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -128,7 +129,7 @@ void KernelContext::elect(Emitter &b, Operation *op,
                           function_ref<void()> body) const {
   Role role = Role::of(op);
   Int index = role.consumers > 1 ? getWarp(b) : getBlockWarp(b);
-  emitIf(b, index.equals(role.firstWarp), [&] {
+  emitIf(b, index.equals(role.firstWarp + getRoleNumber(op, 1) - 1), [&] {
     emitIf(b, NVVM::ElectSyncOp::create(b, b.getI1Type(), Value()), body);
   });
 }

@@ -71,7 +71,11 @@ static NVVM::WGMMATypes getWgmmaType(MmaOp op, unsigned operand) {
 static bool mayBePending(MmaOp op) {
   Operation *source = op.getAcc().getDefiningOp();
   auto previous = dyn_cast_if_present<MmaOp>(source);
-  return op.getAsync() && (!source || (previous && previous.getAsync()));
+  // What a loop carries is in flight only if the step does not wait for it.
+  if (!source)
+    return op.getAsync() &&
+           llvm::none_of(op->getUsers(), llvm::IsaPred<MmaWaitOp>);
+  return op.getAsync() && previous && previous.getAsync();
 }
 
 static bool startsFromZero(MmaOp op) {

@@ -28,7 +28,7 @@ tile.kernel @two_warpgroups(%m: memref<512x512xf16>, %i: i32, %flag: i1) attribu
   %end:2 = scf.for %k = %i to %i step %i iter_args(%acc = %zero, %old = %i) -> (tensor<64x64xf16>, i32) : i32 {
     %row = arith.addi %old, %k : i32
     %next = scf.if %flag -> tensor<64x64xf16> {
-      tile.produce %ring : !ring {
+      tile.produce %ring {tile.role = 1} : !ring {
       ^bb0(%slot: !a):
         tile.copy_in %v[%row, %k] to %slot by tma : !a
       }
@@ -48,6 +48,27 @@ tile.kernel @two_warpgroups(%m: memref<512x512xf16>, %i: i32, %flag: i1) attribu
 // CHECK: tile.roles warps [4, 1] {
 tile.kernel @one_warpgroup() attributes {warps = array<i64: 4, 1>} {
   %ring = tile.ring by tma : !ring
+}
+
+// Each further role is a warp of its own.
+// CHECK-LABEL: @two_producers
+// CHECK: tile.roles warps [4, 2] {
+// CHECK: tile.elect {
+// CHECK:   tile.copy_in %{{.+}}[%arg1, %arg1]
+// CHECK: tile.elect attributes {tile.role = 2 : i64} {
+// CHECK:   tile.copy_in %{{.+}}[%arg2, %arg2]
+tile.kernel @two_producers(%m: memref<512x512xf16>, %i: i32, %j: i32) attributes {warps = array<i64: 4, 1>} {
+  %one = tile.ring by tma : !ring
+  %other = tile.ring by tma : !ring
+  %v = tile.view %m : memref<512x512xf16> -> !tile.view<64x64xf16>
+  tile.produce %other {tile.role = 2} : !ring {
+  ^bb0(%slot: !a):
+    tile.copy_in %v[%j, %j] to %slot by tma : !a
+  }
+  tile.produce %one {tile.role = 1} : !ring {
+  ^bb0(%slot: !a):
+    tile.copy_in %v[%i, %i] to %slot by tma : !a
+  }
 }
 
 // CHECK-LABEL: @no_tma

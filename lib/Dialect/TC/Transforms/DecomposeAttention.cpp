@@ -174,7 +174,7 @@ private:
   void findCorrections() {
     GroupOp group =
         scoring.createGroup({b.getF32Type()}, {scoring.getQueryDims()}, [&] {
-          Real lost = createLogSumExp(b, build(/*forKeys=*/false).exponent,
+          Real lost = createLogSumExp(b, build(/*forKeys=*/false).getExponent(),
                                       b.getF32FloatAttr(1));
           return SmallVector<Value>{
               math::ExpOp::create(b, -lost.unless(lost.equals(-kInfinity), 0))};
@@ -184,8 +184,11 @@ private:
 
   struct Scores {
     Value query, key, scaled, modified;
+    Real masked;
+    Value logSumExp;
+
     /// log P.
-    Real exponent;
+    Real getExponent() const { return masked - logSumExp; }
   };
 
   Real multiply(Value ofQueries, Value ofKeys, int64_t along, bool forKeys) {
@@ -201,17 +204,25 @@ private:
     Value key = scoring.read(op.getKey(), scoring.getKeyDims(Depth));
     Real scaled = multiply(query, key, Depth, forKeys) * scoring.getScale();
     Value modified = scoring.modify(scaled);
-    Real exponent(b, scoring.mask({b, modified}));
-    return {query, key, scaled, modified, exponent - scoring.readForQuery(lse)};
+    Real masked(b, scoring.mask({b, modified}));
+    return {query, key, scaled, modified, masked, scoring.readForQuery(lse)};
   }
 
   /// P.
-  Real getWeights(Real exponent) {
-    Real weights = exponent.like(
-        isPrecise() ? Value(math::ExpOp::create(b, exponent))
-                    : math::Exp2Op::create(b, exponent * llvm::numbers::log2e,
+  Real getWeights(const Scores &scores) {
+    Real exponent = scores.getExponent();
+    if (!isPrecise()) {
+      Real weights(b, math::Exp2Op::create(b, exponent * llvm::numbers::log2e,
                                            arith::FastMathFlags::afn));
-    return corrections ? weights * scoring.readForQuery(corrections) : weights;
+      return corrections ? weights * scoring.readForQuery(corrections)
+                         : weights;
+    }
+    // Unlike a softmax's, even the largest exponent is rounded. This is what it
+    // loses, if it is finite.
+    Real lost = scores.masked - (exponent + scores.logSumExp);
+    Real factor(b, scoring.readForQuery(corrections));
+    factor = factor.fma(lost.where(lost.abs() < 0x1p-10, 0), factor);
+    return Real(b, math::ExpOp::create(b, exponent)) * factor;
   }
 
   /// dS, for the scaled score.
@@ -252,7 +263,7 @@ private:
 
     GroupOp group = scoring.createGroup(elements, dims, [&] {
       Scores scores = build(forKeys);
-      Real weights = getWeights(scores.exponent);
+      Real weights = getWeights(scores);
       Value gradient = scoring.readForQuery(op.getOutputGradient(), {Width});
       return llvm::map_to_vector(results, [&](Value result) {
         Value sum;

@@ -3,6 +3,7 @@
 #include "tc/Dialect/Tile/Analysis/BufferUses.h"
 #include "tc/Dialect/Tile/Transforms/Passes.h"
 #include "tc/Dialect/Tile/Utils/Copies.h"
+#include "tc/Dialect/Tile/Utils/Roles.h"
 
 namespace mlir::tile {
 #define GEN_PASS_DEF_TILEPIPELINE
@@ -30,6 +31,7 @@ static bool canJoin(const CopyGroup &group, CopyInOp copy) {
   return last->getBlock() == copy->getBlock() &&
          last.getEngine() == copy.getEngine() &&
          last.getSlots() == copy.getSlots() &&
+         getRoleNumber(last, 1) == getRoleNumber(copy, 1) &&
          llvm::all_of(getReaders(group), [&](Operation *reader) {
            return copy->isBeforeInBlock(reader);
          });
@@ -74,7 +76,9 @@ static RingOp findIdleRing(CopyInOp copy, RingType type, bool multicast) {
     if (ring.hasMbarriers() && ring.getType() == type &&
         ring.getMulticast() == multicast &&
         llvm::all_of(ring->getUsers(), [&](Operation *user) {
-          return scf::insideMutuallyExclusiveBranches(user, copy);
+          return scf::insideMutuallyExclusiveBranches(user, copy) &&
+                 (!isa<ProduceOp>(user) ||
+                  getRoleNumber(user) == getRoleNumber(copy, 1));
         }))
       return ring;
   return nullptr;
@@ -104,13 +108,15 @@ static void makeRing(const CopyGroup &group) {
     ring = RingOp::create(b, type, last.getEngine(), multicast);
 
   b.setInsertionPointAfter(last);
-  Block &fill = ProduceOp::create(b, ring, /*condition=*/Value())
-                    .getRegion()
-                    .emplaceBlock();
+  auto produce = ProduceOp::create(b, ring, /*condition=*/Value());
+  if (ring.hasMbarriers())
+    setRoleNumber(produce, getRoleNumber(last, 1));
+  Block &fill = produce.getRegion().emplaceBlock();
   auto wait = WaitOp::create(b, ring);
   for (auto [index, buffer] : llvm::enumerate(buffers)) {
     CopyInOp copy = group[index];
     copy->moveBefore(&fill, fill.end());
+    copy->removeAttr(kRoleAttrName);
     copy.getBufferMutable().set(
         fill.addArgument(buffer.getType(), buffer.getLoc()));
     buffer.replaceAllUsesWith(wait.getResult(index));

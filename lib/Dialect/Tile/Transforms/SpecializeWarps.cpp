@@ -16,11 +16,6 @@ static bool isTmaRing(Operation &op) {
   return ring && ring.hasMbarriers();
 }
 
-static bool isTmaProduce(Operation &op) {
-  auto produce = dyn_cast<ProduceOp>(op);
-  return produce && produce.getRingOp().hasMbarriers();
-}
-
 /// Whether the producer can have `value`: it is no tile and no part of a ring.
 static bool isControl(Value value) {
   return !isa<TensorType, BufferType, RingType>(value.getType());
@@ -30,17 +25,18 @@ static SmallVector<Value> getControlValues(ValueRange values) {
   return llvm::filter_to_vector(SmallVector<Value>(values), isControl);
 }
 
-/// Repeats the control flow and the scalars of `block` at `b`, and moves its
-/// TMA producers there. No scalar depends on a tile, so this always works.
-static void extractProducers(OpBuilder &b, Block &block, IRMapping &mapping) {
+/// Repeats the control flow and the scalars of `block` at `b`, and moves the
+/// ops of `role` there. No scalar depends on a tile, so this always works.
+static void extractRole(OpBuilder &b, Block &block, int64_t role,
+                        IRMapping &mapping) {
   auto lookUp = [&](ValueRange values) {
     return llvm::map_to_vector(getControlValues(values), [&](Value value) {
       return mapping.lookupOrDefault(value);
     });
   };
   for (Operation &op : llvm::make_early_inc_range(block)) {
-    if (isTmaProduce(op)) {
-      b.clone(op, mapping);
+    if (isa<ProduceOp>(op) && getRoleNumber(&op) == role) {
+      b.clone(op, mapping)->removeAttr(kRoleAttrName);
       op.erase();
     } else if (isa<scf::ForOp, scf::IfOp, scf::YieldOp>(op)) {
       SmallVector<Value> results = getControlValues(op.getResults());
@@ -55,7 +51,7 @@ static void extractProducers(OpBuilder &b, Block &block, IRMapping &mapping) {
         for (Value argument : getControlValues(region.getArguments()))
           mapping.map(argument,
                       copy->addArgument(argument.getType(), argument.getLoc()));
-        extractProducers(nested, region.front(), mapping);
+        extractRole(nested, region.front(), role, mapping);
       }
       mapping.map(results, b.create(state)->getResults());
     } else if (isMemoryEffectFree(&op) &&
@@ -65,28 +61,54 @@ static void extractProducers(OpBuilder &b, Block &block, IRMapping &mapping) {
   }
 }
 
+/// The last role that any op has, or failure after an error.
+static FailureOr<int64_t> findLastRole(KernelOp kernel) {
+  int64_t last = 1;
+  WalkResult walk = kernel.walk([&](ProduceOp produce) -> WalkResult {
+    int64_t role = getRoleNumber(produce);
+    last = std::max(last, role);
+    if (produce.getRingOp().hasMbarriers() ? 1 <= role && role <= kLastRole
+                                           : role == 0)
+      return success();
+    return produce.emitOpError("has role ")
+           << role << ", but TMA copies take a role from 1 to " << kLastRole
+           << ", and any others role 0";
+  });
+  return walk.wasInterrupted() ? FailureOr<int64_t>() : last;
+}
+
 static LogicalResult specializeWarps(KernelOp kernel) {
   if (llvm::none_of(*kernel.getBody(), isTmaRing) ||
       !kernel.getOps<RolesOp>().empty())
     return success();
+  FailureOr<int64_t> lastRole = findLastRole(kernel);
+  if (failed(lastRole))
+    return failure();
   RolePlan plan = RolePlan::get(tc::getChip(kernel), kernel.getComputeWarps());
-  if (plan.producerWarps == 0 || plan.getBlockWarps() > tc::kMaxWarpsPerBlock)
+  if (plan.producerWarps == 0 ||
+      plan.computeWarps + std::max(plan.producerWarps, *lastRole) >
+          tc::kMaxWarpsPerBlock)
     return kernel.emitOpError("has no warp left for a TMA producer on ")
            << tc::getChip(kernel).name;
 
   auto b = ImplicitLocOpBuilder::atBlockEnd(kernel.getLoc(), kernel.getBody());
   auto roles = RolesOp::create(b, ArrayRef<int64_t>(), DenseI64ArrayAttr(), 2);
-  plan.applyTo(roles);
-
   Block &consumer = roles.getRegion(0).emplaceBlock();
   for (Operation &op : llvm::make_early_inc_range(*kernel.getBody()))
     if (&op != roles && !isTmaRing(op))
       op.moveBefore(&consumer, consumer.end());
 
-  b.createBlock(&roles.getRegion(1));
-  b.createBlock(&ElectOp::create(b).getRegion());
-  IRMapping mapping;
-  extractProducers(b, consumer, mapping);
+  Block *producers = b.createBlock(&roles.getRegion(1));
+  for (int64_t role : llvm::seq_inclusive<int64_t>(1, *lastRole)) {
+    b.setInsertionPointToEnd(producers);
+    auto elect = ElectOp::create(b);
+    if (role > 1)
+      setRoleNumber(elect, role);
+    b.createBlock(&elect.getRegion());
+    IRMapping mapping;
+    extractRole(b, consumer, role, mapping);
+  }
+  plan.applyTo(roles);
   return success();
 }
 

@@ -5,6 +5,15 @@
 using namespace mlir;
 using namespace mlir::tile;
 
+int64_t tile::getRoleNumber(Operation *op, int64_t usual) {
+  auto role = op->getAttrOfType<IntegerAttr>(kRoleAttrName);
+  return role ? role.getValue().getSExtValue() : usual;
+}
+
+void tile::setRoleNumber(Operation *op, int64_t role) {
+  op->setAttr(kRoleAttrName, Builder(op).getI64IntegerAttr(role));
+}
+
 RolePlan RolePlan::get(const tc::Chip &chip, int64_t computeWarps) {
   constexpr int64_t group = tc::kWarpsPerWarpgroup;
   // A lone warpgroup has all the registers that it can address.
@@ -21,7 +30,10 @@ RolePlan RolePlan::get(const tc::Chip &chip, int64_t computeWarps) {
 }
 
 void RolePlan::applyTo(RolesOp roles) const {
-  roles.setWarps({computeWarps, producerWarps});
+  int64_t warps = producerWarps;
+  for (ElectOp producer : roles.getRegion(1).getOps<ElectOp>())
+    warps = std::max(warps, getRoleNumber(producer));
+  roles.setWarps({computeWarps, warps});
   if (producerRegisters)
     roles.setRegisters(ArrayRef{computeRegisters, producerRegisters});
   else

@@ -118,7 +118,8 @@ def TilePipeline : KernelPass<"tile-pipeline"> {
     kernel's `stages` in an innermost loop, at most two slots in an outer one,
     and one outside loops. A TMA copy that follows an inner loop gets one too.
     TMA copies in branches that exclude each other share a ring, if their slots
-    are equal.
+    are equal. A copy's `slots` overrides the depth, and its `tile.role` names the
+    warp that is to issue it by TMA, by default 1.
 
     The result is still in order: each step produces a slot, waits for it, uses
     it and releases it. `tile-specialize-warps` and `tile-run-ahead` then move
@@ -140,9 +141,10 @@ def TileStageStores : KernelPass<"tile-stage-stores"> {
 def TileSpecializeWarps : KernelPass<"tile-specialize-warps"> {
   let summary = "Move TMA producers to a warp-specialised partition of their own";
   let description = [{
-    The new partition, a region of `tile.roles`, repeats the kernel's control
-    flow on one thread, and keeps only the `tile.produce` ops. Where registers
-    are scarce it gives most of its own to the computing warps.
+    Each `tile.produce` of a TMA ring has a `tile.role` from 1 to 4. The new
+    partition, a region of `tile.roles`, has a warp for each role. One thread of it
+    repeats the kernel's control flow, and keeps only the ops of that role. Where
+    registers are scarce the partition gives most of its own to the computing warps.
   }];
 }
 

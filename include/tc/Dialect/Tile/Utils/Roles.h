@@ -8,6 +8,17 @@
 
 namespace mlir::tile {
 
+/// The warp that runs an op. Role 0, the default, is the computing warps, and
+/// each further one is a warp that produces. `tile-pipeline` gives a
+/// `tile.produce` the role of its TMA copies, or role 1.
+/// `tile-specialize-warps` then gives each role a `tile.elect` with this
+/// attribute.
+inline constexpr llvm::StringLiteral kRoleAttrName = "tile.role";
+inline constexpr int64_t kLastRole = tc::kWarpsPerWarpgroup;
+
+int64_t getRoleNumber(Operation *op, int64_t usual = 0);
+void setRoleNumber(Operation *op, int64_t role);
+
 /// How a block is divided between its warp-specialised partitions, the roles:
 /// the computing warps and the TMA producer.
 struct RolePlan {

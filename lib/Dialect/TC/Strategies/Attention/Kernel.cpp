@@ -20,6 +20,7 @@
 #include "Walk.h"
 #include "tc/Dialect/TC/Strategies/Attention/Strategy.h"
 #include "tc/Dialect/Tile/Utils/Real.h"
+#include "tc/Dialect/Tile/Utils/Roles.h"
 
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 
@@ -158,6 +159,10 @@ private:
     auto copy = cast<CopyInOp>(
         *llvm::find_if((transpose ? transpose.getSource() : buffer).getUsers(),
                        llvm::IsaPred<CopyInOp>));
+    // With a warp of its own, the next tile's Q never holds up its first keys.
+    if (!step && problem.usesWgmma() &&
+        kernel.kernel.getComputeWarps() > kWarpsPerWarpgroup)
+      setRoleNumber(copy, 2);
     if (!step)
       copy.setSlots(problem.countResidentSlots({height, width},
                                                kernel.kernel.getStages()));

@@ -60,16 +60,31 @@ Value tc::multiply(ImplicitLocOpBuilder &b, const AttentionProblem &problem,
                 ReadOp::create(b, RankedTensorType::get(shape, problem.element),
                                buffer, offsets));
   };
-  for (int64_t k = 0; k < getTileShape(lhs.getType())[1]; k += kDepth) {
+  auto readPieces = [&](int64_t k) {
     Real left = read(lhs, {0, k}, {rows, kDepth});
-    Real right = read(rhs, {k, column}, {kDepth, columns});
-    if (problem.splitsF32) {
-      Real total(b, sum);
-      sum = total + multiplyParts(b, left, right, total.like(0));
-      continue;
+    return std::pair(left, read(rhs, {k, column}, {kDepth, columns}));
+  };
+  int64_t depth = getTileShape(lhs.getType())[1];
+  if (!problem.splitsF32) {
+    for (int64_t k = 0; k < depth; k += kDepth) {
+      auto [left, right] = readPieces(k);
+      Value rounded = RoundTf32Op::create(b, left);
+      sum = multiplyPerWarp(b, rounded, RoundTf32Op::create(b, right), sum);
     }
-    Value rounded = RoundTf32Op::create(b, left);
-    sum = multiplyPerWarp(b, rounded, RoundTf32Op::create(b, right), sum);
+    return sum;
   }
-  return sum;
+
+  // Adding a few pieces first leaves fewer roundings at the size of the total.
+  constexpr int64_t kRun = 4 * kDepth;
+  Real total(b, sum);
+  for (int64_t first = 0; first < depth; first += kRun) {
+    std::optional<Real> run;
+    for (int64_t k = first; k < std::min(first + kRun, depth); k += kDepth) {
+      auto [left, right] = readPieces(k);
+      Real piece(b, multiplyParts(b, left, right, total.like(0)));
+      run = run ? *run + piece : piece;
+    }
+    total = total + *run;
+  }
+  return total;
 }
