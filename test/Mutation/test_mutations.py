@@ -90,6 +90,17 @@ LAST_RELEASE = Survivor(
 RELEASE_FENCES = Survivor(
     "fence.proxy.async", 1, "a slot's reads may be in flight, but the emulator ends a load at once"
 )
+SECOND_FENCE = Survivor(
+    "wgmma.fence", 1, "the fence of the step's first product covers the second, but ptxas wants it"
+)
+SHARED_COMMITS = Survivor(
+    "wgmma.commit_group", 5, "two products that share a wait could share their commit too"
+)
+LAST_TURN = Survivor("bar.sync", 1, "it takes the turn that is left, so that no barrier is open")
+QUERY_COPY = (
+    Survivor("cp.async.commit_group", 1, "Q would join the first group of K and V"),
+    Survivor("cp.async.wait_group", 2, "the wait for K covers Q, and nothing reuses the ring"),
+)
 
 
 @dataclass(frozen=True)
@@ -135,6 +146,7 @@ def attention(chip, schedule, *survivors, backward=False):
     return Kernel(chip, source, [problem.get(name) for name in names], survivors)
 
 
+STAGGERED = "tile = [128, 32], stages = 2, warps = [8, 1], pingpong = true"
 ROWS = "radices = [10, 20, 10], strip = 1"
 KERNELS = {
     "hopper": matmul("sm_90a", "tile = [128, 96, 32], stages = 3, cluster = [1, 1]", LOOP_FENCE),
@@ -161,10 +173,18 @@ KERNELS = {
     "ampere": matmul("sm_80", "tile = [128, 96, 32], stages = 3, warps = [2, 2]"),
     "chained-hopper": chained_gemms("sm_90a", LOOP_FENCE, OUTER_EMPTY_WAIT),
     "chained-ampere": chained_gemms("sm_80", OUTER_COMMITS, OUTER_WAITS),
-    "attention-hopper": attention("sm_90a", "tile = [128, 32], stages = 2, warps = [8, 1]"),
-    "attention-ampere": attention("sm_80", "tile = [64, 32], stages = 2, warps = [4, 1]"),
+    "attention-hopper": attention("sm_90a", STAGGERED, SECOND_FENCE, RELEASE_SYNCS, LAST_TURN),
+    "attention-ampere": attention(
+        "sm_80", "tile = [64, 32], stages = 2, warps = [4, 1]", *QUERY_COPY
+    ),
     "attention-backward": attention(
-        "sm_90a", "tile = [128, 32], stages = 2, warps = [8, 1]", backward=True
+        "sm_90a",
+        STAGGERED,
+        replace(SECOND_FENCE, count=9),
+        SHARED_COMMITS,
+        replace(RELEASE_SYNCS, count=3),
+        replace(LAST_TURN, count=3),
+        backward=True,
     ),
     "fft-hopper": fft("sm_90a", 2000, ROWS, RELEASE_SYNCS, RELEASE_FENCES),
     "fft-ampere": fft("sm_80", 2000, ROWS, fewest_cuts=2),

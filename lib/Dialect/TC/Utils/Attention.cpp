@@ -165,8 +165,14 @@ llvm::Error Attention::checkOperand(Operand operand, unsigned along,
     return makeError("a KV cache holds all the keys and values, or none");
   DimSet tile = dims.of(
       {own && own.getPage() ? own.getAlong()[1] : along, operand.depth});
-  if (getInput(op, element.getArgNumber()).broadcasts != 0 ||
-      !dims.of(element).contains(tile) || dims.of(element).meets(lacks))
+  Mapped input = getInput(op, element.getArgNumber());
+  DimSet mayBeOne;
+  for (auto [place, expr] : llvm::enumerate(input.map.getResults()))
+    if (auto dim = dyn_cast<AffineDimExpr>(expr);
+        dim && input.mayBroadcast(place))
+      mayBeOne.insert(dim.getPosition());
+  if (mayBeOne.meets(tile) || !dims.of(element).contains(tile) ||
+      dims.of(element).meets(lacks))
     return makeError("attention cannot broadcast the rows or the columns of Q, "
                      "K or V");
   return llvm::Error::success();

@@ -26,15 +26,17 @@ static Operation *cloneWith(OpBuilder &b, Operation *op,
   IRMapping mapping;
   for (Value input : inputs)
     mapping.map(input, get(input));
-  Operation *copy = b.clone(*op, mapping);
-  for (StringRef name : {kStageAttrName, kOrderAttrName, kContinuesAttrName})
-    copy->removeAttr(name);
-  return copy;
+  return b.clone(*op, mapping);
 }
 
 static bool isAsyncMma(Operation *op) {
   auto mma = dyn_cast_if_present<MmaOp>(op);
   return mma && mma.getAsync();
+}
+
+/// An op that continues into the next work tile keeps its stage for later.
+static int64_t getLoopStage(Operation *op) {
+  return op->hasAttr(kContinuesAttrName) ? 0 : getStage(op);
 }
 
 namespace {
@@ -60,7 +62,7 @@ public:
   /// Emits the ops of one trip whose iterations are from `first` to `last`.
   void emitTrip(int64_t trip, int64_t first, int64_t last) {
     for (Operation *op : getTrip(*loop.getBody()))
-      if (int64_t iteration = trip - getStage(op);
+      if (int64_t iteration = trip - getLoopStage(op);
           first <= iteration && iteration <= last)
         emit(op, iteration);
   }
@@ -68,8 +70,8 @@ public:
   /// Notes the MMAs that any earlier trip has surely started.
   void followTrip() {
     for (Operation *op : getTrip(*loop.getBody()))
-      if (isAsyncMma(op) && getStage(op) <= 0)
-        started.emplace_back(op, -1 - getStage(op));
+      if (isAsyncMma(op) && getLoopStage(op) <= 0)
+        started.emplace_back(op, -1 - getLoopStage(op));
   }
 
 private:
@@ -92,6 +94,9 @@ private:
         cloneWith(b, op, [&](Value input) { return get({input, iteration}); });
     for (auto [old, result] : llvm::zip(op->getResults(), copy->getResults()))
       made[{old, iteration}] = result;
+    copy->removeAttr(kOrderAttrName);
+    if (!op->hasAttr(kContinuesAttrName))
+      copy->removeAttr(kStageAttrName);
     if (isAsyncMma(op))
       started.emplace_back(op, iteration);
     if (auto wait = dyn_cast<MmaWaitOp>(copy))
@@ -122,14 +127,12 @@ public:
   explicit Expander(scf::ForOp loop)
       : loop(loop), b(loop.getLoc(), loop), finals(loop.getYieldedValues()) {
     for (Operation &op : *loop.getBody()) {
-      earliest = std::min(earliest, getStage(&op));
-      latest = std::max(latest, getStage(&op));
+      earliest = std::min(earliest, getLoopStage(&op));
+      latest = std::max(latest, getLoopStage(&op));
     }
   }
 
   LogicalResult run() {
-    if (earliest == latest)
-      return success();
     bypassLateWaits();
     if (failed(check()))
       return failure();
@@ -151,7 +154,7 @@ private:
          llvm::zip(loop.getRegionIterArgs(), *loop.getYieldedValuesMutable())) {
       auto wait = yielded.get().getDefiningOp<MmaWaitOp>();
       if (wait && argument.hasOneUse() && isAsyncMma(*argument.user_begin()) &&
-          getStage(*argument.user_begin()) < getStage(wait))
+          getLoopStage(*argument.user_begin()) < getLoopStage(wait))
         yielded.set(
             wait.getOperand(cast<OpResult>(yielded.get()).getResultNumber()));
     }
@@ -174,23 +177,26 @@ private:
       return llvm::all_of(op->getOperands(), [&](Value operand) {
         return isReady({operand, instance.second}, user, trip, seen);
       });
-    return std::pair(iteration + getStage(op), llvm::find(trip, op)) <
+    return std::pair(iteration + getLoopStage(op), llvm::find(trip, op)) <
            std::pair(int64_t{0}, llvm::find(trip, user));
   }
 
   LogicalResult check() {
     constexpr int64_t kFirstStage = -32;
+    if (Operation *yield = loop.getBody()->getTerminator();
+        getStage(yield) != 0)
+      return yield->emitOpError("cannot have a stage");
     SmallVector<Operation *> trip = getTrip(*loop.getBody());
     for (Operation *op : trip) {
-      if (getStage(op) < kFirstStage || getStage(op) > kLastStage)
+      if (getLoopStage(op) < kFirstStage || getLoopStage(op) > kLastStage)
         return op->emitOpError("has stage ")
-               << getStage(op) << ", but stages go from " << kFirstStage
+               << getLoopStage(op) << ", but stages go from " << kFirstStage
                << " to " << kLastStage;
       SetVector<Value> inputs(op->operand_begin(), op->operand_end());
       getUsedValuesDefinedAbove(op->getRegions(), inputs);
       DenseSet<Instance> seen;
       for (Value input : inputs)
-        if (!isReady({input, -getStage(op)}, op, trip, seen))
+        if (!isReady({input, -getLoopStage(op)}, op, trip, seen))
           return op->emitOpError("has a stage or an order at which one of its "
                                  "operands is not computed yet");
     }
@@ -220,7 +226,7 @@ private:
   /// first such trip may still need the loop's own first values.
   bool isCarried(Instance instance) const {
     Operation *op = instance.first.getDefiningOp();
-    return instance.second + (op ? getStage(op) : latest - 1) < 0;
+    return instance.second + (op ? getLoopStage(op) : latest - 1) < 0;
   }
 
   SmallVector<Value> expand() {
@@ -364,10 +370,11 @@ static LogicalResult expandAcrossWork(ProduceOp produce) {
                                    })->getResults());
       return made.lookupOrDefault(value);
     };
-    cast<ProduceOp>(
-        cloneWith(b, produce, [&](Value input) { return get(input, get); }))
-        .getConditionMutable()
-        .assign(exists);
+    auto copy = cast<ProduceOp>(
+        cloneWith(b, produce, [&](Value input) { return get(input, get); }));
+    copy.getConditionMutable().assign(exists);
+    copy->removeAttr(kStageAttrName);
+    copy->removeAttr(kContinuesAttrName);
   };
   ImplicitLocOpBuilder b(produce.getLoc(), work);
   for (int64_t step : llvm::seq(distance))
@@ -384,15 +391,25 @@ static LogicalResult expandAcrossWork(ProduceOp produce) {
 namespace {
 struct ExpandStages : tile::impl::TileExpandStagesBase<ExpandStages> {
   void runOnOperation() override {
+    // Outer loops come first, since a `tile.order` counts the ops around it.
+    auto findLoop = [&] {
+      scf::ForOp found;
+      getOperation().walk<WalkOrder::PreOrder>([&](scf::ForOp loop) {
+        if (llvm::any_of(llvm::make_pointer_range(*loop.getBody()),
+                         getLoopStage))
+          found = loop;
+        return found ? WalkResult::interrupt() : WalkResult::advance();
+      });
+      return found;
+    };
+    while (scf::ForOp loop = findLoop())
+      if (failed(Expander(loop).run()))
+        return signalPassFailure();
     auto acrossWork = [](ProduceOp produce) -> WalkResult {
       return produce->hasAttr(kContinuesAttrName) ? expandAcrossWork(produce)
                                                   : success();
     };
-    auto inLoop = [](scf::ForOp loop) -> WalkResult {
-      return Expander(loop).run();
-    };
-    if (getOperation().walk(acrossWork).wasInterrupted() ||
-        getOperation().walk(inLoop).wasInterrupted())
+    if (getOperation().walk(acrossWork).wasInterrupted())
       signalPassFailure();
   }
 };

@@ -60,6 +60,9 @@ static void prefetchReads(scf::ForOp loop) {
   if (!llvm::hasSingleElement(waits) || !llvm::hasSingleElement(releases) ||
       !drain)
     return;
+  // The fragments would take up registers all through an inner loop.
+  if (!loop.getOps<scf::ForOp>().empty())
+    return;
   WaitOp wait = *waits.begin();
   SmallVector<Step> steps = findSteps(wait);
   if (steps.empty() || drain.getRing() != wait.getRing() ||

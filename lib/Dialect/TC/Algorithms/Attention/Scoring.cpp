@@ -3,6 +3,7 @@
 #include "tc/Dialect/TC/Algorithms/Attention/Scoring.h"
 
 #include "tc/Dialect/TC/Utils/Reshape.h"
+#include "tc/Dialect/TC/Utils/Sizes.h"
 #include "tc/Dialect/TC/Utils/Strided.h"
 
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
@@ -56,11 +57,25 @@ void Scoring::describe(OpT op) {
     after = 0;
 }
 
+/// Whether the queries of neighbouring heads are evenly spaced, in Q and in the
+/// output. If not, packing them takes a copy.
+static bool hasEvenRows(AttentionOp op) {
+  return isDense(op.getQuery()) && !matchPermute(op.getQuery()).first &&
+         llvm::none_of(op.getOutput().getUsers(), [](Operation *user) {
+           return isa<GroupOp>(user) && matchPermute(user->getResult(0)).first;
+         });
+}
+
 Scoring::Scoring(ImplicitLocOpBuilder &b, AttentionOp op)
     : b(b), lengths(op.getLengths()), pages(op.getPages()) {
   describe(op);
+  // Reading so many keys once for each head costs more than two small copies.
+  constexpr int64_t kManyKeys = 2048;
+  bool repaysCopies = guessSize(sizes[Key]) >
+                      kManyKeys / std::max<int64_t>(guessSize(sizes[Batch]), 1);
   if (int64_t count = getStaticValue(sizes[Query]);
-      members > 1 && count > 1 && count < kLeastRows) {
+      members > 1 && count > 1 && count < kLeastRows &&
+      (repaysCopies || hasEvenRows(op))) {
     packedQueries = count;
     sizes[Query] = arith::ConstantIndexOp::create(b, members * count);
   }

@@ -143,7 +143,12 @@ private:
       if (llvm::is_contained(axes, dim) || !(isPage || space.has(input, dim)))
         continue;
       dims.push_back(dim);
-      indices.push_back(isPage ? step->page : scope.getIndex(dim));
+      Int index(b, isPage ? step->page : scope.getIndex(dim));
+      // A dynamic batch of 1 serves every index.
+      if (space.broadcasts[input].contains(dim))
+        index = index.minSigned(
+            Int(b, kernel.getSize(b, space.arrays[input].sizes[dim])) - 1);
+      indices.push_back(index);
     }
     Value zero = Int::i32(b, 0), origin = step ? step->origin : Value();
     llvm::append_range(dims, axes);
