@@ -171,6 +171,10 @@ static FailureOr<ReferenceTensors> evaluate(Operation *op, Frame &frame) {
       .Case([&](MatmulOp op) { return list(evaluateMatmul(op, frame)); })
       .Case([&](FftOp op) { return list(evaluateFft(op, frame)); })
       .Case([&](ConvOp op) { return list(evaluateConv(op, frame)); })
+      .Case([&](AttentionOp op) { return evaluateAttention(op, frame); })
+      .Case([&](AttentionBackwardOp op) {
+        return evaluateAttentionBackward(op, frame);
+      })
       .Case([&](CumsumOp op) { return list(evaluateCumsum(op, frame)); })
       .Case([&](linalg::LinalgOp op) { return evaluateStructured(op, frame); })
       .Case([&](linalg::SoftmaxOp op) {
@@ -251,6 +255,8 @@ Frame::run(Block &block, ReferenceTensors arguments, ValueRange wanted,
           failed(verifyCompatibleShape(type.getShape(), tensor.getShape())))
         return op.emitError("has a result of the sizes (")
                << tensor.getShape() << ") for " << type;
+      if (survey && survey->mayBeFused.contains(value) && rounds(&op))
+        tensor = allowOtherRounding(tensor);
       define(value, trial ? trial->perturb(value, tensor) : std::move(tensor));
     }
     for (Value value : endsAt.lookup(&op))
@@ -307,6 +313,7 @@ FailureOr<Reference> tc::computeReference(func::FuncOp function,
                 Frame(survey, trial, faulty));
   };
   Survey survey;
+  survey.mayBeFused = findUnfusedAttention(function);
   FailureOr<ReferenceTensors> results = run(&survey, nullptr, nullptr);
   if (failed(results))
     return failure();

@@ -26,6 +26,8 @@ class UnPackOp;
 } // namespace mlir::linalg
 
 namespace mlir::tc {
+class AttentionOp;
+class AttentionBackwardOp;
 class CumsumOp;
 class FftOp;
 class ConvOp;
@@ -50,6 +52,8 @@ struct Survey {
 
   /// The values of which some element is not exact.
   DenseSet<Value> inDoubt;
+  /// The values of `findUnfusedAttention`.
+  DenseSet<Value> mayBeFused;
   double blur = 0;
   Operation *blurredProduct = nullptr;
   /// The products of which only a run can tell whether a lost step would show.
@@ -142,6 +146,12 @@ Disc roundDisc(const NumberFormat &format, Disc exact);
 /// The inverse of getRadius.
 Real getInterval(double value, double radius);
 
+/// The values on the way from a product, through a softmax, to a product. A
+/// kernel may round them elsewhere than their ops do, or not at all.
+DenseSet<Value> findUnfusedAttention(func::FuncOp function);
+/// `tensor`, with bounds that allow for that.
+ReferenceTensor allowOtherRounding(const ReferenceTensor &tensor);
+
 /// The results of `map` for its dimensions and then its symbols. Null if it
 /// divides by a number that is not positive.
 std::optional<SmallVector<int64_t>> applyMap(AffineMap map,
@@ -175,6 +185,9 @@ evaluateProduct(Operation *op, const Product &product, Frame &frame);
 FailureOr<ReferenceTensor> evaluateMatmul(MatmulOp op, Frame &frame);
 FailureOr<ReferenceTensor> evaluateFft(FftOp op, Frame &frame);
 FailureOr<ReferenceTensor> evaluateConv(ConvOp op, Frame &frame);
+FailureOr<ReferenceTensors> evaluateAttention(AttentionOp op, Frame &frame);
+FailureOr<ReferenceTensors> evaluateAttentionBackward(AttentionBackwardOp op,
+                                                      Frame &frame);
 FailureOr<ReferenceTensors> evaluateStructured(linalg::LinalgOp op,
                                                Frame &frame);
 FailureOr<ReferenceTensor> evaluatePack(linalg::PackOp op, Frame &frame);

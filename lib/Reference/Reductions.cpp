@@ -22,10 +22,7 @@ static double compound(const NumberFormat &wide, double steps) {
   return std::expm1(steps * wide.getEpsilon() / (wide.getBytes() == 8 ? 1 : 2));
 }
 
-/// How many roundings of the largest partial result a sum of `count` terms may
-/// be off by. Kernels round to nearest, so errors add up only where terms
-/// repeat, and then in at least eight separate partial sums.
-static double countRoundings(double count) {
+double reference::countRoundings(double count) {
   return std::min(count, count / 8 + 4 * std::sqrt(count));
 }
 

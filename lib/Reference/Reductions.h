@@ -9,6 +9,11 @@
 
 namespace mlir::tc::reference {
 
+/// How many roundings of the largest partial result a sum of `count` terms may
+/// be off by. Kernels round to nearest, so errors add up only where terms
+/// repeat, and then in at least eight separate partial sums.
+double countRoundings(double count);
+
 /// Sums or products of floats, one for each element of a tensor. A kernel may
 /// take their terms in any order, in f32 or f64, and rounds each result once.
 class Totals {

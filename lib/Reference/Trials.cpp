@@ -30,12 +30,11 @@ static bool sums(Operation *op) {
                           return isa_and_nonnull<arith::AddFOp, arith::MulFOp>(
                               total.getDefiningOp());
                         });
-  return isa<MatmulOp, ConvOp, FftOp, CumsumOp, linalg::SoftmaxOp>(op);
+  return isa<MatmulOp, ConvOp, FftOp, CumsumOp, AttentionOp,
+             AttentionBackwardOp, linalg::SoftmaxOp>(op);
 }
 
-/// Ops that only choose or move values get no noise, so that an element still
-/// equals its row's maximum.
-static bool rounds(Operation *op) {
+bool reference::rounds(Operation *op) {
   using namespace arith;
   using namespace math;
   if (!isa_and_nonnull<ArithDialect, MathDialect, complex::ComplexDialect>(
@@ -115,7 +114,7 @@ ReferenceTensor Trial::perturb(Value result, const ReferenceTensor &tensor) {
   if (!rounds(op))
     return tensor;
   // Where a kernel has the same operands, the op's own intervals hold.
-  bool hasExactOperands = true;
+  bool hasExactOperands = !survey.mayBeFused.contains(result);
   op->walk([&](Operation *user) {
     for (Value operand : user->getOperands())
       hasExactOperands &= !survey.inDoubt.contains(operand);

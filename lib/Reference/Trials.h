@@ -16,6 +16,10 @@
 
 namespace mlir::tc::reference {
 
+/// False of an op that only chooses or moves values. That gets no noise, so
+/// that an element still equals its row's maximum.
+bool rounds(Operation *op);
+
 /// Whether the bounds of `results` are wide, for a reason that trials can mend.
 bool needsTrials(ArrayRef<ReferenceTensor> results, const Survey &survey);
 

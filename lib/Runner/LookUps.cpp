@@ -1,6 +1,7 @@
 //===- LookUps.cpp - Random arguments that are indices --------------------===//
 
 #include "tc/Runner/LookUps.h"
+#include "tc/Dialect/TC/IR/TCOps.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
@@ -14,32 +15,33 @@ using namespace mlir::tc;
 /// A random bound of a loop is below this, where it would be in the billions.
 static constexpr int64_t kMostTrips = 8;
 
-/// The values that hold the indices of `use`, perhaps cast, offset or clamped.
-static SmallVector<Value> follow(OpOperand &use, func::FuncOp entry) {
+std::optional<SmallVector<Value>> tc::followIntoRegions(OpOperand &use,
+                                                        func::FuncOp entry) {
+  using Values = SmallVector<Value>;
   Operation *user = use.getOwner();
   unsigned position = use.getOperandNumber();
   if (auto structured = dyn_cast<linalg::LinalgOp>(user)) {
     // The body of a map has no argument for its output.
     if (position >= structured.getBlock()->getNumArguments())
-      return {};
-    return {structured.getBlock()->getArgument(position)};
+      return Values{};
+    return Values{structured.getBlock()->getArgument(position)};
   }
   if (isa<linalg::YieldOp>(user) && user->getParentOp()->getNumResults() > 0)
-    return {user->getParentOp()->getResult(position)};
+    return Values{user->getParentOp()->getResult(position)};
   if (auto loop = dyn_cast<scf::ForOp>(user)) {
     if (Value carried = loop.getTiedLoopRegionIterArg(&use))
-      return {carried, loop.getTiedLoopResult(&use)};
-    return {};
+      return Values{carried, loop.getTiedLoopResult(&use)};
+    return Values{};
   }
   if (isa<scf::YieldOp>(user) &&
       isa<scf::ForOp, scf::IfOp>(user->getParentOp()))
-    return {user->getParentOp()->getResult(position)};
+    return Values{user->getParentOp()->getResult(position)};
   if (auto call = dyn_cast<func::CallOp>(user)) {
     auto callee = SymbolTable::lookupNearestSymbolFrom<func::FuncOp>(
         call, call.getCalleeAttr());
     if (callee.isExternal())
-      return {};
-    return {callee.getArgument(position)};
+      return Values{};
+    return Values{callee.getArgument(position)};
   }
   if (auto exit = dyn_cast<func::ReturnOp>(user)) {
     SmallVector<Value> results;
@@ -49,6 +51,14 @@ static SmallVector<Value> follow(OpOperand &use, func::FuncOp entry) {
     });
     return results;
   }
+  return std::nullopt;
+}
+
+/// The values that hold the indices of `use`, perhaps cast, offset or clamped.
+static SmallVector<Value> follow(OpOperand &use, func::FuncOp entry) {
+  if (std::optional<SmallVector<Value>> same = followIntoRegions(use, entry))
+    return *same;
+  Operation *user = use.getOwner();
   using namespace arith;
   if (isa<IndexCastOp, IndexCastUIOp, ExtSIOp, ExtUIOp, TruncIOp, AddIOp,
           SubIOp, SelectOp, MinSIOp, MaxSIOp, MinUIOp, MaxUIOp>(user) ||
@@ -66,13 +76,29 @@ void tc::keepInsideTables(func::FuncOp function, unsigned index,
     return;
 
   std::optional<int64_t> rows;
-  auto noteTable = [&](Value table, int64_t dimension, int64_t reach = 0) {
+  auto getSize = [&](Value table, int64_t dimension) {
     auto type = cast<RankedTensorType>(table.getType());
     if (auto given = dyn_cast<BlockArgument>(table);
         given && given.getOwner() == &function.front())
       type = arguments[given.getArgNumber()].getType();
-    if (int64_t size = type.getDimSize(dimension); size > reach)
+    return type.getDimSize(dimension);
+  };
+  auto noteTable = [&](Value table, int64_t dimension, int64_t reach = 0) {
+    if (int64_t size = getSize(table, dimension); size > reach)
       rows = std::min(rows.value_or(size), size - reach);
+  };
+  // A length counts from 1, since a sequence without keys would test nothing.
+  int64_t least = 0;
+  auto noteCache = [&](AttentionOp attention, Value operand) {
+    Value pages = attention.getPages();
+    if (operand == pages)
+      return noteTable(attention.getKey(), 0);
+    int64_t size = getSize(attention.getKey(), 2),
+            entries = pages ? getSize(pages, 1) : 1;
+    if (size > 0 && entries > 0) {
+      rows = std::min(rows.value_or(INT64_MAX), size * entries);
+      least = 1;
+    }
   };
   // The last element of a slice must lie inside as well.
   auto noteSlice = [&](OffsetSizeAndStrideOpInterface slice, Value offset) {
@@ -104,6 +130,8 @@ void tc::keepInsideTables(func::FuncOp function, unsigned index,
                use.get().getType().isIndex())
         noteSlice(cast<OffsetSizeAndStrideOpInterface>(use.getOwner()),
                   use.get());
+      else if (auto attention = dyn_cast<AttentionOp>(use.getOwner()))
+        noteCache(attention, use.get());
       else if (isa<scf::ForOp>(use.getOwner()) && position < 2)
         rows = std::min(rows.value_or(kMostTrips), kMostTrips);
       else
@@ -113,7 +141,9 @@ void tc::keepInsideTables(func::FuncOp function, unsigned index,
   if (!rows)
     return;
   for (auto [first, count] : tensor.getSpans())
-    for (int64_t i : llvm::seq(first, first + count))
-      tensor.set(i, Number(std::abs(static_cast<int64_t>(tensor.get(i).real()) %
-                                    *rows)));
+    for (int64_t i : llvm::seq(first, first + count)) {
+      int64_t rest =
+          std::abs(static_cast<int64_t>(tensor.get(i).real()) % *rows);
+      tensor.set(i, Number(std::max(rest, least)));
+    }
 }
