@@ -42,6 +42,11 @@ void MBarrier::invalidate(Warp &warp, unsigned lane) {
   checkNoCopyPending(warp.clock, "its mbarrier is invalidated");
   block.races.access(offset, 8,
                      warp.accessor(AccessKind::Store, lane, Span::Together));
+  // To what follows it is one lane's store, and that lane may initialise the
+  // mbarrier again at once.
+  Accessor own = warp.accessor(AccessKind::Store, lane);
+  own.changesNothing = true;
+  block.races.access(offset, 8, own);
 }
 
 void MBarrier::expectBytes(Warp &warp, unsigned lane, int64_t bytes) {
