@@ -165,7 +165,7 @@ def test_a_first_layer_keeps_its_padded_k_from_non_finite_pixels(
         return (outer, channels, *spatial) if first else (outer, *spatial, channels)
 
     p = Program()
-    x, w = spoilt(p, arrange(1, 12, 136), "f16"), p.argument(arrange(16, taps, taps), "f16")
+    x, w = spoilt(p, arrange(3, 12, 136), "f16"), p.argument(arrange(16, taps, taps), "f16")
     with np.errstate(invalid="ignore"):
         p.output(conv(p, x, w, "f16", strides=stride, padding=padding, channels_first=first))
     assert len(check_strips(p, chip).launches) == 1
@@ -173,7 +173,7 @@ def test_a_first_layer_keeps_its_padded_k_from_non_finite_pixels(
 
 def test_a_channels_first_image_is_repacked_for_a_tile_that_reads_over_256_pixels():
     p = Program()
-    x, w = p.argument((1, 3, 32, 200), "f16"), p.argument((16, 3, 7, 7), "f16")
+    x, w = p.argument((2, 3, 32, 200), "f16"), p.argument((16, 3, 7, 7), "f16")
     p.output(conv(p, x, w, "f16", strides=4, padding=3, channels_first=True))
     copy, _ = check_strips(p, "sm_90a").launches
     assert copy["global_bytes_written"] == 2 * x.array.size
