@@ -224,6 +224,12 @@ def test_hopper_schedules(fields):
     problem.check("sm_90a", sms=2)
 
 
+@pytest.mark.parametrize("blocks", [2, 3, 4, 5, 7, 11, 20])
+def test_paired_tiles_cover_the_work(blocks):
+    problem = Attention(1, 3, 3, 320, 320, 16, 16, causal="upper_left", attributes=SMALL)
+    problem.check("sm_90a", sms=blocks)
+
+
 @pytest.mark.parametrize(
     ("fields", "message"),
     [

@@ -2,6 +2,7 @@
 
 import functools
 import re
+from dataclasses import replace
 
 import pytest
 
@@ -59,6 +60,16 @@ def test_backward_does_not_spill(chip, size):
 def test_tensor_cores_are_the_busiest_unit(size):
     (launch,) = profile_prefill(size, "none")
     assert max(launch["bounds_us"], key=launch["bounds_us"].get) == "tensor"
+
+
+@pytest.mark.parametrize(("batch", "length"), [(1, 2048), (2, 4096)])
+def test_causal_work_is_shared_out_evenly(batch, length):
+    """The bound is that of the busiest multiprocessor."""
+    masked, whole = (
+        profile(replace(prefill(128, causal, length), batch=batch).source(), "sm_90a")[0]
+        for causal in ("upper_left", "none")
+    )
+    assert masked["bounds_us"]["tensor"] <= 0.55 * whole["bounds_us"]["tensor"]
 
 
 def test_causal_does_about_half_of_the_work():

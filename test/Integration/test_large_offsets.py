@@ -9,9 +9,11 @@ import numpy as np
 import pytest
 
 from support.arrays import gemm_f64, small_integers
+from support.attention import Attention
 from support.driver import Buffer, Device
 from support.library import Function, describe
 from support.paths import BUILD, EMULATOR
+from support.programs import tensor_type
 
 BATCH, M, N, K = 3, 24, 16, 32
 
@@ -77,4 +79,41 @@ def test_views_of_huge_tensors(device, chip, shape, corner):
         actual = device.download(Buffer(result_address + offset, (N,), left.dtype))
         np.testing.assert_array_equal(actual, expected[index])
     for address in (source_address, result_address):
+        device.call("cuMemFree_v2", c_uint64(address))
+
+
+@pytest.mark.parametrize("chip", ["sm_80", "sm_90a"])
+@pytest.mark.parametrize("paged", [False, True])
+def test_attention_at_the_end_of_a_huge_cache(device, chip, paged):
+    """A window leaves only the last keys, which lie 2^33 elements into the cache."""
+    keys, size = 2**27, 64
+    problem = Attention(queries=1, keys=size, window=(size - 1, 0), causal="lower_right")
+    row = "tensor<1x1x1x64xf16>"
+    shape = (keys // size, 1, size, 64) if paged else (1, 1, keys, 64)
+    cache, table = tensor_type(shape, "f16"), "tensor<1x1xi32>"
+    source = f"""func.func @f(%q: {row}, %k: {cache}, %v: {cache}, %pages: {table}) -> {row} {{
+      %o = tc.attention %q, %k, %v {"pages(%pages)" * paged} {{causal = "lower_right",
+          window = array<i64: {size - 1}, 0>, schedule = #tc.schedule<split = 1>}}
+          : ({row}, {cache}, {cache} {f", {table}" * paged}) -> {row}
+      return %o : {row}
+    }}"""
+    caches = [allocate(device, 2 * keys * 64) for _ in "kv"]
+    for name, address in zip("kv", caches, strict=True):
+        last = problem.get(name).astype(np.float16).tobytes()
+        start = c_uint64(address + 2 * (keys - size) * 64)
+        device.call("cuMemcpyHtoD_v2", start, last, c_size_t(len(last)))
+    query = device.upload(problem.get("q").astype(np.float16))
+    pages = device.upload(np.array([[keys // size - 1]], np.int32))
+    output = device.upload(np.zeros(query.shape, np.float16))
+    tensors = describe(
+        [
+            (query.address, query.shape),
+            *((address, shape) for address in caches),
+            (pages.address, pages.shape),
+            (output.address, output.shape),
+        ]
+    )
+    Function(BUILD, source, "emulator", chip).enqueue(tensors)
+    np.testing.assert_allclose(device.download(output), problem.compute()[0], atol=1e-3)
+    for address in caches:
         device.call("cuMemFree_v2", c_uint64(address))

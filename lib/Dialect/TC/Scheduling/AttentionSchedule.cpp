@@ -271,7 +271,12 @@ void Candidate::estimate() {
     resident = 1;
 
   // A warp has one scheduler and one Tensor Core, and waits for its own MMAs.
-  double products = std::max(tensor, shared);
+  // A narrow tile of scores waits for shared memory, whatever the sums do.
+  double share = real(sum_of(p.depths)) / real(lengths);
+  double rereads = real(bytes * height * sum_of(p.depths)) / kSharedBytesPerClock;
+  double products =
+      std::max(tensor * share, (shared - rereads) * share + rereads) +
+      std::max(tensor, shared - rereads) * (1 - share);
   double serial = (overlaps() ? std::max(products, issue) : products + issue) *
                       kSchedulers / real(warps) +
                   kStepLatency;

@@ -185,7 +185,8 @@ ParseResult ForWorkOp::parse(OpAsmParser &parser, OperationState &state) {
       parser.parseOperandList(extents, AsmParser::Delimiter::Paren) ||
       parser.resolveOperands(extents, i32, state.operands) ||
       (succeeded(parser.parseOptionalKeyword("band")) &&
-       parser.parseInteger(band)))
+       parser.parseInteger(band)) ||
+      parser.parseOptionalAttrDictWithKeyword(state.attributes))
     return failure();
   state.getOrAddProperties<Properties>().band =
       parser.getBuilder().getI64IntegerAttr(band);
@@ -196,9 +197,11 @@ ParseResult ForWorkOp::parse(OpAsmParser &parser, OperationState &state) {
 
 void ForWorkOp::print(OpAsmPrinter &printer) {
   printer << " (" << getBody()->getArguments() << ") in (" << getExtents()
-          << ") ";
+          << ')';
   if (getBand() != 1)
-    printer << "band " << getBand() << ' ';
+    printer << " band " << getBand();
+  printer.printOptionalAttrDictWithKeyword((*this)->getAttrs(), {getBandAttrName()});
+  printer << ' ';
   printer.printRegion(getRegion(), /*printEntryBlockArgs=*/false);
 }
 

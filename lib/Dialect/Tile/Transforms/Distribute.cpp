@@ -2,6 +2,7 @@
 
 #include "tc/Dialect/Tile/Transforms/Passes.h"
 #include "tc/Dialect/Tile/Utils/Arithmetic.h"
+#include "tc/Dialect/Tile/Utils/Work.h"
 
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 
@@ -101,6 +102,26 @@ static SmallVector<Int> rasterize(Int number, ArrayRef<Int> counts,
           (group & 1).equals(0).select(column, columns - 1 - column)};
 }
 
+/// Renumbers the work of `clusters` persistent clusters, so that each follows a
+/// tile from the front with its mirror image from the back. In plain order,
+/// some could get a long tile in every wave. With 4 clusters and 14 tiles:
+///
+///     cluster    0   1   2   3
+///     wave 0     0   1   2   3
+///     wave 1    13  12  11  10
+///     wave 2     4   5   6   7        the last tiles spread out, and only
+///     wave 3     9   8                those that must share a cluster pair up
+static Int pairUp(Int number, Int total, Int clusters) {
+  Int done = number / (clusters * 2) * clusters;
+  Int place = number - done * 2;
+  Int left = (total - done * 2).minSigned(clusters * 2);
+  Int fronts = left.ceilDiv(2);
+  Int back = (place < clusters)
+                 .select(place - fronts + (left - clusters).maxSigned(0),
+                         place - clusters);
+  return (place < fronts).select(done + place, total - 1 - done - back);
+}
+
 /// Makes the stores in `body` depend on `condition`.
 static void guardStores(Block *body, Value condition) {
   if (matchPattern(condition, m_One()))
@@ -147,6 +168,8 @@ static void replaceNest(ForWorkOp nest, bool persistent) {
     auto loop = scf::ForOp::create(b, number, total, blocks / clusterSize);
     b.setInsertionPointToStart(loop.getBody());
     number = Int(b, loop.getInductionVar());
+    if (nest->hasAttr(kPairedAttrName))
+      number = pairUp(number, total, Int(b, loop.getStep()));
   }
 
   size_t rowDim = shape.size() > 1 ? shape.size() - 2 : 0;

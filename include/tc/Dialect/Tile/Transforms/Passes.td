@@ -55,7 +55,9 @@ def TileDistribute : Pass<"tile-distribute", "::mlir::ModuleOp"> {
 
     A kernel that loads by TMA, or that fills buffers before its work, becomes
     persistent: as many clusters as fit the device loop over all the work. Any
-    other gets one block for each iteration.
+    other gets one block for each iteration. If the nest is `tile.paired`, a
+    persistent cluster follows each tile with the one that is as far from the end,
+    which evens out the rows of a triangle.
 
     A TMA copy whose indices are the same for several blocks of a cluster
     becomes a multicast. A block beyond the edge of the nest still takes part in

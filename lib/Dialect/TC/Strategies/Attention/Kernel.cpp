@@ -21,6 +21,7 @@
 #include "tc/Dialect/TC/Strategies/Attention/Strategy.h"
 #include "tc/Dialect/Tile/Utils/Real.h"
 #include "tc/Dialect/Tile/Utils/Roles.h"
+#include "tc/Dialect/Tile/Utils/Work.h"
 
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 
@@ -108,6 +109,9 @@ private:
     int64_t band = *kernel.schedule.getBand();
     ValueRange indices =
         kernel.beginWork({heads / band, tiles, Int::i32(b, band)});
+    if (problem.isMasked)
+      b.getInsertionBlock()->getParentOp()->setAttr(kPairedAttrName,
+                                                    b.getUnitAttr());
 
     SmallVector<Value> place;
     if (!sizes.empty())
