@@ -93,7 +93,7 @@ def test_attention_at_the_end_of_a_huge_cache(device, chip, paged):
     cache, table = tensor_type(shape, "f16"), "tensor<1x1xi32>"
     source = f"""func.func @f(%q: {row}, %k: {cache}, %v: {cache}, %pages: {table}) -> {row} {{
       %o = tc.attention %q, %k, %v {"pages(%pages)" * paged} {{causal = "lower_right",
-          window = array<i64: {size - 1}, 0>, schedule = #tc.schedule<split = 1>}}
+          window = array<i64: {size - 1}, 0>, schedule = #tc.schedule<tile = [64, 64], split = 1>}}
           : ({row}, {cache}, {cache} {f", {table}" * paged}) -> {row}
       return %o : {row}
     }}"""

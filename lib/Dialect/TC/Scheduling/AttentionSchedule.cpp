@@ -230,7 +230,7 @@ llvm::Error Candidate::check(bool isGiven) const {
 }
 
 void Candidate::estimate() {
-  constexpr double kSoftmax = 6, kLoopInstructions = 60, kStepLatency = 250;
+  constexpr double kSoftmax = 6, kLoopInstructions = 60, kStepLatency = 400;
   constexpr double kSharedBytesPerClock = 128, kSchedulers = 4;
   const AttentionProblem &p = *problem;
   const Card &card = p.chip.card;
@@ -273,7 +273,8 @@ void Candidate::estimate() {
   // A warp has one scheduler and one Tensor Core, and waits for its own MMAs.
   // A narrow tile of scores waits for shared memory, whatever the sums do.
   double share = real(sum_of(p.depths)) / real(lengths);
-  double rereads = real(bytes * height * sum_of(p.depths)) / kSharedBytesPerClock;
+  double rereads =
+      real(bytes * height * sum_of(p.depths)) / kSharedBytesPerClock;
   double products =
       std::max(tensor * share, (shared - rereads) * share + rereads) +
       std::max(tensor, shared - rereads) * (1 - share);
@@ -283,7 +284,7 @@ void Candidate::estimate() {
   double busiest = std::max({products, issue, memory});
   // The units never work fully side by side, least of all in a warp that waits.
   double exposed =
-      (overlaps() ? 0.1 : 0.3) * (tensor + issue) + 0.1 * (shared + memory);
+      (overlaps() ? 0.1 : 0.2) * (tensor + issue) + 0.1 * (shared + memory);
   double alone = std::max(serial, busiest + exposed) +
                  (stages == 1 ? kLoadLatency + memory : 0);
   double round = std::max({real(resident) * (busiest + exposed), alone,
