@@ -88,6 +88,10 @@ class CudaArray:
     def address(self) -> int:
         return self.base + self.mirror.ctypes.data - self.whole.ctypes.data
 
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.mirror.shape
+
     def view(self, make: Callable[[NDArray[Any]], NDArray[Any]]) -> CudaArray:
         other = object.__new__(type(self))
         vars(other).update(vars(self), mirror=make(self.mirror))

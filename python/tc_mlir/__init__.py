@@ -1,9 +1,10 @@
-"""Matrix products, convolutions and FFTs on NVIDIA Tensor Cores.
+"""Matrix products, attention, convolutions and FFTs on NVIDIA Tensor Cores.
 
 The ops take NumPy arrays, or anything with DLPack, and return arrays of the same kind.
 """
 
 from . import fft
+from ._attention import attention
 from ._capi import synchronize
 from ._compile import Compiled, compile
 from ._conv import conv
@@ -25,6 +26,7 @@ __all__ = [
     "Launch",
     "Trial",
     "Tuned",
+    "attention",
     "cache_clear",
     "cache_info",
     "compile",

@@ -48,6 +48,7 @@ class DType:
 BOOL = DType("bool", "i1", 6, 8)
 INT8 = DType("int8", "i8", 0, 8)
 INT32 = DType("int32", "i32", 0, 32)
+INT64 = DType("int64", "i64", 0, 64)
 FLOAT8_E4M3 = DType("float8_e4m3fn", "f8E4M3FN", 10, 8)
 FLOAT8_E5M2 = DType("float8_e5m2", "f8E5M2", 12, 8)
 FLOAT16 = DType("float16", "f16", 2, 16)
@@ -64,8 +65,8 @@ PARTS = {COMPLEX32: FLOAT16, COMPLEX64: FLOAT32, COMPLEX128: FLOAT64}
 COMPLEX_OF = {part: whole for whole, part in PARTS.items()}
 
 _ALL = (
-    *(BOOL, INT8, INT32, *FLOAT8, *FLOATS, *PARTS),
-    *(DType(f"int{bits}", f"i{bits}", 0, bits) for bits in (16, 64)),
+    *(BOOL, INT8, INT32, INT64, *FLOAT8, *FLOATS, *PARTS),
+    DType("int16", "i16", 0, 16),
     *(DType(f"uint{bits}", f"i{bits}", 1, bits) for bits in (8, 16, 32, 64)),
 )
 _BY_NAME = {dtype.name: dtype for dtype in _ALL}

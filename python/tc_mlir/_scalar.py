@@ -138,6 +138,9 @@ class Scalar:
             return self.to(FLOAT32).to(dtype)
         else:
             operation = "extf" if dtype.bits > self.dtype.bits else "truncf"
+        return self.apply_cast(operation, dtype)
+
+    def apply_cast(self, operation: str, dtype: DType) -> Scalar:
         return self._emit(
             f"arith.{operation} {self.name} : {self.dtype.mlir} to {dtype.mlir}", dtype
         )
