@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from . import ops
+from . import attention, ops
 from .report import Report
 
-__all__ = ["Report", "explain", "ops"]
+__all__ = ["Report", "attention", "explain", "ops"]
 
 
 def explain(model: Any, *arguments: Any, **keywords: Any) -> Report:

@@ -2,7 +2,8 @@
 
 AOTAutograd gives graphs of ATen nodes, forward and backward. Each GEMM, convolution and
 transform, with the elementwise nodes that connect to it, becomes a *region*: one program, in
-which the compiler decides what to fuse. PyTorch runs all other nodes as they are.
+which the compiler decides what to fuse. Attention is traced as a call of
+`torch.ops.tc`, and so is a program too. PyTorch runs all other nodes as they are.
 """
 
 import logging
@@ -18,6 +19,7 @@ from . import nodes
 from .partition import cut_regions
 from .region import Region
 from .report import Report
+from .sdpa import taking_attention
 from .traced import is_tensor, mark_viewed
 
 
@@ -35,7 +37,12 @@ def _compile_graph(
     cut_regions(module)
 
     graph = module.graph
-    own = Report(left=_names(graph))
+    own = Report()
+    for name in _names(graph):
+        if name.startswith("tc.attention"):
+            own.taken.append([name])
+        else:
+            own.left.append(name)
     for node in list(graph.nodes):
         if node.op == "call_module" and node.target.startswith("tc_"):
             part = module.get_submodule(node.target).graph
@@ -67,12 +74,20 @@ def backend(
     report = others.pop("report", Report())
     if others or mode:
         raise ValueError(f"tc has no mode and only the option 'report', not {mode or others!r}")
+
+    def leave(reason: str) -> None:
+        if reason not in report.reasons:
+            logging.getLogger("tc_mlir").info("%s", reason)
+            report.reasons.append(reason)
+
     # With dynamic sizes PyTorch compiles the backward pass at once, but it is not reported.
-    return aot_autograd(
+    compile_graphs = aot_autograd(
         inference_compiler=partial(_compile_graph, report=report),
         fw_compiler=partial(_compile_graph, report=report, has_backward=True),
         bw_compiler=partial(_compile_graph, report=Report()),
-    )(module, inputs)
+    )
+    with taking_attention(leave):
+        return compile_graphs(module, inputs)
 
 
 def explain(model: Any, *arguments: Any, **keywords: Any) -> Report:

@@ -203,10 +203,13 @@ def _irfft_backward(ctx: Any, grad: torch.Tensor) -> tuple[Any, ...]:
     return _input_gradient(ctx, _resize(spectrum, dim[-1], ctx.shape[dim[-1]]))
 
 
-def _register(name: str, schema: str, new: Callable[..., Any], run: Callable[..., None]) -> None:
+def register(
+    name: str, schema: str, new: Callable[..., Any], run: Callable[..., None], results: int = 1
+) -> None:
+    """`new` makes the results for the op's arguments, and `run` takes both."""
     signature = inspect.signature(new)
 
-    def implementation(*given: Any) -> torch.Tensor:
+    def implementation(*given: Any) -> Any:
         # PyTorch would silently give a tangent of zero.
         if torch.autograd.forward_ad._current_level >= 0:
             raise NotImplementedError(f"torch.ops.tc.{name} has no forward-mode derivative")
@@ -218,7 +221,7 @@ def _register(name: str, schema: str, new: Callable[..., Any], run: Callable[...
             run(out, *bound.args)
         return out
 
-    torch.library.define(f"tc::{name}", f"({schema}) -> Tensor")
+    torch.library.define(f"tc::{name}", f"({schema}) -> ({', '.join(['Tensor'] * results)})")
     torch.library.impl(f"tc::{name}", ("cpu", "cuda"), implementation)
     torch.library.register_fake(f"tc::{name}", new)
 
@@ -230,14 +233,14 @@ def _no_gradient(ctx: Any, grad: torch.Tensor) -> None:
 def _register_all() -> None:
     # Unlike torch.compiler.disable, this does not import the compiler.
     hide_from_dynamo(torch._disable_dynamo)
-    _register(
+    register(
         "matmul",
         "Tensor a, Tensor b, Tensor? c=None, float alpha=1., float beta=1., "
         'str? activation=None, ScalarType? out_dtype=None, str precision="f32"',
         _new_matmul,
         _run_matmul,
     )
-    _register(
+    register(
         "conv",
         "Tensor x, Tensor w, Tensor? bias=None, int[1] stride=[1], int[1] padding=[0], "
         'int[1] dilation=[1], int groups=1, str? activation=None, str precision="f32"',
@@ -245,9 +248,9 @@ def _register_all() -> None:
         _run_conv,
     )
     axes = 'int[1] dim=[-1], str norm="backward"'
-    _register("fft", f"Tensor x, {axes}, bool inverse=False", _new_fft, _run_fft)
-    _register("rfft", f"Tensor x, {axes}", _new_rfft, _run_rfft)
-    _register("irfft", f"Tensor x, SymInt n, {axes}", _new_irfft, _run_irfft)
+    register("fft", f"Tensor x, {axes}, bool inverse=False", _new_fft, _run_fft)
+    register("rfft", f"Tensor x, {axes}", _new_rfft, _run_rfft)
+    register("irfft", f"Tensor x, SymInt n, {axes}", _new_irfft, _run_irfft)
 
     differentiate = torch.library.register_autograd
     differentiate("tc::matmul", _matmul_backward, setup_context=_save_matmul)

@@ -10,6 +10,8 @@ class Report:
     taken: list[list[str]] = field(default_factory=list)
     """Those of each program."""
     left: list[str] = field(default_factory=list)
+    reasons: list[str] = field(default_factory=list)
+    """Why calls of `scaled_dot_product_attention` were left."""
 
     def count(self, *ops: str) -> tuple[int, int]:
         """How many nodes of these ops were taken, and how many left. "mm" is any `aten.mm`."""
@@ -21,4 +23,5 @@ class Report:
 
     def __str__(self) -> str:
         lines = [f"program {index}: {', '.join(ops)}" for index, ops in enumerate(self.taken)]
-        return "\n".join([*lines, f"left to PyTorch: {', '.join(self.left) or 'nothing'}"])
+        lines.append(f"left to PyTorch: {', '.join(self.left) or 'nothing'}")
+        return "\n".join([*lines, *self.reasons])

@@ -45,21 +45,30 @@ def depends_on_data(tensor: Any) -> bool:
     return any(not isinstance(size, int) and size.node.hint is None for size in tensor.shape)
 
 
+def _get_layout(tensor: Any, dtype: dtypes.DType) -> Memory:
+    """The shape and the strides, with values for their symbols that show the order."""
+    sizes = (*tensor.shape, *tensor.stride())
+    symbolic = [size.node for size in sizes if not isinstance(size, int)]
+    # A size of 0 or 1 would give two dimensions the same stride.
+    if all((size.hint or 0) > 1 for size in symbolic):
+        values = (size.hint for size in symbolic)
+    else:
+        large = dict.fromkeys(symbols(sizes), _LARGE_SIZE)
+        values = (int(size.expr.subs(large)) for size in symbolic)
+    numbers = tuple(size if isinstance(size, int) else next(values) for size in sizes)
+    return Memory(0, (CPU, 0), dtype, numbers[: tensor.dim()], numbers[tensor.dim() :])
+
+
+def get_order(tensor: Any) -> Shape:
+    """Its dimensions from the outermost to the innermost, whatever its dtype."""
+    return _get_layout(tensor, dtypes.INT8).order
+
+
 def layout_of(node: Any) -> Memory:
-    """The traced shape and strides, with values for their symbols that show the order."""
+    """The layout that tracing gave for `node`."""
     if "tc_layout" not in node.meta:
         tensor = example(node)
-        sizes = (*tensor.shape, *tensor.stride())
-        symbolic = [size.node for size in sizes if not isinstance(size, int)]
-        # A size of 0 or 1 would give two dimensions the same stride.
-        if all((size.hint or 0) > 1 for size in symbolic):
-            values = (size.hint for size in symbolic)
-        else:
-            large = dict.fromkeys(symbols(sizes), _LARGE_SIZE)
-            values = (int(size.expr.subs(large)) for size in symbolic)
-        numbers = tuple(size if isinstance(size, int) else next(values) for size in sizes)
-        shape, strides = numbers[: tensor.dim()], numbers[tensor.dim() :]
-        node.meta["tc_layout"] = Memory(0, (CPU, 0), DTYPES[tensor.dtype], shape, strides)
+        node.meta["tc_layout"] = _get_layout(tensor, DTYPES[tensor.dtype])
     layout: Memory = node.meta["tc_layout"]
     return layout
 
