@@ -166,3 +166,57 @@ def residual(m: int, n: int, k: int, schedule: str = "") -> str:
     p, attributes = Program("residual"), with_schedule("transpose_b", schedule)
     operands = [p.argument(shape, "bf16") for shape in [(m, k), (n, k), (m, n)]]
     return p.text(p.matmul(operands, (m, n), "bf16", attributes))
+
+
+@dataclass(frozen=True)
+class Attention:
+    """One tc.attention. With `has_backward`, the function takes dO and gives dQ, dK and dV."""
+
+    batch: int
+    heads: int
+    kv_heads: int
+    queries: int
+    keys: int
+    depth: int
+    element: str = "bf16"
+    causal: str = "none"
+    has_backward: bool = False
+
+    @property
+    def shapes(self) -> list[tuple[int, ...]]:
+        """Of the function's arguments."""
+        q = (self.batch, self.heads, self.queries, self.depth)
+        kv = (self.batch, self.kv_heads, self.keys, self.depth)
+        return [q, kv, kv, *[q] * self.has_backward]
+
+    def source(self, more: str = "", mask: str = "", lengths: Shape = (), page: int = 0) -> str:
+        """`more` has attributes, and `mask` is an element type. The pages are in reverse order."""
+        p, shapes = Program("attention"), self.shapes
+        if page:
+            shapes[1:3] = [(self.batch * self.keys // page, self.kv_heads, page, self.depth)] * 2
+        q, k, v, *gradient = (p.argument(shape, self.element) for shape in shapes)
+        masks = [p.argument((self.queries, self.keys), mask)] if mask else []
+        tables = {}
+        if lengths:
+            text = f"arith.constant dense<{list(lengths)}> :"
+            tables["lengths"] = p.add(text, (self.batch,), "i32")
+        if page:
+            last, entries = shapes[1][0] - 1, self.keys // page
+            rows = [[last - b * entries - n for n in range(entries)] for b in range(self.batch)]
+            tables["pages"] = p.add(f"arith.constant dense<{rows}> :", (self.batch, entries), "i32")
+        attributes = ", ".join(filter(None, [f'causal = "{self.causal}"', more]))
+
+        def add(op: str, operands: Sequence[Value], results: Sequence[Value]) -> None:
+            clauses = "".join(f" {name}({table.name})" for name, table in tables.items())
+            p.lines.append(
+                f"{names(results)} = {op} {names(operands)}{clauses} {{{attributes}}}"
+                f" : ({types([*operands, *tables.values()])}) -> ({types(results)})"
+            )
+
+        out, lse = Value("%o", q.shape, q.element), Value("%lse", q.shape[:3], "f32")
+        add("tc.attention", [q, k, v, *masks], [out, *[lse] * self.has_backward])
+        if not self.has_backward:
+            return p.text(out)
+        results = [Value(f"%d_{x.name[1:]}", x.shape, x.element) for x in (q, k, v)]
+        add("tc.attention_backward", [q, k, v, out, lse, *gradient, *masks], results)
+        return p.text(*results)

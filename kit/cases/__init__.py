@@ -1,5 +1,6 @@
 """The programs whose results the kit checks. Each family of them has a file of its own."""
 
+from .attention import attention_cases
 from .case import Case
 from .conv import conv_cases
 from .fft import fft_cases
@@ -13,6 +14,7 @@ def all_cases(tiny: bool) -> list[Case]:
     return [
         *matmul_cases(tiny),
         *schedule_cases(tiny),
+        *attention_cases(tiny),
         *row_cases(),
         *fft_cases(tiny),
         *conv_cases(tiny),

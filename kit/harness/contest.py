@@ -11,7 +11,7 @@ import torch
 
 from ..suites import SUITES, peers
 from ..suites.matmul import Gemm
-from ..suites.problem import Operand, Problem
+from ..suites.problem import Operand, Problem, as_result, as_tuple
 from .session import FailedError, Pace
 from .timing import BRIEF, BURSTS, THOROUGH, Call, Clock, Sampler, alternate, count_copies
 from .torch_clock import TorchClock
@@ -30,7 +30,7 @@ DTYPES = {
     "i32": torch.int32,
 }
 
-Operands = tuple[list[torch.Tensor], torch.Tensor]
+Operands = tuple[list[torch.Tensor], Any]
 """The arguments, and memory for the result."""
 
 
@@ -41,8 +41,8 @@ def make_operands(problem: Problem, device: str) -> Operands:
             torch.randn(x.stored_shape).mul_(x.deviation).clamp_(-127, 127).to(DTYPES[x.element])
             for x in problem.arguments
         ]
-        result = torch.empty(problem.result.stored_shape, dtype=DTYPES[problem.result.element])
-    return arguments, result
+        results = [torch.empty(x.stored_shape, dtype=DTYPES[x.element]) for x in problem.results]
+    return arguments, as_result(results)
 
 
 def burst_seconds(call: Call) -> float:
@@ -90,7 +90,7 @@ class Contest:
     def begin_turn(self, name: str, pace: Pace = Pace.NORMAL) -> None:
         self.begin(Step(name, pace, is_peer=name in self.peers))
 
-    def judge(self, name: str, results: Mapping[int, torch.Tensor], when: str) -> bool:
+    def judge(self, name: str, results: Mapping[int, Any], when: str) -> bool:
         """Whether the result for each of these copies is right. Ours must be."""
         self.clock.rest(0)
         self.begin(Step("the reference in f64", Pace.SLOW))
@@ -199,10 +199,14 @@ def join_parts(tensor: torch.Tensor, operand: Operand) -> torch.Tensor:
 
 def enter_ours(problem: Problem, function: tc.Compiled, copies: Sequence[Operands]) -> Call:
     views = [
-        ([*map(join_parts, x, problem.arguments)], join_parts(d, problem.result)) for x, d in copies
+        (
+            [*map(join_parts, x, problem.arguments)],
+            as_result(map(join_parts, as_tuple(d), problem.results)),
+        )
+        for x, d in copies
     ]
 
-    def call(index: int) -> torch.Tensor:
+    def call(index: int) -> Any:
         arguments, out = views[index]
         function(*arguments, out=out)
         return copies[index][1]
@@ -217,10 +221,12 @@ def on_copies(contender: peers.Contender, copies: Sequence[Operands]) -> Call:
     return lambda index: contender(*copies[index])
 
 
-def poison(result: torch.Tensor) -> None:
-    result.fill_(torch.nan if result.is_floating_point() else torch.iinfo(result.dtype).min)
+def poison(result: Any) -> None:
+    for x in as_tuple(result):
+        x.fill_(torch.nan if x.is_floating_point() else torch.iinfo(x.dtype).min)
 
 
-def is_right(problem: Problem, result: torch.Tensor, arguments: Sequence[torch.Tensor]) -> bool:
-    with torch.device(result.device):
-        return problem.is_close(result.double(), [x.double() for x in arguments], torch)
+def is_right(problem: Problem, result: Any, arguments: Sequence[torch.Tensor]) -> bool:
+    with torch.device(arguments[0].device):
+        wide = as_result(x.double() for x in as_tuple(result))
+        return problem.is_close(wide, [x.double() for x in arguments], torch)

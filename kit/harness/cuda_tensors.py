@@ -13,6 +13,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import tc_mlir as tc
 import torch
+from tc_mlir.torch import Report
 from torch.nn import functional
 from torch.testing import assert_close
 
@@ -79,6 +80,25 @@ def training(device: str) -> None:
     ours, theirs = torch.compile(layer, backend="tc")(x), layer(x)
     assert_close(ours, theirs)
     assert_close(*(torch.autograd.grad(y.sum(), x) for y in (ours, theirs)))
+
+
+def attention(device: str) -> None:
+    """On a GPU, PyTorch would pick one of its own fused kernels before the backend sees a node."""
+
+    def attend(packed: torch.Tensor) -> torch.Tensor:
+        q, k, v = packed.permute(2, 0, 3, 1, 4)
+        return functional.scaled_dot_product_attention(q, k, v, is_causal=True)
+
+    packed = torch.randn(2, 40, 3, 2, SIZE, device=device).half().requires_grad_()
+    wide, report = packed.detach().double().requires_grad_(), Report()
+    ours = torch.compile(attend, backend="tc", options={"report": report})(packed)
+    exact = attend(wide)
+    assert report.count("attention_forward") == (1, 0), report
+    assert_close(ours.double(), exact, rtol=2e-3, atol=2e-3)
+    ours.sum().backward()
+    exact.sum().backward()
+    assert packed.grad is not None
+    assert_close(packed.grad.double(), wide.grad, rtol=1e-2, atol=1e-2)
 
 
 def tf32_convolution(device: str) -> None:
@@ -180,6 +200,7 @@ CHECKS: list[Callable[[str], None]] = [
     cupy_arrays,
     jax_arrays,
     training,
+    attention,
     tf32_convolution,
     # Last, since a capture that fails may spoil the context.
     graph_capture,

@@ -6,7 +6,7 @@ import ml_dtypes
 import numpy as np
 import tc_mlir as tc
 
-from ..suites.problem import Operand, Problem
+from ..suites.problem import Operand, Problem, as_result
 
 
 def rehearse(problem: Problem, function: tc.Compiled) -> bool:
@@ -24,11 +24,13 @@ def rehearse(problem: Problem, function: tc.Compiled) -> bool:
         random.normal(0, x.deviation, x.stored_shape).clip(-127, 127).astype(dtypes[x.element])
         for x in problem.arguments
     ]
-    result = np.zeros(problem.result.stored_shape, dtypes[problem.result.element])
+    results = [np.zeros(x.stored_shape, dtypes[x.element]) for x in problem.results]
 
     def join_parts(array: Any, operand: Operand) -> Any:
         whole = {"f16": ml_dtypes.complex32, "f32": np.complex64}
         return array.view(whole[operand.element])[..., 0] if operand.is_complex else array
 
-    function(*map(join_parts, arguments, problem.arguments), out=join_parts(result, problem.result))
-    return problem.is_close(result.astype("f8"), [x.astype("f8") for x in arguments], np)
+    out = tuple(map(join_parts, results, problem.results))
+    function(*map(join_parts, arguments, problem.arguments), out=out)
+    result = as_result(x.astype("f8") for x in results)
+    return problem.is_close(result, [x.astype("f8") for x in arguments], np)

@@ -13,8 +13,8 @@ VERDICT_CHARACTERS = 10_000
 """So much of the output is sure to be kept by whatever runs the kit."""
 
 
-def row(first: str, cells: Sequence[object]) -> str:
-    return (f"{first:<36}" + "".join(f" {cell!s:>9}" for cell in cells)).rstrip()
+def row(first: str, cells: Sequence[object], widths: tuple[int, int] = (36, 8)) -> str:
+    return (f"{first:<{widths[0]}}" + "".join(f" {cell!s:>{widths[1]}}" for cell in cells)).rstrip()
 
 
 def ratios(
@@ -84,11 +84,11 @@ def speed_table(outcomes: Sequence[Outcome], in_full: bool) -> Iterator[str]:
 
 
 def counts(outcomes: Sequence[Outcome]) -> Iterator[str]:
-    statuses = get_args(Status)
-    yield row("part", statuses)
+    statuses, widths = get_args(Status), (11, 10)
+    yield row("part", statuses, widths)
     found = Counter[tuple[str, str]]((outcome.part, outcome.status) for outcome in outcomes)
     for part in dict.fromkeys(outcome.part for outcome in outcomes):
-        yield row(part, [found[part, status] for status in statuses])
+        yield row(part, [found[part, status] for status in statuses], widths)
 
 
 def omissions(outcomes: Sequence[Outcome]) -> list[str]:
@@ -106,8 +106,9 @@ def failures(outcomes: Sequence[Outcome], room: int) -> list[str]:
     """A line for each case if there is room, and otherwise one for each family."""
     bad = [outcome for outcome in outcomes if outcome.status in ("failed", "unfinished")]
     lines = [f"{o.status.upper()} {o.part}, {o.name}: {gist(o.detail)}" for o in bad]
-    if size(lines) <= room:
-        return lines
+    # So much holds a name and the start of its error.
+    if size([line[:150] for line in lines]) <= room:
+        return shorten(lines, room)
     families = defaultdict(list)
     for outcome in bad:
         families[outcome.family].append(outcome)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from . import conv, fft, layer, matmul, memory, overlap
+from . import attention, conv, fft, layer, matmul, memory, overlap
 from .problem import Problem
 
 
@@ -50,6 +50,13 @@ SUITES = {
         ("eager",),
         order=spread,
         headlines=("2048 x 4096 GELU", "16 x 4096 to h"),
+        sample=6,
+    ),
+    "attention": Suite(
+        attention.attention,
+        ("cuDNN", "flash", "Flex"),
+        order=attention.samples_first,
+        headlines=("forward 2x8192 d128", "decode 16x8192 d128"),
         sample=6,
     ),
     "overlap": Suite(overlap.overlap, (), "1 pass", headlines=("128 x 16384",)),

@@ -6,10 +6,12 @@ from typing import Any
 
 import torch
 from torch.nn import functional
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from examples import decoder_torch
 from support.row_sources import EPSILON
 
+from .attention import Attending
 from .conv import Convolution
 from .cublas_lt import Int8Gemm
 from .fft import Transform
@@ -17,7 +19,7 @@ from .layer import DecoderLayer
 from .matmul import Gemm
 from .memory import Elementwise, Norm, Softmax, Streamed
 
-Contender = Callable[[Sequence[torch.Tensor], torch.Tensor], torch.Tensor]
+Contender = Callable[[Sequence[torch.Tensor], Any], Any]
 """Enqueues one call on the arguments, and gives the result, in the given memory if it can."""
 
 
@@ -109,7 +111,42 @@ def cufft(problem: Transform) -> Contender:
     return call
 
 
-def cudnn(problem: Convolution, fuse: bool = True) -> Contender:
+def both_passes(problem: Attending, attend: Callable[..., Any]) -> Contender:
+    """Or the forward pass alone, if the problem has no other."""
+
+    def train(arguments: Sequence[torch.Tensor], d: Any) -> Any:
+        # New leaves, since autograd ties a leaf to the stream of its first use.
+        leaves = [x.detach().requires_grad_() for x in arguments[:3]]
+        return torch.autograd.grad(attend(*leaves), leaves, arguments[3])
+
+    return train if problem.attention.has_backward else lambda x, d: attend(*x)
+
+
+def sdpa(problem: Attending, backend: SDPBackend) -> Contender:
+    def attend(*qkv: torch.Tensor) -> torch.Tensor:
+        with sdpa_kernel(backend):
+            return functional.scaled_dot_product_attention(
+                *qkv, is_causal=problem.is_causal, enable_gqa=True
+            )
+
+    return both_passes(problem, attend)
+
+
+def flex(problem: Attending) -> Contender:
+    # A failure costs this peer alone.
+    from torch.nn.attention.flex_attention import create_block_mask, flex_attention
+
+    torch.compiler.reset()
+    attend, mask = torch.compile(flex_attention, dynamic=False, fullgraph=True), None
+    if problem.is_causal:
+        sizes = problem.attention.queries, problem.attention.keys
+        mask = create_block_mask(lambda b, h, i, j: j <= i, None, None, *sizes, device="cuda")
+    return both_passes(problem, partial(attend, block_mask=mask, enable_gqa=True))
+
+
+def cudnn(problem: Convolution | Attending, fuse: bool = True) -> Contender:
+    if isinstance(problem, Attending):
+        return sdpa(problem, SDPBackend.CUDNN_ATTENTION)
     torch.backends.cudnn.benchmark = True
     layer = problem.layer
     geometry = (layer.strides, layer.padding[::2], (1, 1), layer.groups)
@@ -137,4 +174,6 @@ MAKERS: dict[str, Callable[[Any], Contender]] = {
     "cuFFT": cufft,
     "cuDNN": cudnn,
     "unfused": partial(cudnn, fuse=False),
+    "flash": partial(sdpa, backend=SDPBackend.FLASH_ATTENTION),
+    "Flex": flex,
 }

@@ -2,6 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Iterable
 from dataclasses import dataclass
 from types import ModuleType
 from typing import Any
@@ -28,6 +29,16 @@ class Operand:
         return math.prod(self.stored_shape) * ELEMENT_BYTES[self.element]
 
 
+def as_tuple(result: Any) -> tuple[Any, ...]:
+    return result if isinstance(result, tuple) else (result,)
+
+
+def as_result(arrays: Iterable[Any]) -> Any:
+    """The only one, or a tuple."""
+    whole = tuple(arrays)
+    return whole if len(whole) > 1 else whole[0]
+
+
 def rows_are_close(result: Any, exact: Any, bound: float) -> bool:
     """Whether each row's relative L2 error is within `bound`."""
     return bool((((result - exact) ** 2).sum(-1) <= bound**2 * (exact**2).sum(-1)).all())
@@ -49,6 +60,11 @@ class Problem(ABC):
     @property
     @abstractmethod
     def result(self) -> Operand: ...
+
+    @property
+    def results(self) -> list[Operand]:
+        """If there are several, a tuple of them stands wherever a result is passed."""
+        return [self.result]
 
     @property
     @abstractmethod
@@ -75,7 +91,7 @@ class Problem(ABC):
     @property
     def bytes(self) -> int:
         """What a call must read and write, each once."""
-        return sum(operand.bytes for operand in (*self.arguments, self.result))
+        return sum(operand.bytes for operand in (*self.arguments, *self.results))
 
     @property
     def passes(self) -> int:

@@ -19,7 +19,7 @@ def plan(session):
 def test_it_begins_with_one_case_of_each_family_and_the_headlines(plan):
     families = {job.family for job in plan if job.part == "reference"}
     leads, rest = plan[: len(families)], plan[len(families) :]
-    assert {job.family for job in leads} == families and len(families) < 40
+    assert {job.family for job in leads} == families and len(families) <= 40
     assert {job.part for job in leads} == {"reference"}
     headlines = [(name, each) for name, suite in SUITES.items() for each in suite.headlines]
     assert [(job.part, job.name) for job in rest[: len(headlines)]] == headlines

@@ -72,6 +72,7 @@ def test_whole_rehearsal(kit):
     assert [passed[suite] for suite in ("fft2d", "fft1d", "conv")] == [2, 1, 2]
     assert [passed[suite] for suite in ("layer", "strassen", "overlap")] == [1, 1, 1]
     assert [passed[x] for x in ("elementwise", "transpose", "softmax", "norm")] == [4, 2, 2, 2]
+    assert passed["attention"] == 5
     skipped = {o["detail"] for o in outcomes if o["status"] == "skipped"}
     assert skipped == {"compute-sanitizer needs a GPU", "CUDA tensors need a GPU"}
 

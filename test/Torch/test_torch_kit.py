@@ -18,7 +18,7 @@ from kit.suites.overlap import overlap
 def test_the_checks_that_need_no_gpu(capsys):
     status, output = cuda_tensors.main("cpu"), capsys.readouterr().out
     assert status == 0, output
-    assert output.count(": passed") >= 7
+    assert output.count(": passed") >= 8
 
 
 def test_a_layer_in_pytorch_passes_the_check_that_a_wrong_one_fails():
@@ -29,6 +29,20 @@ def test_a_layer_in_pytorch_passes_the_check_that_a_wrong_one_fails():
     x, *weights = arguments
     wrong = torch.flip(eager([x.flip(1), *weights], memory), [1])
     assert not contest.is_right(problem, wrong, arguments)
+
+
+@pytest.mark.parametrize("name", ["training 2x72 d64", "training 2x72 d64 causal"])
+def test_each_gradient_of_attention_is_checked(name):
+    [problem] = [each for each in SUITES["attention"].problems(True) if each.name == name]
+    arguments, memory = contest.make_operands(problem, "cpu")
+    theirs = peers.MAKERS["flash"](problem)(arguments, memory)
+    assert contest.is_right(problem, theirs, arguments)
+    ours = contest.enter_ours(problem, contest.tc.compile(problem.source), [(arguments, memory)])
+    assert contest.is_right(problem, ours(0), arguments)
+    for place in range(3):
+        wrong = [x.clone() for x in memory]
+        wrong[place][-1, -1, 5] = 0
+        assert not contest.is_right(problem, tuple(wrong), arguments)
 
 
 def test_the_overlapping_kernels_are_held_to_every_element():
@@ -52,6 +66,8 @@ def test_the_overlapping_kernels_are_held_to_every_element():
         ("fft1d", "3 x 6000", "cuFFT"),
         ("conv", "2x10 32>64 3x3/2 g2", "cuDNN"),
         ("conv", "2x10 32>64 3x3/2 g2 fused", "unfused"),
+        ("attention", "forward 2x72 d64 causal", "flash"),
+        ("attention", "decode 2x300 d64", "flash"),
         ("elementwise", "bias_gelu bf16 5x200", "eager"),
         ("elementwise", "swiglu bf16 5x200", "eager"),
         ("transpose", "f16 2x72x40", "eager"),
