@@ -74,7 +74,7 @@ func.func private @heads(%qkv: !qkv, %which: index) -> !heads {
   return %heads : !heads
 }
 
-// Three kernels: the scores, their masked softmax, and the mix of the values.
+// The compiler makes one fused attention kernel of this, which stores no scores.
 func.func private @attention(%qkv: !qkv) -> !tokens {
   %c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index
@@ -115,7 +115,7 @@ func.func private @gelu(%x: !inner32) -> !inner {
   return %narrow : !inner
 }
 
-// At most nine kernels.
+// At most seven kernels, apart from those that add up split-K partials.
 func.func private @layer(
     %x: !tokens,
     %norm1_gain: !vector, %norm1_bias: !vector,
@@ -158,7 +158,7 @@ func.func @decoder(
     %down_weight0: !down_weight {tc.parameter},
     %down_bias0: !vector {tc.parameter},
     %gain: !vector {tc.parameter},
-    %bias: !vector {tc.parameter}) -> !logits attributes {tc.fewest_launches} {
+    %bias: !vector {tc.parameter}) -> !logits {
   %empty = tensor.empty() : !tokens
   %x0 = linalg.generic {indexing_maps = [#token, #all], iterator_types = ["parallel", "parallel", "parallel"]}
       ins(%ids : !ids) outs(%empty : !tokens) {

@@ -70,7 +70,7 @@ func.func private @heads(%qkv: !qkv, %which: index) -> !heads {
   return %heads : !heads
 }
 
-// Three kernels: the scores, their masked softmax, and the mix of the values.
+// The compiler makes one fused attention kernel of this, which stores no scores.
 func.func private @attention(%qkv: !qkv) -> !tokens {
   %c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index
@@ -113,7 +113,7 @@ func.func private @gelu(%x: !inner32) -> !inner {
   return %narrow : !inner
 }
 
-// At most nine kernels.
+// At most seven kernels, apart from those that add up split-K partials.
 func.func private @layer(
     %x: !tokens,
     $weights) -> !tokens {
@@ -277,8 +277,7 @@ class Decoder:
             result, body = "!logits", EMBEDDING + body + HEAD
         else:
             result, body = "!tokens", body + "  return %x$layers : !tokens\n"
-        head = f"func.func @decoder(\n    {arguments}) -> {result}"
-        return f"{head} attributes {{tc.fewest_launches}} {{\n{body}}}\n"
+        return f"func.func @decoder(\n    {arguments}) -> {result} {{\n{body}}}\n"
 
 
 def _wrap(items: list[str], each: int, indent: int) -> str:

@@ -30,7 +30,6 @@ static void addFusionPasses(OpPassManager &pm, bool explain) {
   function.addPass(createTCCheckShapes());
   function.addPass(createTCPlaceScalars());
   function.addPass(createConvertLinalgToTC());
-  function.addPass(createTCRecognizeAttention());
   function.addPass(createTCDecomposeAttention());
   function.addPass(createTCDecomposeConv());
   function.addPass(createTCStrassen());
@@ -41,6 +40,10 @@ static void addFusionPasses(OpPassManager &pm, bool explain) {
   function.addPass(createTCResolveSizes());
   function.addPass(createTCSinkScalars());
   addCleanup(function);
+  // Here every front end's ops are groups, and equal ones are one.
+  function.addPass(createTCRecognizeAttention());
+  function.addPass(createTCDecomposeAttention());
+  function.addPass(createTCResolveSizes());
   function.addPass(createTCSinkTransposes());
   addCleanup(function);
   function.addPass(createTCFuse({explain}));

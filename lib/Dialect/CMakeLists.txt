@@ -87,6 +87,13 @@ tc_add_library(TCTransforms
   TC/Algorithms/Fft/Plan.cpp
   TC/Algorithms/Fft/Radices.cpp
   TC/Algorithms/Fft/Stages.cpp
+  TC/Algorithms/Recognition/Attention.cpp
+  TC/Algorithms/Recognition/Bands.cpp
+  TC/Algorithms/Recognition/Formula.cpp
+  TC/Algorithms/Recognition/Matchers.cpp
+  TC/Algorithms/Recognition/ScoreFunction.cpp
+  TC/Algorithms/Recognition/Softmax.cpp
+  TC/Algorithms/Recognition/Tables.cpp
   TC/Bufferization/ControlFlow.cpp
   TC/Bufferization/DeviceSlices.cpp
   TC/Bufferization/InPlace.cpp
@@ -102,6 +109,7 @@ tc_add_library(TCTransforms
   TC/Fusion/Pieces.cpp
   TC/Fusion/Pointwise.cpp
   TC/Fusion/Rule.cpp
+  TC/Fusion/Views.cpp
   TC/Primitives/Attention.cpp
   TC/Primitives/Contraction.cpp
   TC/Primitives/Fourier.cpp
@@ -185,8 +193,10 @@ tc_add_library(TCTransforms
   TC/Transforms/SinkTransposes.cpp
   TC/Transforms/Strassen.cpp
   TC/Utils/Attention.cpp
+  TC/Utils/Axes.cpp
   TC/Utils/Constants.cpp
   TC/Utils/Elements.cpp
+  TC/Utils/Extents.cpp
   TC/Utils/Folding.cpp
   TC/Utils/Formats.cpp
   TC/Utils/Gemm.cpp

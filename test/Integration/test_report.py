@@ -52,9 +52,9 @@ def test_a_decoder(chip):
     assert costs["parameter_bytes"] == 2 * costs["parameters"]
     assert costs["training_state_bytes"] == 16 * costs["parameters"]
     assert costs["flops"] == 2 * b * t * matrices + layers * 4 * b * t * t * h
-    # Two norms, Q, K, V, their mix, two residuals and the MLP's four; the softmax of the scores.
+    # Two norms, Q, K, V, their mix, two residuals and the MLP's four, but no scores.
     # The last residual is not stored, since the final norm shares its GEMM.
-    per_token = layers * (12 * h + model.heads * t) + h
+    per_token = layers * 12 * h + h
     assert costs["activation_bytes"] == 2 * b * t * per_token
     assert 0 < costs["workspace_bytes"] < costs["activation_bytes"] / 2
 
@@ -84,7 +84,10 @@ def test_the_launches_of_a_layer(chip):
     for hidden, batch, tokens in [(768, 8, 1024), (1024, 1, 37), (4096, 1, 1), (4096, 1, 512)]:
         model = Decoder(1, hidden, vocabulary=0, batch=batch, tokens=tokens)
         kernels = report(model, f"chip={chip}")["kernels"]
-        assert len(kernels) <= 10
+        # Without clusters, a GEMM of few rows adds its split-K partials in a launch of its own.
+        sums = sum("_sum" in kernel["name"] for kernel in kernels)
+        assert len(kernels) - sums <= 7
+        assert not sums or (chip != "sm_90a" and tokens < 512)
         # Splitting and joining the heads copies nothing.
         for kernel in kernels:
             assert {"tc.matmul", "linalg.reduce", "linalg.softmax"} & set(kernel["ops"])
@@ -123,8 +126,8 @@ def test_a_function_is_reported_though_another_does_not_compile():
 @pytest.mark.parametrize(("hidden", "heads"), [(3200, 32), (312, 12), (1100, 11)])
 def test_heads_of_any_even_size_are_views(hidden, heads):
     kernels = report(Decoder(1, hidden, 0, heads=heads, tokens=512))["kernels"]
-    assert all(re.search("_(matmul|reduce)", kernel["name"]) for kernel in kernels)
-    assert len(kernels) <= 9
+    assert all(re.search("_(matmul|reduce|attention)", kernel["name"]) for kernel in kernels)
+    assert len(kernels) <= 7
 
 
 def test_a_convolution_and_a_transform():

@@ -31,7 +31,7 @@ def test_matches_pytorch(model, chip):
     # PyTorch's own error in the same format sets the scale.
     assert (ours - exact).norm() <= 1.25 * (theirs - exact).norm()
     assert (ours - exact).abs().max() <= 2 * (theirs - exact).abs().max()
-    assert len(run.launches) <= 10 * model.layers + 3 * (model.vocabulary > 0)
+    assert len(run.launches) <= 7 * model.layers + 3 * (model.vocabulary > 0)
 
 
 def test_getting_started():

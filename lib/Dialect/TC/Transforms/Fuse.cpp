@@ -3,6 +3,7 @@
 #include "tc/Dialect/TC/Fusion/Collapse.h"
 #include "tc/Dialect/TC/Fusion/Lookups.h"
 #include "tc/Dialect/TC/Fusion/Rule.h"
+#include "tc/Dialect/TC/Fusion/Views.h"
 #include "tc/Dialect/TC/IR/HostFlow.h"
 #include "tc/Dialect/TC/Transforms/Passes.h"
 #include "tc/Dialect/TC/Utils/Elements.h"
@@ -156,6 +157,8 @@ struct Fuse : tc::impl::TCFuseBase<Fuse> {
   void runOnOperation() override {
     Overheads overheads;
     SmallVector<Block *> blocks = getHostBlocks(getOperation());
+    for (Block *block : blocks)
+      bypassViews(*block);
     do {
       for (FusionPhase phase : {FusionPhase::Free, FusionPhase::Paying})
         for (Block *block : llvm::reverse(blocks))

@@ -18,7 +18,7 @@ static bool isArithmetic(Dialect *dialect) {
                          complex::ComplexDialect>(dialect);
 }
 
-static bool hasExactFolder(Operation *op) {
+bool tc::hasExactFolder(Operation *op) {
   if (!isArithmetic(op->getDialect()))
     return true;
   if (isa<complex::ComplexDialect>(op->getDialect()))
@@ -45,7 +45,7 @@ struct FoldExactly : RewritePattern {
   LogicalResult matchAndRewrite(Operation *op,
                                 PatternRewriter &rewriter) const override {
     SmallVector<Value> results;
-    if (!hasExactFolder(op) || failed(rewriter.tryFold(op, results)))
+    if (!tc::hasExactFolder(op) || failed(rewriter.tryFold(op, results)))
       return failure();
     if (results.empty())
       rewriter.modifyOpInPlace(op, [] {});

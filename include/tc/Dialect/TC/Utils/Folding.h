@@ -27,7 +27,10 @@ namespace mlir::tc {
 /// `math` and `complex`, only the ops on a list contribute theirs.
 void populateExactCanonicalizations(RewritePatternSet &patterns);
 
-/// Adds a pattern that folds the ops whose folders are known to keep values.
+/// Whether the folder of `op` is known to keep its value.
+bool hasExactFolder(Operation *op);
+
+/// Adds a pattern that folds those ops.
 void populateExactFolds(RewritePatternSet &patterns);
 
 /// Like `applyPatternsGreedily`, but the driver itself folds nothing, and
