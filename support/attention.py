@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
@@ -217,10 +218,10 @@ class Attention:
 
     def compute(self, backward: bool = False, unfused: bool = False) -> list[Array]:
         """The results of `run`: exactly, or with each op rounded as eager PyTorch would."""
-        wide = np.float32 if unfused else np.float64
+        wide: type[np.floating[Any]] = np.float32 if unfused else np.float64
 
         def cut(x: Array) -> Array:
-            return (x.astype(ELEMENTS[self.element]) if unfused else x).astype(wide)
+            return np.asarray(x.astype(ELEMENTS[self.element]) if unfused else x, wide)
 
         q, k, v = (x.astype(wide) for x in (self.get("q"), self._keys("k"), self._keys("v")))
         place = np.ix_(*map(range, (self.batch, self.heads, self.queries, self.keys)))

@@ -200,7 +200,8 @@ void ForWorkOp::print(OpAsmPrinter &printer) {
           << ')';
   if (getBand() != 1)
     printer << " band " << getBand();
-  printer.printOptionalAttrDictWithKeyword((*this)->getAttrs(), {getBandAttrName()});
+  printer.printOptionalAttrDictWithKeyword((*this)->getAttrs(),
+                                           {getBandAttrName()});
   printer << ' ';
   printer.printRegion(getRegion(), /*printEntryBlockArgs=*/false);
 }

@@ -25,6 +25,19 @@ static LogicalResult hoistRing(ProduceOp produce, scf::ForOp work) {
   return failure();
 }
 
+/// A copy past the end fills its slot with zeros. In a short loop that is much
+/// of the traffic in shared memory, and worth a branch.
+static void skipPastEnd(ProduceOp produce, scf::ForOp loop) {
+  constexpr uint64_t kShortLoop = 8;
+  std::optional<APInt> trips = loop.getStaticTripCount();
+  if (!trips || trips->ugt(kShortLoop) || loop.getUnsignedCmp())
+    return;
+  OpBuilder b(produce);
+  produce.getConditionMutable().assign(
+      arith::CmpIOp::create(b, produce.getLoc(), arith::CmpIPredicate::slt,
+                            loop.getInductionVar(), loop.getUpperBound()));
+}
+
 static void runAhead(ProduceOp produce) {
   auto loop = dyn_cast<scf::ForOp>(produce->getParentOp());
   auto wait = dyn_cast_if_present<WaitOp>(produce->getNextNode());
@@ -41,6 +54,7 @@ static void runAhead(ProduceOp produce) {
     produce->setAttr(kContinuesAttrName, b.getUnitAttr());
     b.setInsertionPointAfter(work);
   } else if (canRunEarly(produce, loop, loop, isPure)) {
+    skipPastEnd(produce, loop);
     b.setInsertionPointAfter(loop);
   } else {
     emitRemark(

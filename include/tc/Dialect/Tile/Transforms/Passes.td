@@ -168,7 +168,8 @@ def TileRunAhead : KernelPass<"tile-run-ahead"> {
   let description = [{
     With a ring of n slots, the `tile.produce` gets stage 1 - n, so step i
     produces step i + n - 1 once `tile-expand-stages` has run. The last steps copy past the loop's end,
-    which a view makes harmless, so the loop needs no branch.
+    which a view makes harmless, so the loop needs no branch. A short loop skips
+    those copies.
 
     In a persistent kernel they copy for the next work tile instead, if the
     loop has a constant length and the ring can keep its memory meanwhile.
