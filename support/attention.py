@@ -203,7 +203,7 @@ class Attention:
 
     def _lengths(self) -> Array:
         given = [self.keys] * self.batch if self.lengths is None else self.lengths
-        return np.clip(np.array(given, int), 0, self.keys).reshape(-1, 1, 1, 1)
+        return np.array(np.clip(given, 0, self.keys), int).reshape(-1, 1, 1, 1)
 
     def _keys(self, name: str) -> Array:
         """K or V for each query head, with zeros past each length."""
