@@ -38,12 +38,15 @@ def attention_cases(tiny: bool) -> list[Case]:
     decode = Attention(3, 8, 2, 1, 1024, 128, "bf16", "lower_right")
     window = "window = array<i64: 100, -1>, softcap = 5.0"
     # More tiles than a card has SMs.
-    large = replace(causal, batch=2, heads=16, queries=1024, keys=1024)
+    large = replace(causal, batch=4, heads=16, queries=384, keys=384, depth=64)
+    # The reference of the gradients is slow, and must end within a small case's time.
+    backward = Attention(1, 2, 1, 150, 150, 128, "bf16", "upper_left", has_backward=True)
+    masked = replace(plain, batch=1, keys=200, has_backward=True)
     return family(
         "attention",
         case("causal", causal, sanitize=True),
         case("decode", replace(decode, batch=1)),
-        case("backward causal", replace(causal, has_backward=True), sanitize=True),
+        case("backward causal", backward, sanitize=True),
         case("of 64 in f16", plain),
         case("of 256", replace(plain, batch=1, depth=256)),
         case("of 40 in f32", replace(plain, batch=1, depth=40, element="f32")),
@@ -53,6 +56,6 @@ def attention_cases(tiny: bool) -> list[Case]:
         case("decode with lengths", decode, lengths=(1000, 0, 77)),
         case("decode in pages", decode, sanitize=True, lengths=(1000, 1, 77), page=16),
         case("decode of 4 in large pages", replace(decode, queries=4), page=256),
-        case("backward with a mask", replace(plain, has_backward=True), mask="i1"),
+        case("backward with a mask", masked, mask="i1"),
         *([] if tiny else [case("of many tiles", large, small=False)]),
     )
