@@ -11,9 +11,9 @@ MISALIGNED = (
     "A's rows start off 16 bytes, which neither TMA nor a 16-byte `cp.async` can read. "
     "The repack moves A twice more, and no tile can start before it ends"
 )
-UNFUSED_ATTENTION = (
-    "The roofline counts no intermediate. Attention is three launches, "
-    "whose scores cross device memory four times"
+INTERMEDIATES = (
+    "The roofline counts no intermediate, and lets memory and Tensor Cores overlap fully. "
+    "Each of the seven launches stores its result, and is bound by one unit"
 )
 FEW_TILES = (
     "No tile that is large enough to spare shared memory gives 108 SMs whole waves, "
@@ -58,7 +58,7 @@ SHORT_K = (
 REASONS = [
     ("vocabulary", r"\d+ as K", "", MISALIGNED),
     ("layer", "1 x 128 x 4096", "sm_80", PARTIALS_OR_SMALL_TILES),
-    ("layer", ".*", "", UNFUSED_ATTENTION),
+    ("layer", ".*", "", INTERMEDIATES),
     ("square", "bf16 2048", "sm_80", FEW_TILES),
     ("decoder", r"(2048|8192) x 768 (residual|to 3h)", "sm_80", SLOWER_TILE),
     ("decoder", r"128 x \d+ (to h|residual)", "sm_80", PARTIALS),

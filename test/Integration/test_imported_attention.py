@@ -162,9 +162,9 @@ def test_a_dynamic_batch_of_1_still_broadcasts(single):
     inputs = model.make_inputs()
     if single is not None:
         inputs[single] = inputs[single][:1]
-    assert is_fused(model)
-    [result] = model.run("sm_90a", inputs).results
-    np.testing.assert_allclose(result, model.compute(*inputs), atol=3e-3)
+    run = model.run("sm_90a", inputs)
+    np.testing.assert_allclose(run.results[0], model.compute(*inputs), atol=3e-3)
+    assert len(run.launches) == 1
 
 
 def test_one_key_gives_its_value():
@@ -272,7 +272,7 @@ def packed(tokens, heads, kv_heads, attention):
 
 
 @each_chip
-@pytest.mark.parametrize(("tokens", "heads", "kv_heads"), [(70, 3, 3), (70, 4, 2), (1, 4, 2)])
+@pytest.mark.parametrize(("tokens", "heads", "kv_heads"), [(70, 3, 3), (70, 4, 2), (8, 4, 2), (1, 4, 2)])
 def test_the_heads_of_a_packed_projection_are_read_in_place(tokens, heads, kv_heads, chip):
     attention = "%o = tc.attention %q, %k, %v {scale = 0.25} : (!q, !k, !k) -> !q"
     x = np.random.default_rng(0).normal(size=(2, tokens, heads + 2 * kv_heads, 16)).astype("f2")

@@ -36,7 +36,7 @@ public:
         formula(axes, extents, first, pair.chain, layout.key) {}
 
   LogicalResult match();
-  void rewrite();
+  void rewrite(Location loc);
 
 private:
   std::optional<Source> skipScaling(const Source &source);
@@ -295,8 +295,8 @@ Value Recognizer::spoilEmptyRows(ImplicitLocOpBuilder &b,
       });
 }
 
-void Recognizer::rewrite() {
-  ImplicitLocOpBuilder b(first.getLoc(), group);
+void Recognizer::rewrite(Location loc) {
+  ImplicitLocOpBuilder b(loc, group);
   SmallVector<Digits> indices{layout.batch, layout.getHead(), layout.query,
                               depth};
   Value q = buildOperand(b, query, indices);
@@ -340,6 +340,11 @@ LogicalResult tc::replaceByAttention(const ProductPair &pair,
   Recognizer recognizer(pair, extents);
   if (failed(recognizer.match()))
     return failure();
-  recognizer.rewrite();
+  // The cost report lists a kernel's source ops by their locations.
+  SmallVector<Location> steps;
+  for (Operation *op : pair.chain)
+    if (isa<GroupOp>(op))
+      steps.push_back(op->getLoc());
+  recognizer.rewrite(FusedLoc::get(steps.front().getContext(), steps));
   return success();
 }
