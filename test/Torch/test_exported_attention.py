@@ -70,9 +70,9 @@ class Layer(torch.nn.Module):
         return self.attend(self, q, repeat_kv(k), repeat_kv(v)).transpose(1, 2).flatten(2)
 
 
-def run(attend, dtype, dynamic=None):
+def run(attend, dtype, dynamic=None, length=LENGTH):
     """The text of the lowered groups, once one launch is found to give PyTorch's result."""
-    layer, x = Layer(attend), torch.randn(2, LENGTH, HEADS + 2 * KV_HEADS, DEPTH, dtype=dtype)
+    layer, x = Layer(attend), torch.randn(2, length, HEADS + 2 * KV_HEADS, DEPTH, dtype=dtype)
     exported = torch.export.export(layer, (x,), dynamic_shapes=[dynamic])
     source = str(fx.export_and_import(exported, output_type="linalg-on-tensors"))
     done = tools.run(source, "sm_90a", [x.double().numpy()])
@@ -100,6 +100,10 @@ def test_no_mask_is_stored(attend, dtype):
 
 def test_a_capped_score_with_a_bias_for_each_head():
     run(gemma, torch.float16)
+
+
+def test_few_queries_of_grouped_heads_take_no_copy():
+    run(llama, torch.float16, length=8)
 
 
 @pytest.mark.parametrize("dims", [[1], [0, 1]], ids=["length", "batch and length"])

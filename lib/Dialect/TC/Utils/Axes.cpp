@@ -379,9 +379,13 @@ Value Axes::arrange(ImplicitLocOpBuilder &b, const Element &element,
   Digits all = flatten(join(indices));
   if (all == flatten(join(element.indices)))
     return reshape(b, element, indices);
-  SmallVector<Digits> positions = separate(all);
-  auto sizes = llvm::map_to_vector(
-      all, [&](Axis axis) { return getSize(axis).build(b); });
+  // Where it can be, the result is a plain transpose.
+  SmallVector<Digits> positions(indices);
+  if (!canRead(element, positions))
+    positions = separate(all);
+  auto sizes = llvm::map_to_vector(positions, [&](const Digits &digits) {
+    return getSize(digits).build(b);
+  });
   GroupOp move =
       createGroup(b, getTensorType(sizes, getElementTypeOrSelf(element.tensor)),
                   getAsOpFoldResult(sizes), read(b, element, positions),
