@@ -1,6 +1,7 @@
 tc_add_library(TCPipeline
   Pipeline.cpp
   Registration.cpp
+  Report/AttentionWork.cpp
   Report/Call.cpp
   Report/Coverage.cpp
   Report/KernelWork.cpp

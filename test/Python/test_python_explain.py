@@ -8,6 +8,7 @@ import tc_mlir as tc
 from numpy.testing import assert_array_equal
 
 from support.arrays import gemm_f64, small_integers
+from support.attention import Attention
 from support.cuda_arrays import CupyArray
 from support.paths import BUILD
 
@@ -92,6 +93,16 @@ def test_a_convolution_of_a_dynamic_batch():
     images, filters = x.transpose(0, 3, 1, 2), w.transpose(0, 3, 1, 2)
     launches = tc.explain(tc.conv, images, filters, groups=2).launches
     assert sum(each.useful_flops for each in launches) == 2 * (3 * 4 * 4 * 8) * (9 * 8)
+
+
+def test_attention_of_dynamic_sizes():
+    layer = tc.compile(Attention(heads=4, kv_heads=2, causal="lower_right", dynamic="bqk").source())
+    for batch, queries, keys in [(3, 70, 200), (1, 1, 300)]:
+        q, k = np.ones((batch, 4, queries, 64), "f2"), np.ones((batch, 2, keys, 64), "f2")
+        launches = tc.explain(layer, q, k, k).launches
+        kept = batch * 4 * np.tri(queries, keys, keys - queries).sum()
+        assert sum(each.useful_flops for each in launches) == 4 * 64 * kept
+        assert sum(each.padded_flops for each in launches) > 4 * 64 * kept
 
 
 def test_a_lowered_module_is_refused():

@@ -11,6 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from support import tools
+from support.attention import Attention
 from support.paths import BUILD, ROOT
 from support.terminal import stderr_on_terminal
 
@@ -271,3 +272,14 @@ def test_a_schedule_for_a_dynamic_size_must_beat_the_variants(card):
         [path] = card.files()
         assert ("tile" not in json.loads(path.read_text())["schedule"]) == keeps_variants
         assert (launch() == variants) == keeps_variants
+
+
+@pytest.mark.parametrize(("queries", "keys", "launches"), [(200, 200, 1), (1, 2048, 2)])
+def test_attention(card, queries, keys, launches):
+    source = Attention(1, 2, 1, queries, keys, 32, 32, "bf16", "lower_right").source(lse=True)
+    tuned = card.tune(source=source)
+    times = trials(tuned)
+    assert [x / launches for x in times.values()] == pytest.approx([30, 20, 10, 15], rel=0.01)
+    (record,) = card.files()
+    assert min(times, key=times.get) in record.read_text()
+    assert last_launch(card.run(source=source)) == last_launch(tuned)

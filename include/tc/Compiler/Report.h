@@ -14,7 +14,8 @@ namespace mlir::tc {
 inline constexpr llvm::StringLiteral kReportPassName = "tc-report";
 
 /// The operations that a source op needs by convention, if it is a product, a
-/// convolution or a Fourier transform, and otherwise 0. NaN for a dynamic size.
+/// convolution, attention or a Fourier transform, and otherwise 0. NaN for a
+/// dynamic size.
 double countUsefulFlops(Operation *op);
 
 /// Prints the report's JSON for one call of `function`, whose arguments and

@@ -45,6 +45,13 @@ static double countDistinctBytes(MemRefType type) {
          static_cast<double>(tile::getElementBytes(type));
 }
 
+/// Whether `value` is a scalar from memory, perhaps raised to a least value.
+static bool isLoaded(Value value) {
+  if (auto raised = value.getDefiningOp<arith::MaxSIOp>())
+    value = raised.getLhs();
+  return value.getDefiningOp<tile::LoadElementOp>() != nullptr;
+}
+
 namespace {
 /// Adds up a weight for each op of a kernel, times how often it runs.
 class Counter {
@@ -78,8 +85,14 @@ private:
   /// Null unless `value` folds to a constant.
   Attribute evaluate(Value value) {
     Operation *op = value.getDefiningOp();
-    if (!op || op->getNumResults() != 1 || op->getNumRegions() > 0)
+    if (!op || op->getNumResults() != 1 || op->getNumRegions() > 0) {
+      if (!known.contains(value))
+        missed.insert(value);
       return known.lookup(value);
+    }
+    // A length in memory counts as its limit, so a KV cache counts as full.
+    if (isa<arith::MinSIOp>(op) && isLoaded(op->getOperand(0)))
+      return evaluate(op->getOperand(1));
     auto operands = llvm::map_to_vector(
         op->getOperands(), [&](Value operand) { return evaluate(operand); });
     SmallVector<OpFoldResult> results;
@@ -97,26 +110,30 @@ private:
     return number ? number.getValue().signedRoundToDouble() : NAN;
   }
 
-  /// The work inside may depend on one of the indices, as a part of K does.
+  /// The work inside may depend on some of the indices, as a part of K or a row
+  /// of a causal mask does. Only those are gone through.
   double count(ArrayRef<Loop> loops, Block &body) {
     double trips = 1, each = count(body);
     for (const Loop &loop : loops)
       trips *= loop.trips;
-    for (const Loop &loop : loops) {
-      if (!std::isnan(each) || !(trips > 0))
-        break;
-      each = 0;
-      for (int64_t trip = 0;
-           trip < std::llround(loop.trips) && !std::isnan(each); ++trip) {
-        known[loop.index] = IntegerAttr::get(
-            loop.index.getType(),
-            std::llround(loop.first + static_cast<double>(trip) * loop.step));
-        each += count(body);
-      }
-      known.erase(loop.index);
-      each /= loop.trips;
+    const Loop *needed = llvm::find_if(
+        loops, [&](const Loop &loop) { return missed.contains(loop.index); });
+    if (!std::isnan(each) || !(trips > 0) || needed == loops.end())
+      return trips == 0 ? 0 : trips * each;
+
+    SmallVector<Loop> others(loops);
+    others.erase(others.begin() + (needed - loops.begin()));
+    double total = 0;
+    for (int64_t trip = 0;
+         trip < std::llround(needed->trips) && !std::isnan(total); ++trip) {
+      known[needed->index] = IntegerAttr::get(
+          needed->index.getType(),
+          std::llround(needed->first +
+                       static_cast<double>(trip) * needed->step));
+      total += count(others, body);
     }
-    return trips == 0 ? 0 : std::round(trips * each);
+    known.erase(needed->index);
+    return total;
   }
 
   double count(tile::ForWorkOp nest) {
@@ -156,6 +173,8 @@ private:
   tile::KernelOp kernel;
   Weigh weigh;
   DenseMap<Value, Attribute> known;
+  /// The values that were needed while they were not known.
+  DenseSet<Value> missed;
 };
 } // namespace
 

@@ -5,6 +5,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "AttentionWork.h"
 #include "Call.h"
 #include "Costs.h"
 #include "tc/Compiler/Pipeline.h"
@@ -47,6 +48,8 @@ double tc::countUsefulFlops(Operation *op) {
   if (auto conv = dyn_cast<ConvOp>(op))
     return countElements(conv.getType()) *
            multiplyAdd(conv.getFilter().getType().getShape().drop_front());
+  if (std::optional<AttentionWork> attention = AttentionWork::of(op))
+    return attention->countFlops();
   if (auto fft = dyn_cast<FftOp>(op)) {
     // 5 n log2 n, and half of that with a real side.
     ShapedType full =
@@ -73,6 +76,7 @@ struct SourceOp {
   /// Whether its products take parts of its operands, whose sizes would
   /// mislead.
   bool isCut;
+  std::optional<AttentionWork> attention;
   SmallVector<Padding, 0> paddings;
   /// The launches that compute it, as indices of the function's kernels.
   SmallVector<size_t> launches;
@@ -140,13 +144,22 @@ static void countDynamicProducts(func::FuncOp function,
                                  ArrayRef<TcTensor> call) {
   OwningOpRef<func::FuncOp> copy = function.clone();
   bindCall(*copy, call);
-  copy->walk([](ContractOp product) {
+  copy->walk([](PrimitiveOpInterface product) {
+    if (!isa<ContractOp, ScoresOp, AttendOp>(product))
+      return;
     SetVector<SourceOp *> sources;
     collect(product.getLoc(), sources);
-    for (SourceOp *source : sources)
-      if (std::isnan(source->flops) && !source->isCut)
+    for (SourceOp *source : sources) {
+      if (!std::isnan(source->flops) || source->isCut)
+        continue;
+      if (auto contraction = dyn_cast<ContractOp>(*product))
         source->flops =
-            countUsefulFlops(product->getParentOfType<GroupOp>(), product);
+            countUsefulFlops(product->getParentOfType<GroupOp>(), contraction);
+      else if (!source->attention)
+        source->flops = countAttentionProduct(product);
+      else if (auto scores = dyn_cast<ScoresOp>(*product))
+        source->flops = source->attention->countFlops(scores);
+    }
   });
 }
 
@@ -240,15 +253,15 @@ static void attribute(const SourceOp &source, FunctionCost &cost) {
   double padded = 0;
   for (size_t launch : source.launches)
     padded += cost.kernels[launch].work.flops;
-  for (size_t launch : source.launches) {
+  auto busy = llvm::filter_to_vector(source.launches, [&](size_t launch) {
+    return source.flops != 0 &&
+           (padded == 0 || cost.kernels[launch].work.flops != 0);
+  });
+  for (size_t launch : busy) {
     KernelCost &kernel = cost.kernels[launch];
-    bool isIdle = padded != 0 && kernel.work.flops == 0;
-    if (isIdle || source.flops == 0)
-      continue;
     kernel.usefulFlops +=
-        source.flops * (padded > 0
-                            ? kernel.work.flops / padded
-                            : 1 / static_cast<double>(source.launches.size()));
+        source.flops * (padded > 0 ? kernel.work.flops / padded
+                                   : 1 / static_cast<double>(busy.size()));
     kernel.paddings.append(source.paddings);
   }
   if (source.flops != 0)
@@ -317,7 +330,8 @@ tc::measure(ModuleOp module, const Chip &chip, ArrayRef<TcTensor> call,
       auto matmul = dyn_cast<MatmulOp>(op);
       sources.push_back({sources.size(), op.getName().getStringRef(),
                          countUsefulFlops(&op),
-                         matmul && matmul.getAlgorithm() == "strassen"});
+                         matmul && matmul.getAlgorithm() == "strassen",
+                         AttentionWork::of(&op)});
       op.walk([&](Operation *nested) {
         nested->setLoc(OpaqueLoc::get(&sources.back(), nested->getLoc()));
       });
