@@ -328,11 +328,11 @@ private:
       rowsOfHead.push_back({isHidden ? Real::exactly(HUGE_VAL) : saved,
                             Real::exactly(1), addChanges(row)});
     }
-    if (!scores.hasBias())
+    // The weights are normalised again where the rounding of the log-sum-exp
+    // would show: in f32, and beside a bias, which may be huge.
+    if (!scores.hasBias() &&
+        (scores.tf32 || scores.query.getFormat().getWidth() < 32))
       return success();
-
-    // Beside a huge bias, an f32 log-sum-exp has lost the logarithm of its sum.
-    // So the weights are normalised again.
     Span keys{0, scores.countKeys(head)};
     for (Span rows : cutRows(scores.countRows(), keys.count)) {
       FailureOr<Matrix> weights = scores.compute(head, rows, keys);

@@ -35,6 +35,8 @@ void Survey::noteSum(Operation *op, bool isProduct, double error, double step) {
 }
 
 ReferenceTensor Frame::getOperand(Value value, bool tf32) const {
+  if (survey && tf32 && survey->mayBeFused.contains(value))
+    return allowOtherRounding((*this)[value], 0x1p-10);
   return trial && tf32 ? trial->perturbTf32(value, (*this)[value])
                        : (*this)[value];
 }
@@ -256,7 +258,7 @@ Frame::run(Block &block, ReferenceTensors arguments, ValueRange wanted,
         return op.emitError("has a result of the sizes (")
                << tensor.getShape() << ") for " << type;
       if (survey && survey->mayBeFused.contains(value) && rounds(&op))
-        tensor = allowOtherRounding(tensor);
+        tensor = allowOtherRounding(tensor, tensor.getFormat().getEpsilon());
       define(value, trial ? trial->perturb(value, tensor) : std::move(tensor));
     }
     for (Value value : endsAt.lookup(&op))

@@ -149,8 +149,9 @@ Real getInterval(double value, double radius);
 /// The values on the way from a product, through a softmax, to a product. A
 /// kernel may round them elsewhere than their ops do, or not at all.
 DenseSet<Value> findUnfusedAttention(func::FuncOp function);
-/// `tensor`, with bounds that allow for that.
-ReferenceTensor allowOtherRounding(const ReferenceTensor &tensor);
+/// `tensor`, with bounds that allow for that in a format of this `epsilon`.
+ReferenceTensor allowOtherRounding(const ReferenceTensor &tensor,
+                                   double epsilon);
 
 /// The results of `map` for its dimensions and then its symbols. Null if it
 /// divides by a number that is not positive.

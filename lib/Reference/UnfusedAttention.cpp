@@ -2,11 +2,13 @@
 //
 // The compiler may make one kernel of a product, a softmax and a product. That
 // keeps the scores in f32, and rounds the weights before they are normalised,
-// so no op between the products rounds as it is written.
+// so no op between the products rounds as it is written. Nor does a factor of Q
+// or K, which may join the scale.
 //
 //===----------------------------------------------------------------------===//
 
 #include "Interpreter.h"
+#include "Trials.h"
 
 #include "tc/Dialect/TC/IR/TCOps.h"
 #include "tc/Runner/LookUps.h"
@@ -21,8 +23,9 @@ using namespace mlir::tc;
 using namespace mlir::tc::reference;
 
 namespace {
-/// What has been done to a value since the last product.
-enum Progress : unsigned { Score, Maximum, Weight };
+/// How far a value has come: it is a scaled operand of the first product, or
+/// follows from that product, from its row maxima, or from their exponential.
+enum Progress : unsigned { Scaled, Score, Maximum, Weight };
 using Node = std::pair<Value, unsigned>;
 } // namespace
 
@@ -35,6 +38,8 @@ static bool isProduct(Operation *op) {
 }
 
 static unsigned advance(unsigned progress, Operation *op) {
+  if (progress == Scaled)
+    return progress;
   auto parent = op->getParentOfType<linalg::LinalgOp>();
   if (isa<arith::MaximumFOp, arith::MaxNumFOp>(op) && parent &&
       parent.getNumReductionLoops() > 0)
@@ -50,6 +55,8 @@ DenseSet<Value> reference::findUnfusedAttention(func::FuncOp function) {
   function->getParentOp()->walk([&](Operation *op) {
     if (isProduct(op) && op->getNumResults() == 1)
       reached.insert({op->getResult(0), Score});
+    else if (isa<arith::MulFOp, arith::DivFOp>(op))
+      reached.insert({op->getResult(0), Scaled});
   });
   DenseMap<Node, SmallVector<Node, 2>> sources;
   for (size_t next = 0; next < reached.size(); ++next) {
@@ -59,8 +66,13 @@ DenseSet<Value> reference::findUnfusedAttention(func::FuncOp function) {
       if (isProduct(user)) {
         if (node.second == Weight)
           between.insert(node);
+        else if (node.second == Scaled && user->getNumResults() == 1)
+          sources[{user->getResult(0), Score}].push_back(node);
         continue;
       }
+      if (node.second == Scaled && rounds(user) &&
+          !isa<arith::MulFOp, arith::DivFOp>(user))
+        continue;
       for (Value value :
            followIntoRegions(use, function)
                .value_or(SmallVector<Value>(user->getResults()))) {
@@ -81,9 +93,10 @@ DenseSet<Value> reference::findUnfusedAttention(func::FuncOp function) {
   return values;
 }
 
-ReferenceTensor reference::allowOtherRounding(const ReferenceTensor &tensor) {
+ReferenceTensor reference::allowOtherRounding(const ReferenceTensor &tensor,
+                                              double epsilon) {
   const NumberFormat &format = tensor.getFormat();
-  double units = 2 * format.getEpsilon(), largest = format.getLargest(),
+  double units = 2 * epsilon, largest = format.getLargest(),
          smallest = format.getSmallestNormal();
   auto move = [&](double end, double side) {
     if (end == 0 || !std::isfinite(end))

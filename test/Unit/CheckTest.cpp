@@ -10,6 +10,8 @@
 #include "tc/Reference/Check.h"
 #include "tc/Runner/LookUps.h"
 
+#include "llvm/Support/SaveAndRestore.h"
+
 using namespace mlir;
 using namespace mlir::tc;
 
@@ -433,4 +435,143 @@ TEST_F(Checks, RefusesToJudgeNoiseAmongZeros) {
   prepare();
   EXPECT_TRUE(says(judge([&](ArrayRef<Tensor>) { return makeZeros(); }),
                    "cannot judge result 0: all zeros would pass"));
+}
+
+namespace {
+/// Attention of 2 heads on one, with a head size of 64. A faulty kernel is the
+/// reference of another program.
+class Attentions : public Checks,
+                   public testing::WithParamInterface<const char *> {
+protected:
+  struct Program {
+    int64_t queries = 200, keys = 200;
+    std::string attributes = "", score = "";
+    /// The gradient that it returns, or else it returns the output.
+    const char *gradient = nullptr;
+    /// The fault of the backward op alone.
+    std::string backwardScore = score;
+  };
+
+  /// A score function that hides the columns from `first` to before `end`.
+  static std::string hide(int first, int end) {
+    return llvm::formatv(R"(
+      %first = arith.constant {0} : index
+      %count = arith.constant {1} : index
+      %hidden = arith.constant 0xFF800000 : f32
+      %offset = arith.subi %j, %first : index
+      %lost = arith.cmpi ult, %offset, %count : index
+      %y = arith.select %lost, %hidden, %s : f32)",
+                         first, end - first);
+  }
+
+  static std::string write(const Program &program) {
+    auto getRegion = [](const std::string &body) {
+      return body.empty() ? ""
+                          : "{ ^bb0(%s: f32, %b: index, %h: index, %i: index, "
+                            "%j: index):" +
+                                body + "\ntc.yield %y : f32 }";
+    };
+    std::string result = program.gradient ? program.gradient : "o";
+    std::string backward =
+        llvm::formatv(R"(
+        %dq, %dk, %dv = tc.attention_backward %q, %k, %v, %o, %lse, %do {{ {0} }
+            : (!q, !k, !k, !q, !l, !q) -> (!q, !k, !k) {1})",
+                      program.attributes, getRegion(program.backwardScore));
+    return llvm::formatv(R"(
+      !q = tensor<1x2x{0}x64x{2}> !k = tensor<1x1x{1}x64x{2}>
+      !l = tensor<1x2x{0}xf32>
+      func.func @f(%q: !q, %k: !k, %v: !k, %do: !q) -> {7} {{
+        %o, %lse = tc.attention %q, %k, %v {{ {3} } : (!q, !k, !k) -> (!q, !l) {4}
+        {5}
+        return %{6} : {7}
+      })",
+                         program.queries, program.keys, GetParam(),
+                         program.attributes, getRegion(program.score),
+                         program.gradient ? backward : "", result,
+                         result == "o" || result == "dq" ? "!q" : "!k");
+  }
+
+  void start(const Program &program) {
+    load(write(program));
+    prepare();
+    expectSharp([&](ArrayRef<Tensor> given) { return interpret(given); });
+  }
+
+  /// The verdict on a kernel that computes `program`.
+  std::string judgeAs(const Program &program) {
+    std::unique_ptr<Source> other =
+        cantFail(Source::parse(write(program), "test"));
+    llvm::SaveAndRestore swap(function, cantFail(other->selectFunction("")));
+    return judge([&](ArrayRef<Tensor> given) { return interpret(given); });
+  }
+
+  testing::AssertionResult catches(const Program &faulty) {
+    return says(judgeAs(faulty), "result 0 differs");
+  }
+};
+} // namespace
+
+INSTANTIATE_TEST_SUITE_P(Types, Attentions,
+                         testing::Values("f16", "bf16", "f32"));
+
+TEST_P(Attentions, AWrongMaskFails) {
+  auto window = [](int before, int after) {
+    return Program{.attributes = llvm::formatv("window = array<i64: {0}, {1}>",
+                                               before, after)};
+  };
+  start(window(150, 0));
+  EXPECT_TRUE(catches(window(150, 1)));
+  EXPECT_TRUE(catches(window(149, 0)));
+  EXPECT_TRUE(catches(window(151, 0)));
+
+  start({.keys = 201, .attributes = R"(causal = "lower_right")"});
+  EXPECT_TRUE(catches({.keys = 201, .attributes = R"(causal = "upper_left")"}));
+}
+
+TEST_P(Attentions, OneLostKeyOfThousandsFails) {
+  start({.queries = 8, .keys = 4096});
+  EXPECT_TRUE(catches({.queries = 8, .keys = 4096, .score = hide(4095, 4096)}));
+  EXPECT_TRUE(catches({.queries = 8, .keys = 4096, .score = hide(1024, 1040)}));
+}
+
+TEST_P(Attentions, AWrongScoreFails) {
+  start({.attributes = "softcap = 30.0"});
+  EXPECT_TRUE(catches({.attributes = "softcap = 10.0"}));
+  EXPECT_TRUE(catches({.attributes = "softcap = 30.0, scale = 0.127"}));
+}
+
+TEST_P(Attentions, AGradientThatLosesAKeyFails) {
+  for (const char *gradient : {"dq", "dk", "dv"}) {
+    Program program{.queries = 40, .keys = 100, .gradient = gradient};
+    start(program);
+    program.backwardScore = hide(64, 65);
+    EXPECT_TRUE(catches(program)) << gradient;
+  }
+}
+
+TEST_P(Attentions, WrittenAsSeveralOpsItPassesFusedAndFailsWithALostKey) {
+  load(llvm::formatv(R"(
+    !q = tensor<1x2x200x64x{0}> !k = tensor<1x1x200x64x{0}>
+    !s = tensor<1x2x200x200x{0}>
+    func.func @f(%q: !q, %k: !k, %v: !k, %do: !q) -> !q {{
+      %s = tc.matmul %q, %k {{transpose_b, alpha = 0.125 : f32} : (!q, !k) -> !s
+      %p = linalg.softmax dimension(3) ins(%s : !s) outs(%s : !s) -> !s
+      %o = tc.matmul %p, %v : (!s, !k) -> !q
+      return %o : !q
+    })",
+                     GetParam()));
+  prepare();
+  EXPECT_TRUE(says(judgeAs({}), "result 0 matches"));
+  EXPECT_TRUE(catches({.score = hide(199, 200)}));
+}
+
+TEST_F(ReferenceFixture, AttentionRefusesSizesThatDoNotMatch) {
+  load(R"(!t = tensor<?x1x?x2xf16>
+    func.func @f(%q: !t, %k: !t, %v: !t) -> !t {
+      %o = tc.attention %q, %k, %v : (!t, !t, !t) -> !t
+      return %o : !t
+    })",
+       {"1x1x3x2xf16=1", "1x1x3x2xf16=1", "1x1x2x2xf16=1"});
+  EXPECT_EQ(refusal(),
+            "has the sizes (1, 1, 2, 2) in V, which must start with (1, 1, 3)");
 }
