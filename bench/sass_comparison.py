@@ -1,8 +1,10 @@
-"""Compares our machine code with CUTLASS's for the same schedule, part by part.
+"""Compares our machine code with CUTLASS's for the same schedule, part by part, and with
+Triton's for attention.
 
-.venv/bin/python -m bench.sass_comparison [cooperative] [pingpong] [--dump=DIR]
+.venv/bin/python -m bench.sass_comparison [cooperative] [pingpong] [attention] [--dump=DIR]
 
-Both compute A * B^T for 4096 cubed in bf16. bench/sass_parts.py defines the parts.
+The GEMMs compute A * B^T for 4096 cubed in bf16, and bench/sass_parts.py defines their parts.
+bench/sass_attention.py counts the loops of attention.
 """
 
 import argparse
@@ -12,7 +14,7 @@ from pathlib import Path
 from support import nvcc, sources
 from support.machine_code import Instruction, assemble_cleanly, disassemble
 
-from . import pages
+from . import pages, sass_attention
 from .sass_parts import KINDS, counts, cut
 from .schedules import CHIP, Kernel, Schedule
 
@@ -79,28 +81,42 @@ def table(comparisons: dict[str, list[Part]]) -> str:
     return pages.table(header, rows)
 
 
-def dump(folder: Path, name: str, part: Part) -> None:
+def dump(folder: Path, name: str, code: list[Instruction]) -> None:
     folder.mkdir(parents=True, exist_ok=True)
-    for side, code in (("ours", part.ours), ("cutlass", part.cutlass)):
-        path = folder / f"{name}-{part.name.replace(' ', '-')}-{side}.sass"
-        path.write_text("".join(f"{step.text}\n" for step in code))
+    path = folder / f"{name.replace(' ', '-').lower()}.sass"
+    path.write_text("".join(f"{step.text}\n" for step in code))
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description="Compares our machine code with CUTLASS's.")
-    parser.add_argument("names", nargs="*", metavar="|".join(SCHEDULES), help="default: both")
+    known = [*SCHEDULES, "attention"]
+    parser = argparse.ArgumentParser(description="Compares our SASS with CUTLASS's and Triton's.")
+    parser.add_argument("names", nargs="*", metavar="|".join(known), help="default: all")
     parser.add_argument("--dump", type=Path, metavar="DIR", help="write each part's listing here")
     parser.add_argument("--write", action="store_true", help="update docs/reference/sass.md")
     options = parser.parse_args()
-    if unknown := set(options.names) - set(SCHEDULES):
-        parser.error(f"unknown schedule '{min(unknown)}'; expected {' or '.join(SCHEDULES)}")
-    comparisons = {name: compare(name) for name in options.names or SCHEDULES}
-    print(table(comparisons))
-    if options.write:
-        pages.fill(pages.REFERENCE / "sass.md", "cutlass", table(comparisons))
-    parts = [(name, part) for name, listed in comparisons.items() for part in listed]
-    for name, part in parts if options.dump else ():
-        dump(options.dump, name, part)
+    names = options.names or known
+    if unknown := set(names) - set(known):
+        parser.error(f"unknown comparison '{min(unknown)}'; expected one of {', '.join(known)}")
+
+    tables, listings = {}, {}
+    gemms = {name: compare(name) for name in names if name in SCHEDULES}
+    parts = [(name, part) for name, listed in gemms.items() for part in listed]
+    if gemms:
+        tables["cutlass"] = table(gemms)
+    for name, part in parts:
+        listings[f"{name} {part.name} ours"] = part.ours
+        listings[f"{name} {part.name} cutlass"] = part.cutlass
+    if "attention" in names:
+        loops = {chip: sass_attention.compare(chip) for chip in sass_attention.CHIPS}
+        tables["triton"] = sass_attention.table(loops)
+        for chip, sides in loops.items():
+            listings |= {f"attention {chip} {side}": loop.code for side, loop in sides.items()}
+
+    print("\n\n".join(tables.values()))
+    for block, text in tables.items() if options.write else ():
+        pages.fill(pages.REFERENCE / "sass.md", block, text)
+    for name, code in listings.items() if options.dump else ():
+        dump(options.dump, name, code)
     return int(any(part.excess() for _, part in parts))
 
 

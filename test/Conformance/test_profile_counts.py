@@ -5,9 +5,9 @@ import pytest
 import triton_kernels as kernels
 from cutlass_kernels import Gemm
 from triton.backends.nvidia.compiler import get_ptxas
-from triton_launch import Described, Kernel, descriptor, pointer
 
 from support.profile import add_bounds
+from support.triton_launch import Described, Kernel, descriptor, pointer
 
 A100_CLOCKS, H100_TENSOR_CLOCKS = 1410, 1475
 """In a microsecond."""

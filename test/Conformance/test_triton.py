@@ -4,15 +4,17 @@ import numpy as np
 import pytest
 import triton_kernels as kernels
 from features import case, covers, swizzle_feature
-from numpy.testing import assert_allclose, assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal, assert_array_less
 from triton.experimental.gluon.language import NVMMASharedLayout
 from triton.runtime.interpreter import _round_f32_to_tf32
-from triton_launch import Described, Kernel, descriptor, pointer
 
 from support.arrays import DTYPES, accumulator_of, gemm_f64, small_integers
+from support.triton_attention import FlashAttention
+from support.triton_launch import Described, Kernel, descriptor, pointer
 
 SEEDS = (0, 1, 2)
 SWIZZLES = (0, 32, 64, 128)
+HOPPER_ATTENTION = ("wgmma A from registers", "TMA load 2D", "TMA store 2D")
 
 
 @covers("cp.async with zero fill")
@@ -111,6 +113,34 @@ def test_attention(emulator, check_claims, chip):
     expected = gemm_f64(weights, v) / weights.sum(1, keepdims=True)
     # Each weight is rounded to f16, and no value exceeds 3.
     assert_allclose(device.download(out), expected, rtol=0, atol=3 * 2.0**-11)
+
+
+@pytest.mark.parametrize(
+    ("chip", "element", "causal"),
+    [
+        case("sm_80", "f16", True, claims=["mma.sync f16", "ldmatrix transposed"]),
+        case("sm_90a", "f16", True, claims=HOPPER_ATTENTION),
+        case("sm_90a", "bf16", False, claims=HOPPER_ATTENTION),
+    ],
+)
+@covers("shfl.sync", "ex2.approx")
+def test_flash_attention(emulator, check_claims, chip, element, causal):
+    kernel = FlashAttention(chip, element, causal)
+    check_claims(kernel.ptx)
+    heads, length, depth = 2, 384, kernel.DEPTH
+    random = np.random.default_rng(1)
+    q, k, v = random.standard_normal((3, heads, length, depth)).astype(DTYPES[element])
+    weights = np.exp(gemm_f64(q, k.mT) * depth**-0.5)
+    weights = np.tril(weights) if causal else weights
+    weights /= weights.sum(-1, keepdims=True)
+    # Each weight is rounded once, and so is the result.
+    unit = {"f16": 2.0**-11, "bf16": 2.0**-8}[element]
+    expected = gemm_f64(weights, v)
+    bound = unit * (gemm_f64(weights, abs(v)) + abs(expected))
+    for seed in SEEDS[:2]:
+        device = emulator(chip=chip, seed=seed, exact=seed)
+        result = kernel.attend(device, q, k, v).astype(np.float64)
+        assert_array_less(abs(result - expected), bound)
 
 
 def wgmma_case(element, swizzle, a_source, b_source):

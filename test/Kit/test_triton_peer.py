@@ -3,11 +3,11 @@
 import numpy as np
 import pytest
 import triton
-from Conformance.triton_launch import Kernel, pointer
 
 from kit.suites.triton_matmul import FP8_SHAPES, SHAPES, compiled
 from support.arrays import DTYPES, gemm_f64, small_integers
 from support.machine_code import output_of
+from support.triton_launch import Kernel, pointer
 
 FORMS = [
     *((shape, "bf16", "bf16") for shape in SHAPES),

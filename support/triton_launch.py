@@ -1,6 +1,8 @@
 """Compiles a Triton kernel without a GPU, and launches it as Triton's driver does."""
 
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import triton
@@ -9,8 +11,8 @@ from triton.backends.nvidia.driver import TMA_DTYPE_DEVICE_TO_HOST, TMA_TF32
 from triton.compiler import ASTSource
 from triton.experimental.gluon import GluonASTSource
 
-from support.driver import Buffer
-from support.paths import BUILD
+from .driver import Buffer, Device, Dims
+from .paths import BUILD
 
 TYPES = {
     "f16": "fp16",
@@ -25,11 +27,11 @@ TYPES = {
 }
 
 
-def pointer(element):
+def pointer(element: str) -> str:
     return "*" + TYPES[element]
 
 
-def descriptor(element, box, layout=None):
+def descriptor(element: str, box: Sequence[int], layout: object = None) -> str:
     suffix = f",{layout!r}" if layout else ""
     return f"tensordesc<{TYPES[element]}{list(box)}{suffix}>"
 
@@ -48,7 +50,17 @@ class Kernel:
     Pointers are multiples of 16, and so are integers unless `ragged` names them.
     """
 
-    def __init__(self, function, chip, types, *, ragged=(), warps=4, stages=3, **constants):
+    def __init__(
+        self,
+        function: Any,
+        chip: str,
+        types: Sequence[str],
+        *,
+        ragged: Collection[str] = (),
+        warps: int = 4,
+        stages: int = 3,
+        **constants: object,
+    ) -> None:
         names = [name for name in function.arg_names if name not in constants]
         signature = dict(zip(names, types, strict=True))
         hints = {
@@ -70,9 +82,9 @@ class Kernel:
         self.ptx, self.cubin = compiled.asm["ptx"], compiled.asm["cubin"]
         self.metadata = compiled.metadata
 
-    def run(self, device, grid, *arguments):
+    def run(self, device: Device, grid: Dims, *arguments: Any) -> None:
         maps = iter(self.metadata.tensordesc_meta or ())
-        values = []
+        values: list[Any] = []
         for argument in arguments:
             if isinstance(argument, Described):
                 values += expand_descriptor(device, argument, next(maps))
@@ -91,7 +103,7 @@ class Kernel:
         )
 
 
-def expand_descriptor(device, described, plan):
+def expand_descriptor(device: Device, described: Described, plan: dict[str, Any]) -> list[Any]:
     """The tensor map that the compiler planned, then the shape and the strides."""
     buffer = described.buffer
     shape, size = buffer.shape, buffer.dtype.itemsize
