@@ -16,7 +16,6 @@ KINDS = {
     "Tensor Cores": "tensor_cores = true",
     "TMA": "stages = 2",
 }
-MOST_PREFETCHED_BYTES = 112_000
 ACCURACY = {"f32": 6e-7, "f16": 1e-3}
 NAMES = {"f32": "complex64", "f16": "half"}
 
@@ -40,9 +39,6 @@ class Transform(Problem):
     @property
     def variants(self) -> dict[str, str]:
         fields = {**KINDS, **{f"strip {strip}": f"strip = {strip}" for strip in self.strips}}
-        # `stages` is an upper limit, and a block has no room for two such rows.
-        if self.result.bytes // math.prod(self.shape[:-1]) > MOST_PREFETCHED_BYTES:
-            del fields["TMA"]
         return {
             name: sources.fft(self.shape, self.part, self.axes, f"schedule = #tc.schedule<{field}>")
             for name, field in fields.items()

@@ -88,9 +88,14 @@ static llvm::Expected<std::string> readSchedule(StringRef path,
   return schedule->str();
 }
 
-/// The operands of `problem`, and its epilogue's ops in a fixed order with each
-/// `fma` taken apart.
-static SmallVector<StringRef> withoutFma(StringRef problem) {
+/// Whether `problem` is a Fourier transform of 16-bit data.
+static bool isNarrowFft(StringRef problem) {
+  return problem.contains("; tf32") && problem.contains(" dft(");
+}
+
+/// The operands of `problem`, and its epilogue's ops in a fixed order, with
+/// each `fma` taken apart and without the scales of a narrow transform.
+static SmallVector<StringRef> listWords(StringRef problem) {
   auto [operands, epilogue] = problem.rsplit("; ");
   SmallVector<StringRef> words;
   for (StringRef op : llvm::split(epilogue, ' '))
@@ -98,23 +103,29 @@ static SmallVector<StringRef> withoutFma(StringRef problem) {
       words.append({"mulf", "addf"});
     else
       words.push_back(op);
+  if (isNarrowFft(problem))
+    llvm::erase(words, "mulf");
   llvm::sort(words);
   words.push_back(operands);
   return words;
 }
 
-/// The first release wrote an epilogue's FMA as `mulf` and `addf`. This gives a
-/// recorded problem that differs from `problem` only in that, or else the same.
+/// The first release wrote an epilogue's FMA as `mulf` and `addf`. It scaled a
+/// narrow transform in other places, and did not say whether that may keep f16
+/// between its stages: a schedule for one that may not suits both. This gives a
+/// recorded problem that differs from `problem` only in those, or else the
+/// same.
 static std::string findSpelling(StringRef folder, StringRef problem) {
-  if (!problem.contains(" fma"))
+  if (!problem.contains(" fma") && !isNarrowFft(problem))
     return problem.str();
-  SmallVector<StringRef> wanted = withoutFma(problem);
+  std::string unmarked = llvm::join(llvm::split(problem, ", half"), "");
+  SmallVector<StringRef> wanted = listWords(unmarked);
   std::error_code error;
   for (fs::directory_iterator file(folder, error), end; !error && file != end;
        file.increment(error))
     if (auto fields = llvm::expectedToOptional(readFields(file->path())))
       if (std::optional<StringRef> recorded = fields->getString("problem");
-          recorded && withoutFma(*recorded) == wanted)
+          recorded && listWords(*recorded) == wanted)
         return recorded->str();
   return problem.str();
 }

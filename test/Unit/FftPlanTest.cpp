@@ -106,7 +106,7 @@ TEST(FftPlan, ARingTakesOnlyTheStagesThatFit) {
   };
   EXPECT_EQ(getStages(6000, "sm_90a"), 3);
   EXPECT_EQ(getStages(14000, "sm_90a"), 2);
-  EXPECT_EQ(getStages(16384, "sm_90a"), 1);
+  EXPECT_EQ(getStages(28800, "sm_90a"), 1);
   EXPECT_EQ(getStages(6000, "sm_80"), 1);
 }
 
@@ -217,12 +217,42 @@ TEST(FftPlan, AChoiceThatCannotBeMetNamesTheLimit) {
                "registers");
   EXPECT_PRED2(mentions, refusal(rows(1024), {.passes = {32, 16}}),
                "multiply to 512");
-  EXPECT_PRED2(mentions, refusal(rows(60), {{.radices = {4}}, {4, 15}}),
-               "no radices left");
+  EXPECT_PRED2(mentions, refusal(rows(60), {{.radices = {4, 15}}, {15, 4}}),
+               "a transform of 15 points");
   EXPECT_PRED2(mentions, refusal(rows(960), {{.radices = {1, 30, 32}}}),
                "not 1");
   EXPECT_PRED2(mentions, refusal(rows(65536), {.cluster = 8}, "sm_80"),
                "limit of 1");
+  EXPECT_PRED2(mentions, refusal(rows(65536), {.cluster = 2}),
+               "is 232448 for both");
+  EXPECT_PRED2(mentions, refusal(rows(65536), {{.radices = {16, 16}}}, "sm_80"),
+               "needs 65536");
+  EXPECT_PRED2(mentions, refusal(rows(65536), {.passes = {2, 32768}}, "sm_80"),
+               "strip of 4");
+}
+
+TEST(FftPlan, ARingGivesWayToTheRegistersOfARadix) {
+  Plan chosen = plan(rows(4096), "sm_90a",
+                     {{.radices = {32, 32, 4}, .warps = 24, .stages = 2}});
+  EXPECT_EQ(chosen.getChoice().stages, 1);
+}
+
+TEST(FftPlan, ALongRowIsFetchedInPart) {
+  BlockPlan block = plan(rows(16384)).passes.front().block;
+  EXPECT_EQ(block.stages, 2);
+  EXPECT_GT(block.fetchedPoints, 16384 / 2);
+  EXPECT_FALSE(plan(rows(14000), "sm_90a", {{.stages = 2}})
+                   .passes.front()
+                   .block.fetchedPoints);
+}
+
+TEST(FftPlan, TheRatesFollowTheChip) {
+  Problem problem = rows(1024, 1 << 16);
+  problem.pointBytes = problem.inputBytes = problem.outputBytes = 16;
+  BlockPlan block = plan(problem, "sm_86").passes.front().block;
+  // The first has 32 lanes for f64 in each multiprocessor, and the second two.
+  EXPECT_LT(4 * estimateClocks(block, chip("sm_80")),
+            estimateClocks(block, chip("sm_86")));
 }
 
 TEST(FftPlan, OnlyOneBlockPadsRealPoints) {

@@ -24,10 +24,9 @@ func.func @inverse(%x: !c) -> !c {
 }
 
 // In f16 the first axis takes the 1/64 of its own length, which keeps its result in range.
-// Only the last may round to f16 between its stages.
 // CHECK-LABEL: @half
 // CHECK: %[[FIRST:.+]] = arith.constant 1.562500e-02
-// CHECK: tc.dft {{.+}} {inverse, length = 64 : i64, tf32}
+// CHECK: tc.dft {{.+}} {half_scale = 1.562500e-02 : f64, inverse, length = 64 : i64, tf32}
 // CHECK: arith.mulf %{{.+}}, %[[FIRST]]
 // CHECK: tc.yield %{{.+}} : complex<f16>
 // CHECK: tc.dft {{.+}} {half_scale = 2.500000e-01
@@ -35,6 +34,31 @@ func.func @inverse(%x: !c) -> !c {
 func.func @half(%x: !h) -> !h {
   %y = tc.fft %x {axes = array<i64: 0, 1>, inverse} : (!h) -> !h
   return %y : !h
+}
+
+// A constant grows by 12 · 5/8 and then by 10 · 8/5, so its second rounding is exact.
+// With no power of two among the lengths, only the last axis may round between its stages.
+// CHECK-LABEL: @half_uneven
+// CHECK: %[[FIRST:.+]] = arith.constant 6.250000e-01
+// CHECK-NOT: half_scale
+// CHECK: arith.mulf %{{.+}}, %[[FIRST]]
+// CHECK: tc.dft {{.+}} {half_scale = 1.60
+!u = tensor<10x12xcomplex<f16>>
+func.func @half_uneven(%x: !u) -> !u {
+  %y = tc.fft %x {axes = array<i64: 0, 1>} : (!u) -> !u
+  return %y : !u
+}
+
+// One f32 would not hold 1/3.
+// CHECK-LABEL: @two_terms
+// CHECK-DAG: %[[HIGH:.+]] = arith.constant 0.333333313
+// CHECK-DAG: %[[LOW:.+]] = arith.constant 1.98682155E-8
+// CHECK: %[[REST:.+]] = arith.mulf %[[X:.+]], %[[LOW]]
+// CHECK: math.fma %[[X]], %[[HIGH]], %[[REST]]
+!s = tensor<3xcomplex<f32>>
+func.func @two_terms(%x: !s) -> !s {
+  %y = tc.fft %x {inverse} : (!s) -> !s
+  return %y : !s
 }
 
 // No share of this scale is safe from both underflow and overflow, so f32 lies between the axes.

@@ -18,6 +18,7 @@ PROGRAMS = {
     "Tensor Cores": ("sm_90a", fft((2048, 6000), "f32", (1,), MMA)),
     "Tensor Cores in f16": ("sm_90a", fft((1, 2048, 13000), "f16", (1, 2), MMA)),
     "TMA": ("sm_90a", fft((2048, 14000), "f32", (1,), "schedule = #tc.schedule<stages = 2>")),
+    "TMA for part of a row": ("sm_90a", fft((1024, 16384), "f32")),
     "two passes": ("sm_80", fft((8, 2**20), "f32")),
     "cluster": ("sm_90a", fft((32, 65536), "f32")),
     "Bluestein": ("sm_86", fft((1000, 1009), "f32")),
@@ -47,11 +48,7 @@ def test_a_shape_keeps_its_budgets(name):
     """bench/fft_budgets.py has all shapes."""
     (case,) = (case for case in fft_budgets.CASES if case.name == name)
     passes = fft_budgets.measure(case)
-    expected = [set()] * (len(case.shape) - 1)
-    # For its accuracy, a 2D transform in f16 keeps its first axis in registers.
-    if case.part == "f16" and len(passes) == 2:
-        expected[0] = {"instructions"}
-    assert [one.misses for one in passes] == expected
+    assert [one.misses for one in passes] == [set()] * (len(case.shape) - 1)
 
 
 def test_counters_of_the_two_passes():

@@ -58,6 +58,35 @@ def test_the_next_strip_arrives_by_tma(shape, element, fields, options, kind):
     assert p.verify("sm_90a", sms=1).total("shared_async_bytes") > 0
 
 
+@pytest.mark.parametrize(
+    ("shape", "element", "fields", "options"),
+    [
+        ((3, 16384), C32, "", {}),
+        ((3, 24000), C32, "", {"inverse": True}),
+        ((3, 36000), "f32", "", {}),
+        ((3, 16876), C32, "", {"real_length": 33750}),
+        ((3, 10006), C32, "", {}),
+        ((4096, 10), C32, ", strip = 4", {"axes": [0]}),
+        ((3, 32768), C16, f", {MMA}", {}),
+    ],
+    ids=str,
+)
+def test_part_of_a_long_strip_arrives_by_tma(shape, element, fields, options):
+    p = FftProgram()
+    x = p.normal(shape, element)
+    p.transform(x, schedule=f"stages = 2{fields}", **options)
+    run = p.verify("sm_90a", sms=1)
+    assert 0 < run.total("shared_async_bytes") < run.total("global_bytes_read")
+
+
+def test_halves_that_may_not_stay_in_f16_get_their_own_plan():
+    """Their kernels differ in nothing else, but only one fits a block."""
+    p = FftProgram()
+    for norm in ("forward", "ortho"):
+        p.transform(p.normal((1, 24000), C16), norm=norm)
+    assert len(p.verify("sm_80", sms=1).launches) == 3
+
+
 @pytest.mark.parametrize("kind", ["true", "false"])
 def test_a_convolution_of_either_kind_is_one_kernel(kind):
     p, schedule = FftProgram(), f"tensor_cores = {kind}"

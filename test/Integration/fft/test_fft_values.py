@@ -5,6 +5,7 @@ import pytest
 import scipy.fft
 import tc_mlir as tc
 
+from bench.fft_drift import measure_drift
 from support.fft import C16, C32, CB16, FftProgram
 
 # The chip, the shape of one transform's input, its element, and tc.fft's options.
@@ -99,19 +100,15 @@ def test_halves_keep_their_range_between_axes(scale):
     p.verify("sm_90a")
 
 
-@pytest.mark.parametrize("length", [1000, 1024])
+@pytest.mark.parametrize("length", [10, 64, 1000, 1024])
 def test_round_trips_drift_like_those_of_scipy(length):
     """A gain other than 1 would add up, where the other errors mostly cancel."""
-    start = FftProgram().noise((2, length), C32).astype(np.complex64)
+    assert measure_drift(tc.fft, length) <= 2 * measure_drift(scipy.fft, length)
 
-    def drift(library):
-        x = start
-        for _ in range(1000):
-            x = library.ifft(library.fft(x))
-        assert x.dtype == np.complex64
-        return np.linalg.norm(x - start)
 
-    assert drift(tc.fft) <= 2 * drift(scipy.fft)
+def test_a_scale_in_two_terms_keeps_infinities():
+    """The f32 nearest to 1/3 is too large."""
+    assert tc.fft.irfft(np.array([np.inf, 0], np.complex64), 3).tolist() == [np.inf] * 3
 
 
 def test_large_and_small_halves():
@@ -141,7 +138,7 @@ def test_a_real_result_ignores_the_imaginary_parts_of_real_bins(length):
 
 
 def test_a_tone_in_half_precision_keeps_the_bound_along_two_axes():
-    """With f16 MMAs along both axes, the roundings of this one add up to more."""
+    """Without dither, the roundings of this one add up to more."""
     down, across = (
         np.exp(2j * np.pi * k * np.arange(n) / n) for k, n in [(671, 2048), (7378, 11000)]
     )
@@ -149,5 +146,19 @@ def test_a_tone_in_half_precision_keeps_the_bound_along_two_axes():
     p = FftProgram()
     p.transform(
         p.argument((2048, 11000), C16, np.outer(amplitude * down, across)), [0, 1], norm="forward"
+    )
+    assert all(launch["mma_flops"] for launch in p.verify("sm_90a").launches)
+
+
+@pytest.mark.parametrize("norm", ["backward", "forward", "ortho"])
+@pytest.mark.parametrize("radices", [[11, 10, 10], [13, 8, 10], [25, 8, 4]], ids=str)
+def test_equal_halves_do_not_add_up_their_roundings(radices, norm):
+    """Constants and impulses. One rounding to f16 loses up to 4.9e-4, and three could pass 1e-3."""
+    p, length = FftProgram(), np.prod(radices)
+    shapes = np.stack([np.ones(length), 512 * (np.arange(length) == 0)])
+    values = np.kron(1 + np.arange(0, 1024, 11)[:, None] / 1024, shapes)
+    schedule = f"tensor_cores = true, radices = {radices}, strip = 1"
+    p.expect(
+        p.fft(p.argument(values.shape, C16, values), norm=norm, schedule=schedule), [1], 7.5e-4
     )
     p.verify("sm_90a")

@@ -53,8 +53,7 @@ FailureOr<SmallVector<ScheduleAttr>> fft::listSchedules(GroupOp op,
   schedules.insert(getSchedule(op, best->getChoice()));
   Choice given = llvm::cantFail(getChoice(op.getScheduleAttr()));
   SmallVector<Choice> choices = getNeighbours(best->getChoice(), given);
-  // In f32 the Tensor Cores have less range, so the tuner must not choose them.
-  if (!given.tensorCores && !problem.split)
+  if (!given.tensorCores && problem.suitsTensorCores())
     choices.insert(choices.begin(), given)->tensorCores =
         !best->passes.front().block.tensorCores;
   for (const Choice &choice : choices) {

@@ -43,7 +43,12 @@ SmallVector<Transform> fft::getTransforms(GroupOp group) {
 void fft::describeArithmetic(GroupOp group, Problem &problem) {
   DftOp first = *group.getOps<DftOp>().begin();
   problem.pointBytes = 2 * tile::getElementBytes(first.getPartType());
-  problem.split = !first.getTf32();
+  // One product rounds as f16 does, but nothing dithers it. That would leave a
+  // result in f16 no room within its bound.
+  problem.split =
+      !first.getTf32() || llvm::none_of(*group.getBody(), [](Operation &op) {
+        return isa<arith::TruncFOp>(op) && op.getResult(0).getType().isBF16();
+      });
   problem.fusedInputs = std::max<int64_t>(std::ssize(group.getIns()) - 1, 0);
   // The stages count the conversions, and the parts of a number are free.
   for (Operation &op : group.getBody()->without_terminator())

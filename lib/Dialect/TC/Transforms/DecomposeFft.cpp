@@ -4,6 +4,7 @@
 #include "tc/Dialect/TC/Transforms/Passes.h"
 #include "tc/Dialect/TC/Utils/Groups.h"
 
+#include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/Matchers.h"
 #include "mlir/IR/TypeUtilities.h"
@@ -15,6 +16,9 @@ namespace mlir::tc {
 
 using namespace mlir;
 using namespace mlir::tc;
+
+/// Allows for a scale that was rounded to f32.
+static constexpr double kSlack = 1 + 0x1p-20;
 
 /// Applies `change` to a real number, or to both parts of a complex one.
 static Value mapParts(ImplicitLocOpBuilder &b, Value number,
@@ -30,6 +34,18 @@ static Value getConstant(ImplicitLocOpBuilder &b, Type type, double value) {
   return arith::ConstantOp::create(b, b.getFloatAttr(type, value));
 }
 
+/// `scale` as the sum of two f32 with its sign. The rounding of one would be a
+/// gain, which adds up over repeated transforms. With opposite signs, an
+/// infinity would become a NaN.
+static std::pair<double, double> splitScale(double scale) {
+  APFloat high(scale);
+  bool losesInfo = false;
+  if (high.convert(APFloat::IEEEsingle(), APFloat::rmTowardZero, &losesInfo) !=
+      APFloat::opInexact)
+    return {scale, 0};
+  return {high.convertToDouble(), scale - high.convertToDouble()};
+}
+
 /// Whether f16 has the range for the partial results of a transform of `points`
 /// in all, whose scale is `scale`.
 ///
@@ -39,8 +55,7 @@ static Value getConstant(ImplicitLocOpBuilder &b, Type type, double value) {
 /// scale is one of these. With any other, such as that of "ortho", it would dip
 /// below both, and could underflow where they do not.
 static bool suitsHalf(double scale, double points) {
-  // The scale was rounded to f32.
-  return std::abs(scale) >= 1 || std::abs(scale) * points <= 1 + 0x1p-20;
+  return std::abs(scale) >= 1 || std::abs(scale) * points <= kSlack;
 }
 
 /// Whether one product in tf32 keeps the precision of a narrow result. With
@@ -52,6 +67,35 @@ static bool canRoundToTf32(FftOp op) {
           llvm::all_of(op.getTransformAxes(), [&](int64_t axis) {
             return fft::isSmooth(op.getLength(axis));
           }));
+}
+
+/// How much of `scale` to apply once `points` of `allPoints` are transformed. A
+/// tone then only grows by a power of two, so later roundings to f16 add
+/// nothing to this one.
+static double getPartialScale(double scale, double points, double allPoints) {
+  double most = std::max(std::abs(scale), 1 / points),
+         ofTone = std::abs(scale) * allPoints / points;
+  return scale == 0 ? most
+                    : std::ldexp(ofTone, std::ilogb(most * kSlack / ofTone));
+}
+
+/// Whether the bound on the error in f16 has room for a rounding after each
+/// stage of every axis. Otherwise it has room for those of one axis. An impulse
+/// would be rounded alike all along two axes that are no powers of two.
+static bool canRoundAllAxes(FftOp op) {
+  constexpr size_t kMostAxes = 2, kMostStages = 6;
+  size_t stages = 0;
+  bool hasPowerOfTwo = false;
+  for (int64_t axis : op.getTransformAxes()) {
+    size_t fewest = kMostStages;
+    for (const fft::Factors &radices :
+         fft::getRadixSets(op.getLength(axis), /*tensorCores=*/true))
+      fewest = std::min(fewest, radices.size());
+    stages += fewest;
+    hasPowerOfTwo |= llvm::isPowerOf2_64(op.getLength(axis));
+  }
+  return op.getAxes().size() <= kMostAxes && stages <= kMostStages &&
+         hasPowerOfTwo;
 }
 
 /// The transform of one point is that point.
@@ -117,18 +161,22 @@ static LogicalResult decompose(FftOp op) {
   Type part = getPartType(result.getElementType());
   Type widePart = part.isF64() ? part : b.getF32Type();
   double staticScale = op.getNormFactor() * op.getScale().convertToDouble();
-  Value scale = getConstant(b, widePart, staticScale);
-  if (op.getDynamicScale())
-    scale = b.createOrFold<arith::MulFOp>(
-        convertScalar(b, op.getDynamicScale(), widePart), scale);
+  auto buildScale = [&](double factor) {
+    Value known = getConstant(b, widePart, factor);
+    return op.getDynamicScale()
+               ? b.createOrFold<arith::MulFOp>(
+                     convertScalar(b, op.getDynamicScale(), widePart), known)
+               : known;
+  };
+  auto [high, low] =
+      part.isF32() ? splitScale(staticScale) : std::pair(staticScale, 0.0);
+  Value scale = buildScale(high), rest = low != 0 ? buildScale(low) : Value();
   double allPoints = 1;
   for (int64_t axis : op.getTransformAxes())
     allPoints *= static_cast<double>(op.getLength(axis));
   bool staysHalf = part.isF16() && !op.getDynamicScale() &&
                    suitsHalf(staticScale, allPoints);
-  BoolAttr kind =
-      op.getSchedule() ? op.getScheduleAttr().getTensorCores() : BoolAttr();
-  bool asksForMmas = kind && kind.getValue();
+  bool roundsAllAxes = staysHalf && canRoundAllAxes(op);
   Type between = part.isF16() && !staysHalf ? widePart : part;
 
   Value data = op.getInput(), applied = getConstant(b, widePart, 1);
@@ -143,17 +191,18 @@ static LogicalResult decompose(FftOp op) {
 
     Value total = isLast ? scale : applied;
     if (!isLast && staysHalf)
-      total =
-          getConstant(b, widePart, std::max(std::abs(staticScale), 1 / points));
+      total = getConstant(b, widePart,
+                          getPartialScale(staticScale, points, allPoints));
     Value factor =
         b.createOrFold<arith::DivFOp>(total, std::exchange(applied, total));
 
     bool isReal = isLast && op.hasRealResult();
-    // A tone's roundings add up from stage to stage, and the bound on the error
-    // has room for those of one axis.
     FloatAttr halfScale;
-    if (llvm::APFloat known(0.0); staysHalf && (isLast || asksForMmas) &&
-                                  matchPattern(factor, m_ConstantFloat(&known)))
+    if (llvm::APFloat known(0.0);
+        staysHalf && (isLast || roundsAllAxes) &&
+        matchPattern(factor, m_ConstantFloat(&known)) &&
+        suitsHalf(known.convertToDouble(),
+                  static_cast<double>(op.getLength(axis))))
       halfScale = b.getF64FloatAttr(std::abs(known.convertToDouble()));
     Type wide = isReal ? widePart : ComplexType::get(widePart);
     auto type = isLast
@@ -177,8 +226,12 @@ static LogicalResult decompose(FftOp op) {
       });
       number = buildTransform(b, number, wide, from, axis, op, halfScale);
       return mapParts(b, number, [&](Value x) {
-        return convertScalar(b, b.createOrFold<arith::MulFOp>(x, factor),
-                             isLast ? part : between);
+        if (isLast && rest)
+          x = math::FmaOp::create(b, x, factor,
+                                  arith::MulFOp::create(b, x, rest));
+        else
+          x = b.createOrFold<arith::MulFOp>(x, factor);
+        return convertScalar(b, x, isLast ? part : between);
       });
     });
     if (op.getLength(axis) > 1)

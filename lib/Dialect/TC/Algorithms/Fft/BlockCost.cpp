@@ -3,7 +3,8 @@
 // A kernel cannot beat its busiest unit: DRAM, the issue slots, the Tensor
 // Cores, or the pipe that shared memory and the L1 cache have in common. Nor
 // can it beat the time of a lone block, over the blocks that run at once. The
-// rates are those of one multiprocessor of an H100.
+// rates of DRAM, of the Tensor Cores and of f64 come from the chip's card. The
+// others, and the latencies, are those of one multiprocessor of an H100.
 //
 //===----------------------------------------------------------------------===//
 
@@ -20,12 +21,13 @@ using namespace mlir::tc::fft;
 /// Of the four schedulers' slots, conflicts in the register file and
 /// conversions at half the rate are taken to waste a fifth.
 static constexpr double kInstructionsPerClock = 3.2;
-static constexpr double kClocksPerMma = 1.6;
+/// `mma.sync` takes at least this long, also where `wgmma` is faster.
+static constexpr double kLeastClocksPerMma = 1.6;
 /// NVIDIA gives this for the tags of Volta's L1 cache:
 /// https://forums.developer.nvidia.com/t/pascal-l1-cache/49571/14
 static constexpr double kLinesPerClock = 4;
-/// Its share of DRAM, and what it can move while the others do not.
-static constexpr double kGlobalBytesPerClock = 13, kBurstBytesPerClock = 48;
+/// What it can move while the others do not.
+static constexpr double kBurstBytesPerClock = 48;
 /// The latencies of a block's start, of a load from DRAM, from a table and from
 /// shared memory, and of the barriers.
 static constexpr double kStartClocks = 500, kLoadClocks = 700,
@@ -43,11 +45,40 @@ static double toDouble(int64_t count) { return static_cast<double>(count); }
 namespace {
 /// What one warp does for its rows in one step, or a block for its strip.
 struct Work {
-  double instructions = 0, wavefronts = 0, mmas = 0;
+  double instructions = 0, wavefronts = 0, mmaClocks = 0;
   /// For a block: its clocks if it ran alone.
   double latency = 0;
 };
+
+/// Those of one multiprocessor that differ between chips.
+struct Rates {
+  double globalBytesPerClock, clocksPerMma;
+  /// The issue slots for which an arithmetic instruction takes its pipe.
+  double slotsPerOperation;
+};
 } // namespace
+
+static Rates getRates(const Chip &chip, const Problem &problem) {
+  constexpr double kProductsPerMma = 16 * 8 * 16, kF32Lanes = 128;
+  // A device with fewer multiprocessors than the table's card has less of the
+  // rest too.
+  const Card &card = llvm::cantFail(lookupChip(chip.name))->card;
+  // Where f64 is fast, the Tensor Cores have twice the rate of the others.
+  double f64Lanes = std::max(toDouble(card.f64ProductsPerClock) / 2, 2.0);
+  return {card.gigabytesPerSecond / card.boostGigahertz /
+              toDouble(card.multiprocessors),
+          std::max(kProductsPerMma / toDouble(card.productsPerClock),
+                   kLeastClocksPerMma),
+          problem.pointBytes > 8 ? kF32Lanes / f64Lanes : 1};
+}
+
+/// The share of the input that has arrived when a block starts on a strip.
+static double getFetchedShare(const BlockPlan &plan) {
+  int64_t points = plan.problem.transforms.front().getInputSize();
+  return plan.stages == 1
+             ? 0
+             : toDouble(plan.fetchedPoints.value_or(points)) / toDouble(points);
+}
 
 //===----------------------------------------------------------------------===//
 // Registers
@@ -80,6 +111,9 @@ int64_t fft::estimateRegisters(const BlockPlan &plan) {
   // brings an image and a root for each.
   if (problem.followsPass || plan.runs.size() > 1 || problem.fusedInputs > 0)
     registers += words * (4 + radix / 2);
+  // A strip that comes from two memories has positions in both.
+  if (plan.stages > 1 && plan.fetchedPoints && plan.strip > 1)
+    registers += 24;
   if (problem.transforms.front().realOutput)
     registers += words * (8 + plan.runs.front().front().radix.size);
   return registers + std::min<int64_t>(problem.fusedInstructions / 4, 32);
@@ -147,7 +181,8 @@ static double countTwiddleWavefronts(const Stage &stage, int64_t rows,
                                          kWavefrontBytes));
 }
 
-static Work countRegisterStep(const BlockPlan &plan, const Stage &stage) {
+static Work countRegisterStep(const BlockPlan &plan, const Stage &stage,
+                              const Rates &rates) {
   double radix = toDouble(stage.radix.size);
   double arithmetic =
              toDouble(std::ssize(Codelet::get(stage.radix.size).steps)),
@@ -158,20 +193,20 @@ static Work countRegisterStep(const BlockPlan &plan, const Stage &stage) {
     arithmetic += 4 * (2 * (radix - 1) - entries);
   }
   double loads = entries * toDouble(plan.problem.pointBytes) / kVectorBytes;
-  // An instruction in f64 takes its pipe for two clocks.
-  return {kRowInstructions + loads +
-              arithmetic * toDouble(plan.problem.pointBytes) / 8 +
+  return {kRowInstructions + loads + arithmetic * rates.slotsPerOperation +
               (plan.isHalf ? 3 * radix : 0),
           loads * countTwiddleWavefronts(stage, kLanesPerWarp, kVectorBytes)};
 }
 
-static Work countHalfStep(const BlockPlan &plan, const Stage &stage) {
+static Work countHalfStep(const BlockPlan &plan, const Stage &stage,
+                          const Rates &rates) {
   double side = toDouble(getPaddedRadix(stage.radix.size)),
          outputs = toDouble(llvm::alignTo(stage.radix.size, 4)) / 2,
          mmas = side * outputs / 16;
   // The last outputs of some radices stand behind a branch.
   double addresses = kPairInstructions + 4 * (stage.radix.size % 4 != 0);
-  Work step{addresses + side * side / 32 + outputs, 0, mmas};
+  Work step{addresses + side * side / 32 + outputs, 0,
+            mmas * rates.clocksPerMma};
   if (stage.span == 1)
     return step;
   // Two rows share their twiddle factors. Of two tables, the fine one stays in
@@ -188,9 +223,10 @@ static Work countHalfStep(const BlockPlan &plan, const Stage &stage) {
   return step;
 }
 
-static Work countMatrixStep(const BlockPlan &plan, const Stage &stage) {
+static Work countMatrixStep(const BlockPlan &plan, const Stage &stage,
+                            const Rates &rates) {
   if (plan.isHalf)
-    return countHalfStep(plan, stage);
+    return countHalfStep(plan, stage, rates);
   bool split = plan.problem.split;
   double side = toDouble(getPaddedRadix(stage.radix.size)),
          outputs = toDouble(llvm::alignTo(stage.radix.size, 4)) / 2;
@@ -204,7 +240,7 @@ static Work countMatrixStep(const BlockPlan &plan, const Stage &stage) {
   return {addresses + mmas + operands + 5 * tables * outputs,
           tables * outputs *
               countTwiddleWavefronts(stage, 8, 4 * plan.problem.pointBytes),
-          mmas};
+          mmas * rates.clocksPerMma};
 }
 
 /// Adds `steps` times `step`, spread over the warps, and the barrier after
@@ -215,20 +251,20 @@ static void addSteps(Work &total, const BlockPlan &plan, const Work &step,
          all = toDouble(steps);
   total.instructions += all * step.instructions;
   total.wavefronts += all * step.wavefronts;
-  total.mmas += all * step.mmas;
+  total.mmaClocks += all * step.mmaClocks;
   // A lone warp waits for its own results. Within a step, loads, arithmetic and
   // stores overlap only a little.
   total.latency +=
       kBarrierClocks + turns * latency +
       step.instructions *
           std::max(1.5 * turns, std::ceil(all / kWarpsPerWarpgroup)) +
-      all * (step.wavefronts + step.mmas * kClocksPerMma) / 2;
+      all * (step.wavefronts + step.mmaClocks) / 2;
 }
 
 static void addStage(Work &total, const BlockPlan &plan, const Stage &stage,
-                     bool isFed) {
-  Work step = plan.tensorCores ? countMatrixStep(plan, stage)
-                               : countRegisterStep(plan, stage);
+                     const Rates &rates, bool isFed) {
+  Work step = plan.tensorCores ? countMatrixStep(plan, stage, rates)
+                               : countRegisterStep(plan, stage, rates);
   int64_t radix = stage.radix.size;
   double points = plan.tensorCores ? toDouble(llvm::alignTo(radix, 4)) / 2
                                    : toDouble(radix);
@@ -249,9 +285,9 @@ static void addStage(Work &total, const BlockPlan &plan, const Stage &stage,
     steps = llvm::alignTo(steps, plan.warps);
   }
   addSteps(total, plan, step, steps,
-           stage.readsInput && plan.stages == 1 ? kLoadClocks
-           : stage.span > 1                     ? kTableClocks
-                                                : kSharedClocks);
+           stage.readsInput && getFetchedShare(plan) < 1 ? kLoadClocks
+           : stage.span > 1                              ? kTableClocks
+                                                         : kSharedClocks);
 }
 
 static void addSweep(Work &total, const BlockPlan &plan, double wavefronts,
@@ -299,11 +335,13 @@ double fft::countStrips(const BlockPlan &plan) {
 double fft::estimateClocks(const BlockPlan &plan, const Chip &chip) {
   const Problem &problem = plan.problem;
   double points = toDouble(plan.countPoints());
+  Rates rates = getRates(chip, problem);
   Work block;
   bool isFed = false;
   for (const auto &run : plan.runs)
     for (const Stage &stage : run)
-      addStage(block, plan, stage, std::exchange(isFed, stage.feedsNext));
+      addStage(block, plan, stage, rates,
+               std::exchange(isFed, stage.feedsNext));
   if (plan.sweepsIn())
     addSweep(block, plan, plan.inputWavefronts, kLoadClocks / 2);
   if (plan.sweepsOut())
@@ -318,11 +356,11 @@ double fft::estimateClocks(const BlockPlan &plan, const Chip &chip) {
          out = problem.feedsCluster
                    ? 0
                    : points * toDouble(getOutputPointBytes(plan));
-  block.latency += out / kBurstBytesPerClock;
+  double fetched = in * getFetchedShare(plan);
+  block.latency += (in - fetched + out) / kBurstBytesPerClock;
   if (plan.stages == 1)
     block.latency +=
-        in / kBurstBytesPerClock +
-        (problem.readsCluster ? 2 * kClusterBarrierClocks : kStartClocks);
+        problem.readsCluster ? 2 * kClusterBarrierClocks : kStartClocks;
   const Stage &first = plan.runs.front().front(),
               &last = plan.runs.back().back();
   double bytes =
@@ -336,12 +374,12 @@ double fft::estimateClocks(const BlockPlan &plan, const Chip &chip) {
   double share = countStrips(plan) / toDouble(chip.card.multiprocessors),
          strips = std::ceil(share), sum = 0;
   for (double clocks :
-       {share * bytes / kGlobalBytesPerClock,
+       {share * bytes / rates.globalBytesPerClock,
         strips * block.instructions / kInstructionsPerClock,
-        strips * block.wavefronts, strips * block.mmas * kClocksPerMma,
+        strips * block.wavefronts, strips * block.mmaClocks,
         std::max(strips / toDouble(plan.residentBlocks), 1.0) * block.latency})
     sum += clocks * clocks * clocks;
   return std::cbrt(sum) + (plan.stages > 1 ? kStartClocks + kLoadClocks +
-                                                 in / kBurstBytesPerClock
+                                                 fetched / kBurstBytesPerClock
                                            : 0);
 }

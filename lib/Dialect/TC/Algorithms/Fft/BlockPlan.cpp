@@ -104,7 +104,7 @@ std::optional<tile::Coord> BlockPlan::getInputTile() const {
   const Transform &first = problem.transforms.front();
   if (!problem.canPrefetch || !problem.hasOneAxis())
     return std::nullopt;
-  int64_t points = first.getInputSize();
+  int64_t points = fetchedPoints.value_or(first.getInputSize());
   points = llvm::alignTo(points, points > kBox ? kBox : kVectorBytes);
   // A gather takes one row, or one panel.
   if (problem.inputMinor == first.dim &&
@@ -156,6 +156,7 @@ private:
   SmallVector<int64_t> listWarps(const BlockPlan &plan) const;
   llvm::Error setRadices(BlockPlan &plan, ArrayRef<int64_t> radices) const;
   llvm::Error layOut(BlockPlan &plan, ArrayRef<int64_t> radices) const;
+  void limitFetch(BlockPlan &plan) const;
   llvm::Expected<double> chooseWarps(BlockPlan &plan) const;
   double getCost(const BlockPlan &plan) const;
   BlockPlan refine(Ranking &plans) const;
@@ -187,11 +188,8 @@ Planner::Planner(const Problem &problem, const BlockLimits &limits,
   }
 }
 
-/// Splitting f32 for the Tensor Cores takes more instructions than the whole
-/// transform in registers, and its low parts underflow near the smallest normal
-/// numbers. So that is only done on request.
 SmallVector<bool> Planner::listKinds() const {
-  if (given.tensorCores || base.problem.split)
+  if (given.tensorCores || !base.problem.suitsTensorCores())
     return {given.tensorCores.value_or(false)};
   return {false, true};
 }
@@ -276,7 +274,8 @@ llvm::Error Planner::layOut(BlockPlan &plan, ArrayRef<int64_t> radices) const {
 
   // Only the stages know how to keep f16 in range. In registers it costs
   // conversions, which pay if they make room for a second block, and a narrower
-  // strip would not.
+  // strip would not. Nothing dithers it there, so a tone must only grow by
+  // powers of two after the first stage.
   const Transform &first = plan.problem.transforms.front();
   bool needsRoom =
       plan.getSharedBytes() > getSharedBytes(2) &&
@@ -284,9 +283,16 @@ llvm::Error Planner::layOut(BlockPlan &plan, ArrayRef<int64_t> radices) const {
        plan.stripDim == plan.problem.outputMinor);
   plan.isHalf = first.halfScale && !first.isReal() && plan.runs.size() == 1 &&
                 !plan.sweepsIn() && !plan.sweepsOut() &&
-                (plan.tensorCores || needsRoom);
+                (plan.tensorCores ||
+                 (needsRoom && llvm::isPowerOf2_64(plan.runs[0][0].span)));
   if (plan.isHalf)
     makeRuns(plan);
+  if (plan.getSharedBytes() > getSharedBytes(1) && limits.sharers > 1)
+    return makeError("a block of the cluster needs {0} bytes of shared memory "
+                     "for each of its passes, but the limit on {1} is {2} for "
+                     "both",
+                     plan.getSharedBytes(), limits.chip.name,
+                     limits.chip.sharedBytes);
   if (plan.getSharedBytes() > getSharedBytes(1))
     return makeError("a strip of {0} needs {1} bytes of shared memory, but the "
                      "limit on {2} is {3}",
@@ -314,6 +320,33 @@ double Planner::getCost(const BlockPlan &plan) const {
          static_cast<double>(1 + kPenalty * faults);
 }
 
+/// Where a second strip does not fit, lets TMA fetch as many inputs of each
+/// first butterfly as do.
+void Planner::limitFetch(BlockPlan &plan) const {
+  // The strides are still to be padded.
+  constexpr int64_t kPointsPerPad = 16;
+  plan.stages = 2;
+  if (!plan.getInputTile() || plan.getSharedBytes() <= getSharedBytes(1) ||
+      plan.sweepsIn() || (plan.tensorCores && !plan.isHalf))
+    return;
+  // A narrower strip that still fills its sectors leaves room for more blocks.
+  if (!given.strip && plan.strip > 1 &&
+      (plan.stripDim != plan.problem.inputMinor ||
+       plan.strip * plan.problem.inputBytes > kSectorBytes))
+    return;
+  // An MMA loads four inputs at once.
+  int64_t step = plan.runs[0][0].span * (plan.tensorCores ? 4 : 1) *
+                 getInputPointBytes(plan) / plan.problem.inputBytes,
+          pads = plan.workPoints / kPointsPerPad * plan.getPointBytes();
+  for (plan.fetchedPoints =
+           (plan.problem.transforms.front().getInputSize() - 1) / step * step;
+       plan.fetchedPoints > 0; *plan.fetchedPoints -= step)
+    if (plan.getInputTile() &&
+        plan.getSharedBytes() + pads <= getSharedBytes(1))
+      return;
+  plan.fetchedPoints.reset();
+}
+
 /// Gives `plan` its warps and its ring, and returns its cost.
 llvm::Expected<double> Planner::chooseWarps(BlockPlan &plan) const {
   int64_t registers = estimateRegisters(plan),
@@ -329,10 +362,12 @@ llvm::Expected<double> Planner::chooseWarps(BlockPlan &plan) const {
   };
   auto allowsRing = [&] {
     return plan.getInputTile() && plan.getSharedBytes() <= getSharedBytes(1) &&
+           least <= getAvailableRegisters(plan, limits.chip) &&
            tile::RolePlan::get(limits.chip, plan.warps).getBlockWarps() <=
                kMaxWarpsPerBlock;
   };
 
+  limitFetch(plan);
   double cheapest = HUGE_VAL;
   std::array<int64_t, 3> best{};
   auto tryPlan = [&] {
@@ -434,7 +469,7 @@ llvm::Expected<BlockPlan> fft::planBlock(const Problem &problem,
   for (auto [dim, size] : llvm::enumerate(problem.sizes))
     points *= problem.find(dim) ? static_cast<double>(size) : 1;
   // Real points and f16 take half of this, at the least.
-  int64_t bytes = limits.chip.sharedBytes / limits.sharers;
+  int64_t bytes = limits.chip.sharedBytes;
   if (points * static_cast<double>(problem.pointBytes) / 2 >
       static_cast<double>(bytes))
     return makeError(

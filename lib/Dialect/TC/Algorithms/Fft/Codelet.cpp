@@ -52,7 +52,8 @@ using Points = SmallVector<Point, 0>;
 
 class Generator {
 public:
-  explicit Generator(int64_t radix) : values(static_cast<int>(2 * radix)) {}
+  Generator(int64_t radix, double mostFactor)
+      : values(static_cast<int>(2 * radix)), mostFactor(mostFactor) {}
 
   Codelet run() {
     Points inputs;
@@ -67,7 +68,8 @@ public:
   }
 
 private:
-  /// The sum keeps the larger factor, so that no step's factor exceeds 1.
+  /// The sum keeps a factor of 1. Otherwise it keeps the larger one, unless the
+  /// smaller exceeds 1 / `mostFactor`.
   Term add(Term x, Term y) {
     auto rank = [](Term term) {
       return std::pair(std::abs(term.factor), term.factor);
@@ -76,6 +78,9 @@ private:
       std::swap(x, y);
     if (y.factor == 0)
       return x;
+    if (long double large = std::abs(x.factor), small = std::abs(y.factor);
+        large < 1 && small < large && small * mostFactor > 1)
+      std::swap(x, y);
     codelet.steps.push_back(
         {x.value, y.value, static_cast<double>(y.factor / x.factor)});
     return {values++, x.factor};
@@ -91,6 +96,7 @@ private:
 
   Codelet codelet;
   int values;
+  double mostFactor;
 };
 } // namespace
 
@@ -164,16 +170,15 @@ const Codelet &Codelet::get(int64_t radix) {
   static const std::vector<Codelet> codelets = [] {
     std::vector<Codelet> all(2);
     for (int64_t next : llvm::seq_inclusive<int64_t>(2, kMaxRadix))
-      all.push_back(Generator(next).run());
+      all.push_back(Generator(next, /*mostFactor=*/1).run());
     return all;
   }();
   return codelets[radix];
 }
 
-/// The squared error of the matrix that `codelet` applies, in which the error
-/// of its gain counts several times.
-static double measureError(const Codelet &codelet, ArrayRef<Root> roots) {
-  constexpr double kGainWeight = 8;
+/// Sets the excess gain of `codelet`, and returns the squared error of the
+/// matrix that it applies.
+static double measureError(Codelet &codelet, ArrayRef<Root> roots) {
   size_t radix = roots.size();
   double squares = 0, gain = 0;
   std::vector<double> values;
@@ -191,23 +196,22 @@ static double measureError(const Codelet &codelet, ArrayRef<Root> roots) {
       gain += error.real() * exact.real() + error.imag() * exact.imag();
     }
   }
-  return squares +
-         kGainWeight * gain * gain / static_cast<double>(radix * radix);
+  codelet.excessGain = gain / static_cast<double>(radix * radix);
+  return squares;
 }
 
-Codelet Codelet::roundToF32() const {
-  auto radix = std::ssize(outputs) / 2;
-  auto roots = llvm::map_to_vector(llvm::seq(radix), [&](int64_t power) {
-    return computeRoot(power, radix);
-  });
-  Codelet best = *this;
+/// The squared error of `exact` in f32, and that codelet. A factor may be
+/// rounded away from its nearest number, to make up for another.
+static std::pair<double, Codelet> roundToF32(const Codelet &exact,
+                                             ArrayRef<Root> roots) {
+  Codelet best = exact;
   // The steps of each inexact factor, and the other f32 number beside it.
   std::map<float, SmallVector<size_t>> users;
   for (auto [index, step] : llvm::enumerate(best.steps)) {
     auto nearest = static_cast<float>(std::abs(step.factor));
     if (std::abs(nearest - std::abs(step.factor)) > 0x1p-40)
       users[std::nextafter(nearest,
-                           nearest < std::abs(step.factor) ? 2.0F : 0.0F)]
+                           nearest < std::abs(step.factor) ? HUGE_VALF : 0.0F)]
           .push_back(index);
     step.factor = std::copysign(nearest, step.factor);
   }
@@ -215,9 +219,22 @@ Codelet Codelet::roundToF32() const {
   for (const auto &[other, indices] : users) {
     Codelet tried = best;
     for (size_t index : indices)
-      tried.steps[index].factor = std::copysign(other, steps[index].factor);
+      tried.steps[index].factor =
+          std::copysign(other, exact.steps[index].factor);
     if (double error = measureError(tried, roots); error < least)
       std::tie(least, best) = std::pair(error, std::move(tried));
   }
-  return best;
+  return {least, best};
+}
+
+Codelet Codelet::getInF32(int64_t radix) {
+  auto roots = llvm::map_to_vector(llvm::seq(radix), [&](int64_t power) {
+    return computeRoot(power, radix);
+  });
+  // A cotangent may be nearer to an f32 than the tangent is. A large one would
+  // cost range.
+  auto [error, codelet] = roundToF32(get(radix), roots);
+  auto [otherError, other] =
+      roundToF32(Generator(radix, /*mostFactor=*/2).run(), roots);
+  return otherError < error ? other : codelet;
 }

@@ -4,6 +4,7 @@
 #include "tc/Support/Error.h"
 
 #include <cmath>
+#include <numeric>
 
 using namespace mlir;
 using namespace mlir::tc;
@@ -171,7 +172,8 @@ public:
 
 private:
   SmallVector<Factors> listFactors(int count) const;
-  void tryPlan(const Plan &outline, BlockChoice choice);
+  /// Whether it has a plan.
+  bool tryPlan(const Plan &outline, BlockChoice choice);
 
   const Problem &problem;
   const Chip &chip;
@@ -197,20 +199,25 @@ SmallVector<Factors> Search::listFactors(int count) const {
   return lists;
 }
 
-void Search::tryPlan(const Plan &outline, BlockChoice choice) {
+bool Search::tryPlan(const Plan &outline, BlockChoice choice) {
   // A schedule has one kind of butterfly, and one number of warps.
   choice.tensorCores = given.tensorCores.value_or(false);
+  bool isPossible = false;
   for (int64_t warps :
        given.warps ? Factors{*given.warps} : Factors{16, 8, 4, 2}) {
     choice.warps = warps;
     Plan plan = outline;
     llvm::Expected<double> cost =
         planBlocks(plan, {.chip = chip, .avoidsConflicts = false}, choice);
-    if (!cost)
+    if (!cost) {
       reason = llvm::toString(cost.takeError());
-    else if (*cost < cheapest)
+      continue;
+    }
+    isPossible = true;
+    if (*cost < cheapest)
       std::tie(cheapest, best, bestChoice) = std::tuple(*cost, outline, choice);
   }
+  return isPossible;
 }
 
 void Search::tryFactors(int count, int64_t largest) {
@@ -222,7 +229,9 @@ void Search::tryFactors(int count, int64_t largest) {
     for (int64_t least = getLeastStrip(problem), strip = least;
          largest == 1 && strip <= (given.strip ? 1 : 8) * least; strip *= 2) {
       choice.strip = given.strip.value_or(strip);
-      tryPlan(cutIntoPasses(problem, factors, 1), choice);
+      // A wider strip would fail too, and hide the reason.
+      if (!tryPlan(cutIntoPasses(problem, factors, 1), choice))
+        break;
     }
   }
 }
@@ -236,7 +245,14 @@ llvm::Expected<Plan> Search::finish() {
   return plan;
 }
 
-/// Fails unless the passes and the cluster that were asked for suit `problem`.
+/// The product of a schedule's factors, which may be beyond any integer.
+static double multiply(ArrayRef<int64_t> factors) {
+  return std::accumulate(factors.begin(), factors.end(), 1.0,
+                         std::multiplies<double>());
+}
+
+/// Fails unless the radices, the passes and the cluster that were asked for
+/// suit `problem`.
 static llvm::Error checkGiven(const Problem &problem, const Chip &chip,
                               const Choice &given, bool suitsClusters) {
   int64_t length = problem.transforms.front().length,
@@ -251,6 +267,17 @@ static llvm::Error checkGiven(const Problem &problem, const Chip &chip,
                      "length, in two passes and with no strip");
   if (llvm::is_contained(given.radices, 1))
     return makeError("a radix is 2 or more, not 1");
+  if (problem.transforms.size() == 1 && isSmooth(length) &&
+      !given.radices.empty()) {
+    double product = multiply(given.radices);
+    // Real points may be packed in pairs, which a pass decides.
+    bool mayPack = problem.transforms.front().isReal() && length % 2 == 0;
+    if (auto all = static_cast<double>(length);
+        product != all && !(mayPack && 2 * product == all))
+      return makeError("the radices multiply to {0:F0}, but a transform of {1} "
+                       "points needs {2}",
+                       product, length, mayPack ? length / 2 : length);
+  }
   if (given.passes.empty())
     return llvm::Error::success();
   if (std::ssize(given.passes) >
@@ -259,14 +286,12 @@ static llvm::Error checkGiven(const Problem &problem, const Chip &chip,
                      "and a chain of them one",
                      given.passes.size(), kMaxFactors);
 
-  double product = 1;
-  for (int64_t factor : given.passes) {
+  for (int64_t factor : given.passes)
     if (given.passes.size() > 1 && (factor == 1 || !isSmooth(factor)))
       return makeError("a pass cannot take {0} points; it needs 2 or more, "
                        "with no large prime factor",
                        factor);
-    product *= static_cast<double>(factor);
-  }
+  double product = multiply(given.passes);
   bool isPadded = given.passes.size() > 1 && !isSmooth(length);
   int64_t least = isPadded ? 2 * length - 1 : length,
           most = isPadded ? 4 * length : length;
@@ -322,7 +347,8 @@ llvm::Expected<Plan> fft::makePlan(const Problem &problem, const Chip &chip,
       return block.takeError();
     search.reason = llvm::toString(block.takeError());
   } else {
-    search.reason = "the length has too few factors";
+    search.reason =
+        llvm::formatv("{0} points cannot be cut into two passes", first.length);
   }
 
   if (first.realPoints < first.length)

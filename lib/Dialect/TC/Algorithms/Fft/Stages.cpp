@@ -119,6 +119,10 @@ static void connectToMemory(BlockPlan &plan) {
 /// Keeps the points of a run of P so far within the magnitude of its input or
 /// of its result, as `tc-decompose-fft` does between axes. The margin is for a
 /// point that a twiddle factor turns from a diagonal onto an axis.
+///
+/// Each partial scale is `scale` times a power of two. A value that passes
+/// unchanged from stage to stage, as an impulse does, is then rounded just
+/// once.
 static void setGains(MutableArrayRef<Stage> run, double scale) {
   constexpr double kMargin = 0.7;
   double points = 1, applied = 1;
@@ -126,8 +130,18 @@ static void setGains(MutableArrayRef<Stage> run, double scale) {
     points *= static_cast<double>(stage.radix.size);
     double total =
         &stage == &run.back() ? 1 : std::clamp(scale, kMargin / points, 1.0);
+    if (&stage != &run.back() && scale > 0)
+      total = std::ldexp(scale, std::ilogb(total / scale));
     stage.gain = total / std::exchange(applied, total);
   }
+}
+
+/// The equal points of a tone would all be rounded alike, and such errors add
+/// up from stage to stage. That does no harm where the tone will only grow by a
+/// power of two, since the later roundings then change nothing.
+static void setShifts(MutableArrayRef<Stage> run) {
+  for (auto [stage, next] : llvm::zip(run, run.drop_front()))
+    stage.givesShifted = next.takesShifted = !llvm::isPowerOf2_64(stage.span);
 }
 
 SmallVector<Digits, 3> fft::makeRuns(BlockPlan &plan) {
@@ -152,6 +166,8 @@ SmallVector<Digits, 3> fft::makeRuns(BlockPlan &plan) {
     }
   }
   connectToMemory(plan);
+  if (plan.isHalf && plan.tensorCores)
+    setShifts(plan.runs.front());
   if (plan.isHalf)
     setGains(plan.runs.front(),
              plan.problem.transforms.front().halfScale.value_or(1));

@@ -78,11 +78,36 @@ Table Frame::addTable(ArrayRef<double> numbers, Type element) {
   return {all.placeholder.getResult(0), known->second};
 }
 
+/// The neighbour of `exact` in f32 with the least error. That of its modulus
+/// counts twice, since an inverse transform can only undo that of its angle.
+static std::complex<double> roundRoot(std::complex<double> exact) {
+  auto getNeighbours = [](double part) -> std::array<double, 2> {
+    auto nearest = static_cast<float>(part);
+    return {nearest,
+            std::nextafter(nearest, nearest < part ? HUGE_VALF : -HUGE_VALF)};
+  };
+  std::complex<double> best;
+  double least = HUGE_VAL;
+  for (double re : getNeighbours(exact.real())) {
+    for (double im : getNeighbours(exact.imag())) {
+      std::complex<double> error =
+          (std::complex(re, im) - exact) * std::conj(exact);
+      if (double loss = std::norm(error) + error.real() * error.real();
+          loss < least)
+        std::tie(least, best) = std::pair(loss, std::complex(re, im));
+    }
+  }
+  return best;
+}
+
 Table Frame::addTable(ArrayRef<Root> points) {
   std::vector<double> parts;
-  for (Root point : points)
-    parts.insert(parts.end(), {static_cast<double>(point.real()),
-                               static_cast<double>(point.imag())});
+  for (Root root : points) {
+    std::complex<double> point(root);
+    if (part.isF32())
+      point = roundRoot(point);
+    parts.insert(parts.end(), {point.real(), point.imag()});
+  }
   return addTable(parts, part);
 }
 

@@ -44,6 +44,8 @@ private:
   Strided resize(Strided operand, size_t segment) const;
   std::optional<unsigned> getPackedDim() const;
   void addOperands(const Strip &strip);
+  const Operand &getInput(size_t number, size_t segment,
+                          const Chunk &chunk) const;
   Numbers computeSegment(Chunk chunk, size_t segment, Numbers points);
   Numbers readInput(const Chunk &chunk, const Strip &strip);
   void writeOutput(const Chunk &chunk, const Strip &strip, Numbers points);
@@ -69,6 +71,8 @@ private:
   ImplicitLocOpBuilder &b;
   /// By their number and the segment that reads them.
   std::map<std::pair<size_t, size_t>, Operand> inputs;
+  /// The part of the transformed input that TMA has brought to shared memory.
+  std::optional<Operand> fetched;
   /// What the kernel reads in place of the inputs, and what it writes.
   std::optional<Operand> scratch, output;
 };
@@ -166,13 +170,24 @@ void FftKernelBuilder::addOperands(const Strip &strip) {
         continue;
       const BlockPlan &block = strip.pass.block;
       Strided sized = resize(input, segment);
-      inputs.emplace(std::pair(number, segment),
-                     segment == 0 && number == nest.prefetched &&
-                             block.stages > 1
-                         ? Operand::fetch(kernel, sized, block, strip.work)
-                         : Operand(kernel, sized, getPackedDim()));
+      bool isFetched =
+          segment == 0 && number == nest.prefetched && block.stages > 1;
+      if (isFetched)
+        fetched = Operand::fetch(kernel, sized, block, strip.work);
+      if (!isFetched || block.fetchedPoints)
+        inputs.emplace(std::pair(number, segment),
+                       Operand(kernel, sized, getPackedDim()));
     }
   }
+}
+
+const Operand &FftKernelBuilder::getInput(size_t number, size_t segment,
+                                          const Chunk &chunk) const {
+  std::optional<int64_t> limit = passes.front().block.fetchedPoints;
+  if (fetched && segment == 0 && number == nest.prefetched &&
+      (!limit || chunk.positions[whole.dim].most < *limit))
+    return *fetched;
+  return inputs.at({number, segment});
 }
 
 /// What the region makes of `points`, the result of the transform before
@@ -188,7 +203,7 @@ Numbers FftKernelBuilder::computeSegment(Chunk chunk, size_t segment,
     auto element = dyn_cast<BlockArgument>(value);
     if (!element)
       return std::nullopt;
-    return inputs.at({element.getArgNumber(), segment})
+    return getInput(element.getArgNumber(), segment, chunk)
         .load(chunk, element.getType());
   };
   return region.get(segment < transforms.size() ? transforms[segment].getInput()

@@ -14,6 +14,12 @@
 // factors of the j in the middle. What is left for one row is the conjugate of
 // what is left for the other, so a thread fetches or computes only half.
 //
+// Two more changes to the twiddle factors are free, and the matrices undo them.
+// Each output gets the scale at which its column is nearest to f16. And where
+// the plan asks for it, the points go to the next stage times
+// exp(-2πi·αj/span), so that those of a tone differ and their roundings average
+// out.
+//
 // Points of f32 must be converted anyway. Counting the inputs from their
 // middle, c = (r - 1) / 2, makes the points p and q = r - 1 - p mirror images,
 // with opposite angles:
@@ -53,6 +59,22 @@ static std::pair<IntT, IntT> getOutput(IntT column) {
   return {column % 8 / 2, column / 8 * 8 + column % 2 * 4};
 }
 
+/// The shift α, as a fraction. Any will do that is far from the quarters.
+static constexpr int64_t kShiftSteps = 5, kStepsPerFrequency = 13;
+
+/// What a point of the transform that `stage` begins counts for in output `k`,
+/// if it lies `halves` / 2 positions on. `inPending` of those halves are part
+/// of j.
+static Root computeFactor(const Stage &stage, int64_t k, int64_t halves,
+                          int64_t inPending) {
+  int64_t radix = stage.radix.size,
+          order = 2 * radix * stage.span * kStepsPerFrequency,
+          power = (k * kStepsPerFrequency - stage.takesShifted * kShiftSteps) *
+                      halves +
+                  stage.givesShifted * kShiftSteps * radix * inPending;
+  return computeRoot(llvm::mod(power, order), order);
+}
+
 namespace {
 class MatrixButterflies : public Butterflies {
 public:
@@ -63,9 +85,12 @@ public:
   }
 
 protected:
-  /// The twiddle factor of output k is turned by `phase`·k half-steps of j.
   MatrixButterflies(Frame &kernel, const BlockPlan &plan, const Stage &stage,
-                    bool inverse, int64_t phase);
+                    bool inverse);
+
+  /// The twiddle factor of output k is turned by `phase` half-steps of j, and
+  /// multiplied by `gains[k]`.
+  void addTwiddles(int64_t phase, ArrayRef<double> gains);
 
   /// Tiles of `rows` x `side`, whose entries `getEntries` gives for a point of
   /// the butterfly and an output. They are zero for any other output.
@@ -100,30 +125,32 @@ private:
 } // namespace
 
 MatrixButterflies::MatrixButterflies(Frame &kernel, const BlockPlan &plan,
-                                     const Stage &stage, bool inverse,
-                                     int64_t phase)
+                                     const Stage &stage, bool inverse)
     : kernel(kernel), b(kernel.b), stage(stage), inverse(inverse),
       radix(stage.radix.size), side(getPaddedRadix(radix)),
       height(plan.getRowsPerWarp() * plan.warps),
       fineRows(plan.hasWholeTable(stage)
                    ? stage.span
                    : std::min<int64_t>(stage.span, plan.pairsRows() ? 8 : 16)) {
+}
+
+void MatrixButterflies::addTwiddles(int64_t phase, ArrayRef<double> gains) {
   // A warp reads eight outputs of neighbouring rows at once, two in each lane.
-  auto addTable = [&](int64_t rows, int64_t step, int64_t start, double gain) {
-    int64_t order = 2 * radix * stage.span;
+  auto addTable = [&](int64_t rows, int64_t step, int64_t start, bool isFine) {
     std::vector<Root> roots(rows * side);
-    for (int64_t row : llvm::seq(rows))
+    for (int64_t row : llvm::seq(rows)) {
+      int64_t halves = 2 * row * step + start;
       for (int64_t k : llvm::seq(radix))
         roots[k / 8 * 8 * rows + row * 8 + k % 4 * 2 + k / 4 % 2] =
-            computeRoot(k * (order + 2 * row * step + start), order) *
-            static_cast<long double>(gain);
+            computeFactor(stage, k, halves, halves) *
+            static_cast<long double>(isFine ? gains[k] : 1);
+    }
     return kernel.addTable(roots);
   };
-  if (stage.span > 1 || phase != 0)
-    fine = addTable(fineRows, 1, phase, stage.gain);
+  fine = addTable(fineRows, 1, phase, /*isFine=*/true);
   if (fineRows < stage.span)
-    coarse =
-        addTable(llvm::divideCeilSigned(stage.span, fineRows), fineRows, 0, 1);
+    coarse = addTable(llvm::divideCeilSigned(stage.span, fineRows), fineRows, 0,
+                      /*isFine=*/false);
 }
 
 ValueRange MatrixButterflies::loadMatrices(
@@ -179,13 +206,56 @@ MatrixButterflies::getTwiddles(function_ref<Int(Coord)> getTwiddleIndex) const {
 // Points of f16
 //===----------------------------------------------------------------------===//
 
+/// Scales `column` and rounds it to the precision of f16. Of many scales it
+/// takes the one that loses least, and returns the factor that undoes it. A
+/// turn of the whole column counts several times, since a tone adds up those of
+/// all stages.
+static double roundColumn(MutableArrayRef<std::complex<double>> column) {
+  constexpr int kScales = 128;
+  constexpr double kTurnWeight = 4, kScaleStep = 0.003891;
+  auto round = [](std::complex<double> entry) {
+    // Veltkamp's splitting leaves 11 bits.
+    std::complex<double> wide = entry * (0x1p42 + 1), rest = wide - entry;
+    return wide - rest;
+  };
+  auto count = static_cast<double>(column.size());
+  std::tuple best(HUGE_VAL, 1.0, 1.0);
+  for (int step : llvm::seq(kScales)) {
+    double scale = 1 - step * kScaleStep, squares = 0, along = 0, across = 0;
+    for (std::complex<double> entry : column) {
+      std::complex<double> error = round(entry * scale) / scale - entry;
+      squares += error.real() * error.real() + error.imag() * error.imag();
+      along += error.real() * entry.real() + error.imag() * entry.imag();
+      across += error.imag() * entry.real() - error.real() * entry.imag();
+    }
+    double loss =
+        squares + (kTurnWeight * across * across - along * along) / count;
+    // A column that is exact stays as it is.
+    if (loss + 0x1p-60 < std::get<0>(best))
+      best = {loss, scale, 1 / (scale * (1 + along / count))};
+  }
+  for (std::complex<double> &entry : column)
+    entry = round(entry * std::get<1>(best));
+  return std::get<2>(best);
+}
+
 namespace {
 class HalfButterflies : public MatrixButterflies {
 public:
   HalfButterflies(Frame &kernel, const BlockPlan &plan, const Stage &stage,
                   bool inverse)
-      : MatrixButterflies(kernel, plan, stage, inverse,
-                          /*phase=*/1 - stage.span) {
+      : MatrixButterflies(kernel, plan, stage, inverse), columns(radix) {
+    SmallVector<double> gains;
+    for (int64_t k : llvm::seq(radix)) {
+      for (int64_t point : llvm::seq(radix))
+        columns[k].emplace_back(computeFactor(
+            stage, k, (2 * point + 1) * stage.span - 1, stage.span - 1));
+      if (stage.span > 1)
+        gains.push_back(stage.gain * roundColumn(columns[k]));
+    }
+    if (stage.span > 1)
+      addTwiddles(/*phase=*/1 - stage.span, gains);
+
     // One load gives a thread its registers of both matrices, in their order.
     for (int64_t first = 0; first < radix; first += 2 * kSlotPoints) {
       int64_t slots = radix - first > kSlotPoints ? 2 : 1;
@@ -272,9 +342,7 @@ private:
     int64_t point = getSlotStart(first) + lane;
     if (point < first || point >= radix)
       return 0;
-    std::complex<double> root(computeRoot(
-        k * (2 * point * stage.span + stage.span - 1), 2 * radix * stage.span));
-    return inverse ? std::conj(root) : root;
+    return inverse ? std::conj(columns[k][point]) : columns[k][point];
   }
 
   /// The operand of one MMA, from the two parts of each of one or two slots. K
@@ -290,6 +358,8 @@ private:
     return join(first, second, shape, /*interleaved=*/false);
   }
 
+  /// The forward matrix, by its outputs.
+  std::vector<std::vector<std::complex<double>>> columns;
   /// For each two slots.
   SmallVector<Value> toRe, toIm;
 };
@@ -362,10 +432,11 @@ class MirroredButterflies : public MatrixButterflies {
 public:
   MirroredButterflies(Frame &kernel, const BlockPlan &plan, const Stage &stage,
                       bool inverse)
-      : MatrixButterflies(kernel, plan, stage, inverse,
-                          /*phase=*/stage.span * (stage.radix.size - 1)),
+      : MatrixButterflies(kernel, plan, stage, inverse),
         split(plan.problem.split),
         inF16(!getChip(kernel.kernel).findMmaSync(b.getF32Type())) {
+    addTwiddles(/*phase=*/stage.span * (radix - 1),
+                SmallVector<double>(radix, 1));
     MatrixRounder rounder(side);
     ValueRange angles = loadMatrices(
         side / 2, 2, b.getF32Type(),

@@ -4,7 +4,8 @@
 //
 // A table of all twiddle factors of the first stage would be as large as the
 // data. So it has only those of the outputs 1, 2, 3 and the multiples of 4, and
-// any other is the product of two.
+// any other is the product of two. In f32 the table also makes up for the gain
+// that the codelets have from their rounded constants.
 //
 //===----------------------------------------------------------------------===//
 
@@ -37,6 +38,7 @@ public:
 private:
   /// Whether output `k` of the table is the coarse factor of others.
   bool isCoarse(int64_t k) const { return !isWhole && k >= kFineOutputs; }
+  long double getCorrection(int64_t k, double excessGain) const;
   SmallVector<Complex> runCodelet(ArrayRef<Complex> points) const;
   std::map<int64_t, Complex> loadTwiddles(Int j) const;
 
@@ -59,7 +61,7 @@ RegisterButterflies::RegisterButterflies(Frame &kernel, const BlockPlan &plan,
                                          const Stage &stage, bool inverse)
     : b(kernel.b), stage(stage), inverse(inverse),
       isWhole(plan.hasWholeTable(stage)), radix(stage.radix.size),
-      codelet(kernel.part.isF32() ? Codelet::get(radix).roundToF32()
+      codelet(kernel.part.isF32() ? Codelet::getInF32(radix)
                                   : Codelet::get(radix)),
       shape{plan.warps * kLanesPerWarp, 1},
       perLoad(kVectorBytes / plan.problem.pointBytes),
@@ -68,13 +70,28 @@ RegisterButterflies::RegisterButterflies(Frame &kernel, const BlockPlan &plan,
     return;
   for (int64_t k = 1; k < radix; k += isCoarse(k) ? kFineOutputs : 1)
     listed.push_back(k);
+  // The last stage has no table of its own.
+  double excessGain = codelet.excessGain;
+  if (kernel.part.isF32() &&
+      llvm::count_if(stage.places, std::mem_fn(&Stage::Place::isPending)) == 1)
+    excessGain += Codelet::getInF32(stage.span).excessGain;
   std::vector<Root> roots(llvm::alignTo(listed.size(), perLoad) * pitch);
   for (auto [entry, k] : llvm::enumerate(listed))
     for (int64_t j : llvm::seq(stage.span))
       roots[(entry / perLoad * pitch + j) * perLoad + entry % perLoad] =
           computeRoot(j * k, radix * stage.span) *
-          (isCoarse(k) ? 1.0L : stage.gain);
+          getCorrection(k, excessGain) * (isCoarse(k) ? 1.0L : stage.gain);
   table = kernel.addTable(roots);
+}
+
+/// The factor for output `k` of the table. Each output takes it at most once,
+/// and those that do make up for the others.
+long double RegisterButterflies::getCorrection(int64_t k,
+                                               double excessGain) const {
+  int64_t first = isCoarse(radix - 1) ? kFineOutputs : 1;
+  return k < first ? 1
+                   : 1 - excessGain * static_cast<double>(radix) /
+                             static_cast<double>(radix - first);
 }
 
 std::map<int64_t, Complex> RegisterButterflies::loadTwiddles(Int j) const {

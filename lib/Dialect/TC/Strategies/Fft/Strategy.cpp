@@ -7,6 +7,7 @@
 #include "tc/Dialect/TC/Utils/Sizes.h"
 #include "tc/Support/Error.h"
 
+#include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 
 using namespace mlir;
@@ -29,9 +30,10 @@ static bool fitTogether(GroupOp group) {
   problem.sizes[minor] =
       ShapedType::isDynamic(sizes[minor]) ? fft::kSectorBytes : sizes[minor];
   fft::describeArithmetic(group, problem);
-  // Only 16-bit parts need no split.
+  // Only 16-bit parts allow tf32.
+  DftOp first = *group.getOps<DftOp>().begin();
   problem.inputBytes = problem.outputBytes =
-      problem.pointBytes / (problem.split ? 1 : 2);
+      problem.pointBytes / (first.getTf32() ? 2 : 1);
   for (fft::Transform &transform : problem.transforms)
     ++transform.dim;
   for (const fft::Transform &transform : problem.transforms) {
@@ -103,8 +105,19 @@ public:
     for (DftOp transform : group.getOps<DftOp>()) {
       names.attributes = transform.getTf32() ? "; tf32" : "";
       names.members[transform] = llvm::formatv(
-          "dft(d{0}, {1}{2})", names.dims[transform.getOnto().front()],
-          transform.getLength(), transform.getInverse() ? ", inverse" : "");
+          "dft(d{0}, {1}{2}{3})", names.dims[transform.getOnto().front()],
+          transform.getLength(), transform.getInverse() ? ", inverse" : "",
+          transform.getHalfScale() ? ", half" : "");
+    }
+    // A scale in two terms, x·high + x·low, has the name of one product.
+    for (auto sum : group.getOps<math::FmaOp>()) {
+      auto low = sum.getC().getDefiningOp<arith::MulFOp>();
+      if (!low || low.getLhs() != sum.getA())
+        continue;
+      names.members[sum] = "";
+      // A dynamic scale is multiplied by each term.
+      if (auto scale = low.getRhs().getDefiningOp<arith::MulFOp>())
+        names.members[scale] = "";
     }
     return names;
   }

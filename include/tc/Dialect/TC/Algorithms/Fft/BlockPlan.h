@@ -89,6 +89,12 @@ struct Problem {
   /// The first transform along `dim`, or null.
   const Transform *find(unsigned dim) const;
   bool hasOneAxis() const;
+  /// Splitting f32 for the Tensor Cores takes more instructions than the whole
+  /// transform in registers, and its low parts underflow near the smallest
+  /// normal numbers. So that is only done on request.
+  bool suitsTensorCores() const {
+    return !split || transforms.front().halfScale;
+  }
   /// Whether its n real points along `dim` are transformed as n / 2 complex
   /// ones.
   bool isPacked(unsigned dim) const;
@@ -151,6 +157,9 @@ struct Stage {
   int64_t span = 1;
   /// A further factor, which keeps f16 in range. Those of a run multiply to 1.
   double gain = 1;
+  /// Whether the points that it takes, and those that it gives, are shifted by
+  /// a fraction of a frequency, which dithers their rounding to f16.
+  bool takesShifted = false, givesShifted = false;
   /// Whether it takes its points from the kernel's input, and gives them to the
   /// output, in place of shared memory.
   bool readsInput = false, writesOutput = false;
@@ -198,6 +207,9 @@ struct BlockPlan {
   /// The strips that shared memory holds: the one in work, and those that TMA
   /// fetches meanwhile.
   int64_t stages = 1;
+  /// If there is no room for a second strip, TMA fetches only this many points
+  /// of each transform. The first stage loads the others itself.
+  std::optional<int64_t> fetchedPoints;
   /// Whether a butterfly is a row of an MMA, or else the work of one thread.
   bool tensorCores = false;
   /// Whether shared memory holds f16.

@@ -35,14 +35,15 @@ struct Codelet {
   std::vector<Step> steps;
   /// The value that is each part of each output.
   std::vector<int> outputs;
+  /// By how much rounded factors make its outputs too large, on average. That
+  /// adds up over stages and repeated transforms, where other errors mostly
+  /// cancel.
+  double excessGain = 0;
 
   static const Codelet &get(int64_t radix);
 
-  /// The same with factors that f32 holds. A gain other than 1 adds up over the
-  /// stages and over repeated transforms, where other errors mostly cancel. So
-  /// a factor may be rounded away from its nearest number, to make up for
-  /// another.
-  Codelet roundToF32() const;
+  /// One with as many steps, whose factors f32 holds.
+  static Codelet getInF32(int64_t radix);
 };
 
 } // namespace mlir::tc::fft
