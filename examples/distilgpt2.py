@@ -1,4 +1,4 @@
-"""Predicts the next token with DistilGPT2 in f16, with every linear layer in TC's kernels.
+"""Predicts the next token with DistilGPT2 in f16, with its linear layers and attention in TC.
 
     python examples/distilgpt2.py ["a prompt"]
 

@@ -149,7 +149,7 @@ def test_draft_tokens_stay_static_among_prefills():
 def test_explain_and_a_schedule():
     q, k, v = normal(*[(1, 2, 128, 64)] * 3)
     [launch] = tc.explain(tc.attention, q, k, v).launches
-    assert "tc.attention" in launch.ops and launch.bytes_written == q.nbytes
+    assert "tc.attention" in launch.ops and launch.useful_flops >= 4 * 2 * 128 * 128 * 64
     assert tc.explain(tc.attention, q, k, v, schedule=launch.schedule).launches == [launch]
     for stages in ("stages = 2", "stages = 3"):
         assert stages in tc.explain(tc.attention, q, k, v, schedule=stages).launches[0].schedule

@@ -34,9 +34,9 @@ def test_distilgpt2(monkeypatch):
     assert tokenizer.decode(ours.argmax()) == " States"
     # Four in each of six layers and the vocabulary head, with their biases, GELU and residuals.
     assert report.count("addmm", "mm") == (25, 0)
-    assert report.count("tanh") == (6, 0)
-    assert sum(launch["mma_flops"] > 0 for launch in launches()[before:]) == 25
-    assert len(launches()) - before == 25
+    assert report.count("tanh") == report.count("attention_forward") == (6, 0)
+    assert sum(launch["mma_flops"] > 0 for launch in launches()[before:]) == 31
+    assert len(launches()) - before == 31
 
 
 def test_a_layer_that_torch_mlir_exports(monkeypatch, tmp_path):

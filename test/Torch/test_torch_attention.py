@@ -94,7 +94,9 @@ def test_a_packed_projection_and_a_gradient_of_zero_strides():
         return function(*packed.permute(2, 0, 3, 1, 4))
 
     [packed] = operands((2, 20, 3, 2, 16))
+    before = len(launches())
     assert attend(torch.ops.tc.attention, packed).transpose(1, 2).is_contiguous()
+    assert len(launches()) == before + 1
     gradients = []
     for function, x in [
         (torch.ops.tc.attention, packed),

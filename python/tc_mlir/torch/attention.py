@@ -33,7 +33,12 @@ def _attend(
         causal = "upper_left" if causal else "none"
     options = mask, causal, scale, window, softcap, precision, kv_lengths, page_table
     # The order is an argument, so that a trace holds whatever strides Q has when it runs.
-    return torch.ops.tc.attention_forward(q, k, v, *options, get_order(q))[0]
+    return torch.ops.tc.attention_forward(q, k, v, *options, get_order(q), needs_lse(q, k, v))[0]
+
+
+def needs_lse(*operands: torch.Tensor) -> bool:
+    """Whether a backward pass may follow."""
+    return torch.is_grad_enabled() and any(x.requires_grad for x in operands)
 
 
 def _new_forward(
@@ -49,17 +54,20 @@ def _new_forward(
     kv_lengths: torch.Tensor | None = None,
     page_table: torch.Tensor | None = None,
     dim_order: Sequence[int] = (0, 1, 2, 3),
+    with_lse: bool = True,
 ) -> tuple[torch.Tensor, torch.Tensor]:
+    """A log-sum-exp that is not wanted is empty."""
     check_shapes(tuple(q.shape), tuple(k.shape), tuple(v.shape), page_table is not None)
     shape = (*q.shape[:3], v.shape[3])
     out = torch.empty_permuted(shape, dim_order, dtype=q.dtype, device=q.device)
-    return out, q.new_empty(shape[:3], dtype=torch.float32)
+    return out, q.new_empty(shape[:3] if with_lse else (0,), dtype=torch.float32)
 
 
 def _run_forward(out: tuple[torch.Tensor, ...], *arguments: Any) -> None:
     names = ("causal", "scale", "window", "softcap", "precision", "kv_lengths", "page_table")
-    options = dict(zip(names, arguments[4:-1], strict=True))
-    attention(*arguments[:4], **options, return_lse=True, out=out)
+    options = dict(zip(names, arguments[4:-2], strict=True))
+    with_lse = arguments[-1]
+    attention(*arguments[:4], **options, return_lse=with_lse, out=out if with_lse else out[0])
 
 
 def _new_backward(
@@ -90,7 +98,7 @@ def _run_backward(gradients: tuple[torch.Tensor, ...], *arguments: Any) -> None:
 
 
 def _save(ctx: Any, inputs: Sequence[Any], output: Sequence[torch.Tensor]) -> None:
-    q, k, v, mask, *ctx.options, kv_lengths, page_table, _ = inputs
+    q, k, v, mask, *ctx.options, kv_lengths, page_table, _, _ = inputs
     ctx.save_for_backward(q, k, v, *output, mask)
     ctx.has_cache = kv_lengths is not None or page_table is not None
     ctx.set_materialize_grads(False)
@@ -102,7 +110,7 @@ def _differentiate(ctx: Any, grad: Any, lse_grad: Any) -> tuple[Any, ...]:
     if any(ctx.needs_input_grad[3:]):
         raise NotImplementedError("the mask of torch.ops.tc.attention has no gradient; detach it")
     q, k, v, out, lse, mask = ctx.saved_tensors
-    totals: list[Any] = [None] * 12
+    totals: list[Any] = [None] * 13
 
     def add(v: Any, out: Any, grad: Any, needs: Sequence[bool]) -> None:
         found = torch.ops.tc.attention_backward(q, k, v, out, lse, grad, mask, *ctx.options, needs)
@@ -126,7 +134,7 @@ def _no_gradient(ctx: Any, *grads: torch.Tensor) -> None:
 def _register_all() -> None:
     register(
         "attention_forward",
-        f"{_OPERANDS}, {_OPTIONS}, {_CACHE}, int[4] dim_order=[0, 1, 2, 3]",
+        f"{_OPERANDS}, {_OPTIONS}, {_CACHE}, int[4] dim_order=[0, 1, 2, 3], bool with_lse=True",
         _new_forward,
         _run_forward,
         results=2,

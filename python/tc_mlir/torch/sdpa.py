@@ -17,6 +17,7 @@ from torch.utils._python_dispatch import is_traceable_wrapper_subclass
 from .._attention import DTYPES, MAX_HEAD_SIZE
 from .._capi import get_device
 from . import traced
+from .attention import needs_lse
 
 _SDPA = torch.ops.aten.scaled_dot_product_attention.default
 _COMPOSITE = torch._C.DispatchKey.CompositeImplicitAutograd
@@ -123,5 +124,6 @@ def _attend(
         "upper_left" if is_causal else "none",
         scale,
         dim_order=[*added, *(kept[dim] for dim in order)] if rank <= 4 else [0, 1, 2, 3],
+        with_lse=needs_lse(q, k, v),
     )
     return out.unflatten(0, batch) if rank > 4 else out.squeeze(added) if added else out
