@@ -272,7 +272,9 @@ def packed(tokens, heads, kv_heads, attention):
 
 
 @each_chip
-@pytest.mark.parametrize(("tokens", "heads", "kv_heads"), [(70, 3, 3), (70, 4, 2), (8, 4, 2), (1, 4, 2)])
+@pytest.mark.parametrize(
+    ("tokens", "heads", "kv_heads"), [(70, 3, 3), (70, 4, 2), (8, 4, 2), (1, 4, 2)]
+)
 def test_the_heads_of_a_packed_projection_are_read_in_place(tokens, heads, kv_heads, chip):
     attention = "%o = tc.attention %q, %k, %v {scale = 0.25} : (!q, !k, !k) -> !q"
     x = np.random.default_rng(0).normal(size=(2, tokens, heads + 2 * kv_heads, 16)).astype("f2")

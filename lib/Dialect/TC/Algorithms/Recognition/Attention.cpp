@@ -202,10 +202,11 @@ void Recognizer::assignAxes(const Digits &rows) {
   // them.
   for (const Digits &digits : query.element.indices) {
     Digits own = axes.flatten(digits);
-    auto *head = std::ranges::find_first_of(own, layout.kvHead);
-    while (head != own.end() && head != own.begin() && rest.size() > 1 &&
-           *--head == rest.back() && axes.getSize(*head).isStatic())
-      layout.kvHead.insert(layout.kvHead.begin(), rest.pop_back_val());
+    for (int64_t inner = std::ssize(own) - 1; inner > 0; --inner)
+      if (rest.size() > 1 && !layout.kvHead.empty() &&
+          own[inner] == layout.kvHead.front() &&
+          own[inner - 1] == rest.back() && axes.getSize(rest.back()).isStatic())
+        layout.kvHead.insert(layout.kvHead.begin(), rest.pop_back_val());
   }
   layout.batch.assign(rest.begin(), rest.end());
 }

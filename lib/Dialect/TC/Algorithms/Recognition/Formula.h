@@ -73,7 +73,7 @@ private:
   Value getNumber(const Extent &extent);
   Value getConstant(TypedAttr value);
   template <typename OpT>
-  Value make(auto... arguments) {
+  Value make(const auto &...arguments) {
     return finish(OpT::create(b, arguments...));
   }
   Value apply(Operation *like, ValueRange operands);
