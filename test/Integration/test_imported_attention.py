@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import pytest
+import tc_mlir as tc
 
 from support import tools
 from support.arrays import DTYPES
@@ -173,6 +174,14 @@ def test_one_key_gives_its_value():
     run = model.run("sm_90a", inputs)
     np.testing.assert_array_equal(run.results[0], inputs[2].repeat(3, -2))
     assert len(run.launches) == 1
+
+
+def test_the_report_counts_both_products_at_the_sizes_of_a_call():
+    model = Model(dynamic=(2, 3))
+    inputs = [each.astype("f2") for each in model.make_inputs()]
+    [launch] = tc.explain(tc.compile(str(model)), *inputs).launches
+    assert launch.useful_flops == 4 * (2 * 2) * 40 * 72 * 32
+    assert "linalg.softmax" in launch.ops
 
 
 def test_no_keys_give_an_empty_sum():

@@ -159,6 +159,9 @@ static void countDynamicProducts(func::FuncOp function,
         source->flops = countAttentionProduct(product);
       else if (auto scores = dyn_cast<ScoresOp>(*product))
         source->flops = source->attention->countFlops(scores);
+      // Recognised attention names both its matmuls, in their order.
+      if (!isa<ContractOp>(product))
+        break;
     }
   });
 }

@@ -346,6 +346,7 @@ LogicalResult tc::replaceByAttention(const ProductPair &pair,
   for (Operation *op : pair.chain)
     if (isa<GroupOp>(op))
       steps.push_back(op->getLoc());
+  steps.push_back(ContractOp(pair.second).getLoc());
   recognizer.rewrite(FusedLoc::get(steps.front().getContext(), steps));
   return success();
 }
