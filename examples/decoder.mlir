@@ -115,7 +115,7 @@ func.func private @gelu(%x: !inner32) -> !inner {
   return %narrow : !inner
 }
 
-// At most seven kernels, apart from those that add up split-K partials.
+// At most seven kernels, unless a GEMM is faster with a launch for split-K, a tail or a repack.
 func.func private @layer(
     %x: !tokens,
     %norm1_gain: !vector, %norm1_bias: !vector,

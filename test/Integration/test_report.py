@@ -125,7 +125,11 @@ def test_a_function_is_reported_though_another_does_not_compile():
 
 @pytest.mark.parametrize(("hidden", "heads"), [(3200, 32), (312, 12), (1100, 11)])
 def test_heads_of_any_even_size_are_views(hidden, heads):
-    kernels = report(Decoder(1, hidden, 0, heads=heads, tokens=512))["kernels"]
+    # Otherwise the GEMMs of such odd sizes choose to repack their weights, or to launch a tail.
+    source = str(Decoder(1, hidden, 0, heads=heads, tokens=512)).replace(
+        "}) -> !tokens {", "}) -> !tokens attributes {tc.fewest_launches} {"
+    )
+    kernels = report(source)["kernels"]
     assert all(re.search("_(matmul|reduce|attention)", kernel["name"]) for kernel in kernels)
     assert len(kernels) <= 7
 
