@@ -41,7 +41,8 @@ def main_loop(code: list[Instruction]) -> list[Instruction]:
     # ptxas puts the slow paths of waits after the last EXIT, from where they branch back.
     end = max(place for place, step in enumerate(code) if step.opcode == "EXIT")
     loops = [x for x in backward_branches(code[:end]) if has(x, "MMA") and has(x, "`ex2`")]
-    return [code[place] for place in sorted(set(min(loops, key=len)) - retries(code))]
+    shortest, left_out = min(loops, key=len), retries(code)
+    return [code[place] for place in shortest if place not in left_out]
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,11 @@
-"""Our kernels do no more than CUTLASS's, to within 10%, in each of their parts."""
+"""Our kernels do no more than CUTLASS's, to within 10%, in each of their parts.
+
+Attention is compared with Triton's.
+"""
 
 import pytest
 
+from bench import sass_attention
 from bench.sass_comparison import SCHEDULES, compare
 from support.machine_code import count
 
@@ -26,3 +30,12 @@ def test_within_a_tenth_of_cutlass(name):
             "rest": (0, 0, 0, 0),
         }, side
     assert not {part.name: part.excess() for part in parts.values() if part.excess()}
+
+
+@pytest.mark.parametrize(("chip", "mmas"), [("sm_90a", 0.25), ("sm_80", 4)])
+def test_attention_within_a_quarter_of_triton(chip, mmas):
+    counts = {side: loop.per_score() for side, loop in sass_attention.compare(chip).items()}
+    for side, own in counts.items():
+        # Each loop is one step, with both products and an exponential for each score.
+        assert own["MMA"] == mmas and 1 <= own["`ex2`"] < 1.2, side
+    assert counts["TC"]["All"] <= 1.25 * counts["Triton"]["All"]
