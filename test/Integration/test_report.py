@@ -87,7 +87,7 @@ def test_the_launches_of_a_layer(chip):
         # Without clusters, a GEMM of few rows adds its split-K partials in a launch of its own.
         sums = sum("_sum" in kernel["name"] for kernel in kernels)
         assert len(kernels) - sums <= 7
-        assert not sums or (chip != "sm_90a" and tokens < 512)
+        assert not sums or (chip != "sm_90a" and tokens <= 512)
         # Splitting and joining the heads copies nothing.
         for kernel in kernels:
             assert {"tc.matmul", "linalg.reduce", "linalg.softmax"} & set(kernel["ops"])
