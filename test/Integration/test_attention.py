@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from support import tools
-from support.attention import PREFIX, Attention, masking
+from support.attention import PREFIX, Attention, ScoreFunction, masking
 from support.programs import rounded
 
 both_chips = pytest.mark.parametrize("chip", ["sm_80", "sm_90a"])
@@ -86,6 +86,33 @@ def test_least_float_in_a_mask(chip, backward):
     exact = problem.compute(backward)
     for got, wanted in zip(problem.run(chip, backward=backward).results, exact, strict=True):
         np.testing.assert_allclose(got, wanted, rtol=2**-7, atol=2**-7 * np.abs(exact[0]).max())
+
+
+@both_chips
+def test_least_float_over_uneven_parts(chip):
+    """Each part then weighs as much as it has keys, which its log-sum-exp would lose."""
+    schedule = scheduled("tile = [64, 32], warps = [4, 1], split = 2")
+    problem = Attention(queries=1, keys=65, mask=np.full((1, 65), LEAST_F32), attributes=schedule)
+    output, _ = problem.run(chip).results
+    np.testing.assert_allclose(output, problem.get("v").mean(2, keepdims=True), atol=2**-11)
+
+
+@both_chips
+def test_infinite_slope_of_a_hidden_score(chip):
+    def distance(i, j):
+        return np.where(j <= i, i - j + 1, 1)
+
+    decay = ScoreFunction(
+        """%one = arith.constant 1 : index
+        %back = arith.subi %i, %j : index
+        %count = arith.addi %back, %one : index
+        %narrow = arith.index_cast %count : index to i32
+        %far = arith.sitofp %narrow : i32 to f32
+        %y = arith.divf %s, %far : f32""",
+        lambda s, b, h, i, j: s / distance(i, j),
+        lambda s, b, h, i, j: 1 / distance(i, j),
+    )
+    Attention(queries=40, keys=40, causal="upper_left", score=decay).check(chip, backward=True)
 
 
 @both_chips
@@ -244,6 +271,12 @@ def test_paired_tiles_cover_the_work(blocks):
 def test_impossible_schedules(fields, message):
     with pytest.raises(tools.ToolError, match=f"impossible schedule: .*{message}"):
         tools.compile_ptx(Attention(heads=4, attributes=scheduled(fields)).source(), "sm_90a")
+
+
+def test_misaligned_rows_cannot_take_turns():
+    problem = Attention(depth=100, attributes=scheduled("pingpong = true"))
+    with pytest.raises(tools.ToolError, match="rows that start at multiples of 16 bytes"):
+        tools.compile_ptx(problem.source(), "sm_90a")
 
 
 def test_sizes_that_differ_at_run_time():

@@ -175,16 +175,6 @@ static SmallVector<Value> emitPromoted(Emitter &b, Slabs &slabs,
   return totals;
 }
 
-/// Whether tiles are computed between `wait` and the MMA before it.
-static bool followsComputation(MmaWaitOp wait) {
-  for (Operation *op = wait->getPrevNode(); op && !isa<MmaOp>(op);
-       op = op->getPrevNode())
-    if (op->hasTrait<OpTrait::Elementwise>() &&
-        isa<TensorType>(op->getResult(0).getType()))
-      return true;
-  return false;
-}
-
 /// ptxas hoists a wait to the top of its basic block, above the work that was
 /// to run beside the MMAs. It moves nothing across this loop, which never
 /// repeats.
@@ -229,7 +219,7 @@ struct LowerWgmma : TilePattern<MmaOp> {
 struct LowerMmaWait : TilePattern<MmaWaitOp> {
   using TilePattern::TilePattern;
   Results lower(Emitter &b, MmaWaitOp op, Adaptor adaptor) const override {
-    if (followsComputation(op))
+    if (op.getAfterWork())
       endBasicBlock(b);
     NVVM::WgmmaWaitGroupSyncOp::create(b, op.getPending());
     return llvm::map_to_vector(adaptor.getAccs(),

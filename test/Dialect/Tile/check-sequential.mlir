@@ -112,3 +112,13 @@ tile.kernel @k() attributes {warps = array<i64: 4, 1>} {
   // expected-error @+1 {{must have one value in all of its tile}}
   %x = arith.constant dense<[[0.0, 1.0]]> : tensor<1x2xf32>
 }
+
+// -----
+
+tile.kernel @staged(%m: memref<16x512xf32>, %i: i32) attributes {warps = array<i64: 1, 1>} {
+  %v = tile.view %m : memref<16x512xf32> -> !tile.view<16x16xf32>
+  scf.for %k = %i to %i step %i : i32 {
+    // expected-error @+1 {{is already scheduled}}
+    %x = tile.load %v[%i, %k] {tile.stage = -1} : tensor<16x16xf32>
+  }
+}

@@ -66,7 +66,15 @@ tile.kernel @before_its_operand(%m: memref<16x512xf32>, %i: i32) attributes {war
 tile.kernel @too_late(%m: memref<16x512xf32>, %i: i32) attributes {warps = array<i64: 1, 1>} {
   %v = tile.view %m : memref<16x512xf32> -> !tile.view<16x16xf32>
   scf.for %k = %i to %i step %i : i32 {
-    // expected-error @+1 {{has stage 2, but stages go from -32 to 1}}
+    // expected-error @+1 {{'tile.stage' must be an integer from -32 to 1, on an op of a loop}}
     %x = tile.load %v[%i, %k] {tile.stage = 2} : tensor<16x16xf32>
   }
+}
+
+// -----
+
+tile.kernel @role_of_a_load(%m: memref<16x512xf32>, %i: i32) attributes {warps = array<i64: 1, 1>} {
+  %v = tile.view %m : memref<16x512xf32> -> !tile.view<16x16xf32>
+  // expected-error @+1 {{'tile.role' must be an integer from 1 to 4, on a tile.copy_in}}
+  %x = tile.load %v[%i, %i] {tile.role = 1} : tensor<16x16xf32>
 }

@@ -33,6 +33,7 @@ struct AttentionModel
 void tc::attachAttentionModels(MLIRContext &context) {
   AttendOp::attachInterface<AttentionModel<AttendOp>>(context);
   CacheOp::attachInterface<AttentionModel<CacheOp>>(context);
-  LogSumExpOp::attachInterface<AttentionModel<LogSumExpOp>>(context);
   ScoresOp::attachInterface<AttentionModel<ScoresOp>>(context);
+  SoftmaxMaxOp::attachInterface<AttentionModel<SoftmaxMaxOp>>(context);
+  SoftmaxSumOp::attachInterface<AttentionModel<SoftmaxSumOp>>(context);
 }

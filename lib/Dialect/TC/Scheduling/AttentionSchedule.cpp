@@ -7,6 +7,7 @@
 #include "tc/Dialect/TC/Scheduling/Traffic.h"
 #include "tc/Dialect/TC/Utils/Groups.h"
 #include "tc/Dialect/TC/Utils/Sizes.h"
+#include "tc/Dialect/TC/Utils/Strided.h"
 #include "tc/Dialect/Tile/Utils/Layouts.h"
 #include "tc/Dialect/Tile/Utils/Roles.h"
 #include "tc/Dialect/Tile/Utils/Stages.h"
@@ -39,12 +40,28 @@ static void describeWeights(const Attention &attention,
       problem.columnRegisters += isRead;
       continue;
     }
-    problem.registers |= isRead;
+    problem.readsTiles |= isRead;
     // Most tiles branch past a mask on positions.
     problem.isMasked |= isa_and_present<arith::CmpIOp>(op);
     if (isRead || value.getType().isFloat())
       problem.instructions += op ? countInstructions(op) : 1;
   }
+}
+
+/// Whether the rows of `operand` may start at multiples of 16 bytes.
+static bool mayBeAligned(GroupOp group, Attention::Operand operand) {
+  if (!group.isOnMemory())
+    return true;
+  ScratchBuilder b(group);
+  Strided array =
+      Strided::of(b, group.getArray(operand.getInput().getArgNumber()));
+  for (size_t dim = array.getRank(); dim-- > 0;)
+    if (getStaticValue(array.sizes[dim]) == 1)
+      array.eraseDim(dim);
+  std::optional<size_t> minor = array.getContiguousDim();
+  return minor &&
+         Alignment::of(array.getRowStarts(*minor), array.getElementBytes())
+                 .possible == kVectorBytes;
 }
 
 AttentionProblem AttentionProblem::of(const Attention &attention) {
@@ -61,6 +78,11 @@ AttentionProblem AttentionProblem::of(const Attention &attention) {
     problem.widths.push_back(pad(guess(Attention::getValues(sum).depth)));
   for (Attention::Operand operand : attention.getStreamed())
     problem.streamed.push_back(pad(guess(operand.depth)));
+
+  for (const auto &operands :
+       {attention.getResident(), attention.getStreamed()})
+    for (Attention::Operand operand : operands)
+      problem.isAligned &= mayBeAligned(group, operand);
 
   problem.rows = guess(attention.rows);
   problem.columns = guess(attention.columns);
@@ -86,7 +108,7 @@ AttentionProblem AttentionProblem::of(const Attention &attention) {
   problem.canSplit =
       attention.getPartDim() ||
       canSplitIntoPartials(group, attention.dims.of(attention.walked),
-                           llvm::IsaPred<AttendOp, LogSumExpOp>);
+                           Attention::isTotal);
   // The tile must then not depend on the sizes of a call.
   constexpr int64_t kMany = 4096;
   if (isBatchInvariant(group))
@@ -166,7 +188,7 @@ struct Candidate {
            countRegisters(std::ssize(problem->widths) * shape[1]) / 2;
   }
   bool overlaps() const {
-    return problem->usesWgmma() && stages > 1 && !problem->widths.empty() &&
+    return problem->canOverlap() && stages > 1 && !problem->widths.empty() &&
            tile::hasRoomToOverlap(problem->chip, warps,
                                   countOverlapRegisters());
   }
@@ -182,7 +204,7 @@ int64_t Candidate::estimateRegisters() const {
   constexpr int64_t kAddresses = 32, kFragments = 28;
   int64_t registers =
       (overlaps() ? countOverlapRegisters() : countAccumulators()) +
-      kAddresses + problem->registers * countRegisters(shape[1]) +
+      kAddresses + (problem->readsTiles ? countRegisters(shape[1]) : 0) +
       problem->columnRegisters * shape[1] / 16;
   if (problem->usesWgmma())
     return registers;
@@ -346,8 +368,8 @@ static llvm::Error checkFields(const AttentionProblem &problem,
     return makeError("the band of {0} does not divide the {1} heads",
                      *given.getBand(), problem.staticHeads);
   if (given.getNumPartials() > 1 && !problem.canSplit)
-    return makeError("the keys cannot be split here: that needs more than one, "
-                     "and a function that allows a further launch");
+    return makeError("a split needs more than one key, and a function that "
+                     "allows a further launch");
   return llvm::Error::success();
 }
 
@@ -393,8 +415,9 @@ tc::rankAttentionSchedules(const AttentionProblem &problem, ScheduleAttr given,
   auto consider = [&](Candidate candidate, bool maySpill) {
     llvm::Error error = candidate.check(maySpill);
     if (!error && given.isPingpong() && !canStagger(candidate))
-      error = makeError("pingpong needs wgmma, two warpgroups or more, two "
-                        "stages, and registers for the weights of two steps");
+      error = makeError("pingpong needs wgmma, rows that start at multiples of "
+                        "16 bytes, two warpgroups or more, two stages, and "
+                        "registers for the weights of two steps");
     // The first candidate is the smallest, so its reason is the telling one.
     if (std::string text = llvm::toString(std::move(error)); !text.empty()) {
       reason = reason.empty() ? text : reason;

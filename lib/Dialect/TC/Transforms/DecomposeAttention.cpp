@@ -41,11 +41,12 @@ static Real createSum(ImplicitLocOpBuilder &b, Value weights, Value values,
                               ArrayRef(onto), softmax)};
 }
 
-static Real createLogSumExp(ImplicitLocOpBuilder &b, Value weights,
-                            FloatAttr softmax) {
-  return {b, LogSumExpOp::create(b, b.getF32Type(), weights,
-                                 b.getDenseI64ArrayAttr({Key}),
-                                 /*onto=*/DenseI64ArrayAttr(), softmax)};
+template <typename OpT>
+static Real createTotal(ImplicitLocOpBuilder &b, Value weights,
+                        FloatAttr softmax) {
+  return {b,
+          OpT::create(b, b.getF32Type(), weights, b.getDenseI64ArrayAttr({Key}),
+                      /*onto=*/DenseI64ArrayAttr(), softmax)};
 }
 
 //===----------------------------------------------------------------------===//
@@ -91,8 +92,11 @@ static void decompose(AttentionOp op) {
     Value values = readKeys(b, scoring, op, op.getValue(), Width);
     SmallVector<Value> results{convertScalar(
         b, createSum(b, weights, values, {Key}, Width, softmax), elements[0])};
-    if (needsLse)
-      results.push_back(createLogSumExp(b, weights, softmax));
+    if (needsLse) {
+      Real top = createTotal<SoftmaxMaxOp>(b, weights, softmax) * factor;
+      Value sum = createTotal<SoftmaxSumOp>(b, weights, softmax);
+      results.push_back(top + Value(math::LogOp::create(b, sum)));
+    }
     return results;
   });
   group.setScheduleAttr(op.getScheduleAttr());
@@ -174,10 +178,13 @@ private:
   void findCorrections() {
     GroupOp group =
         scoring.createGroup({b.getF32Type()}, {scoring.getQueryDims()}, [&] {
-          Real lost = createLogSumExp(b, build(/*forKeys=*/false).getExponent(),
-                                      b.getF32FloatAttr(1));
-          return SmallVector<Value>{
-              math::ExpOp::create(b, -lost.unless(lost.equals(-kInfinity), 0))};
+          Value exponent = build(/*forKeys=*/false).getExponent();
+          FloatAttr one = b.getF32FloatAttr(1);
+          Real top = createTotal<SoftmaxMaxOp>(b, exponent, one);
+          Real sum = createTotal<SoftmaxSumOp>(b, exponent, one);
+          Real factor(
+              b, arith::DivFOp::create(b, math::ExpOp::create(b, -top), sum));
+          return SmallVector<Value>{factor.unless(sum.equals(0), 0)};
         });
     corrections = joinRows(group.getResult(0));
   }
@@ -235,7 +242,10 @@ private:
       return change;
     FailureOr<Value> slope = differentiate(b, scores.modified, scores.scaled);
     status = slope;
-    return succeeded(slope) ? change * *slope : change;
+    if (failed(slope))
+      return change;
+    // Where a score is hidden, its function may have no finite slope.
+    return change * change.like(*slope).unless(weights.equals(0), 0);
   }
 
   /// Computes dQ alone, or any of dK and dV, in one group.

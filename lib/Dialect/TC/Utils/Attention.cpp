@@ -8,20 +8,21 @@
 using namespace mlir;
 using namespace mlir::tc;
 
-static bool isTotal(Operation *op) {
-  return isa_and_present<AttendOp, LogSumExpOp>(op);
+bool Attention::isTotal(Operation *op) {
+  return isa_and_present<AttendOp, SoftmaxMaxOp, SoftmaxSumOp>(op);
 }
 
 static FloatAttr getSoftmax(Operation *total) {
-  auto sum = dyn_cast<AttendOp>(total);
-  return sum ? sum.getSoftmaxAttr() : cast<LogSumExpOp>(total).getSoftmaxAttr();
+  return total->getAttrOfType<FloatAttr>("softmax");
 }
 
 Attention::Attention(GroupOp group)
     : group(group), dims(group), products(group.getOps<ScoresOp>()),
       sums(group.getOps<AttendOp>()) {
-  for (LogSumExpOp each : group.getOps<LogSumExpOp>())
-    logSumExp = each;
+  for (SoftmaxMaxOp each : group.getOps<SoftmaxMaxOp>())
+    softmaxMax = each;
+  for (SoftmaxSumOp each : group.getOps<SoftmaxSumOp>())
+    softmaxSum = each;
   for (CacheOp each : group.getOps<CacheOp>())
     cache = each;
   rows = products.front().getOnto().front();
@@ -125,7 +126,9 @@ llvm::Error Attention::checkMembers() const {
   };
   GroupOp op = group;
   if (rows == columns || walked.back() != columns ||
-      totals.size() > sums.size() + 1 || !llvm::all_of(totals, isLikeFirst) ||
+      totals.size() >
+          sums.size() + (softmaxMax ? 1 : 0) + (softmaxSum ? 1 : 0) ||
+      !llvm::all_of(totals, isLikeFirst) ||
       !llvm::all_of(op.getOps<CacheOp>(), isLikeCache) ||
       llvm::any_of(products, [&](ScoresOp product) {
         return product.getOnto() != ScoresOp(products.front()).getOnto();

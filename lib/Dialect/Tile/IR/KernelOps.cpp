@@ -251,7 +251,8 @@ static LogicalResult verifyInPingPong(Operation *op) {
   if (!roles || roles->getParentOfType<KernelOp>().getNumTeams() == 1 ||
       !roles.getRegion(0).isAncestor(op->getParentRegion()))
     return op->emitOpError(
-        "belongs in a first role with two ping-pong consumers");
+        "belongs in a first role with two ping-pong consumers, or with the "
+        "warpgroups of a staggered kernel");
   return success();
 }
 

@@ -3,6 +3,7 @@
 #include "tc/Dialect/Tile/IR/TileOps.h"
 
 #include "mlir/IR/Builders.h"
+#include "mlir/Interfaces/LoopLikeInterface.h"
 #include "llvm/ADT/TypeSwitch.h"
 
 using namespace mlir;
@@ -42,6 +43,42 @@ void TileDialect::initialize() {
 #include "tc/Dialect/Tile/IR/TileOps.cpp.inc"
       >();
   addInterfaces<Aliases>();
+}
+
+LogicalResult TileDialect::verifyOperationAttribute(Operation *op,
+                                                    NamedAttribute attribute) {
+  StringRef name = attribute.getName();
+  auto require = [&](bool holds, const Twine &what) -> LogicalResult {
+    return holds ? success() : op->emitError() << "'" << name << "' " << what;
+  };
+  auto requireFlag = [&](bool isInPlace, StringRef place) {
+    return require(isInPlace && isa<UnitAttr>(attribute.getValue()),
+                   "takes no value, and belongs on " + place);
+  };
+  auto requireNumber = [&](int64_t least, int64_t most, bool isInPlace,
+                           StringRef place) {
+    auto number = dyn_cast<IntegerAttr>(attribute.getValue());
+    return require(isInPlace && number && number.getValue().sge(least) &&
+                       number.getValue().sle(most),
+                   "must be an integer from " + Twine(least) + " to " +
+                       Twine(most) + ", on " + place);
+  };
+  bool isInLoop = isa_and_present<LoopLikeOpInterface>(op->getParentOp()) &&
+                  !op->hasTrait<OpTrait::IsTerminator>();
+  if (name == kIndependentAttrName)
+    return require(isa<LoopLikeOpInterface>(op), "belongs on a loop");
+  if (name == kPairedAttrName)
+    return requireFlag(isa<ForWorkOp>(op), "a tile.for_work");
+  if (name == kContinuesAttrName)
+    return requireFlag(isa<ProduceOp>(op), "a tile.produce");
+  if (name == kStageAttrName)
+    return requireNumber(kFirstStage, kLastStage, isInLoop, "an op of a loop");
+  if (name == kOrderAttrName)
+    return requireNumber(0, INT32_MAX, isInLoop, "an op of a loop");
+  if (name == kRoleAttrName)
+    return requireNumber(1, kLastRole, isa<CopyInOp, ProduceOp, ElectOp>(op),
+                         "a tile.copy_in");
+  return require(false, "is no attribute that the tile dialect gives to an op");
 }
 
 Operation *TileDialect::materializeConstant(OpBuilder &builder, Attribute value,

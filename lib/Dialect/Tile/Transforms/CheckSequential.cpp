@@ -26,6 +26,9 @@ static bool isScalarOrRegisters(Type type) {
 
 /// Whether a pass has left its mark on a sequential op.
 static bool isScheduled(Operation *op) {
+  // Only the passes know the releases and the writes that a stage must respect.
+  if (op->hasAttr(kStageAttrName) || op->hasAttr(kOrderAttrName))
+    return true;
   return llvm::TypeSwitch<Operation *, bool>(op)
       .Case([](KernelOp kernel) {
         return kernel.getPersistent() || kernel.getSharedBytes();

@@ -2,7 +2,6 @@
 
 #include "tc/Dialect/Tile/Transforms/Passes.h"
 #include "tc/Dialect/Tile/Utils/Arithmetic.h"
-#include "tc/Dialect/Tile/Utils/Work.h"
 
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 

@@ -182,16 +182,8 @@ private:
   }
 
   LogicalResult check() {
-    constexpr int64_t kFirstStage = -32;
-    if (Operation *yield = loop.getBody()->getTerminator();
-        getStage(yield) != 0)
-      return yield->emitOpError("cannot have a stage");
     SmallVector<Operation *> trip = getTrip(*loop.getBody());
     for (Operation *op : trip) {
-      if (getLoopStage(op) < kFirstStage || getLoopStage(op) > kLastStage)
-        return op->emitOpError("has stage ")
-               << getLoopStage(op) << ", but stages go from " << kFirstStage
-               << " to " << kLastStage;
       SetVector<Value> inputs(op->operand_begin(), op->operand_end());
       getUsedValuesDefinedAbove(op->getRegions(), inputs);
       DenseSet<Instance> seen;
@@ -268,6 +260,9 @@ private:
     epilogue.followTrip();
     if (latest > 0)
       epilogue.emitTrip(0, INT64_MIN, -1);
+    // No next step computes beside the last MMAs.
+    for (MmaWaitOp wait : after.getOps<MmaWaitOp>())
+      wait.setAfterWork(false);
     auto results = scf::YieldOp::create(
         inAfter,
         llvm::map_to_vector(llvm::zip(loop.getRegionIterArgs(), finals),

@@ -29,11 +29,12 @@ static bool touchesGlobalMemory(Operation &root) {
       .wasInterrupted();
 }
 
-/// The op of a producer's role that holds its last copy, or null.
+/// The op of the first producer that holds its last copy, or null.
 static Operation *findLastProducer(KernelOp kernel) {
   Operation *last = nullptr;
   kernel.walk([&](ProduceOp produce) {
-    if (auto elect = produce->getParentOfType<ElectOp>())
+    if (auto elect = produce->getParentOfType<ElectOp>();
+        elect && !elect->hasAttr(kRoleAttrName))
       last = elect.getBody()->findAncestorOpInBlock(*produce);
   });
   return last;

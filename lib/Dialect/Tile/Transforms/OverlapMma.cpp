@@ -114,7 +114,8 @@ public:
       // The operand of the step before is read until its MMA ends.
       if (Operation *maker = mma.getA().getDefiningOp();
           maker && maker->getParentOp() == loop && behind.insert(maker).second)
-        collectDependents(mma.getA());
+        for (Value result : maker->getResults())
+          collectDependents(result);
     }
     auto kernel = loop->getParentOfType<KernelOp>();
     return llvm::all_of(behind,
@@ -148,11 +149,15 @@ public:
     }
 
     SmallVector<Operation *> starts(second.begin(), second.end());
-    SmallVector<Operation *> ends{endBefore(yield, second)};
+    MmaWaitOp secondDone = endBefore(yield, second);
+    secondDone.setAfterWork(true);
+    SmallVector<Operation *> ends{secondDone};
     for (WaitOp wait : llvm::to_vector(loop.getOps<WaitOp>())) {
       SmallVector<Operation *> readers;
       for (Value buffer : wait.getBuffers())
         readers.append(getAccesses(buffer));
+      if (readers.empty())
+        continue;
       auto isLate = [&](Operation *reader) { return isSecond(reader); };
       if (llvm::all_of(readers, isLate))
         starts.push_back(wait);

@@ -67,12 +67,10 @@ static FailureOr<int64_t> findLastRole(KernelOp kernel) {
   WalkResult walk = kernel.walk([&](ProduceOp produce) -> WalkResult {
     int64_t role = getRoleNumber(produce);
     last = std::max(last, role);
-    if (produce.getRingOp().hasMbarriers() ? 1 <= role && role <= kLastRole
-                                           : role == 0)
+    if (produce.getRingOp().hasMbarriers() == (role > 0))
       return success();
-    return produce.emitOpError("has role ")
-           << role << ", but TMA copies take a role from 1 to " << kLastRole
-           << ", and any others role 0";
+    return produce.emitOpError(
+        "needs a tile.role if, and only if, it uses TMA");
   });
   return walk.wasInterrupted() ? FailureOr<int64_t>() : last;
 }

@@ -169,17 +169,8 @@ def TC_AttendOp : TC_Primitive<"attend", [Pure]> {
     "$weights `,` $values `along` $along `onto` $onto attr-dict `:` type($values)";
 }
 
-def TC_LogSumExpOp : TC_Primitive<"log_sum_exp", [Pure]> {
-  let summary = "The logarithm of a softmax's denominator; made by the compiler";
-  let description = [{
-    The op gives log Σ exp(`softmax` * weights) along `along`. It shares its
-    maximum and its sum with a `tc.attend` of the same weights. A dimension in
-    `onto` asks for partial results.
-
-    ```mlir
-    %lse = tc.log_sum_exp %score along [2] {softmax = 0.125 : f32}
-    ```
-  }];
+// The two are apart, since a log-sum-exp in f32 loses the sum beside a huge maximum.
+class TC_SoftmaxTotal<string mnemonic> : TC_Primitive<mnemonic, [Pure]> {
   let arguments = (ins F32:$weights,
     ConfinedAttr<DenseI64ArrayAttr, [DenseArrayMinCt<1>]>:$along,
     OptionalAttr<DenseI64ArrayAttr>:$onto, F32Attr:$softmax);
@@ -187,11 +178,35 @@ def TC_LogSumExpOp : TC_Primitive<"log_sum_exp", [Pure]> {
   let assemblyFormat = "$weights `along` $along (`onto` $onto^)? attr-dict";
 }
 
+def TC_SoftmaxMaxOp : TC_SoftmaxTotal<"softmax_max"> {
+  let summary = "The largest weight of attention's softmax; made by the compiler";
+  let description = [{
+    The op gives the maximum that a `tc.attend` of the same weights keeps. A
+    dimension in `onto` asks for partial results.
+
+    ```mlir
+    %top = tc.softmax_max %score along [2] {softmax = 0.125 : f32}
+    ```
+  }];
+}
+
+def TC_SoftmaxSumOp : TC_SoftmaxTotal<"softmax_sum"> {
+  let summary = "The denominator of attention's softmax; made by the compiler";
+  let description = [{
+    The op gives Σ exp(`softmax` * (weight - their maximum)), or 0 if all weights
+    are -∞. A dimension in `onto` asks for partial results.
+
+    ```mlir
+    %sum = tc.softmax_sum %score along [2] {softmax = 0.125 : f32}
+    ```
+  }];
+}
+
 def TC_CacheOp : TC_Primitive<"cache", [Pure, AllTypesMatch<["memory", "result"]>]> {
   let summary = "The keys or the values of a KV cache; made by the compiler";
   let description = [{
     `onto` names the position in the sequence. The positions from `length` on are
-    not read, and have no part in a `tc.attend` or a `tc.log_sum_exp`.
+    not read, and have no part in a `tc.attend` or its softmax.
 
     Without a page table, `along` names that same dimension. With one, it names the
     page in `memory`, the slot in that page, and the entry of the table.

@@ -19,6 +19,8 @@ struct AttentionProblem {
   /// The columns of one accumulator. A wider sum has several.
   int64_t getPieceWidth(int64_t width) const;
   bool usesWgmma() const;
+  /// Whether a product can run a step late, which needs `wgmma` and TMA.
+  bool canOverlap() const { return usesWgmma() && isAligned; }
   /// The slots of the resident operands: two, if a block has room to fetch
   /// those of its next tile meanwhile.
   int64_t countResidentSlots(tile::Coord shape, int64_t stages) const;
@@ -39,12 +41,14 @@ struct AttentionProblem {
   int64_t staticHeads = 1, sharers = 1;
   /// The columns of a page, or 0.
   int64_t pageSize = 0;
-  /// What a score costs in elementwise ops and in registers.
-  int64_t instructions = 0, registers = 0;
+  /// What a score costs in elementwise ops.
+  int64_t instructions = 0;
+  /// Whether those read a number for each score, as from a mask.
+  bool readsTiles = false;
   /// The registers for the inputs that vary only along the columns, for each
   /// that a thread holds.
   int64_t columnRegisters = 0;
-  bool isMasked = false, canSplit = false;
+  bool isMasked = false, isAligned = true, canSplit = false;
 };
 
 /// Up to `count` complete schedules that agree with `given`, which may be null,

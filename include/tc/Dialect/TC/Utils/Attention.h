@@ -46,7 +46,9 @@ public:
   SmallVector<Operand> getResident() const;
   SmallVector<Operand> getStreamed() const;
 
-  /// The sums and the log-sum-exp. The weights are their first operands.
+  static bool isTotal(Operation *op);
+  /// The sums, and the totals of the softmax. The weights are their first
+  /// operands.
   SmallVector<PrimitiveOpInterface> getTotals() const;
   /// What the steps compute with elementwise ops.
   SetVector<Value> getWeightsSlice() const;
@@ -67,8 +69,9 @@ public:
   GroupDims dims;
   SmallVector<ScoresOp, 2> products;
   SmallVector<AttendOp, 2> sums;
-  /// Either may be null.
-  LogSumExpOp logSumExp;
+  /// Any of these may be null.
+  SoftmaxMaxOp softmaxMax;
+  SoftmaxSumOp softmaxSum;
   CacheOp cache;
   unsigned rows, columns;
   /// The dimensions that a block walks through. The last is `columns`.

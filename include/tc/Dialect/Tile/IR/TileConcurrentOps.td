@@ -174,7 +174,9 @@ def Tile_MmaWaitOp : Tile_Op<"mma_wait", [
                          "llvm::make_range($_self.begin(), $_self.end())">]> {
   let summary = "Ends all asynchronous MMAs but the latest few";
   let description = [{
-    Accumulators whose MMAs have ended pass through it to become usable.
+    Accumulators whose MMAs have ended pass through it to become usable. With
+    `after_work`, the ops before it are meant to run beside those MMAs, and ptxas
+    is kept from moving the wait above them.
 
     ```mlir
     tile.mma_wait pending 1
@@ -182,7 +184,7 @@ def Tile_MmaWaitOp : Tile_Op<"mma_wait", [
     ```
   }];
   let arguments = (ins ConfinedAttr<I64Attr, [IntNonNegative]>:$pending,
-                       Variadic<Tile_Registers>:$accs);
+                       Variadic<Tile_Registers>:$accs, UnitAttr:$after_work);
   let results = (outs Variadic<Tile_Registers>:$results);
   let assemblyFormat = "`pending` $pending (`for` $accs^ `:` type($accs))? attr-dict";
 }

@@ -42,6 +42,24 @@ inline constexpr int64_t kMaxExtent = int64_t{1} << 30;
 
 /// The attribute of a loop whose rows and iterations share no element.
 inline constexpr llvm::StringLiteral kIndependentAttrName = "tile.independent";
+/// On a `tile.for_work` whose tiles differ in length, like the rows of a
+/// triangle: two that are equally far from the first and from the last take
+/// about as long together as any other such pair.
+inline constexpr llvm::StringLiteral kPairedAttrName = "tile.paired";
+
+/// When an op of a pipelined loop runs. `Utils/Stages.h` explains them.
+inline constexpr llvm::StringLiteral kStageAttrName = "tile.stage";
+inline constexpr llvm::StringLiteral kOrderAttrName = "tile.order";
+inline constexpr llvm::StringLiteral kContinuesAttrName = "tile.continues";
+/// A later stage would need a branch around each trip of the prologue.
+inline constexpr int64_t kFirstStage = -32, kLastStage = 1;
+
+/// The warp that runs an op. Role 0 is the computing warps, and each further
+/// one is a warp that produces. `tile-pipeline` gives a `tile.produce` the role
+/// of its TMA copies, or role 1. `tile-specialize-warps` then gives each role a
+/// `tile.elect` with this attribute.
+inline constexpr llvm::StringLiteral kRoleAttrName = "tile.role";
+inline constexpr int64_t kLastRole = 4;
 
 /// A register tile like `tile`, of integers with `bits`.
 Type getIntegerTileType(Type tile, unsigned bits);

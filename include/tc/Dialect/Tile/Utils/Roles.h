@@ -8,14 +8,7 @@
 
 namespace mlir::tile {
 
-/// The warp that runs an op. Role 0, the default, is the computing warps, and
-/// each further one is a warp that produces. `tile-pipeline` gives a
-/// `tile.produce` the role of its TMA copies, or role 1.
-/// `tile-specialize-warps` then gives each role a `tile.elect` with this
-/// attribute.
-inline constexpr llvm::StringLiteral kRoleAttrName = "tile.role";
-inline constexpr int64_t kLastRole = tc::kWarpsPerWarpgroup;
-
+/// The `tile.role` of `op`.
 int64_t getRoleNumber(Operation *op, int64_t usual = 0);
 void setRoleNumber(Operation *op, int64_t role);
 

@@ -27,15 +27,6 @@
 
 namespace mlir::tile {
 
-inline constexpr llvm::StringLiteral kStageAttrName = "tile.stage";
-inline constexpr llvm::StringLiteral kOrderAttrName = "tile.order";
-/// On an early `tile.produce`: past the end of its loop, it runs for the
-/// block's next work tile.
-inline constexpr llvm::StringLiteral kContinuesAttrName = "tile.continues";
-
-/// The latest stage. A later one would need a branch around each prologue trip.
-inline constexpr int64_t kLastStage = 1;
-
 int64_t getStage(Operation *op);
 void setStage(Operation *op, int64_t stage);
 /// Runs `op` right before `anchor`, which has stage 0. The stages of all other

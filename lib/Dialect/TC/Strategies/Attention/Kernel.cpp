@@ -21,7 +21,6 @@
 #include "tc/Dialect/TC/Strategies/Attention/Strategy.h"
 #include "tc/Dialect/Tile/Utils/Real.h"
 #include "tc/Dialect/Tile/Utils/Roles.h"
-#include "tc/Dialect/Tile/Utils/Work.h"
 
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 
@@ -169,7 +168,7 @@ private:
         *llvm::find_if((transpose ? transpose.getSource() : buffer).getUsers(),
                        llvm::IsaPred<CopyInOp>));
     // With a warp of its own, the next tile's Q never holds up its first keys.
-    if (!step && problem.usesWgmma() &&
+    if (!step && problem.canOverlap() &&
         kernel.kernel.getComputeWarps() > kWarpsPerWarpgroup)
       setRoleNumber(copy, 2);
     if (!step)
@@ -222,7 +221,7 @@ private:
     // Copies side by side share a ring, and with it a wait. V is better off
     // with a ring of its own only where its product runs a step late.
     for (Attention::Operand operand : ArrayRef(streamed).take_front(
-             problem.usesWgmma() ? resident.size() : streamed.size()))
+             problem.canOverlap() ? resident.size() : streamed.size()))
       getBuffer(operand);
 
     SetVector<Value> needed = attention.getWeightsSlice();
@@ -332,13 +331,11 @@ private:
 
   void emitResults(TileScope &work, const Totals &totals) const {
     ImplicitLocOpBuilder &b = work.b;
-    std::optional<Real> inverse, logarithm;
+    std::optional<Real> inverse;
     if (attention.softmax) {
       Real sum(b, totals.sum);
       inverse = sum.like(arith::DivFOp::create(b, sum.like(1), sum))
                     .unless(sum.equals(0), 0);
-      logarithm = Real(b, totals.top) * attention.softmax.getValueAsDouble() +
-                  Value(math::LogOp::create(b, sum));
     }
     for (unsigned result : llvm::seq(kernel.group.getNumOutputs())) {
       std::optional<unsigned> dim = attention.getWidthDim(result);
@@ -358,9 +355,12 @@ private:
           scope.bind(sum->getResult(0),
                      {inverse ? piece * spread(*inverse, piece) : piece});
         }
-        if (attention.logSumExp)
-          scope.bind(attention.logSumExp->getResult(0),
-                     {BroadcastOp::create(b, *logarithm, scope.shape)});
+        for (auto [total, column] :
+             {std::pair<Operation *, Value>(attention.softmaxMax, totals.top),
+              {attention.softmaxSum, totals.sum}})
+          if (total)
+            scope.bind(total->getResult(0),
+                       {BroadcastOp::create(b, column, scope.shape)});
         scope.emitResult(result);
       }
     }

@@ -15,30 +15,38 @@ using tile::Combiner;
 using tile::Real;
 
 /// Combines the partial results of split keys. Under a softmax each part has
-/// its own sum, so it weighs exp(its log-sum-exp - that of all).
+/// its own maximum and sum, which give its weight.
 static SmallVector<Value> combineParts(ImplicitLocOpBuilder &b,
                                        ArrayRef<Operation *> totals,
                                        ValueRange partials, int64_t part) {
   auto reduce = [&](Value terms, Combiner combiner = Combiner::AddF) {
     return Real(b, ReduceOp::create(b, combiner, terms, part));
   };
-  const auto *last = llvm::find_if(totals, llvm::IsaPred<LogSumExpOp>);
-  if (last == totals.end())
+  auto find = [&](auto isKind) {
+    return llvm::find_if(totals, isKind) - totals.begin();
+  };
+  int64_t ofMax = find(llvm::IsaPred<SoftmaxMaxOp>),
+          ofSum = find(llvm::IsaPred<SoftmaxSumOp>);
+  if (ofMax == std::ssize(totals))
     return llvm::map_to_vector(
         partials, [&](Value partial) -> Value { return reduce(partial); });
 
-  Real own(b, partials[last - totals.begin()]);
+  Real own(b, partials[ofMax]);
   Real top = reduce(own, Combiner::MaxNumF);
-  top = top.unless(top.equals(-std::numeric_limits<double>::infinity()), 0);
-  Real weight(b, math::ExpOp::create(b, own - top));
+  Real base =
+      top.unless(top.equals(-std::numeric_limits<double>::infinity()), 0);
+  double factor =
+      cast<SoftmaxMaxOp>(totals[ofMax]).getSoftmaxAttr().getValueAsDouble();
+  Real weight =
+      Real(b, math::ExpOp::create(b, (own - base) * factor)) * partials[ofSum];
   Real sum = reduce(weight);
-  SmallVector<Value> combined;
-  for (auto [total, partial] : llvm::zip_equal(totals, partials))
-    combined.push_back(
-        total == *last
-            ? top + Value(math::LogOp::create(b, sum))
-            : sum.like(arith::DivFOp::create(b, reduce(weight * partial), sum))
-                  .unless(sum.equals(0), 0));
+  SmallVector<Value> combined(totals.size());
+  combined[ofMax] = top;
+  combined[ofSum] = sum;
+  for (auto [whole, partial] : llvm::zip_equal(combined, partials))
+    if (!whole)
+      whole = sum.like(arith::DivFOp::create(b, reduce(weight * partial), sum))
+                  .unless(sum.equals(0), 0);
   return combined;
 }
 
@@ -118,11 +126,14 @@ public:
     if (parts == 1 || attention.getPartDim())
       return nullptr;
     ImplicitLocOpBuilder b(group.getLoc(), group.getBody()->getTerminator());
-    if (attention.softmax && !attention.logSumExp)
-      LogSumExpOp::create(b, b.getF32Type(),
-                          attention.sums.front().getWeights(),
-                          b.getDenseI64ArrayAttr(attention.walked),
-                          /*onto=*/DenseI64ArrayAttr(), attention.softmax);
+    auto ensure = [&]<typename OpT>(OpT total) {
+      if (attention.softmax && !total)
+        OpT::create(b, b.getF32Type(), attention.getTotals()[0]->getOperand(0),
+                    b.getDenseI64ArrayAttr(attention.walked),
+                    /*onto=*/DenseI64ArrayAttr(), attention.softmax);
+    };
+    ensure(attention.softmaxMax);
+    ensure(attention.softmaxSum);
     return splitIntoPartials(group, attention.dims.of(attention.walked),
                              b.getIndexAttr(parts), combineParts);
   }
