@@ -1,11 +1,12 @@
 """The speed targets for an H100, and how a run of the GPU kit is held to them."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import geometric_mean
 from typing import Any
 
 from kit.suites import SUITES
+from kit.suites.attention import Attending, describe
 from kit.suites.matmul import Gemm
 
 REPACK_BYTES_PER_SECOND = 3e12
@@ -58,6 +59,18 @@ def over_padded_without_repack(timings: Timings, problem: Gemm) -> float:
     return (timings.seconds(problem) - repack) / timings.padded_seconds(problem)
 
 
+def forward_teraflops(timings: Timings, problem: Attending) -> float:
+    return problem.flops / timings.seconds(problem) / 1e12
+
+
+def backward_teraflops(timings: Timings, problem: Attending) -> float:
+    """A training problem times both passes."""
+    alone = replace(problem.attention, has_backward=False)
+    forward = Attending(problem.suite, describe(alone), alone)
+    seconds = timings.seconds(problem) - timings.seconds(forward)
+    return (problem.flops - forward.flops) / seconds / 1e12
+
+
 @dataclass(frozen=True)
 class Target:
     suite: str
@@ -100,6 +113,11 @@ def is_16_bit(problem: Gemm) -> bool:
 
 def streams_large_weights(problem: Gemm) -> bool:
     return problem.m <= 16 and min(problem.n, problem.k) >= LARGE_HIDDEN_SIZE
+
+
+def is_long(group: str) -> Callable[[Attending], bool]:
+    """Others publish their figures for such lengths."""
+    return lambda x: x.group == group and x.attention.depth == 128 and x.attention.keys >= 8192
 
 
 CUBLAS, CUDNN, CUFFT = map(speed_beside, ("cuBLAS", "cuDNN", "cuFFT"))
@@ -154,6 +172,21 @@ TARGETS = (
     Target("fft2d", "Complex64, beside cuFFT", CUFFT, 1.2, covers=lambda x: x.part == "f32"),
     Target(
         "fft2d", "Half, beside cuFFT in complex64", CUFFT, 2.4, covers=lambda x: x.part == "f16"
+    ),
+    *(
+        Target(
+            "attention",
+            f"{what}, at head size 128 from 8192 keys on",
+            figure,
+            least,
+            covers=is_long(group),
+        )
+        for group, what, figure, least in (
+            ("forward", "Forward TFLOP/s", forward_teraflops, 650),
+            ("forward", "Forward, beside cuDNN", CUDNN, 1.0),
+            ("training", "Backward TFLOP/s", backward_teraflops, 480),
+            ("decode", "Decode TB/s", Timings.bandwidth, 2.7),
+        )
     ),
     Target("conv", "Bare, beside cuDNN", CUDNN, covers=lambda problem: not problem.epilogue),
     Target("conv", "Fused, beside cuDNN", CUDNN, 1.2, covers=lambda problem: problem.epilogue),

@@ -201,6 +201,41 @@ def test_packed_projection_and_transposed_output_take_no_copy(chip):
     np.testing.assert_allclose(run.results[0].swapaxes(1, 2), problem.compute()[0], atol=2e-3)
 
 
+@pytest.mark.parametrize("kv_heads", [4, 2])
+def test_training_on_heads_that_follow_the_length_takes_no_copy(kv_heads):
+    problem = Attention(2, 4, kv_heads, 70, 70, causal="upper_left")
+
+    def swap(name, heads, back=False):
+        old, new = f"tensor<2x70x{heads}x64xf16>", f"tensor<2x{heads}x70x64xf16>"
+        old, new = (new, old) if back else (old, new)
+        return f"""%{name}e = tensor.empty() : {new}
+      %{name}t = linalg.transpose ins(%{name} : {old}) outs(%{name}e : {new})
+          permutation = [0, 2, 1, 3]"""
+
+    heads = {"q": 4, "k": kv_heads, "v": kv_heads, "do": 4}
+    results = {"o": 4, "dq": 4, "dk": kv_heads, "dv": kv_heads}
+    source = f"""!q = tensor<2x4x70x64xf16>
+    !k = tensor<2x{kv_heads}x70x64xf16>
+    !l = tensor<2x4x70xf32>
+    !x = tensor<2x70x4x64xf16>
+    !y = tensor<2x70x{kv_heads}x64xf16>
+    func.func @f(%q: !x, %k: !y, %v: !y, %do: !x) -> (!x, !x, !y, !y) {{
+      {" ".join(swap(*each) for each in heads.items())}
+      %o, %lse = tc.attention %qt, %kt, %vt {{causal = "upper_left"}} : (!q, !k, !k) -> (!q, !l)
+      {swap("o", 4, back=True)}
+      {swap("ot", 4)}
+      %dq, %dk, %dv = tc.attention_backward %qt, %kt, %vt, %ott, %lse, %dot
+          {{causal = "upper_left"}} : (!q, !k, !k, !q, !l, !q) -> (!q, !k, !k)
+      {" ".join(swap(name, results[name], back=True) for name in ("dq", "dk", "dv"))}
+      return %ot, %dqt, %dkt, %dvt : !x, !x, !y, !y
+    }}"""
+    run = tools.run(source, "sm_90a", [problem.get(x).swapaxes(1, 2) for x in heads], results=4)
+    assert len(run.launches) == 4
+    exact = [problem.compute()[0], *problem.compute(backward=True)]
+    for got, wanted in zip(run.results, exact, strict=True):
+        np.testing.assert_allclose(got.swapaxes(1, 2), wanted, atol=2**-9 * np.abs(wanted).max())
+
+
 def test_fp8_is_refused():
     """Its sums would lose the recall of a long context."""
     with pytest.raises(tools.ToolError, match="needs Q in f16, bf16 or f32"):

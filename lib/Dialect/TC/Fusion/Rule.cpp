@@ -119,7 +119,7 @@ static llvm::Error checkFits(const Merged &merged, GroupOp consumer,
       group.getMaps().size() + getTables(group).size() >
           consumer.getMaps().size() + getTables(consumer).size())
     return makeError("the kernel would take more than {0} tensors", kMaxArrays);
-  if (!haveOneOrder(group))
+  if (!getStrategy(group).storesResultsApart() && !haveOneOrder(group))
     return makeError("the results would lie in different orders");
   // A strategy prices the repeats of a reduction that it holds beside its own
   // work. Nothing prices repeats of that work itself.

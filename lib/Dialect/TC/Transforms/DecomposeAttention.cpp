@@ -143,28 +143,31 @@ public:
   }
 
 private:
-  Value joinRows(Value tensor) {
-    return scoring.joinHeads(tensor, op.getLse().getType());
-  }
-
+  /// This group keeps the heads in one dimension, so no reshape hides the
+  /// layout of its operands.
   void prepareRows() {
-    Type f32 = b.getF32Type();
-    SmallVector<int64_t> dims = scoring.getQueryDims();
-    GroupOp group = scoring.createGroup({f32, f32}, {dims, dims}, [&] {
-      auto read = [&](Value tensor) {
-        return Real(b, scoring.readForQuery(tensor, {Width})).to(f32);
-      };
-      Real output = read(op.getOutput());
-      Value sum = ReduceOp::create(b, tile::Combiner::AddF,
-                                   output * read(op.getOutputGradient()),
-                                   ArrayRef<int64_t>{Width});
+    SmallVector<Value> sizes = getSizes(b, op.getOutput());
+    Type type = getTensorType(ArrayRef(sizes).drop_back(), b.getF32Type());
+    AffineMap rows = pickDims(b.getContext(), sizes.size(), {0, 1, 2});
+    auto build = [&](ValueRange elements) {
+      Real output = Real(b, elements[0]).to(b.getF32Type());
+      Value sum =
+          ReduceOp::create(b, tile::Combiner::AddF,
+                           output * Real(b, elements[1]).to(b.getF32Type()),
+                           ArrayRef<int64_t>{3});
       // A row that is fully masked then has weights of 0, and not NaN.
-      Real saved(b, scoring.readForQuery(op.getLse()));
+      Real saved(b, elements[2]);
       return SmallVector<Value>{
           sum, saved.unless(saved.equals(-kInfinity), kInfinity)};
-    });
-    rowSums = joinRows(group.getResult(0));
-    lse = joinRows(group.getResult(1));
+    };
+    GroupOp group =
+        createGroup(b, {type, type}, {}, {rows, rows}, getAsOpFoldResult(sizes),
+                    {whole(op.getOutput()),
+                     whole(op.getOutputGradient()),
+                     {op.getLse(), rows}},
+                    build);
+    rowSums = group.getResult(0);
+    lse = group.getResult(1);
   }
 
   bool isPrecise() {
@@ -186,7 +189,7 @@ private:
               b, arith::DivFOp::create(b, math::ExpOp::create(b, -top), sum));
           return SmallVector<Value>{factor.unless(sum.equals(0), 0)};
         });
-    corrections = joinRows(group.getResult(0));
+    corrections = scoring.joinHeads(group.getResult(0), op.getLse().getType());
   }
 
   struct Scores {

@@ -55,6 +55,10 @@ public:
   /// would cost in its own. It fails if the chip has no room for that kernel.
   virtual llvm::Expected<double> estimateOverhead(GroupOp group) const = 0;
 
+  /// Whether each result has tiles of its own, so that they need not order
+  /// their dimensions alike.
+  virtual bool storesResultsApart() const { return false; }
+
   /// Whether bufferization should put a result in the memory of an input that
   /// nothing else needs.
   virtual bool overwritesInput() const { return false; }

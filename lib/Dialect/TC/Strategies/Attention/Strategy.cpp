@@ -77,6 +77,8 @@ public:
     return 0;
   }
 
+  bool storesResultsApart() const override { return true; }
+
   /// A small batch of few queries fills the card only with split keys.
   Variants specialize(GroupOp group) const override {
     Attention attention(group);
