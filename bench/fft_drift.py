@@ -8,7 +8,7 @@ from statistics import median
 from types import ModuleType
 
 import numpy as np
-import scipy.fft
+import scipy.fft  # type: ignore[import-untyped]
 import tc_mlir as tc
 
 from support.fft import C32, FftProgram, needs_bluestein
