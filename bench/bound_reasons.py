@@ -50,9 +50,8 @@ ONE_WAVE = (
     "leave a quarter of the SMs idle"
 )
 SHORT_K = (
-    "The multistage pipeline runs on past the last K step: it fills its other stages with zeros, "
-    "and reads one more set of fragments. With a K of at most 512, that keeps shared memory busy "
-    "for a further 6% to 19% of the memory's time"
+    "With a K of at most 512, the fragments and the staged result alone come close to the limit. "
+    "The main loop also reads one set of fragments past its last step"
 )
 
 REASONS = [
