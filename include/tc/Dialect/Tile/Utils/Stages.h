@@ -15,6 +15,9 @@
 // comes before the softmax that it uses. Scalar arithmetic has no stage: it is
 // repeated wherever it is needed.
 //
+// An early op also runs past the loop's end. A `tile.produce` with
+// `tile.continues` then runs for the block's next work tile.
+//
 //===----------------------------------------------------------------------===//
 
 #ifndef TC_DIALECT_TILE_UTILS_STAGES_H
