@@ -5,6 +5,8 @@
 
 #include "tc/Dialect/TC/IR/TCOps.h"
 
+#include <cfloat>
+
 using namespace mlir;
 using namespace mlir::tc;
 using namespace mlir::tc::reference;
@@ -259,7 +261,12 @@ void Scores::hide(int64_t head, Span rows, Span keys, Matrix &scores) const {
           selectElement(f32, (*mask)[index].integer, {score}, {hidden}).real;
       return;
     }
-    Real bias = roundTo(f32, (*mask)[index].real);
+    // A finite bias stays finite.
+    Real bias = (*mask)[index].real;
+    for (double *part : {&bias.value, &bias.low, &bias.high})
+      if (std::isfinite(*part))
+        *part = std::clamp<double>(*part, -FLT_MAX, FLT_MAX);
+    bias = roundTo(f32, bias);
     double sum = score.value + bias.value;
     score =
         score.isUnbounded() || bias.isUnbounded()

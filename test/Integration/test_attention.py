@@ -88,6 +88,15 @@ def test_least_float_in_a_mask(chip, backward):
         np.testing.assert_allclose(got, wanted, rtol=2**-7, atol=2**-7 * np.abs(exact[0]).max())
 
 
+def test_least_f64_in_a_mask_stays_finite():
+    mask = np.zeros((16, 32))
+    mask[:, :8] = mask[3] = np.finfo(np.float64).min
+    mask[5] = -np.inf
+    problem = Attention(queries=16, keys=32, mask=mask, mask_element="f64")
+    output, _ = problem.run("sm_80", "--check").results
+    np.testing.assert_allclose(output, problem.compute()[0], atol=1e-3)
+
+
 @both_chips
 def test_least_float_over_uneven_parts(chip):
     """Each part then weighs as much as it has keys, which its log-sum-exp would lose."""
@@ -296,7 +305,8 @@ def test_paired_tiles_cover_the_work(blocks):
     ("fields", "message"),
     [
         ("tile = [128, 24]", "has 24 keys, but takes a multiple of 16"),
-        ("tile = [128, 128, 64]", "attention has only a tile of queries and keys"),
+        ("tile = [128, 128, 64]", "tile has two values"),
+        ("swap = true", "attention has only a tile of queries and keys"),
         ("warps = [4, 2]", "holds whole rows"),
         ("tile = [128, 128], stages = 8", "bytes of shared memory"),
         ("warps = [4, 1], pingpong = true", "two warpgroups"),

@@ -356,10 +356,12 @@ static llvm::Error checkFields(const AttentionProblem &problem,
   if (!given.getCluster().empty() || !given.getPasses().empty() ||
       !given.getRadices().empty() || given.getStrip() ||
       given.getTensorCores() || given.getHalo() || given.getSwap() ||
-      given.getTail() || !given.getEvict().empty() ||
-      given.getTile().size() > 2)
+      given.getTail() || !given.getEvict().empty())
     return makeError("attention has only a tile of queries and keys, stages, "
                      "warps, pingpong, split, band and early_launch");
+  if (given.getTile().size() > 2)
+    return makeError(
+        "attention's tile has two values, the queries and the keys");
   if (!given.getWarps().empty() && given.getWarps()[1] != 1)
     return makeError("each warp of attention holds whole rows, so the second "
                      "value of 'warps' is 1, and not {0}",

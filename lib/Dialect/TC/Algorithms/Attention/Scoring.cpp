@@ -257,13 +257,23 @@ Value Scoring::readMask() {
                                      ArrayRef(dims).take_back(rank))}));
 }
 
+/// A float of a mask in f32. A finite one stays finite, since a row of such
+/// biases is an average, where a row of -∞ is zero.
+static Value toBias(Real element) {
+  ImplicitLocOpBuilder &b = element.getBuilder();
+  constexpr double kLargest = std::numeric_limits<float>::max();
+  if (element.getType().isF64())
+    element = element.atMost(kLargest).atLeast(-kLargest).where(
+        element.abs() < std::numeric_limits<double>::infinity(), element);
+  return convertScalar(b, element, b.getF32Type());
+}
+
 Value Scoring::mask(Real score) {
   constexpr double kHidden = -std::numeric_limits<double>::infinity();
   if (maskTensor) {
     Value element = readMask();
-    score = element.getType().isInteger()
-                ? score.where(element, kHidden)
-                : score + convertScalar(b, element, b.getF32Type());
+    score = element.getType().isInteger() ? score.where(element, kHidden)
+                                          : score + toBias({b, element});
   }
   if (before < 0 && after < 0)
     return score;
