@@ -192,6 +192,34 @@ def test_the_result_has_eager_strides(width):
     assert_close(ours, sdpa(q, k, v), check_stride=True, rtol=2e-3, atol=2e-3)
 
 
+def after_a_store(q, k, v, cache):
+    cache[:, :, 3:4] = k[:, :, :1]
+    return sdpa(q, cache[:, :, :4], cache[:, :, :4])
+
+
+def after_an_index_copy(q, k, v, cache):
+    cache.index_copy_(2, torch.tensor([3]), k[:, :, :1])
+    return sdpa(q, cache[:, :, :4], v[:, :, :4])
+
+
+def after_an_update_of_the_bases(q, k, v, cache):
+    x = q + 1
+    view, mask = x.transpose(0, 1), cache[..., :9]
+    x.mul_(2)
+    cache.neg_()
+    return sdpa(view, k, v, attn_mask=mask)
+
+
+@pytest.mark.parametrize(
+    "function", [after_a_store, after_an_index_copy, after_an_update_of_the_bases]
+)
+def test_views_of_updated_tensors(function):
+    ours = operands(*[(2, 2, 9, 16)] * 4, dtype=torch.float32)
+    theirs = [x.clone() for x in ours]
+    assert_close(compiled(function)(*ours), function(*theirs))
+    assert_close(ours, theirs, rtol=0, atol=0)
+
+
 def test_autocast_and_a_float_mask():
     bias = torch.randn(20, 37).bfloat16().float()
 

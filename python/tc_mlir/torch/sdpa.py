@@ -11,6 +11,7 @@ from contextlib import contextmanager
 from typing import Any
 
 import torch
+from torch._subclasses.functional_tensor import FunctionalTensor
 from torch.fx.experimental.proxy_tensor import disable_proxy_modes_tracing
 from torch.utils._python_dispatch import is_traceable_wrapper_subclass
 
@@ -34,6 +35,10 @@ def taking_attention(leave: Callable[[str], None]) -> Iterator[None]:
         if reason := _find_obstacle(*arguments, **keywords):
             leave(f"scaled_dot_product_attention is left to PyTorch, as {reason}")
             return in_pytorch()
+        # A view whose base was updated is made anew at its next use, which must be traced.
+        for x in (*arguments, *keywords.values()):
+            if isinstance(x, FunctionalTensor):
+                torch._sync(x)
         # The model's later views rely on the strides of PyTorch's own result.
         with disable_proxy_modes_tracing():
             order = traced.get_order(in_pytorch())
