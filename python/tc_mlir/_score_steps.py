@@ -28,12 +28,22 @@ def _promote(*values: Scalar, least: DType = INT32) -> list[Scalar]:
     return [value.to(dtype) for value in values]
 
 
-def _arithmetic(on_floats: str, on_integers: str) -> Callable[[Scalar, Scalar], Scalar]:
+def _arithmetic(
+    on_floats: str, on_integers: str, on_bools: str
+) -> Callable[[Scalar, Scalar], Scalar]:
     def formula(x: Scalar, y: Scalar) -> Scalar:
-        x, y = _promote(x, y)
-        return x.apply(f"arith.{on_floats if x.dtype.is_float else on_integers}", y)
+        x, y = _promote(x, y, least=BOOL)
+        name = {FLOAT32: on_floats, BOOL: on_bools}.get(x.dtype, on_integers)
+        return x.apply(f"arith.{name}", y)
 
     return formula
+
+
+def _subtract(x: Scalar, y: Scalar) -> Scalar:
+    x, y = _promote(x, y, least=BOOL)
+    if x.dtype == BOOL:
+        raise TypeError("score_mod applies - to bools; use ^ or ~, or make one a number by .int()")
+    return x - y
 
 
 def _comparison(on_floats: str, on_integers: str) -> Callable[[Scalar, Scalar], Scalar]:
@@ -72,8 +82,13 @@ def _invert(x: Scalar) -> Scalar:
 
 
 def _negate(x: Scalar) -> Scalar:
-    [x] = _promote(x)
-    return -x if x.dtype.is_float else x.zero() - x
+    return -x if x.dtype.is_float else _subtract(x.zero(), x)
+
+
+def _absolute(x: Scalar) -> Scalar:
+    if x.dtype == BOOL:
+        return x
+    return abs(x) if x.dtype.is_float else _maximum(x, _negate(x))
 
 
 def _floor_divide(x: Scalar, y: Scalar) -> Scalar:
@@ -90,21 +105,21 @@ def _modulo(x: Scalar, y: Scalar) -> Scalar:
 
 
 _is_less = _comparison("olt", "slt")
-_maximum = _arithmetic("maximumf", "maxsi")
-_multiply = _arithmetic("mulf", "muli")
+_maximum = _arithmetic("maximumf", "maxsi", "ori")
+_multiply = _arithmetic("mulf", "muli", "andi")
 
 FORMULAS: dict[str, Callable[..., Scalar]] = {
-    "add": _arithmetic("addf", "addi"),
-    "sub": _arithmetic("subf", "subi"),
+    "add": _arithmetic("addf", "addi", "ori"),
+    "sub": _subtract,
     "mul": _multiply,
     "truediv": lambda x, y: x.to(FLOAT32) / y,
     "floordiv": _floor_divide,
     "mod": _modulo,
     "pow": lambda x, y: x.to(FLOAT32).apply("math.powf", y),
-    "square": lambda x: _multiply(x, x),
+    "square": lambda x: _multiply(*_promote(x, x)),
     "neg": _negate,
-    "abs": lambda x: abs(x) if x.dtype.is_float else _maximum(x, _negate(x)),
-    "minimum": _arithmetic("minimumf", "minsi"),
+    "abs": _absolute,
+    "minimum": _arithmetic("minimumf", "minsi", "andi"),
     "maximum": _maximum,
     **{name: _comparison(f"o{name}", f"s{name}") for name in ("lt", "le", "gt", "ge")},
     "eq": _comparison("oeq", "eq"),

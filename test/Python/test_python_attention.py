@@ -171,15 +171,22 @@ def positions(score, b, h, i, j):
     return np.where(keeps, np.clip(score, -1, 2) + np.minimum(b, h) / 2 + 2.0**-h, -np.inf)
 
 
+def bools(score, b, h, i, j):
+    x, y = j > i, j % 3 == 0
+    logic = [x + y, x * y + x, ~(x * y), ~np.maximum(x, y), ~np.minimum(x, y), ~abs(x), y + True]
+    return score + sum(each * (place + 1) / 4 for place, each in enumerate(logic)) + (1 - x - y)
+
+
 @pytest.mark.parametrize(
     "score_mod",
     [
         partial(alibi, slopes=SLOPES[::-1]),
         positions,
+        bools,
         lambda s, b, h, i, j: np.tanh(alibi(s, b, h, i, j)) + RELATIVE[h, i - j],
         keeping(lambda b, h, i, j: DOCUMENTS[b, i] == DOCUMENTS[b, j]),
     ],
-    ids=["alibi", "positions", "negative indices", "documents"],
+    ids=["alibi", "positions", "bools", "negative indices", "documents"],
 )
 def test_score_mod(score_mod):
     q, k, v = operands()
@@ -224,6 +231,8 @@ MODEL = SimpleNamespace(slopes=SLOPES)
         (lambda s, b, h, i, j: np.arcsin(s), "cannot use arcsin"),
         (lambda s, b, h, i, j: float(s), "no Python number"),
         (lambda s, b, h, i, j: s & i, "to a float"),
+        (lambda s, b, h, i, j: s + ((i > j) - (j > 3)), "applies - to bools"),
+        (lambda s, b, h, i, j: s * -(i > j), "applies - to bools"),
         (lambda s, b, h, i, j: s + SLOPES, r"shape \(4,\) one integer index"),
         (lambda s, b, h, i, j: s + RELATIVE[:, j], "one integer index"),
         (lambda s, b, h, i, j: s + SLOPES[h / 2], "with a float32"),
