@@ -59,7 +59,7 @@ def attention(
             row see all keys, as a KV cache needs.
         scale: By default 1 / sqrt(head size).
         window: How many keys a row sees (before, after) its diagonal, where None or -1 is all of
-            them. One number is for both sides.
+            them. One number is for both sides. Unless Lq is Lk, `causal` must name the diagonal.
         softcap: Makes each scaled score `softcap * tanh(score / softcap)`.
         score_mod: `score_mod(score, b, h, i, j)` then rewrites each score. It is traced, and may
             use operators, elementwise functions of NumPy or PyTorch, and elements of arrays.
@@ -214,6 +214,15 @@ class _Operands:
                     f"cannot broadcast mask, of shape {mask.shape}, to the scores' {scores}"
                 )
 
+    def check_window(self, scoring: Scoring) -> None:
+        """Frameworks disagree on the diagonal of scores that are not square."""
+        queries, has_window = self.q.shape[2], max(_get_sides(scoring.window)) >= 0
+        if has_window and _ALIGNMENTS[scoring.causal] == "none" and queries != self.keys:
+            raise ValueError(
+                f"window needs a diagonal, since Lq is {queries} and Lk is {self.keys}; give "
+                'causal="lower_right" for a KV cache, or causal="upper_left"'
+            )
+
     def load(self, program: Program, causal: Any) -> dict[str, Value]:
         """By the names of the fields. Heads, head sizes and the page size are static."""
         (batch, heads, queries, depth), (pages, kv_heads, slots, _) = self.q.shape, self.k.shape
@@ -255,6 +264,7 @@ def _plan_forward(plan: Plan, scoring: Scoring, are_given: Sequence[bool], with_
     operands = _Operands(q, k, v, *(tables.pop(0) if is_given else None for is_given in are_given))
     operands.check()
     attributes = scoring.get_attributes(q.dtype)
+    operands.check_window(scoring)
     for table in tables:
         get_loaded_type(table.dtype)
 
@@ -298,6 +308,7 @@ def _plan_backward(plan: Plan, scoring: Scoring, are_wanted: Sequence[bool]) -> 
     operands = _Operands(q, k, v, *mask)
     operands.check()
     attributes = scoring.get_attributes(q.dtype)
+    operands.check_window(scoring)
     shape = (*q.shape[:3], v.shape[3])
     saved = [
         ("out", out, shape, DTYPES),

@@ -55,8 +55,7 @@ def test_dtypes_and_the_log_sum_exp(dtype):
     [
         ({"causal": True}, keeping(lambda b, h, i, j: j <= i)),
         ({"causal": "lower_right"}, keeping(lambda b, h, i, j: j <= i + 17)),
-        ({"window": 3}, keeping(lambda b, h, i, j: abs(i - j) <= 3)),
-        ({"window": [None, 2]}, keeping(lambda b, h, i, j: j <= i + 2)),
+        ({"window": 3, "causal": "lower_right"}, keeping(lambda b, h, i, j: (j - i + 2) // 4 == 4)),
         ({"window": 3, "causal": True}, keeping(lambda b, h, i, j: (i - 3 <= j) & (j <= i))),
         ({"softcap": 2, "scale": -0.5}, lambda score, *_: 2 * np.tanh(score / 2)),
     ],
@@ -64,6 +63,15 @@ def test_dtypes_and_the_log_sum_exp(dtype):
 def test_options(options, rewrite):
     q, k, v = operands()
     assert_near(tc.attention(q, k, v, **options), exact(q, k, v, rewrite, options.get("scale"))[0])
+
+
+@pytest.mark.parametrize(
+    ("window", "keeps"),
+    [(3, lambda b, h, i, j: abs(i - j) <= 3), ([None, 2], lambda b, h, i, j: j <= i + 2)],
+)
+def test_a_window_without_causal(window, keeps):
+    q, k, v = operands(queries=37)
+    assert_near(tc.attention(q, k, v, window=window), exact(q, k, v, keeping(keeps))[0])
 
 
 def test_masks_broadcast():
@@ -265,6 +273,8 @@ def zeros(*shape, dtype="f2"):
         ({"scale": np.inf}, ValueError, "must be finite"),
         ({"scale": "1"}, TypeError, "scale must be a number"),
         ({"softcap": 0}, ValueError, "must be positive"),
+        ({"window": 3}, ValueError, 'Lq is 20 and Lk is 37; give causal="lower_right"'),
+        ({"window": (3, None), "page_table": zeros(2, 2, dtype="i4")}, ValueError, "Lk is 74"),
         ({"window": -2}, ValueError, "window is -2"),
         ({"window": (1, 2, 3)}, ValueError, "or a pair"),
         ({"window": 1.5}, ValueError, "window is 1.5"),
