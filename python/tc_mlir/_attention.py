@@ -227,9 +227,9 @@ class _Operands:
         """By the names of the fields. Heads, head sizes and the page size are static."""
         (batch, heads, queries, depth), (pages, kv_heads, slots, _) = self.q.shape, self.k.shape
         has_cache = self.kv_lengths or self.page_table or causal == "lower_right"
-        is_decode = has_cache and queries <= MAX_DRAFT_TOKENS and queries < self.keys
+        may_decode = has_cache and queries < self.keys
         b = program.length(batch)
-        rows = queries if is_decode else program.length(queries)
+        rows = program.length(queries, MAX_DRAFT_TOKENS) if may_decode else program.length(queries)
         shapes: dict[str, Sequence[Dim]] = {"q": (b, heads, rows, depth), "kv_lengths": (b,)}
         keys: Dim = self.keys
         if self.page_table:

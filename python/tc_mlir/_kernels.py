@@ -24,6 +24,8 @@ plans: dict[Any, object] = {}
 _functions: OrderedDict[tuple[Device, Source, str], Function] = OrderedDict()
 _families: dict[tuple[Generality, str], dict[str, list[int]]] = {}
 """For each general program, the more static ones that stand in for it, and their lengths."""
+_static_up_to = 0
+"""The greatest of the programs that were planned since `precompile` last began."""
 _loads = 0
 _is_batch_invariant = False
 _lock = threading.RLock()
@@ -44,6 +46,7 @@ def specialize(build: Callable[[Program], None], device: Device, is_static: bool
     Its rows are dynamic, unless it `is_static` or these very sizes have been tuned. Its other
     sizes are static, which gives the best kernels, until they keep changing.
     """
+    global _static_up_to
 
     def make(generality: Generality, steady: Container[int] = ()) -> Program:
         program = Program(generality, _is_batch_invariant, steady)
@@ -58,6 +61,7 @@ def specialize(build: Callable[[Program], None], device: Device, is_static: bool
 
     rows, lengths, general = map(make, (Generality.ROWS, Generality.LENGTHS, Generality.ALL))
     with _lock:
+        _static_up_to = max(_static_up_to, rows.static_up_to)
         if len(_families) >= MAX_FAMILIES:
             _families.clear()
         if not _admit(lengths, general, MAX_WEIGHT_SHAPES):
@@ -86,14 +90,26 @@ def precompile(function: Callable[[int], object], /, *, start: int = 1) -> None:
 
     Args:
         function: Makes arrays with that many rows, tokens or images, and runs a model on them.
-        start: The least length that the model takes. It is doubled four times.
+        start: The least length that the model takes. It is doubled four times. Attention on a KV
+            cache gets the multiples between those too, as far as it needs them.
     """
+    global _static_up_to
     if operator.index(start) < 1:
         raise ValueError(f"start is {start}, but must be 1 or more")
+    with _lock:
+        # A warm call would not be planned.
+        plans.clear()
+        _static_up_to = 0
     # A size of 1 has a program of its own, and the first beyond the static ones the dynamic one.
     # Neighbouring lengths could be the same after a stride.
-    for doublings in range(MAX_LENGTHS + 2):
-        function(start << doublings)
+    factors = [1 << doublings for doublings in range(MAX_LENGTHS + 2)]
+    for factor in factors:
+        function(start * factor)
+    # Lengths that stay static need a call each, and do not count towards the dynamic program.
+    if _static_up_to:
+        for factor in range(1, _static_up_to + MAX_LENGTHS + 1):
+            if factor not in factors:
+                function(start * factor)
 
 
 def get_function(device: Device, source: Source, name: str = "") -> Function:

@@ -103,6 +103,8 @@ class Program(Writer):
         """`steady` has the places in `lengths` of those that stay static at any generality."""
         super().__init__()
         self.lengths: list[int] = []
+        self.static_up_to = 0
+        """Up to this, each value of some length has a program of its own."""
         self._steady = steady
         self.generality, self.is_batch_invariant = generality, is_batch_invariant
         self.arguments: list[Binding] = []
@@ -134,8 +136,11 @@ class Program(Writer):
             return value
         return Symbol(self._parameter(value, "index"), value)
 
-    def length(self, value: int) -> Dim:
+    def length(self, value: int, static_up_to: int = -1) -> Dim:
         """A size of an activation other than its rows, for which static code is faster."""
+        self.static_up_to = max(self.static_up_to, static_up_to)
+        if value <= static_up_to:
+            return value
         self.lengths.append(value)
         is_steady = len(self.lengths) - 1 in self._steady
         return value if is_steady else self.size(value, Generality.LENGTHS)

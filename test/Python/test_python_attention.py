@@ -147,6 +147,23 @@ def test_many_lengths_compile_five_times_at_most(kind):
     assert tc.cache_info().compilations - before <= 5
 
 
+def test_precompile_covers_every_count_of_queries_on_a_paged_cache():
+    [pool] = normal((2, 1, 32, 24))
+
+    def serve(length):
+        [q] = normal((1, 2, length, 24))
+        cache = {"kv_lengths": np.array([length]), "page_table": np.array([[0, 1]])}
+        return q, tc.attention(q, pool, pool, causal="lower_right", **cache)
+
+    tc.precompile(serve)
+    before = tc.cache_info().compilations
+    for length in (*range(1, 14), 33, 64):
+        q, out = serve(length)
+        keys = pool.reshape(1, 1, 64, 24)[:, :, :length]
+        assert_near(out, exact(q, keys, keys, keeping(lambda b, h, i, j: j <= i))[0])
+    assert tc.cache_info().compilations == before
+
+
 def test_draft_tokens_stay_static_among_prefills():
     for queries, keys in [(10, 11), (12, 13), (14, 15), (16, 17), (4, 50)]:
         q, k, v = normal((1, 2, queries, 8), *[(1, 1, keys, 8)] * 2)
