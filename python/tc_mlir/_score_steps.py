@@ -104,6 +104,37 @@ def _modulo(x: Scalar, y: Scalar) -> Scalar:
     return _bitwise("and")(differs, rest.is_nonzero()).select(rest + y, rest)
 
 
+def _cast(x: Scalar, dtype: DType) -> Scalar:
+    if _TYPES.index(dtype) >= _TYPES.index(x.dtype):
+        return x.to(dtype)
+    if dtype == BOOL:
+        return x.is_nonzero()
+    return x.apply_cast("fptosi" if x.dtype.is_float else "trunci", dtype)
+
+
+def _shift(is_left: bool) -> Callable[[Scalar, Scalar], Scalar]:
+    """A count that is negative or too large shifts every bit out, as in NumPy."""
+
+    def formula(x: Scalar, y: Scalar) -> Scalar:
+        x, y = _promote(x, y)
+        if x.dtype.is_float:
+            raise TypeError("score_mod applies << or >> to a float")
+        fits = y.apply("arith.cmpi ult,", x.dtype.bits, dtype=BOOL)
+        count = fits.select(y, x.dtype.bits - 1)
+        if is_left:
+            return fits.select(x.apply("arith.shli", count), 0)
+        return x.apply("arith.shrsi", count)
+
+    return formula
+
+
+def _sign(x: Scalar) -> Scalar:
+    if x.dtype == BOOL:
+        return x
+    zero = x.zero()
+    return _is_less(zero, x).select(x.like(1), _is_less(x, zero).select(x.like(-1), x))
+
+
 _is_less = _comparison("olt", "slt")
 _maximum = _arithmetic("maximumf", "maxsi", "ori")
 _multiply = _arithmetic("mulf", "muli", "andi")
@@ -130,7 +161,14 @@ FORMULAS: dict[str, Callable[..., Scalar]] = {
     "logical_not": lambda x: _invert(_truth(x)),
     "where": lambda condition, x, y: _truth(condition).select(*_promote(x, y, least=BOOL)),
     "float": lambda x: x.to(FLOAT32),
-    "int": lambda x: x.apply_cast("fptosi", INT32) if x.dtype.is_float else _promote(x)[0],
+    "int": lambda x: _cast(x, INT32),
+    "long": lambda x: _cast(x, INT64),
+    "bool": _truth,
+    "type_as": lambda x, y: _cast(x, y.dtype),
+    "masked_fill": lambda x, mask, y: _truth(mask).select(_cast(y, x.dtype), x),
+    "sign": _sign,
+    "lshift": _shift(is_left=True),
+    "rshift": _shift(is_left=False),
     "sigmoid": lambda x: sigmoid(x.to(FLOAT32)),
     **{name: _math(name) for name in ("exp", "exp2", "log", "log2", "log1p", "sqrt", "rsqrt")},
     **{name: _math(name) for name in ("tanh", "sin", "cos", "erf", "floor", "ceil")},

@@ -8,11 +8,13 @@ from __future__ import annotations
 
 import numbers
 import operator
+import sys
 from collections.abc import Callable, Iterable
 from functools import partial, partialmethod
 from types import CellType, CodeType, FunctionType, MethodType
-from typing import Any, NoReturn
+from typing import Any, NamedTuple, NoReturn
 
+from ._dtypes import to_dtype
 from ._score_steps import ARGUMENTS, FORMULAS, Step
 
 # NumPy's and PyTorch's names, where they are not those of FORMULAS.
@@ -36,7 +38,11 @@ _SYNONYMS = {
     "equal": "eq",
     "not_equal": "ne",
     **{f"bitwise_{name}": name for name in ("and", "or", "xor")},
+    **{f"{kind}left_shift": "lshift" for kind in ("", "bitwise_")},
+    **{f"{kind}right_shift": "rshift" for kind in ("", "bitwise_")},
 }
+
+_CASTS = {"bool": "bool", "int32": "int", "int64": "long", "float32": "float"}
 
 
 class _Trace:
@@ -80,6 +86,11 @@ class _Trace:
 
     def load(self, array: Any, indices: tuple[Any, ...]) -> Traced:
         if not any(array is known for known in self.arrays):
+            if getattr(array, "requires_grad", False) and sys.modules["torch"].is_grad_enabled():
+                raise ValueError(
+                    "score_mod uses a tensor that requires a gradient, but has no backward pass; "
+                    "use torch.no_grad() or detach()"
+                )
             self.arrays.append(array)
         [number] = (number for number, known in enumerate(self.arrays) if known is array)
         return self.add("load", number, *map(self.place_of, indices))
@@ -149,6 +160,12 @@ def _get_names(code: CodeType) -> set[str]:
     return set(code.co_names).union(*map(_get_names, inner))
 
 
+class _TypeOf(NamedTuple):
+    """Stands for a value's dtype, which is not known before the arrays are."""
+
+    value: _Operand
+
+
 class _Operand:
     """Has Python's operators, and the elementwise functions of NumPy and PyTorch."""
 
@@ -162,6 +179,19 @@ class _Operand:
 
     def _apply_reflected(self, name: str, other: Any) -> Traced:
         return self._trace.apply(name, other, self)
+
+    @property
+    def dtype(self) -> _TypeOf:
+        return _TypeOf(self)
+
+    def to(self, dtype: Any) -> Traced:
+        if isinstance(dtype, _TypeOf):
+            return self._apply("type_as", dtype.value)
+        if (name := to_dtype(dtype).name) not in _CASTS:
+            raise TypeError(f"score_mod casts to {name}, but has only {', '.join(_CASTS)}")
+        return self._apply(_CASTS[name])
+
+    astype = to
 
     def __getattr__(self, name: str) -> Callable[..., Traced]:
         """PyTorch's methods, such as `score.tanh()`."""
@@ -201,12 +231,17 @@ class _Operand:
             "before the function, and `slopes[h]` in it"
         )
 
-    __index__ = __array__
+    def __index__(self) -> NoReturn:
+        raise TypeError(
+            "a value in score_mod is no Python integer, so it cannot index a list or a tuple; use "
+            "an array, and make it before the function"
+        )
 
 
 for _name in ("neg", "abs", "invert", "lt", "le", "gt", "ge", "eq", "ne"):
     setattr(_Operand, f"__{_name}__", partialmethod(_Operand._apply, _name))
-for _name in ("add", "sub", "mul", "truediv", "floordiv", "mod", "pow", "and", "or", "xor"):
+_ARITHMETIC = ("add", "sub", "mul", "truediv", "floordiv", "mod", "pow")
+for _name in (*_ARITHMETIC, "and", "or", "xor", "lshift", "rshift"):
     setattr(_Operand, f"__{_name}__", partialmethod(_Operand._apply, _name))
     setattr(_Operand, f"__r{_name}__", partialmethod(_Operand._apply_reflected, _name))
 

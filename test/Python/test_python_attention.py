@@ -196,6 +196,11 @@ def positions(score, b, h, i, j):
     return np.where(keeps, np.clip(score, -1, 2) + np.minimum(b, h) / 2 + 2.0**-h, -np.inf)
 
 
+def bits(score, b, h, i, j):
+    shifted = ((i - j) >> h) % 5 + ((j - i) >> (j - 2) * 9) % 3 + (1 << (h - 1) * 70) / 2
+    return score * np.sign(i - j) + np.sign((j - i) / 2) + (shifted + (j << b) % 3).astype("f4") / 4
+
+
 def bools(score, b, h, i, j):
     x, y = j > i, j % 3 == 0
     logic = [x + y, x * y + x, ~(x * y), ~np.maximum(x, y), ~np.minimum(x, y), ~abs(x), y + True]
@@ -208,10 +213,11 @@ def bools(score, b, h, i, j):
         partial(alibi, slopes=SLOPES[::-1]),
         positions,
         bools,
+        bits,
         lambda s, b, h, i, j: np.tanh(alibi(s, b, h, i, j)) + RELATIVE[h, i - j],
         keeping(lambda b, h, i, j: DOCUMENTS[b, i] == DOCUMENTS[b, j]),
     ],
-    ids=["alibi", "positions", "bools", "negative indices", "documents"],
+    ids=["alibi", "positions", "bools", "bits", "negative indices", "documents"],
 )
 def test_score_mod(score_mod):
     q, k, v = operands()
@@ -256,6 +262,9 @@ MODEL = SimpleNamespace(slopes=SLOPES)
         (lambda s, b, h, i, j: np.arcsin(s), "cannot use arcsin"),
         (lambda s, b, h, i, j: float(s), "no Python number"),
         (lambda s, b, h, i, j: s & i, "to a float"),
+        (lambda s, b, h, i, j: s >> 1, "to a float"),
+        (lambda s, b, h, i, j: s.astype("f2"), "casts to float16"),
+        (lambda s, b, h, i, j: s + [1, 2, 3, 4][h], "use an array"),
         (lambda s, b, h, i, j: s + ((i > j) - (j > 3)), "applies - to bools"),
         (lambda s, b, h, i, j: s * -(i > j), "applies - to bools"),
         (lambda s, b, h, i, j: s + SLOPES, r"shape \(4,\) one integer index"),

@@ -166,6 +166,26 @@ def test_a_score_mod_in_pytorch():
     check(partial(tc.attention, score_mod=score_mod), reference, *operands(), gradients=False)
 
 
+def test_the_methods_of_a_score_mod():
+    def score_mod(score, b, h, i, j):
+        steps = ((i - j) / 4).long() >> 1
+        score = score + steps.to(score.dtype) / 4 + steps.to(torch.int32).sign() + steps.bool()
+        return score.masked_fill(j > i + 20, -torch.inf) + h.masked_fill(j > 9, 2.5)
+
+    def reference(q, k, v):
+        places = torch.meshgrid(*map(torch.arange, (2, 4, 20, 37)), indexing="ij")
+        scores = score_mod(scores_of(q, k, enable_gqa=True), *places)
+        return scores.softmax(-1) @ v.repeat_interleave(2, 1)
+
+    check(partial(tc.attention, score_mod=score_mod), reference, *operands(), gradients=False)
+
+
+def test_a_score_mod_has_no_gradient():
+    slopes = nn.Parameter(torch.ones(4))
+    with pytest.raises(ValueError, match=r"has no backward pass; use torch\.no_grad"):
+        tc.attention(*operands(), score_mod=lambda s, b, h, i, j: s + slopes[h])
+
+
 @pytest.mark.parametrize(
     ("shapes", "mask", "options"),
     [
