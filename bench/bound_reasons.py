@@ -65,8 +65,8 @@ REASONS = [
     ("conv", "32x56 128>128 3x3/2 fused", "sm_90a", ONE_WAVE),
     ("conv", r"\d+x(56 128>128 3x3/2|28 512>1024 1x1/2 fused)", "sm_90a", NEAR_THE_RIDGE),
     ("conv", "256x14 256>1024 1x1", "sm_90a", NEAR_THE_RIDGE),
-    ("conv", r"32x56 256>512 1x1/2 fused|\d+x28 128>512 1x1", "sm_80", SHORT_K),
-    ("conv", r"\d+x(28 512>256|14 256>1024) 1x1 fused", "sm_80", SHORT_K),
+    ("conv", r"\d+x28 128>512 1x1", "sm_80", SHORT_K),
+    ("conv", "(256x28 512>256|32x14 256>1024) 1x1 fused", "sm_80", SHORT_K),
     ("conv", "32x(14 512>512 3x3/2|7 2048>512 1x1|7 512>512 3x3)( fused)?", "sm_80", FEW_RESULTS),
 ]
 """A suite, a pattern for the name, a chip or "" for both, and the reason."""

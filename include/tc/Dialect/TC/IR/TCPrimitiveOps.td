@@ -113,8 +113,8 @@ def TC_DftOp : TC_Primitive<"dft", [Pure]> {
   let description = [{
     The op transforms along one dimension, with no normalisation. `onto` is the
     same dimension, unless one side is real: the other then has a dimension of
-    its own, with `length / 2 + 1` positions. With `tf32`, a butterfly on
-    Tensor Cores is one product in tf32 instead of three.
+    its own, with `length / 2 + 1` positions. With `tf32` and a result in bf16, a
+    butterfly on Tensor Cores is one product in tf32 instead of three.
 
     If one block holds the transform, its real side may be shorter than `length`.
     Zeros then follow a real input, and a real result loses its end.
