@@ -319,6 +319,31 @@ private:
     return getInterval(sum, radius);
   }
 
+  /// dP.
+  Matrix multiplyGradient(int64_t head, Span rows, Span keys) const {
+    return scores.multiplyRows(scores.readRows(gradient, head, rows),
+                               scores.readKeys(scores.value, head, keys));
+  }
+
+  /// rowsum(P ∘ dP), which takes its place in f32.
+  void averageChanges(int64_t head, Span rows, Span keys, Matrix &powers) {
+    Matrix products = multiplyGradient(head, rows, keys);
+    double ulps = countRoundings(static_cast<double>(keys.count)) / 2 + 1;
+    for (int64_t index : llvm::seq(rows.count)) {
+      Row &row = rowsOfHead[rows.first + index];
+      if (row.offset.value == HUGE_VAL)
+        continue;
+      double sum = 0, radius = 0;
+      for (auto [power, product] :
+           llvm::zip_equal(powers[index], products[index])) {
+        Real term = allowUlps(times(power, product), ulps);
+        sum += term.value;
+        radius += getRadius(term);
+      }
+      row.change = times(getInterval(sum, radius), row.factor);
+    }
+  }
+
   LogicalResult prepareRows(int64_t head) {
     rowsOfHead.clear();
     for (int64_t row : llvm::seq(head * scores.countRows(),
@@ -330,8 +355,8 @@ private:
     }
     // The weights are normalised again where the rounding of the log-sum-exp
     // would show: in f32, and beside a bias, which may be huge.
-    if (!scores.hasBias() &&
-        (scores.tf32 || scores.query.getFormat().getWidth() < 32))
+    bool isPrecise = !scores.tf32 && scores.query.getFormat().getWidth() == 32;
+    if (!scores.hasBias() && !isPrecise)
       return success();
     Span keys{0, scores.countKeys(head)};
     for (Span rows : cutRows(scores.countRows(), keys.count)) {
@@ -348,6 +373,8 @@ private:
         row.factor = allowUlps(invert(addPowers((*weights)[index])), ulps + 32);
         row.offset = top;
       }
+      if (isPrecise)
+        averageChanges(head, rows, keys, *weights);
     }
     return success();
   }
@@ -359,9 +386,7 @@ private:
     FailureOr<Matrix> weights = scores.compute(head, rows, keys, &changes);
     if (failed(weights))
       return failure();
-    Matrix products =
-        scores.multiplyRows(scores.readRows(gradient, head, rows),
-                            scores.readKeys(scores.value, head, keys));
+    Matrix products = multiplyGradient(head, rows, keys);
     for (int64_t index : llvm::seq(rows.count)) {
       const Row &row = rowsOfHead[rows.first + index];
       for (auto [weight, change, product] : llvm::zip_equal(

@@ -35,5 +35,6 @@ void tc::attachAttentionModels(MLIRContext &context) {
   CacheOp::attachInterface<AttentionModel<CacheOp>>(context);
   ScoresOp::attachInterface<AttentionModel<ScoresOp>>(context);
   SoftmaxMaxOp::attachInterface<AttentionModel<SoftmaxMaxOp>>(context);
+  SoftmaxMeanOp::attachInterface<AttentionModel<SoftmaxMeanOp>>(context);
   SoftmaxSumOp::attachInterface<AttentionModel<SoftmaxSumOp>>(context);
 }

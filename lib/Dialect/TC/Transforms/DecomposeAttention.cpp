@@ -178,18 +178,33 @@ private:
   /// shows in f32. Beside a huge bias, such as the least float, it even
   /// swallows the logarithm of the sum. One more product finds the factor that
   /// undoes it.
+  ///
+  /// In f32 it also shows that rowsum(dO ∘ O) is rounded apart from dP = dO·Vᵀ,
+  /// most of all where their difference cancels. rowsum(P ∘ dP) is the same
+  /// number, but shares the errors of dP. It takes a second product.
   void findCorrections() {
-    GroupOp group =
-        scoring.createGroup({b.getF32Type()}, {scoring.getQueryDims()}, [&] {
+    size_t count = isPrecise() ? 2 : 1;
+    GroupOp group = scoring.createGroup(
+        SmallVector<Type>(count, b.getF32Type()),
+        SmallVector<SmallVector<int64_t>>(count, scoring.getQueryDims()), [&] {
           Value exponent = build(/*forKeys=*/false).getExponent();
           FloatAttr one = b.getF32FloatAttr(1);
           Real top = createTotal<SoftmaxMaxOp>(b, exponent, one);
           Real sum = createTotal<SoftmaxSumOp>(b, exponent, one);
           Real factor(
               b, arith::DivFOp::create(b, math::ExpOp::create(b, -top), sum));
-          return SmallVector<Value>{factor.unless(sum.equals(0), 0)};
+          SmallVector<Value> results{factor.unless(sum.equals(0), 0)};
+          if (isPrecise())
+            results.push_back(SoftmaxMeanOp::create(
+                b, b.getF32Type(), exponent,
+                getWeightGradient(readGradient(), /*forKeys=*/false),
+                b.getDenseI64ArrayAttr({Key}), /*onto=*/DenseI64ArrayAttr(),
+                one));
+          return results;
         });
     corrections = scoring.joinHeads(group.getResult(0), op.getLse().getType());
+    if (isPrecise())
+      rowSums = scoring.joinHeads(group.getResult(1), op.getLse().getType());
   }
 
   struct Scores {
@@ -235,11 +250,20 @@ private:
     return Real(b, math::ExpOp::create(b, exponent)) * factor;
   }
 
+  Value readGradient() {
+    return scoring.readForQuery(op.getOutputGradient(), {Width});
+  }
+
+  /// dP.
+  Real getWeightGradient(Value gradient, bool forKeys) {
+    Value values = scoring.read(op.getValue(), scoring.getKeyDims(Width));
+    return multiply(gradient, values, Width, forKeys);
+  }
+
   /// dS, for the scaled score.
   Real getScoreGradient(const Scores &scores, Real weights, Value gradient,
                         bool forKeys) {
-    Value values = scoring.read(op.getValue(), scoring.getKeyDims(Width));
-    Real change = multiply(gradient, values, Width, forKeys);
+    Real change = getWeightGradient(gradient, forKeys);
     change = weights * (change - scoring.readForQuery(rowSums));
     if (scores.modified == scores.scaled || failed(status))
       return change;
@@ -277,7 +301,7 @@ private:
     GroupOp group = scoring.createGroup(elements, dims, [&] {
       Scores scores = build(forKeys);
       Real weights = getWeights(scores);
-      Value gradient = scoring.readForQuery(op.getOutputGradient(), {Width});
+      Value gradient = readGradient();
       return llvm::map_to_vector(results, [&](Value result) {
         Value sum;
         if (isValue(result))

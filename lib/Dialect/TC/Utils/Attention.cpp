@@ -9,7 +9,8 @@ using namespace mlir;
 using namespace mlir::tc;
 
 bool Attention::isTotal(Operation *op) {
-  return isa_and_present<AttendOp, SoftmaxMaxOp, SoftmaxSumOp>(op);
+  return isa_and_present<AttendOp, SoftmaxMaxOp, SoftmaxSumOp, SoftmaxMeanOp>(
+      op);
 }
 
 static FloatAttr getSoftmax(Operation *total) {
@@ -23,6 +24,8 @@ Attention::Attention(GroupOp group)
     softmaxMax = each;
   for (SoftmaxSumOp each : group.getOps<SoftmaxSumOp>())
     softmaxSum = each;
+  for (SoftmaxMeanOp each : group.getOps<SoftmaxMeanOp>())
+    softmaxMean = each;
   for (CacheOp each : group.getOps<CacheOp>())
     cache = each;
   rows = products.front().getOnto().front();
@@ -67,10 +70,11 @@ SmallVector<PrimitiveOpInterface> Attention::getTotals() const {
 }
 
 SetVector<Value> Attention::getWeightsSlice() const {
-  return getBackwardSlice(
-      llvm::map_to_vector(
-          getTotals(), [](Operation *total) { return total->getOperand(0); }),
-      llvm::IsaPred<ScoresOp>);
+  SmallVector<Value> terms = llvm::map_to_vector(
+      getTotals(), [](Operation *total) { return total->getOperand(0); });
+  if (SoftmaxMeanOp mean = softmaxMean)
+    terms.push_back(mean.getValues());
+  return getBackwardSlice(terms, llvm::IsaPred<ScoresOp>);
 }
 
 SetVector<Value> Attention::getEpilogueSlice(unsigned result) const {
@@ -126,8 +130,8 @@ llvm::Error Attention::checkMembers() const {
   };
   GroupOp op = group;
   if (rows == columns || walked.back() != columns ||
-      totals.size() >
-          sums.size() + (softmaxMax ? 1 : 0) + (softmaxSum ? 1 : 0) ||
+      totals.size() > sums.size() + (softmaxMax ? 1 : 0) +
+                          (softmaxSum ? 1 : 0) + (softmaxMean ? 1 : 0) ||
       !llvm::all_of(totals, isLikeFirst) ||
       !llvm::all_of(op.getOps<CacheOp>(), isLikeCache) ||
       llvm::any_of(products, [&](ScoresOp product) {

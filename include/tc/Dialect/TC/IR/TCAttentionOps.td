@@ -202,6 +202,23 @@ def TC_SoftmaxSumOp : TC_SoftmaxTotal<"softmax_sum"> {
   }];
 }
 
+def TC_SoftmaxMeanOp : TC_Primitive<"softmax_mean", [Pure]> {
+  let summary = "A mean under attention's softmax; made by the compiler";
+  let description = [{
+    The op is a `tc.attend` with a softmax whose values are one number for each
+    score. Like the weights, they are elementwise in the results of `tc.scores`.
+
+    ```mlir
+    %mean = tc.softmax_mean %score, %change along [2] {softmax = 1.0 : f32}
+    ```
+  }];
+  let arguments = (ins F32:$weights, F32:$values,
+    ConfinedAttr<DenseI64ArrayAttr, [DenseArrayMinCt<1>]>:$along,
+    OptionalAttr<DenseI64ArrayAttr>:$onto, F32Attr:$softmax);
+  let results = (outs F32:$result);
+  let assemblyFormat = "$weights `,` $values `along` $along (`onto` $onto^)? attr-dict";
+}
+
 def TC_CacheOp : TC_Primitive<"cache", [Pure, AllTypesMatch<["memory", "result"]>]> {
   let summary = "The keys or the values of a KV cache; made by the compiler";
   let description = [{

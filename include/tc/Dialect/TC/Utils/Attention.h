@@ -72,6 +72,7 @@ public:
   /// Any of these may be null.
   SoftmaxMaxOp softmaxMax;
   SoftmaxSumOp softmaxSum;
+  SoftmaxMeanOp softmaxMean;
   CacheOp cache;
   unsigned rows, columns;
   /// The dimensions that a block walks through. The last is `columns`.

@@ -51,10 +51,10 @@ static Value unless(ImplicitLocOpBuilder &b, Value condition, Value value,
 
 namespace {
 /// What the loop carries: the accumulators of each sum, and with a softmax the
-/// maximum and the sum of each row.
+/// maximum and the sum of each row, and perhaps the numerator of its mean.
 struct Totals {
   SmallVector<SmallVector<Value>, 2> pieces;
-  Value top, sum;
+  Value top, sum, mean;
 
   SmallVector<Value *> getAll() {
     SmallVector<Value *> all;
@@ -62,6 +62,8 @@ struct Totals {
       llvm::append_range(all, llvm::make_pointer_range(own));
     if (top)
       all.append({&top, &sum});
+    if (mean)
+      all.push_back(&mean);
     return all;
   }
   SmallVector<Value> getValues() {
@@ -192,6 +194,8 @@ private:
       totals.top = fill(b, {height, 1}, -kInfinity);
       totals.sum = fill(b, {height, 1}, 0);
     }
+    if (attention.softmaxMean)
+      totals.mean = fill(b, {height, 1}, 0);
     return totals;
   }
 
@@ -239,7 +243,9 @@ private:
     if (attention.softmax) {
       Real scores =
           getWeights(scope, step, attention.getTotals()[0], -kInfinity);
-      Value powers = advanceSoftmax(scores, totals);
+      SoftmaxMeanOp mean = attention.softmaxMean;
+      Value powers = advanceSoftmax(
+          scores, mean ? scope.get(mean.getValues()).re : Value(), totals);
       if (!attention.sums.empty())
         weights.assign(attention.sums.size(),
                        prepareWeights(b, problem, powers));
@@ -302,8 +308,9 @@ private:
   }
 
   /// One step of the online softmax. Returns the weights, which are relative to
-  /// the new maximum, and brings the totals to that too.
-  Value advanceSoftmax(Real scores, Totals &totals) const {
+  /// the new maximum, and brings the totals to that too. `averaged` is for the
+  /// mean, if there is one.
+  Value advanceSoftmax(Real scores, Value averaged, Totals &totals) const {
     ImplicitLocOpBuilder &b = scores.getBuilder();
     auto reduce = [&](Combiner combiner, Value tile) -> Value {
       return tile::ReduceOp::create(b, combiner, tile, 1);
@@ -323,6 +330,9 @@ private:
     Real decay = power(Real(b, totals.top) - base);
     totals.top = top;
     totals.sum = decay.fma(totals.sum, reduce(Combiner::AddF, powers));
+    if (averaged)
+      totals.mean =
+          decay.fma(totals.mean, reduce(Combiner::AddF, powers * averaged));
     for (SmallVector<Value> &pieces : totals.pieces)
       for (Value &piece : pieces)
         piece = spread(decay, piece) * piece;
@@ -337,6 +347,7 @@ private:
       inverse = sum.like(arith::DivFOp::create(b, sum.like(1), sum))
                     .unless(sum.equals(0), 0);
     }
+    Value mean = inverse && totals.mean ? *inverse * totals.mean : Value();
     for (unsigned result : llvm::seq(kernel.group.getNumOutputs())) {
       std::optional<unsigned> dim = attention.getWidthDim(result);
       int64_t all =
@@ -357,7 +368,8 @@ private:
         }
         for (auto [total, column] :
              {std::pair<Operation *, Value>(attention.softmaxMax, totals.top),
-              {attention.softmaxSum, totals.sum}})
+              {attention.softmaxSum, totals.sum},
+              {attention.softmaxMean, mean}})
           if (total)
             scope.bind(total->getResult(0),
                        {BroadcastOp::create(b, column, scope.shape)});
