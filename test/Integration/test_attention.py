@@ -88,6 +88,15 @@ def test_least_float_in_a_mask(chip, backward):
         np.testing.assert_allclose(got, wanted, rtol=2**-7, atol=2**-7 * np.abs(exact[0]).max())
 
 
+@pytest.mark.parametrize("split", [1, 2])
+def test_one_key_gives_queries_no_gradient_in_f32(split):
+    """dP cancels its row sum exactly, as in the unfused ops."""
+    problem = Attention(queries=40, keys=200, element="f32", window=(0, 0))
+    problem.attributes = [f"schedule = #tc.schedule<split = {split}>"]
+    for_queries, _, for_values = problem.run("sm_80", backward=True).results
+    assert for_values.any() and not for_queries.any()
+
+
 def test_least_f64_in_a_mask_stays_finite():
     mask = np.zeros((16, 32))
     mask[:, :8] = mask[3] = np.finfo(np.float64).min

@@ -97,6 +97,10 @@ SHARED_COMMITS = Survivor(
     "wgmma.commit_group", 5, "two products that share a wait could share their commit too"
 )
 LAST_TURN = Survivor("bar.sync", 1, "it takes the turn that is left, so that no barrier is open")
+SHORT_DRAIN = (
+    Survivor("cp.async.wait_group", 1, "a short loop copies nothing past its end"),
+    Survivor("bar.sync", 1, "it would publish those copies to the block"),
+)
 QUERY_COPY = (
     Survivor("cp.async.commit_group", 1, "Q would join the first group of K and V"),
     Survivor("cp.async.wait_group", 2, "the wait for K covers Q, and nothing reuses the ring"),
@@ -112,10 +116,10 @@ class Kernel:
     fewest_cuts: int = 8
 
 
-def matmul(chip, schedule, *survivors):
+def matmul(chip, schedule, *survivors, depth=160):
     """Every block takes several tiles, every ring wraps, and a store has several chunks."""
     p = Program()
-    a, b = p.argument((384, 160), "bf16"), p.argument((160, 192), "bf16")
+    a, b = p.argument((384, depth), "bf16"), p.argument((depth, 192), "bf16")
     p.output(p.matmul(a, b, "f32", attributes=[f"schedule = #tc.schedule<{schedule}>"]))
     return Kernel(chip, str(p), [a.array, b.array], survivors)
 
@@ -169,8 +173,13 @@ KERNELS = {
         replace(LOOP_FENCE, count=2),
         LAST_RELEASE,
     ),
-    "split-ampere": matmul("sm_80", "tile = [128, 96, 16], stages = 3, warps = [2, 2], split = 2"),
-    "ampere": matmul("sm_80", "tile = [128, 96, 32], stages = 3, warps = [2, 2]"),
+    "split-ampere": matmul(
+        "sm_80", "tile = [128, 96, 16], stages = 3, warps = [2, 2], split = 2", depth=320
+    ),
+    "ampere": matmul("sm_80", "tile = [128, 96, 32], stages = 3, warps = [2, 2]", depth=320),
+    "short-ampere": matmul(
+        "sm_80", "tile = [128, 96, 32], stages = 3, warps = [2, 2]", *SHORT_DRAIN
+    ),
     "chained-hopper": chained_gemms("sm_90a", LOOP_FENCE, OUTER_EMPTY_WAIT),
     "chained-ampere": chained_gemms("sm_80", OUTER_COMMITS, OUTER_WAITS),
     "attention-hopper": attention("sm_90a", STAGGERED, SECOND_FENCE, RELEASE_SYNCS, LAST_TURN),
