@@ -340,7 +340,12 @@ private:
         sum += term.value;
         radius += getRadius(term);
       }
-      row.change = times(getInterval(sum, radius), row.factor);
+      // A kernel subtracts rowsum(dO ∘ O) first, and then what that leaves.
+      double first = std::abs(row.change.value) + getRadius(row.change);
+      Real mean = times(getInterval(sum, radius), row.factor);
+      double slack =
+          std::isfinite(first) ? 0x1p-23 * (ulps + 64) * first : HUGE_VAL;
+      row.change = getInterval(mean.value, getRadius(mean) + slack);
     }
   }
 

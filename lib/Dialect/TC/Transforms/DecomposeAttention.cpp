@@ -180,8 +180,8 @@ private:
   /// undoes it.
   ///
   /// In f32 it also shows that rowsum(dO ∘ O) is rounded apart from dP = dO·Vᵀ,
-  /// most of all where their difference cancels. rowsum(P ∘ dP) is the same
-  /// number, but shares the errors of dP. It takes a second product.
+  /// most of all where their difference cancels. The mean of that difference
+  /// under P should be 0, and a second product finds what remains of it.
   void findCorrections() {
     size_t count = isPrecise() ? 2 : 1;
     GroupOp group = scoring.createGroup(
@@ -197,14 +197,14 @@ private:
           if (isPrecise())
             results.push_back(SoftmaxMeanOp::create(
                 b, b.getF32Type(), exponent,
-                getWeightGradient(readGradient(), /*forKeys=*/false),
+                getDifference(readGradient(), /*forKeys=*/false),
                 b.getDenseI64ArrayAttr({Key}), /*onto=*/DenseI64ArrayAttr(),
                 one));
           return results;
         });
     corrections = scoring.joinHeads(group.getResult(0), op.getLse().getType());
     if (isPrecise())
-      rowSums = scoring.joinHeads(group.getResult(1), op.getLse().getType());
+      remainders = scoring.joinHeads(group.getResult(1), op.getLse().getType());
   }
 
   struct Scores {
@@ -254,17 +254,20 @@ private:
     return scoring.readForQuery(op.getOutputGradient(), {Width});
   }
 
-  /// dP.
-  Real getWeightGradient(Value gradient, bool forKeys) {
+  /// dP - rowsum(dO ∘ O).
+  Real getDifference(Value gradient, bool forKeys) {
     Value values = scoring.read(op.getValue(), scoring.getKeyDims(Width));
-    return multiply(gradient, values, Width, forKeys);
+    Real product = multiply(gradient, values, Width, forKeys);
+    return product - scoring.readForQuery(rowSums);
   }
 
   /// dS, for the scaled score.
   Real getScoreGradient(const Scores &scores, Real weights, Value gradient,
                         bool forKeys) {
-    Real change = getWeightGradient(gradient, forKeys);
-    change = weights * (change - scoring.readForQuery(rowSums));
+    Real change = getDifference(gradient, forKeys);
+    if (remainders)
+      change = change - scoring.readForQuery(remainders);
+    change = weights * change;
     if (scores.modified == scores.scaled || failed(status))
       return change;
     FailureOr<Value> slope = differentiate(b, scores.modified, scores.scaled);
@@ -324,8 +327,8 @@ private:
   AttentionBackwardOp op;
   ImplicitLocOpBuilder b;
   Scoring scoring;
-  /// For each query. Only some ops need corrections.
-  Value rowSums, lse, corrections;
+  /// For each query. Only some ops need the last two.
+  Value rowSums, lse, corrections, remainders;
   LogicalResult status = success();
 };
 
