@@ -4,8 +4,6 @@
 #include "tc/Dialect/Tile/Utils/Arithmetic.h"
 #include "tc/Dialect/Tile/Utils/Stages.h"
 
-#include "mlir/Transforms/RegionUtils.h"
-
 namespace mlir::tile {
 #define GEN_PASS_DEF_TILEEXPANDSTAGES
 #include "tc/Dialect/Tile/Transforms/Passes.h.inc"
@@ -21,10 +19,8 @@ using Instance = std::pair<Value, int64_t>;
 /// Clones `op`, which may have regions, with the inputs that `get` gives.
 static Operation *cloneWith(OpBuilder &b, Operation *op,
                             function_ref<Value(Value)> get) {
-  SetVector<Value> inputs(op->operand_begin(), op->operand_end());
-  getUsedValuesDefinedAbove(op->getRegions(), inputs);
   IRMapping mapping;
-  for (Value input : inputs)
+  for (Value input : getInputs(op))
     mapping.map(input, get(input));
   return b.clone(*op, mapping);
 }
@@ -184,10 +180,8 @@ private:
   LogicalResult check() {
     SmallVector<Operation *> trip = getTrip(*loop.getBody());
     for (Operation *op : trip) {
-      SetVector<Value> inputs(op->operand_begin(), op->operand_end());
-      getUsedValuesDefinedAbove(op->getRegions(), inputs);
       DenseSet<Instance> seen;
-      for (Value input : inputs)
+      for (Value input : getInputs(op))
         if (!isReady({input, -getLoopStage(op)}, op, trip, seen))
           return op->emitOpError("has a stage or an order at which one of its "
                                  "operands is not computed yet");

@@ -74,10 +74,15 @@ scf::ForOp tile::getContinuedLoop(scf::ForOp loop) {
              : nullptr;
 }
 
+SetVector<Value> tile::getInputs(Operation *op) {
+  SetVector<Value> inputs(op->operand_begin(), op->operand_end());
+  getUsedValuesDefinedAbove(op->getRegions(), inputs);
+  return inputs;
+}
+
 bool tile::canRunEarly(Operation *op, scf::ForOp outer, scf::ForOp inner,
                        function_ref<bool(Operation *)> isSafe) {
-  SetVector<Value> needed(op->operand_begin(), op->operand_end());
-  getUsedValuesDefinedAbove(op->getRegions(), needed);
+  SetVector<Value> needed = getInputs(op);
   for (size_t next = 0; next < needed.size(); ++next) {
     Value value = needed[next];
     if (isa<RingType>(value.getType()) || outer.isDefinedOutsideOfLoop(value) ||

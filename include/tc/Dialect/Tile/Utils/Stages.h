@@ -44,6 +44,9 @@ SmallVector<Operation *> getTrip(Block &body);
 /// The kernel's persistent loop, if `loop` is that, or one of constant length
 /// directly inside it. Otherwise null.
 scf::ForOp getContinuedLoop(scf::ForOp loop);
+/// The operands of `op`, and the values that its regions capture.
+SetVector<Value> getInputs(Operation *op);
+
 /// Whether all that `op` needs from inside `outer` follows from the indices of
 /// that and of `inner`, by repeatable ops for which `isSafe` holds.
 bool canRunEarly(Operation *op, scf::ForOp outer, scf::ForOp inner,
