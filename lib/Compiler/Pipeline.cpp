@@ -75,7 +75,6 @@ static void addTilePasses(OpPassManager &pm) {
   kernel.addPass(createTileExpandRelayouts());
   kernel.addPass(createTileSplitMma());
   kernel.addPass(createTilePipeline());
-  kernel.addPass(createTileSpecializeWarps());
   kernel.addPass(createTileTakeTurns());
   kernel.addPass(createTileStageStores());
   kernel.addPass(createTileRunAhead());

@@ -43,6 +43,7 @@ tc_add_library(TileUtils
   Tile/Utils/Roles.cpp
   Tile/Utils/Stages.cpp
   Tile/Utils/TensorCores.cpp
+  Tile/Utils/Turns.cpp
   Tile/Utils/Windows.cpp
   LINK TileAnalysis)
 
@@ -53,7 +54,9 @@ tc_add_library(TileTransforms
   Tile/Transforms/CheckSequential.cpp
   Tile/Transforms/Distribute.cpp
   Tile/Transforms/ExpandRelayouts.cpp
+  Tile/Transforms/ExpandRoles.cpp
   Tile/Transforms/ExpandStages.cpp
+  Tile/Transforms/ExpandTurns.cpp
   Tile/Transforms/JoinMma.cpp
   Tile/Transforms/LaunchEarly.cpp
   Tile/Transforms/MergeKernels.cpp
@@ -63,7 +66,6 @@ tc_add_library(TileTransforms
   Tile/Transforms/PrintAnalyses.cpp
   Tile/Transforms/RunAhead.cpp
   Tile/Transforms/SelectEngines.cpp
-  Tile/Transforms/SpecializeWarps.cpp
   Tile/Transforms/SplitMma.cpp
   Tile/Transforms/SplitReductions.cpp
   Tile/Transforms/StageStores.cpp

@@ -59,7 +59,7 @@ static LogicalResult checkCopy(CopyOpT copy, Engine fastest) {
   if (copy.getEngine() != Engine::Tma)
     return success();
   if (isa<CopyInOp>(*copy) && !copy->template getParentOfType<ElectOp>())
-    return runFirst(copy, "tile-specialize-warps");
+    return runFirst(copy, "tile-expand-stages");
   return copy.getViewOp().getMap() ? success()
                                    : runFirst(copy, "tile-bind-tensor-maps");
 }
@@ -88,6 +88,11 @@ static LogicalResult checkWhere(WhereOp where) {
 
 static LogicalResult checkOp(Operation *op) {
   return llvm::TypeSwitch<Operation *, LogicalResult>(op)
+      .Case([](KernelOp kernel) {
+        return kernel.getPingpong() && kernel.getOps<RolesOp>().empty()
+                   ? runFirst(kernel, "tile-expand-stages")
+                   : success();
+      })
       .Case([](ForWorkOp nest) { return runFirst(nest, "tile-distribute"); })
       .Case([](MmaOp mma) { return checkMma(mma); })
       .Case([](ReduceOp reduce) {

@@ -53,7 +53,7 @@ tile.kernel @k(%m: memref<64x64xf16>, %i: i32) attributes {warps = array<i64: 4,
   %ring = tile.ring by tma {offset = 0} : !tile.ring<1, [!buffer]>
   tile.produce %ring : !tile.ring<1, [!buffer]> {
   ^bb0(%b: !buffer):
-    // expected-error @+1 {{run tile-specialize-warps first}}
+    // expected-error @+1 {{run tile-expand-stages first}}
     tile.copy_in %v[%i, %i] to %b by tma : !buffer
   }
 }

@@ -115,10 +115,10 @@ tile.kernel @k() attributes {warps = array<i64: 4, 1>} {
 
 // -----
 
-tile.kernel @staged(%m: memref<16x512xf32>, %i: i32) attributes {warps = array<i64: 1, 1>} {
+tile.kernel @ordered(%m: memref<16x512xf32>, %i: i32) attributes {warps = array<i64: 1, 1>} {
   %v = tile.view %m : memref<16x512xf32> -> !tile.view<16x16xf32>
   scf.for %k = %i to %i step %i : i32 {
     // expected-error @+1 {{is already scheduled}}
-    %x = tile.load %v[%i, %k] {tile.stage = -1} : tensor<16x16xf32>
+    %x = tile.load %v[%i, %k] {tile.stage = -1, tile.order = 0} : tensor<16x16xf32>
   }
 }

@@ -75,6 +75,6 @@ tile.kernel @too_late(%m: memref<16x512xf32>, %i: i32) attributes {warps = array
 
 tile.kernel @role_of_a_load(%m: memref<16x512xf32>, %i: i32) attributes {warps = array<i64: 1, 1>} {
   %v = tile.view %m : memref<16x512xf32> -> !tile.view<16x16xf32>
-  // expected-error @+1 {{'tile.role' must be an integer from 1 to 4, on a tile.copy_in}}
+  // expected-error @+1 {{'tile.role' must be an integer from 0 to 4, on a tile.copy_in}}
   %x = tile.load %v[%i, %i] {tile.role = 1} : tensor<16x16xf32>
 }

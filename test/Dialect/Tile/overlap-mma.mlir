@@ -1,5 +1,5 @@
 // RUN: tc-opt %s --tile-overlap-mma --tile-expand-stages | FileCheck %s
-// RUN: tc-opt %s --tc-set-chip=chip=sm_80 --tile-overlap-mma --tile-expand-stages | FileCheck %s --check-prefix=AMPERE
+// RUN: tc-opt %s --tc-set-chip=chip=sm_80 --tile-overlap-mma | FileCheck %s --check-prefix=AMPERE
 
 // AMPERE-NOT: tile.mma async
 

@@ -78,7 +78,7 @@ tile.kernel @tma(%m: memref<512x512xf16>, %i: i32, %n: i32) attributes {warps = 
   %v = tile.view %m : memref<512x512xf16> -> !tile.view<64x64xf16>
   %ring = tile.ring by tma : !ring
   scf.for %k = %i to %n step %i : i32 {
-    tile.produce %ring : !ring {
+    tile.produce %ring {tile.role = 1} : !ring {
     ^bb0(%slot: !a):
       tile.copy_in %v[%i, %k] to %slot by tma : !a
     }

@@ -1,4 +1,9 @@
-// RUN: tc-opt %s --tile-take-turns --canonicalize -split-input-file -verify-diagnostics | tc-opt -split-input-file | FileCheck %s
+// RUN: tc-opt %s --tile-take-turns --tile-expand-stages --canonicalize -split-input-file -verify-diagnostics | tc-opt -split-input-file | FileCheck %s
+// RUN: tc-opt %s --tile-take-turns -split-input-file -verify-diagnostics | FileCheck %s --check-prefix=DECIDED
+
+// The pass itself only keeps or drops the attribute.
+// DECIDED:     @turns{{.+}} pingpong
+// DECIDED-NOT: {{tile.roles|tile.team|pingpong}}
 
 !tile = !tile.buffer<64x64xf16>
 !ring = !tile.ring<3, [!tile]>
@@ -23,19 +28,15 @@
 tile.kernel @turns(%first: i32, %end: i32, %step: i32)
     attributes {warps = array<i64: 4, 1>, persistent, pingpong} {
   %ring = tile.ring by tma : !ring
-  tile.roles warps [4, 1] {
-    scf.for %piece = %first to %end step %step : i32 {
-      %c0 = arith.constant 0 : i32
-      %c1 = arith.constant 1 : i32
-      %c5 = arith.constant 5 : i32
-      scf.for %k = %c0 to %c5 step %c1 : i32 {
-        %slot = tile.wait %ring : !ring
-        tile.release %ring : !ring
-      }
-      tile.fence
+  scf.for %piece = %first to %end step %step : i32 {
+    %c0 = arith.constant 0 : i32
+    %c1 = arith.constant 1 : i32
+    %c5 = arith.constant 5 : i32
+    scf.for %k = %c0 to %c5 step %c1 : i32 {
+      %slot = tile.wait %ring : !ring
+      tile.release %ring : !ring
     }
-  }, {
-  ^bb0:
+    tile.fence
   }
 }
 
@@ -48,16 +49,12 @@ tile.kernel @turns(%first: i32, %end: i32, %step: i32)
 // expected-remark @+1 {{one consumer instead of a ping-pong pair, because the work tiles may differ in length}}
 tile.kernel @uneven(%first: i32, %end: i32) attributes {warps = array<i64: 4, 1>, persistent, pingpong} {
   %ring = tile.ring by tma : !ring
-  tile.roles warps [4, 1] {
-    %c1 = arith.constant 1 : i32
-    scf.for %piece = %first to %end step %c1 : i32 {
-      scf.for %k = %first to %piece step %c1 : i32 {
-        %slot = tile.wait %ring : !ring
-        tile.release %ring : !ring
-      }
+  %c1 = arith.constant 1 : i32
+  scf.for %piece = %first to %end step %c1 : i32 {
+    scf.for %k = %first to %piece step %c1 : i32 {
+      %slot = tile.wait %ring : !ring
+      tile.release %ring : !ring
     }
-  }, {
-  ^bb0:
   }
 }
 

@@ -2,6 +2,8 @@
 
 #include "tc/Dialect/TC/Utils/Folding.h"
 
+#include "tc/Dialect/Tile/Utils/Stages.h"
+
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/Complex/IR/Complex.h"
@@ -121,6 +123,22 @@ struct DropEmptyExpand : OpRewritePattern<tensor::ExpandShapeOp> {
     return success();
   }
 };
+
+/// Upstream replaces a loop of one trip by its body, whose stages would then
+/// stand outside any loop, or in another.
+struct DropStagesOfOneTrip : OpRewritePattern<scf::ForOp> {
+  explicit DropStagesOfOneTrip(MLIRContext *context)
+      : OpRewritePattern(context, FoldExactly::kBenefit + 1) {}
+
+  LogicalResult matchAndRewrite(scf::ForOp loop,
+                                PatternRewriter &rewriter) const override {
+    std::optional<APInt> trips = loop.getStaticTripCount();
+    if (!trips || !trips->isOne() || !tile::dropStages(loop))
+      return failure();
+    rewriter.modifyOpInPlace(loop, [] {});
+    return success();
+  }
+};
 } // namespace
 
 template <typename... Ops>
@@ -146,7 +164,8 @@ void tc::populateExactCanonicalizations(RewritePatternSet &patterns) {
 }
 
 void tc::populateExactFolds(RewritePatternSet &patterns) {
-  patterns.add<DropEmptyExpand, FoldExactly>(patterns.getContext());
+  patterns.add<DropEmptyExpand, DropStagesOfOneTrip, FoldExactly>(
+      patterns.getContext());
 }
 
 /// Upstream keeps these flags on sums that it has regrouped and that may then

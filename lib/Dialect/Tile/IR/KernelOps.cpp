@@ -135,7 +135,9 @@ int64_t KernelOp::getNumTeams() {
 
 int64_t KernelOp::getNumConsumers() {
   auto roles = getOps<RolesOp>();
-  return roles.empty() ? 1 : (*roles.begin()).getWarps()[0] / getComputeWarps();
+  if (roles.empty())
+    return getPingpong() ? 2 : 1;
+  return (*roles.begin()).getWarps()[0] / getComputeWarps();
 }
 
 LogicalResult LaunchOp::verifySymbolUses(SymbolTableCollection &symbols) {

@@ -76,7 +76,8 @@ LogicalResult TileDialect::verifyOperationAttribute(Operation *op,
   if (name == kOrderAttrName)
     return requireNumber(0, INT32_MAX, isInLoop, "an op of a loop");
   if (name == kRoleAttrName)
-    return requireNumber(1, kLastRole, isa<CopyInOp, ProduceOp, ElectOp>(op),
+    return requireNumber(isa<ElectOp>(op) ? 1 : 0, kLastRole,
+                         isa<CopyInOp, ProduceOp, ElectOp>(op),
                          "a tile.copy_in");
   return require(false, "is no attribute that the tile dialect gives to an op");
 }

@@ -7,6 +7,7 @@
 #include "tc/Dialect/Tile/Utils/LayoutClasses.h"
 #include "tc/Dialect/Tile/Utils/Layouts.h"
 #include "tc/Dialect/Tile/Utils/Peeling.h"
+#include "tc/Dialect/Tile/Utils/Stages.h"
 #include "tc/Dialect/Tile/Utils/TensorCores.h"
 
 #include "mlir/IR/Iterators.h"
@@ -58,8 +59,10 @@ static void unsharePositions(KernelOp kernel) {
             }));
   };
   kernel.walk([&](Operation *op) {
-    // All tiles in a `tile.where` have one layout anyway.
-    if (followsFromPositions(op) && !isa<WhereOp>(op->getParentOp()))
+    // All tiles in a `tile.where` have one layout anyway, and an op with a
+    // stage must stay in its loop.
+    if (followsFromPositions(op) && !isa<WhereOp>(op->getParentOp()) &&
+        !getPresetStage(op))
       positional.insert(op);
     else if (llvm::any_of(op->getOperands(), isPositional))
       users.push_back(op);
@@ -74,7 +77,10 @@ static void unsharePositions(KernelOp kernel) {
       if (isPositional(value) && !copies.contains(value)) {
         for (Value operand : value.getDefiningOp()->getOperands())
           self(operand, self);
-        builder.clone(*value.getDefiningOp(), copies);
+        Operation *clone = builder.clone(*value.getDefiningOp(), copies);
+        // What was ready before the loop must be ready for an early user.
+        if (getStage(user) < 0 && value.getParentBlock() != user->getBlock())
+          setStage(clone, getStage(user));
       }
       return copies.lookupOrDefault(value);
     };

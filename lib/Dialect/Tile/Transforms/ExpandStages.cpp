@@ -1,5 +1,7 @@
 //===- ExpandStages.cpp - The prologue and epilogue of a pipelined loop ---===//
 
+#include "Expand.h"
+
 #include "tc/Dialect/Tile/Transforms/Passes.h"
 #include "tc/Dialect/Tile/Utils/Arithmetic.h"
 #include "tc/Dialect/Tile/Utils/Stages.h"
@@ -380,6 +382,8 @@ static LogicalResult expandAcrossWork(ProduceOp produce) {
 namespace {
 struct ExpandStages : tile::impl::TileExpandStagesBase<ExpandStages> {
   void runOnOperation() override {
+    if (failed(expandRoles(getOperation())))
+      return signalPassFailure();
     // Outer loops come first, since a `tile.order` counts the ops around it.
     auto findLoop = [&] {
       scf::ForOp found;
@@ -399,7 +403,9 @@ struct ExpandStages : tile::impl::TileExpandStagesBase<ExpandStages> {
                                                   : success();
     };
     if (getOperation().walk(acrossWork).wasInterrupted())
-      signalPassFailure();
+      return signalPassFailure();
+    // A loop whose presets are all 0 has stayed as it was.
+    getOperation().walk([](scf::ForOp loop) { dropStages(loop); });
   }
 };
 } // namespace

@@ -2,6 +2,7 @@
 
 #include "tc/Dialect/Tile/Transforms/Passes.h"
 #include "tc/Dialect/Tile/Utils/Layouts.h"
+#include "tc/Dialect/Tile/Utils/Stages.h"
 #include "tc/Dialect/Tile/Utils/TensorCores.h"
 
 namespace mlir::tile {
@@ -15,7 +16,7 @@ using namespace mlir::tile;
 static bool canJoin(MmaOp left, MmaOp right, scf::ForOp loop) {
   auto isSimple = [&](MmaOp mma) {
     return usesWgmma(mma) && !mma.getAsync() && !mma.getPromote() &&
-           accumulatesIn(mma, loop);
+           getStage(mma) == 0 && accumulatesIn(mma, loop);
   };
   // Warpgroups side by side would each need a part of both Bs.
   return isSimple(left) && isSimple(right) && left.getA() == right.getA() &&
@@ -61,9 +62,7 @@ static scf::ForOp join(MmaOp left, MmaOp right, scf::ForOp loop) {
         return SmallVector<Value>{mma};
       }));
 
-  // The pass of a ping-pong turn must stay next to its loop.
-  auto pass = dyn_cast<PassTurnOp>(loop->getNextNode());
-  b.setInsertionPointAfter(pass ? pass : loop.getOperation());
+  b.setInsertionPointAfter(loop);
   for (auto [index, mma] : llvm::enumerate(std::array{left, right})) {
     MmaOp half = mma;
     loop.getTiedLoopResult(getAcc(half))

@@ -2,9 +2,10 @@
 
 #include "tc/Dialect/Tile/Analysis/BufferUses.h"
 #include "tc/Dialect/Tile/Transforms/Passes.h"
-#include "tc/Dialect/Tile/Utils/Arithmetic.h"
 #include "tc/Dialect/Tile/Utils/Stages.h"
 #include "tc/Dialect/Tile/Utils/TensorCores.h"
+#include "tc/Dialect/Tile/Utils/Turns.h"
+#include "tc/Support/Error.h"
 
 namespace mlir::tile {
 #define GEN_PASS_DEF_TILEOVERLAPMMA
@@ -39,6 +40,8 @@ static bool canOverlap(scf::ForOp loop) {
   return llvm::all_of(loop.getBody()->without_terminator(), [&](Operation &op) {
     if (auto mma = dyn_cast<MmaOp>(op))
       return canStartAsync(mma);
+    if (auto produce = dyn_cast<ProduceOp>(op))
+      return produce.getRingOp().hasMbarriers();
     if (auto wait = dyn_cast<WaitOp>(op))
       return wait.getRingOp().hasMbarriers() &&
              wait.getRing().getType().getDepth() > 1;
@@ -92,23 +95,27 @@ public:
       : loop(loop), first(mmas.take_while(readsOnlyBuffers)),
         second(mmas.drop_front(first.size())) {}
 
-  bool match() {
-    if (first.empty() || second.empty())
-      return false;
+  /// Fails, saying why, unless the second MMAs can run late.
+  llvm::Error match() {
+    if (first.empty() || second.empty() || llvm::any_of(first, getStage))
+      return tc::makeError("only MMAs with A in registers can, and they must "
+                           "follow one that has both operands in buffers");
+    if (llvm::any_of(second,
+                     [](MmaOp mma) { return getPresetStage(mma) == 0; }))
+      return tc::makeError("the MMAs that follow the first with A in registers "
+                           "must have its stage");
     Operation *yield = loop.getBody()->getTerminator();
     for (MmaOp mma : first)
       if (llvm::any_of(mma->getUsers(), [&](Operation *user) {
             return !first.back()->isBeforeInBlock(getTopLevel(user));
           }))
-        return false;
-    int64_t registers = 0;
-    for (MmaOp mma : llvm::concat<const MmaOp>(first, second))
-      registers += countRegisters(mma);
+        return tc::makeError("the MMAs of stage 0 must all start before any of "
+                             "their results is used");
     for (MmaOp mma : second) {
       if (!mma->hasOneUse() || *mma->user_begin() != yield ||
           isa<BufferType>(mma.getA().getType()))
-        return false;
-      registers += countRegisters(mma.getA());
+        return tc::makeError("each late MMA must have A in registers, and a "
+                             "result that only the loop's scf.yield uses");
       collectDependents(
           loop.getRegionIterArg(mma->use_begin()->getOperandNumber()));
       // The operand of the step before is read until its MMA ends.
@@ -117,19 +124,29 @@ public:
         for (Value result : maker->getResults())
           collectDependents(result);
     }
+    if (llvm::any_of(behind, [&](Operation *op) {
+          return op != yield && !isSecond(op) &&
+                 (isa<MmaOp>(op) || !op->isBeforeInBlock(second.front()));
+        }))
+      return tc::makeError("an op that uses its A or its accumulator must come "
+                           "before the late MMAs, and feed no other");
+    return llvm::Error::success();
+  }
+
+  /// Whether a thread has the registers for the tiles of two steps.
+  bool fits() const {
+    int64_t registers = 0;
+    for (MmaOp mma : first)
+      registers += countRegisters(mma);
+    for (MmaOp mma : second)
+      registers += countRegisters(mma) + countRegisters(mma.getA());
     auto kernel = loop->getParentOfType<KernelOp>();
-    return llvm::all_of(behind,
-                        [&](Operation *op) {
-                          return op == yield || isSecond(op) ||
-                                 (!isa<MmaOp>(op) &&
-                                  op->isBeforeInBlock(second.front()));
-                        }) &&
-           hasRoomToOverlap(tc::getChip(kernel),
+    return hasRoomToOverlap(tc::getChip(kernel),
                             kernel.getNumConsumers() * kernel.getComputeWarps(),
                             registers);
   }
 
-  void assignStages(bool staggered) {
+  void assignStages() {
     Operation *yield = loop.getBody()->getTerminator();
     for (Operation &op : llvm::make_early_inc_range(*loop.getBody()))
       if (&op == second.front())
@@ -139,14 +156,6 @@ public:
     for (Operation *op : lastOps)
       op->moveBefore(second.front());
     MmaWaitOp firstDone = endBefore(first.back()->getNextNode(), first);
-    Operation *afterStart = firstDone;
-    if (staggered) {
-      ImplicitLocOpBuilder b(loop.getLoc(), first.front());
-      Value always = arith::ConstantIntOp::create(b, 1, 1);
-      TakeTurnOp::create(b, always);
-      b.setInsertionPoint(firstDone);
-      afterStart = PassTurnOp::create(b, always);
-    }
 
     SmallVector<Operation *> starts(second.begin(), second.end());
     MmaWaitOp secondDone = endBefore(yield, second);
@@ -176,23 +185,9 @@ public:
     for (Operation *op : llvm::concat<Operation *>(starts, ends))
       setStage(op, 1);
     for (Operation *op : starts)
-      runBefore(op, afterStart);
+      runBefore(op, firstDone);
     for (Operation *op : ends)
       runBefore(op, lastOps.empty() ? yield : lastOps.front());
-  }
-
-  /// A barrier between taking a turn and passing it would never complete. Only
-  /// buffers that TMA fills need none.
-  bool canTakeTurns() const {
-    return llvm::all_of(
-        llvm::concat<const MmaOp>(first, second), [](MmaOp mma) {
-          return llvm::all_of(mma->getOperands(), [](Value operand) {
-            if (!isa<BufferType>(operand.getType()))
-              return true;
-            auto ring = dyn_cast<RingOp>(getAllocation(operand));
-            return ring && ring.hasMbarriers();
-          });
-        });
   }
 
 private:
@@ -223,15 +218,28 @@ private:
 };
 } // namespace
 
-/// The last warpgroup gives the first its first turn, and the first takes the
-/// one that is left at the end.
-static void closeCircleOfTurns(KernelOp kernel) {
-  Block &consumer = (*kernel.getOps<RolesOp>().begin()).getRegion(0).front();
-  auto b = ImplicitLocOpBuilder::atBlockBegin(kernel.getLoc(), &consumer);
-  Int team(b, TeamOp::create(b));
-  PassTurnOp::create(b, team.equals(kernel.getNumTeams() - 1));
-  b.setInsertionPointToEnd(&consumer);
-  TakeTurnOp::create(b, team.equals(0));
+/// Gives the MMAs of `loop` their stages. A preset one that cannot be met is an
+/// error, and one that can overrides the estimate of the registers.
+static LogicalResult overlap(scf::ForOp loop) {
+  auto mmas = llvm::to_vector(loop.getOps<MmaOp>());
+  Chain chain(loop, mmas);
+  const auto *late = llvm::find_if(mmas, getStage);
+  if (late == mmas.end()) {
+    if (!mmas.empty() && canOverlap(loop) && failed(delayWait(loop, mmas)) &&
+        !hasLateOps(loop) && !llvm::errorToBool(chain.match()) && chain.fits())
+      chain.assignStages();
+    return success();
+  }
+  if (llvm::Error error =
+          canOverlap(loop)
+              ? chain.match()
+              : tc::makeError("its loop must have only wgmmas without "
+                              "promote, no stores or writes, and only TMA "
+                              "copies of two or more slots"))
+    return (*late)->emitOpError("cannot run a trip late: ")
+           << llvm::toString(std::move(error));
+  chain.assignStages();
+  return success();
 }
 
 //===----------------------------------------------------------------------===//
@@ -274,26 +282,24 @@ namespace {
 struct OverlapMma : tile::impl::TileOverlapMmaBase<OverlapMma> {
   void runOnOperation() override {
     KernelOp kernel = getOperation();
-    bool mayStagger = kernel.getStaggered() && kernel.getNumConsumers() == 1 &&
-                      kernel.getNumTeams() > 1,
-         takesTurns = false;
-    kernel.walk([&](scf::ForOp loop) {
-      auto mmas = llvm::to_vector(loop.getOps<MmaOp>());
-      if (mmas.empty() || !canOverlap(loop) || succeeded(delayWait(loop, mmas)))
-        return;
-      if (Chain chain(loop, mmas); chain.match()) {
-        bool staggered = mayStagger && chain.canTakeTurns();
-        chain.assignStages(staggered);
-        takesTurns |= staggered;
-      }
+    bool takesTurns = false;
+    WalkResult walk = kernel.walk([&](scf::ForOp loop) -> WalkResult {
+      // A loop with waits has been overlapped already.
+      if (loop.getOps<MmaWaitOp>().empty() && failed(overlap(loop)))
+        return failure();
+      takesTurns |= canStagger(loop);
+      return success();
     });
-    if (takesTurns)
-      closeCircleOfTurns(kernel);
-    else if (kernel.getStaggered())
+    if (walk.wasInterrupted())
+      return signalPassFailure();
+    if (kernel.getStaggered() && !takesTurns &&
+        kernel.getOps<RolesOp>().empty()) {
       emitRemark(
           kernel.getLoc(),
           "the warpgroups do not take turns: that needs two or more, and "
           "a loop that computes between wgmmas whose buffers come by TMA");
+      kernel.setStaggered(false);
+    }
     getOperation().walk([](MmaOp mma) {
       if (canStartAsync(mma))
         shareWait(mma);

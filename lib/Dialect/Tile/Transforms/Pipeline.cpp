@@ -4,6 +4,7 @@
 #include "tc/Dialect/Tile/Transforms/Passes.h"
 #include "tc/Dialect/Tile/Utils/Copies.h"
 #include "tc/Dialect/Tile/Utils/Roles.h"
+#include "tc/Dialect/Tile/Utils/Stages.h"
 
 namespace mlir::tile {
 #define GEN_PASS_DEF_TILEPIPELINE
@@ -31,6 +32,7 @@ static bool canJoin(const CopyGroup &group, CopyInOp copy) {
   return last->getBlock() == copy->getBlock() &&
          last.getEngine() == copy.getEngine() &&
          last.getSlots() == copy.getSlots() &&
+         getPresetStage(last) == getPresetStage(copy) &&
          getRoleNumber(last, 1) == getRoleNumber(copy, 1) &&
          llvm::all_of(getReaders(group), [&](Operation *reader) {
            return copy->isBeforeInBlock(reader);
@@ -38,6 +40,8 @@ static bool canJoin(const CopyGroup &group, CopyInOp copy) {
 }
 
 static int64_t getRingDepth(CopyInOp copy) {
+  if (std::optional<int64_t> stage = getPresetStage(copy))
+    return 1 - *stage;
   if (copy.getSlots() && copy->getParentOfType<scf::ForOp>() &&
       (copy.getEngine() == Engine::Tma || isa<scf::ForOp>(copy->getParentOp())))
     return static_cast<int64_t>(*copy.getSlots());
@@ -109,14 +113,18 @@ static void makeRing(const CopyGroup &group) {
 
   b.setInsertionPointAfter(last);
   auto produce = ProduceOp::create(b, ring, /*condition=*/Value());
+  // A producer warp runs as far ahead as the ring lets it, and needs no stage.
   if (ring.hasMbarriers())
     setRoleNumber(produce, getRoleNumber(last, 1));
+  else if (int64_t stage = getStage(last))
+    setStage(produce, stage);
   Block &fill = produce.getRegion().emplaceBlock();
   auto wait = WaitOp::create(b, ring);
   for (auto [index, buffer] : llvm::enumerate(buffers)) {
     CopyInOp copy = group[index];
     copy->moveBefore(&fill, fill.end());
     copy->removeAttr(kRoleAttrName);
+    copy->removeAttr(kStageAttrName);
     copy.getBufferMutable().set(
         fill.addArgument(buffer.getType(), buffer.getLoc()));
     buffer.replaceAllUsesWith(wait.getResult(index));

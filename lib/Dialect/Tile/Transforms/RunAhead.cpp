@@ -38,18 +38,20 @@ static void skipPastEnd(ProduceOp produce, scf::ForOp loop) {
                             loop.getInductionVar(), loop.getUpperBound()));
 }
 
-static void runAhead(ProduceOp produce) {
+static LogicalResult runAhead(ProduceOp produce) {
   auto loop = dyn_cast<scf::ForOp>(produce->getParentOp());
   auto wait = dyn_cast_if_present<WaitOp>(produce->getNextNode());
   Value ring = produce.getRing();
   int64_t distance = produce.getRing().getType().getDepth() - 1;
   if (!loop || !wait || wait.getRing() != ring || produce.getCondition() ||
       distance == 0 || !loop.isDefinedOutsideOfLoop(ring))
-    return;
+    return success();
 
   OpBuilder b(produce);
+  // Late ops would give the loop a prologue, with a second copy of `produce`.
   if (scf::ForOp work = getContinuedLoop(loop);
-      work && canRunEarly(produce, work, loop, isMemoryEffectFree) &&
+      work && !hasLateOps(loop) &&
+      canRunEarly(produce, work, loop, isMemoryEffectFree) &&
       succeeded(hoistRing(produce, work))) {
     produce->setAttr(kContinuesAttrName, b.getUnitAttr());
     b.setInsertionPointAfter(work);
@@ -57,11 +59,13 @@ static void runAhead(ProduceOp produce) {
     skipPastEnd(produce, loop);
     b.setInsertionPointAfter(loop);
   } else {
-    emitRemark(
-        produce.getLoc(),
+    StringRef why =
         "this copy cannot be software-pipelined: its indices depend on a value "
-        "that the loop carries, or on an op that may be undefined");
-    return;
+        "that the loop carries, or on an op that may be undefined";
+    if (getPresetStage(produce))
+      return emitError(produce.getLoc(), why);
+    emitRemark(produce.getLoc(), why);
+    return success();
   }
   DrainOp::create(b, produce.getLoc(), ring);
   // The slot to fill is the one that the step before released. Filling it after
@@ -69,6 +73,7 @@ static void runAhead(ProduceOp produce) {
   setStage(produce, -distance);
   produce->moveAfter(wait);
   wait.setAhead(distance - 1);
+  return success();
 }
 
 namespace {
@@ -79,7 +84,9 @@ struct RunAhead : tile::impl::TileRunAheadBase<RunAhead> {
       if (!produce.getRingOp().hasMbarriers())
         producers.push_back(produce);
     });
-    llvm::for_each(producers, runAhead);
+    for (ProduceOp produce : producers)
+      if (failed(runAhead(produce)))
+        return signalPassFailure();
   }
 };
 } // namespace

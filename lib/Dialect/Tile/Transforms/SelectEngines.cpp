@@ -4,6 +4,8 @@
 #include "tc/Dialect/Tile/Transforms/Passes.h"
 #include "tc/Dialect/Tile/Utils/Buffers.h"
 #include "tc/Dialect/Tile/Utils/Copies.h"
+#include "tc/Dialect/Tile/Utils/Roles.h"
+#include "tc/Dialect/Tile/Utils/Stages.h"
 #include "tc/Dialect/Tile/Utils/TensorCores.h"
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -97,42 +99,80 @@ static bool followsClusterBarrier(CopyInOp copy) {
       .wasInterrupted();
 }
 
-static void selectReader(CopyInOp copy) {
-  Engine engine = getFastestReader(copy.getViewOp());
-  if (!hasTmaShape(copy.getBuffer().getType()) || followsClusterBarrier(copy))
-    engine = std::min(engine, Engine::Async);
+namespace {
+/// The fastest engine that a copy can have, and what rules out a faster one.
+struct Limit {
+  Engine engine;
+  StringRef reason;
+};
+} // namespace
+
+static Limit findLimit(CopyInOp copy) {
+  if (!isStreamable(copy))
+    return {Engine::Threads,
+            "its buffer is transposed, has another writer, or has a reader "
+            "that does not follow it in its block"};
+  Engine fastest = getFastestReader(copy.getViewOp());
+  if (fastest == Engine::Threads)
+    return {fastest, "its view pads with more than zeros, or has rows that "
+                     "start on no multiple of 4 bytes"};
+  if (!tc::getChip(copy).hasTma)
+    return {fastest, "the chip has no TMA"};
+  if (fastest != Engine::Tma || !hasTmaShape(copy.getBuffer().getType()))
+    return {Engine::Async, "no tensor map can describe its view and its tile"};
+  if (followsClusterBarrier(copy))
+    return {Engine::Async, "it may follow a barrier across the cluster"};
   // `mma.sync` wants a swizzle that TMA lacks, and reads that run ahead. A
   // kernel that asks for it by name multiplies too little to care.
   for (OperandUse use : getOperandUses(copy.getBuffer()))
     if (!usesWgmma(use.mma) && !use.mma.getPerWarp())
-      engine = std::min(engine, Engine::Async);
-  // With one slot a persistent block could not load while it computes, but
-  // several blocks that gather or transpose for themselves can take turns.
-  if ((copy.getViewOp().getWindow() ||
-       llvm::any_of(copy.getBuffer().getUsers(), llvm::IsaPred<TransposeOp>)) &&
-      getOperandUses(copy.getBuffer()).empty() &&
-      copy->getParentOfType<KernelOp>().getStages() == 1)
+      return {Engine::Async, "it feeds an mma.sync that is not per_warp"};
+  return {Engine::Tma, {}};
+}
+
+/// With one slot a persistent block could not load while it computes, but
+/// several blocks that gather or transpose for themselves can take turns.
+static bool prefersOwnThreads(CopyInOp copy) {
+  return (copy.getViewOp().getWindow() ||
+          llvm::any_of(copy.getBuffer().getUsers(),
+                       llvm::IsaPred<TransposeOp>)) &&
+         getOperandUses(copy.getBuffer()).empty() &&
+         copy->getParentOfType<KernelOp>().getStages() == 1;
+}
+
+static LogicalResult selectReader(CopyInOp copy) {
+  auto [engine, reason] = findLimit(copy);
+  if (engine != Engine::Tma && getRoleNumber(copy) > 0)
+    return copy.emitOpError("has a producer warp as its tile.role, which needs "
+                            "TMA, but ")
+           << reason;
+  if (engine == Engine::Threads && getStage(copy) < 0)
+    return copy.emitOpError("cannot run early, because ") << reason;
+  if (!isStreamable(copy)) {
+    emitRemark(copy.getLoc(), "this copy is not pipelined: ") << reason;
+    return success();
+  }
+  if (getRoleNumber(copy, prefersOwnThreads(copy) ? 0 : 1) == 0) {
     engine = std::min(engine, Engine::Async);
+    copy->removeAttr(kRoleAttrName);
+  }
   copy.setEngine(engine);
   if (engine == Engine::Async && copy.getTf32()) {
     copy.setTf32(false);
     roundInReaders(copy.getBuffer());
   }
+  return success();
 }
 
 namespace {
 struct SelectEngines : tile::impl::TileSelectEnginesBase<SelectEngines> {
   void runOnOperation() override {
     getOperation().walk(proveColumnMultiple);
-    getOperation().walk([](CopyInOp copy) {
-      if (isStreamable(copy))
-        selectReader(copy);
-      else
-        emitRemark(
-            copy.getLoc(),
-            "this copy is not pipelined: its buffer is transposed, has another "
-            "writer, or has a reader that does not follow it in its block");
-    });
+    auto select = [](CopyInOp copy) -> WalkResult {
+      return selectReader(copy);
+    };
+    if (getOperation().walk(select).wasInterrupted())
+      return signalPassFailure();
     getOperation().walk([](CopyOutOp copy) {
       // TMA cannot transpose.
       if (copy.getBuffer().getDefiningOp<AllocOp>() &&

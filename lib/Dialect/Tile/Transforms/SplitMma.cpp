@@ -5,6 +5,7 @@
 #include "tc/Dialect/Tile/Utils/Buffers.h"
 #include "tc/Dialect/Tile/Utils/Layouts.h"
 #include "tc/Dialect/Tile/Utils/Pieces.h"
+#include "tc/Dialect/Tile/Utils/Stages.h"
 #include "tc/Dialect/Tile/Utils/TensorCores.h"
 
 #include "mlir/IR/Dominance.h"
@@ -85,13 +86,20 @@ struct SplitMma : tile::impl::TileSplitMmaBase<SplitMma> {
     if (failed(requireLayouts(kernel)))
       return signalPassFailure();
     SmallVector<ProductGroup> groups;
-    kernel.walk([&](MmaOp mma) {
+    WalkResult walk = kernel.walk([&](MmaOp mma) -> WalkResult {
       if (usesWgmma(mma))
-        return;
+        return success();
+      if (getStage(mma) != 0)
+        return mma.emitOpError("cannot run a trip late: that needs wgmma, but "
+                               "it is an mma.sync on ")
+               << tc::getChip(kernel).name;
       if (groups.empty() || !canJoin(groups.back(), mma))
         groups.emplace_back();
       groups.back().push_back(mma);
+      return success();
     });
+    if (walk.wasInterrupted())
+      return signalPassFailure();
     if (groups.empty())
       return markAllAnalysesPreserved();
     llvm::for_each(groups, split);

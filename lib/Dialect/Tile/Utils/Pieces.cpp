@@ -50,6 +50,9 @@ static bool holdsSlot(ReadOp read, Operation *here) {
 }
 
 bool PieceBuilder::canRepeat(Operation *op) const {
+  // It runs in a trip of its own.
+  if (op->hasAttr(kStageAttrName))
+    return false;
   Operation *here = &*b.getInsertionPoint();
   if (auto read = dyn_cast<ReadOp>(op))
     return keepsBuffers(op, here) || holdsSlot(read, here);

@@ -17,8 +17,22 @@ static std::optional<int64_t> getNumber(Operation *op, StringRef name) {
                 : std::nullopt;
 }
 
-int64_t tile::getStage(Operation *op) {
-  return getNumber(op, kStageAttrName).value_or(0);
+std::optional<int64_t> tile::getPresetStage(Operation *op) {
+  return getNumber(op, kStageAttrName);
+}
+
+int64_t tile::getStage(Operation *op) { return getPresetStage(op).value_or(0); }
+
+bool tile::hasLateOps(scf::ForOp loop) {
+  return llvm::any_of(*loop.getBody(),
+                      [](Operation &op) { return getStage(&op) > 0; });
+}
+
+bool tile::dropStages(scf::ForOp loop) {
+  bool changed = false;
+  for (Operation &op : *loop.getBody())
+    changed |= op.removeAttr(kStageAttrName) != nullptr;
+  return changed;
 }
 
 void tile::setStage(Operation *op, int64_t stage) {
@@ -32,9 +46,10 @@ bool tile::isRepeatable(Operation *op) {
           llvm::none_of(op->getResultTypes(), llvm::IsaPred<TensorType>));
 }
 
-/// Whether `op` counts for `tile.order`.
+/// Whether `op` counts for `tile.order`. One with a role will leave the loop.
 static bool isLandmark(Operation &op) {
-  return getStage(&op) == 0 && !isRepeatable(&op);
+  return getStage(&op) == 0 && !isRepeatable(&op) &&
+         !op.hasAttr(kOrderAttrName) && getRoleNumber(&op) == 0;
 }
 
 void tile::runBefore(Operation *op, Operation *anchor) {
@@ -85,7 +100,8 @@ bool tile::canRunEarly(Operation *op, scf::ForOp outer, scf::ForOp inner,
   SetVector<Value> needed = getInputs(op);
   for (size_t next = 0; next < needed.size(); ++next) {
     Value value = needed[next];
-    if (isa<RingType>(value.getType()) || outer.isDefinedOutsideOfLoop(value) ||
+    if (isa<RingType, TensorType>(value.getType()) ||
+        outer.isDefinedOutsideOfLoop(value) ||
         value == outer.getInductionVar() || value == inner.getInductionVar())
       continue;
     Operation *maker = value.getDefiningOp();

@@ -14,6 +14,11 @@ def TileCheckSequential : KernelPass<"tile-check-sequential"> {
     buffers, copies, loads, stores and MMAs; elementwise ops and splats;
     and `scf.for` and `scf.if` that carry only scalars and register tiles. It
     has no layouts, engines, addresses or concurrent ops yet.
+
+    It may have presets, which the later passes keep or refuse: a `tile.role` on
+    a copy in, and a `tile.stage` on a copy in, an MMA, a load, or a broadcast,
+    a splat or an elementwise op on tiles. A stage that could change a result is
+    an error.
   }];
 }
 
@@ -42,6 +47,9 @@ def TileSelectEngines : KernelPass<"tile-select-engines"> {
     in a kernel that gathers from other blocks, or after a `tile.read_peer`.
     Nor does a window that feeds no MMA, in a kernel of one stage. `cp.async`
     cannot round to tf32, so the readers of its buffer do that.
+
+    A copy with `tile.role = 0` never takes TMA. It is an error if a copy with any
+    other role cannot, or if one with a negative `tile.stage` cannot be asynchronous.
   }];
 }
 
@@ -109,7 +117,8 @@ def TileSplitMma : KernelPass<"tile-split-mma"> {
     `mma.sync` takes its operands from registers, so each step reads its pieces
     of the buffers first, and repeats any elementwise ops on just those pieces.
     The steps of neighbouring MMAs are interleaved. `wgmma` needs none of this.
-    This is not split-K: all steps stay in one block and one accumulator.
+    This is not split-K: all steps stay in one block and one accumulator. An
+    `mma.sync` with `tile.stage = 1` is an error.
   }];
 }
 
@@ -120,12 +129,13 @@ def TilePipeline : KernelPass<"tile-pipeline"> {
     kernel's `stages` in an innermost loop, at most two slots in an outer one,
     and one outside loops. A TMA copy that follows an inner loop gets one too.
     TMA copies in branches that exclude each other share a ring, if their slots
-    are equal. A copy's `slots` overrides the depth, and its `tile.role` names the
-    warp that is to issue it by TMA, by default 1.
+    are equal. A copy's `slots` overrides the depth, and so does a `tile.stage` of
+    s, which takes 1 - s slots. Its `tile.role` names the warp that is to issue it
+    by TMA, by default 1.
 
     The result is still in order: each step produces a slot, waits for it, uses
-    it and releases it. `tile-specialize-warps` and `tile-run-ahead` then move
-    the two ends apart.
+    it and releases it. A role, or a stage from `tile-run-ahead`, makes
+    `tile-expand-stages` move the two ends apart.
   }];
 }
 
@@ -140,26 +150,12 @@ def TileStageStores : KernelPass<"tile-stage-stores"> {
   }];
 }
 
-def TileSpecializeWarps : KernelPass<"tile-specialize-warps"> {
-  let summary = "Move TMA producers to a warp-specialised partition of their own";
-  let description = [{
-    Each `tile.produce` of a TMA ring has a `tile.role` from 1 to 4. The new
-    partition, a region of `tile.roles`, has a warp for each role. One thread of it
-    repeats the kernel's control flow, and keeps only the ops of that role. Where
-    registers are scarce the partition gives most of its own to the computing warps.
-  }];
-}
-
 def TileTakeTurns : KernelPass<"tile-take-turns"> {
-  let summary = "Make two ping-pong consumer warpgroups take alternate work tiles";
+  let summary = "Decide whether two ping-pong consumers can take alternate work tiles";
   let description = [{
-    In a `pingpong` kernel the computing warps are doubled. One consumer reads
-    the rings while the other finishes its work tile, so an epilogue hides
-    behind the next main loop. Each consumer, which the IR calls a team, has its
-    own buffers, and skips the slots that the other one reads.
-
     That needs a persistent kernel whose rings are all filled by TMA, equally
-    often for each work tile. Any other keeps one consumer, with a remark.
+    often for each work tile. Any other loses its `pingpong`, with a remark. It is
+    an error if two consumers would be short of warps or registers.
   }];
 }
 
@@ -173,6 +169,8 @@ def TileRunAhead : KernelPass<"tile-run-ahead"> {
 
     In a persistent kernel they copy for the next work tile instead, if the
     loop has a constant length and the ring can keep its memory meanwhile.
+
+    A copy that cannot run early gets a remark, or an error if its stage was preset.
   }];
 }
 
@@ -206,7 +204,10 @@ def TileOverlapMma : KernelPass<"tile-overlap-mma"> {
     A loop may also compute on the results of some MMAs, and multiply the outcome
     into accumulators that it carries, as attention does. If the registers allow,
     those second MMAs get stage 1, and are in flight while the next step computes.
-    In a `staggered` kernel the warpgroups also take turns to start them.
+    A kernel keeps its `staggered` only if its warpgroups can take turns in such a loop.
+
+    A preset stage of 0 keeps an MMA in its own trip. One of 1 makes it late
+    whatever the registers, and is an error in any other kind of loop.
 
     Elsewhere, MMAs that follow each other share one wait.
   }];
@@ -214,8 +215,22 @@ def TileOverlapMma : KernelPass<"tile-overlap-mma"> {
 }
 
 def TileExpandStages : KernelPass<"tile-expand-stages"> {
-  let summary = "Software-pipeline each loop whose ops have stages";
+  let summary = "Expand roles into warp-specialised partitions, and stages into pipelined loops";
   let description = [{
+    The passes before this one leave a single program, whose attributes say who
+    runs each op and when.
+
+    Each `tile.produce` of a TMA ring has a `tile.role` from 1 to 4. They move to a
+    new partition, a region of `tile.roles`, which has a warp for each role. One thread
+    of it repeats the kernel's control flow, and keeps only the ops of that role. Where
+    registers are scarce the partition gives most of its own to the computing warps.
+
+    In a `pingpong` kernel the computing warps are doubled. One consumer reads
+    the rings while the other finishes its work tile, so an epilogue hides
+    behind the next main loop. Each consumer, which the IR calls a team, has its
+    own buffers, and skips the slots that the other one reads. In a `staggered`
+    kernel the warpgroups take turns to start the MMAs of each loop with late ones.
+
     An op with `tile.stage = s` runs s trips of its loop later than the rest of its
     iteration, or earlier if s is negative. `tile.order` gives its place in a trip.
     The pass writes the prologue and the epilogue, and carries each value from its
@@ -223,6 +238,7 @@ def TileExpandStages : KernelPass<"tile-expand-stages"> {
 
     An early op also runs past the end of the loop, so the loop needs no branch.
     A `tile.produce` with `tile.continues` runs for the next work tile instead.
+    It is an error if an op would run before one of its operands is computed.
   }];
   let dependentDialects = ["scf::SCFDialect"];
 }

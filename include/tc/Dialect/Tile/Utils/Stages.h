@@ -1,8 +1,8 @@
 //===- Stages.h - Software pipelining as attributes -------------*- C++ -*-===//
 //
-// A pass that pipelines a loop only says when each op runs, and
-// `tile-expand-stages` does the rest. An op with `tile.stage = s` runs for
-// iteration i in trip i + s of the new loop. Most ops have stage 0.
+// A kernel's author, or a pass that pipelines a loop, only says when each op
+// runs, and `tile-expand-stages` does the rest. An op with `tile.stage = s`
+// runs for iteration i in trip i + s of the new loop. Most ops have stage 0.
 //
 //                          stage    prologue    trip i      epilogue
 //     tile.produce          -2      0, 1, 2     i + 2
@@ -11,9 +11,9 @@
 //     P = softmax(S)         0      0           i
 //
 // Within a trip the ops keep their order, unless one has `tile.order = k`,
-// which puts it after the first k ops of stage 0. That is how the product above
-// comes before the softmax that it uses. Scalar arithmetic has no stage: it is
-// repeated wherever it is needed.
+// which puts it after the first k ops that have stage 0, no order and no role.
+// That is how the product above comes before the softmax that it uses. Scalar
+// arithmetic has no stage: it is repeated wherever it is needed.
 //
 // An early op also runs past the loop's end. A `tile.produce` with
 // `tile.continues` then runs for the block's next work tile.
@@ -30,8 +30,13 @@
 
 namespace mlir::tile {
 
+/// The stage that `op` has been given, if any. A pass must keep it, or fail.
+std::optional<int64_t> getPresetStage(Operation *op);
 int64_t getStage(Operation *op);
 void setStage(Operation *op, int64_t stage);
+bool hasLateOps(scf::ForOp loop);
+/// Returns whether any op of the body of `loop` had a stage.
+bool dropStages(scf::ForOp loop);
 /// Runs `op` right before `anchor`, which has stage 0. The stages of all other
 /// ops of the loop must be final.
 void runBefore(Operation *op, Operation *anchor);
@@ -47,8 +52,9 @@ scf::ForOp getContinuedLoop(scf::ForOp loop);
 /// The operands of `op`, and the values that its regions capture.
 SetVector<Value> getInputs(Operation *op);
 
-/// Whether all that `op` needs from inside `outer` follows from the indices of
-/// that and of `inner`, by repeatable ops for which `isSafe` holds.
+/// Whether all but the tiles that `op` needs from inside `outer` follows from
+/// the indices of that and of `inner`, by repeatable ops for which `isSafe`
+/// holds.
 bool canRunEarly(Operation *op, scf::ForOp outer, scf::ForOp inner,
                  function_ref<bool(Operation *)> isSafe);
 

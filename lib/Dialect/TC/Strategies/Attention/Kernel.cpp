@@ -19,6 +19,7 @@
 #include "Products.h"
 #include "Walk.h"
 #include "tc/Dialect/TC/Strategies/Attention/Strategy.h"
+#include "tc/Dialect/Tile/Utils/Copies.h"
 #include "tc/Dialect/Tile/Utils/Real.h"
 #include "tc/Dialect/Tile/Utils/Roles.h"
 
@@ -171,7 +172,8 @@ private:
                        llvm::IsaPred<CopyInOp>));
     // With a warp of its own, the next tile's Q never holds up its first keys.
     if (!step && problem.canOverlap() &&
-        kernel.kernel.getComputeWarps() > kWarpsPerWarpgroup)
+        kernel.kernel.getComputeWarps() > kWarpsPerWarpgroup &&
+        getFastestReader(copy.getViewOp()) == Engine::Tma)
       setRoleNumber(copy, 2);
     if (!step)
       copy.setSlots(problem.countResidentSlots({height, width},

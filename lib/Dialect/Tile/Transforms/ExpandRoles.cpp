@@ -1,12 +1,9 @@
-//===- SpecializeWarps.cpp - Warp-specialised producer and consumers ------===//
+//===- ExpandRoles.cpp - Warp-specialised producer and consumers ----------===//
 
-#include "tc/Dialect/Tile/Transforms/Passes.h"
+#include "Expand.h"
+
 #include "tc/Dialect/Tile/Utils/Roles.h"
-
-namespace mlir::tile {
-#define GEN_PASS_DEF_TILESPECIALIZEWARPS
-#include "tc/Dialect/Tile/Transforms/Passes.h.inc"
-} // namespace mlir::tile
+#include "tc/Dialect/Tile/Utils/Turns.h"
 
 using namespace mlir;
 using namespace mlir::tile;
@@ -75,14 +72,21 @@ static FailureOr<int64_t> findLastRole(KernelOp kernel) {
   return walk.wasInterrupted() ? FailureOr<int64_t>() : last;
 }
 
-static LogicalResult specializeWarps(KernelOp kernel) {
-  if (llvm::none_of(*kernel.getBody(), isTmaRing) ||
-      !kernel.getOps<RolesOp>().empty())
+LogicalResult tile::expandRoles(KernelOp kernel) {
+  if (!kernel.getOps<RolesOp>().empty())
+    return success();
+  llvm::Expected<scf::ForOp> work =
+      kernel.getPingpong() ? findPingPongLoop(kernel) : scf::ForOp();
+  if (!work)
+    return kernel.emitOpError("cannot have ping-pong consumers, because ")
+           << llvm::toString(work.takeError()) << "; run tile-take-turns first";
+  if (llvm::none_of(*kernel.getBody(), isTmaRing))
     return success();
   FailureOr<int64_t> lastRole = findLastRole(kernel);
   if (failed(lastRole))
     return failure();
-  RolePlan plan = RolePlan::get(tc::getChip(kernel), kernel.getComputeWarps());
+  RolePlan plan = RolePlan::get(
+      tc::getChip(kernel), kernel.getNumConsumers() * kernel.getComputeWarps());
   if (plan.producerWarps == 0 ||
       plan.computeWarps + std::max(plan.producerWarps, *lastRole) >
           tc::kMaxWarpsPerBlock)
@@ -107,14 +111,8 @@ static LogicalResult specializeWarps(KernelOp kernel) {
     extractRole(b, consumer, role, mapping);
   }
   plan.applyTo(roles);
+  if (*work)
+    alternateWork(*work);
+  staggerWarpgroups(consumer);
   return success();
 }
-
-namespace {
-struct SpecializeWarps : tile::impl::TileSpecializeWarpsBase<SpecializeWarps> {
-  void runOnOperation() override {
-    if (failed(specializeWarps(getOperation())))
-      signalPassFailure();
-  }
-};
-} // namespace

@@ -1,4 +1,4 @@
-// RUN: tc-opt %s --tile-specialize-warps --split-input-file --verify-diagnostics | FileCheck %s
+// RUN: tc-opt %s --tile-expand-stages --split-input-file --verify-diagnostics | FileCheck %s
 
 !a = !tile.buffer<64x64xf16>
 !ring = !tile.ring<4, [!a]>
@@ -82,4 +82,55 @@ tile.kernel @no_tma() attributes {warps = array<i64: 8, 1>} {
 // expected-error @+1 {{has no warp left for a TMA producer on sm_90a}}
 tile.kernel @k() attributes {warps = array<i64: 32, 1>} {
   %ring = tile.ring by tma : !tile.ring<4, [!tile.buffer<64x64xf16>]>
+}
+
+// -----
+
+// expected-error @+1 {{cannot have ping-pong consumers, because TMA does not fetch all operands, in one persistent loop; run tile-take-turns first}}
+tile.kernel @k() attributes {warps = array<i64: 4, 1>, pingpong} {
+}
+
+// -----
+
+!a = !tile.buffer<64x64xf16>
+!ring = !tile.ring<2, [!a]>
+!acc = tensor<64x64xf32>
+
+// One loop has a role and stages. The order does not count the op that leaves for the producer, and the
+// warpgroups hold the turn from the first MMA of a trip to its first wait.
+// CHECK-LABEL: @both
+// CHECK: tile.roles warps [8, 4]
+// CHECK:   tile.pass_turn
+// CHECK:   scf.for
+// CHECK-NEXT: tile.wait
+// CHECK:      tile.take_turn
+// CHECK-NEXT: tile.mma async
+// CHECK-NEXT: tile.mma async
+// CHECK-NEXT: tile.pass_turn
+// CHECK-NEXT: tile.mma_wait pending 1
+// CHECK-NEXT: arith.truncf
+// CHECK-NEXT: tile.mma_wait pending 0
+// CHECK-NEXT: tile.release
+// CHECK:   tile.take_turn
+// CHECK: tile.elect {
+// CHECK:   scf.for
+// CHECK-NEXT: tile.produce
+tile.kernel @both(%m: memref<512x512xf16>, %n: i32, %one: i32) attributes {warps = array<i64: 8, 1>, staggered} {
+  %ring = tile.ring by tma : !ring
+  %v = tile.view %m : memref<512x512xf16> -> !tile.view<64x64xf16>
+  %zero = arith.constant dense<0.0> : !acc
+  %end = scf.for %k = %one to %n step %one iter_args(%acc = %zero) -> !acc : i32 {
+    tile.produce %ring {tile.role = 1} : !ring {
+    ^bb0(%slot: !a):
+      tile.copy_in %v[%k, %k] to %slot by tma : !a
+    }
+    %a = tile.wait %ring : !ring
+    %started = tile.mma async %a, %a, %zero : !a, !a, !acc
+    %s = tile.mma_wait pending 0 for %started : !acc
+    %p = arith.truncf %s : !acc to tensor<64x64xf16>
+    %late = tile.mma async %p, %a, %acc {tile.stage = 1, tile.order = 2} : tensor<64x64xf16>, !a, !acc
+    %sum = tile.mma_wait pending 0 for %late : !acc {tile.stage = 1}
+    tile.release %ring {tile.stage = 1} : !ring
+    scf.yield %sum : !acc
+  }
 }
