@@ -115,7 +115,8 @@ func.func private @gelu(%x: !inner32) -> !inner {
   return %narrow : !inner
 }
 
-// At most seven kernels, unless a GEMM is faster with a launch for split-K, a tail or a repack.
+// At most seven kernels, since a norm runs in the sum of the split-K partials before it. At some
+// sizes a GEMM is faster with a further launch: for a sum that no norm follows, a tail or a repack.
 func.func private @layer(
     %x: !tokens,
     %norm1_gain: !vector, %norm1_bias: !vector,

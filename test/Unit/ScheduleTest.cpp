@@ -197,6 +197,8 @@ TEST_F(Choice, TilesCoverWhatTheEpilogueNeedsWhole) {
         MatmulProblem problem = getProblem(64, 64, 16384);
         (dim == 0 ? problem.m : problem.n) = size;
         problem.needsWhole[dim] = problem.reduces[dim] = true;
+        // Otherwise the sum of split-K partials could cover it instead.
+        problem.mayAddLaunches = false;
         for (const Schedule &schedule :
              llvm::cantFail(rankSchedules(problem, chip, {}))) {
           EXPECT_GE((*schedule.tile)[dim], size);
@@ -222,6 +224,21 @@ TEST_F(Choice, AReducingEpilogueRefusesSplitK) {
   EXPECT_NE(getError(completeSchedule(problem, chip, {.split = 2}))
                 .find("drop split"),
             std::string::npos);
+}
+
+TEST_F(Choice, TheSumOfThePartialsCanCoverARow) {
+  MatmulProblem problem = getProblem(64, 4096, 16384);
+  problem.needsWhole[1] = problem.reduces[1] = true;
+  // A cluster finishes its tile in pieces, and so does a tail.
+  EXPECT_TRUE(finishesInSum(chip, choose(problem, {.split = 16})));
+  for (Schedule given :
+       {Schedule{.split = 2},
+        Schedule{.tile = {{64, 64, 64}}, .split = 16, .tail = 1}})
+    EXPECT_NE(
+        getError(completeSchedule(problem, chip, given)).find("drop split"),
+        std::string::npos);
+  problem.n = 16385;
+  EXPECT_NE(getError(completeSchedule(problem, chip, {.split = 16})), "");
 }
 
 TEST_F(Choice, ACoveredRowSavesALaunch) {

@@ -80,7 +80,8 @@ llvm::Error tc::checkSchedule(const MatmulProblem &problem, const Chip &chip,
     return makeError("a tail needs a tile, a split and a static M or N");
   if (given.getNumPartials() == 1)
     return llvm::Error::success();
-  if (!problem.hasElementwiseEpilogue())
+  if (!problem.hasElementwiseEpilogue() &&
+      !(canSumWholeRows(problem) && finishesInSum(chip, given)))
     return makeError("an epilogue that reduces needs each tile's whole K in "
                      "one block; drop split");
   if (problem.isGrouped())
@@ -95,6 +96,12 @@ llvm::Error tc::checkSchedule(const MatmulProblem &problem, const Chip &chip,
   if (given.hasTail() && problem.isBatchInvariant)
     return makeError("a tail would make a row's result depend on the batch");
   return llvm::Error::success();
+}
+
+/// `problem` as the kernel of its split-K partials sees it.
+static MatmulProblem withoutReductions(MatmulProblem problem) {
+  problem.needsWhole = problem.reduces = {};
+  return problem;
 }
 
 /// The values of a flag to try.
@@ -114,14 +121,20 @@ struct Candidate {
 /// Collects and scores all schedules that agree with the given fields.
 class Search {
 public:
-  Search(const MatmulProblem &problem, const Chip &chip, const Schedule &given)
-      : problem(problem), chip(chip), given(given), fit(problem, chip),
+  /// With `sumsRows`, only those that leave the epilogue to the sum of their
+  /// split-K partials, and so need no tile that covers a row.
+  Search(const MatmulProblem &problem, const Chip &chip, const Schedule &given,
+         bool sumsRows = false)
+      : problem(problem),
+        tiled(sumsRows ? withoutReductions(problem) : problem), chip(chip),
+        given(given), fit(tiled, chip), sumsRows(sumsRows),
         wgmma(tile::usesWgmma(chip, problem.operand)),
         isOpen(!given.tile && !given.warps) {}
 
   llvm::Expected<SmallVector<Schedule>> run();
 
 private:
+  void collect();
   SmallVector<Coord> getTiles(const Schedule &form) const;
   SmallVector<Coord> getClusters(Coord tiles) const;
   llvm::Error checkSplitK(const Schedule &schedule,
@@ -136,7 +149,7 @@ private:
 
   bool maySplitK() const {
     return isOpen && !given.split && !problem.isGrouped() &&
-           !problem.isBatchInvariant && problem.hasElementwiseEpilogue();
+           !problem.isBatchInvariant && tiled.hasElementwiseEpilogue();
   }
   /// Keeps the first reason why a candidate was dropped.
   void drop(llvm::Error error) {
@@ -146,10 +159,12 @@ private:
   }
 
   const MatmulProblem &problem;
+  /// What the GEMM's own tiles must hold of it.
+  MatmulProblem tiled;
   const Chip &chip;
   const Schedule &given;
   ScheduleFit fit;
-  bool wgmma;
+  bool sumsRows, wgmma;
   /// Whether swap, ping-pong and split-K may be chosen. They change the meaning
   /// of a given tile or warp grid.
   bool isOpen;
@@ -183,7 +198,7 @@ SmallVector<Coord> Search::getTiles(const Schedule &form) const {
   // none does, the largest stays, for the error.
   Coord sizes = form.orient({problem.m, problem.n});
   for (auto [dim, sides] : llvm::enumerate(std::array{&rows, &columns})) {
-    if (!problem.needsWhole[dim ^ form.isSwapped()])
+    if (!tiled.needsWhole[dim ^ form.isSwapped()])
       continue;
     sides->append(kLongSides.begin(), kLongSides.end());
     int64_t least = std::min(sizes[dim], kLongSides.back());
@@ -221,10 +236,12 @@ SmallVector<Coord> Search::getClusters(Coord tiles) const {
 }
 
 void Search::add(const Schedule &schedule, const CostModel &model) {
+  if (sumsRows && !finishesInSum(chip, schedule))
+    return;
   Estimate estimate = model.estimate(schedule);
   // Idle multiprocessors and padding are certain, and the rest is a guess. So a
   // schedule that wastes over a tenth on either must promise a clear gain.
-  constexpr double kMostWaste = 0.1, kClearGain = 1.25;
+  constexpr double kMostWaste = 0.1;
   constexpr int64_t kLeastRows = 8;
   double needed = estimate.usefulProducts *
                   static_cast<double>(std::max(problem.m, kLeastRows)) /
@@ -364,7 +381,7 @@ void Search::addFetching(Schedule schedule) {
 }
 
 void Search::addTile(Coord tile, const Schedule &form) {
-  if (llvm::Error error = checkCoverage(problem, tile))
+  if (llvm::Error error = checkCoverage(tiled, tile))
     return drop(std::move(error));
   llvm::Expected<Schedule> schedule = fit.complete(tile, form);
   if (!schedule)
@@ -420,7 +437,7 @@ void Search::chooseEvictions(Schedule &schedule) const {
     schedule.evict = evict;
 }
 
-llvm::Expected<SmallVector<Schedule>> Search::run() {
+void Search::collect() {
   // A halo makes `wgmma` take A from registers. That pays only where the L2
   // cache is the limit, which is for few columns. With `mma.sync` it saves
   // writes to shared memory, which are the limit for fewer still.
@@ -446,6 +463,19 @@ llvm::Expected<SmallVector<Schedule>> Search::run() {
           addTile(tile, form);
       }
     }
+  }
+}
+
+llvm::Expected<SmallVector<Schedule>> Search::run() {
+  bool maySumRows = canSumWholeRows(problem);
+  if (!maySumRows || given.getNumPartials() == 1)
+    collect();
+  if (maySumRows) {
+    Search other(problem, chip, given, /*sumsRows=*/true);
+    other.collect();
+    llvm::append_range(candidates, other.candidates);
+    if (reason.empty())
+      reason = other.reason;
   }
   if (candidates.empty())
     return makeError("{0}{1}",

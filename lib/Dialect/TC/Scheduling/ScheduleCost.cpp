@@ -235,7 +235,7 @@ CostModel::Clocks CostModel::getStep(Coord cluster, double l2Rate) const {
 double CostModel::getPartialBytes() const {
   double values = 0;
   for (int dim : {0, 1})
-    if (problem.reduces[dim] && tiles[dim] > 1)
+    if (problem.reduces[dim] && !problem.needsWhole[dim] && tiles[dim] > 1)
       values += real(tiles[dim]) * real(dim == 0 ? problem.n : problem.m);
   return real(problem.batch) * values * real(problem.reducedBytes);
 }
@@ -323,6 +323,25 @@ double CostModel::getSplitKReduction(int64_t partials, int64_t blocks,
   return 2 * bytes / l2Rate + finish + getLaunchClocks(chip) / waves;
 }
 
+/// How much longer the sum of the partials takes if each block has a whole row
+/// or column, than if it were spread evenly.
+double CostModel::getRowSumExcess(int64_t partials) const {
+  if (partials == 1 || problem.hasElementwiseEpilogue())
+    return 0;
+  // A column uses a single element of each sector.
+  constexpr int64_t kSectorBytes = 32;
+  auto getClocks = [&](int64_t bytes) {
+    return real(partials * problem.products * bytes) / kL2Bytes +
+           real(problem.epilogueInstructions) / kInstructions;
+  };
+  int64_t bytes = tile::getElementBytes(getAccumulatorType(problem.operand));
+  double length = real(problem.needsWhole[0] ? problem.m : problem.n),
+         share = countResults(problem) / real(card.multiprocessors);
+  return std::ceil(share / std::max(length, 1.0)) * length *
+             getClocks(problem.needsWhole[0] ? kSectorBytes : bytes) -
+         share * getClocks(bytes);
+}
+
 /// A launch for `counts` tiles along M and N.
 Estimate CostModel::getLaunch(Coord counts, Coord cluster,
                               int64_t partials) const {
@@ -384,7 +403,8 @@ Estimate CostModel::getLaunch(Coord counts, Coord cluster,
                          kSharedBytes;
   launch.clocks = kLaunchLatency + (isPersistent ? kLoadLatency : 0) +
                   (llvm::product_of(cluster) > 1 ? kClusterBarrier : 0) +
-                  real(launch.waves - 1) * each + whole;
+                  real(launch.waves - 1) * each + whole +
+                  getRowSumExcess(partials);
   return launch;
 }
 

@@ -269,6 +269,8 @@ Allocation KernelMemory::getInputRing(int64_t stages) const {
 
 /// The buffer in which `tile-split-reductions` combines the values of warps.
 int64_t KernelMemory::getReductionBytes() const {
+  if (finishesInSum(chip, schedule))
+    return 0;
   int64_t values = 0;
   for (int dim : {0, 1})
     if (int64_t warps = (*schedule.warps)[dim];
@@ -305,7 +307,7 @@ KernelMemory::Store KernelMemory::getStore(int64_t bytes, int64_t vectorBytes,
 
 SmallVector<KernelMemory::Store> KernelMemory::getStores() const {
   // Split-K partials go to the workspace, whose rows are padded.
-  if (!schedule.hasTail() && addsInScratch(chip, schedule.getNumPartials()))
+  if (finishesInSum(chip, schedule))
     return SmallVector<Store>(
         problem.products,
         getStore(tile::getElementBytes(getAccumulatorType(problem.operand)),

@@ -2,6 +2,8 @@
 
 #include "tc/Dialect/TC/Scheduling/SplitK.h"
 #include "tc/Dialect/TC/Scheduling/GemmProblem.h"
+#include "tc/Dialect/TC/Scheduling/StreamingSchedule.h"
+#include "tc/Dialect/TC/Utils/Formats.h"
 #include "tc/Dialect/Tile/Utils/Arithmetic.h"
 
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
@@ -9,6 +11,17 @@
 using namespace mlir;
 using namespace mlir::tc;
 using tile::Int;
+
+bool tc::canSumWholeRows(const MatmulProblem &problem) {
+  // A dynamic size could grow until split-K only wastes memory.
+  if (problem.needsWhole[0] == problem.needsWhole[1] || problem.isDynamic ||
+      problem.taps > 0 || problem.isBatchInvariant)
+    return false;
+  int64_t bytes = problem.products *
+                  tile::getElementBytes(getAccumulatorType(problem.operand));
+  return (problem.needsWhole[0] ? problem.m : problem.n) * bytes <=
+         getLongestHeldRow(/*isContiguous=*/true) * int64_t{sizeof(float)};
+}
 
 SmallVector<OpFoldResult> tc::getPartsSizes(ImplicitLocOpBuilder &b,
                                             const Gemm &gemm) {

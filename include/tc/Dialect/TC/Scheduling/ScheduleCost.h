@@ -16,6 +16,10 @@
 
 namespace mlir::tc {
 
+/// By how much an estimate must favour a schedule that has a certain cost, such
+/// as idle multiprocessors or the workspace of split-K.
+inline constexpr double kClearGain = 1.25;
+
 struct Estimate {
   double clocks = 0;
   /// Whether the card's peak rates would take longer than a launch's latency.
@@ -79,6 +83,7 @@ private:
   double getInputFetch(double l2Rate) const;
   double getSplitKReduction(int64_t partials, int64_t blocks,
                             double l2Rate) const;
+  double getRowSumExcess(int64_t partials) const;
   Estimate getLaunch(tile::Coord counts, tile::Coord cluster,
                      int64_t partials) const;
 

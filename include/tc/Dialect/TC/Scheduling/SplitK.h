@@ -9,12 +9,15 @@
 // Without `tail`, all tiles are split. A cluster adds its parts through shared
 // memory. Where none is that large, a further launch adds them from `scratch`.
 //
+// That launch has tiles of its own. So they can be whole rows, and its epilogue
+// a norm or a softmax, however narrow the tiles of the GEMM are.
+//
 //===----------------------------------------------------------------------===//
 
 #ifndef TC_DIALECT_TC_SCHEDULING_SPLITK_H
 #define TC_DIALECT_TC_SCHEDULING_SPLITK_H
 
-#include "tc/Dialect/TC/IR/TCOps.h"
+#include "tc/Dialect/TC/Scheduling/Schedule.h"
 #include "tc/Dialect/TC/Utils/Gemm.h"
 #include "tc/Target/Chip.h"
 
@@ -29,6 +32,14 @@ inline bool addsInCluster(const Chip &chip, int64_t parts) {
 inline bool addsInScratch(const Chip &chip, int64_t parts) {
   return parts > chip.maxClusterSize;
 }
+
+/// Whether the whole epilogue runs in the launch that adds the parts.
+inline bool finishesInSum(const Chip &chip, const Schedule &schedule) {
+  return !schedule.hasTail() && addsInScratch(chip, schedule.getNumPartials());
+}
+/// Whether the epilogue needs whole rows or columns, and a block of that launch
+/// can hold one.
+bool canSumWholeRows(const MatmulProblem &problem);
 
 /// The tiles from `first` on along dimension `dim`: 0 is M, and 1 is N.
 struct Tail {

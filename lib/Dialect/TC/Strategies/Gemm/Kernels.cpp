@@ -43,6 +43,27 @@ struct Work {
   Value part;
 };
 
+/// That of the launch that adds the split-K partials.
+struct SumTiling {
+  Coord shape;
+  int64_t warps;
+};
+
+/// Tiles that cover the `length` along `side`. There are few such rows, or K
+/// would not be split, so each gets a block and many threads.
+SumTiling tileWholeRows(size_t side, int64_t length) {
+  // The elements that a warp takes with one access, and the most that it holds.
+  constexpr int64_t kRun = 256, kMostHeld = 1024, kUsualWarps = 8;
+  auto round = static_cast<int64_t>(llvm::PowerOf2Ceil(length));
+  int64_t warps = std::max(std::clamp<int64_t>(round / kRun, 1, kUsualWarps),
+                           round / kMostHeld);
+  int64_t unit = std::min(round, kRun * warps);
+  Coord shape;
+  shape[side] = llvm::divideCeilSigned(length, unit) * unit;
+  shape[1 - side] = std::max<int64_t>(kRun / round, 1);
+  return {shape, warps};
+}
+
 class GemmKernels {
 public:
   GemmKernels(const Gemm &gemm, const GemmSpace &space, LaunchSite &site)
@@ -133,8 +154,13 @@ private:
     bool transposed = space.spanned.has_value();
     int64_t columns =
         std::gcd(tileShape[1], transposed ? kWidestTransposed : kWidest);
-    begin("_sum", {std::gcd(tileShape[0], kElements / columns), columns});
-    frame->kernel.setWarps({tc::kWarpsPerWarpgroup, 1});
+    SumTiling tiling{{std::gcd(tileShape[0], kElements / columns), columns},
+                     tc::kWarpsPerWarpgroup};
+    for (auto [side, dim] : llvm::enumerate(space.getAxes()))
+      if (GemmDims(gemm, GroupDims(group)).swept.contains(dim))
+        tiling = tileWholeRows(side, getStaticValue(space.sizes[dim]));
+    begin("_sum", tiling.shape);
+    frame->kernel.setWarps({tiling.warps, 1});
     Work work = forEachTile(Span::Rest, /*band=*/1);
     finish(addStoredParts(frame->b, getScratch(), schedule.getNumPartials(),
                           shape, work.inSpan),

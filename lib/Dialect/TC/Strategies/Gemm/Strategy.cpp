@@ -152,6 +152,24 @@ static double estimateSideReductions(const Gemm &gemm, const Chip &chip) {
   return clocks;
 }
 
+namespace {
+struct BestSchedule {
+  Schedule schedule;
+  double clocks;
+};
+} // namespace
+
+static llvm::Expected<BestSchedule>
+findBestSchedule(const Gemm &gemm, const MatmulProblem &problem) {
+  llvm::Expected<SmallVector<Schedule>> ranked = rankSchedules(gemm, problem);
+  if (!ranked)
+    return ranked.takeError();
+  return BestSchedule{
+      ranked->front(),
+      estimate(problem, getDeviceChip(gemm.getGroup()), ranked->front())
+          .clocks};
+}
+
 /// A convolution repacks an image or a filter whose channels are not
 /// contiguous.
 static double estimateRepacking(const Gemm &gemm, const Chip &chip) {
@@ -172,7 +190,8 @@ static double estimateRepacking(const Gemm &gemm, const Chip &chip) {
 static Value countPartials(ImplicitLocOpBuilder &b, const Gemm &gemm) {
   GroupOp group = gemm.getGroup();
   DimSet swept = GemmDims(gemm, GroupDims(group)).swept;
-  if (swept.empty())
+  if (swept.empty() ||
+      finishesInSum(getChip(group), Schedule::of(group.getScheduleAttr())))
     return {};
   GemmSpace space(b, gemm);
   unsigned dim = swept.list().front();
@@ -241,14 +260,19 @@ public:
           ShapedType::isDynamic(group.getStaticSizes()[dim]))
         return makeError("a tile must cover the rows, whose length is dynamic");
 
-    llvm::Expected<double> with = estimateBestClocks(gemm, problem);
+    llvm::Expected<BestSchedule> with = findBestSchedule(gemm, problem);
     if (!with || isBare)
       return with ? llvm::Expected<double>(clocks) : with.takeError();
-    llvm::Expected<double> without = estimateBestClocks(gemm, bare);
+    llvm::Expected<BestSchedule> without = findBestSchedule(gemm, bare);
     if (!without)
       return without.takeError();
+    // Where the partials are added anyway, a norm saves a launch by joining
+    // their sum. Elsewhere it only trades its launch for that one.
+    if (canSumWholeRows(problem) && finishesInSum(chip, with->schedule) &&
+        !finishesInSum(chip, without->schedule))
+      with->clocks *= kClearGain;
     // It is never free, so that an op which could be an epilogue becomes that.
-    return clocks + std::max({*with - *without,
+    return clocks + std::max({with->clocks - without->clocks,
                               estimateRepeatedPrologues(problem, chip), 1.0});
   }
 
@@ -261,8 +285,19 @@ public:
     if (failed(verifyProductSchedule(group, group.getScheduleAttr())))
       return failure();
     Gemm gemm(group);
+    MatmulProblem problem = getMatmulProblem(gemm);
     llvm::Expected<SmallVector<Schedule>> ranked =
-        tc::rankSchedules(gemm, getMatmulProblem(gemm));
+        tc::rankSchedules(gemm, problem);
+    // Fusion knew no strides, so there may be more tiles than it guessed, and
+    // too many for split-K to be tried. A long row has no other schedule.
+    if (Schedule given = Schedule::of(group.getScheduleAttr());
+        !ranked && canSumWholeRows(problem) && !given.split && !given.tile &&
+        !given.warps) {
+      llvm::consumeError(ranked.takeError());
+      Chip chip = getDeviceChip(group);
+      given.split = chip.maxClusterSize + 1;
+      ranked = tc::rankSchedules(problem, chip, given);
+    }
     if (!ranked)
       return emitError(group.getLoc(), "impossible schedule: ")
              << llvm::toString(ranked.takeError());
