@@ -11,6 +11,7 @@ from support.paths import BUILD, EMULATOR
 
 os.environ["TC_CACHE_DIR"] = str(BUILD / "test/cache")
 os.environ["TC_TUNING_DIR"] = ""
+os.environ["TC_VERIFY_EACH"] = "1"
 os.environ["TC_DEVICE"] = "emulator"
 sys.path.insert(0, str(BUILD / "python"))
 

@@ -41,6 +41,7 @@ path = os.pathsep.join(
 )
 config.environment["PATH"] = path
 config.environment["TC_TUNING_DIR"] = ""
+config.environment["TC_VERIFY_EACH"] = "1"
 config.environment["TC_CACHE_DIR"] = str(build_dir / "test/cache")
 for name in ("CUDA_VISIBLE_DEVICES", "TC_EMULATOR_SEED", "TC_PTXAS"):
     if name in os.environ:

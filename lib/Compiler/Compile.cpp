@@ -18,6 +18,7 @@
 #include "mlir/Pass/PassManager.h"
 #include "mlir/Transforms/Passes.h"
 #include "llvm/ADT/ScopeExit.h"
+#include "llvm/Support/Process.h"
 #include "llvm/Support/SaveAndRestore.h"
 
 using namespace mlir;
@@ -26,11 +27,22 @@ using namespace mlir::tc;
 /// Fewer kernels than this are done before a progress bar could be read.
 static constexpr size_t kKernelsForProgress = 3;
 
-static LogicalResult lower(ModuleOp module, Level from, Level to) {
+/// Verifying after each pass takes a quarter of a compilation. It can only find
+/// the compiler's own faults, unless a kernel is written by hand.
+static bool shouldVerifyEach(ModuleOp source) {
+  return llvm::sys::Process::GetEnv("TC_VERIFY_EACH") == "1" ||
+         !source.getOps<tile::KernelOp>().empty();
+}
+
+/// Runs the passes between two levels, and verifies at least their result.
+static LogicalResult lower(ModuleOp module, Level from, Level to,
+                           bool verifiesEach) {
   PassManager passes(module.getContext());
+  passes.enableVerifier(verifiesEach);
   stopOnInterrupt(passes);
   addPassesBetween(passes, from, to);
-  return passes.run(module);
+  return success(succeeded(passes.run(module)) &&
+                 (verifiesEach || succeeded(verify(module))));
 }
 
 LogicalResult tc::applySchedules(ModuleOp module, const Schedules &schedules) {
@@ -81,7 +93,8 @@ static void loadBackEndDialects(MLIRContext *context) {
 }
 
 /// Finishes the kernels of a module at `Level::Tile`, and leaves its host code.
-static LogicalResult compileKernels(ModuleOp module, std::string &ptx) {
+static LogicalResult compileKernels(ModuleOp module, std::string &ptx,
+                                    bool verifiesEach) {
   MLIRContext *context = module.getContext();
   auto kernels = llvm::to_vector(module.getOps<tile::KernelOp>());
   Progress progress("compiling kernels",
@@ -89,7 +102,7 @@ static LogicalResult compileKernels(ModuleOp module, std::string &ptx) {
   // The threads end with the compilation, since the caller may fork.
   context->enableMultithreading(kernels.size() > 1);
   llvm::scope_exit endThreads([&] { context->disableMultithreading(); });
-  if (failed(lower(module, Level::Tile, Level::Host)))
+  if (failed(lower(module, Level::Tile, Level::Host, verifiesEach)))
     return failure();
 
   // Nothing refers to a kernel any more, so each goes on in its own module.
@@ -107,22 +120,14 @@ static LogicalResult compileKernels(ModuleOp module, std::string &ptx) {
     llvm::SaveAndRestore watch(tcrt::InterruptFlag::ofThisThread(), flag);
     OwningOpRef<ModuleOp> part = std::move(parts[index]);
     llvm::scope_exit count([&] { progress.advance(); });
-    return success(succeeded(lower(*part, Level::Host, Level::NVVM)) &&
-                   succeeded(extractPtx(*part, texts[index])));
+    return success(
+        succeeded(lower(*part, Level::Host, Level::NVVM, verifiesEach)) &&
+        succeeded(extractPtx(*part, texts[index])));
   };
   if (failed(failableParallelForEachN(context, 0, parts.size(), finish)))
     return failure();
   ptx = joinPtx(texts);
   return success();
-}
-
-static LogicalResult finishHostCode(ModuleOp module) {
-  // For a large model, verifying after each pass takes longer than the passes.
-  PassManager passes(module.getContext());
-  passes.enableVerifier(false);
-  stopOnInterrupt(passes);
-  addPassesBetween(passes, Level::Host, Level::NVVM);
-  return success(succeeded(passes.run(module)) && succeeded(verify(module)));
 }
 
 llvm::Expected<OwningOpRef<ModuleOp>> tc::fuse(Source &source, const Chip &chip,
@@ -154,11 +159,14 @@ llvm::Expected<CompiledProgram> tc::compile(Source &source, const Chip &chip,
     return error;
 
   ModuleOp module = *program.host;
+  bool verifiesEach = shouldVerifyEach(module);
   if (llvm::Error error = source.diagnose([&] {
-        if (isSource && (failed(applySchedules(module, schedules)) ||
-                         failed(lower(module, Level::Groups, Level::Tile)) ||
-                         failed(compileKernels(module, program.ptx)) ||
-                         failed(finishHostCode(module))))
+        if (isSource &&
+            (failed(applySchedules(module, schedules)) ||
+             failed(lower(module, Level::Groups, Level::Tile, verifiesEach)) ||
+             failed(compileKernels(module, program.ptx, verifiesEach)) ||
+             failed(lower(module, Level::Host, Level::NVVM,
+                          /*verifiesEach=*/false))))
           return failure();
         if (failed(verifyLoweredModule(module, chip)))
           return failure();

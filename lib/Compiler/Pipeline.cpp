@@ -88,7 +88,6 @@ static void addTilePasses(OpPassManager &pm) {
   kernel.addPass(createTileLaunchEarly());
 
   pm.addPass(createTileBindTensorMaps());
-  addCleanup(pm);
 }
 
 static void addPasses(OpPassManager &pm, Level from, Level to, bool explain) {
@@ -101,8 +100,11 @@ static void addPasses(OpPassManager &pm, Level from, Level to, bool explain) {
     pm.addNestedPass<KernelOp>(createTileCheckSequential());
     addCleanup(pm);
   }
-  if (reaches(Level::Pipeline))
+  if (reaches(Level::Pipeline)) {
     addTilePasses(pm);
+    // What the last passes leave in a kernel only troubles a reader.
+    addCleanup(to == Level::Pipeline ? pm : pm.nest<func::FuncOp>());
+  }
   if (reaches(Level::Host))
     pm.addPass(createConvertHostToLLVM());
   if (reaches(Level::NVGPU)) {
@@ -115,7 +117,8 @@ static void addPasses(OpPassManager &pm, Level from, Level to, bool explain) {
     pm.addNestedPass<func::FuncOp>(arith::createArithExpandOpsPass());
     pm.addPass(createFinalizeMemRefToLLVMConversionPass());
     pm.addPass(createReconcileUnrealizedCastsPass());
-    addCleanup(pm);
+    // LLVM cleans the kernels up.
+    addCleanup(pm.nest<func::FuncOp>());
   }
 }
 

@@ -14,6 +14,7 @@
 #include "tc/Dialect/TC/IR/TCOps.h"
 
 #include <map>
+#include <mutex>
 #include <numbers>
 #include <numeric>
 
@@ -180,17 +181,23 @@ const Codelet &Codelet::get(int64_t radix) {
 /// matrix that it applies.
 static double measureError(Codelet &codelet, ArrayRef<Root> roots) {
   size_t radix = roots.size();
+  // Each value is a row, with its response to an impulse at each input.
+  std::vector<double> values((2 * radix + codelet.steps.size()) * radix);
+  auto getRow = [&](size_t value) { return &values[value * radix]; };
+  for (size_t impulse : llvm::seq(radix))
+    getRow(2 * impulse)[impulse] = 1;
+  for (auto [index, step] : llvm::enumerate(codelet.steps)) {
+    double *sum = getRow(2 * radix + index), *term = getRow(step.term),
+           *scaled = getRow(step.scaled), factor = step.factor;
+    for (size_t impulse = 0; impulse < radix; ++impulse)
+      sum[impulse] = term[impulse] + factor * scaled[impulse];
+  }
   double squares = 0, gain = 0;
-  std::vector<double> values;
   for (size_t impulse : llvm::seq(radix)) {
-    values.assign(2 * radix, 0);
-    values[2 * impulse] = 1;
-    for (Codelet::Step step : codelet.steps)
-      values.push_back(values[step.term] + step.factor * values[step.scaled]);
     for (size_t k : llvm::seq(radix)) {
       std::complex<double> exact(roots[impulse * k % radix]),
-          actual(values[codelet.outputs[2 * k]],
-                 values[codelet.outputs[2 * k + 1]]),
+          actual(getRow(codelet.outputs[2 * k])[impulse],
+                 getRow(codelet.outputs[2 * k + 1])[impulse]),
           error = actual - exact;
       squares += std::norm(error);
       gain += error.real() * exact.real() + error.imag() * exact.imag();
@@ -227,14 +234,21 @@ static std::pair<double, Codelet> roundToF32(const Codelet &exact,
   return {least, best};
 }
 
-Codelet Codelet::getInF32(int64_t radix) {
+static Codelet makeInF32(int64_t radix) {
   auto roots = llvm::map_to_vector(llvm::seq(radix), [&](int64_t power) {
     return computeRoot(power, radix);
   });
   // A cotangent may be nearer to an f32 than the tangent is. A large one would
   // cost range.
-  auto [error, codelet] = roundToF32(get(radix), roots);
+  auto [error, codelet] = roundToF32(Codelet::get(radix), roots);
   auto [otherError, other] =
       roundToF32(Generator(radix, /*mostFactor=*/2).run(), roots);
   return otherError < error ? other : codelet;
+}
+
+Codelet Codelet::getInF32(int64_t radix) {
+  static std::array<Codelet, kMaxRadix + 1> codelets;
+  static std::array<std::once_flag, kMaxRadix + 1> made;
+  std::call_once(made[radix], [&] { codelets[radix] = makeInF32(radix); });
+  return codelets[radix];
 }
