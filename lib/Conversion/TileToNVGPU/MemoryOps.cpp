@@ -82,6 +82,15 @@ struct LowerLoadElement : TilePattern<LoadElementOp> {
   }
 };
 
+struct LowerPrefetch : TilePattern<PrefetchOp> {
+  using TilePattern::TilePattern;
+  Results lower(Emitter &b, PrefetchOp op, Adaptor) const override {
+    if (context.getChip().hasTma)
+      context.elect(b, op, [&] { emitTmaPrefetch(b, op); });
+    return {};
+  }
+};
+
 struct LowerStore : TilePattern<StoreOp> {
   using TilePattern::TilePattern;
   Results lower(Emitter &b, StoreOp op, Adaptor adaptor) const override {
@@ -134,6 +143,6 @@ void tile::populateMemoryPatterns(const TypeConverter &converter,
                                   const KernelContext &context,
                                   RewritePatternSet &patterns) {
   patterns.add<LowerAlloc, LowerTranspose, LowerJoin, LowerNumTiles, LowerRead,
-               LowerWrite, LowerLoad, LowerLoadElement, LowerStore, LowerCopyIn,
-               LowerCopyOut>(converter, context);
+               LowerWrite, LowerLoad, LowerLoadElement, LowerPrefetch,
+               LowerStore, LowerCopyIn, LowerCopyOut>(converter, context);
 }

@@ -5,6 +5,8 @@
 #include "WindowAccess.h"
 #include "tc/Dialect/Tile/Utils/Copies.h"
 
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+
 using namespace mlir;
 using namespace mlir::tile;
 
@@ -138,4 +140,34 @@ void tile::emitTmaStore(Emitter &b, const KernelContext &context,
                    /*predicate=*/Value());
              });
   NVVM::CpAsyncBulkCommitGroupOp::create(b);
+}
+
+void tile::emitTmaPrefetch(Emitter &b, PrefetchOp prefetch) {
+  ViewOp view = prefetch.getViewOp();
+  auto metadata = memref::ExtractStridedMetadataOp::create(b, view.getSource());
+  Int offset = Int::i64(b, metadata.getConstifiedMixedOffset()), left = offset;
+  Int inside(b, arith::ConstantIntOp::create(b, 1, 1));
+  for (auto [dim, index, size, stride] : llvm::enumerate(
+           prefetch.getIndices(), metadata.getConstifiedMixedSizes(),
+           metadata.getConstifiedMixedStrides())) {
+    Int first =
+        Int(b, index).toI64() * view.getTileSize(static_cast<int64_t>(dim));
+    offset = offset + first * Int::i64(b, stride);
+    inside = inside & (first < Int::i64(b, size));
+    left = Int::i64(b, size) - first;
+  }
+  int64_t bytes = getElementBytes(view.getType());
+  Int base(b,
+           memref::ExtractAlignedPointerAsIndexOp::create(b, view.getSource()));
+  Int begin = base.toI64() + offset * bytes,
+      end = begin + left.minSigned(view.getType().getColumns()) * bytes;
+  begin = (begin + (tc::kVectorBytes - 1)) & -tc::kVectorBytes;
+  end = end & -tc::kVectorBytes;
+  emitIf(b, inside & (begin < end), [&] {
+    auto type = LLVM::LLVMPointerType::get(
+        b.getContext(), static_cast<unsigned>(NVVM::NVVMMemorySpace::Global));
+    NVVM::CpAsyncBulkPrefetchOp::create(
+        b, LLVM::IntToPtrOp::create(b, type, Value(begin)),
+        (end - begin).toI32(), /*l2CacheHint=*/Value());
+  });
 }

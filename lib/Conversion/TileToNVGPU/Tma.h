@@ -4,6 +4,7 @@
 #define TC_LIB_CONVERSION_TILETONVGPU_TMA_H
 
 #include "Lowering.h"
+#include "tc/Dialect/Tile/IR/TileHintOps.h"
 
 namespace mlir::tile {
 
@@ -18,6 +19,9 @@ void emitTmaLoad(Emitter &b, const KernelContext &context, CopyInOp copy,
 /// Issues `copy` from the buffer at the offset `base`, as one bulk group.
 void emitTmaStore(Emitter &b, const KernelContext &context, CopyOutOp copy,
                   Value base);
+
+/// Issues `prefetch` as one bulk request, which needs no tensor map.
+void emitTmaPrefetch(Emitter &b, PrefetchOp prefetch);
 
 } // namespace mlir::tile
 

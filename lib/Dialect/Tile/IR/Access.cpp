@@ -1,6 +1,6 @@
 //===- Access.cpp - What an op does to memory -----------------------------===//
 
-#include "tc/Dialect/Tile/IR/TileOps.h"
+#include "tc/Dialect/Tile/IR/TileHintOps.h"
 
 using namespace mlir;
 using namespace mlir::tile;
@@ -59,6 +59,10 @@ SmallVector<MemoryAccess> MmaOp::declareAccesses() {
 
 SmallVector<MemoryAccess> LoadElementOp::declareAccesses() {
   // The op is pure, but it must still wait for the earlier kernels.
+  return {{getView(), Kind::Read}};
+}
+
+SmallVector<MemoryAccess> PrefetchOp::declareAccesses() {
   return {{getView(), Kind::Read}};
 }
 

@@ -1,14 +1,18 @@
 //===- DataOps.cpp - Ops that move and multiply tiles ---------------------===//
 
-#include "tc/Dialect/Tile/IR/TileOps.h"
+#include "tc/Dialect/Tile/IR/TileHintOps.h"
 #include "tc/Target/Chip.h"
 
 #include "mlir/IR/Builders.h"
+#include "mlir/IR/Matchers.h"
 
 #include <numeric>
 
 using namespace mlir;
 using namespace mlir::tile;
+
+#define GET_OP_CLASSES
+#include "tc/Dialect/Tile/IR/TileHintOps.cpp.inc"
 
 //===----------------------------------------------------------------------===//
 // Views
@@ -149,6 +153,28 @@ LogicalResult LoadElementOp::verify() {
     return emitOpError("needs a view with tiles of 1x1, not ")
            << getView().getType();
   return verifyViewAccess(*this);
+}
+
+ViewOp PrefetchOp::getViewOp() { return getView().getDefiningOp<ViewOp>(); }
+
+LogicalResult PrefetchOp::verify() {
+  if (failed(verifyViewAccess(*this)))
+    return failure();
+  ViewOp view = getViewOp();
+  if (view.getType().getRows() != 1 || view.getStrides().back() != 1 ||
+      view.getWindow() || view.hasRange())
+    return emitOpError("needs tiles of one contiguous row, in a view without a "
+                       "window, 'from' or 'to'");
+  auto nest = (*this)->getParentOfType<ForWorkOp>();
+  auto isComputedInside = [&](Value index) {
+    return nest.getRegion().isAncestor(index.getParentRegion()) &&
+           !llvm::is_contained(nest.getBody()->getArguments(), index) &&
+           !matchPattern(index, m_Constant());
+  };
+  if (nest && llvm::any_of(getIndices(), isComputedInside))
+    return emitOpError("takes only constants, the indices of its "
+                       "tile.for_work, and values from before that loop");
+  return success();
 }
 
 LogicalResult CopyInOp::verify() {

@@ -1,6 +1,6 @@
 //===- TileDialect.cpp - The tile dialect ---------------------------------===//
 
-#include "tc/Dialect/Tile/IR/TileOps.h"
+#include "tc/Dialect/Tile/IR/TileHintOps.h"
 
 #include "mlir/IR/Builders.h"
 #include "mlir/Interfaces/LoopLikeInterface.h"
@@ -41,6 +41,10 @@ void TileDialect::initialize() {
   addOperations<
 #define GET_OP_LIST
 #include "tc/Dialect/Tile/IR/TileOps.cpp.inc"
+      >();
+  addOperations<
+#define GET_OP_LIST
+#include "tc/Dialect/Tile/IR/TileHintOps.cpp.inc"
       >();
   addInterfaces<Aliases>();
 }

@@ -1,5 +1,6 @@
 //===- CheckSequential.cpp - What the passes accept -----------------------===//
 
+#include "tc/Dialect/Tile/IR/TileHintOps.h"
 #include "tc/Dialect/Tile/Transforms/Passes.h"
 #include "tc/Dialect/Tile/Utils/Stages.h"
 
@@ -92,8 +93,8 @@ static LogicalResult checkSequential(Operation *op) {
            WriteOp, RoundTf32Op, MmaOp, IotaOp, ConcatOp, SwapDimsOp,
            ReadPeerOp, LookupOp, AssertOp, GatherOp, ScatterOp, WhereOp,
            ReduceOp, ScanOp, BroadcastOp, RelayoutOp, LoadElementOp,
-           ReplaceNansOp, scf::ForOp, scf::IfOp, scf::YieldOp, tensor::SplatOp>(
-          op) &&
+           ReplaceNansOp, PrefetchOp, scf::ForOp, scf::IfOp, scf::YieldOp,
+           tensor::SplatOp>(op) &&
       !isa_and_present<arith::ArithDialect, math::MathDialect>(
           op->getDialect()))
     return op->emitOpError("is not part of sequential tile IR");

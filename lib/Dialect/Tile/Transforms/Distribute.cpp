@@ -1,7 +1,9 @@
 //===- Distribute.cpp - Work to clusters and blocks -----------------------===//
 
+#include "tc/Dialect/Tile/IR/TileHintOps.h"
 #include "tc/Dialect/Tile/Transforms/Passes.h"
 #include "tc/Dialect/Tile/Utils/Arithmetic.h"
+#include "tc/Target/Chip.h"
 
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 
@@ -149,42 +151,89 @@ static void guardStores(Block *body, Value condition) {
   }
 }
 
-static void replaceNest(ForWorkOp nest, bool persistent) {
-  ImplicitLocOpBuilder b(nest.getLoc(), nest);
-  SmallVector<int64_t> shape = getClusterShape(nest);
-  int64_t clusterSize = llvm::product_of(shape);
-  SmallVector<Int> counts;
-  Int total = Int::i32(b, 1);
-  for (auto [extent, blocks] : llvm::zip(nest.getExtents(), shape)) {
-    counts.push_back(Int(b, extent).ceilDiv(blocks));
-    total = total * counts.back();
+namespace {
+/// The work of a `tile.for_work`, as its clusters number it.
+struct Work {
+  Work(ImplicitLocOpBuilder &b, ForWorkOp nest)
+      : nest(nest), shape(getClusterShape(nest)), total(Int::i32(b, 1)) {
+    for (auto [extent, blocks] : llvm::zip(nest.getExtents(), shape)) {
+      counts.push_back(Int(b, extent).ceilDiv(blocks));
+      total = total * counts.back();
+    }
   }
 
+  /// The indices of the block with `rank`, and whether that work exists.
+  std::pair<SmallVector<Value>, Int> locate(Int number, Int rank) {
+    ImplicitLocOpBuilder &b = number.getBuilder();
+    if (isMirrored)
+      number = pairUp(number, total, Int(b, wave));
+    size_t rowDim = shape.size() > 1 ? shape.size() - 2 : 0;
+    int64_t groupRows =
+        llvm::divideCeilSigned<int64_t>(nest.getBand(), shape[rowDim]);
+    SmallVector<Value> indices;
+    Int inside(b, arith::ConstantIntOp::create(b, 1, 1));
+    for (auto [position, blocks, extent] : llvm::zip(
+             rasterize(number, counts, groupRows), shape, nest.getExtents())) {
+      Int index = position * blocks + rank % blocks;
+      rank = rank / blocks;
+      indices.push_back(index);
+      if (!matchPattern(Value(Int(b, extent) % blocks), m_Zero()))
+        inside = inside & (index < extent);
+    }
+    return {indices, inside};
+  }
+
+  ForWorkOp nest;
+  SmallVector<int64_t> shape;
+  SmallVector<Int> counts;
+  Int total;
+  /// The clusters of a persistent kernel, or else null.
+  Value wave;
+  bool isMirrored = false;
+};
+} // namespace
+
+/// Turns each prefetch to the work that starts a wave after `number`. All
+/// multiprocessors share the L2 cache, so any of them may then take that work.
+static void aimPrefetches(Work &work, Int number, Int rank) {
+  ImplicitLocOpBuilder &b = number.getBuilder();
+  auto kernel = work.nest->getParentOfType<KernelOp>();
+  int64_t resident = tc::getChip(kernel).card.multiprocessors *
+                     static_cast<int64_t>(kernel.getMinBlocks()) /
+                     kernel.getClusterSize();
+  SmallVector<PrefetchOp> prefetches;
+  work.nest.walk([&](PrefetchOp prefetch) { prefetches.push_back(prefetch); });
+  for (PrefetchOp prefetch : prefetches) {
+    OpBuilder::InsertionGuard restore(b);
+    b.setInsertionPoint(prefetch);
+    Int next = work.wave ? number + work.wave : number + resident;
+    b.setInsertionPointToStart(
+        scf::IfOp::create(b, next < work.total).thenBlock());
+    IRMapping mapping;
+    mapping.map(work.nest.getBody()->getArguments(),
+                work.locate(next, rank).first);
+    b.clone(*prefetch, mapping);
+    prefetch.erase();
+  }
+}
+
+static void replaceNest(ForWorkOp nest, bool persistent) {
+  ImplicitLocOpBuilder b(nest.getLoc(), nest);
+  Work work(b, nest);
+  int64_t clusterSize = llvm::product_of(work.shape);
   Int block = Int(b, gpu::BlockIdOp::create(b, gpu::Dimension::x)).toI32();
   Int number = block / clusterSize, rank = block % clusterSize;
   if (persistent) {
     Int blocks = Int(b, gpu::GridDimOp::create(b, gpu::Dimension::x)).toI32();
-    auto loop = scf::ForOp::create(b, number, total, blocks / clusterSize);
+    work.wave = blocks / clusterSize;
+    work.isMirrored = nest->hasAttr(kPairedAttrName);
+    auto loop = scf::ForOp::create(b, number, work.total, work.wave);
     b.setInsertionPointToStart(loop.getBody());
     number = Int(b, loop.getInductionVar());
-    if (nest->hasAttr(kPairedAttrName))
-      number = pairUp(number, total, Int(b, loop.getStep()));
   }
-
-  size_t rowDim = shape.size() > 1 ? shape.size() - 2 : 0;
-  int64_t groupRows =
-      llvm::divideCeilSigned<int64_t>(nest.getBand(), shape[rowDim]);
-  SmallVector<Value> indices;
-  Int inside(b, arith::ConstantIntOp::create(b, 1, 1));
-  for (auto [position, blocks, extent] : llvm::zip(
-           rasterize(number, counts, groupRows), shape, nest.getExtents())) {
-    Int index = position * blocks + rank % blocks;
-    rank = rank / blocks;
-    indices.push_back(index);
-    if (!matchPattern(Value(Int(b, extent) % blocks), m_Zero()))
-      inside = inside & (index < extent);
-  }
+  auto [indices, inside] = work.locate(number, rank);
   guardStores(nest.getBody(), inside);
+  aimPrefetches(work, number, rank);
 
   IRRewriter rewriter(b);
   rewriter.inlineBlockBefore(nest.getBody(), b.getInsertionBlock(),

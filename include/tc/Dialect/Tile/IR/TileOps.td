@@ -10,5 +10,6 @@ include "tc/Dialect/Tile/IR/TileLayoutOps.td"
 include "tc/Dialect/Tile/IR/TileReductionOps.td"
 include "tc/Dialect/Tile/IR/TileConcurrentOps.td"
 include "tc/Dialect/Tile/IR/TileTeamOps.td"
+include "tc/Dialect/Tile/IR/TileHintOps.td"
 
 #endif // TC_DIALECT_TILE_IR_TILEOPS_TD
