@@ -102,7 +102,9 @@ TEST(FftPlan, TheHeadlineRowsOverlapTheirLoadsAndHaveNoSweeps) {
 
 TEST(FftPlan, ARingTakesOnlyTheStagesThatFit) {
   auto getStages = [](int64_t length, StringRef name) {
-    return plan(rows(length), name, {{.stages = 8}}).getChoice().stages;
+    return plan(rows(length), name, {{.stages = 8}})
+        .passes.front()
+        .block.stages;
   };
   EXPECT_EQ(getStages(6000, "sm_90a"), 3);
   EXPECT_EQ(getStages(14000, "sm_90a"), 2);
@@ -244,6 +246,23 @@ TEST(FftPlan, ALongRowIsFetchedInPart) {
   EXPECT_FALSE(plan(rows(14000), "sm_90a", {{.stages = 2}})
                    .passes.front()
                    .block.fetchedPoints);
+}
+
+TEST(FftPlan, WhatNoRingHoldsGoesToTheL2Cache) {
+  Plan partial = plan(rows(16384));
+  EXPECT_EQ(partial.passes.front().block.fetchedPoints,
+            16384 - partial.cachedPoints);
+  for (int64_t length : {27000, 28672, 65536, 98304}) {
+    Plan chosen = plan(rows(length));
+    EXPECT_GT(chosen.cachedPoints * chosen.cluster, length / 3) << length;
+    EXPECT_EQ(plan(rows(length), "sm_90a", chosen.getChoice()).cachedPoints,
+              chosen.cachedPoints);
+  }
+  EXPECT_EQ(plan(rows(27000), "sm_90a", {{.stages = 1}}).cachedPoints, 0);
+  // These have no later wave, no TMA, and several blocks to overlap.
+  EXPECT_EQ(plan(rows(27000, 132)).cachedPoints, 0);
+  EXPECT_EQ(plan(rows(16384), "sm_80").cachedPoints, 0);
+  EXPECT_EQ(plan(rows(8192)).cachedPoints, 0);
 }
 
 TEST(FftPlan, TheRatesFollowTheChip) {

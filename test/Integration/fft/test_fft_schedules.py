@@ -2,7 +2,8 @@
 
 import pytest
 
-from support.fft import C16, C32, CB16, FftProgram, accuracy
+from support import tools
+from support.fft import C16, C32, C64, CB16, FftProgram, accuracy
 
 MMA = "tensor_cores = true"
 
@@ -77,6 +78,18 @@ def test_part_of_a_long_strip_arrives_by_tma(shape, element, fields, options):
     p.transform(x, schedule=f"stages = 2{fields}", **options)
     run = p.verify("sm_90a", sms=1)
     assert 0 < run.total("shared_async_bytes") < run.total("global_bytes_read")
+
+
+@pytest.mark.parametrize(
+    ("shape", "element"),
+    [((3, 27000), C32), ((3, 19683), C32), ((3, 8192), C64), ((2, 65536), C32)],
+    ids=["too long for a ring", "misaligned", "complex128", "cluster"],
+)
+def test_a_row_that_no_ring_takes_is_prefetched_to_the_l2_cache(shape, element):
+    p = FftProgram()
+    p.transform(p.normal(shape, element, dynamic=[True, False]))
+    assert "cp.async.bulk.prefetch.L2" in tools.compile_ptx(str(p), "sm_90a")
+    p.verify("sm_90a")
 
 
 def test_halves_that_may_not_stay_in_f16_get_their_own_plan():

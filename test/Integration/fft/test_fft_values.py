@@ -14,6 +14,7 @@ KERNELS = {
     "rows": ("sm_80", (1000,), C32, {}),
     "inverse": ("sm_86", (343,), C32, {"inverse": True}),
     "Bluestein": ("sm_90a", (101,), C32, {}),
+    "Bluestein in one term": ("sm_90a", (211,), C32, {}),
     "real": ("sm_90a", (600,), "f32", {}),
     "real and odd": ("sm_80", (45,), "f32", {}),
     "real result": ("sm_90a", (51,), C32, {"real_length": 100}),
@@ -100,7 +101,7 @@ def test_halves_keep_their_range_between_axes(scale):
     p.verify("sm_90a")
 
 
-@pytest.mark.parametrize("length", [10, 64, 1000, 1024])
+@pytest.mark.parametrize("length", [10, 43, 59, 64, 73, 129, 1000, 1024])
 def test_round_trips_drift_like_those_of_scipy(length):
     """A gain other than 1 would add up, where the other errors mostly cancel."""
     assert measure_drift(tc.fft, length) <= 2 * measure_drift(scipy.fft, length)

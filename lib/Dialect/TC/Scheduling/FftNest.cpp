@@ -103,12 +103,22 @@ public:
     problem.outputMinor = findMinor(nest.output);
     problem.inputBytes = input.getElementBytes();
     problem.outputBytes = nest.output.getElementBytes();
-    problem.canPrefetch =
-        nest.prefetched && problem.inputBytes < kVectorBytes &&
-        getStaticValue(input.strides[problem.inputMinor]) == 1 &&
-        Alignment::of(input.getRowStarts(problem.inputMinor),
-                      problem.inputBytes)
-                .proven == kVectorBytes;
+    // Bluestein's algorithm has twice the stages, and three further factors. In
+    // one term, complex64 would drift over twice as far as in a direct
+    // transform.
+    const Transform &first = problem.transforms.front();
+    problem.wantsTwoTerms = problem.pointBytes == 8 &&
+                            problem.outputBytes == 8 && !first.isReal() &&
+                            !isSmooth(first.length) &&
+                            hasModeratePrimes(first.length);
+    problem.hasContiguousRows =
+        nest.prefetched &&
+        getStaticValue(input.strides[problem.inputMinor]) == 1;
+    problem.canPrefetch = problem.hasContiguousRows &&
+                          problem.inputBytes < kVectorBytes &&
+                          Alignment::of(input.getRowStarts(problem.inputMinor),
+                                        problem.inputBytes)
+                                  .proven == kVectorBytes;
     return nest;
   }
 

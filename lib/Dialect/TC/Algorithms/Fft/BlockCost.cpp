@@ -190,9 +190,9 @@ static Work countRegisterStep(const BlockPlan &plan, const Stage &stage,
   if (stage.span > 1) {
     entries = plan.hasWholeTable(stage) ? radix - 1
                                         : std::min(radix - 1, 2 + radix / 4);
-    arithmetic += 4 * (2 * (radix - 1) - entries);
+    arithmetic += (plan.hasTwoTerms() ? 8 : 4) * (2 * (radix - 1) - entries);
   }
-  double loads = entries * toDouble(plan.problem.pointBytes) / kVectorBytes;
+  double loads = entries * toDouble(plan.getTwiddleBytes()) / kVectorBytes;
   return {kRowInstructions + loads + arithmetic * rates.slotsPerOperation +
               (plan.isHalf ? 3 * radix : 0),
           loads * countTwiddleWavefronts(stage, kLanesPerWarp, kVectorBytes)};

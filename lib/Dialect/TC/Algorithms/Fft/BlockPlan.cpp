@@ -308,6 +308,20 @@ static int64_t getAvailableRegisters(const BlockPlan &plan, const Chip &chip) {
              : getLaunchRegisters(plan.warps);
 }
 
+/// Tables in two terms leave the drift of the codelets' constants. Some radices
+/// round so many of those that they drift twice as far as the others, which
+/// matters most where a direct transform would have few stages.
+static double getDriftPenalty(const BlockPlan &plan) {
+  if (!plan.hasTwoTerms())
+    return 1;
+  Factors radices = plan.getRadices();
+  auto rough = llvm::count_if(radices, [](int64_t radix) {
+    return llvm::is_contained({9, 18, 25, 27, 32}, radix);
+  });
+  return 1 + static_cast<double>(rough) /
+                 static_cast<double>(radices.size() * radices.size());
+}
+
 /// A plan that may spill comes after any that does not, and so does one with
 /// fewer stages than the schedule allows.
 double Planner::getCost(const BlockPlan &plan) const {
@@ -317,7 +331,7 @@ double Planner::getCost(const BlockPlan &plan) const {
       std::max<int64_t>(
           std::min(given.stages.value_or(1), kMaxStages) - plan.stages, 0);
   return estimateClocks(plan, limits.chip) *
-         static_cast<double>(1 + kPenalty * faults);
+         static_cast<double>(1 + kPenalty * faults) * getDriftPenalty(plan);
 }
 
 /// Where a second strip does not fit, lets TMA fetch as many inputs of each

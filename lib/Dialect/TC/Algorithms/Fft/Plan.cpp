@@ -1,6 +1,7 @@
 //===- Plan.cpp - The passes of a Fourier transform -----------------------===//
 
 #include "tc/Dialect/TC/Algorithms/Fft/Plan.h"
+#include "tc/Dialect/Tile/IR/TileOps.h"
 #include "tc/Support/Error.h"
 
 #include <cmath>
@@ -31,6 +32,8 @@ Choice Plan::getChoice() const {
                 cluster};
   if (factors.empty())
     choice.passes = {first.problem.transforms.front().length};
+  if (cachedPoints > 0)
+    choice.stages = std::max<int64_t>(first.stages, 2);
   // A cluster divides each pass evenly, so its strips are no choice.
   if (cluster > 1)
     choice.strip.reset();
@@ -61,6 +64,7 @@ static Plan cutIntoPasses(const Problem &whole, const Factors &factors,
       getMinor(whole.outputMinor, /*ofFrequency=*/false);
   part.inputBytes = part.outputBytes = part.pointBytes = whole.pointBytes;
   part.split = whole.split;
+  part.wantsTwoTerms = whole.wantsTwoTerms;
   part.canPrefetch = false;
   part.followsPass = true;
 
@@ -318,8 +322,8 @@ static bool maySpread(const BlockPlan &block, const Chip &chip,
          !given.stages && !given.cluster;
 }
 
-llvm::Expected<Plan> fft::makePlan(const Problem &problem, const Chip &chip,
-                                   const Choice &given) {
+static llvm::Expected<Plan> planPasses(const Problem &problem, const Chip &chip,
+                                       const Choice &given) {
   const Transform &first = problem.transforms.front();
   bool suitsClusters =
       problem.transforms.size() == 1 && isSmooth(first.length) &&
@@ -362,6 +366,51 @@ llvm::Expected<Plan> fft::makePlan(const Problem &problem, const Chip &chip,
        ++count)
     search.tryFactors(count);
   return search.finish();
+}
+
+/// What a block that is alone on its multiprocessor should ask the L2 cache
+/// for: the points of a later row that no ring takes, as far as they will last.
+static int64_t countCachedPoints(const Plan &plan, const Problem &problem,
+                                 const Chip &chip) {
+  const BlockPlan &first = plan.passes.front().block,
+                  &last = plan.passes.back().block;
+  const Transform &transform = problem.transforms.front();
+  if (!chip.hasTma || !problem.hasContiguousRows || !problem.hasOneAxis() ||
+      problem.inputMinor != transform.dim || plan.needsScratch() ||
+      (plan.cluster == 1 && first.strip > 1) ||
+      std::min(first.residentBlocks, last.residentBlocks) > 1 ||
+      countStrips(first) <= static_cast<double>(chip.card.multiprocessors))
+    return 0;
+  int64_t missing = transform.getInputSize();
+  if (first.stages > 1)
+    missing -= first.fetchedPoints.value_or(missing);
+  // They must outlast the stores of a whole wave. The cache has two partitions,
+  // and both may hold a line that is read.
+  const Card &card = llvm::cantFail(lookupChip(chip.name))->card;
+  int64_t stored = problem.transforms.back().getOutputSize() *
+                   problem.outputBytes / plan.cluster,
+          room = (card.l2Bytes / card.multiprocessors - stored) / 2;
+  return std::clamp<int64_t>(
+      std::min(missing / plan.cluster, room / problem.inputBytes), 0,
+      tile::kMaxTileSide);
+}
+
+llvm::Expected<Plan> fft::makePlan(const Problem &problem, const Chip &chip,
+                                   const Choice &given) {
+  llvm::Expected<Plan> plan = planPasses(problem, chip, given);
+  if (!plan || given.stages == 1)
+    return plan;
+  plan->cachedPoints = countCachedPoints(*plan, problem, chip);
+  // The schedule now asks for two stages, which must not bring back a ring that
+  // the planner has rejected.
+  const BlockPlan &block = plan->passes.front().block;
+  if (plan->cachedPoints > 0 && plan->cluster == 1 && block.stages == 1 &&
+      llvm::cantFail(planBlock(problem,
+                               {.chip = chip, .avoidsConflicts = false},
+                               plan->getChoice()))
+              .stages > 1)
+    plan->cachedPoints = 0;
+  return plan;
 }
 
 bool fft::fitsOneBlock(const Problem &problem, const Chip &chip,

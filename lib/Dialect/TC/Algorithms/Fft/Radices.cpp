@@ -4,6 +4,7 @@
 #include "tc/Dialect/TC/Algorithms/Fft/Codelet.h"
 #include "tc/Dialect/TC/IR/TCOps.h"
 
+#include <cmath>
 #include <map>
 
 using namespace mlir;
@@ -18,6 +19,13 @@ static bool hasPrimesUpTo(int64_t length, int64_t largest) {
 }
 
 bool fft::isSmooth(int64_t length) { return hasPrimesUpTo(length, kMaxRadix); }
+
+bool fft::hasModeratePrimes(int64_t length) {
+  constexpr double kAlwaysModerate = 200;
+  return hasPrimesUpTo(
+      length, static_cast<int64_t>(std::max(
+                  kAlwaysModerate, std::sqrt(static_cast<double>(length)))));
+}
 
 int64_t fft::getPaddedRadix(int64_t radix) { return llvm::alignTo(radix, 8); }
 

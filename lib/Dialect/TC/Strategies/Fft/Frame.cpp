@@ -2,6 +2,8 @@
 
 #include "Frame.h"
 
+#include "mlir/IR/Iterators.h"
+
 using namespace mlir;
 using namespace mlir::tc;
 using namespace mlir::tc::fft;
@@ -13,9 +15,9 @@ ValueRange Table::lookUp(const Index &index, int64_t count, Value mask) const {
                 count, mask);
 }
 
-Complex Table::getPoint(const Index &index, Value mask) const {
-  ValueRange parts = lookUp(index, 2, mask);
-  return Complex::of(index.base.getBuilder(), {parts[0], parts[1]});
+Factor Table::getFactor(const Index &index, Value mask) const {
+  return Factor::of(index.base.getBuilder(),
+                    lookUp(index, hasTwoTerms ? 4 : 2, mask));
 }
 
 Frame::Frame(LaunchSite &site, ScheduleAttr schedule,
@@ -100,15 +102,22 @@ static std::complex<double> roundRoot(std::complex<double> exact) {
   return best;
 }
 
-Table Frame::addTable(ArrayRef<Root> points) {
+std::complex<double> Frame::round(Root point) const {
+  std::complex<double> wide(point);
+  return part.isF32() ? roundRoot(wide) : wide;
+}
+
+Table Frame::addTable(ArrayRef<Root> points, bool hasTwoTerms) {
   std::vector<double> parts;
   for (Root root : points) {
-    std::complex<double> point(root);
-    if (part.isF32())
-      point = roundRoot(point);
+    std::complex<double> point = round(root);
     parts.insert(parts.end(), {point.real(), point.imag()});
+    if (std::complex<double> rest(root - Root(point)); hasTwoTerms)
+      parts.insert(parts.end(), {rest.real(), rest.imag()});
   }
-  return addTable(parts, part);
+  Table table = addTable(parts, part);
+  table.hasTwoTerms = hasTwoTerms;
+  return table;
 }
 
 void Frame::finish() {
@@ -131,5 +140,12 @@ void Frame::finish() {
         tile::ViewOp::create(setUp, view.getType(), source, Value()));
     all.placeholder.erase();
   }
+  // Folded positions leave as many unused ops as there are others. One walk
+  // drops them far sooner than the canonicalizer would.
+  kernel.getBody()->walk<WalkOrder::PostOrder, ReverseIterator>(
+      [](Operation *op) {
+        if (op->getNumResults() > 0 && isOpTriviallyDead(op))
+          op->erase();
+      });
   launch();
 }

@@ -19,10 +19,11 @@ struct Table {
   Value view;
   /// In elements of the view.
   int64_t start = 0;
+  bool hasTwoTerms = false;
 
   /// The groups of `count` numbers at `index`.
   ValueRange lookUp(const Index &index, int64_t count, Value mask = {}) const;
-  Complex getPoint(const Index &index, Value mask = {}) const;
+  Factor getFactor(const Index &index, Value mask = {}) const;
 };
 
 /// The kernel of some passes of a transform.
@@ -44,7 +45,9 @@ public:
   /// Equal tables share their memory.
   Table addTable(ArrayRef<double> numbers, Type element);
   /// The same for complex numbers with parts of `part`.
-  Table addTable(ArrayRef<Root> points);
+  Table addTable(ArrayRef<Root> points, bool hasTwoTerms = false);
+  /// The first term of `point` in such a table.
+  std::complex<double> round(Root point) const;
 
   /// The type of the arithmetic, f32 or f64.
   Type part;

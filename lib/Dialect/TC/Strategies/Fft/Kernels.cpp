@@ -10,6 +10,7 @@
 #include "Transforms.h"
 #include "tc/Dialect/TC/Scheduling/FftNest.h"
 #include "tc/Dialect/TC/Strategies/Fft.h"
+#include "tc/Dialect/Tile/IR/TileHintOps.h"
 
 using namespace mlir;
 using namespace mlir::tc;
@@ -47,6 +48,7 @@ private:
   const Operand &getInput(size_t number, size_t segment,
                           const Chunk &chunk) const;
   Numbers computeSegment(Chunk chunk, size_t segment, Numbers points);
+  Factor getChirpAt(const Index &index) const;
   Numbers readInput(const Chunk &chunk, const Strip &strip);
   void writeOutput(const Chunk &chunk, const Strip &strip, Numbers points);
 
@@ -56,6 +58,7 @@ private:
   Value getSize(const BlockPlan &block, unsigned dim) const;
   Strip beginWork();
   Value countRemaining(const Strip &strip);
+  void prefetch(const Strip &strip);
   void transform(Points &block, const Strip &strip);
 
   ImplicitLocOpBuilder &host;
@@ -210,6 +213,12 @@ Numbers FftKernelBuilder::computeSegment(Chunk chunk, size_t segment,
                                                 : op.getYielded().front());
 }
 
+Factor FftKernelBuilder::getChirpAt(const Index &index) const {
+  return getChirp(index.get(), whole.length, kernel.part,
+                  passes.front().block.hasTwoTerms())
+      .conjugate(whole.inverse);
+}
+
 Numbers FftKernelBuilder::readInput(const Chunk &chunk, const Strip &strip) {
   Chunk at = toOperands(chunk, strip, /*ofFrequency=*/strip.pass.isBackward);
   Numbers given = computeSegment(at, 0, {});
@@ -225,9 +234,7 @@ Numbers FftKernelBuilder::readInput(const Chunk &chunk, const Strip &strip) {
   }
   if (!plan.isPadded)
     return points;
-  return keepWhere(points * getChirp(index.get(), whole.length, kernel.part)
-                                .conjugate(whole.inverse),
-                   index.isBelow(whole.length));
+  return keepWhere(points * getChirpAt(index), index.isBelow(whole.length));
 }
 
 void FftKernelBuilder::writeOutput(const Chunk &chunk, const Strip &strip,
@@ -243,9 +250,7 @@ void FftKernelBuilder::writeOutput(const Chunk &chunk, const Strip &strip,
   const Index &index = at.positions[whole.dim];
   int64_t size = whole.getOutputSize();
   if (plan.isPadded) {
-    Complex result = Complex::of(b, points) *
-                     getChirp(index.get(), whole.length, kernel.part)
-                         .conjugate(whole.inverse);
+    Complex result = Complex::of(b, points) * getChirpAt(index);
     return write(whole.realOutput ? Numbers{result.re} : result,
                  at.within(whole.dim, size));
   }
@@ -291,13 +296,16 @@ Complex FftKernelBuilder::twiddle(Numbers points, const Chunk &chunk,
 
   // The points of a butterfly share their coarse roots and their fine ones, and
   // CSE keeps one of each.
-  Complex root =
-      getRoot(k.get() * (j.base + (j.shift - j.fine)), order, kernel.part);
-  if (j.fine != 0)
-    root = root * getRoot(k.get() * std::abs(j.fine), order, kernel.part)
-                      .conjugate(j.fine < 0);
-  return Complex::of(b, points) *
-         root.conjugate(pass.block.problem.transforms.front().inverse);
+  bool inverse = pass.block.problem.transforms.front().inverse;
+  Complex turned = Complex::of(b, points) *
+                   getRoot(k.get() * (j.base + (j.shift - j.fine)), order,
+                           kernel.part, pass.block.hasTwoTerms())
+                       .conjugate(inverse);
+  if (j.fine == 0)
+    return turned;
+  return turned * getRoot(k.get() * std::abs(j.fine), order, kernel.part,
+                          pass.block.hasTwoTerms())
+                      .conjugate(inverse != (j.fine < 0));
 }
 
 //===----------------------------------------------------------------------===//
@@ -348,6 +356,29 @@ Value FftKernelBuilder::countRemaining(const Strip &strip) {
          Int(b, strip.work[block.stripDim]) * block.strip;
 }
 
+/// Asks the L2 cache for the end of a later row, of which each block of a
+/// cluster takes a piece.
+void FftKernelBuilder::prefetch(const Strip &strip) {
+  if (plan.cachedPoints == 0 || !nest.prefetched)
+    return;
+  Strided rows = nest.inputs[*nest.prefetched];
+  rows.sizes = nest.output.sizes;
+  rows.eraseDim(whole.dim);
+  int64_t points = plan.cachedPoints * plan.cluster;
+  rows.offset = Int(host, rows.offset) + (whole.getInputSize() - points);
+  rows.insertDim(rows.getRank(), arith::ConstantIndexOp::create(host, points),
+                 arith::ConstantIndexOp::create(host, 1));
+
+  // A cluster's ranks count along the second factor.
+  SmallVector<Value> indices = strip.work;
+  auto *first = indices.begin() + whole.dim, *last = first + (plan.cluster > 1);
+  Value piece = *last;
+  indices.erase(first, last + 1);
+  indices.push_back(piece);
+  tile::PrefetchOp::create(b, kernel.getView(rows, {1, plan.cachedPoints}),
+                           indices);
+}
+
 void FftKernelBuilder::transform(Points &block, const Strip &strip) {
   for (auto [index, next] : llvm::enumerate(block.plan.problem.transforms)) {
     if (index > 0 && plan.isPadded) {
@@ -396,6 +427,8 @@ void FftKernelBuilder::build() {
               last);
   }
 
+  // The later it comes, the less can push its lines out again.
+  prefetch(first);
   (tail ? *tail : head).drain([&](const Chunk &chunk, Numbers points) {
     if (passes.end() == plan.passes.end())
       return writeOutput(chunk, last, points);

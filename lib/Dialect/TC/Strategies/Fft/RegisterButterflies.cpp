@@ -4,8 +4,9 @@
 //
 // A table of all twiddle factors of the first stage would be as large as the
 // data. So it has only those of the outputs 1, 2, 3 and the multiples of 4, and
-// any other is the product of two. In f32 the table also makes up for the gain
-// that the codelets have from their rounded constants.
+// any other output is multiplied by two of them. Their product would be rounded
+// alike in every transform, which adds up. In f32 the table also makes up for
+// the gain that the codelets have from their rounded constants.
 //
 //===----------------------------------------------------------------------===//
 
@@ -40,7 +41,7 @@ private:
   bool isCoarse(int64_t k) const { return !isWhole && k >= kFineOutputs; }
   long double getCorrection(int64_t k, double excessGain) const;
   SmallVector<Complex> runCodelet(ArrayRef<Complex> points) const;
-  std::map<int64_t, Complex> loadTwiddles(Int j) const;
+  std::map<int64_t, Factor> loadTwiddles(Int j) const;
 
   ImplicitLocOpBuilder &b;
   const Stage &stage;
@@ -64,7 +65,7 @@ RegisterButterflies::RegisterButterflies(Frame &kernel, const BlockPlan &plan,
       codelet(kernel.part.isF32() ? Codelet::getInF32(radix)
                                   : Codelet::get(radix)),
       shape{plan.warps * kLanesPerWarp, 1},
-      perLoad(kVectorBytes / plan.problem.pointBytes),
+      perLoad(kVectorBytes / plan.getTwiddleBytes()),
       pitch(llvm::alignTo(stage.span, kWavefrontBytes / kVectorBytes)) {
   if (stage.span == 1)
     return;
@@ -81,7 +82,7 @@ RegisterButterflies::RegisterButterflies(Frame &kernel, const BlockPlan &plan,
       roots[(entry / perLoad * pitch + j) * perLoad + entry % perLoad] =
           computeRoot(j * k, radix * stage.span) *
           getCorrection(k, excessGain) * (isCoarse(k) ? 1.0L : stage.gain);
-  table = kernel.addTable(roots);
+  table = kernel.addTable(roots, plan.hasTwoTerms());
 }
 
 /// The factor for output `k` of the table. Each output takes it at most once,
@@ -94,18 +95,32 @@ long double RegisterButterflies::getCorrection(int64_t k,
                              static_cast<double>(radix - first);
 }
 
-std::map<int64_t, Complex> RegisterButterflies::loadTwiddles(Int j) const {
-  std::map<int64_t, Complex> twiddles;
+std::map<int64_t, Factor> RegisterButterflies::loadTwiddles(Int j) const {
+  std::map<int64_t, Factor> twiddles;
   ValueRange parts;
+  int64_t count = table.hasTwoTerms ? 4 : 2;
   for (auto [entry, k] : llvm::enumerate(listed)) {
     if (parts.empty())
       parts = table.lookUp(Index::of(j, stage.span - 1) +
                                static_cast<int64_t>(entry) / perLoad * pitch,
-                           2 * perLoad);
-    twiddles.emplace(k, Complex::of(b, {parts[0], parts[1]}));
-    parts = parts.drop_front(2);
+                           count * perLoad);
+    twiddles.emplace(k, Factor::of(b, parts.take_front(count)));
+    parts = parts.drop_front(count);
   }
   return twiddles;
+}
+
+/// `term` + `factor`·`scaled`. Half the inputs of a padded transform are zeros,
+/// which no later pass may drop, because of their sign.
+static Real addScaled(Real term, Real scaled, double factor,
+                      function_ref<Real(double)> getConstant) {
+  if (matchPattern(Value(scaled), m_AnyZeroFloat()))
+    return term;
+  if (matchPattern(Value(term), m_AnyZeroFloat()))
+    return factor == 1 ? scaled : factor == -1 ? -scaled : scaled * factor;
+  return factor == 1    ? term + scaled
+         : factor == -1 ? term - scaled
+                        : scaled.fma(getConstant(factor), term);
 }
 
 /// An inverse transform is the forward one with the parts of each number
@@ -116,12 +131,16 @@ RegisterButterflies::runCodelet(ArrayRef<Complex> points) const {
   for (Complex point : points)
     values.append(
         {inverse ? point.im : point.re, inverse ? point.re : point.im});
-  for (Codelet::Step step : codelet.steps) {
-    Real term = values[step.term], scaled = values[step.scaled];
-    values.push_back(step.factor == 1    ? term + scaled
-                     : step.factor == -1 ? term - scaled
-                                         : scaled.fma(step.factor, term));
-  }
+  std::map<double, Value> constants;
+  auto getConstant = [&](double factor) {
+    Value &known = constants[factor];
+    if (!known)
+      known = values.front().like(factor);
+    return Real(b, known);
+  };
+  for (Codelet::Step step : codelet.steps)
+    values.push_back(addScaled(values[step.term], values[step.scaled],
+                               step.factor, getConstant));
   return llvm::map_to_vector(llvm::seq(radix), [&](int64_t k) {
     return Complex{values[codelet.outputs[2 * k + inverse]],
                    values[codelet.outputs[2 * k + !inverse]]};
@@ -131,23 +150,19 @@ RegisterButterflies::runCodelet(ArrayRef<Complex> points) const {
 SmallVector<Complex>
 RegisterButterflies::transform(ArrayRef<Complex> points,
                                function_ref<Int(Coord)> getTwiddleIndex) const {
-  std::map<int64_t, Complex> twiddles = loadTwiddles(getTwiddleIndex(shape));
+  std::map<int64_t, Factor> twiddles = loadTwiddles(getTwiddleIndex(shape));
   auto amplify = [&](Complex x) {
     return stage.gain == 1 ? x : x * stage.gain;
   };
-  auto getTwiddle = [&](int64_t k) {
-    if (!isCoarse(k))
-      return twiddles.at(k);
-    int64_t fine = k % kFineOutputs;
-    Complex coarse = twiddles.at(k - fine);
-    return fine == 0 ? amplify(coarse) : coarse * twiddles.at(fine);
+  auto twiddle = [&](Complex x, int64_t k) {
+    int64_t fine = isCoarse(k) ? k % kFineOutputs : k;
+    if (k > fine)
+      x = x * twiddles.at(k - fine).conjugate(inverse);
+    return fine == 0 ? amplify(x) : x * twiddles.at(fine).conjugate(inverse);
   };
   SmallVector<Complex> outputs = runCodelet(points);
   for (auto [k, output] : llvm::enumerate(outputs))
-    output =
-        k == 0 || stage.span == 1
-            ? amplify(output)
-            : output * getTwiddle(static_cast<int64_t>(k)).conjugate(inverse);
+    output = twiddle(output, stage.span == 1 ? 0 : static_cast<int64_t>(k));
   return outputs;
 }
 

@@ -32,11 +32,37 @@ Value fft::combineMasks(ImplicitLocOpBuilder &b, Value first, Value second) {
 }
 
 Real fft::keepWhere(Real number, Value mask) {
-  return mask ? number.where(mask, 0.0) : number;
+  if (!mask)
+    return number;
+  return matchPattern(mask, m_Zero()) ? number.like(0.0)
+                                      : number.where(mask, 0.0);
 }
 
 Complex fft::keepWhere(Complex number, Value mask) {
-  return mask ? number.where(mask) : number;
+  return {keepWhere(number.re, mask), keepWhere(number.im, mask)};
+}
+
+Factor Factor::of(ImplicitLocOpBuilder &b, ValueRange parts) {
+  Factor factor{Complex::of(b, {parts[0], parts[1]}), std::nullopt};
+  if (parts.size() > 2)
+    factor.low = Complex::of(b, {parts[2], parts[3]});
+  return factor;
+}
+
+Factor Factor::conjugate(bool really) const {
+  Factor other{high.conjugate(really), low};
+  if (low)
+    other.low = low->conjugate(really);
+  return other;
+}
+
+Complex fft::operator*(Complex x, const Factor &factor) {
+  if (!factor.low)
+    return x * factor.high;
+  // Added last, the small product would only be rounded away.
+  Complex rest = x * *factor.low, high = factor.high;
+  return {x.re.fma(high.re, x.im.fma(-high.im, rest.re)),
+          x.re.fma(high.im, x.im.fma(high.re, rest.im))};
 }
 
 /// The Taylor series of sin(x) / x from the power 1, or of cos(x) from the
@@ -56,7 +82,7 @@ static Real sumSeries(Real square, int power) {
   return sum;
 }
 
-Complex fft::getRoot(Int power, int64_t order, Type part) {
+Factor fft::getRoot(Int power, int64_t order, Type part, bool hasTwoTerms) {
   ImplicitLocOpBuilder &b = power.getBuilder();
   // The nearest quarter turn is taken off in integers, which is exact.
   Int quarters = (power * 4 + order / 2) / order;
@@ -69,14 +95,20 @@ Complex fft::getRoot(Int power, int64_t order, Type part) {
   Real square = angle * angle;
   Complex root{sumSeries(square, 0).fma(square, 1.0),
                (sumSeries(square, 1) * square).fma(angle, angle)};
-  root = root.where((quarters & 1).equals(0), {root.im, -root.re});
-  return root.where((quarters & 2).equals(0), {-root.re, -root.im});
+  Complex turned = root.where((quarters & 1).equals(0), {root.im, -root.re});
+  turned = turned.where((quarters & 2).equals(0), {-turned.re, -turned.im});
+  if (!hasTwoTerms)
+    return {turned, std::nullopt};
+  // One step of Newton's method. The larger square comes first, to cancel.
+  Real shortfall = root.im.fma(-root.im, root.re.fma(-root.re, 1.0)) * 0.5;
+  return {turned, Complex{turned.re * shortfall, turned.im * shortfall}};
 }
 
-Complex fft::getChirp(Int index, int64_t length, Type part) {
+Factor fft::getChirp(Int index, int64_t length, Type part, bool hasTwoTerms) {
   if (length > UINT16_MAX)
     index = index.toI64();
-  return getRoot((index * index % (2 * length)).toI32(), 2 * length, part);
+  return getRoot((index * index % (2 * length)).toI32(), 2 * length, part,
+                 hasTwoTerms);
 }
 
 ValueRange fft::gather(Value memory, Int offsets, int64_t count, Value mask,

@@ -25,10 +25,23 @@ Value combineMasks(ImplicitLocOpBuilder &b, Value first, Value second);
 Real keepWhere(Real number, Value mask);
 Complex keepWhere(Complex number, Value mask);
 
+/// A factor from a table. A second term holds what the first has lost in
+/// rounding.
+struct Factor {
+  Complex high;
+  std::optional<Complex> low;
+
+  /// From the two parts of each term.
+  static Factor of(ImplicitLocOpBuilder &b, ValueRange parts);
+  Factor conjugate(bool really) const;
+};
+Complex operator*(Complex x, const Factor &factor);
+
 /// exp(-2πi·power / order) with parts of `part`, for a power below the order.
-Complex getRoot(Int power, int64_t order, Type part);
+/// A second term corrects only the modulus, which an inverse could not undo.
+Factor getRoot(Int power, int64_t order, Type part, bool hasTwoTerms);
 /// exp(-πi·index² / length).
-Complex getChirp(Int index, int64_t length, Type part);
+Factor getChirp(Int index, int64_t length, Type part, bool hasTwoTerms);
 
 /// Groups of `count` elements of a buffer or a view.
 ValueRange gather(Value memory, Int offsets, int64_t count, Value mask = {},

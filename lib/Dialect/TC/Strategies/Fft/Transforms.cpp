@@ -11,12 +11,13 @@ using namespace mlir;
 using namespace mlir::tc;
 using namespace mlir::tc::fft;
 
-/// A table of `count` roots of `order`, whose powers `getPower` gives.
-static Table addRoots(Frame &kernel, int64_t count, int64_t order,
-                      function_ref<int64_t(int64_t)> getPower) {
-  return kernel.addTable(llvm::map_to_vector(llvm::seq(count), [&](int64_t k) {
-    return computeRoot(getPower(k), order);
-  }));
+/// `count` roots of `order`, whose powers `getPower` gives.
+static std::vector<Root> listRoots(int64_t count, int64_t order,
+                                   function_ref<int64_t(int64_t)> getPower) {
+  std::vector<Root> roots;
+  for (int64_t k : llvm::seq(count))
+    roots.push_back(computeRoot(getPower(k), order));
+  return roots;
 }
 
 //===----------------------------------------------------------------------===//
@@ -58,24 +59,35 @@ Complex ChirpSpectrum::multiply(Numbers points, const Chunk &chunk,
 /// convolution can be padded to a length that stages take.
 static void convolveWithChirp(Points &held, unsigned dim, int64_t length,
                               bool inverse) {
-  Table chirp = addRoots(held.kernel, length, 2 * length,
-                         [](int64_t j) { return j * j; });
-  auto applyChirp = [=, &b = held.kernel.b](const Chunk &chunk,
-                                            Numbers points) {
-    const Index &position = chunk.positions[dim];
-    Complex factors = chirp.getPoint(position, chunk.within(dim, length).mask);
-    return keepWhere(Complex::of(b, points) * factors.conjugate(inverse),
-                     position.isBelow(length));
+  std::vector<Root> roots =
+      listRoots(length, 2 * length, [](int64_t j) { return j * j; });
+  Table before = held.kernel.addTable(roots), after = before;
+  // In a round trip, the last factor of one transform meets the first of the
+  // other. So it can undo the rounding of that one.
+  if (held.plan.hasTwoTerms()) {
+    for (Root &root : roots)
+      root = 1.0L / std::conj(Root(held.kernel.round(root)));
+    after = held.kernel.addTable(roots, /*hasTwoTerms=*/true);
+  }
+  auto applyChirp = [&](Table chirp) {
+    held.map([=, &b = held.kernel.b](const Chunk &chunk, Numbers points) {
+      const Index &position = chunk.positions[dim];
+      Complex product = Complex::of(b, points);
+      if (Chunk inside = chunk.within(dim, length); !inside.isEmpty())
+        product =
+            product * chirp.getFactor(position, inside.mask).conjugate(inverse);
+      return keepWhere(product, position.isBelow(length));
+    });
   };
   ChirpSpectrum spectrum(held.kernel, length, held.plan.axes[dim].getPoints(),
                          dim, held.plan.axes.size());
-  held.map(applyChirp);
+  applyChirp(before);
   held.runStages(/*inverse=*/false);
   held.map([=](const Chunk &chunk, Numbers points) {
     return spectrum.multiply(points, chunk, inverse);
   });
   held.runStages(/*inverse=*/true);
-  held.map(applyChirp);
+  applyChirp(after);
 }
 
 static void transformComplex(Points &held, unsigned dim, int64_t length,
@@ -93,8 +105,8 @@ static void transformComplex(Points &held, unsigned dim, int64_t length,
 /// and the h + 1 frequencies X of the 2h real ones. The parts of Z that are
 /// symmetric and antisymmetric are the spectra of the even and the odd points.
 static void untangle(Points &held, unsigned dim, int64_t half, bool inverse) {
-  Table roots =
-      addRoots(held.kernel, half + 1, 2 * half, [](int64_t k) { return k; });
+  Table roots = held.kernel.addTable(
+      listRoots(half + 1, 2 * half, [](int64_t k) { return k; }));
   // Z repeats after h points, and X is real at both ends.
   if (!inverse)
     held.wrapAround(dim, half);
@@ -111,7 +123,7 @@ static void untangle(Points &held, unsigned dim, int64_t half, bool inverse) {
     };
     Complex even = inverse ? near + far : addNear(0.5);
     Complex odd = (inverse ? near - far : addNear(-0.5)).timesI();
-    return even + odd * roots.getPoint(k, chunk.within(dim, half + 1).mask)
+    return even + odd * roots.getFactor(k, chunk.within(dim, half + 1).mask)
                             .conjugate(inverse);
   };
   held.mixPairs(dim, half, half + 1, /*feedsStages=*/inverse, mix);

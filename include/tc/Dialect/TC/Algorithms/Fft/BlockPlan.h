@@ -76,8 +76,12 @@ struct Problem {
   /// Whether Tensor Cores must keep the precision of f32, in three products for
   /// each one in tf32.
   bool split = true;
-  /// Whether there is an input whose rows are aligned as TMA needs them.
-  bool canPrefetch = true;
+  /// Whether chirps and twiddle factors should be sums of two terms, since
+  /// their rounding would make repeated transforms drift.
+  bool wantsTwoTerms = false;
+  /// Whether there is an input with contiguous rows, and whether they are
+  /// aligned as a tensor map needs them.
+  bool hasContiguousRows = true, canPrefetch = true;
   /// The instructions for each point of the ops that share the kernel, and how
   /// many further inputs they read.
   int64_t fusedInstructions = 0, fusedInputs = 0;
@@ -241,6 +245,12 @@ struct BlockPlan {
   /// Whether a table has all twiddle factors of `stage`. Otherwise most are the
   /// product of two entries.
   bool hasWholeTable(const Stage &stage) const;
+  /// The constants of an MMA would drift more than any table.
+  bool hasTwoTerms() const { return problem.wantsTwoTerms && !tensorCores; }
+  /// Of an entry in a table of twiddle factors.
+  int64_t getTwiddleBytes() const {
+    return problem.pointBytes * (hasTwoTerms() ? 2 : 1);
+  }
   /// The tile in which TMA can fetch the input of a strip, if there is one. Its
   /// columns lie along the input's contiguous dimension.
   std::optional<tile::Coord> getInputTile() const;

@@ -43,6 +43,9 @@ struct Plan {
   /// gathers from the shared memory of the first.
   int64_t cluster = 1;
   SmallVector<MemoryPass, 0> passes;
+  /// The points at the end of a later transform's input that each block lets
+  /// TMA bring to the L2 cache, since shared memory has no room for them.
+  int64_t cachedPoints = 0;
 
   bool needsScratch() const { return passes.size() > 1 && cluster == 1; }
   /// The complete choice, from which `makePlan` makes this plan again.

@@ -16,6 +16,10 @@ using Factors = SmallVector<int64_t, 4>;
 /// largest radix. Any other length needs Bluestein's algorithm.
 bool isSmooth(int64_t length);
 
+/// Whether the prime factors of `length` are so small that a library for CPUs
+/// would take each of them directly, and not by Bluestein's algorithm.
+bool hasModeratePrimes(int64_t length);
+
 /// The side of a radix's matrix, which Tensor Cores take in steps of 8.
 int64_t getPaddedRadix(int64_t radix);
 
