@@ -169,6 +169,27 @@ static void avoidMiscompilations(llvm::Function &function) {
   }
 }
 
+/// ptxas takes two instructions to widen a half of a bf16 pair, but only one to
+/// put it above 16 zeros. That counts where f32 is split into bf16 parts, each
+/// of which is subtracted from what is left.
+static void widenRoundedParts(llvm::Function &function) {
+  using namespace llvm::PatternMatch;
+  for (llvm::Instruction &op : llvm::instructions(function)) {
+    llvm::Value *half = nullptr;
+    if (!match(&op, m_FSub(m_Value(), m_FPExt(m_Value(half)))) ||
+        !op.getType()->isFloatTy() ||
+        !match(half,
+               m_ExtractElt(m_Intrinsic<llvm::Intrinsic::nvvm_ff2bf16x2_rn>(),
+                            m_Value())))
+      continue;
+    llvm::IRBuilder<> b(&op);
+    llvm::Value *zeros = llvm::Constant::getNullValue(
+        llvm::FixedVectorType::get(half->getType(), 2));
+    op.setOperand(1, b.CreateBitCast(b.CreateInsertElement(zeros, half, 1),
+                                     op.getType()));
+  }
+}
+
 /// Appends LLVM's errors to the string `errors`. By default they end the
 /// process.
 static void collectErrors(const llvm::DiagnosticInfo *info, void *errors) {
@@ -211,8 +232,10 @@ FailureOr<std::string> tc::translateToPtx(gpu::GPUModuleOp module) {
   optimize(*llvmModule, *machine);
   if (isInterrupted())
     return failure();
-  for (llvm::Function &function : *llvmModule)
+  for (llvm::Function &function : *llvmModule) {
     avoidMiscompilations(function);
+    widenRoundedParts(function);
+  }
 
   for (const llvm::Function &function : *llvmModule)
     if (function.isDeclaration() && !function.isIntrinsic() &&

@@ -121,8 +121,9 @@ int64_t AttentionProblem::pad(int64_t headSize) {
 }
 
 int64_t AttentionProblem::getPieceWidth(int64_t width) const {
-  // 3xTF32 holds both parts of its operand, and a second accumulator.
-  return element.isF32() ? std::gcd<int64_t>(width, 64) : width;
+  // f32 values pass through registers, and split ones need more accumulators.
+  return element.isF32() ? std::gcd<int64_t>(width, splitsF32 ? 32 : 64)
+                         : width;
 }
 
 bool AttentionProblem::usesWgmma() const {
@@ -144,7 +145,7 @@ int64_t AttentionProblem::countSharedBytes(Coord shape, int64_t stages,
   int64_t bytes =
       residentSlots * count(height, depths) + stages * count(step, streamed);
   // The weights are no operand as they lie in registers.
-  if (element.isF32() || chip.findMmaSync(element)->hasQuadPairs)
+  if (element.isF32() ? !splitsF32 : chip.findMmaSync(element)->hasQuadPairs)
     bytes += std::ssize(widths) * count(height, step);
   // A TMA ring keeps its memory, so a chunk of the result needs its own. The
   // mbarriers of each ring take up one alignment.

@@ -12,6 +12,8 @@ Value tc::prepareWeights(ImplicitLocOpBuilder &b,
                          const AttentionProblem &problem, Value weights) {
   if (!problem.element.isF32())
     return Real(b, weights).to(problem.element);
+  if (problem.splitsF32)
+    return weights;
   // An operand in tf32 has another layout than an accumulator.
   auto [rows, columns] = getTileShape(weights.getType());
   Value buffer = AllocOp::create(
@@ -26,65 +28,91 @@ static Value multiplyPerWarp(ImplicitLocOpBuilder &b, Value lhs, Value rhs,
                        /*per_warp=*/true);
 }
 
-/// 3xTF32. A GEMM cuts its operands, since `wgmma` takes the high part as it
-/// lies in memory. Here both parts are rounded, which leaves a quarter of that
-/// error.
-static Value multiplyParts(ImplicitLocOpBuilder &b, Real lhs, Real rhs,
-                           Real zero) {
-  auto split = [&](Real whole) {
-    Value high = RoundTf32Op::create(b, whole);
-    return std::pair<Value, Value>(high, RoundTf32Op::create(b, whole - high));
-  };
-  auto [leftHigh, leftLow] = split(lhs);
-  auto [rightHigh, rightLow] = split(rhs);
-  Value small = multiplyPerWarp(b, leftHigh, rightLow,
-                                multiplyPerWarp(b, leftLow, rightHigh, zero));
-  // The low part of an infinity is NaN. Any finite number will do in its place,
-  // because the large product is then infinite or NaN, as it should be.
-  small = arith::MaxNumFOp::create(
-      b, small, zero.like(std::numeric_limits<float>::lowest()));
-  return multiplyPerWarp(b, leftHigh, rightHigh, small);
-}
+namespace {
+/// A product of f32 operands, in pieces along K. Three bf16 numbers hold all 24
+/// bits of an f32, where two in tf32 lose one. Six of their products take the
+/// Tensor Cores as long as 3xTF32, and the other three are far below a
+/// rounding.
+class SplitProduct {
+public:
+  /// If it is symmetric, K·Qᵀ has the very bits of Q·Kᵀ. One ulp above its
+  /// row's maximum, a huge score would overflow its weight.
+  SplitProduct(Real sum, bool isSymmetric)
+      : b(sum.getBuilder()), large(sum), zero(sum.like(0)),
+        small(isSymmetric ? 3 : 1, zero) {}
+
+  void add(Real lhs, Real rhs) {
+    SmallVector<Real, 3> left = split(lhs), right = split(rhs);
+    auto multiply = [&](Part ofLeft, Part ofRight, Real sum) {
+      return sum.like(multiplyPerWarp(b, left[ofLeft], right[ofRight], sum));
+    };
+    Real &first = small.front(), &between = small[small.size() / 2],
+         &last = small.back();
+    first = multiply(Middle, High, multiply(Low, High, first));
+    between = multiply(Middle, Middle, between);
+    last = multiply(High, Middle, multiply(High, Low, last));
+    // By themselves the large products have so few bits that Tensor Cores
+    // hardly truncate their sum.
+    large = large + multiply(High, High, zero);
+  }
+
+  Value finish() const {
+    Real rest = small.size() == 1 ? small[0] : small[0] + small[2] + small[1];
+    // The lower parts of an infinity are NaN. Any finite number will do in
+    // their place, because the large sum is then infinite or NaN, as it should
+    // be.
+    return large +
+           Value(arith::MaxNumFOp::create(
+               b, rest, zero.like(std::numeric_limits<float>::lowest())));
+  }
+
+private:
+  enum Part { High, Middle, Low };
+
+  SmallVector<Real, 3> split(Real rest) const {
+    SmallVector<Real, 3> parts{rest.to(b.getBF16Type())};
+    while (parts.size() <= Low) {
+      rest = rest - parts.back().to(b.getF32Type());
+      parts.push_back(rest.to(b.getBF16Type()));
+    }
+    return parts;
+  }
+
+  ImplicitLocOpBuilder &b;
+  Real large, zero;
+  SmallVector<Real, 3> small;
+};
+} // namespace
 
 Value tc::multiply(ImplicitLocOpBuilder &b, const AttentionProblem &problem,
                    Value lhs, Value rhs, Value sum, int64_t column) {
   if (!problem.element.isF32())
     return MmaOp::create(b, lhs, rhs, sum);
 
-  // Short pieces of K keep few parts in registers, and lose few bits to the
-  // truncation in Tensor Cores.
-  constexpr int64_t kDepth = 16;
+  // Short pieces of K keep few parts in registers. Weights that are there
+  // already are one piece.
+  bool isRead = isa<BufferType>(lhs.getType());
+  int64_t depth = getTileShape(lhs.getType())[1], each = isRead ? 16 : depth;
   auto [rows, columns] = getTileShape(sum.getType());
   auto read = [&](Value buffer, Coord offsets, Coord shape) {
     return Real(b,
                 ReadOp::create(b, RankedTensorType::get(shape, problem.element),
                                buffer, offsets));
   };
-  auto readPieces = [&](int64_t k) {
-    Real left = read(lhs, {0, k}, {rows, kDepth});
-    return std::pair(left, read(rhs, {k, column}, {kDepth, columns}));
+  auto forEachPiece = [&](function_ref<void(Real, Real)> add) {
+    for (int64_t k = 0; k < depth; k += each) {
+      Real left = isRead ? read(lhs, {0, k}, {rows, each}) : Real(b, lhs);
+      add(left, read(rhs, {k, column}, {each, columns}));
+    }
   };
-  int64_t depth = getTileShape(lhs.getType())[1];
-  if (!problem.splitsF32) {
-    for (int64_t k = 0; k < depth; k += kDepth) {
-      auto [left, right] = readPieces(k);
-      Value rounded = RoundTf32Op::create(b, left);
-      sum = multiplyPerWarp(b, rounded, RoundTf32Op::create(b, right), sum);
-    }
-    return sum;
+  if (problem.splitsF32) {
+    SplitProduct product({b, sum}, /*isSymmetric=*/isRead);
+    forEachPiece([&](Real left, Real right) { product.add(left, right); });
+    return product.finish();
   }
-
-  // Adding a few pieces first leaves fewer roundings at the size of the total.
-  constexpr int64_t kRun = 4 * kDepth;
-  Real total(b, sum);
-  for (int64_t first = 0; first < depth; first += kRun) {
-    std::optional<Real> run;
-    for (int64_t k = first; k < std::min(first + kRun, depth); k += kDepth) {
-      auto [left, right] = readPieces(k);
-      Real piece(b, multiplyParts(b, left, right, total.like(0)));
-      run = run ? *run + piece : piece;
-    }
-    total = total + *run;
-  }
-  return total;
+  forEachPiece([&](Real left, Real right) {
+    Value rounded = RoundTf32Op::create(b, left);
+    sum = multiplyPerWarp(b, rounded, RoundTf32Op::create(b, right), sum);
+  });
+  return sum;
 }
