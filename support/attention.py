@@ -278,8 +278,6 @@ class Attention:
             sizes = exact[2] if backward and not wanted.any() else wanted[finite]
             # The unfused result can be luckier than one rounding.
             unit = 2.0 ** -{"f16": 11, "bf16": 8, "f32": 23}[element]
-            assert rms(ours) <= 2 * max(rms(theirs), unit * rms(sizes))
-            # In f32 both largest errors are a few ulps, and their ratio is mostly chance.
-            factor = 4 if self.element == "f32" else 2
-            assert peak(ours) <= factor * max(peak(theirs), unit * peak(sizes))
+            for size in (rms, peak):
+                assert size(ours) <= 2 * max(size(theirs), unit * size(sizes))
         return run

@@ -303,20 +303,29 @@ private:
   /// P is exp(S - `offset`) times `factor`.
   struct Row {
     Real offset, factor, change;
+    /// A kernel moves `change` to rowsum(P ∘ dP), if that is no further away
+    /// than a rounding of O could put it.
+    Real limit;
   };
 
-  /// rowsum(dO ∘ O).
-  Real addChanges(int64_t row) const {
+  Row startRow(int64_t row) const {
     int64_t width = output.getShape().back();
-    double sum = 0, radius = 0;
+    double sum = 0, size = 0, radius = 0;
     for (int64_t index : llvm::seq(row * width, (row + 1) * width)) {
       Real term =
           allowUlps(times(getFactor(output, index), getFactor(gradient, index)),
                     countRoundings(static_cast<double>(width)) / 2 + 1);
       sum += term.value;
+      size += std::abs(term.value);
       radius += getRadius(term);
     }
-    return getInterval(sum, radius);
+    double epsilon = std::max({0x1p-10, output.getFormat().getEpsilon(),
+                               scores.query.getFormat().getEpsilon()});
+    Real saved = lse[row].real;
+    bool isHidden = saved.isExact() && saved.value == -HUGE_VAL;
+    return {isHidden ? Real::exactly(HUGE_VAL) : saved, Real::exactly(1),
+            getInterval(sum, radius),
+            getInterval(size * epsilon, radius * epsilon)};
   }
 
   /// dP.
@@ -325,14 +334,12 @@ private:
                                scores.readKeys(scores.value, head, keys));
   }
 
-  /// rowsum(P ∘ dP), which takes its place in f32.
+  /// In f32 the limit would be far too wide, so this finds rowsum(P ∘ dP).
   void averageChanges(int64_t head, Span rows, Span keys, Matrix &powers) {
     Matrix products = multiplyGradient(head, rows, keys);
     double ulps = countRoundings(static_cast<double>(keys.count)) / 2 + 1;
     for (int64_t index : llvm::seq(rows.count)) {
       Row &row = rowsOfHead[rows.first + index];
-      if (row.offset.value == HUGE_VAL)
-        continue;
       double sum = 0, radius = 0;
       for (auto [power, product] :
            llvm::zip_equal(powers[index], products[index])) {
@@ -345,22 +352,28 @@ private:
       Real mean = times(getInterval(sum, radius), row.factor);
       double slack =
           std::isfinite(first) ? 0x1p-23 * (ulps + 64) * first : HUGE_VAL;
-      row.change = getInterval(mean.value, getRadius(mean) + slack);
+      double distance = std::abs(mean.value - row.change.value),
+             doubt = getRadius(mean) + slack + getRadius(row.change);
+      if (!(distance - doubt > row.limit.high))
+        row.change = getInterval(mean.value, distance + doubt < row.limit.low
+                                                 ? getRadius(mean) + slack
+                                                 : distance + doubt);
     }
   }
 
   LogicalResult prepareRows(int64_t head) {
     rowsOfHead.clear();
-    for (int64_t row : llvm::seq(head * scores.countRows(),
-                                 (head + 1) * scores.countRows())) {
-      Real saved = lse[row].real;
-      bool isHidden = saved.isExact() && saved.value == -HUGE_VAL;
-      rowsOfHead.push_back({isHidden ? Real::exactly(HUGE_VAL) : saved,
-                            Real::exactly(1), addChanges(row)});
-    }
+    for (int64_t row :
+         llvm::seq(head * scores.countRows(), (head + 1) * scores.countRows()))
+      rowsOfHead.push_back(startRow(row));
+    bool isPrecise = !scores.tf32 && scores.query.getFormat().getWidth() == 32;
+    bool isUnrounded = !scores.tf32 && output.getFormat().getWidth() == 32;
+    if (!isPrecise && !isUnrounded)
+      for (Row &row : rowsOfHead)
+        row.change = getInterval(row.change.value,
+                                 getRadius(row.change) + row.limit.high);
     // The weights are normalised again where the rounding of the log-sum-exp
     // would show: in f32, and beside a bias, which may be huge.
-    bool isPrecise = !scores.tf32 && scores.query.getFormat().getWidth() == 32;
     if (!scores.hasBias() && !isPrecise)
       return success();
     Span keys{0, scores.countKeys(head)};
@@ -370,13 +383,8 @@ private:
         return failure();
       for (int64_t index : llvm::seq(rows.count)) {
         Row &row = rowsOfHead[rows.first + index];
-        if (row.offset.value == HUGE_VAL)
-          continue;
-        Real top = takePowers((*weights)[index]);
-        // A kernel subtracts the saved one first, and then what that leaves.
-        double ulps = 4 * std::min(std::abs(top.value - row.offset.value), 1e3);
-        row.factor = allowUlps(invert(addPowers((*weights)[index])), ulps + 32);
-        row.offset = top;
+        row.offset = takePowers((*weights)[index]);
+        row.factor = allowUlps(invert(addPowers((*weights)[index])), 32);
       }
       if (isPrecise)
         averageChanges(head, rows, keys, *weights);

@@ -15,13 +15,17 @@ SEEDS = range(*map(int, os.environ.get("TC_TEST_SEEDS", "0:24").split(":")))
 CHIPS = ["sm_90a", "sm_80", "sm_90a", "sm_86", "sm_90a", "sm_75"]
 
 
+def get_chip(seed):
+    return CHIPS[seed % len(CHIPS)]
+
+
 def draw(seed, backward):
     random = np.random.default_rng([seed, backward])
 
     def pick(*choices):
         return choices[random.integers(len(choices))]
 
-    chip = CHIPS[seed % len(CHIPS)]
+    chip = get_chip(seed)
     kv_heads, depth = pick(1, 2), pick(8, 20, 32, 64, 64, 80, 128, 256)
     problem = Attention(
         batch=pick(1, 2),
@@ -64,3 +68,11 @@ def test_forward(seed):
 def test_backward(seed):
     problem, chip = draw(seed, backward=True)
     problem.check(chip, backward=True, sms=3)
+
+
+@pytest.mark.parametrize("backward", [False, True], ids=["forward", "backward"])
+@pytest.mark.parametrize("seed", [x for x in SEEDS[: len(SEEDS) // 4] if get_chip(x) != "sm_75"])
+def test_f32_with_the_truncation_of_tensor_cores(seed, backward):
+    problem, chip = draw(seed, backward)
+    problem.element = problem.mask_element = "f32"
+    problem.check(chip, "--exact", backward=backward, sms=3)

@@ -1,11 +1,13 @@
 """tc.attention: the faults that users met elsewhere, and the work that its kernels do."""
 
+import re
+
 import numpy as np
 import pytest
 
 from support import tools
-from support.attention import PREFIX, Attention, ScoreFunction, masking
-from support.programs import rounded
+from support.attention import PREFIX, Attention, ScoreFunction, masking, peak
+from support.programs import rounded, tensor_type
 
 both_chips = pytest.mark.parametrize("chip", ["sm_80", "sm_90a"])
 LEAST_F32 = float(np.finfo(np.float32).min)
@@ -95,6 +97,95 @@ def test_one_key_gives_queries_no_gradient_in_f32(split):
     problem.attributes = [f"schedule = #tc.schedule<split = {split}>"]
     for_queries, _, for_values = problem.run("sm_80", backward=True).results
     assert for_values.any() and not for_queries.any()
+
+
+def with_offsets(problem, **offsets):
+    for name, offset in offsets.items():
+        problem.arrays[name] = rounded(problem.get(name) + offset, problem.element)
+    return problem
+
+
+@pytest.mark.parametrize("in_keys", [0, 8])
+@pytest.mark.parametrize(
+    ("chip", "options"),
+    [
+        ("sm_90a", {"element": "bf16"}),
+        ("sm_80", {"element": "f16", "causal": "lower_right", "heads": 2}),
+        ("sm_90a", {"element": "f16", "softcap": 20.0, "attributes": scheduled("split = 2")}),
+        ("sm_80", {"element": "bf16", "depth": 144}),
+        ("sm_80", {"element": "f32"}),
+    ],
+    ids=["bf16", "causal", "split", "wide", "f32"],
+)
+def test_an_offset_in_the_values_costs_the_gradients_nothing(chip, options, in_keys):
+    """It makes the rounding of O large, which shifts a whole row of dS the same way."""
+    problem = Attention(queries=32, keys=512, **options)
+    with_offsets(problem, k=in_keys, v=8).check(chip, backward=True)
+
+
+@pytest.mark.parametrize("wanted", [["dq", "dk"], ["dk"]], ids=["both", "alone"])
+def test_the_keys_gradient_takes_the_corrected_row_sums(wanted):
+    """After a layer norm dO adds up to 0, so the unfused dP never sees the offset."""
+    problem = with_offsets(Attention(queries=32, keys=32, element="bf16"), v=16)
+    half = problem.get("do")[..., :32]
+    problem.arrays["do"] = np.concatenate([half, -half], -1)
+    types = ", ".join(["tensor<1x1x32x64xbf16>"] * len(wanted))
+    source = re.sub(r"-> \(.*\) \{\n", f"-> ({types}) {{\n", problem.backward_source(), count=1)
+    source = re.sub("return .*", f"return %{', %'.join(wanted)} : {types}", source)
+    inputs = [problem.get(name) for name in ("q", "k", "v", "do")]
+    got = tools.run(source, "sm_80", inputs, results=len(wanted)).results[-1]
+    exact, unfused = (problem.compute(True, each)[1] for each in (False, True))
+    assert peak(got - exact) <= 2 * peak(unfused - exact)
+
+
+def run_backward(problem, output, lse, element, *flags):
+    """The backward op alone, on an output in `element`."""
+    q, k = (tensor_type(problem.get(name).shape, problem.element) for name in "qk")
+    o, rows = tensor_type(output.shape, element), tensor_type(lse.shape, "f32")
+    source = f"""!q = {q}
+    !k = {k}
+    func.func @f(%q: !q, %k: !k, %v: !k, %o: {o}, %lse: {rows}, %do: !q) -> (!q, !k, !k) {{
+      %d:3 = tc.attention_backward %q, %k, %v, %o, %lse, %do
+          : (!q, !k, !k, {o}, {rows}, !q) -> (!q, !k, !k)
+      return %d#0, %d#1, %d#2 : !q, !k, !k
+    }}"""
+    inputs = [*map(problem.get, "qkv"), rounded(output, element), lse, problem.get("do")]
+    return tools.run(source, "sm_80", inputs, *flags, results=3)
+
+
+def test_an_output_in_f32_spares_the_eighth_product():
+    problem = with_offsets(Attention(queries=64, keys=128, element="bf16"), k=8, v=8)
+    exact, unfused = (problem.compute(True, each)[0] for each in (False, True))
+    for element, products in [("bf16", 8), ("f32", 7)]:
+        run = run_backward(problem, *problem.compute(), element)
+        assert run.total("mma_flops") == products * 2 * 64 * 128 * 64
+        assert peak(run.results[0] - exact) <= 2 * peak(unfused - exact)
+
+
+def test_backward_on_a_part_of_the_keys():
+    """As in ring attention, O and the log-sum-exp are those of all keys."""
+    whole = Attention(queries=32, keys=64)
+    arrays = {x: whole.get(x)[:, :, :32] for x in ("q", "k", "v", "do")}
+    half = Attention(queries=32, keys=32, arrays=arrays)
+    results = run_backward(half, *whole.compute(), "f16", "--check").results
+    for got, wanted in zip(results[1:], whole.compute(backward=True)[1:], strict=True):
+        np.testing.assert_allclose(got, wanted[:, :, :32], atol=2**-9 * peak(wanted))
+
+
+def test_a_row_sum_that_is_no_rounding_stays_in_f32():
+    """The gradient of the log-sum-exp is that of V = 0 and dO · O = -1."""
+    problem = Attention(queries=16, keys=32, depth=16, width=16, element="f32")
+    q, k, (_, lse) = problem.get("q"), problem.get("k"), problem.compute()
+    problem.arrays |= {"v": 0 * k, "do": np.ones_like(q)}
+    got = run_backward(problem, np.full(q.shape, -1 / 16), lse, "f32", "--check").results[0]
+    np.testing.assert_allclose(got, np.exp(q @ k.mT / 4 - lse[..., None]) @ k / 4, atol=1e-6)
+
+
+def test_huge_scores_in_f32():
+    """The kernel of dV must find the very scores whose maxima an earlier one found."""
+    problem = Attention(queries=256, keys=32, element="f32", scale=1e9)
+    got = problem.run("sm_80", "--exact", backward=True).results[2]
+    np.testing.assert_allclose(got, problem.compute(backward=True)[2], atol=1e-5)
 
 
 def test_least_f64_in_a_mask_stays_finite():

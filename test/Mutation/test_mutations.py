@@ -94,7 +94,7 @@ SECOND_FENCE = Survivor(
     "wgmma.fence", 1, "the fence of the step's first product covers the second, but ptxas wants it"
 )
 SHARED_COMMITS = Survivor(
-    "wgmma.commit_group", 5, "two products that share a wait could share their commit too"
+    "wgmma.commit_group", 6, "two products that share a wait could share their commit too"
 )
 LAST_TURN = Survivor("bar.sync", 1, "it takes the turn that is left, so that no barrier is open")
 SHORT_DRAIN = (
@@ -189,7 +189,7 @@ KERNELS = {
     "attention-backward": attention(
         "sm_90a",
         STAGGERED,
-        replace(SECOND_FENCE, count=9),
+        replace(SECOND_FENCE, count=11),
         SHARED_COMMITS,
         replace(RELEASE_SYNCS, count=3),
         replace(LAST_TURN, count=3),

@@ -28,6 +28,21 @@ func.func @paged(%q: !token, %k: !pool, %v: !pool, %n: tensor<2xi32>, %table: te
   return %o : !token
 }
 
+// Only the group of dQ looks for what the row sums lack.
+// CHECK-LABEL: @remainders
+// CHECK: tc.scores
+// CHECK: %[[CHANGES:.+]] = tc.attend %[[DS:.+]], %[[K:[a-z0-9]+]] along
+// CHECK: tc.reduce addf %[[DS]] along
+// CHECK: %[[KEYS:.+]] = tc.attend %{{.+}}, %[[K]] along
+// CHECK: math.fma %[[KEYS]], %{{.+}}, %[[CHANGES]]
+// CHECK: tc.group
+// CHECK-NOT: tc.reduce
+func.func @remainders(%q: !q, %k: !k, %v: !k, %o: !q, %lse: tensor<2x8x512xf32>, %do: !q) -> (!q, !k) {
+  %d:3 = tc.attention_backward %q, %k, %v, %o, %lse, %do
+      : (!q, !k, !k, !q, tensor<2x8x512xf32>, !q) -> (!q, !k, !k)
+  return %d#0, %d#1 : !q, !k
+}
+
 // dV alone needs one product of each kind, and sums over the heads too.
 // CHECK-LABEL: @only_dv
 // CHECK: tc.scores

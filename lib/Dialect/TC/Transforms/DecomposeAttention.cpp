@@ -116,6 +116,11 @@ namespace {
 ///
 /// dQ has blocks of its own, which compute S and dS again. That takes seven
 /// products where atomics would take five.
+///
+/// A row of dS should add up to 0. What remains of that sum is the error of
+/// rowsum(dO ∘ O), which comes from the rounding of O and is the same for all
+/// keys. So unlike the other errors it does not average out in dQ, and is taken
+/// out again. That costs an eighth product, P·K, beside dS·K.
 class Backward {
 public:
   explicit Backward(AttentionBackwardOp op)
@@ -124,17 +129,19 @@ public:
   LogicalResult run() {
     prepareRows();
     if (scoring.mayShiftScores() || isPrecise())
-      findCorrections();
+      normalize();
     SmallVector<OpResult> wanted = llvm::filter_to_vector(
         op.getResults(), [](Value result) { return !result.use_empty(); });
     ArrayRef<OpResult> rest = wanted;
-    if (!rest.empty() && rest.front() == op.getQueryGradient())
-      replace(std::exchange(rest, rest.drop_front()).take_front());
+    bool needsQuery = !op.getQueryGradient().use_empty();
+    int64_t depth = op.getKey().getType().getDimSize(3),
+            width = op.getValue().getType().getDimSize(3);
     // Two accumulators share a thread's registers only if they are narrow.
-    if (op.getKey().getType().getDimSize(3) +
-                op.getValue().getType().getDimSize(3) >
-            kMaxHeadSize &&
-        rest.size() == 2)
+    if (leavesRemainders && (!needsQuery || 2 * depth > kMaxHeadSize))
+      findRemainders();
+    if (needsQuery)
+      replace(std::exchange(rest, rest.drop_front()).take_front());
+    if (depth + width > kMaxHeadSize && rest.size() == 2)
       replace(std::exchange(rest, rest.drop_front()).take_front());
     if (!rest.empty())
       replace(rest);
@@ -151,69 +158,112 @@ private:
     AffineMap rows = pickDims(b.getContext(), sizes.size(), {0, 1, 2});
     auto build = [&](ValueRange elements) {
       Real output = Real(b, elements[0]).to(b.getF32Type());
-      Value sum =
-          ReduceOp::create(b, tile::Combiner::AddF,
-                           output * Real(b, elements[1]).to(b.getF32Type()),
-                           ArrayRef<int64_t>{3});
+      Real term = output * Real(b, elements[1]).to(b.getF32Type());
+      auto add = [&](Value terms) {
+        return Real(b, ReduceOp::create(b, tile::Combiner::AddF, terms,
+                                        ArrayRef<int64_t>{3}));
+      };
       // A row that is fully masked then has weights of 0, and not NaN.
       Real saved(b, elements[2]);
       return SmallVector<Value>{
-          sum, saved.unless(saved.equals(-kInfinity), kInfinity)};
+          add(term), add(term.abs()) * getEpsilon(),
+          saved.unless(saved.equals(-kInfinity), kInfinity)};
     };
-    GroupOp group =
-        createGroup(b, {type, type}, {}, {rows, rows}, getAsOpFoldResult(sizes),
-                    {whole(op.getOutput()),
-                     whole(op.getOutputGradient()),
-                     {op.getLse(), rows}},
-                    build);
+    GroupOp group = createGroup(b, {type, type, type}, {}, {rows, rows, rows},
+                                getAsOpFoldResult(sizes),
+                                {whole(op.getOutput()),
+                                 whole(op.getOutputGradient()),
+                                 {op.getLse(), rows}},
+                                build);
     rowSums = group.getResult(0);
-    lse = group.getResult(1);
+    limits = group.getResult(1);
+    offsets = group.getResult(2);
+    // An output in f32 of narrower operands is as good as unrounded.
+    leavesRemainders = getElementTypeOrSelf(op.getQuery()).isF32() ||
+                       !getElementTypeOrSelf(op.getOutput()).isF32();
   }
 
   bool isPrecise() {
     return getElementTypeOrSelf(op.getQuery()).isF32() && !scoring.isTf32();
   }
 
-  /// The rounding of a log-sum-exp scales all the weights of its row. That
-  /// shows in f32. Beside a huge bias, such as the least float, it even
-  /// swallows the logarithm of the sum. One more product finds the factor that
-  /// undoes it.
-  ///
-  /// In f32 it also shows that rowsum(dO ∘ O) is rounded apart from dP = dO·Vᵀ,
-  /// most of all where their difference cancels. The mean of that difference
-  /// under P should be 0, and a second product finds what remains of it.
-  void findCorrections() {
-    size_t count = isPrecise() ? 2 : 1;
+  /// That of the coarser of the output and the weights that made it. f32 may
+  /// have gone through tf32.
+  double getEpsilon() {
+    return getElementTypeOrSelf(op.getQuery()).isBF16() ||
+                   getElementTypeOrSelf(op.getOutput()).isBF16()
+               ? 0x1p-7
+               : 0x1p-10;
+  }
+
+  /// A remainder that no rounding explains is meant, and stays in dS. The op
+  /// then has only some keys of each row, or a gradient of the log-sum-exp.
+  Real keepRounding(Real remainder) {
+    return remainder.where(remainder.abs() <= scoring.readForQuery(limits), 0);
+  }
+
+  /// Runs a pass over the scores that gives `count` numbers for each query.
+  SmallVector<Value> sweep(size_t count,
+                           function_ref<SmallVector<Value>()> body) {
     GroupOp group = scoring.createGroup(
         SmallVector<Type>(count, b.getF32Type()),
-        SmallVector<SmallVector<int64_t>>(count, scoring.getQueryDims()), [&] {
-          Value exponent = build(/*forKeys=*/false).getExponent();
-          FloatAttr one = b.getF32FloatAttr(1);
-          Real top = createTotal<SoftmaxMaxOp>(b, exponent, one);
-          Real sum = createTotal<SoftmaxSumOp>(b, exponent, one);
-          Real factor(
-              b, arith::DivFOp::create(b, math::ExpOp::create(b, -top), sum));
-          SmallVector<Value> results{factor.unless(sum.equals(0), 0)};
-          if (isPrecise())
-            results.push_back(SoftmaxMeanOp::create(
-                b, b.getF32Type(), exponent,
-                getDifference(readGradient(), /*forKeys=*/false),
-                b.getDenseI64ArrayAttr({Key}), /*onto=*/DenseI64ArrayAttr(),
-                one));
-          return results;
-        });
-    corrections = scoring.joinHeads(group.getResult(0), op.getLse().getType());
-    if (isPrecise())
-      remainders = scoring.joinHeads(group.getResult(1), op.getLse().getType());
+        SmallVector<SmallVector<int64_t>>(count, scoring.getQueryDims()), body);
+    return llvm::map_to_vector(group.getResults(), [&](Value result) {
+      return scoring.joinHeads(result, op.getLse().getType());
+    });
+  }
+
+  /// The rounding of a log-sum-exp scales all the weights of its row. That
+  /// shows in f32. Beside a huge bias, such as the least float, it even
+  /// swallows the logarithm of the sum. One more product finds the maximum and
+  /// the sum again.
+  ///
+  /// f32 finds its remainders here too, and keeps them as a term of their own.
+  void normalize() {
+    SmallVector<Value> found = sweep(isPrecise() ? 3 : 2, [&] {
+      Value scores = build(/*forKeys=*/false).masked;
+      FloatAttr one = b.getF32FloatAttr(1);
+      Real top = createTotal<SoftmaxMaxOp>(b, scores, one);
+      Real sum = createTotal<SoftmaxSumOp>(b, scores, one);
+      Real factor(b, arith::DivFOp::create(b, sum.like(1), sum));
+      SmallVector<Value> results{top.unless(top.equals(-kInfinity), 0),
+                                 factor.unless(sum.equals(0), 0)};
+      if (isPrecise()) {
+        Value mean = SoftmaxMeanOp::create(
+            b, b.getF32Type(), scores,
+            getDifference(readGradient(), /*forKeys=*/false),
+            b.getDenseI64ArrayAttr({Key}), /*onto=*/DenseI64ArrayAttr(), one);
+        results.push_back(keepRounding({b, mean}));
+      }
+      return results;
+    });
+    offsets = found[0];
+    factors = found[1];
+    if (isPrecise()) {
+      remainders = found[2];
+      leavesRemainders = false;
+    }
+  }
+
+  Real addRemainder(Value changes) {
+    return keepRounding({b, ReduceOp::create(b, tile::Combiner::AddF, changes,
+                                             ArrayRef<int64_t>{Key})});
+  }
+
+  /// Corrects the row sums in a pass of its own.
+  void findRemainders() {
+    rowSums = sweep(1, [&]() -> SmallVector<Value> {
+                Real weights = getWeights(build(/*forKeys=*/false));
+                Real remainder = addRemainder(
+                    weights * getDifference(readGradient(), /*forKeys=*/false));
+                return {remainder + scoring.readForQuery(rowSums)};
+              }).front();
+    leavesRemainders = false;
   }
 
   struct Scores {
     Value query, key, scaled, modified;
     Real masked;
-    Value logSumExp;
-
-    /// log P.
-    Real getExponent() const { return masked - logSumExp; }
   };
 
   Real multiply(Value ofQueries, Value ofKeys, int64_t along, bool forKeys) {
@@ -230,24 +280,15 @@ private:
     Real scaled = multiply(query, key, Depth, forKeys) * scoring.getScale();
     Value modified = scoring.modify(scaled);
     Real masked(b, scoring.mask({b, modified}));
-    return {query, key, scaled, modified, masked, scoring.readForQuery(lse)};
+    return {query, key, scaled, modified, masked};
   }
 
   /// P.
   Real getWeights(const Scores &scores) {
-    Real exponent = scores.getExponent();
-    if (!isPrecise()) {
-      Real weights(b, math::Exp2Op::create(b, exponent * llvm::numbers::log2e,
-                                           arith::FastMathFlags::afn));
-      return corrections ? weights * scoring.readForQuery(corrections)
-                         : weights;
-    }
-    // Unlike a softmax's, even the largest exponent is rounded. This is what it
-    // loses, if it is finite.
-    Real lost = scores.masked - (exponent + scores.logSumExp);
-    Real factor(b, scoring.readForQuery(corrections));
-    factor = factor.fma(lost.where(lost.abs() < 0x1p-10, 0), factor);
-    return Real(b, math::ExpOp::create(b, exponent)) * factor;
+    Real exponent = scores.masked - scoring.readForQuery(offsets);
+    Real weights(b, math::Exp2Op::create(b, exponent * llvm::numbers::log2e,
+                                         arith::FastMathFlags::afn));
+    return factors ? weights * scoring.readForQuery(factors) : weights;
   }
 
   Value readGradient() {
@@ -258,24 +299,20 @@ private:
   Real getDifference(Value gradient, bool forKeys) {
     Value values = scoring.read(op.getValue(), scoring.getKeyDims(Width));
     Real product = multiply(gradient, values, Width, forKeys);
-    return product - scoring.readForQuery(rowSums);
+    Real difference = product - scoring.readForQuery(rowSums);
+    return remainders ? difference - scoring.readForQuery(remainders)
+                      : difference;
   }
 
-  /// dS, for the scaled score.
-  Real getScoreGradient(const Scores &scores, Real weights, Value gradient,
-                        bool forKeys) {
-    Real change = getDifference(gradient, forKeys);
-    if (remainders)
-      change = change - scoring.readForQuery(remainders);
-    change = weights * change;
+  /// The slope of the score function, or null if there is none.
+  Value getSlope(const Scores &scores, Real weights) {
     if (scores.modified == scores.scaled || failed(status))
-      return change;
+      return nullptr;
     FailureOr<Value> slope = differentiate(b, scores.modified, scores.scaled);
     status = slope;
-    if (failed(slope))
-      return change;
     // Where a score is hidden, its function may have no finite slope.
-    return change * change.like(*slope).unless(weights.equals(0), 0);
+    return failed(slope) ? Value()
+                         : weights.like(*slope).unless(weights.equals(0), 0);
   }
 
   /// Computes dQ alone, or any of dK and dV, in one group.
@@ -292,6 +329,12 @@ private:
                          ? scoring.getKeyDims(isValue(result) ? Width : Depth)
                          : scoring.getQueryDims({Depth}));
     }
+    // dQ passes the corrected row sums on to dK.
+    bool corrects = std::exchange(leavesRemainders, false);
+    if (corrects) {
+      elements.push_back(b.getF32Type());
+      dims.push_back(scoring.getQueryDims());
+    }
     // dK and dV sum over the query heads too. The axis of the tiles comes last.
     SmallVector<int64_t> along{Key};
     if (forKeys) {
@@ -305,20 +348,36 @@ private:
       Scores scores = build(forKeys);
       Real weights = getWeights(scores);
       Value gradient = readGradient();
-      return llvm::map_to_vector(results, [&](Value result) {
-        Value sum;
-        if (isValue(result))
-          sum = createSum(b, weights, gradient, along, Width);
-        else
-          sum =
-              createSum(b, getScoreGradient(scores, weights, gradient, forKeys),
-                        forKeys ? scores.query : scores.key, along, Depth) *
-              scoring.getScale();
+      std::optional<Real> remainder;
+      auto addChanges = [&] {
+        Real changes = weights * getDifference(gradient, forKeys);
+        Value slope = getSlope(scores, weights);
+        auto weigh = [&](Real terms) {
+          return createSum(b, slope ? terms * slope : terms,
+                           forKeys ? scores.query : scores.key, along, Depth);
+        };
+        Real sum = weigh(changes);
+        if (corrects) {
+          remainder = addRemainder(changes);
+          sum = weigh(weights).fma(-*remainder, sum);
+        }
+        return sum * scoring.getScale();
+      };
+      auto values = llvm::map_to_vector(results, [&](Value result) {
+        Value sum = isValue(result)
+                        ? createSum(b, weights, gradient, along, Width)
+                        : addChanges();
         return convertScalar(b, sum, getElementTypeOrSelf(result));
       });
+      if (remainder)
+        values.push_back(*remainder + scoring.readForQuery(rowSums));
+      return values;
     });
+    if (corrects)
+      rowSums =
+          scoring.joinHeads(group.getResults().back(), op.getLse().getType());
     group.setScheduleAttr(op.getScheduleAttr());
-    for (auto [old, result] : llvm::zip_equal(results, group.getResults()))
+    for (auto [old, result] : llvm::zip(results, group.getResults()))
       Value(old).replaceAllUsesWith(
           forKeys ? castTo(b, result, old.getType())
                   : scoring.joinHeads(result, old.getType()));
@@ -327,8 +386,13 @@ private:
   AttentionBackwardOp op;
   ImplicitLocOpBuilder b;
   Scoring scoring;
-  /// For each query. Only some ops need the last two.
-  Value rowSums, lse, corrections, remainders;
+  /// For each query: P is exp(S - offset) times the factor, if there is one.
+  Value offsets, factors;
+  /// Likewise rowsum(dO ∘ O), the most that rounding moves it, and in f32 what
+  /// it lacks.
+  Value rowSums, limits, remainders;
+  /// Whether the row sums are still to be corrected.
+  bool leavesRemainders = false;
   LogicalResult status = success();
 };
 

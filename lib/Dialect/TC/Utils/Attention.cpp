@@ -9,8 +9,8 @@ using namespace mlir;
 using namespace mlir::tc;
 
 bool Attention::isTotal(Operation *op) {
-  return isa_and_present<AttendOp, SoftmaxMaxOp, SoftmaxSumOp, SoftmaxMeanOp>(
-      op);
+  return isa_and_present<AttendOp, SoftmaxMaxOp, SoftmaxSumOp, SoftmaxMeanOp,
+                         ReduceOp>(op);
 }
 
 static FloatAttr getSoftmax(Operation *total) {
@@ -26,6 +26,8 @@ Attention::Attention(GroupOp group)
     softmaxSum = each;
   for (SoftmaxMeanOp each : group.getOps<SoftmaxMeanOp>())
     softmaxMean = each;
+  for (ReduceOp each : group.getOps<ReduceOp>())
+    rowSum = each;
   for (CacheOp each : group.getOps<CacheOp>())
     cache = each;
   rows = products.front().getOnto().front();
@@ -131,13 +133,18 @@ llvm::Error Attention::checkMembers() const {
   GroupOp op = group;
   if (rows == columns || walked.back() != columns ||
       totals.size() > sums.size() + (softmaxMax ? 1 : 0) +
-                          (softmaxSum ? 1 : 0) + (softmaxMean ? 1 : 0) ||
+                          (softmaxSum ? 1 : 0) + (softmaxMean ? 1 : 0) +
+                          (rowSum ? 1 : 0) ||
       !llvm::all_of(totals, isLikeFirst) ||
       !llvm::all_of(op.getOps<CacheOp>(), isLikeCache) ||
       llvm::any_of(products, [&](ScoresOp product) {
         return product.getOnto() != ScoresOp(products.front()).getOnto();
       }))
     return makeError("a kernel holds one attention");
+  if (ReduceOp sum = rowSum;
+      sum && (sum.getCombiner() != tile::Combiner::AddF ||
+              !sum.getType().isF32() || dims.getRound(sum.getInput()) == 0))
+    return makeError("attention reduces only its weights, by a sum in f32");
   if (llvm::any_of(ArrayRef(walked).drop_back(),
                    [&](int64_t dim) { return op.getStaticSizes()[dim] < 1; }))
     return makeError("attention sums over a static number of heads");

@@ -7,7 +7,7 @@
 //
 //               rows      columns   tc.scores       tc.attend
 //     forward   queries   keys      Q·Kᵀ            softmax(S)·V
-//     dQ        queries   keys      Q·Kᵀ, dO·Vᵀ     dS·K
+//     dQ        queries   keys      Q·Kᵀ, dO·Vᵀ     dS·K, P·K
 //     dK, dV    keys      queries   K·Qᵀ, V·dOᵀ     dSᵀ·Q, Pᵀ·dO
 //
 //===----------------------------------------------------------------------===//
@@ -47,7 +47,7 @@ public:
   SmallVector<Operand> getStreamed() const;
 
   static bool isTotal(Operation *op);
-  /// The sums, and the totals of the softmax. The weights are their first
+  /// The sums, and the totals of each row. The weights are their first
   /// operands.
   SmallVector<PrimitiveOpInterface> getTotals() const;
   /// What the steps compute with elementwise ops.
@@ -62,7 +62,7 @@ public:
   std::optional<unsigned> getPartDim() const;
 
   Type getElementType() const;
-  /// Whether each product is made of three in tf32.
+  /// Whether each product is made of six in bf16.
   bool splitsF32() const;
 
   GroupOp group;
@@ -73,6 +73,8 @@ public:
   SoftmaxMaxOp softmaxMax;
   SoftmaxSumOp softmaxSum;
   SoftmaxMeanOp softmaxMean;
+  /// The sum of weights that have no softmax.
+  ReduceOp rowSum;
   CacheOp cache;
   unsigned rows, columns;
   /// The dimensions that a block walks through. The last is `columns`.

@@ -53,6 +53,7 @@ static Value unless(ImplicitLocOpBuilder &b, Value condition, Value value,
 namespace {
 /// What the loop carries: the accumulators of each sum, and with a softmax the
 /// maximum and the sum of each row, and perhaps the numerator of its mean.
+/// Without a softmax there may be the sum alone.
 struct Totals {
   SmallVector<SmallVector<Value>, 2> pieces;
   Value top, sum, mean;
@@ -61,10 +62,9 @@ struct Totals {
     SmallVector<Value *> all;
     for (SmallVector<Value> &own : pieces)
       llvm::append_range(all, llvm::make_pointer_range(own));
-    if (top)
-      all.append({&top, &sum});
-    if (mean)
-      all.push_back(&mean);
+    for (Value *column : {&top, &sum, &mean})
+      if (*column)
+        all.push_back(column);
     return all;
   }
   SmallVector<Value> getValues() {
@@ -192,10 +192,10 @@ private:
       int64_t each = problem.getPieceWidth(all);
       totals.pieces.emplace_back(all / each, fill(b, {height, each}, 0));
     }
-    if (attention.softmax) {
+    if (attention.softmax)
       totals.top = fill(b, {height, 1}, -kInfinity);
+    if (attention.softmax || attention.rowSum)
       totals.sum = fill(b, {height, 1}, 0);
-    }
     if (attention.softmaxMean)
       totals.mean = fill(b, {height, 1}, 0);
     return totals;
@@ -252,6 +252,11 @@ private:
         weights.assign(attention.sums.size(),
                        prepareWeights(b, problem, powers));
     } else {
+      if (attention.rowSum) {
+        Value terms = getWeights(scope, step, attention.rowSum, 0);
+        totals.sum = Real(b, totals.sum) +
+                     Value(tile::ReduceOp::create(b, Combiner::AddF, terms, 1));
+      }
       for (AttendOp sum : attention.sums)
         weights.push_back(
             prepareWeights(b, problem, getWeights(scope, step, sum, 0)));
@@ -371,6 +376,7 @@ private:
         for (auto [total, column] :
              {std::pair<Operation *, Value>(attention.softmaxMax, totals.top),
               {attention.softmaxSum, totals.sum},
+              {attention.rowSum, totals.sum},
               {attention.softmaxMean, mean}})
           if (total)
             scope.bind(total->getResult(0),
