@@ -55,3 +55,11 @@ func.func @unknown(%x: f32) -> tensor<1xf32> {
   %t = tensor.from_elements %x : tensor<1xf32>
   return %t : tensor<1xf32>
 }
+
+// -----
+
+// expected-error @+1 {{'tc.overwrites' of result 0 is 1 : i64, but must be the position of an argument of type 'tensor<8xf32>'}}
+func.func @no_such_argument(%x: tensor<8xf32>) -> (tensor<8xf32> {tc.overwrites = 1}) {
+  %y = math.exp %x : tensor<8xf32>
+  return %y : tensor<8xf32>
+}

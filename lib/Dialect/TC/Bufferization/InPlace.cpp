@@ -87,6 +87,36 @@ OpOperand *tc::findExit(Value value) {
   return nullptr;
 }
 
+/// In an elementwise group with several results, only a dependence keeps the
+/// load of an element ahead of the store that replaces it.
+static bool isReadBeforeReplaced(GroupOp op, unsigned input, unsigned result) {
+  if (op.getNumOutputs() == 1)
+    return isReadInPlace(op, input);
+  return op.getPrimitives().empty() && op.getMap(input).isPermutation() &&
+         op.getMap(input) == op.getResultMap(result) &&
+         getBackwardSlice(op.getYielded()[result])
+             .contains(op.getBody()->getArgument(input));
+}
+
+bool tc::mayOverwrite(OpResult result, Value tensor) {
+  auto op = cast<GroupOp>(result.getOwner());
+  unsigned reads = 0;
+  return allReads(tensor, [&](OpOperand &use) {
+    Operation *reader = op->getBlock()->findAncestorOpInBlock(*use.getOwner());
+    if (reader != op)
+      return reader && reader->isBeforeInBlock(op);
+    // Reshapes keep the order of the elements.
+    Value source = use.get();
+    while (source != tensor && source.getDefiningOp() &&
+           isReshape(source.getDefiningOp()))
+      source = source.getDefiningOp()->getOperand(0);
+    return use.getOwner() == op && source == tensor && ++reads == 1 &&
+           use.get().getType() == result.getType() &&
+           isReadBeforeReplaced(op, use.getOperandNumber(),
+                                result.getResultNumber());
+  });
+}
+
 /// Whether the op of `result` still gets the right data through `use` while it
 /// overwrites the tensor that it updates.
 static bool isSafeWithin(OpResult result, OpOperand &use) {

@@ -20,6 +20,9 @@ using namespace mlir;
 using namespace mlir::tc;
 using tile::Int;
 
+/// On a result of a function: the argument whose memory it should share.
+static constexpr llvm::StringLiteral kOverwritesAttrName = "tc.overwrites";
+
 static MemRefType getMemRefType(Type type) {
   auto tensor = cast<RankedTensorType>(type);
   return MemRefType::get(tensor.getShape(),
@@ -71,6 +74,8 @@ public:
                       llvm::IsaPred<RankedTensorType>))
       return refuse(function, "its results must all be tensors",
                     "return a scalar as a tensor.splat of rank 0");
+    if (failed(checkOverwrites()))
+      return failure();
     restoreBranches(function);
     SmallVector<Operation *> ops = getHostOps(function);
     for (Operation *op : llvm::reverse(ops)) {
@@ -117,6 +122,22 @@ public:
   }
 
 private:
+  LogicalResult checkOverwrites() {
+    for (auto [index, type] : llvm::enumerate(function.getResultTypes())) {
+      Attribute wish = function.getResultAttr(index, kOverwritesAttrName);
+      auto argument = dyn_cast_if_present<IntegerAttr>(wish);
+      if (wish &&
+          (!argument || argument.getValue().uge(function.getNumArguments()) ||
+           function.getArgumentTypes()[argument.getValue().getZExtValue()] !=
+               type))
+        return function.emitError()
+               << "'" << kOverwritesAttrName << "' of result " << index
+               << " is " << wish
+               << ", but must be the position of an argument of type " << type;
+    }
+    return success();
+  }
+
   void setSignature(unsigned inputs) {
     function->setAttr(kSignatureAttrName, function.getFunctionTypeAttr());
     function->removeAttr(kInPlaceAttrName);
@@ -240,6 +261,8 @@ private:
       getDestination(result,
                      getValues(op.getResultSizes(result.getResultNumber())));
     offerInPlace(op);
+    for (OpResult result : op.getResults())
+      grantOverwrite(result);
     compute(op, llvm::map_to_vector(op.getResults(), [&](Value result) {
               return getMemRef(result);
             }));
@@ -258,6 +281,24 @@ private:
           function.getResultTypes()[result - results.begin()] ==
               input.getType())
         inPlace[result - results.begin()] = argument.getArgNumber();
+  }
+
+  /// The same for the argument that the function's result names.
+  void grantOverwrite(OpResult value) {
+    const Value *result = llvm::find(results, views[value].base);
+    auto op = cast<GroupOp>(value.getOwner());
+    if (result == results.end() || overwriting.contains(op) ||
+        op->getParentOp() != function || !findExit(value))
+      return;
+    unsigned index = result - results.begin();
+    auto wish =
+        function.getResultAttrOfType<IntegerAttr>(index, kOverwritesAttrName);
+    if (!wish)
+      return;
+    unsigned argument = wish.getValue().getZExtValue();
+    if (!llvm::is_contained(inPlace, argument) &&
+        mayOverwrite(value, function.getArgument(argument)))
+      inPlace[index] = argument;
   }
 
   void rewrite(TableOp op) {

@@ -32,6 +32,10 @@ bool goesToSlice(Operation *op);
 /// reshapes, or null.
 OpOperand *findExit(Value value);
 
+/// Whether the group that computes `result` may write it over `tensor`: it is
+/// the last to read that, and reads each element just before it replaces it.
+bool mayOverwrite(OpResult result, Value tensor);
+
 class Updates {
 public:
   /// Each producer must stand right before the slice that it goes to.
