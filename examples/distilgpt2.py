@@ -1,4 +1,4 @@
-"""Predicts the next token with DistilGPT2 in f16, with its linear layers and attention in TC.
+"""Predicts the next token with DistilGPT2 in f16, as one program of TC's.
 
     python examples/distilgpt2.py ["a prompt"]
 
@@ -39,8 +39,7 @@ def compare(model: Any, tokenizer: Any, prompt: str) -> tuple[torch.Tensor, torc
     compiled = torch.compile(model, backend="tc", options={"report": report})
     ours, theirs = predict(compiled, tokens), predict(model, tokens)
 
-    taken, left = report.count("addmm", "mm")
-    print(f"TC ran {taken} of {taken + left} linear layers.")
+    print(report)
     for name, logits in (("TC", ours), ("PyTorch", theirs)):
         print(f"{name:<8}{prompt}[{tokenizer.decode(logits.argmax())}]")
     print(f"The logits differ by at most {(ours - theirs).abs().max():.3f}.")

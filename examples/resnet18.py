@@ -1,4 +1,4 @@
-"""Classifies a picture with ResNet-18 in f16, with every convolution in TC's kernels.
+"""Classifies a picture with ResNet-18 in f16, as one program of TC's.
 
     python examples/resnet18.py [picture]
 
@@ -44,10 +44,7 @@ def compare(model: Any, picture: Image.Image) -> tuple[torch.Tensor, torch.Tenso
     with torch.no_grad():
         ours, theirs = compiled(batch)[0], model(batch)[0]
 
-    kinds = {"convolutions": "convolution", "batch norms": "batch_norm", "linear layers": "addmm"}
-    for kind, op in kinds.items():
-        taken, left = report.count(op)
-        print(f"TC ran {taken} of {taken + left} {kind}.")
+    print(report)
     classes = timm.data.ImageNetInfo()
     for name, logits in (("TC", ours), ("PyTorch", theirs)):
         chance, index = logits.float().softmax(0).max(0)

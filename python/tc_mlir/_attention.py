@@ -9,11 +9,12 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from . import _dtypes as dtypes
+from ._builder import Dim, Symbol, Value, array_attribute
 from ._dispatch import call
 from ._matmul import Precision, check_precision
 from ._memory import Memory, Shape, dense_strides
 from ._plan import Plan, refuse_overlap
-from ._program import Dim, Generality, Program, Symbol, Value, array_attribute
+from ._program import Generality, Program
 from ._score_steps import Step, get_loaded_type, write_region
 from ._score_trace import trace_score_mod
 
@@ -178,7 +179,7 @@ def check_shapes(q: Sequence[int], k: Sequence[int], v: Sequence[int], is_paged:
 
 
 @dataclass(frozen=True)
-class _Operands:
+class Operands:
     q: Memory
     k: Memory
     v: Memory
@@ -247,7 +248,7 @@ class _Operands:
         return {name: program.load(x, shapes[name]) for name, x in given.items() if x}
 
 
-def _emit(
+def emit(
     program: Program, head: str, operands: Sequence[Value], results: Sequence[Value], end: str = ""
 ) -> None:
     names = ", ".join(value.name for value in results)
@@ -261,7 +262,7 @@ def _load_table(program: Program, memory: Memory) -> Value:
 
 def _plan_forward(plan: Plan, scoring: Scoring, are_given: Sequence[bool], with_lse: bool) -> None:
     q, k, v, *tables = plan.inputs
-    operands = _Operands(q, k, v, *(tables.pop(0) if is_given else None for is_given in are_given))
+    operands = Operands(q, k, v, *(tables.pop(0) if is_given else None for is_given in are_given))
     operands.check()
     attributes = scoring.get_attributes(q.dtype)
     operands.check_window(scoring)
@@ -292,7 +293,7 @@ def _plan_forward(plan: Plan, scoring: Scoring, are_given: Sequence[bool], with_
         for clause, name in [("lengths", "kv_lengths"), ("pages", "page_table")]:
             names += f" {clause}({values[name].name})" if name in values else ""
         head = f"tc.attention {names} {attributes}"
-        _emit(program, head, list(values.values()), made, " {" if scoring.steps else "")
+        emit(program, head, list(values.values()), made, " {" if scoring.steps else "")
         if scoring.steps:
             write_region(program, scoring.steps, loaded)
             program.lines.append("}")
@@ -305,7 +306,7 @@ def _plan_forward(plan: Plan, scoring: Scoring, are_given: Sequence[bool], with_
 
 def _plan_backward(plan: Plan, scoring: Scoring, are_wanted: Sequence[bool]) -> None:
     q, k, v, out, lse, gradient, *mask = plan.inputs
-    operands = _Operands(q, k, v, *mask)
+    operands = Operands(q, k, v, *mask)
     operands.check()
     attributes = scoring.get_attributes(q.dtype)
     operands.check_window(scoring)
@@ -331,7 +332,7 @@ def _plan_backward(plan: Plan, scoring: Scoring, are_wanted: Sequence[bool]) -> 
         values[3:3] = [program.load(x, dims[: x.rank]) for x in (out, lse, gradient)]
         made = [Value(program.new_name(), x.dtype, x.shape) for x in values[:3]]
         names = ", ".join(value.name for value in values)
-        _emit(program, f"tc.attention_backward {names} {attributes}", values, made)
+        emit(program, f"tc.attention_backward {names} {attributes}", values, made)
         for place, result in results.items():
             if result.size:
                 program.store(made[place], result)

@@ -127,7 +127,7 @@ def _plan(plan: Plan, source: Source, name: str, *scalars: float) -> None:
         if not isinstance(binding, Memory) or binding.is_dense_and_aligned:
             return binding
         packed = plan.scratch(binding.shape, binding.dtype)
-        plan.copy(binding, packed)
+        plan.copy((binding, packed))
         return packed
 
     arguments = list(map(pack, given))
@@ -149,4 +149,4 @@ def _plan(plan: Plan, source: Source, name: str, *scalars: float) -> None:
     plan.call(function, arguments, places)
     for place, result in zip(places, results, strict=True):
         if place is not result:
-            plan.copy(place, result)
+            plan.copy((place, result))

@@ -8,6 +8,7 @@ from typing import Any, Literal, get_args
 import numpy as np
 
 from . import _dtypes as dtypes
+from ._builder import Dim, Symbol, Value, array_attribute
 from ._dispatch import call
 from ._matmul import (
     Activation,
@@ -19,7 +20,7 @@ from ._matmul import (
 )
 from ._memory import Memory, Shape, dense_strides
 from ._plan import Plan, refuse_overlap
-from ._program import Dim, Generality, Program, Symbol, Value, array_attribute
+from ._program import Generality, Program
 from ._scalar import get_activation
 
 Sizes = int | Sequence[int]

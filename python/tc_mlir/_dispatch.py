@@ -161,9 +161,14 @@ def _call_indirectly(
     held.release()
 
     arguments = tuple(x if x.memory.is_on_gpu else x.upload(device) for x in sources)
-    places = tuple(x if x.memory.is_on_gpu else _stand_in(x, device) for x in targets)
+    # An update of an input stays one on the device.
+    pairs = zip(sources, arguments, strict=True)
+    uploaded = {source.memory: argument for source, argument in pairs}
+    places = tuple(
+        x if x.memory.is_on_gpu else uploaded.get(x.memory) or _stand_in(x, device) for x in targets
+    )
     returned = _native.call(recipe, options, arguments, places, scalars)
-    results = returned if isinstance(returned, tuple) else (returned,)
+    made = (returned if isinstance(returned, tuple) else (returned,))[len(outputs) :]
     held.arrays.update(arguments)
 
     on_gpu = [x for x, source in zip(inputs, sources, strict=True) if source.memory.is_on_gpu]
@@ -174,11 +179,10 @@ def _call_indirectly(
             if place is not target:
                 copy = place.download()
                 target.memory.as_numpy()[...] = copy.memory.as_numpy()
-        results = outputs
-    elif on_gpu:
-        results = tuple(_frameworks.give(result, on_gpu[0]) for result in results)
+    if on_gpu:
+        results = (*outputs, *(_frameworks.give(result, on_gpu[0]) for result in made))
     else:
-        results = tuple(_frameworks.give(result.download(), inputs[0]) for result in results)
+        results = (*outputs, *(_frameworks.give(result.download(), inputs[0]) for result in made))
     held.release()
     return results[0] if len(results) == 1 else results
 

@@ -58,20 +58,22 @@ FLOAT64 = DType("float64", "f64", 2, 64)
 COMPLEX32 = DType("complex32", "complex<f16>", 5, 32)
 COMPLEX64 = DType("complex64", "complex<f32>", 5, 64)
 COMPLEX128 = DType("complex128", "complex<f64>", 5, 128)
+INDEX = DType("index", "index", 0, 64)
+"""Of positions and sizes within a program. No array has it."""
 
 FLOAT8 = (FLOAT8_E4M3, FLOAT8_E5M2)
 FLOATS = (FLOAT16, BFLOAT16, FLOAT32, FLOAT64)
 PARTS = {COMPLEX32: FLOAT16, COMPLEX64: FLOAT32, COMPLEX128: FLOAT64}
 COMPLEX_OF = {part: whole for whole, part in PARTS.items()}
 
-_ALL = (
+ALL = (
     *(BOOL, INT8, INT32, INT64, *FLOAT8, *FLOATS, *PARTS),
     DType("int16", "i16", 0, 16),
     *(DType(f"uint{bits}", f"i{bits}", 1, bits) for bits in (8, 16, 32, 64)),
 )
-_BY_NAME = {dtype.name: dtype for dtype in _ALL}
-_BY_CODE = {(dtype.code, dtype.bits, 1): dtype for dtype in _ALL}
-BY_MLIR = {dtype.mlir: dtype for dtype in _ALL if not dtype.name.startswith("uint")}
+_BY_NAME = {dtype.name: dtype for dtype in ALL}
+_BY_CODE = {(dtype.code, dtype.bits, 1): dtype for dtype in ALL}
+BY_MLIR = {dtype.mlir: dtype for dtype in ALL if not dtype.name.startswith("uint")}
 
 
 def from_dlpack(code_bits_lanes: tuple[int, int, int]) -> DType:

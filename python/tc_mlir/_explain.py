@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ._dispatch import Inspector, inspecting
+from ._memory import Memory
 from ._plan import Plan
 
 
@@ -122,11 +123,16 @@ def explain(function: Callable[..., Any], /, *arguments: Any, **keywords: Any) -
     texts: dict[object, tuple[str, str]] = {}
 
     def record(plan: Plan, scalars: Sequence[float], stream: int) -> bool:
-        for program, bindings in plan.calls:
+        for program, bindings, results in plan.calls:
             tensors, values = plan.describe(program, bindings, scalars)
             program.query(tensors)
+            # Only whether two addresses are equal counts. New memory has none yet.
+            places: dict[object, int] = {}
+            for tensor, x in zip(tensors, (*bindings, *results), strict=True):
+                if isinstance(x, Memory):
+                    tensor.data = places.setdefault(x.address or (x.slot,), len(places) + 1)
             sizes = tuple(bytes(tensor.sizes) for tensor in tensors)
-            key = program.origin, sizes, tuple(map(bytes, values))
+            key = program.origin, sizes, tuple(map(bytes, values)), len(places)
             if key not in reports:
                 reports[key] = program.explain(tensors)
             launches.extend(map(Launch._of, reports[key]["kernels"]))

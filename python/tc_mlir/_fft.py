@@ -7,10 +7,11 @@ from typing import Any, NamedTuple
 from numpy.exceptions import AxisError
 
 from . import _dtypes as dtypes
+from ._builder import Dim, Value, array_attribute, extent
 from ._dtypes import DType
 from ._memory import Memory, Shape
 from ._plan import Plan
-from ._program import Dim, Program, Value, array_attribute, extent
+from ._program import Program
 from ._scalar import Scalar
 
 MAX_AXES = 3

@@ -19,7 +19,7 @@ MAX_WEIGHT_SHAPES = 64
 MAX_LENGTHS = 3
 
 plans: dict[Any, object] = {}
-"""The table in which the native module looks calls up."""
+"""The table in which the native module looks calls up. Recipes keep here what must go with it."""
 
 _functions: OrderedDict[tuple[Device, Source, str], Function] = OrderedDict()
 _families: dict[tuple[Generality, str], dict[str, list[int]]] = {}
@@ -53,33 +53,39 @@ def specialize(build: Callable[[Program], None], device: Device, is_static: bool
         build(program)
         return program
 
-    # The emulator has no tuning records.
-    if is_static or not device.is_emulator:
-        static = make(Generality.NONE)
-        if is_static or is_tuned(device, static.text):
-            return static
+    def generalize(program: Program, generality: Generality) -> Program:
+        return program if program.is_most_general else make(generality)
 
-    rows, lengths, general = map(make, (Generality.ROWS, Generality.LENGTHS, Generality.ALL))
+    static = make(Generality.NONE)
+    if is_static or (static.is_most_general and not static.static_up_to):
+        return static
+    # The emulator has no tuning records.
+    if not device.is_emulator and is_tuned(device, static.text):
+        return static
+
+    rows = generalize(static, Generality.ROWS)
+    lengths = generalize(rows, Generality.LENGTHS)
+    general = generalize(lengths, Generality.ALL)
     with _lock:
         _static_up_to = max(_static_up_to, rows.static_up_to)
         if len(_families) >= MAX_FAMILIES:
             _families.clear()
-        if not _admit(lengths, general, MAX_WEIGHT_SHAPES):
+        if not _admit(lengths, _get_family(Generality.ALL, general), MAX_WEIGHT_SHAPES):
             return general
-        if _admit(rows, lengths, MAX_LENGTHS):
+        family = _get_family(Generality.LENGTHS, lengths)
+        if _admit(rows, family, MAX_LENGTHS):
             return rows
-        columns = zip(rows.lengths, *_get_family(lengths).values(), strict=False)
+        columns = zip(rows.lengths, *family.values(), strict=False)
         steady = {place for place, seen in enumerate(columns) if len(set(seen)) == 1}
     return make(Generality.LENGTHS, steady)
 
 
-def _get_family(general: Program) -> dict[str, list[int]]:
-    return _families.setdefault((general.generality, general.text), {})
+def _get_family(generality: Generality, general: Program) -> dict[str, list[int]]:
+    return _families.setdefault((generality, general.text), {})
 
 
-def _admit(program: Program, general: Program, quota: int) -> bool:
-    """Whether `program` is among the first few that stand in for `general`."""
-    family = _get_family(general)
+def _admit(program: Program, family: dict[str, list[int]], quota: int) -> bool:
+    """Whether `program` is among the first few of those that stand in for a general one."""
     if len(family) < quota:
         family.setdefault(program.text, program.lengths)
     return program.text in family

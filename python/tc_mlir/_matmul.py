@@ -6,11 +6,12 @@ from typing import Any, Literal
 import numpy as np
 
 from . import _dtypes as dtypes
+from ._builder import Value, broadcast_shapes
 from ._dispatch import call
 from ._dtypes import DType
 from ._memory import Memory, Shape
 from ._plan import Plan, refuse_overlap
-from ._program import Generality, Program, Value, broadcast_shapes
+from ._program import Generality, Program
 from ._scalar import Scalar, get_activation
 
 Activation = Literal["relu", "gelu", "gelu_tanh", "silu", "sigmoid", "tanh"]

@@ -48,8 +48,8 @@ class Plan:
         self._slots = [*inputs, *outputs]
         self.results: list[Memory] = []
         self._steps: list[tuple[Any, ...]] = []
-        self.calls: list[tuple[Function, Sequence[Binding]]] = []
-        """The function and the arguments of each step."""
+        self.calls: list[tuple[Function, Sequence[Binding], Sequence[Binding]]] = []
+        """The function, the arguments and the results of each step."""
         self._stand_ins: list[tuple[Memory, Memory]] = []
         self.inputs = list(map(self._make_loadable, inputs))
 
@@ -78,8 +78,8 @@ class Plan:
         return memory
 
     def result(self, shape: Shape, dtype: DType, strides: Shape | None = None) -> Memory:
-        """Memory for the next result: the caller's `out`, or else new and with `strides`."""
-        if self.outputs:
+        """Memory for the next result: the caller's next `out`, or else new and with `strides`."""
+        if len(self.results) < len(self.outputs):
             memory = self.outputs[len(self.results)]
             if memory.shape != shape:
                 raise ValueError(f"out has the shape {memory.shape}, but the result {shape}")
@@ -96,37 +96,39 @@ class Plan:
 
     def run(self, build: Callable[[Program], None]) -> None:
         """Adds a step for the program that `build` writes."""
-        program = _kernels.specialize(build, self.device, self._is_static)
-        self.call(self._compile(program), program.arguments, program.results)
+        program = self.specialize(build)
+        self.call(self.compile(program), program.arguments, program.results)
+
+    def specialize(self, build: Callable[[Program], None]) -> Program:
+        return _kernels.specialize(build, self.device, self._is_static)
 
     def run_over(
         self, build: Callable[[Program, Memory, Memory], None], x: Memory, out: Memory
     ) -> None:
         """The same for a program from `x` to `out`, which may overlap."""
-        program = _kernels.specialize(
-            lambda program: build(program, x, out), self.device, self._is_static
-        )
+        program = self.specialize(lambda program: build(program, x, out))
         if out.overlaps(x) and not (out.is_same_as(x) and self._works_in_place(program)):
             temporary = self.scratch(out.shape, out.dtype)
             self.run(lambda program: build(program, x, temporary))
-            self.copy(temporary, out)
+            self.copy((temporary, out))
         else:
-            self.call(self._compile(program), program.arguments, program.results)
+            self.call(self.compile(program), program.arguments, program.results)
 
     def _works_in_place(self, program: Program) -> bool:
-        [result], index = program.results, self._compile(program).results[0].in_place_argument
-        argument = program.arguments[index]
-        return index >= 0 and isinstance(argument, Memory) and argument.address == result.address
+        return is_in_place(self.compile(program), program.arguments, 0, program.results[0])
 
-    def _compile(self, program: Program) -> Function:
+    def compile(self, program: Program) -> Function:
         return _kernels.get_function(self.device, program.text)
 
-    def copy(self, source: Memory, target: Memory) -> None:
-        def build(program: Program) -> None:
-            shape = [program.length(size) for size in source.shape]
-            program.store(program.load(source, shape), target)
+    def copy(self, *pairs: tuple[Memory, Memory]) -> None:
+        """Each pair is a source and its target."""
 
-        if source.size:
+        def build(program: Program) -> None:
+            for source, target in filled:
+                shape = [program.length(size) for size in source.shape]
+                program.store(program.load(source, shape), target)
+
+        if filled := [pair for pair in pairs if pair[0].size]:
             self.run(build)
 
     @staticmethod
@@ -178,7 +180,7 @@ class Plan:
         workspace = self.scratch((size,), INT8).slot if size else 0
         bindings = tuple(map(self._encode_binding, (*arguments, *results)))
         self._steps.append((function.handle.value, bytes(tensors), bindings, workspace, size))
-        self.calls.append((function, arguments))
+        self.calls.append((function, arguments, results))
 
     def _encode_binding(self, binding: Binding) -> tuple[int, int, int]:
         if isinstance(binding, Memory):
@@ -193,9 +195,16 @@ class Plan:
             self._copy_any(stand_in, out)
         allocators = tuple(map(allocator, self._slots[len(self.inputs) + len(self.outputs) :]))
         steps, results = tuple(self._steps), tuple(result.slot for result in self.results)
-        functions = [function for function, _ in self.calls]
+        functions = [function for function, *_ in self.calls]
         device = self.device.handle.value, self.device.is_emulator
         return *device, allocators, steps, results, functions
+
+
+def is_in_place(function: Function, arguments: Sequence[Binding], place: int, out: Memory) -> bool:
+    """Whether `out` is the one argument that the result at `place` may overwrite."""
+    index = function.results[place].in_place_argument
+    argument = arguments[index] if index >= 0 else None
+    return isinstance(argument, Memory) and argument.address == out.address
 
 
 def refuse_overlap(out: Memory, **inputs: Memory | None) -> None:

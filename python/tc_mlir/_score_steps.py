@@ -5,12 +5,14 @@ one of them has.
 """
 
 import ast
+import operator
 from collections.abc import Callable, Sequence
 from typing import Any
 
 from . import _dtypes as dtypes
+from ._builder import Symbol, Value
 from ._dtypes import BOOL, FLOAT32, INT32, INT64, DType
-from ._program import Program, Symbol, Value
+from ._program import Program
 from ._scalar import Scalar, sigmoid
 
 Step = tuple[Any, ...]
@@ -22,19 +24,23 @@ ARGUMENTS = ("given score", "batch", "head", "row", "column")
 
 _TYPES = (BOOL, INT32, INT64, FLOAT32)
 
+_Binary = Callable[[Scalar, Scalar], Scalar]
+
 
 def _promote(*values: Scalar, least: DType = INT32) -> list[Scalar]:
     dtype = max(least, *(value.dtype for value in values), key=_TYPES.index)
     return [value.to(dtype) for value in values]
 
 
-def _arithmetic(
-    on_floats: str, on_integers: str, on_bools: str
-) -> Callable[[Scalar, Scalar], Scalar]:
+def _promoted(operation: _Binary, least: DType = BOOL) -> _Binary:
+    return lambda x, y: operation(*_promote(x, y, least=least))
+
+
+def _on_integers(operation: _Binary, complaint: str, least: DType = BOOL) -> _Binary:
     def formula(x: Scalar, y: Scalar) -> Scalar:
-        x, y = _promote(x, y, least=BOOL)
-        name = {FLOAT32: on_floats, BOOL: on_bools}.get(x.dtype, on_integers)
-        return x.apply(f"arith.{name}", y)
+        if FLOAT32 in (x.dtype, y.dtype):
+            raise TypeError(f"score_mod applies {complaint}")
+        return operation(*_promote(x, y, least=least))
 
     return formula
 
@@ -46,127 +52,57 @@ def _subtract(x: Scalar, y: Scalar) -> Scalar:
     return x - y
 
 
-def _comparison(on_floats: str, on_integers: str) -> Callable[[Scalar, Scalar], Scalar]:
-    def formula(x: Scalar, y: Scalar) -> Scalar:
-        x, y = _promote(x, y)
-        predicate = f"cmpf {on_floats}" if x.dtype.is_float else f"cmpi {on_integers}"
-        return x.apply(f"arith.{predicate},", y, dtype=BOOL)
-
-    return formula
+def _comparison(relation: str) -> _Binary:
+    return _promoted(lambda x, y: x.compare(relation, y), INT32)
 
 
-def _bitwise(name: str) -> Callable[[Scalar, Scalar], Scalar]:
-    def formula(x: Scalar, y: Scalar) -> Scalar:
-        x, y = _promote(x, y, least=BOOL)
-        if x.dtype.is_float:
-            raise TypeError("score_mod applies & | ^ or ~ to a float; put comparisons in brackets")
-        return x.apply(f"arith.{name}i", y)
-
-    return formula
+def _bitwise(name: str) -> _Binary:
+    complaint = "& | ^ or ~ to a float; put comparisons in brackets"
+    return _on_integers(lambda x, y: x.apply(f"arith.{name}i", y), complaint)
 
 
 def _math(name: str) -> Callable[[Scalar], Scalar]:
     return lambda x: x.to(FLOAT32).apply(f"math.{name}")
 
 
-def _truth(x: Scalar) -> Scalar:
-    return x if x.dtype == BOOL else x.is_nonzero()
-
-
-def _logical(name: str) -> Callable[[Scalar, Scalar], Scalar]:
-    return lambda x, y: _bitwise(name)(_truth(x), _truth(y))
-
-
-def _invert(x: Scalar) -> Scalar:
-    return _bitwise("xor")(x, x.like(-1))
-
-
-def _negate(x: Scalar) -> Scalar:
-    return -x if x.dtype.is_float else _subtract(x.zero(), x)
-
-
-def _absolute(x: Scalar) -> Scalar:
-    if x.dtype == BOOL:
-        return x
-    return abs(x) if x.dtype.is_float else _maximum(x, _negate(x))
+def _logical(name: str) -> _Binary:
+    return lambda x, y: _bitwise(name)(x.to(BOOL), y.to(BOOL))
 
 
 def _floor_divide(x: Scalar, y: Scalar) -> Scalar:
-    x, y = _promote(x, y)
     return (x / y).apply("math.floor") if x.dtype.is_float else x.apply("arith.floordivsi", y)
 
 
-def _modulo(x: Scalar, y: Scalar) -> Scalar:
-    """It has the divisor's sign, as in Python."""
-    x, y = _promote(x, y)
-    rest = x.apply("arith.remf" if x.dtype.is_float else "arith.remsi", y)
-    differs = _bitwise("xor")(_is_less(rest, x.zero()), _is_less(y, x.zero()))
-    return _bitwise("and")(differs, rest.is_nonzero()).select(rest + y, rest)
+def _shift(is_left: bool) -> _Binary:
+    return _on_integers(lambda x, y: x.shift(y, is_left), "<< or >> to a float", INT32)
 
-
-def _cast(x: Scalar, dtype: DType) -> Scalar:
-    if _TYPES.index(dtype) >= _TYPES.index(x.dtype):
-        return x.to(dtype)
-    if dtype == BOOL:
-        return x.is_nonzero()
-    return x.apply_cast("fptosi" if x.dtype.is_float else "trunci", dtype)
-
-
-def _shift(is_left: bool) -> Callable[[Scalar, Scalar], Scalar]:
-    """A count that is negative or too large shifts every bit out, as in NumPy."""
-
-    def formula(x: Scalar, y: Scalar) -> Scalar:
-        x, y = _promote(x, y)
-        if x.dtype.is_float:
-            raise TypeError("score_mod applies << or >> to a float")
-        fits = y.apply("arith.cmpi ult,", x.dtype.bits, dtype=BOOL)
-        count = fits.select(y, x.dtype.bits - 1)
-        if is_left:
-            return fits.select(x.apply("arith.shli", count), 0)
-        return x.apply("arith.shrsi", count)
-
-    return formula
-
-
-def _sign(x: Scalar) -> Scalar:
-    if x.dtype == BOOL:
-        return x
-    zero = x.zero()
-    return _is_less(zero, x).select(x.like(1), _is_less(x, zero).select(x.like(-1), x))
-
-
-_is_less = _comparison("olt", "slt")
-_maximum = _arithmetic("maximumf", "maxsi", "ori")
-_multiply = _arithmetic("mulf", "muli", "andi")
 
 FORMULAS: dict[str, Callable[..., Scalar]] = {
-    "add": _arithmetic("addf", "addi", "ori"),
+    "add": _promoted(operator.add),
     "sub": _subtract,
-    "mul": _multiply,
+    "mul": _promoted(operator.mul),
     "truediv": lambda x, y: x.to(FLOAT32) / y,
-    "floordiv": _floor_divide,
-    "mod": _modulo,
+    "floordiv": _promoted(_floor_divide, INT32),
+    "mod": _promoted(operator.mod, INT32),
     "pow": lambda x, y: x.to(FLOAT32).apply("math.powf", y),
-    "square": lambda x: _multiply(*_promote(x, x)),
-    "neg": _negate,
-    "abs": _absolute,
-    "minimum": _arithmetic("minimumf", "minsi", "andi"),
-    "maximum": _maximum,
-    **{name: _comparison(f"o{name}", f"s{name}") for name in ("lt", "le", "gt", "ge")},
-    "eq": _comparison("oeq", "eq"),
-    "ne": _comparison("une", "ne"),
+    "square": lambda x: _promoted(operator.mul, INT32)(x, x),
+    "neg": lambda x: -x if x.dtype.is_float else _subtract(x.zero(), x),
+    "abs": Scalar.__abs__,
+    "minimum": _promoted(Scalar.minimum),
+    "maximum": _promoted(Scalar.maximum),
+    **{name: _comparison(name) for name in ("lt", "le", "gt", "ge", "eq", "ne")},
     **{name: _bitwise(name) for name in ("and", "or", "xor")},
-    "invert": _invert,
+    "invert": lambda x: _bitwise("xor")(x, x.like(-1)),
     **{f"logical_{name}": _logical(name) for name in ("and", "or", "xor")},
-    "logical_not": lambda x: _invert(_truth(x)),
-    "where": lambda condition, x, y: _truth(condition).select(*_promote(x, y, least=BOOL)),
+    "logical_not": lambda x: ~x.to(BOOL),
+    "where": lambda condition, x, y: condition.to(BOOL).select(*_promote(x, y, least=BOOL)),
     "float": lambda x: x.to(FLOAT32),
-    "int": lambda x: _cast(x, INT32),
-    "long": lambda x: _cast(x, INT64),
-    "bool": _truth,
-    "type_as": lambda x, y: _cast(x, y.dtype),
-    "masked_fill": lambda x, mask, y: _truth(mask).select(_cast(y, x.dtype), x),
-    "sign": _sign,
+    "int": lambda x: x.to(INT32),
+    "long": lambda x: x.to(INT64),
+    "bool": lambda x: x.to(BOOL),
+    "type_as": lambda x, y: x.to(y.dtype),
+    "masked_fill": lambda x, mask, y: mask.to(BOOL).select(y.to(x.dtype), x),
+    "sign": Scalar.sign,
     "lshift": _shift(is_left=True),
     "rshift": _shift(is_left=False),
     "sigmoid": lambda x: sigmoid(x.to(FLOAT32)),
@@ -183,7 +119,7 @@ def _constant(program: Program, text: str) -> Scalar:
         dtype = BOOL
     else:
         dtype = INT32 if abs(value) < 2**31 else INT64 if abs(value) < 2**63 else FLOAT32
-    return Scalar(program, "", dtype).like(value)
+    return program.constant(value, dtype)
 
 
 def get_loaded_type(dtype: DType) -> DType:
@@ -213,7 +149,7 @@ def write_region(program: Program, steps: Sequence[Step], tables: Sequence[Value
         if isinstance(size, Symbol):
             cast = program.emit(f"arith.index_cast {size.name} : index to {x.dtype.mlir}")
             size = Scalar(program, cast, x.dtype)
-        x = _is_less(x, x.zero()).select(x + size, x)
+        x = x.compare("lt", 0).select(x + size, x)
         return program.emit(f"arith.index_cast {x.name} : {x.dtype.mlir} to index")
 
     def load(table: Value, *places: int) -> Scalar:

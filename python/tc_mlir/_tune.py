@@ -52,7 +52,7 @@ def tune(
         if plan.device.is_capturing(stream):
             raise DeviceError("cannot tune while a CUDA graph is being captured")
         before = len(results)
-        for program, bindings in plan.calls:
+        for program, bindings, _ in plan.calls:
             if program.origin not in seen:
                 seen.add(program.origin)
                 results.extend(_tune_call(plan, program, bindings, stream, candidates))

@@ -5,5 +5,6 @@ import torch
 
 
 @pytest.fixture(autouse=True)
-def seed():
+def start_afresh():
     torch.manual_seed(0)
+    torch.compiler.reset()

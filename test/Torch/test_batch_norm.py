@@ -1,4 +1,6 @@
-"""Batch norms by running statistics join the convolution or the GEMM before them."""
+"""Batch norms. One by running statistics joins the convolution or the GEMM before it."""
+
+import copy
 
 import pytest
 import torch
@@ -7,6 +9,8 @@ from torch import nn
 from torch.testing import assert_close
 
 from support.cuda_arrays import launches
+
+BATCH_NORM = "_native_batch_norm_legit_no_training"
 
 
 def norm(kind, channels, **options):
@@ -45,13 +49,13 @@ def test_it_takes_no_launch_with_the_channels_last(affine, dynamic):
     place = {"dtype": torch.float16, "memory_format": torch.channels_last}
     x = torch.randn(2, 16, 5, 7).to(**place)
     report, count = run(Residual(affine=affine).to(**place), x, dynamic=dynamic)
-    assert (report.count("batch_norm"), count) == ((2, 0), 2)
+    assert (report.count(BATCH_NORM), count) == ((2, 0), 2)
 
 
 @torch.no_grad()
 def test_channels_first():
     report, _ = run(Residual(), torch.randn(2, 16, 5, 7))
-    assert report.count("batch_norm") == (2, 0)
+    assert report.count(BATCH_NORM) == (2, 0)
 
 
 @torch.no_grad()
@@ -64,14 +68,12 @@ def test_it_follows_the_statistics_when_they_change():
         model[1].running_mean += 1
 
 
-@torch.no_grad()
-def test_one_that_follows_no_kernel_is_left():
-    model = nn.Sequential(norm(nn.BatchNorm1d, 8), nn.Softmax(1), nn.Linear(8, 8))
-    assert run(model, torch.randn(4, 8))[0].count("batch_norm") == (0, 1)
-
-
 @pytest.mark.parametrize("training", [False, True])
-def test_one_that_trains_or_needs_a_gradient_is_left(training):
+def test_one_that_trains_or_needs_a_gradient(training):
     model = nn.Sequential(nn.Linear(8, 8), norm(nn.BatchNorm1d, 8)).train(training)
-    report, _ = run(model, torch.randn(16, 8))
-    assert report.taken == [["aten.addmm.default"]]
+    twin, report, x = copy.deepcopy(model), Report(), torch.randn(16, 8)
+    for each in (torch.compile(model, backend="tc", options={"report": report}), twin):
+        (each(x) * x).sum().backward()
+    assert len(report.taken) == 1 and not report.left and not report.backward.left
+    assert_close(model.state_dict(), twin.state_dict())
+    assert_close(*([p.grad for p in each.parameters()] for each in (model, twin)))

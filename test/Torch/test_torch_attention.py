@@ -13,11 +13,6 @@ from torch.testing import assert_close
 from support.cuda_arrays import launches
 
 
-@pytest.fixture(autouse=True)
-def forget_compilations():
-    torch.compiler.reset()
-
-
 def scores_of(q, k, mask=None, is_causal=False, scale=None, enable_gqa=False):
     k = k.repeat_interleave(q.shape[-3] // k.shape[-3], -3) if enable_gqa else k
     scores = q @ k.mT * (scale or q.shape[-1] ** -0.5)

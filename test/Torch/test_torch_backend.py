@@ -3,17 +3,12 @@
 import pytest
 import tc_mlir as tc
 import torch
-from tc_mlir.torch import explain, nodes
+from tc_mlir.torch import explain
 from torch import nn
 from torch.nn import functional
 from torch.testing import assert_close
 
 from support.cuda_arrays import launches
-
-
-@pytest.fixture(autouse=True)
-def forget_compilations():
-    torch.compiler.reset()
 
 
 def check(model, *inputs, **options):
@@ -35,16 +30,26 @@ class Block(nn.Module):
 
 
 def test_each_layer_of_a_block_is_one_launch():
-    assert check(Block(), torch.randn(2, 12, 16)) == 2
+    assert check(Block(), torch.randn(2, 12, 16)) == 3
 
 
 def test_it_says_what_it_took():
     with torch.no_grad():
         report = explain(Block(), torch.randn(2, 12, 16))
-    [taken] = report.taken
-    assert taken.count("aten.addmm.default") == 2 and "aten.gelu.default" in taken
-    assert "aten.native_layer_norm.default" in report.left
-    assert str(report).startswith("program 0: aten.addmm.default, ")
+    names = ["native_layer_norm.default", "addmm.default", "gelu.default", "addmm.default"]
+    assert report.taken == [[*(f"aten.{name}" for name in names), "aten.add.Tensor"]]
+    assert not report.left and not report.backward and len(report.costs.launches) == 3
+    assert str(report).startswith("program 0: aten.native_layer_norm.default, 2 x aten.addmm.")
+
+
+def test_it_explains_the_backward_pass_and_changes_no_gradient():
+    model = nn.Sequential(Block(), nn.Dropout())
+    report = explain(model, torch.randn(2, 12, 16))
+    assert report.left == ["aten.native_dropout.default"] and "random" in report.reasons[0]
+    assert report.backward.count("mm") == (4, 0) and not report.backward.left
+    flops = [sum(x.useful_flops for x in part.costs.launches) for part in (report, report.backward)]
+    assert flops == [2 * 2 * 24 * 16 * 32, 4 * 2 * 24 * 16 * 32]
+    assert "Backward pass" in str(report) and all(x.grad is None for x in model.parameters())
 
 
 def test_swiglu_is_one_launch():
@@ -54,11 +59,11 @@ def test_swiglu_is_one_launch():
     assert check(swiglu, *torch.randint(-2, 3, (3, 16, 16)).bfloat16()) == 1
 
 
-def test_attention_keeps_its_softmax():
+def test_attention_that_is_written_out_is_fused():
     def attend(q, k, v):
         return (q @ k.mT / 4).softmax(-1) @ v.mT
 
-    assert check(attend, *torch.randn(3, 2, 3, 16, 16)) == 2
+    assert check(attend, *torch.randn(3, 2, 3, 16, 16)) == 1
 
 
 @pytest.mark.parametrize("layout", [torch.contiguous_format, torch.channels_last])
@@ -67,7 +72,7 @@ def test_convolutions(layout):
     x = torch.randn(2, 8, 6, 6).contiguous(memory_format=layout)
     assert check(model.to(memory_format=layout), x) >= 1
     with torch.no_grad():
-        assert explain(model, x).taken == [["aten.convolution.default", "aten.relu.default"]]
+        assert explain(model, x).count("convolution", "relu", "max_pool2d_with_indices") == (3, 0)
 
 
 def test_a_filter_in_the_frequency_domain():
@@ -84,7 +89,7 @@ def test_a_magnitude_spectrum():
     assert check(lambda x: torch.fft.ifft2(x).abs(), torch.randn(2, 6, 8, dtype=torch.cfloat))
 
 
-def test_every_elementwise_node():
+def test_an_epilogue_of_many_ops():
     def model(a, b, s):
         x = torch.addmm(s, a, b, alpha=0.25, beta=2)
         y, mul, div = x.abs() + 1, torch.ops.aten.mul.Scalar, torch.ops.aten.div.Scalar
@@ -100,8 +105,7 @@ def test_every_elementwise_node():
 
     inputs = torch.randn(8, 8), torch.randn(8, 8), torch.randn(2)[1]
     check(model, *inputs)
-    report = explain(model, *inputs)
-    assert not report.left and set(map(str, nodes.FORMULAS)) <= set(report.taken[0])
+    assert not explain(model, *inputs).left
 
 
 def test_training():
@@ -131,7 +135,7 @@ def test_dynamic_shapes_keep_fft_lengths_static():
 
 def test_what_it_cannot_do_is_left():
     def model(x, n, image):
-        return torch.fft.fft(x.double()), n @ n, functional.conv_transpose1d(image, image), x.relu()
+        return x.sort(), n @ n, functional.conv_transpose1d(image, image), x.lgamma()
 
     inputs = torch.randn(8), torch.ones(4, 4, dtype=torch.int64), torch.randn(2, 2, 3)
     assert check(model, *inputs) == 0
@@ -144,11 +148,11 @@ def test_the_package_may_be_called_in_a_compiled_function():
         assert_close(compiled(x, w), torch.fft.rfft(x @ w + 1))
 
 
-def test_a_report_leaves_out_the_backward_pass_of_dynamic_sizes():
+def test_a_report_keeps_the_backward_pass_of_dynamic_sizes_apart():
     x = torch.randn(16, 32)
     torch._dynamo.mark_dynamic(x, 0)
     report = explain(nn.Linear(32, 8), x)
-    assert report.taken == [["aten.addmm.default"]]
+    assert report.taken == [["aten.addmm.default"]] and report.backward.count("mm") == (1, 0)
 
 
 @pytest.mark.parametrize("keywords", [{"mode": "max-autotune"}, {"options": {"fast": True}}])
@@ -176,7 +180,7 @@ def test_explain_lists_the_launches_of_a_compiled_model():
         report = tc.explain(model, x)
         ran = [each["mma_flops"] for each in launches()[before:]]
         assert ran and [each.padded_flops for each in report.launches] == ran
-        assert "tc.matmul" in report.launches[0].ops
+        assert "tc.matmul" in report.launches[1].ops
 
 
 @pytest.mark.parametrize("dynamic", [False, True])

@@ -2,16 +2,14 @@
 
 import pytest
 import torch
-from tc_mlir.torch import Report, backend
+from tc_mlir._capi import get_device
+from tc_mlir.torch import Report, backend, selection
 from torch._subclasses.fake_tensor import FakeTensorMode
 from torch.fx.experimental.proxy_tensor import make_fx
 from torch.nn import functional
 from torch.testing import assert_close
 
-
-@pytest.fixture(autouse=True)
-def forget_compilations():
-    torch.compiler.reset()
+from support.torch_compile import build
 
 
 def integers(*shape, dtype=torch.float16):
@@ -20,12 +18,6 @@ def integers(*shape, dtype=torch.float16):
 
 def channels_last(*shape):
     return integers(*shape).to(memory_format=torch.channels_last)
-
-
-def build(model, **options):
-    report = Report()
-    options |= {"fullgraph": True, "options": {"report": report}}
-    return torch.compile(model, backend="tc", **options), report
 
 
 def sharing(tensors):
@@ -166,17 +158,28 @@ def test_what_the_chip_lacks_is_left(monkeypatch, chip, gemms, transforms):
 def trace_for(devices, model, *inputs):
     """Compiles `model` for tensors on `devices`. What it gives also runs on host tensors."""
     with FakeTensorMode():
-        fakes = [torch.empty(x.shape, device=to) for x, to in zip(inputs, devices, strict=True)]
+        pairs = zip(inputs, devices, strict=True)
+        fakes = [torch.empty(x.shape, dtype=x.dtype, device=to) for x, to in pairs]
         module = make_fx(model)(*fakes)
     report = Report()
     compiled = backend._compile_graph(module, fakes, report)
     return lambda: compiled(list(inputs)), report
 
 
-def test_each_device_has_its_own_programs():
+def test_each_gpu_has_its_own_programs_and_the_host_keeps_its_nodes(monkeypatch):
+    monkeypatch.setattr(selection, "get_device", lambda _: get_device())
     x = torch.ones(8, 8)
-    _, report = trace_for(["cpu", "cuda"], lambda x, y: (x @ x, y @ y), x, x)
-    assert report.taken == [["aten.mm.default"]] * 2
+    _, report = trace_for(["cpu", "cuda:0", "cuda:1"], lambda *xs: [y @ y for y in xs], x, x, x)
+    assert (report.taken, report.left) == ([["aten.mm.default"]] * 2, ["aten.mm.default"])
+
+
+def test_a_scalar_on_the_host_is_an_argument_of_the_kernels():
+    x, scale = torch.arange(8.0), torch.tensor(0.1, dtype=torch.float64)
+    run, report = trace_for(["cuda", "cpu"], lambda x, scale: [x * scale], x, scale)
+    for _ in range(2):
+        assert_close(run(), [x * scale])
+        scale += 1
+    assert report.count("mul") == (1, 0)
 
 
 @pytest.fixture

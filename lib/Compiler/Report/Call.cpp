@@ -40,6 +40,11 @@ void tc::bindCall(func::FuncOp function, ArrayRef<TcTensor> call) {
         argument.replaceAllUsesWith(arith::ConstantOp::create(b, value));
       continue;
     }
+    // The addresses decide whether an update first copies its tensor.
+    for (Operation *user : argument.getUsers())
+      if (given.data && isa<memref::ExtractAlignedPointerAsIndexOp>(user))
+        user->replaceAllUsesWith(arith::ConstantIndexOp::create(
+            b, reinterpret_cast<intptr_t>(given.data)));
     if (type.hasStaticShape())
       continue;
     argument.setType(type.clone(ArrayRef(given.sizes, type.getRank())));

@@ -1,9 +1,13 @@
 """The backend of `torch.compile(backend="tc")`.
 
-AOTAutograd gives graphs of ATen nodes, forward and backward. Each GEMM, convolution and
-transform, with the elementwise nodes that connect to it, becomes a *region*: one program, in
-which the compiler decides what to fuse. Attention is traced as a call of
-`torch.ops.tc`, and so is a program too. PyTorch runs all other nodes as they are.
+AOTAutograd gives graphs of ATen nodes, forward and backward. Each goes through these steps:
+
+    selection    which nodes TC takes: those whose expansions have a rule for every step
+    partition    which of them form a *region*, and where PyTorch's own nodes run
+    assembly     the Python function that calls both
+
+A region is one program, in which the compiler decides what to fuse. It is written and compiled at
+its first call, when the sizes are known.
 """
 
 import logging
@@ -13,57 +17,41 @@ from typing import Any
 
 import torch
 from torch._dynamo.backends.common import aot_autograd
-from torch._functorch.aot_autograd import make_boxed_func
+from torch._functorch.partitioners import min_cut_rematerialization_partition
+from torch.utils._pytree import tree_leaves
 
-from . import nodes
-from .partition import cut_regions
-from .region import Region
+from .._explain import explain as explain_launches
+from .assembly import assemble
+from .liveness import MemoryBudget
+from .mutation import hoist_updates, update_in_place
+from .partition import partition
 from .report import Report
 from .sdpa import taking_attention
-from .traced import is_tensor, mark_viewed
-
-
-def _names(graph: Any) -> list[str]:
-    calls = (node for node in graph.nodes if node.op == "call_function")
-    return [str(node.target) for node in calls if hasattr(node.target, "overloadpacket")]
+from .selection import select
+from .traced import mark_viewed
 
 
 def _compile_graph(
-    module: Any, inputs: Sequence[Any], report: Report, has_backward: bool = False
+    module: Any,
+    inputs: Sequence[Any],
+    report: Report,
+    has_backward: bool = False,
+    is_backward: bool = False,
 ) -> Callable[..., Any]:
-    nodes.simplify_batch_norms(module.graph)
-    # The backward graph was traced with the strides of what this one saves for it.
-    mark_viewed(module.graph, are_outputs_viewed=has_backward)
-    cut_regions(module)
-
     graph = module.graph
-    own = Report()
-    for name in _names(graph):
-        if name.startswith("tc.attention"):
-            own.taken.append([name])
-        else:
-            own.left.append(name)
-    for node in list(graph.nodes):
-        if node.op == "call_module" and node.target.startswith("tc_"):
-            part = module.get_submodule(node.target).graph
-            own.taken.append(_names(part))
-            _call_directly(node, Region(part))
-    module.recompile()
-    logging.getLogger("tc_mlir").info("%s", own)
-    report.taken += own.taken
-    report.left += own.left
-    boxed: Callable[..., Any] = make_boxed_func(module.forward)
-    return boxed
-
-
-def _call_directly(node: Any, region: Region) -> None:
-    """Replaces the call of a submodule, which would cost microseconds each time."""
-    tensors = tuple(filter(is_tensor, node.args))
-    numbers = tuple(argument for argument in node.args if not is_tensor(argument))
-    with node.graph.inserting_after(node):
-        direct = node.graph.call_function(region.run, (tensors, numbers))
-    node.replace_all_uses_with(direct, propagate_meta=True)
-    node.graph.erase_node(node)
+    # The backward graph was traced with the strides of what this one saves for it.
+    mark_viewed(graph, are_outputs_viewed=has_backward)
+    hoist_updates(graph)
+    selection = select(graph)
+    update_in_place(graph, selection)
+    schedule = partition(graph, selection, MemoryBudget(graph) if is_backward else None)
+    if is_backward:
+        report.backward = report.backward or Report()
+        report = report.backward
+    programs, left = len(report.taken), len(report.left)
+    run = assemble(module, schedule, selection, report)
+    logging.getLogger("tc_mlir").info("%s", Report(report.taken[programs:], report.left[left:]))
+    return run
 
 
 def backend(
@@ -75,24 +63,44 @@ def backend(
     if others or mode:
         raise ValueError(f"tc has no mode and only the option 'report', not {mode or others!r}")
 
-    def leave(reason: str) -> None:
-        if reason not in report.reasons:
-            logging.getLogger("tc_mlir").info("%s", reason)
-            report.reasons.append(reason)
-
-    # With dynamic sizes PyTorch compiles the backward pass at once, but it is not reported.
+    compile_graph = partial(_compile_graph, report=report)
     compile_graphs = aot_autograd(
-        inference_compiler=partial(_compile_graph, report=report),
-        fw_compiler=partial(_compile_graph, report=report, has_backward=True),
-        bw_compiler=partial(_compile_graph, report=Report()),
+        inference_compiler=compile_graph,
+        fw_compiler=partial(compile_graph, has_backward=True),
+        bw_compiler=partial(compile_graph, is_backward=True),
+        partition_fn=min_cut_rematerialization_partition,
+        keep_inference_input_mutations=True,
     )
-    with taking_attention(leave):
+    with taking_attention(report.add_reason):
         return compile_graphs(module, inputs)
 
 
+def _find_leaves(outputs: Sequence[Any]) -> list[Any]:
+    """The tensors whose gradients `backward` would accumulate."""
+    pending = [x.grad_fn for x in outputs]
+    seen = set(pending)
+    for function in pending:
+        earlier = {each for each, _ in function.next_functions if each} - seen
+        pending += earlier
+        seen |= earlier
+    return [function.variable for function in pending if hasattr(function, "variable")]
+
+
 def explain(model: Any, *arguments: Any, **keywords: Any) -> Report:
-    report = Report()
+    report, returned = Report(), []
     # After a few compilations of one function, PyTorch would run it eagerly, unasked.
     torch.compiler.reset()
-    torch.compile(model, backend=backend, options={"report": report})(*arguments, **keywords)
+    compiled = torch.compile(model, backend=backend, options={"report": report})
+    report.costs = explain_launches(lambda: returned.append(compiled(*arguments, **keywords)))
+
+    outputs = [x for x in tree_leaves(returned) if isinstance(x, torch.Tensor) and x.grad_fn]
+    if outputs:
+        gradients, leaves = list(map(torch.ones_like, outputs)), _find_leaves(outputs)
+        # Launches are seen only on this thread. `grad` changes no tensor's `.grad`.
+        with torch.autograd.set_multithreading_enabled(False):
+            costs = explain_launches(
+                torch.autograd.grad, outputs, leaves, gradients, allow_unused=True
+            )
+        report.backward = report.backward or Report()
+        report.backward.costs = costs
     return report

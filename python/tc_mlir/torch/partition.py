@@ -1,91 +1,35 @@
-"""Cuts the regions out of a graph, and leaves what the other nodes can observe as it was.
+"""Cuts a graph into regions and PyTorch's nodes, in one pass over it.
 
-A region runs at one point of the graph, and each of its results is new memory on one device.
-So the nodes that draw random numbers are tied in their order, no view is a region's result, and
-each device gets regions of its own.
+A region grows until one of its nodes would need a node of PyTorch's that needs the region. Each of
+PyTorch's nodes runs before the open region if it can, and otherwise after it.
+
+    a = x @ w           region 0
+    r = rand_like(x)    before it
+    s = sort(a)         after it
+    b = a * r           region 0
+    c = s[0] + b        region 1
+
+A view belongs to no region. Each region that reads it has a copy of it, and PyTorch makes it for
+all other users, so that it shares the memory of its base as in eager mode.
 """
 
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from dataclasses import dataclass, field
 from typing import Any
 
 import torch
-from torch.fx.passes.infra.partitioner import CapabilityBasedPartitioner
-from torch.fx.passes.operator_support import create_op_support
 
-from . import nodes
-from .traced import example
-
-_PREDECESSOR = "tc_predecessor"
-"""A keyword that no op takes. It makes an order into an edge, which PyTorch's passes respect."""
+from .expansion import get_operands
+from .liveness import MemoryBudget
+from .mutation import is_update
+from .selection import Selection, get_place
+from .traced import get_base, is_view
 
 
-def cut_regions(module: Any) -> None:
-    """Moves each region into a submodule whose name starts with "tc_"."""
-    _share_reshapes(module.graph)
-    anchors = filter(nodes.is_anchor, module.graph.nodes)
-    with _keeping_order(module):
-        for index, device in enumerate(dict.fromkeys(example(node).device for node in anchors)):
-            _cut(module, _choose(module.graph, device), f"tc_{index}_")
+@dataclass
+class Part:
+    """The nodes of a region, other than views."""
 
-
-def _share_reshapes(graph: Any) -> None:
-    """Each linear layer flattens its input anew, which would hide that Q, K and V share it."""
-    firsts: dict[tuple[Any, ...], Any] = {}
-    for anchor in list(filter(nodes.is_anchor, graph.nodes)):
-        for view in (node for node in anchor.all_input_nodes if node.target in nodes.RESHAPES):
-            first = firsts.setdefault((view.target, view.args[0], str(example(view).shape)), view)
-            anchor.replace_input_with(view, first)
-            if not view.users:
-                graph.erase_node(view)
-
-
-def _cut(module: Any, chosen: set[Any], prefix: str) -> None:
-    support = create_op_support(lambda _, node: node in chosen)
-    partitioner = CapabilityBasedPartitioner(module, support, allows_single_node_partition=True)
-    parts = [p for p in partitioner.propose_partitions() if any(map(nodes.is_anchor, p.nodes))]
-    for part in parts:
-        _move_views_out(module.graph, part)
-    partitioner.fuse_partitions(parts, prefix=prefix)
-
-
-def _choose(graph: Any, device: Any) -> set[Any]:
-    """The anchors on `device`, and whatever elementwise nodes connect to them."""
-    chosen = {n for n in graph.nodes if nodes.is_anchor(n) and example(n).device == device}
-    pending = list(chosen)
-    while pending:
-        node = pending.pop()
-        # PyTorch's own views cost nothing, so a reshape is taken only to reach what follows it.
-        reached = [
-            *filter(nodes.is_elementwise, (*node.all_input_nodes, *node.users)),
-            *(user for user in node.users if _leads_on(user)),
-        ]
-        pending += [other for other in reached if other not in chosen]
-        chosen.update(reached)
-    return chosen
-
-
-def _leads_on(node: Any) -> bool:
-    return nodes.is_reshape(node) and any(
-        nodes.is_elementwise(user) or nodes.is_anchor(user) or _leads_on(user)
-        for user in node.users
-    )
-
-
-def _move_views_out(graph: Any, part: Any) -> None:
-    """Has PyTorch make the views that others use, so that they share the memory of their base."""
-    views = [node for node in part.nodes if node.target in nodes.RESHAPES]
-    # From the last one, whose twin is then an outside user of the view before it.
-    for view in sorted(views, reverse=True):
-        outside = [user for user in view.users if user not in part.nodes]
-        if outside:
-            with graph.inserting_after(view):
-                twin = graph.node_copy(view)
-            for user in outside:
-                user.replace_input_with(view, twin)
-        if not view.users:
-            part.remove_node(view)
-            graph.erase_node(view)
+    nodes: list[Any] = field(default_factory=list)
 
 
 def _is_ordered(node: Any) -> bool:
@@ -94,21 +38,88 @@ def _is_ordered(node: Any) -> bool:
         return (
             node.target.namespace not in ("aten", "prims", "tc")
             or torch.Tag.nondeterministic_seeded in node.target.tags
-            or node.target._schema.is_mutable
         )
     return isinstance(node.target, torch._ops.HigherOrderOperator)
 
 
-@contextmanager
-def _keeping_order(module: Any) -> Iterator[None]:
-    def get_ordered() -> Iterable[Any]:
-        return filter(_is_ordered, module.graph.nodes)
+def _is_mutating(node: Any) -> bool:
+    return isinstance(node.target, torch._ops.OpOverload) and node.target._schema.is_mutable
 
-    previous = None
-    for node in get_ordered():
-        node.update_kwarg(_PREDECESSOR, previous)
-        previous = node
-    yield
-    # The partitioner has made a new graph.
-    for node in get_ordered():
-        node.kwargs = {key: value for key, value in node.kwargs.items() if key != _PREDECESSOR}
+
+class _Scheduler:
+    def __init__(self, selection: Selection) -> None:
+        self.selection = selection
+        self.schedule: list[Any] = []
+        self._open()
+
+    def _open(self) -> None:
+        self.part = Part()
+        self._after: list[Any] = []
+        self._blocked: set[Any] = set()
+        """The nodes after the region that it cannot compute for itself."""
+        self._late: set[Any] = set()
+        """All nodes that the region has, or that follow it."""
+        self._read_early: set[Any] = set()
+        self._read_late: set[Any] = set()
+        """The bases that the region reads, and those that the nodes after it read."""
+        self._has_late_effect = False
+
+    def close(self) -> None:
+        self.schedule += [*([self.part] if self.part.nodes else []), *self._after]
+        self._open()
+
+    def _get_needs(self, node: Any) -> list[Any]:
+        """A region gets the symbols in its numbers, not the numbers themselves."""
+        expansion, sources = self.selection.taken[node], self.selection.sources
+        if not expansion:
+            return list(node.all_input_nodes)
+        return [*get_operands(node), *(sources[symbol][0] for symbol in expansion.symbols)]
+
+    def take(self, node: Any) -> None:
+        nodes = self.part.nodes
+        if (
+            self._blocked.intersection(self._get_needs(node))
+            or (is_update(node) and node.args[0] in self._read_late)
+            or (nodes and self.selection.taken[node] and get_place(node) != get_place(nodes[0]))
+        ):
+            self.close()
+        self.part.nodes.append(node)
+        self._late.add(node)
+        self._read_early.update(map(get_base, node.all_input_nodes))
+
+    def leave(self, node: Any) -> None:
+        operands, is_ordered = node.all_input_nodes, _is_ordered(node)
+        # An update of an input is the last use of the old value. Other mutations may not be.
+        if _is_mutating(node) and not (is_update(node) or node in self.selection.updates):
+            self.close()
+        is_late = (
+            self._late.intersection(operands)
+            or (is_ordered and self._has_late_effect)
+            or (_is_mutating(node) and operands[0] in self._read_early | self._read_late)
+        )
+        if not is_late:
+            self.schedule.append(node)
+            return
+        self._after.append(node)
+        self._late.add(node)
+        self._has_late_effect |= is_ordered
+        is_copied = node in self.selection.taken
+        if not is_copied or self._blocked.intersection(self._get_needs(node)):
+            self._blocked.add(node)
+        if not is_view(node):
+            self._read_late.update(map(get_base, operands))
+
+
+def partition(graph: Any, selection: Selection, budget: MemoryBudget | None) -> list[Any]:
+    """The Parts and the other nodes, in the order in which they run."""
+    scheduler = _Scheduler(selection)
+    for node in graph.nodes:
+        if node.op == "output":
+            scheduler.close()
+        if node in selection.taken and not is_view(node):
+            if budget and budget.wants_cut(scheduler.part.nodes, node):
+                scheduler.close()
+            scheduler.take(node)
+        else:
+            scheduler.leave(node)
+    return scheduler.schedule

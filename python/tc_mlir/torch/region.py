@@ -1,126 +1,199 @@
 """A region: nodes that TC takes, which run as one program."""
 
+from collections import Counter
 from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import torch
 from torch._subclasses.fake_tensor import FakeTensorMode
 
+from .. import _kernels
+from .._builder import Value
+from .._capi import Function
 from .._dispatch import call
+from .._dtypes import FLOAT64
 from .._memory import Memory, Shape
-from .._plan import Plan
-from .._program import Dim, Generality, Program, Value, extent
-from . import nodes, tf32
-from .traced import depends_on_data, example, is_tensor, is_viewed, strides_of, symbols
+from .._plan import Plan, is_in_place
+from .._program import Binding, Program
+from . import tf32
+from .expansion import Expansion, get_operands
+from .lowering.op import Context
+from .lowering.sizes import Roles, Sizes, Values, add_roles
+from .mutation import is_update
+from .selection import Selection, get_place, is_host_scalar
+from .traced import Tensor, depends_on_data, example, get_size, is_view, is_viewed
+from .variants import Variant, describe_layouts
+
+
+@dataclass(frozen=True)
+class Boundary:
+    """A region's nodes, with its copies of views, and what passes between it and the graph."""
+
+    body: list[Any]
+    tensors: list[Any]
+    scalars: list[Any]
+    """Tensors on the host, which are arguments of the kernels."""
+    symbols: list[Any]
+    updates: list[Any]
+    results: list[Any]
+
+    @staticmethod
+    def of(
+        nodes: Sequence[Any], selection: Selection, is_needed: Callable[[Any], bool]
+    ) -> "Boundary":
+        """`is_needed` tells whether the rest of the graph uses a node."""
+        body: dict[Any, None] = {}
+        inputs: dict[Any, None] = {}
+
+        def add(node: Any) -> None:
+            for operand in get_operands(node) if selection.taken[node] else node.args[:1]:
+                if operand in body:
+                    continue
+                if is_view(operand) and operand in selection.taken:
+                    add(operand)
+                else:
+                    inputs[operand] = None
+            body[node] = None
+
+        for node in nodes:
+            add(node)
+        place = get_place(nodes[0])
+        expansions = filter(None, map(selection.taken.__getitem__, body))
+        return Boundary(
+            list(body),
+            [node for node in inputs if not is_host_scalar(node, place)],
+            [node for node in inputs if is_host_scalar(node, place)],
+            sorted({symbol for each in expansions for symbol in each.symbols}, key=str),
+            list(filter(is_update, nodes)),
+            [node for node in nodes if not is_update(node) and is_needed(node)],
+        )
 
 
 class Region:
-    def __init__(self, graph: Any) -> None:
-        inputs = [node for node in graph.nodes if node.op == "placeholder"]
-        self.tensors = list(filter(is_tensor, inputs))
-        self.numbers = [node for node in inputs if not is_tensor(node)]
-        self.body = [node for node in graph.nodes if node.op == "call_function"]
-        [returned] = next(node.args for node in graph.nodes if node.op == "output")
-        self.outputs = list(returned) if isinstance(returned, tuple | list) else [returned]
-        self.device = example(self.body[0]).device
+    def __init__(self, boundary: Boundary, selection: Selection) -> None:
+        self.boundary, self.device = boundary, get_place(boundary.body[-1])
+        self.steps: list[tuple[Any, Expansion | None, list[Any]]] = [
+            (node, selection.taken[node], get_operands(node)) for node in boundary.body
+        ]
+        inputs = (*boundary.tensors, *boundary.scalars)
+        outputs = (*boundary.updates, *boundary.results)
+        self.traced = {node: Tensor.of(example(node)) for node in (*inputs, *outputs)}
+        self.roles: Roles = {}
+        self.switches: dict[str, Callable[[], bool]] = {}
+        for expansion in filter(None, (expansion for _, expansion, _ in self.steps)):
+            add_roles(self.roles, expansion.roles)
+            for switch in expansion.switches - self.switches.keys():
+                self.switches[switch] = tf32.find_switch(self.device.type, switch)
+
+        reads = Counter(x for _, _, operands in self.steps for x in operands)
+        self.hazards = {node for node in boundary.updates if reads[node.args[0]] > 1}
+        """The updates of inputs that other nodes read."""
 
         # Where sizes depend on data, tracing only guesses at the layouts that eager mode picks.
         # A result gets eager's, unless a later node relies on the guess.
-        is_guessed = any(depends_on_data(example(node)) for node in self.body)
-        self.unpredicted = {node for node in self.outputs if is_guessed and not is_viewed(node)}
+        is_guessed = any(depends_on_data(example(node)) for node in self.traced)
+        self.unpredicted = {node for node in boundary.results if is_guessed and not is_viewed(node)}
 
-        ops = {nodes.get_tf32_op(node) for node in self.body}
-        self.switches = {op: tf32.find_switch(self.device.type, op) for op in ops if op}
-
-        # Of the sizes that PyTorch made symbolic, some must stay static here and others should.
-        self.fixed: set[Any] = set()
-        self.weights: set[Any] = set()
-        self.lengths: set[Any] = set()
-        for node in self.body:
-            if node.target in nodes.TRANSFORMS:
-                for tensor in (example(node), example(node.args[0])):
-                    self.fixed |= symbols([tensor.shape[axis] for axis in node.args[1]])
-                    self.lengths |= symbols(tensor.shape)
-            elif node.target == nodes.CONVOLUTION:
-                self.fixed |= symbols(example(node.args[1]).shape)
-                self.lengths |= symbols(example(node.args[0]).shape[2:])
-            elif node.target in nodes.GEMMS:
-                shape = example(node.args[-1]).shape
-                (self.weights if len(shape) == 2 else self.lengths).update(symbols(shape))
-
-    def run(self, tensors: tuple[Any, ...], numbers: tuple[int, ...]) -> Any:
-        """Gives the only result, or a tuple of them."""
-        rounded: tuple[str, ...] = ()
-        for op, is_on in self.switches.items():
-            if is_on():
-                rounded += (op,)
-        return call(self._plan, (rounded, numbers), tensors, (), ())
+    def run(
+        self,
+        tensors: tuple[Any, ...],
+        updated: tuple[Any, ...],
+        scalars: tuple[Any, ...],
+        numbers: tuple[int, ...],
+    ) -> tuple[Any, ...]:
+        """Gives the updated tensors, and then the results."""
+        rounded = tuple(switch for switch, is_on in self.switches.items() if is_on())
+        # A call learns its device from its tensors.
+        tensors = tensors or (torch.empty(0, device=self.device),)
+        returned = call(self._plan, (rounded, numbers), tensors, updated, (*map(float, scalars),))
+        return returned if isinstance(returned, tuple) else (returned,)
 
     def _plan(self, plan: Plan, rounded: Collection[str], numbers: Sequence[int]) -> None:
-        def lower(program: Program) -> list[Value]:
-            return self._lower(program, plan.inputs, numbers, rounded)
+        boundary = self.boundary
+        values = Values(dict(zip(boundary.symbols, numbers, strict=True)))
+        eager = self._get_eager_strides(plan.inputs, values) if self.unpredicted else {}
+        results = {}
+        for node in (*boundary.updates, *boundary.results):
+            traced = self.traced[node]
+            shape = tuple(values[size] for size in traced.shape)
+            strides = eager[node] if node in self.unpredicted else traced.get_strides(shape)
+            result = plan.result(shape, traced.dtype, strides)
+            if result.size:
+                results[node] = result
 
-        eager = self._get_eager_strides(plan.inputs, numbers) if self.unpredicted else {}
-        results = []
-        for node, value in zip(self.outputs, lower(Program(Generality.NONE)), strict=True):
-            shape = tuple(map(extent, value.shape))
-            strides = eager[node] if node in self.unpredicted else strides_of(node, shape)
-            results.append(plan.result(shape, value.dtype, strides))
+        if not results:
+            return
+        function, arguments, places = self._find_program(plan, rounded, values, results)
+
+        # Where the compiler could not make an update in place, the old value must last.
+        copies = []
+        for index, (node, result) in enumerate(results.items()):
+            place = places[index]
+            if node in self.hazards and not is_in_place(function, arguments, index, place):
+                places[index] = scratch = plan.scratch(place.shape, place.dtype)
+                offset = result.address - place.address
+                copies.append((replace(result, address=offset, slot=scratch.slot), result))
+        plan.call(function, arguments, places)
+        plan.copy(*copies)
+
+    def _find_program(
+        self, plan: Plan, rounded: Collection[str], values: Values, results: dict[Any, Memory]
+    ) -> tuple[Function, list[Binding], list[Memory]]:
+        """The function, and the bindings of its arguments and results."""
+        layouts = describe_layouts([*plan.inputs, *results.values()])
+        variants: Any = _kernels.plans.setdefault((self, rounded, layouts, *results), [])
+        for variant in variants:
+            if variant.serves(values):
+                places = [x.permute(x.order) for x in results.values()]
+                return variant.function, variant.bind(values, plan.inputs), places
+
+        made: dict[Program, Sizes] = {}
 
         def build(program: Program) -> None:
-            for value, result in zip(lower(program), results, strict=True):
-                if result.size:
-                    program.store(value, result)
+            sizes = made[program] = Sizes(program, values, self.roles)
+            known = self._lower(Context(sizes, plan.device, rounded.__contains__), plan.inputs)
+            for node, result in results.items():
+                old = known[node.args[0]] if node in self.hazards else None
+                program.store(known[node], result, old)
 
-        if any(result.size for result in results):
-            plan.run(build)
+        program = plan.specialize(build)
+        function = plan.compile(program)
+        if layouts and made[program].dynamic:
+            variants.append(Variant.of(function, made[program]))
+        return function, program.arguments, program.results
 
-    def _evaluate(
-        self, tensors: Sequence[Any], numbers: Sequence[int], apply: Callable[..., Any]
-    ) -> list[Any]:
-        """The outputs, where `apply(node, arguments, keywords)` gives the value of each node."""
-        values = dict(zip((*self.tensors, *self.numbers), (*tensors, *numbers), strict=True))
-        for node in self.body:
-            values[node] = apply(node, *torch.fx.node.map_arg((node.args, node.kwargs), values.get))
-        return [values[node] for node in self.outputs]
-
-    def _get_eager_strides(
-        self, memories: Sequence[Memory], numbers: Sequence[int]
-    ) -> dict[Any, Shape]:
-        """Runs the nodes on fake tensors, now that all sizes are known."""
-        with FakeTensorMode():
-            fakes = [
-                torch.empty_strided(x.shape, x.strides, dtype=example(n).dtype, device=self.device)
-                for n, x in zip(self.tensors, memories, strict=True)
-            ]
-            results = self._evaluate(fakes, numbers, lambda node, a, k: node.target(*a, **k))
-        return {node: x.stride() for node, x in zip(self.outputs, results, strict=True)}
-
-    def _lower(
-        self,
-        program: Program,
-        memories: Sequence[Memory],
-        numbers: Sequence[int],
-        rounded: Collection[str],
-    ) -> list[Value]:
-        known: dict[str, Dim] = {}
-
-        def get_dim(traced: Any, size: int) -> Dim:
-            free = symbols([traced]) - self.fixed
-            if not free:
-                return size
-            if str(traced) in known:
-                return known[str(traced)]
-            if free <= self.weights:
-                dim = program.size(size, Generality.ALL)
-            elif free <= self.weights | self.lengths:
-                dim = program.length(size)
+    def _lower(self, context: Context, memories: Sequence[Memory]) -> dict[Any, Any]:
+        sizes, program = context.sizes, context.sizes.program
+        known: dict[Any, Any] = {}
+        for node, memory in zip(self.boundary.tensors, memories, strict=False):
+            known[node] = program.load(memory, list(map(sizes.get_dim, self.traced[node].shape)))
+        for position, node in enumerate(self.boundary.scalars):
+            scalar = program.call_scalar(position, FLOAT64)
+            known[node] = program.fill(scalar.to(self.traced[node].dtype), [])
+        for node, expansion, operands in self.steps:
+            if expansion:
+                made: list[Value | None] = expansion.lower(context, [known[x] for x in operands])
+                known[node] = made[0] if isinstance(example(node), torch.Tensor) else made
             else:
-                dim = program.size(size, Generality.ROWS)
-            return known.setdefault(str(traced), dim)
+                known[node] = known[node.args[0]][node.args[1]]
+        return known
 
-        tensors = [
-            program.load(memory, [*map(get_dim, example(node).shape, memory.shape)])
-            for node, memory in zip(self.tensors, memories, strict=True)
-        ]
-        return self._evaluate(tensors, numbers, nodes.Lowering(program, get_dim, rounded).lower)
+    def _get_eager_strides(self, memories: Sequence[Memory], values: Values) -> dict[Any, Shape]:
+        """Runs the nodes on fake tensors, now that all sizes are known."""
+        boundary = self.boundary
+
+        def get(node: Any) -> Any:
+            return fakes[node] if node in fakes else values[get_size(example(node))]
+
+        with FakeTensorMode():
+            fakes = {x: torch.empty((), dtype=example(x).dtype) for x in boundary.scalars}
+            for node, x in zip(boundary.tensors, memories, strict=False):
+                dtype = example(node).dtype
+                fakes[node] = torch.empty_strided(
+                    x.shape, x.strides, dtype=dtype, device=self.device
+                )
+            for node in boundary.body:
+                arguments, keywords = torch.fx.node.map_arg((node.args, node.kwargs), get)
+                fakes[node] = node.target(*arguments, **keywords)
+        return {node: fakes[node].stride() for node in self.unpredicted}
