@@ -1,6 +1,5 @@
 """PyTorch's own samples of its operators, against eager mode."""
 
-
 from support.torch_compile import start_python
 
 # One for each rule that is more than an op of arith or math. TC must take some of its samples.

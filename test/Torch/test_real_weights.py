@@ -38,7 +38,7 @@ def test_distilgpt2(monkeypatch):
     assert not report.left
     assert sum(launch["mma_flops"] > 0 for launch in launches()[before:]) == 31
     # The first of the 13 norms takes in the embeddings. The positions and the mask take four.
-    assert len(launches()) - before <= 31 + 13 + 4
+    assert len(launches()) - before == 31 + 13 + 4
 
 
 def test_smollm2(monkeypatch):
@@ -76,4 +76,4 @@ def test_resnet18(monkeypatch):
     assert report.count("convolution") == (20, 0) and len(report.taken) == 1 and not report.left
     assert sum(launch["mma_flops"] > 0 for launch in launches()[before:]) == 21
     # No batch norm has a launch, and the first layer pads in its loader. Two layers pool.
-    assert len(launches()) - before <= 21 + 2
+    assert len(launches()) - before == 21 + 2

@@ -99,6 +99,34 @@ def test_powers_at_special_values():
     assert report.count("pow") == (8, 0)
 
 
+@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16])
+def test_a_number_is_rounded_before_it_is_compared(dtype):
+    def model(x, wide):
+        comparisons = torch.eq, torch.ne, torch.lt, torch.le, torch.gt, torch.ge
+        found = [compare(x, y) for compare in comparisons for y in (0.1, 0.3, wide)]
+        return *found, functional.hardshrink(x, 0.1), functional.threshold(x, 0.3, 2)
+
+    compiled, report = build(model)
+    assert_as_eager(compiled, model, torch.tensor([0.1, 0.3], dtype=dtype), torch.tensor(0.1))
+    assert not report.left
+
+
+def test_a_number_wraps_before_it_is_compared():
+    def model(x):
+        return x < 300, x == 300, x > -1
+
+    assert_as_eager(build(model)[0], model, torch.tensor([1, 44, 200], dtype=torch.uint8))
+
+
+def test_a_new_tensor_needs_no_size_of_the_one_that_it_is_like():
+    def model(x, y, keep):
+        return [x.new_ones(3) + y, torch.zeros_like(x[keep]), x[keep].new_zeros(2)]
+
+    compiled, _ = build(model, dynamic=True)
+    for width in (4, 5):
+        assert_as_eager(compiled, model, integers(2, width), integers(3), torch.tensor([True] * 2))
+
+
 def test_empty_tensors():
     def model(x, w, bias, image, filters):
         convolved = functional.conv2d(image, filters, bias)

@@ -74,6 +74,7 @@ def read_after_a_node_of_pytorch(x, y):
         lambda x, y: x.copy_(x.T + y),
         lambda x, y: x.copy_(x @ y),
         lambda x, y: x.copy_(x.flip(0)),
+        lambda x, y: x.add_(x.diagonal().clone()),
         lambda x, y: x.sub_(x.mean(0)),
         lambda x, y: (x.mul_(y), y.add_(x), x * y),
         lambda x, y: (x.sort(), x.add_(y) + 1),
@@ -104,3 +105,25 @@ def test_optimisers(kind, options, foreach):
     tensors = 2 + (kind is torch.optim.AdamW)
     moved = sum(launch.bytes_read + launch.bytes_written for launch in costs.launches)
     assert not report.left and moved < 1.05 * (2 * tensors + 1) * 4 * 64 * 256, (report, costs)
+
+
+def test_a_node_of_pytorch_reads_one_of_several_updated_tensors():
+    def function(w, b, g):
+        solution = torch.linalg.solve(w, g * 2)
+        torch._foreach_mul_([w, b], 0.5)
+        return solution
+
+    run(function, torch.eye(4) * 2, torch.randn(4), torch.randn(4))
+
+
+@pytest.mark.parametrize(
+    "view", [lambda x: x.conj(), lambda x: x.as_strided((3, 2), (2, 3)), lambda x: x.view(4, 3)[1:]]
+)
+def test_updates_of_unusual_views(view):
+    def function(x):
+        x[0] = 1
+        return x.as_strided((2,), (1,), 4) + 0
+
+    bases = torch.randn(12, dtype=torch.cfloat).repeat(2, 1)
+    ours, theirs = (base.clone() for base in bases)
+    assert_close((build(function)[0](view(ours)), ours), (function(view(theirs)), theirs))

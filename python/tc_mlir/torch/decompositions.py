@@ -13,7 +13,32 @@ def _refuse(*_: Any, **__: Any) -> Any:
     return NotImplemented
 
 
-_FOR_ONE = {"norm": torch.linalg.vector_norm, "copy": aten.copy, "zero": torch.zeros_like}
+def _compare(name: str) -> Callable[[Any, Any], Any]:
+    """Eager mode rounds a number to the tensor's 16 bits first, but its decomposition does not."""
+
+    def decompose(x: Any, y: Any) -> Any:
+        dtype = torch.result_type(x, y)
+        if dtype in (torch.float16, torch.bfloat16):
+            y = y if isinstance(y, torch.Tensor) else x.new_full((), y, dtype=dtype)
+            x, y = x.to(dtype), y.to(dtype)
+        return decomposition_table[getattr(aten, name).Tensor](x, y)
+
+    return decompose
+
+
+_OWN: dict[str, Callable[..., Any]] = {
+    **{name: _compare(name) for name in ("eq", "ne", "lt", "le", "gt", "ge")},
+    # Dynamo writes this op of Inductor's for `addcmul` with a tensor as its factor.
+    "fma": lambda x, y, z: x * y + z,
+}
+
+_FOR_ONE = {
+    "norm": lambda x, order=2, dtype=None: torch.linalg.vector_norm(x, order, dtype=dtype),
+    "maximum": torch.clamp_min,
+    "minimum": torch.clamp_max,
+    "copy": aten.copy,
+    "zero": torch.zeros_like,
+}
 
 
 def _for_each(name: str) -> Callable[..., Any]:
@@ -40,9 +65,8 @@ def find_decomposition(target: Any) -> Callable[..., Any]:
     # Attention that is left has one of PyTorch's fused kernels, whose decomposition stores scores.
     if target.namespace not in ("aten", "prims") or "attention" in name:
         return _refuse
-    # Dynamo writes this op of Inductor's for `addcmul` with a tensor as its factor.
-    if name == "fma":
-        return lambda x, y, z: x * y + z
+    if name in _OWN:
+        return _OWN[name]
     if name.startswith("_foreach_"):
         return _for_each(name.removeprefix("_foreach_"))
     found: Callable[..., Any] = decomposition_table.get(target, target.decompose)

@@ -24,13 +24,15 @@ from .traced import DTYPES, Tensor, example, get_hint, get_size, symbols
 
 aten = torch.ops.aten
 
+_METADATA = (aten.sym_size, aten.sym_stride, aten.sym_numel, aten.sym_storage_offset)
+
 
 @dataclass
 class Expansion:
     """Nodes with equal ops, arguments, shapes and strides share one."""
 
-    inputs: list[Tensor] = field(default_factory=list)
-    """In the order of `get_operands`."""
+    inputs: dict[int, Tensor] = field(default_factory=dict)
+    """Those that it reads, by their places in `get_operands`. `zeros_like` reads none."""
     steps: list[Step] = field(default_factory=list)
     results: list[Tensor | None] = field(default_factory=list)
     symbols: set[Any] = field(default_factory=set)
@@ -40,8 +42,13 @@ class Expansion:
     chains: dict[Step, list[Step]] = field(default_factory=dict)
     """For each elementwise step in `steps`, those that its formula takes in, and then itself."""
 
+    def get_reads(self, node: Any) -> list[Any]:
+        """The nodes that give its inputs to `node`."""
+        operands = get_operands(node)
+        return [operands[place] for place in self.inputs]
+
     def lower(self, context: Context, inputs: Sequence[Value]) -> list[Value | None]:
-        values = dict(zip(self.inputs, inputs, strict=True))
+        values = dict(zip(self.inputs.values(), inputs, strict=True))
         for step in self.steps:
             made = _lower(context, step, values.__getitem__, self.chains.get(step))
             values.update(zip(step.results, made, strict=True))
@@ -68,6 +75,8 @@ class Expansion:
             else:
                 live.update(x for x in _get_arguments(step) if isinstance(x, Tensor))
         self.steps = kept[::-1]
+        self.inputs = {place: x for place, x in self.inputs.items() if x in live}
+        self.symbols |= symbols(*(size for x in self.inputs.values() for size in x.shape))
 
 
 def _substitute(argument: Any, get_value: Callable[[Tensor], Value]) -> Any:
@@ -136,11 +145,10 @@ class _Recorder(TorchDispatchMode):  # type: ignore[misc]
         kwargs = kwargs or {}
         if has_rule(target) and target != aten.copy_.default:
             return self.record(target, args, kwargs)
-        if not any("Tensor" in str(each.type) for each in target._schema.returns):
-            if target._schema.name in ("aten::_local_scalar_dense", "aten::item"):
-                raise UnsupportedError("it reads a tensor on the host")
-            if target.namespace == "prim" or "sym_" in target._schema.name:
-                return target(*args, **kwargs)
+        if target.overloadpacket in (aten._local_scalar_dense, aten.item):
+            raise UnsupportedError("it reads a tensor on the host")
+        if target.namespace == "prim" or target.overloadpacket in _METADATA:
+            return target(*args, **kwargs)
         return self.decompose(target, args, kwargs)
 
     def decompose(self, target: Any, args: Any, kwargs: Any) -> Any:
@@ -161,7 +169,7 @@ class _Recorder(TorchDispatchMode):  # type: ignore[misc]
             sharers = [
                 x for x, fake in self._tensors.values() if torch._C._is_alias_of(fake, args[0])
             ]
-            if len(sharers) == 1 and sharers[0] not in self.expansion.inputs:
+            if len(sharers) == 1 and sharers[0] not in self.expansion.inputs.values():
                 with self:
                     result = packet(*args, **kwargs).to(args[0].dtype)
                 self._tensors[id(args[0])] = self.find(result), args[0]
@@ -233,7 +241,8 @@ class Expander:
                 self._known[key] = self._record(node, device)
             except UnsupportedError as error:
                 self._known[key] = str(error)
-            except (RuntimeError, AssertionError, TypeError, ValueError, IndexError) as error:
+            # Decompositions refuse arguments by any exception, and eager mode may still take those.
+            except Exception as error:
                 self._known[key] = (
                     f"PyTorch cannot decompose it: {str(error).partition(chr(10))[0]}"
                 )
@@ -249,7 +258,7 @@ class Expander:
             if isinstance(x, torch.Tensor):
                 # An operand that comes twice here may not in the next such node.
                 x = x.detach()
-                expansion.inputs.append(recorder.name(x))
+                expansion.inputs[len(expansion.inputs)] = recorder.name(x)
             return x
 
         fake_mode = next(x.fake_mode for x in traced if isinstance(x, torch.Tensor))
@@ -265,4 +274,6 @@ class Expander:
                 is_given = is_given and str(ours.shape) == str(theirs.shape)
                 expansion.results.append(recorder.find(ours) if is_given else None)
         expansion.simplify()
+        if not expansion.symbols <= self.hints.keys():
+            raise UnsupportedError("no earlier node tells one of its sizes")
         return expansion

@@ -12,12 +12,10 @@ import torch
 
 from .traced import example, get_base, get_hint, is_view
 
-aten = torch.ops.aten
-
 SLACK = 0.03
 """Of eager mode's peak, what a region may hold beyond that peak."""
 
-_KERNELS = {aten.mm.default, aten.bmm.default, aten.addmm.default, aten.convolution.default}
+_KERNELS = {"aten::mm", "aten::bmm", "aten::addmm", "aten::convolution", "tc::attention_backward"}
 """A cut before one of these costs no fusion."""
 
 
@@ -47,7 +45,7 @@ class MemoryBudget:
 
     def wants_cut(self, region: Sequence[Any], node: Any) -> bool:
         """Whether `region` had better end before `node`."""
-        if not region or not (node.target in _KERNELS or "attention" in str(node.target)):
+        if not region or node.target.name() not in _KERNELS:
             return False
         # At worst nothing is freed while it runs.
         start, end = self._places[region[0]], self._places[node] + 1

@@ -8,13 +8,7 @@ from typing import Any
 import torch
 
 from .selection import Selection
-from .traced import example, get_base, get_readers, is_view
-
-aten = torch.ops.aten
-
-
-def is_update(node: Any) -> bool:
-    return bool(node.target == aten.copy_.default and node.args[0].op == "placeholder")
+from .traced import example, get_base, get_readers, is_update, is_view
 
 
 def hoist_updates(graph: Any) -> None:
@@ -54,7 +48,9 @@ def update_in_place(graph: Any, selection: Selection) -> None:
         old, new = update.args[:2]
         if new not in selection.reasons or new.next is not update or len(new.users) > 1:
             continue
-        packet = getattr(aten, f"{new.target.overloadpacket.__name__}_", None)
+        packet = getattr(
+            getattr(torch.ops, new.target.namespace), f"{new.target.overloadpacket.__name__}_", None
+        )
         target = getattr(packet, new.target._overloadname, None)
         reads: list[Any] = []
         torch.fx.node.map_arg((new.args, new.kwargs), reads.append)

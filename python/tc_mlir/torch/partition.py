@@ -18,11 +18,9 @@ from typing import Any
 
 import torch
 
-from .expansion import get_operands
 from .liveness import MemoryBudget
-from .mutation import is_update
 from .selection import Selection, get_place
-from .traced import get_base, is_view
+from .traced import get_base, is_tensor, is_update, is_view
 
 
 @dataclass
@@ -55,37 +53,33 @@ class _Scheduler:
     def _open(self) -> None:
         self.part = Part()
         self._after: list[Any] = []
-        self._blocked: set[Any] = set()
-        """The nodes after the region that it cannot compute for itself."""
+        """PyTorch's nodes that wait for the region."""
         self._late: set[Any] = set()
-        """All nodes that the region has, or that follow it."""
-        self._read_early: set[Any] = set()
-        self._read_late: set[Any] = set()
-        """The bases that the region reads, and those that the nodes after it read."""
+        """Those and the region's own."""
+        self._blocked: set[Any] = set()
+        """Those of `_after` that the region cannot use: all but the views that it can copy."""
+        self._read_inside: set[Any] = set()
+        self._read_after: set[Any] = set()
+        """The bases that the region reads, and those that `_after` reads."""
         self._has_late_effect = False
 
     def close(self) -> None:
         self.schedule += [*([self.part] if self.part.nodes else []), *self._after]
         self._open()
 
-    def _get_needs(self, node: Any) -> list[Any]:
-        """A region gets the symbols in its numbers, not the numbers themselves."""
-        expansion, sources = self.selection.taken[node], self.selection.sources
-        if not expansion:
-            return list(node.all_input_nodes)
-        return [*get_operands(node), *(sources[symbol][0] for symbol in expansion.symbols)]
-
     def take(self, node: Any) -> None:
+        """A node with several results comes with their `getitem`s."""
         nodes = self.part.nodes
         if (
-            self._blocked.intersection(self._get_needs(node))
-            or (is_update(node) and node.args[0] in self._read_late)
-            or (nodes and self.selection.taken[node] and get_place(node) != get_place(nodes[0]))
+            self._blocked.intersection(self.selection.get_needs(node))
+            or (is_update(node) and node.args[0] in self._read_after)
+            or (nodes and get_place(node) != get_place(nodes[0]))
         ):
             self.close()
-        self.part.nodes.append(node)
-        self._late.add(node)
-        self._read_early.update(map(get_base, node.all_input_nodes))
+        added = [node] if is_tensor(node) else [node, *node.users]
+        self.part.nodes += added
+        self._late.update(added)
+        self._read_inside.update(map(get_base, node.all_input_nodes))
 
     def leave(self, node: Any) -> None:
         operands, is_ordered = node.all_input_nodes, _is_ordered(node)
@@ -95,7 +89,7 @@ class _Scheduler:
         is_late = (
             self._late.intersection(operands)
             or (is_ordered and self._has_late_effect)
-            or (_is_mutating(node) and operands[0] in self._read_early | self._read_late)
+            or (_is_mutating(node) and operands[0] in self._read_inside | self._read_after)
         )
         if not is_late:
             self.schedule.append(node)
@@ -104,10 +98,10 @@ class _Scheduler:
         self._late.add(node)
         self._has_late_effect |= is_ordered
         is_copied = node in self.selection.taken
-        if not is_copied or self._blocked.intersection(self._get_needs(node)):
+        if not is_copied or self._blocked.intersection(self.selection.get_needs(node)):
             self._blocked.add(node)
         if not is_view(node):
-            self._read_late.update(map(get_base, operands))
+            self._read_after.update(map(get_base, operands))
 
 
 def partition(graph: Any, selection: Selection, budget: MemoryBudget | None) -> list[Any]:
@@ -116,10 +110,10 @@ def partition(graph: Any, selection: Selection, budget: MemoryBudget | None) -> 
     for node in graph.nodes:
         if node.op == "output":
             scheduler.close()
-        if node in selection.taken and not is_view(node):
+        if node not in selection.taken or is_view(node):
+            scheduler.leave(node)
+        elif selection.taken[node]:
             if budget and budget.wants_cut(scheduler.part.nodes, node):
                 scheduler.close()
             scheduler.take(node)
-        else:
-            scheduler.leave(node)
     return scheduler.schedule

@@ -1,6 +1,5 @@
 """A region: nodes that TC takes, which run as one program."""
 
-from collections import Counter
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -17,12 +16,22 @@ from .._memory import Memory, Shape
 from .._plan import Plan, is_in_place
 from .._program import Binding, Program
 from . import tf32
-from .expansion import Expansion, get_operands
+from .expansion import Expansion
 from .lowering.op import Context
 from .lowering.sizes import Roles, Sizes, Values, add_roles
-from .mutation import is_update
 from .selection import Selection, get_place, is_host_scalar
-from .traced import Tensor, depends_on_data, example, get_size, is_view, is_viewed
+from .traced import (
+    Tensor,
+    depends_on_data,
+    example,
+    get_base,
+    get_size,
+    is_tensor,
+    is_update,
+    is_view,
+    is_viewed,
+    symbols,
+)
 from .variants import Variant, describe_layouts
 
 
@@ -47,7 +56,7 @@ class Boundary:
         inputs: dict[Any, None] = {}
 
         def add(node: Any) -> None:
-            for operand in get_operands(node) if selection.taken[node] else node.args[:1]:
+            for operand in selection.get_reads(node):
                 if operand in body:
                     continue
                 if is_view(operand) and operand in selection.taken:
@@ -74,7 +83,7 @@ class Region:
     def __init__(self, boundary: Boundary, selection: Selection) -> None:
         self.boundary, self.device = boundary, get_place(boundary.body[-1])
         self.steps: list[tuple[Any, Expansion | None, list[Any]]] = [
-            (node, selection.taken[node], get_operands(node)) for node in boundary.body
+            (node, selection.taken[node], selection.get_reads(node)) for node in boundary.body
         ]
         inputs = (*boundary.tensors, *boundary.scalars)
         outputs = (*boundary.updates, *boundary.results)
@@ -86,9 +95,11 @@ class Region:
             for switch in expansion.switches - self.switches.keys():
                 self.switches[switch] = tf32.find_switch(self.device.type, switch)
 
-        reads = Counter(x for _, _, operands in self.steps for x in operands)
-        self.hazards = {node for node in boundary.updates if reads[node.args[0]] > 1}
-        """The updates of inputs that other nodes read."""
+        self.hazards = {node for node in boundary.updates if node.args[0] in boundary.tensors}
+        """The updates of inputs that the region reads."""
+        viewed = {get_base(node) for node in boundary.tensors if is_view(node)}
+        self.hidden_hazards = {node for node in boundary.updates if node.args[0] in viewed}
+        """Those that it reads through a view of PyTorch's, of which the compiler knows nothing."""
 
         # Where sizes depend on data, tracing only guesses at the layouts that eager mode picks.
         # A result gets eager's, unless a later node relies on the guess.
@@ -130,7 +141,8 @@ class Region:
         copies = []
         for index, (node, result) in enumerate(results.items()):
             place = places[index]
-            if node in self.hazards and not is_in_place(function, arguments, index, place):
+            is_safe = node not in self.hazards or is_in_place(function, arguments, index, place)
+            if node in self.hidden_hazards or not is_safe:
                 places[index] = scratch = plan.scratch(place.shape, place.dtype)
                 offset = result.address - place.address
                 copies.append((replace(result, address=offset, slot=scratch.slot), result))
@@ -184,15 +196,26 @@ class Region:
         boundary = self.boundary
 
         def get(node: Any) -> Any:
-            return fakes[node] if node in fakes else values[get_size(example(node))]
+            if node in fakes:
+                return fakes[node]
+            if not is_tensor(node):
+                return values[get_size(example(node))]
+            # Only its layout counts, and only a size that the region knows.
+            traced = Tensor.of(example(node))
+            shape = tuple(
+                values[n] if symbols(n) <= values.known.keys() else 1 for n in traced.shape
+            )
+            return make(node, shape, traced.get_strides(shape))
+
+        def make(node: Any, shape: Shape, strides: Shape) -> Any:
+            return torch.empty_strided(
+                shape, strides, dtype=example(node).dtype, device=self.device
+            )
 
         with FakeTensorMode():
             fakes = {x: torch.empty((), dtype=example(x).dtype) for x in boundary.scalars}
             for node, x in zip(boundary.tensors, memories, strict=False):
-                dtype = example(node).dtype
-                fakes[node] = torch.empty_strided(
-                    x.shape, x.strides, dtype=dtype, device=self.device
-                )
+                fakes[node] = make(node, x.shape, x.strides)
             for node in boundary.body:
                 arguments, keywords = torch.fx.node.map_arg((node.args, node.kwargs), get)
                 fakes[node] = node.target(*arguments, **keywords)

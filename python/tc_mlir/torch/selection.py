@@ -8,12 +8,15 @@ import torch
 
 from .._capi import Device, get_device
 from .expansion import Expander, Expansion, get_operands
-from .traced import example, get_tensors, is_view
+from .traced import AS_STRIDED, example, get_tensors, is_packed, is_update, is_view, is_writable
 
 aten = torch.ops.aten
 
-_TAKE_EMPTY = (aten.cat.default, aten.lift_fresh_copy.default)
-"""A KV cache starts as an empty tensor."""
+_TAKE_EMPTY = (
+    *(aten.cat.default, aten.lift_fresh_copy.default),
+    *(aten.native_batch_norm_backward.default, aten.cudnn_batch_norm_backward.default),
+)
+"""A KV cache starts as an empty tensor, and a batch norm saves one for what it does not need."""
 
 
 @dataclass
@@ -26,6 +29,17 @@ class Selection:
     """Those of them that have been made to update an input in place."""
     sources: dict[Any, tuple[Any, int | None]] = field(default_factory=dict)
     """For each symbol, the first node that tells it, and as which dimension if that is a tensor."""
+
+    def get_reads(self, node: Any) -> list[Any]:
+        """The nodes whose elements a taken node reads."""
+        expansion = self.taken[node]
+        return expansion.get_reads(node) if expansion else [node.args[0]]
+
+    def get_needs(self, node: Any) -> list[Any]:
+        """Those and the nodes that tell its symbols. A region computes other numbers itself."""
+        expansion = self.taken[node]
+        symbols = expansion.symbols if expansion else ()
+        return [*self.get_reads(node), *(self.sources[symbol][0] for symbol in symbols)]
 
 
 def get_place(node: Any) -> Any:
@@ -43,7 +57,12 @@ def is_host_scalar(node: Any, place: Any) -> bool:
     return bool(x.device != place and x.is_cpu and not x.dim() and x.is_floating_point())
 
 
-def _find_obstacle(node: Any, has_gpu: bool) -> str | None:
+def _is_empty(node: Any) -> bool:
+    return any(isinstance(size, int) and size == 0 for size in example(node).shape)
+
+
+def _find_obstacle(node: Any, has_gpu: bool, has_as_strided: bool) -> str | None:
+    """The flags are for the whole graph."""
     results = get_tensors(example(node))
     if not results:
         return "it gives no tensor"
@@ -54,18 +73,16 @@ def _find_obstacle(node: Any, has_gpu: bool) -> str | None:
         return "it has tensors on two devices"
     if node.kwargs.get("pin_memory"):
         return "it pins memory"
-    if node.target._schema.is_mutable and not (
-        node.target == aten.copy_.default and node.args[0].op == "placeholder"
-    ):
+    if is_update(node):
+        return None if is_writable(results[0]) else "TC cannot write to such a view"
+    if node.target._schema.is_mutable:
         return "it has an effect"
-
+    # A scatter's result lies in a copy of its operand's whole memory, which tracing does not show.
+    is_scatter = node.target in (aten.slice_scatter.default, aten.select_scatter.default)
+    if has_as_strided and not is_view(node) and (is_scatter or not all(map(is_packed, results))):
+        return "as_strided may rely on the gaps or the offset of its result"
     # An empty tensor leaves no work, only PyTorch's rules for the result.
-    def is_empty(x: Any) -> bool:
-        return any(isinstance(size, int) and size == 0 for size in x.shape)
-
-    # Batch norms pass empty tensors for what they do not need.
-    inputs = [] if node.target in _TAKE_EMPTY else map(example, operands[:3])
-    if any(map(is_empty, inputs)):
+    if node.target not in _TAKE_EMPTY and any(map(_is_empty, operands)):
         return "it has an empty tensor"
     return None
 
@@ -73,11 +90,15 @@ def _find_obstacle(node: Any, has_gpu: bool) -> str | None:
 def select(graph: Any) -> Selection:
     selection, expander = Selection(), Expander(_get_device)
     has_gpu = any(x.is_cuda for node in graph.nodes for x in get_tensors(example(node)))
+    has_as_strided = any(
+        getattr(x.target, "overloadpacket", None) in AS_STRIDED for x in graph.nodes
+    )
     for node in graph.nodes:
         if node.target is operator.getitem and node.args[0] in selection.taken:
             selection.taken[node] = None
         elif isinstance(node.target, torch._ops.OpOverload):
-            found = _find_obstacle(node, has_gpu) or expander.expand(node, get_place(node))
+            obstacle = _find_obstacle(node, has_gpu, has_as_strided)
+            found = obstacle or expander.expand(node, get_place(node))
             if isinstance(found, Expansion) and not _gives_all(found, node):
                 found = "its decomposition gives other shapes"
             if isinstance(found, Expansion):

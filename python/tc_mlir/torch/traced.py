@@ -29,9 +29,11 @@ Size = Any
 LARGE_SIZE = 4096
 """Stands in for a size that depends on data."""
 
+AS_STRIDED = {aten.as_strided, aten.as_strided_copy, aten.as_strided_scatter}
+
 _NEED_STRIDES = {
     *(aten.view, aten._unsafe_view, aten._reshape_alias, aten.view_as_complex, aten.sym_stride),
-    *(aten.as_strided, aten.as_strided_copy, aten.as_strided_scatter),
+    *AS_STRIDED,
 }
 _UNTRACKED_VIEWS = {aten._unsafe_view, aten.unsafe_split, aten.unsafe_split_with_sizes}
 
@@ -82,6 +84,22 @@ def _get_layout(tensor: Any) -> Memory:
     return Memory(0, (CPU, 0), dtypes.INT8, numbers[: tensor.dim()], numbers[tensor.dim() :])
 
 
+def is_packed(tensor: Any) -> bool:
+    """Whether it starts its memory and has no gaps, as every result of TC's does."""
+    layout = _get_layout(tensor)
+    return (
+        get_size(tensor.storage_offset()) == 0 and layout.permute(layout.order).is_dense_and_aligned
+    )
+
+
+def is_writable(tensor: Any) -> bool:
+    try:
+        _get_layout(tensor).check_writable()
+    except ValueError:
+        return False
+    return not (tensor.is_conj() or tensor.is_neg())
+
+
 def get_order(tensor: Any) -> Shape:
     """Its dimensions from the outermost to the innermost."""
     return _get_layout(tensor).order
@@ -126,6 +144,11 @@ def is_view(node: Any) -> bool:
     return isinstance(node.target, torch._ops.OpOverload) and (
         node.target.is_view or node.target.overloadpacket in _UNTRACKED_VIEWS
     )
+
+
+def is_update(node: Any) -> bool:
+    """Whether `node` gives an input of the graph its new value."""
+    return bool(node.target == aten.copy_.default and node.args[0].op == "placeholder")
 
 
 def get_base(node: Any) -> Any:

@@ -7,7 +7,7 @@ from typing import Any
 from .._capi import Function
 from .._memory import Memory, Shape
 from .._program import Binding, CallScalar
-from .lowering.sizes import Sizes, Values, encode
+from .lowering.sizes import Sizes, Values
 from .traced import Size
 
 
@@ -50,9 +50,9 @@ class Variant:
         """The program has loaded the inputs in their order."""
         memories = (x.permute(x.order) for x in inputs)
 
-        def get(argument: Any) -> Binding:
+        def get(argument: Any) -> Any:
             if isinstance(argument, Memory):
                 return next(memories)
-            return encode(values[argument.size]) if isinstance(argument, _Formula) else argument
+            return values[argument.size] if isinstance(argument, _Formula) else argument
 
         return list(map(get, self.arguments))

@@ -38,14 +38,7 @@ def _rounding(name: str) -> Callable[[Scalar], Scalar]:
 
 
 def _comparison(relation: str) -> Callable[[Scalar, Any], Scalar]:
-    def formula(x: Scalar, y: Any) -> Scalar:
-        is_integer = not (x.dtype.is_float or x.dtype.is_complex)
-        # A number beyond the type's range must not wrap into it.
-        if is_integer and isinstance(y, int) and not 0 <= y < 128 and x.dtype.bits < 64:
-            x = x.to(INT64)
-        return x.compare(relation, y)
-
-    return formula
+    return lambda x, y: x.compare(relation, y)
 
 
 def _ignoring_nan(name: str, otherwise: Callable[..., Scalar]) -> Callable[..., Scalar]:

@@ -215,8 +215,8 @@ def _max_pool_gradient(op: Op, grad: Value, x: Value, *options: Any) -> Value:
 
 @rule(aten.avg_pool2d_backward.default, aten.avg_pool3d_backward.default)
 def _average_pool_gradient(op: Op, grad: Value, x: Value, *options: Any) -> Value:
-    *geometry, ceil, with_padding, divisor = options
-    axes = _get_axes(op, x, *geometry, 1, ceil)
+    taps, stride, padding, ceil, with_padding, divisor = options
+    axes = _get_axes(op, x, taps, stride, padding, 1, ceil)
     divisor = _get_divisor(axes, with_padding, divisor)
 
     def share(place: Sequence[Scalar], _: Any, element: Scalar) -> Scalar:

@@ -1,6 +1,7 @@
 """The symbolic sizes of a graph, as the static and dynamic sizes of a program."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 from enum import IntEnum
 from typing import Any
 
@@ -34,6 +35,13 @@ def add_roles(roles: Roles, more: Mapping[Any, Role]) -> None:
         roles[symbol] = max(role, roles.get(symbol, role))
 
 
+@dataclass(frozen=True)
+class Bits:
+    """Of a formula's value as an f64, since the constants of a call plan are integers."""
+
+    formula: Size
+
+
 class Values:
     """Of the symbols in one call."""
 
@@ -44,6 +52,8 @@ class Values:
     def __getitem__(self, size: Size) -> Any:
         if isinstance(size, int | float):
             return size
+        if isinstance(size, Bits):
+            return int(np.float64(self[size.formula]).view(np.int64))
         if size not in self._formulas:
             value = size.subs(self.known)
             self._formulas[size] = int(value) if value.is_Integer else float(value)
@@ -96,10 +106,10 @@ class Sizes:
         if not symbols(number) & self.dynamic:
             is_formula = hasattr(number, "free_symbols")
             return self.program.constant(self.values[number] if is_formula else number, dtype)
-        value = self.values[number]
-        given = self.program.integer(encode(value))
-        self.formulas[given.name] = number
-        return (given if isinstance(value, int) else given.apply_cast("bitcast", FLOAT64)).to(dtype)
+        formula = number if number.is_integer else Bits(number)
+        given = self.program.integer(self.values[formula])
+        self.formulas[given.name] = formula
+        return (given if number.is_integer else given.apply_cast("bitcast", FLOAT64)).to(dtype)
 
     def mark(self, dim: Dim, role: Role) -> None:
         """Only a trial takes note."""
@@ -108,11 +118,6 @@ class Sizes:
     def assumptions(self) -> dict[Size, int | None]:
         """The value of each formula that is static, and None for those that must be 2 or more."""
         return {size: dim if isinstance(dim, int) else None for size, dim in self._dims.items()}
-
-
-def encode(value: float) -> int:
-    """The constants of a call plan are integers, so a float goes by its bits."""
-    return value if isinstance(value, int) else int(np.float64(value).view(np.int64))
 
 
 class TrialSizes(Sizes):
