@@ -155,9 +155,9 @@ def test_a_report_keeps_the_backward_pass_of_dynamic_sizes_apart():
     assert report.taken == [["aten.addmm.default"]] and report.backward.count("mm") == (1, 0)
 
 
-@pytest.mark.parametrize("keywords", [{"mode": "max-autotune"}, {"options": {"fast": True}}])
+@pytest.mark.parametrize("keywords", [{"mode": "fastest"}, {"options": {"fast": True}}])
 def test_unknown_options_are_refused(keywords):
-    with pytest.raises(Exception, match="tc has no mode and only the option 'report'"):
+    with pytest.raises(Exception, match=r"tc has (the modes|only the option 'report')"):
         torch.compile(torch.mm, backend="tc", **keywords)(*torch.ones(2, 8, 8))
 
 

@@ -2,7 +2,8 @@
 
 import operator
 from collections.abc import Callable, Sequence
-from typing import Any
+from functools import partial
+from typing import Any, cast
 
 import torch
 
@@ -11,6 +12,8 @@ from .region import Boundary, Region
 from .report import Report
 from .selection import Selection
 from .traced import example, is_view
+
+Runner = Callable[[list[Any]], Any]
 
 
 def _find_boundaries(schedule: Sequence[Any], selection: Selection) -> list[Any]:
@@ -38,9 +41,7 @@ def _is_op(node: Any) -> bool:
     return hasattr(node.target, "overloadpacket") and not is_view(node)
 
 
-def assemble(
-    module: Any, schedule: Sequence[Any], selection: Selection, report: Report
-) -> Callable[[list[Any]], Any]:
+def assemble(module: Any, schedule: Sequence[Any], selection: Selection, report: Report) -> Runner:
     """The function empties its list of arguments, so each is freed after its last use."""
     graph = torch.fx.Graph()
     arguments = graph.placeholder("arguments")
@@ -68,10 +69,12 @@ def assemble(
             new[item] = graph.node_copy(item, new.__getitem__)
             if item in selection.reasons:
                 report.leave(str(item.target), selection.reasons[item])
-    forward = torch.fx.GraphModule(module, graph).forward
+    forward: Runner = torch.fx.GraphModule(module, graph).forward
+    return forward
 
-    def run(arguments: list[Any]) -> Any:
-        return forward(arguments)
 
-    run._boxed_call = True  # type: ignore[attr-defined]
-    return run
+def make_boxed(run: Runner) -> Runner:
+    """Tells AOTAutograd to pass its own list, and not its elements."""
+    boxed: Any = partial(run)
+    boxed._boxed_call = True
+    return cast(Runner, boxed)

@@ -21,7 +21,8 @@ from torch._functorch.partitioners import min_cut_rematerialization_partition
 from torch.utils._pytree import tree_leaves
 
 from .._explain import explain as explain_launches
-from .assembly import assemble
+from .._tune import tune
+from .assembly import Runner, assemble, make_boxed
 from .liveness import MemoryBudget
 from .mutation import hoist_updates, update_in_place
 from .partition import partition
@@ -30,6 +31,8 @@ from .sdpa import taking_attention
 from .selection import select
 from .traced import mark_viewed
 
+TUNING_MODES = ("max-autotune", "max-autotune-no-cudagraphs")
+
 
 def _compile_graph(
     module: Any,
@@ -37,6 +40,7 @@ def _compile_graph(
     report: Report,
     has_backward: bool = False,
     is_backward: bool = False,
+    tunes: bool = False,
 ) -> Callable[..., Any]:
     graph = module.graph
     # The backward graph was traced with the strides of what this one saves for it.
@@ -51,7 +55,22 @@ def _compile_graph(
     programs, left = len(report.taken), len(report.left)
     run = assemble(module, schedule, selection, report)
     logging.getLogger("tc_mlir").info("%s", Report(report.taken[programs:], report.left[left:]))
-    return run
+    return make_boxed(_tuning_first(run) if tunes else run)
+
+
+def _tuning_first(run: Runner) -> Runner:
+    is_tuned = False
+
+    def run_tuned(arguments: list[Any]) -> Any:
+        nonlocal is_tuned
+        if is_tuned:
+            return run(arguments)
+        returned: list[Any] = []
+        tune(lambda: returned.append(run(arguments)))
+        is_tuned = True
+        return returned[0]
+
+    return run_tuned
 
 
 def backend(
@@ -60,10 +79,12 @@ def backend(
     """What the name "tc" stands for. It adds to the Report in `options["report"]`, if any."""
     others = dict(options or {})
     report = others.pop("report", Report())
-    if others or mode:
-        raise ValueError(f"tc has no mode and only the option 'report', not {mode or others!r}")
+    if others:
+        raise ValueError(f"tc has only the option 'report', not {others!r}")
+    if mode and mode not in TUNING_MODES:
+        raise ValueError(f"tc has the modes {TUNING_MODES}, not {mode!r}")
 
-    compile_graph = partial(_compile_graph, report=report)
+    compile_graph = partial(_compile_graph, report=report, tunes=bool(mode))
     compile_graphs = aot_autograd(
         inference_compiler=compile_graph,
         fw_compiler=partial(compile_graph, has_backward=True),
