@@ -97,10 +97,7 @@ SHARED_COMMITS = Survivor(
     "wgmma.commit_group", 6, "two products that share a wait could share their commit too"
 )
 LAST_TURN = Survivor("bar.sync", 1, "it takes the turn that is left, so that no barrier is open")
-SHORT_DRAIN = (
-    Survivor("cp.async.wait_group", 1, "a short loop copies nothing past its end"),
-    Survivor("bar.sync", 1, "it would publish those copies to the block"),
-)
+SHORT_DRAIN = Survivor("cp.async.wait_group", 1, "a short loop copies nothing past its end")
 QUERY_COPY = (
     Survivor("cp.async.commit_group", 1, "Q would join the first group of K and V"),
     Survivor("cp.async.wait_group", 2, "the wait for K covers Q, and nothing reuses the ring"),
@@ -174,11 +171,11 @@ KERNELS = {
         LAST_RELEASE,
     ),
     "split-ampere": matmul(
-        "sm_80", "tile = [128, 96, 16], stages = 3, warps = [2, 2], split = 2", depth=320
+        "sm_80", "tile = [128, 96, 16], stages = 3, warps = [2, 2], split = 2", depth=544
     ),
-    "ampere": matmul("sm_80", "tile = [128, 96, 32], stages = 3, warps = [2, 2]", depth=320),
+    "ampere": matmul("sm_80", "tile = [128, 96, 32], stages = 3, warps = [2, 2]", depth=544),
     "short-ampere": matmul(
-        "sm_80", "tile = [128, 96, 32], stages = 3, warps = [2, 2]", *SHORT_DRAIN
+        "sm_80", "tile = [128, 96, 32], stages = 3, warps = [2, 2]", SHORT_DRAIN
     ),
     "chained-hopper": chained_gemms("sm_90a", LOOP_FENCE, OUTER_EMPTY_WAIT),
     "chained-ampere": chained_gemms("sm_80", OUTER_COMMITS, OUTER_WAITS),

@@ -65,3 +65,36 @@ tile.kernel @another_reader(%i: i32) attributes {warps = array<i64: 1, 1>} {
   }
   tile.drain %ring : !ring
 }
+
+// A loop that skips its copies past the end reads nothing there either.
+// CHECK-LABEL: @short_loop
+// CHECK: scf.for
+// CHECK: tile.wait
+// CHECK: scf.yield
+// CHECK-NOT: tile.wait
+// CHECK: tile.read %{{.+}} [0, 16]
+// CHECK-NOT: tile.{{wait|read}}
+// CHECK: tile.drain
+tile.kernel @short_loop(%a: memref<16x128xf16>) attributes {warps = array<i64: 1, 1>} {
+  %c0 = arith.constant 0 : i32
+  %c1 = arith.constant 1 : i32
+  %c4 = arith.constant 4 : i32
+  %zero = arith.constant dense<0.0> : !acc
+  %view = tile.view %a : memref<16x128xf16> -> !tile.view<16x32xf16>
+  %ring = tile.ring by async : !ring
+  %end = scf.for %k = %c0 to %c4 step %c1 iter_args(%acc = %zero) -> !acc : i32 {
+    %slot = tile.wait %ring ahead 1 : !ring
+    %exists = arith.cmpi slt, %k, %c4 : i32
+    tile.produce %ring if %exists {tile.stage = -2} : !ring {
+    ^bb0(%next: !slot):
+      tile.copy_in %view[%c0, %k] to %next by async : !slot
+    }
+    %x = tile.read %slot [0, 0] : !slot -> !x
+    %half = tile.mma %x, %x, %acc : !x, !x, !acc
+    %y = tile.read %slot [0, 16] : !slot -> !x
+    %sum = tile.mma %y, %y, %half : !x, !x, !acc
+    tile.release %ring : !ring
+    scf.yield %sum : !acc
+  }
+  tile.drain %ring : !ring
+}

@@ -223,7 +223,9 @@ private:
 static LogicalResult overlap(scf::ForOp loop) {
   auto mmas = llvm::to_vector(loop.getOps<MmaOp>());
   Chain chain(loop, mmas);
-  const auto *late = llvm::find_if(mmas, getStage);
+  // An `mma.sync` is late only beside the reads that it has prefetched.
+  const auto *late = llvm::find_if(
+      mmas, [](MmaOp mma) { return usesWgmma(mma) && getStage(mma) != 0; });
   if (late == mmas.end()) {
     if (!mmas.empty() && canOverlap(loop) && failed(delayWait(loop, mmas)) &&
         !hasLateOps(loop) && !llvm::errorToBool(chain.match()) && chain.fits())

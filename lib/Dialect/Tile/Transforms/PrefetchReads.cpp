@@ -51,8 +51,25 @@ static SmallVector<Step> findSteps(WaitOp wait) {
   return unclaimed.empty() ? steps : SmallVector<Step>();
 }
 
+/// Counts the stages of `loop` from its `early` ops, which then stop at the end
+/// of the loop. The rest of the last iteration follows the loop.
+static void peelLastStep(scf::ForOp loop, ArrayRef<Operation *> early,
+                         MmaOp last) {
+  SmallVector<Operation *> before, after;
+  for (Operation *op : getTrip(*loop.getBody())) {
+    if (llvm::is_contained(early, op))
+      continue;
+    setStage(op, getStage(op) + 1);
+    (op->isBeforeInBlock(last) ? before : after).push_back(op);
+  }
+  for (Operation *op : before)
+    runBefore(op, early.front());
+  for (Operation *op : after)
+    runBefore(op, loop.getBody()->getTerminator());
+}
+
 static void prefetchReads(scf::ForOp loop) {
-  // The last iteration will wait for a slot beyond the end, which exists only
+  // The last iteration may wait for a slot beyond the end, which exists only
   // if the loop is software-pipelined and the ring is drained afterwards.
   auto waits = loop.getOps<WaitOp>();
   auto releases = loop.getOps<ReleaseOp>();
@@ -60,8 +77,9 @@ static void prefetchReads(scf::ForOp loop) {
   if (!llvm::hasSingleElement(waits) || !llvm::hasSingleElement(releases) ||
       !drain)
     return;
-  // The fragments would take up registers all through an inner loop.
-  if (!loop.getOps<scf::ForOp>().empty())
+  // The fragments would take up registers all through an inner loop, or
+  // through the epilogue of a work tile.
+  if (!loop.getOps<scf::ForOp>().empty() || getContinuedLoop(loop) == loop)
     return;
   WaitOp wait = *waits.begin();
   SmallVector<Step> steps = findSteps(wait);
@@ -78,6 +96,11 @@ static void prefetchReads(scf::ForOp loop) {
 
   SmallVector<Operation *> early{wait};
   llvm::append_range(early, steps.front().reads);
+  // A loop that is too short to copy past its end should not read there either.
+  if (!hasLateOps(loop) && llvm::any_of(loop.getOps<ProduceOp>(), [](ProduceOp produce) {
+        return produce.getCondition() && getStage(produce) < 0;
+      }))
+    return peelLastStep(loop, early, last);
   for (Operation *op : early)
     setStage(op, -1);
   for (Operation *op : early)

@@ -28,7 +28,7 @@ static LogicalResult hoistRing(ProduceOp produce, scf::ForOp work) {
 /// A copy past the end fills its slot with zeros. In a short loop that is much
 /// of the traffic in shared memory, and worth a branch.
 static void skipPastEnd(ProduceOp produce, scf::ForOp loop) {
-  constexpr uint64_t kShortLoop = 8;
+  constexpr uint64_t kShortLoop = 16;
   std::optional<APInt> trips = loop.getStaticTripCount();
   if (!trips || trips->ugt(kShortLoop) || loop.getUnsignedCmp())
     return;
