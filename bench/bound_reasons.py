@@ -36,22 +36,32 @@ FEW_RESULTS = (
     "half again as many fragments as 64x64; split-K would add as much in its second launch"
 )
 FEW_FILTERS = (
-    "With 64 filters, the pixels and the weights of the `wgmma`s alone keep shared memory busy for "
-    "61% of the memory's time. The result and the residual add 13%, and the copies the rest. Only "
-    "a kernel that kept the weights in registers could do with less"
+    "Shared memory can move 3,800 bytes in the time that device memory needs for a pixel. `wgmma` "
+    "reads 1,152 for its second operand, and the staged result and the residual take 512. A kernel "
+    "that copies the pixels, or reads them into registers, once for each tap adds 1,152. That is "
+    "74% even with resident weights. Only one that shared that step between taps could do with less"
 )
-NEAR_THE_RIDGE = (
-    "Even a tile of 128x256 moves 1/16 of a byte through shared memory for each multiply-add, "
-    "which takes 84% of the Tensor Cores' time. With the staged result that is at least 70% of "
-    "the memory's time, so no schedule gets below the limit"
+STRIDED_3X3 = (
+    "Shared memory can move at most 12,800 bytes in the time that device memory needs for an "
+    "output pixel. `wgmma` reads 4,608 for its second operand, and the staged result takes 512. To "
+    "copy the pixels, or to read them into registers, once for each tap adds 2,304. Their halo, or "
+    "else the reads of the filter, add at least 1,024. The filter's 288 KiB do not fit an SM, and "
+    "the registers hold the sums of under 512 pixels, so its copies add over 576. That is over 70% "
+    "for every kernel that streams both operands through shared memory"
 )
 ONE_WAVE = (
-    "Only a tile of 256 pixels moves little enough through shared memory, and its 98 tiles would "
-    "leave a quarter of the SMs idle"
+    "Shared memory can move 15,300 bytes in the time that device memory needs for an output pixel. "
+    "`wgmma` reads 4,608 for its second operand, the copies for each tap take 2,304, and the "
+    "staged result and the residual 1,024. An SM has only 190 pixels, so to copy and to read the "
+    "filter once takes 3,100. That is 72%. A halo could reach 69% only if its rows did not "
+    "overlap and its strided reads had no bank conflicts, and it takes 83%"
 )
-SHORT_K = (
-    "With a K of at most 512, the fragments and the staged result alone come close to the limit. "
-    "The main loop also reads one set of fragments past its last step"
+NEAR_THE_RIDGE = (
+    "Shared memory can move 40,700 bytes in the time that device memory needs for a pixel. `wgmma` "
+    "reads 16,384 for its second operand and at least 4,096 for its first, and the staged result "
+    "and the residual take 4,096. The registers hold under 256 x 256 sums, so the copies add over "
+    "8,192. That is 80% for every kernel that streams both operands through shared memory. An SM "
+    "could keep at most a quarter of the filter, and would then copy each pixel four times"
 )
 
 REASONS = [
@@ -63,10 +73,8 @@ REASONS = [
     ("decoder", r"128 x \d+ (to h|residual)", "sm_80", PARTIALS),
     ("conv", r"\d+x56 64>64 3x3 fused", "sm_90a", FEW_FILTERS),
     ("conv", "32x56 128>128 3x3/2 fused", "sm_90a", ONE_WAVE),
-    ("conv", r"\d+x(56 128>128 3x3/2|28 512>1024 1x1/2 fused)", "sm_90a", NEAR_THE_RIDGE),
-    ("conv", "256x14 256>1024 1x1", "sm_90a", NEAR_THE_RIDGE),
-    ("conv", r"\d+x28 128>512 1x1", "sm_80", SHORT_K),
-    ("conv", "(256x28 512>256|32x14 256>1024) 1x1 fused", "sm_80", SHORT_K),
+    ("conv", r"\d+x56 128>128 3x3/2", "sm_90a", STRIDED_3X3),
+    ("conv", "256x14 1024>512 1x1 fused", "sm_90a", NEAR_THE_RIDGE),
     ("conv", "32x(14 512>512 3x3/2|7 2048>512 1x1|7 512>512 3x3)( fused)?", "sm_80", FEW_RESULTS),
 ]
 """A suite, a pattern for the name, a chip or "" for both, and the reason."""

@@ -138,6 +138,68 @@ def test_spanning_tiles_of_every_form_take_a_scale_for_each_image(chip, fields):
     assert "elementwise" not in p.check(chip).launches[-1]["kernel"]
 
 
+def check_stores_channels_first(p, chip):
+    assert "elementwise" not in p.check(chip).launches[-1]["kernel"]
+
+
+@both_chips
+@pytest.mark.parametrize("taps", [1, 3])
+@pytest.mark.parametrize(("images", "side"), [(9, 7), (4, 16), (2, 23)])
+def test_a_tail_counts_the_tiles_of_all_images(chip, taps, images, side):
+    """No one image has more tiles than the tail."""
+    p = Program()
+    fields = f"tile = [64, 32, 16], split = 2, tail = {max(5, -(-(side**2) // 64))}"
+    image, filters = (images, 32, side, side), (32, 32, taps, taps)
+    y = layer(p, image, filters, fields=fields, padding=taps // 2)
+    p.output(relu(p, y, p.argument(y.array.shape, "f16")))
+    check_stores_channels_first(p, chip)
+
+
+@both_chips
+@pytest.mark.parametrize("user", ["index", "channels last"])
+def test_a_tail_beside_an_epilogue_that_tells_the_images_apart(chip, user):
+    p = Program()
+    fields = "tile = [64, 32, 16], split = 2, tail = 5"
+    y = layer(p, (9, 32, 7, 7), (32, 32, 3, 3), result="f32", fields=fields, padding=1)
+    body = "%y = arith.mulf %x0, %x1 : f32"
+    y = p.generic(body, np.multiply, "f32", y, p.argument((9, 32, 1, 1), "f32"))
+    if user == "index":
+        body = """%i = linalg.index 0 : index
+          %n = arith.index_cast %i : index to i32
+          %f = arith.sitofp %n : i32 to f32
+          %y = arith.addf %x0, %f : f32"""
+        p.output(p.generic(body, lambda x: x + np.arange(9).reshape(9, 1, 1, 1), "f32", y))
+    else:
+        p.output(p.transpose(y, 0, 2, 3, 1))
+    p.check(chip)
+
+
+@both_chips
+@pytest.mark.parametrize("image", [(2, 32, 24, 24), (1, 32, 23, 23), (12, 32, 7, 7)])
+@pytest.mark.parametrize(
+    ("fields", "element", "result"),
+    [
+        ("tile = [64, 32, 16]", "f16", "f16"),
+        ("tile = [24, 64, 32], swap = true", "f16", "f16"),
+        ("tile = [24, 64, 32], swap = true", "i8", "i32"),
+        ("tile = [64, 32, 16], halo = true", "f16", "f16"),
+        ("tile = [64, 32, 8], split = 2", "f32", "f32"),
+    ],
+)
+def test_a_lone_1x1_layer_with_a_schedule(chip, image, fields, element, result):
+    p = Program()
+    p.output(layer(p, image, (48, 32, 1, 1), element, result, fields=fields))
+    check_stores_channels_first(p, chip)
+
+
+@both_chips
+@pytest.mark.parametrize("image", [(1, 16, 5, 5), (3, 16, 4, 6), (2, 16, 3, 3)])
+def test_a_tiny_result(chip, image):
+    p = Program()
+    p.output(layer(p, image, (8, 16, 3, 3)))
+    check_ends_with_the_gemm(p, chip)
+
+
 @both_chips
 def test_tiles_span_a_dynamic_batch_in_groups(chip):
     p = Program()

@@ -79,6 +79,7 @@ OUTER_WAITS = Survivor(
     "two rings count the same groups, so the inner drain and the outer wait cover each other;"
     " and the outer drain guards bytes that nothing happens to reuse",
 )
+OUTER_BARRIER = Survivor("bar.sync", 1, "the inner loop's barriers have published the outer copies")
 RELEASE_SYNCS = Survivor(
     "bar.warp.sync",
     1,
@@ -178,7 +179,7 @@ KERNELS = {
         "sm_80", "tile = [128, 96, 32], stages = 3, warps = [2, 2]", SHORT_DRAIN
     ),
     "chained-hopper": chained_gemms("sm_90a", LOOP_FENCE, OUTER_EMPTY_WAIT),
-    "chained-ampere": chained_gemms("sm_80", OUTER_COMMITS, OUTER_WAITS),
+    "chained-ampere": chained_gemms("sm_80", OUTER_COMMITS, OUTER_WAITS, OUTER_BARRIER),
     "attention-hopper": attention("sm_90a", STAGGERED, SECOND_FENCE, RELEASE_SYNCS, LAST_TURN),
     "attention-ampere": attention(
         "sm_80", "tile = [64, 32], stages = 2, warps = [4, 1]", *QUERY_COPY

@@ -28,8 +28,9 @@ CANNOT_PASTE = {
 }
 
 
-# A GEMM of these has gained a prologue or a reduction, so it is a problem that no record measured.
-FUSED_FURTHER = ["gemm_after_conversion", "gemm_then_softmax", "strassen"]
+# A GEMM of these has gained a prologue, a reduction or a transposed store, so it is a problem that
+# no record measured.
+FUSED_FURTHER = ["conv_channels_first", "gemm_after_conversion", "gemm_then_softmax", "strassen"]
 
 
 def code(done: subprocess.CompletedProcess[str]) -> str:

@@ -2,6 +2,7 @@
 
 #include "RuntimeCalls.h"
 #include "tc/Dialect/Tile/Utils/Arithmetic.h"
+#include "tc/Dialect/Tile/Utils/Resident.h"
 #include "tc/Runtime/HostAbi.h"
 #include "tc/Target/Chip.h"
 
@@ -258,10 +259,16 @@ Value RuntimeCalls::encodeMap(tile::TensorMapOp op) {
 void RuntimeCalls::launch(tile::KernelOp kernel, ValueRange arguments,
                           Value clusters) {
   Value description = describe(kernel);
-  if (kernel.getPersistent())
-    clusters = Int(b, clusters)
-                   .minSigned(call("tcrtResidentClusters", b.getI64Type(),
-                                   description));
+  if (kernel.getPersistent()) {
+    Value most = call("tcrtResidentClusters", b.getI64Type(), description);
+    // No cluster waits for another, so more than fit the device do no harm.
+    if (auto multiple =
+            kernel->getAttrOfType<IntegerAttr>(tile::kGridMultipleAttrName)) {
+      int64_t unit = multiple.getValue().getSExtValue();
+      most = (Int(b, most) / unit).maxSigned(1) * unit;
+    }
+    clusters = Int(b, clusters).minSigned(most);
+  }
 
   // A kernel takes a memref as upstream's lowering spells it: field by field.
   SmallVector<Value> parameters;

@@ -4,9 +4,8 @@
 // CHECK: %[[FIRST:.*]] = tensor.expand_shape {{.*}} into tensor<2x7x16xf16>
 // CHECK: %[[ABS:.*]] = tc.group [{{.*}}] ins(%[[FIRST]] : {{.*}} -> tensor<2x7x16xf16>
 // CHECK: math.absf
-// CHECK: tc.group [{{.*}}] ins(%[[ABS]],
-// CHECK: %[[SECOND:.*]] = tensor.expand_shape {{.*}} into tensor<2x5x16xf16>
-// CHECK: tc.group [{{.*}}] ins(%[[SECOND]] : {{.*}} -> tensor<2x16x5xf16>
+// CHECK: %[[SECOND:.*]] = tc.group [{{.*}}] ins(%[[ABS]], {{.*}} -> tensor<2x16x5xf16>
+// CHECK: return %[[SECOND]]
 func.func @chain(%x: tensor<2x16x9xf16>, %w: tensor<16x16x3xf16>) -> tensor<2x16x5xf16> {
   %first = tc.conv %x, %w {layout = "channels_first"} : (tensor<2x16x9xf16>, tensor<16x16x3xf16>) -> tensor<2x16x7xf16>
   %abs = math.absf %first : tensor<2x16x7xf16>

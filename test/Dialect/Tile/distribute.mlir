@@ -113,3 +113,49 @@ func.func @f() {
   tile.launch @k()
   return
 }
+
+// -----
+
+// A block stays in one of the 3 columns, and makes the resident copy once.
+// CHECK-LABEL: tile.kernel @resident
+// CHECK-SAME: persistent
+// CHECK-SAME: tile.grid_multiple = 3
+// CHECK: tile.copy_in
+// CHECK-NOT: tile.resident
+// CHECK: scf.for
+// CHECK-NOT: tile.copy_in
+// CHECK: tile.store
+tile.kernel @resident(%b: memref<16x48xf16>, %d: memref<?x48xf16>, %rows: i32)
+    attributes {warps = array<i64: 1, 1>} {
+  %c0 = arith.constant 0 : i32
+  %c3 = arith.constant 3 : i32
+  %from = tile.view %b : memref<16x48xf16> -> !tile.view<16x16xf16>
+  %to = tile.view %d : memref<?x48xf16> -> !tile.view<16x16xf16>
+  tile.for_work (%i, %j) in (%rows, %c3) {
+    %buffer = tile.alloc : !tile.buffer<16x16xf16>
+    tile.copy_in %from[%c0, %j] to %buffer {tile.resident} : !tile.buffer<16x16xf16>
+    %x = tile.read %buffer [0, 0] : !tile.buffer<16x16xf16> -> tensor<16x16xf16>
+    tile.store %x to %to[%i, %j] : tensor<16x16xf16>
+  }
+}
+
+// -----
+
+tile.kernel @k(%b: memref<48x48xf16>) attributes {warps = array<i64: 1, 1>} {
+  %c3 = arith.constant 3 : i32
+  %from = tile.view %b : memref<48x48xf16> -> !tile.view<16x16xf16>
+  tile.for_work (%i, %j) in (%c3, %c3) {
+    // expected-error @+1 {{is resident, so it must stand directly in the tile.for_work, and depend only on its last index}}
+    %x = tile.load %from[%i, %j] {tile.resident} : tensor<16x16xf16>
+  }
+}
+
+// -----
+
+tile.kernel @k(%b: memref<48x48xf16>, %n: i32) attributes {warps = array<i64: 1, 1>} {
+  %from = tile.view %b : memref<48x48xf16> -> !tile.view<16x16xf16>
+  tile.for_work (%i, %j) in (%n, %n) {
+    // expected-error @+1 {{whose last extent is constant}}
+    %x = tile.load %from[%j, %j] {tile.resident} : tensor<16x16xf16>
+  }
+}

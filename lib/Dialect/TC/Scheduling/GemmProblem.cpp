@@ -73,6 +73,8 @@ GemmSpace::GemmSpace(ImplicitLocOpBuilder &b, const Gemm &gemm)
 }
 
 bool GemmSpace::hasColumnMajorResult() const {
+  if (spanned)
+    return true;
   auto [m, n] = getAxes();
   for (unsigned result : llvm::seq<unsigned>(inputs, arrays.size()))
     if (has(result, m) && has(result, n))
@@ -107,14 +109,17 @@ void GemmSpace::spanImages(const Gemm &gemm) {
   GroupOp group = gemm.getGroup();
   unsigned images = *gemm.getImageDim(), m = getAxes()[0];
   int64_t positions = getStaticValue(sizes[m]);
+  bool mustSpan = hasTailOverImages(gemm);
   // A depthwise layer is too short to repeat its epilogue.
-  if (!wantsSpanningTiles(positions) || isUnit(images) || gemm.isDepthwise() ||
+  if (!(mustSpan || wantsSpanningTiles(positions)) || isUnit(images) ||
+      gemm.isDepthwise() ||
       llvm::any_of(broadcasts, [&](DimSet dims) { return dims.contains(m); }) ||
       llvm::any_of(group.getPrimitives(), [](PrimitiveOpInterface each) {
         return !each.fetchesOperands();
       }))
     return;
 
+  bool isTransposed = mustSpan || hasColumnMajorResult();
   spanned = {images, positions};
   auto epilogue = llvm::filter_to_vector(
       llvm::seq<unsigned>(arrays.size()), [&](unsigned array) {
@@ -123,7 +128,7 @@ void GemmSpace::spanImages(const Gemm &gemm) {
       });
   bool areEven =
       llvm::all_of(epilogue, [&](unsigned array) { return isEven(array); });
-  if (areEven || hasColumnMajorResult()) {
+  if (areEven || isTransposed) {
     llvm::erase(order, images);
     sizes[m] = tile::Int(b, sizes[images]) * positions;
   }
@@ -131,7 +136,7 @@ void GemmSpace::spanImages(const Gemm &gemm) {
   if (areEven)
     for (unsigned array : epilogue)
       joinImages(array);
-  if (areEven || !hasColumnMajorResult())
+  if (areEven || !isTransposed)
     spanned.reset();
 }
 

@@ -2,6 +2,7 @@
 
 #include "tc/Dialect/TC/Scheduling/Schedule.h"
 #include "tc/Dialect/TC/Scheduling/ScheduleCost.h"
+#include "tc/Dialect/TC/Scheduling/SmallImages.h"
 #include "tc/Dialect/TC/Scheduling/SplitK.h"
 #include "tc/Dialect/TC/Utils/Formats.h"
 #include "tc/Dialect/Tile/Utils/TensorCores.h"
@@ -19,6 +20,9 @@ static constexpr int64_t kMostAlike = 2;
 /// Split-K is tried with every number of partials up to the first of these. A
 /// partial has at least as many K steps as the second.
 static constexpr int64_t kFewPartials = 8, kLeastSteps = 2;
+/// Shared memory never overlaps device memory perfectly, and so needs some
+/// slack.
+static constexpr double kMostSharedShare = 0.7;
 /// Tile sides that are tried only where an epilogue needs a whole dimension.
 static constexpr std::array<int64_t, 5> kLongSides{320, 384, 512, 768, 1024};
 
@@ -116,6 +120,8 @@ struct Candidate {
   Schedule schedule;
   bool lacksHeadroom;
   double score;
+  /// Whether shared memory has too little slack beside device memory.
+  bool isCrowded;
 };
 
 /// Collects and scores all schedules that agree with the given fields.
@@ -142,6 +148,7 @@ private:
   void addTile(Coord tile, const Schedule &form);
   void addClusters(Schedule schedule, const CostModel &model);
   void addFetching(Schedule schedule);
+  void addResident(Schedule schedule);
   void addSplitK(Schedule schedule, const CostModel &model);
   void addTail(Schedule schedule, const CostModel &model);
   void add(const Schedule &schedule, const CostModel &model);
@@ -169,6 +176,8 @@ private:
   /// of a given tile or warp grid.
   bool isOpen;
   std::vector<Candidate> candidates;
+  /// The first schedule of each tile and form.
+  std::vector<Schedule> fitted;
   std::string reason;
 };
 } // namespace
@@ -258,10 +267,13 @@ void Search::add(const Schedule &schedule, const CostModel &model) {
   if (estimate.outlastsLaunch && estimate.crowdsSharedMemory &&
       problem.taps <= 1)
     score *= kNearEqual;
-  // It never overlaps device memory perfectly, and so needs some slack.
-  constexpr double kMostSharedShare = 0.7;
-  if (estimate.outlastsLaunch && estimate.sharedShare > kMostSharedShare)
-    score *= kNearEqual;
+  // Beside device memory it costs the more, the less slack it leaves.
+  constexpr double kCrowding = 0.2;
+  bool isCrowded =
+      estimate.outlastsLaunch && estimate.sharedShare > kMostSharedShare;
+  if (isCrowded)
+    score *= kNearEqual + kCrowding * (std::min(estimate.sharedShare, 1.0) -
+                                       kMostSharedShare);
   // Prefer fewer blocks for a kernel that is bound by its launch latency.
   constexpr double kEachDoubling = 1.02;
   if (!estimate.outlastsLaunch)
@@ -278,7 +290,8 @@ void Search::add(const Schedule &schedule, const CostModel &model) {
   for (bool isUsed : {schedule.isSwapped(), schedule.getNumConsumers() > 1,
                       llvm::product_of(*schedule.cluster) > 1})
     score *= isUsed ? kAnyGain : 1;
-  candidates.push_back({schedule, !fit.hasHeadroom(schedule), score});
+  candidates.push_back(
+      {schedule, !fit.hasHeadroom(schedule), score, isCrowded});
 }
 
 llvm::Error Search::checkSplitK(const Schedule &schedule,
@@ -340,6 +353,10 @@ void Search::addTail(Schedule schedule, const CostModel &model) {
   int64_t all = across * tiles[dim], wave = chip.card.multiprocessors;
   if (!problem.hasStaticSide() || all < wave || all % wave == 0)
     return;
+  // A tail would make the tiles span small images.
+  if (problem.batchesAreImages && problem.batch > 1 &&
+      problem.m < kManyPositions)
+    return;
   int64_t unit = (*schedule.cluster)[dim];
   int64_t head = all / wave * wave / across / unit * unit;
   int64_t left = (tiles[dim] - head) * across;
@@ -380,6 +397,46 @@ void Search::addFetching(Schedule schedule) {
   }
 }
 
+/// Adds the variants of `schedule` whose one step covers K, so that B stays on
+/// the chip, if they leave shared memory enough slack.
+void Search::addResident(Schedule schedule) {
+  constexpr int64_t kRowBytes = 128, kMostRows = 8, kLeastColumns = 128;
+  auto &[m, n, k] = *schedule.tile;
+  int64_t unit = kRowBytes / tile::getElementBytes(problem.operand);
+  // A narrow tile would fetch A too often.
+  if (problem.k <= k || problem.k > kMostRows * unit ||
+      n < std::min(problem.n, kLeastColumns) ||
+      !repaysResidence(problem, chip, {m, n}))
+    return;
+  k = divideCeilSigned(problem.k, unit) * unit;
+  schedule.stages = given.stages;
+  if (KernelMemory(problem, chip, schedule).getResidence() == Residence::None)
+    return;
+  std::optional<Schedule> whole =
+      llvm::expectedToOptional(fit.complete({m, n}, schedule));
+  if (!whole)
+    return;
+
+  // Fewer stages may make room for the epilogue's inputs, or for a second
+  // block, which then computes while this one loads.
+  KernelMemory memory(problem, chip, *whole);
+  auto addStages = [&](int64_t room, int64_t least) {
+    Schedule variant = *whole;
+    variant.stages = memory.countStages(*whole->stages, kStagingBuffers, room,
+                                        memory.canFetchInputs());
+    if (*variant.stages < given.stages.value_or(least))
+      return;
+    CostModel own(problem, chip, variant);
+    Schedule alone = variant;
+    alone.cluster = {1, 1};
+    if (own.estimate(alone).sharedShare <= kMostSharedShare)
+      addClusters(variant, own);
+  };
+  addStages(chip.sharedBytes, 2);
+  if (!wgmma)
+    addStages(getHalfShared(chip), 1);
+}
+
 void Search::addTile(Coord tile, const Schedule &form) {
   if (llvm::Error error = checkCoverage(tiled, tile))
     return drop(std::move(error));
@@ -393,6 +450,7 @@ void Search::addTile(Coord tile, const Schedule &form) {
 
   addClusters(*schedule, model);
   addFetching(*schedule);
+  fitted.push_back(*schedule);
   if (!maySplitK() || schedule->getNumConsumers() > 1 ||
       llvm::product_of(given.cluster.value_or(Coord{1, 1})) > 1)
     return;
@@ -485,13 +543,19 @@ llvm::Expected<SmallVector<Schedule>> Search::run() {
                      reason);
 
   // Ties go to the earlier one, so that the choice is the same everywhere.
-  auto order = llvm::to_vector(llvm::seq(candidates.size()));
   auto getRank = [&](size_t index) {
     return std::tuple(candidates[index].lacksHeadroom, candidates[index].score,
                       index);
   };
-  llvm::sort(order,
-             [&](size_t a, size_t b) { return getRank(a) < getRank(b); });
+  auto isBetter = [&](size_t a, size_t b) { return getRank(a) < getRank(b); };
+  auto order = llvm::to_vector(llvm::seq(candidates.size()));
+  if (!given.tile &&
+      candidates[*llvm::min_element(order, isBetter)].isCrowded) {
+    for (const Schedule &schedule : fitted)
+      addResident(schedule);
+    order = llvm::to_vector(llvm::seq(candidates.size()));
+  }
+  llvm::sort(order, isBetter);
   SmallVector<Schedule> ranked;
   for (size_t index : order) {
     const Schedule &next = candidates[index].schedule;

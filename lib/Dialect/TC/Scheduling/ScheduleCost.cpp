@@ -93,6 +93,7 @@ CostModel::CostModel(const MatmulProblem &problem, const Chip &chip,
   chunks = memory.countChunks();
   usesTma = memory.usesTma();
   splitsOnce = memory.splitsOnce();
+  residence = memory.getResidence();
   consumers = memory.getNumConsumers();
   if (memory.fetchesInputs()) {
     fetchedBytes = llvm::sum_of(problem.fetchableBytes);
@@ -173,10 +174,13 @@ CostModel::Clocks CostModel::getStep(Coord cluster, double l2Rate) const {
   double shared = 0, l2 = 0;
   for (const StepInput &input : inputs) {
     int dim = input.operand;
+    bool isResident = dim == 1 && residence != Residence::None;
+    if (isResident && residence == Residence::Registers)
+      continue;
     int64_t side = (*schedule.tile)[dim];
     double written = halo && dim == 0
                          ? real(problem.halo->countRows(m)) / real(stepsEach)
-                         : real(side);
+                         : real(isResident ? 0 : side);
     // A multicast shares a fetch, and what lies outside a tensor is not
     // fetched.
     double fetched = input.getBytes(
@@ -216,7 +220,8 @@ CostModel::Clocks CostModel::getStep(Coord cluster, double l2Rate) const {
                  llvm::product_of(warps) == kWarpsPerWarpgroup)))
     products += kDrain + prologue;
 
-  double latency = kLoadLatency /
+  // A step that covers K is so large that its transfer adds to the latency.
+  double latency = (kLoadLatency + (residence != Residence::None ? l2 : 0)) /
                    real(std::max<int64_t>(*schedule.stages - 1, 1)) /
                    (fitsTwice && !usesTma ? 2 : 1);
   Clocks step =
@@ -358,10 +363,13 @@ Estimate CostModel::getLaunch(Coord counts, Coord cluster,
 
   Estimate launch;
   launch.blocks = tileCount * partials;
+  // With a resident B, each column has the same number of clusters.
+  int64_t wave = countClustersInWave(size);
+  if (residence != Residence::None)
+    wave -= wave % std::clamp<int64_t>(divideCeilSigned(counts[1], cluster[1]),
+                                       1, std::max<int64_t>(wave, 1));
   launch.waves = std::max<int64_t>(
-      divideCeilSigned(clusters,
-                       std::max<int64_t>(countClustersInWave(size), 1)),
-      1);
+      divideCeilSigned(clusters, std::max<int64_t>(wave, 1)), 1);
 
   int64_t length = divideCeilSigned(steps, partials) * stepsEach;
   launch.paddedProducts =
@@ -381,6 +389,11 @@ Estimate CostModel::getLaunch(Coord counts, Coord cluster,
   // last K step, once the epilogue before has freed their buffer.
   double fetch = partials > 1 ? 0 : getInputFetch(l2Rate);
   double inputCycle = fetch > 0 ? fetch + rest : 0;
+  // Beside a resident B, they have a buffer for each stage.
+  if (residence != Residence::None) {
+    inputCycle /= real(*schedule.stages);
+    fetch /= real(std::max<int64_t>(*schedule.stages - 1, 1));
+  }
   double lead = real(std::min(length, *schedule.stages - 1)) * step.count;
   rest += std::max(fetch - lead, kUnhidden * fetch);
   launch.limit = loop >= rest ? step.limit : "its epilogue";
@@ -388,9 +401,16 @@ Estimate CostModel::getLaunch(Coord counts, Coord cluster,
   // A persistent block fills its pipeline once, and any other block for each
   // tile. Ping-pong consumers, or two blocks on a multiprocessor, hide every
   // epilogue but the last behind the other's K loop.
-  bool isPersistent = usesTma && !reducesInCluster;
+  bool isPersistent =
+      (usesTma && !reducesInCluster) || residence != Residence::None;
   double whole = loop + rest + (isPersistent ? 0 : kLoadLatency);
-  bool overlaps = isPersistent ? consumers > 1 && partials == 1 : fitsTwice;
+  // With one stage, a block loads its next A only after its MMAs.
+  if (residence != Residence::None && *schedule.stages == 1)
+    whole += kLoadLatency + inputs.front().getBytes(real((*schedule.tile)[0]),
+                                                    real((*schedule.tile)[2])) /
+                                l2Rate;
+  bool overlaps =
+      isPersistent && usesTma ? consumers > 1 && partials == 1 : fitsTwice;
   double each = overlaps ? std::max({loop, whole / 2, inputCycle}) : whole;
   double results = real((*schedule.tile)[0] * (*schedule.tile)[1]);
   if (isPersistent && !overlaps &&
@@ -398,13 +418,23 @@ Estimate CostModel::getLaunch(Coord counts, Coord cluster,
     launch.exposedClocks = real(launch.waves - 1) * results *
                            real(problem.epilogueInstructions) / kInstructions;
   // Each byte is written to a buffer, and read from there.
-  launch.stagingClocks = real(launch.waves) * results * 2 *
+  // Without `stmatrix`, a swapped tile's 16-bit elements are written singly.
+  bool writesSingly = !chip.hasStmatrix && problem.resultBytes == 2 &&
+                      schedule.isSwapped() != problem.isResultTransposed;
+  launch.stagingClocks = real(launch.waves) * results * (writesSingly ? 3 : 2) *
                          real(getResultBytes(problem) + fetchedBytes) /
                          kSharedBytes;
   launch.clocks = kLaunchLatency + (isPersistent ? kLoadLatency : 0) +
                   (llvm::product_of(cluster) > 1 ? kClusterBarrier : 0) +
                   real(launch.waves - 1) * each + whole +
                   getRowSumExcess(partials);
+  if (residence != Residence::None) {
+    double bytes = inputs.back().getBytes(real((*schedule.tile)[1]),
+                                          real((*schedule.tile)[2]));
+    launch.clocks += bytes / l2Rate;
+    if (residence == Residence::Shared)
+      launch.sharedClocks += bytes / kSharedBytes;
+  }
   return launch;
 }
 

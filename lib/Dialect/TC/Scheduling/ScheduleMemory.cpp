@@ -7,6 +7,7 @@
 #include "tc/Dialect/TC/Utils/Formats.h"
 #include "tc/Dialect/Tile/Utils/Buffers.h"
 #include "tc/Dialect/Tile/Utils/Layouts.h"
+#include "tc/Dialect/Tile/Utils/Roles.h"
 #include "tc/Dialect/Tile/Utils/TensorCores.h"
 #include "tc/Dialect/Tile/Utils/Windows.h"
 
@@ -91,6 +92,10 @@ KernelMemory::KernelMemory(const MatmulProblem &problem, const Chip &chip,
     group += isHalo || problem.hasPrologue[input.operand];
   }
 
+  residence = chooseResidence();
+  if (residence != Residence::None)
+    copies.pop_back();
+
   if (!repaysSplittingOnce())
     return;
   // Each stage must have room for the low parts.
@@ -146,6 +151,64 @@ bool KernelMemory::repaysSplittingOnce() const {
                   static_cast<double>(chip.card.productsPerClock *
                                       chip.card.multiprocessors);
   return kSplitShare * clocks > getSplitLaunchClocks(problem, chip);
+}
+
+bool tc::repaysResidence(const MatmulProblem &problem, const Chip &chip,
+                         Coord tile) {
+  // Fewer rows do too little work for the barriers of a tile.
+  constexpr int64_t kLeastRows = 64, kLeastTiles = 2, kIdleOneIn = 20;
+  int64_t all = chip.card.multiprocessors,
+          columns = divideCeilSigned(problem.n, tile[1]);
+  return tile[0] >= kLeastRows && columns > 0 &&
+         kIdleOneIn * (all % columns) <= all &&
+         problem.batch * divideCeilSigned(problem.m, tile[0]) >=
+             kLeastTiles * (all / columns);
+}
+
+Residence KernelMemory::chooseResidence() const {
+  auto [m, n, k] = *schedule.tile;
+  int64_t bytes = tile::getElementBytes(problem.operand);
+  // The work must be one MMA of two copies that run ahead, and a plain
+  // epilogue. All rows must have the same B.
+  if (problem.k < 1 || problem.k > k || problem.isKDynamic ||
+      problem.isSideDynamic[1] || problem.taps > 1 || halo ||
+      (problem.batch > 1 && !problem.batchesAreImages) ||
+      problem.products > 1 || !problem.widths.empty() ||
+      problem.hasPrologue[0] || problem.hasPrologue[1] || bytes > 2 ||
+      needsPartialSums(problem.operand, problem.splitF32) ||
+      schedule.getNumPartials() > 1 || !problem.hasElementwiseEpilogue() ||
+      problem.reducesBeside[0] || problem.reducesBeside[1] ||
+      problem.spannedPositions > 0 || !chip.hasAsyncCopy ||
+      llvm::any_of(copies, [&](const Copy &copy) {
+        return copy.engine != (wgmma ? Engine::Tma : Engine::Async);
+      }))
+    return Residence::None;
+  if (int64_t stages = std::max<int64_t>(schedule.stages.value_or(0), 2);
+      !repaysResidence(problem, chip, {m, n}) &&
+      countStages(stages, 0, chip.sharedBytes) == stages)
+    return Residence::None;
+
+  // Only the first operand of a `wgmma` can be in registers.
+  constexpr int64_t kSpareRegisters = 40;
+  int64_t warps = llvm::product_of(*schedule.warps);
+  int64_t registers =
+      layout.getCount(tile::Owner::Register) +
+      n * k * bytes / (4 * (*schedule.warps)[1] * kLanesPerWarp);
+  return wgmma && schedule.isSwapped() && problem.isKMajor[1] && bytes == 2 &&
+                 registers + kSpareRegisters <=
+                     tile::RolePlan::get(chip,
+                                         schedule.getNumConsumers() * warps)
+                         .computeRegisters
+             ? Residence::Registers
+             : Residence::Shared;
+}
+
+void KernelMemory::addResident(Plan &plan) const {
+  auto [m, n, k] = *schedule.tile;
+  if (residence == Residence::Shared)
+    plan.push_back(Allocation::ofRing(
+        1, align(n * k * tile::getElementBytes(problem.operand)), wgmma, kLoads,
+        kEnd));
 }
 
 bool KernelMemory::usesTma() const {
@@ -245,7 +308,7 @@ void KernelMemory::addCopies(Plan &plan,
 
 bool KernelMemory::canFetchInputs() const {
   // Split-K finishes a tile in pieces, or in another kernel.
-  return !problem.fetchableBytes.empty() && isPersistent() &&
+  return !problem.fetchableBytes.empty() && usesTma() && isPersistent() &&
          (schedule.getNumPartials() == 1 || schedule.hasTail()) &&
          llvm::all_of(problem.fetchableBytes, [&](int64_t bytes) {
            return layout.getShape()[1] * bytes % kVectorBytes == 0;
@@ -379,6 +442,7 @@ int64_t KernelMemory::getBytes() const {
   SmallVector<size_t> extensible;
   if (problem.k > 0)
     addCopies(plan, extensible);
+  addResident(plan);
   if (fetchesInputs())
     plan.push_back(getInputRing(*schedule.stages));
   if (reducesInCluster)
@@ -400,6 +464,7 @@ int64_t KernelMemory::getBytes() const {
 int64_t KernelMemory::countStages(int64_t most, int64_t staging, int64_t room,
                                   bool withInputs) const {
   Plan rest;
+  addResident(rest);
   if (wgmma && (problem.hasPrologue[!schedule.isSwapped()] ||
                 (problem.operand.isF32() && problem.splitF32 && !isSplitOnce)))
     rest.append(problem.products,
@@ -416,8 +481,13 @@ int64_t KernelMemory::countStages(int64_t most, int64_t staging, int64_t room,
   }
 
   SmallVector<ArrayRef<Copy>> groups = getGroups();
-  int64_t last = wgmma && !reducesInCluster ? kEnd : kMmas, stages = most;
+  int64_t stages = most;
   for (; stages > 0; --stages) {
+    // A ring that runs ahead into the next tile lives through the epilogue.
+    int64_t last = (wgmma && !reducesInCluster) ||
+                           (residence != Residence::None && stages > 1)
+                       ? kEnd
+                       : kMmas;
     Plan plan = rest;
     if (withInputs)
       plan.push_back(getInputRing(stages));

@@ -19,6 +19,21 @@ bool tc::wantsSpanningTiles(int64_t positions) {
          10 * positions < 9 * padded;
 }
 
+bool tc::hasTailOverImages(const Gemm &gemm) {
+  GroupOp group = gemm.getGroup();
+  if (!gemm.getWindow() || !gemm.getImageDim() || !group.getSchedule() ||
+      !group.getSchedule()->hasTail())
+    return false;
+  int64_t positions = group.getStaticSizes()[gemm.getWindow().getPositionDim()];
+  if (positions < 1 || group.getSchedule()->getTile().size() < 2)
+    return false;
+  return positions < kManyPositions ||
+         Tail::of(group.getScheduleAttr(),
+                  {positions,
+                   group.getStaticSizes()[gemm.getWindowedDims(1).front()]})
+                 .first < 1;
+}
+
 bool tc::repaysTilesPerImage(ConvOp op, int64_t positions) {
   constexpr int64_t kLikelyImages = 32, kLeastChannels = 16;
   ConvProblem conv = ConvProblem::of(op);

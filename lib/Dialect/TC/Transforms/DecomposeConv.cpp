@@ -88,25 +88,20 @@ static Value getChannelsFirstResult(ConvOp op) {
   return matchPermute(result).second == order ? result : Value();
 }
 
-/// Whether elementwise ops lead from `start` to an op that `isSought`: one that
-/// reads it, or with `backward` one that it is computed from.
-static bool reaches(Value start, bool backward,
-                    function_ref<bool(Operation *)> isSought) {
+/// Whether elementwise ops lead from `start` to a reader that `isSought`.
+static bool reaches(Value start, function_ref<bool(Operation *)> isSought) {
   constexpr size_t kMaxVisits = 64;
   SetVector<Value> reached;
   reached.insert(start);
   auto visit = [&](Operation *op) {
-    auto group = dyn_cast_if_present<GroupOp>(op);
-    if (group ? !isElementwise(group) : !op || !isReshape(op))
-      return op && isSought(op);
-    reached.insert_range(!backward ? ValueRange(op->getResults())
-                         : group   ? ValueRange(group.getIns())
-                                   : op->getOperands().take_front());
+    auto group = dyn_cast<GroupOp>(op);
+    if (group ? !isElementwise(group) : !isReshape(op))
+      return isSought(op);
+    reached.insert_range(op->getResults());
     return false;
   };
   for (size_t next = 0; next < std::min(reached.size(), kMaxVisits); ++next)
-    if (backward ? visit(reached[next].getDefiningOp())
-                 : llvm::any_of(reached[next].getUsers(), visit))
+    if (llvm::any_of(reached[next].getUsers(), visit))
       return true;
   return false;
 }
@@ -116,35 +111,21 @@ static bool storesChannelsFirst(ConvOp op) {
   Value result = getChannelsFirstResult(op);
   if (!result || getAlgorithm(op) != ConvAlgorithm::ImplicitGemm)
     return false;
-  // A further convolution wants its image channels last. A 1x1 one that
-  // gets its own channels first would give a schedule another A.
+  // A further convolution wants its image channels last.
   ArrayRef<int64_t> shape = cast<ShapedType>(result.getType()).getShape();
   if (llvm::is_contained(op.getFilter().getType().getShape(), 0) ||
-      llvm::is_contained(shape, 0) ||
-      reaches(result, /*backward=*/false, llvm::IsaPred<ConvOp>) ||
-      (op.getWindow().isPointwise() && op.getSchedule() &&
-       !reaches(op.getInput(), /*backward=*/true, llvm::IsaPred<ConvOp>)))
+      llvm::is_contained(shape, 0) || reaches(result, llvm::IsaPred<ConvOp>))
     return false;
   if (ShapedType::isDynamicShape(shape.drop_front(2)))
     return true;
   int64_t positions = ShapedType::getNumElements(shape.drop_front(2));
   if (positions >= kManyPositions)
     return true;
-  // A tail counts the tiles of the whole batch, and a tiny result costs next to
-  // nothing to transpose.
-  constexpr int64_t kNegligibleBytes = 16 << 10;
-  if ((op.getSchedule() && op.getSchedule()->hasTail()) ||
-      (op.getType().hasStaticShape() && !isBatchInvariant(op) &&
-       op.getType().getNumElements() <=
-           kNegligibleBytes /
-               tile::getElementBytes(op.getType().getElementType())))
-    return false;
   // A pool or a norm can read the result channels last.
   auto needsLayout = [](Operation *user) {
     return !isa<GroupOp, tensor::DimOp>(user);
   };
-  return reaches(result, /*backward=*/false, needsLayout) ||
-         repaysTilesPerImage(op, positions);
+  return reaches(result, needsLayout) || repaysTilesPerImage(op, positions);
 }
 
 /// Whether `op` is the product of its filter with each image's channels-first

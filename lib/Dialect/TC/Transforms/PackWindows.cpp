@@ -132,6 +132,13 @@ private:
           b, {{0}, {pixels.begin() + 1, pixels.end()}, groups.back()});
     if (!lhs || !rhs || (op.getSchedule() && op.getSchedule()->hasHalo()))
       return;
+    // The rows of a channels-first A run along M, which a given tile may not
+    // cut into whole vectors.
+    if (ArrayRef<int64_t> tile = op.getSchedule() ? op.getSchedule()->getTile()
+                                                  : ArrayRef<int64_t>();
+        !tile.empty() && getStaticValue(lhs->strides.back()) != 1 &&
+        tile.front() * bytes % kVectorBytes != 0)
+      return;
     Value left = lhs->build(b), right = rhs->build(b);
     replace([&](unsigned rows, unsigned columns) {
       unsigned k = op.getNumDims();

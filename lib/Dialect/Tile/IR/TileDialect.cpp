@@ -1,6 +1,7 @@
 //===- TileDialect.cpp - The tile dialect ---------------------------------===//
 
 #include "tc/Dialect/Tile/IR/TileHintOps.h"
+#include "tc/Dialect/Tile/Utils/Resident.h"
 
 #include "mlir/IR/Builders.h"
 #include "mlir/Interfaces/LoopLikeInterface.h"
@@ -73,6 +74,13 @@ LogicalResult TileDialect::verifyOperationAttribute(Operation *op,
     return require(isa<LoopLikeOpInterface>(op), "belongs on a loop");
   if (name == kPairedAttrName)
     return requireFlag(isa<ForWorkOp>(op), "a tile.for_work");
+  if (name == kResidentAttrName)
+    return requireFlag(isa<CopyInOp, LoadOp>(op),
+                       "a tile.copy_in or a tile.load");
+  if (name == kGridMultipleAttrName)
+    return requireNumber(
+        1, kMaxExtent, isa<KernelOp>(op) && cast<KernelOp>(op).getPersistent(),
+        "a persistent tile.kernel");
   if (name == kContinuesAttrName)
     return requireFlag(isa<ProduceOp>(op), "a tile.produce");
   if (name == kStageAttrName)

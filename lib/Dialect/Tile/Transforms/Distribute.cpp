@@ -3,6 +3,8 @@
 #include "tc/Dialect/Tile/IR/TileHintOps.h"
 #include "tc/Dialect/Tile/Transforms/Passes.h"
 #include "tc/Dialect/Tile/Utils/Arithmetic.h"
+#include "tc/Dialect/Tile/Utils/Copies.h"
+#include "tc/Dialect/Tile/Utils/Resident.h"
 #include "tc/Target/Chip.h"
 
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
@@ -55,7 +57,7 @@ static void markMulticasts(ForWorkOp nest) {
       collectDependents(index, differs[dim]);
 
   nest.walk([&](CopyInOp copy) {
-    if (copy.getEngine() != Engine::Tma)
+    if (copy.getEngine() != Engine::Tma || copy->hasAttr(kResidentAttrName))
       return;
     // All blocks must pass through the ring equally often.
     for (Operation *op = copy->getParentOp(); op != nest;
@@ -69,6 +71,53 @@ static void markMulticasts(ForWorkOp nest) {
     if (!dims.empty())
       copy.setMulticast(dims);
   });
+}
+
+//===----------------------------------------------------------------------===//
+// Resident tiles
+//===----------------------------------------------------------------------===//
+
+/// Adds to `ops` what computes the operands of `op` inside `nest`, and then
+/// `op`. Fails unless the last index of the nest settles all of that.
+static LogicalResult collectInvariants(Operation *op, ForWorkOp nest,
+                                       SetVector<Operation *> &ops) {
+  if (op->getParentOp() != nest || op->getNumRegions() > 0)
+    return failure();
+  for (Value operand : op->getOperands()) {
+    if (operand.getParentBlock() != nest.getBody() ||
+        operand == nest.getBody()->getArguments().back())
+      continue;
+    Operation *maker = operand.getDefiningOp();
+    if (!maker || !(isa<AllocOp>(maker) || isMemoryEffectFree(maker)) ||
+        (!ops.contains(maker) && failed(collectInvariants(maker, nest, ops))))
+      return failure();
+  }
+  ops.insert(op);
+  return success();
+}
+
+/// The resident accesses of `nest` and all that they need, in order.
+static FailureOr<SetVector<Operation *>> findResidentOps(ForWorkOp nest) {
+  SetVector<Operation *> ops;
+  WalkResult walk = nest.walk([&](Operation *op) -> WalkResult {
+    if (!op->hasAttr(kResidentAttrName))
+      return success();
+    if (!getConstantIntValue(nest.getExtents().back()) ||
+        nest->hasAttr(kPairedAttrName))
+      return op->emitOpError("is resident, which needs a tile.for_work that is "
+                             "not paired, and whose last extent is constant");
+    if (auto copy = dyn_cast<CopyInOp>(op); copy && !isStreamable(copy))
+      return op->emitOpError("is resident, so it must be its buffer's only "
+                             "writer, with all readers after it");
+    if (failed(collectInvariants(op, nest, ops)))
+      return op->emitOpError(
+          "is resident, so it must stand directly in the "
+          "tile.for_work, and depend only on its last index");
+    return success();
+  });
+  if (walk.wasInterrupted())
+    return failure();
+  return ops;
 }
 
 //===----------------------------------------------------------------------===//
@@ -172,8 +221,16 @@ struct Work {
         llvm::divideCeilSigned<int64_t>(nest.getBand(), shape[rowDim]);
     SmallVector<Value> indices;
     Int inside(b, arith::ConstantIntOp::create(b, 1, 1));
-    for (auto [position, blocks, extent] : llvm::zip(
-             rasterize(number, counts, groupRows), shape, nest.getExtents())) {
+    SmallVector<Int> positions;
+    if (!column)
+      positions = rasterize(number, counts, groupRows);
+    else if (counts.size() > 1)
+      positions =
+          delinearize(number, ArrayRef(counts).drop_front().drop_back());
+    if (column)
+      positions.emplace_back(b, column);
+    for (auto [position, blocks, extent] :
+         llvm::zip(positions, shape, nest.getExtents())) {
       Int index = position * blocks + rank % blocks;
       rank = rank / blocks;
       indices.push_back(index);
@@ -189,6 +246,9 @@ struct Work {
   Int total;
   /// The clusters of a persistent kernel, or else null.
   Value wave;
+  /// If the cluster keeps its place along the last loop: that place. The
+  /// numbers and `total` then count only the other loops.
+  Value column;
   bool isMirrored = false;
 };
 } // namespace
@@ -217,7 +277,29 @@ static void aimPrefetches(Work &work, Int number, Int rank) {
   }
 }
 
-static void replaceNest(ForWorkOp nest, bool persistent) {
+/// Keeps the cluster `number` at one place along the last loop, and moves
+/// `resident` before the nest. Returns how many places there are.
+static int64_t keepColumn(Work &work, ArrayRef<Operation *> resident,
+                          Int number, Int rank) {
+  ImplicitLocOpBuilder &b = number.getBuilder();
+  auto kernel = work.nest->getParentOfType<KernelOp>();
+  int64_t across = work.shape.back();
+  int64_t columns = std::max<int64_t>(
+      getConstantIntValue(Value(work.counts.back())).value_or(1), 1);
+  kernel->setAttr(kGridMultipleAttrName, b.getI64IntegerAttr(columns));
+  work.column = number % columns;
+  work.total = work.total / columns;
+  work.nest.getBody()->getArguments().back().replaceAllUsesWith(
+      Int(b, work.column) * across + rank / (kernel.getClusterSize() / across));
+  for (Operation *op : resident) {
+    op->moveBefore(work.nest);
+    op->removeAttr(kResidentAttrName);
+  }
+  return columns;
+}
+
+static void replaceNest(ForWorkOp nest, bool persistent,
+                        ArrayRef<Operation *> resident) {
   ImplicitLocOpBuilder b(nest.getLoc(), nest);
   Work work(b, nest);
   int64_t clusterSize = llvm::product_of(work.shape);
@@ -226,6 +308,11 @@ static void replaceNest(ForWorkOp nest, bool persistent) {
   if (persistent) {
     Int blocks = Int(b, gpu::GridDimOp::create(b, gpu::Dimension::x)).toI32();
     work.wave = blocks / clusterSize;
+    if (!resident.empty()) {
+      int64_t columns = keepColumn(work, resident, number, rank);
+      number = number / columns;
+      work.wave = Int(b, work.wave) / columns;
+    }
     work.isMirrored = nest->hasAttr(kPairedAttrName);
     auto loop = scf::ForOp::create(b, number, work.total, work.wave);
     b.setInsertionPointToStart(loop.getBody());
@@ -308,17 +395,21 @@ static LogicalResult distribute(KernelOp kernel, ArrayRef<LaunchOp> launches) {
   if (!nest)
     return success();
 
+  FailureOr<SetVector<Operation *>> resident = findResidentOps(nest);
+  if (failed(resident))
+    return failure();
+
   // The producer can then fetch the next tile's operands during this tile's
   // epilogue. Without one, the hardware overlaps whole blocks instead.
   // A block that has buffers to fill first should also use them many times.
-  bool persistent = !kernel.getOps<CopyInOp>().empty();
+  bool persistent = !kernel.getOps<CopyInOp>().empty() || !resident->empty();
   nest.walk(
       [&](CopyInOp copy) { persistent |= copy.getEngine() == Engine::Tma; });
   // But a producer must have exited for a cluster's barrier to complete.
   nest.walk([&](ReadPeerOp) { persistent = false; });
   kernel.setPersistent(persistent);
   markMulticasts(nest);
-  replaceNest(nest, persistent);
+  replaceNest(nest, persistent, resident->getArrayRef());
   return success();
 }
 

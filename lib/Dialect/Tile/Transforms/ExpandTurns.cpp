@@ -73,7 +73,13 @@ void tile::alternateWork(scf::ForOp work) {
   ImplicitLocOpBuilder b(work.getLoc(), work);
   SmallVector<std::pair<RingOp, Int>> counts;
   for (RingOp ring : work->getParentOfType<KernelOp>().getOps<RingOp>())
-    counts.emplace_back(ring, countSlots(b, *work.getBody(), ring, work));
+    if (waitsFor(*work, ring))
+      counts.emplace_back(ring, countSlots(b, *work.getBody(), ring, work));
+  // Both consumers read a resident tile, but its mbarrier counts the releases
+  // of one. No producer waits for them.
+  for (ReleaseOp release :
+       llvm::make_early_inc_range(work->getBlock()->getOps<ReleaseOp>()))
+    release.erase();
 
   Int first(b, work.getLowerBound()), step(b, work.getStep());
   Int consumer(b, TeamOp::create(b));

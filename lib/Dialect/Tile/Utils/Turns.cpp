@@ -67,8 +67,21 @@ static std::optional<int64_t> findSlots(Block &block, RingOp ring,
   return total.asInteger();
 }
 
-/// The loop over the work tiles, if the computing warps do nothing else and
-/// share only TMA rings with other warps or blocks.
+/// Whether `op` uses a ring that is filled just once, outside all loops. Both
+/// consumers can read its slot.
+static bool usesResidentRing(Operation &op) {
+  if (!isa<ProduceOp, WaitOp, ReleaseOp>(op))
+    return false;
+  auto ring = op.getOperand(0).getDefiningOp<RingOp>();
+  return !ring.getMulticast() &&
+         llvm::count_if(ring->getUsers(), llvm::IsaPred<ProduceOp>) == 1 &&
+         llvm::all_of(ring->getUsers(), [&](Operation *user) {
+           return user->getBlock() == op.getBlock();
+         });
+}
+
+/// The loop over the work tiles, if the computing warps do nothing else but
+/// take resident tiles, and share only TMA rings with other warps or blocks.
 static scf::ForOp getWorkLoop(KernelOp kernel) {
   auto isShared = [](RingOp ring) -> WalkResult {
     return success(ring.hasMbarriers());
@@ -76,7 +89,7 @@ static scf::ForOp getWorkLoop(KernelOp kernel) {
   if (!kernel.getPersistent() || kernel.walk(isShared).wasInterrupted())
     return {};
   auto effects = llvm::make_filter_range(*kernel.getBody(), [](Operation &op) {
-    return !isa<AllocOp, RingOp>(op) && !isMemoryEffectFree(&op);
+    return !isa<AllocOp, RingOp, LoadOp>(op) && !usesResidentRing(op) && !isMemoryEffectFree(&op);
   });
   auto loop = llvm::hasSingleElement(effects)
                   ? dyn_cast<scf::ForOp>(*effects.begin())

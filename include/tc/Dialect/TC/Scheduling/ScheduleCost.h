@@ -93,6 +93,7 @@ private:
   Schedule schedule;
   SmallVector<StepInput> inputs;
   bool wgmma, usesTma, splitsOnce;
+  Residence residence;
   tile::Coord tiles;
   /// With a halo, each of `steps` is a run of `stepsEach`.
   int64_t steps, stepsEach;

@@ -40,6 +40,14 @@ struct StepInput : PrologueInput {
 
 SmallVector<StepInput> getStepInputs(const MatmulProblem &problem);
 
+/// Where a block keeps its tile of B from one work tile to the next.
+enum class Residence { None, Shared, Registers };
+
+/// Whether `tile` leaves each block several tiles
+/// of one column, and few multiprocessors without a column.
+bool repaysResidence(const MatmulProblem &problem, const Chip &chip,
+                     tile::Coord tile);
+
 /// The first kernel that a schedule launches. The schedule needs a tile and
 /// warps.
 class KernelMemory {
@@ -50,7 +58,12 @@ public:
   /// Whether TMA fetches any input. A producer warp then issues the copies.
   bool usesTma() const;
   /// Whether a block loops over work tiles, as `tile-distribute` decides.
-  bool isPersistent() const { return usesTma() && !reducesInCluster; }
+  bool isPersistent() const {
+    return (usesTma() && !reducesInCluster) || residence != Residence::None;
+  }
+  /// A tile that covers K is the same for a whole column of the result. It is
+  /// fetched once if that repays, or if the stages have no room for it.
+  Residence getResidence() const { return residence; }
   /// The consumers that the kernel gets. Ping-pong needs a persistent kernel
   /// without `cp.async`.
   int64_t getNumConsumers() const;
@@ -100,6 +113,8 @@ private:
   Store getStore(int64_t bytes, int64_t vectorBytes, int64_t consumers) const;
   SmallVector<Store> getStores() const;
   bool repaysSplittingOnce() const;
+  Residence chooseResidence() const;
+  void addResident(Plan &plan) const;
   bool hasTapLoop() const { return halo && problem.taps > 1; }
   tile::Allocation getInputRing(int64_t stages) const;
   int64_t getOperandBufferBytes() const;
@@ -114,7 +129,9 @@ private:
   bool wgmma, halo, reducesInCluster, isSplitOnce = false;
   /// That of the accumulators, as the epilogue sees them.
   tile::LayoutAttr layout;
+  /// Those of a K step.
   SmallVector<Copy> copies;
+  Residence residence = Residence::None;
 };
 
 } // namespace mlir::tc

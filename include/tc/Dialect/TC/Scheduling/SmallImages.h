@@ -16,6 +16,7 @@
 #define TC_DIALECT_TC_SCHEDULING_SMALLIMAGES_H
 
 #include "tc/Dialect/TC/IR/TCOps.h"
+#include "tc/Dialect/TC/Utils/Gemm.h"
 
 namespace mlir::tc {
 
@@ -24,6 +25,11 @@ inline constexpr int64_t kManyPositions = 512;
 
 /// Whether tiles should span images of so many `positions`.
 bool wantsSpanningTiles(int64_t positions);
+
+/// Whether `gemm` is a convolution whose `tail` counts the tiles of the whole
+/// batch, which must then span the images. It does if those are small, or have
+/// no more tiles than the tail.
+bool hasTailOverImages(const Gemm &gemm);
 
 /// An epilogue that reduces needs tiles which end with the image. Whether those
 /// are estimated to beat one GEMM for all images and a pass over its result.

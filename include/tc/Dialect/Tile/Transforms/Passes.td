@@ -67,6 +67,11 @@ def TileDistribute : Pass<"tile-distribute", "::mlir::ModuleOp"> {
     persistent cluster follows each tile with the one that is as far from the end,
     which evens out the rows of a triangle.
 
+    A copy or a load that is `tile.resident` moves before the persistent loop. Each
+    cluster then keeps one index of the nest's last loop, and `band` has no effect.
+    The kernel's `tile.grid_multiple` makes the host launch equally many clusters
+    for each such index.
+
     A TMA copy whose indices are the same for several blocks of a cluster
     becomes a multicast. A block beyond the edge of the nest still takes part in
     those, and only skips its stores.
@@ -179,7 +184,8 @@ def TilePrefetchReads : KernelPass<"tile-prefetch-reads"> {
   let description = [{
     The operands of each MMA are read before the previous MMA, which hides the
     latency of shared memory. The wait for the next slot, and the first reads of
-    it, get stage -1.
+    it, get stage -1. In a short loop they keep stage 0 and the other ops move one
+    stage later, so that nothing is read past the loop's end.
   }];
   let dependentDialects = ["scf::SCFDialect"];
 }

@@ -95,13 +95,13 @@ Value tc::emitConvolution(ImplicitLocOpBuilder &b, const Summation &summation,
                           KernelOperand image, KernelOperand filter,
                           const ConvWork &work) {
   ArrayRef<int64_t> tile = summation.schedule.getTile();
-  int64_t m = tile[0], n = tile[1], k = tile[2];
+  int64_t m = tile[0], k = tile[2];
   ValueRange groups = work.groups;
   bool tf32 = summation.roundsToTf32(image.getElementType());
   auto multiply = [&](Value pixels, Value channels, ValueRange tap,
                       ValueRange sums) {
-    Value weights = filter.fetch(
-        b, {k, n}, join(groups, tap, {channels, work.column}), tf32);
+    Value weights =
+        summation.fetchB(b, filter, join(groups, tap, {channels, work.column}));
     return summation.emitStep(b, pixels, weights, sums);
   };
   auto sumOver = [&](Value steps, SumStep step) {

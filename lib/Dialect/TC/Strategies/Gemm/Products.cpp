@@ -1,10 +1,12 @@
 //===- Products.cpp - The K loop of a matrix product ----------------------===//
 
 #include "tc/Dialect/TC/Strategies/Gemm/Products.h"
+#include "tc/Dialect/TC/Scheduling/ScheduleMemory.h"
 #include "tc/Dialect/TC/Strategies/Gemm/LowParts.h"
 #include "tc/Dialect/TC/Utils/Formats.h"
 #include "tc/Dialect/Tile/Utils/Arithmetic.h"
 #include "tc/Dialect/Tile/Utils/Real.h"
+#include "tc/Dialect/Tile/Utils/Resident.h"
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
 
@@ -79,6 +81,30 @@ SmallVector<Value> Summation::emitLoop(ImplicitLocOpBuilder &b, Value steps,
       sum = SwapDimsOp::create(
           b, RankedTensorType::get(shape, getAccumulatorType(operand)), sum);
   return sums;
+}
+
+Value Summation::fetchB(ImplicitLocOpBuilder &b, KernelOperand operand,
+                        SmallVector<Value> indices) const {
+  Coord shape{schedule.getTile()[2], schedule.getTile()[1]};
+  MatmulProblem problem = getMatmulProblem(gemm);
+  Chip chip = getDeviceChip(gemm.getGroup());
+  Residence residence =
+      KernelMemory(problem, chip, Schedule::of(schedule)).getResidence();
+  if (residence == Residence::Registers) {
+    std::swap(indices[indices.size() - 2], indices.back());
+    auto load = LoadOp::create(
+        b, RankedTensorType::get({shape[1], shape[0]}, problem.operand),
+        operand.view(b, shape), indices);
+    load->setAttr(kResidentAttrName, b.getUnitAttr());
+    return load;
+  }
+  Value buffer =
+      operand.fetch(b, shape, indices, roundsToTf32(problem.operand));
+  if (residence == Residence::Shared)
+    llvm::to_vector(b.getBlock()->getOps<CopyInOp>())
+        .back()
+        ->setAttr(kResidentAttrName, b.getUnitAttr());
+  return buffer;
 }
 
 SmallVector<Value> Summation::emitStep(ImplicitLocOpBuilder &b, Value lhs,
@@ -195,10 +221,11 @@ SmallVector<Value> tc::emitProducts(TileScope &scope,
     if (!gemm.isFetched(index))
       return emitPrologue(scope, summation, index, getShape(index), step);
     SmallVector<Value> indices = batches[index];
-    if (index == 0)
-      indices.append({scope.getIndex(scope.axes[0]), step});
-    else
+    if (index > 0) {
       indices.append({step, scope.getIndex(scope.axes[1])});
+      return summation.fetchB(b, getFetched(kernel, gemm, index), indices);
+    }
+    indices.append({scope.getIndex(scope.axes[0]), step});
     return getFetched(kernel, gemm, index)
         .fetch(b, getShape(index), indices,
                summation.roundsToTf32(gemm.getOperandType()));

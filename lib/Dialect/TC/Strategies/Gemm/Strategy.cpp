@@ -6,6 +6,7 @@
 #include "tc/Dialect/TC/Scheduling/Partials.h"
 #include "tc/Dialect/TC/Scheduling/ScheduleCost.h"
 #include "tc/Dialect/TC/Scheduling/ScheduleMemory.h"
+#include "tc/Dialect/TC/Scheduling/SmallImages.h"
 #include "tc/Dialect/TC/Scheduling/SplitK.h"
 #include "tc/Dialect/TC/Scheduling/Traffic.h"
 #include "tc/Dialect/TC/Strategies/Gemm/Concatenation.h"
@@ -112,6 +113,12 @@ static llvm::Error checkConvolution(const Gemm &gemm, const GemmDims &roles) {
     own.insert(*images);
   if (!own.contains(roles.work))
     return makeError("a convolution would be repeated for each batch");
+  if (hasTailOverImages(gemm) && !llvm::all_of(gemm.getGroup().getPrimitives(),
+                                               [](PrimitiveOpInterface each) {
+                                                 return each.fetchesOperands();
+                                               }))
+    return makeError("a tail needs tiles that span images, whose epilogue must "
+                     "be elementwise");
   return llvm::Error::success();
 }
 
@@ -392,6 +399,7 @@ void GemmStrategy::explain(GroupOp op) const {
       << llvm::formatv("{0} blocks of {1} shared bytes{2} ", cost.blocks,
                        memory.getBytes(),
                        memory.isPersistent() ? " (persistent)" : "")
+      << (memory.getResidence() == Residence::None ? "" : "and a resident B ")
       << llvm::formatv("in {0} wave{1} use {2:P0} of {3} multiprocessors, ",
                        cost.waves, cost.waves == 1 ? "" : "s",
                        cost.waveEfficiency, chip.card.multiprocessors)

@@ -38,6 +38,11 @@ struct Summation {
                               Type operand, size_t products,
                               SumStep step) const;
 
+  /// The tile of a B for one step, as `emitStep` takes it. `indices` end with
+  /// the step along K and the column.
+  Value fetchB(ImplicitLocOpBuilder &b, KernelOperand operand,
+               SmallVector<Value> indices) const;
+
   /// One such step: adds `lhs` times each of `rhs` to `totals`. Each is a
   /// buffer, or a tile in registers, which with a swap is transposed already.
   /// `lowRhs` is the low part of the only `rhs`, if 3xTF32 has that already.
