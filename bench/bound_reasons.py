@@ -63,6 +63,30 @@ NEAR_THE_RIDGE = (
     "8,192. That is 80% for every kernel that streams both operands through shared memory. An SM "
     "could keep at most a quarter of the filter, and would then copy each pixel four times"
 )
+RECOMPUTED = (
+    "Both passes take ten products where the roofline counts seven. To repeat its bits, dQ "
+    "computes S and dP again, and one more product undoes the rounding of O. The row sums take a "
+    "launch too. On `sm_80` two accumulators leave each warp 16 rows, for which `mma.sync` reads "
+    "more from shared memory than the Tensor Cores can cover"
+)
+RECOMPUTED_WIDE = (
+    "Both passes take twelve products where the roofline counts seven. Two accumulators of 256 "
+    "columns do not fit a thread, so dQ, dK, dV and the remainders of the row sums each compute "
+    "the scores again, in tiles so small that shared memory is as busy as the Tensor Cores, or "
+    "busier"
+)
+DIAGONAL = (
+    "The roofline counts half of the scores, but the tiles on the diagonal are computed whole. "
+    "With 128 queries in a tile, that is an eighth more at 1024 tokens"
+)
+WIDE_HEADS = (
+    "An accumulator of 256 columns leaves each warp 16 queries, for which it reads all of K and V "
+    "from shared memory, and its Q again in every step"
+)
+COMBINED_KEYS = (
+    "8 KV heads fill 132 SMs only with split keys, and the launch that combines the parts does "
+    "not get shorter with the cache"
+)
 
 REASONS = [
     ("vocabulary", r"\d+ as K", "", MISALIGNED),
@@ -76,6 +100,11 @@ REASONS = [
     ("conv", r"\d+x56 128>128 3x3/2", "sm_90a", STRIDED_3X3),
     ("conv", "256x14 1024>512 1x1 fused", "sm_90a", NEAR_THE_RIDGE),
     ("conv", "32x(14 512>512 3x3/2|7 2048>512 1x1|7 512>512 3x3)( fused)?", "sm_80", FEW_RESULTS),
+    ("attention", r"training \w+ d(64|128)( causal)?", "", RECOMPUTED),
+    ("attention", r"training \w+ d256( causal)?", "", RECOMPUTED_WIDE),
+    ("attention", r"forward \w+ d256( causal)?", "sm_80", WIDE_HEADS),
+    ("attention", r"forward 16x1024 d\d+ causal", "", DIAGONAL),
+    ("attention", "decode 1x8192 d128", "sm_90a", COMBINED_KEYS),
 ]
 """A suite, a pattern for the name, a chip or "" for both, and the reason."""
 

@@ -25,7 +25,7 @@ from .bound_reasons import find_reason
 PAGE = pages.REFERENCE / "bounds.md"
 CACHE = BUILD / "bounds"
 SUITES = (
-    *("square", "decoder", "vocabulary", "conv", "layer"),
+    *("square", "decoder", "vocabulary", "conv", "layer", "attention"),
     *("elementwise", "transpose", "softmax", "norm", "fft1d", "fft2d"),
 )
 MOST_RATIO, MOST_ON_CHIP, LEAST_MICROSECONDS = 1.1, 0.7, 10
@@ -119,7 +119,8 @@ class Figure:
             padded = sum(launch["mma_flops"] for launch in self.launches) / self.problem.flops
             peak = card.bf16_flops * SPEEDS[self.problem.ceiling]
             idle = 1 - longest["mma_flops"] / peak / bound_of(longest)
-            causes += [f"padding adds {padded - 1:.0%}"] * (padded >= 1.02)
+            cause = "further work" if self.problem.suite == "attention" else "padding"
+            causes += [f"{cause} adds {padded - 1:.0%}"] * (padded >= 1.02)
             causes += [f"SMs idle for {idle:.0%} of the waves"] * (idle >= 0.02)
         elif unit == "dram":
             moved = sum(map(bytes_of, self.launches)) / self.problem.bytes
