@@ -97,7 +97,8 @@ static void prefetchReads(scf::ForOp loop) {
   SmallVector<Operation *> early{wait};
   llvm::append_range(early, steps.front().reads);
   // A loop that is too short to copy past its end should not read there either.
-  if (!hasLateOps(loop) && llvm::any_of(loop.getOps<ProduceOp>(), [](ProduceOp produce) {
+  if (!hasLateOps(loop) &&
+      llvm::any_of(loop.getOps<ProduceOp>(), [](ProduceOp produce) {
         return produce.getCondition() && getStage(produce) < 0;
       }))
     return peelLastStep(loop, early, last);

@@ -89,7 +89,8 @@ static scf::ForOp getWorkLoop(KernelOp kernel) {
   if (!kernel.getPersistent() || kernel.walk(isShared).wasInterrupted())
     return {};
   auto effects = llvm::make_filter_range(*kernel.getBody(), [](Operation &op) {
-    return !isa<AllocOp, RingOp, LoadOp>(op) && !usesResidentRing(op) && !isMemoryEffectFree(&op);
+    return !isa<AllocOp, RingOp, LoadOp>(op) && !usesResidentRing(op) &&
+           !isMemoryEffectFree(&op);
   });
   auto loop = llvm::hasSingleElement(effects)
                   ? dyn_cast<scf::ForOp>(*effects.begin())
