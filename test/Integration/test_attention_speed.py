@@ -56,6 +56,14 @@ def test_backward_does_not_spill(chip, size):
     assemble_cleanly(prefill(size, "upper_left").backward_source(), chip)
 
 
+def test_the_parts_of_split_gradients_are_added_in_one_tile():
+    """If dV had other axes than dK, each of its sums would be repeated along those."""
+    schedule = "schedule = #tc.schedule<split = 5>"
+    problem = Attention(1, 8, 8, 1024, 1024, 128, 128, "bf16", attributes=[schedule])
+    bounds = profile(problem.backward_source(), "sm_80")[-1]["bounds_us"]
+    assert bounds["issue"] < bounds["dram"]
+
+
 @pytest.mark.parametrize("size", [128, 256])
 def test_tensor_cores_are_the_busiest_unit(size):
     (launch,) = profile_prefill(size, "none")

@@ -183,6 +183,15 @@ private:
                        !getElementTypeOrSelf(op.getOutput()).isF32();
   }
 
+  /// Equal head sizes are one dimension, so the launch that adds the parts of
+  /// a split has one tile for both dK and dV.
+  Scoring::Dim getWidthDim() {
+    return op.getKey().getType().getDimSize(3) ==
+                   op.getValue().getType().getDimSize(3)
+               ? Depth
+               : Width;
+  }
+
   bool isPrecise() {
     return getElementTypeOrSelf(op.getQuery()).isF32() && !scoring.isTf32();
   }
@@ -292,13 +301,14 @@ private:
   }
 
   Value readGradient() {
-    return scoring.readForQuery(op.getOutputGradient(), {Width});
+    return scoring.readForQuery(op.getOutputGradient(), {getWidthDim()});
   }
 
   /// dP - rowsum(dO ∘ O).
   Real getDifference(Value gradient, bool forKeys) {
-    Value values = scoring.read(op.getValue(), scoring.getKeyDims(Width));
-    Real product = multiply(gradient, values, Width, forKeys);
+    Value values =
+        scoring.read(op.getValue(), scoring.getKeyDims(getWidthDim()));
+    Real product = multiply(gradient, values, getWidthDim(), forKeys);
     Real difference = product - scoring.readForQuery(rowSums);
     return remainders ? difference - scoring.readForQuery(remainders)
                       : difference;
@@ -325,9 +335,9 @@ private:
     SmallVector<SmallVector<int64_t>> dims;
     for (Value result : results) {
       elements.push_back(getElementTypeOrSelf(result));
-      dims.push_back(forKeys
-                         ? scoring.getKeyDims(isValue(result) ? Width : Depth)
-                         : scoring.getQueryDims({Depth}));
+      dims.push_back(
+          forKeys ? scoring.getKeyDims(isValue(result) ? getWidthDim() : Depth)
+                  : scoring.getQueryDims({Depth}));
     }
     // dQ passes the corrected row sums on to dK.
     bool corrects = std::exchange(leavesRemainders, false);
@@ -365,7 +375,7 @@ private:
       };
       auto values = llvm::map_to_vector(results, [&](Value result) {
         Value sum = isValue(result)
-                        ? createSum(b, weights, gradient, along, Width)
+                        ? createSum(b, weights, gradient, along, getWidthDim())
                         : addChanges();
         return convertScalar(b, sum, getElementTypeOrSelf(result));
       });
