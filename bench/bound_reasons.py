@@ -56,12 +56,9 @@ ONE_WAVE = (
     "filter once takes 3,100. That is 72%. A halo could reach 69% only if its rows did not "
     "overlap and its strided reads had no bank conflicts, and it takes 83%"
 )
-NEAR_THE_RIDGE = (
-    "Shared memory can move 40,700 bytes in the time that device memory needs for a pixel. `wgmma` "
-    "reads 16,384 for its second operand and at least 4,096 for its first, and the staged result "
-    "and the residual take 4,096. The registers hold under 256 x 256 sums, so the copies add over "
-    "8,192. That is 80% for every kernel that streams both operands through shared memory. An SM "
-    "could keep at most a quarter of the filter, and would then copy each pixel four times"
+FEW_TILES_EACH = (
+    "A kernel that keeps the filter in registers would take 66%, but each block has so few tiles "
+    "to spread that load over that the cost model expects it to be 9% slower"
 )
 RECOMPUTED = (
     "Both passes take ten products where the roofline counts seven. To repeat its bits, dQ "
@@ -98,7 +95,7 @@ REASONS = [
     ("conv", r"\d+x56 64>64 3x3 fused", "sm_90a", FEW_FILTERS),
     ("conv", "32x56 128>128 3x3/2 fused", "sm_90a", ONE_WAVE),
     ("conv", r"\d+x56 128>128 3x3/2", "sm_90a", STRIDED_3X3),
-    ("conv", "256x14 1024>512 1x1 fused", "sm_90a", NEAR_THE_RIDGE),
+    ("conv", "32x28 512>1024 1x1/2 fused", "sm_90a", FEW_TILES_EACH),
     ("conv", "32x(14 512>512 3x3/2|7 2048>512 1x1|7 512>512 3x3)( fused)?", "sm_80", FEW_RESULTS),
     ("attention", r"training \w+ d(64|128)( causal)?", "", RECOMPUTED),
     ("attention", r"training \w+ d256( causal)?", "", RECOMPUTED_WIDE),

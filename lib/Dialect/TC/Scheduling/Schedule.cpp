@@ -267,13 +267,10 @@ void Search::add(const Schedule &schedule, const CostModel &model) {
   if (estimate.outlastsLaunch && estimate.crowdsSharedMemory &&
       problem.taps <= 1)
     score *= kNearEqual;
-  // Beside device memory it costs the more, the less slack it leaves.
-  constexpr double kCrowding = 0.2;
   bool isCrowded =
       estimate.outlastsLaunch && estimate.sharedShare > kMostSharedShare;
   if (isCrowded)
-    score *= kNearEqual + kCrowding * (std::min(estimate.sharedShare, 1.0) -
-                                       kMostSharedShare);
+    score *= kNearEqual;
   // Prefer fewer blocks for a kernel that is bound by its launch latency.
   constexpr double kEachDoubling = 1.02;
   if (!estimate.outlastsLaunch)
