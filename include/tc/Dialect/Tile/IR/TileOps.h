@@ -56,7 +56,7 @@ inline constexpr int64_t kFirstStage = -32, kLastStage = 1;
 
 /// The warp that runs an op. Role 0 is the computing warps, and each further
 /// one is a warp that produces. `tile-pipeline` gives a `tile.produce` the role
-/// of its TMA copies, or role 1. `tile-specialize-warps` then gives each role a
+/// of its TMA copies, or role 1. `tile-expand-stages` then gives each role a
 /// `tile.elect` with this attribute.
 inline constexpr llvm::StringLiteral kRoleAttrName = "tile.role";
 inline constexpr int64_t kLastRole = 4;
