@@ -12,7 +12,7 @@ from ._array import Array
 from ._capi import Device, destroy_dead_functions, get_device, raise_last_error
 from ._frameworks import FrameworkAdapter
 from ._memory import Description, Memory, dense_strides
-from ._plan import Plan, Recipe
+from ._plan import Plan, Recipe, Updating
 
 MAX_HELD = 256
 
@@ -161,8 +161,8 @@ def _call_indirectly(
     held.release()
 
     arguments = tuple(x if x.memory.is_on_gpu else x.upload(device) for x in sources)
-    # An update of an input stays one on the device.
-    pairs = zip(sources, arguments, strict=True)
+    # An update of an input stays one on the device. Any other `out` may overlap what it likes.
+    pairs = zip(sources, arguments, strict=True) if isinstance(recipe, Updating) else ()
     uploaded = {source.memory: argument for source, argument in pairs}
     places = tuple(
         x if x.memory.is_on_gpu else uploaded.get(x.memory) or _stand_in(x, device) for x in targets

@@ -19,6 +19,11 @@ from ._strided_copy import write_copy
 Recipe = Callable[..., None]
 """Takes a Plan and then the call's options."""
 
+
+class Updating:
+    """The base of a recipe that takes any of its inputs as an output too."""
+
+
 Allocator = Callable[[Memory], Callable[[], Any]]
 """Gives a function that makes arrays like the one described."""
 

@@ -221,3 +221,9 @@ COMPLEX = SQUARE.astype("c8")
 def test_errors(arguments, error, message):
     with pytest.raises(error, match=message):
         tc.matmul(**{"a": SQUARE, "b": SQUARE, **arguments})
+
+
+def test_a_host_out_may_be_an_operand():
+    a, b = np.random.default_rng(0).integers(-3, 4, (2, 32, 32)).astype("f2")
+    expected = a @ b
+    assert tc.matmul(a, b, out=a) is a and (a == expected).all()

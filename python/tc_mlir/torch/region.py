@@ -13,7 +13,7 @@ from .._capi import Function
 from .._dispatch import call
 from .._dtypes import FLOAT64
 from .._memory import Memory, Shape
-from .._plan import Plan, is_in_place
+from .._plan import Plan, Updating, is_in_place
 from .._program import Binding, Program
 from . import tf32
 from .expansion import Expansion
@@ -79,7 +79,9 @@ class Boundary:
         )
 
 
-class Region:
+class Region(Updating):
+    """It is its own recipe."""
+
     def __init__(self, boundary: Boundary, selection: Selection) -> None:
         self.boundary, self.device = boundary, get_place(boundary.body[-1])
         self.steps: list[tuple[Any, Expansion | None, list[Any]]] = [
@@ -117,10 +119,10 @@ class Region:
         rounded = tuple(switch for switch, is_on in self.switches.items() if is_on())
         # A call learns its device from its tensors.
         tensors = tensors or (torch.empty(0, device=self.device),)
-        returned = call(self._plan, (rounded, numbers), tensors, updated, (*map(float, scalars),))
+        returned = call(self, (rounded, numbers), tensors, updated, (*map(float, scalars),))
         return returned if isinstance(returned, tuple) else (returned,)
 
-    def _plan(self, plan: Plan, rounded: Collection[str], numbers: Sequence[int]) -> None:
+    def __call__(self, plan: Plan, rounded: Collection[str], numbers: Sequence[int]) -> None:
         boundary = self.boundary
         values = Values(dict(zip(boundary.symbols, numbers, strict=True)))
         eager = self._get_eager_strides(plan.inputs, values) if self.unpredicted else {}
