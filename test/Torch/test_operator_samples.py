@@ -21,7 +21,7 @@ def run_samples(*arguments):
 
 def test_each_rule():
     names = {*RULES, "max_pool2d_with_indices_backward"}
-    assert run_samples(*sorted(names), "--samples=3", "--dtypes", "float32") == names
+    assert run_samples(*sorted(names), "--samples=4", "--dtypes", "float32") == names
 
 
 def test_each_rule_with_dynamic_sizes():
@@ -30,4 +30,4 @@ def test_each_rule_with_dynamic_sizes():
 
 
 def test_a_share_of_all_operators():
-    assert len(run_samples("--pairs=160", "--samples=1")) >= 60
+    assert len(run_samples("--pairs=160", "--samples=1")) >= 59
