@@ -162,8 +162,8 @@ def _call_indirectly(
 
     arguments = tuple(x if x.memory.is_on_gpu else x.upload(device) for x in sources)
     # An update of an input stays one on the device. Any other `out` may overlap what it likes.
-    pairs = zip(sources, arguments, strict=True) if isinstance(recipe, Updating) else ()
-    uploaded = {source.memory: argument for source, argument in pairs}
+    updatable: list[Array] = sources if isinstance(recipe, Updating) else []
+    uploaded = {source.memory: x for source, x in zip(updatable, arguments, strict=False)}
     places = tuple(
         x if x.memory.is_on_gpu else uploaded.get(x.memory) or _stand_in(x, device) for x in targets
     )
