@@ -243,9 +243,8 @@ class Expander:
                 self._known[key] = str(error)
             # Decompositions refuse arguments by any exception, and eager mode may still take those.
             except Exception as error:
-                self._known[key] = (
-                    f"PyTorch cannot decompose it: {str(error).partition(chr(10))[0]}"
-                )
+                summary = str(error).partition("\n")[0]
+                self._known[key] = f"PyTorch cannot decompose it: {summary}"
         return self._known[key]
 
     def _record(self, node: Any, device: Any) -> Expansion:

@@ -7,6 +7,7 @@ from typing import Any
 
 import torch
 
+from .expansion import get_operands
 from .selection import Selection
 from .traced import example, get_base, get_readers, is_update, is_view
 
@@ -52,9 +53,8 @@ def update_in_place(graph: Any, selection: Selection) -> None:
             getattr(torch.ops, new.target.namespace), f"{new.target.overloadpacket.__name__}_", None
         )
         target = getattr(packet, new.target._overloadname, None)
-        reads: list[Any] = []
-        torch.fx.node.map_arg((new.args, new.kwargs), reads.append)
-        is_only_first = new.args[:1] == (old,) and [*map(get_base, reads)].count(old) == 1
+        bases = list(map(get_base, get_operands(new)))
+        is_only_first = new.args[:1] == (old,) and bases.count(old) == 1
         is_alike = _describe(old) == _describe(new)
         if target and is_only_first and is_alike and _takes_same_arguments(target, new.target):
             new.target = target
