@@ -83,6 +83,27 @@ class Layer:
         if nans:
             axis = len(self.image) + 1 if self.layout == "channels_last" else 1
             operands[0] = p.map(operands[:1], element, POISON.format(axis=axis, element=element))
+        text = f"tc.conv {names(operands)} {self.spell(more)} : ({types(operands)}) ->"
+        y = p.add(text, self.result_shape, "f32" if epilogue else result)
+        return p.text(p.map([y, p.argument(y.shape, "f16")], "f16", EPILOGUE) if epilogue else y)
+
+    def gradient_source(self, of: str, element: str = "f16", result: str = "f16") -> str:
+        """Of the "data", from the result's gradient and the filter, or of the "weights", from the
+        input and that gradient."""
+        op, shapes = {
+            "data": ("conv_transpose", (self.result_shape, self.filter_shape, self.input_shape)),
+            "weights": (
+                "conv_weight_grad",
+                (self.input_shape, self.result_shape, self.filter_shape),
+            ),
+        }[of]
+        p = Program("gradient")
+        operands = [p.argument(shape, element) for shape in shapes[:2]]
+        text = f"tc.{op} {names(operands)} {self.spell()} : ({types(operands)}) ->"
+        return p.text(p.add(text, shapes[2], result))
+
+    def spell(self, more: str = "") -> str:
+        """The op's attributes."""
         lists = {"strides": self.strides, "padding": self.padding, "dilations": self.dilations}
         attributes = [
             f"{name} = array<i64: {', '.join(map(str, values))}>"
@@ -94,9 +115,7 @@ class Layer:
             f'layout = "{self.layout}"',
             *filter(None, [more]),
         ]
-        text = f"tc.conv {names(operands)} {{{', '.join(attributes)}}} : ({types(operands)}) ->"
-        y = p.add(text, self.result_shape, "f32" if epilogue else result)
-        return p.text(p.map([y, p.argument(y.shape, "f16")], "f16", EPILOGUE) if epilogue else y)
+        return f"{{{', '.join(attributes)}}}"
 
 
 def square(

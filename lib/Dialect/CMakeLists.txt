@@ -80,7 +80,9 @@ tc_add_library(TCTransforms
   TC/Algorithms/Conv/Algorithms.cpp
   TC/Algorithms/Conv/Fourier.cpp
   TC/Algorithms/Conv/FourierOnChip.cpp
+  TC/Algorithms/Conv/Phases.cpp
   TC/Algorithms/Conv/Rewrites.cpp
+  TC/Algorithms/Conv/WeightGradient.cpp
   TC/Algorithms/Conv/Winograd.cpp
   TC/Algorithms/Fft/Banks.cpp
   TC/Algorithms/Fft/BlockCost.cpp

@@ -172,7 +172,8 @@ static FailureOr<ReferenceTensors> evaluate(Operation *op, Frame &frame) {
   return TypeSwitch<Operation *, FailureOr<ReferenceTensors>>(op)
       .Case([&](MatmulOp op) { return list(evaluateMatmul(op, frame)); })
       .Case([&](FftOp op) { return list(evaluateFft(op, frame)); })
-      .Case([&](ConvOp op) { return list(evaluateConv(op, frame)); })
+      .Case<ConvOp, ConvTransposeOp, ConvWeightGradOp>(
+          [&](auto op) { return list(evaluateConv(op, frame)); })
       .Case([&](AttentionOp op) { return evaluateAttention(op, frame); })
       .Case([&](AttentionBackwardOp op) {
         return evaluateAttentionBackward(op, frame);

@@ -31,6 +31,8 @@ class AttentionBackwardOp;
 class CumsumOp;
 class FftOp;
 class ConvOp;
+class ConvTransposeOp;
+class ConvWeightGradOp;
 class MatmulOp;
 } // namespace mlir::tc
 
@@ -186,6 +188,8 @@ evaluateProduct(Operation *op, const Product &product, Frame &frame);
 FailureOr<ReferenceTensor> evaluateMatmul(MatmulOp op, Frame &frame);
 FailureOr<ReferenceTensor> evaluateFft(FftOp op, Frame &frame);
 FailureOr<ReferenceTensor> evaluateConv(ConvOp op, Frame &frame);
+FailureOr<ReferenceTensor> evaluateConv(ConvTransposeOp op, Frame &frame);
+FailureOr<ReferenceTensor> evaluateConv(ConvWeightGradOp op, Frame &frame);
 FailureOr<ReferenceTensors> evaluateAttention(AttentionOp op, Frame &frame);
 FailureOr<ReferenceTensors> evaluateAttentionBackward(AttentionBackwardOp op,
                                                       Frame &frame);

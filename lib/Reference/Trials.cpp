@@ -30,7 +30,7 @@ static bool sums(Operation *op) {
                           return isa_and_nonnull<arith::AddFOp, arith::MulFOp>(
                               total.getDefiningOp());
                         });
-  return isa<MatmulOp, ConvOp, FftOp, CumsumOp, AttentionOp,
+  return isa<MatmulOp, ConvolutionOpInterface, FftOp, CumsumOp, AttentionOp,
              AttentionBackwardOp, linalg::SoftmaxOp>(op);
 }
 

@@ -9,6 +9,7 @@ import pytest
 
 from examples.decoder import Decoder
 from support import tools
+from support.conv_sources import square
 from support.paths import BUILD, ROOT
 
 
@@ -144,6 +145,9 @@ def test_a_convolution_and_a_transform():
         "sm_90a",
     )
     assert costs["flops"] == 2 * (2 * 16 * 18 * 18) * 27
+    for gradient in ("data", "weights"):
+        costs, _ = hold_to_emulator(square(2, 8, 32, 16, 3, 2).gradient_source(gradient), "sm_80")
+        assert costs["flops"] == 2 * (2 * 16 * 4 * 4) * 9 * 32
     z = "tensor<6x512xcomplex<f32>>"
     costs, _ = hold_to_emulator(
         f"""func.func @f(%z: {z}) -> {z} {{

@@ -68,7 +68,7 @@ private:
 static double countSide(tile::ViewOp view, int side) {
   ArrayRef<int64_t> sizes = view.getSourceType().getShape();
   if (!view.getWindow() || side == 1)
-    return toCount(sizes.end()[side - 2]);
+    return toCount(view.getDimSize(view.getRank() + side - 2));
   sizes = sizes.drop_front(view.getNumBatches());
   double positions = toCount(sizes.front());
   for (auto [dim, size] :

@@ -45,9 +45,11 @@ double tc::countUsefulFlops(Operation *op) {
   if (auto matmul = dyn_cast<MatmulOp>(op))
     return countElements(matmul.getType()) * multiplyAdd(matmul.getK()) *
            (isa<ComplexType>(matmul.getType().getElementType()) ? 4 : 1);
-  if (auto conv = dyn_cast<ConvOp>(op))
-    return countElements(conv.getType()) *
-           multiplyAdd(conv.getFilter().getType().getShape().drop_front());
+  if (auto conv = dyn_cast<ConvolutionOpInterface>(op)) {
+    auto [image, filter, output] = conv.getForwardTensors();
+    return countElements(output.getType()) *
+           multiplyAdd(filter.getType().getShape().drop_front());
+  }
   if (std::optional<AttentionWork> attention = AttentionWork::of(op))
     return attention->countFlops();
   if (auto fft = dyn_cast<FftOp>(op)) {
@@ -333,7 +335,8 @@ tc::measure(ModuleOp module, const Chip &chip, ArrayRef<TcTensor> call,
       auto matmul = dyn_cast<MatmulOp>(op);
       sources.push_back({sources.size(), op.getName().getStringRef(),
                          countUsefulFlops(&op),
-                         matmul && matmul.getAlgorithm() == "strassen",
+                         (matmul && matmul.getAlgorithm() == "strassen") ||
+                             isa<ConvTransposeOp, ConvWeightGradOp>(op),
                          AttentionWork::of(&op)});
       op.walk([&](Operation *nested) {
         nested->setLoc(OpaqueLoc::get(&sources.back(), nested->getLoc()));

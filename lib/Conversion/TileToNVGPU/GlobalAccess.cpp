@@ -16,6 +16,8 @@ using namespace mlir;
 using namespace mlir::tile;
 
 static Int getSize(Emitter &b, ViewOp view, int64_t dim) {
+  if (view.getAllTaps() && dim + 1 == view.getRank())
+    return Int::i32(b, view.getDimSize(dim));
   return Int(b, b.createOrFold<memref::DimOp>(view.getSource(), dim)).toI32();
 }
 
@@ -129,7 +131,7 @@ GlobalAccess::GlobalAccess(Emitter &b, const KernelContext &context,
   for (auto [dim, index, mixed] :
        llvm::enumerate(indices, metadata.getConstifiedMixedStrides())) {
     if (view.getWindow() && static_cast<int64_t>(dim) >= view.getNumBatches() &&
-        dim + 1 < indices.size())
+        (dim + 1 < indices.size() || view.getAllTaps()))
       continue;
     Int stride = Int::i64(b, mixed);
     int64_t side = view.getTileSize(dim),
@@ -163,7 +165,7 @@ GlobalAccess::GlobalAccess(Emitter &b, const KernelContext &context,
   }
   if (view.getWindow()) {
     window.emplace(b, view, indices, metadata.getConstifiedMixedStrides(),
-                   thread[0]);
+                   thread);
     ofTile = ofTile + window->getTapOffset();
   }
   start = ofTile + ofThread;
@@ -171,15 +173,17 @@ GlobalAccess::GlobalAccess(Emitter &b, const KernelContext &context,
 }
 
 Int GlobalAccess::getOffset(Coord constant) {
-  Int ofRow = window ? window->getPixel(constant[0]).offset
+  Int ofRow = window ? window->getPixel(constant).offset
                      : Int(b, strides[0]) * constant[0];
+  if (view.getAllTaps())
+    return Int(b, start) + ofRow;
   return Int(b, start) + (ofRow + Int(b, strides[1]) * constant[1]);
 }
 
 Int GlobalAccess::isInside(Coord constant) {
   Int inside(b, tileInside);
   if (window)
-    inside = inside & window->getPixel(constant[0]).isInside;
+    inside = inside & window->getPixel(constant).isInside;
   for (int dim : {0, 1}) {
     if (reach[dim])
       inside = inside & Int::i32(b, constant[dim]).lessSigned(reach[dim]);

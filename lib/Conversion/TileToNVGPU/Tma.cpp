@@ -11,7 +11,7 @@ using namespace mlir;
 using namespace mlir::tile;
 
 /// The coordinates of a box that starts `corner` elements into a tile,
-/// innermost first.
+/// innermost first. Through a window, those of its tap follow.
 static SmallVector<Value> getCoordinates(Emitter &b, ViewOp view,
                                          ValueRange indices,
                                          std::array<Int, 2> corner) {
@@ -31,13 +31,20 @@ static SmallVector<Value> getCoordinates(Emitter &b, ViewOp view,
     llvm::append_range(coordinates, llvm::reverse(indices.drop_back(2)));
     return coordinates;
   }
+  std::optional<TapColumn> tap;
+  if (view.getAllTaps())
+    column = tap.emplace(b, view, column).channel;
   if (view.getNumBatches())
     column = column +
              Int(b, indices.front()) * view.getSourceType().getShape().back();
-  coordinates = {column};
+  // A box behind the last tap lies behind the channels too, and is all zeros.
+  coordinates = {tap ? tap->isInside.select(column, kMaxExtent) : column};
   for (Int coordinate :
        WindowPositions(b, view.getWindowAttr(), view.getSource()).locate(row))
     coordinates.insert(coordinates.begin() + 1, coordinate);
+  SmallVector<Int> shifts = tap ? tap->shifts : getTapShifts(b, view, indices);
+  for (Int shift : llvm::reverse(shifts))
+    coordinates.push_back(shift.to(b.getI16Type()));
   return coordinates;
 }
 
@@ -102,19 +109,17 @@ void tile::emitTmaLoad(Emitter &b, const KernelContext &context, CopyInOp copy,
                .to(b.getI16Type());
   }
 
-  SmallVector<Value> tap;
-  if (copy.getViewOp().getWindow())
-    for (Int shift : getTapShifts(b, copy.getViewOp(), copy.getIndices()))
-      tap.insert(tap.begin(), shift.to(b.getI16Type()));
-
+  WindowAttr window = copy.getViewOp().getWindowAttr();
   auto emitPart = [&] {
     forEachBox(
         b, copy, plan, part, base, [&](Int offset, ValueRange coordinates) {
+          ValueRange tap = coordinates.take_back(window ? window.getRank() : 0);
           NVVM::CpAsyncBulkTensorGlobalToSharedClusterOp::create(
               b,
               context.getSharedPointer(b, offset,
                                        NVVM::NVVMMemorySpace::SharedCluster),
-              getMapPointer(b, copy.getViewOp().getMap()), coordinates,
+              getMapPointer(b, copy.getViewOp().getMap()),
+              coordinates.drop_back(tap.size()),
               context.getSharedPointer(b, mbarrier), tap, mask,
               getCachePolicy(b, copy.getViewOp()),
               tap.empty() ? NVVM::TMALoadMode::TILE : NVVM::TMALoadMode::IM2COL,

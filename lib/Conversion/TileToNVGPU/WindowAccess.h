@@ -17,33 +17,49 @@ Int getFirstRow(Emitter &b, ViewOp view, ValueRange indices);
 /// dimension.
 SmallVector<Int> getTapShifts(Emitter &b, ViewOp view, ValueRange indices);
 
+/// A column of a view with all taps.
+struct TapColumn {
+  TapColumn(Emitter &b, ViewOp view, Int column);
+
+  /// Whether the view has it. If not, the members below mean nothing.
+  Int isInside;
+  Int channel;
+  /// As those of `getTapShifts`.
+  SmallVector<Int> shifts;
+};
+
 /// The pixels that one thread reads for its rows of one tile of a windowed
 /// view.
 ///
 /// All divisions depend on the row alone, and not on the tap or the channels. A
 /// loop over those keeps only an addition and a comparison for each dimension.
+/// With all taps, those of a column do not depend on the row either.
 class WindowAccess {
 public:
   WindowAccess(Emitter &b, ViewOp view, ValueRange indices,
-               ArrayRef<OpFoldResult> strides, Int threadRow);
+               ArrayRef<OpFoldResult> strides, std::array<Int, 2> thread);
 
   struct Pixel {
-    /// In elements, for the first tap.
+    /// In elements, for the first tap. With all taps, it is that of the
+    /// column's tap and channel.
     Int offset;
     Int isInside;
   };
-  /// For the thread's row plus `constant`.
-  Pixel getPixel(int64_t constant);
+  /// For the thread's coordinate plus `constant`.
+  Pixel getPixel(Coord constant);
   /// What the tap adds to every pixel's offset.
   Int getTapOffset() const;
 
 private:
+  Int getOffset(ArrayRef<Int> tapShifts) const;
+
   Emitter &b;
+  ViewOp view;
   WindowAttr window;
   WindowPositions positions;
-  Int row;
+  Int row, column;
   SmallVector<Int> shifts, strides;
-  std::map<int64_t, Pixel> pixels;
+  std::map<Coord, Pixel> pixels;
 };
 
 } // namespace mlir::tile

@@ -266,6 +266,19 @@ func.func @taps(%in: memref<1x9x8xf16>, %out: memref<7x8xf16>) {
 
 // -----
 
+func.func @all_taps(%in: memref<1x9x8xf16>, %out: memref<7x16xf16>) {
+  tc.group [7, 16, 1, 9, 8] ins(%in : memref<1x9x8xf16>) into(%out : memref<7x16xf16>)
+      maps [affine_map<(m, c, n, w, k) -> (n, w, k)>, affine_map<(m, c, n, w, k) -> (m, c)>] {
+  ^bb0(%x: f16):
+    // expected-error @+1 {{a column for each of them at each tap}}
+    %y = tc.window %x along [2, 3, 4] onto [0, 1] {window = #tile.window<filter = [3]>, all_taps} : f16
+    tc.yield %y : f16
+  }
+  return
+}
+
+// -----
+
 func.func @window_rank(%in: memref<8xf32>, %out: memref<8xf32>) {
   tc.group [8] ins(%in : memref<8xf32>) into(%out : memref<8xf32>)
       maps [affine_map<(i) -> (i)>, affine_map<(i) -> (i)>] {

@@ -57,3 +57,18 @@ tile.kernel @rows(%i: i32) attributes {warps = array<i64: 4, 1>} {
 
 // expected-error @+1 {{a window has from 1 to 3 dimensions, not 4}}
 #window = #tile.window<filter = [1, 1, 1, 1]>
+
+// -----
+
+tile.kernel @dynamic_taps(%x: memref<1x9x?xf16>) attributes {warps = array<i64: 4, 1>} {
+  // expected-error @+1 {{needs a window and a static number of channels for 'all_taps'}}
+  %view = tile.view %x {window = #tile.window<filter = [3]>, all_taps} : memref<1x9x?xf16> -> !tile.view<64x16xf16>
+}
+
+// -----
+
+tile.kernel @one_of_all_taps(%x: memref<1x9x8xf16>, %i: i32) attributes {warps = array<i64: 4, 1>} {
+  %view = tile.view %x {window = #tile.window<filter = [3]>, all_taps} : memref<1x9x8xf16> -> !tile.view<64x16xf16>
+  // expected-error @+1 {{needs 0 as the index of each tap}}
+  %tile = tile.load %view[%i, %i, %i] : tensor<64x16xf16>
+}

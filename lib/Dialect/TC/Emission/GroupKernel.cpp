@@ -15,6 +15,7 @@ tile::ViewOp KernelOperand::view(ImplicitLocOpBuilder &b, Coord shape) const {
   auto view =
       tile::ViewOp::create(b, type, memref, Value(), alignment, rowAlignment);
   view.setWindowAttr(window);
+  view.setAllTaps(hasAllTaps);
   return view;
 }
 
@@ -22,6 +23,8 @@ Value KernelOperand::fetch(ImplicitLocOpBuilder &b, Coord shape,
                            SmallVector<Value> indices, bool tf32) const {
   if (transposed)
     std::swap(indices[indices.size() - 2], indices.back());
+  if (hasAllTaps)
+    indices.insert(indices.end() - 2, window.getRank(), Int::i32(b, 0));
   Value buffer = copyToBuffer(b, view(b, shape), indices, tf32);
   return transposed ? tile::TransposeOp::create(b, buffer) : buffer;
 }

@@ -51,6 +51,8 @@ LogicalResult ContractOp::verify() {
     return emitOpError("takes only i8 as unsigned, but has ") << lhs;
 
   auto window = getLhs().getDefiningOp<WindowOp>();
+  if (window && window.getAllTaps())
+    return emitOpError("takes a window of all taps only as its second operand");
   if (window ? getAlong() !=
                    window.getOnto().slice(1, window.getWindow().getRank() + 1)
              : getAlong().size() != 1)
@@ -73,7 +75,9 @@ LogicalResult WindowOp::verify() {
   int64_t count = window.getRank() + 2;
   bool isPerImage = !getAlong().empty() && std::ssize(getOnto()) > count &&
                     getOnto()[count] == getAlong().front();
-  if (int64_t onto = count + isPerImage + (groups > 1);
+  if (getAllTaps() && groups > 1)
+    return emitOpError("cannot have 'all_taps' and several groups");
+  if (int64_t onto = getAllTaps() ? 2 : count + isPerImage + (groups > 1);
       std::ssize(getAlong()) != count || std::ssize(getOnto()) != onto)
     return emitOpError("needs ")
            << count << " dimensions in 'along' and " << onto << " in 'onto'";
@@ -85,6 +89,11 @@ LogicalResult WindowOp::verify() {
        llvm::zip(window.getDims(), getShape(*this, getTapDims())))
     if (dim.filter != taps)
       return emitOpError("has a filter that is not the size of its window");
+  if (int64_t columns = getShape(*this, getOnto()).back();
+      getAllTaps() && (image.back() < 1 || columns % window.getNumTaps() != 0 ||
+                       columns / window.getNumTaps() != image.back()))
+    return emitOpError("needs a static number of channels, and a column for "
+                       "each of them at each tap");
   if (isPerImage)
     image.front() = 1;
   if (failed(verifyCompatibleDims(

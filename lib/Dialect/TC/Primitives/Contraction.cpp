@@ -5,6 +5,7 @@
 #include "tc/Dialect/TC/Strategies/Gemm/Convolution.h"
 #include "tc/Dialect/TC/Strategies/Gemm/Strategy.h"
 #include "tc/Dialect/TC/Strategies/Strips.h"
+#include "tc/Dialect/Tile/Utils/Buffers.h"
 
 using namespace mlir;
 using namespace mlir::tc;
@@ -23,6 +24,22 @@ static bool hasExactly(AffineMap map, ArrayRef<int64_t> dims, size_t more) {
          map.getNumResults() == dims.size() + more &&
          llvm::all_of(dims,
                       [&](int64_t dim) { return map.isFunctionOfDim(dim); });
+}
+
+/// One K step of a GEMM's B, where the Tensor Cores cannot take it as it lies.
+static Value readAllTaps(WindowOp window, TileScope &scope) {
+  bool isSwapped = scope.axes[1] == window.getPositionDim();
+  auto indices =
+      llvm::map_to_vector(scope.kernel.space.getBatches(),
+                          [&](unsigned dim) { return scope.getIndex(dim); });
+  indices.append({scope.getIndex(scope.axes[isSwapped]),
+                  scope.getIndex(scope.axes[!isSwapped])});
+  Value buffer =
+      getFetched(scope.kernel, Gemm(scope.kernel.group), 1)
+          .fetch(scope.b, {scope.shape[isSwapped], scope.shape[!isSwapped]},
+                 indices);
+  return tile::readWhole(
+      scope.b, isSwapped ? tile::TransposeOp::create(scope.b, buffer) : buffer);
 }
 
 namespace {
@@ -97,7 +114,9 @@ struct WindowModel
   StringRef checkOperands(Operation *op) const {
     auto window = cast<WindowOp>(op);
     AffineMap map = getInputMap(op, window.getImage());
-    if (!hasExactly(map, window.getAlong(), /*more=*/0))
+    if (!hasExactly(map, window.getAlong(), /*more=*/0) &&
+        !(window.getAllTaps() &&
+          hasExactly(map, window.getAlong(), /*more=*/1)))
       return "a window must read its whole image from memory";
     auto group = cast<GroupOp>(op->getParentOp());
     ShapedType type = group.getArrayType(
@@ -109,12 +128,20 @@ struct WindowModel
          llvm::is_contained(window.getOnto(), window.getAlong().front())) &&
         !llvm::all_of(op->getUsers(), llvm::IsaPred<ContractOp>))
       return "only a convolution reads a window in groups, or image by image";
+    auto product =
+        op->hasOneUse() ? dyn_cast<ContractOp>(*op->user_begin()) : nullptr;
+    if (window.getAllTaps() &&
+        (!product || product.getAlong().front() != window.getPositionDim() ||
+         Gemm(group).getContractions().size() > 1))
+      return "only a lone GEMM along its positions reads a window of all taps";
     return {};
   }
 
   SmallVector<Numbers> emitTiles(Operation *op, TileScope &scope,
                                  ArrayRef<Operation *>) const {
     auto window = cast<WindowOp>(op);
+    if (window.getAllTaps())
+      return {{readAllTaps(window, scope)}};
     KernelOperand image = scope.kernel.getOperand(
         cast<BlockArgument>(window.getImage()).getArgNumber(),
         llvm::to_vector_of<unsigned>(window.getAlong()),

@@ -148,6 +148,10 @@ tc::getOperandDims(const Gemm &gemm, const KernelSpace &space, unsigned index) {
   unsigned k = gemm.getDepthDim();
   if (gemm.isConcatenated() && index > 0)
     n = gemm.getColumnDim(index);
+  if (index > 0 && gemm.getWindowOf(index)) {
+    llvm::append_range(dims, gemm.getWindowOf(index).getAlong());
+    return dims;
+  }
   if (!gemm.getWindow()) {
     dims.append({index == 0 ? m : k, index == 0 ? k : n});
     return dims;
@@ -192,11 +196,14 @@ static void describePrologues(const Gemm &gemm, const GroupDims &dims,
         instructions += countInstructions(member);
     problem.prologueInstructions[side] =
         std::max(problem.prologueInstructions[side], instructions);
-    for (BlockArgument element : getPrologueInputs(gemm, index))
+    WindowOp window = gemm.getWindowOf(index);
+    for (BlockArgument element : getPrologueInputs(gemm, index)) {
+      DimSet own = dims.of(window ? Value(window) : Value(element));
       problem.prologueInputs[side].push_back(
           {getStoredBits(element.getType()),
-           dims.of(element).meets(roles.own[side]) || roles.own[side].empty(),
-           dims.of(element).contains(roles.depth)});
+           own.meets(roles.own[side]) || roles.own[side].empty(),
+           own.contains(roles.depth)});
+    }
   }
 }
 
@@ -343,8 +350,9 @@ MatmulProblem tc::guessMatmulProblem(const Gemm &gemm) {
   for (unsigned side : llvm::seq(2U))
     if (gemm.getElement(side) && !gemm.getWindow() &&
         !needsKMajor(getChip(group), problem.operand))
-      problem.isKMajor[side] = gemm.getDepthPosition(side) + 1 ==
-                               gemm.getInput(side).map.getNumResults();
+      problem.isKMajor[side] = !gemm.getWindowOf(side) &&
+                               gemm.getDepthPosition(side) + 1 ==
+                                   gemm.getInput(side).map.getNumResults();
   return problem;
 }
 
@@ -366,6 +374,21 @@ static tile::Engine getFastestReader(const KernelSpace &space, unsigned input,
       (isImage || operand.getRank() <= kMaxTmaRank))
     return tile::Engine::Tma;
   return bytes >= kMinAsyncBytes ? tile::Engine::Async : tile::Engine::Threads;
+}
+
+/// The same for a view of an image with all the taps of `window`.
+static tile::Engine getFastestReader(const KernelSpace &space, WindowOp window,
+                                     ArrayRef<unsigned> dims) {
+  unsigned input = cast<BlockArgument>(window.getImage()).getArgNumber();
+  Strided image = space.selectBounded(input, dims, dims.size() - 1);
+  int64_t channels = getStaticValue(image.sizes.back()),
+          bytes = channels * image.getElementBytes();
+  bool suitsTma = tile::fitsIm2col(window.getWindow()) &&
+                  bytes % tile::kLeastTapBytes == 0 &&
+                  (space.getBatches().empty() ||
+                   getStaticValue(image.strides.front()) == channels);
+  return std::min(getFastestReader(space, input, dims, /*isImage=*/true),
+                  suitsTma ? tile::Engine::Tma : tile::Engine::Async);
 }
 
 SmallVector<unsigned> tc::getFetchableInputs(const Gemm &gemm,
@@ -428,6 +451,17 @@ MatmulProblem tc::getMatmulProblem(const Gemm &gemm) {
   std::array<size_t, 2> next{};
   for (unsigned index : llvm::seq(gemm.getNumOperands())) {
     SmallVector<unsigned> dims = getOperandDims(gemm, space, index);
+    if (index > 0 && gemm.getWindowOf(index)) {
+      tile::Engine reader =
+          getFastestReader(space, gemm.getWindowOf(index), dims);
+      problem.readers.push_back(reader);
+      problem.isKMajor[1] = !gemm.isFetched(index);
+      for (PrologueInput &own : problem.prologueInputs[1]) {
+        own.reader = reader;
+        own.isKMajor = false;
+      }
+      continue;
+    }
     for (BlockArgument input : getPrologueInputs(gemm, index)) {
       PrologueInput &own = problem.prologueInputs[index > 0][next[index > 0]++];
       unsigned array = input.getArgNumber();

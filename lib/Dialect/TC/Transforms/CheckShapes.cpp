@@ -1,6 +1,7 @@
 //===- CheckShapes.cpp - Run-time checks of sizes -------------------------===//
 
 #include "mlir/Dialect/Utils/IndexingUtils.h"
+#include "tc/Dialect/TC/Algorithms/Conv/Rewrites.h"
 #include "tc/Dialect/TC/IR/HostFlow.h"
 #include "tc/Dialect/TC/IR/Refusal.h"
 #include "tc/Dialect/TC/Transforms/Passes.h"
@@ -86,8 +87,8 @@ public:
               tensor::InsertSliceOp, tensor::ExpandShapeOp, tensor::CastOp,
               tensor::ConcatOp, tensor::PadOp, tensor::ReshapeOp>(
             [&](auto known) { check(known); })
-        .Case<AttentionOp, AttentionBackwardOp>(
-            [&](auto known) { check(known); })
+        .Case<AttentionOp, AttentionBackwardOp, ConvTransposeOp,
+              ConvWeightGradOp>([&](auto known) { check(known); })
         .Case<tensor::ExtractOp, linalg::PackOp, linalg::UnPackOp, scf::ForOp>(
             [&](auto known) { check(known); })
         .Case<tensor::EmptyOp, tensor::SplatOp>([&](auto made) {
@@ -194,16 +195,69 @@ private:
     if (conv.getBias())
       require(getSize(conv.getBias(), 0).equals(filters),
               "the bias does not have one value for each output channel");
+    requireWindowFits(conv);
+    requireConvResult(conv);
+  }
+
+  void check(ConvTransposeOp conv) {
+    SmallVector<int64_t> order = conv.getChannelsLastOrder();
+    SmallVector<Value> sizes = getConvSizes(b, conv);
+    Int channels = getSize(conv.getInput(), order.back());
+    require((channels % static_cast<int64_t>(conv.getGroups())).equals(0),
+            "the groups do not divide the channels");
+    require(channels.equals(getSize(conv.getFilter(), 0)),
+            "the input and the filter differ in their channels");
+    if (conv.getBias())
+      require(getSize(conv.getBias(), 0).equals(sizes.back()),
+              "the bias does not have one value for each output channel");
+    for (auto [index, dim] : llvm::enumerate(conv.getWindow().getDims())) {
+      Int positions = getSize(conv.getInput(), order[index + 1]),
+          pixels(b, sizes[index + 1]);
+      require((positions - 1 < tile::kMaxExtent) &
+                  (pixels - 1 < tile::kMaxExtent),
+              "the input or the result has no pixels, or too many");
+      require(pixels + (dim.before + dim.getOverhang() - 1) -
+                      (positions - 1) * dim.stride <
+                  std::max(dim.stride, dim.dilation),
+              "the input does not give a result of these sizes");
+    }
+    requireConvResult(conv);
+  }
+
+  void check(ConvWeightGradOp conv) {
+    SmallVector<int64_t> order = conv.getChannelsLastOrder();
+    Value image = conv.getInput(), gradient = conv.getGradient();
+    require((getSize(gradient, order.back()) %
+             static_cast<int64_t>(conv.getGroups()))
+                .equals(0),
+            "the groups do not divide the channels");
+    requireWindowFits(conv);
+    Int fits = getSize(gradient, 0).equals(getSize(image, 0));
+    for (auto [dim, own] :
+         llvm::zip(conv.getWindow().getDims(), llvm::drop_begin(order)))
+      fits = fits & getSize(gradient, own)
+                        .equals(dim.countPositions(getSize(image, own)));
+    require(fits,
+            "the gradient does not have the sizes of the convolution's result");
+    requireConvResult(conv);
+  }
+
+  void requireWindowFits(ConvolutionOpInterface conv) {
+    SmallVector<int64_t> order = conv.getChannelsLastOrder();
     for (auto [dim, own] :
          llvm::zip(conv.getWindow().getDims(), llvm::drop_begin(order)))
       require(
           getInt(b.getIndexAttr(
               std::max<int64_t>(dim.getReach() - dim.before - dim.after, 0))) <
-              getSize(conv.getInput(), own),
+              getSize(conv.getForwardTensors().image, own),
           "the image is empty, or with its padding smaller than the filter");
+  }
+
+  template <typename OpT>
+  void requireConvResult(OpT conv) {
     SmallVector<OpFoldResult> sizes =
         applyPermutation(getAsOpFoldResult(getConvSizes(b, conv)),
-                         invertPermutationVector(order));
+                         invertPermutationVector(conv.getChannelsLastOrder()));
     requireCount(sizes);
     requireShape(sizes, conv.getType().getShape());
   }

@@ -10,6 +10,7 @@
 #include "tc/Dialect/Tile/Utils/TensorCores.h"
 
 #include "mlir/Dialect/Utils/IndexingUtils.h"
+#include "mlir/IR/TypeUtilities.h"
 #include "llvm/Support/FormatVariadic.h"
 
 namespace mlir::tc {
@@ -202,13 +203,20 @@ static Value emitChannelsLast(ImplicitLocOpBuilder &b, ConvOp op,
       .getResult(0);
 }
 
+static LogicalResult checkOperands(Operation *op) {
+  if (llvm::Error error = tile::checkOperands(
+          getChip(op), getElementTypeOrSelf(op->getOperand(0)),
+          getElementTypeOrSelf(op->getOperand(1))))
+    return emitError(op->getLoc(), llvm::toString(std::move(error)));
+  return success();
+}
+
 static LogicalResult decompose(ConvOp op, bool keepsLayout, bool isPerImage) {
   const Chip &chip = getChip(op);
   ConvProblem problem = ConvProblem::of(op);
   ConvAlgorithm algorithm = getAlgorithm(op);
-  if (llvm::Error error = tile::checkOperands(
-          chip, problem.operand, op.getFilter().getType().getElementType()))
-    return emitError(op.getLoc(), llvm::toString(std::move(error)));
+  if (failed(checkOperands(op)))
+    return failure();
   if (llvm::Error error = checkApplies(algorithm, problem, chip))
     return op.emitOpError("cannot use the algorithm \"")
            << op.getAlgorithm() << "\": " << llvm::toString(std::move(error));
@@ -246,12 +254,33 @@ static LogicalResult decompose(ConvOp op, bool keepsLayout, bool isPerImage) {
   return success();
 }
 
+/// Replaces each gradient of one kind by what `emit` makes of it.
+template <typename OpT>
+static LogicalResult decomposeGradients(func::FuncOp function,
+                                        Value (*emit)(ImplicitLocOpBuilder &,
+                                                      OpT)) {
+  for (OpT op : getHostOps<OpT>(function)) {
+    if (failed(checkOperands(op)))
+      return failure();
+    ImplicitLocOpBuilder b(op.getLoc(), op);
+    op.replaceAllUsesWith(castTo(b, emit(b, op), op.getType()));
+    op.erase();
+  }
+  return success();
+}
+
 namespace {
 struct DecomposeConv : tc::impl::TCDecomposeConvBase<DecomposeConv> {
   void runOnOperation() override {
+    if (failed(decomposeGradients(getOperation(), emitPhases)) ||
+        failed(decomposeGradients(getOperation(), emitWeightGradient)))
+      return signalPassFailure();
     // Beside other convolutions, those that could do without should be channels
     // last too.
     auto ops = getHostOps<ConvOp>(getOperation());
+    // The padding of a phase may exceed the limits of a window.
+    if (!llvm::all_of(ops, [](ConvOp op) { return op.getWindow(); }))
+      return signalPassFailure();
     bool keepsLayout = llvm::all_of(ops, multipliesEachImage);
     auto arePerImage = llvm::map_to_vector(ops, [&](ConvOp op) {
       return !keepsLayout && storesChannelsFirst(op);

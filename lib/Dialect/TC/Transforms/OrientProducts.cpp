@@ -23,7 +23,8 @@ struct OrientProducts : tc::impl::TCOrientProductsBase<OrientProducts> {
     getOperation().walk([](GroupOp op) {
       Gemm gemm(op);
       if (!op.isOnMemory() || gemm.getContractions().size() != 1 ||
-          gemm.getWindow() || op.getSchedule() || !hasColumnMajorResult(gemm))
+          gemm.getWindow() || gemm.getWindowOf(1) || op.getSchedule() ||
+          !hasColumnMajorResult(gemm))
         return;
       ContractOp sum = gemm.front();
       bool isLhsUnsigned = sum.getUnsignedLhs();

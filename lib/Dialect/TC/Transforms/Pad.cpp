@@ -111,8 +111,9 @@ static Strided choose(ImplicitLocOpBuilder &b, Int condition,
 /// prologue.
 static bool transposesInRegisters(const Gemm &gemm, unsigned index) {
   GroupOp op = gemm.getGroup();
-  if (gemm.isFetched(index) || op.getSchedule() || gemm.front().getNibbles() ||
-      gemm.getNumOperands() > 2 || isBatchInvariant(op) ||
+  if (gemm.isFetched(index) || gemm.getWindowOf(index) || op.getSchedule() ||
+      gemm.front().getNibbles() || gemm.getNumOperands() > 2 ||
+      isBatchInvariant(op) ||
       (!gemm.getOperandType().isInteger() && gemm.getElement(1 - index)))
     return false;
   MatmulProblem problem = getMatmulProblem(gemm), repacked = problem;
@@ -200,8 +201,9 @@ static void repackOperand(const Gemm &gemm, unsigned index) {
 
   InFlightDiagnostic remark =
       emitRemark(op.getLoc())
-      << (gemm.getWindow() ? std::array{"the image", "the filter"}
-                           : std::array{"A", "B"})[index != 0]
+      << (gemm.getWindow()      ? std::array{"the image", "the filter"}
+          : gemm.getWindowOf(1) ? std::array{"the gradient", "the image"}
+                                : std::array{"A", "B"})[index != 0]
       << " is repacked";
   Strided packed;
   if (keepsOrder && alignment.possible == kVectorBytes) {

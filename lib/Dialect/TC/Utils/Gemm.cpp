@@ -47,10 +47,18 @@ std::optional<unsigned> Gemm::getImageDim() const {
   return window.getAlong().front();
 }
 
+WindowOp Gemm::getWindowOf(unsigned index) const {
+  if (index == 0)
+    return window;
+  auto own = contractions[index - 1]->getOperand(1).getDefiningOp<WindowOp>();
+  return own && own.getAllTaps() ? own : nullptr;
+}
+
 OpOperand &Gemm::getUse(unsigned index) const {
-  if (index > 0)
-    return contractions[index - 1]->getOpOperand(1);
-  return window ? window.getImageMutable() : front().getLhsMutable();
+  if (WindowOp own = getWindowOf(index))
+    return own.getImageMutable();
+  return index > 0 ? contractions[index - 1]->getOpOperand(1)
+                   : front().getLhsMutable();
 }
 
 bool Gemm::isFetched(unsigned index) const {
@@ -62,6 +70,8 @@ bool Gemm::isFetched(unsigned index) const {
   if (!getElement(index) || window || !group.isOnMemory() ||
       !needsKMajor(getChip(group), getOperandType()))
     return getElement(index) != nullptr;
+  if (getWindowOf(index))
+    return false;
   auto type = cast<MemRefType>(getInput(index).value.getType());
   return llvm::is_contained(type.getShape(), 0) ||
          type.getStridesAndOffset().first[getDepthPosition(index)] == 1;
@@ -83,8 +93,8 @@ void Gemm::setInput(unsigned index, Mapped input) const {
 }
 
 size_t Gemm::getDepthPosition(unsigned index) const {
-  unsigned dim =
-      window && index == 0 ? window.getAlong().back() : getDepthDim();
+  WindowOp own = getWindowOf(index);
+  unsigned dim = own ? own.getAlong().back() : getDepthDim();
   return *getInput(index).map.getResultPosition(
       getAffineDimExpr(dim, group.getContext()));
 }
@@ -153,6 +163,27 @@ WindowOp tc::createWindow(ImplicitLocOpBuilder &b, Value image,
   Value pixel = addInput(
       group, {image, pickDims(b.getContext(), group.getNumDims(), along)}, 0);
   return WindowOp::create(b, pixel.getType(), pixel, along, onto, window);
+}
+
+WindowOp tc::createWindowOfAllTaps(ImplicitLocOpBuilder &b, Value image,
+                                   tile::WindowAttr window, unsigned rows,
+                                   unsigned columns,
+                                   std::optional<unsigned> batch) {
+  GroupOp group = getEnclosingGroup(b);
+  SmallVector<OpFoldResult> sizes = getSizesBefore(group, image);
+  if (batch)
+    sizes.erase(sizes.end() - 2);
+  SmallVector<int64_t> along, dims;
+  for (OpFoldResult size : sizes)
+    along.push_back(addDim(group, size));
+  dims = along;
+  if (batch)
+    dims.insert(dims.end() - 1, *batch);
+  Value pixel = addInput(
+      group, {image, pickDims(b.getContext(), group.getNumDims(), dims)});
+  return WindowOp::create(b, pixel.getType(), pixel, along,
+                          ArrayRef<int64_t>{rows, columns}, window,
+                          /*groups=*/1, /*all_taps=*/true);
 }
 
 ContractOp tc::createConvolution(ImplicitLocOpBuilder &b, Value image,

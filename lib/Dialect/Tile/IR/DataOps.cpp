@@ -48,6 +48,12 @@ LogicalResult ViewOp::verify() {
              << size << ", but the limit is " << kMaxExtent;
   if (getSliding() && !getWindow())
     return emitOpError("needs a window to slide");
+  if (int64_t channels = source.getShape().back();
+      getAllTaps() &&
+      (!getWindow() || channels < 1 || getDimSize(getRank() - 1) > kMaxExtent))
+    return emitOpError("needs a window and a static number of channels for "
+                       "'all_taps', with from 1 to ")
+           << kMaxExtent << " columns";
   for (ValueRange bounds : {ValueRange(getOrigin()), ValueRange(getEnd())})
     if (!bounds.empty() && std::ssize(bounds) != source.getRank())
       return emitOpError("needs ")
@@ -68,6 +74,12 @@ TypedAttr ViewOp::getPaddingValue() {
       Builder(getContext()).getZeroAttr(getType().getElementType()));
 }
 
+int64_t ViewOp::getDimSize(int64_t dim) {
+  int64_t size = getSourceType().getDimSize(dim);
+  return getAllTaps() && dim + 1 == getRank() ? size * getWindow()->getNumTaps()
+                                              : size;
+}
+
 int64_t ViewOp::getTileSize(int64_t dim) {
   int64_t tileDim = dim - (getRank() - 2);
   return tileDim < 0 ? 1 : getType().getShape()[tileDim];
@@ -80,6 +92,8 @@ int64_t ViewOp::getVectorBytes() {
     return element;
   int64_t bytes = std::gcd<int64_t>(tc::kVectorBytes, getAlignment());
   strides.push_back(getType().getColumns());
+  if (getAllTaps())
+    strides.push_back(getSourceType().getShape().back());
   if (hasRange())
     strides.push_back(static_cast<int64_t>(getColumnMultiple()));
   for (int64_t stride : strides)
@@ -121,7 +135,7 @@ LogicalResult NumTilesOp::verify() {
 
 OpFoldResult NumTilesOp::fold(FoldAdaptor) {
   auto view = getView().getDefiningOp<ViewOp>();
-  int64_t size = view.getSourceType().getDimSize(getDim());
+  int64_t size = view.getDimSize(getDim());
   if (ShapedType::isDynamic(size))
     return {};
   return IntegerAttr::get(
@@ -140,6 +154,12 @@ static LogicalResult verifyViewAccess(OpT op) {
       (view->getSliding() && !isa<CopyInOp>(*op)))
     return op.emitOpError(
         "cannot write through a window, or load from one that slides");
+  if (view->getAllTaps() &&
+      !llvm::all_of(
+          op.getIndices().drop_front(view->getNumBatches()).drop_back(2),
+          [](Value tap) { return matchPattern(tap, m_Zero()); }))
+    return op.emitOpError("needs 0 as the index of each tap, since its view "
+                          "has 'all_taps'");
   return success();
 }
 

@@ -337,18 +337,32 @@ static bool wantsUnswizzledLayout(AllocOp alloc) {
          });
 }
 
+/// The columns after which TMA moves on to the next tap, or 0 if it never does.
+static int64_t getTapWidth(AllocOp alloc) {
+  int64_t width = 0;
+  for (Operation *access : getAccesses(alloc))
+    if (auto copy = dyn_cast<CopyInOp>(access);
+        copy && copy.getEngine() == Engine::Tma &&
+        copy.getViewOp().getAllTaps())
+      width =
+          std::gcd(width, copy.getViewOp().getSourceType().getShape().back());
+  return width;
+}
+
 static LogicalResult assignSharedLayout(AllocOp alloc) {
+  int64_t tapWidth = getTapWidth(alloc);
   if (int64_t bytes = getUnswizzledPanelWidth(alloc.getType()) *
                       getElementBytes(alloc.getType());
-      bytes % tc::kVectorBytes == 0 && wantsUnswizzledLayout(alloc)) {
+      bytes % tc::kVectorBytes == 0 && tapWidth == 0 &&
+      wantsUnswizzledLayout(alloc)) {
     setBufferType(alloc, alloc.getType().withLayout(SharedAttr::get(
                              alloc.getContext(), 1, bytes, bytes)));
     return success();
   }
 
-  // The panels must divide the rows, and the run of them that one `wgmma`
+  // The panels must divide the rows, a tap, and the run that one `wgmma`
   // reads.
-  int64_t run = alloc.getType().getColumns();
+  int64_t run = std::gcd(alloc.getType().getColumns(), tapWidth);
   Coord warps = alloc->getParentOfType<KernelOp>().getWarpGrid();
   bool readsElements = false, needsTmaSwizzle = false;
   for (OperandUse use : getOperandUses(alloc)) {

@@ -20,11 +20,14 @@ static bool hasTmaDimensions(ViewOp view) {
   if (!view.getWindow())
     return view.getRank() <= kMaxTmaRank;
   int64_t channels = view.getSourceType().getShape().back();
+  if (view.getAllTaps() &&
+      channels * getElementBytes(view.getType()) % kLeastTapBytes != 0)
+    return false;
   return fitsIm2col(view.getWindowAttr()) &&
          (view.getNumBatches() == 0 ||
           (view.getNumBatches() == 1 && ShapedType::isStatic(channels) &&
            view.getStrides().front() == channels &&
-           channels % view.getType().getColumns() == 0));
+           (view.getAllTaps() || channels % view.getType().getColumns() == 0)));
 }
 
 static bool fitsTma(ViewOp view) {

@@ -17,6 +17,8 @@ struct KernelOperand {
   int64_t alignment = 1, rowAlignment = 1;
   /// Null unless it is an image, whose rows are the window's positions.
   tile::WindowAttr window = {};
+  /// Whether such rows have the channels of all taps.
+  bool hasAllTaps = false;
 
   ArrayRef<int64_t> getShape() const {
     return cast<MemRefType>(memref.getType()).getShape();
@@ -29,7 +31,7 @@ struct KernelOperand {
   /// stored transposed.
   tile::ViewOp view(ImplicitLocOpBuilder &b, tile::Coord shape) const;
   /// Copies such a tile to a buffer in shared memory, and returns that.
-  /// `indices` end with the kernel's row and column.
+  /// `indices` are the batches, and then the kernel's row and column.
   Value fetch(ImplicitLocOpBuilder &b, tile::Coord shape,
               SmallVector<Value> indices, bool tf32 = false) const;
 };

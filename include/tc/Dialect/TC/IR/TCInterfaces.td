@@ -80,4 +80,35 @@ def TC_PrimitiveOpInterface : OpInterface<"PrimitiveOpInterface"> {
   }];
 }
 
+def TC_ConvolutionOpInterface : OpInterface<"ConvolutionOpInterface"> {
+  let cppNamespace = "::mlir::tc";
+  let description = [{
+    A convolution or one of its gradients. All have the attributes of the forward
+    convolution, and compute one of its three tensors from the other two.
+  }];
+  let methods = [
+    InterfaceMethod<"The tensors that are shaped like the forward convolution's.",
+      "::mlir::tc::ForwardTensors", "getForwardTensors", (ins), "", "return {};">,
+    InterfaceMethod<"The strides.", "std::optional<ArrayRef<int64_t>>", "getStrides">,
+    InterfaceMethod<"The dilations.", "std::optional<ArrayRef<int64_t>>", "getDilations">,
+    InterfaceMethod<"The padding.", "std::optional<ArrayRef<int64_t>>", "getPadding">,
+    InterfaceMethod<"The number of groups.", "uint64_t", "getGroups">,
+    InterfaceMethod<"The layout.", "StringRef", "getLayout">,
+    InterfaceMethod<"The precision.", "StringRef", "getPrecision">,
+  ];
+  let extraSharedClassDeclaration = [{
+    /// The dimensions of any of the three tensors, in channels-last order.
+    SmallVector<int64_t> getChannelsLastOrder() {
+      return ::mlir::tc::getChannelsLastOrder($_op.getOperation());
+    }
+    /// The shape of one of them, in that order.
+    SmallVector<int64_t> getChannelsLastShape(Value tensor) {
+      return ::mlir::tc::getChannelsLastShape($_op.getOperation(), tensor);
+    }
+    /// The filter's spatial sizes, with the strides, dilations and padding. Null,
+    /// after an error, if they are invalid.
+    tile::WindowAttr getWindow() { return ::mlir::tc::getWindow($_op.getOperation()); }
+  }];
+}
+
 #endif // TC_DIALECT_TC_IR_TCINTERFACES_TD

@@ -70,6 +70,16 @@ LogicalResult verifyProductSchedule(Operation *op, ScheduleAttr schedule);
 LogicalResult verifyProductTypes(Operation *op, Value addend,
                                  std::array<StringRef, 3> names);
 
+/// The operands and the result of a convolution or of one of its gradients, by
+/// their part in the forward convolution.
+struct ForwardTensors {
+  TypedValue<RankedTensorType> image, filter, output;
+};
+/// These implement `ConvolutionOpInterface`.
+SmallVector<int64_t> getChannelsLastOrder(Operation *convolution);
+SmallVector<int64_t> getChannelsLastShape(Operation *convolution, Value tensor);
+tile::WindowAttr getWindow(Operation *convolution);
+
 /// Whether each result of `map` is a dimension of its own, or 0.
 bool isProjection(AffineMap map);
 /// Whether `op` is elementwise arithmetic, which a `tc.group` may hold.

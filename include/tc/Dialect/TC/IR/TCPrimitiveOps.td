@@ -47,20 +47,27 @@ def TC_WindowOp : TC_Primitive<"window", [Pure, AllTypesMatch<["image", "result"
     the output channel, whose group the channel is counted in. A pixel or a
     channel outside the image is zero. The image must be an input of the group.
 
+    With `all_taps`, `onto` names only the position and one dimension that has the
+    channels of every tap, one tap after another. Such a window is the second
+    operand of a `tc.contract` along the positions, as in a weight gradient. Its
+    image may have one more dimension, which is a batch of the GEMM.
+
     ```mlir
     %pixel = tc.window %x along [2, 3, 4] onto [0, 5, 6] {window = #tile.window<filter = [3]>} : f16
     ```
   }];
   let arguments = (ins AnyType:$image, DenseI64ArrayAttr:$along, DenseI64ArrayAttr:$onto,
     Tile_WindowAttr:$window,
-    DefaultValuedAttr<ConfinedAttr<I64Attr, [IntPositive]>, "1">:$groups);
+    DefaultValuedAttr<ConfinedAttr<I64Attr, [IntPositive]>, "1">:$groups, UnitAttr:$all_taps);
   let results = (outs AnyType:$result);
   let assemblyFormat = "$image `along` $along `onto` $onto attr-dict `:` type($image)";
   let hasVerifier = 1;
   let extraClassDeclaration = [{
     unsigned getPositionDim() { return getOnto().front(); }
-    ArrayRef<int64_t> getTapDims() { return getOnto().slice(1, getWindow().getRank()); }
-    unsigned getChannelDim() { return getOnto()[1 + getWindow().getRank()]; }
+    ArrayRef<int64_t> getTapDims() {
+      return getOnto().slice(1, getAllTaps() ? 0 : getWindow().getRank());
+    }
+    unsigned getChannelDim() { return getOnto()[1 + getTapDims().size()]; }
   }];
 }
 

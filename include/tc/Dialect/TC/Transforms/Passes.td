@@ -104,6 +104,10 @@ def TCDecomposeConv : FunctionPass<"tc-decompose-conv"> {
     ops and `tc.fft`s around a batched `tc.matmul`, but a depthwise 1D FFT form is
     one group with both transforms. `"auto"` never takes those, but a remark says
     when one would be much faster.
+
+    `tc.conv_transpose` first becomes a convolution of stride 1 for each phase.
+    `tc.conv_weight_grad` is a product or a reduction along the positions of a
+    window.
   }];
 }
 

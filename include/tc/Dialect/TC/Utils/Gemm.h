@@ -21,6 +21,9 @@ public:
   /// Null unless A is an image.
   WindowOp getWindow() const { return window; }
   int64_t getGroups() const;
+  /// The window through which an operand is read, or null. That of a B has all
+  /// its taps along N and its positions along K, as in a weight gradient.
+  WindowOp getWindowOf(unsigned index) const;
 
   /// The dimension along the images, if the window's positions are those of one
   /// image. The images are then a batch of the GEMM.
@@ -85,6 +88,11 @@ ContractOp createContraction(ImplicitLocOpBuilder &b, Mapped lhs, Mapped rhs);
 WindowOp createWindow(ImplicitLocOpBuilder &b, Value image,
                       tile::WindowAttr window, unsigned rows, unsigned channels,
                       std::optional<unsigned> images = std::nullopt);
+/// The same with the channels of all taps along `columns`. With `batch`, the
+/// image has that dimension before its channels.
+WindowOp createWindowOfAllTaps(ImplicitLocOpBuilder &b, Value image,
+                               tile::WindowAttr window, unsigned rows,
+                               unsigned columns, std::optional<unsigned> batch);
 /// An implicit GEMM of a channels-last image and filter, with its positions
 /// along the dimension `rows` and its output channels along `columns`. With
 /// `images`, the positions are those of each image along that dimension.

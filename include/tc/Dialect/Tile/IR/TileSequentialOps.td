@@ -154,7 +154,9 @@ def Tile_ViewOp : Tile_Op<"view", [Pure, AttrSizedOperandSegments]> {
     channels. The view has a row for each position of the window over all images,
     and its indices are the batches, the tap along each spatial dimension, the
     row and the column. Taps must lie within the filter. With `sliding`, a copy's
-    row index counts single rows, so that tiles may overlap.
+    row index counts single rows, so that tiles may overlap. With `all_taps`, a row
+    has the channels of every tap, one tap after another. The number of channels
+    is then static, and the indices of the taps are 0.
 
     ```mlir
     %patches = tile.view %x {window = #tile.window<filter = [3, 3]>}
@@ -168,6 +170,7 @@ def Tile_ViewOp : Tile_Op<"view", [Pure, AttrSizedOperandSegments]> {
     DefaultValuedAttr<ConfinedAttr<I64Attr, [IntPositivePowerOf2]>, "1">:$row_alignment,
     OptionalAttr<Tile_WindowAttr>:$window,
     UnitAttr:$sliding,
+    UnitAttr:$all_taps,
     DefaultValuedAttr<Tile_Eviction, "Eviction::Normal">:$evict,
     Variadic<I32>:$origin,
     Variadic<I32>:$end,
@@ -178,8 +181,8 @@ def Tile_ViewOp : Tile_Op<"view", [Pure, AttrSizedOperandSegments]> {
   let builders = [OpBuilder<(ins "Type":$type, "Value":$source, "Value":$map,
       CArg<"uint64_t", "16">:$alignment, CArg<"uint64_t", "1">:$rowAlignment), [{
     build($_builder, $_state, type, source, map, alignment, rowAlignment,
-          WindowAttr(), /*sliding=*/false, Eviction::Normal, ValueRange(),
-          ValueRange(), /*column_multiple=*/1, TypedAttr());
+          WindowAttr(), /*sliding=*/false, /*all_taps=*/false, Eviction::Normal,
+          ValueRange(), ValueRange(), /*column_multiple=*/1, TypedAttr());
   }]>];
   let assemblyFormat = [{
     $source (`from` ` ` `[` $origin^ `]`)? (`to` ` ` `[` $end^ `]`)?
@@ -200,6 +203,9 @@ def Tile_ViewOp : Tile_Op<"view", [Pure, AttrSizedOperandSegments]> {
     bool hasRange() { return !getOrigin().empty() || !getEnd().empty(); }
     /// What an element outside the tensor reads as.
     TypedAttr getPaddingValue();
+    /// The size of a dimension of the source. With `all_taps`, the last one counts
+    /// the channels of every tap.
+    int64_t getDimSize(int64_t dim);
     /// The extent of a tile along a dimension of the source.
     int64_t getTileSize(int64_t dim);
     /// The most bytes, up to 16, that can be accessed at once at the start of

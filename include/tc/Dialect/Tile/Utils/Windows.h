@@ -30,6 +30,10 @@ private:
   SmallVector<Int> sizes, positions;
 };
 
+/// A box of TMA has the channels of one tap. Where a view has all taps, it is
+/// left to `cp.async` unless they take a multiple of this many bytes.
+inline constexpr int64_t kLeastTapBytes = 32;
+
 /// Whether TMA's im2col mode can walk `window`.
 bool fitsIm2col(WindowAttr window);
 

@@ -17,14 +17,16 @@ using namespace mlir::tile;
 KernelOperand tc::getFetched(GroupKernel &kernel, const Gemm &gemm,
                              unsigned index) {
   // The rows of a window cannot be its columns.
-  WindowOp window = gemm.getWindow();
-  bool isImage = window && (index == 0 || gemm.isDepthwise());
+  WindowOp window = gemm.getWindowOf(index);
+  bool isImage = window || gemm.isDepthwise();
   KernelOperand operand = kernel.getOperand(
       gemm.getElement(index).getArgNumber(),
       getOperandDims(gemm, kernel.space, index),
       isImage ? GroupKernel::Access::FetchImage : GroupKernel::Access::Fetch);
-  if (window && index == 0)
+  if (window) {
     operand.window = window.getWindow();
+    operand.hasAllTaps = window.getAllTaps();
+  }
   return operand;
 }
 
@@ -174,7 +176,9 @@ static Value emitPrologue(TileScope &outer, const Summation &summation,
   scope.stagesInputs = true;
   scope.setIndex(k, step);
   // Past the end of K the inputs are zero, but what they give may be a NaN.
-  Value operand = scope.get(gemm.getUse(index).get()).re;
+  WindowOp window = gemm.getWindowOf(index);
+  Value operand =
+      scope.get(window ? window.getResult() : gemm.getUse(index).get()).re;
   operand = scope.maskTail(
       operand, k,
       [&]() -> Value {
@@ -209,7 +213,8 @@ SmallVector<Value> tc::emitProducts(TileScope &scope,
     ViewOp view = operand.view(b, getShape(index));
     batches[index] = clampBatches(b, view, work);
     // An operand brings a dynamic K along, which spares the kernel an argument.
-    if (!steps && !getConstantIntValue(kernel.space.sizes[gemm.getDepthDim()]))
+    if (!steps && !operand.window &&
+        !getConstantIntValue(kernel.space.sizes[gemm.getDepthDim()]))
       steps = b.createOrFold<NumTilesOp>(
           view, work.size() + ((index == 0) != operand.transposed));
   }

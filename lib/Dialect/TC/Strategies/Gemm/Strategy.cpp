@@ -72,6 +72,7 @@ static llvm::Error checkEpilogue(const Gemm &gemm, const GroupDims &dims,
   for (PrimitiveOpInterface primitive : group.getPrimitives()) {
     if (auto axes = primitive.getRequiredAxes();
         axes && primitive != gemm.getWindow() &&
+        primitive != gemm.getWindowOf(1) &&
         llvm::none_of(group.getPrimitives(), [&](PrimitiveOpInterface other) {
           return other.sweeps() && other.getAlong().back() == (*axes)[1] &&
                  !roles.work.contains((*axes)[1]);
@@ -181,9 +182,10 @@ findBestSchedule(const Gemm &gemm, const MatmulProblem &problem) {
 /// contiguous.
 static double estimateRepacking(const Gemm &gemm, const Chip &chip) {
   double bytes = 0;
-  for (unsigned index : llvm::seq(gemm.getWindow() ? 2U : 0U))
-    if (gemm.getDepthPosition(index) + 1 !=
-        gemm.getInput(index).map.getNumResults())
+  for (unsigned index : llvm::seq(2U))
+    if ((gemm.getWindow() || gemm.getWindowOf(index)) &&
+        gemm.getDepthPosition(index) + 1 !=
+            gemm.getInput(index).map.getNumResults())
       bytes +=
           guessBytes(gemm.getGroup(), gemm.getElement(index).getArgNumber());
   return getMemoryClocks(chip, bytes);
@@ -330,6 +332,8 @@ public:
       stream << "; tf32";
     if (gemm.front().getUnsignedLhs() || gemm.front().getUnsignedRhs())
       stream << "; unsigned";
+    if (WindowOp window = gemm.getWindowOf(1))
+      stream << "; all taps of " << window.getWindowAttr();
     if (WindowOp window = gemm.getWindow()) {
       stream << "; " << window.getWindowAttr() << " groups "
              << window.getGroups();

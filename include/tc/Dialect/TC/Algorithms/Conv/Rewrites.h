@@ -22,6 +22,15 @@ Value emitWinograd(ImplicitLocOpBuilder &b, const Convolution &conv);
 Value emitFftConv(ImplicitLocOpBuilder &b, const Convolution &conv,
                   const FftConvPlan &plan);
 
+/// The sizes of the result of a gradient, channels last.
+SmallVector<Value> getConvSizes(ImplicitLocOpBuilder &b, ConvTransposeOp op);
+SmallVector<Value> getConvSizes(ImplicitLocOpBuilder &b, ConvWeightGradOp op);
+
+/// Both give the result of `op`, in its layout. The first is made of a
+/// `tc.conv` for each phase.
+Value emitPhases(ImplicitLocOpBuilder &b, ConvTransposeOp op);
+Value emitWeightGradient(ImplicitLocOpBuilder &b, ConvWeightGradOp op);
+
 /// The circular cross-correlation of `signals`, [N, samples, C], with `taps`,
 /// [K, taps, 1], which zeros extend to `length`. The window starts `delay`
 /// samples early. The result is [N, positions, K] in f32. One block must hold a
