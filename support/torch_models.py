@@ -112,14 +112,14 @@ class _UNetBlock(nn.Module):  # type: ignore[misc]
             convolution = nn.Conv2d(inputs, outputs, 3, padding=1)
             return nn.Sequential(convolution, nn.GroupNorm(4, outputs), nn.SiLU())
 
-        self.first, self.middle, self.last = layer(3, 16), layer(16, 16), layer(48, 16)
-        self.time = nn.Linear(8, 16)
+        self.first, self.middle, self.last = layer(3, 16), layer(16, 16), layer(64, 16)
+        self.time, self.up = nn.Linear(8, 16), nn.ConvTranspose2d(16, 16, 2, stride=2)
 
     def forward(self, x: Any, time: Any) -> Any:
         skip = self.first(x)
         low = self.middle(functional.max_pool2d(skip, 2) + self.time(time)[:, :, None, None])
         ups = [functional.interpolate(low, scale_factor=2, mode=m) for m in ("nearest", "bilinear")]
-        return self.last(torch.cat([skip, *ups], 1))
+        return self.last(torch.cat([skip, self.up(low), *ups], 1))
 
 
 def unet_block() -> Case:

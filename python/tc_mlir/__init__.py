@@ -7,7 +7,7 @@ from . import fft
 from ._attention import attention
 from ._capi import synchronize
 from ._compile import Compiled, compile
-from ._conv import conv
+from ._conv import conv, conv_transpose
 from ._errors import CompileError, DeviceError, EmulatorWarning, Error
 from ._explain import Explanation, Launch, explain
 from ._frameworks import register_torch_ops
@@ -31,6 +31,7 @@ __all__ = [
     "cache_info",
     "compile",
     "conv",
+    "conv_transpose",
     "explain",
     "fft",
     "matmul",

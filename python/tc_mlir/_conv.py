@@ -1,4 +1,4 @@
-"""tc.conv."""
+"""tc.conv, tc.conv_transpose and the weight gradient."""
 
 import operator
 from collections.abc import Sequence
@@ -8,8 +8,9 @@ from typing import Any, Literal, get_args
 import numpy as np
 
 from . import _dtypes as dtypes
-from ._builder import Dim, Symbol, Value, array_attribute
+from ._builder import Dim, Symbol, Value, array_attribute, join
 from ._dispatch import call
+from ._dtypes import DType
 from ._matmul import (
     Activation,
     Precision,
@@ -58,11 +59,52 @@ def conv(
     geometry = (_freeze(stride), _freeze(padding), _freeze(dilation), groups)
     return call(
         _plan,
-        (*geometry, activation, precision, algorithm),
+        (*geometry, None, activation, precision, algorithm),
         (x, w) if bias is None else (x, w, bias),
         () if out is None else (out,),
         (),
     )
+
+
+def conv_transpose(
+    x: Any,
+    w: Any,
+    bias: Any = None,
+    stride: Sizes = 1,
+    padding: Sizes | Sequence[tuple[int, int]] = 0,
+    output_padding: Sizes = 0,
+    groups: int = 1,
+    dilation: Sizes = 1,
+    *,
+    activation: Activation | None = None,
+    out: Any = None,
+    precision: Precision = "f32",
+) -> Any:
+    """Computes `torch.nn.functional.conv_transpose2d` and its kin, the data gradient of `conv`.
+
+    Args:
+        x: (N, C, *spatial), or without N. It is fastest with the channels last in memory, and
+            the result then has them there too.
+        w: (C, K / groups, *filter), of the dtype of `x`.
+        bias: (K,).
+        output_padding: Further pixels at the end, fewer than the stride or the dilation.
+        activation: Applied after the bias.
+        out: Takes the result, sets its dtype and is returned.
+        precision: "tf32" rounds float32 operands to 11 bits, for a third of the work.
+    """
+    geometry = (_freeze(stride), _freeze(padding), _freeze(dilation), groups)
+    return call(
+        _plan,
+        (*geometry, (_freeze(output_padding),), activation, precision, "auto"),
+        (x, w) if bias is None else (x, w, bias),
+        () if out is None else (out,),
+        (),
+    )
+
+
+def conv_weight_grad(x: Any, grad: Any, out: Any, geometry: Sequence[Any], precision: str) -> None:
+    """For `conv(x, w, None, *geometry)`, whose result has the gradient `grad`. `out` is like w."""
+    call(_plan_weight_grad, (*map(_freeze, geometry), precision), (x, grad), (out,), ())
 
 
 def _freeze(sizes: Any) -> Any:
@@ -121,6 +163,24 @@ class Geometry:
             raise ValueError(f"the filter spans {self.spans}, more than x {x} with its padding")
         return (x[0], w[0], *spatial)
 
+    def get_transposed_shape(self, x: Shape, w: Shape, output_padding: Any) -> Shape:
+        """The same for a transposed convolution."""
+        if len(x) != len(w) or self.groups < 1 or x[1] != w[0] or w[0] % self.groups:
+            raise ValueError(f"x {x} and w {w} do not fit together in {self.groups} groups")
+        extras = _expand("output_padding", _freeze(output_padding), len(w) - 2, 0)
+        limits = tuple(map(max, self.strides, self.dilations))
+        if any(map(operator.ge, extras, limits)):
+            raise ValueError(f"output_padding is {output_padding}, but must be below {limits}")
+        spatial = list(map(operator.add, self.get_least_image(x[2:]), extras))
+        if min(*spatial, *x[2:]) < 1:
+            raise ValueError(f"x {x} leaves no pixels inside the padding {self.padding}")
+        return (x[0], w[1] * self.groups, *spatial)
+
+    def get_least_image(self, positions: Sequence[int]) -> list[int]:
+        """The smallest spatial sizes over which the filter has so many positions."""
+        dims = zip(positions, self.padding, self.spans, self.strides, strict=True)
+        return [(size - 1) * stride + span - sum(pair) for size, pair, span, stride in dims]
+
 
 def channels_last(rank: int) -> Shape:
     return (0, *range(2, rank), 1)
@@ -131,30 +191,61 @@ def has_channels_last(memory: Memory) -> bool:
     return moving[-1:] == [1] and max(moving) > 1
 
 
-def convolution(
-    program: Program,
-    x: Value,
-    w: Value,
-    shape: Sequence[Dim],
-    geometry: Geometry,
-    precision: str,
-    layout: str,
-    algorithm: str = "auto",
-) -> Value:
-    """The accumulators, before any epilogue. All shapes are in the order of `layout`."""
-    attributes = [
-        f"strides = {array_attribute(geometry.strides)}",
-        f"padding = {array_attribute(size for pair in geometry.padding for size in pair)}",
-        f"dilations = {array_attribute(geometry.dilations)}",
-        f"groups = {geometry.groups}",
-        f'layout = "{layout}"',
+@dataclass(frozen=True)
+class Convolver:
+    """Writes a convolution or its gradients. All shapes are in the order of the layout."""
+
+    program: Program
+    geometry: Geometry
+    precision: str
+    is_last: bool
+    """Whether the channels are."""
+
+    def forward(self, x: Value, w: Value, shape: Sequence[Dim], algorithm: str = "auto") -> Value:
+        """The accumulators, before any epilogue."""
+        more = [] if algorithm == "auto" else [f'algorithm = "{algorithm}"']
+        return self._write("conv", [x, w], dtypes.accumulator(x.dtype), shape, more=more)
+
+    def transposed(self, operands: Sequence[Value], dtype: DType, shape: Sequence[Dim]) -> Value:
+        """Of an input, a filter and perhaps a bias. The phases are stored as `dtype`."""
+        spatial = shape[1:-1] if self.is_last else shape[2:]
+        sizes = [size for size in spatial if isinstance(size, Symbol)]
+        return self._write("conv_transpose", operands, dtype, shape, sizes)
+
+    def weight_grad(self, x: Value, grad: Value, dtype: DType, shape: Sequence[Dim]) -> Value:
+        return self._write("conv_weight_grad", [x, grad], dtype, shape)
+
+    def _write(
+        self,
+        name: str,
+        operands: Sequence[Value],
+        dtype: DType,
+        shape: Sequence[Dim],
+        sizes: Sequence[Symbol] = (),
+        more: Sequence[str] = (),
+    ) -> Value:
+        geometry = self.geometry
+        attributes = [
+            f"strides = {array_attribute(geometry.strides)}",
+            f"padding = {array_attribute(size for pair in geometry.padding for size in pair)}",
+            f"dilations = {array_attribute(geometry.dilations)}",
+            f"groups = {geometry.groups}",
+            f'layout = "channels_{"last" if self.is_last else "first"}"',
+        ]
+        if (self.precision, operands[0].dtype) == ("tf32", dtypes.FLOAT32):
+            attributes.append('precision = "tf32"')
+        head = f"tc.{name} {join(x.name for x in operands)}"
+        head += f" sizes [{join(sizes)}]" if sizes else ""
+        types = [*(x.type for x in operands), *["index"] * len(sizes)]
+        return self.program.op(f"{head} {{{join([*attributes, *more])}}}", types, dtype, shape)
+
+
+def _follow(program: Program, sides: Sequence[Dim], sizes: Shape) -> list[Dim]:
+    """Spatial sizes that are dynamic where `sides` are."""
+    return [
+        program.size(size, Generality.NONE) if isinstance(side, Symbol) else size
+        for side, size in zip(sides, sizes, strict=True)
     ]
-    if (precision, x.dtype) == ("tf32", dtypes.FLOAT32):
-        attributes.append('precision = "tf32"')
-    if algorithm != "auto":
-        attributes.append(f'algorithm = "{algorithm}"')
-    head = f"tc.conv {x.name}, {w.name} {{{', '.join(attributes)}}}"
-    return program.op(head, [x.type, w.type], dtypes.accumulator(x.dtype), shape)
 
 
 def _plan(
@@ -163,10 +254,12 @@ def _plan(
     padding: Any,
     dilation: Any,
     groups: int,
+    transposed: tuple[Any] | None,
     activation: str | None,
     precision: str,
     algorithm: str,
 ) -> None:
+    """`transposed` holds the output padding of a transposed convolution."""
     x, w, *biases = plan.inputs
     check_precision(precision)
     if algorithm not in get_args(Algorithm):
@@ -176,14 +269,17 @@ def _plan(
     dtype = choose_dtype(plan, x.dtype)
     activate = get_activation(activation, dtype)
     geometry = Geometry.of(w.shape, stride, padding, dilation, groups)
-    for bias in biases:
-        check_addend("bias", bias.dtype, dtype)
-        if bias.shape != w.shape[:1]:
-            raise ValueError(f"bias has the shape {bias.shape}, but must have {w.shape[:1]}")
-
     added = int(x.rank == w.rank - 1)
     x = x.unsqueeze(0) if added else x
-    shape = geometry.get_shape(x.shape, w.shape)
+    if transposed:
+        shape = geometry.get_transposed_shape(x.shape, w.shape, *transposed)
+    else:
+        shape = geometry.get_shape(x.shape, w.shape)
+    for bias in biases:
+        check_addend("bias", bias.dtype, dtype)
+        if bias.shape != shape[1:2]:
+            raise ValueError(f"bias has the shape {bias.shape}, but must have {shape[1:2]}")
+
     is_last = has_channels_last(x)
     order = channels_last(x.rank) if is_last else tuple(range(x.rank))
     out = plan.result(shape[added:], dtype, dense_strides(shape, order)[added:])
@@ -196,29 +292,27 @@ def _plan(
         # The transforms are planned for an image of one size.
         is_fixed = algorithm in ("fft", "winograd")
         sides = [size if is_fixed else program.length(size) for size in x.shape[2:]]
-        result_sides = [
-            program.size(size, Generality.NONE) if isinstance(side, Symbol) else size
-            for side, size in zip(sides, shape[2:], strict=True)
-        ]
+        result_sides = _follow(program, sides, shape[2:])
 
         def arrange(*dims: Dim) -> list[Dim]:
             return [dims[dim] for dim in order]
 
         images = program.load(x.permute(order), arrange(batch, x.shape[1], *sides))
         filters = program.load(w.permute(order), w.permute(order).shape)
-        layout = "channels_last" if is_last else "channels_first"
-        accumulators = convolution(
-            program,
-            images,
-            filters,
-            arrange(batch, shape[1], *result_sides),
-            geometry,
-            precision,
-            layout,
-            algorithm,
-        )
+        addends = [program.load(bias, bias.shape) for bias in biases]
+        convolver = Convolver(program, geometry, precision, is_last)
+        sizes = arrange(batch, shape[1], *result_sides)
+        if not transposed:
+            accumulators = convolver.forward(images, filters, sizes, algorithm)
+        elif not activation and x.dtype.is_float and all(b.dtype == dtype for b in biases):
+            result = convolver.transposed([images, filters, *addends], dtype, sizes)
+            return program.store(result, out.permute(order))
+        else:
+            accumulators = convolver.transposed(
+                [images, filters], dtypes.accumulator(x.dtype), sizes
+            )
         inputs = [(accumulators, tuple(range(x.rank)))]
-        inputs += [(program.load(bias, bias.shape), (order.index(1),)) for bias in biases]
+        inputs += [(addend, (order.index(1),)) for addend in addends]
         wide = dtypes.FLOAT64 if x.dtype == dtypes.FLOAT64 else dtypes.accumulator(dtype)
         result = program.generic(
             lambda total, *bias: activate(sum(bias, start=total.to(wide))),
@@ -227,6 +321,36 @@ def _plan(
             accumulators.shape,
         )
         program.store(result, out.permute(order))
+
+    if out.size:
+        plan.run(build)
+
+
+def _plan_weight_grad(
+    plan: Plan, stride: Any, padding: Any, dilation: Any, groups: int, precision: str
+) -> None:
+    (x, grad), [given] = plan.inputs, plan.outputs
+    check_precision(precision)
+    check_operand("x", x.dtype)
+    dtypes.require("grad", grad.dtype, (x.dtype,), x.dtype)
+    geometry = Geometry.of(given.shape, stride, padding, dilation, groups)
+    if grad.shape != (shape := geometry.get_shape(x.shape, given.shape)):
+        raise ValueError(f"grad has the shape {grad.shape}, but must have {shape}")
+    out = plan.result(given.shape, choose_dtype(plan, x.dtype), given.strides)
+    is_last = has_channels_last(x) or has_channels_last(grad)
+    order = channels_last(x.rank) if is_last else tuple(range(x.rank))
+
+    def build(program: Program) -> None:
+        batch = program.size(shape[0], Generality.ROWS)
+        sides = list(map(program.length, x.shape[2:]))
+
+        def load(memory: Memory, spatial: Sequence[Dim]) -> Value:
+            dims = [batch, memory.shape[1], *spatial]
+            return program.load(memory.permute(order), [dims[dim] for dim in order])
+
+        operands = load(x, sides), load(grad, _follow(program, sides, shape[2:]))
+        convolver, stored = Convolver(program, geometry, precision, is_last), out.permute(order)
+        program.store(convolver.weight_grad(*operands, out.dtype, stored.shape), stored)
 
     if out.size:
         plan.run(build)

@@ -7,7 +7,7 @@ RULES = """
     view permute expand narrow select split unbind slice_scatter select_scatter cat constant_pad_nd
     repeat flip view_as_complex sum prod amax max.reduction_with_dim argmin var_mean softmax cumsum
     index_select gather nn.functional.embedding nn.functional.max_pool2d nn.functional.avg_pool3d
-    baddbmm fft.irfft arange nn.functional.cross_entropy
+    baddbmm fft.irfft arange nn.functional.cross_entropy nn.functional.conv_transpose1d
 """.split()  # noqa: SIM905
 
 

@@ -134,10 +134,10 @@ def test_dynamic_shapes_keep_fft_lengths_static():
 
 
 def test_what_it_cannot_do_is_left():
-    def model(x, n, image):
-        return x.sort(), n @ n, functional.conv_transpose1d(image, image), x.lgamma()
+    def model(x, n):
+        return x.sort(), n @ n, x.lgamma()
 
-    inputs = torch.randn(8), torch.ones(4, 4, dtype=torch.int64), torch.randn(2, 2, 3)
+    inputs = torch.randn(8), torch.ones(4, 4, dtype=torch.int64)
     assert check(model, *inputs) == 0
 
 

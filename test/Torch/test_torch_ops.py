@@ -125,7 +125,7 @@ def test_fft_gradients(dtype, ours, theirs):
     ("name", "arguments"),
     [
         ("matmul", lambda: leaves((2, 8, 16), (16, 8), (8,))),
-        ("conv", lambda: [torch.randn(2, 6, 6, 8).permute(0, 3, 1, 2), torch.randn(8, 8, 3, 3)]),
+        ("conv", lambda: [torch.randn(2, 6, 6, 8).permute(0, 3, 1, 2), *leaves((8, 8, 3, 3))]),
         ("fft", lambda: leaves((6, 8), dtype=torch.cfloat)),
         ("rfft", lambda: leaves((6, 8))),
         ("irfft", lambda: [*leaves((6, 8), dtype=torch.cfloat), 14]),
@@ -135,12 +135,24 @@ def test_schemas_fakes_and_tracing(name, arguments):
     torch.library.opcheck(getattr(torch.ops.tc, name).default, arguments())
 
 
-def test_conv_has_a_value_but_no_gradient():
-    x, w = leaves((2, 8, 6, 6), (8, 8, 3, 3))
-    y = torch.ops.tc.conv(x, w, stride=2, padding=1)
-    assert_close(y, functional.conv2d(x, w, stride=2, padding=1))
-    with pytest.raises(NotImplementedError, match="no gradient"):
-        y.sum().backward()
+@pytest.mark.parametrize(("batch", "activation"), [((2,), None), ((), "tanh")])
+def test_conv_gradients(batch, activation):
+    inputs = x, w, bias = leaves((*batch, 8, 6, 7), (8, 4, 3, 2), (8,))
+    options = {"stride": [2, 1], "padding": [1], "groups": 2}
+    ours = torch.ops.tc.conv(x, w, bias, **options, activation=activation)
+    theirs = functional.conv2d(x, w, bias, **options)
+    assert_same_gradients(ours, theirs.tanh() if activation else theirs, inputs)
+
+
+def test_the_gradients_of_conv_have_gradients():
+    inputs = leaves((2, 8, 10), (8, 8, 2), dtype=torch.float64)
+
+    def penalty(convolve):
+        y = convolve(*inputs, stride=[2])
+        gradients = torch.autograd.grad(y.square().sum(), inputs, create_graph=True)
+        return sum(each.square().sum() for each in gradients)
+
+    assert_same_gradients(penalty(torch.ops.tc.conv), penalty(functional.conv1d), inputs)
 
 
 def test_forward_mode_is_refused():

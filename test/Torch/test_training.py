@@ -60,13 +60,15 @@ def test_a_transformer_under_autocast(make):
 
 def test_a_convnet_with_batch_norm():
     layers = [nn.Conv2d(8, 16, 3, bias=False), nn.BatchNorm2d(16), nn.ReLU(), nn.MaxPool2d(3, 2)]
-    model = Loss(nn.Sequential(*layers, nn.AvgPool2d(2), nn.Flatten(), nn.Linear(64, 10)))
+    layers += [nn.Conv2d(16, 16, 3, 2, 2), nn.AvgPool2d(2, 1)]
+    model = Loss(nn.Sequential(*layers, nn.Flatten(), nn.Linear(64, 10)))
     twin, batch = copy.deepcopy(model), (torch.randn(4, 8, 12, 12), torch.randint(10, (4,)))
     compiled, report = build(model)
     assert_close(train(model, compiled, batch), train(twin, twin, batch))
     assert_close(model.state_dict(), twin.state_dict())
     assert len(report.taken) == 1 and not report.left
-    assert report.backward.left == ["aten.convolution_backward.default"]
+    # With no node left to PyTorch, TC has all the FLOPs of both passes.
+    assert report.backward.count("convolution_backward") == (2, 0) and not report.backward.left
 
 
 def call_with_workspace(*arguments):

@@ -180,7 +180,7 @@ class _Recorder(TorchDispatchMode):  # type: ignore[misc]
         arguments, keywords = tree_map(self.find, (list(args), dict(kwargs)))
         returned = target(*args, **kwargs)
         fakes = returned if isinstance(returned, tuple | list) else [returned]
-        step = Step(target, arguments, keywords, list(map(self.name, fakes)))
+        step = Step(target, arguments, keywords, [self.name(x) for x in fakes if x is not None])
         self._try(step)
         self.expansion.steps.append(step)
         return returned

@@ -4,6 +4,7 @@ Each op's fake implementation also allocates its real result, so the two cannot 
 """
 
 import inspect
+import operator
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -11,7 +12,7 @@ import torch
 
 from .. import _dtypes as dtypes
 from .. import fft
-from .._conv import Geometry, channels_last, conv
+from .._conv import Geometry, channels_last, conv, conv_transpose, conv_weight_grad
 from .._dispatch import hide_from_dynamo
 from .._fft import OPPOSITE_NORM, get_spectrum_dtype
 from .._matmul import matmul
@@ -68,7 +69,7 @@ _DERIVATIVES: dict[str, Callable[[torch.Tensor, torch.Tensor], torch.Tensor]] = 
 }
 
 
-def _save_matmul(ctx: Any, inputs: Sequence[Any], output: torch.Tensor) -> None:
+def _save_operands(ctx: Any, inputs: Sequence[Any], output: torch.Tensor) -> None:
     ctx.save_for_backward(*inputs[:3])
     ctx.options = inputs[3:]
 
@@ -100,6 +101,17 @@ def _matmul_backward(ctx: Any, grad: torch.Tensor) -> tuple[Any, ...]:
     return grad_a, grad_b, grad_c, *[None] * len(ctx.options)
 
 
+# Convolutions
+
+
+def _new_image(shape: Sequence[int], like: torch.Tensor) -> torch.Tensor:
+    """It has its channels last if `like` has."""
+    order = channels_last(len(shape)) if like.stride(1) == 1 and shape[1] > 1 else None
+    return like.new_empty_strided(
+        shape, dense_strides(tuple(shape), order), dtype=_result_dtype(like)
+    )
+
+
 def _new_conv(
     x: torch.Tensor,
     w: torch.Tensor,
@@ -123,6 +135,77 @@ def _new_conv(
 def _run_conv(out: torch.Tensor, *arguments: Any) -> None:
     *positional, activation, precision = arguments
     conv(*positional, activation=activation, out=out, precision=precision)
+
+
+def _new_input_grad(
+    grad: torch.Tensor, w: torch.Tensor, shape: Sequence[int], *_: Any
+) -> torch.Tensor:
+    return _new_image(shape, grad)
+
+
+def _run_input_grad(
+    out: torch.Tensor, grad: torch.Tensor, w: torch.Tensor, shape: Sequence[int], *options: Any
+) -> None:
+    stride, padding, dilation, groups, precision = options
+    least = Geometry.of(w.shape, stride, padding, dilation, groups).get_least_image(grad.shape[2:])
+    extras = list(map(operator.sub, shape[2:], least))
+    geometry = stride, padding, extras, groups, dilation
+    conv_transpose(grad, w, None, *geometry, out=out, precision=precision)
+
+
+def _new_weight_grad(
+    x: torch.Tensor, grad: torch.Tensor, shape: Sequence[int], *_: Any
+) -> torch.Tensor:
+    return _new_image(shape, x)
+
+
+def _run_weight_grad(
+    out: torch.Tensor, x: torch.Tensor, grad: torch.Tensor, _: Any, *options: Any
+) -> None:
+    conv_weight_grad(x, grad, out, options[:-1], options[-1])
+
+
+def _conv_backward(ctx: Any, grad: torch.Tensor) -> tuple[Any, ...]:
+    x, w, bias = ctx.saved_tensors
+    *geometry, activation, precision = ctx.options
+    needs = (*ctx.needs_input_grad, False)
+    if activation:
+        # The forward pass never stored what it activated.
+        before = torch.ops.tc.conv(x, w, bias, *geometry, None, precision)
+        grad = _DERIVATIVES[activation](grad, before)
+    images, grad = (x, grad) if x.dim() == w.dim() else (x.unsqueeze(0), grad.unsqueeze(0))
+    grad_x = grad_w = grad_bias = None
+    if needs[2]:
+        grad_bias = grad.sum([0, *range(2, grad.dim())], dtype=bias.dtype)
+    grad = grad.to(x.dtype)
+    if needs[0]:
+        grad_x = torch.ops.tc.conv_input_grad(grad, w, images.shape, *geometry, precision)
+        grad_x = grad_x.reshape(x.shape)
+    if needs[1]:
+        grad_w = torch.ops.tc.conv_weight_grad(images, grad, w.shape, *geometry, precision)
+    return grad_x, grad_w, grad_bias, *[None] * len(ctx.options)
+
+
+def _save_factors(ctx: Any, inputs: Sequence[Any], output: torch.Tensor) -> None:
+    ctx.save_for_backward(*inputs[:2])
+    ctx.options = inputs[3:]
+
+
+def _convolve(ctx: Any, x: torch.Tensor, w: torch.Tensor) -> Any:
+    return torch.ops.tc.conv(x, w, None, *ctx.options[:-1], None, ctx.options[-1])
+
+
+# All three ops are derivatives of <conv(x, w), y>, so each has the other two as its gradients.
+def _input_grad_backward(ctx: Any, x: torch.Tensor) -> tuple[Any, ...]:
+    (y, w), needs = ctx.saved_tensors, ctx.needs_input_grad
+    grad_w = torch.ops.tc.conv_weight_grad(x, y, w.shape, *ctx.options) if needs[1] else None
+    return _convolve(ctx, x, w) if needs[0] else None, grad_w, None, *[None] * len(ctx.options)
+
+
+def _weight_grad_backward(ctx: Any, w: torch.Tensor) -> tuple[Any, ...]:
+    (x, y), needs = ctx.saved_tensors, ctx.needs_input_grad
+    grad_x = torch.ops.tc.conv_input_grad(y, w, x.shape, *ctx.options) if needs[0] else None
+    return grad_x, _convolve(ctx, x, w) if needs[1] else None, None, *[None] * len(ctx.options)
 
 
 # Fourier transforms
@@ -226,10 +309,6 @@ def register(
     torch.library.register_fake(f"tc::{name}", new)
 
 
-def _no_gradient(ctx: Any, grad: torch.Tensor) -> None:
-    raise NotImplementedError("torch.ops.tc.conv has no gradient; torch.compile's backend has")
-
-
 def _register_all() -> None:
     # Unlike torch.compiler.disable, this does not import the compiler.
     hide_from_dynamo(torch._disable_dynamo)
@@ -247,14 +326,25 @@ def _register_all() -> None:
         _new_conv,
         _run_conv,
     )
+    options = (
+        "SymInt[] shape, int[] stride, int[] padding, int[] dilation, int groups, str precision"
+    )
+    register(
+        "conv_input_grad", f"Tensor grad, Tensor w, {options}", _new_input_grad, _run_input_grad
+    )
+    register(
+        "conv_weight_grad", f"Tensor x, Tensor grad, {options}", _new_weight_grad, _run_weight_grad
+    )
     axes = 'int[1] dim=[-1], str norm="backward"'
     register("fft", f"Tensor x, {axes}, bool inverse=False", _new_fft, _run_fft)
     register("rfft", f"Tensor x, {axes}", _new_rfft, _run_rfft)
     register("irfft", f"Tensor x, SymInt n, {axes}", _new_irfft, _run_irfft)
 
     differentiate = torch.library.register_autograd
-    differentiate("tc::matmul", _matmul_backward, setup_context=_save_matmul)
-    differentiate("tc::conv", _no_gradient)
+    differentiate("tc::matmul", _matmul_backward, setup_context=_save_operands)
+    differentiate("tc::conv", _conv_backward, setup_context=_save_operands)
+    differentiate("tc::conv_input_grad", _input_grad_backward, setup_context=_save_factors)
+    differentiate("tc::conv_weight_grad", _weight_grad_backward, setup_context=_save_factors)
     differentiate("tc::fft", _fft_backward, setup_context=_save_transform)
     differentiate("tc::rfft", _rfft_backward, setup_context=_save_transform)
     differentiate("tc::irfft", _irfft_backward, setup_context=_save_transform)

@@ -3,7 +3,16 @@
 from typing import Any
 
 # Importing a module registers its rules.
-from . import attention, elementwise, indexing, pooling, products, reductions, views  # noqa: F401
+from . import (  # noqa: F401
+    attention,
+    convolutions,
+    elementwise,
+    indexing,
+    pooling,
+    products,
+    reductions,
+    views,
+)
 from .op import RULES
 
 __all__ = ["RULES", "elementwise", "has_rule"]

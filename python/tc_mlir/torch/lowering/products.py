@@ -1,6 +1,5 @@
-"""GEMMs, convolutions and FFTs."""
+"""GEMMs and FFTs."""
 
-import operator
 from collections.abc import Sequence
 from typing import Any
 
@@ -8,11 +7,10 @@ import torch
 
 from ... import _dtypes as dtypes
 from ..._builder import Value, aligned, extent
-from ..._conv import Geometry, channels_last, convolution, has_channels_last
 from ..._fft import Transform
 from ..._matmul import gemm
 from ..._scalar import Scalar
-from .op import Op, UnsupportedError, rule, whole
+from .op import Op, UnsupportedError, rule
 from .sizes import Role
 
 aten = torch.ops.aten
@@ -23,7 +21,7 @@ def require_tensor_cores(op: Op, kind: str) -> None:
         raise UnsupportedError(f"the chip has no Tensor Cores for {kind}")
 
 
-def _get_precision(op: Op, switch: str) -> str:
+def get_precision(op: Op, switch: str) -> str:
     part = dtypes.PARTS.get(op.dtype, op.dtype)
     if not part.is_float:
         raise UnsupportedError(f"it multiplies {op.dtype}")
@@ -44,36 +42,10 @@ def _gemm(op: Op, *operands: Value, alpha: Any = 1, beta: Any = 1) -> Value:
     def epilogue(total: Scalar, *addend: Scalar) -> Scalar:
         return sum((scale(x.to(total.dtype), beta) for x in addend), scale(total, alpha))
 
-    inputs = [gemm(op.program, a, b, _get_precision(op, "matmul")), *(addends if beta else [])]
+    inputs = [gemm(op.program, a, b, get_precision(op, "matmul")), *(addends if beta else [])]
     if not inputs[1:] and alpha == 1:
         return op.convert(inputs[0])
     return op.compute(epilogue, [aligned(x, a.rank) for x in inputs])
-
-
-@rule(aten.convolution.default)
-def _convolution(op: Op, x: Value, w: Value, bias: Value | None, *options: Any) -> Value:
-    *window, is_transposed, _, groups = options
-    if is_transposed or x.dtype.is_complex:
-        raise UnsupportedError(f"it is {'transposed' if is_transposed else 'complex'}")
-    op.mark(x.shape[0], Role.ROWS)
-    op.fixed(x.shape[1])
-    stride, padding, dilation = ([op.fixed(size) for size in sizes] for sizes in window)
-    filters = tuple(map(op.fixed, w.shape))
-    geometry = Geometry.of(filters, stride, padding, dilation, op.fixed(groups))
-    is_last = any(has_channels_last(each.layout) for each in (op.step.arguments[0], op.result))
-    order = channels_last(x.rank) if is_last else tuple(range(x.rank))
-
-    sums = convolution(
-        op.program,
-        op.program.transpose(x, order),
-        op.program.transpose(w, order),
-        op.ordered(op.shape, order),
-        geometry,
-        _get_precision(op, "conv"),
-        "channels_last" if is_last else "channels_first",
-    )
-    sums = op.restore(sums, order)
-    return op.compute(operator.add, [whole(sums), (bias, [1])]) if bias else op.convert(sums)
 
 
 @rule(aten._fft_c2c.default, aten._fft_r2c.default, aten._fft_c2r.default)
