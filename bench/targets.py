@@ -190,4 +190,6 @@ TARGETS = (
     ),
     Target("conv", "Bare, beside cuDNN", CUDNN, covers=lambda problem: not problem.epilogue),
     Target("conv", "Fused, beside cuDNN", CUDNN, 1.2, covers=lambda problem: problem.epilogue),
+    Target("gradients", "Data, beside cuDNN", CUDNN, 1.0, covers=lambda x: x.of == "data"),
+    Target("gradients", "Weights, beside cuDNN", CUDNN, 1.0, covers=lambda x: x.of == "weights"),
 )

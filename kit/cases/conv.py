@@ -16,6 +16,8 @@ def conv_cases(tiny: bool) -> list[Case]:
     first = replace(square(2, 12, 32, 48, 3), layout="channels_first")
     winograd = square(2, 14, 64, 64, 3).source(more='algorithm = "winograd"')
     halo = square(2, 28, 64, 64, 3).source(epilogue=True)
+    stem, grouped = square(2, 38, 3, 64, 7, 2), square(2, 7, 128, 128, 3, groups=32)
+    depthwise = square(2, 19, 96, 96, 3, groups=96)
     large = {
         "3x3 at batch 32": square(32, 28, 128, 128, 3),
         "7x7 on 224": square(8, 224, 3, 64, 7, 2),
@@ -25,12 +27,20 @@ def conv_cases(tiny: bool) -> list[Case]:
             "implicit GEMM",
             Case("conv uneven", uneven.source(result="f32"), sanitize=True),
             Case("conv 3D in bf16", volume.source("bf16", "bf16")),
-            Case("conv of 3 channels", square(2, 38, 3, 64, 7, 2).source()),
-            Case("conv in groups", square(2, 7, 128, 128, 3, groups=32).source()),
+            Case("conv of 3 channels", stem.source()),
+            Case("conv in groups", grouped.source()),
             # Groups that share a tile must not share a NaN.
             Case("conv in groups with NaNs", square(1, 9, 32, 32, 3, groups=8).source(nans=True)),
             Case("conv in i8", square(2, 9, 64, 48, 3, 2).source("i8", "i32")),
             Case("conv channels first in f32", first.source("f32", "f32")),
+            Case("weight gradient uneven", uneven.gradient_source("weights"), sanitize=True),
+            Case("data gradient uneven", uneven.gradient_source("data"), sanitize=True),
+            Case("weight gradient 3D", volume.gradient_source("weights", "bf16", "f32")),
+            Case("weight gradient of 3 channels", stem.gradient_source("weights")),
+            Case("weight gradient in groups", grouped.gradient_source("weights")),
+            Case("weight gradient depthwise", depthwise.gradient_source("weights")),
+            Case("weight gradient in f32", first.gradient_source("weights", "f32", "f32")),
+            Case("data gradient in groups", grouped.gradient_source("data")),
             *(
                 Case(f"conv {name}", large[name].source(), small=False)
                 for name in large
@@ -41,9 +51,7 @@ def conv_cases(tiny: bool) -> list[Case]:
         *family("depthwise", Case("conv depthwise", square(2, 19, 96, 96, 7, groups=96).source())),
         *family(
             "strips",
-            Case(
-                "conv strips depthwise", square(2, 19, 96, 96, 3, groups=96).source(), sanitize=True
-            ),
+            Case("conv strips depthwise", depthwise.source(), sanitize=True),
             Case(
                 "conv strips in groups", square(2, 20, 64, 64, 3, groups=16).source(epilogue=True)
             ),

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from . import attention, conv, fft, layer, matmul, memory, overlap
+from . import attention, conv, fft, gradients, layer, matmul, memory, overlap
 from .problem import Problem
 
 
@@ -59,6 +59,7 @@ SUITES = {
         headlines=("forward 2x8192 d128", "decode 16x8192 d128"),
         sample=6,
     ),
+    "gradients": Suite(gradients.gradients, ("cuDNN",), order=spread, sample=6),
     "overlap": Suite(overlap.overlap, (), "1 pass", headlines=("128 x 16384",)),
     "vocabulary": Suite(matmul.vocabulary, ("cuBLAS",), sample=4),
     "fft1d": Suite(fft.fft1d, ("cuFFT",), "1 pass", order=spread, sample=3),

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 from types import ModuleType
 from typing import Any
@@ -10,6 +11,37 @@ from support.conv_sources import Layer, square
 from support.sources import with_schedule
 
 from .problem import Operand, Problem
+
+
+def count_unread_bytes(layer: Layer) -> int:
+    """A stride that is longer than the filter leaves pixels of the input unread."""
+    side, pad, stride = layer.image[0], layer.padding[0], layer.strides[0]
+    starts = range(-pad, stride * layer.result_shape[1] - pad, stride)
+    read = {start + tap for start in starts for tap in range(layer.taps[0])} & {*range(side)}
+    return Operand(layer.input_shape, "f16").bytes // side**2 * (side**2 - len(read) ** 2)
+
+
+class PaddedImage:
+    """Zeros in the shape of a layer's input with its padding, and views of them."""
+
+    def __init__(self, layer: Layer, like: Any, library: ModuleType) -> None:
+        side, pad = layer.image[0], layer.padding[0]
+        wide = side + 2 * pad
+        self._layer = layer
+        self._all = library.zeros((layer.batch, wide, wide, layer.channels), dtype=like.dtype)
+        self.inside = self._all[:, pad : pad + side, pad : pad + side]
+
+    def under_taps(self) -> Iterator[tuple[int, int, Any]]:
+        """Each tap's row and column, and the pixel that it meets at each position."""
+        stride = self._layer.strides[0]
+        reach = stride * (self._layer.result_shape[1] - 1) + 1
+        for r, s in itertools.product(*map(range, self._layer.taps)):
+            yield r, s, self._all[:, r : r + reach : stride, s : s + reach : stride]
+
+
+def is_near(result: Any, exact: Any) -> bool:
+    """PyTorch rounds to f16 after each op, and cuDNN may choose Winograd's algorithm."""
+    return bool((abs(result - exact) <= 2**-8 * abs(exact) + 2**-6).all())
 
 
 @dataclass(frozen=True)
@@ -48,12 +80,7 @@ class Convolution(Problem):
 
     @property
     def bytes(self) -> int:
-        """A stride that is longer than the filter leaves pixels unread."""
-        layer = self.layer
-        side, pad, stride = layer.image[0], layer.padding[0], layer.strides[0]
-        starts = range(-pad, stride * self.result.shape[1] - pad, stride)
-        read = {start + tap for start in starts for tap in range(layer.taps[0])} & {*range(side)}
-        return super().bytes - self.arguments[0].bytes // side**2 * (side**2 - len(read) ** 2)
+        return super().bytes - count_unread_bytes(self.layer)
 
     @property
     def group(self) -> str:
@@ -69,21 +96,15 @@ class Convolution(Problem):
     def is_close(self, result: Any, arguments: list[Any], library: ModuleType) -> bool:
         x, weights, *more = arguments
         layer = self.layer
-        side, pad, stride = layer.image[0], layer.padding[0], layer.strides[0]
-        wide = side + 2 * pad
-        padded = library.zeros((layer.batch, wide, wide, layer.channels), dtype=x.dtype)
-        padded[:, pad : pad + side, pad : pad + side] = x
-        exact = library.zeros_like(result)
-        reach = stride * (result.shape[1] - 1) + 1
-        for r, s in itertools.product(*map(range, layer.taps)):
-            pixels = padded[:, r : r + reach : stride, s : s + reach : stride]
-            pixels = pixels.reshape(*result.shape[:3], layer.groups, -1)
+        image, exact = PaddedImage(layer, x, library), library.zeros_like(result)
+        image.inside[:] = x
+        for r, s, under in image.under_taps():
+            pixels = under.reshape(*result.shape[:3], layer.groups, -1)
             tap = weights[:, r, s].reshape(layer.groups, -1, pixels.shape[-1])
             exact += library.einsum("nhwgc,gkc->nhwgk", pixels, tap).reshape(result.shape)
         if self.epilogue:
             exact = (exact + more[0] + more[1]).clip(min=0)
-        # PyTorch rounds to f16 after each op, and cuDNN may choose Winograd's algorithm.
-        return bool((abs(result - exact) <= 2**-8 * abs(exact) + 2**-6).all())
+        return is_near(result, exact)
 
 
 def resnet50(batch: int) -> list[Layer]:
@@ -111,8 +132,10 @@ def describe(layer: Layer) -> str:
     return " ".join(words + [f"g{layer.groups}"] * (layer.groups > 1))
 
 
-def conv(tiny: bool) -> list[Convolution]:
-    layers = [
+def list_layers(tiny: bool) -> list[Layer]:
+    if tiny:
+        return [square(2, 10, 32, 64, 3, 2, groups=2)]
+    return [
         layer
         for batch in (32, 256)
         for layer in (
@@ -121,8 +144,11 @@ def conv(tiny: bool) -> list[Convolution]:
             square(batch, 56, 144, 144, 3, groups=144),
         )
     ]
+
+
+def conv(tiny: bool) -> list[Convolution]:
     return [
         Convolution("conv", describe(layer) + " fused" * epilogue, layer, epilogue)
-        for layer in ([square(2, 10, 32, 64, 3, 2, groups=2)] if tiny else layers)
+        for layer in list_layers(tiny)
         for epilogue in (False, True)
     ]

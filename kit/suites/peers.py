@@ -15,6 +15,7 @@ from .attention import Attending
 from .conv import Convolution
 from .cublas_lt import Int8Gemm
 from .fft import Transform
+from .gradients import Gradient
 from .layer import DecoderLayer
 from .matmul import Gemm
 from .memory import Elementwise, Norm, Softmax, Streamed
@@ -144,10 +145,27 @@ def flex(problem: Attending) -> Contender:
     return both_passes(problem, partial(attend, block_mask=mask, enable_gqa=True))
 
 
-def cudnn(problem: Convolution | Attending, fuse: bool = True) -> Contender:
+def cudnn_gradient(problem: Gradient) -> Contender:
+    layer, is_data = problem.layer, problem.of == "data"
+    geometry = (layer.strides, layer.padding[::2], (1, 1), False, (0, 0), layer.groups)
+
+    def call(arguments: Sequence[torch.Tensor], d: torch.Tensor) -> torch.Tensor:
+        # The op takes only a shape and a layout from the tensor whose gradient it gives.
+        tensors = (d, *arguments) if is_data else (*arguments, d)
+        x, grad, w = (t.permute(0, 3, 1, 2) for t in tensors)
+        mask = is_data, not is_data, False
+        results = torch.ops.aten.convolution_backward(grad, x, w, None, *geometry, mask)
+        return results[not is_data].permute(0, 2, 3, 1)
+
+    return call
+
+
+def cudnn(problem: Convolution | Gradient | Attending, fuse: bool = True) -> Contender:
     if isinstance(problem, Attending):
         return sdpa(problem, SDPBackend.CUDNN_ATTENTION)
     torch.backends.cudnn.benchmark = True
+    if isinstance(problem, Gradient):
+        return cudnn_gradient(problem)
     layer = problem.layer
     geometry = (layer.strides, layer.padding[::2], (1, 1), layer.groups)
 

@@ -69,7 +69,7 @@ def test_whole_rehearsal(kit):
     assert passed["reference"] >= 100 and passed["exact"] >= 100
     assert result.stdout.splitlines()[-1].startswith("Passed")
     assert [passed[suite] for suite in ("square", "vocabulary", "decoder")] == [4, 4, 10]
-    assert [passed[suite] for suite in ("fft2d", "fft1d", "conv")] == [2, 1, 2]
+    assert [passed[suite] for suite in ("fft2d", "fft1d", "conv", "gradients")] == [2, 1, 2, 2]
     assert [passed[suite] for suite in ("layer", "strassen", "overlap")] == [1, 1, 1]
     assert [passed[x] for x in ("elementwise", "transpose", "softmax", "norm")] == [4, 2, 2, 2]
     assert passed["attention"] == 5

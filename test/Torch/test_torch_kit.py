@@ -66,6 +66,8 @@ def test_the_overlapping_kernels_are_held_to_every_element():
         ("fft1d", "3 x 6000", "cuFFT"),
         ("conv", "2x10 32>64 3x3/2 g2", "cuDNN"),
         ("conv", "2x10 32>64 3x3/2 g2 fused", "unfused"),
+        ("gradients", "2x10 32>64 3x3/2 g2 data", "cuDNN"),
+        ("gradients", "2x10 32>64 3x3/2 g2 weights", "cuDNN"),
         ("attention", "forward 2x72 d64 causal", "flash"),
         ("attention", "decode 2x300 d64", "flash"),
         ("elementwise", "bias_gelu bf16 5x200", "eager"),
