@@ -7,17 +7,22 @@ then pointed at the device. So nothing here depends on the package's own reading
 from __future__ import annotations
 
 import ctypes
+import importlib.util
 import json
+import sys
 from collections.abc import Callable
 from contextlib import nullcontext
-from ctypes import byref, c_size_t, c_uint64, c_void_p
+from ctypes import byref, c_size_t, c_uint, c_uint64, c_void_p
+from functools import cache
+from pathlib import Path
 from types import ModuleType, SimpleNamespace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .paths import EMULATOR
+GLOBAL, RELAXED = 0, 2
+"""Capture modes."""
 
 CODES = {"bfloat16": 4, "float8_e4m3fn": 10, "float8_e5m2": 12, "complex32": 5}
 
@@ -41,13 +46,20 @@ def tensor_in(capsule: object) -> DLTensor:
     return DLTensor.from_address(get_pointer(capsule, b"dltensor"))
 
 
+@cache
+def emulator() -> ctypes.CDLL:
+    spec: Any = importlib.util.find_spec("tc_mlir")
+    return ctypes.CDLL(str(Path(spec.origin).parent / "lib/libtc_emulator.so"))
+
+
 def driver(name: str, *arguments: Any) -> None:
-    """Calls the emulator from any thread, and leaves that without a context, as it was."""
-    library, context = ctypes.CDLL(str(EMULATOR)), c_void_p()
+    """Calls the emulator from any thread, and leaves that with the context that it had."""
+    library, context, previous = emulator(), c_void_p(), c_void_p()
     assert library.cuInit(0) == 0 and library.cuDevicePrimaryCtxRetain(byref(context), 0) == 0
+    library.cuCtxGetCurrent(byref(previous))
     library.cuCtxSetCurrent(context)
     status = getattr(library, name)(*arguments)
-    library.cuCtxSetCurrent(None)
+    library.cuCtxSetCurrent(previous)
     assert status == 0, f"{name} gave {status}"
 
 
@@ -79,10 +91,21 @@ class CudaArray:
         """What each consumer asked for."""
         address, size = c_uint64(), c_size_t(self.whole.nbytes)
         if values.size:
+            # As a framework's allocator does, so that it may be called during a capture.
+            mode = c_uint(RELAXED)
+            driver("cuThreadExchangeStreamCaptureMode", byref(mode))
             driver("cuMemAlloc_v2", byref(address), size)
-        if is_written:
-            driver("cuMemcpyHtoD_v2", address, c_void_p(self.whole.ctypes.data), size)
+            driver("cuThreadExchangeStreamCaptureMode", byref(mode))
         self.base = address.value
+        if is_written:
+            self.set(values)
+
+    def set(self, values: Any) -> None:
+        """Of the whole allocation. It waits, so any stream may then use them."""
+        self.whole[...] = values
+        places = c_uint64(self.base), c_void_p(self.whole.ctypes.data)
+        driver("cuMemcpyHtoD_v2", *places, c_size_t(self.whole.nbytes))
+        driver("cuStreamSynchronize", None)
 
     @property
     def address(self) -> int:
@@ -146,8 +169,24 @@ class Cupy(ModuleType):
         return array
 
 
+def capture(work: Callable[[], object]) -> Callable[[], None]:
+    """Records `work` as PyTorch would, on the stream of the stand-in for CuPy. Gives its replay."""
+    cupy: Any = sys.modules["cupy"]
+    stream, graph, executable = c_void_p(new_stream()), c_void_p(), c_void_p()
+    driver("cuCtxSynchronize")
+    driver("cuStreamBeginCapture_v2", stream, GLOBAL)
+    previous, cupy.stream = cupy.stream, stream.value
+    try:
+        work()
+    finally:
+        cupy.stream = previous
+        driver("cuStreamEndCapture", stream, byref(graph))
+    driver("cuGraphInstantiateWithFlags", byref(executable), graph, c_uint64(0))
+    return lambda: driver("cuGraphLaunch", executable, c_void_p(cupy.stream))
+
+
 def launches() -> list[dict[str, Any]]:
     """All so far in this process."""
-    stats = ctypes.CDLL(str(EMULATOR)).tcEmulatorStats
+    stats = emulator().tcEmulatorStats
     stats.restype = ctypes.c_char_p
     return list(json.loads(stats())["launches"])

@@ -33,8 +33,20 @@ class Status(enum.IntEnum):
     NOT_INITIALIZED = 3
     INVALID_DEVICE = 101
     INVALID_CONTEXT = 201
+    ILLEGAL_STATE = 401
     NOT_FOUND = 500
+    NOT_READY = 600
+    LAUNCH_FAILED = 719
     NOT_SUPPORTED = 801
+    CAPTURE_UNSUPPORTED = 900
+    CAPTURE_INVALIDATED = 901
+    CAPTURE_MERGE = 902
+    CAPTURE_UNMATCHED = 903
+    CAPTURE_UNJOINED = 904
+    CAPTURE_ISOLATION = 905
+    CAPTURE_IMPLICIT = 906
+    CAPTURED_EVENT = 907
+    CAPTURE_WRONG_THREAD = 908
 
 
 class MapType(enum.IntEnum):
@@ -260,8 +272,9 @@ class Device:
         shared_bytes: int = 0,
         opt_in: bool = True,
         pdl: bool = False,
+        stream: c_void_p | None = None,
     ) -> None:
-        """Launches and synchronises. Only a cluster or PDL takes cuLaunchKernelEx."""
+        """Waits too, unless it is given a stream. Only a cluster or PDL takes cuLaunchKernelEx."""
         if opt_in and shared_bytes:
             self.call(
                 "cuFuncSetAttribute",
@@ -278,18 +291,19 @@ class Device:
             attributes += [(LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION, 0, (1,))]
         if not attributes:
             shape = (*three(grid), *three(block), shared_bytes)
-            self.call("cuLaunchKernel", function, *map(c_uint, shape), None, pointers, None)
+            self.call("cuLaunchKernel", function, *map(c_uint, shape), stream, pointers, None)
         else:
             config = LaunchConfig(
                 three(grid),
                 three(block),
                 shared_bytes,
-                None,
+                stream,
                 (LaunchAttribute * len(attributes))(*(LaunchAttribute(*x) for x in attributes)),
                 len(attributes),
             )
             self.call("cuLaunchKernelEx", byref(config), function, pointers, None)
-        self.call("cuCtxSynchronize")
+        if stream is None:
+            self.call("cuCtxSynchronize")
 
     def last_launch(self) -> dict[str, Any]:
         """The emulator's counters for the latest launch."""

@@ -41,6 +41,10 @@ TcStatus tcDeviceUpload(const TcDevice *device, void *address, const void *host,
 TcStatus tcDeviceDownload(const TcDevice *device, void *host,
                           const void *address, size_t bytes);
 
+/// Enqueues a copy within the device's memory.
+TcStatus tcDeviceCopy(const TcDevice *device, void *to, const void *from,
+                      size_t bytes, void *stream);
+
 /// Waits for all the device's work. A kernel's fault is reported here. A
 /// `cf.assert` that failed in a kernel is a TC_ERROR_ARGUMENT from the calling
 /// thread's next synchronisation, download or call on the device.

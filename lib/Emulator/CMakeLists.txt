@@ -37,6 +37,7 @@ add_library(TCEmulatorCore OBJECT
   Machine/RaceDetector.cpp
   Machine/SpecialRegisters.cpp
   Machine/TensorMap.cpp
+  Machine/Touched.cpp
   Machine/Warp.cpp
   Machine/WgmmaRegisters.cpp
   Profile/Profile.cpp
@@ -60,6 +61,9 @@ add_library(tc_emulator SHARED
   Driver/Execution.cpp
   Driver/Memory.cpp
   Driver/Module.cpp
+  Driver/Ordering.cpp
+  Driver/Pending.cpp
+  Driver/Streams.cpp
   Driver/TensorMaps.cpp
 )
 target_link_libraries(tc_emulator PRIVATE TCEmulatorCore)

@@ -84,8 +84,12 @@ public:
   Status enqueue(const Executable &executable, const Stream &stream) const {
     return executable.enqueue(tensors, workspace, stream.handle());
   }
-  Status download(size_t result, Tensor &tensor) const {
-    return results[result]->download(tensor.data());
+  Status download(Invocation &invocation) const {
+    if (!invocation.needsResults)
+      return {};
+    for (auto [buffer, result] : llvm::zip_equal(results, invocation.results))
+      TCRT_TRY(buffer->download(result.data()));
+    return {};
   }
 
 private:
@@ -154,11 +158,7 @@ Status tc::execute(Invocation &invocation, const Device &device) {
   TCRT_TRY(operands.status());
   TCRT_TRY(operands->enqueue(*invocation.executable, *stream));
   TCRT_TRY(stream->synchronize());
-  if (!invocation.needsResults)
-    return {};
-  for (auto [index, result] : llvm::enumerate(invocation.results))
-    TCRT_TRY(operands->download(index, result));
-  return {};
+  return operands->download(invocation);
 }
 
 static double median(MutableArrayRef<double> values) {
@@ -177,7 +177,12 @@ namespace {
 class Stopwatch {
 public:
   static Result<Stopwatch> create(const Invocation &invocation,
-                                  const Device &device);
+                                  const Device &device,
+                                  int64_t maxCopies = 256);
+
+  /// Captures one call on each copy, and gives the seconds of each of `count`
+  /// replays that follow an untimed one.
+  Result<std::vector<double>> timeRound(int count) const;
 
   /// What it costs to enqueue a call.
   Result<double> timeHost() const;
@@ -211,7 +216,7 @@ private:
 } // namespace
 
 Result<Stopwatch> Stopwatch::create(const Invocation &invocation,
-                                    const Device &device) {
+                                    const Device &device, int64_t maxCopies) {
   Result<Stream> stream = Stream::create(device);
   TCRT_TRY(stream.status());
   Stopwatch watch(*invocation.executable, std::move(*stream));
@@ -220,7 +225,6 @@ Result<Stopwatch> Stopwatch::create(const Invocation &invocation,
     watch.bytes += getDeviceBytes(tensor);
 
   // Three times the L2 passes through it before a copy is used again.
-  constexpr int64_t maxCopies = 256;
   int64_t count = std::min<int64_t>(
       maxCopies, 1 + llvm::divideCeil(3 * int64_t{device.l2Bytes},
                                       std::max<int64_t>(watch.bytes, 1)));
@@ -254,11 +258,15 @@ Result<Graph> Stopwatch::capture(size_t count) const {
   });
 }
 
-Status Stopwatch::prepare() {
-  // A sample is whole rounds over the copies, and lasts about a millisecond.
+Result<std::vector<double>> Stopwatch::timeRound(int count) const {
   Result<Graph> round = capture(copies.size());
   TCRT_TRY(round.status());
-  Result<std::vector<double>> probe = round->time(stream, 1);
+  return round->time(stream, count);
+}
+
+Status Stopwatch::prepare() {
+  // A sample is whole rounds over the copies, and lasts about a millisecond.
+  Result<std::vector<double>> probe = timeRound(1);
   TCRT_TRY(probe.status());
   int rounds = countSteps(1e-3, probe->front(), 1, 1024 / copies.size());
   calls = rounds * copies.size();
@@ -299,4 +307,12 @@ Result<double> tc::timeBurst(const Invocation &invocation,
   TCRT_TRY(watch.status());
   TCRT_TRY(watch->prepare());
   return watch->timeBurst();
+}
+
+Status tc::rehearseBenchmark(Invocation &invocation, const Device &device) {
+  Result<Stopwatch> watch =
+      Stopwatch::create(invocation, device, /*maxCopies=*/2);
+  TCRT_TRY(watch.status());
+  TCRT_TRY(watch->timeRound(0).status());
+  return watch->copies.back().download(invocation);
 }

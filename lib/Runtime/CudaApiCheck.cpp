@@ -39,6 +39,7 @@ SAME_TYPE(Function, CUfunction);
 SAME_TYPE(Stream, CUstream);
 SAME_TYPE(Event, CUevent);
 SAME_TYPE(Graph, CUgraph);
+SAME_TYPE(GraphNode, CUgraphNode);
 SAME_TYPE(GraphExec, CUgraphExec);
 SAME_TYPE(Result, CUresult);
 SAME_TYPE(DeviceAttribute, CUdevice_attribute);

@@ -3,6 +3,8 @@
 #include "tc/Runtime/Device.h"
 #include "tc/Runtime/Assertions.h"
 
+#include "OutsideCapture.h"
+
 #include <charconv>
 #include <cstdio>
 #include <cstdlib>
@@ -101,15 +103,14 @@ Status Device::order(cu::Stream before, cu::Stream after) const {
 }
 
 bool Device::isIdle(cu::Stream stream) const {
-  // The emulator lacks this call, and finishes all work at once.
-  return !driver.streamQuery.function ||
-         !call(&Driver::streamQuery, stream).failed();
+  OutsideCapture outside(driver);
+  return !call(&Driver::streamQuery, stream).failed();
 }
 
 bool Device::isCapturing(cu::Stream stream) const {
-  // Neither the default stream nor any of the emulator's can be captured.
+  // The default stream cannot be captured.
   auto status = cu::CaptureStatus::None;
-  if (stream && driver.streamIsCapturing.function)
+  if (stream)
     (void)call(&Driver::streamIsCapturing, stream, &status);
   return status != cu::CaptureStatus::None;
 }
@@ -147,10 +148,11 @@ Status Buffer::fill(unsigned char byte) {
   return memory.device.call(&Driver::memsetD8, memory.handle, byte, bytes);
 }
 
-Result<Stream> Stream::create(const Device &device) {
+Result<Stream> Stream::create(const Device &device, bool isBlocking) {
+  constexpr unsigned nonBlocking = 1;
   Stream result(device);
-  // Without flags, it keeps its order with the default stream that Buffer uses.
-  TCRT_TRY(device.call(&Driver::streamCreate, &result.stream.handle, 0u));
+  TCRT_TRY(device.call(&Driver::streamCreate, &result.stream.handle,
+                       isBlocking ? 0 : nonBlocking));
   return result;
 }
 

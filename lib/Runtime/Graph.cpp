@@ -1,6 +1,9 @@
-//===- Graph.cpp - Recorded work, timed on the device ---------------------===//
+//===- Graph.cpp - Recorded work, replayed on the device ------------------===//
 
 #include "tc/Runtime/Graph.h"
+#include "tc/Runtime/Assertions.h"
+
+#include "OutsideCapture.h"
 
 using namespace tcrt;
 
@@ -17,10 +20,19 @@ Result<Graph> Graph::capture(const Stream &stream,
   TCRT_TRY(enqueued);
   TCRT_TRY(ended);
 
+  // Another thread may be capturing too.
+  OutsideCapture outside(device.driver);
   Graph result(device);
+  TCRT_TRY(device.call(&Driver::graphGetNodes, recording.handle, nullptr,
+                       &result.numNodes));
   TCRT_TRY(device.call(&Driver::graphInstantiate, &result.graph.handle,
                        recording.handle, 0ull));
   return result;
+}
+
+Status Graph::launch(cu::Stream stream) const {
+  TCRT_TRY(graph.device.assertions->takeFailure());
+  return graph.device.call(&Driver::graphLaunch, graph.handle, stream);
 }
 
 Result<std::vector<double>> Graph::time(const Stream &stream, int count) const {
@@ -33,7 +45,7 @@ Result<std::vector<double>> Graph::time(const Stream &stream, int count) const {
   // An event follows each replay. The first replay is not timed: it keeps the
   // device busy while the host enqueues the next.
   for (const auto &event : events) {
-    TCRT_TRY(device.call(&Driver::graphLaunch, graph.handle, stream.handle()));
+    TCRT_TRY(launch(stream.handle()));
     TCRT_TRY(device.call(&Driver::eventRecord, event.handle, stream.handle()));
   }
   TCRT_TRY(stream.synchronize());

@@ -1,7 +1,9 @@
 //===- Handles.cpp - The C interface, but for compiling -------------------===//
 
 #include "tc/Runtime/Handles.h"
+#include "tc-c/Graph.h"
 #include "tc/Runtime/Assertions.h"
+#include "tc/Runtime/Graph.h"
 #include "tc/Runtime/Process.h"
 
 #include "OutsideCapture.h"
@@ -123,6 +125,17 @@ TcStatus tcDeviceDownload(const TcDevice *device, void *host,
   });
 }
 
+TcStatus tcDeviceCopy(const TcDevice *device, void *to, const void *from,
+                      size_t bytes, void *stream) {
+  if (bytes == 0)
+    return TC_SUCCESS;
+  return attempt([&] {
+    return device->device->call(&Driver::memcpyDtoDAsync, toDevicePointer(to),
+                                toDevicePointer(from), bytes,
+                                static_cast<cu::Stream>(stream));
+  });
+}
+
 TcStatus tcDeviceSynchronize(const TcDevice *device) {
   const Device &own = *device->device;
   return attempt([&] {
@@ -202,3 +215,50 @@ TcStatus tcFunctionEnqueue(const TcFunction *function, const TcTensor *tensors,
 }
 
 void tcFunctionDestroy(TcFunction *function) { destroy(function); }
+
+//===----------------------------------------------------------------------===//
+// Graphs
+//===----------------------------------------------------------------------===//
+
+struct TcGraph {
+  std::shared_ptr<const Device> device;
+  std::optional<Graph> graph;
+
+  ~TcGraph() {
+    // A garbage collector may get here at any time.
+    OutsideCapture outside(device->driver);
+    graph.reset();
+  }
+};
+
+TcStatus tcGraphCapture(const TcDevice *device,
+                        TcStatus (*enqueue)(void *stream, void *data),
+                        void *data, TcGraph **graph) {
+  *graph = nullptr;
+  TcStatus enqueued = TC_SUCCESS;
+  TcStatus status = attempt([&]() -> Status {
+    Result<Stream> stream =
+        Stream::create(*device->device, /*isBlocking=*/false);
+    TCRT_TRY(stream.status());
+    Result<Graph> captured = Graph::capture(*stream, [&] {
+      enqueued = enqueue(stream->handle(), data);
+      return enqueued == TC_SUCCESS ? Status() : Status::error("");
+    });
+    // That failure has its message already.
+    if (enqueued != TC_SUCCESS)
+      return {};
+    TCRT_TRY(captured.status());
+    *graph = new TcGraph{device->device, std::move(*captured)};
+    return {};
+  });
+  return enqueued == TC_SUCCESS ? status : enqueued;
+}
+
+size_t tcGraphSize(const TcGraph *graph) { return graph->graph->getNumNodes(); }
+
+TcStatus tcGraphLaunch(const TcGraph *graph, void *stream) {
+  return attempt(
+      [&] { return graph->graph->launch(static_cast<cu::Stream>(stream)); });
+}
+
+void tcGraphDestroy(TcGraph *graph) { destroy(graph); }

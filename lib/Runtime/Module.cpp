@@ -4,6 +4,7 @@
 #include "tc/Runtime/Assertions.h"
 
 #include "Call.h"
+#include "OutsideCapture.h"
 
 using namespace tcrt;
 
@@ -22,6 +23,8 @@ Status Module::loadImage(const std::string &image) {
                              cu::JitOption::ErrorLogBytes};
   void *values[] = {log, reinterpret_cast<void *>(sizeof(log) - 1)};
   cu::Module loaded = nullptr;
+  // A function's first call may be one that is captured.
+  OutsideCapture outside(device().driver);
   Status status = device().call(&Driver::moduleLoad, &loaded, image.c_str(), 2u,
                                 options, values);
   if (!status.failed())

@@ -7,7 +7,8 @@
 
 namespace tcrt {
 
-/// Lets this thread allocate, free and wait while a graph is being captured.
+/// Lets this thread allocate, free, load and wait while a graph is being
+/// captured.
 class OutsideCapture {
 public:
   explicit OutsideCapture(const Driver &driver) : driver(driver) { exchange(); }
@@ -15,7 +16,6 @@ public:
   ~OutsideCapture() { exchange(); }
 
 private:
-  // The emulator lacks the call, and graphs too.
   void exchange() { (void)driver.exchangeCaptureMode(&mode); }
 
   const Driver &driver;

@@ -12,13 +12,12 @@ Result<Buffer> Tables::upload(const void *data, size_t bytes) const {
   if (buffer.failed() || bytes == 0)
     return buffer;
   // A stream that has no order with any other, so it disturbs no capture.
-  constexpr unsigned nonBlocking = 1;
-  Owned<cu::Stream, &Driver::streamDestroy> stream(device);
-  TCRT_TRY(device.call(&Driver::streamCreate, &stream.handle, nonBlocking));
+  Result<Stream> stream = Stream::create(device, /*isBlocking=*/false);
+  TCRT_TRY(stream.status());
   TCRT_TRY(device.call(&Driver::memcpyHtoDAsync,
                        reinterpret_cast<cu::DevicePointer>(buffer->address()),
-                       data, bytes, stream.handle));
-  TCRT_TRY(device.call(&Driver::streamSynchronize, stream.handle));
+                       data, bytes, stream->handle()));
+  TCRT_TRY(device.call(&Driver::streamSynchronize, stream->handle()));
   return buffer;
 }
 

@@ -13,12 +13,13 @@ import numpy as np
 import pytest
 import tc_mlir as tc
 from numpy.testing import assert_array_equal
-from tc_mlir import _kernels
+from tc_mlir import _capi, _dispatch, _kernels
 
 from support.arrays import gemm_f64, small_integers
 from support.cuda_arrays import (
     CudaArray,
     CupyArray,
+    capture,
     download,
     driver,
     free_bytes,
@@ -32,8 +33,8 @@ A, B = small_integers(0, (32, 16), "f16"), small_integers(1, (16, 24), "f16")
 # A stand-in for a GPU that takes PTX: test/Tools/MockDriver.cpp.
 MOCK_GPU = {"LD_LIBRARY_PATH": str(BUILD / "test/mock"), "TC_PTXAS": ""}
 PRELUDE = """
-import ctypes, sys
-from support.cuda_arrays import Cupy, CupyArray, new_stream
+import sys
+from support.cuda_arrays import Cupy, CupyArray
 cupy = sys.modules["cupy"] = Cupy()
 ones = np.ones((16, 16), "f2")
 """
@@ -122,6 +123,7 @@ def test_the_current_stream_is_used_without_synchronising(cupy):
     cupy.stream = new_stream()
     d = tc.matmul(a, b)
     assert type(d) is CupyArray and a.streams == b.streams == [-1]
+    driver("cuStreamSynchronize", c_void_p(cupy.stream))
     assert_array_equal(d.get(), gemm_f64(A, B))
     # The emulator refuses a dead stream, which shows that a warm call asks again.
     cupy.stream = new_stream()
@@ -238,45 +240,38 @@ except ValueError as error: print(error)
     assert "on different GPUs: [0, 1]" in done.stdout
 
 
-def test_graph_capture(python):
-    code = """
-import weakref
-from tc_mlir import _kernels
-cuda, a = ctypes.CDLL("libcuda.so.1"), CupyArray(ones)
-tc.matmul(a, a, a)
-_kernels.MAX_FUNCTIONS = 0
-cupy.stream = new_stream()
-stream, graph = ctypes.c_void_p(cupy.stream), ctypes.c_void_p()
-assert cuda.cuStreamBeginCapture_v2(stream, 0) == 0
-for _ in range(3):
+def test_graph_capture(monkeypatch, launched):
+    tc.cache_clear()
+    a, x, results = CupyArray(B[:, :16]), CupyArray(np.zeros((2, 1100), "c8")), []
+    tc.matmul(a, a, a)
+    monkeypatch.setattr(_kernels, "MAX_FUNCTIONS", 0)
+    launched()
+    # These first calls compile, load and upload tables.
+    replay = capture(lambda: results.extend((tc.matmul(a, a), tc.fft.fft(x))))
+    assert not launched()
+    outside, *captured = map(weakref.ref, _kernels._functions.values())
+    tc.cache_clear()
+    assert all(function() for function in captured) and not outside()
+
+    a.set(A[:16])
+    x.set(1)
+    replay()
+    assert_array_equal(results[0].get(), gemm_f64(A[:16], A[:16]))
+    assert np.allclose(results[1].get(), np.fft.fft(x.get()), atol=1e-2)
+
+
+def test_what_dies_during_a_capture_does_not_spoil_it():
+    tc.cache_clear()
+    a = CudaArray(B[:, :16])
+    results = [tc.matmul(a, a)]
+    assert type(results[0]).__module__ == "tc_mlir._array"
+    tc.synchronize()
+    _dispatch._get_held(_capi.get_device()).release()
+    free = free_bytes()
+    capture(lambda: (results.clear(), _kernels.unload()))
+    assert free_bytes() > free and len(_capi._dead) == 1
     tc.matmul(a, a)
-# Its first call uploads its tables.
-tc.fft.fft(CupyArray(np.ones((2, 1000), "c8")))
-assert cuda.cuStreamEndCapture(stream, ctypes.byref(graph)) == 0
-outside, *captured = map(weakref.ref, _kernels._functions.values())
-tc.cache_clear()
-assert all(function() for function in captured) and not outside()
-"""
-    assert "captured 4 launches" in python(PRELUDE + code, **MOCK_GPU).stderr
-
-
-def test_what_dies_during_a_capture_does_not_spoil_it(python):
-    code = """
-from support.cuda_arrays import CudaArray
-from tc_mlir import _capi, _kernels
-cuda, a = ctypes.CDLL("libcuda.so.1"), CudaArray(ones)
-result = tc.matmul(a, a)
-assert type(result).__module__ == "tc_mlir._array"
-stream, graph = ctypes.c_void_p(new_stream()), ctypes.c_void_p()
-assert cuda.cuStreamBeginCapture_v2(stream, 0) == 0
-del result
-_kernels.unload()
-assert cuda.cuStreamEndCapture(stream, ctypes.byref(graph)) == 0
-assert len(_capi._dead) == 1
-tc.matmul(a, a)
-assert not _capi._dead
-"""
-    assert "spoiling" not in python(PRELUDE + code, **MOCK_GPU).stderr
+    assert not _capi._dead
 
 
 def test_processes_share_a_cache_between_chips(python, tmp_path):

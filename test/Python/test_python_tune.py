@@ -9,8 +9,8 @@ import tc_mlir as tc
 from support.paths import BUILD
 
 PRELUDE = """
-import ctypes, sys, pytest
-from support.cuda_arrays import Cupy, CupyArray, new_stream
+import sys, pytest
+from support.cuda_arrays import Cupy, CupyArray, capture, launches, new_stream
 cupy = sys.modules["cupy"] = Cupy()
 a, b, c = np.random.default_rng(0).integers(-3, 4, (3, 128, 128)).astype("f2")
 """
@@ -79,18 +79,26 @@ assert (tc.matmul(a, b) == a @ b).all()
 
 
 def test_never_during_capture(on_gpu, tmp_path):
-    done = on_gpu("""
-cuda, x = ctypes.CDLL("libcuda.so.1"), CupyArray(a)
+    on_gpu("""
+x = CupyArray(a)
 tc.matmul(x, x)
-cupy.stream = new_stream()
-stream, graph = ctypes.c_void_p(cupy.stream), ctypes.c_void_p()
-assert cuda.cuStreamBeginCapture_v2(stream, 0) == 0
-with pytest.raises(tc.DeviceError, match="cannot tune while a CUDA graph is being captured"):
-    tc.tune(tc.matmul, x, x)
-tc.matmul(x, x)
-assert cuda.cuStreamEndCapture(stream, ctypes.byref(graph)) == 0
+def work():
+    with pytest.raises(tc.DeviceError, match="cannot tune while a CUDA graph is being captured"):
+        tc.tune(tc.matmul, x, x)
+    tc.matmul(x, x)
+replay = capture(work)
+assert len(launches()) == 1
+replay()
+assert len(launches()) == 2
 """)
-    assert "captured 1 launches" in done.stderr and not list(tmp_path.iterdir())
+    assert not list(tmp_path.iterdir())
+
+
+def test_the_tuner_waits_for_the_caller_s_stream(on_gpu):
+    on_gpu("""
+cupy.stream, x = new_stream(), CupyArray(a)
+assert tc.tune(tc.matmul, tc.matmul(x, x), x, candidates=2)
+""")
 
 
 def test_refusals():

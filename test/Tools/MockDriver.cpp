@@ -5,7 +5,8 @@
 //
 // - Cubins. One stands for the PTX in the file $MOCK_PTX, or is refused with
 //   the status $MOCK_CUBIN_STATUS.
-// - Graphs and event times. A graph runs nothing, and moves a made-up clock.
+// - Event times. The emulator captures a graph, but the thousands of replays of
+//   a benchmark run nothing, and only move a made-up clock.
 // - With $MOCK_TWO_DEVICES, a device 1 that claims to be sm_80, and is device
 // 0.
 // - With $MOCK_TIMES, such as "30 10 0", the microseconds that a kernel takes
@@ -27,6 +28,7 @@
 #include <optional>
 #include <set>
 #include <sstream>
+#include <utility>
 
 using namespace tcrt::cu;
 
@@ -35,25 +37,19 @@ static Signature *emulated(const char *symbol) {
   return reinterpret_cast<Signature *>(dlsym(RTLD_NEXT, symbol));
 }
 
-struct tcrt::cu::OpaqueGraph {
+namespace {
+/// What a graph holds.
+struct Work {
   int launches = 0;
   double milliseconds = 0;
   std::set<void *> tensors;
 };
-struct tcrt::cu::OpaqueGraphExec {
-  int launches;
-  double milliseconds;
-};
-struct tcrt::cu::OpaqueEvent {
-  std::optional<double> milliseconds;
-};
+} // namespace
 
-static constexpr auto kInvalidHandle = static_cast<Result>(400);
-static constexpr auto kUnsupportedInCapture = static_cast<Result>(900);
-
-static Stream capturedStream = nullptr;
-static Graph capture = nullptr;
-static thread_local CaptureMode captureMode = CaptureMode::ThreadLocal;
+/// That of the capture in progress, and that of each graph by its handle.
+static std::optional<Work> capture;
+static std::map<const void *, Work> graphs;
+static std::map<Event, double> eventTimes;
 static double now = 0;
 static int contextReferences = 0;
 static const bool hasTwoDevices = std::getenv("MOCK_TWO_DEVICES");
@@ -66,12 +62,6 @@ struct Code {
   double microseconds;
 };
 } // namespace
-
-/// A real driver would also void the capture.
-static Result refuseInCapture() {
-  std::fputs("mock: spoiling a capture\n", stderr);
-  return kUnsupportedInCapture;
-}
 
 /// By the handle of a module or of a function.
 static std::map<const void *, Code> codes;
@@ -189,111 +179,54 @@ Result cuLaunchKernelEx(const LaunchConfig *config, Function function,
     if (codes[function].microseconds == 0)
       return Result::Success;
   }
-  if (!capture)
-    return emulated<signature::launchKernel>("cuLaunchKernelEx")(
-        config, function, parameters, extra);
-  if (config->stream != capturedStream)
-    return kUnsupportedInCapture;
-  ++capture->launches;
-  if (times)
-    capture->milliseconds += codes[function].microseconds * 1e-3;
-  return Result::Success;
+  if (capture) {
+    ++capture->launches;
+    capture->milliseconds += times ? codes[function].microseconds * 1e-3 : 0;
+  }
+  return emulated<signature::launchKernel>("cuLaunchKernelEx")(
+      config, function, parameters, extra);
 }
 
-Result cuStreamSynchronize(Stream stream) {
-  if (capture && (!stream || stream == capturedStream ||
-                  captureMode != CaptureMode::Relaxed))
-    return kUnsupportedInCapture;
-  return emulated<signature::streamSynchronize>("cuStreamSynchronize")(stream);
-}
-
-Result cuMemAlloc_v2(DevicePointer *address, size_t bytes) {
-  if (capture && captureMode != CaptureMode::Relaxed)
-    return kUnsupportedInCapture;
-  return emulated<signature::memAlloc>("cuMemAlloc_v2")(address, bytes);
-}
-
-Result cuMemFree_v2(DevicePointer address) {
-  if (capture && captureMode != CaptureMode::Relaxed)
-    return refuseInCapture();
-  return emulated<signature::memFree>("cuMemFree_v2")(address);
-}
-
-Result cuThreadExchangeStreamCaptureMode(CaptureMode *mode) {
-  std::swap(*mode, captureMode);
-  return Result::Success;
-}
-
-Result cuCtxSynchronize() {
-  return capture
-             ? refuseInCapture()
-             : emulated<signature::contextSynchronize>("cuCtxSynchronize")();
-}
-
-Result cuStreamIsCapturing(Stream stream, CaptureStatus *status) {
-  *status = static_cast<CaptureStatus>(capture && stream == capturedStream);
-  return Result::Success;
-}
-
-Result cuStreamBeginCapture_v2(Stream stream, CaptureMode) {
-  if (capture || !stream)
-    return kUnsupportedInCapture;
-  capturedStream = stream;
-  capture = new OpaqueGraph;
-  return Result::Success;
+Result cuStreamBeginCapture_v2(Stream stream, CaptureMode mode) {
+  capture.emplace();
+  return emulated<signature::streamBeginCapture>("cuStreamBeginCapture_v2")(
+      stream, mode);
 }
 
 Result cuStreamEndCapture(Stream stream, Graph *graph) {
-  if (!capture || stream != capturedStream)
-    return kInvalidHandle;
+  Result result = emulated<signature::streamEndCapture>("cuStreamEndCapture")(
+      stream, graph);
+  const Work &work = graphs[*graph] =
+      std::exchange(capture, {}).value_or(Work());
   std::fprintf(stderr, "mock: captured %d launches on %zu tensors\n",
-               capture->launches, capture->tensors.size());
-  *graph = capture;
-  capture = nullptr;
-  return Result::Success;
+               work.launches, work.tensors.size());
+  return result;
 }
 
-Result cuGraphInstantiateWithFlags(GraphExec *result, Graph graph,
-                                   unsigned long long) {
-  *result = new OpaqueGraphExec{graph->launches, graph->milliseconds};
-  return Result::Success;
+Result cuGraphInstantiateWithFlags(GraphExec *exec, Graph graph,
+                                   unsigned long long flags) {
+  Result result = emulated<signature::graphInstantiate>(
+      "cuGraphInstantiateWithFlags")(exec, graph, flags);
+  graphs[*exec] = graphs[graph];
+  return result;
 }
 
-Result cuGraphLaunch(GraphExec graph, Stream) {
-  now +=
-      times ? graph->milliseconds : graph->launches * (now < 500 ? 0.01 : 0.02);
-  return Result::Success;
+Result cuGraphLaunch(GraphExec exec, Stream stream) {
+  const Work &work = graphs[exec];
+  now += times ? work.milliseconds : work.launches * (now < 500 ? 0.01 : 0.02);
+  // No benchmark uses the default stream.
+  if (stream || isIdle)
+    return Result::Success;
+  return emulated<signature::graphLaunch>("cuGraphLaunch")(exec, stream);
 }
 
-Result cuGraphDestroy(Graph graph) {
-  delete graph;
-  return Result::Success;
-}
-
-Result cuGraphExecDestroy(GraphExec graph) {
-  delete graph;
-  return Result::Success;
-}
-
-Result cuEventCreate(Event *event, unsigned) {
-  *event = new OpaqueEvent;
-  return Result::Success;
-}
-
-Result cuEventDestroy_v2(Event event) {
-  delete event;
-  return Result::Success;
-}
-
-Result cuEventRecord(Event event, Stream) {
-  event->milliseconds = now;
-  return Result::Success;
+Result cuEventRecord(Event event, Stream stream) {
+  eventTimes[event] = now;
+  return emulated<signature::eventRecord>("cuEventRecord")(event, stream);
 }
 
 Result cuEventElapsedTime(float *milliseconds, Event start, Event end) {
-  if (!start->milliseconds || !end->milliseconds)
-    return kInvalidHandle;
-  *milliseconds = static_cast<float>(*end->milliseconds - *start->milliseconds);
+  *milliseconds = static_cast<float>(eventTimes.at(end) - eventTimes.at(start));
   return Result::Success;
 }
 

@@ -38,6 +38,7 @@ def test_views_pass_in_place_on_the_current_stream(stream):
     before = len(launches())
     assert tc.matmul(a, w.T, out=out) is out
     assert len(launches()) == before + 1
+    driver("cuStreamSynchronize", stream)
     assert_array_equal(result.get(), np.pad(gemm_f64(A[:, 32:], W.T), [(0, 0), (4, 4)]))
 
     driver("cuStreamDestroy_v2", stream)

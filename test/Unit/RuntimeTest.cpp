@@ -1,10 +1,8 @@
 //===- RuntimeTest.cpp - The host ABI, on the emulator --------------------===//
 
+#include "tc/Runtime/Graph.h"
 #include "tc/Runtime/Module.h"
 
-#include "llvm/Support/SaveAndRestore.h"
-
-#include <bit>
 #include <gtest/gtest.h>
 #include <thread>
 
@@ -106,20 +104,14 @@ TEST_F(Runtime, ReadsWhatTheKernelsBeforeWrote) {
 }
 
 TEST_F(Runtime, RefusesToReadDuringACapture) {
-  // The emulator has no graphs, so the table is told that a capture is on.
-  llvm::SaveAndRestore capturing(
-      const_cast<Driver &>(device->driver).streamIsCapturing.function,
-      +[](cu::Stream, cu::CaptureStatus *status) {
-        *status = std::bit_cast<cu::CaptureStatus>(1u);
-        return cu::Result::Success;
-      });
   Result<Stream> stream = Stream::create(*device);
-  Status status = module->call(
-      [](TcCall *call, TcTensor *tensors) {
-        tcrtRead(call, tensors->data, 1);
-        return tcrtStatus(call);
-      },
-      &tensor, {}, stream->handle());
+  auto read = [](TcCall *call, TcTensor *tensors) {
+    tcrtRead(call, tensors->data, 1);
+    return tcrtStatus(call);
+  };
+  Status status = Graph::capture(*stream, [&] {
+                    return module->call(read, &tensor, {}, stream->handle());
+                  }).status();
   EXPECT_TRUE(status.message.starts_with("a CUDA graph cannot capture"))
       << status.message;
 }

@@ -129,9 +129,12 @@ Error Run::openDevice() {
     return error;
 
   bool emulated = placement.device->isEmulator();
-  if (emulated && options.benchmark)
-    return makeError("--benchmark needs a GPU; the emulator has no clock, but "
-                     "--stats gives its counters");
+  if (emulated && options.benchmark &&
+      (options.device != "emulator" || options.profile))
+    return makeError(
+        "--benchmark needs a GPU; the emulator has no clock, but "
+        "--stats gives its counters, and --device=emulator without "
+        "--profile rehearses the benchmark");
   if (!emulated && (options.exact || !options.stats.empty()))
     return makeError("--exact and --stats need --device=emulator");
   return options.tune ? checkTunable(*source, *placement.device)
@@ -297,7 +300,9 @@ Error Run::runFunction() {
   if (options.profile)
     return runProfiler();
   const tcrt::Device &device = *placement.device;
-  if (Error error = toError(execute(invocation, device)))
+  auto *run =
+      options.benchmark && device.isEmulator() ? rehearseBenchmark : execute;
+  if (Error error = toError(run(invocation, device)))
     return error;
   if (options.stats.empty())
     return Error::success();
@@ -356,6 +361,12 @@ Error Run::runBenchmark() {
   if (!options.benchmark)
     return Error::success();
   const tcrt::Device &device = *placement.device;
+  if (device.isEmulator()) {
+    llvm::outs()
+        << "no times, since the emulator has no clock; the results are "
+           "from a replay of the benchmark's graph\n";
+    return Error::success();
+  }
   llvm::Expected<Timing> timing = toExpected(benchmark(invocation, device));
   if (!timing)
     return timing.takeError();

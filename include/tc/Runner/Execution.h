@@ -48,6 +48,12 @@ struct Timing {
 tcrt::Result<Timing> benchmark(const Invocation &invocation,
                                const tcrt::Device &device);
 
+/// As `execute`, but the results come from a replay of the graph that
+/// `benchmark` would time first, on two copies of the tensors. It needs no
+/// clock.
+tcrt::Status rehearseBenchmark(Invocation &invocation,
+                               const tcrt::Device &device);
+
 /// Only its `burst`, without the rest before it: some 20 ms of work. The
 /// function must have been called once.
 tcrt::Result<double> timeBurst(const Invocation &invocation,

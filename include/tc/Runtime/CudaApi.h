@@ -21,6 +21,7 @@ using Function = struct OpaqueFunction *;
 using Stream = struct OpaqueStream *;
 using Event = struct OpaqueEvent *;
 using Graph = struct OpaqueGraph *;
+using GraphNode = struct OpaqueGraphNode *;
 using GraphExec = struct OpaqueGraphExec *;
 struct TensorMap;
 
@@ -104,6 +105,8 @@ struct LaunchConfig {
   X(memcpyDtoH, cuMemcpyDtoH_v2, void *, DevicePointer, size_t)                \
   X(memcpyDtoHAsync, cuMemcpyDtoHAsync_v2, void *, DevicePointer, size_t,      \
     Stream)                                                                    \
+  X(memcpyDtoDAsync, cuMemcpyDtoDAsync_v2, DevicePointer, DevicePointer,       \
+    size_t, Stream)                                                            \
   X(memsetD8, cuMemsetD8_v2, DevicePointer, unsigned char, size_t)             \
   X(moduleLoad, cuModuleLoadDataEx, Module *, const void *, unsigned,          \
     JitOption *, void **)                                                      \
@@ -133,6 +136,7 @@ struct LaunchConfig {
   X(streamBeginCapture, cuStreamBeginCapture_v2, Stream, CaptureMode)          \
   X(streamEndCapture, cuStreamEndCapture, Stream, Graph *)                     \
   X(exchangeCaptureMode, cuThreadExchangeStreamCaptureMode, CaptureMode *)     \
+  X(graphGetNodes, cuGraphGetNodes, Graph, GraphNode *, size_t *)              \
   X(graphDestroy, cuGraphDestroy, Graph)                                       \
   X(graphInstantiate, cuGraphInstantiateWithFlags, GraphExec *, Graph,         \
     unsigned long long)                                                        \

@@ -103,8 +103,8 @@ public:
     return reinterpret_cast<void *>(std::exchange(memory.handle, 0));
   }
 
-  /// These keep their order with the work of every Stream. The last two act on
-  /// the whole buffer.
+  /// These keep their order with the work of every blocking Stream. The last
+  /// two act on the whole buffer.
   Status upload(size_t offset, const void *source, size_t count);
   Status download(void *destination) const;
   Status fill(unsigned char byte);
@@ -118,7 +118,8 @@ private:
 
 class Stream {
 public:
-  static Result<Stream> create(const Device &device);
+  /// Only a blocking stream keeps its order with the default stream.
+  static Result<Stream> create(const Device &device, bool isBlocking = true);
 
   const Device &device() const { return stream.device; }
   cu::Stream handle() const { return stream.handle; }

@@ -1,4 +1,4 @@
-//===- Graph.h - Recorded work, timed on the device -------------*- C++ -*-===//
+//===- Graph.h - Recorded work, replayed on the device ----------*- C++ -*-===//
 
 #ifndef TC_RUNTIME_GRAPH_H
 #define TC_RUNTIME_GRAPH_H
@@ -18,6 +18,11 @@ public:
   static Result<Graph> capture(const Stream &stream,
                                const std::function<Status()> &enqueue);
 
+  /// Enqueues one replay. Like a call, it first reports a failed assertion.
+  Status launch(cu::Stream stream) const;
+
+  size_t getNumNodes() const { return numNodes; }
+
   /// Replays the graph `count` times without a pause, and gives the seconds
   /// that each replay took on the device.
   Result<std::vector<double>> time(const Stream &stream, int count) const;
@@ -26,6 +31,7 @@ private:
   explicit Graph(const Device &device) : graph(device) {}
 
   Owned<cu::GraphExec, &Driver::graphExecDestroy> graph;
+  size_t numNodes = 0;
 };
 
 } // namespace tcrt

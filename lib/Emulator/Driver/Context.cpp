@@ -1,4 +1,4 @@
-//===- Context.cpp - Initialisation, errors, contexts, streams and events -===//
+//===- Context.cpp - Initialisation, errors and the context ---------------===//
 
 #include "Driver/Driver.h"
 #include "Machine/Interrupt.h"
@@ -63,20 +63,15 @@ void Driver::resetContext() {
   pinned.clear();
   functions.clear();
   modules.clear();
-  streams.clear();
-  events.clear();
+  streams.reset();
+  graphs.clear();
+  graphExecs.clear();
 }
 
 void Driver::checkDevice(int ordinal) const {
   if (ordinal != 0)
     fail(Status::InvalidDevice, "there is no device ", ordinal,
          ", only device 0");
-}
-
-void Driver::checkStream(void *stream) {
-  // 0, 1 and 2 are the default, the legacy and the per-thread stream.
-  if (reinterpret_cast<uintptr_t>(stream) > 2)
-    (void)streams[stream];
 }
 
 TC_EXPORT Status cuInit(unsigned flags) {
@@ -133,6 +128,8 @@ static Status describe(Status status, const char **to, bool byName) {
       {Status::InvalidContext, "CUDA_ERROR_INVALID_CONTEXT", "invalid context"},
       {Status::InvalidPtx, "CUDA_ERROR_INVALID_PTX", "the PTX was refused"},
       {Status::InvalidHandle, "CUDA_ERROR_INVALID_HANDLE", "invalid handle"},
+      {Status::IllegalState, "CUDA_ERROR_ILLEGAL_STATE", "illegal state"},
+      {Status::NotReady, "CUDA_ERROR_NOT_READY", "the work has not ended"},
       {Status::NotFound, "CUDA_ERROR_NOT_FOUND", "no such symbol"},
       {Status::IllegalAddress, "CUDA_ERROR_ILLEGAL_ADDRESS",
        "an access was out of bounds"},
@@ -148,6 +145,24 @@ static Status describe(Status status, const char **to, bool byName) {
        "the emulator found a hazard"},
       {Status::NotSupported, "CUDA_ERROR_NOT_SUPPORTED",
        "not supported by the emulator"},
+      {Status::CaptureUnsupported, "CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED",
+       "not permitted during a capture"},
+      {Status::CaptureInvalidated, "CUDA_ERROR_STREAM_CAPTURE_INVALIDATED",
+       "an earlier error has invalidated the capture"},
+      {Status::CaptureMerge, "CUDA_ERROR_STREAM_CAPTURE_MERGE",
+       "two captures would merge"},
+      {Status::CaptureUnmatched, "CUDA_ERROR_STREAM_CAPTURE_UNMATCHED",
+       "the capture began on another stream"},
+      {Status::CaptureUnjoined, "CUDA_ERROR_STREAM_CAPTURE_UNJOINED",
+       "a fork of the capture was not joined"},
+      {Status::CaptureIsolation, "CUDA_ERROR_STREAM_CAPTURE_ISOLATION",
+       "a dependency would leave the capture"},
+      {Status::CaptureImplicit, "CUDA_ERROR_STREAM_CAPTURE_IMPLICIT",
+       "the default stream would depend on a capture"},
+      {Status::CapturedEvent, "CUDA_ERROR_CAPTURED_EVENT",
+       "not permitted on a captured event"},
+      {Status::CaptureWrongThread, "CUDA_ERROR_STREAM_CAPTURE_WRONG_THREAD",
+       "the capture began on another thread"},
       {Status::InvalidClusterSize, "CUDA_ERROR_INVALID_CLUSTER_SIZE",
        "invalid cluster size"},
       {Status::Unknown, "CUDA_ERROR_UNKNOWN", "unknown error"}};
@@ -236,74 +251,6 @@ TC_EXPORT Status cuCtxPopCurrent_v2(void **context) {
 
 TC_EXPORT Status cuCtxGetDevice(int *device) {
   return call(__func__, Needs::Context, [&](Driver &) { deref(device) = 0; });
-}
-
-TC_EXPORT Status cuCtxSynchronize() {
-  return call(__func__, Needs::Context, [](Driver &) {});
-}
-
-//===----------------------------------------------------------------------===//
-// Streams and events
-//===----------------------------------------------------------------------===//
-
-TC_EXPORT Status cuStreamCreate(void **stream, unsigned flags) {
-  return call(__func__, Needs::Context, [&](Driver &driver) {
-    if (flags > 1)
-      fail(Status::InvalidValue, "unknown flags ", hex(flags));
-    deref(stream) = driver.streams.add(flags);
-  });
-}
-
-TC_EXPORT Status cuStreamDestroy_v2(void *stream) {
-  return call(__func__, Needs::Context,
-              [&](Driver &driver) { driver.streams.remove(stream); });
-}
-
-TC_EXPORT Status cuStreamSynchronize(void *stream) {
-  return call(__func__, Needs::Context,
-              [&](Driver &driver) { driver.checkStream(stream); });
-}
-
-TC_EXPORT Status cuStreamWaitEvent(void *stream, void *event, unsigned) {
-  return call(__func__, Needs::Context, [&](Driver &driver) {
-    driver.checkStream(stream);
-    (void)driver.events[event];
-  });
-}
-
-TC_EXPORT Status cuEventCreate(void **event, unsigned flags) {
-  return call(__func__, Needs::Context, [&](Driver &driver) {
-    if (flags > 7)
-      fail(Status::InvalidValue, "unknown flags ", hex(flags));
-    deref(event) = driver.events.add(flags);
-  });
-}
-
-TC_EXPORT Status cuEventDestroy_v2(void *event) {
-  return call(__func__, Needs::Context,
-              [&](Driver &driver) { driver.events.remove(event); });
-}
-
-TC_EXPORT Status cuEventRecord(void *event, void *stream) {
-  return call(__func__, Needs::Context, [&](Driver &driver) {
-    driver.checkStream(stream);
-    (void)driver.events[event];
-  });
-}
-
-TC_EXPORT Status cuEventSynchronize(void *event) {
-  return call(__func__, Needs::Context,
-              [&](Driver &driver) { (void)driver.events[event]; });
-}
-
-TC_EXPORT Status cuEventElapsedTime(float *, void *, void *) {
-  return call(__func__, Needs::Context, [](Driver &) {
-    fail(Status::NotSupported, "the emulator does not measure time; use a GPU");
-  });
-}
-
-TC_EXPORT Status cuEventElapsedTime_v2(float *time, void *start, void *end) {
-  return cuEventElapsedTime(time, start, end);
 }
 
 } // namespace tc::emulator

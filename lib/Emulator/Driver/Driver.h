@@ -1,8 +1,8 @@
 //===- Driver.h - The state behind the driver API -------------------------===//
 //
 // There is one device with one context, its primary one. Every call takes one
-// lock and finishes its work before it returns, so streams and events are only
-// handles.
+// lock and finishes its work before it returns. Streams.h says what a GPU would
+// have left unfinished.
 //
 // The entry points are declared with plain types of the same layout as
 // cuda.h's, so that the library builds without a CUDA toolkit.
@@ -12,46 +12,12 @@
 #ifndef TC_EMULATOR_DRIVER_DRIVER_H
 #define TC_EMULATOR_DRIVER_DRIVER_H
 
+#include "Driver/Streams.h"
 #include "Machine/Launch.h"
 
 #define TC_EXPORT extern "C" [[gnu::visibility("default")]]
 
 namespace tc::emulator {
-
-/// The objects behind one kind of opaque handle. Handles are never reused, so a
-/// stale one is always refused.
-template <typename T>
-class HandleTable {
-public:
-  explicit HandleTable(const char *kind, uintptr_t first)
-      : kind(kind), next(first) {}
-
-  void *add(T object) {
-    void *handle = reinterpret_cast<void *>(next += 8);
-    objects.emplace(handle, std::move(object));
-    return handle;
-  }
-
-  T &operator[](void *handle) {
-    auto found = objects.find(handle);
-    if (found == objects.end())
-      fail(Status::InvalidHandle, hex(reinterpret_cast<uintptr_t>(handle)),
-           " is not a live ", kind);
-    return found->second;
-  }
-
-  void remove(void *handle) {
-    (void)(*this)[handle];
-    objects.erase(handle);
-  }
-
-  void clear() { objects.clear(); }
-
-private:
-  const char *kind;
-  uintptr_t next;
-  std::map<void *, T> objects;
-};
 
 struct LoadedModule {
   Module module;
@@ -79,7 +45,6 @@ struct Driver {
   /// Destroys all that the context holds, and forgets a hazard.
   void resetContext();
   void checkDevice(int ordinal) const;
-  void checkStream(void *stream);
 
   const Device device;
   unsigned contextReferences = 0;
@@ -91,8 +56,9 @@ struct Driver {
   std::map<void *, uint64_t> pinned;
   HandleTable<LoadedModule> modules{"module", uintptr_t(1) << 40};
   HandleTable<Function> functions{"function", uintptr_t(2) << 40};
-  HandleTable<unsigned> streams{"stream", uintptr_t(3) << 40};
-  HandleTable<unsigned> events{"event", uintptr_t(4) << 40};
+  Streams streams{memory, stickyStatus};
+  HandleTable<Graph> graphs{"graph", uintptr_t(5) << 40};
+  HandleTable<GraphExec> graphExecs{"executable graph", uintptr_t(6) << 40};
   /// The JSON objects of all launches so far, between commas.
   std::string launchStatistics;
   /// Whether, since the last launch that was no sample, a kernel's course or

@@ -264,25 +264,25 @@ static std::vector<uint8_t> packParameters(const Kernel &kernel,
   return storage;
 }
 
-/// Returns the launch's entry of the statistics.
+/// Returns the members of the launch's entry in the statistics.
 static std::string run(Driver &driver, const Launch &launch, Profiling mode) {
   driver.needsAllBlocks &= mode == Profiling::Sample;
   if (mode == Profiling::Off)
-    return concat("{", launch.describe(launch.run().total()), "}");
+    return launch.describe(launch.run().total());
   Profile profile(launch, mode == Profiling::Sample);
   driver.needsAllBlocks |= profile.needsAllBlocks;
-  return concat("{", launch.describe(profile.tally.total()),
+  return concat(launch.describe(profile.tally.total()),
                 R"(, "most_blocks_per_sm": )",
                 mostBlocksPerSm(driver.device.chip, launch.block.volume(),
                                 launch.sharedBytes()),
-                ", ", profile.describe(*launch.kernel), "}");
+                ", ", profile.describe(*launch.kernel));
 }
 
 static void launch(Driver &driver, const LaunchConfig &config, void *handle,
                    void **arguments, void **extra) {
   const Function &function = driver.functions[handle];
   const Kernel &kernel = *function.kernel;
-  driver.checkStream(config.stream);
+  driver.streams.check(config.stream);
   checkExtent("grid", config.grid, maxGrid);
   checkBlock(function, config);
   std::optional<Dim3> cluster = clusterOf(driver, function, config);
@@ -298,15 +298,20 @@ static void launch(Driver &driver, const LaunchConfig &config, void *handle,
                 registerLimit(kernel, config.block.volume()),
                 packParameters(kernel, arguments, extra),
                 requestsPdl(driver.device.chip, config)};
+  // A bad setting fails the call, and not the context.
   Profiling mode = currentProfiling();
-  try {
+  auto execute = [&driver, handle, launch, mode](Touched &touched,
+                                                 bool isReplay) mutable {
+    if (!driver.functions.contains(handle))
+      fail(Status::IllegalInstruction, "its module has been unloaded");
+    launch.touched = &touched;
     std::string entry = run(driver, launch, mode);
     driver.launchStatistics +=
-        (driver.launchStatistics.empty() ? "\n  " : ",\n  ") + entry;
-  } catch (const Error &error) {
-    driver.stickyStatus = error.status;
-    throw;
-  }
+        concat(driver.launchStatistics.empty() ? "\n  {" : ",\n  {", entry,
+               isReplay ? R"(, "replayed": true})" : "}");
+  };
+  driver.streams.submit(config.stream,
+                        {concat("kernel '", kernel.name, "'"), execute});
 }
 
 TC_EXPORT Status cuLaunchKernel(void *function, unsigned gridX, unsigned gridY,

@@ -8,6 +8,7 @@
 namespace tc::emulator {
 
 static void *load(Driver &driver, const char *text) {
+  driver.streams.checkUnsafeCall();
   for (std::string_view magic :
        {"\177ELF", "\x50\xed\x55\xba", "\xb1\x43\x62\x46"})
     if (std::strncmp(text, &magic.front(), magic.size()) == 0)
@@ -98,6 +99,7 @@ TC_EXPORT Status cuModuleLoadDataEx(void **module, const void *image,
 
 TC_EXPORT Status cuModuleUnload(void *module) {
   return call(__func__, Needs::Context, [&](Driver &driver) {
+    driver.streams.checkUnsafeCall();
     for (void *function : driver.modules[module].functions)
       driver.functions.remove(function);
     for (uint64_t address : driver.modules[module].variableAddresses)

@@ -48,6 +48,7 @@ static Action decodeCopy(Decoder &d) {
                               warp.address(from, lane), length, size);
         warp.cluster.bulkStores.checkRead(warp, lane, source.address, length);
         reads.add(lane, source);
+        warp.cluster.touched[Use::Read].add(source.address, length);
         staged.copyFrom(source.bytes, length);
         warp.counters().globalBytesRead -= size - length;
       }

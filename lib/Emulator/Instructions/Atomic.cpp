@@ -68,7 +68,7 @@ void Atomic::operator()(Warp &warp, Mask lanes) const {
   if (ordering.acquires)
     warp.acquire(warp.cluster.atomicClock);
   unsigned size = operands.size() * type.bytes;
-  Traffic traffic(size);
+  Traffic traffic(size, &warp.cluster.touched[Use::Atomic]);
   std::lock_guard lock(atomicMutex);
   for (unsigned lane : LanesOf{lanes}) {
     Place place =

@@ -140,6 +140,8 @@ Region BulkCopy::readRegion(Warp &warp, unsigned lane) const {
       locate(warp, lane, farSpace, region.address, sizeof(TensorMap), 64);
   TensorMap &map = region.map.emplace();
   place.bytes.read(&map, sizeof(map));
+  if (place.space == Space::Global)
+    warp.cluster.touched[Use::Read].add(place.address, sizeof(map));
   if (place.space == Space::Local || place.block)
     warp.fault(Status::IllegalAddress, lane,
                "a tensor map must be a grid constant or lie in global memory");
@@ -193,7 +195,7 @@ static void gather(Warp &warp, unsigned lane, const Region &region,
     Bytes run = image + offset;
     run.copyFrom(locate(warp, lane, Space::Global, address, length, 16).bytes,
                  length);
-    countGlobalRun(warp.counters(), address, length, /*isWrite=*/false);
+    countGlobalRun(warp, address, length, /*isWrite=*/false);
     if (region.map && region.map->roundsToTf32)
       for (uint64_t at = 0; at < length; at += 4) {
         uint32_t bits = tf32Format.encode(loadAs<float>(run.data + at)) << 13;
@@ -283,7 +285,7 @@ void BulkCopy::store(Warp &warp, unsigned lane, Mask lanes) const {
       });
     target.copyFrom(image.bytes() + offset, length);
     warp.cluster.bulkStores.record(address, length, write);
-    countGlobalRun(warp.counters(), address, length, /*isWrite=*/true);
+    countGlobalRun(warp, address, length, /*isWrite=*/true);
     // An H100 is reported to write on to the next multiple of 16 bytes.
     for (uint64_t at = length;
          at % 16 && warp.lastAllocation->contains(address + at, 1); ++at)

@@ -38,7 +38,7 @@ static void load(const Transfer &op, Warp &warp, Mask lanes) {
       op.ordering.isStrong ? AccessKind::StrongLoad : AccessKind::Load;
   if (op.ordering.acquires)
     warp.acquire(warp.cluster.atomicClock);
-  Traffic traffic(size);
+  Traffic traffic(size, &warp.cluster.touched[Use::Read]);
   for (Reg reg : op.regs)
     warp.regs.define(reg, lanes);
   for (unsigned lane : LanesOf{lanes}) {
@@ -71,7 +71,9 @@ static void store(const Transfer &op, Warp &warp, Mask lanes) {
   unsigned size = op.count * sizeof(T);
   AccessKind kind =
       op.ordering.isStrong ? AccessKind::Atomic : AccessKind::Store;
-  Traffic traffic(size);
+  Traffic traffic(
+      size,
+      &warp.cluster.touched[op.ordering.isStrong ? Use::Atomic : Use::Write]);
   warp.idleTurns = 0;
   for (unsigned lane : LanesOf{lanes}) {
     Place place = locate(warp, lane, op.space, warp.address(op.address, lane),

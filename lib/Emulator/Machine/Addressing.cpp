@@ -135,6 +135,8 @@ void Traffic::countSectors(Counters &counters, bool isWrite) {
     uint64_t sector = addresses[at] / sectorBytes, used = 0;
     for (; at < count && addresses[at] / sectorBytes == sector; ++at)
       used |= lowBits(size) << addresses[at] % sectorBytes;
+    if (touched)
+      touched->addInSector(sector, used);
     ++(isWrite ? counters.globalSectorsWritten : counters.globalSectorsRead);
     counters.globalPartialSectors += used != lowBits(sectorBytes);
   }
@@ -147,8 +149,9 @@ void Traffic::count(Counters &counters, bool isWrite) {
     countSectors(counters, isWrite);
 }
 
-void countGlobalRun(Counters &counters, uint64_t address, uint64_t size,
-                    bool isWrite) {
+void countGlobalRun(Warp &warp, uint64_t address, uint64_t size, bool isWrite) {
+  warp.cluster.touched[isWrite ? Use::Write : Use::Read].add(address, size);
+  Counters &counters = warp.counters();
   uint64_t end = address + size;
   uint64_t touched = ceilDiv(end, sectorBytes) - address / sectorBytes;
   int64_t whole = end / sectorBytes - ceilDiv(address, sectorBytes);

@@ -46,8 +46,10 @@ Place locateShared(Warp &warp, unsigned lane, Space space, uint64_t address,
 /// shared-memory wavefronts and the global sectors that they take.
 class Traffic {
 public:
-  /// `size` is the bytes that each lane accesses.
-  explicit Traffic(unsigned size) : size(size) {}
+  /// `size` is the bytes that each lane accesses. Those in global memory are
+  /// added to `touched`, if given.
+  explicit Traffic(unsigned size, ByteSet *touched = nullptr)
+      : size(size), touched(touched) {}
 
   void add(unsigned lane, const Place &place) {
     addresses[lane] = place.address;
@@ -63,13 +65,13 @@ private:
   void countSectors(Counters &counters, bool isWrite);
 
   unsigned size;
+  ByteSet *touched;
   Mask shared = 0, global = 0;
   Lanes<uint64_t> addresses;
 };
 
 /// Counts one contiguous run of global memory that a bulk copy moves.
-void countGlobalRun(Counters &counters, uint64_t address, uint64_t size,
-                    bool isWrite);
+void countGlobalRun(Warp &warp, uint64_t address, uint64_t size, bool isWrite);
 
 /// The part of a profiled launch's footprint in which `address` lies. Null if
 /// that is no address in global memory, or if the part can grow no more.

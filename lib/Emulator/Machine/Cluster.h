@@ -49,6 +49,7 @@ public:
   std::vector<Warp *> warps;
   /// Of all the clusters that this object has run.
   Tally tally;
+  ByUse<ByteSet> touched;
   BulkStoreLog bulkStores;
   /// What releasing atomics have published.
   Clock atomicClock;

@@ -47,6 +47,9 @@ Tally Launch::run(uint64_t count,
         worker.run(pick(number));
       std::lock_guard lock(mutex);
       total += worker.tally;
+      if (touched)
+        for (Use use : allUses)
+          worker.touched[use].appendTo((*touched)[use]);
     } catch (...) {
       std::lock_guard lock(mutex);
       if (number < firstFailed) {

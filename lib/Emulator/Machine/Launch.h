@@ -5,7 +5,7 @@
 
 #include "Machine/Counters.h"
 #include "Machine/Device.h"
-#include "Machine/Footprint.h"
+#include "Machine/Touched.h"
 #include "Ptx/Program.h"
 
 #include <span>
@@ -32,6 +32,8 @@ struct Launch {
   /// Whether only the counts matter. Unwritten global memory then reads as
   /// zeros, and wgmma multiplies nothing.
   bool isSample = false;
+  /// If not null, it gets the bytes of global memory that the clusters use.
+  Touched *touched = nullptr;
 
   Dim3 clusters() const {
     return {grid[0] / cluster[0], grid[1] / cluster[1], grid[2] / cluster[2]};
