@@ -124,10 +124,28 @@ static Ref findPlan(PyObject *adapter, PyObject *recipe, PyObject *options,
                                    PyLong_FromVoidPtr(stream)));
 }
 
+static Plan *getPlan(PyObject *capsule) {
+  return static_cast<Plan *>(PyCapsule_GetPointer(capsule, "tc.plan"));
+}
+
+/// Whether the plan's replayer has made the call: True, False, or null.
+static Ref replay(PyObject *capsule, std::span<const intptr_t> addresses,
+                  PyObject *scalars, void *stream) {
+  PyObject *replayer = getPlan(capsule)->replayer;
+  if (replayer == Py_None)
+    return Ref::borrow(Py_False);
+  Ref numbers = makeTuple(addresses.size(), [&](size_t i) {
+    return Ref(PyLong_FromSsize_t(addresses[i]));
+  });
+  return Ref(PyObject_CallFunction(replayer, "ONON", capsule, numbers.release(),
+                                   scalars, PyLong_FromVoidPtr(stream)));
+}
+
 /// `arrays` and `views` grow by what the plan allocates.
-static Ref run(Plan &plan, const FrameworkAdapter &adapter,
+static Ref run(PyObject *capsule, const FrameworkAdapter &adapter,
                std::vector<Ref> &arrays, std::vector<View> &views,
                PyObject *scalars, void *stream) {
+  Plan &plan = *getPlan(capsule);
   if (!forEach(plan.allocators, [&](PyObject *allocate) {
         Ref array(PyObject_CallNoArgs(allocate));
         std::optional<View> view =
@@ -145,7 +163,10 @@ static Ref run(Plan &plan, const FrameworkAdapter &adapter,
   addresses.reserve(views.size());
   for (const View &view : views)
     addresses.push_back(view.address);
-  if (!plan.enqueue(addresses, scalars, stream))
+  Ref isDone = replay(capsule, addresses, scalars, stream);
+  if (!isDone)
+    return {};
+  if (isDone.get() != Py_True && !plan.enqueue(addresses, scalars, stream))
     return PyErr_Occurred() ? Ref() : invoke(hooks.raiseLastError);
   auto getResult = [&](size_t i) {
     return Ref::borrow(arrays[plan.results[i]].get());
@@ -195,10 +216,24 @@ static PyObject *call(PyObject *, PyObject *arguments) {
     return nullptr;
   Ref capsule = findPlan(fields.get(), recipe, options, views, numInputs,
                          scalars, stream);
-  auto *plan = static_cast<Plan *>(
-      capsule ? PyCapsule_GetPointer(capsule.get(), "tc.plan") : nullptr);
-  return plan ? run(*plan, adapter, arrays, views, scalars, stream).release()
-              : nullptr;
+  if (!capsule || !getPlan(capsule.get()))
+    return nullptr;
+  return run(capsule.get(), adapter, arrays, views, scalars, stream).release();
+}
+
+static PyObject *capture(PyObject *, PyObject *arguments) {
+  PyObject *capsule = nullptr, *numbers = nullptr, *scalars = nullptr;
+  std::vector<intptr_t> addresses;
+  if (!PyArg_UnpackTuple(arguments, "capture", 3, 3, &capsule, &numbers,
+                         &scalars) ||
+      !getPlan(capsule) || !forEach(numbers, [&](PyObject *number) {
+        addresses.push_back(PyLong_AsSsize_t(number));
+        return !PyErr_Occurred();
+      }))
+    return nullptr;
+  if (TcGraph *graph = getPlan(capsule)->capture(addresses, scalars))
+    return PyLong_FromVoidPtr(graph);
+  return PyErr_Occurred() ? nullptr : invoke(hooks.raiseLastError).release();
 }
 
 static PyObject *callInterruptibly(PyObject *, PyObject *function) {
@@ -220,9 +255,8 @@ static PyObject *decodePlan(PyObject *, PyObject *encoded) {
   std::unique_ptr<Plan> plan = Plan::decode(encoded);
   if (!plan)
     return nullptr;
-  return PyCapsule_New(plan.release(), "tc.plan", [](PyObject *capsule) {
-    delete static_cast<Plan *>(PyCapsule_GetPointer(capsule, "tc.plan"));
-  });
+  return PyCapsule_New(plan.release(), "tc.plan",
+                       [](PyObject *capsule) { delete getPlan(capsule); });
 }
 
 static PyObject *isUsableTable(PyObject *, PyObject *capsule) {
@@ -265,6 +299,7 @@ PyMODINIT_FUNC PyInit__native() {
   static PyMethodDef methods[] = {
       {"call", call, METH_VARARGS},
       {"call_interruptibly", callInterruptibly, METH_O},
+      {"capture", capture, METH_VARARGS},
       {"configure", configure, METH_VARARGS},
       {"decode_plan", decodePlan, METH_O},
       {"describe", describe, METH_O},

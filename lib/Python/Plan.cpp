@@ -41,9 +41,9 @@ std::unique_ptr<Plan> Plan::decode(PyObject *encoded) {
   plan->owner = Ref::borrow(encoded);
   PyObject *steps = nullptr, *results = nullptr, *functions = nullptr;
   bool decoded =
-      PyArg_ParseTuple(encoded, "O&pOOOO", toPointer, &plan->device,
+      PyArg_ParseTuple(encoded, "O&pOOOOO", toPointer, &plan->device,
                        &plan->isEmulated, &plan->allocators, &steps, &results,
-                       &functions) &&
+                       &functions, &plan->replayer) &&
       forEach(steps, [&](PyObject *step) { return plan->decodeStep(step); }) &&
       forEach(results, [&](PyObject *slot) {
         plan->results.push_back(PyLong_AsSize_t(slot));
@@ -117,6 +117,14 @@ bool Plan::enqueue(const Step &step, std::span<const intptr_t> addresses,
   return status == TC_SUCCESS;
 }
 
+bool Plan::enqueueSteps(std::span<const intptr_t> addresses, PyObject *scalars,
+                        void *stream) const {
+  for (const Step &step : steps)
+    if (!enqueue(step, addresses, scalars, stream))
+      return false;
+  return true;
+}
+
 bool Plan::enqueue(std::span<const intptr_t> addresses, PyObject *scalars,
                    void *stream) {
   // A graph holds our kernels for a time that we cannot know, so they stay.
@@ -131,8 +139,21 @@ bool Plan::enqueue(std::span<const intptr_t> addresses, PyObject *scalars,
     if (PyErr_CheckSignals() != 0)
       return false;
   }
-  for (const Step &step : steps)
-    if (!enqueue(step, addresses, scalars, stream))
-      return false;
-  return true;
+  return enqueueSteps(addresses, scalars, stream);
+}
+
+TcGraph *Plan::capture(std::span<const intptr_t> addresses,
+                       PyObject *scalars) const {
+  auto work = [&](void *stream) {
+    return enqueueSteps(addresses, scalars, stream) ? TC_SUCCESS
+                                                    : TC_ERROR_ARGUMENT;
+  };
+  TcGraph *graph = nullptr;
+  tcGraphCapture(
+      device,
+      [](void *stream, void *data) {
+        return (*static_cast<decltype(work) *>(data))(stream);
+      },
+      &work, &graph);
+  return graph;
 }

@@ -12,6 +12,7 @@
 #include "Ref.h"
 
 #include "tc-c/Function.h"
+#include "tc-c/Graph.h"
 
 #include <memory>
 #include <span>
@@ -32,6 +33,12 @@ public:
   bool enqueue(std::span<const intptr_t> addresses, PyObject *scalars,
                void *stream);
 
+  /// The same into a new graph, or null. The caller keeps the functions loaded.
+  TcGraph *capture(std::span<const intptr_t> addresses,
+                   PyObject *scalars) const;
+
+  /// None, or the `Replayer` of _replay.py that gets each call first.
+  PyObject *replayer = nullptr;
   /// A tuple of callables, each of which makes the array of one more slot.
   PyObject *allocators = nullptr;
   /// The slots that the call returns.
@@ -58,6 +65,8 @@ private:
   };
 
   bool decodeStep(PyObject *encoded);
+  bool enqueueSteps(std::span<const intptr_t> addresses, PyObject *scalars,
+                    void *stream) const;
   static bool enqueue(const Step &step, std::span<const intptr_t> addresses,
                       PyObject *scalars, void *stream);
 

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import heapq
+from collections import defaultdict
+from contextvars import ContextVar
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -15,6 +18,39 @@ LEGACY_STREAM = 1
 """DLPack's name for the default stream, on which all work on these arrays runs."""
 
 
+class Pool:
+    """A caching allocator, as PyTorch has for its GPU tensors: like calls get like addresses."""
+
+    def __init__(self, device: Device) -> None:
+        self._device, self._all = device, list[int]()
+        self._free = defaultdict[int, list[int]](list)
+        finalize(self, _free_all, device, self._all)
+
+    def take(self, size: int) -> int:
+        try:
+            return heapq.heappop(self._free[_round_up(size)])
+        except IndexError:
+            address = self._device.allocate(_round_up(size))
+            self._all.append(address)
+            return address
+
+    def give_back(self, address: int, size: int) -> None:
+        heapq.heappush(self._free[_round_up(size)], address)
+
+
+def _round_up(size: int) -> int:
+    return 1 << (size - 1).bit_length()
+
+
+def _free_all(device: Device, addresses: list[int]) -> None:
+    for address in addresses:
+        device.free(address)
+
+
+current_pool: ContextVar[Pool | None] = ContextVar("pool", default=None)
+"""Where new arrays get their memory, if not from the driver."""
+
+
 @dataclass(frozen=True, eq=False)
 class Array:
     """Memory that any framework can take by its `from_dlpack`."""
@@ -25,10 +61,14 @@ class Array:
     @staticmethod
     def empty(like: Memory, device: Device) -> Array:
         """On a device, with the strides of `like`, which leave no gaps."""
-        address = device.allocate(like.without_repeats().nbytes)
+        size, pool = like.without_repeats().nbytes, current_pool.get()
+        address = pool.take(size) if pool else device.allocate(size)
         where = (CUDA, device.ordinal)
         array = Array(Memory(address, where, like.dtype, like.shape, like.strides))
-        finalize(array, device.free, address)
+        if pool:
+            finalize(array, pool.give_back, address, size)
+        else:
+            finalize(array, device.free, address)
         return array
 
     @property

@@ -8,6 +8,7 @@ import threading
 import warnings
 import weakref
 from collections import deque
+from collections.abc import Sequence
 from contextlib import suppress
 from ctypes import POINTER, byref, c_char_p, c_int, c_int32, c_int64, c_size_t, c_void_p
 from pathlib import Path
@@ -55,6 +56,7 @@ class _Program(ctypes.Structure):
 
 _library = ctypes.CDLL(str(Path(__file__).parent / "lib/libtc.so"))
 _library.tcLastError.restype = c_char_p
+_library.tcGraphSize.restype = c_size_t
 _library.tcFunctionQuery.restype = c_int64
 _library.tcFunctionProgram.restype = POINTER(_Program)
 
@@ -124,8 +126,13 @@ class Device:
         addresses = c_void_p(host), c_void_p(source)
         _check(_library.tcDeviceDownload(self.handle, *addresses, c_size_t(size)))
 
+    def copy(self, to: int, source: int, size: int, stream: int) -> None:
+        addresses = c_void_p(to), c_void_p(source)
+        _check(_library.tcDeviceCopy(self.handle, *addresses, c_size_t(size), c_void_p(stream)))
+
     def synchronize(self) -> None:
-        _check(_library.tcDeviceSynchronize(self.handle))
+        with _capturing:
+            _check(_library.tcDeviceSynchronize(self.handle))
 
     def hand_over(self, stream: int) -> None:
         """Makes `stream` wait for what is now on the default stream."""
@@ -141,15 +148,17 @@ class Device:
 
 _devices: dict[int | None, Device] = {}
 _opening = threading.RLock()
+_capturing = threading.RLock()
+"""To wait for a whole device would spoil a capture on another thread."""
 
 
-def _renew_lock() -> None:
-    """A forked child lacks the thread that may hold it."""
-    global _opening
-    _opening = threading.RLock()
+def _renew_locks() -> None:
+    """A forked child lacks the threads that may hold them."""
+    global _opening, _capturing
+    _opening, _capturing = threading.RLock(), threading.RLock()
 
 
-os.register_at_fork(after_in_child=_renew_lock)
+os.register_at_fork(after_in_child=_renew_locks)
 
 
 def get_device(ordinal: int | None = None) -> Device:
@@ -198,7 +207,8 @@ def destroy_dead_functions() -> None:
     with suppress(IndexError):
         while True:
             device, function = _dead.popleft()
-            status = _library.tcDeviceSynchronize(device.handle)
+            with _capturing:
+                status = _library.tcDeviceSynchronize(device.handle)
             _library.tcFunctionDestroy(function)
             _check(status)
 
@@ -269,3 +279,30 @@ class Function:
         size: int = _library.tcFunctionQuery(self.handle, tensors, c_int(len(tensors)))
         _check(size < 0)
         return size
+
+
+class Graph:
+    """A CUDA graph of one call of a decoded plan. It keeps the plan's `functions` loaded."""
+
+    def __init__(
+        self,
+        plan: object,
+        functions: Sequence[Function],
+        addresses: tuple[int, ...],
+        scalars: tuple[float, ...],
+    ) -> None:
+        with _capturing:
+            self._handle = c_void_p(_native.capture(plan, addresses, scalars))
+        self._functions = functions
+        self._is_emulated = any(function.origin[0].is_emulator for function in functions)
+        finalize(self, _library.tcGraphDestroy, self._handle)
+
+    @property
+    def launches(self) -> int:
+        return int(_library.tcGraphSize(self._handle))
+
+    def replay(self, stream: int) -> None:
+        if self._is_emulated:
+            _check_long_call(_library.tcGraphLaunch, self._handle, c_void_p(stream))
+        else:
+            _check(_library.tcGraphLaunch(self._handle, c_void_p(stream)))

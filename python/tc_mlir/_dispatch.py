@@ -8,11 +8,12 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from . import _frameworks, _kernels, _native
-from ._array import Array
+from ._array import Array, Pool, current_pool
 from ._capi import Device, destroy_dead_functions, get_device, raise_last_error
 from ._frameworks import FrameworkAdapter
 from ._memory import Description, Memory, dense_strides
 from ._plan import Plan, Recipe, Updating
+from ._replay import Replayer, Replaying
 
 MAX_HELD = 256
 
@@ -128,7 +129,8 @@ def _make_plan(
         encoded = plan.finish(adapter.allocator)
         if not (inspector and inspector.see(plan, scalars, stream)):
             break
-    decoded = _native.decode_plan(encoded)
+    replayer = Replayer(plan, recipe.static_inputs) if isinstance(recipe, Replaying) else None
+    decoded = _native.decode_plan((*encoded, replayer))
     # Waiting for the device would spoil a capture.
     if not plan.device.is_capturing(stream):
         _kernels.trim()
@@ -142,6 +144,20 @@ def _stand_in(out: Array, device: Device) -> Array:
     """Device memory for a result that is then copied to `out`, a host array."""
     strides = dense_strides(out.shape, out.memory.order)
     return Array.empty(replace(out.memory, strides=strides), device)
+
+
+@contextmanager
+def _pooling(recipe: Recipe, device: Device) -> Iterator[None]:
+    """A graph serves only the addresses that it was captured with, so those had better recur."""
+    pool: Any = None
+    if isinstance(recipe, Replaying):
+        pool = _kernels.plans.get((Pool, device))
+        pool = pool or _kernels.plans.setdefault((Pool, device), Pool(device))
+    token = current_pool.set(pool)
+    try:
+        yield
+    finally:
+        current_pool.reset(token)
 
 
 def _call_indirectly(
@@ -160,14 +176,16 @@ def _call_indirectly(
     held = _get_held(device)
     held.release()
 
-    arguments = tuple(x if x.memory.is_on_gpu else x.upload(device) for x in sources)
-    # An update of an input stays one on the device. Any other `out` may overlap what it likes.
-    updatable: list[Array] = sources if isinstance(recipe, Updating) else []
-    uploaded = {source.memory: x for source, x in zip(updatable, arguments, strict=False)}
-    places = tuple(
-        x if x.memory.is_on_gpu else uploaded.get(x.memory) or _stand_in(x, device) for x in targets
-    )
-    returned = _native.call(recipe, options, arguments, places, scalars)
+    with _pooling(recipe, device):
+        arguments = tuple(x if x.memory.is_on_gpu else x.upload(device) for x in sources)
+        # An update of an input stays one on the device. Any other `out` may overlap what it likes.
+        updatable: list[Array] = sources if isinstance(recipe, Updating) else []
+        uploaded = {source.memory: x for source, x in zip(updatable, arguments, strict=False)}
+        places = tuple(
+            x if x.memory.is_on_gpu else uploaded.get(x.memory) or _stand_in(x, device)
+            for x in targets
+        )
+        returned = _native.call(recipe, options, arguments, places, scalars)
     made = (returned if isinstance(returned, tuple) else (returned,))[len(outputs) :]
     held.arrays.update(arguments)
 

@@ -31,6 +31,9 @@ def call(
 def call_interruptibly(function: Callable[[], int], /) -> int:
     """Calls `function`, and lets Ctrl-C stop its calls of the C interface."""
 
+def capture(plan: object, addresses: tuple[int, ...], scalars: tuple[float, ...], /) -> int:
+    """A new TcGraph of the steps of a decoded plan, with an address for each slot."""
+
 def decode_plan(encoded: tuple[Any, ...], /) -> object: ...
 def describe(capsule: object, /) -> Description: ...
 def is_usable_table(capsule: object, /) -> bool: ...

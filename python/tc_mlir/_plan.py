@@ -50,7 +50,8 @@ class Plan:
         """`is_static` asks for programs with no dynamic size."""
         self.device, self.outputs, self._is_static = device, outputs, is_static
         self.scratch_bytes = 0
-        self._slots = [*inputs, *outputs]
+        self.slots = [*inputs, *outputs]
+        """Those arrays, and then the ones that each call allocates."""
         self.results: list[Memory] = []
         self._steps: list[tuple[Any, ...]] = []
         self.calls: list[tuple[Function, Sequence[Binding], Sequence[Binding]]] = []
@@ -73,8 +74,8 @@ class Plan:
         if len(shape) > MAX_RANK:
             raise ValueError(f"an array has at most {MAX_RANK} dimensions, not {len(shape)}")
         device = (CUDA, self.device.ordinal)
-        self._slots.append(Memory(0, device, dtype, shape, strides, slot=len(self._slots)))
-        return self._slots[-1]
+        self.slots.append(Memory(0, device, dtype, shape, strides, slot=len(self.slots)))
+        return self.slots[-1]
 
     def scratch(self, shape: Shape, dtype: DType) -> Memory:
         """Dense memory that lasts for the call."""
@@ -171,7 +172,7 @@ class Plan:
 
     def is_given(self, memory: Memory) -> bool:
         """Whether `memory` is all of one of the caller's dense inputs."""
-        given = self._slots[: len(self.inputs)]
+        given = self.slots[: len(self.inputs)]
         return memory.slot < len(given) and any(
             each.is_dense_and_aligned
             and (each.address, each.nbytes) == (memory.address, memory.nbytes)
@@ -189,16 +190,16 @@ class Plan:
 
     def _encode_binding(self, binding: Binding) -> tuple[int, int, int]:
         if isinstance(binding, Memory):
-            return _SLOT, binding.slot, binding.address - self._slots[binding.slot].address
+            return _SLOT, binding.slot, binding.address - self.slots[binding.slot].address
         if isinstance(binding, CallScalar):
             return _SCALAR, binding.position, 0
         return _CONSTANT, 0, binding
 
     def finish(self, allocator: Allocator) -> tuple[Any, ...]:
-        """Encodes the plan for `Plan::decode` in lib/Python/Plan.cpp."""
+        """Encodes the plan for `Plan::decode` in lib/Python/Plan.cpp, but for its replayer."""
         for stand_in, out in self._stand_ins:
             self._copy_any(stand_in, out)
-        allocators = tuple(map(allocator, self._slots[len(self.inputs) + len(self.outputs) :]))
+        allocators = tuple(map(allocator, self.slots[len(self.inputs) + len(self.outputs) :]))
         steps, results = tuple(self._steps), tuple(result.slot for result in self.results)
         functions = [function for function, *_ in self.calls]
         device = self.device.handle.value, self.device.is_emulator

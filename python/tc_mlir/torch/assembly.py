@@ -41,7 +41,13 @@ def _is_op(node: Any) -> bool:
     return hasattr(node.target, "overloadpacket") and not is_view(node)
 
 
-def assemble(module: Any, schedule: Sequence[Any], selection: Selection, report: Report) -> Runner:
+def assemble(
+    module: Any,
+    schedule: Sequence[Any],
+    selection: Selection,
+    report: Report,
+    make_region: Callable[[Boundary, Selection], Region] = Region,
+) -> Runner:
     """The function empties its list of arguments, so each is freed after its last use."""
     graph = torch.fx.Graph()
     arguments = graph.placeholder("arguments")
@@ -61,7 +67,7 @@ def assemble(module: Any, schedule: Sequence[Any], selection: Selection, report:
             updated = (update.args[0] for update in item.updates)
             tensors = (tuple(map(new.get, x)) for x in (item.tensors, updated, item.scalars))
             numbers = tuple(map(get_number, item.symbols))
-            returned = graph.call_function(Region(item, selection).run, (*tensors, numbers))
+            returned = graph.call_function(make_region(item, selection).run, (*tensors, numbers))
             for place, node in enumerate((*item.updates, *item.results)):
                 new[node] = graph.call_function(operator.getitem, (returned, place))
             report.taken.append([str(node.target) for node in item.body if _is_op(node)])

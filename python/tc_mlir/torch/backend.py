@@ -13,7 +13,7 @@ its first call, when the sizes are known.
 import logging
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from torch._dynamo.backends.common import aot_autograd
@@ -26,23 +26,40 @@ from .assembly import Runner, assemble, make_boxed
 from .liveness import MemoryBudget
 from .mutation import hoist_updates, update_in_place
 from .partition import partition
+from .region import Region
+from .replay import ReplayedRegion, name_static_nodes
 from .report import Report
 from .sdpa import taking_attention
 from .selection import select
 from .traced import mark_viewed
 
-TUNING_MODES = ("max-autotune", "max-autotune-no-cudagraphs")
+
+class Mode(NamedTuple):
+    tunes: bool = False
+    replays: bool = False
+
+
+MODES = {
+    "default": Mode(),
+    "reduce-overhead": Mode(replays=True),
+    "max-autotune": Mode(tunes=True, replays=True),
+    "max-autotune-no-cudagraphs": Mode(tunes=True),
+}
 
 
 def _compile_graph(
     module: Any,
     inputs: Sequence[Any],
     report: Report,
+    mode: Mode,
+    static: set[str],
     has_backward: bool = False,
     is_backward: bool = False,
-    tunes: bool = False,
 ) -> Callable[..., Any]:
+    """The forward graph fills in `static` for the backward one."""
     graph = module.graph
+    if mode.replays and not is_backward:
+        static |= name_static_nodes(graph)
     # The backward graph was traced with the strides of what this one saves for it.
     mark_viewed(graph, are_outputs_viewed=has_backward)
     hoist_updates(graph)
@@ -53,9 +70,10 @@ def _compile_graph(
         report.backward = report.backward or Report()
         report = report.backward
     programs, left = len(report.taken), len(report.left)
-    run = assemble(module, schedule, selection, report)
+    make_region = partial(ReplayedRegion, static) if mode.replays else Region
+    run = assemble(module, schedule, selection, report, make_region)
     logging.getLogger("tc_mlir").info("%s", Report(report.taken[programs:], report.left[left:]))
-    return make_boxed(_tuning_first(run) if tunes else run)
+    return make_boxed(_tuning_first(run) if mode.tunes else run)
 
 
 def _tuning_first(run: Runner) -> Runner:
@@ -74,17 +92,20 @@ def _tuning_first(run: Runner) -> Runner:
 
 
 def backend(
-    module: Any, inputs: Sequence[Any], options: Mapping[str, Any] | None = None, mode: str = ""
+    module: Any,
+    inputs: Sequence[Any],
+    options: Mapping[str, Any] | None = None,
+    mode: str = "default",
 ) -> Any:
     """What the name "tc" stands for. It adds to the Report in `options["report"]`, if any."""
     others = dict(options or {})
     report = others.pop("report", Report())
     if others:
         raise ValueError(f"tc has only the option 'report', not {others!r}")
-    if mode and mode not in TUNING_MODES:
-        raise ValueError(f"tc has the modes {TUNING_MODES}, not {mode!r}")
+    if mode not in MODES:
+        raise ValueError(f"tc has the modes {tuple(MODES)}, not {mode!r}")
 
-    compile_graph = partial(_compile_graph, report=report, tunes=bool(mode))
+    compile_graph = partial(_compile_graph, report=report, mode=MODES[mode], static=set())
     compile_graphs = aot_autograd(
         inference_compiler=compile_graph,
         fw_compiler=partial(compile_graph, has_backward=True),
