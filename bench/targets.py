@@ -192,4 +192,6 @@ TARGETS = (
     Target("conv", "Fused, beside cuDNN", CUDNN, 1.2, covers=lambda problem: problem.epilogue),
     Target("gradients", "Data, beside cuDNN", CUDNN, 1.0, covers=lambda x: x.of == "data"),
     Target("gradients", "Weights, beside cuDNN", CUDNN, 1.0, covers=lambda x: x.of == "weights"),
+    Target("models", "Beside Inductor with CUDA graphs", speed_beside("Inductor"), 1.1),
+    Target("models", "Beside eager PyTorch", EAGER),
 )

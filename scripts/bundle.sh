@@ -12,7 +12,7 @@ stage=$(mktemp -d)
 trap 'rm -rf "$stage"' EXIT
 root=$stage/tc-kit
 mkdir -p "$root/bin" dist
-cp --parents kit/*.py kit/*/*.py kit/tc-kit support/{__init__,conv_sources,device,row_sources,sources}.py "$root"
+cp --parents kit/*.py kit/*/*.py kit/tc-kit support/{__init__,conv_sources,cuda_arrays,device,row_sources,sources}.py "$root"
 ln -s ../kit/tc-kit "$root/bin/tc-kit"
 cp -r "$wheel" examples LICENSE "$root"
 cp docs/*.md "$root"

@@ -1,11 +1,13 @@
 """Has the worker time a problem, and again without any peer that cost the worker its life."""
 
+import importlib.util
 from collections import Counter, defaultdict
 from collections.abc import Mapping
 from typing import Any
 
 from support.device import FP8_CHIPS, ordinal_of
 
+from ..suites.models import Model
 from ..suites.problem import Problem
 from . import bounds
 from .client import Client, PeerError
@@ -18,7 +20,9 @@ MOST_LOSSES = 2
 Figures = dict[str, Any]
 
 
-def programs_of(problem: Problem, chip: str) -> list[tuple[str, str]]:
+def programs_of(problem: Problem | Model, chip: str) -> list[tuple[str, str]]:
+    if isinstance(problem, Model):
+        return []
     return [(source, chip) for source in (problem.source, *problem.variants.values())]
 
 
@@ -26,11 +30,13 @@ class Benchmarks:
     def __init__(self) -> None:
         self.losses: defaultdict[tuple[str, str], Counter[str]] = defaultdict(Counter)
 
-    def measure(self, problem: Problem, tune: bool, client: Client) -> Figures:
+    def measure(self, problem: Problem | Model, tune: bool, client: Client) -> Figures:
         session, losses = client.session, self.losses[problem.suite, problem.group]
         chip = session.device.chips[0]
-        if problem.ceiling == "fp8" and chip not in FP8_CHIPS:
+        if isinstance(problem, Problem) and problem.ceiling == "fp8" and chip not in FP8_CHIPS:
             raise SkippedError(f"{chip} has no fp8")
+        if isinstance(problem, Model) and not importlib.util.find_spec("torch"):
+            raise SkippedError("PyTorch is not installed")
         absent = {
             peer: f"it failed on {count} earlier problems"
             for peer, count in losses.items()
@@ -38,6 +44,8 @@ class Benchmarks:
         }
         while True:
             try:
+                if isinstance(problem, Model):
+                    return client.ask(time_whole_model, problem, absent)
                 figures: Figures = client.ask(
                     time_problem, problem, session.records if tune else "", absent
                 )
@@ -80,3 +88,13 @@ def time_problem(
 
     ordinal, l2_bytes = ordinal_of(session.device_flag), session.device.l2_bytes
     return compete_on_gpu(problem, functions, absent, records, ordinal, l2_bytes, worker.begin)
+
+
+def time_whole_model(worker: Worker, model: Model, absent: Mapping[str, str]) -> Figures:
+    worker.begin(Step("loading the Python packages", Pace.SLOW))
+    from .model_contest import rehearse_model, time_model
+
+    if worker.session.emulated:
+        rehearse_model(model, worker.begin)
+        return {}
+    return time_model(model, absent, ordinal_of(worker.session.device_flag), worker.begin)

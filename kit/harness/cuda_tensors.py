@@ -13,6 +13,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import tc_mlir as tc
 import torch
+from tc_mlir._replay import count_graphs
 from tc_mlir.torch import Report
 from torch.nn import functional
 from torch.testing import assert_close
@@ -156,6 +157,17 @@ def graph_capture(device: str) -> None:
     assert_close(spectrum, torch.fft.fft(x, norm="ortho"))
 
 
+def replayed_model(device: str) -> None:
+    """The results pile up, so the allocator gives each call other addresses."""
+    layers = (x for _ in range(4) for x in (torch.nn.Linear(SIZE, SIZE), torch.nn.Softmax(0)))
+    model = torch.nn.Sequential(*layers).to(device).requires_grad_(False)
+    compiled = torch.compile(model, backend="tc", mode="reduce-overhead")
+    inputs = [torch.randn(8, SIZE, device=device) for _ in range(6)]
+    before = count_graphs()
+    assert_close([compiled(x) for x in inputs], [model(x) for x in inputs])
+    assert count_graphs() > before, "nothing was captured"
+
+
 def another_device(device: str) -> None:
     require_gpu(device)
     if torch.cuda.device_count() < 2:
@@ -203,6 +215,7 @@ CHECKS: list[Callable[[str], None]] = [
     attention,
     tf32_convolution,
     # Last, since a capture that fails may spoil the context.
+    replayed_model,
     graph_capture,
 ]
 

@@ -89,14 +89,15 @@ def suite_jobs(session: Session, match: str) -> Iterator[Job]:
         )
         headlines = [x for headline in suite.headlines for x in problems if x.name == headline]
         rounds = [Round.HEADLINES] * len(headlines) + [Round.SAMPLES] * suite.sample
-        # Each problem of this suite takes longer than ten of any other.
-        others = Round.REST if name == "autotuned" else Round.SUITES
+        # Each problem of these suites takes longer than ten of any other.
+        others = Round.REST if name in ("models", "autotuned") else Round.SUITES
         for index, problem in enumerate(dict.fromkeys([*headlines, *problems])):
             when = rounds[index] if index < len(rounds) else others
             run = partial(benchmarks.measure, problem, index < session.tuned)
             programs = programs_of(problem, session.device.chips[0])
             # A rehearsal has no times to put beside a bound.
-            prepare = None if session.emulated else partial(bounds.profile, session, problem)
+            has_bound = programs and not session.emulated
+            prepare = partial(bounds.profile, session, problem) if has_bound else None
             yield Job(name, problem.name, name, when, run, programs, prepare)
 
 

@@ -53,7 +53,7 @@ def count_copies(operand_bytes: int, l2_bytes: int) -> int:
 class Sampler:
     """Times one contender, in samples of whole rounds over the copies that last about 1 ms."""
 
-    def __init__(self, clock: Clock, call: Call, copies: int) -> None:
+    def __init__(self, clock: Clock, call: Call, copies: int, host_calls: int = 15) -> None:
         self.call = call
         """It owns what the graph uses besides the operands, such as a workspace or a scale."""
         self.results: dict[int, Any] = {}
@@ -69,7 +69,7 @@ class Sampler:
 
         # Too few calls to fill the driver's queue, so none waits. They warm up too.
         host = []
-        for index in range(15):
+        for index in range(host_calls):
             start = time.perf_counter()
             call(index % copies)
             host.append(time.perf_counter() - start)

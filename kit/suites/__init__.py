@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from . import attention, conv, fft, gradients, layer, matmul, memory, overlap
+from . import attention, conv, fft, gradients, layer, matmul, memory, models, overlap
 from .problem import Problem
 
 
@@ -20,12 +20,12 @@ def spread(problems: Sequence[Problem]) -> list[Problem]:
 
 @dataclass(frozen=True)
 class Suite:
-    problems: Callable[[bool], Sequence[Problem]]
-    """With True, they are tiny."""
+    problems: Callable[[bool], Sequence[Any]]
+    """Each is a Problem or a Model. With True, they are tiny."""
     peers: tuple[str, ...]
     floor: str = "roofline"
     """What the table calls the least time that the device could take."""
-    order: Callable[[Sequence[Any]], Sequence[Problem]] = list
+    order: Callable[[Sequence[Any]], Sequence[Any]] = list
     """In which they are timed, since a run may reach only the first."""
     headlines: tuple[str, ...] = ()
     """The names of the problems that are timed at the start of a run."""
@@ -69,5 +69,6 @@ SUITES = {
     "norm": Suite(memory.norm, ("compiled",), "1 pass"),
     "layer": Suite(layer.layer, ("eager", "compiled")),
     "strassen": Suite(matmul.strassen, ("cuBLAS",), sample=0),
+    "models": Suite(models.models, ("Inductor", "eager"), sample=0),
     "autotuned": Suite(partial(matmul.decoder, "autotuned"), ("eager", "compiled"), sample=0),
 }

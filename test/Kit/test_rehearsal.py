@@ -74,7 +74,12 @@ def test_whole_rehearsal(kit):
     assert [passed[x] for x in ("elementwise", "transpose", "softmax", "norm")] == [4, 2, 2, 2]
     assert passed["attention"] == 5
     skipped = {o["detail"] for o in outcomes if o["status"] == "skipped"}
-    assert skipped == {"compute-sanitizer needs a GPU", "CUDA tensors need a GPU"}
+    # test/Torch rehearses the models.
+    assert skipped == {
+        "compute-sanitizer needs a GPU",
+        "CUDA tensors need a GPU",
+        "PyTorch is not installed",
+    }
 
 
 @pytest.mark.parametrize(("part", "status"), [("reference", 1), ("decoder", 0)])
