@@ -60,6 +60,7 @@ static void addSchedulePasses(OpPassManager &pm, bool explain) {
   OpPassManager &function = pm.nest<func::FuncOp>();
   function.addPass(createTCSelectSchedule({explain}));
   addCleanup(function);
+  function.addPass(createTCShareLaunches());
   function.addPass(createTCPlanWorkspace());
 }
 

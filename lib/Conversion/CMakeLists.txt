@@ -10,6 +10,7 @@ tc_add_library(TCLinalgToTC
   LinalgToTC/Packs.cpp
   LinalgToTC/Pooling.cpp
   LinalgToTC/Reductions.cpp
+  LinalgToTC/Scatter.cpp
   LinalgToTC/Slices.cpp
   LinalgToTC/ZeroPoints.cpp
   LINK TCTransforms)

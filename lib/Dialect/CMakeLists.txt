@@ -35,6 +35,7 @@ tc_add_library(TileUtils
   Tile/Utils/Arithmetic.cpp
   Tile/Utils/Buffers.cpp
   Tile/Utils/Copies.cpp
+  Tile/Utils/Join.cpp
   Tile/Utils/LayoutClasses.cpp
   Tile/Utils/Layouts.cpp
   Tile/Utils/Pieces.cpp
@@ -105,6 +106,7 @@ tc_add_library(TCTransforms
   TC/Emission/Frame.cpp
   TC/Emission/GroupKernel.cpp
   TC/Emission/RegionTiles.cpp
+  TC/Emission/ScalarValues.cpp
   TC/Emission/TileScope.cpp
   TC/Fusion/Collapse.cpp
   TC/Fusion/Lookups.cpp
@@ -134,6 +136,7 @@ tc_add_library(TCTransforms
   TC/Scheduling/ScheduleCost.cpp
   TC/Scheduling/ScheduleFit.cpp
   TC/Scheduling/ScheduleMemory.cpp
+  TC/Scheduling/SharedLaunch.cpp
   TC/Scheduling/SmallImages.cpp
   TC/Scheduling/SplitK.cpp
   TC/Scheduling/StreamingSchedule.cpp
@@ -193,6 +196,7 @@ tc_add_library(TCTransforms
   TC/Transforms/ResolveSizes.cpp
   TC/Transforms/SelectSchedule.cpp
   TC/Transforms/SetChip.cpp
+  TC/Transforms/ShareLaunches.cpp
   TC/Transforms/SinkScalars.cpp
   TC/Transforms/SinkTransposes.cpp
   TC/Transforms/Strassen.cpp
@@ -207,6 +211,7 @@ tc_add_library(TCTransforms
   TC/Utils/Groups.cpp
   TC/Utils/Halo.cpp
   TC/Utils/Matmul.cpp
+  TC/Utils/Ragged.cpp
   TC/Utils/Rehearsal.cpp
   TC/Utils/Reshape.cpp
   TC/Utils/Scalars.cpp

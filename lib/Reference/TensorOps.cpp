@@ -342,6 +342,45 @@ static FailureOr<ReferenceTensor> evaluate(tensor::GatherOp op, Frame &frame) {
   return ReferenceTensor(source.getFormat(), shape, std::move(elements));
 }
 
+static FailureOr<ReferenceTensor> evaluate(tensor::ScatterOp op, Frame &frame) {
+  const ReferenceTensor &source = frame[op.getSource()],
+                        &target = frame[op.getDest()],
+                        &coordinates = frame[op.getIndices()];
+  if (failed(checkSize(op, target.getShape())))
+    return failure();
+  ArrayRef<int64_t> scattered = op.getScatterDims();
+  SmallVector<int64_t> sizes(target.getShape()), offsets(sizes.size());
+  for (int64_t dim : scattered)
+    sizes[dim] = 1;
+  if (coordinates.size() / std::ssize(scattered) *
+          ShapedType::getNumElements(sizes) !=
+      source.size())
+    return op.emitError("has a source whose sizes are not those of its "
+                        "indices and its destination");
+
+  std::vector<Element> elements(target.size());
+  for (auto [index, element] : llvm::enumerate(elements))
+    element = target[index];
+  // Where two pieces meet, the kernel may store either.
+  std::vector<bool> isWritten(elements.size());
+  for (int64_t next = 0, read = 0; next < coordinates.size();) {
+    for (int64_t dim : scattered)
+      offsets[dim] = coordinates[next++].integer.value;
+    FailureOr<Window> window = locate(op, target.getShape(), offsets, sizes);
+    if (failed(window))
+      return failure();
+    forEachOffset(
+        window->sizes, window->strides, window->offset, [&](int64_t index) {
+          elements[index] = source[read++];
+          if (isWritten[index])
+            elements[index] = loosen(target.getFormat(), elements[index]);
+          isWritten[index] = true;
+        });
+  }
+  return ReferenceTensor(target.getFormat(), target.getShape(),
+                         std::move(elements));
+}
+
 FailureOr<ReferenceTensor> reference::evaluateTensorOp(Operation *op,
                                                        Frame &frame) {
   using namespace tensor;
@@ -349,8 +388,8 @@ FailureOr<ReferenceTensor> reference::evaluateTensorOp(Operation *op,
       TypeSwitch<Operation *, FailureOr<ReferenceTensor>>(op)
           .Case<ExtractSliceOp, InsertSliceOp, InsertOp, PadOp, ConcatOp,
                 ExpandShapeOp, CollapseShapeOp, ReshapeOp, tensor::CastOp,
-                DimOp, EmptyOp, SplatOp, FromElementsOp, ExtractOp, GatherOp>(
-              [&](auto op) { return evaluate(op, frame); })
+                DimOp, EmptyOp, SplatOp, FromElementsOp, ExtractOp, GatherOp,
+                ScatterOp>([&](auto op) { return evaluate(op, frame); })
           .Default(refuse);
   // An offset that is computed from floats, as an argmax is, may be another.
   bool mayLieElsewhere =
@@ -358,6 +397,8 @@ FailureOr<ReferenceTensor> reference::evaluateTensorOp(Operation *op,
       llvm::any_of(op->getOperands(), [&](Value operand) {
         return operand.getType().isIndex() && !frame[operand].isExact();
       });
+  if (auto scatter = dyn_cast<ScatterOp>(op))
+    mayLieElsewhere = !frame[scatter.getIndices()].isExact();
   if (succeeded(result) && mayLieElsewhere)
     return loosen(*result);
   return result;

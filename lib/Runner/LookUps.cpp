@@ -120,11 +120,15 @@ void tc::keepInsideTables(func::FuncOp function, unsigned index,
       unsigned position = use.getOperandNumber();
       auto extract = dyn_cast<tensor::ExtractOp>(use.getOwner());
       auto gather = dyn_cast<tensor::GatherOp>(use.getOwner());
+      auto scatter = dyn_cast<tensor::ScatterOp>(use.getOwner());
       if (extract && position > 0)
         noteTable(extract.getTensor(), position - 1);
       else if (gather && position > 0)
         for (int64_t dimension : gather.getGatherDims())
           noteTable(gather.getSource(), dimension);
+      else if (scatter && use.get() == scatter.getIndices())
+        for (int64_t dimension : scatter.getScatterDims())
+          noteTable(scatter.getDest(), dimension);
       else if (isa<tensor::ExtractSliceOp, tensor::InsertSliceOp>(
                    use.getOwner()) &&
                use.get().getType().isIndex())

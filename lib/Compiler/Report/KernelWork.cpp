@@ -6,6 +6,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Costs.h"
+#include "tc/Dialect/Tile/Utils/Join.h"
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "llvm/ADT/TypeSwitch.h"
@@ -137,6 +138,17 @@ private:
   }
 
   double count(tile::ForWorkOp nest) {
+    // The parts of a joined kernel need no walk through all its work.
+    if (llvm::all_of(*nest.getBody(), [](Operation &op) {
+          return tile::getPartSize(&op) ||
+                 isa<arith::ArithDialect>(op.getDialect());
+        })) {
+      double total = 0;
+      for (auto part : nest.getOps<scf::IfOp>())
+        total += getNumber(tile::getPartSize(part)) * count(*part.thenBlock());
+      if (!std::isnan(total))
+        return total;
+    }
     SmallVector<Loop> loops;
     for (auto [index, extent] :
          llvm::zip(nest.getBody()->getArguments(), nest.getExtents()))

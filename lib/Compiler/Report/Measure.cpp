@@ -281,7 +281,12 @@ static void countLaunches(func::FuncOp function, SymbolTable &symbols,
     bindKernel(launch, kernel);
     SetVector<GroupRecord *> found;
     collect(launch.getLoc(), found);
+    // Groups that share a launch show the schedule of the first.
     GroupRecord fused = found.empty() ? GroupRecord() : *found.front();
+    for (GroupRecord *other : found)
+      for (SourceOp *source : other->sources)
+        if (!llvm::is_contained(fused.sources, source))
+          fused.sources.push_back(source);
     KernelCost next{.name = launch.getKernel().str(),
                     .location = describe(launch.getLoc()),
                     .schedule = describeSchedule(fused.schedule, kernel),

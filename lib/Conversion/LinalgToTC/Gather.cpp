@@ -13,8 +13,7 @@ using namespace mlir;
 using namespace mlir::tc;
 using tile::Int;
 
-/// Integers are signed, but an i1 is 0 or 1.
-static Value widenIndex(ImplicitLocOpBuilder &b, Value index) {
+Value tc::widenIndex(ImplicitLocOpBuilder &b, Value index) {
   return index.getType().isInteger(1) ? Int(b, index).toI64()
                                       : convertScalar(b, index, b.getI64Type());
 }

@@ -9,6 +9,9 @@
 
 namespace mlir::tc {
 
+/// An `i64`. Integers are signed, but an `i1` is 0 or 1.
+Value widenIndex(ImplicitLocOpBuilder &b, Value index);
+
 Value importGather(ImplicitLocOpBuilder &b, tensor::GatherOp op);
 
 /// Makes the body of `op` read with `tensor.extract` each input whose map does

@@ -8,6 +8,7 @@
 #include "Packs.h"
 #include "Pooling.h"
 #include "Reductions.h"
+#include "Scatter.h"
 #include "Slices.h"
 #include "tc/Conversion/Passes.h"
 #include "tc/Dialect/TC/IR/HostFlow.h"
@@ -167,6 +168,8 @@ static FailureOr<SmallVector<Value>> import(Operation *op) {
     return importSoftmax(b, softmax);
   if (auto gather = dyn_cast<tensor::GatherOp>(op))
     return SmallVector<Value>{importGather(b, gather)};
+  if (auto scatter = dyn_cast<tensor::ScatterOp>(op))
+    return SmallVector<Value>{importScatter(b, scatter)};
   if (auto pack = dyn_cast<linalg::PackOp>(op))
     return SmallVector<Value>{importPack(b, pack)};
   if (auto unpack = dyn_cast<linalg::UnPackOp>(op))

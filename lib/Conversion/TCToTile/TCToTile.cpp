@@ -2,7 +2,9 @@
 
 #include "tc/Conversion/Passes.h"
 #include "tc/Dialect/TC/Emission/Frame.h"
+#include "tc/Dialect/TC/Scheduling/SharedLaunch.h"
 #include "tc/Dialect/TC/Strategies/Strategy.h"
+#include "tc/Dialect/Tile/Utils/Join.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
@@ -68,7 +70,9 @@ static void convertTable(TableOp op, SymbolTable &symbols) {
   op.erase();
 }
 
-static LogicalResult convertGroup(GroupOp op, SymbolTable &symbols) {
+/// Adds to `joinable` the launches that need no test of the alignment.
+static LogicalResult convertGroup(GroupOp op, SymbolTable &symbols,
+                                  SmallVectorImpl<tile::LaunchOp> &joinable) {
   if (failed(verifyLowerable(op)))
     return failure();
   if (llvm::all_of(op.getInto().getTypes(), [](Type type) {
@@ -84,8 +88,10 @@ static LogicalResult convertGroup(GroupOp op, SymbolTable &symbols) {
   LaunchSite aligned(b, symbols, /*isAligned=*/true);
   if (failed(strategy.emit(op, aligned)))
     return failure();
-  if (matchPattern(aligned.getCondition(), m_One()))
+  if (matchPattern(aligned.getCondition(), m_One())) {
+    joinable.append(aligned.launches);
     return success();
+  }
 
   auto branch =
       scf::IfOp::create(b, aligned.getCondition(), /*withElseRegion=*/true);
@@ -107,10 +113,23 @@ struct ConvertTCToTile : tc::impl::ConvertTCToTileBase<ConvertTCToTile> {
       if (isa<MemRefType>(op.getType()))
         convertTable(op, symbols);
     });
+    SmallVector<tile::LaunchOp> launches;
     for (GroupOp op : ops) {
-      if (failed(convertGroup(op, symbols)))
+      GroupOp next = getNextInLaunch(op);
+      if (next && !(canShareLaunch(op) && canShareLaunch(next) &&
+                    haveSameBlocks(op, next))) {
+        op.emitOpError("cannot share a launch with the next group");
+        return signalPassFailure();
+      }
+      bool isShared = next || !launches.empty();
+      if (failed(convertGroup(op, symbols, launches)))
         return signalPassFailure();
       op.erase();
+      if (next)
+        continue;
+      if (isShared)
+        tile::joinLaunches(launches, symbols);
+      launches.clear();
     }
   }
 };

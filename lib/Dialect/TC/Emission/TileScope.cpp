@@ -2,7 +2,9 @@
 
 #include "tc/Dialect/TC/Emission/TileScope.h"
 
+#include "tc/Dialect/TC/Emission/ScalarValues.h"
 #include "tc/Dialect/TC/Utils/Groups.h"
+#include "tc/Dialect/TC/Utils/Ragged.h"
 #include "tc/Dialect/Tile/Utils/Buffers.h"
 #include "tc/Target/Chip.h"
 
@@ -305,6 +307,25 @@ bool TileScope::needsNoSweep(Value value) const {
 // Sweep
 //===----------------------------------------------------------------------===//
 
+/// The positions along `dim` that a sweep from `scope` must visit: all of them,
+/// unless the reductions are ragged, and have one end in the whole tile.
+static Int countPositions(TileScope &scope, unsigned dim) {
+  GroupKernel &kernel = scope.kernel;
+  Int all(scope.b, kernel.getSize(scope.b, kernel.space.sizes[dim]));
+  arith::CmpIOp test = kernel.isTiledForSweeps
+                           ? findRaggedEnd(kernel.group, kernel.dims)
+                           : nullptr;
+  if (!test || llvm::any_of(llvm::seq(2), [&](int axis) {
+        return scope.shape[axis] > 1 &&
+               kernel.dims.of(test.getRhs()).contains(scope.axes[axis]);
+      }))
+    return all;
+  Int length = ScalarValues(scope).get(test.getRhs());
+  if (test.getPredicate() == arith::CmpIPredicate::slt)
+    length = length.maxSigned(0);
+  return (length.toI64() < all.toI64()).select(length.toI32(), all);
+}
+
 Sweep::Sweep(TileScope &outer, DimSet along)
     : outer(outer), along(along), dims(outer.getUncovered(along)) {
   GroupKernel &kernel = outer.kernel;
@@ -321,7 +342,7 @@ Sweep::Sweep(TileScope &outer, DimSet along)
   SmallVector<Int> radices;
   Int first = Int::i32(b, 0), end = Int::i32(b, 1);
   for (unsigned dim : dims.list()) {
-    Int count(b, kernel.getSize(b, kernel.space.sizes[dim]));
+    Int count = countPositions(outer, dim);
     if (outer.peeled && dim == outer.axes[1])
       count = count + outer.peeled;
     if (std::optional<int> axis = outer.getAxis(dim))

@@ -47,10 +47,6 @@ LogicalResult tc::refuseUnknown(Operation *op) {
                 {kNoKernel, "use a linalg.generic with linalg.index"})
           .Case("tensor.insert",
                 {kNoKernel, "use tensor.insert_slice of a tensor.splat"})
-          .Case("tensor.scatter",
-                {"TC has no stores at indices that a tensor holds",
-                 "compare the indices with linalg.index in a linalg.generic, "
-                 "and pick each element with arith.select"})
           .StartsWith("ml_program.",
                       {"a program keeps no state between calls",
                        "pass the value as an argument, and return its update"})

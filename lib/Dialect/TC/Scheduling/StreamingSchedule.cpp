@@ -6,6 +6,7 @@
 #include "tc/Dialect/TC/Scheduling/Schedule.h"
 #include "tc/Dialect/TC/Scheduling/Traffic.h"
 #include "tc/Dialect/TC/Utils/Groups.h"
+#include "tc/Dialect/TC/Utils/Ragged.h"
 #include "tc/Support/Error.h"
 
 using namespace mlir;
@@ -21,6 +22,7 @@ StreamingSpace::StreamingSpace(ImplicitLocOpBuilder &b, GroupOp group)
   for (unsigned dim : dims.getSwept().list())
     if (!isUnit(dim))
       swept.insert(dim);
+  placed = getPlacedDims(group, dims);
   // A block makes one partial result, so those never lie along a tile.
   auto partials = findPartials(group);
   DimSet parts = partials ? DimSet{partials->first} : DimSet();
@@ -37,8 +39,11 @@ StreamingSpace::StreamingSpace(ImplicitLocOpBuilder &b, GroupOp group)
     for (unsigned dim : *required)
       if (swept.contains(dim))
         row = dim;
-  } else if (!arrangeRows(needsAxis)) {
-    arrangeElementwise();
+  } else {
+    arith::CmpIOp end = findRaggedEnd(group, dims);
+    isRagged = end && arrangeRagged(dims.of(end.getRhs()));
+    if (!isRagged && !arrangeRows(needsAxis))
+      arrangeElementwise();
   }
   llvm::erase_if(
       order, [&](unsigned dim) { return swept.contains(dim) && dim != row; });
@@ -48,20 +53,36 @@ StreamingSpace::StreamingSpace(ImplicitLocOpBuilder &b, GroupOp group)
     findTransposed();
 }
 
+/// The `lengths` stay off the axes. That is not worth it for terms that lie
+/// side by side in an input, nor if a warp would be left with a few of them.
+bool StreamingSpace::arrangeRagged(DimSet lengths) {
+  if (swept.empty())
+    return false;
+  unsigned terms = swept.list().front();
+  std::optional<unsigned> columns =
+      pickDim(getContiguousDim(inputs), [&](unsigned dim) {
+        return isFree(dim) && !lengths.contains(dim);
+      });
+  if ((!columns && getUpperBound(sizes[terms]) <= kLanesPerWarp) ||
+      llvm::any_of(llvm::seq(inputs),
+                   [&](unsigned input) { return has(input, terms); }))
+    return false;
+  row = terms;
+  setAxes(columns ? row : std::nullopt, columns ? columns : row);
+  return true;
+}
+
 /// Columns are contiguous in the first result, and rows in an input that
 /// differs.
 void StreamingSpace::arrangeElementwise() {
-  std::optional<unsigned> columns =
-      pickDim(getContiguousDim(inputs),
-              [&](unsigned dim) { return !swept.contains(dim); });
+  std::optional<unsigned> columns = pickDim(
+      getContiguousDim(inputs), [&](unsigned dim) { return isFree(dim); });
   std::optional<unsigned> other;
   for (unsigned input : llvm::seq(inputs))
     if (getContiguousDim(input) && getContiguousDim(input) != columns)
       other = getContiguousDim(input);
   setAxes(pickDim(other,
-                  [&](unsigned dim) {
-                    return dim != columns && !swept.contains(dim);
-                  }),
+                  [&](unsigned dim) { return dim != columns && isFree(dim); }),
           columns);
 }
 
@@ -87,10 +108,10 @@ bool StreamingSpace::arrangeRows(bool needsAxis) {
 
   auto isSwept = [&](unsigned dim) { return swept.contains(dim); };
   row = pickDim(columns, isSwept);
-  if (columns && !isSwept(*columns) && llvm::is_contained(order, *columns))
+  if (columns && isFree(*columns) && llvm::is_contained(order, *columns))
     setAxes(row, columns);
   else
-    setAxes(pickDim(std::nullopt, [&](unsigned dim) { return !isSwept(dim); }),
+    setAxes(pickDim(std::nullopt, [&](unsigned dim) { return isFree(dim); }),
             row);
   return true;
 }
@@ -176,7 +197,21 @@ static int64_t getLongestRow(const StreamingSpace &space) {
   return std::min(getUpperBound(space.sizes[*space.row]), tile::kMaxExtent);
 }
 
+/// Most rows of a ragged reduction have few terms, so a step is short. Only one
+/// warp shares a column, and so an empty row costs no barrier.
+static Tiling tileRagged(const StreamingSpace &space) {
+  constexpr int64_t kMostColumns = 4 * kWarpRun;
+  if (space.row == space.order.back())
+    return {{1, kLanesPerWarp}, 1};
+  int64_t columns = roundToPower(
+      std::min(guessSize(space.sizes[space.order.back()]), kMostColumns));
+  return {{std::clamp<int64_t>(kWarpRun / columns, 1, kLanesPerWarp), columns},
+          columns == kMostColumns ? 2 : 1};
+}
+
 static Tiling tileRows(GroupOp group, const StreamingSpace &space) {
+  if (space.isRagged)
+    return tileRagged(space);
   bool isLast = space.row == space.order.back();
   int64_t bytes = sizeof(float);
   for (PrimitiveOpInterface primitive : group.getPrimitives())
@@ -329,7 +364,8 @@ tc::completeStreamingSchedule(GroupOp group, const StreamingSpace &space) {
 SmallVector<int64_t> tc::getShortRowBounds(GroupOp group,
                                            const StreamingSpace &space) {
   ScheduleAttr given = group.getScheduleAttr();
-  if (!space.row || getConstantIntValue(space.sizes[*space.row]) ||
+  if (!space.row || space.isRagged ||
+      getConstantIntValue(space.sizes[*space.row]) ||
       (given && (!given.getTile().empty() || given.getSplit())))
     return {};
   // Each is a kernel more to compile, and none idles over half its lanes.

@@ -89,8 +89,8 @@ public:
             [&](auto known) { check(known); })
         .Case<AttentionOp, AttentionBackwardOp, ConvTransposeOp,
               ConvWeightGradOp>([&](auto known) { check(known); })
-        .Case<tensor::ExtractOp, linalg::PackOp, linalg::UnPackOp, scf::ForOp>(
-            [&](auto known) { check(known); })
+        .Case<tensor::ExtractOp, tensor::ScatterOp, linalg::PackOp,
+              linalg::UnPackOp, scf::ForOp>([&](auto known) { check(known); })
         .Case<tensor::EmptyOp, tensor::SplatOp>([&](auto made) {
           requireCount(getMixedValues(made.getType().getShape(),
                                       made.getDynamicSizes(), b));
@@ -125,6 +125,24 @@ private:
       return;
     }
     cf::AssertOp::create(b, condition, describeFailure(op, problem));
+  }
+
+  void check(tensor::ScatterOp scatter) {
+    int64_t outer = scatter.getIndicesType().getRank() - 1,
+            rank = scatter.getType().getRank(), own = 0;
+    auto requireNext = [&](Value tensor, int64_t dim, StringRef name) {
+      require(getSize(scatter.getSource(), own).equals(getSize(tensor, dim)),
+              "dimension " + Twine(own) + " of the source differs from " +
+                  "dimension " + Twine(dim) + " of the " + name);
+      ++own;
+    };
+    for (int64_t dim : llvm::seq(outer))
+      requireNext(scatter.getIndices(), dim, "indices");
+    for (int64_t dim : llvm::seq(rank))
+      if (!llvm::is_contained(scatter.getScatterDims(), dim))
+        requireNext(scatter.getDest(), dim, "destination");
+      else if (scatter.getSourceType().getRank() == outer + rank)
+        ++own;
   }
 
   void requireShape(ArrayRef<OpFoldResult> sizes, ArrayRef<int64_t> shape) {

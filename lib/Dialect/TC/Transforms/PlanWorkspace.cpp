@@ -1,6 +1,7 @@
 //===- PlanWorkspace.cpp - One block for intermediates --------------------===//
 
 #include "tc/Dialect/TC/IR/HostFlow.h"
+#include "tc/Dialect/TC/Scheduling/SharedLaunch.h"
 #include "tc/Dialect/TC/Transforms/Passes.h"
 #include "tc/Dialect/TC/Utils/Rehearsal.h"
 #include "tc/Dialect/Tile/IR/TileOps.h"
@@ -130,6 +131,9 @@ static Operation *getLastUse(memref::AllocOp alloc) {
           views.insert(result);
     }
   }
+  // The groups of one launch run at the same time.
+  for (auto next = dyn_cast<GroupOp>(last); next; next = getNextInLaunch(next))
+    last = next;
   return last;
 }
 

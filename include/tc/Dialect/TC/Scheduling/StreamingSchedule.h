@@ -23,13 +23,20 @@ struct StreamingSpace : KernelSpace {
   /// The one of those that lies along an axis, if any. The others are loops
   /// over whole tiles.
   std::optional<unsigned> row;
+  /// Whether each block gathers the terms of one row of a ragged reduction.
+  bool isRagged = false;
 
 private:
+  bool arrangeRagged(DimSet lengths);
   void arrangeElementwise();
   bool arrangeRows(bool needsAxis);
   void findTransposed();
 
+  /// Whether `dim` is free for an axis that no block sweeps.
+  bool isFree(unsigned dim) const { return !(swept | placed).contains(dim); }
+
   unsigned inputs;
+  DimSet placed;
 };
 
 /// The longest rows that a block holds in its registers, if they are contiguous

@@ -248,6 +248,16 @@ def TCSelectSchedule : FunctionPass<"tc-select-schedule"> {
                         "Give that remark for a tile that was set, too">];
 }
 
+def TCShareLaunches : FunctionPass<"tc-share-launches"> {
+  let summary = "Give independent elementwise groups one launch";
+  let description = [{
+    This is horizontal fusion. Groups that neither reduce nor transpose, and of
+    which none writes a buffer that another accesses, become neighbours and get
+    the same `launch`. They keep their own sizes and tiles. A small group may move
+    past a few other launches to meet such a group.
+  }];
+}
+
 def TCPlanWorkspace : FunctionPass<"tc-plan-workspace"> {
   let summary = "Put all intermediates in one workspace";
   let description = [{
