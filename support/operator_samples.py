@@ -2,7 +2,7 @@
 
     python -m support.operator_samples [--samples N] [--dtypes float32 ...] [OP ...]
 
-With no arguments it runs every sample of every operator, which takes many hours. To import those
+With no arguments it runs every sample of every operator, which takes hours. To import those
 samples changes PyTorch's global settings, so tests run this in a process of its own.
 """
 
@@ -17,6 +17,7 @@ from typing import Any
 
 import torch
 from tc_mlir.torch import Report
+from torch._dynamo import lookup_backend
 from torch.testing._comparison import default_tolerances
 from torch.testing._internal.common_methods_invocations import op_db
 from torch.utils._pytree import tree_flatten, tree_map, tree_map_only, tree_unflatten
@@ -56,6 +57,31 @@ def _compare(ours: Any, theirs: Any, run_wide: Any) -> None:
             torch.testing.assert_close(x, y, equal_nan=True, **tolerance)
 
 
+def _compile(function: Any, backend: str, is_dynamic: bool, options: dict[str, Any]) -> Any:
+    """Dynamo would take most of the time, so only symbolic sizes go through it."""
+    if is_dynamic:
+        torch.compiler.reset()
+        return torch.compile(function, backend=backend, dynamic=True, **options)
+
+    def run(*tensors: Any) -> Any:
+        returned: list[Any] = []
+
+        def give_tensors(*given: Any) -> list[Any]:
+            returned[:] = tree_flatten(function(*given))
+            return [x for x in returned[0] if isinstance(x, torch.Tensor)]
+
+        graph = torch.fx.Graph()
+        arguments = (graph.placeholder(f"x{place}") for place in range(len(tensors)))
+        graph.output(graph.call_function(give_tensors, tuple(arguments)))
+        module = torch.fx.GraphModule({}, graph)
+        made = iter(lookup_backend(backend)(module, list(tensors), **options)(*tensors))
+        leaves, structure = returned
+        leaves = [next(made) if isinstance(x, torch.Tensor) else x for x in leaves]
+        return tree_unflatten(leaves, structure)
+
+    return run
+
+
 def check_sample(op: Any, sample: Any, is_dynamic: bool = False) -> bool:
     """Gives whether TC took all its nodes. It raises if what TC took changed the result."""
     leaves, structure = tree_flatten((sample.input, sample.args, sample.kwargs))
@@ -76,9 +102,8 @@ def check_sample(op: Any, sample: Any, is_dynamic: bool = False) -> bool:
         return function(*(convert(leaves[place].detach().clone()) for place in places))
 
     def check(backend: str, **options: Any) -> None:
-        torch.compiler.reset()
         with dynamic_at_once() if is_dynamic else nullcontext():
-            ours = call(torch.compile(run, backend=backend, dynamic=is_dynamic, **options))
+            ours = call(_compile(run, backend, is_dynamic, options))
         _compare(ours, call(run), lambda: tree_map(_widen, call(run, _widen)))
 
     report = Report()
@@ -112,11 +137,17 @@ def main() -> int:
     add("--dtypes", nargs="+", choices=DTYPES, default=DTYPES)
     add("--pairs", type=int, metavar="N", help="a random share of the operators with their dtypes")
     add("--samples", type=int, metavar="N", help="for each operator and dtype")
+    add("--one-dtype", action="store_true", help="for each operator, the first that it supports")
     add("--seed", type=int, default=0)
     add("--dynamic", action="store_true", help="trace with symbolic sizes")
     options = parser.parse_args()
     warnings.simplefilter("ignore")
     pairs = [(name, dtype) for name in options.ops for dtype in options.dtypes]
+    if options.one_dtype:
+        supported = (
+            x for x in pairs if OPERATORS[x[0]].supports_dtype(getattr(torch, x[1]), "cpu")
+        )
+        pairs = list(dict(reversed(list(supported))).items())
     counts, taken = Counter[str](), set()
     for name, dtype in _choose(pairs, options.pairs, options.seed):
         op = OPERATORS[name]
