@@ -122,15 +122,19 @@ class Builder(Writer):
         return self._value(head, value.dtype, shape)
 
     def insert(
-        self,
-        value: Value,
-        around: Value,
-        offsets: Sequence[Dim | Scalar],
-        steps: Sequence[int] = (),
+        self, value: Value, around: Value, offsets: Sequence[Dim], steps: Sequence[int] = ()
     ) -> Value:
         place = f"[{join(offsets)}] [{join(value.shape)}] [{join(steps or [1] * value.rank)}]"
         head = f"tensor.insert_slice {value.name} into {around.name}{place} : {value.type} into"
         return self._value(head, value.dtype, around.shape)
+
+    def scatter(self, rows: Value, around: Value, indices: Value, dims: Sequence[int]) -> Value:
+        """Each of `rows` goes to its row of `indices`, which has a column for each of `dims`."""
+        head = f"tensor.scatter {rows.name} into {around.name}[{indices.name}]"
+        types = [x.type for x in (rows, around, indices)]
+        return self.op(
+            f"{head} scatter_dims([{join(dims)}]) unique", types, rows.dtype, around.shape
+        )
 
     def regroup(self, value: Value, counts: Sequence[int], shape: Sequence[Dim]) -> Value:
         """Splits each dimension into, or merges it from, as many as `counts` says."""
@@ -205,11 +209,12 @@ class Builder(Writer):
         inputs: Sequence[Access],
         dtype: DType,
         shape: Sequence[Dim],
+        schedule: str = "",
     ) -> Value:
         def body(*elements: Scalar) -> list[Scalar]:
             return [formula(*elements[:-1])]
 
-        return self._loop(body, inputs, [self.empty(dtype, shape)], shape, ())[0]
+        return self._loop(body, inputs, [self.empty(dtype, shape)], shape, (), schedule)[0]
 
     def reduce(
         self,
@@ -233,6 +238,19 @@ class Builder(Writer):
     def cumulative_sum(self, value: Value, axis: int) -> Value:
         return self._value(f"tc.cumsum {value.name} {{axis = {axis}}} :", value.dtype, value.shape)
 
+    def repeat(self, body: Callable[[Scalar, Value], Value], trips: Scalar, start: Value) -> Value:
+        """A loop of the host. `body` gets the number of the trip, and the last one's result."""
+        step = Scalar(self, self.new_name(), INDEX)
+        carried, result = (replace(start, name=self.new_name(), origin=None) for _ in range(2))
+        bounds = f"{self.index(0).name} to {trips.name} step {self.index(1).name}"
+        self.lines.append(
+            f"{result.name} = scf.for {step.name} = {bounds} "
+            f"iter_args({carried.name} = {start.name}) -> ({start.type}) {{"
+        )
+        made = body(step, carried)
+        self.lines.append(f"scf.yield {made.name} : {start.type} }}")
+        return result
+
     def _loop(
         self,
         body: Callable[..., Sequence[Scalar]],
@@ -240,6 +258,7 @@ class Builder(Writer):
         results: Sequence[Value],
         loops: Sequence[Dim],
         reduced: Collection[int],
+        schedule: str = "",
     ) -> list[Value]:
         dims = range(len(loops))
         space = join(f"d{dim}" for dim in dims)
@@ -262,10 +281,11 @@ class Builder(Writer):
         maps = (f"affine_map<({space}) -> ({each})>" for each in indices)
         iterators = ('"reduction"' if dim in reduced else '"parallel"' for dim in dims)
         made = [replace(result, name=self.new_name()) for result in results]
+        attributes = schedule and f"attrs = {{tc.schedule = #tc.schedule<{schedule}>}} "
         self.lines.append(
             f"{join(x.name for x in made)} = linalg.generic "
             f"{{indexing_maps = [{join(maps)}], iterator_types = [{join(iterators)}]}} "
-            f"{clause('ins', values[: len(inputs)])}{clause('outs', results)}{{"
+            f"{clause('ins', values[: len(inputs)])}{clause('outs', results)}{attributes}{{"
         )
         elements = [Scalar(self, self.new_name(), value.dtype) for value in values]
         self.lines.append(f"^bb0({join(f'{x.name}: {x.dtype.mlir}' for x in elements)}):")

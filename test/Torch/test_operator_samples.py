@@ -8,6 +8,7 @@ RULES = """
     repeat flip view_as_complex sum prod amax max.reduction_with_dim argmin var_mean softmax cumsum
     index_select gather nn.functional.embedding nn.functional.max_pool2d nn.functional.avg_pool3d
     baddbmm fft.irfft arange nn.functional.cross_entropy nn.functional.conv_transpose1d
+    index_put index_copy index_add scatter scatter_add
 """.split()  # noqa: SIM905
 
 

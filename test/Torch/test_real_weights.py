@@ -45,8 +45,7 @@ def test_smollm2(monkeypatch):
     model, tokenizer = load(smollm2, monkeypatch)
     ours, theirs, report = smollm2.compare(model, tokenizer, smollm2.QUESTION, 2)
     assert ours == theirs and tokenizer.decode(ours) == "The capital"
-    # Only the prompt's write to the cache is left, for K and V of each layer.
-    assert report.left == ["aten.index_copy_.default"] * 60, report
+    assert not report.left, report
 
 
 def test_a_layer_that_torch_mlir_exports(monkeypatch, tmp_path):

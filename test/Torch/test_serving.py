@@ -35,15 +35,31 @@ def count_launches(get_keywords):
     return len(reports[1].costs.launches) - len(reports[0].costs.launches), reports[1]
 
 
-def test_the_launches_of_a_layer_in_prefill():
-    count, report = count_launches(
-        lambda _: {"input_ids": torch.randint(100, (1, 160)), "use_cache": False}
-    )
+def make_static_cache(model):
+    cache = transformers.StaticCache(model.config, max_cache_len=512)
+    model(torch.tensor([[1]]), past_key_values=cache)
+    cache.reset()
+    return cache
+
+
+@pytest.mark.parametrize(
+    "get_keywords",
+    [
+        lambda _: {"use_cache": False},
+        lambda _: {"use_cache": True},
+        lambda model: {"past_key_values": make_static_cache(model)},
+    ],
+    ids=["no cache", "growing cache", "static cache"],
+)
+def test_the_launches_of_a_layer_in_prefill(get_keywords):
+    prompt = {"input_ids": torch.randint(100, (1, 160))}
+    count, report = count_launches(lambda model: prompt | get_keywords(model))
     assert count <= 9, report
 
 
-def test_the_launches_of_a_layer_in_decode():
-    count, report = count_launches(lambda model: start(model, transformers.DynamicCache()))
+@pytest.mark.parametrize("make_cache", [lambda _: transformers.DynamicCache(), make_static_cache])
+def test_the_launches_of_a_layer_in_decode(make_cache):
+    count, report = count_launches(lambda model: start(model, make_cache(model)))
     assert count <= 10, report
 
 

@@ -277,3 +277,17 @@ def test_a_pytorch_with_only_the_old_switches(switches, monkeypatch):
     torch.set_float32_matmul_precision("high")
     switches.cudnn.allow_tf32 = False
     assert on_gpu() == on_host() == {"matmul"}
+
+
+@pytest.mark.parametrize("dtype", [torch.float8_e4m3fn, torch.float8_e5m2])
+def test_casts_to_fp8_overflow_as_in_eager_mode(dtype):
+    def cast(x):
+        y = x.to(dtype)
+        return y, torch.cat([y, y[::2]]).float()
+
+    x = torch.arange(-(1 << 15), 1 << 15).short().view(torch.float16).float()
+    x = torch.cat([x, x.nextafter(2 * x), x * 1e30])
+    compiled, report = build(cast)
+    for ours, theirs in zip(compiled(x), cast(x), strict=True):
+        assert_close(ours.float(), theirs.float(), rtol=0, atol=0, equal_nan=True)
+    assert not report.left

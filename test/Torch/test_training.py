@@ -55,7 +55,7 @@ def test_a_transformer_under_autocast(make):
         assert_close(ours[0], theirs[0], rtol=2**-9, atol=0)
         assert (ours[1] - wide[1]).norm() <= 1.5 * (theirs[1] - wide[1]).norm()
     assert len(report.taken) == 1 and not report.left
-    assert set(report.backward.left) == {"aten.embedding_dense_backward.default"}
+    assert not report.backward.left
 
 
 def test_a_convnet_with_batch_norm():

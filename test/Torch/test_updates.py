@@ -35,14 +35,25 @@ def test_one_token_of_a_cache_is_all_that_is_written(write):
     assert not report.left and sum(launch["global_bytes_written"] for launch in ran) < 1024 * 32
 
 
-def test_pytorch_scatters_several_tokens_in_place():
-    def step(cache, positions, x):
-        cache.index_copy_(0, positions, x * 2)
+@pytest.mark.parametrize("write", [lambda cache, *rest: cache.index_copy_(0, *rest), assign])
+def test_several_tokens_of_a_cache_are_all_that_is_written(write):
+    def step(cache, positions, x, w):
+        write(cache, positions, x @ w)
         return cache.sum(0)
 
-    report, ran = run(step, torch.randn(1024, 32), torch.tensor([5, 9, 2]), torch.randn(3, 32))
-    assert report.left == ["aten.index_copy_.default"]
-    assert sum(launch["global_bytes_written"] for launch in ran) < 1024 * 32
+    inputs = torch.randn(1024, 32), torch.tensor([5, 9, 2]), torch.randn(3, 32), torch.randn(32, 32)
+    report, ran = run(step, *inputs)
+    assert not report.left and sum(launch["global_bytes_written"] for launch in ran) < 1024 * 32
+
+
+def test_an_update_that_is_left_to_pytorch_is_in_place():
+    def step(counts, places, x):
+        counts.index_add_(0, places, x * 2)
+        return counts.sum(0)
+
+    report, ran = run(step, torch.randn(1 << 16), torch.arange(5000), torch.randn(5000))
+    assert report.left == ["aten.index_add_.default"]
+    assert sum(launch["global_bytes_written"] for launch in ran) < 1 << 16
 
 
 def test_a_slice():

@@ -26,8 +26,43 @@ def _compare(name: str) -> Callable[[Any, Any], Any]:
     return decompose
 
 
+def _replication_pad_gradient(grad: Any, x: Any, widths: Any) -> Any:
+    indices: list[Any] = []
+    for before, dim in zip(widths[::2], reversed(range(x.dim())), strict=False):
+        index = torch.arange(grad.shape[dim], device=x.device) - before
+        indices.insert(0, index.clamp(0, x.shape[dim] - 1).view(-1, *[1] * len(indices)))
+    indices = [None] * (x.dim() - len(indices)) + indices
+    return aten._unsafe_index_put(torch.zeros_like(x), indices, grad, True)
+
+
+def _adaptive_average_gradient(grad: Any, x: Any) -> Any:
+    """Along each dimension, a pixel gathers from the few windows that may hold it."""
+    grad = grad.to(torch.promote_types(grad.dtype, torch.float32))
+    for dim in (-2, -1):
+        pixels, windows = int(x.shape[dim]), int(grad.shape[dim])
+        pixel, terms = torch.arange(pixels, device=x.device), []
+        for later in range(1 if pixels % windows == 0 else -(-windows // pixels) + 1):
+            window = pixel * windows // pixels + later
+            start, end = window * pixels // windows, ((window + 1) * pixels - 1) // windows + 1
+            holds, size = (
+                each.view(-1, *[1] * (-1 - dim)) for each in (start <= pixel, end - start)
+            )
+            share = grad.index_select(dim, window.clamp(max=windows - 1)) / size
+            terms.append(torch.where(holds, share, 0))
+        grad = sum(terms[1:], terms[0])
+    return grad
+
+
+def _adaptive_max_gradient(grad: Any, x: Any, winners: Any) -> Any:
+    zeros = x.new_zeros(x.shape).flatten(-2)
+    return zeros.scatter_add(-1, winners.flatten(-2), grad.flatten(-2)).view(x.shape)
+
+
 _OWN: dict[str, Callable[..., Any]] = {
     **{name: _compare(name) for name in ("eq", "ne", "lt", "le", "gt", "ge")},
+    **{f"replication_pad{rank}d_backward": _replication_pad_gradient for rank in (1, 2, 3)},
+    "_adaptive_avg_pool2d_backward": _adaptive_average_gradient,
+    "adaptive_max_pool2d_backward": _adaptive_max_gradient,
     # Dynamo writes this op of Inductor's for `addcmul` with a tensor as its factor.
     "fma": lambda x, y, z: x * y + z,
 }

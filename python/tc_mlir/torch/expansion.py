@@ -16,8 +16,9 @@ from torch.utils._pytree import tree_leaves, tree_map
 
 from .._builder import Value
 from .._capi import MAX_RANK, Device
+from .._dtypes import FLOAT8
 from .decompositions import find_decomposition
-from .lowering import RULES, elementwise, has_rule
+from .lowering import RULES, elementwise, has_rule, only_moves
 from .lowering.op import Context, Op, Step, UnsupportedError
 from .lowering.sizes import Roles, TrialSizes, add_roles
 from .traced import DTYPES, Tensor, example, get_hint, get_size, symbols
@@ -188,6 +189,8 @@ class _Recorder(TorchDispatchMode):  # type: ignore[misc]
     def _try(self, step: Step) -> None:
         expansion, leaves = self.expansion, _get_arguments(step)
         tensors = [*(x for x in leaves if isinstance(x, Tensor)), *step.results]
+        if any(x.dtype in FLOAT8 for x in tensors) and not only_moves(step.target):
+            raise UnsupportedError("it computes in fp8")
         free = symbols(*leaves, *(size for tensor in tensors for size in tensor.shape))
         if not free <= self._hints.keys() or any(getattr(x, "is_Boolean", False) for x in leaves):
             raise UnsupportedError("it takes a number that only the host has")

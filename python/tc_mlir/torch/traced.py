@@ -15,12 +15,7 @@ from .._memory import CPU, Memory, Shape, dense_strides
 
 aten = torch.ops.aten
 
-DTYPES = {
-    getattr(torch, dtype.name): dtype
-    for dtype in dtypes.ALL
-    # PyTorch's casts to fp8 overflow, whereas TC's saturate.
-    if dtype not in dtypes.FLOAT8
-}
+DTYPES = {getattr(torch, dtype.name): dtype for dtype in dtypes.ALL}
 """Those of the nodes that TC takes."""
 
 Size = Any

@@ -79,7 +79,8 @@ def ragged_source(x, starts, counts, most, combine, other, test="slt"):
   %y = linalg.generic {{iterator_types = ["parallel", "parallel", "reduction"], indexing_maps = [
       affine_map<(r, c, k) -> (r)>, affine_map<(r, c, k) -> (r)>, affine_map<(r, c, k) -> (k)>,
       affine_map<(r, c, k) -> (r, c)>]}}
-      ins(%starts, %counts, %steps : {starts}, {counts}, tensor<{most}xi1>) outs(%init : {result}) {{
+      ins(%starts, %counts, %steps : {starts}, {counts}, tensor<{most}xi1>)
+      outs(%init : {result}) {{
   ^bb0(%start: i32, %count: i32, %unused: i1, %total: f32):
     %c = linalg.index 1 : index
     %k = linalg.index 2 : index

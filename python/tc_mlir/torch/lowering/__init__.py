@@ -1,5 +1,6 @@
 """The ops that TC writes itself. PyTorch's decompositions bring all others down to these."""
 
+from inspect import getmodule
 from typing import Any
 
 # Importing a module registers its rules.
@@ -11,12 +12,18 @@ from . import (  # noqa: F401
     pooling,
     products,
     reductions,
+    scatters,
     views,
 )
 from .op import RULES
 
-__all__ = ["RULES", "elementwise", "has_rule"]
+__all__ = ["RULES", "elementwise", "has_rule", "only_moves"]
 
 
 def has_rule(target: Any) -> bool:
     return target in RULES or target in elementwise.TARGETS
+
+
+def only_moves(target: Any) -> bool:
+    """Whether its rule computes nothing, but for a cast."""
+    return target in elementwise.MOVES or getmodule(RULES.get(target)) in (views, indexing)

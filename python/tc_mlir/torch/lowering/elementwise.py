@@ -8,9 +8,10 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
+from torch._subclasses.fake_tensor import unset_fake_temporarily
 
 from ..._builder import Value, aligned
-from ..._dtypes import BOOL, FLOAT32, FLOAT64, INT32, INT64
+from ..._dtypes import BOOL, FLOAT8, FLOAT32, FLOAT64, INT8, INT32, INT64, DType
 from ..._scalar import Scalar
 from ..traced import Tensor
 from .op import Op, Step, UnsupportedError, rule
@@ -119,7 +120,8 @@ FORMULAS: dict[Any, Callable[..., Scalar]] = {
 _COPIES = {
     **dict.fromkeys((aten.clone.default, aten.lift_fresh_copy.default, prims.clone.default), 0),
     **dict.fromkeys((aten._to_copy.default, prims.convert_element_type.default), 0),
-    **dict.fromkeys((aten.scalar_tensor.default, aten.expand.default), 0),
+    **dict.fromkeys((aten.scalar_tensor.default, prims.scalar_tensor.default), 0),
+    aten.expand.default: 0,
     **dict.fromkeys((aten.full.default, aten.full_like.default, prims.fill.default), 1),
     **dict.fromkeys((aten.copy.default, aten.copy_.default), 1),
 }
@@ -131,7 +133,8 @@ _UNINITIALISED = (
 )
 
 
-TARGETS = {*FORMULAS, *_COPIES, *_UNINITIALISED}
+MOVES = {*_COPIES, *_UNINITIALISED, prims.where.default}
+TARGETS = {*FORMULAS, *MOVES}
 
 
 def is_elementwise(step: Step) -> bool:
@@ -145,10 +148,33 @@ def _get_operands(step: Step) -> Sequence[Any]:
     return [0] if step.target in _UNINITIALISED else step.arguments
 
 
+def _find_overflow(dtype: Any) -> tuple[float, int]:
+    """The least f32 that rounds past the greatest `dtype`, and the bits that PyTorch gives it."""
+    greatest = torch.tensor(torch.finfo(dtype).max).to(dtype)
+    below = (greatest.view(torch.int8) - 1).view(dtype)
+    tie = 1.5 * greatest.float() - 0.5 * below.float()
+    is_odd = int(greatest.view(torch.int8)) % 2
+    least = tie if is_odd else torch.nextafter(tie, 2 * tie)
+    return float(least), int(least.to(dtype).view(torch.int8))
+
+
+with unset_fake_temporarily():
+    _OVERFLOWS = {dtype: _find_overflow(getattr(torch, dtype.name)) for dtype in FLOAT8}
+
+
+def _cast(op: Op, number: Any, dtype: DType) -> Scalar:
+    """TC's casts to fp8 saturate, whereas PyTorch's may give an infinity or a NaN."""
+    if dtype not in FLOAT8 or getattr(number, "dtype", None) == dtype:
+        return op.scalar(number, dtype)
+    x, (least, bits) = op.scalar(number, FLOAT32), _OVERFLOWS[dtype]
+    beyond = x.compare("lt", 0).select(op.scalar(bits | 0x80, INT8), bits)
+    return abs(x).compare("ge", least).select(beyond.apply_cast("bitcast", dtype), x)
+
+
 def _apply(op: Op, step: Step, operands: Sequence[Any]) -> Scalar:
     [result] = step.results
     if step.target not in FORMULAS:
-        return op.scalar(operands[0], result.dtype)
+        return _cast(op, operands[0], result.dtype)
     if step.target == prims.where.default:
         return Scalar.select(operands[0], *(op.scalar(x, result.dtype) for x in operands[1:]))
     # A scalar on the host may have another type.

@@ -123,7 +123,7 @@ def _unbind(op: Op, x: Value, dim: int = 0) -> list[Value]:
     return [op.reshape(_take(op, x, dim, n, 1), op.shape) for n in range(len(op.step.results))]
 
 
-def put(op: Op, x: Value, part: Value, dim: int, start: Dim | Scalar, step: int = 1) -> Value:
+def _put(op: Op, x: Value, part: Value, dim: int, start: Dim, step: int = 1) -> Value:
     """`x` with `part` in the place of a slice. That is in place if nothing else needs `x`."""
     offsets, steps = along(x.rank, dim, start), along(x.rank, dim, step, 1)
     stored = op.as_stored(op.convert(part)), op.as_stored(x)
@@ -142,13 +142,13 @@ def _slice_scatter(
 ) -> Value:
     if 0 in part.shape:
         return x
-    return put(op, x, part, dim, _get_start(op, start, x.shape[dim]), op.fixed(step))
+    return _put(op, x, part, dim, _get_start(op, start, x.shape[dim]), op.fixed(step))
 
 
 @rule(aten.select_scatter.default)
 def _select_scatter(op: Op, x: Value, part: Value, dim: int, index: Size) -> Value:
     part = op.reshape(part, with_size(x.shape, dim, 1))
-    return put(op, x, part, dim, _get_start(op, index, x.shape[dim]))
+    return _put(op, x, part, dim, _get_start(op, index, x.shape[dim]))
 
 
 @rule(aten.cat.default, prims.cat.default)
