@@ -8,6 +8,7 @@ import pytest
 from support import tools
 from support.conv_sources import square
 from support.convolutions import conv_transpose, conv_weight_grad, relu
+from support.machine_code import assemble_cleanly
 from support.programs import FORMATS, SMALL_TILE, Program
 
 both_chips = pytest.mark.parametrize("chip", ["sm_80", "sm_90a"])
@@ -140,6 +141,18 @@ def test_four_bits():
 def test_a_depthwise_weight_gradient_is_a_reduction(taps, stride):
     run = weight_gradient(square(3, 20, 24, 24, taps, stride, groups=24)).check("sm_90a")
     assert run.total("mma_flops") == 0
+
+
+@both_chips
+def test_a_depthwise_weight_gradient_keeps_its_sums_in_registers(chip):
+    source = square(32, 56, 144, 144, 3, groups=144).gradient_source("weights")
+    assemble_cleanly(source, chip)
+
+
+def test_a_first_layer_reads_eight_bytes_for_each_pixel():
+    layer = square(2, 96, 3, 64, 7, 2)
+    padding = weight_gradient(layer).check("sm_90a").launches[0]
+    assert padding["global_bytes_written"] == 2 * 96 * 96 * 8
 
 
 @pytest.mark.parametrize("dynamic", [False, [True, False, False, False]])

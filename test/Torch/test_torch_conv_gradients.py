@@ -95,3 +95,22 @@ def test_one_program_serves_all_sizes():
             inputs = (integers(*s, dtype=torch.half) for s in [(batch, 8, length), (16, 8, 4)])
             check_backward(convolve, compiled, inputs, [True, True])
     assert not report.left and not report.backward.left
+
+
+@pytest.mark.parametrize("arrange", [to_channels_last, torch.clone])
+def test_gradients_fuse_with_their_neighbours(arrange):
+    """Two layers share a gradient that is computed, and a slice of an image starts misaligned."""
+
+    def step(x, w, v, grad):
+        grad, geometry = grad.relu(), ([1, 1], [1, 1], [1, 1], False, [0, 0], 1)
+        (dx, dw, _), (_, dv, _) = (
+            torch.ops.aten.convolution_backward(grad, *pair, None, *geometry, [True, True, False])
+            for pair in [(x[:, :16], w), (x[:, 1:17], v)]
+        )
+        return dx * x[:, 8:], w - 2 * dw, dv.float().abs().sum()
+
+    shapes = (2, 24, 6, 5), (16, 16, 3, 3), (16, 16, 3, 3), (2, 16, 6, 5)
+    inputs = [arrange(integers(*shape, dtype=torch.half)) for shape in shapes]
+    compiled, report = build(step)
+    assert_close(compiled(*inputs), step(*inputs), rtol=0, atol=0)
+    assert not report.left

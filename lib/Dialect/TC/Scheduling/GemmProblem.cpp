@@ -292,6 +292,11 @@ static void describeMembers(const Gemm &gemm, MatmulProblem &problem) {
     problem.batchesAreImages = gemm.getImageDim() && gemm.getGroups() == 1;
     problem.fitsIm2col = tile::fitsIm2col(window.getWindow());
   }
+  if (WindowOp window = gemm.getWindowOf(1))
+    for (const tile::WindowDim &dim : window.getWindow().getDims())
+      problem.repeatsInB *=
+          static_cast<double>(dim.filter) /
+          static_cast<double>(std::min(dim.stride, dim.filter));
   problem.isBatchInvariant = isBatchInvariant(group);
   problem.mayAddLaunches = !wantsFewestLaunches(group);
 }

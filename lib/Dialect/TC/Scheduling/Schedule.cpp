@@ -476,7 +476,7 @@ void Search::chooseEvictions(Schedule &schedule) const {
   double large = static_cast<double>(chip.card.l2Bytes) / 2;
   auto isReadOnce = [&](int operand) {
     int other = 1 - operand;
-    return (operand == 1 || problem.taps <= 1) &&
+    return (operand == 1 ? problem.repeatsInB == 1 : problem.taps <= 1) &&
            (other ? problem.n : problem.m) <=
                (*schedule.tile)[other] * (*schedule.cluster)[other];
   };

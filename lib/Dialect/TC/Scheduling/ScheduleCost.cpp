@@ -59,7 +59,8 @@ std::array<double, 3> tc::getOperandBytes(const MatmulProblem &problem) {
         (input.operand == 0
              ? input.getBytes(real(problem.m) * real(problem.pixelsEach),
                               real(problem.k))
-             : input.getBytes(real(problem.n), getDepth(problem)));
+             : input.getBytes(real(problem.n), getDepth(problem)) /
+                   problem.repeatsInB);
   bytes[2] = countResults(problem) * real(getResultBytes(problem));
   return bytes;
 }

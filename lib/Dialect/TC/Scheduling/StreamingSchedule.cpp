@@ -182,6 +182,20 @@ static Tiling tileAlongRows(int64_t count, int64_t length, int64_t held) {
                               kLoopWarps)};
 }
 
+/// For such rows. A thread holds its part of the tile once for each reduction,
+/// and in the end a value of each from every warp. So many reductions, like the
+/// taps of a depthwise weight gradient, take fewer rows and fewer warps.
+static Tiling makeRoomForSums(GroupOp group, Tiling tiling) {
+  constexpr int64_t kManySums = 5, kTile = 1024;
+  if (llvm::count_if(group.getPrimitives(), [](PrimitiveOpInterface each) {
+        return each.sweeps() && each.isDecomposable();
+      }) < kManySums)
+    return tiling;
+  auto [rows, columns] = tiling.tile;
+  return {{std::clamp<int64_t>(kTile / columns, 1, rows), columns},
+          std::min(tiling.warps, kWarpsPerWarpgroup)};
+}
+
 /// The elements of `bytes` that a thread holds.
 static int64_t countHeld(int64_t bytes) {
   constexpr int64_t kHeldBytes = 128;
@@ -220,8 +234,9 @@ static Tiling tileRows(GroupOp group, const StreamingSpace &space) {
                                   primitive->getResult(0).getType())));
   int64_t count = std::min(guessSize(space.sizes[space.getAxes()[!isLast]]),
                            tile::kMaxExtent);
-  return (isLast ? tileAlongColumns : tileAlongRows)(
-      count, getLongestRow(space), countHeld(bytes));
+  int64_t length = getLongestRow(space), held = countHeld(bytes);
+  return isLast ? tileAlongColumns(count, length, held)
+                : makeRoomForSums(group, tileAlongRows(count, length, held));
 }
 
 /// Both sides of a transpose move whole cache lines. A short side, such as a

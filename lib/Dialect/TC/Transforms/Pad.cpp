@@ -12,6 +12,8 @@
 #include "tc/Dialect/Tile/IR/TileOps.h"
 #include "tc/Dialect/Tile/Utils/Arithmetic.h"
 
+#include <numeric>
+
 namespace mlir::tc {
 #define GEN_PASS_DEF_TCPAD
 #include "tc/Dialect/TC/Transforms/Passes.h.inc"
@@ -39,6 +41,17 @@ static bool isEmpty(Value memref) {
   return llvm::is_contained(cast<MemRefType>(memref.getType()).getShape(), 0);
 }
 
+/// The bytes that a copy of operand `index` takes at once, if its rows allow.
+/// None reaches from one tap of a window of all taps into the next.
+static int64_t getWidestCopy(const Gemm &gemm, unsigned index) {
+  WindowOp window = index > 0 ? gemm.getWindowOf(index) : nullptr;
+  if (!window)
+    return kVectorBytes;
+  return std::gcd(kVectorBytes,
+                  gemm.getGroup().getStaticSizes()[window.getAlong().back()] *
+                      tile::getElementBytes(window.getType()));
+}
+
 /// Rounds the pitch of an intermediate that Tensor Cores read or write whole.
 static void roundPitch(memref::AllocOp alloc) {
   auto multiplies = [](Operation *user) {
@@ -46,6 +59,9 @@ static void roundPitch(memref::AllocOp alloc) {
   };
   auto needsDenseRows = [&](Operation *user) {
     Gemm gemm(cast<GroupOp>(user));
+    if (gemm && getWidestCopy(gemm, 1) < kVectorBytes &&
+        gemm.getInput(1).value == alloc)
+      return true;
     return gemm && gemm.getElement(0) && gemm.getInput(0).value == alloc &&
            foldsTapsInStrips(gemm);
   };
@@ -177,7 +193,8 @@ static void repackOperand(const Gemm &gemm, unsigned index) {
         return getStaticValue(stride) > 0 &&
                getStaticValue(stride) < getStaticValue(source.sizes[minor]);
       });
-  if (keepsOrder && (alignment.proven == kVectorBytes || overlaps))
+  if (keepsOrder &&
+      (alignment.proven >= getWidestCopy(gemm, index) || overlaps))
     return;
 
   auto multiply = [](int64_t product, OpFoldResult size) {

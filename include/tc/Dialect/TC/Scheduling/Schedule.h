@@ -70,6 +70,10 @@ struct MatmulProblem {
   /// Whether TMA's im2col mode can express the convolution's window.
   bool fitsIm2col = true;
 
+  /// How often B has each element of its memory. A window of all taps repeats
+  /// its pixels.
+  double repeatsInB = 1;
+
   /// Whether the rows of A and of B run along K in memory.
   std::array<bool, 2> isKMajor{true, true};
   /// For A and then each B, the fastest engine that its strides and alignment

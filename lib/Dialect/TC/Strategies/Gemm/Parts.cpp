@@ -99,17 +99,34 @@ SmallVector<Value> tc::addStoredParts(ImplicitLocOpBuilder &b, Value scratch,
     return LoadOp::create(b, type, view, prepend(index, indices));
   };
 
-  SmallVector<Value> totals;
-  for (int64_t first = 0; first < countStored(scratch); first += parts) {
-    Value start = load(Int::i32(b, first));
-    auto loop =
-        scf::ForOp::create(b, Int::i32(b, first + 1),
-                           Int::i32(b, first + parts), Int::i32(b, 1), start);
+  // Adds the parts from `from` to `to` in order, with `step` loads in flight.
+  auto add = [&](Value total, int64_t from, int64_t to, int64_t step) -> Value {
+    if (from == to)
+      return total;
+    auto loop = scf::ForOp::create(b, Int::i32(b, from), Int::i32(b, to),
+                                   Int::i32(b, step), total);
     OpBuilder::InsertionGuard guard(b);
     b.setInsertionPointToStart(loop.getBody());
-    scf::YieldOp::create(b, createSum(b, loop.getRegionIterArg(0),
-                                      load(loop.getInductionVar())));
-    totals.push_back(loop.getResult(0));
+    total = loop.getRegionIterArg(0);
+    for (Value part : llvm::map_to_vector(llvm::seq(step), [&](int64_t next) {
+           return load(Int(b, loop.getInductionVar()) + next);
+         }))
+      total = createSum(b, total, part);
+    scf::YieldOp::create(b, total);
+    return loop.getResult(0);
+  };
+
+  // A small result has many parts and few blocks, which would wait for one load
+  // after another. A tile of whole rows has no registers to spare.
+  constexpr int64_t kInFlight = 8, kMostElements = 1024;
+  int64_t batched = shape[0] * shape[1] <= kMostElements
+                        ? (parts - 1) / kInFlight * kInFlight
+                        : 0;
+  SmallVector<Value> totals;
+  for (int64_t first = 0; first < countStored(scratch); first += parts) {
+    int64_t rest = first + 1 + batched;
+    Value total = add(load(Int::i32(b, first)), first + 1, rest, kInFlight);
+    totals.push_back(add(total, rest, first + parts, 1));
   }
   return totals;
 }
