@@ -84,6 +84,34 @@ COMBINED_KEYS = (
     "8 KV heads fill 132 SMs only with split keys, and the launch that combines the parts does "
     "not get shorter with the cache"
 )
+THREE_COLUMNS = (
+    "A result of 3 channels reads the 64 channels of dY from shared memory once for each of the 49 "
+    "taps, in four launches. Training does not need this gradient of a network's first layer"
+)
+PHASES = (
+    "Each phase is a launch that reads all of dY, and a last launch interleaves them. In a model "
+    "that one fuses with what reads the gradient"
+)
+AS_FORWARD = (
+    "The kernel is a forward convolution with too few results to fill the card with large tiles, "
+    "and a filter of several taps is first reversed in a launch of its own"
+)
+PADDED_PIXELS = (
+    "A pixel of 6 bytes suits no copy engine, so a first launch pads it to 8, and the GEMM "
+    "multiplies that padding too"
+)
+PACKED_GROUPS = (
+    "Packed groups have 32 or 64 filters, and every tap copies its pixels to shared memory for "
+    "only so many products"
+)
+DEPTHWISE_TAPS = "Each pixel is loaded and widened once for each of the 9 taps"
+NARROW_GRADIENT = (
+    "Every tap copies its pixels to shared memory, from where `wgmma` reads them for few filters"
+)
+SMALL_GRADIENT = (
+    "The result has few tiles, so K is split. The f32 partials cross memory twice, which the "
+    "profile counts even where they fit the L2 cache, or else whole tiles leave some SMs idle"
+)
 
 REASONS = [
     ("vocabulary", r"\d+ as K", "", MISALIGNED),
@@ -102,6 +130,14 @@ REASONS = [
     ("attention", r"forward \w+ d256( causal)?", "sm_80", WIDE_HEADS),
     ("attention", r"forward 16x1024 d\d+ causal", "", DIAGONAL),
     ("attention", "decode 1x8192 d128", "sm_90a", COMBINED_KEYS),
+    ("gradients", r"\d+x224 .* data", "", THREE_COLUMNS),
+    ("gradients", ".*/2 data", "", PHASES),
+    ("gradients", r"\d+x(7|14|28) .* data", "sm_80", AS_FORWARD),
+    ("gradients", r"\d+x224 .* weights", "", PADDED_PIXELS),
+    ("gradients", ".* g32 weights", "", PACKED_GROUPS),
+    ("gradients", ".* g144 weights", "", DEPTHWISE_TAPS),
+    ("gradients", "256x56 (64>64 3x3|128>128 3x3/2) weights", "sm_90a", NARROW_GRADIENT),
+    ("gradients", ".* (1x1|3x3)(/2)? weights", "", SMALL_GRADIENT),
 ]
 """A suite, a pattern for the name, a chip or "" for both, and the reason."""
 

@@ -25,7 +25,7 @@ from .bound_reasons import find_reason
 PAGE = pages.REFERENCE / "bounds.md"
 CACHE = BUILD / "bounds"
 SUITES = (
-    *("square", "decoder", "vocabulary", "conv", "layer", "attention"),
+    *("square", "decoder", "vocabulary", "conv", "gradients", "layer", "attention"),
     *("elementwise", "transpose", "softmax", "norm", "fft1d", "fft2d"),
 )
 MOST_RATIO, MOST_ON_CHIP, LEAST_MICROSECONDS = 1.1, 0.7, 10
