@@ -4,7 +4,7 @@ import copy
 
 import pytest
 import torch
-from tc_mlir.torch import Report
+from tc_mlir.torch import Report, explain
 from torch import nn
 from torch.testing import assert_close
 
@@ -77,3 +77,11 @@ def test_one_that_trains_or_needs_a_gradient(training):
     assert len(report.taken) == 1 and not report.left and not report.backward.left
     assert_close(model.state_dict(), twin.state_dict())
     assert_close(*([p.grad for p in each.parameters()] for each in (model, twin)))
+
+
+def test_training_in_half_precision_stores_no_copy_in_f32():
+    model = nn.Sequential(nn.Conv2d(16, 16, 3, padding=1, bias=False), nn.BatchNorm2d(16))
+    x = torch.randn(8, 16, 32, 32).half().to(memory_format=torch.channels_last)
+    with torch.no_grad():
+        report = explain(model.half().to(memory_format=torch.channels_last), x)
+    assert sum(launch.bytes_written for launch in report.costs.launches) < 2.1 * x.nbytes

@@ -11,7 +11,7 @@ import torch
 from torch._subclasses.fake_tensor import unset_fake_temporarily
 
 from ..._builder import Value, aligned
-from ..._dtypes import BOOL, FLOAT8, FLOAT32, FLOAT64, INT8, INT32, INT64, DType
+from ..._dtypes import BFLOAT16, BOOL, FLOAT8, FLOAT16, FLOAT32, FLOAT64, INT8, INT32, INT64, DType
 from ..._scalar import Scalar
 from ..traced import Tensor
 from .op import Op, Step, UnsupportedError, rule
@@ -197,7 +197,8 @@ def lower_chain(op: Op, steps: Sequence[Step], get_value: Callable[[Tensor], Val
     inputs = get_inputs(steps)
     # Values never change, so a copy is a broadcast at most.
     types = {x.dtype for x in (*inputs, *(step.results[0] for step in steps))}
-    if inputs and len(types) == 1 and all(step.target in _COPIES for step in steps):
+    is_copy = inputs and all(step.target in _COPIES for step in steps)
+    if is_copy and len(types) == 1:
         return op.broadcast(get_value(inputs[0]), op.shape)
 
     def formula(*elements: Scalar) -> Scalar:
@@ -207,7 +208,12 @@ def lower_chain(op: Op, steps: Sequence[Step], get_value: Callable[[Tensor], Val
             known[step.results[0]] = _apply(op, step, given)
         return known[op.result]
 
-    return op.compute(formula, [aligned(get_value(x), len(op.shape)) for x in inputs])
+    values = list(map(get_value, inputs))
+    result = op.compute(formula, [aligned(x, len(op.shape)) for x in values])
+    is_exact = is_copy and values[0].dtype in (FLOAT16, BFLOAT16) and len(types) == 2
+    if is_exact and result.dtype == FLOAT32 and result.shape == values[0].shape:
+        op.context.widened[result.name] = values[0]
+    return result
 
 
 @rule(prims.iota.default)

@@ -40,6 +40,8 @@ class Context:
     """For PyTorch's switches "matmul" and "conv"."""
     reshaped: dict[str, Value] = field(default_factory=dict)
     """By the name of each result of a reshape, its operand."""
+    widened: dict[str, Value] = field(default_factory=dict)
+    """The same for each cast of 16-bit floats to f32."""
 
 
 Rule = Callable[..., Value | Sequence[Value]]

@@ -117,6 +117,8 @@ def _variance(
 ) -> list[Value]:
     """The mean first, and then the squared differences, so that nothing cancels."""
     _refuse_complex(x)
+    # Each pass may be a kernel, and the two would share a stored copy in f32.
+    x = op.context.widened.get(x.name, x)
     dims, wide = _get_dims(x, dim), accumulator(x.dtype)
     count, zero = op.count([x.shape[each] for each in dims]), op.scalar(0, wide)
     freedom = sympy.Max(count - (1 if correction is None else correction), 0)
