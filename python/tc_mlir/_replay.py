@@ -151,8 +151,10 @@ class Replayer:
         if self._launches in (0, 1) or (stream and self._device.is_capturing(stream)):
             return False
         with _lock:
+            # Another thread may drop the cache, whose staging buffer must outlive this call.
+            cache = _get_cache()
             try:
-                graph, placed = self._find_graph(plan, addresses, scalars, stream)
+                graph, placed = self._find_graph(cache, plan, addresses, scalars, stream)
             except MemoryError:
                 # The framework's allocator may have left the driver none.
                 graph, self._launches = None, 0
@@ -163,10 +165,15 @@ class Replayer:
             return graph is not None
 
     def _find_graph(
-        self, plan: object, addresses: Addresses, scalars: tuple[float, ...], stream: int
+        self,
+        cache: _Cache,
+        plan: object,
+        addresses: Addresses,
+        scalars: tuple[float, ...],
+        stream: int,
     ) -> tuple[Graph | None, Addresses]:
         """And the addresses that it uses. It is captured when they come for the second time."""
-        cache, previous, self._previous = _get_cache(), self._previous, addresses
+        previous, self._previous = self._previous, addresses
         # As floats, the two zeros would be equal and a NaN unequal to itself.
         prefix = self, _thread.token, struct.pack(f"{len(scalars)}d", *scalars)
 
@@ -181,26 +188,33 @@ class Replayer:
 
         # Not at once, since many a plan has only one call.
         if previous and self._launches is None:
-            self._launches = self._count_launches(plan, addresses, scalars)
-            if self._launches < 2:
+            if not cache.make_room():
                 return None, addresses
-        if (graph := find(addresses, self._exact_keys)) or not previous:
+            first = self._try_capture(plan, addresses, scalars)
+            self._launches = first.launches if first else 0
+            if not first or self._launches < 2:
+                return None, addresses
+            if self._exact_keys.meets_again((prefix, addresses)):
+                cache.graphs[prefix, addresses] = first
+                self._log(0)
+                return first, addresses
+        elif (graph := find(addresses, self._exact_keys)) or not previous:
             return graph, addresses
         placed = self._place(addresses, cache, stream)
         if (prefix, placed) not in cache.graphs and self._find_moving(previous, addresses):
             placed = self._place(addresses, cache, stream)
         return find(placed, self._staged_keys), placed
 
-    def _count_launches(
+    def _try_capture(
         self, plan: object, addresses: Addresses, scalars: tuple[float, ...]
-    ) -> int:
-        """0 if the host must wait for a value between them."""
+    ) -> Graph | None:
+        """None if the host must wait for a value between two launches."""
         try:
-            return Graph(plan, self._functions, addresses, scalars).launches
+            return Graph(plan, self._functions, addresses, scalars)
         except ValueError as error:
             if not str(error).startswith("a CUDA graph cannot capture"):
                 raise
-            return 0
+            return None
 
     def _log(self, staged: int) -> None:
         logging.getLogger("tc_mlir").info(

@@ -44,14 +44,34 @@ def test_a_wide_embedding_adds_in_the_order_of_its_tokens():
     assert torch.equal(table.grad, expected)
 
 
-def test_the_work_of_an_embedding_gradient_is_about_linear():
+@pytest.mark.parametrize(
+    "embed",
+    [
+        lambda table, tokens: table[tokens],
+        lambda table, tokens: functional.embedding(tokens, table) * table[tokens // 2],
+        lambda table, tokens: functional.embedding(tokens, table).sum(0, True) @ table.T,
+    ],
+    ids=["once", "twice", "tied weights"],
+)
+def test_the_work_of_an_embedding_gradient_is_about_linear(embed):
     def count_instructions(size):
         torch.compiler.reset()
         table, before = torch.zeros(size, 32, requires_grad=True), len(launches())
-        build(functional.embedding)[0](torch.randint(size, (size,)), table).sum().backward()
+        build(embed)[0](table, torch.randint(size, (size,))).sum().backward()
         return sum(launch["warp_instructions"] for launch in launches()[before:])
 
-    assert count_instructions(2048) < 8 * count_instructions(512)
+    assert count_instructions(1024) < 6 * count_instructions(256)
+
+
+def test_the_work_of_an_upsampling_gradient_is_about_linear():
+    def count_instructions(rows):
+        torch.compiler.reset()
+        x, before = torch.zeros(1, 1, 32, rows, requires_grad=True), len(launches())
+        upsample = build(lambda x: functional.interpolate(x, scale_factor=2, mode="bilinear"))[0]
+        upsample(x).sum().backward()
+        return sum(launch["warp_instructions"] for launch in launches()[before:])
+
+    assert count_instructions(256) < 6 * count_instructions(64)
 
 
 GRADIENTS = {

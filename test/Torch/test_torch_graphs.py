@@ -119,7 +119,7 @@ def test_symbolic_sizes_keep_to_the_bound(replays, monkeypatch):
             tokens = torch.randint(10, (length,))
             assert_close(compiled(tokens), model(tokens))
         replayed.append(replays())
-    assert replayed[:4] == [{True}, {True}, {True}, {False}] and _replay.count_graphs() == 3
+    assert replayed == [{True}, {True}, {True}, {False}, {True}] and _replay.count_graphs() == 3
 
 
 @torch.no_grad()

@@ -7,6 +7,7 @@
 #include "tc/Dialect/TC/Scheduling/Traffic.h"
 #include "tc/Dialect/TC/Strategies/Strategy.h"
 #include "tc/Dialect/TC/Utils/Groups.h"
+#include "tc/Dialect/TC/Utils/Ragged.h"
 #include "tc/Support/Error.h"
 
 using namespace mlir;
@@ -110,6 +111,13 @@ static llvm::Error inherit(GroupOp merged, GroupOp consumer, GroupOp producer) {
   return llvm::Error::success();
 }
 
+/// Whether the kernel of `group` can end its loop after each row's last term.
+static bool isRagged(GroupOp group) {
+  return sweeps(group) && !fetches(group) &&
+         &getStrategy(group) == &getStreamingStrategy() &&
+         findRaggedEnd(group, GroupDims(group));
+}
+
 static llvm::Error checkFits(const Merged &merged, GroupOp consumer,
                              GroupOp producer) {
   GroupOp group = merged.group;
@@ -121,6 +129,8 @@ static llvm::Error checkFits(const Merged &merged, GroupOp consumer,
     return makeError("the kernel would take more than {0} tensors", kMaxArrays);
   if (!getStrategy(group).storesResultsApart() && !haveOneOrder(group))
     return makeError("the results would lie in different orders");
+  if ((isRagged(consumer) || isRagged(producer)) && !isRagged(group))
+    return makeError("a ragged reduction would run over all of its loop");
   // A strategy prices the repeats of a reduction that it holds beside its own
   // work. Nothing prices repeats of that work itself.
   if (merged.repeatsProducer && &getStrategy(group) == &getStrategy(producer) &&

@@ -105,7 +105,7 @@ struct Step {
   explicit Step(Operation *op) {
     accesses.add(op);
     auto group = dyn_cast<GroupOp>(op);
-    if (!group || !canShareLaunch(group))
+    if (!group || group->hasAttr(kLaunchAttrName) || !canShareLaunch(group))
       return;
     groups.push_back(group);
     arrays = countArrays(group);
@@ -196,7 +196,11 @@ namespace {
 struct ShareLaunches : tc::impl::TCShareLaunchesBase<ShareLaunches> {
   void runOnOperation() override {
     Builder b(&getContext());
+    // A group that has its launch already keeps it.
     int64_t launches = 0;
+    for (GroupOp group : getHostOps<GroupOp>(getOperation()))
+      if (auto given = group->getAttrOfType<IntegerAttr>(kLaunchAttrName))
+        launches = std::max(launches, given.getValue().getSExtValue() + 1);
     for (Block *block : getHostBlocks(getOperation())) {
       SmallVector<Step, 0> steps;
       for (Operation &op : llvm::make_early_inc_range(*block)) {

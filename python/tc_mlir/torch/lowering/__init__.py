@@ -19,11 +19,13 @@ from .op import RULES
 
 __all__ = ["RULES", "elementwise", "has_rule", "only_moves"]
 
+_MOVERS = (views, indexing, scatters)
+
 
 def has_rule(target: Any) -> bool:
     return target in RULES or target in elementwise.TARGETS
 
 
 def only_moves(target: Any) -> bool:
-    """Whether its rule computes nothing, but for a cast."""
-    return target in elementwise.MOVES or getmodule(RULES.get(target)) in (views, indexing)
+    """Whether its rule computes nothing but a cast, or else refuses fp8 itself."""
+    return target in elementwise.MOVES or getmodule(RULES.get(target)) in _MOVERS

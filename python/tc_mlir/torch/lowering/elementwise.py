@@ -150,7 +150,7 @@ def _get_operands(step: Step) -> Sequence[Any]:
 
 def _find_overflow(dtype: Any) -> tuple[float, int]:
     """The least f32 that rounds past the greatest `dtype`, and the bits that PyTorch gives it."""
-    greatest = torch.tensor(torch.finfo(dtype).max).to(dtype)
+    greatest = torch.tensor(torch.finfo(dtype).max, dtype=torch.float32, device="cpu").to(dtype)
     below = (greatest.view(torch.int8) - 1).view(dtype)
     tie = 1.5 * greatest.float() - 0.5 * below.float()
     is_odd = int(greatest.view(torch.int8)) % 2

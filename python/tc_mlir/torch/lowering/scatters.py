@@ -6,13 +6,12 @@ its result gathers its own terms, in an order that is the same in every call.
 
 from collections.abc import Callable, Sequence
 from functools import reduce
-from math import prod
 from typing import Any
 
 import torch
 
 from ..._builder import Dim, Value, aligned, broadcast_shapes, extent
-from ..._dtypes import BOOL, INT32, INT64, accumulator
+from ..._dtypes import BOOL, FLOAT8, INT32, INT64, DType, accumulator
 from ..._scalar import Scalar
 from ..._sorting import Buckets, find_spans, sort_into_buckets
 from .indexing import locate, refuse_scalar, wrap
@@ -25,16 +24,16 @@ FEW_INDICES = 32
 """Each element can afford to compare its position with so many."""
 MOST_NARROW_INDICES = 4096
 LEAST_WIDE_ROW = 16
-"""A block takes one index. PyTorch is faster where many of them each move fewer elements."""
+"""A block takes one row. PyTorch is faster where many rows each have fewer elements."""
 
 
 def _is_at_most(size: Dim, most: int) -> bool:
     return isinstance(size, int) and size <= most
 
 
-def _get_total_type(op: Op) -> Any:
-    if op.dtype.is_complex:
-        raise UnsupportedError("it accumulates complex numbers")
+def _get_total_type(op: Op) -> DType:
+    if op.dtype.is_complex or op.dtype in FLOAT8:
+        raise UnsupportedError(f"it accumulates {op.dtype}")
     return accumulator(op.dtype) if op.dtype.is_float else op.dtype
 
 
@@ -138,16 +137,19 @@ def _add_separably(op: Op, indices: dict[int, Value], new: Value, wraps: bool) -
     return new
 
 
+def _refuse_narrow(op: Op, indices: dict[int, Value], blocks: Dim) -> None:
+    others = [size for dim, size in enumerate(op.shape) if dim not in indices]
+    width = op.dim(op.count(others))
+    if _is_at_most(width, LEAST_WIDE_ROW - 1) and not _is_at_most(blocks, MOST_NARROW_INDICES):
+        raise UnsupportedError(f"it has many rows of under {LEAST_WIDE_ROW} elements")
+
+
 def _as_rows(op: Op, indices: dict[int, Value], new: Value) -> tuple[Value, int]:
     """`new` with one dimension for all the indices, and the number of that dimension."""
     spread = broadcast_shapes(*(index.shape for index in indices.values()))
     others = [size for dim, size in enumerate(op.shape) if dim not in indices]
     count = op.dim(op.count(spread))
-    is_narrow = all(isinstance(size, int) for size in others) and (
-        prod(map(extent, others)) < LEAST_WIDE_ROW
-    )
-    if is_narrow and not _is_at_most(count, MOST_NARROW_INDICES):
-        raise UnsupportedError(f"it scatters many rows of under {LEAST_WIDE_ROW} elements")
+    _refuse_narrow(op, indices, count)
     place = min(indices) if max(indices) - min(indices) < len(indices) else 0
     shape = [*others[:place], *spread, *others[place:]]
     new = op.broadcast(op.reshape(new, new.shape[max(new.rank - len(shape), 0) :]), shape)
@@ -159,8 +161,11 @@ def _add_rows(op: Op, indices: dict[int, Value], new: Value, wraps: bool) -> Val
         return _add_separably(op, indices, new, wraps)
     rows, place = _as_rows(op, indices, new)
     keys = _find_keys(op, op.shape, indices, wraps)
-    buckets = _group(op, keys, op.dim(op.count([op.shape[dim] for dim in indices])))
+    count = op.dim(op.count([op.shape[dim] for dim in indices]))
+    buckets = _group(op, keys, count)
     is_even = op.order[-1] in indices and not buckets.is_sorted
+    if not is_even:
+        _refuse_narrow(op, indices, count)
     return _add_up(op, rows, place, op.shape, list(indices), buckets, is_even)
 
 
