@@ -47,13 +47,18 @@ def find_spans(program: Builder, keys: Value, count: Dim) -> Buckets:
         return [start.minimum(is_own.select(here, size)), end.maximum(is_own.select(here + 1, 0))]
 
     size = program.index(keys.shape[0]).to(INT32)
-    spans = program.reduce(combine, [(keys, [1])], [size, size.zero()], [count, *keys.shape], [1])
-    return Buckets(program, *spans, keys, is_sorted=False)
+    loops = [count, *keys.shape]
+    starts, ends = program.reduce(combine, [(keys, [1])], [size, size.zero()], loops, [1])
+    return Buckets(program, starts, ends, keys, is_sorted=False)
+
+
+def _count_bits(size: Dim) -> int:
+    return size.bit_length() if isinstance(size, int) else _SIZE_BITS
 
 
 def _search(start: Scalar, span: Dim, holds: Callable[[Scalar], Scalar]) -> Scalar:
     """The last number up to `span` after `start` that `holds`, which no later one does."""
-    for bit in reversed(range(span.bit_length() if isinstance(span, int) else _SIZE_BITS)):
+    for bit in reversed(range(_count_bits(span))):
         guess = start + (1 << bit)
         start = holds(guess).select(guess, start)
     return start
@@ -99,7 +104,9 @@ def sort_into_buckets(program: Builder, keys: Value, count: Dim, with_end: Dim) 
         key = key.is_below(program.index(count)).select(key, program.index(count))
         return key.shift(_POSITION_BITS, is_left=True) | program.position(0)
 
-    passes = program.index(64) - (program.index(size) - 1).to(INT64).maximum(0).apply("math.ctlz")
+    # The host has no logarithm.
+    is_longer = (program.index(size).compare("gt", 1 << bit) for bit in range(_count_bits(size)))
+    passes = sum((each.to(INDEX) for each in is_longer), program.index(0))
     entries = program.repeat(
         lambda step, runs: _merge(program, runs, program.constant(1, INDEX).shift(step, True)),
         passes,

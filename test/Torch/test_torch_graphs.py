@@ -1,6 +1,7 @@
 """mode="reduce-overhead". test/Python/test_python_replay.py has the cases with streams."""
 
 import copy
+from contextlib import nullcontext
 
 import pytest
 import tc_mlir as tc
@@ -15,6 +16,7 @@ from torch.testing import assert_close
 from kit.suites.models import models
 from kit.suites.networks import make_arguments, make_network
 from support.cuda_arrays import launches
+from support.torch_compile import dynamic_at_once
 
 
 @pytest.fixture
@@ -151,3 +153,14 @@ def test_a_bad_index_fails_a_replay(replays):
         compiled(tokens + 5)
     assert replays() == {True}
     assert_close(compiled(tokens), model(tokens))
+
+
+@pytest.mark.parametrize("is_dynamic", [False, True])
+def test_the_sort_of_a_scatter_needs_no_wait(replays, is_dynamic):
+    compiled = build(torch.index_add, dynamic=is_dynamic)
+    inputs = torch.randn(8, 16), 0, torch.randint(8, (50,)), torch.randn(50, 16)
+    with dynamic_at_once() if is_dynamic else nullcontext():
+        for _ in range(4):
+            replays()
+            assert_close(compiled(*inputs), torch.index_add(*inputs))
+    assert replays() == {True}

@@ -2,9 +2,19 @@
 
 #include "tc/Dialect/TC/Emission/ScalarValues.h"
 
+#include "tc/Dialect/TC/Utils/Ragged.h"
+
 using namespace mlir;
 using namespace mlir::tc;
 using tile::Int;
+
+bool ScalarValues::canCompute(TileScope &scope, Value value) {
+  DimSet dims = scope.kernel.dims.of(value);
+  for (auto [dim, size] : llvm::zip(scope.axes, scope.shape))
+    if (size > 1 && dims.contains(dim))
+      return false;
+  return scope.kernel.isTiledForSweeps && isScalarFormula(value);
+}
 
 Int ScalarValues::get(Value value) {
   if (!known.contains(value))

@@ -312,13 +312,8 @@ bool TileScope::needsNoSweep(Value value) const {
 static Int countPositions(TileScope &scope, unsigned dim) {
   GroupKernel &kernel = scope.kernel;
   Int all(scope.b, kernel.getSize(scope.b, kernel.space.sizes[dim]));
-  arith::CmpIOp test = kernel.isTiledForSweeps
-                           ? findRaggedEnd(kernel.group, kernel.dims)
-                           : nullptr;
-  if (!test || llvm::any_of(llvm::seq(2), [&](int axis) {
-        return scope.shape[axis] > 1 &&
-               kernel.dims.of(test.getRhs()).contains(scope.axes[axis]);
-      }))
+  arith::CmpIOp test = findRaggedEnd(kernel.group, kernel.dims);
+  if (!test || !ScalarValues::canCompute(scope, test.getRhs()))
     return all;
   Int length = ScalarValues(scope).get(test.getRhs());
   if (test.getPredicate() == arith::CmpIPredicate::slt)

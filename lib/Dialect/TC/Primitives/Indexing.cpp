@@ -1,9 +1,11 @@
 //===- Indexing.cpp - tc.index, tc.lookup and tc.assert -------------------===//
 
-#include "tc/Dialect/TC/Emission/TileScope.h"
+#include "tc/Dialect/TC/Emission/ScalarValues.h"
 #include "tc/Dialect/TC/Primitives/Primitives.h"
 #include "tc/Dialect/TC/Utils/Groups.h"
 #include "tc/Target/Chip.h"
+
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
 
 #include <numeric>
 
@@ -132,6 +134,10 @@ struct LookupModel
   SmallVector<Numbers> emitTiles(Operation *op, TileScope &scope,
                                  ArrayRef<Operation *>) const {
     auto lookup = cast<LookupOp>(op);
+    // A thread would otherwise load the same index for each of its elements.
+    if (ScalarValues::canCompute(scope, lookup))
+      return {{tensor::SplatOp::create(scope.b, ScalarValues(scope).get(lookup),
+                                       scope.getTileType(lookup.getType()))}};
     auto indices = llvm::map_to_vector(
         lookup.getIndices(), [&](Value index) { return scope.get(index).re; });
     GroupKernel &kernel = scope.kernel;

@@ -13,6 +13,8 @@ class ScalarValues {
 public:
   explicit ScalarValues(TileScope &scope) : scope(scope) {}
 
+  /// Whether `value` is such a formula, in a streaming kernel.
+  static bool canCompute(TileScope &scope, Value value);
   tile::Int get(Value value);
 
 private:
