@@ -94,7 +94,8 @@ static bool takesPtx(StringRef ptxas, const Chip &chip) {
   return answer && answer->status == 0;
 }
 
-std::optional<std::string> tc::findPtxas(const Chip &chip) {
+/// The first ptxas that `suits`, unless the user has chosen one.
+static std::optional<std::string> search(function_ref<bool(StringRef)> suits) {
   if (std::optional<std::string> chosen = sys::Process::GetEnv("TC_PTXAS"))
     return chosen->empty() ? std::nullopt : chosen;
 
@@ -108,9 +109,17 @@ std::optional<std::string> tc::findPtxas(const Chip &chip) {
     paths.push_back(tcrt::installationRoot() + "/../" + toolkit + "/bin/ptxas");
   paths.push_back("/usr/local/cuda/bin/ptxas");
   for (const std::string &path : paths)
-    if (sys::fs::can_execute(path) && takesPtx(path, chip))
+    if (sys::fs::can_execute(path) && suits(path))
       return path;
   return std::nullopt;
+}
+
+std::optional<std::string> tc::findPtxas(const Chip &chip) {
+  return search([&](StringRef ptxas) { return takesPtx(ptxas, chip); });
+}
+
+std::optional<std::string> tc::guessPtxas() {
+  return search([](StringRef) { return true; });
 }
 
 std::string tc::describePtxas(const Chip &chip) {

@@ -50,10 +50,18 @@ static llvm::Error emitCubin(StringRef ptx, const Chip &chip, StringRef path,
                              OutputFiles &files) {
   if (path == "-" && llvm::outs().is_displayed())
     return makeError("a cubin is not for a terminal; name a file with -o");
-  std::optional<std::string> ptxas = findPtxas(chip);
-  if (!ptxas)
-    return makeError("--emit=cubin needs ptxas. {0}", describePtxas(chip));
-  llvm::Expected<std::string> cubin = assemblePtx(*ptxas, ptx, chip);
+  auto assemble = [&](const std::optional<std::string> &ptxas)
+      -> llvm::Expected<std::string> {
+    if (!ptxas)
+      return makeError("--emit=cubin needs ptxas. {0}", describePtxas(chip));
+    return assemblePtx(*ptxas, ptx, chip);
+  };
+  std::optional<std::string> first = guessPtxas();
+  llvm::Expected<std::string> cubin = assemble(first);
+  if (auto suitable = cubin ? first : findPtxas(chip); suitable != first) {
+    llvm::consumeError(cubin.takeError());
+    cubin = assemble(suitable);
+  }
   return cubin ? files.write(path, {*cubin}) : cubin.takeError();
 }
 

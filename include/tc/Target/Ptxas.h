@@ -16,6 +16,9 @@ namespace mlir::tc {
 /// .venv or in /usr/local/cuda.
 std::optional<std::string> findPtxas(const Chip &chip);
 
+/// The first that `findPtxas` would try. That saves a run of it.
+std::optional<std::string> guessPtxas();
+
 /// How to get a ptxas for `chip`.
 std::string describePtxas(const Chip &chip);
 
