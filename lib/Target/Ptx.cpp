@@ -13,6 +13,7 @@
 #include "mlir/Target/LLVMIR/Dialect/NVVM/NVVMToLLVMIRTranslation.h"
 #include "mlir/Target/LLVMIR/Export.h"
 #include "llvm/ADT/StringSet.h"
+#include "llvm/Analysis/LoopInfo.h"
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/DiagnosticInfo.h"
 #include "llvm/IR/DiagnosticPrinter.h"
@@ -64,24 +65,65 @@ createTargetMachine(NVVM::NVVMTargetAttr target) {
 
 static bool isInterrupted() { return llvm::errorToBool(tc::checkInterrupt()); }
 
+static bool isStraightLine(const llvm::Module &module) {
+  return llvm::all_of(module, [](const llvm::Function &function) {
+    return function.isDeclaration() ||
+           function.hasFnAttribute(tc::kStraightLineAttrName);
+  });
+}
+
+/// The passes that straight-line kernels get in place of -O3.
+static constexpr StringLiteral kStraightLinePasses =
+    "function(nvvm-intr-range,lower-expect,simplifycfg,early-cse,"
+    "instcombine<no-verify-fixpoint>,sccp,loop(loop-rotate),hoist,early-cse,"
+    "instcombine<no-verify-fixpoint>,simplifycfg)";
+/// The code generator's passes that they go without. These compare all
+/// addresses of a loop with each other.
+static constexpr StringLiteral kAddressPasses[] = {
+    "Loop Strength Reduction", "slsr", "nary-reassociate", "gvn",
+    "load-store-vectorizer"};
+
 namespace {
+/// Moves invariant arithmetic out of loops. LICM would also regroup a base and
+/// its constants into a register for each address, which only loop strength
+/// reduction undoes.
+struct HoistInvariants : llvm::PassInfoMixin<HoistInvariants> {
+  static llvm::PreservedAnalyses run(llvm::Function &function,
+                                     llvm::FunctionAnalysisManager &analyses) {
+    auto loops =
+        analyses.getResult<llvm::LoopAnalysis>(function).getLoopsInPreorder();
+    bool hasChanged = false;
+    for (llvm::Loop *loop : llvm::reverse(loops))
+      for (llvm::BasicBlock *block : loop->blocks())
+        for (llvm::Instruction &op : llvm::make_early_inc_range(*block))
+          if (loop->hasLoopInvariantOperands(&op))
+            loop->makeLoopInvariant(&op, hasChanged);
+    return llvm::PreservedAnalyses::allInSet<llvm::CFGAnalyses>();
+  }
+};
+
 /// Most passes of the code generator ask this before they start. The others
 /// cannot be skipped, so the only way to stop is by a fatal error.
-struct InterruptGate : llvm::OptPassGate {
+struct PassGate : llvm::OptPassGate {
+  explicit PassGate(ArrayRef<StringLiteral> skipped) : skipped(skipped) {}
+
   bool isEnabled() const override { return true; }
-  bool shouldRunPass(StringRef, StringRef) const override {
+  bool shouldRunPass(StringRef name, StringRef) const override {
     if (isInterrupted())
       llvm::report_fatal_error("interrupted");
-    return true;
+    return !llvm::is_contained(skipped, name);
   }
+
+  ArrayRef<StringLiteral> skipped;
 };
 } // namespace
 
 /// Runs `passes` until they end or this thread's interrupt flag is set.
 static void generateCode(llvm::legacy::PassManager &passes,
                          llvm::Module &module) {
-  static InterruptGate gate;
-  module.getContext().setOptPassGate(gate);
+  static PassGate usual({}), straightLine(kAddressPasses);
+  module.getContext().setOptPassGate(isStraightLine(module) ? straightLine
+                                                            : usual);
   // Between two passes, the caller can still free the module.
   llvm::Error error = tc::catchFatalError([&] { passes.run(module); });
   if (error && !isInterrupted())
@@ -124,8 +166,18 @@ static void optimize(llvm::Module &module, llvm::TargetMachine &machine) {
   builder.registerFunctionAnalyses(functions);
   builder.registerLoopAnalyses(loops);
   builder.crossRegisterProxies(loops, functions, callGraph, modules);
-  builder.buildPerModuleDefaultPipeline(llvm::OptimizationLevel::O3)
-      .run(module, modules);
+  builder.registerPipelineParsingCallback(
+      [](StringRef name, llvm::FunctionPassManager &passes, auto) {
+        if (name == "hoist")
+          passes.addPass(HoistInvariants());
+        return name == "hoist";
+      });
+  llvm::ModulePassManager passes;
+  if (isStraightLine(module))
+    llvm::cantFail(builder.parsePassPipeline(passes, kStraightLinePasses));
+  else
+    passes = builder.buildPerModuleDefaultPipeline(llvm::OptimizationLevel::O3);
+  passes.run(module, modules);
 }
 
 /// Whether the back end would take `op` for a `min` or a `max` with zero. Those

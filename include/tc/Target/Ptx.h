@@ -4,6 +4,7 @@
 #define TC_TARGET_PTX_H
 
 #include "mlir/Support/LLVM.h"
+#include "llvm/ADT/StringRef.h"
 
 #include <string>
 
@@ -15,6 +16,13 @@ class GPUModuleOp;
 } // namespace mlir
 
 namespace mlir::tc {
+
+/// On a `tile.kernel`, and then on its LLVM function: its loops are short runs
+/// of long arithmetic, whose addresses are a base and constants. Most of LLVM's
+/// passes take long over such code and find nothing, so a module of only such
+/// kernels gets just a few.
+inline constexpr llvm::StringLiteral kStraightLineAttrName =
+    "tile.straight_line";
 
 /// Adds the translations to LLVM IR that `translateToPtx` needs.
 void registerPtxTranslation(DialectRegistry &registry);

@@ -4,6 +4,7 @@
 #include "Registers.h"
 #include "Tma.h"
 #include "tc/Conversion/Passes.h"
+#include "tc/Target/Ptx.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
@@ -170,7 +171,6 @@ static LogicalResult lowerKernel(KernelOp kernel, gpu::GPUModuleOp module,
   lowerTensorMaps(function, maps);
 
   // Without a number of blocks, ptxas drops `setmaxnreg`.
-
   function->setAttr(NVVM::NVVMDialect::getMaxntidAttrName(),
                     b.getDenseI32ArrayAttr(threads));
   function->setAttr(NVVM::NVVMDialect::getMinctasmAttrName(),
@@ -178,6 +178,9 @@ static LogicalResult lowerKernel(KernelOp kernel, gpu::GPUModuleOp module,
   if (int32_t blocks = kernel.getClusterSize(); blocks > 1)
     function->setAttr(NVVM::NVVMDialect::getClusterDimAttrName(),
                       b.getDenseI32ArrayAttr({blocks, 1, 1}));
+  if (kernel->hasAttr(tc::kStraightLineAttrName))
+    function->setAttr("passthrough",
+                      b.getStrArrayAttr({tc::kStraightLineAttrName}));
   kernel.erase();
   return success();
 }

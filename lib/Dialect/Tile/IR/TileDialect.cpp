@@ -2,6 +2,7 @@
 
 #include "tc/Dialect/Tile/IR/TileHintOps.h"
 #include "tc/Dialect/Tile/Utils/Resident.h"
+#include "tc/Target/Ptx.h"
 
 #include "mlir/IR/Builders.h"
 #include "mlir/Interfaces/LoopLikeInterface.h"
@@ -81,6 +82,8 @@ LogicalResult TileDialect::verifyOperationAttribute(Operation *op,
     return requireNumber(
         1, kMaxExtent, isa<KernelOp>(op) && cast<KernelOp>(op).getPersistent(),
         "a persistent tile.kernel");
+  if (name == tc::kStraightLineAttrName)
+    return requireFlag(isa<KernelOp>(op), "a tile.kernel");
   if (name == kContinuesAttrName)
     return requireFlag(isa<ProduceOp>(op), "a tile.produce");
   if (name == kStageAttrName)

@@ -120,21 +120,30 @@ Table Frame::addTable(ArrayRef<Root> points, bool hasTwoTerms) {
   return table;
 }
 
+/// One row of `numbers`, rounded to `element`.
+static DenseElementsAttr makeRow(ArrayRef<double> numbers, Type element) {
+  auto type = RankedTensorType::get({1, std::ssize(numbers)}, element);
+  // The long tables have these types, and APFloat is slow.
+  if (element.isF64())
+    return DenseElementsAttr::get(type, numbers);
+  if (element.isF32())
+    return DenseElementsAttr::get(
+        type, ArrayRef(std::vector<float>(numbers.begin(), numbers.end())));
+  std::vector<APFloat> rounded;
+  rounded.reserve(numbers.size());
+  for (double number : numbers) {
+    bool losesInfo = false;
+    rounded.emplace_back(number).convert(
+        cast<FloatType>(element).getFloatSemantics(),
+        APFloat::rmNearestTiesToEven, &losesInfo);
+  }
+  return DenseElementsAttr::get(type, rounded);
+}
+
 void Frame::finish() {
   for (auto &[element, all] : tables) {
-    std::vector<APFloat> rounded;
-    rounded.reserve(all.numbers.size());
-    for (double number : all.numbers) {
-      bool losesInfo = false;
-      rounded.emplace_back(number).convert(
-          cast<FloatType>(element).getFloatSemantics(),
-          APFloat::rmNearestTiesToEven, &losesInfo);
-    }
     Value source = addArgument(site.createTable(
-        kernel.getSymName() + "_twiddles",
-        DenseElementsAttr::get(
-            RankedTensorType::get({1, std::ssize(rounded)}, element),
-            rounded)));
+        kernel.getSymName() + "_twiddles", makeRow(all.numbers, element)));
     Value view = all.placeholder.getResult(0);
     view.replaceAllUsesWith(
         tile::ViewOp::create(setUp, view.getType(), source, Value()));

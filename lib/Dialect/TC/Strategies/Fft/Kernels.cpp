@@ -11,10 +11,15 @@
 #include "tc/Dialect/TC/Scheduling/FftNest.h"
 #include "tc/Dialect/TC/Strategies/Fft.h"
 #include "tc/Dialect/Tile/IR/TileHintOps.h"
+#include "tc/Target/Ptx.h"
 
 using namespace mlir;
 using namespace mlir::tc;
 using namespace mlir::tc::fft;
+
+/// A transform of more instructions than this would take LLVM's whole pipeline
+/// longer than all other steps together.
+static constexpr int64_t kLongCode = 2000;
 
 namespace {
 /// The part of a pass that one block takes.
@@ -53,6 +58,7 @@ private:
   void writeOutput(const Chunk &chunk, const Strip &strip, Numbers points);
 
   Numbers readCluster(const Chunk &chunk, const Points &previous);
+  Factor shareRoot(Int power, int64_t most, int64_t order, bool hasTwoTerms);
   Complex twiddle(Numbers points, const Chunk &chunk, const MemoryPass &pass);
 
   Value getSize(const BlockPlan &block, unsigned dim) const;
@@ -78,6 +84,8 @@ private:
   std::optional<Operand> fetched;
   /// What the kernel reads in place of the inputs, and what it writes.
   std::optional<Operand> scratch, output;
+  /// The twiddle factors of the pass before, each after its power.
+  std::vector<std::pair<Value, Factor>> roots;
 };
 } // namespace
 
@@ -282,6 +290,31 @@ Numbers FftKernelBuilder::readCluster(const Chunk &chunk,
   return previous.get(remote);
 }
 
+/// Whether two tiles of indices are computed alike.
+static bool areEqual(Value lhs, Value rhs) {
+  Operation *first = lhs.getDefiningOp(), *second = rhs.getDefiningOp();
+  return lhs == rhs ||
+         (first && second && first->getNumResults() == 1 && isPure(first) &&
+          OperationEquivalence::isEquivalentTo(
+              first, second,
+              [](Value x, Value y) { return success(areEqual(x, y)); }, nullptr,
+              OperationEquivalence::IgnoreLocations));
+}
+
+/// The points of a butterfly share their coarse roots and their fine ones. Left
+/// to CSE, the copies would be half of a kernel's ops.
+Factor FftKernelBuilder::shareRoot(Int power, int64_t most, int64_t order,
+                                   bool hasTwoTerms) {
+  for (auto &[known, root] : roots)
+    if (Value(root.high.re).getParentBlock() == b.getInsertionBlock() &&
+        areEqual(known, power))
+      return root;
+  return roots
+      .emplace_back(power,
+                    getRoot(power, most, order, kernel.part, hasTwoTerms))
+      .second;
+}
+
 /// `points` times their twiddle factors from the pass before.
 Complex FftKernelBuilder::twiddle(Numbers points, const Chunk &chunk,
                                   const MemoryPass &pass) {
@@ -294,17 +327,17 @@ Complex FftKernelBuilder::twiddle(Numbers points, const Chunk &chunk,
     std::swap(k, j);
   int64_t order = llvm::product_of(ArrayRef(plan.factors).drop_front(earlier));
 
-  // The points of a butterfly share their coarse roots and their fine ones, and
-  // CSE keeps one of each.
   bool inverse = pass.block.problem.transforms.front().inverse;
-  Complex turned = Complex::of(b, points) *
-                   getRoot(k.get() * (j.base + (j.shift - j.fine)), order,
-                           kernel.part, pass.block.hasTwoTerms())
-                       .conjugate(inverse);
+  Complex turned =
+      Complex::of(b, points) *
+      shareRoot(k.get() * (j.base + (j.shift - j.fine)),
+                k.most * (j.most - j.fine), order, pass.block.hasTwoTerms())
+          .conjugate(inverse);
   if (j.fine == 0)
     return turned;
-  return turned * getRoot(k.get() * std::abs(j.fine), order, kernel.part,
-                          pass.block.hasTwoTerms())
+  return turned * shareRoot(k.get() * std::abs(j.fine),
+                            k.most * std::abs(j.fine), order,
+                            pass.block.hasTwoTerms())
                       .conjugate(inverse != (j.fine < 0));
 }
 
@@ -399,7 +432,22 @@ void FftKernelBuilder::transform(Points &block, const Strip &strip) {
   }
 }
 
+/// About the instructions in all kernels of `plan`: each stage's codelet, and
+/// for each of its points a load, a twiddle factor and a store.
+static int64_t estimateCode(const Plan &plan) {
+  constexpr int64_t kPointInstructions = 12;
+  int64_t count = 0;
+  for (const MemoryPass &pass : plan.passes)
+    for (const auto &run : pass.block.runs)
+      for (const Stage &stage : run)
+        count += std::ssize(Codelet::get(stage.radix.size).steps) +
+                 kPointInstructions * stage.radix.size;
+  return count;
+}
+
 void FftKernelBuilder::build() {
+  if (estimateCode(plan) > kLongCode)
+    kernel.kernel->setAttr(kStraightLineAttrName, b.getUnitAttr());
   Strip first = beginWork(), last{passes.back(), first.work};
   addOperands(first);
   Points head(kernel, first.pass.block, countRemaining(first),

@@ -82,10 +82,12 @@ static Real sumSeries(Real square, int power) {
   return sum;
 }
 
-Factor fft::getRoot(Int power, int64_t order, Type part, bool hasTwoTerms) {
+Factor fft::getRoot(Int power, int64_t most, int64_t order, Type part,
+                    bool hasTwoTerms) {
   ImplicitLocOpBuilder &b = power.getBuilder();
   // The nearest quarter turn is taken off in integers, which is exact.
-  Int quarters = (power * 4 + order / 2) / order;
+  int64_t mostQuarters = (most * 4 + order / 2) / order;
+  Int quarters = mostQuarters > 0 ? (power * 4 + order / 2) / order : power * 0;
   Value rest = power * 4 - quarters * order;
   Real angle =
       Real(b,
@@ -95,8 +97,11 @@ Factor fft::getRoot(Int power, int64_t order, Type part, bool hasTwoTerms) {
   Real square = angle * angle;
   Complex root{sumSeries(square, 0).fma(square, 1.0),
                (sumSeries(square, 1) * square).fma(angle, angle)};
-  Complex turned = root.where((quarters & 1).equals(0), {root.im, -root.re});
-  turned = turned.where((quarters & 2).equals(0), {-turned.re, -turned.im});
+  Complex turned = root;
+  if (mostQuarters >= 1)
+    turned = root.where((quarters & 1).equals(0), {root.im, -root.re});
+  if (mostQuarters >= 2)
+    turned = turned.where((quarters & 2).equals(0), {-turned.re, -turned.im});
   if (!hasTwoTerms)
     return {turned, std::nullopt};
   // One step of Newton's method. The larger square comes first, to cancel.
@@ -107,8 +112,8 @@ Factor fft::getRoot(Int power, int64_t order, Type part, bool hasTwoTerms) {
 Factor fft::getChirp(Int index, int64_t length, Type part, bool hasTwoTerms) {
   if (length > UINT16_MAX)
     index = index.toI64();
-  return getRoot((index * index % (2 * length)).toI32(), 2 * length, part,
-                 hasTwoTerms);
+  return getRoot((index * index % (2 * length)).toI32(), 2 * length - 1,
+                 2 * length, part, hasTwoTerms);
 }
 
 ValueRange fft::gather(Value memory, Int offsets, int64_t count, Value mask,

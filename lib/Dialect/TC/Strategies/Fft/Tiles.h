@@ -37,9 +37,11 @@ struct Factor {
 };
 Complex operator*(Complex x, const Factor &factor);
 
-/// exp(-2πi·power / order) with parts of `part`, for a power below the order.
-/// A second term corrects only the modulus, which an inverse could not undo.
-Factor getRoot(Int power, int64_t order, Type part, bool hasTwoTerms);
+/// exp(-2πi·power / order) with parts of `part`, for a power of at most `most`,
+/// and below the order. A second term corrects only the modulus, which an
+/// inverse could not undo.
+Factor getRoot(Int power, int64_t most, int64_t order, Type part,
+               bool hasTwoTerms);
 /// exp(-πi·index² / length).
 Factor getChirp(Int index, int64_t length, Type part, bool hasTwoTerms);
 
