@@ -44,11 +44,16 @@ public:
 inline Int getPair(Int row) { return row / 16 * 8 + row % 8; }
 inline Value leadsPair(Int row) { return (row & 8).equals(0); }
 
-/// Each builds what all steps of `stage` share, where the kernel stands.
-std::unique_ptr<Butterflies> makeRegisterButterflies(Frame &kernel,
-                                                     const BlockPlan &plan,
-                                                     const Stage &stage,
-                                                     bool inverse);
+/// The twiddle indices of `stage`, padded so that a table's rows stay aligned.
+inline int64_t getPaddedSpan(const Stage &stage) {
+  return llvm::alignTo(stage.span, kWavefrontBytes / kVectorBytes);
+}
+
+/// Each builds what all steps of `stage` share, where the kernel stands. The
+/// twiddle indices of a `twin` with the same radix follow its padded span.
+std::unique_ptr<Butterflies>
+makeRegisterButterflies(Frame &kernel, const BlockPlan &plan,
+                        const Stage &stage, bool inverse, const Stage *twin);
 std::unique_ptr<Butterflies> makeMatrixButterflies(Frame &kernel,
                                                    const BlockPlan &plan,
                                                    const Stage &stage,

@@ -8,6 +8,7 @@
 #include "tc/Dialect/TC/Algorithms/Fft/Plan.h"
 #include "tc/Dialect/TC/Emission/Frame.h"
 #include "tc/Dialect/TC/Utils/Strided.h"
+#include "tc/Target/Ptx.h"
 
 #include <map>
 
@@ -48,6 +49,9 @@ public:
   Table addTable(ArrayRef<Root> points, bool hasTwoTerms = false);
   /// The first term of `point` in such a table.
   std::complex<double> round(Root point) const;
+
+  /// Whether the transform's code is long enough to be slow to compile.
+  bool isStraightLine() const { return kernel->hasAttr(kStraightLineAttrName); }
 
   /// The type of the arithmetic, f32 or f64.
   Type part;

@@ -11,7 +11,6 @@
 #include "tc/Dialect/TC/Scheduling/FftNest.h"
 #include "tc/Dialect/TC/Strategies/Fft.h"
 #include "tc/Dialect/Tile/IR/TileHintOps.h"
-#include "tc/Target/Ptx.h"
 
 using namespace mlir;
 using namespace mlir::tc;

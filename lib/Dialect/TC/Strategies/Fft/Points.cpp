@@ -218,8 +218,10 @@ void Points::emitStage(const Step &step, Visitor take) {
   ImplicitLocOpBuilder &b = kernel.b;
   const Stage &stage = *step.stage;
   auto make = [&](const Step &of) {
-    return (plan.tensorCores ? makeMatrixButterflies : makeRegisterButterflies)(
-        kernel, plan, *of.stage, of.inverse);
+    return plan.tensorCores
+               ? makeMatrixButterflies(kernel, plan, *of.stage, of.inverse)
+               : makeRegisterButterflies(kernel, plan, *of.stage, of.inverse,
+                                         of.twin);
   };
   // A stage that still waits has the same butterflies, and runs just before.
   std::optional<Step> fed = std::exchange(waiting, std::nullopt);
@@ -261,7 +263,13 @@ void Points::emitStage(const Step &step, Visitor take) {
       Int butterflies = getButterflies(shape);
       if (plan.tensorCores && isRagged)
         butterflies = butterflies.minSigned(count - 1);
-      return applyDigits(butterflies, stage.getTwiddleIndices());
+      Int own = applyDigits(butterflies, stage.getTwiddleIndices());
+      if (!step.twin)
+        return own;
+      return Int(b, step.isFirst)
+          .select(own,
+                  applyDigits(butterflies, step.twin->getTwiddleIndices()) +
+                      getPaddedSpan(stage));
     };
 
     SmallVector<Chunk, 0> chunks;
@@ -301,9 +309,63 @@ void Points::emitStage(const Step &step, Visitor take) {
                 [&](Int) { emitStep(Int::i32(b, steps), /*isRagged=*/true); });
 }
 
+void Points::emitInPlace(const Step &step) {
+  emitStage(step, [&](const Chunk &chunk) { write(read(chunk), chunk); });
+}
+
+/// Whether the last stage but one of `run` should share its code with the
+/// second of the next run. They transform the same digit, from buffer to
+/// buffer, and differ only in their direction and their twiddle factors.
+bool Points::hasTwin(size_t run) const {
+  // For a shorter codelet, the second twiddle index would cost over 1%.
+  constexpr int64_t kLeastRadix = 20;
+  ArrayRef<Stage> stages = plan.runs[run];
+  if (!kernel.isStraightLine() || stages.size() < 3 || !stages.back().feedsNext)
+    return false;
+  const Stage &stage = stages.drop_back().back(), &twin = plan.runs[run + 1][1];
+  return stage.radix.size >= kLeastRadix &&
+         plan.hasWholeTable(stage) == plan.hasWholeTable(twin) &&
+         llvm::equal(stage.places, twin.places, [](Digit x, Digit y) {
+           return x.size == y.size && x.stride == y.stride;
+         });
+}
+
+/// Builds the stages from the postponed one to the second of `run`:
+///
+///     for trip in 0, 1
+///       the postponed stage, or in trip 1 its twin
+///       in trip 0: the waiting stage, and the first of `run`
+///
+/// To run in the other direction, the twin takes and gives its points with
+/// their parts swapped.
+void Points::emitTwins(ArrayRef<Stage> run, bool inverse) {
+  ImplicitLocOpBuilder &b = kernel.b;
+  Step shared = *std::exchange(postponed, std::nullopt);
+  std::optional<Step> between = std::exchange(waiting, std::nullopt);
+  auto orient = [swaps = inverse != shared.inverse](Complex points) {
+    return swaps ? Complex{points.im, points.re} : points;
+  };
+  auto loop =
+      scf::ForOp::create(b, Int::i32(b, 0), Int::i32(b, 2), Int::i32(b, 1));
+  OpBuilder::InsertionGuard guard(b);
+  b.setInsertionPointToStart(loop.getBody());
+  shared.twin = &run[1];
+  shared.isFirst = Int(b, loop.getInductionVar()).equals(0);
+  emitInPlace(shared);
+
+  b.setInsertionPointToStart(scf::IfOp::create(b, shared.isFirst).thenBlock());
+  waiting = between;
+  emitStage({&run.front(), inverse, source},
+            [&](const Chunk &chunk) { write(orient(read(chunk)), chunk); });
+  source = [this, orient](const Chunk &chunk) { return orient(read(chunk)); };
+}
+
 void Points::settle() {
-  if (std::optional<Step> last = std::exchange(waiting, std::nullopt))
-    emitStage(*last, [&](const Chunk &chunk) { write(read(chunk), chunk); });
+  std::array steps{std::exchange(postponed, std::nullopt),
+                   std::exchange(waiting, std::nullopt)};
+  for (const std::optional<Step> &step : steps)
+    if (step)
+      emitInPlace(*step);
 }
 
 void Points::runStages(bool inverse) {
@@ -315,10 +377,18 @@ void Points::runStages(bool inverse) {
   }
   if (waiting && !waiting->stage->feedsNext)
     settle();
-  ArrayRef<Stage> run = plan.runs[nextRun++];
-  for (const Stage &stage : run.drop_back()) {
-    emitStage({&stage, inverse, source},
-              [&](const Chunk &chunk) { write(read(chunk), chunk); });
+  // After twins, the points may be swapped.
+  bool postpones = !postponed && hasTwin(nextRun);
+  ArrayRef<Stage> run = plan.runs[nextRun++], rest = run.drop_back();
+  if (postponed) {
+    emitTwins(run, inverse);
+    rest = rest.drop_front(2);
+  }
+  for (const Stage &stage : rest) {
+    if (postpones && &stage == &rest.back())
+      postponed = {&stage, inverse, source};
+    else
+      emitInPlace({&stage, inverse, source});
     readFromBuffer();
   }
   waiting = {&run.back(), inverse, source};

@@ -57,6 +57,9 @@ private:
     const Stage *stage;
     bool inverse;
     Source source;
+    /// Unless `isFirst` holds, the same code runs this stage instead.
+    const Stage *twin = nullptr;
+    Value isFirst = {};
   };
   using Visitor = function_ref<void(const Chunk &)>;
 
@@ -72,6 +75,10 @@ private:
   Chunk locate(const Stage &stage, Int butterflies, bool isRagged) const;
   /// Gives `take` the chunks of the outputs, which hold their points.
   void emitStage(const Step &step, Visitor take);
+  /// The same for a stage that leaves its points in the buffer.
+  void emitInPlace(const Step &step);
+  bool hasTwin(size_t run) const;
+  void emitTwins(ArrayRef<Stage> run, bool inverse);
 
   Value remaining, buffer;
   SmallVector<Digits> digits;
@@ -81,6 +88,8 @@ private:
   std::optional<unsigned> pairedDim;
   /// The last stage so far, if it has not been built yet.
   std::optional<Step> waiting;
+  /// The one before it, if that waits for its twin in the next run.
+  std::optional<Step> postponed;
 };
 
 } // namespace mlir::tc::fft

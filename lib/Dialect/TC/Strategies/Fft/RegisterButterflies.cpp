@@ -23,7 +23,7 @@ namespace {
 class RegisterButterflies : public Butterflies {
 public:
   RegisterButterflies(Frame &kernel, const BlockPlan &plan, const Stage &stage,
-                      bool inverse);
+                      bool inverse, const Stage *twin);
 
   SmallVector<Slot> getInputs() const override {
     return llvm::map_to_vector(llvm::seq(radix), [&](int64_t point) {
@@ -59,29 +59,36 @@ private:
 } // namespace
 
 RegisterButterflies::RegisterButterflies(Frame &kernel, const BlockPlan &plan,
-                                         const Stage &stage, bool inverse)
+                                         const Stage &stage, bool inverse,
+                                         const Stage *twin)
     : b(kernel.b), stage(stage), inverse(inverse),
       isWhole(plan.hasWholeTable(stage)), radix(stage.radix.size),
       codelet(kernel.part.isF32() ? Codelet::getInF32(radix)
                                   : Codelet::get(radix)),
       shape{plan.warps * kLanesPerWarp, 1},
       perLoad(kVectorBytes / plan.getTwiddleBytes()),
-      pitch(llvm::alignTo(stage.span, kWavefrontBytes / kVectorBytes)) {
+      pitch(getPaddedSpan(stage) + (twin ? getPaddedSpan(*twin) : 0)) {
   if (stage.span == 1)
     return;
   for (int64_t k = 1; k < radix; k += isCoarse(k) ? kFineOutputs : 1)
     listed.push_back(k);
-  // The last stage has no table of its own.
-  double excessGain = codelet.excessGain;
-  if (kernel.part.isF32() &&
-      llvm::count_if(stage.places, std::mem_fn(&Stage::Place::isPending)) == 1)
-    excessGain += Codelet::getInF32(stage.span).excessGain;
   std::vector<Root> roots(llvm::alignTo(listed.size(), perLoad) * pitch);
-  for (auto [entry, k] : llvm::enumerate(listed))
-    for (int64_t j : llvm::seq(stage.span))
-      roots[(entry / perLoad * pitch + j) * perLoad + entry % perLoad] =
-          computeRoot(j * k, radix * stage.span) *
-          getCorrection(k, excessGain) * (isCoarse(k) ? 1.0L : stage.gain);
+  auto fill = [&](const Stage &of, int64_t first) {
+    // The last stage has no table of its own.
+    double excessGain = codelet.excessGain;
+    if (kernel.part.isF32() &&
+        llvm::count_if(of.places, std::mem_fn(&Stage::Place::isPending)) == 1)
+      excessGain += Codelet::getInF32(of.span).excessGain;
+    for (auto [entry, k] : llvm::enumerate(listed))
+      for (int64_t j : llvm::seq(of.span))
+        roots[(entry / perLoad * pitch + first + j) * perLoad +
+              entry % perLoad] = computeRoot(j * k, radix * of.span) *
+                                 getCorrection(k, excessGain) *
+                                 (isCoarse(k) ? 1.0L : of.gain);
+  };
+  fill(stage, 0);
+  if (twin)
+    fill(*twin, getPaddedSpan(stage));
   table = kernel.addTable(roots, plan.hasTwoTerms());
 }
 
@@ -101,7 +108,7 @@ std::map<int64_t, Factor> RegisterButterflies::loadTwiddles(Int j) const {
   int64_t count = table.hasTwoTerms ? 4 : 2;
   for (auto [entry, k] : llvm::enumerate(listed)) {
     if (parts.empty())
-      parts = table.lookUp(Index::of(j, stage.span - 1) +
+      parts = table.lookUp(Index::of(j, pitch - 1) +
                                static_cast<int64_t>(entry) / perLoad * pitch,
                            count * perLoad);
     twiddles.emplace(k, Factor::of(b, parts.take_front(count)));
@@ -169,6 +176,8 @@ RegisterButterflies::transform(ArrayRef<Complex> points,
 std::unique_ptr<Butterflies> fft::makeRegisterButterflies(Frame &kernel,
                                                           const BlockPlan &plan,
                                                           const Stage &stage,
-                                                          bool inverse) {
-  return std::make_unique<RegisterButterflies>(kernel, plan, stage, inverse);
+                                                          bool inverse,
+                                                          const Stage *twin) {
+  return std::make_unique<RegisterButterflies>(kernel, plan, stage, inverse,
+                                               twin);
 }
