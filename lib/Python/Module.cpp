@@ -12,6 +12,7 @@
 #include "Plan.h"
 #include "View.h"
 
+#include <algorithm>
 #include <string>
 
 using namespace tc::python;
@@ -81,6 +82,29 @@ static Ref findCommonAdapter(std::span<const Ref> arrays) {
   return common;
 }
 
+/// The pairs of arrays whose ranges intersect, and of which the second is an
+/// output, in order. An optimiser's step has too many arrays to try each pair.
+static std::vector<std::pair<size_t, size_t>>
+findOverlaps(std::span<const View> views, size_t inputs) {
+  std::vector<std::pair<size_t, size_t>> pairs;
+  if (views.size() == inputs)
+    return pairs;
+  std::vector<std::pair<std::pair<intptr_t, intptr_t>, size_t>> ranges;
+  ranges.reserve(views.size());
+  for (size_t i = 0; i < views.size(); ++i)
+    ranges.emplace_back(views[i].getRange(), i);
+  std::ranges::sort(ranges);
+  for (auto first = ranges.begin(); first != ranges.end(); ++first) {
+    auto [range, index] = *first;
+    for (auto next = first + 1;
+         next != ranges.end() && next->first.first < range.second; ++next)
+      if (std::max(index, next->second) >= inputs)
+        pairs.emplace_back(std::minmax(index, next->second));
+  }
+  std::ranges::sort(pairs);
+  return pairs;
+}
+
 /// All that a plan may assume of the arrays: everything but their addresses,
 /// apart from alignment and from where an output lies among the others.
 static Ref getFingerprint(std::span<const View> views, size_t inputs) {
@@ -90,17 +114,15 @@ static Ref getFingerprint(std::span<const View> views, size_t inputs) {
     (bytes.append(reinterpret_cast<const char *>(&values), sizeof(values)),
      ...);
   };
-  add(inputs);
-  for (size_t i = 0; i < views.size(); ++i) {
-    const View &view = views[i];
+  add(inputs, views.size());
+  for (const View &view : views) {
     add(view.device, view.dataType, view.isReadOnly, view.rank,
         view.address % 16);
     for (int dim = 0; dim < view.rank; ++dim)
       add(view.shape[dim], view.strides[dim]);
-    for (size_t other = 0; i >= inputs && other < i; ++other)
-      add(view.mayOverlap(views[other]) ? view.address - views[other].address
-                                        : INTPTR_MIN);
   }
+  for (auto [first, second] : findOverlaps(views, inputs))
+    add(first, second, views[second].address - views[first].address);
   return Ref(PyBytes_FromStringAndSize(bytes.data(), bytes.size()));
 }
 

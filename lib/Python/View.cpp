@@ -66,23 +66,16 @@ std::optional<View> View::ofArray(Ref array,
   return read(std::move(array), tensor, /*isReadOnly=*/false);
 }
 
-/// The address of the lowest byte, and the one after the highest.
-static std::pair<intptr_t, intptr_t> getRange(const View &view) {
-  int64_t bytes = view.dataType.bits / 8;
-  intptr_t begin = view.address, end = view.address + bytes;
-  for (int dim = 0; dim < view.rank; ++dim) {
-    if (view.shape[dim] == 0)
+std::pair<intptr_t, intptr_t> View::getRange() const {
+  int64_t bytes = dataType.bits / 8;
+  intptr_t begin = address, end = address + bytes;
+  for (int dim = 0; dim < rank; ++dim) {
+    if (shape[dim] == 0)
       return {};
-    int64_t reach = (view.shape[dim] - 1) * view.strides[dim] * bytes;
+    int64_t reach = (shape[dim] - 1) * strides[dim] * bytes;
     (reach < 0 ? begin : end) += reach;
   }
   return {begin, end};
-}
-
-bool View::mayOverlap(const View &other) const {
-  auto [begin, end] = getRange(*this);
-  auto [otherBegin, otherEnd] = getRange(other);
-  return begin < otherEnd && otherBegin < end;
 }
 
 Ref View::describe() const {

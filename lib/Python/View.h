@@ -27,8 +27,8 @@ struct View {
            device.type == dlpack::DeviceType::CudaManaged;
   }
 
-  /// Whether the ranges from the first to the last byte of the two intersect.
-  bool mayOverlap(const View &other) const;
+  /// The address of the lowest byte, and the one after the highest.
+  std::pair<intptr_t, intptr_t> getRange() const;
 
   /// The arguments of `Memory.from_dlpack` in _memory.py.
   Ref describe() const;

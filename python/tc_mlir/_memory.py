@@ -127,6 +127,14 @@ class Memory:
             )
         )
 
+    @property
+    def span(self) -> range:
+        """The addresses from its lowest byte to its highest."""
+        dims = zip(self.shape, self.strides, strict=True)
+        reaches = [(size - 1) * stride * self.dtype.itemsize for size, stride in dims]
+        begin = self.address + sum(reach for reach in reaches if reach < 0)
+        return range(begin, begin + sum(map(abs, reaches)) + self.dtype.itemsize)
+
     def overlaps(self, other: Memory) -> bool:
         """Exact, unless the strides make that too hard to decide."""
         if self.address == 0 or other.address == 0:

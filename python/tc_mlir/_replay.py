@@ -19,7 +19,6 @@ from typing import NamedTuple, cast
 
 from . import _kernels
 from ._capi import Device, Graph, finalize
-from ._memory import Memory
 from ._plan import Plan
 
 MAX_GRAPHS = 256
@@ -120,13 +119,6 @@ class _Staged(NamedTuple):
     slot: int
     offset: int
     size: int
-
-
-def _get_span(memory: Memory) -> range:
-    dims = zip(memory.shape, memory.strides, strict=True)
-    reaches = [(size - 1) * stride * memory.dtype.itemsize for size, stride in dims]
-    begin = memory.address + sum(reach for reach in reaches if reach < 0)
-    return range(begin, begin + sum(map(abs, reaches)) + memory.dtype.itemsize)
 
 
 class Replayer:
@@ -233,7 +225,7 @@ class Replayer:
     def _choose_staged(self) -> list[_Staged]:
         """The smallest first, while their copies cost at most half as much as the launches."""
         staged, offset, budget = [], 0, (self._launches or 0) / 2
-        updated = list(map(_get_span, self._outputs))
+        updated = [memory.span for memory in self._outputs]
         for slot in sorted(self._moving, key=lambda slot: (self._slots[slot].nbytes, slot)):
             size = self._slots[slot].nbytes
             is_copied = slot < self._inputs or slot in self._results
@@ -250,7 +242,7 @@ class Replayer:
             return False
         if slot >= self._inputs:
             return slot >= self._inputs + len(self._outputs)
-        span = _get_span(memory)
+        span = memory.span
         is_updated = any(span.start < x.stop and x.start < span.stop for x in updated)
         return not is_updated and slot not in self._static_inputs
 

@@ -97,6 +97,15 @@ def test_the_old_value_lasts_as_long_as_it_is_needed(function, shape):
     run(function, *(shape(torch.randint(-3, 4, (64, 64)).float()) for _ in "xy"))
 
 
+@pytest.mark.parametrize("compute", [lambda y: y.flip(0) + 1, lambda y: y @ y, lambda y: y.T * 2])
+def test_an_alias_that_comes_after_tracing(compute):
+    compiled, _ = build(lambda x, y: x.copy_(compute(y)))
+    x, y = (torch.randint(-3, 4, (200, 200)).float() for _ in "xy")
+    expected = compute(y)
+    assert_close(compiled(x, y), expected)
+    assert_close(compiled(y.detach(), y), expected)
+
+
 @pytest.mark.parametrize("foreach", [False, True])
 @pytest.mark.parametrize(
     ("kind", "options"), [(torch.optim.SGD, {"momentum": 0.9}), (torch.optim.AdamW, {})]

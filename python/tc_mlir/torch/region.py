@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
 import torch
 from torch._subclasses.fake_tensor import FakeTensorMode
 
@@ -24,7 +25,6 @@ from .traced import (
     Tensor,
     depends_on_data,
     example,
-    get_base,
     get_size,
     is_tensor,
     is_update,
@@ -99,9 +99,6 @@ class Region(Updating):
 
         self.hazards = {node for node in boundary.updates if node.args[0] in boundary.tensors}
         """The updates of inputs that the region reads."""
-        viewed = {get_base(node) for node in boundary.tensors if is_view(node)}
-        self.hidden_hazards = {node for node in boundary.updates if node.args[0] in viewed}
-        """Those that it reads through a view of PyTorch's, of which the compiler knows nothing."""
 
         # Where sizes depend on data, tracing only guesses at the layouts that eager mode picks.
         # A result gets eager's, unless a later node relies on the guess.
@@ -140,16 +137,30 @@ class Region(Updating):
         function, arguments, places = self._find_program(plan, rounded, values, results)
 
         # Where the compiler could not make an update in place, the old value must last.
-        copies = []
+        copies, aliased = [], self._find_aliased(plan.inputs, results)
         for index, (node, result) in enumerate(results.items()):
             place = places[index]
             is_safe = node not in self.hazards or is_in_place(function, arguments, index, place)
-            if node in self.hidden_hazards or not is_safe:
+            if node in aliased or not is_safe:
                 places[index] = scratch = plan.scratch(place.shape, place.dtype)
                 offset = result.address - place.address
                 copies.append((replace(result, address=offset, slot=scratch.slot), result))
         plan.call(function, arguments, places)
         plan.copy(*copies)
+
+    def _find_aliased(self, inputs: Sequence[Memory], results: dict[Any, Memory]) -> set[Any]:
+        """The updates that overlap another input, of which the compiler knows nothing.
+
+        That may be a view of PyTorch's, or an alias that was none when the graph was traced.
+        """
+        begins, ends = np.array([(x.span.start, x.span.stop) for x in inputs]).T
+        readers = [*self.boundary.tensors, None]
+
+        def is_aliased(node: Any, out: Memory) -> bool:
+            near = np.flatnonzero((begins < out.span.stop) & (ends > out.span.start))
+            return any(readers[x] is not node.args[0] and out.overlaps(inputs[x]) for x in near)
+
+        return {x for x in self.boundary.updates if x in results and is_aliased(x, results[x])}
 
     def _find_program(
         self, plan: Plan, rounded: Collection[str], values: Values, results: dict[Any, Memory]

@@ -141,7 +141,7 @@ def _refuse_narrow(op: Op, indices: dict[int, Value], blocks: Dim) -> None:
     others = [size for dim, size in enumerate(op.shape) if dim not in indices]
     width = op.dim(op.count(others))
     if _is_at_most(width, LEAST_WIDE_ROW - 1) and not _is_at_most(blocks, MOST_NARROW_INDICES):
-        raise UnsupportedError(f"it has many rows of under {LEAST_WIDE_ROW} elements")
+        raise UnsupportedError(f"it may have many rows of under {LEAST_WIDE_ROW} elements")
 
 
 def _as_rows(op: Op, indices: dict[int, Value], new: Value) -> tuple[Value, int]:
