@@ -85,7 +85,8 @@ class Shape:
             return StripTiling(self.schedule, problem.result.shape, prod(taps) * channels, lag)
         if self.path == "depthwise":
             return Tiling(self.schedule, pixels, filters, prod(taps))
-        return Tiling(self.schedule, pixels, filters // groups, channels, prod(taps), groups)
+        image = problem.result.shape[1:-1]
+        return Tiling(self.schedule, pixels, filters // groups, channels, prod(taps), groups, image)
 
     @property
     def padded_flops(self) -> int:

@@ -13,6 +13,8 @@ GROUPS, GROUP_SIZE = 8, 16
 """A cluster lies within one group of multiprocessors. Only pairs can use the four left over."""
 LARGEST_CLUSTER = 8
 
+PATCH_WIDTH = 8
+
 FEWEST_ROWS = 8
 """No Tensor Core instruction takes fewer, so a smaller M counts as this."""
 
@@ -45,6 +47,8 @@ class Tiling:
     taps: int = 1
     """A convolution sums over `k` channels once for each."""
     groups: int = 1
+    image: tuple[int, ...] = ()
+    """The height and the width of a convolution's result."""
 
     def whole(self, tiles: list[int]) -> Launch:
         """A cluster's block that lies past the edge multiplies zeros."""
@@ -68,6 +72,9 @@ class Tiling:
     @property
     def launches(self) -> list[Launch]:
         rows, columns = map(pieces, (self.m, self.n), self.schedule.get("tile"))
+        if self.schedule.get("halo") and self.schedule.get("swap"):
+            patch = (self.schedule.get("tile")[0] // PATCH_WIDTH, PATCH_WIDTH)
+            rows = self.m // prod(self.image) * prod(map(pieces, self.image, patch))
         if tail := self.schedule.get("tail"):
             if columns > rows:
                 return [self.whole([rows, columns - tail]), self.split([rows, tail])]

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from support.conv_sources import Layer, square
+from support.sources import with_schedule
 
 from .case import Case, family
 
@@ -18,6 +19,8 @@ def conv_cases(tiny: bool) -> list[Case]:
     halo = square(2, 28, 64, 64, 3).source(epilogue=True)
     stem, grouped = square(2, 38, 3, 64, 7, 2), square(2, 7, 128, 128, 3, groups=32)
     depthwise = square(2, 19, 96, 96, 3, groups=96)
+    fields = "tile = [64, 64, 64], halo = true, swap = true, pingpong = true"
+    patches = square(6, 52, 64, 64, 3).source(more=with_schedule("", fields), epilogue=True)
     large = {
         "3x3 at batch 32": square(32, 28, 128, 128, 3),
         "7x7 on 224": square(8, 224, 3, 64, 7, 2),
@@ -47,7 +50,11 @@ def conv_cases(tiny: bool) -> list[Case]:
                 if not tiny
             ),
         ),
-        *family("halo", Case("conv 3x3 with an epilogue", halo, sanitize=True)),
+        *family(
+            "halo",
+            Case("conv 3x3 with an epilogue", halo, sanitize=True),
+            Case("conv 3x3 in patches", patches, sanitize=True, chips=("sm_90a",)),
+        ),
         *family("depthwise", Case("conv depthwise", square(2, 19, 96, 96, 7, groups=96).source())),
         *family(
             "strips",

@@ -166,6 +166,7 @@ tc_add_library(TCTransforms
   TC/Strategies/Gemm/Kernels.cpp
   TC/Strategies/Gemm/LowParts.cpp
   TC/Strategies/Gemm/Parts.cpp
+  TC/Strategies/Gemm/PatchProducts.cpp
   TC/Strategies/Gemm/Products.cpp
   TC/Strategies/Gemm/Strategy.cpp
   TC/Strategies/Gemm/Variants.cpp
@@ -211,6 +212,7 @@ tc_add_library(TCTransforms
   TC/Utils/Groups.cpp
   TC/Utils/Halo.cpp
   TC/Utils/Matmul.cpp
+  TC/Utils/Patches.cpp
   TC/Utils/Ragged.cpp
   TC/Utils/Rehearsal.cpp
   TC/Utils/Reshape.cpp

@@ -61,3 +61,24 @@ def draw_conv_form(p, r, chip):
             p, x, w, format_.accumulator, bias, **window, attributes=[*format_.attributes, schedule]
         )
     )
+
+
+def draw_patches(p, r, chip):
+    """A halo with swapped operands. A chip without `wgmma` gets the halo alone."""
+    element = r.choice(["f16", "bf16"])
+    pixels, taps, window = draw_window(r, 2)
+    window["strides"] = 1
+    inputs, outputs = r.choice([16, 20, 32, 64, 72]), r.choice([8, 19, 64, 136])
+    dynamic = [r.random() < 0.3, False, False, False]
+    x = p.argument([r.randint(1, 4), *pixels, inputs], element, dynamic=dynamic)
+    w = p.argument([outputs, *taps, inputs], element)
+    bias = r.choice([None, p.argument([outputs], "f32")])
+    fields = [f"tile = [{r.choice([32, 64, 96])}, 64, {r.choice([16, 32])}]", "halo = true"]
+    if chip == "sm_90a":
+        fields += ["swap = true", f"pingpong = {r.choice(['true', 'false'])}"]
+        fields += [f"cluster = {r.choice([[1, 1], [2, 1], [1, 2]])}"]
+    schedule = f"schedule = #tc.schedule<{', '.join(fields)}>"
+    y = conv(p, x, w, "f32", bias, **window, attributes=[schedule])
+    if r.random() < 0.5:
+        y = relu(p, y, p.argument(y.array.shape, "f32", dynamic=dynamic))
+    p.output(y)

@@ -93,6 +93,7 @@ def measure(source: str, chip: str) -> set[Memory]:
         graphs.draw_graph,
         convolutions.draw_conv,
         convolutions.draw_conv_form,
+        convolutions.draw_patches,
         draw_group,
         draw_primitives,
     ],

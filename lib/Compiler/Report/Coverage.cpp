@@ -6,6 +6,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Costs.h"
+#include "tc/Dialect/Tile/Utils/PatchViews.h"
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Interfaces/InferIntRangeInterface.h"
@@ -85,7 +86,8 @@ double tc::getCoverage(tile::ViewOp view, ValueRange indices) {
     double size = countSide(view, side),
            step = toCount(view.getType().getShape()[side]);
     if (!(size > 0) || view.getStrides().end()[side - 2] == 0 ||
-        view.getSliding() || !view.getOrigin().empty())
+        view.getSliding() || !view.getOrigin().empty() ||
+        (side == 0 && tile::hasPatches(view)))
       continue;
     ConstantIntRanges range = ranges.get(indices.take_back(2)[side]);
     auto clip = [&](double tiles) {

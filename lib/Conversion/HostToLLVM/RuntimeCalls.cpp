@@ -2,6 +2,7 @@
 
 #include "RuntimeCalls.h"
 #include "tc/Dialect/Tile/Utils/Arithmetic.h"
+#include "tc/Dialect/Tile/Utils/PatchViews.h"
 #include "tc/Dialect/Tile/Utils/Resident.h"
 #include "tc/Runtime/HostAbi.h"
 #include "tc/Target/Chip.h"
@@ -222,6 +223,10 @@ Value RuntimeCalls::encodeMap(tile::TensorMapOp op) {
                    Int::i64(b, stride) *
                        tile::getElementBytes(op.getSource().getType()));
   box = {Int::i64(b, op.getBox()[1]), Int::i64(b, op.getBox()[0])};
+  if (tile::hasPatches(op)) {
+    box.back() = Int::i64(b, tile::kPatchWidth);
+    box.push_back(Int::i64(b, op.getBox()[0] / tile::kPatchWidth));
+  }
   tile::WindowAttr window = op.getWindowAttr();
   if (!window) {
     box.resize(sizes.size(), Int::i64(b, 1));

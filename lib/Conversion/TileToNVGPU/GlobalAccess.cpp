@@ -4,11 +4,13 @@
 #include "Registers.h"
 #include "SharedAccess.h"
 #include "tc/Dialect/Tile/Utils/Layouts.h"
+#include "tc/Dialect/Tile/Utils/PatchViews.h"
 #include "tc/Dialect/Tile/Utils/Peeling.h"
 
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/NVGPU/IR/NVGPUDialect.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
 
 #include <numeric>
 
@@ -128,6 +130,10 @@ GlobalAccess::GlobalAccess(Emitter &b, const KernelContext &context,
   Int ofTile = Int::i64(b, metadata.getConstifiedMixedOffset()),
       ofThread = Int::i64(b, 0);
   Int inside(b, arith::ConstantIntOp::create(b, 1, 1));
+  bool hasPatch =
+      hasPatches(view) &&
+      llvm::any_of(ArrayRef(view.getStrides()).drop_back().take_back(2),
+                   [](int64_t stride) { return stride != 0; });
   for (auto [dim, index, mixed] :
        llvm::enumerate(indices, metadata.getConstifiedMixedStrides())) {
     if (view.getWindow() && static_cast<int64_t>(dim) >= view.getNumBatches() &&
@@ -138,6 +144,12 @@ GlobalAccess::GlobalAccess(Emitter &b, const KernelContext &context,
             size = view.getSourceType().getDimSize(dim);
     bool isBounded = !isZeroInteger(mixed);
     int64_t tileDim = static_cast<int64_t>(dim) - (view.getRank() - 2);
+    if (hasPatch && (tileDim == -1 || tileDim == 0)) {
+      patch.push_back({getTileStart(b, view, index, dim),
+                       isBounded ? Value(getEnd(b, view, dim)) : Value(),
+                       stride});
+      continue;
+    }
     bool hasRange = isBounded && hasRangeAlong(view, dim);
     if (hasRange) {
       Int first = getTileStart(b, view, index, dim), end = getEnd(b, view, dim);
@@ -172,9 +184,24 @@ GlobalAccess::GlobalAccess(Emitter &b, const KernelContext &context,
   tileInside = inside;
 }
 
+WindowAccess::Pixel GlobalAccess::getPatchPixel(int64_t constant) {
+  WindowAccess::Pixel pixel{Int::i64(b, 0),
+                            {b, arith::ConstantIntOp::create(b, 1, 1)}};
+  Int row = thread[0] + constant;
+  for (auto [side, step] : llvm::zip_equal(
+           patch, std::array{row / kPatchWidth, row % kPatchWidth})) {
+    Int at = step + side.first;
+    pixel.offset = pixel.offset + extendSigned(b, at) * side.stride;
+    if (side.end)
+      pixel.isInside = pixel.isInside & (at < side.end);
+  }
+  return pixel;
+}
+
 Int GlobalAccess::getOffset(Coord constant) {
-  Int ofRow = window ? window->getPixel(constant).offset
-                     : Int(b, strides[0]) * constant[0];
+  Int ofRow = window           ? window->getPixel(constant).offset
+              : !patch.empty() ? getPatchPixel(constant[0]).offset
+                               : Int(b, strides[0]) * constant[0];
   if (view.getAllTaps())
     return Int(b, start) + ofRow;
   return Int(b, start) + (ofRow + Int(b, strides[1]) * constant[1]);
@@ -184,6 +211,8 @@ Int GlobalAccess::isInside(Coord constant) {
   Int inside(b, tileInside);
   if (window)
     inside = inside & window->getPixel(constant).isInside;
+  if (!patch.empty())
+    inside = inside & getPatchPixel(constant[0]).isInside;
   for (int dim : {0, 1}) {
     if (reach[dim])
       inside = inside & Int::i32(b, constant[dim]).lessSigned(reach[dim]);
@@ -345,4 +374,60 @@ void GlobalAccess::copyAsync(BufferType buffer, Value base) {
           bypassL1 ? b.getUnitAttr() : nullptr);
     }
   });
+}
+
+/// Transposes the 4x4 matrix of which each of four lanes has a row in `words`.
+static void transposeInQuad(Emitter &b, Int lane,
+                            MutableArrayRef<Value> words) {
+  for (size_t bit : {1, 2}) {
+    Int keepsLow = (lane & static_cast<int64_t>(bit)).equals(0);
+    for (size_t index : {size_t{0}, 3 - bit}) {
+      Int low(b, words[index]), high(b, words[index + bit]);
+      Int other(b, NVVM::ShflOp::create(b, b.getI32Type(), Int::i32(b, -1),
+                                        keepsLow.select(high, low),
+                                        Int::i32(b, static_cast<int64_t>(bit)),
+                                        Int::i32(b, tc::kLanesPerWarp - 1),
+                                        NVVM::ShflKind::bfly, UnitAttr()));
+      words[index] = keepsLow.select(low, other);
+      words[index + bit] = keepsLow.select(other, high);
+    }
+  }
+}
+
+SmallVector<Value> tile::loadOperand(Emitter &b, const KernelContext &context,
+                                     LoadOp op) {
+  constexpr int64_t kQuad = 4;
+  ViewOp view = op.getViewOp();
+  LayoutAttr layout = getLayout(op.getType());
+  Type element = op.getType().getElementType();
+  int64_t word = getPacking(op.getType()), width = kQuad * word,
+          run = kQuad * width, columns = layout.getShape()[1];
+  if (word == 1 || columns % run != 0 ||
+      view.getWholeVectorBytes() != tc::kVectorBytes)
+    return GlobalAccess(b, context, view, op.getIndices(), layout).load();
+
+  auto rows = llvm::to_vector(layout.getRows());
+  int64_t registers = columns / kQuad;
+  for (Digit &digit : llvm::reverse(rows))
+    if (digit.owner == Owner::Register)
+      digit.stride = std::exchange(registers, registers * digit.size);
+  LayoutAttr wide =
+      LayoutAttr::getNormalized(b.getContext(), rows,
+                                {{columns / run, Owner::Register, width},
+                                 {kQuad, Owner::Lane, 1},
+                                 {width, Owner::Register, 1}});
+  SmallVector<Value> loaded =
+      GlobalAccess(b, context, view, op.getIndices(), wide).load();
+
+  SmallVector<Value> bits = bitcastToI32(b, loaded), words(loaded.size());
+  for (int64_t first = 0; first < std::ssize(bits); first += kQuad) {
+    MutableArrayRef<Value> own = MutableArrayRef(bits).slice(first, kQuad);
+    transposeInQuad(b, context.getLane(b), own);
+    for (int64_t index : llvm::seq(kQuad)) {
+      Coord at = wide.getCoord(first * word) + Coord{0, index * width};
+      words[layout.getRegister(at) / word] = vector::BitCastOp::create(
+          b, VectorType::get(word, element), makeVector(b, own[index]));
+    }
+  }
+  return words;
 }

@@ -59,6 +59,8 @@ private:
   bool triesVectors();
   /// Whether `width` elements from there on are inside the tensor, and aligned.
   Int isWholeVector(Coord constant, int64_t width);
+  /// For a view with patches: where the thread's row plus `constant` lies.
+  WindowAccess::Pixel getPatchPixel(int64_t constant);
   SmallVector<Value> loadPeeled();
   void storePeeled(ArrayRef<Value> values);
 
@@ -79,7 +81,18 @@ private:
   /// Gives the rows of a view with a window, in place of their stride and
   /// reach.
   std::optional<WindowAccess> window;
+  /// So do the two sides of a patch. `end` is null along a stride of 0.
+  struct PatchSide {
+    Value first, end, stride;
+  };
+  SmallVector<PatchSide, 2> patch;
 };
+
+/// `GlobalAccess::load` for a tile that is the first operand of a `wgmma`. A
+/// thread holds one word of each 16 bytes, so where it can, each of four lanes
+/// loads a whole vector instead, and they exchange the words.
+SmallVector<Value> loadOperand(Emitter &b, const KernelContext &context,
+                               LoadOp op);
 
 } // namespace mlir::tile
 

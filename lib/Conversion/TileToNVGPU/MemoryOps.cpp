@@ -4,6 +4,7 @@
 #include "Registers.h"
 #include "SharedAccess.h"
 #include "Tma.h"
+#include "tc/Dialect/Tile/Utils/TensorCores.h"
 
 using namespace mlir;
 using namespace mlir::tile;
@@ -66,6 +67,11 @@ struct LowerWrite : TilePattern<WriteOp> {
 struct LowerLoad : TilePattern<LoadOp> {
   using TilePattern::TilePattern;
   Results lower(Emitter &b, LoadOp op, Adaptor adaptor) const override {
+    if (!op.getMask() && llvm::any_of(op->getUses(), [](OpOperand &use) {
+          auto mma = dyn_cast<MmaOp>(use.getOwner());
+          return mma && usesWgmma(mma) && use.getOperandNumber() == 0;
+        }))
+      return {loadOperand(b, context, op)};
     return {GlobalAccess(b, context, op.getViewOp(), op.getIndices(),
                          getLayout(op.getType()))
                 .load(adaptor.getMask())};

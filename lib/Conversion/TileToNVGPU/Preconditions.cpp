@@ -4,6 +4,7 @@
 #include "tc/Dialect/Tile/Utils/Buffers.h"
 #include "tc/Dialect/Tile/Utils/Copies.h"
 #include "tc/Dialect/Tile/Utils/Layouts.h"
+#include "tc/Dialect/Tile/Utils/PatchViews.h"
 #include "tc/Dialect/Tile/Utils/TensorCores.h"
 
 using namespace mlir;
@@ -38,6 +39,8 @@ static LogicalResult checkMma(MmaOp mma) {
                    tiling.getOperandLayout(index, type, /*isKMajor=*/false)) &&
               !(index == 1 && usesWgmma(mma));
   }
+  if (getFirstColumn(mma))
+    fits &= cast<BufferType>(mma.getB().getType()).getLayout().getMinor() == 0;
   if (!fits || (mma.getAsync() && !usesWgmma(mma)))
     return mma.emitOpError("has layouts or a form that no instruction of ")
            << chip.name << " takes";

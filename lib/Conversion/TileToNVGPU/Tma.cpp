@@ -4,6 +4,7 @@
 #include "GlobalAccess.h"
 #include "WindowAccess.h"
 #include "tc/Dialect/Tile/Utils/Copies.h"
+#include "tc/Dialect/Tile/Utils/PatchViews.h"
 
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 
@@ -15,13 +16,16 @@ using namespace mlir::tile;
 static SmallVector<Value> getCoordinates(Emitter &b, ViewOp view,
                                          ValueRange indices,
                                          std::array<Int, 2> corner) {
-  if (view.hasRange()) {
+  if (view.hasRange() || hasPatches(view)) {
     SmallVector<Value> coordinates;
     for (auto [dim, index] : llvm::enumerate(indices))
       coordinates.insert(coordinates.begin(),
                          getTileStart(b, view, index, dim));
     coordinates[0] = corner[1] + coordinates[0];
-    coordinates[1] = corner[0] + coordinates[1];
+    if (hasPatches(view))
+      coordinates[2] = corner[0] / kPatchWidth + coordinates[2];
+    else
+      coordinates[1] = corner[0] + coordinates[1];
     return coordinates;
   }
   Int column = Int(b, indices.back()) * view.getType().getColumns() + corner[1];

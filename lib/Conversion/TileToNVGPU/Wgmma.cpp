@@ -8,6 +8,7 @@
 #include "InlinePtx.h"
 #include "Registers.h"
 #include "tc/Dialect/Tile/Utils/Layouts.h"
+#include "tc/Dialect/Tile/Utils/PatchViews.h"
 #include "tc/Dialect/Tile/Utils/TensorCores.h"
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -119,6 +120,7 @@ public:
                                          op.getStepK());
     int64_t m = getLayout(op.getType()).getCoord(first)[0],
             half = op.getStepK() / 2;
+    int64_t n = getFirstColumn(op).value_or(0);
     SmallVector<Value> slab(acc.slice(first, getSize()));
     // The first instruction can overwrite the registers without reading them.
     if (startsFromZero(op))
@@ -130,13 +132,13 @@ public:
       if (!lhs) {
         auto a = getWordsAt(lhsWords, op.getA().getType(), {m, k},
                             {{0, 0}, {8, 0}, {0, half}, {8, half}});
-        slab = emitWgmmaFromRegisters(b, op, shape, a, rhs.at({k, 0}),
+        slab = emitWgmmaFromRegisters(b, op, shape, a, rhs.at({k, n}),
                                       rhs.isTransposed(), slab, accumulate);
         continue;
       }
       using enum NVVM::MMALayout;
       packed = NVVM::WgmmaMmaAsyncOp::create(
-          b, packed.getType(), packed, lhs->at({m, k}), rhs.at({k, 0}), shape,
+          b, packed.getType(), packed, lhs->at({m, k}), rhs.at({k, n}), shape,
           getWgmmaType(op, 0), getWgmmaType(op, 1), getWgmmaType(op, 2),
           accumulate ? NVVM::WGMMAScaleOut::one : NVVM::WGMMAScaleOut::zero,
           NVVM::WGMMAScaleIn::one, NVVM::WGMMAScaleIn::one,

@@ -3,6 +3,7 @@
 #include "tc/Dialect/TC/Emission/TileScope.h"
 #include "tc/Dialect/TC/Primitives/Primitives.h"
 #include "tc/Dialect/TC/Strategies/Gemm/Convolution.h"
+#include "tc/Dialect/TC/Strategies/Gemm/PatchProducts.h"
 #include "tc/Dialect/TC/Strategies/Gemm/Strategy.h"
 #include "tc/Dialect/TC/Strategies/Strips.h"
 #include "tc/Dialect/Tile/Utils/Buffers.h"
@@ -85,6 +86,8 @@ struct ContractModel
                                  ArrayRef<Operation *> siblings) const {
     Gemm gemm = Gemm(scope.kernel.group).getProduct(cast<ContractOp>(op));
     Summation summation{scope.kernel.schedule, gemm, scope.partial};
+    if (Schedule::of(summation.schedule).hasPatches())
+      return {{emitPatchProducts(scope, summation)}};
     if (gemm.getWindow()) {
       ConvWork work(scope, gemm);
       KernelOperand image = getFetched(scope.kernel, gemm, 0),

@@ -140,6 +140,36 @@ void GemmSpace::spanImages(const Gemm &gemm) {
     spanned.reset();
 }
 
+void tc::splitPositions(ImplicitLocOpBuilder &b, const Gemm &gemm,
+                        KernelSpace &space) {
+  WindowOp window = gemm.getWindow();
+  SmallVector<Value> &sizes = space.sizes;
+  auto countPositions = [&](size_t dim) -> Value {
+    return window.getWindow().getDims()[dim].countPositions(
+        tile::Int(b, sizes[window.getAlong()[1 + dim]]));
+  };
+  Value height = countPositions(0), width = countPositions(1);
+
+  std::optional<unsigned> own = gemm.getImageDim();
+  unsigned images = own ? *own : space.addDim(1), rows = space.addDim(1),
+           positions = window.getPositionDim();
+  sizes[images] = sizes[window.getAlong().front()];
+  sizes[rows] = height;
+  sizes[positions] = width;
+  for (auto [index, array] : llvm::enumerate(space.arrays)) {
+    if (!space.has(index, positions))
+      continue;
+    for (unsigned dim : {positions, rows})
+      array.sizes[dim] = sizes[dim];
+    array.strides[rows] = tile::Int(b, array.strides[positions]) * width;
+    if (own)
+      continue;
+    array.sizes[images] = sizes[images];
+    array.strides[images] = tile::Int(b, array.strides[rows]) * height;
+  }
+  space.order = {images, rows, positions, gemm.getWindowedDims(1).front()};
+}
+
 SmallVector<unsigned>
 tc::getOperandDims(const Gemm &gemm, const KernelSpace &space, unsigned index) {
   SmallVector<unsigned> dims(space.getBatches());
@@ -245,6 +275,18 @@ static int64_t countEagerInstructions(GroupOp group) {
   return instructions;
 }
 
+/// A patch has no single position along M, which a further primitive needs.
+static bool suitsPatches(const Gemm &gemm) {
+  GroupOp group = gemm.getGroup();
+  return getChip(group).hasWgmma &&
+         isa<Float16Type, BFloat16Type>(gemm.getOperandType()) &&
+         gemm.isFetched(0) && gemm.isFetched(1) && gemm.getGroups() == 1 &&
+         gemm.front().getDiagonalBlocks().empty() && !gemm.getImageDim() &&
+         llvm::all_of(group.getPrimitives(), [](PrimitiveOpInterface each) {
+           return each.fetchesOperands();
+         });
+}
+
 /// Fills in what does not depend on strides.
 static void describeMembers(const Gemm &gemm, MatmulProblem &problem) {
   GroupOp group = gemm.getGroup();
@@ -284,11 +326,12 @@ static void describeMembers(const Gemm &gemm, MatmulProblem &problem) {
     problem.taps = window.getWindow().getNumTaps();
     for (const tile::WindowDim &dim : window.getWindow().getDims())
       problem.pixelsEach *= std::min(dim.stride, dim.filter);
-    problem.halo = Halo::get(
-        window.getWindow(),
-        llvm::map_to_vector(
-            window.getAlong().drop_front().drop_back(),
-            [&](int64_t dim) { return group.getStaticSizes()[dim]; }));
+    auto sizes = llvm::map_to_vector(
+        window.getAlong().drop_front().drop_back(),
+        [&](int64_t dim) { return group.getStaticSizes()[dim]; });
+    problem.halo = Halo::get(window.getWindow(), sizes);
+    if (suitsPatches(gemm))
+      problem.patches = Patches::get(window.getWindow(), sizes);
     problem.batchesAreImages = gemm.getImageDim() && gemm.getGroups() == 1;
     problem.fitsIm2col = tile::fitsIm2col(window.getWindow());
   }
@@ -504,6 +547,10 @@ MatmulProblem tc::getMatmulProblem(const Gemm &gemm) {
   for (unsigned input : getFetchableInputs(gemm, space))
     problem.fetchableBytes.push_back(space.arrays[input].getElementBytes());
   problem.isResultTransposed = space.hasColumnMajorResult();
+  if (problem.isResultTransposed ||
+      llvm::any_of(space.broadcasts,
+                   [&](DimSet dims) { return dims.contains(m); }))
+    problem.patches.reset();
   SmallVector<unsigned> stored = space.order;
   if (problem.isResultTransposed)
     std::swap(stored[stored.size() - 2], stored.back());

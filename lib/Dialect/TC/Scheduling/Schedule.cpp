@@ -66,9 +66,12 @@ llvm::Error tc::checkSchedule(const MatmulProblem &problem, const Chip &chip,
     return makeError("a halo needs an image of static spatial sizes, with at "
                      "most {0} pixels",
                      tile::kMaxWindowExtent);
-  if (given.halo.value_or(false) && given.isSwapped())
-    return makeError("a halo is read into registers, where only the first "
-                     "operand can be; drop swap");
+  if (given.hasPatches() && !problem.patches)
+    return makeError("a halo with swap needs wgmma, a channels-last 2D "
+                     "convolution in f16 or bf16 with strides of 1 and one "
+                     "group, and an elementwise epilogue; drop swap");
+  if (given.hasPatches() && given.getNumPartials() > 1)
+    return makeError("a halo with swap cannot have a split");
   if (given.getNumConsumers() > 1 && !tile::usesWgmma(chip, problem.operand))
     return makeError("pingpong needs wgmma, which {0} does not have for {1}",
                      chip.name, problem.operand);
@@ -154,9 +157,10 @@ private:
   void add(const Schedule &schedule, const CostModel &model);
   void chooseEvictions(Schedule &schedule) const;
 
-  bool maySplitK() const {
-    return isOpen && !given.split && !problem.isGrouped() &&
-           !problem.isBatchInvariant && tiled.hasElementwiseEpilogue();
+  bool maySplitK(const Schedule &schedule) const {
+    return isOpen && !schedule.hasPatches() && !given.split &&
+           !problem.isGrouped() && !problem.isBatchInvariant &&
+           tiled.hasElementwiseEpilogue();
   }
   /// Keeps the first reason why a candidate was dropped.
   void drop(llvm::Error error) {
@@ -200,7 +204,7 @@ SmallVector<Coord> Search::getTiles(const Schedule &form) const {
   if (form.isSwapped())
     columns.push_back(8);
   // Beside a halo, each tile's copy of the weights is much of its traffic.
-  if (wgmma && form.halo.value_or(false))
+  if (wgmma && form.readsHalo())
     rows.push_back(384);
 
   // A dimension that is needed whole takes only the sides that cover it. If
@@ -372,7 +376,7 @@ void Search::addClusters(Schedule schedule, const CostModel &model) {
   for (Coord cluster : getClusters(model.getTiles())) {
     schedule.cluster = cluster;
     add(schedule, model);
-    if (maySplitK() && !given.tail && problem.mayAddLaunches)
+    if (maySplitK(schedule) && !given.tail && problem.mayAddLaunches)
       addTail(schedule, model);
   }
 }
@@ -448,7 +452,7 @@ void Search::addTile(Coord tile, const Schedule &form) {
   addClusters(*schedule, model);
   addFetching(*schedule);
   fitted.push_back(*schedule);
-  if (!maySplitK() || schedule->getNumConsumers() > 1 ||
+  if (!maySplitK(*schedule) || schedule->getNumConsumers() > 1 ||
       llvm::product_of(given.cluster.value_or(Coord{1, 1})) > 1)
     return;
   addSplitK(*schedule, model);
@@ -502,14 +506,22 @@ void Search::collect() {
                      (wgmma || (problem.taps > 1 && !chip.hasWgmma)) &&
                      !given.isSwapped() && !problem.hasPrologue[0] &&
                      !needsPartialSums(problem.operand, problem.splitF32);
+  // Patches take the taps in another order.
+  bool mayHavePatches = problem.patches && problem.patches->down.filter > 1 &&
+                        problem.n <= mostHaloColumns && isOpen &&
+                        given.getNumPartials() == 1 &&
+                        !problem.isBatchInvariant;
   Schedule form = given;
   auto set = [](std::optional<bool> &field, std::optional<bool> asked,
                 bool value) { field = value ? std::optional(true) : asked; };
-  for (bool halo : getChoices(given.halo, mayHaveHalo)) {
+  for (bool halo : getChoices(given.halo, mayHaveHalo || mayHavePatches)) {
     if (problem.taps > 0)
       form.halo = halo;
-    for (bool swap : getChoices(given.swap, isOpen && !halo)) {
+    for (bool swap :
+         getChoices(given.swap, isOpen && (!halo || mayHavePatches))) {
       set(form.swap, given.swap, swap);
+      if (form.readsHalo() && !given.halo && !mayHaveHalo)
+        continue;
       for (bool pingpong :
            getChoices(given.pingpong, isOpen && wgmma && problem.suitsTma() &&
                                           given.getNumPartials() == 1)) {

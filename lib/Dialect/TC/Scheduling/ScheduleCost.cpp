@@ -85,12 +85,15 @@ CostModel::CostModel(const MatmulProblem &problem, const Chip &chip,
       wgmma(tile::usesWgmma(chip, problem.operand)) {
   auto [m, n, k] = *schedule.tile;
   tiles = {divideCeilSigned(problem.m, m), problem.countColumnTiles(n)};
-  int64_t taps = std::max<int64_t>(problem.taps, 1);
-  stepsEach = schedule.halo.value_or(false) ? taps : 1;
-  steps = divideCeilSigned(problem.k, k) * (taps / stepsEach);
-
+  if (schedule.hasPatches())
+    tiles[0] = problem.patches->count(m, problem.m);
   ScheduleFit fit(problem, chip);
   KernelMemory memory(problem, chip, schedule);
+  int64_t taps = std::max<int64_t>(problem.taps, 1);
+  stepsEach = schedule.readsHalo() ? taps : 1;
+  tapsInStep = memory.countTapsInStep();
+  steps = divideCeilSigned(problem.k, k) * (taps / stepsEach / tapsInStep);
+
   chunks = memory.countChunks();
   usesTma = memory.usesTma();
   splitsOnce = memory.splitsOnce();
@@ -162,10 +165,10 @@ int64_t CostModel::countInstructionsAcross() const {
 CostModel::Clocks CostModel::getStep(Coord cluster, double l2Rate) const {
   auto [m, n, k] = *schedule.tile;
   int64_t bytes = tile::getElementBytes(problem.operand);
-  bool halo = schedule.halo.value_or(false);
+  bool halo = schedule.readsHalo();
   double passes = countPasses(problem);
-  double products =
-      real(m * n * problem.products * k) / getProductsPerClock(problem, card);
+  double products = real(m * n * problem.products * k * tapsInStep) /
+                    getProductsPerClock(problem, card);
 
   // Each warpgroup's instruction reads all of the second operand, and each
   // warp of `mma.sync` reads all of its own.
@@ -179,13 +182,20 @@ CostModel::Clocks CostModel::getStep(Coord cluster, double l2Rate) const {
     if (isResident && residence == Residence::Registers)
       continue;
     int64_t side = (*schedule.tile)[dim];
+    double taps = real(tapsInStep), copies = taps;
     double written = halo && dim == 0
                          ? real(problem.halo->countRows(m)) / real(stepsEach)
                          : real(isResident ? 0 : side);
+    if (schedule.hasPatches() && dim == 0) {
+      written = real(problem.patches->countRows(m));
+      copies /= real(problem.patches->down.filter);
+    }
     // A multicast shares a fetch, and what lies outside a tensor is not
     // fetched.
-    double fetched = input.getBytes(
-        std::min(written, real(dim == 0 ? problem.m : problem.n)), real(k));
+    double fetched =
+        copies *
+        input.getBytes(
+            std::min(written, real(dim == 0 ? problem.m : problem.n)), real(k));
     if (!input.isCopied()) {
       l2 += fetched;
       continue;
@@ -199,7 +209,8 @@ CostModel::Clocks CostModel::getStep(Coord cluster, double l2Rate) const {
       reads = real((dim == second ? rows / 64 : 1) *
                    (dim == 0 ? countInstructionsAcross() : 1)) *
               passes;
-    shared += input.getBytes(written + real(side) * reads, real(k));
+    shared +=
+        input.getBytes(copies * written + taps * real(side) * reads, real(k));
   }
   // A computed second operand is written back, and read from there.
   if (wgmma && problem.hasPrologue[second])
@@ -212,6 +223,10 @@ CostModel::Clocks CostModel::getStep(Coord cluster, double l2Rate) const {
   if (wgmma && llvm::product_of(warps) == kWarpsPerWarpgroup &&
       (halo || needsPartialSums(problem.operand, problem.splitF32)))
     products += kDrain + real(m * n * problem.products) / kInstructions;
+
+  // It waits for the taps of a patch too, but only once for all of them.
+  if (schedule.hasPatches() && llvm::product_of(warps) == kWarpsPerWarpgroup)
+    products += kDrain;
 
   // Warps wait for each step's `wgmma`s before they compute the next operands,
   // so only another warpgroup's MMAs can hide a prologue.
@@ -375,7 +390,7 @@ Estimate CostModel::getLaunch(Coord counts, Coord cluster,
   int64_t length = divideCeilSigned(steps, partials) * stepsEach;
   launch.paddedProducts =
       real(clusters * size) * real(length) *
-      real(llvm::product_of(*schedule.tile) * problem.products);
+      real(llvm::product_of(*schedule.tile) * problem.products * tapsInStep);
 
   int64_t active =
       std::clamp<int64_t>(clusters * size, 1, card.multiprocessors);
@@ -430,8 +445,9 @@ Estimate CostModel::getLaunch(Coord counts, Coord cluster,
                   real(launch.waves - 1) * each + whole +
                   getRowSumExcess(partials);
   if (residence != Residence::None) {
-    double bytes = inputs.back().getBytes(real((*schedule.tile)[1]),
-                                          real((*schedule.tile)[2]));
+    double bytes =
+        real(tapsInStep) * inputs.back().getBytes(real((*schedule.tile)[1]),
+                                                  real((*schedule.tile)[2]));
     launch.clocks += bytes / l2Rate;
     if (residence == Residence::Shared)
       launch.sharedClocks += bytes / kSharedBytes;

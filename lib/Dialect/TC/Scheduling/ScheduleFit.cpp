@@ -276,6 +276,14 @@ int64_t ScheduleFit::chooseStages(const Schedule &schedule) const {
                                      : 0;
       few >= kEnoughStages)
     return few;
+  // The threads would load the inputs of a patch's epilogue element by element.
+  if (int64_t beside =
+          schedule.hasPatches() && memory.canFetchInputs()
+              ? memory.countStages(most, kStagingBuffers, chip.sharedBytes,
+                                   /*withInputs=*/true)
+              : 0;
+      beside >= kEnoughStages)
+    return beside;
   return std::max<int64_t>(
       memory.countStages(most, kStagingBuffers, chip.sharedBytes), 1);
 }

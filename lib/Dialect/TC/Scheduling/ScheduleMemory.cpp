@@ -57,8 +57,7 @@ SmallVector<StepInput> tc::getStepInputs(const MatmulProblem &problem) {
 KernelMemory::KernelMemory(const MatmulProblem &problem, const Chip &chip,
                            const Schedule &schedule)
     : problem(problem), chip(chip), schedule(schedule),
-      wgmma(tile::usesWgmma(chip, problem.operand)),
-      halo(schedule.halo.value_or(false)),
+      wgmma(tile::usesWgmma(chip, problem.operand)), halo(schedule.readsHalo()),
       reducesInCluster(!schedule.hasTail() &&
                        addsInCluster(chip, schedule.getNumPartials())) {
   auto [m, n, k] = *schedule.tile;
@@ -79,6 +78,8 @@ KernelMemory::KernelMemory(const MatmulProblem &problem, const Chip &chip,
     bool isHalo = halo && input.operand == 0;
     int64_t side =
         isHalo ? problem.halo->countRows(m) : (*schedule.tile)[input.operand];
+    if (schedule.hasPatches() && input.operand == 0)
+      side = problem.patches->countRows(m);
     // A buffer's rows are whole vectors. A prologue loads any other input.
     if (problem.hasPrologue[input.operand] &&
         (*input.isKMajor ? k : side) * input.bits % (8 * kVectorBytes) != 0)
@@ -92,9 +93,12 @@ KernelMemory::KernelMemory(const MatmulProblem &problem, const Chip &chip,
     group += isHalo || problem.hasPrologue[input.operand];
   }
 
+  if (schedule.hasPatches())
+    copies.resize(1 + problem.patches->down.filter, Copy(copies.back()));
   residence = chooseResidence();
   if (residence != Residence::None)
-    copies.pop_back();
+    copies.assign(schedule.hasPatches() ? problem.patches->across.filter : 1,
+                  Copy(copies.front()));
 
   if (!repaysSplittingOnce())
     return;
@@ -118,7 +122,7 @@ Engine KernelMemory::getEngine(const StepInput &input, int64_t side) const {
   int64_t row = *input.isKMajor ? k : side;
   bool suitsTma = wgmma && row * input.bits % (8 * kVectorBytes) == 0;
   // An im2col map takes a convolution's groups as further channels.
-  if (input.operand == 0 && problem.taps > 0)
+  if (input.operand == 0 && problem.taps > 0 && !schedule.hasPatches())
     suitsTma &=
         (halo ? tile::fitsIm2col(problem.halo->getPaddingWindow())
               : problem.fitsIm2col) &&
@@ -171,7 +175,8 @@ Residence KernelMemory::chooseResidence() const {
   // The work must be one MMA of two copies that run ahead, and a plain
   // epilogue. All rows must have the same B.
   if (problem.k < 1 || problem.k > k || problem.isKDynamic ||
-      problem.isSideDynamic[1] || problem.taps > 1 || halo ||
+      problem.isSideDynamic[1] ||
+      (problem.taps > 1 && !schedule.hasPatches()) || halo ||
       (problem.batch > 1 && !problem.batchesAreImages) ||
       problem.products > 1 || !problem.widths.empty() ||
       problem.hasPrologue[0] || problem.hasPrologue[1] || bytes > 2 ||
@@ -191,16 +196,23 @@ Residence KernelMemory::chooseResidence() const {
   // Only the first operand of a `wgmma` can be in registers.
   constexpr int64_t kSpareRegisters = 40;
   int64_t warps = llvm::product_of(*schedule.warps);
-  int64_t registers =
-      layout.getCount(tile::Owner::Register) +
-      n * k * bytes / (4 * (*schedule.warps)[1] * kLanesPerWarp);
-  return wgmma && schedule.isSwapped() && problem.isKMajor[1] && bytes == 2 &&
-                 registers + kSpareRegisters <=
-                     tile::RolePlan::get(chip,
-                                         schedule.getNumConsumers() * warps)
-                         .computeRegisters
-             ? Residence::Registers
-             : Residence::Shared;
+  int64_t registers = layout.getCount(tile::Owner::Register) +
+                      std::max<int64_t>(problem.taps, 1) * n * k * bytes /
+                          (4 * (*schedule.warps)[1] * kLanesPerWarp);
+  if (wgmma && schedule.isSwapped() && problem.isKMajor[1] && bytes == 2 &&
+      registers + kSpareRegisters <=
+          tile::RolePlan::get(chip, schedule.getNumConsumers() * warps)
+              .computeRegisters)
+    return Residence::Registers;
+  // A filter too large for that would leave no room for the patches of a step.
+  return schedule.hasPatches() ? Residence::None : Residence::Shared;
+}
+
+int64_t KernelMemory::countTapsInStep() const {
+  if (!schedule.hasPatches())
+    return 1;
+  return residence == Residence::None ? problem.patches->down.filter
+                                      : problem.taps;
 }
 
 void KernelMemory::addResident(Plan &plan) const {
@@ -242,8 +254,9 @@ SmallVector<ArrayRef<KernelMemory::Copy>> KernelMemory::getGroups() const {
 
 /// A loop of one iteration is folded away.
 bool KernelMemory::hasKLoop() const {
-  int64_t steps = divideCeilSigned(problem.k, (*schedule.tile)[2]) *
-                  (halo ? 1 : std::max<int64_t>(problem.taps, 1));
+  int64_t steps =
+      divideCeilSigned(problem.k, (*schedule.tile)[2]) *
+      (halo ? 1 : std::max<int64_t>(problem.taps, 1) / countTapsInStep());
   return problem.isKDynamic ||
          steps > (schedule.hasTail() ? 1 : schedule.getNumPartials());
 }

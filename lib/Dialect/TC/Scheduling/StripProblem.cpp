@@ -2,6 +2,7 @@
 
 #include "tc/Dialect/TC/Scheduling/StripProblem.h"
 
+#include "tc/Dialect/TC/Scheduling/GemmProblem.h"
 #include "tc/Dialect/TC/Scheduling/Traffic.h"
 #include "tc/Dialect/Tile/Utils/Arithmetic.h"
 #include "tc/Support/Error.h"
@@ -9,7 +10,6 @@
 using namespace mlir;
 using namespace mlir::tc;
 using tile::Coord;
-using tile::Int;
 using Kind = StripProblem::Kind;
 
 /// The code of a step grows with the taps, and its registers with the lag.
@@ -23,33 +23,9 @@ static int64_t roundUp(int64_t value, int64_t unit) {
 
 StripSpace::StripSpace(ImplicitLocOpBuilder &b, const Gemm &gemm)
     : KernelSpace(b, gemm.getGroup()) {
-  WindowOp window = gemm.getWindow();
-  unsigned positions = window.getPositionDim(),
-           columns = gemm.getWindowedDims(1).front();
-  auto countPositions = [&](size_t dim) -> Value {
-    return window.getWindow().getDims()[dim].countPositions(
-        Int(b, sizes[window.getAlong()[1 + dim]]));
-  };
-  Value height = countPositions(0), width = countPositions(1);
-
-  // The positions become the images, the rows and the pixels of a row.
-  std::optional<unsigned> own = gemm.getImageDim();
-  unsigned images = own ? *own : addDim(1), rows = addDim(1);
-  sizes[images] = sizes[window.getAlong().front()];
-  sizes[rows] = height;
-  sizes[positions] = width;
-  for (auto [index, array] : llvm::enumerate(arrays)) {
-    if (!has(index, positions))
-      continue;
-    for (unsigned dim : {positions, rows})
-      array.sizes[dim] = sizes[dim];
-    array.strides[rows] = Int(b, array.strides[positions]) * width;
-    if (own)
-      continue;
-    array.sizes[images] = sizes[images];
-    array.strides[images] = Int(b, array.strides[rows]) * height;
-  }
-  order = {images, rows, positions, columns};
+  splitPositions(b, gemm, *this);
+  auto [positions, columns] = getAxes();
+  unsigned rows = getRowDim();
 
   constexpr int64_t kMaxFetchedBytes = 4;
   GroupOp group = gemm.getGroup();

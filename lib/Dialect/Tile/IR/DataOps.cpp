@@ -1,6 +1,7 @@
 //===- DataOps.cpp - Ops that move and multiply tiles ---------------------===//
 
 #include "tc/Dialect/Tile/IR/TileHintOps.h"
+#include "tc/Dialect/Tile/Utils/PatchViews.h"
 #include "tc/Target/Chip.h"
 
 #include "mlir/IR/Builders.h"
@@ -29,6 +30,14 @@ static LogicalResult verifyWindow(Operation *op, WindowAttr window,
   shape = shape.drop_back().take_back(window.getRank() + 1);
   return window.verifyImage([&] { return op->emitOpError(); },
                             shape.drop_front());
+}
+
+static LogicalResult verifyPatches(Operation *op, WindowAttr window,
+                                   int64_t rank, int64_t rows) {
+  if (window || rank < 3 || rows % kPatchWidth != 0)
+    return op->emitOpError("needs a rank of 3 or more, a multiple of ")
+           << kPatchWidth << " rows and no window for its patches";
+  return success();
 }
 
 LogicalResult ViewOp::verify() {
@@ -66,6 +75,10 @@ LogicalResult ViewOp::verify() {
                   padding.getType() != source.getElementType()))
     return emitOpError("needs a number of type ")
            << source.getElementType() << " as its padding, not " << padding;
+  if (hasPatches(*this) &&
+      failed(verifyPatches(*this, getWindowAttr(), getRank(),
+                           getType().getRows())))
+    return failure();
   return verifyWindow(*this, getWindowAttr(), source.getShape());
 }
 
@@ -82,6 +95,10 @@ int64_t ViewOp::getDimSize(int64_t dim) {
 
 int64_t ViewOp::getTileSize(int64_t dim) {
   int64_t tileDim = dim - (getRank() - 2);
+  if (hasPatches(*this) && tileDim == 0)
+    return kPatchWidth;
+  if (hasPatches(*this) && tileDim == -1)
+    return getType().getRows() / kPatchWidth;
   return tileDim < 0 ? 1 : getType().getShape()[tileDim];
 }
 
@@ -228,6 +245,10 @@ LogicalResult TensorMapOp::verify() {
   if (getWindow() &&
       getSource().getType().getRank() > getWindow()->getRank() + 3)
     return emitOpError("can have only one batch with a window");
+  if (hasPatches(*this) &&
+      failed(verifyPatches(*this, getWindowAttr(),
+                           getSource().getType().getRank(), getBox()[0])))
+    return failure();
   return SharedAttr::verify([&] { return emitOpError(); }, 1, getSwizzle(),
                             tc::kVectorBytes);
 }
@@ -335,6 +356,15 @@ MutableArrayRef<OpOperand> MmaOp::getTiedOperands() { return getAccMutable(); }
 
 LogicalResult MmaOp::verify() {
   Coord a = getTileShape(getA().getType()), b = getTileShape(getB().getType());
+  if (std::optional<int64_t> first = getFirstColumn(*this)) {
+    int64_t columns = getTileShape(getType())[1];
+    if (!isa<BufferType>(getB().getType()) || *first % kSwizzleRows != 0 ||
+        *first > b[1] - columns)
+      return emitOpError("needs a tile.first_column that is a multiple of ")
+             << kSwizzleRows << ", and a buffer with " << columns
+             << " columns from there on";
+    b[1] = columns;
+  }
   if (a[1] != b[0] || getTileShape(getType()) != Coord{a[0], b[1]})
     return emitOpError("cannot add the product of ")
            << a[0] << "x" << a[1] << " and " << b[0] << "x" << b[1] << " to "

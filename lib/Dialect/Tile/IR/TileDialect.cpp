@@ -1,6 +1,7 @@
 //===- TileDialect.cpp - The tile dialect ---------------------------------===//
 
 #include "tc/Dialect/Tile/IR/TileHintOps.h"
+#include "tc/Dialect/Tile/Utils/PatchViews.h"
 #include "tc/Dialect/Tile/Utils/Resident.h"
 #include "tc/Target/Ptx.h"
 
@@ -78,6 +79,11 @@ LogicalResult TileDialect::verifyOperationAttribute(Operation *op,
   if (name == kResidentAttrName)
     return requireFlag(isa<CopyInOp, LoadOp>(op),
                        "a tile.copy_in or a tile.load");
+  if (name == kPatchesAttrName)
+    return requireFlag(isa<ViewOp, TensorMapOp>(op),
+                       "a tile.view or a tile.tensor_map");
+  if (name == kFirstColumnAttrName)
+    return requireNumber(0, kMaxTileSide, isa<MmaOp>(op), "a tile.mma");
   if (name == kGridMultipleAttrName)
     return requireNumber(
         1, kMaxExtent, isa<KernelOp>(op) && cast<KernelOp>(op).getPersistent(),

@@ -3,6 +3,7 @@
 #include "tc/Dialect/Tile/Transforms/Passes.h"
 #include "tc/Dialect/Tile/Utils/Buffers.h"
 #include "tc/Dialect/Tile/Utils/Copies.h"
+#include "tc/Dialect/Tile/Utils/PatchViews.h"
 #include "tc/Target/Chip.h"
 
 #include <map>
@@ -16,9 +17,10 @@ using namespace mlir;
 using namespace mlir::tile;
 
 static void bindTensorMaps(KernelOp kernel, ArrayRef<LaunchOp> launches) {
-  // By the argument that is viewed, the box, the swizzle, the rounding and the
-  // window.
-  std::map<std::tuple<unsigned, Coord, int64_t, bool, const void *>, Value>
+  // By the argument that is viewed, the box, the swizzle, the rounding, the
+  // window and the patches.
+  std::map<std::tuple<unsigned, Coord, int64_t, bool, const void *, bool>,
+           Value>
       maps;
   auto bind = [&](auto copy) {
     ViewOp view = copy.getViewOp();
@@ -31,8 +33,9 @@ static void bindTensorMaps(KernelOp kernel, ArrayRef<LaunchOp> launches) {
         layout.isUnswizzled() ? tc::kVectorBytes : layout.getSwizzle();
     auto copyIn = dyn_cast<CopyInOp>(*copy);
     bool tf32 = copyIn && copyIn.getTf32();
-    Value &map = maps[{argument, box, swizzle, tf32,
-                       view.getWindowAttr().getAsOpaquePointer()}];
+    Value &map =
+        maps[{argument, box, swizzle, tf32,
+              view.getWindowAttr().getAsOpaquePointer(), hasPatches(view)}];
     if (!map) {
       map = kernel.getBody()->addArgument(
           TensorMapType::get(kernel.getContext()), view.getLoc());
@@ -41,6 +44,8 @@ static void bindTensorMaps(KernelOp kernel, ArrayRef<LaunchOp> launches) {
         Value made =
             TensorMapOp::create(b, launch.getArguments()[argument], box,
                                 swizzle, tf32, view.getWindowAttr());
+        if (hasPatches(view))
+          setPatches(made.getDefiningOp());
         launch.getArgumentsMutable().append(made);
       }
     }

@@ -2,6 +2,7 @@
 
 #include "tc/Dialect/Tile/Transforms/Passes.h"
 #include "tc/Dialect/Tile/Utils/Layouts.h"
+#include "tc/Dialect/Tile/Utils/PatchViews.h"
 #include "tc/Dialect/Tile/Utils/Stages.h"
 #include "tc/Dialect/Tile/Utils/TensorCores.h"
 
@@ -16,7 +17,8 @@ using namespace mlir::tile;
 static bool canJoin(MmaOp left, MmaOp right, scf::ForOp loop) {
   auto isSimple = [&](MmaOp mma) {
     return usesWgmma(mma) && !mma.getAsync() && !mma.getPromote() &&
-           getStage(mma) == 0 && accumulatesIn(mma, loop);
+           !getFirstColumn(mma) && getStage(mma) == 0 &&
+           accumulatesIn(mma, loop);
   };
   // Warpgroups side by side would each need a part of both Bs.
   return isSimple(left) && isSimple(right) && left.getA() == right.getA() &&

@@ -4,6 +4,7 @@
 #include "tc/Dialect/Tile/Transforms/Passes.h"
 #include "tc/Dialect/Tile/Utils/Buffers.h"
 #include "tc/Dialect/Tile/Utils/Layouts.h"
+#include "tc/Dialect/Tile/Utils/PatchViews.h"
 #include "tc/Dialect/Tile/Utils/Pieces.h"
 #include "tc/Dialect/Tile/Utils/Stages.h"
 #include "tc/Dialect/Tile/Utils/TensorCores.h"
@@ -92,6 +93,11 @@ struct SplitMma : tile::impl::TileSplitMmaBase<SplitMma> {
       if (getStage(mma) != 0)
         return mma.emitOpError("cannot run a trip late: that needs wgmma, but "
                                "it is an mma.sync on ")
+               << tc::getChip(kernel).name;
+      if (getFirstColumn(mma))
+        return mma.emitOpError(
+                   "cannot have a tile.first_column: that needs wgmma, "
+                   "but it is an mma.sync on ")
                << tc::getChip(kernel).name;
       if (groups.empty() || !canJoin(groups.back(), mma))
         groups.emplace_back();

@@ -3,6 +3,7 @@
 #include "tc/Dialect/Tile/Utils/Pieces.h"
 #include "tc/Dialect/Tile/Analysis/BufferUses.h"
 #include "tc/Dialect/Tile/Utils/Arithmetic.h"
+#include "tc/Dialect/Tile/Utils/PatchViews.h"
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
@@ -23,7 +24,8 @@ PieceBuilder::locate(ViewOp view, ValueRange tileIndices) {
                               view.getType().getElementType()));
   SmallVector<Value> indices(tileIndices);
   for (int dim : {0, 1}) {
-    Value &index = indices.end()[dim - 2];
+    // Pieces of a patch lie one below the other.
+    Value &index = indices.end()[dim == 0 && hasPatches(view) ? -3 : dim - 2];
     index = Int(b, index) * (view.getType().getShape()[dim] / shape[dim]) +
             offsets[dim] / shape[dim];
   }
@@ -56,6 +58,9 @@ bool PieceBuilder::canRepeat(Operation *op) const {
   Operation *here = &*b.getInsertionPoint();
   if (auto read = dyn_cast<ReadOp>(op))
     return keepsBuffers(op, here) || holdsSlot(read, here);
+  if (auto load = dyn_cast<LoadOp>(op);
+      load && hasPatches(load.getViewOp()) && shape[0] % kPatchWidth != 0)
+    return false;
   // What was computed outside a loop stays there.
   return isa<tensor::SplatOp, BroadcastOp>(op) ||
          ((isa<LoadOp>(op) || op->hasTrait<OpTrait::Elementwise>()) &&

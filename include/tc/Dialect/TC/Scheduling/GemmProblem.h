@@ -53,6 +53,11 @@ private:
   unsigned inputs;
 };
 
+/// Cuts the positions of a 2D convolution into the images, their rows and the
+/// pixels of a row, and makes those and the output channels the order.
+void splitPositions(ImplicitLocOpBuilder &b, const Gemm &gemm,
+                    KernelSpace &space);
+
 /// The dimensions of a fetched operand, as the kernel of `space` takes them:
 ///
 ///   A, or B    batches, M, K       batches, K, N

@@ -12,6 +12,7 @@
 
 #include "tc/Dialect/TC/IR/TCOps.h"
 #include "tc/Dialect/TC/Utils/Halo.h"
+#include "tc/Dialect/TC/Utils/Patches.h"
 #include "tc/Target/Chip.h"
 
 #include <array>
@@ -62,6 +63,8 @@ struct MatmulProblem {
   int64_t pixelsEach = 1;
   /// Present if the convolution can copy its pixels once for all taps.
   std::optional<Halo> halo = std::nullopt;
+  /// Present if it can have a halo with swapped operands.
+  std::optional<Patches> patches = std::nullopt;
   /// Whether a convolution's batch is its images, and not its groups.
   bool batchesAreImages = false;
   /// If its tiles run on from one channels-first image into the next: the
@@ -170,6 +173,9 @@ struct Schedule {
   ScheduleAttr getAttr(MLIRContext *context) const;
 
   bool isSwapped() const { return swap.value_or(false); }
+  /// Which kind of halo it has: that of Halo.h, or that of Patches.h.
+  bool readsHalo() const { return halo.value_or(false) && !isSwapped(); }
+  bool hasPatches() const { return halo.value_or(false) && isSwapped(); }
   /// The groups of consumer warps, which work on alternate tiles in ping-pong.
   int64_t getNumConsumers() const { return pingpong.value_or(false) ? 2 : 1; }
   /// The split-K partials of each tile.

@@ -97,6 +97,8 @@ private:
   tile::Coord tiles;
   /// With a halo, each of `steps` is a run of `stepsEach`.
   int64_t steps, stepsEach;
+  /// With patches, a step has several taps.
+  int64_t tapsInStep;
   int64_t chunks, consumers;
   /// Of the inputs that TMA fetches for each element of a whole tile.
   int64_t fetchedBytes = 0;

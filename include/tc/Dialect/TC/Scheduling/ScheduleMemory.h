@@ -71,6 +71,9 @@ public:
   /// each stage then holds too.
   bool splitsOnce() const { return isSplitOnce; }
   bool hasKLoop() const;
+  /// The taps that one slot of the ring serves. With patches they are a column
+  /// of the filter, or all of a resident one.
+  int64_t countTapsInStep() const;
   /// The epilogue subtiles of all results.
   int64_t countChunks() const;
 

@@ -69,7 +69,8 @@ public:
   GemmKernels(const Gemm &gemm, const GemmSpace &space, LaunchSite &site)
       : gemm(gemm), group(gemm.getGroup()), space(space), site(site),
         schedule(group.getScheduleAttr()),
-        tileShape{schedule.getTile()[0], schedule.getTile()[1]} {}
+        tileShape{schedule.getTile()[0], schedule.getTile()[1]},
+        isPatched(Schedule::of(schedule).hasPatches()) {}
 
   void build() {
     if (hasLowParts(gemm))
@@ -97,8 +98,11 @@ private:
     if (!schedule.getCluster().empty())
       frame->kernel.setCluster(schedule.getCluster());
     frame->kernel.setPingpong(schedule.isPingpong());
-    Work work = forEachTile(schedule.hasTail() ? Span::Head : Span::Rest,
-                            schedule.getBand().value_or(1));
+    int64_t band = schedule.getBand().value_or(1);
+    Work work =
+        isPatched
+            ? forEachPatch(band)
+            : forEachTile(schedule.hasTail() ? Span::Head : Span::Rest, band);
     finish(multiply(work), work.indices, space.hasColumnMajorResult(), fetched);
     end();
   }
@@ -175,18 +179,27 @@ private:
     if (space.spanned)
       for (unsigned input : fetched)
         frameSpace->joinImages(input);
+    if (isPatched)
+      splitPositions(site.b, gemm, *frameSpace);
     frame.emplace(site, group, *frameSpace,
                   !gemm.getWindow()    ? "_matmul"
                   : gemm.isDepthwise() ? "_depthwise"
                                        : "_conv",
                   stage);
-    for (unsigned dim : space.order)
+    for (unsigned dim : frameSpace->order)
       frame->shared.insert(dim);
   }
 
   void end() {
     if (!schedule.getEvict().empty())
       frame->kernel.walk([&](ViewOp view) { setEviction(view); });
+    // All tiles but the filter's lie over the pixels.
+    if (isPatched)
+      frame->kernel.walk([&](ViewOp view) {
+        if (frame->findArray(view.getSource()) !=
+            gemm.getElement(1).getArgNumber())
+          setPatches(view);
+      });
     frame->launch();
   }
 
@@ -238,6 +251,25 @@ private:
     work.indices = work.inSpan;
     work.indices[cut] =
         Int(b, work.indices[cut]) + (span == Span::Rest ? first : 0);
+    return work;
+  }
+
+  /// The same for patches. Those of all images are the rows of the work, so
+  /// that any two can be a cluster.
+  Work forEachPatch(int64_t band) {
+    ImplicitLocOpBuilder &b = frame->b;
+    auto [down, across] =
+        getMatmulProblem(gemm).patches->countInImage(shape[0]);
+    Int images(site.b, frameSpace->sizes[frameSpace->order.front()]);
+    ValueRange nest =
+        frame->beginWork({frame->getSize(b, images * (down * across)),
+                          frame->countTiles(space.getAxes()[1], shape)},
+                         band);
+    Work work;
+    llvm::append_range(
+        work.indices,
+        delinearize(Int(b, nest[0]), {Int::i32(b, down), Int::i32(b, across)}));
+    work.indices.push_back(nest[1]);
     return work;
   }
 
@@ -351,6 +383,7 @@ private:
   ScheduleAttr schedule;
   /// That of the schedule, and that of the tiles being built.
   Coord tileShape, shape{};
+  bool isPatched;
   std::optional<GemmSpace> frameSpace;
   std::optional<GroupKernel> frame;
 };
