@@ -35,30 +35,24 @@ FEW_RESULTS = (
     "The 1568 x 512 results fill the 432 Tensor Cores only with warp tiles of 64x32, which read "
     "half again as many fragments as 64x64; split-K would add as much in its second launch"
 )
-FEW_FILTERS = (
-    "Shared memory can move 3,800 bytes in the time that device memory needs for a pixel. `wgmma` "
-    "reads 1,152 for its second operand, and the staged result and the residual take 512. A kernel "
-    "that copies the pixels, or reads them into registers, once for each tap adds 1,152. That is "
-    "74% even with resident weights. Only one that shared that step between taps could do with less"
+FEW_PIXELS = (
+    "Shared memory can move 12,800 bytes in the time that device memory needs for an output pixel. "
+    "`mma.sync` is too slow for that time, and `wgmma` reads 4,608 for its second operand. One "
+    "copy of the image takes 1,024, the staged result 512, and one of the filter 1,550, since an "
+    "SM has only 190 pixels. The first operand takes 1,550 if it is the filter, and 2,304 if it is "
+    "each tap's pixels. That is at least 72% for any kernel that passes its operands and its "
+    "result through shared memory, and gives each SM the whole filter. Half a filter for each "
+    "could reach 68%, but only with a strided halo that `wgmma` reads in place"
 )
 STRIDED_3X3 = (
-    "Shared memory can move at most 12,800 bytes in the time that device memory needs for an "
-    "output pixel. `wgmma` reads 4,608 for its second operand, and the staged result takes 512. To "
-    "copy the pixels, or to read them into registers, once for each tap adds 2,304. Their halo, or "
-    "else the reads of the filter, add at least 1,024. The filter's 288 KiB do not fit an SM, and "
-    "the registers hold the sums of under 512 pixels, so its copies add over 576. That is over 70% "
-    "for every kernel that streams both operands through shared memory"
-)
-ONE_WAVE = (
-    "Shared memory can move 15,300 bytes in the time that device memory needs for an output pixel. "
-    "`wgmma` reads 4,608 for its second operand, the copies for each tap take 2,304, and the "
-    "staged result and the residual 1,024. An SM has only 190 pixels, so to copy and to read the "
-    "filter once takes 3,100. That is 72%. A halo could reach 69% only if its rows did not "
-    "overlap and its strided reads had no bank conflicts, and it takes 83%"
+    "A halo could bring this under 70% if `wgmma` read it in place, and the compiler has no such "
+    "kernel for a stride of 2. Rows of 28 pixels start off the swizzle's period of 8, and patches "
+    "would pad them by 14%. So each tap copies its own pixels, which takes 2,304 bytes for an "
+    "output pixel, where the image has 1,024"
 )
 FEW_TILES_EACH = (
-    "A kernel that keeps the filter in registers would take 66%, but each block has so few tiles "
-    "to spread that load over that the cost model expects it to be 9% slower"
+    "A kernel that keeps the filter in registers would take 66%, but it overlaps neither that load "
+    "nor its five epilogues with MMAs, and the cost model expects it to be 8% slower"
 )
 RECOMPUTED = (
     "Both passes take ten products where the roofline counts seven. To repeat its bits, dQ "
@@ -120,9 +114,8 @@ REASONS = [
     ("square", "bf16 2048", "sm_80", FEW_TILES),
     ("decoder", r"(2048|8192) x 768 (residual|to 3h)", "sm_80", SLOWER_TILE),
     ("decoder", r"128 x \d+ (to h|residual)", "sm_80", PARTIALS),
-    ("conv", r"\d+x56 64>64 3x3 fused", "sm_90a", FEW_FILTERS),
-    ("conv", "32x56 128>128 3x3/2 fused", "sm_90a", ONE_WAVE),
-    ("conv", r"\d+x56 128>128 3x3/2", "sm_90a", STRIDED_3X3),
+    ("conv", "32x56 128>128 3x3/2", "sm_90a", FEW_PIXELS),
+    ("conv", "32x56 128>128 3x3/2 fused|256x56 128>128 3x3/2", "sm_90a", STRIDED_3X3),
     ("conv", "32x28 512>1024 1x1/2 fused", "sm_90a", FEW_TILES_EACH),
     ("conv", "32x(14 512>512 3x3/2|7 2048>512 1x1|7 512>512 3x3)( fused)?", "sm_80", FEW_RESULTS),
     ("attention", r"training \w+ d(64|128)( causal)?", "", RECOMPUTED),

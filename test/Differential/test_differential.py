@@ -39,8 +39,8 @@ def test_against_numpy(draw, seed):
     p.check(chip, sms=r.choice([4, 8, 132]), seed=seed)
 
 
-@pytest.mark.parametrize("draw", 
-    [problems.draw_form, convolutions.draw_conv_form, convolutions.draw_patches]
+@pytest.mark.parametrize(
+    "draw", [problems.draw_form, convolutions.draw_conv_form, convolutions.draw_patches]
 )
 @pytest.mark.parametrize("seed", SEEDS)
 def test_forms_under_several_orders(draw, seed):

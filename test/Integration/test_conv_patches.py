@@ -135,3 +135,11 @@ def test_machine_code(fields, dynamic):
     y = p.cast("arith.truncf", y, "f16")
     p.output(relu(p, y, p.argument(y.array.shape, "f16", dynamic=(dynamic, *[False] * 3))))
     assemble_cleanly(str(p).replace("<3x56", "<64x56"), CHIP)
+
+
+@pytest.mark.parametrize(("batch", "channels"), [("?", 64), ("64", 128)])
+def test_chosen_patches_do_not_spill(batch, channels):
+    source = square(77, 56, channels, 64, 3).source().replace("<77x", f"<{batch}x")
+    lowered = tools.call("tc-opt", source, "--lower-to-tensorcore=stop-after=tc")
+    assert "halo = true, swap = true" in lowered
+    assemble_cleanly(source, CHIP)
