@@ -30,7 +30,7 @@ OPERATORS = {
     op.full_name: op
     for op in op_db
     # Their results differ from call to call.
-    if "empty" not in op.name and not op.has_nondeterministic_output
+    if "empty" not in op.name and not getattr(op, "has_nondeterministic_output", False)
 }
 
 

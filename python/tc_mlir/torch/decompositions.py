@@ -53,6 +53,12 @@ def _adaptive_average_gradient(grad: Any, x: Any) -> Any:
     return grad
 
 
+def _adaptive_max(x: Any, sizes: Any) -> Any:
+    """PyTorch 2.11 lacks this decomposition."""
+    taps, rests = zip(*map(divmod, map(int, x.shape[-2:]), sizes), strict=True)
+    return NotImplemented if any(rests) else aten.max_pool2d_with_indices(x, taps)
+
+
 def _adaptive_max_gradient(grad: Any, x: Any, winners: Any) -> Any:
     zeros = x.new_zeros(x.shape).flatten(-2)
     return zeros.scatter_add(-1, winners.flatten(-2), grad.flatten(-2)).view(x.shape)
@@ -62,6 +68,7 @@ _OWN: dict[str, Callable[..., Any]] = {
     **{name: _compare(name) for name in ("eq", "ne", "lt", "le", "gt", "ge")},
     **{f"replication_pad{rank}d_backward": _replication_pad_gradient for rank in (1, 2, 3)},
     "_adaptive_avg_pool2d_backward": _adaptive_average_gradient,
+    "adaptive_max_pool2d": _adaptive_max,
     "adaptive_max_pool2d_backward": _adaptive_max_gradient,
     # Dynamo writes this op of Inductor's for `addcmul` with a tensor as its factor.
     "fma": lambda x, y, z: x * y + z,
