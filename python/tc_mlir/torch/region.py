@@ -157,7 +157,7 @@ class Region(Updating):
         readers = [*self.boundary.tensors, None]
 
         def is_aliased(node: Any, out: Memory) -> bool:
-            near = np.flatnonzero((begins < out.span.stop) & (ends > out.span.start))
+            near = np.flatnonzero((begins < out.span.stop) & (ends > out.span.start)).tolist()
             return any(readers[x] is not node.args[0] and out.overlaps(inputs[x]) for x in near)
 
         return {x for x in self.boundary.updates if x in results and is_aliased(x, results[x])}
