@@ -190,7 +190,7 @@ def trace_for(devices, model, *inputs):
         fakes = [torch.empty(x.shape, dtype=x.dtype, device=to) for x, to in pairs]
         module = make_fx(model)(*fakes)
     report = Report()
-    compiled = backend._compile_graph(module, fakes, report)
+    compiled = backend._compile_graph(module, fakes, report, backend.Mode(), set())
     return lambda: compiled(list(inputs)), report
 
 
