@@ -40,6 +40,8 @@ add_library(TCEmulatorCore OBJECT
   Machine/Touched.cpp
   Machine/Warp.cpp
   Machine/WgmmaRegisters.cpp
+  Profile/LoopCache.cpp
+  Profile/Loops.cpp
   Profile/Profile.cpp
   Profile/Slice.cpp
   Ptx/Decoder.cpp

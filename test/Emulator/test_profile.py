@@ -110,6 +110,53 @@ def test_code_that_only_a_late_block_reaches(profile):
     assert profile(LOOP.edited(trips=trips), data=TRIPS, grid=100)["shared_wavefronts"] == 4096
 
 
+def test_an_address_from_floats_that_went_through_shared_memory(profile):
+    trips = "cvt.rn.f32.u32 %r3, %r0; mul.f32 %r3, %r3, 0.5; cvt.rzi.u32.f32 %r3, %r3; "
+    trips += "st.shared.u32 [%sp+8192], %r3; ld.shared.u32 %r4, [%sp+8192];"
+    # Lanes that are 32 words apart share a bank.
+    program = LOOP.edited(trips=trips, first="mul.lo.u32 %r1, %t, %r4; mad.lo.u32 %r1, %r1, 4, %s;")
+    assert profile(program, data=TRIPS)["shared_conflict_wavefronts"] == 2 * 64 * 31
+
+
+# Blocks whose numbers agree modulo 4 run the same loop. One lane branches away in each turn, to
+# code that lies after the loop, so the others leave first. The loop's result is then an address.
+REPEATED = Program(
+    grid=16,
+    body="""
+    mov.u32 %r3, %ctaid.x;
+    and.b32 %r0, %r3, 3;
+    add.u32 %r0, %r0, 2;
+    mov.u32 %r1, 0;
+    bra again;
+latch:
+    add.u32 %r1, %r1, %r0;
+    sub.u32 %r0, %r0, 1;
+    setp.eq.u32 %p0, %r0, 0;
+    @%p0 bra done;
+    bra again;
+done:
+    mad.wide.u32 %d1, %r1, 32, %out;
+    st.global.u32 [%d1], %r1;
+    ret;
+again:
+    bar.warp.sync -1;
+    mad.wide.u32 %d0, %r1, 32, %in;
+    ld.global.u32 %r2, [%d0];
+    @!%first bra latch;
+    st.shared.u32 [%s], %r2;
+    bra latch;
+    """,
+)
+
+
+def test_loops_that_blocks_repeat_count_each_time(profile):
+    found = profile(REPEATED)
+    assert found["shared_wavefronts"] == 4 * (2 + 3 + 4 + 5)
+    # The sums before each turn are 0, 2; 0, 3, 5; 0, 4, 7, 9; and 0, 5, 9, 12, 14.
+    assert found["distinct_bytes_read"] == 32 * len({0, 2, 3, 4, 5, 7, 9, 12, 14})
+    assert found["distinct_bytes_written"] == 32 * 4
+
+
 def test_without_ptxas_the_counts_are_ptx(profile, monkeypatch):
     monkeypatch.setenv("TC_PTXAS", "")
     found = profile(LOOP, data=TRIPS)

@@ -31,8 +31,33 @@ struct Transfer {
 
 } // namespace
 
+/// Every warp starts by reading parameters, each of them in all lanes. Returns
+/// whether this was such a load.
+template <typename T>
+static bool loadParameter(const Transfer &op, Warp &warp, Mask lanes) {
+  if (sizeof(T) < 4 || op.space != Space::Param || op.count != 1 ||
+      op.regs[0].bytes != sizeof(T))
+    return false;
+  uint64_t address = warp.address(op.address, firstLane(lanes));
+  for (unsigned lane : LanesOf{lanes})
+    if (warp.address(op.address, lane) != address)
+      return false;
+  Bytes from =
+      locate(warp, firstLane(lanes), op.space, address, sizeof(T), sizeof(T))
+          .bytes;
+  if (!from.isDefined(sizeof(T)))
+    return false;
+  Lanes<T> values;
+  values.fill(loadAs<T>(from.data));
+  warp.regs.write(op.regs[0], lanes, values);
+  warp.regs.define(op.regs[0], lanes);
+  return true;
+}
+
 template <typename T>
 static void load(const Transfer &op, Warp &warp, Mask lanes) {
+  if (loadParameter<T>(op, warp, lanes))
+    return;
   unsigned size = op.count * sizeof(T);
   AccessKind kind =
       op.ordering.isStrong ? AccessKind::StrongLoad : AccessKind::Load;

@@ -113,12 +113,17 @@ private:
   template <typename T>
   Mask compareAs(const Registers &regs) const {
     Lanes<Stored<T>> x = regs.read<Stored<T>>(a), y = regs.read<Stored<T>>(b);
-    Mask holds = 0;
+    // Without branches, this loop vectorises.
+    Mask less = 0, equal = 0, greater = 0;
     for (unsigned lane = 0; lane < warpSize; ++lane) {
-      unsigned found = outcome(fromStored<T>(x[lane]), fromStored<T>(y[lane]));
-      holds |= found & outcomes ? laneBits[lane] : 0;
+      T left = fromStored<T>(x[lane]), right = fromStored<T>(y[lane]);
+      less |= -Mask(left < right) & laneBits[lane];
+      equal |= -Mask(left == right) & laneBits[lane];
+      greater |= -Mask(left > right) & laneBits[lane];
     }
-    return holds;
+    return (outcomes & Less ? less : 0) | (outcomes & Equal ? equal : 0) |
+           (outcomes & Greater ? greater : 0) |
+           (outcomes & Unordered ? ~(less | equal | greater) : 0);
   }
 
   Type type;
@@ -146,9 +151,9 @@ Comparison::Comparison(Decoder &d, Type type) : type(type), mode(d) {
 }
 
 Mask Comparison::compare(const Registers &regs, unsigned element) const {
-  if (type.is("f32") && !mode.flushes)
-    return compareAs<float>(regs);
   if (type.isFloat()) {
+    if (type.is("f32") && !mode.flushes)
+      return compareAs<float>(regs);
     Mask holds = 0;
     for (unsigned lane = 0; lane < warpSize; ++lane)
       if (outcomes & outcome(mode.unpack(type, regs.get(a, lane), element),

@@ -182,6 +182,32 @@ SectorSet *findOpenSectors(Warp &warp, uint64_t address, bool isWrite) {
       &launch.footprint->sectors(*allocation, isWrite));
 }
 
+/// The lanes in which a count is not zero.
+static Mask findPositive(const Warp &warp, Reg count) {
+  Lanes<uint32_t> counts = warp.regs.read<uint32_t>(count);
+  if (std::ranges::count(counts, counts[0]) == warpSize)
+    return counts[0] ? allLanes : 0;
+  Mask lanes = 0;
+  for (unsigned lane = 0; lane < warpSize; ++lane)
+    lanes |= Mask(counts[lane] != 0) << lane;
+  return lanes;
+}
+
+/// Most accesses repeat others. This finds so at once where all lanes lie a
+/// little above the first, among sectors that `set` has.
+static bool isKnown(const SectorSet &set, const Warp &warp, Address address,
+                    unsigned size) {
+  constexpr uint64_t kFarthest = 1 << 15;
+  if (address.base.bytes != 8)
+    return false;
+  Lanes<uint64_t> bases = warp.regs.read<uint64_t>(address.base);
+  uint64_t beyond = 0;
+  for (uint64_t base : bases)
+    beyond |= base - bases[0];
+  return beyond < kFarthest &&
+         set.has(bases[0] + address.offset, beyond + size);
+}
+
 void declareAccess(Instruction &inst, Space space, Address address,
                    unsigned size, bool isWrite, std::optional<Reg> limit) {
   if (space != Space::Global && space != Space::Generic)
@@ -191,14 +217,13 @@ void declareAccess(Instruction &inst, Space space, Address address,
     if (limit && limit->bytes == 0)
       lanes &= ~warp.regs.predicate(*limit);
     else if (limit)
-      for (unsigned lane : LanesOf{lanes})
-        lanes &= ~(Mask(warp.regs.get(*limit, lane) == 0) << lane);
+      lanes &= findPositive(warp, *limit);
     if (!lanes)
       return;
     // Lanes that leave the first one's allocation are rare, and are left out.
     SectorSet *set =
         findOpenSectors(warp, warp.address(address, firstLane(lanes)), isWrite);
-    if (!set)
+    if (!set || isKnown(*set, warp, address, size))
       return;
     uint64_t start = 0, end = 0;
     auto flush = [&] {

@@ -60,7 +60,7 @@ void Cluster::run(uint64_t newNumber) {
     if (!copies.empty() && (ready.empty() || random(16) == 0)) {
       completeOneCopy();
     } else if (!ready.empty()) {
-      Warp *warp = ready[random(ready.size())];
+      Warp *warp = ready[launch.isSlice ? 0 : random(ready.size())];
       warp->run(1 + random(64));
     } else {
       if (++idleRounds > maxIdleRounds)

@@ -25,6 +25,19 @@ void SectorSet::add(uint64_t address, uint64_t size) {
   }
 }
 
+bool SectorSet::has(uint64_t address, uint64_t size) const {
+  if (!allocation.contains(address, size))
+    return false;
+  uint64_t offset = address - allocation.address;
+  uint64_t end = ceilDiv(offset + size, sectorBytes);
+  for (uint64_t at = offset / sectorBytes; at < end; at = alignUp(at + 1, 64)) {
+    uint64_t mask = lowBits(std::min<uint64_t>(end - at, 64)) << at % 64;
+    if (mask & ~std::atomic_ref(bits[at / 64]).load(std::memory_order_relaxed))
+      return false;
+  }
+  return true;
+}
+
 SectorSet &Footprint::sectors(const Allocation &allocation, bool isWrite) {
   std::lock_guard lock(mutex);
   return sets[isWrite]

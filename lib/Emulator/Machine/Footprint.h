@@ -20,6 +20,8 @@ public:
 
   /// Adds the sectors of a range that lies inside the allocation.
   void add(uint64_t address, uint64_t size);
+  /// Whether it has all sectors of a range.
+  bool has(uint64_t address, uint64_t size) const;
   uint64_t size() const { return count.load(std::memory_order_relaxed); }
   bool isFull() const { return size() == capacity; }
 

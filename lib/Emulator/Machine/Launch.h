@@ -34,6 +34,8 @@ struct Launch {
   bool isSample = false;
   /// If not null, it gets the bytes of global memory that the clusters use.
   Touched *touched = nullptr;
+  /// The warps of a slice never wait for each other, and run one after another.
+  bool isSlice = false;
 
   Dim3 clusters() const {
     return {grid[0] / cluster[0], grid[1] / cluster[1], grid[2] / cluster[2]};

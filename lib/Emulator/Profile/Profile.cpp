@@ -42,9 +42,12 @@ static bool visitsMore(const Visits &visits, const Visits &known) {
 void Profile::runSample(const Launch &launch) {
   Tally sample(launch.kernel->code.size());
   std::vector<uint64_t> numbers;
+  Kernel counting = dropArithmetic(*launch.kernel);
+  Launch counted = launch;
+  counted.kernel = &counting;
   auto addCluster = [&](uint64_t number) {
     numbers.push_back(number);
-    sample += launch.run(1, [&](uint64_t) { return number; });
+    sample += counted.run(1, [&](uint64_t) { return number; });
     blocksRun += launch.cluster.volume();
   };
   addCluster(0);
@@ -53,6 +56,7 @@ void Profile::runSample(const Launch &launch) {
   Launch sliced = launch;
   sliced.kernel = &slice.kernel;
   sliced.usesPdl = false;
+  sliced.isSlice = true;
   Tally skimmed = runScattered(sliced);
   for (const auto &[visits, alike] : skimmed.blocks)
     tally.addBlocks(slice.expand(visits), alike);

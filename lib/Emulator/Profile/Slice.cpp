@@ -3,7 +3,10 @@
 #include "Profile/Slice.h"
 
 #include "Machine/Cluster.h"
+#include "Profile/LoopCache.h"
+#include "Profile/Loops.h"
 
+#include <ranges>
 #include <utility>
 
 namespace tc::emulator {
@@ -33,13 +36,6 @@ private:
 };
 
 } // namespace
-
-static std::vector<Reg> operandsOf(const Instruction &inst) {
-  std::vector<Reg> regs = {inst.guard, inst.members};
-  for (const auto *list : {&inst.inputs, &inst.controls})
-    regs.insert(regs.end(), list->begin(), list->end());
-  return regs;
-}
 
 static bool isPoll(const Instruction &inst) {
   return inst.name.starts_with("mbarrier.try_wait") ||
@@ -94,6 +90,7 @@ static std::optional<Instruction> makeRoot(const Instruction &inst,
   Instruction root =
       makeInstruction(inst, inst.touch ? inst.touch : inst.action);
   root.guard = inst.guard;
+  root.label = inst.label;
   root.controls = inst.touch ? inst.touchInputs : inst.controls;
 
   Action giveUp = [&needsAllBlocks](Warp &warp, Mask lanes) {
@@ -183,6 +180,9 @@ Slice::Slice(const Kernel &whole, const Tally &sample,
   }
   for (uint32_t &target : kernel.targets)
     target = standIns[target];
+  std::vector<uint32_t> places = cacheLoops(kernel);
+  for (uint32_t &standIn : standIns)
+    standIn = places[standIn];
 }
 
 Visits Slice::expand(const Visits &visits) const {
@@ -191,6 +191,41 @@ Visits Slice::expand(const Visits &visits) const {
   for (uint32_t standIn : standIns)
     expanded.push_back(visits[standIn]);
   return expanded;
+}
+
+/// The registers on which a guard or an address may depend.
+static RegisterSet findSteering(const Kernel &kernel) {
+  RegisterSet steering(kernel);
+  for (const Instruction &inst : kernel.code) {
+    steering.add({inst.guard, inst.members});
+    steering.add(inst.controls);
+  }
+  bool memorySteers = false;
+  for (bool grew = true; std::exchange(grew, false);)
+    for (const Instruction &inst : kernel.code | std::views::reverse) {
+      bool steers = steering.hasAny(inst.outputs);
+      if (steers && inst.name.find(".param") == std::string::npos &&
+          inst.isAmong({"ld", "ldu", "ldmatrix", "atom"}))
+        grew |= !std::exchange(memorySteers, true);
+      if (steers ||
+          (memorySteers && inst.isAmong({"st", "stmatrix", "atom", "red"})))
+        grew |= steering.add(inst.inputs);
+    }
+  return steering;
+}
+
+Kernel dropArithmetic(const Kernel &whole) {
+  Kernel kernel = whole;
+  RegisterSet steering = findSteering(whole);
+  for (Instruction &inst : kernel.code) {
+    bool isFloat = inst.name.find(".f") != std::string::npos ||
+                   inst.name.find(".bf") != std::string::npos;
+    if (isFloat && !steering.hasAny(inst.outputs) &&
+        inst.isAmong({"add", "sub", "mul", "fma", "div", "min", "max", "cvt",
+                      "ex2", "lg2", "tanh", "rcp", "sqrt", "rsqrt"}))
+      inst.action = [](Warp &, Mask) {};
+  }
+  return kernel;
 }
 
 } // namespace tc::emulator

@@ -40,6 +40,10 @@ private:
   std::vector<uint32_t> standIns;
 };
 
+/// `whole` with the same counts, but wrong results: its floating-point
+/// arithmetic does nothing, unless a guard or an address may depend on it.
+Kernel dropArithmetic(const Kernel &whole);
+
 } // namespace tc::emulator
 
 #endif // TC_EMULATOR_PROFILE_SLICE_H
