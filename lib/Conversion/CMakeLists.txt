@@ -22,6 +22,7 @@ tc_add_library(TCHostToLLVM HostToLLVM/HostToLLVM.cpp HostToLLVM/Loops.cpp
   LINK TCDialect TileUtils)
 
 tc_add_library(TileToNVGPU
+  TileToNVGPU/BasicBlocks.cpp
   TileToNVGPU/GlobalAccess.cpp
   TileToNVGPU/IndexedOps.cpp
   TileToNVGPU/InlinePtx.cpp

@@ -12,12 +12,14 @@
 #include "mlir/Target/LLVMIR/Dialect/LLVMIR/LLVMToLLVMIRTranslation.h"
 #include "mlir/Target/LLVMIR/Dialect/NVVM/NVVMToLLVMIRTranslation.h"
 #include "mlir/Target/LLVMIR/Export.h"
+#include "llvm/ADT/SetVector.h"
 #include "llvm/ADT/StringSet.h"
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/DiagnosticInfo.h"
 #include "llvm/IR/DiagnosticPrinter.h"
 #include "llvm/IR/IRBuilder.h"
+#include "llvm/IR/InlineAsm.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/IntrinsicsNVPTX.h"
 #include "llvm/IR/LegacyPassManager.h"
@@ -131,6 +133,10 @@ static void generateCode(llvm::legacy::PassManager &passes,
   llvm::consumeError(std::move(error));
 }
 
+static bool isMmaSync(const llvm::Function &function) {
+  return function.getName().starts_with("llvm.nvvm.mma.");
+}
+
 /// LLVM does not know that a whole warp must run these together. Jump threading
 /// would copy a commit into both sides of a divergent branch, and the warp
 /// would count two groups where each of its threads counts one. An MMA would
@@ -139,7 +145,7 @@ static void markConvergent(llvm::Module &module) {
   for (llvm::Function &function : module)
     if (function.getIntrinsicID() ==
             llvm::Intrinsic::nvvm_cp_async_commit_group ||
-        function.getName().starts_with("llvm.nvvm.mma."))
+        isMmaSync(function))
       for (llvm::User *call : function.users())
         cast<llvm::CallBase>(call)->setConvergent();
 }
@@ -242,6 +248,37 @@ static void widenRoundedParts(llvm::Function &function) {
   }
 }
 
+/// LLVM sinks an addition to the block that uses its result, which
+/// keeps both operands alive on the way. For a sum of many MMAs' results that
+/// takes hundreds of registers. An empty statement that reads the sum holds it
+/// back.
+static void keepSumsWithMmas(llvm::BasicBlock &block) {
+  using namespace llvm::PatternMatch;
+  llvm::SetVector<llvm::Value *> sums;
+  auto isTerm = [&](llvm::Value *value) {
+    auto *part = dyn_cast<llvm::ExtractValueInst>(value);
+    auto *call =
+        part ? dyn_cast<llvm::IntrinsicInst>(part->getOperand(0)) : nullptr;
+    return sums.contains(value) || (call && call->getParent() == &block &&
+                                    isMmaSync(*call->getCalledFunction()));
+  };
+  for (llvm::Instruction &op : block)
+    if (op.getType()->isFloatTy() &&
+        (op.getOpcode() == llvm::Instruction::FAdd ||
+         match(&op, m_Intrinsic<llvm::Intrinsic::fma>())) &&
+        llvm::any_of(op.operand_values(), isTerm))
+      sums.insert(&op);
+  for (llvm::Value *sum : sums) {
+    if (llvm::any_of(sum->users(),
+                     [&](llvm::Value *user) { return sums.contains(user); }))
+      continue;
+    llvm::IRBuilder<> b(cast<llvm::Instruction>(sum)->getNextNode());
+    auto *type = llvm::FunctionType::get(b.getVoidTy(), sum->getType(), false);
+    b.CreateCall(llvm::InlineAsm::get(type, "", "f", /*hasSideEffects=*/true),
+                 sum);
+  }
+}
+
 /// Appends LLVM's errors to the string `errors`. By default they end the
 /// process.
 static void collectErrors(const llvm::DiagnosticInfo *info, void *errors) {
@@ -281,6 +318,8 @@ FailureOr<std::string> tc::translateToPtx(gpu::GPUModuleOp module) {
     return failure();
   llvmModule->setTargetTriple(machine->getTargetTriple());
   markConvergent(*llvmModule);
+  for (llvm::Function &function : *llvmModule)
+    llvm::for_each(function, keepSumsWithMmas);
   optimize(*llvmModule, *machine);
   if (isInterrupted())
     return failure();

@@ -188,6 +188,28 @@ def test_huge_scores_in_f32():
     np.testing.assert_allclose(got, problem.compute(backward=True)[2], atol=1e-5)
 
 
+@both_chips
+@pytest.mark.parametrize("name", "qkv")
+def test_the_largest_f32_stays_finite(chip, name):
+    """In bf16 it would round to an infinity."""
+    problem = Attention(queries=16, keys=1 if name == "v" else 16, element="f32")
+    # Powers of two leave the other operand of Q·Kᵀ all of its bits.
+    other = {"q": "k", "k": "q"}.get(name)
+    problem.get(name)[..., 0] = np.finfo(np.float32).max * np.sign(problem.get(name)[..., 0])
+    if other:
+        problem.get(other)[..., 0] = 2.0**-124 * np.sign(problem.get(other)[..., 0])
+    output, _ = problem.run(chip).results
+    np.testing.assert_allclose(output, problem.compute()[0], rtol=2**-23, atol=1e-5)
+
+
+@pytest.mark.parametrize("special", [np.inf, -np.inf, np.nan])
+def test_a_value_that_is_not_finite_reaches_its_column_in_f32(special):
+    problem = Attention(queries=16, keys=32, element="f32")
+    problem.get("v")[..., 5, 3] = special
+    output, _ = problem.run("sm_80").results
+    np.testing.assert_allclose(output, problem.compute()[0], atol=1e-6)
+
+
 def test_least_f64_in_a_mask_stays_finite():
     mask = np.zeros((16, 32))
     mask[:, :8] = mask[3] = np.finfo(np.float64).min

@@ -51,9 +51,21 @@ def test_hopper_loop(size, causal):
     assert sum(first < index < second for index in places("MUFU.EX2")) >= 0.9 * scores
 
 
-@pytest.mark.parametrize(("chip", "size"), [("sm_80", 128), *(("sm_90a", x) for x in HEAD_SIZES)])
-def test_backward_does_not_spill(chip, size):
-    assemble_cleanly(prefill(size, "upper_left").backward_source(), chip)
+@pytest.mark.parametrize("dynamic", ["", "bqk"], ids=["static", "dynamic"])
+@pytest.mark.parametrize("causal", ["none", "upper_left"])
+@pytest.mark.parametrize("size", HEAD_SIZES)
+@pytest.mark.parametrize("element", ["f16", "bf16", "f32"])
+def test_neither_pass_spills_on_hopper(element, size, causal, dynamic):
+    """f16 and bf16 need the same registers, so one has grouped heads where the other has not."""
+    is_grouped = (element == "f16") ^ (causal == "none") ^ bool(dynamic)
+    problem = replace(prefill(size, causal), element=element, dynamic=dynamic)
+    assemble_cleanly(replace(problem, kv_heads=8 if is_grouped else 32).backward_source(), "sm_90a")
+
+
+@pytest.mark.parametrize("element", ["bf16", "f32"])
+def test_neither_pass_spills_on_ampere(element):
+    problem = replace(prefill(128, "upper_left"), element=element)
+    assemble_cleanly(problem.backward_source(), "sm_80")
 
 
 def test_the_parts_of_split_gradients_are_added_in_one_tile():
@@ -78,6 +90,17 @@ def test_causal_work_is_shared_out_evenly(batch, length):
         for causal in ("upper_left", "none")
     )
     assert masked["bounds_us"]["tensor"] <= 0.55 * whole["bounds_us"]["tensor"]
+
+
+@pytest.mark.parametrize("causal", ["none", "upper_left"])
+@pytest.mark.parametrize("chip", ["sm_80", "sm_90a"])
+def test_a_sampled_profile_counts_what_all_blocks_do(chip, causal, tmp_path):
+    """The heads of a group repeat each other's loops, which the sample then does not run."""
+    source = Attention(1, 4, 1, 330, 330, 32, 32, "bf16", causal).backward_source()
+    outputs = [f"--output=@{tmp_path / name}.npy" for name in "qkv"]
+    for sampled, whole in zip(profile(source, chip), profile(source, chip, *outputs), strict=True):
+        for key in ("mma_flops", "distinct_bytes_read", "distinct_bytes_written"):
+            assert sampled[key] == whole[key]
 
 
 def test_causal_does_about_half_of_the_work():

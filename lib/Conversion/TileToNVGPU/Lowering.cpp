@@ -128,10 +128,14 @@ Value KernelContext::getSharedMemRef(Emitter &b, Value offset, int64_t size,
 void KernelContext::elect(Emitter &b, Operation *op,
                           function_ref<void()> body) const {
   Role role = Role::of(op);
-  Int index = role.consumers > 1 ? getWarp(b) : getBlockWarp(b);
-  emitIf(b, index.equals(role.firstWarp + getRoleNumber(op, 1) - 1), [&] {
+  auto inOneLane = [&] {
     emitIf(b, NVVM::ElectSyncOp::create(b, b.getI1Type(), Value()), body);
-  });
+  };
+  // A lone producer needs no index, which would take a register in all warps.
+  if (role.index && role.warps == 1)
+    return inOneLane();
+  Int index = role.consumers > 1 ? getWarp(b) : getBlockWarp(b);
+  emitIf(b, index.equals(role.firstWarp + getRoleNumber(op, 1) - 1), inOneLane);
 }
 
 Role Role::of(Operation *op) {

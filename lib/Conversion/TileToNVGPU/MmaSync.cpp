@@ -1,7 +1,9 @@
 //===- MmaSync.cpp - Products by mma.sync ---------------------------------===//
 
+#include "BasicBlocks.h"
 #include "InlinePtx.h"
 #include "Registers.h"
+#include "tc/Dialect/Tile/IR/RegisterHints.h"
 #include "tc/Dialect/Tile/Utils/Layouts.h"
 #include "tc/Dialect/Tile/Utils/QuadPairs.h"
 #include "tc/Dialect/Tile/Utils/TensorCores.h"
@@ -122,6 +124,8 @@ struct LowerMmaSync : TilePattern<MmaOp> {
                      : Coord{instruction.rows, kMmaAtom[1]};
     int64_t run = atom[0] * atom[1] / tc::kLanesPerWarp;
 
+    if (op->hasAttr(kScheduleBarrierAttrName))
+      endBasicBlock(b);
     SmallVector<Value> acc(adaptor.getAcc());
     for (int64_t k = 0; k < op.getK(); k += getDepth(instruction, op)) {
       // Each run of registers is the accumulator of one instruction.

@@ -5,13 +5,12 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "BasicBlocks.h"
 #include "InlinePtx.h"
 #include "Registers.h"
 #include "tc/Dialect/Tile/Utils/Layouts.h"
 #include "tc/Dialect/Tile/Utils/PatchViews.h"
 #include "tc/Dialect/Tile/Utils/TensorCores.h"
-
-#include "mlir/Dialect/SCF/IR/SCF.h"
 
 using namespace mlir;
 using namespace mlir::tile;
@@ -177,22 +176,6 @@ static SmallVector<Value> emitPromoted(Emitter &b, Slabs &slabs,
   return totals;
 }
 
-/// ptxas hoists a wait to the top of its basic block, above the work that was
-/// to run beside the MMAs. It moves nothing across this loop, which never
-/// repeats.
-static void endBasicBlock(Emitter &b) {
-  auto loop = scf::WhileOp::create(b, TypeRange(), ValueRange());
-  OpBuilder::InsertionGuard guard(b);
-  b.createBlock(&loop.getBefore());
-  Int lanes(b, LLVM::CallIntrinsicOp::create(
-                   b, b.getI32Type(), b.getStringAttr("llvm.nvvm.activemask"),
-                   ValueRange())
-                   .getResult(0));
-  scf::ConditionOp::create(b, lanes.equals(0), ValueRange());
-  b.createBlock(&loop.getAfter());
-  scf::YieldOp::create(b);
-}
-
 namespace {
 struct LowerWgmma : TilePattern<MmaOp> {
   using TilePattern::TilePattern;
@@ -221,6 +204,8 @@ struct LowerWgmma : TilePattern<MmaOp> {
 struct LowerMmaWait : TilePattern<MmaWaitOp> {
   using TilePattern::TilePattern;
   Results lower(Emitter &b, MmaWaitOp op, Adaptor adaptor) const override {
+    // ptxas hoists a wait to the top of its basic block, above the work that
+    // was to run beside the MMAs.
     if (op.getAfterWork())
       endBasicBlock(b);
     NVVM::WgmmaWaitGroupSyncOp::create(b, op.getPending());

@@ -43,6 +43,20 @@ tile.kernel @two_warpgroups(%m: memref<512x512xf16>, %i: i32, %flag: i1) attribu
   }
 }
 
+// What the producer gives up goes to the computing warps.
+// CHECK-LABEL: @lean_producer
+// CHECK: tile.roles warps [8, 4] registers [240, 24] {
+tile.kernel @lean_producer(%m: memref<512x512xf16>, %i: i32) attributes {warps = array<i64: 8, 1>, tile.producer_registers = 24} {
+  %ring = tile.ring by tma : !ring
+  %v = tile.view %m : memref<512x512xf16> -> !tile.view<64x64xf16>
+  tile.produce %ring {tile.role = 1} : !ring {
+  ^bb0(%slot: !a):
+    tile.copy_in %v[%i, %i] to %slot by tma : !a
+  }
+  %a = tile.wait %ring : !ring
+  tile.release %ring : !ring
+}
+
 // A lone warpgroup has registers enough, so one more warp will do.
 // CHECK-LABEL: @one_warpgroup
 // CHECK: tile.roles warps [4, 1] {

@@ -78,3 +78,17 @@ tile.kernel @role_of_a_load(%m: memref<16x512xf32>, %i: i32) attributes {warps =
   // expected-error @+1 {{'tile.role' must be an integer from 0 to 4, on a tile.copy_in}}
   %x = tile.load %v[%i, %i] {tile.role = 1} : tensor<16x16xf32>
 }
+
+// -----
+
+// expected-error @+1 {{'tile.producer_registers' must be an integer from 24 to 40, on a tile.kernel}}
+tile.kernel @starved_producer() attributes {warps = array<i64: 8, 1>, tile.producer_registers = 16} {
+}
+
+// -----
+
+tile.kernel @barrier_on_a_load(%m: memref<16x512xf32>, %i: i32) attributes {warps = array<i64: 1, 1>} {
+  %v = tile.view %m : memref<16x512xf32> -> !tile.view<16x16xf32>
+  // expected-error @+1 {{'tile.schedule_barrier' takes no value, and belongs on a tile.mma with per_warp}}
+  %x = tile.load %v[%i, %i] {tile.schedule_barrier} : tensor<16x16xf32>
+}

@@ -37,7 +37,8 @@ static void describeWeights(const Attention &attention,
       continue;
     bool isRead = !op || isa<LookupOp>(op);
     if (!dims.contains(attention.rows)) {
-      problem.columnRegisters += isRead;
+      if (isRead)
+        problem.columnRegisters += value.getType().isInteger(64) ? 2 : 1;
       continue;
     }
     problem.readsTiles |= isRead;
@@ -122,7 +123,7 @@ int64_t AttentionProblem::pad(int64_t headSize) {
 
 int64_t AttentionProblem::getPieceWidth(int64_t width) const {
   // f32 values pass through registers, and split ones need more accumulators.
-  return element.isF32() ? std::gcd<int64_t>(width, splitsF32 ? 32 : 64)
+  return element.isF32() ? std::gcd<int64_t>(width, splitsF32 ? 16 : 64)
                          : width;
 }
 
@@ -220,6 +221,17 @@ int64_t Candidate::estimateRegisters() const {
   if (problem->element.isF32())
     registers += countRegisters(std::max<int64_t>(shape[1], 64)) + 2 * shape[1];
   return registers + kFragments * shape[0] / (kAtom * warps);
+}
+
+bool AttentionProblem::isShortOfRegisters(ScheduleAttr schedule) const {
+  constexpr int64_t kUncertainty = 16;
+  Candidate candidate{this,
+                      {schedule.getTile()[0], schedule.getTile()[1]},
+                      schedule.getWarps()[0],
+                      *schedule.getStages()};
+  tile::RolePlan roles = tile::RolePlan::get(chip, candidate.warps);
+  return roles.producerRegisters &&
+         candidate.estimateRegisters() + kUncertainty >= roles.computeRegisters;
 }
 
 /// A schedule that was given may spill, unless its accumulators alone do.

@@ -15,6 +15,7 @@ namespace mlir::tc {
 
 using namespace mlir;
 using namespace mlir::tc;
+using tile::Int;
 using tile::Real;
 using enum Scoring::Dim;
 
@@ -150,6 +151,30 @@ public:
   }
 
 private:
+  /// A thread of dK needs the offsets and the row sums of many queries. As one
+  /// integer, the two take half of the loads, and one address.
+  Value pack(Value offset, Value rowSum) {
+    return Real(b, offset).getBits().toI64() |
+           Value(Real(b, rowSum).getBits().toI64() << 32);
+  }
+
+  Value unpack(int64_t shift) {
+    return arith::BitcastOp::create(b, b.getF32Type(),
+                                    (Int(b, pair) >> shift).toI32());
+  }
+  Value readOffset() {
+    return pair ? unpack(0) : scoring.readForQuery(offsets);
+  }
+  Value readRowSum() {
+    return pair ? unpack(32) : scoring.readForQuery(rowSums);
+  }
+
+  /// A result with one number for each query, in the shape of the log-sum-exp.
+  Value joinHeads(Value result) {
+    return scoring.joinHeads(
+        result, op.getLse().getType().clone(getElementTypeOrSelf(result)));
+  }
+
   /// This group keeps the heads in one dimension, so no reshape hides the
   /// layout of its operands.
   void prepareRows() {
@@ -165,19 +190,22 @@ private:
       };
       // A row that is fully masked then has weights of 0, and not NaN.
       Real saved(b, elements[2]);
-      return SmallVector<Value>{
-          add(term), add(term.abs()) * getEpsilon(),
-          saved.unless(saved.equals(-kInfinity), kInfinity)};
+      Real sum = add(term), limit = add(term.abs()) * getEpsilon();
+      Real offset = saved.unless(saved.equals(-kInfinity), kInfinity);
+      return SmallVector<Value>{sum, limit, offset, pack(offset, sum)};
     };
-    GroupOp group = createGroup(b, {type, type, type}, {}, {rows, rows, rows},
-                                getAsOpFoldResult(sizes),
-                                {whole(op.getOutput()),
-                                 whole(op.getOutputGradient()),
-                                 {op.getLse(), rows}},
-                                build);
+    Type ofPairs = cast<ShapedType>(type).clone(b.getI64Type());
+    GroupOp group =
+        createGroup(b, {type, type, type, ofPairs}, {},
+                    {rows, rows, rows, rows}, getAsOpFoldResult(sizes),
+                    {whole(op.getOutput()),
+                     whole(op.getOutputGradient()),
+                     {op.getLse(), rows}},
+                    build);
     rowSums = group.getResult(0);
     limits = group.getResult(1);
     offsets = group.getResult(2);
+    pairs = group.getResult(3);
     // An output in f32 of narrower operands is as good as unrounded.
     leavesRemainders = getElementTypeOrSelf(op.getQuery()).isF32() ||
                        !getElementTypeOrSelf(op.getOutput()).isF32();
@@ -211,15 +239,20 @@ private:
     return remainder.where(remainder.abs() <= scoring.readForQuery(limits), 0);
   }
 
-  /// Runs a pass over the scores that gives `count` numbers for each query.
+  /// Runs a pass over the scores that gives `count` numbers for each query, and
+  /// after them its new pair.
   SmallVector<Value> sweep(size_t count,
                            function_ref<SmallVector<Value>()> body) {
+    SmallVector<Type> elements(count, b.getF32Type());
+    elements.push_back(b.getI64Type());
     GroupOp group = scoring.createGroup(
-        SmallVector<Type>(count, b.getF32Type()),
-        SmallVector<SmallVector<int64_t>>(count, scoring.getQueryDims()), body);
-    return llvm::map_to_vector(group.getResults(), [&](Value result) {
-      return scoring.joinHeads(result, op.getLse().getType());
-    });
+        elements,
+        SmallVector<SmallVector<int64_t>>(count + 1, scoring.getQueryDims()),
+        body);
+    SmallVector<Value> found = llvm::map_to_vector(
+        group.getResults(), [&](Value result) { return joinHeads(result); });
+    pairs = found.pop_back_val();
+    return found;
   }
 
   /// The rounding of a log-sum-exp scales all the weights of its row. That
@@ -244,6 +277,7 @@ private:
             b.getDenseI64ArrayAttr({Key}), /*onto=*/DenseI64ArrayAttr(), one);
         results.push_back(keepRounding({b, mean}));
       }
+      results.push_back(pack(results.front(), readRowSum()));
       return results;
     });
     offsets = found[0];
@@ -265,7 +299,8 @@ private:
                 Real weights = getWeights(build(/*forKeys=*/false));
                 Real remainder = addRemainder(
                     weights * getDifference(readGradient(), /*forKeys=*/false));
-                return {remainder + scoring.readForQuery(rowSums)};
+                Real corrected = remainder + readRowSum();
+                return {corrected, pack(readOffset(), corrected)};
               }).front();
     leavesRemainders = false;
   }
@@ -294,7 +329,7 @@ private:
 
   /// P.
   Real getWeights(const Scores &scores) {
-    Real exponent = scores.masked - scoring.readForQuery(offsets);
+    Real exponent = scores.masked - readOffset();
     Real weights(b, math::Exp2Op::create(b, exponent * llvm::numbers::log2e,
                                          arith::FastMathFlags::afn));
     return factors ? weights * scoring.readForQuery(factors) : weights;
@@ -309,7 +344,7 @@ private:
     Value values =
         scoring.read(op.getValue(), scoring.getKeyDims(getWidthDim()));
     Real product = multiply(gradient, values, getWidthDim(), forKeys);
-    Real difference = product - scoring.readForQuery(rowSums);
+    Real difference = product - readRowSum();
     return remainders ? difference - scoring.readForQuery(remainders)
                       : difference;
   }
@@ -342,7 +377,7 @@ private:
     // dQ passes the corrected row sums on to dK.
     bool corrects = std::exchange(leavesRemainders, false);
     if (corrects) {
-      elements.push_back(b.getF32Type());
+      elements.push_back(b.getI64Type());
       dims.push_back(scoring.getQueryDims());
     }
     // dK and dV sum over the query heads too. The axis of the tiles comes last.
@@ -355,6 +390,9 @@ private:
     }
 
     GroupOp group = scoring.createGroup(elements, dims, [&] {
+      pair = results.front() == op.getKeyGradient()
+                 ? scoring.readForQuery(pairs)
+                 : Value();
       Scores scores = build(forKeys);
       Real weights = getWeights(scores);
       Value gradient = readGradient();
@@ -379,13 +417,14 @@ private:
                         : addChanges();
         return convertScalar(b, sum, getElementTypeOrSelf(result));
       });
-      if (remainder)
-        values.push_back(*remainder + scoring.readForQuery(rowSums));
+      if (remainder) {
+        Value corrected = *remainder + readRowSum();
+        values.push_back(pack(readOffset(), corrected));
+      }
       return values;
     });
     if (corrects)
-      rowSums =
-          scoring.joinHeads(group.getResults().back(), op.getLse().getType());
+      pairs = joinHeads(group.getResults().back());
     group.setScheduleAttr(op.getScheduleAttr());
     for (auto [old, result] : llvm::zip(results, group.getResults()))
       Value(old).replaceAllUsesWith(
@@ -401,6 +440,8 @@ private:
   /// Likewise rowsum(dO ∘ O), the most that rounding moves it, and in f32 what
   /// it lacks.
   Value rowSums, limits, remainders;
+  /// The offsets and the row sums together, and in the group of dK a query's.
+  Value pairs, pair;
   /// Whether the row sums are still to be corrected.
   bool leavesRemainders = false;
   LogicalResult status = success();

@@ -1,5 +1,6 @@
 //===- TileDialect.cpp - The tile dialect ---------------------------------===//
 
+#include "tc/Dialect/Tile/IR/RegisterHints.h"
 #include "tc/Dialect/Tile/IR/TileHintOps.h"
 #include "tc/Dialect/Tile/Utils/PatchViews.h"
 #include "tc/Dialect/Tile/Utils/Resident.h"
@@ -90,6 +91,12 @@ LogicalResult TileDialect::verifyOperationAttribute(Operation *op,
         "a persistent tile.kernel");
   if (name == tc::kStraightLineAttrName)
     return requireFlag(isa<KernelOp>(op), "a tile.kernel");
+  if (name == kProducerRegistersAttrName)
+    return requireNumber(kLeastProducerRegisters, kUsualProducerRegisters,
+                         isa<KernelOp>(op), "a tile.kernel");
+  if (name == kScheduleBarrierAttrName)
+    return requireFlag(isa<MmaOp>(op) && cast<MmaOp>(op).getPerWarp(),
+                       "a tile.mma with per_warp");
   if (name == kContinuesAttrName)
     return requireFlag(isa<ProduceOp>(op), "a tile.produce");
   if (name == kStageAttrName)

@@ -1,6 +1,7 @@
 //===- SplitMma.cpp - Products as steps along K ---------------------------===//
 
 #include "tc/Dialect/Tile/Analysis/BufferUses.h"
+#include "tc/Dialect/Tile/IR/RegisterHints.h"
 #include "tc/Dialect/Tile/Transforms/Passes.h"
 #include "tc/Dialect/Tile/Utils/Buffers.h"
 #include "tc/Dialect/Tile/Utils/Layouts.h"
@@ -70,6 +71,9 @@ static void split(ProductGroup &group) {
       sum = MmaOp::create(b, lhs, rhs, sum, /*async=*/false, /*promote=*/false,
                           mma.getPerWarp(), mma.getNibbles(),
                           mma.getUnsignedA(), mma.getUnsignedB());
+      if (Attribute barrier = mma->getAttr(kScheduleBarrierAttrName);
+          barrier && k == 0)
+        sum.getDefiningOp()->setAttr(kScheduleBarrierAttrName, barrier);
     }
   }
   for (auto [mma, sum] : llvm::zip(group, sums)) {

@@ -51,6 +51,23 @@ static bool holdsSlot(ReadOp read, Operation *here) {
          });
 }
 
+/// Whether `op` combines the results of more MMAs than a complex product has.
+/// To repeat it later would keep all of those in registers.
+static bool gathersProducts(Operation *op) {
+  constexpr int64_t kMostProducts = 4;
+  SetVector<Operation *> sources;
+  sources.insert(op);
+  int64_t products = 0;
+  for (size_t i = 0; i < sources.size() && products <= kMostProducts; ++i) {
+    products += isa<MmaOp>(sources[i]);
+    if (sources[i]->hasTrait<OpTrait::Elementwise>())
+      for (Value operand : sources[i]->getOperands())
+        if (Operation *maker = operand.getDefiningOp())
+          sources.insert(maker);
+  }
+  return products > kMostProducts;
+}
+
 bool PieceBuilder::canRepeat(Operation *op) const {
   // It runs in a trip of its own.
   if (op->hasAttr(kStageAttrName))
@@ -65,7 +82,8 @@ bool PieceBuilder::canRepeat(Operation *op) const {
   return isa<tensor::SplatOp, BroadcastOp>(op) ||
          ((isa<LoadOp>(op) || op->hasTrait<OpTrait::Elementwise>()) &&
           op->getParentOfType<scf::ForOp>() ==
-              here->getParentOfType<scf::ForOp>());
+              here->getParentOfType<scf::ForOp>() &&
+          !gathersProducts(op));
 }
 
 Value PieceBuilder::build(Value tile) {

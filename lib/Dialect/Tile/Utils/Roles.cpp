@@ -2,6 +2,8 @@
 
 #include "tc/Dialect/Tile/Utils/Roles.h"
 
+#include "tc/Dialect/Tile/IR/RegisterHints.h"
+
 using namespace mlir;
 using namespace mlir::tile;
 
@@ -14,6 +16,14 @@ void tile::setRoleNumber(Operation *op, int64_t role) {
   op->setAttr(kRoleAttrName, Builder(op).getI64IntegerAttr(role));
 }
 
+/// One thread produces, but `setmaxnreg` works on whole warpgroups.
+static RolePlan shareRegisters(int64_t computeWarps, int64_t kept) {
+  constexpr int64_t group = tc::kWarpsPerWarpgroup;
+  int64_t groups = computeWarps / group;
+  int64_t pool = (groups + 1) * tc::getLaunchRegisters(computeWarps + group);
+  return {computeWarps, group, (pool - kept) / groups / 8 * 8, kept / 8 * 8};
+}
+
 RolePlan RolePlan::get(const tc::Chip &chip, int64_t computeWarps) {
   constexpr int64_t group = tc::kWarpsPerWarpgroup;
   // A lone warpgroup has all the registers that it can address.
@@ -22,11 +32,7 @@ RolePlan RolePlan::get(const tc::Chip &chip, int64_t computeWarps) {
     return {computeWarps, producerWarps,
             tc::getLaunchRegisters(computeWarps + producerWarps), 0};
   }
-  // One thread produces, but `setmaxnreg` works on whole warpgroups.
-  constexpr int64_t kept = 40;
-  int64_t groups = computeWarps / group;
-  int64_t pool = (groups + 1) * tc::getLaunchRegisters(computeWarps + group);
-  return {computeWarps, group, (pool - kept) / groups / 8 * 8, kept};
+  return shareRegisters(computeWarps, kUsualProducerRegisters);
 }
 
 void RolePlan::applyTo(RolesOp roles) const {
@@ -34,8 +40,14 @@ void RolePlan::applyTo(RolesOp roles) const {
   for (ElectOp producer : roles.getRegion(1).getOps<ElectOp>())
     warps = std::max(warps, getRoleNumber(producer));
   roles.setWarps({computeWarps, warps});
-  if (producerRegisters)
-    roles.setRegisters(ArrayRef{computeRegisters, producerRegisters});
-  else
+  if (!producerRegisters) {
     roles.removeRegistersAttr();
+    return;
+  }
+  auto kept = roles->getParentOfType<KernelOp>()->getAttrOfType<IntegerAttr>(
+      kProducerRegistersAttrName);
+  RolePlan plan =
+      kept ? shareRegisters(computeWarps, kept.getValue().getSExtValue())
+           : *this;
+  roles.setRegisters(ArrayRef{plan.computeRegisters, plan.producerRegisters});
 }

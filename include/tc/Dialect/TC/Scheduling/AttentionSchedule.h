@@ -26,6 +26,8 @@ struct AttentionProblem {
   int64_t countResidentSlots(tile::Coord shape, int64_t stages) const;
   int64_t countSharedBytes(tile::Coord shape, int64_t stages,
                            int64_t residentSlots = 1) const;
+  /// Whether the computing warps need all that a TMA producer can give up.
+  bool isShortOfRegisters(ScheduleAttr schedule) const;
 
   Chip chip;
   Type element;

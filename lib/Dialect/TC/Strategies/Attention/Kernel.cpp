@@ -19,6 +19,7 @@
 #include "Products.h"
 #include "Walk.h"
 #include "tc/Dialect/TC/Strategies/Attention/Strategy.h"
+#include "tc/Dialect/Tile/IR/RegisterHints.h"
 #include "tc/Dialect/Tile/Utils/Copies.h"
 #include "tc/Dialect/Tile/Utils/Real.h"
 #include "tc/Dialect/Tile/Utils/Roles.h"
@@ -85,6 +86,10 @@ public:
 
   void emit() {
     kernel.kernel.setStaggered(kernel.schedule.isPingpong());
+    if (problem.isShortOfRegisters(kernel.schedule))
+      kernel.kernel->setAttr(
+          kProducerRegistersAttrName,
+          kernel.b.getI64IntegerAttr(kLeastProducerRegisters));
     TileScope work(kernel, {height, 1}, beginWork(kernel.b));
     for (Attention::Operand operand : attention.getResident())
       resident.push_back(fetch(work, operand, /*step=*/nullptr));
@@ -204,10 +209,21 @@ private:
   void emitLoop(TileScope &work, Totals &totals) {
     Spans spans = Spans::emit(attention, work, height);
     Walk walk(attention, work, width, spans.needed);
+    // The numbers of each row, such as its log-sum-exp, are loaded only once.
+    TileScope before(work, work.b, {attention.rows, attention.columns},
+                     {height, width});
+    SmallVector<std::pair<Value, Numbers>> ofRows;
+    for (Value value : attention.getWeightsSlice())
+      if (DimSet dims = attention.dims.of(value);
+          isa<BlockArgument>(value) && dims.contains(attention.rows) &&
+          !dims.meets(attention.dims.of(attention.walked)))
+        ofRows.emplace_back(value, before.get(value));
     auto loop = scf::ForOp::create(work.b, walk.first, walk.end,
                                    Int::i32(work.b, 1), totals.getValues());
     TileScope scope(work, OpBuilder::atBlockBegin(loop.getBody()),
                     {attention.rows, attention.columns}, {height, width});
+    for (auto [value, tile] : ofRows)
+      scope.bind(value, tile);
     totals.setValues(loop.getRegionIterArgs());
     emitStep(scope, walk, loop.getInductionVar(), spans.guards, totals);
     scf::YieldOp::create(scope.b, totals.getValues());

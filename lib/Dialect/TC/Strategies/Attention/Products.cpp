@@ -2,6 +2,7 @@
 
 #include "Products.h"
 
+#include "tc/Dialect/Tile/IR/RegisterHints.h"
 #include "tc/Dialect/Tile/Utils/Real.h"
 
 using namespace mlir;
@@ -33,16 +34,20 @@ namespace {
 /// bits of an f32, where two in tf32 lose one. Six of their products take the
 /// Tensor Cores as long as 3xTF32, and the other three are far below a
 /// rounding.
+///
+/// The parts are those of half of each operand, because the largest floats
+/// would round to an infinity.
 class SplitProduct {
 public:
   /// If it is symmetric, K·Qᵀ has the very bits of Q·Kᵀ. One ulp above its
   /// row's maximum, a huge score would overflow its weight.
   SplitProduct(Real sum, bool isSymmetric)
-      : b(sum.getBuilder()), large(sum), zero(sum.like(0)),
+      : b(sum.getBuilder()), start(sum), zero(sum.like(0)),
         small(isSymmetric ? 3 : 1, zero) {}
 
-  void add(Real lhs, Real rhs) {
-    SmallVector<Real, 3> left = split(lhs), right = split(rhs);
+  /// With `isBarrier`, later pieces cannot start before the end of this one.
+  void add(Real lhs, Real rhs, bool isBarrier) {
+    SmallVector<Real, 3> left = split(lhs * 0.5), right = split(rhs * 0.5);
     auto multiply = [&](Part ofLeft, Part ofRight, Real sum) {
       return sum.like(multiplyPerWarp(b, left[ofLeft], right[ofRight], sum));
     };
@@ -53,7 +58,11 @@ public:
     last = multiply(High, Middle, multiply(High, Low, last));
     // By themselves the large products have so few bits that Tensor Cores
     // hardly truncate their sum.
-    large = large + multiply(High, High, zero);
+    Real product = multiply(High, High, zero);
+    if (isBarrier)
+      Value(product).getDefiningOp()->setAttr(kScheduleBarrierAttrName,
+                                              b.getUnitAttr());
+    large = large ? *large + product : product;
   }
 
   Value finish() const {
@@ -61,9 +70,10 @@ public:
     // The lower parts of an infinity are NaN. Any finite number will do in
     // their place, because the large sum is then infinite or NaN, as it should
     // be.
-    return large +
-           Value(arith::MaxNumFOp::create(
-               b, rest, zero.like(std::numeric_limits<float>::lowest())));
+    Real quarter =
+        *large + Value(arith::MaxNumFOp::create(
+                     b, rest, zero.like(std::numeric_limits<float>::lowest())));
+    return quarter.fma(4, start);
   }
 
 private:
@@ -79,7 +89,8 @@ private:
   }
 
   ImplicitLocOpBuilder &b;
-  Real large, zero;
+  Real start, zero;
+  std::optional<Real> large;
   SmallVector<Real, 3> small;
 };
 } // namespace
@@ -107,7 +118,12 @@ Value tc::multiply(ImplicitLocOpBuilder &b, const AttentionProblem &problem,
   };
   if (problem.splitsF32) {
     SplitProduct product({b, sum}, /*isSymmetric=*/isRead);
-    forEachPiece([&](Real left, Real right) { product.add(left, right); });
+    // In a long run of pieces ptxas starts so many at once that it spills.
+    int64_t run = llvm::sum_of(problem.widths) > kMaxHeadSize / 2 ? 2 : 4;
+    int64_t done = column / columns;
+    forEachPiece([&](Real left, Real right) {
+      product.add(left, right, /*isBarrier=*/done++ % run == 0);
+    });
     return product.finish();
   }
   forEachPiece([&](Real left, Real right) {
