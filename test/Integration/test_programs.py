@@ -102,7 +102,8 @@ def test_elementwise_ops_alone(chip, dynamic):
         x, y = (p.argument(shape, element, dynamic=dynamic) for _ in "xy")
         product = p.elementwise("arith.mulf", np.multiply, x, y)
         p.output(p.elementwise("arith.subf", np.subtract, product, x))
-    assert len(p.check(chip).launches) == 4
+    # They share a launch, unless their alignment depends on their sizes.
+    assert len(p.check(chip).launches) == (4 if dynamic else 1)
 
 
 def test_elementwise_kernels_are_vectorised():

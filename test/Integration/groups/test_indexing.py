@@ -302,7 +302,7 @@ def test_two_caches_share_a_position():
     for _ in "kv":
         part = negate(p, p.argument((3, 1, 16), "f16"))
         p.output(update(p, part, p.argument((3, 9, 16), "f16"), 1, position))
-    assert launches(p) == 2
+    assert launches(p) == 1
 
 
 @on_both_chips

@@ -83,7 +83,8 @@ def test_an_index_outside_the_table_gives_zero(chip):
         table = p.argument((20, width), element, dynamic=dynamic)
         p.output(embed(p, table, p.argument((8,), "i32", [0, 19, 7, 7, *far])))
     p.output(embed(p, table, p.argument((4,), "i64", [3, 2**32, 2**32 + 3, -(2**63)])))
-    assert len(rows.check(p, chip).launches) == 4
+    # The two static tables share a launch.
+    assert len(rows.check(p, chip).launches) == 3
 
 
 def test_an_embedding_reads_only_its_rows_and_joins_a_norm():
