@@ -119,8 +119,8 @@ def test_a_slice_may_be_made_from_its_neighbours():
         shifted[row, 1:] = shifted[row, :-1].copy()
     done = run("neighbours", "sm_90a", [x], results=2)
     assert_equal(done.results, [sums, shifted])
-    # After the two first copies, a trip writes a row of sums, and a shifted row twice.
-    assert done.total("global_bytes_written") == 2 * x.nbytes + 5 * (300 + 2 * 299) * 4
+    # After the two first copies, a trip writes one row of each, by way of the workspace.
+    assert done.total("global_bytes_written") == 2 * x.nbytes + 5 * 2 * (300 + 299) * 4
 
 
 def test_what_a_loop_overwrites_is_not_needed_again():
