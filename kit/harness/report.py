@@ -11,6 +11,8 @@ from .record import Outcome, Status
 
 VERDICT_CHARACTERS = 10_000
 """So much of the output is sure to be kept by whatever runs the kit."""
+LINE_CHARACTERS = 150
+"""So much of a line holds a name and the start of its error."""
 
 
 def row(first: str, cells: Sequence[object], widths: tuple[int, int] = (36, 8)) -> str:
@@ -106,8 +108,7 @@ def failures(outcomes: Sequence[Outcome], room: int) -> list[str]:
     """A line for each case if there is room, and otherwise one for each family."""
     bad = [outcome for outcome in outcomes if outcome.status in ("failed", "unfinished")]
     lines = [f"{o.status.upper()} {o.part}, {o.name}: {gist(o.detail)}" for o in bad]
-    # So much holds a name and the start of its error.
-    if size([line[:150] for line in lines]) <= room:
+    if size([line[:LINE_CHARACTERS] for line in lines]) <= room:
         return shorten(lines, room)
     families = defaultdict(list)
     for outcome in bad:
@@ -130,8 +131,14 @@ def shorten(lines: Sequence[str], room: int) -> list[str]:
 
 def verdict(outcomes: Sequence[Outcome], opening: Sequence[str], closing: Sequence[str]) -> str:
     """Stands alone, in at most VERDICT_CHARACTERS. What failed has the first claim on them."""
-    fixed = [*opening, *counts(outcomes), *speed_table(outcomes, in_full=False)]
+    fixed, omitted = [*opening, *counts(outcomes)], omissions(outcomes)
     room = VERDICT_CHARACTERS - size([*fixed, *closing])
-    omitted = omissions(outcomes)
+    table = list(speed_table(outcomes, in_full=False))
+    # The last suites' times give way, down to a third of the room.
+    needed = size([line[:LINE_CHARACTERS] for line in failures(outcomes, room // 2)])
+    needed += size(omitted)
+    while size(table) > max(room - needed, room // 3):
+        table.pop()
+    room -= size(table)
     failed = failures(outcomes, room - min(size(omitted), room // 4))
-    return "\n".join([*fixed, *shorten(omitted, room - size(failed)), *failed, *closing])
+    return "\n".join([*fixed, *table, *shorten(omitted, room - size(failed)), *failed, *closing])

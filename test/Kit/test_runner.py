@@ -104,10 +104,12 @@ def test_the_last_10000_characters_hold_the_whole_verdict(session, record, capsy
             outcome.status, outcome.detail = "failed", f"error: {index} " + "x" * 5000
         elif planned.part in SUITES:
             [problem] = [x for x in SUITES[planned.part].problems(False) if x.name == planned.name]
-            names = ("tc", *problem.variants, *SUITES[planned.part].peers)
+            # A model's work is counted only when it runs.
+            is_model = planned.part == "models"
+            names = ("tc", *(() if is_model else problem.variants), *SUITES[planned.part].peers)
             outcome.figures = {
-                "flops": problem.flops,
-                "bytes": problem.bytes,
+                "flops": 1e13 if is_model else problem.flops,
+                "bytes": 1e9 if is_model else problem.bytes,
                 "passes": 1,
                 "group": problem.group,
                 "times": {x: dict.fromkeys(("burst", "sustained", "host"), 1e-3) for x in names},

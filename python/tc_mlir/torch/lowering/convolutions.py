@@ -99,5 +99,8 @@ def _backward(op: Op, grad: Value, x: Value, w: Value, _: Any, *rest: Any) -> li
         padded = program.surround(x, zero, [0] * x.rank, spare, longer) if any(spare) else x
         return convolution.weight_grad(grad, padded)
 
-    makers = of_input, of_weights, lambda: _sum_channels(op, grad)
+    def of_bias() -> Value:
+        return _sum_channels(op, grad)
+
+    makers = of_input, of_weights, of_bias
     return [make() for make, is_wanted in zip(makers, mask, strict=True) if is_wanted]
