@@ -8,7 +8,7 @@ RULES = """
     repeat flip view_as_complex sum prod amax max.reduction_with_dim argmin var_mean softmax cumsum
     index_select gather nn.functional.embedding nn.functional.max_pool2d nn.functional.avg_pool3d
     baddbmm fft.irfft arange nn.functional.cross_entropy nn.functional.conv_transpose1d
-    index_put index_copy index_add scatter scatter_add
+    index_put index_copy
 """.split()  # noqa: SIM905
 
 
@@ -30,5 +30,11 @@ def test_each_rule_with_dynamic_sizes():
     assert run_samples(*RULES, *flags, "--dtypes", "float32") == set(RULES)
 
 
+def test_all_samples_of_the_scatters():
+    """Most of them are of forms that are left, so a share might test nothing."""
+    names = {"index_add", "scatter", "scatter_add"}
+    assert run_samples(*sorted(names), "--dtypes", "float32") == names
+
+
 def test_a_share_of_all_operators():
-    assert len(run_samples("--pairs=160", "--samples=1")) >= 59
+    assert len(run_samples("--pairs=160", "--samples=1")) >= 64
