@@ -11,7 +11,7 @@ import sympy
 
 from ..._builder import Access, Dim, Symbol, Value, extent
 from ..._capi import Device
-from ..._dtypes import DType
+from ..._dtypes import INT64, DType
 from ..._program import Program
 from ..._scalar import Scalar
 from ..traced import Size, Tensor
@@ -113,6 +113,13 @@ class Op:
     def position(self, dim: int) -> Scalar:
         """Within `compute`."""
         return self.program.position(self.order.index(dim))
+
+    def flatten(self, indices: Sequence[Scalar], sizes: Sequence[Dim]) -> Scalar:
+        """Within a formula, the place of `indices` in row-major order, as an i64."""
+        total = indices[0]
+        for index, size in zip(indices[1:], sizes[1:], strict=True):
+            total = total * self.program.index(size) + index
+        return total.to(INT64)
 
     def compute(self, formula: Callable[..., Scalar], inputs: Sequence[Access] = ()) -> Value:
         """The result, whose every element is `formula` of those of `inputs`."""

@@ -91,13 +91,6 @@ def _slide(
     return op.restore(total)
 
 
-def _flatten(op: Op, axes: Sequence[_Axis], pixel: Sequence[Scalar]) -> Scalar:
-    total = pixel[0]
-    for axis, index in zip(axes[1:], pixel[1:], strict=True):
-        total = total * op.program.index(axis.size) + index
-    return total.to(INT64)
-
-
 @rule(aten.max_pool2d_with_indices.default, aten.max_pool3d_with_indices.default)
 def _max_pool(
     op: Op,
@@ -122,7 +115,7 @@ def _max_pool(
         ]
         pairs = zip(axes, pixel, strict=True)
         is_inside = reduce(and_, (index.is_below(op.program.index(a.size)) for a, index in pairs))
-        index = _flatten(op, axes, pixel)
+        index = op.flatten(pixel, [axis.size for axis in axes])
         key = (is_inside & element.compare("eq", best)).select(index, none)
         return total.minimum(element.compare("ne", element).select(~index, key))
 
@@ -208,7 +201,9 @@ def _max_pool_gradient(op: Op, grad: Value, x: Value, *options: Any) -> Value:
 
     def share(place: Sequence[Scalar], pixel: Sequence[Scalar], element: Scalar) -> Scalar:
         winner = op.program.extract(indices, place)
-        return winner.compare("eq", _flatten(op, axes, pixel)).select(element, 0)
+        return winner.compare("eq", op.flatten(pixel, [axis.size for axis in axes])).select(
+            element, 0
+        )
 
     return _spread(op, grad, axes, share)
 

@@ -51,14 +51,14 @@ def _combine(
     return op.reduce(lambda x, total: [combiner(total, x)], [whole(x)], [start], dims, order)[0]
 
 
-def _get_total_type(dtype: DType) -> DType:
+def get_total_type(dtype: DType) -> DType:
     return accumulator(dtype) if dtype.is_float else dtype
 
 
 @rule(prims.sum.default)
 def _sum(op: Op, x: Value, dims: Sequence[int], **_: Any) -> Value:
     if not x.dtype.is_complex:
-        zero = op.scalar(0, _get_total_type(op.dtype))
+        zero = op.scalar(0, get_total_type(op.dtype))
         return op.convert(_combine(op, operator.add, zero, dims, [whole(x)]))
     zero = op.scalar(0, accumulator(PARTS[x.dtype]))
     terms = (lambda z: z.parts()[0], lambda z: z.parts()[1])
@@ -69,7 +69,7 @@ def _sum(op: Op, x: Value, dims: Sequence[int], **_: Any) -> Value:
 @rule(prims.prod.default)
 def _product(op: Op, x: Value, dims: Sequence[int], **_: Any) -> Value:
     _refuse_complex(x)
-    one = op.scalar(1, _get_total_type(op.dtype))
+    one = op.scalar(1, get_total_type(op.dtype))
     return op.convert(_combine(op, operator.mul, one, dims, [whole(x)]))
 
 
@@ -139,7 +139,7 @@ def _variance(
 
 def _along_rows(op: Op, x: Value, dim: int, write: Callable[[Value, int], Value]) -> Value:
     """`write` takes the operand as it is stored, in the type of a total, and the axis there."""
-    x = op.convert(op.convert(x), _get_total_type(op.dtype))
+    x = op.convert(op.convert(x), get_total_type(op.dtype))
     if not x.rank:
         return op.reshape(op.convert(write(op.reshape(x, [1]), 0)), [])
     return op.convert(op.restore(write(op.as_stored(x), op.order.index(dim % x.rank))))

@@ -5,17 +5,17 @@ its result gathers its own terms, in an order that is the same in every call.
 """
 
 from collections.abc import Callable, Sequence
-from functools import reduce
 from typing import Any
 
 import torch
 
 from ..._builder import Dim, Value, aligned, broadcast_shapes, extent
-from ..._dtypes import BOOL, FLOAT8, INT32, INT64, DType, accumulator
+from ..._dtypes import BOOL, FLOAT8, INT32, INT64, DType
 from ..._scalar import Scalar
 from ..._sorting import Buckets, find_spans, sort_into_buckets
 from .indexing import locate, refuse_scalar, wrap
 from .op import Op, UnsupportedError, rule, whole
+from .reductions import get_total_type
 from .views import with_size
 
 aten = torch.ops.aten
@@ -34,7 +34,7 @@ def _is_at_most(size: Dim, most: int) -> bool:
 def _get_total_type(op: Op) -> DType:
     if op.dtype.is_complex or op.dtype in FLOAT8:
         raise UnsupportedError(f"it accumulates {op.dtype}")
-    return accumulator(op.dtype) if op.dtype.is_float else op.dtype
+    return get_total_type(op.dtype)
 
 
 def _sum(
@@ -48,11 +48,6 @@ def _sum(
 
     loops, nothing = [*op.ordered(shape), *like.shape], op.scalar(-0.0, _get_total_type(op))
     return op.restore(program.reduce(combine, [(like, [rank])], [nothing], loops, [rank])[0])
-
-
-def _flatten(op: Op, indices: Sequence[Scalar], sizes: Sequence[Dim]) -> Scalar:
-    pairs = zip(indices[1:], sizes[1:], strict=True)
-    return reduce(lambda x, y: x * op.program.index(y[1]) + y[0], pairs, indices[0].to(INT64))
 
 
 def _group(op: Op, keys: Value, count: Dim, is_regular: bool = False) -> Buckets:
@@ -85,7 +80,7 @@ def _add_up(
         )
 
     def term(positions: list[Scalar], step: Scalar) -> Scalar:
-        key = _flatten(op, [positions[dim] for dim in dims], [shape[dim] for dim in dims])
+        key = op.flatten([positions[dim] for dim in dims], [shape[dim] for dim in dims])
         start, count = buckets.get_range(key)
         exists = step.compare("lt", count)
         found, position = buckets.get_entry(start + step)
@@ -105,7 +100,7 @@ def _find_keys(op: Op, x: Sequence[Dim], indices: dict[int, Value], wraps: bool)
     def formula(*elements: Scalar) -> Scalar:
         sizes = [x[dim] for dim in indices]
         pairs = zip(elements, sizes, strict=True)
-        return _flatten(op, [locate(op, index, size, wraps) for index, size in pairs], sizes)
+        return op.flatten([locate(op, index, size, wraps) for index, size in pairs], sizes)
 
     return _as_vector(op, op.program.map(formula, list(indices.values()), INT64))
 
