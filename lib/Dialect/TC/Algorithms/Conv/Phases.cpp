@@ -166,12 +166,6 @@ private:
                           return Int(b, index).toI64();
                         }));
   }
-  Value createTensor(ValueRange all, Type element, ArrayRef<Mapped> inputs,
-                     BodyBuilder body) {
-    return createGroup(b, getTensorType(all, element), getAsOpFoldResult(all),
-                       inputs, body)
-        .getResult(0);
-  }
 
   Channel splitChannel(Int channel, int64_t phases) {
     Int zero = Int::i32(b, 0);
@@ -190,7 +184,7 @@ private:
     all.push_back(Int(b, sizes.back()) * countPhases(set));
     Value inputs = Int(b, groupInputs).toI32();
     return createTensor(
-        all, op.getFilter().getType().getElementType(), {}, [&](ValueRange) {
+        b, all, op.getFilter().getType().getElementType(), {}, [&](ValueRange) {
           auto [group, phase, inGroup] =
               splitChannel(getIndex(std::ssize(all) - 1), countPhases(set));
           SmallVector<Value> indices(all.size());
@@ -231,7 +225,7 @@ private:
     if (!op.getBias() || phases == 1)
       return op.getBias();
     return createTensor(
-        Value(Int(b, sizes.back()) * phases),
+        b, Value(Int(b, sizes.back()) * phases),
         op.getBias().getType().getElementType(), {}, [&](ValueRange) {
           Channel channel = splitChannel(getIndex(0), phases);
           return lookUp(op.getBias(),
@@ -303,14 +297,16 @@ private:
     if (op.getBias())
       inputs.push_back(
           {op.getBias(), pickDims(b.getContext(), sizes.size(), order.back())});
-    return createTensor(toLayout(sizes), element, inputs, [&](ValueRange bias) {
-      Value pixel = bias.empty()
-                        ? arith::ConstantOp::create(b, b.getZeroAttr(element))
-                        : convertScalar(b, bias.front(), element);
-      for (auto [set, part] : llvm::zip(sets, parts))
-        pixel = pick(set, part, pixel);
-      return pixel;
-    });
+    return createTensor(
+        b, toLayout(sizes), element, inputs, [&](ValueRange bias) {
+          Value pixel =
+              bias.empty()
+                  ? arith::ConstantOp::create(b, b.getZeroAttr(element))
+                  : convertScalar(b, bias.front(), element);
+          for (auto [set, part] : llvm::zip(sets, parts))
+            pixel = pick(set, part, pixel);
+          return pixel;
+        });
   }
 
   ImplicitLocOpBuilder &b;

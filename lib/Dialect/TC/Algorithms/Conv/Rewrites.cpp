@@ -50,3 +50,10 @@ Value tc::multiplyGroups(ImplicitLocOpBuilder &b, const Convolution &conv,
       tf32 ? "tf32" : "f32", conv.schedule);
   return collapse(b, permute(b, product, kSwapGroups), {1, 1, 2});
 }
+
+Value tc::createTensor(ImplicitLocOpBuilder &b, ValueRange sizes, Type element,
+                       ArrayRef<Mapped> inputs, BodyBuilder body) {
+  return createGroup(b, getTensorType(sizes, element), getAsOpFoldResult(sizes),
+                     inputs, body)
+      .getResult(0);
+}

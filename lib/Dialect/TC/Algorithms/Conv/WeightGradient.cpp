@@ -32,7 +32,7 @@ public:
   Value run() {
     if (llvm::is_contained(op.getInput().getType().getShape(), 0) ||
         llvm::is_contained(op.getGradient().getType().getShape(), 0))
-      return createTensor(sizes, element, {}, [&](ValueRange) {
+      return createTensor(b, sizes, element, {}, [&](ValueRange) {
         return arith::ConstantOp::create(b, b.getZeroAttr(element));
       });
     image = arrange(op.getInput());
@@ -50,12 +50,6 @@ private:
   }
   Int getIndex(int64_t dim) {
     return {b, IndexOp::create(b, b.getI32Type(), ArrayRef(dim))};
-  }
-  Value createTensor(ValueRange all, Type type, ArrayRef<Mapped> inputs,
-                     BodyBuilder body) {
-    return createGroup(b, getTensorType(all, type), getAsOpFoldResult(all),
-                       inputs, body)
-        .getResult(0);
   }
 
   /// An operand with its channels last. The neighbours in a sum are different
@@ -112,13 +106,14 @@ private:
     if (pitch == channels)
       return split;
     all.back() = constant(pitch);
-    return createTensor(all, getElementTypeOrSelf(image), {}, [&](ValueRange) {
-      return createLookup(b, split,
-                          llvm::map_to_vector(llvm::seq<unsigned>(all.size()),
-                                              [&](unsigned dim) {
-                                                return createIndex(b, dim);
-                                              }));
-    });
+    return createTensor(
+        b, all, getElementTypeOrSelf(image), {}, [&](ValueRange) {
+          return createLookup(
+              b, split,
+              llvm::map_to_vector(
+                  llvm::seq<unsigned>(all.size()),
+                  [&](unsigned dim) { return createIndex(b, dim); }));
+        });
   }
 
   /// [batch, filters, taps * pitch], without a batch of 1.
@@ -174,7 +169,7 @@ private:
     if (pitch == channels)
       return expand(b, sums, {1, window.getRank() + 1}, sizes);
 
-    return createTensor(sizes, element, {}, [&](ValueRange) {
+    return createTensor(b, sizes, element, {}, [&](ValueRange) {
       Int column = Int::i32(b, 0);
       for (auto [index, dim] : llvm::enumerate(window.getDims()))
         column =
@@ -269,7 +264,7 @@ private:
       return Mapped{each, pickDims(context, 3, {1, 0})};
     });
     Value stacked =
-        createTensor({all[1], all[0], constant(atOnce)}, element, inputs,
+        createTensor(b, {all[1], all[0], constant(atOnce)}, element, inputs,
                      [&](ValueRange totals) {
                        Value total = totals.front();
                        for (int64_t tap : llvm::seq<int64_t>(1, atOnce))

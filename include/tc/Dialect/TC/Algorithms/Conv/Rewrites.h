@@ -48,6 +48,10 @@ Value padImage(ImplicitLocOpBuilder &b, const Convolution &conv,
 Value multiplyGroups(ImplicitLocOpBuilder &b, const Convolution &conv,
                      Value pixels, Value weights, bool tf32);
 
+/// The result of a group over all of `sizes`.
+Value createTensor(ImplicitLocOpBuilder &b, ValueRange sizes, Type element,
+                   ArrayRef<Mapped> inputs, BodyBuilder body);
+
 } // namespace mlir::tc
 
 #endif // TC_DIALECT_TC_ALGORITHMS_CONV_REWRITES_H
